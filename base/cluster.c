@@ -1,6 +1,6 @@
 #include "base/cluster.h"
 
-#include "base/watch.h"
+#include "base/cancellation.h"
 #include "base/wire.h"
 
 #include <math.h>
@@ -238,7 +238,7 @@ static void share_error(Context *context) {
 }
 
 bool cluster_reduce(Context *context, Reducer *reducers, size_t count) {
-    bool sound = watch_poll(context);
+    bool sound = cancellation_poll(context);
     if (context->ranks > 1 && !context->failure_agreed) {
         Cluster *cluster = context->cluster;
         Agreement agreement = {!sound, (uint8_t)count, .progress = context->progress.done};
@@ -266,7 +266,7 @@ bool cluster_agree(Context *context) {
 
 bool cluster_agree_to_finish(Context *context) {
     TRY(cluster_agree(context));
-    watch_end(context);
+    cancellation_end(context);
     return true;
 }
 
@@ -293,7 +293,7 @@ bool cluster_reduce_words(Context *context, ReducerKind kind, uint64_t *words, s
                                  [REDUCE_MIN] = MPI_MIN,
                                  [REDUCE_MAX] = MPI_MAX,
                                  [REDUCE_OR] = MPI_BOR};
-    size_t chunk = divide_up(context->grain.chunk_bytes, sizeof *words);
+    size_t chunk = divide_up(context->chunk_sizes.chunk_bytes, sizeof *words);
     for (size_t done = 0; done < count; done += chunk) {
         MPI_Allreduce(MPI_IN_PLACE, words + done, (int)SMALLER(chunk, count - done), MPI_UINT64_T,
                       operations[kind], context->cluster->world);
@@ -363,7 +363,7 @@ static void move_frames(Context *context, Text out, int receiver, Text in, int s
 /* Moves the other messages, all at once, a chunk per pair at a time. */
 static void move_chunks(Context *context) {
     Cluster *cluster = context->cluster;
-    size_t chunk = context->grain.chunk_bytes;
+    size_t chunk = context->chunk_sizes.chunk_bytes;
     for (size_t done = 0;; done += chunk) {
         int pending = 0;
         for (int step = 1; step < context->ranks; step++) {
@@ -474,7 +474,7 @@ bool cluster_broadcast(Arena *arena, int root, Text *bytes) {
     }
 
     TRY(cluster_agree(context));
-    size_t chunk = context->grain.chunk_bytes;
+    size_t chunk = context->chunk_sizes.chunk_bytes;
     for (size_t done = 0; done < bytes->length; done += chunk) {
         MPI_Bcast((char *)bytes->data + done, (int)SMALLER(chunk, bytes->length - done), MPI_BYTE,
                   root, context->cluster->world);

@@ -12,7 +12,7 @@ static size_t shrunk(const char *variable, size_t usual) {
     return SMALLER(size, usual);
 }
 
-static size_t grain_size(const char *variable, size_t usual) {
+static size_t chunk_size(const char *variable, size_t usual) {
     size_t size = shrunk(variable, usual);
     return size ? size : usual;
 }
@@ -22,16 +22,16 @@ void context_init(Context *context) {
         .ranks = 1,
         .host_ranks = 1,
         .threads = 1,
-        .watch.lock = PTHREAD_MUTEX_INITIALIZER,
+        .cancellation.lock = PTHREAD_MUTEX_INITIALIZER,
         .budget.limit = SIZE_MAX,
         .budget.spares.lock = PTHREAD_MUTEX_INITIALIZER,
         .error_lock = PTHREAD_MUTEX_INITIALIZER,
-        .grain.chunk_bytes = grain_size("SHOAL_CHUNK_BYTES", 256U << 20),
-        .grain.piece_bytes = grain_size("SHOAL_PIECE_BYTES", 4U << 20),
-        .grain.part_rows = grain_size("SHOAL_PART_ROWS", 1U << 16),
-        .grain.batch_rows = grain_size("SHOAL_BATCH_ROWS", 1U << 12),
-        .grain.tile_edges = grain_size("SHOAL_TILE_EDGES", 1U << 20),
-        .grain.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),
+        .chunk_sizes.chunk_bytes = chunk_size("SHOAL_CHUNK_BYTES", 256U << 20),
+        .chunk_sizes.piece_bytes = chunk_size("SHOAL_PIECE_BYTES", 4U << 20),
+        .chunk_sizes.part_rows = chunk_size("SHOAL_PART_ROWS", 1U << 16),
+        .chunk_sizes.batch_rows = chunk_size("SHOAL_BATCH_ROWS", 1U << 12),
+        .chunk_sizes.tile_edges = chunk_size("SHOAL_TILE_EDGES", 1U << 20),
+        .chunk_sizes.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),
     };
     meter_restart(context);
 }

@@ -18,7 +18,7 @@ typedef enum ErrorKind {
     ERROR_LIMIT,
     ERROR_IO,
     ERROR_INTERNAL,
-    ERROR_STOPPED, /* See watch.h. Its name is that of a limit. */
+    ERROR_STOPPED, /* See cancellation.h. Its name is that of a limit. */
 } ErrorKind;
 
 typedef struct Error {
@@ -61,17 +61,17 @@ typedef struct Budget {
 
 /* The sizes by which work is cut up. Answers do not depend on them. Tests shrink them through the
  * environment (SHOAL_CHUNK_BYTES and so on), so that small inputs cross every boundary. */
-typedef struct Grain {
+typedef struct ChunkSizes {
     size_t chunk_bytes;           /* Of one MPI message. */
     size_t piece_bytes;           /* Of a file, parsed by one thread at a time. */
     size_t part_rows;             /* Of one part of a segment. */
     size_t batch_rows;            /* Of a batch of traversers or vertices. */
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */
-} Grain;
+} ChunkSizes;
 
-/* What may end the current statement early; see watch.h. */
-typedef struct Watch {
+/* What may end the current statement early; see cancellation.h. */
+typedef struct Cancellation {
     double timeout;           /* Seconds for each statement; 0 for no limit. */
     bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */
     void (*hook)(void *data); /* It may record an error, from any one thread. */
@@ -81,7 +81,7 @@ typedef struct Watch {
     double deadline;
     _Atomic double next_tick;
     pthread_mutex_t lock;
-} Watch;
+} Cancellation;
 
 typedef enum ProgressUnit {
     PROGRESS_SUPERSTEPS, /* The meter counts them. */
@@ -116,11 +116,11 @@ typedef struct Context {
     int threads;
     bool quiet;
     struct Cluster *cluster;
-    struct Journal *journal; /* NULL unless checkpoints are saved or resumed. */
-    Grain grain;
+    struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
+    ChunkSizes chunk_sizes;
     Budget budget;
     Meter meter;
-    Watch watch;
+    Cancellation cancellation;
     Progress progress;
 
     pthread_mutex_t error_lock;

@@ -1,8 +1,8 @@
 #include "base/file.h"
 
 #include "base/buffer.h"
+#include "base/cancellation.h"
 #include "base/progress.h"
-#include "base/watch.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -34,7 +34,7 @@ File *file_open(Arena *arena, const char *path, int flags) {
     }
     *file = (File){arena_context(arena), path, open(path, flags | O_CLOEXEC, 0666)};
     if (file->descriptor < 0) {
-        if (errno != EINTR || watch_process_goes_on(file->context)) {
+        if (errno != EINTR || cancellation_process_goes_on(file->context)) {
             fail_system(file->context, (flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
         }
         return NULL;
@@ -74,7 +74,7 @@ static bool is_ready(const File *file, short event) {
 
 bool file_read_some(const File *file, void *data, size_t capacity, size_t *size) {
     do {
-        TRY(watch_poll(file->context) && watch_process_goes_on(file->context));
+        TRY(cancellation_poll(file->context) && cancellation_process_goes_on(file->context));
     } while (!is_ready(file, POLLIN));
     ssize_t got = TEMP_FAILURE_RETRY(read(file->descriptor, data, capacity));
     if (got < 0) {
@@ -105,7 +105,7 @@ bool file_write(const File *file, Text bytes) {
     while (bytes.length) {
         /* Text is cut off in the middle only if nothing will follow it. */
         while (!is_ready(file, POLLOUT)) {
-            TRY(watch_process_goes_on(file->context));
+            TRY(cancellation_process_goes_on(file->context));
         }
         ssize_t put = TEMP_FAILURE_RETRY(write(file->descriptor, bytes.data, bytes.length));
         if (put < 0) {
@@ -123,7 +123,7 @@ bool file_sync(const File *file) {
 bool file_lock(const File *file, int operation) {
     while (flock(file->descriptor, operation) != 0) {
         TRY(errno == EINTR || fail_system(file->context, "lock", file->path));
-        TRY(watch_poll(file->context) && watch_process_goes_on(file->context));
+        TRY(cancellation_poll(file->context) && cancellation_process_goes_on(file->context));
     }
     return true;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 static double first_wait(const Context *context) {
-    double seconds = (double)context->grain.progress_milliseconds / 1000;
+    double seconds = (double)context->chunk_sizes.progress_milliseconds / 1000;
     return context->progress.draws_bar ? seconds / BAR_HASTE : seconds;
 }
 

@@ -1,6 +1,6 @@
-/* How far a long statement has come. Work names its stage and counts; watch_poll does the showing,
- * on rank 0's stderr: a bar on a terminal, and otherwise a plain line now and then. Outside any
- * stage, supersteps are shown. Everything here is local. */
+/* How far a long statement has come. Work names its stage and counts; cancellation_poll does the
+ * showing, on rank 0's stderr: a bar on a terminal, and otherwise a plain line now and then.
+ * Outside any stage, supersteps are shown. Everything here is local. */
 #pragma once
 
 #include "base/context.h"

@@ -1,12 +1,12 @@
 #include "base/threads.h"
 
-#include "base/watch.h"
+#include "base/cancellation.h"
 
 #include <omp.h>
 
 static void take_tasks(Context *context, atomic_size_t *next, size_t count, Task *task, void *job,
                        int thread) {
-    while (watch_poll(context)) {
+    while (cancellation_poll(context)) {
         size_t index = atomic_fetch_add_explicit(next, 1, memory_order_relaxed);
         if (index >= count || !task(job, index, thread)) {
             return;
@@ -55,7 +55,7 @@ static void take_shares(Context *context, Share *shares, Ranges ranges, int thre
             size_t begin =
                 atomic_fetch_add_explicit(&share->next, ranges.stride, memory_order_relaxed);
             size_t end = SMALLER(begin + ranges.stride, share->end);
-            if (!watch_poll(context) ||
+            if (!cancellation_poll(context) ||
                 (begin < end && !ranges.task(ranges.job, begin, end, thread))) {
                 return;
             }

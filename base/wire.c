@@ -28,11 +28,11 @@ double wire_ratio(double speed, int threads) {
 }
 
 bool wire_takes(const Wire *wire, size_t length) {
-    return length >= SMALLER(SMALLEST_MESSAGE, wire->context->grain.chunk_bytes);
+    return length >= SMALLER(SMALLEST_MESSAGE, wire->context->chunk_sizes.chunk_bytes);
 }
 
 int wire_cut(const Wire *wire, Text *message, Text frames[WIRE_FRAMES]) {
-    size_t most = SMALLER(FRAME_BYTES, wire->context->grain.chunk_bytes);
+    size_t most = SMALLER(FRAME_BYTES, wire->context->chunk_sizes.chunk_bytes);
     int count = 0;
     while (count < WIRE_FRAMES && message->length) {
         size_t size = SMALLER(most, message->length);

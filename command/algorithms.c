@@ -141,26 +141,26 @@ static bool summarise(const Request *request, const Answer *answer) {
     return true;
 }
 
-static bool forecast_algorithm(Statement *statement, Forecast *forecast) {
+static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
     Database *database = statement->session->database;
     Request request = {statement};
     TRY(read_request(&request));
     const char *name = settings_text(&request.settings, "project");
     if (name) {
-        TRY(catalog_forecast(database, statement->arena, name, forecast));
+        TRY(catalog_estimate(database, statement->arena, name, estimate));
     } else {
         Snapshot *current;
         TRY((current = snapshot_open(database, statement->arena, NULL)) &&
-            forecast_begin(forecast, current, true));
-        forecast_build(forecast);
+            estimate_begin(estimate, current, true));
+        estimate_build(estimate);
     }
-    if (!request.algorithm->forecast) {
-        forecast->is_partial = true;
+    if (!request.algorithm->estimate) {
+        estimate->is_partial = true;
         return true;
     }
-    return request.algorithm->forecast(forecast, &request.settings) &&
+    return request.algorithm->estimate(estimate, &request.settings) &&
            (request.algorithm->tabular ||
-            answer_forecast(forecast, &request.settings, request.path || !request.key));
+            answer_estimate(estimate, &request.settings, request.path || !request.key));
 }
 
 static bool run_algorithm(Statement *statement) {
@@ -234,6 +234,6 @@ static bool show_algorithms(Statement *statement) {
 
 const StatementKind ALGORITHM_STATEMENTS[] = {
     {"show", "algo", NULL, show_algorithms},
-    {"algo", NULL, "algorithm", run_algorithm, .forecast = forecast_algorithm},
+    {"algo", NULL, "algorithm", run_algorithm, .estimate = estimate_algorithm},
     {NULL},
 };

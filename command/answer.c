@@ -108,10 +108,10 @@ static bool add_vertices(void *program, Visit visit) {
     return true;
 }
 
-static bool add_parcel(void *job, size_t index, int thread) {
+static bool add_packed_batch(void *job, size_t index, int thread) {
     const Listing *listing = job;
     Batch *batch;
-    TRY(batch = backlog_take(listing->answer->table, index, listing->engine->arena));
+    TRY(batch = row_buffer_take(listing->answer->table, index, listing->engine->arena));
     TRY(sorter_add(listing->sorter, thread, batch));
     batch_release(batch);
     return true;
@@ -187,8 +187,8 @@ static bool sort_rows(Listing *listing, const Settings *settings, LaneSet more_l
     }
     TRY(listing->sorter = sorter_open(engine->arena, plan));
     TRY(listing->answer->table
-            ? threads_run(engine->context, listing->answer->table->parcels.count, add_parcel,
-                          listing)
+            ? threads_run(engine->context, listing->answer->table->packed_batches.count,
+                          add_packed_batch, listing)
             : engine_visit(engine, engine->projection->owned, add_vertices, listing, NULL, 0));
     TRY(sorter_finish(listing->sorter, &totals));
     listing->room -= SMALLER(listing->room, totals.bulk_before);
@@ -199,7 +199,7 @@ static bool next_unsorted(Listing *listing, Arena *arena, Batch **batch) {
     size_t owned = listing->engine->projection->owned;
     while (!*batch && listing->listed < owned) {
         size_t begin = listing->listed;
-        listing->listed = SMALLER(owned, begin + listing->engine->context->grain.batch_rows);
+        listing->listed = SMALLER(owned, begin + listing->engine->context->chunk_sizes.batch_rows);
         TRY(list_vertices(listing, arena, begin, listing->listed, batch));
         if ((*batch)->count == 0) {
             batch_release(*batch);
@@ -285,17 +285,18 @@ bool answer_limit(Engine *engine, const Settings *settings, Answer *answer) {
     return true;
 }
 
-bool answer_forecast(Forecast *forecast, const Settings *settings, bool prints) {
+bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool prints) {
     PropertyNames stored;
     TRY(settings_properties(settings, "columns", &stored) &&
-        forecast_properties(forecast, KIND_VERTEX, &stored));
+        estimate_properties(estimate, KIND_VERTEX, &stored));
     int64_t limit = settings_integer(settings, "limit");
     if (!is_in_order(settings) && (limit < 0 ? prints : limit > SORTER_MOST_KEPT)) {
-        forecast_sorter(forecast, 1 + stored.count);
+        estimate_sorter(estimate, 1 + stored.count);
     }
-    uint64_t rows = SMALLER(SMALLER(forecast->survey.owned, (uint64_t)limit),
-                            arena_context(settings->arena)->grain.batch_rows * BATCHES_PER_WRITE);
-    forecast_pieces(forecast, prints * rows * (2 + stored.count) * PRINTED_CELL);
-    forecast_vector(forecast, prints ? 0 : forecast->survey.owned, sizeof(VertexIndex));
+    uint64_t rows =
+        SMALLER(SMALLER(estimate->sizes.owned, (uint64_t)limit),
+                arena_context(settings->arena)->chunk_sizes.batch_rows * BATCHES_PER_WRITE);
+    estimate_pieces(estimate, prints * rows * (2 + stored.count) * PRINTED_CELL);
+    estimate_vector(estimate, prints ? 0 : estimate->sizes.owned, sizeof(VertexIndex));
     return true;
 }

@@ -15,4 +15,4 @@ MUST_CHECK bool answer_print(Engine *engine, const Settings *settings, const Ans
 MUST_CHECK bool answer_limit(Engine *engine, const Settings *settings, Answer *answer);
 
 /* Local. The memory of printing the rows or, unless `prints`, of storing them. */
-MUST_CHECK bool answer_forecast(Forecast *forecast, const Settings *settings, bool prints);
+MUST_CHECK bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool prints);

@@ -4,7 +4,7 @@
 #include "base/protobuf.h"
 #include "command/command.h"
 #include "compute/checkpoint.h"
-#include "compute/journal.h"
+#include "compute/checkpoint_files.h"
 #include "projection/catalog.h"
 #include "projection/image.h"
 #include "store/job.h"

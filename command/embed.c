@@ -1,10 +1,10 @@
 /* shoal/embed.h: a session as `shoal run` has it, whose results go to a function. */
 #include "shoal/embed.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/host.h"
 #include "base/script.h"
-#include "base/watch.h"
 #include "command/statement.h"
 #include "programs/plugin/plugin.h"
 #include "programs/plugin/words.h"
@@ -50,7 +50,7 @@ static bool read_row(shoal_database *database, Arena *arena, const Value *cells,
     for (uint64_t i = 0; database->reader && i < bulk; i++) {
         TRY(database->reader(database->data, &database->row) ||
             fail(&database->context, ERROR_STOPPED, "stopped by the reader of its rows"));
-        TRY(watch_poll(&database->context));
+        TRY(cancellation_poll(&database->context));
     }
     return true;
 }
@@ -114,7 +114,7 @@ static bool open_session(shoal_database *database, const char *path, shoal_optio
              "shoal_open needs a path, at most %d threads, and no negative option", MOST_THREADS));
     context->threads = options.threads ? options.threads : context->threads;
     context->budget.limit = options.memory ? options.memory : host_share(context->host_ranks);
-    context->watch.timeout = options.timeout;
+    context->cancellation.timeout = options.timeout;
     context->quiet = !options.verbose;
     database->spreads_rows = options.spread_rows;
     database->sink = (ResultSink){begin_rows, write_rows, database};

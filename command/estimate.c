@@ -2,7 +2,7 @@
 
 #include "base/budget.h"
 #include "base/cluster.h"
-#include "compute/journal.h"
+#include "compute/checkpoint_files.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,7 @@ typedef struct Estimate {
 
 bool estimate_detach(Statement *statement, const StatementKind *kind, bool *asked) {
     const Syntax *last = &statement->links[statement->count - 1];
-    *asked = kind->forecast && strcmp(last->name, "estimate") == 0;
+    *asked = kind->estimate && strcmp(last->name, "estimate") == 0;
     statement->count -= *asked;
     return !*asked || statement_arity(statement, last, 0, 0);
 }
@@ -25,15 +25,15 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
     static const char *const COLUMNS[] = {"rank",          "node_count",  "edge_out_count",
                                           "edge_in_count", "peak_memory", "memory_limit"};
     Context *context = statement->context;
-    Forecast forecast;
+    MemoryEstimate estimate;
     Estimate *all;
-    TRY(kind->forecast(statement, &forecast) &&
+    TRY(kind->estimate(statement, &estimate) &&
         ALLOCATE(statement->arena, all, (size_t)context->ranks));
-    const Survey *survey = &forecast.survey;
-    Estimate mine = {survey->owned, survey->edges[SIDE_OUT], survey->edges[SIDE_IN], forecast.peak,
+    const SizeEstimate *sizes = &estimate.sizes;
+    Estimate mine = {sizes->owned, sizes->edges[SIDE_OUT], sizes->edges[SIDE_IN], estimate.peak,
                      context->budget.limit};
     TRY(cluster_gather_fixed(context, &mine, sizeof mine, all));
-    if (forecast.is_partial) {
+    if (estimate.is_partial) {
         warn(context, "this is the memory of the projection alone; what the work on it adds "
                       "cannot be foreseen");
     }
@@ -50,7 +50,7 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
 }
 
 typedef struct Need {
-    uint64_t bytes; /* The most of any rank; 0 if the forecast failed too. */
+    uint64_t bytes; /* The most of any rank; 0 if the memory estimate failed too. */
     bool is_partial;
     bool could_run; /* It fits every rank's limit, and nothing has been shown or written yet. */
 } Need;
@@ -63,20 +63,21 @@ static Need find_need(Statement *statement, const StatementKind *kind) {
     cache_clear(&statement->session->projections);
     context_recover(context);
 
-    Forecast forecast = {0};
-    bool foreseen = kind->forecast(statement, &forecast);
+    MemoryEstimate estimate = {0};
+    bool foreseen = kind->estimate(statement, &estimate);
     bool has_shown = context->meter.wrote || results_have_content(statement->session->results);
-    Reducer all[] = {{REDUCE_MAX, .word = forecast.peak},
-                     {REDUCE_OR, .word = has_shown || forecast.peak > context->budget.limit}};
+    Reducer all[] = {{REDUCE_MAX, .word = estimate.peak},
+                     {REDUCE_OR, .word = has_shown || estimate.peak > context->budget.limit}};
     foreseen = cluster_reduce(context, all, LENGTH(all)) && foreseen;
 
     arena_clear(statement->arena);
     context->error = shortage;
     context->failed = context->failure_agreed = true;
-    return foreseen ? (Need){all[0].word, forecast.is_partial, !all[1].word} : (Need){0};
+    return foreseen ? (Need){all[0].word, estimate.is_partial, !all[1].word} : (Need){0};
 }
 
-/* It is false. A whole forecast that is within the limit has proved wrong, and is not told. */
+/* It is false. A whole memory estimate that is within the limit has proved wrong, and is not told.
+ */
 static bool explain(Context *context, Need need) {
     if (need.bytes > context->error.shortage.limit) {
         const char *claim =
@@ -107,7 +108,7 @@ bool estimate_guard(Statement *statement, const StatementKind *kind) {
             return explain(context, need);
         }
         context_recover(context);
-        journal_restart_statement(context->journal);
+        checkpoint_files_restart_statement(context->checkpoints);
         notify(context, "memory is short; starting the statement again without what earlier ones "
                         "left in it");
     }

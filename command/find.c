@@ -128,16 +128,16 @@ static bool adapt_literal(const Finding *finding, const Attribute *attribute, Va
     }
     const Elements *elements = finding->manifest->elements[finding->kind];
     const char *schema = attribute->schema ? attribute->schema : finding->schema;
-    Shape types = 0;
+    TypeSet types = 0;
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Key *key = schema_key(elements->labels[i], attribute->name);
         types |=
             key && (!schema || strcmp(schema, elements->labels[i]->name) == 0) ? key->types : 0;
     }
-    types &= ~SHAPE(MULTI);
-    const DeclaredType *type = types == SHAPE(FLOAT)      ? declared_type("float")
-                               : types == SHAPE(DATETIME) ? declared_type("timestamp")
-                                                          : NULL;
+    types &= ~TYPE_BIT(MULTI);
+    const DeclaredType *type = types == TYPE_BIT(FLOAT)      ? declared_type("float")
+                               : types == TYPE_BIT(DATETIME) ? declared_type("timestamp")
+                                                             : NULL;
     Value converted = *value;
     bool fits = false;
     TRY(!type || declared_convert(finding->arena, type, &converted, &fits));

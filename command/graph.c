@@ -1,6 +1,6 @@
 /* show().graph() and compact().graph(). */
 #include "command/statement.h"
-#include "compute/census.h"
+#include "compute/statistics.h"
 #include "store/compact.h"
 
 #include <math.h>
@@ -41,9 +41,9 @@ static bool list_labels(Overview *overview, ElementKind kind) {
 
 static bool list_ends(Overview *overview, const Projection *projection) {
     Label *const *labels = overview->snapshot->manifest->elements[KIND_EDGE]->labels;
-    EdgeCensuses census;
-    TRY(census_of_edges(overview->arena, projection, &census));
-    VECTOR_EACH(each, &census) {
+    EdgeStatisticsList statistics;
+    TRY(statistics_of_edges(overview->arena, projection, &statistics));
+    VECTOR_EACH(each, &statistics) {
         const char *ends = arena_format(overview->arena, "%s -> %s",
                                         projection_label(projection, KIND_VERTEX, each->from),
                                         projection_label(projection, KIND_VERTEX, each->to));
@@ -55,32 +55,32 @@ static bool list_ends(Overview *overview, const Projection *projection) {
 
 /* A key that is not uniform gets a further line for each of its types. */
 static bool list_key(Overview *overview, ElementKind kind, const Label *label, const Key *key,
-                     const KeyCensus *census) {
+                     const KeyStatistics *statistics) {
     const char *name = arena_format(overview->arena, "%s.%s", label->name, key->name);
     uint32_t types = 0;
     for (ValueType type = VALUE_BOOL; type < VALUE_TYPES; type++) {
-        types |= (uint32_t)(census->by_type[type] > 0) << type;
+        types |= (uint32_t)(statistics->by_type[type] > 0) << type;
     }
     TRY(add_line(overview, kind == KIND_VERTEX ? "node property" : "edge property", name,
-                 schema_describe_types(overview->arena, types), census->filled,
+                 schema_describe_types(overview->arena, types), statistics->filled,
                  (uint64_t)label->count));
     for (ValueType type = VALUE_BOOL; __builtin_popcount(types) > 1 && type < VALUE_TYPES; type++) {
-        TRY(!census->by_type[type] ||
+        TRY(!statistics->by_type[type] ||
             add_line(overview, "mixed", name,
                      type == VALUE_MULTI ? "several values" : value_type_name(type),
-                     census->by_type[type], census->filled));
+                     statistics->by_type[type], statistics->filled));
     }
     return true;
 }
 
 static bool list_keys(Overview *overview, ElementKind kind) {
     const Elements *elements = overview->snapshot->manifest->elements[kind];
-    const KeyCensus *census;
-    TRY(census = census_of_keys(overview->arena, overview->snapshot, kind));
+    const KeyStatistics *statistics;
+    TRY(statistics = statistics_of_keys(overview->arena, overview->snapshot, kind));
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *label = elements->labels[i];
-        for (size_t k = 0; k < label->n_keys; k++, census++) {
-            TRY(!label->count || list_key(overview, kind, label, label->keys[k], census));
+        for (size_t k = 0; k < label->n_keys; k++, statistics++) {
+            TRY(!label->count || list_key(overview, kind, label, label->keys[k], statistics));
         }
     }
     return true;
@@ -89,15 +89,15 @@ static bool list_keys(Overview *overview, ElementKind kind) {
 static bool list_degrees(Overview *overview, const Projection *projection, Direction direction) {
     static const char *const NAMES[] = {
         [DIRECTION_OUT] = "out", [DIRECTION_IN] = "in", [DIRECTION_BOTH] = "both"};
-    DegreeCensus census;
-    TRY(census_of_degrees(projection, direction, &census));
+    DegreeStatistics statistics;
+    TRY(statistics_of_degrees(projection, direction, &statistics));
     for (int width = 0; width < DEGREE_CLASSES; width++) {
-        if (census.vertices[width]) {
+        if (statistics.vertices[width]) {
             uint64_t least = width ? UINT64_C(1) << (width - 1) : 0;
-            uint64_t most = width ? SMALLER(2 * least - 1, census.largest) : 0;
+            uint64_t most = width ? SMALLER(2 * least - 1, statistics.largest) : 0;
             const char *range =
                 arena_format(overview->arena, least == most ? "%lu" : "%lu to %lu", least, most);
-            TRY(add_line(overview, "degree", NAMES[direction], range, census.vertices[width],
+            TRY(add_line(overview, "degree", NAMES[direction], range, statistics.vertices[width],
                          projection->totals[KIND_VERTEX]));
         }
     }

@@ -15,11 +15,11 @@ static bool run_traversal(Statement *statement) {
                      session->options);
 }
 
-static bool forecast_traversal(Statement *statement, Forecast *forecast) {
+static bool estimate_traversal(Statement *statement, MemoryEstimate *estimate) {
     Query query;
     TRY(query_parse(statement->arena, statement->links, statement->count, &query));
     query.plugins = &statement->session->plugins;
-    return query_forecast(statement->arena, &query, statement->session->database, forecast);
+    return query_estimate(statement->arena, &query, statement->session->database, estimate);
 }
 
 static bool describe_step(const Statement *statement, const char *topic, const StepKind *kind,
@@ -70,7 +70,7 @@ static bool show_rewrites(Statement *statement) {
 }
 
 const StatementKind GREMLIN_STATEMENTS[] = {
-    {"g", NULL, "traversal", run_traversal, .is_often_brief = true, .forecast = forecast_traversal},
+    {"g", NULL, "traversal", run_traversal, .is_often_brief = true, .estimate = estimate_traversal},
     {"show", "step", NULL, show_steps},
     {"show", "rewrite", NULL, show_rewrites},
     {NULL},

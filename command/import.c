@@ -1,6 +1,6 @@
 /* shoal import: files become one commit, and the user is told what became of their records. */
+#include "base/cancellation.h"
 #include "base/cluster.h"
-#include "base/watch.h"
 #include "command/command.h"
 #include "command/session.h"
 #include "loader/formats/registry.h"
@@ -228,18 +228,18 @@ static bool load_sources(Import *import, Database *database) {
     VECTOR_EACH(source, &import->sources) {
         TRY(VECTOR_PUSH(import->arena, &names, source->path));
     }
-    Ledger *ledger;
+    LoadReport *report;
     Commit *commit;
     Load *load;
-    TRY(ledger = ledger_open(import->arena, names, import->rejects_path));
+    TRY(report = load_report_open(import->arena, names, import->rejects_path));
     TRY(commit = commit_begin(database, import->arena));
     if (import->replaces) {
         commit_forget_graph(commit);
     }
-    TRY(load = load_begin(commit, ledger, import->load));
-    TRY(input_read(import->arena, &import->sources, ledger, load) && load_finish(load));
-    TRY(ledger_totals(ledger, &import->tallies, &import->tally_count));
-    TRY(!import->rejects || rejects_write(import->rejects, ledger));
+    TRY(load = load_begin(commit, report, import->load));
+    TRY(input_read(import->arena, &import->sources, report, load) && load_finish(load));
+    TRY(load_report_totals(report, &import->tallies, &import->tally_count));
+    TRY(!import->rejects || rejects_write(import->rejects, report));
     return check_not_empty(import, commit) && commit_finish(commit);
 }
 
@@ -299,7 +299,7 @@ static bool run_import(Invocation *invocation) {
     Job *job = job_begin(database, import.arena, "import", invocation->line);
     bool imported = job && load_sources(&import, database) && summarise(&import, job);
     imported = cluster_agree(context) && imported;
-    watch_end(context);
+    cancellation_end(context);
     change_admit(context);
     job_end(job);
     return imported && report_add(invocation->report, invocation->line);

@@ -9,7 +9,7 @@ typedef struct Insertion {
     const Syntax *records;
     size_t count;
     Commit *commit;
-    Ledger *ledger;
+    LoadReport *report;
 } Insertion;
 
 /* Reads `into(@schema).nodes(…)`, which begins at the link `first`. */
@@ -112,12 +112,12 @@ static bool load_records(const Insertion *insertion, LoadOptions options) {
     }
 
     Load *load;
-    ledger_be_patient(insertion->ledger);
+    load_report_be_patient(insertion->report);
     TRY(insertion->kind == KIND_VERTEX ||
-        edge_ids_settle(insertion->commit, insertion->ledger, &options, arena, &records));
-    TRY(load = load_begin(insertion->commit, insertion->ledger, options));
+        edge_ids_settle(insertion->commit, insertion->report, &options, arena, &records));
+    TRY(load = load_begin(insertion->commit, insertion->report, options));
     for (size_t i = (size_t)context->rank; i < records.count; i += (size_t)context->ranks) {
-        TRY(intake_add(load_intake(load, 0), &records.items[i]));
+        TRY(appender_add(load_appender(load, 0), &records.items[i]));
     }
     return load_finish(load);
 }
@@ -131,8 +131,8 @@ static bool run_insertion(Statement *statement, LoadMode mode, size_t first) {
                              insertion.schema) ||
         statement_blame(statement, statement->links[first].items));
 
-    TRY(insertion.ledger = ledger_open(statement->arena, (Names){0}, false));
-    insertion.ledger->passage = statement->links->passage;
+    TRY(insertion.report = load_report_open(statement->arena, (Names){0}, false));
+    insertion.report->passage = statement->links->passage;
     LoadOptions options = {mode, DANGLING_FAIL, "upsert() or insert().overwrite() would update it",
                            "insert that first"};
     return load_records(&insertion, options) && commit_finish(insertion.commit);

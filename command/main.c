@@ -1,6 +1,6 @@
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/host.h"
-#include "base/watch.h"
 #include "command/help.h"
 #include "store/change.h"
 
@@ -53,7 +53,7 @@ static bool apply_common_flags(Invocation *invocation) {
     int64_t threads = context->threads;
     TRY(arguments_number(context, arguments, "--threads", 1, MOST_THREADS, &threads));
     context->budget.limit = host_share(context->host_ranks);
-    TRY(arguments_duration(context, arguments, "--timeout", &context->watch.timeout));
+    TRY(arguments_duration(context, arguments, "--timeout", &context->cancellation.timeout));
     TRY(arguments_size(context, arguments, "--memory", &context->budget.limit));
     context->threads = (int)threads;
     size_t link_speed = 0;
@@ -126,9 +126,9 @@ static bool invoke(Invocation *invocation, char *const *words) {
     }
     invocation->line = buffer_text(&line);
     TRY(apply_common_flags(invocation));
-    watch_begin(context);
+    cancellation_begin(context);
     bool succeeded = command->run(invocation);
-    watch_end(context);
+    cancellation_end(context);
     return succeeded && report_publish(invocation->report);
 }
 
@@ -136,7 +136,7 @@ int main(int count, char **words) {
     /* A reader that has gone, or a file past its limit, is then an error like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    watch_catch_signals();
+    cancellation_catch_signals();
 
     Context context;
     context_init(&context);

@@ -3,7 +3,7 @@
 #include "base/protobuf.h"
 #include "command/statement.h"
 #include "programs/settings.h"
-#include "programs/traversal/sieve.h"
+#include "programs/traversal/projection_filter.h"
 
 static const Parameter CONFIG[] = {
     {"nodes", PARAMETER_MAP, NULL, "the properties to load for each vertex schema"},
@@ -149,7 +149,8 @@ static bool lease_selection(const Statement *statement, const Settings *config,
     TRY((commit = commit_begin(session->database, arena)) &&
         select_from(statement, config, commit->next));
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        TRY(!filters[kind] || sieve_elements(commit, &session->projections, kind, filters[kind]));
+        TRY(!filters[kind] ||
+            projection_filter_apply(commit, &session->projections, kind, filters[kind]));
     }
     return (*manifest = commit_set_aside(commit, arena));
 }
@@ -183,7 +184,7 @@ static bool create_projection(Statement *statement) {
     return cache_adopt(&session->projections, projection, entry->pin);
 }
 
-static bool forecast_creation(Statement *statement, Forecast *forecast) {
+static bool estimate_creation(Statement *statement, MemoryEstimate *estimate) {
     Database *database = statement->session->database;
     Settings config;
     const Syntax *filters[ELEMENT_KINDS] = {0};
@@ -196,8 +197,8 @@ static bool forecast_creation(Statement *statement, Forecast *forecast) {
     return (manifest = database_lease(database, statement->arena, NULL)) &&
            select_from(statement, &config, manifest) &&
            (snapshot = snapshot_of(database, statement->arena, manifest)) &&
-           forecast_begin(forecast, snapshot, true) &&
-           forecast_named(forecast, settings_direction(&config), false);
+           estimate_begin(estimate, snapshot, true) &&
+           estimate_named(estimate, settings_direction(&config), false);
 }
 
 static bool describe_holders(Arena *arena, const CatalogEntry *entry, Value *stats) {
@@ -251,8 +252,8 @@ static bool drop_projection(Statement *statement) {
 }
 
 const StatementKind PROJECTION_STATEMENTS[] = {
-    {"create", "project", "project", create_projection, .forecast = forecast_creation},
-    {"create", "projection", "project", create_projection, .forecast = forecast_creation},
+    {"create", "project", "project", create_projection, .estimate = estimate_creation},
+    {"create", "projection", "project", create_projection, .estimate = estimate_creation},
     {"show", "project", NULL, show_projections},
     {"show", "projection", NULL, show_projections},
     {"drop", "project", NULL, drop_projection},

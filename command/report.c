@@ -1,14 +1,14 @@
 #include "command/report.h"
 
+#include "base/atomic_file.h"
 #include "base/cluster.h"
-#include "base/draft.h"
 #include "base/host.h"
 
 #include <yajl/yajl_gen.h>
 
 struct Report {
     Arena *arena;
-    Draft *draft;
+    AtomicFile *atomic_file;
     yajl_gen json;
 };
 
@@ -36,12 +36,12 @@ Report *report_open(Arena *arena, const char *path) {
     if (!ALLOCATE(arena, report, 1)) {
         return NULL;
     }
-    *report = (Report){arena, draft_open(arena, path), yajl_gen_alloc(NULL)};
+    *report = (Report){arena, atomic_file_open(arena, path), yajl_gen_alloc(NULL)};
     if (!report->json) {
         fail(arena_context(arena), ERROR_LIMIT, "out of memory");
         return NULL;
     }
-    if (!arena_defer(arena, free_generator, report->json) || !report->draft) {
+    if (!arena_defer(arena, free_generator, report->json) || !report->atomic_file) {
         return NULL;
     }
     yajl_gen_config(report->json, yajl_gen_beautify, 1);
@@ -137,6 +137,7 @@ bool report_publish(Report *report) {
     yajl_gen_map_close(report->json);
     yajl_gen_get_buf(report->json, &bytes, &size);
     bool writes = arena_context(report->arena)->rank == 0;
-    return draft_append(report->draft, (Text){(const char *)bytes, writes ? size : 0}) &&
-           draft_publish(report->draft);
+    return atomic_file_append(report->atomic_file,
+                              (Text){(const char *)bytes, writes ? size : 0}) &&
+           atomic_file_publish(report->atomic_file);
 }

@@ -1,11 +1,11 @@
 /* `shoal run`: the statements of a script, one after another. */
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/file.h"
 #include "base/script.h"
-#include "base/watch.h"
 #include "command/command.h"
 #include "command/statement.h"
-#include "compute/journal.h"
+#include "compute/checkpoint_files.h"
 #include "programs/plugin/plugin.h"
 
 #include <unistd.h>
@@ -31,7 +31,7 @@ typedef struct Runner {
     Invocation *invocation;
     Session session;
     Variables variables;
-    JournalOptions journal;
+    CheckpointOptions checkpoints;
     VECTOR(Script *) scripts;
     bool keeps_going;
     bool driven;
@@ -63,7 +63,7 @@ static bool add_variable(Runner *runner, const char *definition) {
     *passage = (Passage){text_of(definition + length + 1), .line = 1, .column = length + 2};
     TRY(passage->script = arena_format(arena, "--param %s", name));
 
-    runner->journal.parameters += hash_text(text_of(definition));
+    runner->checkpoints.parameters += hash_text(text_of(definition));
 
     Syntax meaning;
     Value value;
@@ -89,7 +89,7 @@ static bool read_arguments(Runner *runner) {
         if (!argument->flag) {
             TRY(check_script_name(arena_context(arena), argument->value));
             TRY(script = script_open(arena, argument->value));
-            runner->session.context->watch.outlives_interrupt |=
+            runner->session.context->cancellation.outlives_interrupt |=
                 runner->keeps_going && strcmp(argument->value, "-") == 0;
         } else if (strcmp(argument->flag->name, "-e") == 0) {
             TRY(script = script_of_text(arena, text_of(argument->value)));
@@ -119,13 +119,13 @@ static bool choose_results(const Arguments *arguments, Session *session) {
 static bool open_session(Runner *runner) {
     Arena *arena = runner->invocation->arena;
     Session *session = &runner->session;
-    watch_end(session->context); /* Each statement has a watch of its own. */
+    cancellation_end(session->context); /* Each statement has a watch of its own. */
     TRY(choose_results(&runner->invocation->arguments, session) && read_arguments(runner));
-    runner->journal.resumes = arguments_value(&runner->invocation->arguments, "--resume");
+    runner->checkpoints.resumes = arguments_value(&runner->invocation->arguments, "--resume");
     TRY(arguments_duration(session->context, &runner->invocation->arguments, "--checkpoint-every",
-                           &runner->journal.interval));
+                           &runner->checkpoints.interval));
     return session_open(session, arena, runner->invocation->database_path) &&
-           journal_open(arena, session->database, runner->journal);
+           checkpoint_files_open(arena, session->database, runner->checkpoints);
 }
 
 /* Tells of a statement's error, and makes ready for the next statement. */
@@ -134,7 +134,7 @@ static bool recover(Runner *runner) {
     command_print_error(context);
     session_recover(&runner->session);
 
-    Reducer signalled = {REDUCE_OR, .word = !watch_process_goes_on(context)};
+    Reducer signalled = {REDUCE_OR, .word = !cancellation_process_goes_on(context)};
     context_recover(context);
     TRY(cluster_reduce(context, &signalled, 1));
     runner->ended = signalled.word || !runner->keeps_going;

@@ -1,9 +1,9 @@
 #include "command/statement.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
-#include "base/watch.h"
 #include "command/estimate.h"
-#include "compute/journal.h"
+#include "compute/checkpoint_files.h"
 #include "store/change.h"
 
 static const StatementKind *const FAMILIES[] = {
@@ -74,19 +74,20 @@ static bool parse_and_run(Statement *statement, const Passage *passage,
     TRY(!kind->job ||
         (statement->job = (kind->is_often_brief ? job_begin_if_slow : job_begin)(
              statement->session->database, statement->arena, kind->job, statement->text)));
-    return kind->forecast ? estimate_guard(statement, kind) : kind->run(statement);
+    return kind->estimate ? estimate_guard(statement, kind) : kind->run(statement);
 }
 
 bool statement_run(Session *session, Arena *arena, const Passage *passage,
                    const Variables *variables) {
     Statement statement = {session, session->context, arena, passage->text};
-    watch_begin(session->context);
+    cancellation_begin(session->context);
     bool is_done;
-    bool succeeded = journal_begin_statement(session->context->journal, passage->text, &is_done) &&
-                     (is_done || parse_and_run(&statement, passage, variables));
+    bool succeeded =
+        checkpoint_files_begin_statement(session->context->checkpoints, passage->text, &is_done) &&
+        (is_done || parse_and_run(&statement, passage, variables));
     succeeded = cluster_agree(session->context) && succeeded;
-    watch_end(session->context);
-    journal_end_statement(session->context->journal);
+    cancellation_end(session->context);
+    checkpoint_files_end_statement(session->context->checkpoints);
     change_admit(session->context);
     job_end(statement.job);
     return succeeded;

@@ -23,7 +23,7 @@ typedef struct StatementKind {
     bool is_often_brief;               /* Its job is recorded only if it lasts. */
 
     /* Collective and optional, for a job. The memory that `run` would take in a new process. */
-    bool (*forecast)(Statement *statement, Forecast *forecast);
+    bool (*estimate)(Statement *statement, MemoryEstimate *estimate);
 } StatementKind;
 
 /* Each ends with a row whose head is NULL. */

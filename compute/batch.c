@@ -47,7 +47,7 @@ Batch *batch_slice(Arena *parent, const Batch *whole, size_t first, size_t count
 }
 
 bool batch_cut(Arena *parent, const Batch *whole, Arena *arena, Batches *slices) {
-    size_t stride = arena_context(parent)->grain.batch_rows;
+    size_t stride = arena_context(parent)->chunk_sizes.batch_rows;
     for (size_t first = 0; first < whole->count; first += stride) {
         Batch *slice;
         TRY(slice = batch_slice(parent, whole, first, SMALLER(stride, whole->count - first)));

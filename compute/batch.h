@@ -1,8 +1,8 @@
 /* Rows of values in columns, called lanes: traversers, or the rows of a result.
  *
  * A batch in flight holds tagged values, and is small enough to stay in a cache. One that waits or
- * travels is packed into a parcel of typed columns. A lane's array is never changed once it is
- * filled, so lanes and batches share arrays freely. Everything here is local. */
+ * travels is packed into a packed batch of typed columns. A lane's array is never changed once it
+ * is filled, so lanes and batches share arrays freely. Everything here is local. */
 #pragma once
 
 #include "base/value.h"
@@ -85,23 +85,25 @@ MUST_CHECK static inline bool bulk_check(Context *context, uint64_t bulk) {
            fail(context, ERROR_LIMIT, "there are more than 2^63 traversers, too many to count");
 }
 
-/* Appends a parcel of `count` rows: those listed, or the first ones if `rows` is NULL. */
-MUST_CHECK bool parcel_pack(Buffer *buffer, const Batch *batch, LaneSet lanes, const uint32_t *rows,
-                            size_t count);
+/* Appends a packed batch of `count` rows: those listed, or the first ones if `rows` is NULL. */
+MUST_CHECK bool packed_batch_pack(Buffer *buffer, const Batch *batch, LaneSet lanes,
+                                  const uint32_t *rows, size_t count);
 
-/* Takes the next parcel off bytes that hold several. */
-Text parcel_next(Text *bytes);
+/* Takes the next packed batch off bytes that hold several. */
+Text packed_batch_next(Text *bytes);
 
 /* How many rows it has. */
-size_t parcel_rows(Text parcel);
+size_t packed_batch_rows(Text packed_batch);
 
-/* One batch with the rows of all the parcels. It does not point into them. */
-MUST_CHECK Batch *parcels_unpack(Arena *parent, const Text *parcels, size_t count);
+/* One batch with the rows of all the packed batches. It does not point into them. */
+MUST_CHECK Batch *packed_batches_unpack(Arena *parent, const Text *packed_batches, size_t count);
 
-MUST_CHECK static inline Batch *parcel_unpack(Arena *parent, Text parcel) {
-    return parcels_unpack(parent, &parcel, 1);
+MUST_CHECK static inline Batch *packed_batch_unpack(Arena *parent, Text packed_batch) {
+    return packed_batches_unpack(parent, &packed_batch, 1);
 }
 
-/* Cuts a list of parcels into groups that each fill about a batch: where each begins, and the end.
+/* Cuts a list of packed batches into groups that each fill about a batch: where each begins, and
+ * the end.
  */
-MUST_CHECK bool parcels_group(Arena *arena, const Text *parcels, size_t count, Words *starts);
+MUST_CHECK bool packed_batches_group(Arena *arena, const Text *packed_batches, size_t count,
+                                     Words *starts);

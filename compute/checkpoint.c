@@ -3,7 +3,7 @@
 #include "base/compression.h"
 #include "base/protobuf.h"
 #include "base/threads.h"
-#include "compute/journal.h"
+#include "compute/checkpoint_files.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,7 +21,7 @@ typedef struct StateItem {
 } StateItem;
 
 static bool declare(Checkpoint *checkpoint, StateItem item) {
-    return !checkpoint->engine->context->journal ||
+    return !checkpoint->engine->context->checkpoints ||
            VECTOR_PUSH(checkpoint->engine->arena, &checkpoint->items, item);
 }
 
@@ -87,7 +87,7 @@ static bool read_block(void *job, size_t index, int thread) {
 
 static bool plan_item(Transfer *transfer, const StateItem *item) {
     Arena *arena = transfer->arena;
-    size_t most = SMALLER(arena_context(arena)->grain.piece_bytes, 1U << 20);
+    size_t most = SMALLER(arena_context(arena)->chunk_sizes.piece_bytes, 1U << 20);
     uint64_t size = 0;
     for (size_t part = 0; part < LARGER(item->vectors, 1); part++) {
         for (Text rest = part_of(item, part); rest.length;) {
@@ -128,7 +128,7 @@ static bool publish(const Checkpoint *checkpoint, Arena *arena, uint64_t token, 
         TRY((share = message_unseal(arena, &saved__share__descriptor, all[rank], "a message")) &&
             MESSAGE_PUSH(arena, &header, shares, share));
     }
-    return journal_publish(context->journal, arena, &header);
+    return checkpoint_files_publish(context->checkpoints, arena, &header);
 }
 
 static bool save(const Checkpoint *checkpoint, Arena *arena) {
@@ -138,8 +138,8 @@ static bool save(const Checkpoint *checkpoint, Arena *arena) {
     }
     Reducer token = {REDUCE_OR, .word = context->rank == 0 ? unique_token() : 0};
     TRY(cluster_reduce(context, &token, 1));
-    const char *path =
-        journal_state_path(arena, text_of(context->journal->stem), token.word, context->rank);
+    const char *path = checkpoint_files_state_path(arena, text_of(context->checkpoints->stem),
+                                                   token.word, context->rank);
     Buffer sealed = {arena};
     Text *all;
     return write_share(checkpoint, path, &sealed) &&
@@ -171,8 +171,8 @@ static bool restore(const Checkpoint *checkpoint, Arena *arena, const Checkpoint
         Text bytes = part_of(&checkpoint->items.items[share->blocks[i]->item], 0);
         TRY(VECTOR_PUSH(arena, &transfer.places, (char *)bytes.data + share->blocks[i]->start));
     }
-    const char *path =
-        journal_state_path(arena, text_of(context->journal->stem), header->token, context->rank);
+    const char *path = checkpoint_files_state_path(arena, text_of(context->checkpoints->stem),
+                                                   header->token, context->rank);
     TRY(transfer_blocks(&transfer, path, O_RDONLY, read_block) && cluster_agree(context));
     if (checkpoint->mend) {
         checkpoint->mend(checkpoint->hook_data);
@@ -202,7 +202,7 @@ static bool resume(const Checkpoint *checkpoint, Arena *arena, const CheckpointH
         return restore(checkpoint, arena, header);
     }
     warn(context, "%s" HEADER_ENDING " is not used: %s; starting from the beginning",
-         context->journal->stem, reason);
+         context->checkpoints->stem, reason);
     return true;
 }
 
@@ -221,26 +221,28 @@ static bool take_fingerprints(Checkpoint *checkpoint, Arena *arena) {
 }
 
 static bool begin(Checkpoint *checkpoint, Arena *arena) {
-    Journal *journal = checkpoint->engine->context->journal;
-    TRY(journal_begin_loop(journal, &checkpoint->loop) && take_fingerprints(checkpoint, arena));
+    CheckpointFiles *checkpoints = checkpoint->engine->context->checkpoints;
+    TRY(checkpoint_files_begin_loop(checkpoints, &checkpoint->loop) &&
+        take_fingerprints(checkpoint, arena));
     checkpoint->has_begun = true;
-    const CheckpointHeader *header = journal->awaited;
+    const CheckpointHeader *header = checkpoints->awaited;
     if (!header || header->loop != checkpoint->loop) {
         return true;
     }
-    journal->awaited = NULL;
+    checkpoints->awaited = NULL;
     return resume(checkpoint, arena, header);
 }
 
 bool checkpoint_pass(Checkpoint *checkpoint) {
     Context *context = checkpoint->engine->context;
-    const Journal *journal = context->journal;
-    if (!journal) {
+    const CheckpointFiles *checkpoints = context->checkpoints;
+    if (!checkpoints) {
         return true;
     }
     if (checkpoint->has_begun) {
         /* A loop before the one that was saved leaves that checkpoint alone. */
-        bool saves = journal->options.interval > 0 && journal->is_claimed && !journal->awaited;
+        bool saves =
+            checkpoints->options.interval > 0 && checkpoints->is_claimed && !checkpoints->awaited;
         Reducer due = {REDUCE_OR, .word = saves && clock_seconds() >= checkpoint->due};
         TRY(!saves || cluster_reduce(context, &due, 1));
         if (!due.word) {
@@ -251,7 +253,7 @@ bool checkpoint_pass(Checkpoint *checkpoint) {
     TRY(scratch = arena_child(checkpoint->engine->arena));
     TRY(checkpoint->has_begun ? save(checkpoint, scratch) : begin(checkpoint, scratch));
     arena_close(scratch);
-    checkpoint->due = clock_seconds() + journal->options.interval;
+    checkpoint->due = clock_seconds() + checkpoints->options.interval;
     return true;
 }
 
@@ -260,7 +262,8 @@ static bool verify_shares(Arena *arena, const char *path, const CheckpointHeader
     for (size_t rank = 0; rank < header->n_shares; rank++) {
         Transfer transfer = {arena_child(arena), .share = header->shares[rank]};
         TRY(transfer.arena &&
-            transfer_blocks(&transfer, journal_state_path(arena, stem, header->token, (int)rank),
+            transfer_blocks(&transfer,
+                            checkpoint_files_state_path(arena, stem, header->token, (int)rank),
                             O_RDONLY, read_block));
         arena_close(transfer.arena);
     }

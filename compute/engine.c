@@ -55,13 +55,13 @@ static bool visit_all(Engine *engine, size_t count, size_t stride, Visitor *visi
 
 bool engine_visit(Engine *engine, size_t count, Visitor *visitor, void *program, Reducer *reducers,
                   size_t reducer_count) {
-    return visit_all(engine, count, engine->context->grain.batch_rows, visitor, program, reducers,
-                     reducer_count);
+    return visit_all(engine, count, engine->context->chunk_sizes.batch_rows, visitor, program,
+                     reducers, reducer_count);
 }
 
 bool engine_visit_rows(Engine *engine, size_t count, Visitor *visitor, void *program,
                        Reducer *reducers, size_t reducer_count) {
-    size_t stride = divide_up(engine->context->grain.batch_rows, STRETCHES_PER_BATCH);
+    size_t stride = divide_up(engine->context->chunk_sizes.batch_rows, STRETCHES_PER_BATCH);
     return visit_all(engine, count, stride, visitor, program, reducers, reducer_count);
 }
 

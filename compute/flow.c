@@ -28,21 +28,21 @@ static bool open_boxes(Flow *flow) {
     return (flow->superstep = arena_child(arena));
 }
 
-Flow *flow_open(Engine *engine, const Combiner *combiner, Route route) {
+Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection) {
     Flow *flow;
-    if ((!route.view && !projection_require(engine->projection, route.direction)) ||
+    if ((!selection.view && !projection_require(engine->projection, selection.direction)) ||
         !ALLOCATE(engine->arena, flow, 1)) {
         return NULL;
     }
-    *flow =
-        (Flow){engine, combiner, .route = route, .sides = route_sides(&route, engine->projection)};
+    *flow = (Flow){engine, combiner, .selection = selection,
+                   .sides = edge_selection_sides(&selection, engine->projection)};
     return open_boxes(flow) ? flow : NULL;
 }
 
 static bool sweep(FlowJob job, uint64_t work) {
     Context *context = job.flow->engine->context;
     if (!job.tasks) {
-        job.tasks = SMALLER(work / (context->grain.batch_rows * EDGES_PER_BATCH_ROW) + 1,
+        job.tasks = SMALLER(work / (context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW) + 1,
                             (size_t)context->threads * MOST_TASKS_PER_THREAD);
     }
     job.contended = job.sweep == SWEEP_PUSH && job.tasks > 1 && context->threads > 1;
@@ -52,7 +52,7 @@ static bool sweep(FlowJob job, uint64_t work) {
 static uint64_t local_edges(const Flow *flow) {
     uint64_t edges = 0;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        edges += direction_has(flow->route.direction, side)
+        edges += direction_has(flow->selection.direction, side)
                      ? flow->sides[side].starts[flow->engine->projection->owned]
                      : 0;
     }
@@ -74,11 +74,11 @@ static bool fold_mirrors(Flow *flow) {
 }
 
 static bool can_pull(const Flow *flow) {
-    const Route *route = &flow->route;
-    bool weighted = route->weights[SIDE_OUT] || route->weights[SIDE_IN];
+    const EdgeSelection *selection = &flow->selection;
+    bool weighted = selection->weights[SIDE_OUT] || selection->weights[SIDE_IN];
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        if (direction_has(direction_reverse(route->direction), side)) {
-            TRY(flow->sides[side].starts && (!weighted || route->weights[side]));
+        if (direction_has(direction_reverse(selection->direction), side)) {
+            TRY(flow->sides[side].starts && (!weighted || selection->weights[side]));
         }
     }
     return true;
@@ -86,11 +86,11 @@ static bool can_pull(const Flow *flow) {
 
 static bool deliver_densely(Flow *flow) {
     Projection *projection = flow->engine->projection;
-    const Route *route = &flow->route;
+    const EdgeSelection *selection = &flow->selection;
     const Tiles *tiles = NULL;
-    bool plain =
-        !route->view && !route->labels && !route->weights[SIDE_OUT] && !route->weights[SIDE_IN];
-    TRY(!plain || tiles_find(projection, route->direction, route->repeated, &tiles));
+    bool plain = !selection->view && !selection->labels && !selection->weights[SIDE_OUT] &&
+                 !selection->weights[SIDE_IN];
+    TRY(!plain || tiles_find(projection, selection->direction, selection->repeated, &tiles));
     flow->inbox_is_full = true;
     if (tiles) {
         size_t blocks = tiles->receivers.count - 1;
@@ -209,8 +209,8 @@ bool flow_deliver(Flow *flow, uint64_t *senders) {
     TRY(engine_take_lists(flow->engine, flow->posted, &flow->senders));
     uint64_t edges = 0;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        for (size_t i = 0; direction_has(flow->route.direction, side) && i < flow->senders.count;
-             i++) {
+        for (size_t i = 0;
+             direction_has(flow->selection.direction, side) && i < flow->senders.count; i++) {
             edges += adjacency_degree(&flow->sides[side], flow->senders.items[i]);
         }
     }
@@ -228,7 +228,7 @@ bool flow_deliver(Flow *flow, uint64_t *senders) {
     } else {
         flow->receivers.count = 0;
         TRY(deliver_densely(flow));
-        TRY(threads_run_ranges(context, projection->owned, context->grain.batch_rows,
+        TRY(threads_run_ranges(context, projection->owned, context->chunk_sizes.batch_rows,
                                list_receivers, flow));
         TRY(engine_take_lists(flow->engine, flow->posted, &flow->receivers));
     }

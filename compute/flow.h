@@ -7,7 +7,7 @@
 
 #include "base/threads.h"
 #include "compute/checkpoint.h"
-#include "compute/route.h"
+#include "compute/edge_selection.h"
 #include "compute/tiles.h"
 
 typedef union Message {
@@ -32,8 +32,8 @@ typedef struct Flow {
     Engine *engine;
     const Combiner *combiner;
     const void *closure; /* For a combiner of the program's own. */
-    Route route;
-    const Adjacency *sides; /* Of the route. */
+    EdgeSelection selection;
+    const Adjacency *sides; /* Of the edge selection. */
 
     /* Both by local vertex. The inbox holds the identity where nothing arrived. */
     Message *outbox;
@@ -48,8 +48,8 @@ typedef struct Flow {
     bool inbox_is_full; /* Rather than set only for the receivers. */
 } Flow;
 
-/* Collective. Fails if the projection lacks a side of the route. */
-MUST_CHECK Flow *flow_open(Engine *engine, const Combiner *combiner, Route route);
+/* Collective. Fails if the projection lacks a side of the edge selection. */
+MUST_CHECK Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection);
 
 /* Local. Declares what has been posted as state. The inbox and the receivers are not. */
 MUST_CHECK static inline bool flow_keep(Flow *flow, Checkpoint *checkpoint) {

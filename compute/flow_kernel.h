@@ -57,13 +57,15 @@ ALWAYS_INLINE bool kernel_receive(const FlowJob *job, int thread, VertexIndex ve
 
 ALWAYS_INLINE bool kernel_push(const FlowJob *job, VertexIndex sender, int thread,
                                const Rule *rule) {
-    const Route *route = &job->flow->route;
+    const EdgeSelection *selection = &job->flow->selection;
     Message message = job->flow->outbox[sender];
     for (Side side = SIDE_OUT; side < SIDES && message.word != rule->identity.word; side++) {
         const Adjacency *rows = &job->flow->sides[side];
-        const double *weights = rule->cross ? route->weights[side] : NULL;
-        for (size_t i = 0; direction_has(route->direction, side) && i < route_ranges(route); i++) {
-            EdgeRange range = route_range(route, rows, sender, i);
+        const double *weights = rule->cross ? selection->weights[side] : NULL;
+        for (size_t i = 0;
+             direction_has(selection->direction, side) && i < edge_selection_ranges(selection);
+             i++) {
+            EdgeRange range = edge_selection_range(selection, rows, sender, i);
             for (EdgeIndex edge = range.begin; edge < range.end; edge++) {
                 TRY(kernel_receive(job, thread, rows->neighbours[edge],
                                    weights ? rule->cross(message, weights[edge]) : message, rule));
@@ -104,7 +106,7 @@ ALWAYS_INLINE Message kernel_gather(const Flow *flow, const VertexIndex *neighbo
 ALWAYS_INLINE void kernel_pull(const FlowJob *job, size_t task, const Rule *rule) {
     const Flow *flow = job->flow;
     const Projection *projection = flow->engine->projection;
-    Direction arriving = direction_reverse(flow->route.direction);
+    Direction arriving = direction_reverse(flow->selection.direction);
     const Adjacency *guide = &flow->sides[direction_has(arriving, SIDE_OUT) ? SIDE_OUT : SIDE_IN];
     VertexIndex end = adjacency_cut(guide, projection->owned, task + 1, job->tasks);
     for (VertexIndex vertex = adjacency_cut(guide, projection->owned, task, job->tasks);
@@ -112,10 +114,11 @@ ALWAYS_INLINE void kernel_pull(const FlowJob *job, size_t task, const Rule *rule
         Message sum = rule->identity;
         for (Side side = SIDE_OUT; side < SIDES; side++) {
             const Adjacency *rows = &flow->sides[side];
-            const double *weights = rule->cross ? flow->route.weights[side] : NULL;
-            for (size_t i = 0; direction_has(arriving, side) && i < route_ranges(&flow->route);
+            const double *weights = rule->cross ? flow->selection.weights[side] : NULL;
+            for (size_t i = 0;
+                 direction_has(arriving, side) && i < edge_selection_ranges(&flow->selection);
                  i++) {
-                EdgeRange range = route_range(&flow->route, rows, vertex, i);
+                EdgeRange range = edge_selection_range(&flow->selection, rows, vertex, i);
                 sum = rule->combine(flow->closure, sum,
                                     kernel_gather(flow, rows->neighbours, weights, range, rule));
             }

@@ -159,7 +159,7 @@ VECTORISED static bool claim_neighbours(void *job, size_t begin, size_t end, int
 static bool sweep_level(Frontier *frontier, RangeTask *task) {
     Context *context = frontier->engine->context;
     size_t count = frontier->queue.count - level_begin(frontier);
-    size_t tasks = frontier->level_edges * TASKS_PER_BATCH / context->grain.batch_rows + 1;
+    size_t tasks = frontier->level_edges * TASKS_PER_BATCH / context->chunk_sizes.batch_rows + 1;
     return threads_run_shares(context, count, count / tasks + 1, task, frontier);
 }
 
@@ -190,7 +190,7 @@ VECTORISED static bool admit_found(void *job, size_t begin, size_t end, int thre
 static bool sweep_words(Frontier *frontier, size_t vertices, RangeTask *task) {
     Context *context = frontier->engine->context;
     return threads_run_ranges(context, bitmap_words(vertices),
-                              divide_up(context->grain.batch_rows, 64), task, frontier);
+                              divide_up(context->chunk_sizes.batch_rows, 64), task, frontier);
 }
 
 VECTORISED static bool mark_neighbours(void *job, size_t begin, size_t end, int thread) {
@@ -336,9 +336,10 @@ bool frontier_open(Engine *engine, Direction direction, const Indexes *sources,
                    Frontier *frontier) {
     const Projection *projection = engine->projection;
     Arena *arena = engine->arena;
-    Route route = {direction};
-    TRY(projection_require(engine->projection, direction) && joined_route(engine, &route));
-    *frontier = (Frontier){engine, route.direction, route_sides(&route, projection)};
+    EdgeSelection selection = {direction};
+    TRY(projection_require(engine->projection, direction) && joined_selection(engine, &selection));
+    *frontier =
+        (Frontier){engine, selection.direction, edge_selection_sides(&selection, projection)};
     frontier->unexplored = projection->totals[KIND_VERTEX] +
                            projection->totals[KIND_EDGE] * (direction == DIRECTION_BOTH ? 2 : 1);
     TRY(ALLOCATE_ZEROED(arena, frontier->reached,

@@ -64,11 +64,11 @@ static bool keep_view(Engine *engine, const char *name, Adjacency **view) {
            projection_keep(projection, name, arena, *view);
 }
 
-bool joined_route(Engine *engine, Route *route) {
+bool joined_selection(Engine *engine, EdgeSelection *selection) {
     static const char NAME[] = "joined";
     const Projection *projection = engine->projection;
-    if (route->labels || route->view ||
-        !joined_pays(route->direction, projection->totals[KIND_VERTEX],
+    if (selection->labels || selection->view ||
+        !joined_pays(selection->direction, projection->totals[KIND_VERTEX],
                      projection->totals[KIND_EDGE])) {
         return true;
     }
@@ -77,15 +77,15 @@ bool joined_route(Engine *engine, Route *route) {
     TRY(view || keep_view(engine, NAME, &view));
 
     double *weights = NULL;
-    if (route->weights[SIDE_OUT]) {
+    if (selection->weights[SIDE_OUT]) {
         TRY(ALLOCATE(engine->arena, weights, view->starts[projection->owned]));
         Joining joining = {
-            projection, {route->weights[SIDE_OUT], route->weights[SIDE_IN]}, weights};
+            projection, {selection->weights[SIDE_OUT], selection->weights[SIDE_IN]}, weights};
         TRY(engine_visit(engine, projection->owned, join_weights, &joining, NULL, 0));
-        arena_release(route->weights[SIDE_OUT]);
-        arena_release(route->weights[SIDE_IN]);
+        arena_release(selection->weights[SIDE_OUT]);
+        arena_release(selection->weights[SIDE_IN]);
     }
-    *route = (Route){DIRECTION_OUT, .weights = {weights}, .view = view};
+    *selection = (EdgeSelection){DIRECTION_OUT, .weights = {weights}, .view = view};
     meter_enter(engine->context, phase);
     return true;
 }

@@ -64,7 +64,7 @@ static bool build_side(Links *links, Side side, Adjacency *rows) {
         }
     }
     links->marks[side] = marks;
-    links->route.weights[side] = weights;
+    links->selection.weights[side] = weights;
     arena_close(links->mail[side]->arena);
     return true;
 }
@@ -72,7 +72,7 @@ static bool build_side(Links *links, Side side, Adjacency *rows) {
 bool links_finish(Links *links) {
     Adjacency *sides;
     TRY(ALLOCATE_ZEROED(links->engine->arena, sides, SIDES));
-    links->route = (Route){DIRECTION_OUT, .view = sides};
+    links->selection = (EdgeSelection){DIRECTION_OUT, .view = sides};
     return build_side(links, SIDE_OUT, &sides[SIDE_OUT]) &&
            build_side(links, SIDE_IN, &sides[SIDE_IN]);
 }

@@ -1,9 +1,9 @@
 /* A view whose edges a program chooses one by one, and may turn around or repeat. */
 #pragma once
 
+#include "compute/edge_selection.h"
 #include "compute/engine.h"
 #include "compute/mail.h"
-#include "compute/route.h"
 
 /* Which edge of the projection joins a vertex to a neighbour: twice its place in the row of its
  * source, plus 1 if that source is the neighbour. */
@@ -21,8 +21,8 @@ typedef struct Links {
     bool weighted;
     Mail *mail[SIDES];
 
-    /* Once it is finished. The route leads out, and its view has both sides. */
-    Route route;
+    /* Once it is finished. The edge selection leads out, and its view has both sides. */
+    EdgeSelection selection;
     const EdgeMark *marks[SIDES];
 } Links;
 

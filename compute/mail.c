@@ -66,8 +66,8 @@ bool mail_read(Mail *mail, size_t size, MailReader *reader, void *program) {
     TRY(mail_deliver(mail, &incoming));
     for (int rank = 0; rank < context->ranks; rank++) {
         Reading reading = {reader, program, incoming[rank].data, size, rank};
-        TRY(threads_run_ranges(context, incoming[rank].length / size, context->grain.batch_rows,
-                               read_range, &reading));
+        TRY(threads_run_ranges(context, incoming[rank].length / size,
+                               context->chunk_sizes.batch_rows, read_range, &reading));
     }
     return true;
 }

@@ -26,7 +26,8 @@ static bool order_vertices(Engine *engine, Arena *arena, Orienting *job) {
     TRY(ALLOCATE(arena, orientation->vertices, locals) &&
         ALLOCATE(arena, orientation->positions, locals));
     for (VertexIndex vertex = 0; vertex < mirrors->owned; vertex++) {
-        job->degrees[vertex] = route_edges(&(Route){DIRECTION_BOTH}, job->projection, vertex);
+        job->degrees[vertex] =
+            edge_selection_edges(&(EdgeSelection){DIRECTION_BOTH}, job->projection, vertex);
     }
     TRY(engine_update_mirrors(engine, job->degrees, sizeof *job->degrees));
 
@@ -92,7 +93,7 @@ static bool orient(Engine *engine, Arena *arena, Orientation *orientation) {
     TRY(order_vertices(engine, arena, &job) && cut_positions(engine, &job));
     arena_release(job.degrees);
     TRY(view_build_simple(engine, arena, orientation->positions, &orientation->above) &&
-        crowns_build(engine, arena, &orientation->above.rows, &orientation->crowns));
+        hub_bitmaps_build(engine, arena, &orientation->above.rows, &orientation->hub_bitmaps));
 
     TRY(ALLOCATE_ZEROED(arena, orientation->below, locals + 2));
     TRY(threads_run(engine->context, job.cuts.count - 1, transpose_stretch, &job));

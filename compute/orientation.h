@@ -5,7 +5,7 @@
  * first. "Above" means at a lower position. */
 #pragma once
 
-#include "compute/crowns.h"
+#include "compute/hub_bitmaps.h"
 #include "compute/view.h"
 
 /* An owned vertex that has a given vertex above it, after `before` others. The first of a
@@ -16,11 +16,11 @@ typedef struct Approach {
 } Approach;
 
 typedef struct Orientation {
-    uint32_t *positions;   /* By local vertex. */
-    VertexIndex *vertices; /* By position. */
-    SimpleRows above;      /* By owned vertex, the positions of the neighbours above it. */
-    Crowns crowns;         /* Of those rows. */
-    EdgeIndex *below;      /* By position, and one more: where its approaches begin. */
+    uint32_t *positions;    /* By local vertex. */
+    VertexIndex *vertices;  /* By position. */
+    SimpleRows above;       /* By owned vertex, the positions of the neighbours above it. */
+    HubBitmaps hub_bitmaps; /* Of those rows. */
+    EdgeIndex *below;       /* By position, and one more: where its approaches begin. */
     Approach *approaches;
 } Orientation;
 

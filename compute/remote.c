@@ -85,21 +85,23 @@ bool remote_read(Engine *engine, const int64_t *words, Handles handles, int64_t 
     return reply(&requests, replies, handles.count, (uint64_t *)found);
 }
 
-bool remote_degrees(Engine *engine, const Route *route, Handles handles, uint64_t *found) {
+bool remote_degrees(Engine *engine, const EdgeSelection *selection, Handles handles,
+                    uint64_t *found) {
     Requests requests;
     uint64_t *replies;
     TRY(request(engine, handles, &requests) &&
         ALLOCATE(requests.arena, replies, requests.received.count));
     for (size_t i = 0; i < requests.received.count; i++) {
-        replies[i] = route_edges(route, engine->projection, requests.received.items[i]);
+        replies[i] =
+            edge_selection_edges(selection, engine->projection, requests.received.items[i]);
     }
     return reply(&requests, replies, handles.count, found);
 }
 
-static bool list_neighbours(Arena *arena, const Projection *projection, const Route *route,
-                            VertexIndex vertex, Words *list) {
-    for (size_t i = 0; i < route_slices(route); i++) {
-        Slice slice = route_slice(route, projection, vertex, i);
+static bool list_neighbours(Arena *arena, const Projection *projection,
+                            const EdgeSelection *selection, VertexIndex vertex, Words *list) {
+    for (size_t i = 0; i < edge_selection_slices(selection); i++) {
+        Slice slice = edge_selection_slice(selection, projection, vertex, i);
         TRY(VECTOR_RESERVE(arena, list, slice.count));
         for (size_t k = 0; k < slice.count; k++) {
             ASSUME(list->items);
@@ -110,8 +112,8 @@ static bool list_neighbours(Arena *arena, const Projection *projection, const Ro
     return true;
 }
 
-bool remote_neighbours(Engine *engine, const Route *route, Handles handles, const uint64_t *degrees,
-                       uint64_t *starts, Words *neighbours) {
+bool remote_neighbours(Engine *engine, const EdgeSelection *selection, Handles handles,
+                       const uint64_t *degrees, uint64_t *starts, Words *neighbours) {
     int ranks = engine->context->ranks;
     Requests requests;
     uint64_t *by_place;
@@ -131,7 +133,7 @@ bool remote_neighbours(Engine *engine, const Route *route, Handles handles, cons
     Words replies = {0};
     for (size_t rank = 0, i = 0; rank < (size_t)ranks; rank++) {
         for (; i < requests.received_starts[rank + 1]; i++) {
-            TRY(list_neighbours(requests.arena, engine->projection, route,
+            TRY(list_neighbours(requests.arena, engine->projection, selection,
                                 requests.received.items[i], &replies));
         }
         requests.received_starts[rank + 1] = replies.count;

@@ -2,27 +2,27 @@
 
 #include "base/cluster.h"
 #include "base/threads.h"
-#include "compute/backlog.h"
 #include "compute/mail.h"
+#include "compute/row_buffer.h"
 
 enum {
     RUN_BATCHES = 32,
-    ROUND_PARCELS = 32, /* For each thread, between two exchanges. */
+    ROUND_BATCHES = 32, /* For each thread, between two exchanges. */
     SAMPLES_PER_RANK = 64,
 };
 
 /* The best rows that one thread has seen. */
 typedef struct Leaders {
-    Backlog *candidates;
+    RowBuffer *candidates;
     Batch *best; /* In order. Once they are enough, nothing after their last is a candidate. */
     bool enough;
 } Leaders;
 
 /* A sorted run, being merged. */
 typedef struct Run {
-    size_t first; /* Of the unsorted parcels that it is made of. */
+    size_t first; /* Of the unsorted packed batches that it is made of. */
     size_t end;
-    Backlog *sorted;
+    RowBuffer *sorted;
     size_t taken;
     Batch *batch;
     size_t row;
@@ -33,7 +33,7 @@ struct Sorter {
     Context *context;
     SortPlan plan;
     Leaders *leaders; /* By thread; NULL if all rows are kept. */
-    Backlog *backlog;
+    RowBuffer *row_buffer;
 
     Batch *splitters; /* Rank r + 1 begins at the row r. */
     Mail *mail;
@@ -45,13 +45,13 @@ struct Sorter {
 };
 
 static bool prepare(Sorter *sorter) {
-    TRY(sorter->backlog = backlog_open(sorter->arena));
+    TRY(sorter->row_buffer = row_buffer_open(sorter->arena));
     if (sorter->plan.keep == 0 || sorter->plan.keep > SORTER_MOST_KEPT) {
         return true;
     }
     TRY(ALLOCATE_ZEROED(sorter->arena, sorter->leaders, (size_t)sorter->context->threads));
     for (int thread = 0; thread < sorter->context->threads; thread++) {
-        TRY(sorter->leaders[thread].candidates = backlog_open(sorter->arena));
+        TRY(sorter->leaders[thread].candidates = row_buffer_open(sorter->arena));
     }
     return true;
 }
@@ -72,18 +72,18 @@ static void copy_row(Batch *to, size_t to_row, const Batch *from, size_t from_ro
     }
 }
 
-/* Takes parcels out of a backlog into one batch, and lists its rows in order. */
-static bool join_sorted(const Sorter *sorter, Backlog *backlog, size_t first, size_t end,
+/* Takes packed batches out of a row buffer into one batch, and lists its rows in order. */
+static bool join_sorted(const Sorter *sorter, RowBuffer *row_buffer, size_t first, size_t end,
                         Batch **joined, uint32_t **rows) {
     size_t count = 0;
     for (size_t i = first; i < end; i++) {
-        count += parcel_rows(backlog->parcels.items[i]);
+        count += packed_batch_rows(row_buffer->packed_batches.items[i]);
     }
     TRY((*joined = batch_open(sorter->arena, NULL, count)) &&
         batch_new_lanes(*joined, sorter->plan.lanes));
     for (size_t i = first, filled = 0; i < end; i++) {
         Batch *part;
-        TRY(part = backlog_take(backlog, i, (*joined)->arena));
+        TRY(part = row_buffer_take(row_buffer, i, (*joined)->arena));
         for (size_t row = 0; row < part->count; row++) {
             copy_row(*joined, filled++, part, row);
         }
@@ -96,10 +96,10 @@ static bool join_sorted(const Sorter *sorter, Backlog *backlog, size_t first, si
 }
 
 static bool prune(Sorter *sorter, Leaders *leaders) {
-    TRY(!leaders->best || backlog_add(leaders->candidates, leaders->best, sorter->plan.lanes));
+    TRY(!leaders->best || row_buffer_add(leaders->candidates, leaders->best, sorter->plan.lanes));
     batch_release(leaders->best);
     uint32_t *rows;
-    TRY(join_sorted(sorter, leaders->candidates, 0, leaders->candidates->parcels.count,
+    TRY(join_sorted(sorter, leaders->candidates, 0, leaders->candidates->packed_batches.count,
                     &leaders->best, &rows));
     size_t kept = 0;
     uint64_t bulk = 0;
@@ -109,12 +109,12 @@ static bool prune(Sorter *sorter, Leaders *leaders) {
     leaders->enough = bulk >= sorter->plan.keep;
     arena_close(leaders->candidates->arena);
     return batch_select(leaders->best, rows, kept) &&
-           (leaders->candidates = backlog_open(sorter->arena));
+           (leaders->candidates = row_buffer_open(sorter->arena));
 }
 
 bool sorter_add(Sorter *sorter, int thread, Batch *batch) {
     if (!sorter->leaders) {
-        return backlog_add(sorter->backlog, batch, sorter->plan.lanes);
+        return row_buffer_add(sorter->row_buffer, batch, sorter->plan.lanes);
     }
     Leaders *leaders = &sorter->leaders[thread];
     uint32_t *rows;
@@ -126,7 +126,7 @@ bool sorter_add(Sorter *sorter, int thread, Batch *batch) {
             rows[count++] = row;
         }
     }
-    TRY(backlog_add_rows(leaders->candidates, batch, sorter->plan.lanes, rows, count));
+    TRY(row_buffer_add_rows(leaders->candidates, batch, sorter->plan.lanes, rows, count));
     return leaders->candidates->rows < 2 * sorter->plan.keep || prune(sorter, leaders);
 }
 
@@ -138,17 +138,17 @@ bool sorter_leaders(Sorter *sorter, int thread, const Batch **best) {
 }
 
 static bool take_sample(Sorter *sorter, uint64_t stride, Buffer *sample) {
-    uint64_t next = SMALLER(stride, sorter->backlog->rows) / 2;
-    VECTOR_EACH(parcel, &sorter->backlog->parcels) {
-        size_t count = parcel_rows(*parcel);
+    uint64_t next = SMALLER(stride, sorter->row_buffer->rows) / 2;
+    VECTOR_EACH(packed_batch, &sorter->row_buffer->packed_batches) {
+        size_t count = packed_batch_rows(*packed_batch);
         if (next < count) {
             Batch *batch;
             Indexes rows = {0};
-            TRY(batch = parcel_unpack(sample->arena, *parcel));
+            TRY(batch = packed_batch_unpack(sample->arena, *packed_batch));
             for (; next < count; next += stride) {
                 TRY(VECTOR_PUSH(batch->arena, &rows, (uint32_t)next));
             }
-            TRY(parcel_pack(sample, batch, sorter->plan.lanes, rows.items, rows.count));
+            TRY(packed_batch_pack(sample, batch, sorter->plan.lanes, rows.items, rows.count));
             batch_release(batch);
         }
         next -= count;
@@ -158,19 +158,19 @@ static bool take_sample(Sorter *sorter, uint64_t stride, Buffer *sample) {
 
 static bool choose_splitters(Sorter *sorter, uint64_t total) {
     size_t ranks = (size_t)sorter->context->ranks;
-    Backlog *samples;
-    TRY(samples = backlog_open(sorter->arena));
+    RowBuffer *samples;
+    TRY(samples = row_buffer_open(sorter->arena));
     Buffer sample = {samples->arena};
     Text *all;
     TRY(take_sample(sorter, divide_up(total, SAMPLES_PER_RANK * ranks), &sample));
     TRY(cluster_gather_all(samples->arena, buffer_text(&sample), &all));
     for (size_t rank = 0; rank < ranks; rank++) {
-        TRY(backlog_add_parcels(samples, all[rank]));
+        TRY(row_buffer_add_packed(samples, all[rank]));
     }
 
     uint32_t *rows;
     uint32_t *chosen;
-    TRY(join_sorted(sorter, samples, 0, samples->parcels.count, &sorter->splitters, &rows));
+    TRY(join_sorted(sorter, samples, 0, samples->packed_batches.count, &sorter->splitters, &rows));
     TRY(ALLOCATE(samples->arena, chosen, ranks));
     for (size_t rank = 1; rank < ranks; rank++) {
         chosen[rank - 1] = rows[sorter->splitters->count * rank / ranks];
@@ -195,11 +195,11 @@ static int count_splitters(const Sorter *sorter, const Batch *batch, size_t row,
     return low;
 }
 
-static bool deal_parcel(void *job, size_t index, int thread) {
+static bool deal_packed_batch(void *job, size_t index, int thread) {
     Sorter *sorter = job;
     Batch *batch;
     Indexes *rows;
-    TRY(batch = backlog_take(sorter->backlog, sorter->dealt + index, sorter->arena));
+    TRY(batch = row_buffer_take(sorter->row_buffer, sorter->dealt + index, sorter->arena));
     TRY(ALLOCATE_ZEROED(batch->arena, rows, (size_t)sorter->context->ranks));
     for (uint32_t row = 0; row < batch->count; row++) {
         /* Rows that tie with splitters are spread over the ranks between them. */
@@ -209,8 +209,8 @@ static bool deal_parcel(void *job, size_t index, int thread) {
     }
     for (int rank = 0; rank < sorter->context->ranks; rank++) {
         TRY(rows[rank].count == 0 ||
-            parcel_pack(mail_box(sorter->mail, thread, rank), batch, sorter->plan.lanes,
-                        rows[rank].items, rows[rank].count));
+            packed_batch_pack(mail_box(sorter->mail, thread, rank), batch, sorter->plan.lanes,
+                              rows[rank].items, rows[rank].count));
     }
     batch_release(batch);
     return true;
@@ -218,30 +218,30 @@ static bool deal_parcel(void *job, size_t index, int thread) {
 
 static bool redistribute(Sorter *sorter) {
     Context *context = sorter->context;
-    size_t stride = (size_t)context->threads * ROUND_PARCELS;
-    size_t parcels = sorter->backlog->parcels.count;
-    Reducer sizes[] = {{REDUCE_SUM, .word = sorter->backlog->rows},
-                       {REDUCE_MAX, .word = divide_up(parcels, stride)}};
+    size_t stride = (size_t)context->threads * ROUND_BATCHES;
+    size_t packed_batches = sorter->row_buffer->packed_batches.count;
+    Reducer sizes[] = {{REDUCE_SUM, .word = sorter->row_buffer->rows},
+                       {REDUCE_MAX, .word = divide_up(packed_batches, stride)}};
     TRY(cluster_reduce(context, sizes, LENGTH(sizes)));
     if (sizes[0].word == 0) {
         return true;
     }
-    Backlog *received;
+    RowBuffer *received;
     TRY(choose_splitters(sorter, sizes[0].word));
-    TRY((received = backlog_open(sorter->arena)) &&
-        (sorter->mail = mail_open(sorter->backlog->arena)));
+    TRY((received = row_buffer_open(sorter->arena)) &&
+        (sorter->mail = mail_open(sorter->row_buffer->arena)));
     for (uint64_t round = 0; round < sizes[1].word; round++) {
-        size_t count = SMALLER(stride, parcels - sorter->dealt);
+        size_t count = SMALLER(stride, packed_batches - sorter->dealt);
         Text *incoming;
-        TRY(threads_run(context, count, deal_parcel, sorter) &&
+        TRY(threads_run(context, count, deal_packed_batch, sorter) &&
             mail_deliver(sorter->mail, &incoming));
         sorter->dealt += count;
         for (int rank = 0; rank < context->ranks; rank++) {
-            TRY(backlog_add_parcels(received, incoming[rank]));
+            TRY(row_buffer_add_packed(received, incoming[rank]));
         }
     }
-    arena_close(sorter->backlog->arena);
-    sorter->backlog = received;
+    arena_close(sorter->row_buffer->arena);
+    sorter->row_buffer = received;
     return true;
 }
 
@@ -249,21 +249,21 @@ static bool sort_run(void *job, size_t index, int thread) {
     (void)thread;
     Sorter *sorter = job;
     Run *run = &sorter->runs.items[index];
-    size_t stride = sorter->context->grain.batch_rows;
+    size_t stride = sorter->context->chunk_sizes.batch_rows;
     Batch *joined;
     uint32_t *rows;
-    TRY(join_sorted(sorter, sorter->backlog, run->first, run->end, &joined, &rows));
-    TRY(run->sorted = backlog_open(sorter->arena));
+    TRY(join_sorted(sorter, sorter->row_buffer, run->first, run->end, &joined, &rows));
+    TRY(run->sorted = row_buffer_open(sorter->arena));
     for (size_t done = 0; done < joined->count; done += stride) {
-        TRY(backlog_add_rows(run->sorted, joined, sorter->plan.lanes, rows + done,
-                             SMALLER(stride, joined->count - done)));
+        TRY(row_buffer_add_rows(run->sorted, joined, sorter->plan.lanes, rows + done,
+                                SMALLER(stride, joined->count - done)));
     }
     uint64_t bulk = batch_bulk(joined);
     for (uint_fast64_t old = sorter->bulk;
          !atomic_compare_exchange_weak(&sorter->bulk, &old, add_saturating(old, bulk));) {
     }
     batch_release(joined);
-    return (run->batch = backlog_take(run->sorted, run->taken++, sorter->arena));
+    return (run->batch = row_buffer_take(run->sorted, run->taken++, sorter->arena));
 }
 
 /* Of equal rows, that of the earlier run goes first. */
@@ -286,12 +286,12 @@ static void sift_down(Sorter *sorter, size_t place) {
 }
 
 static bool sort_runs(Sorter *sorter) {
-    const Backlog *backlog = sorter->backlog;
-    for (size_t end = 0; end < backlog->parcels.count;) {
+    const RowBuffer *row_buffer = sorter->row_buffer;
+    for (size_t end = 0; end < row_buffer->packed_batches.count;) {
         Run run = {end};
-        for (size_t rows = 0; end < backlog->parcels.count &&
-                              rows < sorter->context->grain.batch_rows * RUN_BATCHES;) {
-            rows += parcel_rows(backlog->parcels.items[end++]);
+        for (size_t rows = 0; end < row_buffer->packed_batches.count &&
+                              rows < sorter->context->chunk_sizes.batch_rows * RUN_BATCHES;) {
+            rows += packed_batch_rows(row_buffer->packed_batches.items[end++]);
         }
         run.end = end;
         TRY(VECTOR_PUSH(sorter->arena, &sorter->runs, run));
@@ -310,14 +310,14 @@ bool sorter_finish(Sorter *sorter, SortTotals *totals) {
     Context *context = sorter->context;
     for (int thread = 0; sorter->leaders && thread < context->threads; thread++) {
         TRY(prune(sorter, &sorter->leaders[thread]));
-        TRY(backlog_add(sorter->backlog, sorter->leaders[thread].best, sorter->plan.lanes));
+        TRY(row_buffer_add(sorter->row_buffer, sorter->leaders[thread].best, sorter->plan.lanes));
     }
     TRY(sorter->plan.local || context->ranks == 1 || redistribute(sorter));
     TRY(sort_runs(sorter));
 
-    uint64_t mine[] = {sorter->backlog->rows, sorter->bulk};
+    uint64_t mine[] = {sorter->row_buffer->rows, sorter->bulk};
     uint64_t *all;
-    arena_close(sorter->backlog->arena);
+    arena_close(sorter->row_buffer->arena);
     TRY(ALLOCATE(sorter->arena, all, 2 * (size_t)context->ranks));
     TRY(cluster_gather_fixed(context, mine, sizeof mine, all));
     *totals = (SortTotals){0};
@@ -337,8 +337,8 @@ static bool advance(Sorter *sorter) {
     if (++run->row == run->batch->count) {
         batch_release(run->batch);
         run->row = 0;
-        if (run->taken < run->sorted->parcels.count) {
-            TRY(run->batch = backlog_take(run->sorted, run->taken++, sorter->arena));
+        if (run->taken < run->sorted->packed_batches.count) {
+            TRY(run->batch = row_buffer_take(run->sorted, run->taken++, sorter->arena));
         } else {
             sorter->heap.items[0] = sorter->heap.items[--sorter->heap.count];
         }
@@ -354,7 +354,7 @@ bool sorter_next(Sorter *sorter, Arena *parent, Batch **batch) {
     if (sorter->heap.count == 0) {
         return true;
     }
-    size_t most = sorter->context->grain.batch_rows;
+    size_t most = sorter->context->chunk_sizes.batch_rows;
     Batch *merged;
     TRY((merged = batch_open(parent, NULL, most)) && batch_new_lanes(merged, sorter->plan.lanes));
     for (merged->count = 0; merged->count < most && sorter->heap.count; merged->count++) {

@@ -257,7 +257,7 @@ static bool build_tiles(Tiling *tiling) {
     size_t count = (tiles->senders.count - 1) * (tiles->receivers.count - 1);
     Reducer sums[] = {{REDUCE_SUM, .word = edges}, {REDUCE_SUM, .word = count}};
     TRY(cluster_reduce(context, sums, LENGTH(sums)));
-    size_t least = context->grain.tile_edges;
+    size_t least = context->chunk_sizes.tile_edges;
     if (sums[0].word / (uint64_t)context->ranks < least ||
         sums[0].word < sums[1].word * SMALLER(least, SMALLEST_TILE)) {
         return true;

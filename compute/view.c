@@ -111,7 +111,7 @@ bool view_build_simple(Engine *engine, Arena *arena, const uint32_t *positions,
     *simple = (SimpleRows){0};
     TRY(simple->rows.starts = ALLOCATE_ZEROED(arena, starts, (size_t)projection->owned + 1));
     TRY((job.scratch = arena_child(arena)) &&
-        cut_stretches(&job, context->grain.batch_rows * EDGES_PER_BATCH_ROW));
+        cut_stretches(&job, context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW));
     TRY(threads_run(context, job.stretches.count, simplify_stretch, &job));
 
     for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
@@ -139,7 +139,7 @@ static bool build_both_sides(Engine *engine, Arena *arena, Adjacency *sides) {
 }
 
 static bool find_view(Engine *engine, const char *name,
-                      bool (*build)(Engine *, Arena *, Adjacency *), Route *route) {
+                      bool (*build)(Engine *, Arena *, Adjacency *), EdgeSelection *selection) {
     Adjacency *sides = projection_derived(engine->projection, name);
     if (!sides) {
         Phase phase = meter_enter(engine->context, PHASE_PROJECT);
@@ -148,24 +148,24 @@ static bool find_view(Engine *engine, const char *name,
         TRY(build(engine, arena, sides) && projection_keep(engine->projection, name, arena, sides));
         meter_enter(engine->context, phase);
     }
-    route->view = sides;
+    selection->view = sides;
     return true;
 }
 
-bool view_simple(Engine *engine, Route *route) {
-    *route = (Route){DIRECTION_OUT};
+bool view_simple(Engine *engine, EdgeSelection *selection) {
+    *selection = (EdgeSelection){DIRECTION_OUT};
     return projection_require(engine->projection, DIRECTION_BOTH) &&
-           find_view(engine, "simple graph", build_simple, route);
+           find_view(engine, "simple graph", build_simple, selection);
 }
 
-bool view_reverse(Engine *engine, Route *route) {
+bool view_reverse(Engine *engine, EdgeSelection *selection) {
     Projection *projection = engine->projection;
-    TRY(route->view || projection_require(projection, route->direction));
-    route->direction = direction_reverse(route->direction);
-    if (route->view) {
+    TRY(selection->view || projection_require(projection, selection->direction));
+    selection->direction = direction_reverse(selection->direction);
+    if (selection->view) {
         return true;
     }
-    return route->direction & ~projection->direction
-               ? find_view(engine, "both sides", build_both_sides, route)
-               : projection_require(projection, route->direction);
+    return selection->direction & ~projection->direction
+               ? find_view(engine, "both sides", build_both_sides, selection)
+               : projection_require(projection, selection->direction);
 }

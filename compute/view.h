@@ -2,16 +2,16 @@
  * here is collective, and charged to the project phase. */
 #pragma once
 
+#include "compute/edge_selection.h"
 #include "compute/engine.h"
-#include "compute/route.h"
 
-/* Makes `route` lead from each vertex to each of its other neighbours once: direction, labels,
+/* Makes `selection` lead from each vertex to each of its other neighbours once: direction, labels,
  * self-loops and parallel edges are gone. Its rows are those of the out side. */
-MUST_CHECK bool view_simple(Engine *engine, Route *route);
+MUST_CHECK bool view_simple(Engine *engine, EdgeSelection *selection);
 
-/* Turns a route without weights around. If the projection was made without the side that this
- * takes, the route gets a view that has it. */
-MUST_CHECK bool view_reverse(Engine *engine, Route *route);
+/* Turns an edge selection without weights around. If the projection was made without the side that
+ * this takes, the edge selection gets a view that has it. */
+MUST_CHECK bool view_reverse(Engine *engine, EdgeSelection *selection);
 
 typedef struct SimpleRows {
     Adjacency rows; /* Each ascends. */

@@ -149,10 +149,10 @@ bool weights_of_vertices(Engine *engine, const Weighting *weighting, const doubl
     return true;
 }
 
-bool weights_of_edges(Engine *engine, const Weighting *weighting, Route *route) {
+bool weights_of_edges(Engine *engine, const Weighting *weighting, EdgeSelection *selection) {
     Projection *projection = engine->projection;
     TRY(check_names(projection, KIND_EDGE, &weighting->names));
-    TRY(projection_require(projection, route->direction));
+    TRY(projection_require(projection, selection->direction));
     if (weighting->names.count == 0) {
         return true;
     }
@@ -161,9 +161,10 @@ bool weights_of_edges(Engine *engine, const Weighting *weighting, Route *route) 
     TRY(projection_require_edges(projection, DIRECTION_NONE));
     TRY(ALLOCATE_ZEROED(engine->arena, out, projection_edges(projection, SIDE_OUT)));
     TRY(add_up(engine, KIND_EDGE, weighting, projection_edges(projection, SIDE_OUT), out));
-    route->weights[SIDE_OUT] = out;
-    TRY(!direction_has(route->direction, SIDE_IN) ||
-        (route->weights[SIDE_IN] = transpose_items(projection, engine->arena, out, sizeof *out)));
+    selection->weights[SIDE_OUT] = out;
+    TRY(!direction_has(selection->direction, SIDE_IN) ||
+        (selection->weights[SIDE_IN] =
+             transpose_items(projection, engine->arena, out, sizeof *out)));
     meter_enter(engine->context, phase);
     return true;
 }

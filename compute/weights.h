@@ -1,8 +1,8 @@
 /* Properties as users name them, and numeric ones as plain arrays of doubles, for kernels. */
 #pragma once
 
+#include "compute/edge_selection.h"
 #include "compute/engine.h"
-#include "compute/route.h"
 
 /* A property as users name it: "p", or "@schema.p". */
 typedef struct PropertyName {
@@ -26,5 +26,7 @@ typedef struct Weighting {
 MUST_CHECK bool weights_of_vertices(Engine *engine, const Weighting *weighting,
                                     const double **weights);
 
-/* Collective. Brings the route's sides into memory and, if there are names, sets its weights. */
-MUST_CHECK bool weights_of_edges(Engine *engine, const Weighting *weighting, Route *route);
+/* Collective. Brings the edge selection's sides into memory and, if there are names, sets its
+ * weights. */
+MUST_CHECK bool weights_of_edges(Engine *engine, const Weighting *weighting,
+                                 EdgeSelection *selection);

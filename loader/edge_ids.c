@@ -10,7 +10,7 @@ enum {
 
 typedef struct Claims {
     const Snapshot *snapshot;
-    Ledger *ledger;
+    LoadReport *report;
     const LoadOptions *options;
     Arena *arena;
 
@@ -28,8 +28,8 @@ static bool reject(const Claims *claims, const Record *record, const char *place
         claims->arena, "edge %s %s%s%s", id_describe(claims->arena, record->id), place,
         claims->options->mode == LOAD_INSERT ? "; " : " with another schema or other ends",
         claims->options->mode == LOAD_INSERT ? claims->options->repeat_advice : "");
-    return reason && ledger_reject(claims->ledger, KIND_EDGE, record->label.data,
-                                   (Reject){record->origin, reason});
+    return reason && load_report_reject(claims->report, KIND_EDGE, record->label.data,
+                                        (Reject){record->origin, reason});
 }
 
 static bool has_key(const Record *record, Text key) {
@@ -63,7 +63,7 @@ static bool settle_repeat(const Claims *claims, Record *first, const Record *lat
     }
     char place[LONGEST_PLACE];
     const char *given;
-    ledger_place(claims->ledger, first->origin, place);
+    load_report_place(claims->report, first->origin, place);
     return (given = arena_format(claims->arena, "was already given at %s", place)) &&
            reject(claims, later, given);
 }
@@ -146,9 +146,9 @@ static bool look_up_ends(Claims *claims) {
            cluster_reduce_words(arena_context(claims->arena), REDUCE_MIN, claims->uuids, count);
 }
 
-bool edge_ids_settle(Commit *commit, Ledger *ledger, const LoadOptions *options, Arena *arena,
+bool edge_ids_settle(Commit *commit, LoadReport *report, const LoadOptions *options, Arena *arena,
                      Records *records) {
-    Claims claims = {commit->base, ledger, options, arena, {{arena}}, .ends = {{arena}}};
+    Claims claims = {commit->base, report, options, arena, {{arena}}, .ends = {{arena}}};
     TRY(list_claims(&claims, records));
     size_t count = claims.firsts.count;
     if (count == 0) {

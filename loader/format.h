@@ -2,7 +2,7 @@
  * decompressing, decoding, and sharing the text out among ranks and threads). */
 #pragma once
 
-#include "loader/intake.h"
+#include "loader/appender.h"
 #include "loader/load.h"
 
 /* The flags that apply to one file. Any may be NULL. */
@@ -21,7 +21,7 @@ typedef struct FileOptions {
 typedef struct Source {
     const char *path;
     const char *name; /* Its last part, in lower case and without the ending of a compression. */
-    uint32_t number;  /* In the ledger; see origin_of. */
+    uint32_t number;  /* In the load report; see origin_of. */
     FileOptions options;
     bool is_pipe; /* Only rank 0 can read it, and only once. */
 } Source;
@@ -59,11 +59,11 @@ typedef struct Reader {
     size_t skipped; /* Bytes of the head that `open` has dealt with: titles and the header. */
     void *state;
 
-    /* Local. Puts the records of a piece into the intake. Pieces that were cut at lines hold whole
-     * records, and are read by many threads at once, so `state` must not change. Pieces of a file
-     * that splits nowhere come one after another, to one intake, cut at any byte. The text has
-     * not been checked to be valid UTF-8. `scratch` is cleared after the piece. */
-    bool (*read)(void *state, Piece piece, Intake *intake, Arena *scratch);
+    /* Local. Puts the records of a piece into the appender. Pieces that were cut at lines hold
+     * whole records, and are read by many threads at once, so `state` must not change. Pieces of a
+     * file that splits nowhere come one after another, to one appender, cut at any byte. The text
+     * has not been checked to be valid UTF-8. `scratch` is cleared after the piece. */
+    bool (*read)(void *state, Piece piece, Appender *appender, Arena *scratch);
 
     char separator; /* Of cells, for SPLIT_QUOTED_LINES: a quote counts only where one begins. */
 
@@ -79,6 +79,6 @@ typedef struct Format {
 
     /* Local, on all ranks with the same head, which is the `whole` file if that is short. What it
      * allocates in `arena` lasts until the file has been read. */
-    bool (*open)(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
+    bool (*open)(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
                  Reader *reader);
 } Format;

@@ -1,10 +1,10 @@
 #include "loader/load.h"
 
 #include "base/budget.h"
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
-#include "base/watch.h"
 #include "loader/load_cells.h"
 #include "loader/load_shard.h"
 
@@ -23,9 +23,9 @@ typedef bool ShardTask(Load *load, LoadShard *shard, Arena *scratch);
 struct Load {
     Arena *arena;
     Commit *commit;
-    Ledger *ledger;
+    LoadReport *report;
     LoadOptions options;
-    Intake **intakes; /* By thread. */
+    Appender **appenders; /* By thread. */
     Spill *spill;
     Shuffle *arriving[ELEMENT_KINDS]; /* Vertices by id, and edges by the id of their target. */
     Shuffle *by_source;
@@ -54,34 +54,35 @@ static bool open_parts(Load *load) {
         TRY(load->arriving[kind] = shuffle_open(arena, sharding, load->spill));
     }
     TRY(load->by_source = shuffle_open(arena, sharding, load->spill));
-    TRY(ALLOCATE(arena, load->intakes, (size_t)context->threads));
+    TRY(ALLOCATE(arena, load->appenders, (size_t)context->threads));
     TRY(ALLOCATE_ZEROED(arena, load->scratches, (size_t)context->threads));
     for (int thread = 0; thread < context->threads; thread++) {
-        TRY(load->intakes[thread] = intake_open(arena, load->ledger, load->commit, load->arriving));
+        TRY(load->appenders[thread] =
+                appender_open(arena, load->report, load->commit, load->arriving));
     }
     TRY(ALLOCATE(arena, load->shards, sharding.shards));
     for (uint32_t shard = 0; shard < sharding.shards; shard++) {
         if (shard_writer(context, shard) == context->rank) {
             load->shards[load->shard_count++] =
-                (LoadShard){load->commit, load->ledger, &load->options, shard,
+                (LoadShard){load->commit, load->report, &load->options, shard,
                             .parked = pile_empty(arena, load->spill)};
         }
     }
     return true;
 }
 
-Load *load_begin(Commit *commit, Ledger *ledger, LoadOptions options) {
+Load *load_begin(Commit *commit, LoadReport *report, LoadOptions options) {
     Arena *arena = arena_child(commit->arena);
     Load *load;
     if (!arena || !ALLOCATE(arena, load, 1)) {
         return NULL;
     }
-    *load = (Load){arena, commit, ledger, options};
+    *load = (Load){arena, commit, report, options};
     return open_parts(load) ? load : NULL;
 }
 
-Intake *load_intake(Load *load, int thread) {
-    return load->intakes[thread];
+Appender *load_appender(Load *load, int thread) {
+    return load->appenders[thread];
 }
 
 bool load_flush(Load *load) {
@@ -96,18 +97,18 @@ static bool take_stock(Load *load) {
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         IdFence fence = {0};
         for (int thread = 0; thread < context->threads; thread++) {
-            id_fence_merge(&fence, load->intakes[thread]->fences[kind]);
-            saw_vertex.word |= load->intakes[thread]->saw_vertex;
+            id_fence_merge(&fence, load->appenders[thread]->fences[kind]);
+            saw_vertex.word |= load->appenders[thread]->saw_vertex;
         }
         TRY(commit_fence_ids(load->commit, kind, fence));
-        TRY(load_choose_readings(load->arena, load->intakes, kind, &load->readings[kind]));
+        TRY(load_choose_readings(load->arena, load->appenders, kind, &load->readings[kind]));
     }
     TRY(cluster_reduce(context, &saw_vertex, 1));
     if (load->options.dangling == DANGLING_USUAL) {
         load->options.dangling = saw_vertex.word ? DANGLING_FAIL : DANGLING_CREATE;
     }
     for (int thread = 0; thread < context->threads; thread++) {
-        arena_close(load->intakes[thread]->arena);
+        arena_close(load->appenders[thread]->arena);
     }
     return true;
 }
@@ -159,9 +160,9 @@ static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
     return true;
 }
 
-static bool drain_intake(void *job, size_t index, int thread) {
+static bool drain_appender(void *job, size_t index, int thread) {
     (void)thread;
-    return intake_drain(((Load *)job)->intakes[index]);
+    return appender_drain(((Load *)job)->appenders[index]);
 }
 
 static bool spill_shard(Load *load, LoadShard *shard, Arena *scratch) {
@@ -176,7 +177,7 @@ static bool run_lane(void *job, size_t lane, int thread) {
     (void)thread;
     Load *load = job;
     for (size_t index = load->next++; index < load->end; index = load->next++) {
-        TRY(watch_poll(arena_context(load->arena)) &&
+        TRY(cancellation_poll(arena_context(load->arena)) &&
             load->task(load, &load->shards[index], load->scratches[lane]));
     }
     return true;
@@ -255,12 +256,12 @@ static bool store_shards(Load *load) {
 
 bool load_finish(Load *load) {
     Context *context = arena_context(load->arena);
-    TRY(threads_run(context, (size_t)context->threads, drain_intake, load));
+    TRY(threads_run(context, (size_t)context->threads, drain_appender, load));
     TRY(load_flush(load) && take_stock(load));
-    ledger_be_patient(load->ledger);
+    load_report_be_patient(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 
-    if (!store_shards(load) || !ledger_settle(load->ledger) || !cluster_agree(context)) {
+    if (!store_shards(load) || !load_report_settle(load->report) || !cluster_agree(context)) {
         return budget_explain(context, "storing the largest shard needs up to", load->least_memory,
                               "raise --memory, or create the database with more --shards");
     }

@@ -9,7 +9,7 @@
  * than one shard. */
 #pragma once
 
-#include "loader/ledger.h"
+#include "loader/load_report.h"
 #include "store/commit.h"
 
 /* What happens to a record whose element exists. */
@@ -39,11 +39,11 @@ typedef struct LoadOptions {
 
 typedef struct Load Load;
 
-/* Local, on all ranks. The ledger hears what becomes of each record. */
-MUST_CHECK Load *load_begin(Commit *commit, Ledger *ledger, LoadOptions options);
+/* Local, on all ranks. The load report hears what becomes of each record. */
+MUST_CHECK Load *load_begin(Commit *commit, LoadReport *report, LoadOptions options);
 
 /* Local. Where a thread puts its records. */
-struct Intake *load_intake(Load *load, int thread);
+struct Appender *load_appender(Load *load, int thread);
 
 /* Collective. Sends on the records taken in so far. To bound memory, call it after every few
  * megabytes of input. */

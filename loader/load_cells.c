@@ -28,33 +28,33 @@ static bool merge_profiles(Arena *arena, Text packed, Dictionary *keys, Profiles
     return true;
 }
 
-static bool choose_reading(const Intake *intake, ElementKind kind, const char *key,
+static bool choose_reading(const Appender *appender, ElementKind kind, const char *key,
                            const CellProfile *profile, Reading *reading) {
-    const Ledger *ledger = intake->ledger;
-    *reading = cell_choose(profile, stored_types(intake->commit->next->elements[kind], key));
+    const LoadReport *report = appender->report;
+    *reading = cell_choose(profile, stored_types(appender->commit->next->elements[kind], key));
     const CellSample *doubt = &profile->first_doubt;
     if (!*reading) {
-        return ledger_fail(ledger, ERROR_INVALID, doubt->origin, "\"%s\" under \"%s\" %s",
-                           doubt->text, key, cell_doubt(profile->shared));
+        return load_report_fail(report, ERROR_INVALID, doubt->origin, "\"%s\" under \"%s\" %s",
+                                doubt->text, key, cell_doubt(profile->shared));
     }
 
     const CellSample *text = &profile->first_text;
     if (profile->texts && profile->texts * 2 <= profile->count) {
-        notify(arena_context(ledger->arena),
+        notify(arena_context(report->arena),
                "%s:%" PRIu64 ": \"%s\" makes all values of \"%s\" text, though %" PRIu64
                " of %" PRIu64 " could have another type",
-               ledger_source(ledger, text->origin), origin_line(text->origin), text->text, key,
+               load_report_source(report, text->origin), origin_line(text->origin), text->text, key,
                profile->count - profile->texts, profile->count);
     }
     return true;
 }
 
-bool load_choose_readings(Arena *arena, Intake *const *intakes, ElementKind kind,
+bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind kind,
                           KeyReadings *chosen) {
     Context *context = arena_context(arena);
     Buffer mine = {arena};
     for (int thread = 0; thread < context->threads; thread++) {
-        TRY(intake_pack_profiles(intakes[thread], kind, &mine));
+        TRY(appender_pack_profiles(appenders[thread], kind, &mine));
     }
     Text *all;
     Profiles profiles = {0};
@@ -68,7 +68,7 @@ bool load_choose_readings(Arena *arena, Intake *const *intakes, ElementKind kind
     bool sound = true;
     for (size_t i = 0; i < profiles.count; i++) {
         Reading reading;
-        sound &= choose_reading(intakes[0], kind, chosen->keys.keys.items[i].data,
+        sound &= choose_reading(appenders[0], kind, chosen->keys.keys.items[i].data,
                                 &profiles.items[i], &reading);
         TRY(VECTOR_PUSH(arena, &chosen->readings, reading));
     }

@@ -1,7 +1,7 @@
 /* Gives the untyped cells of a load their types, one for each key. For load.c alone. */
 #pragma once
 
-#include "loader/intake.h"
+#include "loader/appender.h"
 
 /* The reading of each key that has cells. */
 typedef struct KeyReadings {
@@ -9,9 +9,9 @@ typedef struct KeyReadings {
     Indexes readings;
 } KeyReadings;
 
-/* Collective. Chooses from what the intakes of all threads have seen, or fails if that is
+/* Collective. Chooses from what the appenders of all threads have seen, or fails if that is
  * ambiguous. It tells of keys that a few cells have made text. */
-MUST_CHECK bool load_choose_readings(Arena *arena, Intake *const *intakes, ElementKind kind,
+MUST_CHECK bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind kind,
                                      KeyReadings *chosen);
 
 /* Local. Merges the cells of each key into its values. */

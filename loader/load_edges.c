@@ -3,7 +3,7 @@
 #include "loader/load_shard.h"
 
 #include "base/sort.h"
-#include "loader/intake.h"
+#include "loader/appender.h"
 
 /* Edges in the order of source, target, id and then origin or place. */
 typedef struct SortedEdges {
@@ -174,8 +174,8 @@ static bool merge_listings(const LoadShard *shard, const LabelledRows *edges, So
     }
     drop_twins(sorted, sides, shard->options->mode != LOAD_INSERT);
     column_release(sides);
-    return ledger_count(shard->ledger, KIND_EDGE, edges->label, OUTCOME_READ,
-                        (int64_t)sorted->count - (int64_t)edges->rows.count);
+    return load_report_count(shard->report, KIND_EDGE, edges->label, OUTCOME_READ,
+                             (int64_t)sorted->count - (int64_t)edges->rows.count);
 }
 
 /* Replaces the ids at one end by numbers that sort as the uuids of this shard do. */
@@ -338,6 +338,6 @@ bool load_edges(LoadShard *shard, Arena *scratch, LabelledRows *edges) {
     }
     return (sorted || sort_and_match(shard, scratch, edges)) &&
            commit_add(shard->commit, KIND_EDGE, shard->number, edges->label, rows) &&
-           ledger_count(shard->ledger, KIND_EDGE, edges->label, OUTCOME_ADDED,
-                        (int64_t)rows->count);
+           load_report_count(shard->report, KIND_EDGE, edges->label, OUTCOME_ADDED,
+                             (int64_t)rows->count);
 }

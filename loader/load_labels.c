@@ -41,7 +41,7 @@ static bool find_label(Adoption *adoption, Value id, uint32_t *label) {
 }
 
 static bool move_unlabelled(Adoption *adoption, uint32_t unlabelled) {
-    Ledger *ledger = adoption->shard->ledger;
+    LoadReport *report = adoption->shard->report;
     ShardRows *records = adoption->records;
     Rows rows = records->items[unlabelled].rows;
     VECTOR(Indexes) moves = {0};
@@ -61,10 +61,10 @@ static bool move_unlabelled(Adoption *adoption, uint32_t unlabelled) {
         const Indexes *moved = &moves.items[label];
         LabelledRows *to = &records->items[label];
         TRY(rows_gather(&to->rows, &rows, moved->items, moved->count));
-        TRY(ledger_count(ledger, KIND_VERTEX, to->label, OUTCOME_READ, (int64_t)moved->count));
+        TRY(load_report_count(report, KIND_VERTEX, to->label, OUTCOME_READ, (int64_t)moved->count));
     }
-    return ledger_count(ledger, KIND_VERTEX, records->items[unlabelled].label, OUTCOME_READ,
-                        -(int64_t)rows.count);
+    return load_report_count(report, KIND_VERTEX, records->items[unlabelled].label, OUTCOME_READ,
+                             -(int64_t)rows.count);
 }
 
 bool load_adopt_labels(const LoadShard *shard, Arena *scratch, ShardRows *records) {

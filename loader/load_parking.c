@@ -18,7 +18,7 @@ bool load_park_ids(LoadShard *shard) {
     if (!shard->arena) {
         return true;
     }
-    size_t step = arena_context(shard->arena)->grain.batch_rows;
+    size_t step = arena_context(shard->arena)->chunk_sizes.batch_rows;
     Arena *scratch;
     TRY(scratch = arena_child(shard->arena));
     shard->parked_count = shard->uuids.count;

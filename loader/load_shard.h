@@ -9,7 +9,7 @@
 /* One shard of a load, from its first vertex to its last edge. */
 typedef struct LoadShard {
     Commit *commit;
-    Ledger *ledger;
+    LoadReport *report;
     const LoadOptions *options;
     uint32_t number;
 

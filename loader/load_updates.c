@@ -105,8 +105,8 @@ bool load_updates(LoadShard *shard, Arena *scratch, ElementKind kind, const Labe
     TRY(column_extend(places, rows_find(stored, FACET_PLACE, ""), 0, stored->count));
     TRY(rows_select(&update.patch, changed.items, changed.count));
     return commit_patch(shard->commit, kind, shard->number, records->label, &update.patch) &&
-           ledger_count(shard->ledger, kind, records->label, OUTCOME_UPDATED,
-                        (int64_t)changed.count) &&
-           ledger_count(shard->ledger, kind, records->label, OUTCOME_UNCHANGED,
-                        matched - (int64_t)changed.count);
+           load_report_count(shard->report, kind, records->label, OUTCOME_UPDATED,
+                             (int64_t)changed.count) &&
+           load_report_count(shard->report, kind, records->label, OUTCOME_UNCHANGED,
+                             matched - (int64_t)changed.count);
 }

@@ -55,7 +55,7 @@ static bool reject_repeat(const Matching *matching, const Matched *matched, Orig
                           uint32_t ordinal) {
     const LoadShard *shard = matching->shard;
     Arena *scratch = matching->scratch;
-    if (!ledger_needs_reason(shard->ledger, origin)) {
+    if (!load_report_needs_reason(shard->report, origin)) {
         return true;
     }
     const char *id = id_describe(scratch, shard->ids.ids.items[ordinal]);
@@ -69,11 +69,11 @@ static bool reject_repeat(const Matching *matching, const Matched *matched, Orig
     } else {
         char first[LONGEST_PLACE];
         ASSUME(matching->firsts.items);
-        ledger_place(shard->ledger, matching->firsts.items[ordinal - matching->stored], first);
+        load_report_place(shard->report, matching->firsts.items[ordinal - matching->stored], first);
         reason = arena_format(scratch, "vertex %s was already given at %s; %s", id, first, advice);
     }
-    return reason && ledger_reject(shard->ledger, KIND_VERTEX, matched->records->label,
-                                   (Reject){origin, reason});
+    return reason && load_report_reject(shard->report, KIND_VERTEX, matched->records->label,
+                                        (Reject){origin, reason});
 }
 
 static bool match_record(Matching *matching, Matched *matched, uint32_t row, Origin origin) {
@@ -164,8 +164,8 @@ static bool fold_repeats(const LoadShard *shard, Arena *scratch, Matched *matche
     folded.count = rows->count;
     *rows = folded;
     matched->accepted = firsts;
-    return ledger_count(shard->ledger, KIND_VERTEX, matched->records->label, OUTCOME_UPDATED,
-                        (int64_t)repeats);
+    return load_report_count(shard->report, KIND_VERTEX, matched->records->label, OUTCOME_UPDATED,
+                             (int64_t)repeats);
 }
 
 static bool update_stored(const Matching *matching, const Matched *matched) {
@@ -232,8 +232,8 @@ static bool add_new(const Matching *matching, const Matched *matched) {
     LabelledRows *records = matched->records;
     return rows_select(&records->rows, chosen.items, chosen.count) &&
            commit_add(shard->commit, KIND_VERTEX, shard->number, records->label, &records->rows) &&
-           ledger_count(shard->ledger, KIND_VERTEX, records->label, OUTCOME_ADDED,
-                        (int64_t)chosen.count);
+           load_report_count(shard->report, KIND_VERTEX, records->label, OUTCOME_ADDED,
+                             (int64_t)chosen.count);
 }
 
 bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *records) {
@@ -285,22 +285,23 @@ static bool settle_unknown(LoadShard *shard, Arena *scratch, Facet end) {
         end == FACET_SOURCE ? shard->options->source_label : shard->options->target_label;
     label = label ? label : kind_name(KIND_VERTEX);
     return commit_add(shard->commit, KIND_VERTEX, shard->number, label, &created) &&
-           ledger_count(shard->ledger, KIND_VERTEX, label, OUTCOME_CREATED, (int64_t)created.count);
+           load_report_count(shard->report, KIND_VERTEX, label, OUTCOME_CREATED,
+                             (int64_t)created.count);
 }
 
 static bool reject_dangling(const LoadShard *shard, Arena *texts, const char *label, Facet end,
                             Origin origin, Value id) {
-    Ledger *ledger = shard->ledger;
+    LoadReport *report = shard->report;
     bool skipping = shard->options->dangling == DANGLING_SKIP;
     Reject reject = {origin, ""};
-    if (skipping ? ledger->keeps_rejects : ledger_needs_reason(ledger, origin)) {
+    if (skipping ? report->keeps_rejects : load_report_needs_reason(report, origin)) {
         arena_clear(texts);
         TRY(reject.reason = arena_format(texts, "edge %s at unknown vertex %s%s%s",
                                          end == FACET_SOURCE ? "starts" : "ends",
                                          id_describe(texts, id), skipping ? "" : "; ",
                                          skipping ? "" : shard->options->dangling_advice));
     }
-    return (skipping ? ledger_skip : ledger_reject)(ledger, KIND_EDGE, label, reject);
+    return (skipping ? load_report_skip : load_report_reject)(report, KIND_EDGE, label, reject);
 }
 
 /* Drops the edges whose end is unknown, from the rows and from `ordinals` alike. */

@@ -52,7 +52,7 @@ static bool unpack_rejects(Arena *arena, Text packed, Rejects *rejects) {
     return true;
 }
 
-static bool write_round(Arena *arena, Results *file, const Ledger *ledger, Text mine) {
+static bool write_round(Arena *arena, Results *file, const LoadReport *report, Text mine) {
     Text *all;
     Rejects rejects = {0};
     TRY(cluster_gather(arena, mine, &all));
@@ -67,26 +67,26 @@ static bool write_round(Arena *arena, Results *file, const Ledger *ledger, Text 
         const Reject *reject = &rejects.items[order[i]];
         Value *row = &cells[i * LENGTH(COLUMNS)];
         row[1] = value_of_long((int64_t)origin_line(reject->origin));
-        TRY(make_valid(arena, text_of(ledger_source(ledger, reject->origin)), &row[0]));
+        TRY(make_valid(arena, text_of(load_report_source(report, reject->origin)), &row[0]));
         TRY(make_valid(arena, text_of(reject->reason), &row[2]));
         TRY(make_valid(arena, reject->record, &row[3]));
     }
     return results_write(file, (ResultRows){cells, NULL, rejects.count});
 }
 
-bool rejects_write(Results *file, const Ledger *ledger) {
-    Context *context = arena_context(ledger->arena);
-    const Reject *rejects = ledger->rejects.items;
-    size_t count = ledger->rejects.count;
+bool rejects_write(Results *file, const LoadReport *report) {
+    Context *context = arena_context(report->arena);
+    const Reject *rejects = report->rejects.items;
+    size_t count = report->rejects.count;
     uint32_t *order;
     Arena *scratch;
-    TRY((order = sort_rejects(ledger->arena, rejects, count)) &&
-        (scratch = arena_child(ledger->arena)));
+    TRY((order = sort_rejects(report->arena, rejects, count)) &&
+        (scratch = arena_child(report->arena)));
     TRY(results_begin(file, COLUMNS, LENGTH(COLUMNS)));
 
     Reducer through = {REDUCE_MIN};
     for (size_t next = 0; through.word != UINT64_MAX; arena_clear(scratch)) {
-        size_t last = next + context->grain.batch_rows;
+        size_t last = next + context->chunk_sizes.batch_rows;
         through.word = last < count ? rejects[order[last]].origin : UINT64_MAX;
         TRY(cluster_reduce(context, &through, 1));
         Buffer mine = {scratch};
@@ -96,7 +96,7 @@ bool rejects_write(Results *file, const Ledger *ledger) {
                 buffer_add_sized(&mine, text_of(reject->reason)) &&
                 buffer_add_sized(&mine, reject->record));
         }
-        TRY(write_round(scratch, file, ledger, buffer_text(&mine)));
+        TRY(write_round(scratch, file, report, buffer_text(&mine)));
     }
     return cluster_agree(context) && results_end(file) && results_publish(file);
 }

@@ -1,7 +1,7 @@
 #include "loader/results.h"
 
+#include "base/atomic_file.h"
 #include "base/cluster.h"
-#include "base/draft.h"
 #include "base/file.h"
 #include "base/threads.h"
 #include "loader/result_layout.h"
@@ -29,8 +29,8 @@ struct Results {
     Arena *arena;
     Context *context;
     ResultOptions options;
-    Draft *draft;
-    bool torn;        /* A write to the draft failed on this rank. */
+    AtomicFile *atomic_file;
+    bool torn;        /* A write to the atomic file failed on this rank. */
     uint64_t remarks; /* Those due, and those made. */
     uint64_t remarks_made;
     bool printed; /* Rank 0 has begun a table before. */
@@ -66,10 +66,10 @@ Results *results_open(Arena *arena, ResultOptions options) {
     options.sink = options.path ? NULL : options.sink;
     options.format = options.sink ? RESULTS_JSONL : options.format; /* It has no text but rows. */
     *results = (Results){arena, arena_context(arena), options, .ready = {arena}, .round = {arena}};
-    bool opened =
-        (results->statement = arena_child(arena)) &&
-        buffer_reserve(&results->ready, CLOSING_BYTES) &&
-        (results->draft = options.path ? draft_open(arena, options.path) : draft_of_stdout(arena));
+    bool opened = (results->statement = arena_child(arena)) &&
+                  buffer_reserve(&results->ready, CLOSING_BYTES) &&
+                  (results->atomic_file = options.path ? atomic_file_open(arena, options.path)
+                                                       : atomic_file_of_stdout(arena));
     return opened ? results : NULL;
 }
 
@@ -85,7 +85,7 @@ static bool flush_locally(Results *results) {
 
 /* Follows an agreement, so that a failure here is one of writing. */
 static bool send_text(Results *results, Text text) {
-    bool sent = draft_append(results->draft, text);
+    bool sent = atomic_file_append(results->atomic_file, text);
     results->torn |= !sent && results->options.path;
     return sent;
 }
@@ -468,5 +468,5 @@ bool results_publish(Results *results) {
         return fail(results->context, ERROR_IO, "%s was not written in full",
                     results->options.path);
     }
-    return !results->options.path || (flush(results) && draft_publish(results->draft));
+    return !results->options.path || (flush(results) && atomic_file_publish(results->atomic_file));
 }

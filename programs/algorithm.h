@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "compute/backlog.h"
-#include "compute/forecasts.h"
+#include "compute/memory_estimates.h"
+#include "compute/row_buffer.h"
 #include "programs/settings.h"
 
 /* What a program found: values for vertices, or else a table of its own. */
@@ -11,7 +11,7 @@ typedef struct Answer {
     Names names;              /* Of the columns. */
     VECTOR(Column *) columns; /* By owned vertex. */
     const uint64_t *members;  /* A bit for each owned vertex that has a result; NULL if all do. */
-    Backlog *table;           /* With a lane for each name, and its rows on any ranks. */
+    RowBuffer *table;         /* With a lane for each name, and its rows on any ranks. */
     size_t leading;           /* The column by which a table is sorted first. */
 
     bool has_residual;
@@ -51,7 +51,7 @@ typedef struct Algorithm {
     bool (*run)(Engine *engine, const Settings *settings, Answer *answer);
 
     /* Local. Adds the memory that `run` takes to that of the projection. A plugin has none. */
-    bool (*forecast)(Forecast *forecast, const Settings *settings);
+    bool (*estimate)(MemoryEstimate *estimate, const Settings *settings);
 
     bool tabular;                       /* Its answer is a table of its own. */
     const struct shoal_program *plugin; /* If it is a user's, in place of `run`. */

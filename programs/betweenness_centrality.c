@@ -6,9 +6,9 @@
  *
  * A level's values are published only once all are computed, so a neighbour on the same level, or
  * on one still to come, adds zero, and a sum needs no test. */
-#include "compute/bulletin.h"
+#include "compute/mirror_sync.h"
+#include "compute/multi_source_bfs.h"
 #include "compute/view.h"
-#include "compute/wave.h"
 #include "programs/algorithm.h"
 
 #include <math.h>
@@ -25,8 +25,8 @@ typedef struct Lanes {
 typedef struct Betweenness {
     Engine *engine;
     const Adjacency *rows;
-    Wave wave;
-    Bulletin published;
+    MultiSourceBfs bfs;
+    MirrorSync published;
     Lanes *own;     /* By owned vertex: σ, and then (1 + δ) / σ. */
     double *scores; /* The sum of δ. */
 
@@ -83,14 +83,15 @@ static bool compute_level(Betweenness *run, size_t level) {
     size_t count = run->level_starts.items[level + 1] - run->first;
     return engine_visit_rows(run->engine, count, sum_neighbours, run, NULL, 0) &&
            engine_visit(run->engine, count, copy_own, run, NULL, 0) &&
-           bulletin_publish(&run->published, run->vertices.items + run->first, count);
+           mirror_sync_publish(&run->published, run->vertices.items + run->first, count);
 }
 
 static bool note_level(Betweenness *run) {
     Arena *arena = run->engine->arena;
-    VECTOR_EACH(vertex, &run->wave.level) {
+    VECTOR_EACH(vertex, &run->bfs.level) {
         TRY(VECTOR_PUSH(arena, &run->vertices, *vertex) &&
-            VECTOR_PUSH(arena, &run->sources, (uint32_t)wave_arrivals(&run->wave, *vertex)));
+            VECTOR_PUSH(arena, &run->sources,
+                        (uint32_t)multi_source_bfs_arrivals(&run->bfs, *vertex)));
     }
     return VECTOR_PUSH(arena, &run->level_starts, run->vertices.count);
 }
@@ -99,7 +100,7 @@ static bool add_wave(Betweenness *run) {
     run->vertices.count = run->sources.count = 0;
     run->level_starts.count = 1;
     for (bool ended = false; !ended;) {
-        TRY(note_level(run) && wave_advance(&run->wave, &ended));
+        TRY(note_level(run) && multi_source_bfs_advance(&run->bfs, &ended));
     }
     size_t levels = run->level_starts.count - 2; /* The last is empty. */
 
@@ -107,23 +108,23 @@ static bool add_wave(Betweenness *run) {
     for (size_t level = 0; level < levels; level++) {
         TRY(compute_level(run, level));
     }
-    bulletin_clear(&run->published);
+    mirror_sync_clear(&run->published);
     run->backwards = true;
     for (size_t level = levels - 1; level > 0; level--) {
         TRY(compute_level(run, level));
     }
-    bulletin_clear(&run->published);
+    mirror_sync_clear(&run->published);
     return true;
 }
 
 static bool add_sources(Betweenness *run, const Sample *sample) {
     uint64_t first = 0;
     Checkpoint checkpoint = {run->engine};
-    TRY(wave_keep(&run->wave, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &first, 1) &&
+    TRY(multi_source_bfs_keep(&run->bfs, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &first, 1) &&
         CHECKPOINT_KEEP(&checkpoint, run->scores, run->engine->projection->owned));
     for (; first < sample->total; first += SOURCES) {
-        TRY(wave_begin(&run->wave, sample, first, SOURCES) && checkpoint_pass(&checkpoint) &&
-            add_wave(run));
+        TRY(multi_source_bfs_begin(&run->bfs, sample, first, SOURCES) &&
+            checkpoint_pass(&checkpoint) && add_wave(run));
     }
     return true;
 }
@@ -134,12 +135,13 @@ static bool run_betweenness(Engine *engine, const Settings *settings, Answer *an
                         ? (uint64_t)settings_integer(settings, "sample_size")
                         : UINT64_MAX;
     Betweenness run = {engine};
-    Route simple;
+    EdgeSelection simple;
     Sample sample;
-    TRY(view_simple(engine, &simple) && wave_open(engine, (Route){DIRECTION_BOTH}, &run.wave));
+    TRY(view_simple(engine, &simple) &&
+        multi_source_bfs_open(engine, (EdgeSelection){DIRECTION_BOTH}, &run.bfs));
     run.rows = &simple.view[SIDE_OUT];
     TRY(sample_draw(engine, size, (uint64_t)settings_integer(settings, "seed"), &sample));
-    TRY(bulletin_open(engine, sizeof(Lanes), &run.published) &&
+    TRY(mirror_sync_open(engine, sizeof(Lanes), &run.published) &&
         ALLOCATE(engine->arena, run.own, projection->owned));
     TRY(VECTOR_PUSH(engine->arena, &run.level_starts, 0) &&
         VECTOR_RESERVE(engine->arena, &run.vertices, 1));
@@ -154,16 +156,16 @@ static bool run_betweenness(Engine *engine, const Settings *settings, Answer *an
     return true;
 }
 
-static bool forecast_betweenness(Forecast *forecast, const Settings *settings) {
+static bool estimate_betweenness(MemoryEstimate *estimate, const Settings *settings) {
     (void)settings;
-    const Survey *survey = &forecast->survey;
-    forecast_simple_view(forecast);
-    forecast_wave(forecast, DIRECTION_BOTH);
-    forecast_array(forecast, forecast->locals, sizeof(Lanes));
-    forecast_array(forecast, survey->owned, sizeof(Lanes));
-    forecast_words(forecast);
-    forecast_vector(forecast, survey->owned * USUAL_LEVELS, 2 * sizeof(uint32_t));
-    forecast_vector(forecast, survey->shared + survey->mirrors, sizeof(Lanes));
+    const SizeEstimate *sizes = &estimate->sizes;
+    estimate_simple_view(estimate);
+    estimate_multi_source_bfs(estimate, DIRECTION_BOTH);
+    estimate_array(estimate, estimate->locals, sizeof(Lanes));
+    estimate_array(estimate, sizes->owned, sizeof(Lanes));
+    estimate_words(estimate);
+    estimate_vector(estimate, sizes->owned * USUAL_LEVELS, 2 * sizeof(uint32_t));
+    estimate_vector(estimate, sizes->shared + sizes->mirrors, sizeof(Lanes));
     return true;
 }
 
@@ -181,5 +183,5 @@ const Algorithm BETWEENNESS_CENTRALITY = {
     },
     VALUE_DOUBLE,
     run_betweenness,
-    forecast_betweenness,
+    estimate_betweenness,
 };

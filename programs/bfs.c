@@ -47,11 +47,11 @@ static bool run_bfs(Engine *engine, const Settings *settings, Answer *answer) {
     return bfs_answer(engine, settings, "depth", VALUE_LONG, answer);
 }
 
-bool bfs_forecast(Forecast *forecast, const Settings *settings) {
-    forecast_require(forecast, settings_direction(settings));
-    forecast_joined(forecast, settings_direction(settings), false);
-    forecast_array(forecast, forecast->survey.owned, sizeof(VertexIndex));
-    forecast_words(forecast);
+bool bfs_estimate(MemoryEstimate *estimate, const Settings *settings) {
+    estimate_require(estimate, settings_direction(settings));
+    estimate_joined(estimate, settings_direction(settings), false);
+    estimate_array(estimate, estimate->sizes.owned, sizeof(VertexIndex));
+    estimate_words(estimate);
     return true;
 }
 
@@ -66,5 +66,5 @@ const Algorithm BFS = {
     },
     VALUE_LONG,
     run_bfs,
-    bfs_forecast,
+    bfs_estimate,
 };

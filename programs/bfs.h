@@ -9,4 +9,4 @@ MUST_CHECK bool bfs_answer(Engine *engine, const Settings *settings, const char 
                            ValueType type, Answer *answer);
 
 /* Local. The memory of that. */
-MUST_CHECK bool bfs_forecast(Forecast *forecast, const Settings *settings);
+MUST_CHECK bool bfs_estimate(MemoryEstimate *estimate, const Settings *settings);

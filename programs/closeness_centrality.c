@@ -1,8 +1,8 @@
 /* Closeness centrality: the vertices that a vertex reaches, divided by the sum of the hops to them.
  * Searches run backwards from 64 targets at a time, so that each vertex adds up its own hops. With
  * a sample of the targets, that is the estimate of Eppstein and Wang (2001). */
+#include "compute/multi_source_bfs.h"
 #include "compute/view.h"
-#include "compute/wave.h"
 #include "programs/algorithm.h"
 
 #include <math.h>
@@ -13,7 +13,7 @@ typedef struct Reach {
 } Reach;
 
 typedef struct Closeness {
-    Wave wave;
+    MultiSourceBfs bfs;
     uint64_t depth;
     Reach *reaches; /* By owned vertex. */
 } Closeness;
@@ -21,8 +21,9 @@ typedef struct Closeness {
 static bool add_level(void *program, Visit visit) {
     const Closeness *closeness = program;
     for (size_t i = visit.begin; i < visit.end; i++) {
-        VertexIndex vertex = closeness->wave.level.items[i];
-        uint64_t targets = (uint64_t)__builtin_popcountll(wave_arrivals(&closeness->wave, vertex));
+        VertexIndex vertex = closeness->bfs.level.items[i];
+        uint64_t targets =
+            (uint64_t)__builtin_popcountll(multi_source_bfs_arrivals(&closeness->bfs, vertex));
         closeness->reaches[vertex].vertices += targets;
         closeness->reaches[vertex].hops += targets * closeness->depth;
     }
@@ -30,18 +31,18 @@ static bool add_level(void *program, Visit visit) {
 }
 
 static bool search_from_all(Engine *engine, Closeness *closeness, const Sample *targets) {
-    Wave *wave = &closeness->wave;
+    MultiSourceBfs *bfs = &closeness->bfs;
     uint64_t first = 0;
     Checkpoint checkpoint = {engine};
-    TRY(wave_keep(wave, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &first, 1) &&
+    TRY(multi_source_bfs_keep(bfs, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &first, 1) &&
         CHECKPOINT_KEEP(&checkpoint, &closeness->depth, 1) &&
         CHECKPOINT_KEEP(&checkpoint, closeness->reaches, engine->projection->owned));
-    for (; first < targets->total; first += WAVE_SOURCES) {
+    for (; first < targets->total; first += BFS_SOURCES) {
         bool ended = false;
-        TRY(wave_begin(wave, targets, first, WAVE_SOURCES));
+        TRY(multi_source_bfs_begin(bfs, targets, first, BFS_SOURCES));
         for (closeness->depth = 1; !ended; closeness->depth++) {
-            TRY(checkpoint_pass(&checkpoint) && wave_advance(wave, &ended) &&
-                engine_visit(engine, wave->level.count, add_level, closeness, NULL, 0));
+            TRY(checkpoint_pass(&checkpoint) && multi_source_bfs_advance(bfs, &ended) &&
+                engine_visit(engine, bfs->level.count, add_level, closeness, NULL, 0));
         }
     }
     return true;
@@ -50,10 +51,11 @@ static bool search_from_all(Engine *engine, Closeness *closeness, const Sample *
 static bool run_closeness(Engine *engine, const Settings *settings, Answer *answer) {
     const Projection *projection = engine->projection;
     double size = settings_real(settings, "sample_rate") * (double)projection->totals[KIND_VERTEX];
-    Route route = {settings_direction(settings)};
+    EdgeSelection selection = {settings_direction(settings)};
     Closeness closeness;
     Sample targets;
-    TRY(view_reverse(engine, &route) && wave_open(engine, route, &closeness.wave));
+    TRY(view_reverse(engine, &selection) &&
+        multi_source_bfs_open(engine, selection, &closeness.bfs));
     TRY(sample_draw(engine, (uint64_t)fmax(round(size), 1),
                     (uint64_t)settings_integer(settings, "seed"), &targets));
     TRY(ALLOCATE_ZEROED(engine->arena, closeness.reaches, projection->owned));
@@ -68,12 +70,12 @@ static bool run_closeness(Engine *engine, const Settings *settings, Answer *answ
     return true;
 }
 
-static bool forecast_closeness(Forecast *forecast, const Settings *settings) {
+static bool estimate_closeness(MemoryEstimate *estimate, const Settings *settings) {
     Direction direction = settings_direction(settings);
-    forecast_require(forecast, direction | direction_reverse(direction));
-    forecast_wave(forecast, direction_reverse(direction));
-    forecast_array(forecast, forecast->survey.owned, sizeof(Reach));
-    forecast_words(forecast);
+    estimate_require(estimate, direction | direction_reverse(direction));
+    estimate_multi_source_bfs(estimate, direction_reverse(direction));
+    estimate_array(estimate, estimate->sizes.owned, sizeof(Reach));
+    estimate_words(estimate);
     return true;
 }
 
@@ -91,5 +93,5 @@ const Algorithm CLOSENESS_CENTRALITY = {
     },
     VALUE_DOUBLE,
     run_closeness,
-    forecast_closeness,
+    estimate_closeness,
 };

@@ -21,11 +21,11 @@ typedef struct Account {
     Credit deferred[DEFERRED]; /* Their cache lines are on the way. */
     size_t waiting;
 
-    /* The triangles at the vertices of crowns. Each has a byte, so that one addition counts for
-     * many: that of bit 8i + j of a word is byte i of the word in plane j. */
-    uint64_t planes[PLANES][CROWN_WORDS];
+    /* The triangles at the vertices of hub bitmaps. Each has a byte, so that one addition counts
+     * for many: that of bit 8i + j of a word is byte i of the word in plane j. */
+    uint64_t planes[PLANES][HUB_BITMAP_WORDS];
     size_t words;
-    size_t crowns; /* Since the planes were emptied; no byte is more. */
+    size_t hub_bitmaps; /* Since the planes were emptied; no byte is more. */
     char padding[128];
 } Account;
 
@@ -78,26 +78,26 @@ static void empty_planes(const Clustering *clustering, Account *account) {
     for (size_t plane = 0; plane < PLANES; plane++) {
         uint8_t *bytes = (uint8_t *)account->planes[plane];
         for (size_t i = 0; i < account->words * sizeof(uint64_t); i++) {
-            /* A crown may reach past the last vertex, but has no bit there. */
+            /* A hub bitmap may reach past the last vertex, but has no bit there. */
             credit(clustering, account, bytes[i] ? (uint32_t)(i * PLANES + plane) : 0,
                    2U * bytes[i]);
         }
         memset(bytes, 0, account->words * sizeof(uint64_t));
     }
-    account->words = account->crowns = 0;
+    account->words = account->hub_bitmaps = 0;
 }
 
-ALWAYS_INLINE void credit_crown(const Clustering *clustering, Account *restrict account,
-                                const uint64_t *restrict bits, size_t words) {
-    for (size_t stride = 0; stride < words; stride += CROWN_STRIDE) {
+ALWAYS_INLINE void credit_hub_bitmap(const Clustering *clustering, Account *restrict account,
+                                     const uint64_t *restrict bits, size_t words) {
+    for (size_t stride = 0; stride < words; stride += HUB_BITMAP_STRIDE) {
         for (size_t plane = 0; plane < PLANES; plane++) {
-            for (size_t word = stride; word < stride + CROWN_STRIDE; word++) {
+            for (size_t word = stride; word < stride + HUB_BITMAP_STRIDE; word++) {
                 account->planes[plane][word] += bits[word] >> plane & 0x0101010101010101U;
             }
         }
     }
     account->words = LARGER(account->words, words);
-    if (++account->crowns == UINT8_MAX) {
+    if (++account->hub_bitmaps == UINT8_MAX) {
         empty_planes(clustering, account);
     }
 }
@@ -109,7 +109,8 @@ VECTORISED static bool credit_fan(void *program, const Fan *fan, int thread) {
     Account *account = &clustering.accounts[thread];
     uint32_t low = clustering.orientation->positions[fan->low];
     uint32_t for_high = clustering.directed ? above->links[fan->row.end] : 2;
-    uint32_t for_middle = clustering.directed ? 0 : 2 * ((uint32_t)fan->count + fan->crown.count);
+    uint32_t for_middle =
+        clustering.directed ? 0 : 2 * ((uint32_t)fan->count + fan->hub_bitmap.count);
     uint32_t for_low = for_middle;
     for (size_t i = 0, count = fan->count; i < count; i++) {
         credit(&clustering, account, row[fan->places[i]], for_high);
@@ -118,8 +119,8 @@ VECTORISED static bool credit_fan(void *program, const Fan *fan, int thread) {
         for_middle += above->links[fan->row.begin + fan->places[i]];
         for_low += fan->marks[row[fan->places[i]]];
     }
-    if (fan->crown.count) {
-        credit_crown(&clustering, account, fan->crown.bits, fan->crown.words);
+    if (fan->hub_bitmap.count) {
+        credit_hub_bitmap(&clustering, account, fan->hub_bitmap.bits, fan->hub_bitmap.words);
     }
     credit(&clustering, account, fan->middle, for_middle);
     defer(&clustering, account, low, for_low);
@@ -177,7 +178,7 @@ static bool divide(void *program, Visit visit) {
 }
 
 static size_t count_hubs(const Context *context, size_t locals) {
-    return SMALLER(locals, context->grain.batch_rows * HUB_BATCHES);
+    return SMALLER(locals, context->chunk_sizes.batch_rows * HUB_BATCHES);
 }
 
 static bool run_clustering(Engine *engine, const Settings *settings, Answer *answer) {
@@ -208,13 +209,13 @@ static bool run_clustering(Engine *engine, const Settings *settings, Answer *ans
     return engine_visit(engine, engine->projection->owned, divide, &clustering, NULL, 0);
 }
 
-static bool forecast_clustering(Forecast *forecast, const Settings *settings) {
-    forecast_orientation(forecast);
-    forecast_array(forecast, forecast->locals, sizeof(uint64_t));
-    forecast_array(forecast, forecast->locals, 2 * sizeof(uint64_t));
-    size_t hubs = count_hubs(arena_context(settings->arena), forecast->locals);
-    forecast_pieces(forecast, forecast->threads * hubs * sizeof(uint64_t));
-    forecast_words(forecast);
+static bool estimate_clustering(MemoryEstimate *estimate, const Settings *settings) {
+    estimate_orientation(estimate);
+    estimate_array(estimate, estimate->locals, sizeof(uint64_t));
+    estimate_array(estimate, estimate->locals, 2 * sizeof(uint64_t));
+    size_t hubs = count_hubs(arena_context(settings->arena), estimate->locals);
+    estimate_pieces(estimate, estimate->threads * hubs * sizeof(uint64_t));
+    estimate_words(estimate);
     return true;
 }
 
@@ -230,5 +231,5 @@ const Algorithm CLUSTERING_COEFFICIENT = {
     },
     VALUE_DOUBLE,
     run_clustering,
-    forecast_clustering,
+    estimate_clustering,
 };

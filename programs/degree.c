@@ -1,11 +1,11 @@
 /* Degree centrality: the number of a vertex's edges, or the sum of their weights. A self-loop is
  * one edge out and one in. */
-#include "compute/route.h"
+#include "compute/edge_selection.h"
 #include "programs/algorithm.h"
 
 typedef struct Degree {
     const Projection *projection;
-    Route route;
+    EdgeSelection selection;
     int64_t *counts;
     double *sums;
 } Degree;
@@ -13,7 +13,8 @@ typedef struct Degree {
 static bool measure(void *program, Visit visit) {
     const Degree *degree = program;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        double sum = route_degree(&degree->route, degree->projection, (VertexIndex)vertex);
+        double sum =
+            edge_selection_degree(&degree->selection, degree->projection, (VertexIndex)vertex);
         if (degree->sums) {
             degree->sums[vertex] = sum;
         } else {
@@ -29,8 +30,8 @@ static bool run_degree(Engine *engine, const Settings *settings, Answer *answer)
     Degree degree = {projection, {asked & projection->direction}};
     Weighting weighting = {.any_sign = true};
     TRY(settings_properties(settings, "edge_property", &weighting.names) &&
-        weights_of_edges(engine, &weighting, &degree.route));
-    if (degree.route.direction != asked) {
+        weights_of_edges(engine, &weighting, &degree.selection));
+    if (degree.selection.direction != asked) {
         warn(engine->context, "projection \"%s\" has no %s side of its edges, so they count as 0",
              projection->name, direction_has(projection->direction, SIDE_IN) ? "out" : "in");
     }
@@ -44,12 +45,12 @@ static bool run_degree(Engine *engine, const Settings *settings, Answer *answer)
            engine_end_superstep(engine, NULL, 0);
 }
 
-static bool forecast_degree(Forecast *forecast, const Settings *settings) {
-    Direction sides = forecast->survey.outline->name ? forecast->sides : DIRECTION_BOTH;
+static bool estimate_degree(MemoryEstimate *estimate, const Settings *settings) {
+    Direction sides = estimate->sizes.outline->name ? estimate->sides : DIRECTION_BOTH;
     PropertyNames names;
     TRY(settings_properties(settings, "edge_property", &names) &&
-        forecast_weights(forecast, &names, settings_direction(settings) & sides));
-    forecast_words(forecast);
+        estimate_weights(estimate, &names, settings_direction(settings) & sides));
+    estimate_words(estimate);
     return true;
 }
 
@@ -64,5 +65,5 @@ const Algorithm DEGREE = {
     },
     VALUE_LONG,
     run_degree,
-    forecast_degree,
+    estimate_degree,
 };

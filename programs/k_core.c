@@ -75,12 +75,13 @@ static bool peel_level(Engine *engine, Peeling *peeling, int64_t *next) {
 
 static bool open_peeling(Engine *engine, Peeling *peeling) {
     VertexIndex owned = engine->projection->owned;
-    Route route;
-    TRY(view_simple(engine, &route) && (peeling->flow = flow_open(engine, &COMBINE_SUM, route)));
+    EdgeSelection selection;
+    TRY(view_simple(engine, &selection) &&
+        (peeling->flow = flow_open(engine, &COMBINE_SUM, selection)));
     TRY(ALLOCATE(engine->arena, peeling->degrees, owned) &&
         VECTOR_RESERVE(engine->arena, &peeling->remaining, owned));
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {
-        peeling->degrees[vertex] = (int64_t)adjacency_degree(&route.view[SIDE_OUT], vertex);
+        peeling->degrees[vertex] = (int64_t)adjacency_degree(&selection.view[SIDE_OUT], vertex);
         peeling->remaining.items[peeling->remaining.count++] = vertex;
     }
     Checkpoint *checkpoint = &peeling->checkpoint;
@@ -112,12 +113,12 @@ static bool run_k_core(Engine *engine, const Settings *settings, Answer *answer)
     return true;
 }
 
-static bool forecast_k_core(Forecast *forecast, const Settings *settings) {
+static bool estimate_k_core(MemoryEstimate *estimate, const Settings *settings) {
     (void)settings;
-    forecast_simple_view(forecast);
-    forecast_flow(forecast, true);
-    forecast_words(forecast);
-    forecast_pieces(forecast, forecast->survey.owned * 2 * sizeof(VertexIndex));
+    estimate_simple_view(estimate);
+    estimate_flow(estimate, true);
+    estimate_words(estimate);
+    estimate_pieces(estimate, estimate->sizes.owned * 2 * sizeof(VertexIndex));
     return true;
 }
 
@@ -134,5 +135,5 @@ const Algorithm K_CORE = {
     },
     VALUE_ABSENT,
     run_k_core,
-    forecast_k_core,
+    estimate_k_core,
 };

@@ -5,7 +5,7 @@
 #include "compute/joined.h"
 #include "compute/view.h"
 #include "programs/algorithm.h"
-#include "programs/ballot.h"
+#include "programs/label_histogram.h"
 
 #include <math.h>
 
@@ -20,44 +20,47 @@ enum {
 typedef struct Election {
     Engine *engine;
     Voting *voting;
-    Route heard;           /* The edges of a vertex by which votes reach it. */
-    int64_t *former;       /* The labels of the last round, by local vertex. */
-    Ballot *ballots;       /* By thread. */
-    Flow *news;            /* Tells vertices that a vote has changed. */
-    const Indexes *voters; /* The vertices that count again in this round; NULL for all. */
+    EdgeSelection heard;        /* The edges of a vertex by which votes reach it. */
+    int64_t *former;            /* The labels of the last round, by local vertex. */
+    LabelHistogram *histograms; /* By thread. */
+    Flow *news;                 /* Tells vertices that a vote has changed. */
+    const Indexes *voters;      /* The vertices that count again in this round; NULL for all. */
     PaddedIndexes *changing;
     Indexes changed;
 } Election;
 
-ALWAYS_INLINE bool collect_votes(const Election *election, Ballot *ballot, VertexIndex vertex,
-                                 bool weighted, size_t *votes) {
-    const Route *route = &election->heard;
-    const Adjacency *sides = route_sides(route, election->engine->projection);
+ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histogram,
+                                 VertexIndex vertex, bool weighted, size_t *votes) {
+    const EdgeSelection *selection = &election->heard;
+    const Adjacency *sides = edge_selection_sides(selection, election->engine->projection);
     const double *strengths = election->voting->strengths;
     const int64_t *former = election->former;
     size_t most = 1;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        most += direction_has(route->direction, side) ? adjacency_degree(&sides[side], vertex) : 0;
+        most +=
+            direction_has(selection->direction, side) ? adjacency_degree(&sides[side], vertex) : 0;
     }
-    TRY(most <= ballot->capacity || ballot_reserve(ballot, most));
+    TRY(most <= histogram->capacity || label_histogram_reserve(histogram, most));
 
-    int64_t *restrict labels = ballot->labels;
+    int64_t *restrict labels = histogram->labels;
     labels[0] = former[vertex];
-    ballot->weights[0] = strengths ? strengths[vertex] : 1;
+    histogram->weights[0] = strengths ? strengths[vertex] : 1;
     size_t count = election->voting->votes_for_itself && labels[0] != NO_KEY;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const VertexIndex *neighbours = sides[side].neighbours;
-        for (size_t i = 0; direction_has(route->direction, side) && i < route_ranges(route); i++) {
-            EdgeRange range = route_range(route, &sides[side], vertex, i);
+        for (size_t i = 0;
+             direction_has(selection->direction, side) && i < edge_selection_ranges(selection);
+             i++) {
+            EdgeRange range = edge_selection_range(selection, &sides[side], vertex, i);
             for (EdgeIndex edge = range.begin; edge < range.end; edge++) {
                 int64_t label = former[neighbours[edge]];
                 if (__builtin_expect(label == NO_KEY, 0)) {
                     continue;
                 }
                 if (weighted) {
-                    ballot->weights[count] =
+                    histogram->weights[count] =
                         (strengths ? strengths[neighbours[edge]] : 1) *
-                        (route->weights[side] ? route->weights[side][edge] : 1);
+                        (selection->weights[side] ? selection->weights[side][edge] : 1);
                 }
                 labels[count++] = label;
             }
@@ -67,12 +70,12 @@ ALWAYS_INLINE bool collect_votes(const Election *election, Ballot *ballot, Verte
     return true;
 }
 
-static size_t drop_weightless(const Ballot *ballot, size_t votes) {
+static size_t drop_weightless(const LabelHistogram *histogram, size_t votes) {
     size_t kept = 0;
     for (size_t i = 0; i < votes; i++) {
-        ballot->labels[kept] = ballot->labels[i];
-        ballot->weights[kept] = ballot->weights[i];
-        kept += ballot->weights[i] > 0;
+        histogram->labels[kept] = histogram->labels[i];
+        histogram->weights[kept] = histogram->weights[i];
+        kept += histogram->weights[i] > 0;
     }
     return kept;
 }
@@ -81,14 +84,15 @@ static bool is_weighted(const Election *election) {
     return election->voting->strengths || election->heard.weights[SIDE_OUT];
 }
 
-ALWAYS_INLINE bool count_votes(const Election *election, Ballot *ballot, VertexIndex vertex,
-                               int64_t *label) {
+ALWAYS_INLINE bool count_votes(const Election *election, LabelHistogram *histogram,
+                               VertexIndex vertex, int64_t *label) {
     bool weighted = is_weighted(election);
     size_t votes;
-    TRY(weighted ? collect_votes(election, ballot, vertex, true, &votes)
-                 : collect_votes(election, ballot, vertex, false, &votes));
-    votes = weighted && election->voting->needs_strength ? drop_weightless(ballot, votes) : votes;
-    *label = votes ? ballot_count(ballot, votes, weighted) : NO_KEY;
+    TRY(weighted ? collect_votes(election, histogram, vertex, true, &votes)
+                 : collect_votes(election, histogram, vertex, false, &votes));
+    votes =
+        weighted && election->voting->needs_strength ? drop_weightless(histogram, votes) : votes;
+    *label = votes ? label_histogram_count(histogram, votes, weighted) : NO_KEY;
     return true;
 }
 
@@ -103,9 +107,9 @@ ALWAYS_INLINE int64_t count_handful(const int64_t *former, Slice row) {
     Leader leader = {NO_KEY};
     for (size_t i = 0; i < HANDFUL; i++) {
         /* Only the first vote for a label has its whole tally, which is enough. */
-        ballot_challenge(&leader, labels[i],
-                         ballot_votes_for(labels + i, HANDFUL - i, labels[i]) *
-                             (labels[i] != NO_KEY));
+        label_histogram_challenge(&leader, labels[i],
+                                  label_histogram_votes_for(labels + i, HANDFUL - i, labels[i]) *
+                                      (labels[i] != NO_KEY));
     }
     return leader.label;
 }
@@ -113,8 +117,9 @@ ALWAYS_INLINE int64_t count_handful(const int64_t *former, Slice row) {
 static bool elect(void *program, Visit visit) {
     const Election election = *(const Election *)program;
     const Projection *projection = election.engine->projection;
-    const Route sent = {election.voting->route.direction, .view = election.voting->route.view};
-    bool plain = route_starts(&election.heard, projection) && !is_weighted(&election) &&
+    const EdgeSelection sent = {election.voting->selection.direction,
+                                .view = election.voting->selection.view};
+    bool plain = edge_selection_starts(&election.heard, projection) && !is_weighted(&election) &&
                  !election.voting->votes_for_itself;
     Indexes *changing = &election.changing[visit.thread].list;
     TRY(VECTOR_RESERVE(election.engine->arena, changing, visit.end - visit.begin));
@@ -122,17 +127,18 @@ static bool elect(void *program, Visit visit) {
     uint64_t edges = 0;
     for (size_t i = visit.begin; i < visit.end; i++) {
         VertexIndex vertex = election.voters ? election.voters->items[i] : (VertexIndex)i;
-        Slice row = plain ? route_slice(&election.heard, projection, vertex, 0) : (Slice){0};
+        Slice row =
+            plain ? edge_selection_slice(&election.heard, projection, vertex, 0) : (Slice){0};
         int64_t label;
         if (row.count > 0 && row.count <= HANDFUL) {
             label = count_handful(election.former, row);
         } else {
-            TRY(count_votes(&election, &election.ballots[visit.thread], vertex, &label));
+            TRY(count_votes(&election, &election.histograms[visit.thread], vertex, &label));
         }
         if (label != NO_KEY && label != election.former[vertex]) {
             election.voting->labels[vertex] = label;
             changing->items[changing->count + changed++] = vertex;
-            edges += route_edges(&sent, projection, vertex);
+            edges += edge_selection_edges(&sent, projection, vertex);
         }
     }
     changing->count += changed;
@@ -156,9 +162,10 @@ static bool publish(void *program, Visit visit) {
 static bool end_round(Election *election, uint64_t changed_edges) {
     Engine *engine = election->engine;
     bool quiet = changed_edges < engine->projection->totals[KIND_EDGE] * 2 / QUIET_SHARE;
-    Route route = {election->voting->route.direction, election->voting->route.labels,
-                   .view = election->voting->route.view};
-    TRY(!quiet || election->news || (election->news = flow_open(engine, &COMBINE_OR, route)));
+    EdgeSelection selection = {election->voting->selection.direction,
+                               election->voting->selection.labels,
+                               .view = election->voting->selection.view};
+    TRY(!quiet || election->news || (election->news = flow_open(engine, &COMBINE_OR, selection)));
     election->voters = quiet ? &election->news->receivers : NULL;
     election->changed.count = 0;
     TRY(engine_take_lists(engine, election->changing, &election->changed));
@@ -170,13 +177,13 @@ static bool end_round(Election *election, uint64_t changed_edges) {
 
 bool voting_run(Engine *engine, Voting *voting) {
     const Projection *projection = engine->projection;
-    Election election = {engine, voting, voting->route};
+    Election election = {engine, voting, voting->selection};
     TRY(view_reverse(engine, &election.heard) && (election.changing = engine_open_lists(engine)));
-    TRY(is_weighted(&election) || joined_route(engine, &election.heard));
+    TRY(is_weighted(&election) || joined_selection(engine, &election.heard));
     TRY(ALLOCATE(engine->arena, election.former, mirrors_locals(&projection->mirrors)) &&
-        ALLOCATE_ZEROED(engine->arena, election.ballots, (size_t)engine->context->threads));
+        ALLOCATE_ZEROED(engine->arena, election.histograms, (size_t)engine->context->threads));
     for (int thread = 0; thread < engine->context->threads; thread++) {
-        TRY(election.ballots[thread].arena = arena_child(engine->arena));
+        TRY(election.histograms[thread].arena = arena_child(engine->arena));
     }
     memcpy(election.former, voting->labels, projection->owned * sizeof *voting->labels);
 
@@ -233,10 +240,11 @@ static bool run_lpa(Engine *engine, const Settings *settings, Answer *answer) {
         settings_properties(settings, "edge_weight_property", &of_edges.names));
     TRY(names.count == 0 || read_labels(engine, &names, &initial));
     TRY(weights_of_vertices(engine, &of_vertices, &voting.strengths) &&
-        weights_of_edges(engine, &of_edges, &voting.route));
+        weights_of_edges(engine, &of_edges, &voting.selection));
 
-    const Keys *keys;
-    TRY(keys = names.count ? keys_of_values(engine, &initial) : keys_of_ids(engine, KEYS_BY_ID));
+    const SortedDictionary *keys;
+    TRY(keys = names.count ? sorted_dictionary_of_values(engine, &initial)
+                           : sorted_dictionary_of_ids(engine, KEYS_BY_ID));
     TRY(voting.labels = answer_array(engine, answer, "label", VALUE_LONG));
     for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
         voting.labels[vertex] = keys->of[vertex];
@@ -245,30 +253,30 @@ static bool run_lpa(Engine *engine, const Settings *settings, Answer *answer) {
     answer->has_residual = voting.most_rounds > 0;
     answer->residual = (double)voting.changed;
     answer->unconverged = voting.changed > 0;
-    return keys_restore(engine, keys, answer->columns.items[0]);
+    return sorted_dictionary_restore(engine, keys, answer->columns.items[0]);
 }
 
-static bool forecast_lpa(Forecast *forecast, const Settings *settings) {
+static bool estimate_lpa(MemoryEstimate *estimate, const Settings *settings) {
     PropertyNames labels;
     PropertyNames strengths;
     TRY(settings_properties(settings, "node_label_property", &labels) &&
         settings_properties(settings, "node_weight_property", &strengths) &&
-        forecast_properties(forecast, KIND_VERTEX, &labels) &&
-        forecast_properties(forecast, KIND_VERTEX, &strengths));
-    forecast_array(forecast, forecast->survey.owned, labels.count * sizeof(int64_t));
-    forecast_array(forecast, strengths.count ? forecast->locals : 0, sizeof(double));
+        estimate_properties(estimate, KIND_VERTEX, &labels) &&
+        estimate_properties(estimate, KIND_VERTEX, &strengths));
+    estimate_array(estimate, estimate->sizes.owned, labels.count * sizeof(int64_t));
+    estimate_array(estimate, strengths.count ? estimate->locals : 0, sizeof(double));
     PropertyNames names;
     TRY(settings_properties(settings, "edge_weight_property", &names) &&
-        forecast_weights(forecast, &names, DIRECTION_BOTH));
+        estimate_weights(estimate, &names, DIRECTION_BOTH));
     if (names.count == 0 && strengths.count == 0) {
-        forecast_joined(forecast, DIRECTION_BOTH, false);
+        estimate_joined(estimate, DIRECTION_BOTH, false);
     }
-    forecast_keys(forecast);
-    forecast_words(forecast);
-    forecast_array(forecast, forecast->locals, sizeof(int64_t));
-    forecast_array(forecast, forecast->survey.shared, sizeof(int64_t));
-    forecast_vector(forecast, forecast->survey.owned, sizeof(VertexIndex));
-    forecast_restored_keys(forecast);
+    estimate_keys(estimate);
+    estimate_words(estimate);
+    estimate_array(estimate, estimate->locals, sizeof(int64_t));
+    estimate_array(estimate, estimate->sizes.shared, sizeof(int64_t));
+    estimate_vector(estimate, estimate->sizes.owned, sizeof(VertexIndex));
+    estimate_restored_keys(estimate);
     return true;
 }
 
@@ -290,5 +298,5 @@ const Algorithm LPA = {
     },
     VALUE_ABSENT,
     run_lpa,
-    forecast_lpa,
+    estimate_lpa,
 };

@@ -3,11 +3,11 @@
  * several the smallest. One that gets no vote keeps its own. */
 #pragma once
 
-#include "compute/keys.h"
-#include "compute/route.h"
+#include "compute/edge_selection.h"
+#include "compute/sorted_dictionary.h"
 
 typedef struct Voting {
-    Route route;             /* By which a vertex sends its vote. Weights need both directions. */
+    EdgeSelection selection; /* By which a vertex sends its vote. Weights need both directions. */
     const double *strengths; /* Of each local vertex's votes; NULL for 1. */
     bool needs_strength;     /* A vote of no weight is not cast, and so wins no tie. */
     bool votes_for_itself;

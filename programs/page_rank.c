@@ -23,8 +23,8 @@ static bool start(void *state, Visit visit) {
     const Ranking *ranking = state;
     const PageRank *program = ranking->program;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        double weight =
-            route_degree(&program->route, ranking->flow->engine->projection, (VertexIndex)vertex);
+        double weight = edge_selection_degree(
+            &program->selection, ranking->flow->engine->projection, (VertexIndex)vertex);
         ranking->shares[vertex] = weight > 0 ? 1 / (weight + program->weakening) : 0;
         ranking->flow->outbox[vertex].real = program->ranks[vertex] * ranking->shares[vertex];
         visit.reducers[SUNK].real += weight > 0 ? 0 : program->ranks[vertex];
@@ -57,8 +57,8 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     size_t owned = engine->projection->owned;
     Ranking ranking = {program};
     Reducer sums[] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}};
-    program->route.repeated = program->most_updates >= UPDATES_THAT_REPAY_TILES;
-    TRY(ranking.flow = flow_open(engine, &COMBINE_REAL_SUM, program->route));
+    program->selection.repeated = program->most_updates >= UPDATES_THAT_REPAY_TILES;
+    TRY(ranking.flow = flow_open(engine, &COMBINE_REAL_SUM, program->selection));
     TRY(ALLOCATE(engine->arena, ranking.shares, owned));
     TRY(engine_visit(engine, owned, start, &ranking, sums, LENGTH(sums)));
 
@@ -129,7 +129,7 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
     TRY(!settings_given(settings, "ids") || personalise(engine, settings, &program));
     Weighting weighting = {0};
     TRY(settings_properties(settings, "edge_property", &weighting.names) &&
-        weights_of_edges(engine, &weighting, &program.route));
+        weights_of_edges(engine, &weighting, &program.selection));
 
     double initial = normalized ? share : settings_real(settings, "init_value");
     TRY(program.ranks = answer_array(engine, answer, "rank", VALUE_DOUBLE));
@@ -143,15 +143,15 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
     return true;
 }
 
-static bool forecast_page_rank(Forecast *forecast, const Settings *settings) {
+static bool estimate_page_rank(MemoryEstimate *estimate, const Settings *settings) {
     PropertyNames names;
     TRY(settings_properties(settings, "edge_property", &names) &&
-        forecast_weights(forecast, &names, settings_direction(settings)));
-    forecast_words(forecast);
-    forecast_words(forecast);
-    forecast_flow(forecast, false);
+        estimate_weights(estimate, &names, settings_direction(settings)));
+    estimate_words(estimate);
+    estimate_words(estimate);
+    estimate_flow(estimate, false);
     if (names.count == 0 && settings_integer(settings, "loop_num") >= UPDATES_THAT_REPAY_TILES) {
-        forecast_tiles(forecast, settings_direction(settings));
+        estimate_tiles(estimate, settings_direction(settings));
     }
     return true;
 }
@@ -179,5 +179,5 @@ const Algorithm PAGE_RANK = {
     },
     VALUE_DOUBLE,
     run_page_rank,
-    forecast_page_rank,
+    estimate_page_rank,
 };

@@ -9,7 +9,7 @@
 #include "compute/flow.h"
 
 typedef struct PageRank {
-    Route route;
+    EdgeSelection selection;
     double damping;
     double weakening;    /* c */
     double jump;         /* For every vertex... */

@@ -44,8 +44,8 @@ typedef struct Search {
     uint64_t longest; /* Of all ranks. Only such paths grow, so the longest are always on top. */
 } Search;
 
-static bool is_weighted(const Route *route) {
-    return route->weights[SIDE_OUT];
+static bool is_weighted(const EdgeSelection *selection) {
+    return selection->weights[SIDE_OUT];
 }
 
 static bool arrive(const Search *search, VertexIndex vertex, double distance, Visit visit) {
@@ -57,7 +57,7 @@ static bool arrive(const Search *search, VertexIndex vertex, double distance, Vi
         }
     }
     search->distances[vertex] = distance;
-    Message offer = {.real = is_weighted(&search->flow->route) ? distance : distance + 1};
+    Message offer = {.real = is_weighted(&search->flow->selection) ? distance : distance + 1};
     return offer.real > search->bound || flow_post(search->flow, visit.thread, vertex, offer);
 }
 
@@ -87,7 +87,8 @@ static bool spread_distances(Search *search) {
         if (goals[GOALS_REACHED].word == search->goal_count) {
             search->bound = goals[FARTHEST_GOAL].real;
         }
-        if (goals[GOALS_REACHED].word == search->goal_count && !is_weighted(&search->flow->route)) {
+        if (goals[GOALS_REACHED].word == search->goal_count &&
+            !is_weighted(&search->flow->selection)) {
             flow_retract(search->flow);
             break;
         }
@@ -110,24 +111,24 @@ typedef struct Candidates {
 
 static EdgeMark mark_of(const Search *search, Side side, VertexIndex vertex, EdgeIndex edge) {
     const Projection *projection = search->engine->projection;
-    return !search->program->names_edges ? 0
-           : search->program->route.view ? search->program->marks[side][edge]
-           : side == SIDE_IN             ? projection->in_ordinals[edge] << 1 | 1
+    return !search->program->names_edges     ? 0
+           : search->program->selection.view ? search->program->marks[side][edge]
+           : side == SIDE_IN                 ? projection->in_ordinals[edge] << 1 | 1
                              : (EdgeMark)(edge - projection->sides[side].starts[vertex]) << 1;
 }
 
 static bool list_candidates(const Search *search, VertexIndex vertex, Candidates *candidates) {
-    const Route *route = &search->flow->route;
+    const EdgeSelection *selection = &search->flow->selection;
     const Mirrors *mirrors = &search->engine->projection->mirrors;
     Arena *arena = candidates->arena;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const Adjacency *rows = &search->flow->sides[side];
-        bool leads_back = direction_has(direction_reverse(route->direction), side);
-        for (size_t i = 0; leads_back && i < route_ranges(route); i++) {
-            EdgeRange range = route_range(route, rows, vertex, i);
+        bool leads_back = direction_has(direction_reverse(selection->direction), side);
+        for (size_t i = 0; leads_back && i < edge_selection_ranges(selection); i++) {
+            EdgeRange range = edge_selection_range(selection, rows, vertex, i);
             for (EdgeIndex edge = range.begin; edge < range.end; edge++) {
                 VertexIndex far = rows->neighbours[edge];
-                double length = is_weighted(route) ? route->weights[side][edge] : 1;
+                double length = is_weighted(selection) ? selection->weights[side][edge] : 1;
                 if (far >= mirrors->owned ||
                     search->distances[far] + length == search->distances[vertex]) {
                     TRY(VECTOR_PUSH(arena, &candidates->handles, mirrors_handle(mirrors, far)));
@@ -221,7 +222,7 @@ static bool passes(FoundPath path, VertexHandle vertex) {
 
 static bool extend_paths(void *state, Visit visit) {
     const Search *search = state;
-    bool may_circle = is_weighted(&search->flow->route); /* Along edges of no length. */
+    bool may_circle = is_weighted(&search->flow->selection); /* Along edges of no length. */
     for (size_t i = visit.begin; i < visit.end; i++) {
         FoundPath path = unfinished(search, search->first_top + i);
         Ways ways = search->ways[handle_index(path.stops[path.count - 1].vertex)];
@@ -236,7 +237,7 @@ static bool extend_paths(void *state, Visit visit) {
 static bool begin_paths(Search *search) {
     const Mirrors *mirrors = &search->engine->projection->mirrors;
     size_t waiting = 0;
-    while (waiting < search->engine->context->grain.batch_rows &&
+    while (waiting < search->engine->context->chunk_sizes.batch_rows &&
            search->begun < search->reached.count) {
         VertexIndex vertex = search->reached.items[search->begun++];
         if (bitmap_has(search->goals, vertex)) {
@@ -297,7 +298,7 @@ static bool receive_paths(Search *search, Arena *scratch, bool *more) {
 static size_t choose_paths(Search *search) {
     size_t waiting = search->starts.count - 1;
     size_t taken = 0;
-    while (taken < SMALLER(waiting, search->engine->context->grain.batch_rows) &&
+    while (taken < SMALLER(waiting, search->engine->context->chunk_sizes.batch_rows) &&
            unfinished(search, waiting - 1 - taken).count == search->longest) {
         taken++;
     }
@@ -347,13 +348,14 @@ static bool open_search(Search *search) {
     TRY(engine_reduce(engine, ends, LENGTH(ends)));
 
     /* Reals that are added from the other end round differently, and would break other ties. */
-    Route route = program->route;
-    search->backwards = ends[1].word < ends[0].word && !is_weighted(&route);
+    EdgeSelection selection = program->selection;
+    search->backwards = ends[1].word < ends[0].word && !is_weighted(&selection);
     search->goals = search->backwards ? program->sources : program->targets;
     search->goal_count = ends[!search->backwards].word;
     search->enough = search->goal_count == 0 || program->farthest < 0;
-    route.direction = search->backwards ? direction_reverse(route.direction) : route.direction;
-    return (search->flow = flow_open(engine, &COMBINE_REAL_MIN, route)) &&
+    selection.direction =
+        search->backwards ? direction_reverse(selection.direction) : selection.direction;
+    return (search->flow = flow_open(engine, &COMBINE_REAL_MIN, selection)) &&
            (search->mail = mail_open(engine->arena)) &&
            (search->reaching = engine_open_lists(engine)) &&
            (search->arena = arena_child(engine->arena));

@@ -20,8 +20,9 @@ typedef struct FoundPath {
 } FoundPath;
 
 typedef struct ShortestPaths {
-    Route route; /* Both sides are in memory, with weights that are not negative or with none. */
-    const EdgeMark *marks[SIDES]; /* If the route has a view. */
+    EdgeSelection
+        selection; /* Both sides are in memory, with weights that are not negative or with none. */
+    const EdgeMark *marks[SIDES]; /* If the edge selection has a view. */
     bool names_edges;             /* Otherwise parallel edges make one path. */
     double farthest;
 

@@ -24,7 +24,7 @@ enum {
 
 typedef struct Search {
     const Projection *projection;
-    Route route;
+    EdgeSelection selection;
     const Adjacency *sides;
     double *distances;  /* By local vertex. */
     uint16_t *sketches; /* Of each distance, or of a greater one. They fit a smaller cache. */
@@ -174,18 +174,18 @@ static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int threa
     count = sift(search, tickets, count, true);
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const EdgeIndex *starts = search->sides[side].starts;
-        for (size_t i = 0; direction_has(search->route.direction, side) && i < count; i++) {
+        for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
             __builtin_prefetch(starts + tickets[i].vertex);
         }
     }
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const Adjacency rows = search->sides[side];
-        EdgeIndex edges = direction_has(search->route.direction, side)
+        EdgeIndex edges = direction_has(search->selection.direction, side)
                               ? rows.starts[search->projection->owned]
                               : 0;
-        for (size_t i = 0; direction_has(search->route.direction, side) && i < count; i++) {
+        for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
             EdgeRange range = adjacency_row(&rows, tickets[i].vertex);
-            Row row = {rows.neighbours + range.begin, search->route.weights[side] + range.begin,
+            Row row = {rows.neighbours + range.begin, search->selection.weights[side] + range.begin,
                        range.end - range.begin, tickets[i].priority};
             bool is_long = (row.count > SHORT_ROW) | (range.begin + SHORT_ROW > edges);
             short_rows[shorts] = row;
@@ -213,20 +213,20 @@ static bool relax(void *program, size_t begin, size_t end, int thread) {
 /* Twice the typical weight over the degree at the end of a typical edge: few vertices are then
  * relaxed twice. Where rows are short, as on roads, it is wider, so that a thread stays a while
  * in one region. The typical weight is the geometric mean, which outliers hardly move. */
-static bool choose_width(Engine *engine, const Route *route, double *width) {
+static bool choose_width(Engine *engine, const EdgeSelection *selection, double *width) {
     const Projection *projection = engine->projection;
-    Side side = direction_has(route->direction, SIDE_OUT) ? SIDE_OUT : SIDE_IN;
+    Side side = direction_has(selection->direction, SIDE_OUT) ? SIDE_OUT : SIDE_IN;
     const Adjacency *rows = &projection->sides[side];
     uint64_t edges = projection_edges(projection, side);
     Reducer sums[] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}};
     for (EdgeIndex edge = 0; edge < edges; edge += edges / SAMPLES + 1) {
-        double weight = route->weights[side][edge];
+        double weight = selection->weights[side][edge];
         if (weight > 0 && isfinite(weight)) {
             size_t vertex = sorted_count_through(rows->starts, projection->owned, edge) - 1;
             sums[0].real += 1;
             sums[1].real += log(weight);
-            sums[2].real +=
-                route_degree(&(Route){route->direction}, projection, (VertexIndex)vertex);
+            sums[2].real += edge_selection_degree(&(EdgeSelection){selection->direction},
+                                                  projection, (VertexIndex)vertex);
         }
     }
     TRY(engine_reduce(engine, sums, LENGTH(sums)));
@@ -247,7 +247,7 @@ static bool forget_distances(void *program, Visit visit) {
 
 static bool search_from(Engine *engine, Search *search, const Indexes *sources) {
     Context *context = engine->context;
-    size_t stride = SMALLER(context->grain.batch_rows, CHUNK);
+    size_t stride = SMALLER(context->chunk_sizes.batch_rows, CHUNK);
     size_t locals = mirrors_locals(&search->projection->mirrors);
     Checkpoint checkpoint = {engine};
     TRY(buckets_keep(&search->buckets, &checkpoint) &&
@@ -298,14 +298,14 @@ static bool run_sssp(Engine *engine, const Settings *settings, Answer *answer) {
         return bfs_answer(engine, settings, "distance", VALUE_DOUBLE, answer);
     }
     TRY(settings_vertices(settings, "ids", engine->projection, &sources));
-    TRY(weights_of_edges(engine, &weighting, &search.route));
+    TRY(weights_of_edges(engine, &weighting, &search.selection));
 
     double width = settings_real(settings, "delta");
-    TRY(settings_given(settings, "delta") || choose_width(engine, &search.route, &width));
-    TRY(joined_route(engine, &search.route));
-    search.sketched = !search.route.view;
+    TRY(settings_given(settings, "delta") || choose_width(engine, &search.selection, &width));
+    TRY(joined_selection(engine, &search.selection));
+    search.sketched = !search.selection.view;
     search.contended = engine->context->threads > 1;
-    search.sides = route_sides(&search.route, engine->projection);
+    search.sides = edge_selection_sides(&search.selection, engine->projection);
     TRY(buckets_open(engine, width, &search.buckets) && (search.mail = mail_open(engine->arena)));
     size_t locals = mirrors_locals(&engine->projection->mirrors);
     TRY(ALLOCATE(engine->arena, search.distances, locals) &&
@@ -313,17 +313,17 @@ static bool run_sssp(Engine *engine, const Settings *settings, Answer *answer) {
     return search_from(engine, &search, &sources) && report_distances(engine, &search, answer);
 }
 
-static bool forecast_sssp(Forecast *forecast, const Settings *settings) {
+static bool estimate_sssp(MemoryEstimate *estimate, const Settings *settings) {
     PropertyNames names;
     TRY(settings_properties(settings, "edge_property", &names) &&
-        forecast_weights(forecast, &names, settings_direction(settings)));
+        estimate_weights(estimate, &names, settings_direction(settings)));
     if (names.count == 0) {
-        return bfs_forecast(forecast, settings);
+        return bfs_estimate(estimate, settings);
     }
-    forecast_joined(forecast, settings_direction(settings), true);
-    forecast_array(forecast, forecast->locals, sizeof(double));
-    forecast_array(forecast, forecast->locals, sizeof(uint16_t));
-    forecast_vector(forecast, forecast->locals, sizeof(Ticket));
+    estimate_joined(estimate, settings_direction(settings), true);
+    estimate_array(estimate, estimate->locals, sizeof(double));
+    estimate_array(estimate, estimate->locals, sizeof(uint16_t));
+    estimate_vector(estimate, estimate->locals, sizeof(Ticket));
     return true;
 }
 
@@ -342,5 +342,5 @@ const Algorithm SSSP = {
     },
     VALUE_DOUBLE,
     run_sssp,
-    forecast_sssp,
+    estimate_sssp,
 };

@@ -11,7 +11,7 @@ enum {
 typedef struct Listing {
     Engine *engine;
     const Orientation *orientation;
-    Backlog *table;
+    RowBuffer *table;
     Column ids; /* Both by local vertex. */
     Uuid *uuids;
     Naming naming;
@@ -58,7 +58,7 @@ static bool pack_triangles(void *program, Visit visit) {
     for (size_t row = 0; row < batch->count; row++) {
         TRY(fill_row(listing, batch, row, listing->packing.items + (visit.begin + row) * CORNERS));
     }
-    TRY(backlog_add(listing->table, batch, batch->filled));
+    TRY(row_buffer_add(listing->table, batch, batch->filled));
     batch_release(batch);
     return true;
 }
@@ -125,12 +125,13 @@ static bool count_triangles(Engine *engine, const Orientation *orientation, Answ
         (cell = batch_new_lane(batch, 0)));
     *cell = value_of_long((int64_t)total);
     return VECTOR_PUSH(engine->arena, &answer->names, "triangle") &&
-           (engine->context->rank != 0 || backlog_add(answer->table, batch, batch->filled));
+           (engine->context->rank != 0 || row_buffer_add(answer->table, batch, batch->filled));
 }
 
 static bool run_triangle_counting(Engine *engine, const Settings *settings, Answer *answer) {
     const Orientation *orientation;
-    TRY((orientation = orientation_find(engine)) && (answer->table = backlog_open(engine->arena)));
+    TRY((orientation = orientation_find(engine)) &&
+        (answer->table = row_buffer_open(engine->arena)));
     if (settings_integer(settings, "result_type") != LISTED) {
         return count_triangles(engine, orientation, answer);
     }
@@ -139,9 +140,9 @@ static bool run_triangle_counting(Engine *engine, const Settings *settings, Answ
     return list_triangles(&listing, answer);
 }
 
-static bool forecast_triangle_counting(Forecast *forecast, const Settings *settings) {
-    forecast->is_partial = settings_integer(settings, "result_type") == LISTED;
-    forecast_orientation(forecast);
+static bool estimate_triangle_counting(MemoryEstimate *estimate, const Settings *settings) {
+    estimate->is_partial = settings_integer(settings, "result_type") == LISTED;
+    estimate_orientation(estimate);
     return true;
 }
 
@@ -156,6 +157,6 @@ const Algorithm TRIANGLE_COUNTING = {
     },
     VALUE_ABSENT,
     run_triangle_counting,
-    forecast_triangle_counting,
+    estimate_triangle_counting,
     .tabular = true,
 };

@@ -9,9 +9,9 @@ enum {
 
 typedef struct Workspace {
     uint8_t *marks;
-    uint64_t marked[CROWN_WORDS]; /* The first marks again. */
+    uint64_t marked[HUB_BITMAP_WORDS]; /* The first marks again. */
     size_t marked_words;
-    uint64_t shared[CROWN_WORDS];
+    uint64_t shared[HUB_BITMAP_WORDS];
     Indexes places;
     uint64_t triangles;
     char padding[128];
@@ -22,7 +22,7 @@ typedef struct Finder {
     const Orientation *orientation;
     size_t locals;
     FanVisitor visitor;
-    size_t crowned;        /* The vertices whose crowns are used. */
+    size_t with_bitmaps;   /* The vertices whose hub bitmaps are used. */
     Workspace *workspaces; /* By thread. */
     bool prefetches;       /* With under one approach a vertex, it costs more than it saves. */
 } Finder;
@@ -53,24 +53,25 @@ ALWAYS_INLINE size_t list_marked(const uint8_t *marks, const uint32_t *row, uint
     return found;
 }
 
-ALWAYS_INLINE Crown crown_of(const Finder *finder, VertexIndex vertex) {
-    return vertex < finder->crowned ? finder->orientation->crowns.items[vertex] : (Crown){0};
+ALWAYS_INLINE HubBitmap hub_bitmap_of(const Finder *finder, VertexIndex vertex) {
+    return vertex < finder->with_bitmaps ? finder->orientation->hub_bitmaps.items[vertex]
+                                         : (HubBitmap){0};
 }
 
-/* Those of a crown's vertices that are marked. Their bits are set only if `listed`. */
-ALWAYS_INLINE Crown intersect(Workspace *workspace, Crown crown, bool listed) {
-    size_t words = crown.bits ? SMALLER(crown.words, workspace->marked_words) : 0;
+/* Those of a hub bitmap's vertices that are marked. Their bits are set only if `listed`. */
+ALWAYS_INLINE HubBitmap intersect(Workspace *workspace, HubBitmap hub_bitmap, bool listed) {
+    size_t words = hub_bitmap.bits ? SMALLER(hub_bitmap.words, workspace->marked_words) : 0;
     uint64_t count = 0;
-    for (size_t stride = 0; stride < words; stride += CROWN_STRIDE) {
-        for (size_t word = stride; word < stride + CROWN_STRIDE; word++) {
-            uint64_t shared = crown.bits[word] & workspace->marked[word];
+    for (size_t stride = 0; stride < words; stride += HUB_BITMAP_STRIDE) {
+        for (size_t word = stride; word < stride + HUB_BITMAP_STRIDE; word++) {
+            uint64_t shared = hub_bitmap.bits[word] & workspace->marked[word];
             count += (uint64_t)__builtin_popcountll(shared);
             if (listed) {
                 workspace->shared[word] = shared;
             }
         }
     }
-    return (Crown){workspace->shared, (uint32_t)words, (uint32_t)count};
+    return (HubBitmap){workspace->shared, (uint32_t)words, (uint32_t)count};
 }
 
 ALWAYS_INLINE void prefetch_approaches(const Finder *finder, EdgeIndex current) {
@@ -80,15 +81,15 @@ ALWAYS_INLINE void prefetch_approaches(const Finder *finder, EdgeIndex current) 
     VertexIndex far = orientation->approaches[SMALLER(current + 2 * LOOK_AHEAD, last)].vertex;
     __builtin_prefetch(&rows->starts[far]);
     __builtin_prefetch(&orientation->positions[finder->visitor.visit ? far : 0]);
-    __builtin_prefetch(orientation->crowns.items + SMALLER(far, finder->crowned));
+    __builtin_prefetch(orientation->hub_bitmaps.items + SMALLER(far, finder->with_bitmaps));
 
     Approach near = orientation->approaches[SMALLER(current + LOOK_AHEAD, last)];
-    Crown crown = crown_of(finder, near.vertex);
-    for (size_t word = 0; word < SMALLER(crown.words, PREFETCHED_WORDS); word += LINE / 2) {
-        __builtin_prefetch(crown.bits + word);
+    HubBitmap hub_bitmap = hub_bitmap_of(finder, near.vertex);
+    for (size_t word = 0; word < SMALLER(hub_bitmap.words, PREFETCHED_WORDS); word += LINE / 2) {
+        __builtin_prefetch(hub_bitmap.bits + word);
     }
     const uint32_t *row = rows->neighbours + rows->starts[near.vertex];
-    for (size_t i = crown.count; i < SMALLER(near.before, crown.count + PREFETCHED_EDGES);
+    for (size_t i = hub_bitmap.count; i < SMALLER(near.before, hub_bitmap.count + PREFETCHED_EDGES);
          i += LINE) {
         __builtin_prefetch(row + i);
     }
@@ -104,11 +105,11 @@ static bool close_approaches(const Finder *finder, Workspace *workspace, uint32_
             prefetch_approaches(finder, i);
         }
         Approach approach = orientation->approaches[i];
-        Crown crown = crown_of(finder, approach.vertex);
-        uint32_t rest = approach.before - SMALLER(crown.count, approach.before);
+        HubBitmap hub_bitmap = hub_bitmap_of(finder, approach.vertex);
+        uint32_t rest = approach.before - SMALLER(hub_bitmap.count, approach.before);
         EdgeIndex begin = rows.starts[approach.vertex] + approach.before - rest;
         if (!finder->visitor.visit) {
-            triangles += intersect(workspace, crown, false).count +
+            triangles += intersect(workspace, hub_bitmap, false).count +
                          count_marked(workspace->marks, rows.neighbours + begin, rest);
             continue;
         }
@@ -120,9 +121,9 @@ static bool close_approaches(const Finder *finder, Workspace *workspace, uint32_
             workspace->places.items,
             workspace->marks,
             {begin, begin + rest},
-            intersect(workspace, crown, true)};
-        triangles += fan.count + fan.crown.count;
-        TRY(fan.count + fan.crown.count == 0 ||
+            intersect(workspace, hub_bitmap, true)};
+        triangles += fan.count + fan.hub_bitmap.count;
+        TRY(fan.count + fan.hub_bitmap.count == 0 ||
             finder->visitor.visit(finder->visitor.program, &fan, thread));
     }
     workspace->triangles += triangles;
@@ -140,10 +141,10 @@ static bool visit_middle(void *program, Pivot pivot, int thread) {
     for (size_t i = 0; i < pivot.count; i++) {
         marks[pivot.above[i]] = finder->visitor.visit ? pivot.links[i] : 1;
     }
-    for (size_t i = 0; finder->crowned && i < pivot.count && pivot.above[i] < CROWN_WORDS * 64;
-         i++) {
+    for (size_t i = 0;
+         finder->with_bitmaps && i < pivot.count && pivot.above[i] < HUB_BITMAP_WORDS * 64; i++) {
         bitmap_set(workspace->marked, pivot.above[i]);
-        workspace->marked_words = (pivot.above[i] / 64 / CROWN_STRIDE + 1) * CROWN_STRIDE;
+        workspace->marked_words = (pivot.above[i] / 64 / HUB_BITMAP_STRIDE + 1) * HUB_BITMAP_STRIDE;
     }
 
     TRY(close_approaches(finder, workspace, pivot.position, thread));
@@ -160,18 +161,18 @@ bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation, FanV
                     uint64_t *total) {
     Engine *engine = checkpoint->engine;
     int threads = engine->context->threads;
-    Finder finder = {arena_child(engine->arena), orientation,
-                     mirrors_locals(&engine->projection->mirrors), visitor,
-                     !visitor.visit || visitor.takes_crowns ? orientation->crowns.count : 0};
+    Finder finder = {
+        arena_child(engine->arena), orientation, mirrors_locals(&engine->projection->mirrors),
+        visitor, !visitor.visit || visitor.takes_hub_bitmaps ? orientation->hub_bitmaps.count : 0};
     finder.prefetches = orientation->below[finder.locals] > engine->projection->owned;
     TRY(finder.arena && ALLOCATE_ZEROED(finder.arena, finder.workspaces, (size_t)threads));
 
-    Tour *tour;
+    OrientedScan *scan;
     Reducer sum = {REDUCE_SUM};
-    TRY(tour = tour_begin(finder.arena, checkpoint, orientation, visit_middle, &finder));
+    TRY(scan = oriented_scan_begin(finder.arena, checkpoint, orientation, visit_middle, &finder));
     TRY(CHECKPOINT_KEEP(checkpoint, &sum.word, 1));
     for (bool ended = false; !ended;) {
-        TRY(checkpoint_pass(checkpoint) && tour_advance(tour, &ended));
+        TRY(checkpoint_pass(checkpoint) && oriented_scan_advance(scan, &ended));
         for (int thread = 0; thread < threads; thread++) {
             sum.word += finder.workspaces[thread].triangles;
             finder.workspaces[thread].triangles = 0;

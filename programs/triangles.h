@@ -6,7 +6,7 @@
  * this, so the row of a remote v is fetched once and is never kept. */
 #pragma once
 
-#include "compute/tour.h"
+#include "compute/oriented_scan.h"
 
 /* The triangles that have a given low and middle vertex. */
 typedef struct Fan {
@@ -15,14 +15,14 @@ typedef struct Fan {
     size_t count;
     const uint32_t *places; /* Of each high vertex, in `row`. */
     const uint8_t *marks;   /* By position, the links between the middle vertex and those above. */
-    EdgeRange row; /* Of the low vertex, from its crown if that is used to the middle one. */
-    Crown crown;   /* The other high vertices, by position. */
+    EdgeRange row; /* Of the low vertex, from its hub bitmap if that is used to the middle one. */
+    HubBitmap hub_bitmap; /* The other high vertices, by position. */
 } Fan;
 
 typedef struct FanVisitor {
     bool (*visit)(void *program, const Fan *fan, int thread);
     void *program;
-    bool takes_crowns; /* Otherwise every high vertex is among the places. */
+    bool takes_hub_bitmaps; /* Otherwise every high vertex is among the places. */
 } FanVisitor;
 
 /* Collective. The number of triangles of all ranks. The visitor's function may be NULL; the caller

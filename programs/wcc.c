@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 #include "compute/flow.h"
-#include "compute/forest.h"
+#include "compute/union_find.h"
 #include "programs/algorithm.h"
 
 enum {
@@ -11,22 +11,22 @@ enum {
 };
 
 typedef struct Joining {
-    Forest forest;
-    Route route;
+    UnionFind sets;
+    EdgeSelection selection;
     VertexHandle giant; /* Whose vertices are skipped. */
 } Joining;
 
 /* Joins a vertex to its first `most` neighbours. In-rows begin with the largest hubs, which are the
  * likeliest to be in the giant. */
 ALWAYS_INLINE void join_neighbours(const Joining *joining, VertexIndex vertex, uint64_t most) {
-    const Adjacency *sides = joining->forest.engine->projection->sides;
+    const Adjacency *sides = joining->sets.engine->projection->sides;
     for (Side side = SIDES; most && side-- > SIDE_OUT;) {
-        for (size_t i = 0;
-             direction_has(joining->route.direction, side) && i < route_ranges(&joining->route);
+        for (size_t i = 0; direction_has(joining->selection.direction, side) &&
+                           i < edge_selection_ranges(&joining->selection);
              i++) {
-            EdgeRange range = route_range(&joining->route, &sides[side], vertex, i);
+            EdgeRange range = edge_selection_range(&joining->selection, &sides[side], vertex, i);
             for (EdgeIndex edge = range.begin; most && edge < range.end; edge++, most--) {
-                forest_join(&joining->forest, vertex, sides[side].neighbours[edge]);
+                union_find_join(&joining->sets, vertex, sides[side].neighbours[edge]);
             }
         }
     }
@@ -34,7 +34,7 @@ ALWAYS_INLINE void join_neighbours(const Joining *joining, VertexIndex vertex, u
 
 static bool join_sample(void *program, Visit visit) {
     const Joining joining = *(const Joining *)program;
-    const Adjacency *sides = joining.forest.engine->projection->sides;
+    const Adjacency *sides = joining.sets.engine->projection->sides;
     const Adjacency first = sides[SIDE_IN];
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         __builtin_prefetch(first.neighbours +
@@ -48,35 +48,36 @@ static bool join_rest(void *program, Visit visit) {
     const Joining joining = *(const Joining *)program;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         if (joining.giant == UINT64_MAX ||
-            forest_leader(&joining.forest, (VertexIndex)vertex) != joining.giant) {
+            union_find_leader(&joining.sets, (VertexIndex)vertex) != joining.giant) {
             join_neighbours(&joining, (VertexIndex)vertex, UINT64_MAX);
         }
     }
     return true;
 }
 
-bool wcc_run(Engine *engine, const Indexes *labels, const Keys *keys, int64_t *least) {
+bool wcc_run(Engine *engine, const Indexes *labels, const SortedDictionary *keys, int64_t *least) {
     const Projection *projection = engine->projection;
-    Joining joining = {.route.labels = labels, .giant = UINT64_MAX};
+    Joining joining = {.selection.labels = labels, .giant = UINT64_MAX};
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        joining.route.direction |= projection->sides[side].starts ? 1U << side : 0;
+        joining.selection.direction |= projection->sides[side].starts ? 1U << side : 0;
     }
-    TRY(forest_open(engine, &joining.forest));
-    if (joining.route.direction == DIRECTION_BOTH &&
+    TRY(union_find_open(engine, &joining.sets));
+    if (joining.selection.direction == DIRECTION_BOTH &&
         projection->totals[KIND_EDGE] <= projection->totals[KIND_VERTEX] * SAMPLED_EDGES) {
-        joining.route.direction = DIRECTION_OUT; /* All edges are fewer than a sample would be. */
+        joining.selection.direction =
+            DIRECTION_OUT; /* All edges are fewer than a sample would be. */
     }
-    if (joining.route.direction == DIRECTION_BOTH) {
+    if (joining.selection.direction == DIRECTION_BOTH) {
         TRY(engine_visit(engine, projection->owned, join_sample, &joining, NULL, 0));
-        TRY(forest_settle(&joining.forest) && forest_largest(&joining.forest, &joining.giant));
+        TRY(union_find_settle(&joining.sets) && union_find_largest(&joining.sets, &joining.giant));
     }
     return engine_visit_rows(engine, projection->owned, join_rest, &joining, NULL, 0) &&
-           forest_settle(&joining.forest) && forest_least(&joining.forest, keys->of, least);
+           union_find_settle(&joining.sets) && union_find_least(&joining.sets, keys->of, least);
 }
 
 typedef struct Spreading {
     Flow *flow;
-    const Keys *keys;
+    const SortedDictionary *keys;
     int64_t *least;
 } Spreading;
 
@@ -103,8 +104,9 @@ static bool pass_on_lesser_keys(void *program, Visit visit) {
     return true;
 }
 
-bool wcc_spread(Engine *engine, Route route, const Keys *keys, int64_t *least) {
-    Spreading spreading = {flow_open(engine, &COMBINE_MIN, route), keys, least};
+bool wcc_spread(Engine *engine, EdgeSelection selection, const SortedDictionary *keys,
+                int64_t *least) {
+    Spreading spreading = {flow_open(engine, &COMBINE_MIN, selection), keys, least};
     TRY(spreading.flow &&
         engine_visit(engine, engine->projection->owned, offer_own_keys, &spreading, NULL, 0));
     for (uint64_t senders = 1; senders;) {
@@ -117,28 +119,28 @@ bool wcc_spread(Engine *engine, Route route, const Keys *keys, int64_t *least) {
 
 static bool run_wcc(Engine *engine, const Settings *settings, Answer *answer) {
     (void)settings;
-    const Keys *keys;
+    const SortedDictionary *keys;
     int64_t *least;
 
     /* This only refuses a missing side: to build the in side would cost more than it saves. */
     TRY(projection_require(engine->projection, DIRECTION_BOTH & ~engine->projection->direction));
-    return (keys = keys_of_ids(engine, KEYS_BY_ID)) &&
+    return (keys = sorted_dictionary_of_ids(engine, KEYS_BY_ID)) &&
            (least = answer_array(engine, answer, "community_id", VALUE_LONG)) &&
            wcc_run(engine, NULL, keys, least) &&
-           keys_restore(engine, keys, answer->columns.items[0]);
+           sorted_dictionary_restore(engine, keys, answer->columns.items[0]);
 }
 
-static bool forecast_wcc(Forecast *forecast, const Settings *settings) {
+static bool estimate_wcc(MemoryEstimate *estimate, const Settings *settings) {
     (void)settings;
-    forecast_keys(forecast);
-    forecast_words(forecast);
-    forecast_array(forecast, forecast->locals, sizeof(VertexIndex));
-    if (forecast->survey.mirrors) {
-        forecast_words(forecast);
-        forecast_release(forecast,
-                         forecast_array(forecast, forecast->locals, sizeof(VertexHandle)));
+    estimate_keys(estimate);
+    estimate_words(estimate);
+    estimate_array(estimate, estimate->locals, sizeof(VertexIndex));
+    if (estimate->sizes.mirrors) {
+        estimate_words(estimate);
+        estimate_release(estimate,
+                         estimate_array(estimate, estimate->locals, sizeof(VertexHandle)));
     }
-    forecast_restored_keys(forecast);
+    estimate_restored_keys(estimate);
     return true;
 }
 
@@ -146,5 +148,5 @@ const Algorithm WCC = {
     "wcc",          "Weakly connected components, each named by the smallest id in it.",
     "community_id", (const Parameter[]){{NULL}},
     VALUE_ABSENT,   run_wcc,
-    forecast_wcc,
+    estimate_wcc,
 };

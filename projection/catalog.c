@@ -358,18 +358,19 @@ Snapshot *catalog_snapshot(Database *database, Arena *parent, const char *name) 
     return open_pinned(database, parent, &entry);
 }
 
-bool catalog_forecast(Database *database, Arena *parent, const char *name, Forecast *forecast) {
+bool catalog_estimate(Database *database, Arena *parent, const char *name,
+                      MemoryEstimate *estimate) {
     const CatalogEntry *entry;
     const char *path;
     Snapshot *snapshot;
     TRY((entry = catalog_find(database, parent, name)) &&
         (snapshot = open_pinned(database, parent, &entry)));
     TRY((path = image_path(database, parent, entry->pin)) &&
-        forecast_begin(forecast, snapshot, true));
-    forecast->survey.outline->name = name;
+        estimate_begin(estimate, snapshot, true));
+    estimate->sizes.outline->name = name;
     Reducer missing = {REDUCE_OR, .word = access(path, F_OK) != 0};
     return cluster_reduce(arena_context(parent), &missing, 1) &&
-           forecast_named(forecast, entry->direction, !missing.word);
+           estimate_named(estimate, entry->direction, !missing.word);
 }
 
 /* An image is only a cache, so the job goes on without one. */

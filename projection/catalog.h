@@ -3,7 +3,7 @@
 #pragma once
 
 #include "projection/catalog.pb-c.h"
-#include "projection/forecast.h"
+#include "projection/memory_estimate.h"
 
 typedef Catalog__Entry CatalogEntry;
 
@@ -19,9 +19,9 @@ MUST_CHECK CatalogEntry *catalog_find(const Database *database, Arena *arena, co
  * job has just replaced the projection, `*entry` becomes the new one. */
 MUST_CHECK Projection *catalog_open(Database *database, Arena *parent, const CatalogEntry **entry);
 
-/* Collective. Begins a forecast with catalog_open. */
-MUST_CHECK bool catalog_forecast(Database *database, Arena *parent, const char *name,
-                                 Forecast *forecast);
+/* Collective. Begins a memory estimate with catalog_open. */
+MUST_CHECK bool catalog_estimate(Database *database, Arena *parent, const char *name,
+                                 MemoryEstimate *estimate);
 
 /* Collective. What a projection was made from. An edge there may end at a vertex that is not. */
 MUST_CHECK Snapshot *catalog_snapshot(Database *database, Arena *parent, const char *name);

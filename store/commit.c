@@ -225,7 +225,7 @@ static Disk__Part header_of(Action action, ElementKind kind, uint32_t shard, con
 }
 
 static bool write_rows(Commit *commit, Disk__Part header, const Rows *rows) {
-    size_t most = arena_context(commit->arena)->grain.part_rows;
+    size_t most = arena_context(commit->arena)->chunk_sizes.part_rows;
     Arena *scratch;
     TRY(scratch = arena_child(commit->arena));
     for (size_t begin = 0; begin < rows->count; begin += most) {

@@ -1,7 +1,7 @@
 #include "store/compact.h"
 
+#include "base/cancellation.h"
 #include "base/sort.h"
-#include "base/watch.h"
 #include "store/scan.h"
 
 /* Parts of one label on their way to becoming one. */
@@ -25,7 +25,7 @@ static bool can_follow(const Merger *merger, const Disk__Part *part) {
 }
 
 static bool merge_part(Merger *merger, const Part *part, Arena *scratch) {
-    size_t most = arena_context(scratch)->grain.part_rows;
+    size_t most = arena_context(scratch)->chunk_sizes.part_rows;
     Wanted wanted = WANT_EVERYTHING;
     wanted.ids = false;
     wanted.given_ids = true;
@@ -58,7 +58,7 @@ static bool compact_parts(Commit *commit, const Parts *parts, Arena *scratch) {
     sort_indexes(order, parts->count, order_by_label, parts->items);
     for (size_t i = 0; i < parts->count; i++) {
         const Part *part = &parts->items[order[i]];
-        TRY(watch_poll(arena_context(scratch)) && merge_part(&merger, part, reading));
+        TRY(cancellation_poll(arena_context(scratch)) && merge_part(&merger, part, reading));
         TRY((i + 1 < parts->count && parts->items[order[i + 1]].label == part->label) ||
             flush(&merger));
         arena_clear(reading);

@@ -1,9 +1,9 @@
 #include "store/database.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/protobuf.h"
-#include "base/watch.h"
 #include "store/change.h"
 
 #include <errno.h>
@@ -32,7 +32,7 @@ static bool take_lock(const Database *database, Arena *arena) {
                    database->path);
             progress_begin(file->context, "waiting to write", PROGRESS_SHARE, 0);
         }
-        TRY(watch_pause(file->context));
+        TRY(cancellation_pause(file->context));
     }
     progress_end(file->context);
     return true;

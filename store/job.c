@@ -1,9 +1,9 @@
 #include "store/job.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/protobuf.h"
-#include "base/watch.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -86,11 +86,11 @@ static void look_after(void *data) {
 }
 
 static bool begin_watching(Job *job) {
-    Watch *watch = &arena_context(job->arena)->watch;
+    Cancellation *cancellation = &arena_context(job->arena)->cancellation;
     uint64_t id = job->record->id;
     TRY(!id || (job->stop_path = job_path(job->database, job->arena, id, ".stop")));
-    watch->hook = id ? look_after : NULL;
-    watch->hook_data = job;
+    cancellation->hook = id ? look_after : NULL;
+    cancellation->hook_data = job;
     return true;
 }
 
@@ -129,7 +129,7 @@ Job *job_begin(const Database *database, Arena *arena, const char *type, Text qu
 static void record_if_slow(void *data) {
     Job *job = data;
     if (clock_seconds() >= job->next_update && !(record_start(job) && begin_watching(job))) {
-        arena_context(job->arena)->watch.hook = NULL;
+        arena_context(job->arena)->cancellation.hook = NULL;
     }
 }
 
@@ -138,8 +138,8 @@ Job *job_begin_if_slow(const Database *database, Arena *arena, const char *type,
     Job *job = job_new(database, arena, type, query);
     if (job && context->rank == 0) {
         job->next_update = clock_seconds() + UPDATE_SECONDS;
-        context->watch.hook = record_if_slow;
-        context->watch.hook_data = job;
+        context->cancellation.hook = record_if_slow;
+        context->cancellation.hook_data = job;
     }
     return job;
 }
@@ -149,7 +149,7 @@ void job_end(Job *job) {
         return;
     }
     Context *context = arena_context(job->arena);
-    context->watch.hook = NULL;
+    context->cancellation.hook = NULL;
     if (!job->running_path) {
         return;
     }
@@ -279,7 +279,7 @@ bool job_stop(const Database *database, Arena *arena, uint64_t id) {
             return true;
         }
         arena_clear(scratch);
-        TRY(watch_pause(context) && (record = job_find(database, scratch, id)));
+        TRY(cancellation_pause(context) && (record = job_find(database, scratch, id)));
     }
     unlink(request);
     if (strcmp(record->status, "FINISHED") == 0) {

@@ -1,8 +1,8 @@
 /* `shoal console`: statements from a terminal. It only edits and shows; a worker runs them. */
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/number.h"
 #include "base/script.h"
-#include "base/watch.h"
 #include "command/command.h"
 #include "command/console/editor.h"
 #include "command/console/worker.h"
@@ -121,7 +121,7 @@ static bool read_entry(Console *console, Statements *statements) {
     }
     statements->count = finished ? statements->count : 0;
     console->ended = keying == KEYED_END;
-    return watch_process_goes_on(console->context) &&
+    return cancellation_process_goes_on(console->context) &&
            (!entry.count || editor_remember(console->editor, buffer_text(&entry)));
 }
 
@@ -211,8 +211,8 @@ static bool run_console(Invocation *invocation) {
     /* The report, the limits and the progress are the worker's. */
     invocation->report = NULL;
     context->budget.limit = SIZE_MAX;
-    context->watch.timeout = 0;
-    context->watch.outlives_interrupt = true;
+    context->cancellation.timeout = 0;
+    context->cancellation.outlives_interrupt = true;
     context->quiet = true;
 
     TRY((console.arena = arena_child(arena)) && ALLOCATE(arena, console.worker, 1));
@@ -223,7 +223,7 @@ static bool run_console(Invocation *invocation) {
         printf("Shoal " SHOAL_VERSION " on %s. Type help for help.\n", invocation->database_path);
     }
     while (!console.ended) {
-        watch_end(context);
+        cancellation_end(context);
         TRY(run_entry(&console));
     }
     return true;

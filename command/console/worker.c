@@ -1,7 +1,7 @@
 #include "command/console/worker.h"
 
+#include "base/cancellation.h"
 #include "base/file.h"
-#include "base/watch.h"
 #include "command/command.h"
 
 #include <errno.h>
@@ -157,10 +157,10 @@ static bool relay(Worker *worker, Answer *answer) {
 /* Passes on a Ctrl-C, and fails if the console itself is to end. */
 static bool heed_signals(const Worker *worker, Answer *answer) {
     Context *context = worker->context;
-    if (!watch_poll(context)) {
+    if (!cancellation_poll(context)) {
         context_recover(context);
-        TRY(watch_process_goes_on(context));
-        watch_begin(context);
+        TRY(cancellation_process_goes_on(context));
+        cancellation_begin(context);
         answer->cancelled = true;
     }
     if (answer->cancelled && clock_seconds() >= answer->next_signal) {
@@ -196,7 +196,7 @@ static bool await_answer(Worker *worker, bool *succeeded) {
 
 bool worker_start(Worker *worker, const Names *words) {
     bool succeeded;
-    watch_begin(worker->context);
+    cancellation_begin(worker->context);
     TRY(spawn(worker, words));
     worker->busy = true;
     return await_answer(worker, &succeeded);
@@ -205,7 +205,7 @@ bool worker_start(Worker *worker, const Names *words) {
 /* A worker that cannot be written to has ended, which its output then shows. */
 bool worker_run(Worker *worker, Text statement, bool *succeeded) {
     const File input = {worker->context, "the statement", worker->input};
-    watch_begin(worker->context);
+    cancellation_begin(worker->context);
     worker->busy = true;
     if (!file_write(&input, statement) || !file_write(&input, text_of(";"))) {
         context_recover(worker->context);

@@ -17,7 +17,7 @@ typedef struct Lane {
 
     Arena *arena; /* Holds the following, for one wave. */
     Sheets sheets;
-    Stars stars;
+    IncidentEdges incident;
     size_t sheet;
     size_t row;
     char apart[64]; /* Threads change their lanes at every element. */
@@ -43,8 +43,8 @@ typedef struct ExportJob {
 static bool write_vertex(const ExportJob *job, Lane *lane, Uuid uuid) {
     Surroundings around = {.isolated = !vertex_ids_is_touched(job->graph.ids, uuid)};
     for (EdgeEnd end = 0; job->writer->nests_edges && end < EDGE_ENDS; end++) {
-        around.at[end] =
-            stars_rays(&lane->stars, end, uuid_place(job->graph.snapshot->sharding, uuid));
+        around.at[end] = incident_edges_at(&lane->incident, end,
+                                           uuid_place(job->graph.snapshot->sharding, uuid));
     }
     return job->writer->add_vertex(&lane->page, &lane->element, &around);
 }
@@ -64,7 +64,7 @@ static bool write_lane(void *data, size_t index, int thread) {
     const ExportJob *job = data;
     Lane *lane = &job->lanes[index];
     Page *page = &lane->page;
-    size_t enough = SMALLER(ROUND_BYTES, job->context->grain.piece_bytes);
+    size_t enough = SMALLER(ROUND_BYTES, job->context->chunk_sizes.piece_bytes);
     while (lane->sheet < lane->sheets.count && page->text.count < enough) {
         const Sheet *sheet = &lane->sheets.items[lane->sheet];
         Uuid home = sheet->homes[lane->row];
@@ -120,15 +120,15 @@ static bool read_shard(void *data, size_t index, int thread) {
     VECTOR_EACH(part, &job->graph.snapshot->shards[KIND_VERTEX][shard].added) {
         TRY(export_graph_read(&job->graph, part, lane->arena, &lane->sheets));
     }
-    lane->stars.shard = (uint32_t)shard;
-    return stars_read(&job->graph, job->in_edges, lane->arena, &lane->stars);
+    lane->incident.shard = (uint32_t)shard;
+    return incident_edges_read(&job->graph, job->in_edges, lane->arena, &lane->incident);
 }
 
 static bool read_wave(ExportJob *job, Task *read) {
     for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
         TRY(lane->arena = arena_child(job->wave));
         lane->sheets = (Sheets){0};
-        lane->stars = (Stars){0};
+        lane->incident = (IncidentEdges){0};
         lane->sheet = 0;
     }
     TRY(threads_run(job->context, job->busy, read, job));
@@ -136,7 +136,7 @@ static bool read_wave(ExportJob *job, Task *read) {
     Sheets edges = {0};
     for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
         const Sheets *out =
-            job->kind == KIND_EDGE ? &lane->sheets : &lane->stars.at[END_SOURCE].sheets;
+            job->kind == KIND_EDGE ? &lane->sheets : &lane->incident.at[END_SOURCE].sheets;
         VECTOR_EACH(sheet, out) {
             TRY(VECTOR_PUSH(job->wave, &edges, *sheet));
         }
@@ -176,15 +176,15 @@ static size_t own_shards_before(const Context *context, uint32_t shard) {
     return (shard + (uint32_t)(context->ranks - 1 - context->rank)) / (uint32_t)context->ranks;
 }
 
-static bool write_stars(ExportJob *job) {
+static bool write_with_edges(ExportJob *job) {
     Sharding sharding = job->graph.snapshot->sharding;
     uint32_t step;
     begin_kind(job, KIND_VERTEX, own_shards_before(job->context, sharding.shards));
-    TRY(stars_plan(&job->graph, job->context, &step));
+    TRY(incident_edges_plan(&job->graph, job->context, &step));
     TRY(job->in_edges = shuffle_open(job->arena, sharding, NULL));
     for (uint32_t first = 0; first < sharding.shards; first += step) {
         uint32_t end = SMALLER(first + step, sharding.shards);
-        TRY(stars_deliver(&job->graph, job->arena, job->in_edges, first, end));
+        TRY(incident_edges_deliver(&job->graph, job->arena, job->in_edges, first, end));
         TRY(write_waves(job, read_shard, own_shards_before(job->context, first),
                         own_shards_before(job->context, end)));
     }
@@ -209,7 +209,7 @@ static bool write_files(ExportJob *job) {
     }
     TRY(begin_file(job, FILE_OF_GRAPH, KIND_VERTEX));
     if (writer->nests_edges) {
-        TRY(write_stars(job));
+        TRY(write_with_edges(job));
     } else if (writer->bare_edges) {
         TRY(write_kind(job, KIND_EDGE) && write_kind(job, KIND_VERTEX));
     } else {

@@ -1,7 +1,7 @@
 #include "loader/export/output.h"
 
+#include "base/atomic_file.h"
 #include "base/cluster.h"
-#include "base/draft.h"
 #include "base/file.h"
 #include "loader/writers/writer.h"
 
@@ -26,8 +26,8 @@ struct Output {
     const char *folder; /* Its true path, on rank 0. */
     const char *hidden; /* The folder until it is published; NULL for one file. */
 
-    Draft *draft; /* The file in hand, unless that is a part. */
-    File *part;   /* Made when it is first needed, so that no part is empty. */
+    AtomicFile *atomic_file; /* The file in hand, unless that is a part. */
+    File *part;              /* Made when it is first needed, so that no part is empty. */
     const char *part_path;
     Buffer header;
 };
@@ -115,7 +115,7 @@ static bool open_target(Output *output, bool several_files) {
     Context *context = arena_context(arena);
     if (strcmp(output->path, "-") == 0) {
         return several_files ? fail(context, ERROR_SYNTAX, "this format needs a folder, not stdout")
-                             : (output->draft = draft_of_stdout(arena)) != NULL;
+                             : (output->atomic_file = atomic_file_of_stdout(arena)) != NULL;
     }
     struct stat status;
     bool exists = context->rank == 0 && stat(output->path, &status) == 0;
@@ -126,7 +126,7 @@ static bool open_target(Output *output, bool several_files) {
     TRY(cluster_reduce(context, &is_folder, 1));
     output->in_parts = is_folder.word || text_ends_with(text_of(output->path), text_of("/"));
     if (!output->in_parts && !several_files) {
-        return (output->draft = draft_open(arena, output->path));
+        return (output->atomic_file = atomic_file_open(arena, output->path));
     }
 
     TRY(context->rank != 0 || make_hidden_folder(output, exists ? &status : NULL));
@@ -171,9 +171,9 @@ bool output_begin(Output *output, OutputFile file, Text header) {
         const char *path;
         TRY(path = arena_format(arena, "%s/%s%s%s", output->hidden, STEMS[file], output->ending,
                                 compression));
-        TRY(output->draft = draft_open(arena, path));
+        TRY(output->atomic_file = atomic_file_open(arena, path));
     }
-    return draft_append(output->draft, from_rank_0(output, &output->header));
+    return atomic_file_append(output->atomic_file, from_rank_0(output, &output->header));
 }
 
 static bool start_part(Output *output) {
@@ -184,7 +184,7 @@ static bool start_part(Output *output) {
 
 bool output_append(Output *output, Text bytes) {
     if (!output->in_parts) {
-        return draft_append(output->draft, bytes);
+        return atomic_file_append(output->atomic_file, bytes);
     }
     return !bytes.length ||
            ((output->part || start_part(output)) && file_write(output->part, bytes));
@@ -195,8 +195,8 @@ bool output_end(Output *output, Text footer) {
     Buffer closing = {output->arena};
     TRY(!footer.length || compressor_add(output->compressor, &closing, footer));
     if (!output->in_parts) {
-        return draft_append(output->draft, from_rank_0(output, &closing)) &&
-               (!output->hidden || draft_publish(output->draft));
+        return atomic_file_append(output->atomic_file, from_rank_0(output, &closing)) &&
+               (!output->hidden || atomic_file_publish(output->atomic_file));
     }
     Reducer any_part = {REDUCE_OR, .word = output->part != NULL};
     TRY(cluster_reduce(context, &any_part, 1));
@@ -231,7 +231,7 @@ static bool swap_folder(Output *output) {
 bool output_publish(Output *output) {
     Context *context = arena_context(output->arena);
     if (!output->hidden) {
-        return draft_publish(output->draft);
+        return atomic_file_publish(output->atomic_file);
     }
     TRY(cluster_agree_to_finish(context));
     TRY(context->rank != 0 || (folder_sync(output->arena, output->hidden) && swap_folder(output)));

@@ -194,18 +194,18 @@ static bool repeats_header(const Header *header, const Row *row) {
     return header->count > 1 || header->is_marked;
 }
 
-static bool add_row(Conversion *conversion, const Row *row, Intake *intake) {
+static bool add_row(Conversion *conversion, const Row *row, Appender *appender) {
     const Header *header = &conversion->table->header;
     Record *record = &conversion->record;
     size_t width = row_width(row);
     if (row->problem) {
-        return intake_reject(intake, record, "%s", row->problem);
+        return appender_reject(appender, record, "%s", row->problem);
     }
     if (width && (width > header->count || row->cells.count < header->count)) {
-        return intake_reject(intake, record, "the row has %zu cell%s, and the header has %zu%s",
-                             row->cells.count, row->cells.count == 1 ? "" : "s", header->count,
-                             width > header->count ? "; quote a cell that holds the separator"
-                                                   : "");
+        return appender_reject(appender, record, "the row has %zu cell%s, and the header has %zu%s",
+                               row->cells.count, row->cells.count == 1 ? "" : "s", header->count,
+                               width > header->count ? "; quote a cell that holds the separator"
+                                                     : "");
     }
     if (!width || repeats_header(header, row)) {
         return true;
@@ -218,26 +218,26 @@ static bool add_row(Conversion *conversion, const Row *row, Intake *intake) {
     }
     record->properties = conversion->properties.items;
     record->property_count = conversion->properties.count;
-    return conversion->problem ? intake_reject(intake, record, "%s", conversion->problem)
-                               : intake_add(intake, record);
+    return conversion->problem ? appender_reject(appender, record, "%s", conversion->problem)
+                               : appender_add(appender, record);
 }
 
 /* Takes the rows that the fast path of edge lists can read, if there are any. `*fits` is false if
  * it met rows of another width, which it is no use for. */
 static bool take_plain_edges(const Table *table, IntegerLines *integers, Text *text, Origin *origin,
-                             Intake *intake, bool *fits) {
+                             Appender *appender, bool *fits) {
     for (Text rest = *text;; *text = rest) {
         PlainEdges edges = integer_lines_take(integers, &rest, *origin);
         *fits = !edges.count || plain_edges_have_weights(&edges) == (table->header.count == 3);
         if (!edges.count || !*fits) {
             return true;
         }
-        TRY(intake_add_edges(intake, table->label, &edges));
+        TRY(appender_add_edges(appender, table->label, &edges));
         *origin += edges.count;
     }
 }
 
-static bool read_rows(void *state, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_rows(void *state, Piece piece, Appender *appender, Arena *scratch) {
     const Table *table = state;
     Row row = {scratch};
     Conversion conversion = {table, arena_child(scratch), .lasting = scratch};
@@ -249,13 +249,13 @@ static bool read_rows(void *state, Piece piece, Intake *intake, Arena *scratch) 
     for (Origin origin = origin_of(table->source->number, piece.line); piece.text.length;
          origin += row.lines) {
         TRY(!is_plain ||
-            take_plain_edges(table, &integers, &piece.text, &origin, intake, &is_plain));
+            take_plain_edges(table, &integers, &piece.text, &origin, appender, &is_plain));
         TRY(row_take(&row, &piece.text, table->header.separator));
         if (!is_valid) {
             row_check_encoding(&row);
         }
         conversion.record = (Record){table->header.kind, origin, row.text, table->label};
-        TRY(add_row(&conversion, &row, intake));
+        TRY(add_row(&conversion, &row, appender));
         if (conversion.has_allocated) {
             arena_clear(conversion.arena);
             conversion.has_allocated = false;
@@ -303,17 +303,17 @@ static bool review_rows(Arena *arena, const Table *table, Text head, bool whole)
     return true;
 }
 
-static bool open_csv(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
+static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
                      Reader *reader) {
     Table *table;
     TRY(ALLOCATE(arena, table, 1));
     *table = (Table){source, .locale = source->options.locale, source_label(source)};
     Header *header = &table->header;
     TRY(header_find(arena, source, head, header) &&
-        header_check(arena, ledger, source, head, header));
+        header_check(arena, report, source, head, header));
     if (!whole && header->end == head.length) {
-        return ledger_fail(ledger, ERROR_LIMIT, origin_of(source->number, header->line),
-                           "the header must end within the first %d MB", HEAD_BYTES >> 20);
+        return load_report_fail(report, ERROR_LIMIT, origin_of(source->number, header->line),
+                                "the header must end within the first %d MB", HEAD_BYTES >> 20);
     }
     if (header->titles) {
         notify(arena_context(arena),

@@ -224,7 +224,7 @@ bool header_find(Arena *arena, const Source *source, Text head, Header *header) 
     return header->count || search_rows(arena, source, head, start, ' ', header);
 }
 
-static bool fail_flag(Arena *arena, const Ledger *ledger, const Header *header, Origin origin,
+static bool fail_flag(Arena *arena, const LoadReport *report, const Header *header, Origin origin,
                       Role role, const char *flag) {
     Buffer columns = {arena};
     for (size_t i = 0; i < header->count; i++) {
@@ -232,14 +232,14 @@ static bool fail_flag(Arena *arena, const Ledger *ledger, const Header *header, 
             buffer_add_text(&columns, header->headings[i].written));
     }
     columns.count = text_valid_length(buffer_text(&columns));
-    return ledger_fail(ledger, ERROR_INVALID, origin,
-                       "%s %s names no column of this file, which has %.*s; if it is meant for "
-                       "earlier files only, pass %s= before this one",
-                       FLAG_NAMES[role], flag, TEXT_ARGUMENTS(buffer_text(&columns)),
-                       FLAG_NAMES[role]);
+    return load_report_fail(
+        report, ERROR_INVALID, origin,
+        "%s %s names no column of this file, which has %.*s; if it is meant for "
+        "earlier files only, pass %s= before this one",
+        FLAG_NAMES[role], flag, TEXT_ARGUMENTS(buffer_text(&columns)), FLAG_NAMES[role]);
 }
 
-static bool check_flags(Arena *arena, const Ledger *ledger, const Source *source,
+static bool check_flags(Arena *arena, const LoadReport *report, const Source *source,
                         const Header *header, Origin origin) {
     bool id_matches =
         source->options.id_column && claim_by_flag(header, source->options.id_column).by_flag;
@@ -249,74 +249,77 @@ static bool check_flags(Arena *arena, const Ledger *ledger, const Source *source
                            ? role != ROLE_ID
                            : !id_matches;
         if (flag && matters && !claim_by_flag(header, flag).by_flag) {
-            return fail_flag(arena, ledger, header, origin, role, flag);
+            return fail_flag(arena, report, header, origin, role, flag);
         }
     }
     return true;
 }
 
-static bool check_roles(const Ledger *ledger, const Header *header, Origin origin) {
+static bool check_roles(const LoadReport *report, const Header *header, Origin origin) {
     const Heading *taken[ROLE_PROPERTY] = {0};
     for (const Heading *each = header->headings; each < header->headings + header->count; each++) {
         if (each->role < ROLE_PROPERTY && taken[each->role]) {
-            return ledger_fail(ledger, ERROR_INVALID, origin,
-                               "the columns \"%.*s\" and \"%.*s\" mean the same; keep one",
-                               TEXT_ARGUMENTS(taken[each->role]->written),
-                               TEXT_ARGUMENTS(each->written));
+            return load_report_fail(report, ERROR_INVALID, origin,
+                                    "the columns \"%.*s\" and \"%.*s\" mean the same; keep one",
+                                    TEXT_ARGUMENTS(taken[each->role]->written),
+                                    TEXT_ARGUMENTS(each->written));
         }
         if (each->role < ROLE_PROPERTY) {
             taken[each->role] = each;
         }
     }
     return !taken[ROLE_FROM] == !taken[ROLE_TO] ||
-           ledger_fail(
-               ledger, ERROR_INVALID, origin, "no column holds the edges' %s; name it with %s",
+           load_report_fail(
+               report, ERROR_INVALID, origin, "no column holds the edges' %s; name it with %s",
                taken[ROLE_FROM] ? "targets" : "sources", taken[ROLE_FROM] ? "--to" : "--from");
 }
 
 /* A key may have a column for each of its types. */
-static bool check_keys(Arena *arena, const Ledger *ledger, const Header *header, Origin origin) {
+static bool check_keys(Arena *arena, const LoadReport *report, const Header *header,
+                       Origin origin) {
     Dictionary keys = {{arena}};
     uint32_t *types;
     TRY(ALLOCATE_ZEROED(arena, types, header->count));
     for (const Heading *each = header->headings; each < header->headings + header->count; each++) {
         Text unknown = heading_unknown_type(each);
         if (text_valid_length(each->written) < each->written.length) {
-            return ledger_fail(ledger, ERROR_INVALID, origin, "%s", INVALID_TEXT);
+            return load_report_fail(report, ERROR_INVALID, origin, "%s", INVALID_TEXT);
         }
         if (unknown.length && header->is_marked) {
-            return ledger_fail(ledger, ERROR_INVALID, origin,
-                               "the column \"%.*s\" has the unknown type \"%.*s\"; use String, "
-                               "Bool, Int, Long, Double or Date, or write a colon in a key as \\:",
-                               TEXT_ARGUMENTS(each->written), TEXT_ARGUMENTS(unknown));
+            return load_report_fail(
+                report, ERROR_INVALID, origin,
+                "the column \"%.*s\" has the unknown type \"%.*s\"; use String, "
+                "Bool, Int, Long, Double or Date, or write a colon in a key as \\:",
+                TEXT_ARGUMENTS(each->written), TEXT_ARGUMENTS(unknown));
         }
         uint32_t ordinal;
         uint32_t type = each->type == VALUE_ABSENT ? ~0U : 1U << each->type;
         TRY(dictionary_intern(&keys, each->key, &ordinal));
         if (each->key.length && types[ordinal] & type) {
-            return ledger_fail(ledger, ERROR_INVALID, origin, "two columns are named \"%.*s\"",
-                               TEXT_ARGUMENTS(each->key));
+            return load_report_fail(report, ERROR_INVALID, origin, "two columns are named \"%.*s\"",
+                                    TEXT_ARGUMENTS(each->key));
         }
         types[ordinal] |= type;
     }
     return true;
 }
 
-bool header_check(Arena *arena, const Ledger *ledger, const Source *source, Text head,
+bool header_check(Arena *arena, const LoadReport *report, const Source *source, Text head,
                   const Header *header) {
     Origin origin = origin_of(source->number, LARGER(header->line, 1));
     if (header->count) {
-        return check_flags(arena, ledger, source, header, origin) &&
-               check_roles(ledger, header, origin) && check_keys(arena, ledger, header, origin);
+        return check_flags(arena, report, source, header, origin) &&
+               check_roles(report, header, origin) && check_keys(arena, report, header, origin);
     }
     Text first = lines_take(&head);
     first.length = text_valid_length(first);
     bool has_flags =
         source->options.id_column || source->options.from_column || source->options.to_column;
-    return ledger_fail(ledger, ERROR_INVALID, origin,
-                       "the file begins \"%.*s\", and no row there %s; name the columns with --id, "
-                       "or --from and --to, or pass --format edges if there is no header",
-                       TEXT_ARGUMENTS(first),
-                       has_flags ? "has the columns that the flags name"
-                                 : "has a column such as id, or source and target");
+    return load_report_fail(
+        report, ERROR_INVALID, origin,
+        "the file begins \"%.*s\", and no row there %s; name the columns with --id, "
+        "or --from and --to, or pass --format edges if there is no header",
+        TEXT_ARGUMENTS(first),
+        has_flags ? "has the columns that the flags name"
+                  : "has a column such as id, or source and target");
 }

@@ -41,5 +41,5 @@ typedef struct Header {
 MUST_CHECK bool header_find(Arena *arena, const Source *source, Text head, Header *header);
 
 /* Fails if a header that was found cannot be used, or if none was. */
-MUST_CHECK bool header_check(Arena *arena, const Ledger *ledger, const Source *source, Text head,
-                             const Header *header);
+MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, const Source *source,
+                             Text head, const Header *header);

@@ -189,18 +189,18 @@ static Readings weight_readings(Text cell, Locale locale) {
 }
 
 static bool add_row(const List *list, const Row *row, Record *record, RecordProperty *properties,
-                    Intake *intake) {
+                    Appender *appender) {
     const Cell *cells = row->cells.items;
     size_t ids = id_count(list);
     if (row->cells.count < ids || !cell_text(cells[0]).length ||
         !cell_text(cells[ids - 1]).length) {
-        return intake_reject(intake, record, "%s, and the line is \"%.*s\"",
-                             ids == 2 ? "an edge needs two ids" : "a vertex needs an id",
-                             TEXT_ARGUMENTS(row->text));
+        return appender_reject(appender, record, "%s, and the line is \"%.*s\"",
+                               ids == 2 ? "an edge needs two ids" : "a vertex needs an id",
+                               TEXT_ARGUMENTS(row->text));
     }
     if (row->cells.count > list->width) {
-        return intake_reject(intake, record, "the line has %zu cells, where %zu are the most",
-                             row->cells.count, list->width);
+        return appender_reject(appender, record, "the line has %zu cells, where %zu are the most",
+                               row->cells.count, list->width);
     }
     *(ids == 2 ? &record->from : &record->id) =
         id_normal_of_text(value_of_text(VALUE_STRING, cell_text(cells[0])));
@@ -213,18 +213,18 @@ static bool add_row(const List *list, const Row *row, Record *record, RecordProp
         bool is_weight = ids == 2 && i == 2;
         Readings readings = (is_weight ? weight_readings : cell_readings)(cell, list->locale);
         if (cell.length && !readings) {
-            return intake_reject(intake, record,
-                                 "the weight \"%.*s\" is not a number that a double can hold",
-                                 TEXT_ARGUMENTS(cell));
+            return appender_reject(appender, record,
+                                   "the weight \"%.*s\" is not a number that a double can hold",
+                                   TEXT_ARGUMENTS(cell));
         }
         properties[record->property_count] =
             (RecordProperty){list->keys[i], value_of_text(VALUE_STRING, cell), readings};
         record->property_count += cell.length > 0;
     }
-    return intake_add(intake, record);
+    return appender_add(appender, record);
 }
 
-static bool read_list(void *state, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_list(void *state, Piece piece, Appender *appender, Arena *scratch) {
     const List *list = state;
     Text label = source_label(list->source);
     Row row = {scratch};
@@ -236,7 +236,7 @@ static bool read_list(void *state, Piece piece, Intake *intake, Arena *scratch) 
         if (list->kind == KIND_EDGE) {
             PlainEdges edges = integer_lines_take(&integers, &piece.text, origin);
             if (edges.count) {
-                TRY(intake_add_edges(intake, label, &edges));
+                TRY(appender_add_edges(appender, label, &edges));
                 origin += edges.count;
                 continue;
             }
@@ -249,8 +249,8 @@ static bool read_list(void *state, Piece piece, Intake *intake, Arena *scratch) 
         TRY(split_line(list, record.text, &row));
         row_check_encoding(&row);
         unwrap_weight(&row);
-        TRY(row.problem ? intake_reject(intake, &record, "%s", row.problem)
-                        : !row_width(&row) || add_row(list, &row, &record, properties, intake));
+        TRY(row.problem ? appender_reject(appender, &record, "%s", row.problem)
+                        : !row_width(&row) || add_row(list, &row, &record, properties, appender));
     }
     return true;
 }
@@ -275,7 +275,8 @@ static size_t count_titles(const Sample *sample) {
 
 /* A line of words that could not be an edge is a title. One that could may be a header, and is
  * not guessed at. */
-static bool skip_titles(const List *list, Ledger *ledger, Text head, Row *row, size_t *skipped) {
+static bool skip_titles(const List *list, LoadReport *report, Text head, Row *row,
+                        size_t *skipped) {
     Sample sample = sample_of(list->source, head);
     size_t titles = count_titles(&sample);
     for (size_t i = 0; i < titles; i++) {
@@ -291,12 +292,13 @@ static bool skip_titles(const List *list, Ledger *ledger, Text head, Row *row, s
             return true;
         }
         if (may_be_edge) {
-            return ledger_fail(ledger, ERROR_INVALID, origin,
-                               "\"%.*s\" may be a title or an edge, since all ids below it are "
-                               "integers; put # before a title, or pass --format edges",
-                               TEXT_ARGUMENTS(line));
+            return load_report_fail(
+                report, ERROR_INVALID, origin,
+                "\"%.*s\" may be a title or an edge, since all ids below it are "
+                "integers; put # before a title, or pass --format edges",
+                TEXT_ARGUMENTS(line));
         }
-        notify(arena_context(ledger->arena), "%s:%" PRIu64 ": skipped the title \"%.*s\"",
+        notify(arena_context(report->arena), "%s:%" PRIu64 ": skipped the title \"%.*s\"",
                list->source->path, origin_line(origin), TEXT_ARGUMENTS(line));
         *skipped = offset + line.length + line_end_length(text_from(head, offset + line.length));
     }
@@ -341,7 +343,7 @@ static bool check_first_ids(const List *list, Text head, Text line, Row *row) {
     return true;
 }
 
-static bool open_list(Arena *arena, Ledger *ledger, List list, Text head, Reader *reader) {
+static bool open_list(Arena *arena, LoadReport *report, List list, Text head, Reader *reader) {
     Sample sample = sample_of(list.source, head);
     list.separator = choose_separator(&sample);
     list.locale = list.source->options.locale;
@@ -352,21 +354,21 @@ static bool open_list(Arena *arena, Ledger *ledger, List list, Text head, Reader
     TRY(ALLOCATE(arena, kept, 1));
     *kept = list;
     *reader = (Reader){SPLIT_LINES, sample.start, kept, read_list};
-    TRY(list.kind != KIND_EDGE || skip_titles(kept, ledger, head, &row, &reader->skipped));
+    TRY(list.kind != KIND_EDGE || skip_titles(kept, report, head, &row, &reader->skipped));
     TRY(!sample.count || check_first_ids(kept, head, sample.lines[0], &row));
     return name_columns(arena, kept, text_from(head, reader->skipped), &row);
 }
 
-static bool open_edges(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
-                       Reader *reader) {
+static bool open_edges(Arena *arena, LoadReport *report, const Source *source, Text head,
+                       bool whole, Reader *reader) {
     (void)whole;
-    return open_list(arena, ledger, (List){source, KIND_EDGE}, head, reader);
+    return open_list(arena, report, (List){source, KIND_EDGE}, head, reader);
 }
 
-static bool open_vertices(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
-                          Reader *reader) {
+static bool open_vertices(Arena *arena, LoadReport *report, const Source *source, Text head,
+                          bool whole, Reader *reader) {
     (void)whole;
-    return open_list(arena, ledger, (List){source, KIND_VERTEX}, head, reader);
+    return open_list(arena, report, (List){source, KIND_VERTEX}, head, reader);
 }
 
 /* Whether the first line shows that it is no header: by its numbers, or by an id that recurs. */

@@ -39,7 +39,7 @@ typedef struct Datum {
 typedef struct Graphml {
     Arena *arena;
     XmlParser *xml;
-    Intake *intake;
+    Appender *appender;
     GraphmlKeys keys;
     Text namespace; /* Of the root, with its separator: files differ in what they call it. */
 
@@ -59,16 +59,17 @@ typedef struct Graphml {
 } Graphml;
 
 static bool refuse(const Graphml *graphml, ErrorKind kind, const char *cause) {
-    return ledger_fail(graphml->xml->ledger, kind, xml_parser_origin(graphml->xml), "%s", cause);
+    return load_report_fail(graphml->xml->report, kind, xml_parser_origin(graphml->xml), "%s",
+                            cause);
 }
 
 static bool begin_root(Graphml *graphml, const char *name) {
     const char *separator = strrchr(name, XML_NAMESPACE_SEPARATOR);
     const char *local = separator ? separator + 1 : name;
     if (!text_is_any_case(text_of(local), "graphml")) {
-        return ledger_fail(graphml->xml->ledger, ERROR_INVALID, xml_parser_origin(graphml->xml),
-                           "this XML is not GraphML: it begins with <%.*s>",
-                           TEXT_ARGUMENTS(text_of(local)));
+        return load_report_fail(
+            graphml->xml->report, ERROR_INVALID, xml_parser_origin(graphml->xml),
+            "this XML is not GraphML: it begins with <%.*s>", TEXT_ARGUMENTS(text_of(local)));
     }
     graphml->namespace = (Text){name, (size_t)(local - name)};
     return (graphml->namespace.data = arena_copy(graphml->arena, graphml->namespace));
@@ -149,8 +150,8 @@ static Tag tag_within(Tag tag, Tag parent) {
 
 static bool begin_tag(Graphml *graphml, const char *name, const char **attributes) {
     if (graphml->depth == DEEPEST_TAG) {
-        return ledger_fail(graphml->xml->ledger, ERROR_LIMIT, xml_parser_origin(graphml->xml),
-                           "tags nest deeper than %d", DEEPEST_TAG);
+        return load_report_fail(graphml->xml->report, ERROR_LIMIT, xml_parser_origin(graphml->xml),
+                                "tags nest deeper than %d", DEEPEST_TAG);
     }
     TRY(graphml->depth || begin_root(graphml, name));
     Tag tag = graphml->depth
@@ -240,12 +241,12 @@ static bool end_element(Graphml *graphml) {
     Record *record = &element->record;
     TRY(complete_record(graphml, element->first_datum, record));
     if (element->fault) {
-        TRY(intake_reject(graphml->intake, record, "%s%s%s: %s",
-                          record->kind == KIND_VERTEX ? "node" : "edge", record->id.type ? " " : "",
-                          record->id.type ? id_describe(graphml->values, record->id) : "",
-                          element->fault));
+        TRY(appender_reject(
+            graphml->appender, record, "%s%s%s: %s", record->kind == KIND_VERTEX ? "node" : "edge",
+            record->id.type ? " " : "",
+            record->id.type ? id_describe(graphml->values, record->id) : "", element->fault));
     } else {
-        TRY(intake_add(graphml->intake, record));
+        TRY(appender_add(graphml->appender, record));
     }
     if (--graphml->open.count == 0 && graphml->elements >= graphml->next_clearing) {
         graphml->next_clearing = graphml->elements + ELEMENTS_PER_CLEARING;
@@ -272,8 +273,8 @@ static bool end_tag(Graphml *graphml) {
 
 static bool add_text(Graphml *graphml, Text text) {
     if (graphml->text.count + text.length > LONGEST_RECORD) {
-        return ledger_fail(graphml->xml->ledger, ERROR_LIMIT, xml_parser_origin(graphml->xml),
-                           "a value is longer than %d MB", LONGEST_RECORD >> 20);
+        return load_report_fail(graphml->xml->report, ERROR_LIMIT, xml_parser_origin(graphml->xml),
+                                "a value is longer than %d MB", LONGEST_RECORD >> 20);
     }
     return buffer_add_text(&graphml->text, text);
 }
@@ -304,27 +305,27 @@ static void on_text(void *data, const char *text, int length) {
 static void on_skipped_entity(void *data, const char *name, int is_parameter) {
     Graphml *graphml = data;
     if (!is_parameter &&
-        !ledger_fail(graphml->xml->ledger, ERROR_UNSUPPORTED, xml_parser_origin(graphml->xml),
-                     "&%.*s; is not defined in this file, and external entities are not read",
-                     TEXT_ARGUMENTS(text_of(name)))) {
+        !load_report_fail(graphml->xml->report, ERROR_UNSUPPORTED, xml_parser_origin(graphml->xml),
+                          "&%.*s; is not defined in this file, and external entities are not read",
+                          TEXT_ARGUMENTS(text_of(name)))) {
         xml_parser_stop(graphml->xml);
     }
 }
 
-static bool read_piece(void *state, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scratch) {
     (void)scratch;
     Graphml *graphml = state;
-    graphml->intake = intake;
+    graphml->appender = appender;
     return xml_parser_read(graphml->xml, piece);
 }
 
-static bool open_graphml(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
-                         Reader *reader) {
+static bool open_graphml(Arena *arena, LoadReport *report, const Source *source, Text head,
+                         bool whole, Reader *reader) {
     (void)whole;
     Graphml *graphml;
     TRY(ALLOCATE(arena, graphml, 1));
     *graphml =
-        (Graphml){arena, xml_parser_open(arena, ledger, source, head),
+        (Graphml){arena, xml_parser_open(arena, report, source, head),
                   .keys = graphml_keys_empty(arena), .text = {arena}, .values = arena_child(arena)};
     TRY(graphml->xml && graphml->values);
 

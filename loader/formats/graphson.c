@@ -20,9 +20,9 @@ static int recognise(const Source *source, Text head) {
     return named ? 70 : 0;
 }
 
-static bool read_lines(void *source, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_lines(void *source, Piece piece, Appender *appender, Arena *scratch) {
     ElementReader elements;
-    TRY(element_reader_open(&elements, source, intake, scratch));
+    TRY(element_reader_open(&elements, source, appender, scratch));
     for (; piece.text.length; piece.line++) {
         Text line = lines_take(&piece.text);
         TRY(line.length == 0 || element_reader_read(&elements, line, piece.line, KIND_VERTEX));
@@ -49,9 +49,9 @@ static bool is_pretty(const JsonTape *tape, Text head) {
            (closed || !text_starts_with(text_trim(rest), text_of("{")));
 }
 
-static bool open_graphson(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
-                          Reader *reader) {
-    (void)ledger;
+static bool open_graphson(Arena *arena, LoadReport *report, const Source *source, Text head,
+                          bool whole, Reader *reader) {
+    (void)report;
     (void)whole;
     Arena *scratch;
     JsonTape *tape;

@@ -112,10 +112,10 @@ static int on_string(void *frame, const unsigned char *text, size_t length) {
            on_scalar(frame);
 }
 
-static bool fail_on_line(const Document *document, const Intake *intake, uint64_t line,
+static bool fail_on_line(const Document *document, const Appender *appender, uint64_t line,
                          const char *cause) {
-    return ledger_fail(intake->ledger, ERROR_INVALID, origin_of(document->source->number, line),
-                       "%s", cause);
+    return load_report_fail(appender->report, ERROR_INVALID,
+                            origin_of(document->source->number, line), "%s", cause);
 }
 
 /* Nothing can be set aside when the frame is malformed, so that is always an error. */
@@ -128,14 +128,14 @@ static bool read_frame(Document *document, ElementReader *elements, Text text) {
     size_t before = LARGER(yajl_get_bytes_consumed(frame->parser), 1) - 1;
     uint64_t line = document->line + lines_count(text, SMALLER(before, text.length));
     TRY(frame->fault || (frame->fault = json_complaint(elements->decoder.arena, frame->parser)));
-    return fail_on_line(document, elements->intake, line, frame->fault);
+    return fail_on_line(document, elements->appender, line, frame->fault);
 }
 
-static bool hold(Document *document, const Intake *intake, Text text) {
+static bool hold(Document *document, const Appender *appender, Text text) {
     if (document->pending.count + text.length > LONGEST_RECORD) {
-        return ledger_fail(intake->ledger, ERROR_LIMIT,
-                           origin_of(document->source->number, document->line),
-                           "a record is longer than %d MB", LONGEST_RECORD >> 20);
+        return load_report_fail(appender->report, ERROR_LIMIT,
+                                origin_of(document->source->number, document->line),
+                                "a record is longer than %d MB", LONGEST_RECORD >> 20);
     }
     return buffer_add_text(&document->pending, text);
 }
@@ -143,7 +143,7 @@ static bool hold(Document *document, const Intake *intake, Text text) {
 /* Reads the element, or the stretch of frame, that ends with `text`. */
 static bool read_stretch(Document *document, ElementReader *elements, Text text, bool is_element) {
     if (document->pending.count) {
-        TRY(hold(document, elements->intake, text));
+        TRY(hold(document, elements->appender, text));
         text = buffer_text(&document->pending);
     }
     if (is_element) {
@@ -193,15 +193,15 @@ static bool finish(Document *document, ElementReader *elements) {
     TRY(read_stretch(document, elements, text_of(in_element ? "" : " "), in_element));
     /* A cut element has been rejected by now, which says as much. */
     return in_element || (document->frame.depth == 0 && !document->quoted) ||
-           fail_on_line(document, elements->intake, document->line,
+           fail_on_line(document, elements->appender, document->line,
                         "the JSON ends before its last bracket; was the file cut short?");
 }
 
-static bool read_piece(void *state, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scratch) {
     Document *document = state;
     const Frame *frame = &document->frame;
     ElementReader elements;
-    TRY(element_reader_open(&elements, document->source, intake, scratch));
+    TRY(element_reader_open(&elements, document->source, appender, scratch));
 
     const char *start = piece.text.data;
     const char *end = start + piece.text.length;
@@ -212,7 +212,7 @@ static bool read_piece(void *state, Piece piece, Intake *intake, Arena *scratch)
         start = at + closes;
         document->depth = !closes && (in_list(frame) || (frame->depth == 0 && !frame->wrapped));
     }
-    TRY(hold(document, intake, (Text){start, (size_t)(end - start)}));
+    TRY(hold(document, appender, (Text){start, (size_t)(end - start)}));
     return !piece.last || finish(document, &elements);
 }
 

@@ -19,9 +19,9 @@ typedef struct Members {
     const Json *in_edges;
 } Members;
 
-bool element_reader_open(ElementReader *reader, const Source *source, Intake *intake,
+bool element_reader_open(ElementReader *reader, const Source *source, Appender *appender,
                          Arena *scratch) {
-    *reader = (ElementReader){source, intake, json_tape_open(scratch), .decoder = {scratch}};
+    *reader = (ElementReader){source, appender, json_tape_open(scratch), .decoder = {scratch}};
     return reader->tape;
 }
 
@@ -201,8 +201,8 @@ static bool reject(ElementReader *reader, const Record *record) {
         (id = arena_format(arena, " %s", id_describe(arena, record->id))));
     TRY(!reader->key.data ||
         (key = arena_format(arena, ", property \"%.*s\"", TEXT_ARGUMENTS(reader->key))));
-    TRY(intake_reject(reader->intake, record, "%s%s%s: %s", kind_name(record->kind), id, key,
-                      reader->decoder.fault));
+    TRY(appender_reject(reader->appender, record, "%s%s%s: %s", kind_name(record->kind), id, key,
+                        reader->decoder.fault));
     reader->decoder.fault[0] = '\0';
     reader->key = (Text){0};
     return true;
@@ -228,7 +228,7 @@ static bool add_listed_edges(ElementReader *reader, const Json *list, const Reco
         Members members;
         edge.text = json_text(item);
         TRY(find_members(reader, item, &members) && read_edge(reader, &members, &edge)
-                ? intake_add(reader->intake, &edge)
+                ? appender_add(reader->appender, &edge)
                 : reject(reader, &edge));
     }
     return true;
@@ -265,7 +265,7 @@ static bool add_vertex(ElementReader *reader, const Members *members, bool sound
     sound = graphson_id(decoder, members->id, &vertex->id) && sound &&
             (members->id || graphson_refuse(decoder, "it has no \"id\"")) &&
             read_properties(reader, members->properties, vertex);
-    TRY(sound ? intake_add(reader->intake, vertex) : reject(reader, vertex));
+    TRY(sound ? appender_add(reader->appender, vertex) : reject(reader, vertex));
     if (id_is_valid(vertex->id)) {
         TRY(!members->out_edges || add_adjacent_edges(reader, members->out_edges, vertex, false));
         TRY(!members->in_edges || add_adjacent_edges(reader, members->in_edges, vertex, true));
@@ -283,7 +283,7 @@ static bool add_element(ElementReader *reader, const Json *json, Record record) 
         return add_vertex(reader, &members, sound, &record);
     }
     record.kind = KIND_EDGE;
-    return sound && read_edge(reader, &members, &record) ? intake_add(reader->intake, &record)
+    return sound && read_edge(reader, &members, &record) ? appender_add(reader->appender, &record)
                                                          : reject(reader, &record);
 }
 
@@ -292,7 +292,7 @@ static bool reject_malformed(ElementReader *reader, Record record) {
     const JsonTape *tape = reader->tape;
     record.origin += lines_count(record.text, tape->fault_offset);
     if (tape->cut) {
-        return intake_reject(reader->intake, &record, "%s", tape->fault);
+        return appender_reject(reader->appender, &record, "%s", tape->fault);
     }
     /* yajl stops after the first byte that it cannot take. */
     Text rest = text_from(record.text, LARGER(tape->fault_offset, 1) - 1);
@@ -300,10 +300,10 @@ static bool reject_malformed(ElementReader *reader, Record record) {
     near.length = text_valid_length((Text){near.data, SMALLER(near.length, QUOTED_BYTES)});
     Text word = text_from(near, text_starts_with(near, text_of("-")));
     bool is_real = text_starts_with(word, text_of("NaN")) || text_starts_with(word, text_of("Inf"));
-    return intake_reject(reader->intake, &record, "%s (%zu byte%s into the record, at `%.*s`)%s",
-                         tape->fault, tape->fault_offset, tape->fault_offset == 1 ? "" : "s",
-                         TEXT_ARGUMENTS(near),
-                         is_real ? "; JSON has NaN and Infinity only in quotes" : "");
+    return appender_reject(
+        reader->appender, &record, "%s (%zu byte%s into the record, at `%.*s`)%s", tape->fault,
+        tape->fault_offset, tape->fault_offset == 1 ? "" : "s", TEXT_ARGUMENTS(near),
+        is_real ? "; JSON has NaN and Infinity only in quotes" : "");
 }
 
 bool element_reader_read(ElementReader *reader, Text text, uint64_t line, ElementKind expected) {

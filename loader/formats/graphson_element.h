@@ -7,14 +7,14 @@
 /* What one thread needs to read the elements of one piece. */
 typedef struct ElementReader {
     const Source *source;
-    Intake *intake;
+    Appender *appender;
     JsonTape *tape;
     GraphsonDecoder decoder;
     VECTOR(RecordProperty) properties;
     Text key; /* Of the property being read, for messages. */
 } ElementReader;
 
-MUST_CHECK bool element_reader_open(ElementReader *reader, const Source *source, Intake *intake,
+MUST_CHECK bool element_reader_open(ElementReader *reader, const Source *source, Appender *appender,
                                     Arena *scratch);
 
 /* Adds or rejects the elements in `text`, which begins on `line`. An element that has an inV or

@@ -155,13 +155,13 @@ static bool read_datetime(GraphsonDecoder *decoder, KnownType known, const Json 
 }
 
 static bool read_uuid(GraphsonDecoder *decoder, Text name, const Json *body, Value *uuid) {
-    static const char SHAPE[] = "00000000-0000-0000-0000-000000000000";
+    static const char TYPE_BIT[] = "00000000-0000-0000-0000-000000000000";
     char *lower;
-    TRY(body->length == strlen(SHAPE) || refuse_body(decoder, name, body));
+    TRY(body->length == strlen(TYPE_BIT) || refuse_body(decoder, name, body));
     TRY(lower = arena_copy(decoder->arena, json_text(body)));
     for (size_t i = 0; i < body->length; i++) {
         unsigned char character = (unsigned char)lower[i];
-        TRY((SHAPE[i] == '-' ? character == '-' : isxdigit(character)) ||
+        TRY((TYPE_BIT[i] == '-' ? character == '-' : isxdigit(character)) ||
             refuse_body(decoder, name, body));
         lower[i] = (char)tolower(character);
     }

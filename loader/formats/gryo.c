@@ -11,9 +11,9 @@ static int recognise(const Source *source, Text head) {
     return named ? 80 : 0;
 }
 
-static bool refuse(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
+static bool refuse(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
                    Reader *reader) {
-    (void)ledger;
+    (void)report;
     (void)head;
     (void)whole;
     (void)reader;

@@ -1,7 +1,7 @@
 /* The fast path of edge lists: lines of two plain integers, and perhaps a weight. It is local. */
 #pragma once
 
-#include "loader/intake.h"
+#include "loader/appender.h"
 
 enum {
     MOST_INTEGER_LINES = 512

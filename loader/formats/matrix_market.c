@@ -30,7 +30,7 @@ static const char *const VALUE_KEYS[] = {WEIGHT_KEY, "imaginary"};
 
 typedef struct Matrix {
     const Source *source;
-    Ledger *ledger;
+    LoadReport *report;
     const MatrixField *field;
     Origin size_line;
     int64_t sides[2];
@@ -44,19 +44,19 @@ static bool is_remark(Text line) {
     return !line.length || line.data[0] == '%';
 }
 
-static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Intake *intake) {
+static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Appender *appender) {
     const MatrixField *field = matrix->field;
     if (row->problem || row->cells.count != 2 + field->values) {
-        return intake_reject(intake, record, "an entry of a %s matrix is %zu numbers", field->name,
-                             2 + field->values);
+        return appender_reject(appender, record, "an entry of a %s matrix is %zu numbers",
+                               field->name, 2 + field->values);
     }
     Value *ends[] = {&record->from, &record->to};
     for (size_t i = 0; i < 2; i++) {
         Text cell = row->cells.items[i].text;
         if (number_parse(cell, VALUE_LONG, ends[i]) != PARSED || ends[i]->integer < 1 ||
             ends[i]->integer > matrix->sides[i]) {
-            return intake_reject(intake, record, "the %s \"%.*s\" is not from 1 to %" PRId64,
-                                 i ? "column" : "row", TEXT_ARGUMENTS(cell), matrix->sides[i]);
+            return appender_reject(appender, record, "the %s \"%.*s\" is not from 1 to %" PRId64,
+                                   i ? "column" : "row", TEXT_ARGUMENTS(cell), matrix->sides[i]);
         }
     }
     record->to.integer += matrix->column_base;
@@ -67,14 +67,15 @@ static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Inta
         properties[i] = (RecordProperty){text_of(VALUE_KEYS[i])};
         if (cell_parse(cell, matrix->source->options.locale, field->type, &properties[i].value) !=
             PARSED) {
-            return intake_reject(intake, record, "the value \"%.*s\" is not one that a %s can hold",
-                                 TEXT_ARGUMENTS(cell), value_type_name(field->type));
+            return appender_reject(appender, record,
+                                   "the value \"%.*s\" is not one that a %s can hold",
+                                   TEXT_ARGUMENTS(cell), value_type_name(field->type));
         }
     }
     Record entry = *record;
     entry.properties = properties;
     entry.property_count = field->values;
-    return intake_add(intake, &entry);
+    return appender_add(appender, &entry);
 }
 
 /* How many of the edges lie within a square pattern matrix before one does not. */
@@ -87,7 +88,7 @@ static size_t count_within(const Matrix *matrix, const PlainEdges *edges) {
     return count;
 }
 
-static bool read_entries(void *state, Piece piece, Intake *intake, Arena *scratch) {
+static bool read_entries(void *state, Piece piece, Appender *appender, Arena *scratch) {
     Matrix *matrix = state;
     Text label = source_label(matrix->source);
     bool is_plain = matrix->field->values == 0 && !matrix->column_base;
@@ -102,7 +103,7 @@ static bool read_entries(void *state, Piece piece, Intake *intake, Arena *scratc
         is_plain &= !edges.count || (!plain_edges_have_weights(&edges) &&
                                      count_within(matrix, &edges) == edges.count);
         if (is_plain && edges.count) {
-            TRY(intake_add_edges(intake, label, &edges));
+            TRY(appender_add_edges(appender, label, &edges));
             piece.text = rest;
             origin += edges.count;
             seen += edges.count;
@@ -111,7 +112,7 @@ static bool read_entries(void *state, Piece piece, Intake *intake, Arena *scratc
         Record record = {KIND_EDGE, origin++, lines_take(&piece.text), label};
         if (!is_remark(record.text)) {
             TRY(row_take(&row, &(Text){record.text.data, record.text.length}, ' '));
-            TRY(add_entry(matrix, &row, &record, intake));
+            TRY(add_entry(matrix, &row, &record, appender));
             seen++;
         }
     }
@@ -130,7 +131,7 @@ static bool add_vertices(void *job, size_t begin, size_t end, int thread) {
     for (size_t i = begin; i < end; i++) {
         Record record = {KIND_VERTEX, round->matrix->size_line,
                          .id = value_of_long(round->first + (int64_t)i)};
-        TRY(intake_add(load_intake(round->load, thread), &record));
+        TRY(appender_add(load_appender(round->load, thread), &record));
     }
     return true;
 }
@@ -138,18 +139,18 @@ static bool add_vertices(void *job, size_t begin, size_t end, int thread) {
 /* The vertices come last, so that a size line which the entries belie costs nothing. */
 static bool finish_matrix(void *state, Load *load) {
     const Matrix *matrix = state;
-    Context *context = arena_context(matrix->ledger->arena);
+    Context *context = arena_context(matrix->report->arena);
     Reducer seen = {REDUCE_SUM, .word = matrix->entries_seen};
     TRY(cluster_reduce(context, &seen, 1));
     if (seen.word != (uint64_t)matrix->entries) {
-        return ledger_fail(matrix->ledger, ERROR_INVALID, matrix->size_line,
-                           "the size line promises %" PRId64 " entries, and there are %" PRIu64
-                           "%s",
-                           matrix->entries, seen.word,
-                           seen.word < (uint64_t)matrix->entries ? "; is the file cut short?" : "");
+        return load_report_fail(
+            matrix->report, ERROR_INVALID, matrix->size_line,
+            "the size line promises %" PRId64 " entries, and there are %" PRIu64 "%s",
+            matrix->entries, seen.word,
+            seen.word < (uint64_t)matrix->entries ? "; is the file cut short?" : "");
     }
     int64_t count = matrix->column_base + matrix->sides[1];
-    int64_t share = (int64_t)context->grain.piece_bytes;
+    int64_t share = (int64_t)context->chunk_sizes.piece_bytes;
     for (int64_t done = 0; done < count; done += share * context->ranks) {
         int64_t before = SMALLER(done + share * context->rank, count);
         TRY(threads_run_ranges(context, (size_t)SMALLER(share, count - before), VERTEX_STRIDE,
@@ -164,8 +165,9 @@ static bool read_banner(Matrix *matrix, const Row *row, Origin origin) {
     bool is_sound = !row->problem && row->cells.count == BANNER_WORDS &&
                     text_is_any_case(words[1].text, "matrix");
     if (is_sound && text_is_any_case(words[2].text, "array")) {
-        return ledger_fail(matrix->ledger, ERROR_UNSUPPORTED, origin,
-                           "this is a dense matrix; save it as a sparse one, in coordinate form");
+        return load_report_fail(
+            matrix->report, ERROR_UNSUPPORTED, origin,
+            "this is a dense matrix; save it as a sparse one, in coordinate form");
     }
     for (size_t i = 0; is_sound && i < LENGTH(FIELDS); i++) {
         if (text_is_any_case(words[2].text, "coordinate") &&
@@ -174,8 +176,9 @@ static bool read_banner(Matrix *matrix, const Row *row, Origin origin) {
         }
     }
     return matrix->field ||
-           ledger_fail(matrix->ledger, ERROR_INVALID, origin,
-                       "the first line must be like \"%s matrix coordinate real general\"", BANNER);
+           load_report_fail(matrix->report, ERROR_INVALID, origin,
+                            "the first line must be like \"%s matrix coordinate real general\"",
+                            BANNER);
 }
 
 static bool read_size(Matrix *matrix, const Row *row) {
@@ -183,31 +186,33 @@ static bool read_size(Matrix *matrix, const Row *row) {
     for (size_t i = 0; i < LENGTH(numbers); i++) {
         if (row->problem || row->cells.count != LENGTH(numbers) ||
             !integer_from_canonical(row->cells.items[i].text, numbers[i]) || *numbers[i] < 0) {
-            return ledger_fail(matrix->ledger, ERROR_INVALID, matrix->size_line,
-                               "expected the size line: the numbers of rows, columns and entries");
+            return load_report_fail(
+                matrix->report, ERROR_INVALID, matrix->size_line,
+                "expected the size line: the numbers of rows, columns and entries");
         }
     }
     if (LARGER(matrix->sides[0], matrix->sides[1]) > LARGEST_SIDE) {
-        return ledger_fail(matrix->ledger, ERROR_LIMIT, matrix->size_line,
-                           "a matrix may have at most %" PRId64 " rows or columns", LARGEST_SIDE);
+        return load_report_fail(matrix->report, ERROR_LIMIT, matrix->size_line,
+                                "a matrix may have at most %" PRId64 " rows or columns",
+                                LARGEST_SIDE);
     }
     if (matrix->sides[0] != matrix->sides[1]) {
         matrix->column_base = matrix->sides[0];
-        notify(arena_context(matrix->ledger->arena),
+        notify(arena_context(matrix->report->arena),
                "%s: the matrix is not square, so column j becomes vertex %" PRId64 " + j",
                matrix->source->path, matrix->column_base);
     }
     return true;
 }
 
-static bool open_matrix(Arena *arena, Ledger *ledger, const Source *source, Text head, bool whole,
-                        Reader *reader) {
+static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, Text head,
+                        bool whole, Reader *reader) {
     (void)whole;
     Matrix *matrix;
     TRY(ALLOCATE(arena, matrix, 1));
     Text rest = text_from(head, (size_t)(text_trim(head).data - head.data));
     Origin origin = origin_of(source->number, 1 + lines_count(head, head.length - rest.length));
-    *matrix = (Matrix){source, ledger, .size_line = origin};
+    *matrix = (Matrix){source, report, .size_line = origin};
 
     Row row = {arena};
     Text line = lines_take(&rest);

@@ -87,7 +87,7 @@ static bool is_decoded(const Source *source, Text text) {
            memmem(text.data, length, "-32", strlen("-32"));
 }
 
-XmlParser *xml_parser_open(Arena *arena, Ledger *ledger, const Source *source, Text head) {
+XmlParser *xml_parser_open(Arena *arena, LoadReport *report, const Source *source, Text head) {
     XmlParser *parser;
     Text text = text_trim(head);
     size_t skipped = (size_t)(text.data - head.data);
@@ -100,7 +100,7 @@ XmlParser *xml_parser_open(Arena *arena, Ledger *ledger, const Source *source, T
         fail(arena_context(arena), ERROR_LIMIT, "out of memory");
         return NULL;
     }
-    *parser = (XmlParser){expat, ledger, source, skipped, lines_count(head, skipped)};
+    *parser = (XmlParser){expat, report, source, skipped, lines_count(head, skipped)};
     XML_SetUnknownEncodingHandler(expat, on_unknown_encoding, NULL);
     XML_SetExternalEntityRefHandler(expat, on_external_entity);
     XML_SetBillionLaughsAttackProtectionMaximumAmplification(expat, MOST_AMPLIFICATION);
@@ -114,17 +114,18 @@ static bool fail_as_expat(const XmlParser *parser) {
     const char *advice = "";
     switch (error) {
     case XML_ERROR_EXTERNAL_ENTITY_HANDLING:
-        return ledger_fail(parser->ledger, ERROR_UNSUPPORTED, origin,
-                           "external entities are not read; put the text in the file itself");
+        return load_report_fail(parser->report, ERROR_UNSUPPORTED, origin,
+                                "external entities are not read; put the text in the file itself");
     case XML_ERROR_AMPLIFICATION_LIMIT_BREACH:
-        return ledger_fail(parser->ledger, ERROR_LIMIT, origin,
-                           "entities make the text more than %d times as long", MOST_AMPLIFICATION);
+        return load_report_fail(parser->report, ERROR_LIMIT, origin,
+                                "entities make the text more than %d times as long",
+                                MOST_AMPLIFICATION);
     case XML_ERROR_NO_ELEMENTS:
     case XML_ERROR_UNCLOSED_TOKEN:
     case XML_ERROR_PARTIAL_CHAR:
     case XML_ERROR_UNCLOSED_CDATA_SECTION:
-        return ledger_fail(parser->ledger, ERROR_INVALID, origin,
-                           "the XML ends before its last tag; was the file cut short?");
+        return load_report_fail(parser->report, ERROR_INVALID, origin,
+                                "the XML ends before its last tag; was the file cut short?");
     case XML_ERROR_INVALID_TOKEN:
         advice = "; write & as &amp; and < as &lt;, or name the file's encoding with --encoding";
         break;
@@ -135,10 +136,10 @@ static bool fail_as_expat(const XmlParser *parser) {
     default:
         break;
     }
-    return ledger_fail(parser->ledger, error == XML_ERROR_NO_MEMORY ? ERROR_LIMIT : ERROR_INVALID,
-                       origin, "malformed XML at column %lu: %s%s",
-                       XML_GetCurrentColumnNumber(parser->expat) + 1, XML_ErrorString(error),
-                       advice);
+    return load_report_fail(
+        parser->report, error == XML_ERROR_NO_MEMORY ? ERROR_LIMIT : ERROR_INVALID, origin,
+        "malformed XML at column %lu: %s%s", XML_GetCurrentColumnNumber(parser->expat) + 1,
+        XML_ErrorString(error), advice);
 }
 
 bool xml_parser_read(XmlParser *parser, Piece piece) {

@@ -11,14 +11,14 @@
 
 typedef struct XmlParser {
     XML_Parser expat; /* Its user data and its handlers of elements and text are the caller's. */
-    Ledger *ledger;
+    LoadReport *report;
     const Source *source;
     size_t skipped; /* White space before the declaration, which XML forbids. */
     uint64_t skipped_lines;
     bool stopped;
 } XmlParser;
 
-MUST_CHECK XmlParser *xml_parser_open(Arena *arena, Ledger *ledger, const Source *source,
+MUST_CHECK XmlParser *xml_parser_open(Arena *arena, LoadReport *report, const Source *source,
                                       Text head);
 
 /* Calls the handlers for the next piece of the file, less its first `skipped` bytes. */

@@ -50,7 +50,7 @@ static void plan_blocks(Round *round) {
            round->count < round->slots * (size_t)context->ranks) {
         OpenFile *file = &group->files[round->next_file];
         if (file->access == ACCESS_BLOCKS) {
-            size_t size = SMALLER(context->grain.piece_bytes, file->size - file->offset);
+            size_t size = SMALLER(context->chunk_sizes.piece_bytes, file->size - file->offset);
             round->blocks[round->count++] = (Block){file, file->offset, size, !round->within_file};
             file->offset += size;
             round->within_file = file->offset < file->size;
@@ -145,7 +145,7 @@ static bool run_round(Round *round) {
     TRY(threads_run(context, mine, parse_block, round));
 
     for (size_t slot = 0; slot < mine; slot++) {
-        if (round->texts[slot].count > 2 * context->grain.piece_bytes + FIRST_OVERHANG) {
+        if (round->texts[slot].count > 2 * context->chunk_sizes.piece_bytes + FIRST_OVERHANG) {
             buffer_release(&round->texts[slot]);
         }
     }

@@ -29,7 +29,7 @@ typedef struct Opening {
 
 bool group_parse(const FileGroup *group, const OpenFile *file, Piece piece, int thread) {
     Arena *scratch = group->scratches[thread];
-    TRY(file->reader.read(file->reader.state, piece, load_intake(group->load, thread), scratch));
+    TRY(file->reader.read(file->reader.state, piece, load_appender(group->load, thread), scratch));
     arena_clear(scratch);
     return true;
 }
@@ -45,8 +45,8 @@ bool group_pull(const FileGroup *group, OpenFile *file, size_t size) {
         return true;
     }
     uint64_t line = file->line + lines_count(buffer_text(&file->pending), file->pending.count);
-    return ledger_fail(group->ledger, ERROR_INVALID, origin_of(file->source->number, line), "%s",
-                       problem);
+    return load_report_fail(group->report, ERROR_INVALID, origin_of(file->source->number, line),
+                            "%s", problem);
 }
 
 bool group_check_length(const FileGroup *group, const OpenFile *file, Text text, uint64_t line) {
@@ -54,17 +54,17 @@ bool group_check_length(const FileGroup *group, const OpenFile *file, Text text,
         return true;
     }
     size_t start = 0;
-    size_t piece_bytes = arena_context(group->arena)->grain.piece_bytes;
+    size_t piece_bytes = arena_context(group->arena)->chunk_sizes.piece_bytes;
     Text first = {text.data, SMALLER(piece_bytes, text.length)};
     Quoting state = QUOTING_MAY_OPEN;
     for (size_t at = 0; record_find_end(first, false, file->separator, &at, &state);) {
         start = at;
     }
     return text.length - start <= LONGEST_RECORD ||
-           ledger_fail(group->ledger, ERROR_LIMIT,
-                       origin_of(file->source->number, line + lines_count(text, start)),
-                       "the record is longer than %d MB%s", LONGEST_RECORD >> 20,
-                       file->separator ? "; is a quote left open?" : "");
+           load_report_fail(group->report, ERROR_LIMIT,
+                            origin_of(file->source->number, line + lines_count(text, start)),
+                            "the record is longer than %d MB%s", LONGEST_RECORD >> 20,
+                            file->separator ? "; is a quote left open?" : "");
 }
 
 static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
@@ -86,7 +86,7 @@ static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening,
     const Format *format;
     Reader *reader = &file->reader;
     TRY(format = format_choose(arena_context(group->arena), file->source, head));
-    TRY(format->open(group->arena, group->ledger, file->source, head, opening.whole, reader));
+    TRY(format->open(group->arena, group->report, file->source, head, opening.whole, reader));
 
     if (reader->splitting == SPLIT_QUOTED_LINES) {
         file->separator = reader->separator;
@@ -155,18 +155,18 @@ static uint64_t total_size(const Sources *sources) {
     return total;
 }
 
-bool input_read(Arena *arena, const Sources *sources, Ledger *ledger, Load *load) {
+bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *load) {
     Context *context = arena_context(arena);
     size_t threads = (size_t)context->threads;
     size_t affordable = LARGER(context->budget.limit / threads / PIECES_IN_BUDGET, SMALLEST_PIECE);
     Reducer all[] = {{REDUCE_SUM, .word = threads}, {REDUCE_MIN, .word = affordable}};
     TRY(cluster_reduce(context, all, LENGTH(all)));
-    context->grain.piece_bytes = SMALLER(context->grain.piece_bytes, all[1].word);
+    context->chunk_sizes.piece_bytes = SMALLER(context->chunk_sizes.piece_bytes, all[1].word);
     size_t most = SMALLER(LARGER(2 * all[0].word, FEWEST_IN_GROUP), MOST_IN_GROUP);
     progress_begin(context, "reading", PROGRESS_BYTES, context->rank ? 0 : total_size(sources));
 
     for (size_t first = 0; first < sources->count; first += most) {
-        FileGroup group = {arena_child(arena), ledger, load,
+        FileGroup group = {arena_child(arena), report, load,
                            .count = SMALLER(most, sources->count - first)};
         TRY(group.arena && read_group(&group, sources->items + first));
         arena_close(group.arena);

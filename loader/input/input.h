@@ -10,5 +10,5 @@ typedef VECTOR(Source) Sources;
  * their names, except those whose names begin with "_" or ".". Standard input is "-". */
 MUST_CHECK bool input_find(Arena *arena, const char *path, FileOptions options, Sources *sources);
 
-/* Collective. The ledger lists the sources in the same order. */
-MUST_CHECK bool input_read(Arena *arena, const Sources *sources, Ledger *ledger, Load *load);
+/* Collective. The load report lists the sources in the same order. */
+MUST_CHECK bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *load);

@@ -35,7 +35,7 @@ typedef struct OpenFile {
 /* Files that are read at the same time. */
 typedef struct FileGroup {
     Arena *arena;
-    Ledger *ledger;
+    LoadReport *report;
     Load *load;
     OpenFile *files;
     size_t count;
@@ -54,7 +54,7 @@ MUST_CHECK bool group_read_serial(FileGroup *group);
 
 /* The rest are local. */
 
-/* Gives a piece to the file's reader, with the intake and the scratch arena of `thread`. */
+/* Gives a piece to the file's reader, with the appender and the scratch arena of `thread`. */
 MUST_CHECK bool group_parse(const FileGroup *group, const OpenFile *file, Piece piece, int thread);
 
 /* Adds about `size` bytes of the stream to those pending, or fails with the stream's problem. */

@@ -69,7 +69,7 @@ static bool fill_slots(Round *round) {
 
 /* Pulls on the stream until a record ends after the first piece_bytes, or the stream does. */
 static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
-    size_t size = arena_context(group->arena)->grain.piece_bytes;
+    size_t size = arena_context(group->arena)->chunk_sizes.piece_bytes;
     const Buffer *pending = &file->pending;
     if (pending->count < size) {
         TRY(group_pull(group, file, size - pending->count));
@@ -196,12 +196,12 @@ bool group_read_dealt(FileGroup *group) {
     return true;
 }
 
-/* A reader wants the same intake for all its pieces, so the slot's is used, not the thread's. */
+/* A reader wants the same appender for all its pieces, so the slot's is used, not the thread's. */
 static bool parse_serially(void *job, size_t slot, int thread) {
     (void)thread;
     Round *round = job;
     OpenFile *file = round->slots[slot].file;
-    size_t size = arena_context(round->group->arena)->grain.piece_bytes;
+    size_t size = arena_context(round->group->arena)->chunk_sizes.piece_bytes;
     for (size_t i = 0; file && !file->finished && i < PIECES_PER_THREAD; i++) {
         /* The byte after a piece tells whether a CR that ends it ends a line. */
         if (file->pending.count <= size) {

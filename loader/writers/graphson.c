@@ -26,14 +26,15 @@ static bool add_edge(Page *page, const Exported *edge, EdgeEnd far_end) {
     return buffer_add_string(text, edge->properties.count ? "}}" : "}");
 }
 
-static bool add_edges(Page *page, const char *opening, Rays rays) {
+static bool add_edges(Page *page, const char *opening, EdgeRows edge_rows) {
     const char *label = NULL;
-    for (const Ray *ray = rays.items; ray < rays.items + rays.count; ray++) {
-        const Sheet *sheet = &rays.sheets[ray->sheet];
-        if (sheet->far_ids[ray->row].type == VALUE_ABSENT) {
+    for (const EdgeRow *edge_row = edge_rows.items; edge_row < edge_rows.items + edge_rows.count;
+         edge_row++) {
+        const Sheet *sheet = &edge_rows.sheets[edge_row->sheet];
+        if (sheet->far_ids[edge_row->row].type == VALUE_ABSENT) {
             continue;
         }
-        TRY(sheet_read(sheet, ray->row, page->text.arena, page->scratch, &page->spare));
+        TRY(sheet_read(sheet, edge_row->row, page->text.arena, page->scratch, &page->spare));
         TRY(sheet->label == label
                 ? buffer_add_byte(&page->text, ',')
                 : add_name(&page->text, label ? "]," : opening, page->spare.label, ":["));

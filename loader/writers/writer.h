@@ -2,8 +2,8 @@
  * store, finding the ends of edges, sharing out the work, compressing, and making the files). */
 #pragma once
 
+#include "loader/export/incident_edges.h"
 #include "loader/export/losses.h"
-#include "loader/export/stars.h"
 
 /* Where one thread writes. */
 typedef struct Page {
@@ -21,8 +21,8 @@ static inline Text page_key(const Page *page, ElementKind kind, uint32_t key) {
 }
 
 typedef struct Surroundings {
-    Rays at[EDGE_ENDS]; /* For a writer that nests edges: those with that end at the vertex. */
-    bool isolated;      /* For a writer of bare edges. */
+    EdgeRows at[EDGE_ENDS]; /* For a writer that nests edges: those with that end at the vertex. */
+    bool isolated;          /* For a writer of bare edges. */
 } Surroundings;
 
 /* All functions are local, and those that take a page are called by many threads at once. */

@@ -3,7 +3,7 @@
 #include "programs/plugin/job.h"
 
 static size_t room(const shoal_job *job) {
-    return job->engine->context->grain.batch_rows;
+    return job->engine->context->chunk_sizes.batch_rows;
 }
 
 bool blocks_open(shoal_job *job) {

@@ -37,8 +37,8 @@ static bool open_post(shoal_job *job, const Settings *settings) {
     Weighting weighting = {.missing = program->combiner.operation == SHOAL_REAL_MIN ? INFINITY : 0};
     *post = (Post){job->engine, program, job->subject, job->keys, {plugin_direction(program)}};
     TRY(!program->weighted || settings_properties(settings, "edge_property", &weighting.names));
-    TRY(projection_require(job->engine->projection, post->route.direction));
-    TRY(weights_of_edges(job->engine, &weighting, &post->route) && post_open(post));
+    TRY(projection_require(job->engine->projection, post->selection.direction));
+    TRY(weights_of_edges(job->engine, &weighting, &post->selection) && post_open(post));
     job->arrays[ARRAY_INBOX] = post->flow ? post->flow->inbox : NULL;
     job->arrays[ARRAY_OUTBOX] = post->flow ? post->flow->outbox : NULL;
     return true;
@@ -47,8 +47,8 @@ static bool open_post(shoal_job *job, const Settings *settings) {
 static bool fill_arrays(void *state, Visit visit) {
     const shoal_job *job = state;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        job->arrays[ARRAY_DEGREES][vertex].real =
-            route_degree(&job->post.route, job->engine->projection, (VertexIndex)vertex);
+        job->arrays[ARRAY_DEGREES][vertex].real = edge_selection_degree(
+            &job->post.selection, job->engine->projection, (VertexIndex)vertex);
     }
     for (size_t i = 0; i < job->property_count; i++) {
         Message initial = message_of(job->program->properties[i].initial);
@@ -73,11 +73,11 @@ static bool open_job(shoal_job *job, const Settings *settings) {
     job->global_count = PLUGIN_COUNT(job->program->globals);
     empty_globals(job, job->globals);
     TRY(projection_load(engine->projection, KIND_VERTEX, &(Wanted){.ids = true}) &&
-        (job->keys = keys_of_ids(engine, KEYS_BY_ID)));
+        (job->keys = sorted_dictionary_of_ids(engine, KEYS_BY_ID)));
     TRY(read_arguments(job, settings) && open_post(job, settings) && blocks_open(job));
 
-    size_t shares =
-        LARGER(divide_up(owned, engine->context->grain.batch_rows), (size_t)engine->context->ranks);
+    size_t shares = LARGER(divide_up(owned, engine->context->chunk_sizes.batch_rows),
+                           (size_t)engine->context->ranks);
     TRY(ALLOCATE(engine->arena, job->shares, shares * job->global_count));
     job->arrays[ARRAY_NUMBERS] = (Message *)job->keys->of;
     TRY(ALLOCATE(engine->arena, job->arrays[ARRAY_DEGREES], owned) &&
@@ -97,7 +97,7 @@ static bool execute_block(void *state, Visit visit) {
     shoal_block *block = &job->blocks[visit.thread];
     empty_globals(job, block->globals);
     TRY(block_run(block, active_vertices(job), visit, job->program->execute));
-    size_t share = visit.begin / job->engine->context->grain.batch_rows;
+    size_t share = visit.begin / job->engine->context->chunk_sizes.batch_rows;
     memcpy(job->shares + share * job->global_count, block->globals,
            job->global_count * sizeof *block->globals);
     visit.reducers->word = block->sent;
@@ -122,7 +122,7 @@ static bool execute(shoal_job *job, uint64_t *sent) {
     TRY(engine_visit(job->engine, count, execute_block, job, &ways, 1));
     *sent = ways.word;
     if (job->global_count) {
-        fold_shares(job, divide_up(count, context->grain.batch_rows));
+        fold_shares(job, divide_up(count, context->chunk_sizes.batch_rows));
         TRY(cluster_gather_fixed(context, job->globals, job->global_count * sizeof *job->globals,
                                  job->shares));
         fold_shares(job, (size_t)context->ranks);
@@ -196,7 +196,8 @@ static bool add_result(const shoal_job *job, size_t index, uint64_t *members) {
     TRY(answer_adopt(engine, job->answer, property->name,
                      property->type == SHOAL_REAL ? VALUE_DOUBLE : VALUE_LONG, words));
     Column *column = job->answer->columns.items[job->answer->columns.count - 1];
-    return (property->type != SHOAL_VERTEX || keys_restore(engine, job->keys, column)) &&
+    return (property->type != SHOAL_VERTEX ||
+            sorted_dictionary_restore(engine, job->keys, column)) &&
            (is_whole || thin_out(engine, present, column));
 }
 

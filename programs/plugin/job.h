@@ -24,7 +24,7 @@ struct shoal_job {
     Engine *engine;
     const shoal_program *program;
     const char *subject; /* For messages. */
-    const Keys *keys;
+    const SortedDictionary *keys;
     shoal_value *arguments;
     size_t argument_count;
     size_t property_count;

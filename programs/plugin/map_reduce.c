@@ -147,7 +147,7 @@ static bool name_vertices(const shoal_job *job, Value *cells, size_t count) {
         TRY(cells[row].type != VALUE_VERTEX ||
             column_append(&numbers, value_of_long(cells[row].integer)));
     }
-    TRY(keys_restore(job->engine, job->keys, &numbers));
+    TRY(sorted_dictionary_restore(job->engine, job->keys, &numbers));
     for (size_t row = 0, next = 0; row < count; row++) {
         if (cells[row].type == VALUE_VERTEX) {
             Value id;
@@ -170,7 +170,7 @@ static bool add_rows(void *state, Visit visit) {
         batch->lanes[LANE_VALUE][batch->count] = reduction->cells[LANE_VALUE][row];
         batch->count += reduction->cells[LANE_VALUE][row].type != VALUE_ABSENT;
     }
-    TRY(batch->count == 0 || backlog_add(reduction->job->answer->table, batch, batch->filled));
+    TRY(batch->count == 0 || row_buffer_add(reduction->job->answer->table, batch, batch->filled));
     batch_release(batch);
     return true;
 }
@@ -192,6 +192,6 @@ bool map_reduce_run(shoal_job *job, const shoal_map_reduce *stage) {
     answer->leading = stage->sorts_by_value ? LANE_VALUE : LANE_KEY;
     return VECTOR_PUSH(engine->arena, &answer->names, stage->key_column) &&
            VECTOR_PUSH(engine->arena, &answer->names, stage->value_column) &&
-           (answer->table = backlog_open(engine->arena)) &&
+           (answer->table = row_buffer_open(engine->arena)) &&
            engine_visit(engine, reduction.rows, add_rows, &reduction, NULL, 0);
 }

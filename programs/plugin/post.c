@@ -19,8 +19,8 @@ bool post_open(Post *post) {
         return ALLOCATE_ZEROED(engine->arena, post->firsts, engine->projection->owned);
     }
     post->combiner = combiner_import(combiner);
-    post->route.repeated = !post->program->sparse;
-    TRY(post->flow = flow_open(engine, &post->combiner, post->route));
+    post->selection.repeated = !post->program->sparse;
+    TRY(post->flow = flow_open(engine, &post->combiner, post->selection));
     post->flow->closure = combiner;
     return true;
 }
@@ -48,8 +48,8 @@ bool post_along_edges(const Post *post, int thread, VertexIndex vertex, Message 
     const Projection *projection = post->engine->projection;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const Adjacency *rows = &projection->sides[side];
-        EdgeRange row = direction_has(post->route.direction, side) ? adjacency_row(rows, vertex)
-                                                                   : (EdgeRange){0};
+        EdgeRange row = direction_has(post->selection.direction, side) ? adjacency_row(rows, vertex)
+                                                                       : (EdgeRange){0};
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
             TRY(post_letter(post, thread,
                             mirrors_handle(&projection->mirrors, rows->neighbours[edge]), message));

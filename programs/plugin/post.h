@@ -3,8 +3,8 @@
  * when the first is sent. */
 #pragma once
 
-#include "compute/keys.h"
 #include "compute/mail.h"
+#include "compute/sorted_dictionary.h"
 #include "programs/plugin/words.h"
 
 typedef struct Directory {
@@ -29,8 +29,8 @@ typedef struct Post {
     Engine *engine;
     const shoal_program *program;
     const char *subject;
-    const Keys *keys;
-    Route route;
+    const SortedDictionary *keys;
+    EdgeSelection selection;
 
     Combiner combiner;
     Flow *flow; /* NULL without a combiner. */
@@ -43,7 +43,8 @@ typedef struct Post {
     Indexes receivers;
 } Post;
 
-/* Collective. Completes a post whose fields up to the route are set. It may not move after. */
+/* Collective. Completes a post whose fields up to the edge selection are set. It may not move
+ * after. */
 MUST_CHECK bool post_open(Post *post);
 
 /* Local. Declares what has arrived as state. */

@@ -1,8 +1,8 @@
 #include "programs/traversal/arithmetic.h"
 
+#include "base/cancellation.h"
 #include "base/compare.h"
 #include "base/number.h"
-#include "base/watch.h"
 #include "programs/traversal/big_number.h"
 #include "programs/traversal/collection.h"
 
@@ -201,7 +201,7 @@ static bool repeat_scaling(const Step *step, Arena *arena, Operation operation, 
     times = value_equal(b, value_of_long(-1)) ? times % 2 : times;
     for (; times && !value_same(before, *into); times--) {
         before = *into;
-        TRY(watch_poll(arena_context(arena)) &&
+        TRY(cancellation_poll(arena_context(arena)) &&
             operation_apply(step, arena, operation, before, b, into));
     }
     return true;

@@ -14,7 +14,7 @@ static Effect *intern(Plan *plan, Value name) {
     if (effect || !ALLOCATE(plan->arena, effect, 1)) {
         return effect;
     }
-    *effect = (Effect){name, plan->ledgers++};
+    *effect = (Effect){name, plan->side_effects++};
     return VECTOR_PUSH(plan->arena, &plan->effects, effect) ? effect : NULL;
 }
 
@@ -51,7 +51,7 @@ bool effect_mirror(Plan *plan, const Step *step, Lane label, Effect **mirror) {
     Effect **known = &plan->mirrors[label];
     if (!*known) {
         TRY(ALLOCATE(plan->arena, *known, 1));
-        **known = (Effect){.index = plan->ledgers++, .searchable = true};
+        **known = (Effect){.index = plan->side_effects++, .searchable = true};
         TRY(VECTOR_PUSH(plan->arena, &(*known)->writers, step));
     }
     *mirror = (*known)->writers.items[0] == step ? *known : NULL;
@@ -95,20 +95,20 @@ void effect_isolate(const Effect *effect, const Step *writer, Isolation *isolati
     isolation->after |= effect->watched;
 }
 
-typedef struct Survey {
+typedef struct EffectUse {
     const Effect *effect;
     Isolation *isolation;
     bool reads;
     bool writes;
-} Survey;
+} EffectUse;
 
-static bool survey_steps(void *closure, Traversal *traversal) {
-    Survey *survey = closure;
+static bool note_use(void *closure, Traversal *traversal) {
+    EffectUse *use = closure;
     VECTOR_EACH(step, &traversal->steps) {
-        survey->reads |= is_reader(survey->effect, *step);
-        if (is_writer(survey->effect, *step)) {
-            survey->writes = true;
-            effect_isolate(survey->effect, *step, survey->isolation);
+        use->reads |= is_reader(use->effect, *step);
+        if (is_writer(use->effect, *step)) {
+            use->writes = true;
+            effect_isolate(use->effect, *step, use->isolation);
         }
     }
     return true;
@@ -116,8 +116,8 @@ static bool survey_steps(void *closure, Traversal *traversal) {
 
 void effects_isolate(const Plan *plan, Traversal *child, Isolation *isolation) {
     VECTOR_EACH(effect, &plan->effects) {
-        Survey survey = {*effect, isolation};
-        isolation->serial |= (*effect)->lower && traversal_walk(child, survey_steps, &survey) &&
-                             survey.reads && survey.writes;
+        EffectUse use = {*effect, isolation};
+        isolation->serial |=
+            (*effect)->lower && traversal_walk(child, note_use, &use) && use.reads && use.writes;
     }
 }

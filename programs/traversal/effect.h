@@ -1,5 +1,5 @@
 /* The side effects of a traversal: values with names, which withSideEffect() gives and steps such
- * as aggregate() change. What they hold while the plan runs is in operators/ledger.h.
+ * as aggregate() change. What they hold while the plan runs is in operators/side_effect_store.h.
  * Everything here is local. */
 #pragma once
 
@@ -16,7 +16,7 @@ struct Effect {
     VECTOR(const Step *) writers;
     EffectLowering *lower; /* NULL if no step changes it. */
 
-    /* How its ledger is kept. The first writer's declaration sets these. */
+    /* How its store is kept. The first writer's declaration sets these. */
     Batch *seed;     /* The rows that the initial value stands for, or NULL. */
     bool grouped;    /* Rows have a key, and whichever lanes are read. Otherwise only objects. */
     bool sequential; /* Equal objects stay apart if they have an order. */
@@ -25,14 +25,14 @@ struct Effect {
 
     /* Of a mirror. */
     ValueType reflects; /* The type of the label's collection. */
-    bool loses_order;   /* That has an order, which the ledger does not keep. */
+    bool loses_order;   /* That has an order, which the store does not keep. */
 
     /* What passes of lowering and analysis have found. */
     VECTOR(const Syntax *) readers;
     bool watched; /* It is read while traversers are still under way. */
     bool homed;   /* Each row lies at the home of its object; see lower_to_home. */
     bool ordered; /* Its rows have order keys. */
-    Stream stream;
+    PhysicalProperties stream;
     LaneSet lanes;
     bool lowering; /* Its value is being lowered. */
 };

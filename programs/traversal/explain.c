@@ -127,10 +127,10 @@ static bool list_lanes(const Plan *plan, LaneSet lanes, Buffer *list) {
     return true;
 }
 
-static bool explain_chain(Explanation *explanation, const Chain *chain, int depth) {
+static bool explain_subplan(Explanation *explanation, const Subplan *subplan, int depth) {
     Arena *arena = explanation->arena;
     const Step *former = NULL;
-    VECTOR_EACH(each, &chain->operators) {
+    VECTOR_EACH(each, &subplan->operators) {
         const Operator *op = *each;
         Value step = BLANK;
         Buffer carried = {arena};
@@ -143,7 +143,7 @@ static bool explain_chain(Explanation *explanation, const Chain *chain, int dept
         for (size_t i = 0; i < op->children.count; i++) {
             TRY(!several || add_row(explanation, depth + 1, arena_format(arena, "child %zu", i + 1),
                                     BLANK, BLANK));
-            TRY(explain_chain(explanation, op->children.items[i], depth + 1 + several));
+            TRY(explain_subplan(explanation, op->children.items[i], depth + 1 + several));
         }
     }
     return true;
@@ -152,6 +152,6 @@ static bool explain_chain(Explanation *explanation, const Chain *chain, int dept
 bool explain_plan(const Plan *plan, Results *results) {
     Explanation explanation = {plan, plan->arena};
     TRY(explain_source(&explanation) && explain_rewrites(&explanation) &&
-        explain_chain(&explanation, plan->root, 0));
+        explain_subplan(&explanation, plan->root, 0));
     return results_print(results, COLUMNS, LENGTH(COLUMNS), &explanation.cells);
 }

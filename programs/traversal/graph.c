@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 
-static bool shape_has(Shape shape, ElementKind kind) {
-    return shape & shape_of_kind(kind);
+static bool types_has(TypeSet shape, ElementKind kind) {
+    return shape & types_of_kind(kind);
 }
 
 static bool name_labels(Graph *graph) {
@@ -26,7 +26,7 @@ Graph *graph_new(Arena *arena, const Manifest *manifest) {
     return name_labels(graph) ? graph : NULL;
 }
 
-static bool need_key(Graph *graph, Shape shape, Text name, bool details, uint32_t *ordinal) {
+static bool need_key(Graph *graph, TypeSet shape, Text name, bool details, uint32_t *ordinal) {
     TRY(dictionary_intern(&graph->key_names, name, ordinal));
     name = graph->key_names.keys.items[*ordinal];
     if (*ordinal == graph->keys.count) {
@@ -35,7 +35,7 @@ static bool need_key(Graph *graph, Shape shape, Text name, bool details, uint32_
         key->name = value_of_text(VALUE_STRING, name);
     }
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        if (shape_has(shape, kind)) {
+        if (types_has(shape, kind)) {
             TRY(wanted_add_key(graph->arena, &graph->wanted[kind], name.data));
             graph->wanted[kind].details |= details;
         }
@@ -43,19 +43,19 @@ static bool need_key(Graph *graph, Shape shape, Text name, bool details, uint32_
     return true;
 }
 
-const GraphKey *graph_need_key(Graph *graph, Shape shape, Text name, bool details) {
+const GraphKey *graph_need_key(Graph *graph, TypeSet shape, Text name, bool details) {
     uint32_t ordinal;
     return need_key(graph, shape, name, details, &ordinal) ? graph->keys.items[ordinal] : NULL;
 }
 
-bool graph_need_computed(Graph *graph, const char *name, Shape values) {
+bool graph_need_computed(Graph *graph, const char *name, TypeSet values) {
     uint32_t ordinal;
     TRY(need_key(graph, 0, text_of(name), false, &ordinal));
     graph->keys.items[ordinal]->computed |= values;
     return true;
 }
 
-Shape graph_computed_shape(const Graph *graph, Text name) {
+TypeSet graph_computed_types(const Graph *graph, Text name) {
     uint32_t ordinal = dictionary_find(&graph->key_names, name);
     return ordinal == NOT_FOUND ? 0 : graph->keys.items[ordinal]->computed;
 }
@@ -81,14 +81,14 @@ static int order_texts(const void *texts, uint32_t a, uint32_t b) {
     return text_compare(((const Text *)texts)[a], ((const Text *)texts)[b]);
 }
 
-static bool list_all_keys(const Graph *graph, Shape shape, Dictionary *names) {
+static bool list_all_keys(const Graph *graph, TypeSet shape, Dictionary *names) {
     VECTOR_EACH(key, &graph->keys) {
         uint32_t ordinal;
         TRY(!(*key)->computed || dictionary_intern(names, value_text((*key)->name), &ordinal));
     }
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = graph->manifest->elements[kind];
-        for (size_t i = 0; shape_has(shape, kind) && i < elements->n_labels; i++) {
+        for (size_t i = 0; types_has(shape, kind) && i < elements->n_labels; i++) {
             for (size_t k = 0; k < elements->labels[i]->n_keys; k++) {
                 uint32_t ordinal;
                 TRY(dictionary_intern(names, text_of(elements->labels[i]->keys[k]->name),
@@ -99,7 +99,7 @@ static bool list_all_keys(const Graph *graph, Shape shape, Dictionary *names) {
     return true;
 }
 
-bool graph_need_keys(Graph *graph, Shape shape, const Operand *names, size_t count, bool details,
+bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t count, bool details,
                      GraphKeys *keys) {
     Dictionary chosen = {{graph->arena}};
     for (size_t i = 0; i < count; i++) {
@@ -122,17 +122,17 @@ bool graph_need_keys(Graph *graph, Shape shape, const Operand *names, size_t cou
            VECTOR_PUSH(graph->arena, &graph->open_keys, (OpenKeys){shape, keys});
 }
 
-void graph_need_ids(Graph *graph, Shape shape) {
+void graph_need_ids(Graph *graph, TypeSet shape) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        graph->wanted[kind].ids |= shape_has(shape, kind);
+        graph->wanted[kind].ids |= types_has(shape, kind);
     }
 }
 
-Shape graph_stored_shape(const Graph *graph, Shape shape, const char *name) {
-    Shape types = 0;
+TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name) {
+    TypeSet types = 0;
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = graph->manifest->elements[kind];
-        for (size_t i = 0; shape_has(shape, kind) && i < elements->n_labels; i++) {
+        for (size_t i = 0; types_has(shape, kind) && i < elements->n_labels; i++) {
             const Key *key = schema_key(elements->labels[i], name);
             types |= key ? key->types : 0;
         }
@@ -140,16 +140,16 @@ Shape graph_stored_shape(const Graph *graph, Shape shape, const char *name) {
     return types;
 }
 
-Shape graph_key_shape(const Graph *graph, Shape shape, const char *name) {
-    Shape types = graph->writes            ? SHAPE_STORED | SHAPE(MULTI)
-                  : shape & ~SHAPE_ELEMENT ? SHAPE_STORED
-                                           : 0;
-    types |= shape & SHAPE(VERTEX) ? graph_computed_shape(graph, text_of(name)) : 0;
-    return types | graph_stored_shape(graph, shape, name);
+TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name) {
+    TypeSet types = graph->writes            ? TYPES_STORED | TYPE_BIT(MULTI)
+                    : shape & ~TYPES_ELEMENT ? TYPES_STORED
+                                             : 0;
+    types |= shape & TYPE_BIT(VERTEX) ? graph_computed_types(graph, text_of(name)) : 0;
+    return types | graph_stored_types(graph, shape, name);
 }
 
-bool graph_need_route(Graph *graph, Direction direction, const Operand *labels, size_t count,
-                      Route *route) {
+bool graph_need_selection(Graph *graph, Direction direction, const Operand *labels, size_t count,
+                          EdgeSelection *selection) {
     const Elements *elements = graph->manifest->elements[KIND_EDGE];
     Indexes *chosen;
     bool all = true;
@@ -165,7 +165,7 @@ bool graph_need_route(Graph *graph, Direction direction, const Operand *labels, 
     }
     graph->has_edges = true;
     graph->walked |= direction;
-    *route = (Route){direction, all ? NULL : chosen};
+    *selection = (EdgeSelection){direction, all ? NULL : chosen};
     return true;
 }
 
@@ -225,7 +225,7 @@ static bool list_key(Arena *arena, GraphKeys *keys, const GraphKey *key) {
 static bool attach_patch(Graph *graph, ElementKind kind, GraphKey *key) {
     TRY(key->patches[kind] = overlay_patch(graph->overlay, kind, value_text(key->name)));
     VECTOR_EACH(open, &graph->open_keys) {
-        TRY(!shape_has(open->shape, kind) || list_key(graph->arena, open->keys, key));
+        TRY(!types_has(open->shape, kind) || list_key(graph->arena, open->keys, key));
     }
     return true;
 }

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "compute/batch.h"
-#include "compute/route.h"
+#include "compute/edge_selection.h"
 #include "programs/traversal/step.h"
 #include "programs/traversal/writes/overlay.h"
 
@@ -16,14 +16,14 @@ typedef struct GraphKey {
     const Column *columns[ELEMENT_KINDS][FACET_METAS + 1]; /* NULL where there is none. */
     Patch *patches[ELEMENT_KINDS];                         /* Likewise. */
     bool complete[ELEMENT_KINDS];                          /* graph_load_key has been called. */
-    Shape computed; /* Of the values that a program step gives vertices under it. */
+    TypeSet computed; /* Of the values that a program step gives vertices under it. */
 } GraphKey;
 
 typedef VECTOR(const GraphKey *) GraphKeys;
 
 /* All keys of objects of a shape, to which writes may add. */
 typedef struct OpenKeys {
-    Shape shape;
+    TypeSet shape;
     GraphKeys *keys;
 } OpenKeys;
 
@@ -51,18 +51,18 @@ MUST_CHECK Graph *graph_new(Arena *arena, const Manifest *manifest);
 
 /* Declares that a key will be read from objects of that shape; with `details`, the ids and
  * meta-properties of its values too. */
-MUST_CHECK const GraphKey *graph_need_key(Graph *graph, Shape shape, Text name, bool details);
+MUST_CHECK const GraphKey *graph_need_key(Graph *graph, TypeSet shape, Text name, bool details);
 
 /* The same for the strings among some operands or, if there are no operands, for every key that
  * such objects have, by name. `*keys` must then stay where it is, since writes add to it. */
-MUST_CHECK bool graph_need_keys(Graph *graph, Shape shape, const Operand *names, size_t count,
+MUST_CHECK bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t count,
                                 bool details, GraphKeys *keys);
 
 /* Declares that a program will give vertices values of that shape under a key. */
-MUST_CHECK bool graph_need_computed(Graph *graph, const char *name, Shape values);
+MUST_CHECK bool graph_need_computed(Graph *graph, const char *name, TypeSet values);
 
 /* The shape of those values; 0 if no program gives any. */
-Shape graph_computed_shape(const Graph *graph, Text name);
+TypeSet graph_computed_types(const Graph *graph, Text name);
 
 /* Whether the traversal has written to a vertex of this rank under the key. */
 bool graph_was_written(const Graph *graph, const char *name);
@@ -70,18 +70,18 @@ bool graph_was_written(const Graph *graph, const char *name);
 /* From now on a copy of `column`, by owned vertex, stands for what is stored under such a key. */
 MUST_CHECK bool graph_set_computed(Graph *graph, const char *name, const Column *column);
 
-void graph_need_ids(Graph *graph, Shape shape);
+void graph_need_ids(Graph *graph, TypeSet shape);
 
 /* A bit for each type of value that objects of that shape may have under the key. VALUE_MULTI is
  * among them if any has several. */
-Shape graph_key_shape(const Graph *graph, Shape shape, const char *name);
+TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name);
 
 /* The same for just the types that the store has had under it. */
-Shape graph_stored_shape(const Graph *graph, Shape shape, const char *name);
+TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name);
 
 /* The edges on those sides that have any of the labels; all of them if there are no `labels`. */
-MUST_CHECK bool graph_need_route(Graph *graph, Direction direction, const Operand *labels,
-                                 size_t count, Route *route);
+MUST_CHECK bool graph_need_selection(Graph *graph, Direction direction, const Operand *labels,
+                                     size_t count, EdgeSelection *selection);
 
 /* Collective. `projection` is of the graph's manifest, and has edges if the graph needs them. */
 MUST_CHECK bool graph_open(Graph *graph, Projection *projection);
@@ -102,8 +102,8 @@ static inline Value graph_edge(VertexHandle source, uint32_t ordinal, bool from_
     return (Value){VALUE_EDGE, from_head ? VARIANT_FROM_HEAD : 0, 0, ordinal, .word = source};
 }
 
-static inline Shape shape_of_kind(ElementKind kind) {
-    return kind == KIND_VERTEX ? SHAPE(VERTEX) : SHAPE(EDGE);
+static inline TypeSet types_of_kind(ElementKind kind) {
+    return kind == KIND_VERTEX ? TYPE_BIT(VERTEX) : TYPE_BIT(EDGE);
 }
 
 static inline ElementKind graph_kind(Value element) {

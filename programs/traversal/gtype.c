@@ -4,38 +4,38 @@
 static const struct {
     const char *token;
     const char *class;
-    Shape shape;
+    TypeSet shape;
 } TYPES[] = {
-    {"BIGDECIMAL", "BigDecimal", SHAPE(BIGDECIMAL)},
-    {"BIGINT", "BigInteger", SHAPE(BIGINT)},
+    {"BIGDECIMAL", "BigDecimal", TYPE_BIT(BIGDECIMAL)},
+    {"BIGINT", "BigInteger", TYPE_BIT(BIGINT)},
     {"BINARY", "ByteBuffer", 0},
-    {"BOOLEAN", "Boolean", SHAPE(BOOL)},
-    {"BYTE", "Byte", SHAPE(BYTE)},
+    {"BOOLEAN", "Boolean", TYPE_BIT(BOOL)},
+    {"BYTE", "Byte", TYPE_BIT(BYTE)},
     {"CHAR", "Character", 0},
-    {"DATETIME", "OffsetDateTime", SHAPE(DATETIME)},
-    {"DOUBLE", "Double", SHAPE(DOUBLE)},
+    {"DATETIME", "OffsetDateTime", TYPE_BIT(DATETIME)},
+    {"DOUBLE", "Double", TYPE_BIT(DOUBLE)},
     {"DURATION", "Duration", 0},
-    {"EDGE", "Edge", SHAPE(EDGE)},
-    {"FLOAT", "Float", SHAPE(FLOAT)},
-    {"GRAPH", "Graph", SHAPE(GRAPH)},
-    {"INT", "Integer", SHAPE(INT)},
-    {"LIST", "List", SHAPE(LIST)},
-    {"LONG", "Long", SHAPE(LONG)},
-    {"MAP", "Map", SHAPE(MAP) | SHAPE(TREE)},
-    {"NULL", "null", SHAPE(NULL)},
-    {"NUMBER", "Number", SHAPE_NUMBER},
-    {"PATH", "Path", SHAPE(PATH)},
-    {"PROPERTY", "Property", SHAPE_PROPERTIES},
-    {"SET", "Set", SHAPE(SET) | SHAPE(BAG)},
-    {"SHORT", "Short", SHAPE(SHORT)},
-    {"STRING", "String", SHAPE(STRING)},
-    {"TREE", "Tree", SHAPE(TREE)},
-    {"UUID", "UUID", SHAPE(UUID)},
-    {"VERTEX", "Vertex", SHAPE(VERTEX)},
-    {"VPROPERTY", "VertexProperty", SHAPE(VERTEX_PROPERTY)},
+    {"EDGE", "Edge", TYPE_BIT(EDGE)},
+    {"FLOAT", "Float", TYPE_BIT(FLOAT)},
+    {"GRAPH", "Graph", TYPE_BIT(GRAPH)},
+    {"INT", "Integer", TYPE_BIT(INT)},
+    {"LIST", "List", TYPE_BIT(LIST)},
+    {"LONG", "Long", TYPE_BIT(LONG)},
+    {"MAP", "Map", TYPE_BIT(MAP) | TYPE_BIT(TREE)},
+    {"NULL", "null", TYPE_BIT(NULL)},
+    {"NUMBER", "Number", TYPES_NUMBER},
+    {"PATH", "Path", TYPE_BIT(PATH)},
+    {"PROPERTY", "Property", TYPES_PROPERTIES},
+    {"SET", "Set", TYPE_BIT(SET) | TYPE_BIT(BAG)},
+    {"SHORT", "Short", TYPE_BIT(SHORT)},
+    {"STRING", "String", TYPE_BIT(STRING)},
+    {"TREE", "Tree", TYPE_BIT(TREE)},
+    {"UUID", "UUID", TYPE_BIT(UUID)},
+    {"VERTEX", "Vertex", TYPE_BIT(VERTEX)},
+    {"VPROPERTY", "VertexProperty", TYPE_BIT(VERTEX_PROPERTY)},
 };
 
-bool gtype_shape(Value name, Shape *shape) {
+bool gtype_types(Value name, TypeSet *shape) {
     Text text = name.type == VALUE_NULL ? text_of("null") : value_text(name);
     TRY(name.type == VALUE_NULL || (value_has_text(name) && text.length));
     const char *dot = memrchr(text.data, '.', text.length);

@@ -8,7 +8,7 @@
 #include "programs/traversal/sack.h"
 #include "programs/traversal/shortcuts/shortcuts.h"
 
-bool stream_join(Stream *stream, const Stream *other) {
+bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
     bool widened = (stream->owned & ~other->owned) || other->order > stream->order ||
                    other->repeats > stream->repeats || (other->gaps & ~stream->gaps) ||
                    (other->relabelled & ~stream->relabelled) || (stream->echoed & ~other->echoed) ||
@@ -48,7 +48,7 @@ bool plan_lower(Plan *plan, Ending *ending, void *closure) {
             (plan->graph = graph_new(plan->arena, manifest)));
         plan->graph->writes = plan->writes;
         Lowering lowering = {plan, plan->arena, plan->context, plan->graph, plan->root};
-        lowering_restart(&lowering, SHAPE_START, ORDER_SINGLE);
+        lowering_restart(&lowering, TYPES_START, ORDER_SINGLE);
         TRY(lower_steps(&lowering, plan->traversal));
         lowering.step = plan->traversal->steps.items[plan->traversal->steps.count - 1];
         TRY(ending(&lowering, closure));
@@ -73,7 +73,7 @@ bool lower_steps(Lowering *lowering, Traversal *traversal) {
     for (lowering->next = 0; lowering->next < traversal->steps.count;) {
         Step *step = traversal->steps.items[lowering->next++];
         lowering->step = step;
-        step->input = lowering_shape(lowering);
+        step->input = lowering_types(lowering);
         lowering->plan->reshaped |=
             lowering->plan->writes && traversal_has(&(Traversal){{&step, 1}}, STEP_RESHAPES);
         bool taken;
@@ -97,7 +97,7 @@ Step *lowering_peek(const Lowering *lowering) {
                : NULL;
 }
 
-void lowering_assign(Lowering *lowering, Lane lane, Shape shape) {
+void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape) {
     lowering->stream.shapes[lane] = shape;
     lowering->stream.owned &= ~LANE(lane);
     lowering->stream.gaps |= LANE(lane);
@@ -105,8 +105,8 @@ void lowering_assign(Lowering *lowering, Lane lane, Shape shape) {
     lowering->stream.echoed &= lane == LANE_OBJECT ? 0 : ~LANE(lane);
 }
 
-void lowering_restart(Lowering *lowering, Shape shape, Order order) {
-    lowering->stream = (Stream){.order = order, .gaps = ~(LaneSet)0};
+void lowering_restart(Lowering *lowering, TypeSet shape, Order order) {
+    lowering->stream = (PhysicalProperties){.order = order, .gaps = ~(LaneSet)0};
     lowering->stream.shapes[lowering->object] = shape;
 }
 
@@ -146,7 +146,7 @@ Operator *lowering_add_inlinable(Lowering *lowering, Operator op, const void *se
     op.object = lowering->object;
     if ((size && !(op.settings = arena_copy(lowering->arena, (Text){settings, size}))) ||
         !ALLOCATE(lowering->arena, added, 1) ||
-        !VECTOR_PUSH(lowering->arena, &lowering->chain->operators, added)) {
+        !VECTOR_PUSH(lowering->arena, &lowering->subplan->operators, added)) {
         return NULL;
     }
     *added = op;
@@ -161,8 +161,8 @@ Operator *lowering_add(Lowering *lowering, Operator op, const void *settings, si
 bool lowering_branch(const Lowering *lowering, Operator *op, Lowering *child) {
     *child = *lowering;
     child->traversal = NULL;
-    return ALLOCATE_ZEROED(lowering->arena, child->chain, 1) &&
-           VECTOR_PUSH(lowering->arena, &op->children, child->chain);
+    return ALLOCATE_ZEROED(lowering->arena, child->subplan, 1) &&
+           VECTOR_PUSH(lowering->arena, &op->children, child->subplan);
 }
 
 bool lowering_scope(const Lowering *lowering, Operator *op, Lane from, Lowering *child) {

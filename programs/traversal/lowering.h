@@ -1,4 +1,4 @@
-/* From steps to operators. Each step adds operators to the chain at hand, and updates what is
+/* From steps to operators. Each step adds operators to the subplan at hand, and updates what is
  * known of the traversers there. The headers in operators/ have the building blocks.
  *
  * The whole traversal is lowered again whenever a step finds that it assumed too much (about the
@@ -14,9 +14,9 @@ typedef enum Order {
     ORDER_KEYED, /* By LANE_ORDER. */
 } Order;
 
-/* What is known of all traversers at one point of a chain. */
-typedef struct Stream {
-    Shape shapes[MOST_LANES];
+/* What is known of all traversers at one point of a subplan. */
+typedef struct PhysicalProperties {
+    TypeSet shapes[MOST_LANES];
     LaneSet owned; /* Lanes whose elements belong to the rank that the row is on. */
     Order order;
     bool repeats; /* Many may be equal, so merging could pay. */
@@ -25,15 +25,15 @@ typedef struct Stream {
     LaneSet gaps;       /* Some row may have no value there. */
     LaneSet relabelled; /* The label may have been given more than once. */
     LaneSet echoed;     /* The object is a map that has the label's last object under its name. */
-    LaneSet mirrored; /* The label is a list whose items are also in a ledger; see effect_mirror. */
-} Stream;
+    LaneSet mirrored; /* The label is a list whose items are also in a store; see effect_mirror. */
+} PhysicalProperties;
 
-static inline bool stream_is_keyed(const Stream *stream) {
+static inline bool stream_is_keyed(const PhysicalProperties *stream) {
     return stream->order >= ORDER_LOOSE;
 }
 
 /* Widens a stream to cover another too. False if it did already. */
-bool stream_join(Stream *stream, const Stream *other);
+bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other);
 
 /* A repeat() that is being lowered. */
 typedef struct LoopFrame {
@@ -47,8 +47,8 @@ struct Lowering {
     Arena *arena;
     Context *context;
     Graph *graph;
-    Chain *chain;
-    Stream stream;
+    Subplan *subplan;
+    PhysicalProperties stream;
     bool scoped;  /* Rows have tags. */
     bool ordered; /* And their parents have an order, which writes must keep. */
     const LoopFrame *loops;
@@ -71,7 +71,7 @@ typedef bool Ending(Lowering *lowering, void *closure);
 /* Makes the plan's root: the traversal, and then whatever `ending` adds. */
 MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
 
-/* Lowers a traversal's steps into the chain at hand. */
+/* Lowers a traversal's steps into the subplan at hand. */
 MUST_CHECK bool lower_steps(Lowering *lowering, Traversal *traversal);
 
 /* The next step of the traversal, or NULL. A step may do that one's work too, and skip it. */
@@ -81,15 +81,15 @@ static inline void lowering_skip(Lowering *lowering) {
     lowering->next++;
 }
 
-static inline Shape lowering_shape(const Lowering *lowering) {
+static inline TypeSet lowering_types(const Lowering *lowering) {
     return lowering->stream.shapes[lowering->object];
 }
 
 /* Notes that a lane has new values. */
-void lowering_assign(Lowering *lowering, Lane lane, Shape shape);
+void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape);
 
 /* Notes that the rows are new, and have nothing but their tags and objects. */
-void lowering_restart(Lowering *lowering, Shape shape, Order order);
+void lowering_restart(Lowering *lowering, TypeSet shape, Order order);
 
 /* Notes that an operator reads LANE_PATH. Adding one that says so does this. */
 static inline void lowering_note_paths(Lowering *lowering) {
@@ -109,10 +109,10 @@ MUST_CHECK Operator *lowering_add(Lowering *lowering, Operator op, const void *s
 MUST_CHECK Operator *lowering_add_inlinable(Lowering *lowering, Operator op, const void *settings,
                                             size_t size);
 
-/* Begins a new child chain of an operator, whose input is the same stream. */
+/* Begins a new child subplan of an operator, whose input is the same stream. */
 MUST_CHECK bool lowering_branch(const Lowering *lowering, Operator *op, Lowering *child);
 
-/* Begins a new child chain that is a scope: one traverser for each parent, with `from` as object.
+/* Begins a new child subplan that is a scope: one traverser for each parent, with `from` as object.
  */
 MUST_CHECK bool lowering_scope(const Lowering *lowering, Operator *op, Lane from, Lowering *child);
 

@@ -122,7 +122,7 @@ static bool enlist(Arena *arena, Indexes *list, LaneSet *set, Lane lane) {
     return !fresh || VECTOR_PUSH(arena, list, (uint32_t)lane);
 }
 
-static bool survey(Reading *reading, Pattern *pattern) {
+static bool analyse_pattern(Reading *reading, Pattern *pattern) {
     Mentions mentions = {reading->lowering->plan};
     TRY(traversal_walk(&pattern->steps, note_mentions, &mentions));
     pattern->needs = (mentions.read & ~mentions.given) | lanes_of(pattern->start);
@@ -148,7 +148,7 @@ static bool read_steps(Reading *reading, const Traversal *whole, Pattern *patter
     return enlist(plan->arena, &match->starts, &reading->starts, labelled ? start : -1) &&
            enlist(plan->arena, &match->variables, &reading->variables, labelled ? start : -1) &&
            enlist(plan->arena, &match->variables, &reading->variables, pattern->end) &&
-           survey(reading, pattern);
+           analyse_pattern(reading, pattern);
 }
 
 static bool read_conjunct(Reading *reading, const Operand *operand, Conjunction *conjunction);
@@ -201,7 +201,7 @@ static bool read_later_filters(Reading *reading) {
         }
         TRY(traversal_add(arena, &pattern.steps,
                           step_new(arena, step->syntax, "constant", &(Operand){NULL_VALUE}, 1)));
-        TRY(traversal_add(arena, &pattern.steps, step) && survey(reading, &pattern));
+        TRY(traversal_add(arena, &pattern.steps, step) && analyse_pattern(reading, &pattern));
         pattern.tests = only_tests(&alone);
         TRY(VECTOR_PUSH(arena, &match->all.patterns, pattern));
     }

@@ -1,4 +1,4 @@
-/* A traversal as chains of operators: what all ranks run. It does not change once it is made.
+/* A traversal as subplans of operators: what all ranks run. It does not change once it is made.
  *
  * A traverser is a row of a batch. Besides its bulk it has only the lanes that a later operator
  * reads, which plan_analyse works out. Everything here is local. */
@@ -21,7 +21,7 @@ enum {
 typedef struct Effect Effect;
 typedef struct Operator Operator;
 typedef struct Profile Profile;
-typedef struct Run Run;
+typedef struct OperatorState OperatorState;
 
 /* How far an operator has got with a batch that gives more rows than it has. */
 typedef struct Expansion {
@@ -42,27 +42,27 @@ typedef enum OperatorTrait {
     OPERATOR_TO_OWNER = 1 << 7, /* It only sends rows to the owner of what it reads. */
 } OperatorTrait;
 
-/* See machine.h for how these are called. An operator has one of transform, expand, absorb and
+/* See executor.h for how these are called. An operator has one of transform, expand, absorb and
  * take; the other functions are optional. */
 typedef struct OperatorKind {
     const char *name;
     unsigned traits;
 
     /* Local, from any thread. */
-    bool (*transform)(Run *run, Batch *batch, int thread);
-    bool (*expand)(Run *run, Expansion *expansion, int thread, Batch **output);
-    bool (*absorb)(Run *run, Batch *batch, int thread);
+    bool (*transform)(OperatorState *run, Batch *batch, int thread);
+    bool (*expand)(OperatorState *run, Expansion *expansion, int thread, Batch **output);
+    bool (*absorb)(OperatorState *run, Batch *batch, int thread);
 
     /* Collective. */
-    bool (*take)(Run *run, const Batches *wave);
-    bool (*finish)(Run *run); /* Its input has ended. */
+    bool (*take)(OperatorState *run, const Batches *wave);
+    bool (*finish)(OperatorState *run); /* Its input has ended. */
 
     /* Local. Sets the run's state, before any of the above. */
-    bool (*open)(Run *run);
+    bool (*open)(OperatorState *run);
 
     /* Local, from any thread, once the run is choosy: whether anything of this row could be kept.
      */
-    bool (*wants)(const Run *run, const Batch *batch, size_t row);
+    bool (*wants)(const OperatorState *run, const Batch *batch, size_t row);
 
     /* For an operator with children: analyses them, and gives the lanes that they need of its
      * input. */
@@ -74,10 +74,10 @@ typedef struct OperatorKind {
     Rewrite rewrite; /* The one that it is the outcome of, if any. */
 } OperatorKind;
 
-typedef struct Chain {
+typedef struct Subplan {
     VECTOR(Operator *) operators;
     LaneSet needs; /* Of its input. */
-} Chain;
+} Subplan;
 
 struct Operator {
     const OperatorKind *kind;
@@ -86,7 +86,7 @@ struct Operator {
     LaneSet writes;  /* Lanes whose former values do not come out. */
     LaneSet matters; /* Not 0: it is dropped unless one of these is live. */
     bool effects;    /* It, or a child, changes something, so it gets all its input. */
-    VECTOR(Chain *) children;
+    VECTOR(Subplan *) children;
 
     const Step *step;
     Lane object;  /* Where that step has its objects. */
@@ -102,7 +102,7 @@ struct Plan {
     Graph *graph;
     const Configurations *source;
     Traversal *traversal;
-    Chain *root;
+    Subplan *root;
     const struct Algorithms *plugins;
 
     Commit *commit;    /* If it writes, and is to be run. */
@@ -116,7 +116,7 @@ struct Plan {
 
     VECTOR(Effect *) effects;    /* See effect.h. */
     Effect *mirrors[MOST_LANES]; /* By the lane of a label. */
-    size_t ledgers;              /* One for each of either. */
+    size_t side_effects;         /* One for each of either. */
 
     Names labels;     /* Those of as(); each has a lane, from FIRST_FREE_LANE on. */
     bool writes;      /* Some step has STEP_WRITES. */
@@ -132,12 +132,14 @@ static inline LaneSet plan_label_lanes(const Plan *plan) {
 /* Finds the live lanes, drops idle operators and refines the others. */
 void plan_analyse(Plan *plan);
 
-/* For OperatorKind.analyse. The lanes that a chain needs, if those in `live` are read after it. */
-LaneSet chain_analyse(Plan *plan, Chain *chain, LaneSet live);
-
-/* How many of a chain's operators, and of their children in the same scope, have one of the traits.
+/* For OperatorKind.analyse. The lanes that a subplan needs, if those in `live` are read after it.
  */
-size_t chain_count(const Chain *chain, unsigned traits);
+LaneSet subplan_analyse(Plan *plan, Subplan *subplan, LaneSet live);
+
+/* How many of a subplan's operators, and of their children in the same scope, have one of the
+ * traits.
+ */
+size_t subplan_count(const Subplan *subplan, unsigned traits);
 
 /* Whether one of its own operators waits for the end of its input. */
-bool chain_has_barrier(const Chain *chain);
+bool subplan_has_barrier(const Subplan *subplan);

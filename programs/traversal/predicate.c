@@ -111,15 +111,15 @@ static bool matches_pattern(const Predicate *predicate, Value value, bool *passe
 }
 
 static bool find_type(Arena *arena, Predicate *predicate) {
-    Shape *shape;
+    TypeSet *shape;
     TRY(predicate->prepared = ALLOCATE(arena, shape, 1));
-    return gtype_shape(predicate->argument, shape) ||
+    return gtype_types(predicate->argument, shape) ||
            syntax_fail(arena_context(arena), predicate->syntax, ERROR_INVALID,
                        "there is no such type; name one as in GType.STRING or \"String\"");
 }
 
 static bool has_type(const Predicate *predicate, Value value, bool *passes) {
-    *passes = *(const Shape *)predicate->prepared >> value.type & 1;
+    *passes = *(const TypeSet *)predicate->prepared >> value.type & 1;
     return true;
 }
 

@@ -1,8 +1,8 @@
 #include "programs/traversal/profile.h"
 
 #include "base/cluster.h"
+#include "programs/traversal/executor.h"
 #include "programs/traversal/explain.h"
-#include "programs/traversal/machine.h"
 #include "programs/traversal/operators/sort.h"
 
 #include <math.h>
@@ -67,17 +67,17 @@ void profile_count(Profile *profile, int thread, const Operator *op, const Batch
     }
 }
 
-/* The operators that a chain lies within. */
+/* The operators that a subplan lies within. */
 typedef struct Nest {
     const Operator *op;
     const struct Nest *outer;
 } Nest;
 
 /* Whether what the operator before `next` gives are the results of its step. */
-static bool ends_step(const Chain *chain, size_t next, const Nest *nest) {
-    const Step *step = chain->operators.items[next - 1]->step;
-    for (size_t i = next; i < chain->operators.count; i++) {
-        TRY(chain->operators.items[i]->step != step);
+static bool ends_step(const Subplan *subplan, size_t next, const Nest *nest) {
+    const Step *step = subplan->operators.items[next - 1]->step;
+    for (size_t i = next; i < subplan->operators.count; i++) {
+        TRY(subplan->operators.items[i]->step != step);
     }
     for (; nest; nest = nest->outer) {
         TRY(nest->op->step != step);
@@ -85,13 +85,13 @@ static bool ends_step(const Chain *chain, size_t next, const Nest *nest) {
     return true;
 }
 
-static bool fit_gauges(Profile *profile, const Chain *chain, const Nest *nest) {
+static bool fit_gauges(Profile *profile, const Subplan *subplan, const Nest *nest) {
     const Plan *plan = profile->plan;
-    for (size_t i = 0; i < chain->operators.count; i++) {
-        Operator *op = chain->operators.items[i];
+    for (size_t i = 0; i < subplan->operators.count; i++) {
+        Operator *op = subplan->operators.items[i];
         Gauge gauge = {op};
-        if (i > 0 && ends_step(chain, i, nest)) {
-            const Operator *last = chain->operators.items[i - 1];
+        if (i > 0 && ends_step(subplan, i, nest)) {
+            const Operator *last = subplan->operators.items[i - 1];
             gauge.counted = last->step;
             gauge.results = last->object == LANE_OBJECT ? 0 : LANE(last->object) & last->live;
         }
@@ -183,7 +183,7 @@ bool profile_run(Plan *plan, Results *results) {
 
     double began = clock_seconds();
     uint64_t bytes_before = meter->bytes_sent;
-    TRY(machine_run(plan, &profile));
+    TRY(executor_run(plan, &profile));
     Reducer total[FIGURES] = {[BYTES] = {REDUCE_SUM, .word = meter->bytes_sent - bytes_before},
                               [SECONDS] = {REDUCE_REAL_MAX, .real = clock_seconds() - began}};
 

@@ -4,11 +4,11 @@
 
 bool property_keys_need(Lowering *lowering, const Operand *names, size_t count, bool objects,
                         PropertyKeys *keys) {
-    Shape shape = lowering_shape(lowering);
+    TypeSet shape = lowering_types(lowering);
     keys->all = count == 0;
-    graph_need_ids(lowering->graph, objects ? shape & SHAPE(VERTEX) : 0);
-    return graph_need_keys(lowering->graph, shape, names, count, objects && (shape & SHAPE(VERTEX)),
-                           &keys->named);
+    graph_need_ids(lowering->graph, objects ? shape & TYPE_BIT(VERTEX) : 0);
+    return graph_need_keys(lowering->graph, shape, names, count,
+                           objects && (shape & TYPE_BIT(VERTEX)), &keys->named);
 }
 
 /* In a multi, null stands for a detail that its value lacks. */

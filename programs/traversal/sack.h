@@ -23,8 +23,8 @@ static inline Value sack_in(const Sacks *sacks, const Batch *batch, size_t row) 
 }
 
 /* Of a sack that an operation has been applied to. */
-static inline Shape sack_shape(Operation operation) {
-    return operation <= OPERATION_DIV ? SHAPE_SCALAR : SHAPE_ANY;
+static inline TypeSet sack_types(Operation operation) {
+    return operation <= OPERATION_DIV ? TYPES_SCALAR : TYPES_ANY;
 }
 
 /* If merges show, writes barrier() into the traversal where TinkerGraph merges of its own accord.

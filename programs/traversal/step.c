@@ -29,9 +29,9 @@ bool step_is_barrier(const Step *step) {
            (step_among(step, "order dedup limit range skip tail sample") && !step_is_local(step));
 }
 
-Shape step_elements(const Step *step) {
-    return step_among(step, "V out in both to outV inV bothV toV otherV") ? SHAPE(VERTEX)
-           : step_among(step, "E outE inE bothE toE")                     ? SHAPE(EDGE)
+TypeSet step_elements(const Step *step) {
+    return step_among(step, "V out in both to outV inV bothV toV otherV") ? TYPE_BIT(VERTEX)
+           : step_among(step, "E outE inE bothE toE")                     ? TYPE_BIT(EDGE)
                                                                           : 0;
 }
 

@@ -1,6 +1,6 @@
 /* A traversal as a tree of steps, and the table rows that say what each step is.
  *
- *     syntax --parse--> steps --strategies--> steps --lower--> operators --machine--> results
+ *     syntax --parse--> steps --strategies--> steps --lower--> operators --executor--> results
  *
  * All ranks make the same tree. Everything here is local. */
 #pragma once
@@ -14,17 +14,17 @@ typedef struct Row Row;
 typedef struct Step Step;
 
 /* The types that a value may have, a bit for each. */
-typedef uint32_t Shape;
+typedef uint32_t TypeSet;
 
-#define SHAPE(type) ((Shape)1 << VALUE_##type)
-#define SHAPE_ANY (~(Shape)0)
-#define SHAPE_START SHAPE(ABSENT) /* Of the one traverser that a statement begins with. */
-#define SHAPE_ELEMENT (SHAPE(VERTEX) | SHAPE(EDGE))
-#define SHAPE_PROPERTIES (SHAPE(VERTEX_PROPERTY) | SHAPE(PROPERTY))
-#define SHAPE_KEYED (SHAPE(MAP) | SHAPE(TREE))
-#define SHAPE_NUMBER (SHAPE(DATETIME) - SHAPE(BYTE))
-#define SHAPE_SCALAR (SHAPE(LIST) - 1)
-#define SHAPE_STORED (SHAPE_SCALAR | SHAPE(LIST) | SHAPE(SET) | SHAPE(MAP))
+#define TYPE_BIT(type) ((TypeSet)1 << VALUE_##type)
+#define TYPES_ANY (~(TypeSet)0)
+#define TYPES_START TYPE_BIT(ABSENT) /* Of the one traverser that a statement begins with. */
+#define TYPES_ELEMENT (TYPE_BIT(VERTEX) | TYPE_BIT(EDGE))
+#define TYPES_PROPERTIES (TYPE_BIT(VERTEX_PROPERTY) | TYPE_BIT(PROPERTY))
+#define TYPES_KEYED (TYPE_BIT(MAP) | TYPE_BIT(TREE))
+#define TYPES_NUMBER (TYPE_BIT(DATETIME) - TYPE_BIT(BYTE))
+#define TYPES_SCALAR (TYPE_BIT(LIST) - 1)
+#define TYPES_STORED (TYPES_SCALAR | TYPE_BIT(LIST) | TYPE_BIT(SET) | TYPE_BIT(MAP))
 
 typedef struct Traversal {
     VECTOR(Step *) steps;
@@ -60,8 +60,8 @@ struct Step {
     const Syntax *syntax;
     Operands operands;
     Modulators modulators;
-    Shape input; /* Of its objects, once it is lowered. */
-    void *memo;  /* What its kind keeps from one pass of lowering to the next. */
+    TypeSet input; /* Of its objects, once it is lowered. */
+    void *memo;    /* What its kind keeps from one pass of lowering to the next. */
 };
 
 /* What a step does with one traverser. See operators/rowwise.h. */
@@ -88,7 +88,7 @@ typedef struct StepKind {
         *modulators; /* Names between spaces; "by*" may be repeated. Any step takes with(). */
     const char *summary;
     unsigned traits;
-    Shape yields; /* Of `map` or `expand`. */
+    TypeSet yields; /* Of `map` or `expand`. */
 
     /* A step has one of these four. */
     RowMap *map;
@@ -135,8 +135,9 @@ bool step_reduces(const Step *step);
 /* Whether what it gives depends on the whole stream, as with count(), order() and limit(). */
 bool step_is_barrier(const Step *step);
 
-/* SHAPE(VERTEX) or SHAPE(EDGE) if the step walks or scans to such elements, and otherwise 0. */
-Shape step_elements(const Step *step);
+/* TYPE_BIT(VERTEX) or TYPE_BIT(EDGE) if the step walks or scans to such elements, and otherwise 0.
+ */
+TypeSet step_elements(const Step *step);
 
 /* The value of an operand; absent if there is none. */
 static inline Value step_value(const Step *step, size_t index) {

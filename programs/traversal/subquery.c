@@ -3,7 +3,7 @@
 #include "programs/traversal/subquery.h"
 
 #include "base/cluster.h"
-#include "programs/traversal/machine.h"
+#include "programs/traversal/executor.h"
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/detach.h"
 #include "programs/traversal/operators/scope.h"
@@ -29,7 +29,7 @@ typedef struct Capture {
     Buffer *bytes;
 } Capture;
 
-static bool encode_collection(Run *run, const Batches *wave) {
+static bool encode_collection(OperatorState *run, const Batches *wave) {
     const Capture *capture = run->settings;
     VECTOR_EACH(batch, wave) {
         TRY((*batch)->count == 0 ||

@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-#define SHAPE_BIG (SHAPE(BIGINT) | SHAPE(BIGDECIMAL))
-#define SHAPE_REAL (SHAPE(FLOAT) | SHAPE(DOUBLE))
+#define TYPES_BIG (TYPE_BIT(BIGINT) | TYPE_BIT(BIGDECIMAL))
+#define TYPES_REAL (TYPE_BIT(FLOAT) | TYPE_BIT(DOUBLE))
 
 typedef unsigned __int128 Wide;
 
@@ -17,7 +17,7 @@ typedef struct __attribute__((packed)) Total {
     Wide integers;
     double reals;
     uint64_t count;
-    Shape types;
+    TypeSet types;
     char bigs[]; /* Their sum, with a zero byte, if there are any. */
 } Total;
 
@@ -26,7 +26,7 @@ static Total *total_of(Value total) {
 }
 
 static Value bigs_of(const Total *total) {
-    return total->types & SHAPE_BIG ? value_of_text(VALUE_BIGDECIMAL, text_of(total->bigs))
+    return total->types & TYPES_BIG ? value_of_text(VALUE_BIGDECIMAL, text_of(total->bigs))
                                     : value_of_long(0);
 }
 
@@ -42,7 +42,7 @@ static bool make_room(Arena *arena, Value *total, size_t size) {
 
 static bool add_big(Arena *arena, Value *total, Value term, uint64_t bulk) {
     Arena *scratch;
-    Shape type = (Shape)1 << term.type;
+    TypeSet type = (TypeSet)1 << term.type;
     TRY(bulk_check(arena_context(arena), bulk) && (scratch = arena_child(arena)));
     TRY(bulk == 1 ||
         big_calculate(scratch, VALUE_BIGDECIMAL, term, '*', value_of_long((int64_t)bulk), &term));
@@ -67,7 +67,7 @@ bool total_add(const Step *step, Arena *arena, Value *total, const Value *terms,
     Wide integers = 0;
     double reals = 0;
     uint64_t counted = 0;
-    Shape types = 0;
+    TypeSet types = 0;
     TRY(total->type != VALUE_ABSENT || make_room(arena, total, sizeof(Total)));
     for (size_t i = 0; i < count; i++) {
         uint64_t bulk = bulks ? bulks[i] : 1;
@@ -84,7 +84,7 @@ bool total_add(const Step *step, Arena *arena, Value *total, const Value *terms,
                              step->kind->name, value_type_name(terms[i].type));
         }
         counted = add_saturating(counted, bulk);
-        types |= (Shape)1 << terms[i].type;
+        types |= (TypeSet)1 << terms[i].type;
     }
     add_parts(total_of(*total), &(Total){integers, reals, counted, types});
     return true;
@@ -93,13 +93,13 @@ bool total_add(const Step *step, Arena *arena, Value *total, const Value *terms,
 bool total_merge(const Step *step, Arena *arena, Value *total, Value other) {
     (void)step;
     Value bigs = bigs_of(total_of(other));
-    bigs.type = total_of(other)->types & SHAPE(BIGDECIMAL) ? VALUE_BIGDECIMAL : VALUE_BIGINT;
-    TRY(!(total_of(other)->types & SHAPE_BIG) || add_big(arena, total, bigs, 1));
+    bigs.type = total_of(other)->types & TYPE_BIT(BIGDECIMAL) ? VALUE_BIGDECIMAL : VALUE_BIGINT;
+    TRY(!(total_of(other)->types & TYPES_BIG) || add_big(arena, total, bigs, 1));
     add_parts(total_of(*total), total_of(other));
     return true;
 }
 
-static ValueType common_type(Shape types) {
+static ValueType common_type(TypeSet types) {
     ValueType common = VALUE_BYTE;
     for (; types; types &= types - 1) {
         common = number_common_type(common, (ValueType)__builtin_ctz(types));
@@ -122,7 +122,7 @@ static bool sum_as_big(Arena *arena, const Total *total, ValueType type, Value *
             big_calculate(arena, type, *sum, '+', value_of_long(digits[i]), sum));
     }
     return big_calculate(arena, type, *sum, '+', bigs_of(total), sum) &&
-           (!(total->types & SHAPE_REAL) ||
+           (!(total->types & TYPES_REAL) ||
             big_calculate(arena, type, *sum, '+', value_of_double(total->reals), sum));
 }
 
@@ -141,7 +141,7 @@ bool total_sum(const Step *step, Arena *arena, Value total, Value *sum) {
         return (Wide)integer == parts->integers ||
                step_fail(arena_context(arena), step,
                          "the sum overflows a long; use asNumber(GType.BIGINT) first");
-    } else if ((parts->types & SHAPE_BIG) && isfinite(parts->reals)) {
+    } else if ((parts->types & TYPES_BIG) && isfinite(parts->reals)) {
         return sum_as_big(arena, parts, type, sum);
     } else {
         double real = sum_as_real(parts);
@@ -153,7 +153,7 @@ bool total_sum(const Step *step, Arena *arena, Value total, Value *sum) {
 
 bool total_mean(const Step *step, Arena *arena, Value total, Value *mean) {
     const Total *parts = total_of(total);
-    if (parts->types & SHAPE_BIG) {
+    if (parts->types & TYPES_BIG) {
         return total_sum(step, arena, total, mean) &&
                number_ratio(step, arena, *mean, value_of_long((int64_t)parts->count), mean);
     }

@@ -2,14 +2,14 @@
 
 #include "base/cluster.h"
 #include "base/compare.h"
+#include "programs/traversal/executor.h"
 #include "programs/traversal/explain.h"
-#include "programs/traversal/machine.h"
 #include "programs/traversal/operators/print.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/parse.h"
 #include "programs/traversal/profile.h"
+#include "programs/traversal/schema_check.h"
 #include "programs/traversal/strategy.h"
-#include "programs/traversal/vocabulary.h"
 #include "programs/traversal/writes/save.h"
 
 bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) {
@@ -83,7 +83,7 @@ static bool make_plan(Plan *plan, ProjectionCache *projections, Ending *ending, 
     TRY(snapshot = plan->named ? plan->named->snapshot : cache_snapshot(projections));
 
     TRY((plan->graph = graph_new(plan->arena, snapshot->manifest)) &&
-        plan_lower(plan, ending, closure) && vocabulary_check(plan));
+        plan_lower(plan, ending, closure) && schema_check_plan(plan));
     widen_unless_rewritten(plan);
     return true;
 }
@@ -133,7 +133,7 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
     TRY(open_graph(plan, projections));
     return profiles ? profile_run(plan, results)
                     : results_begin(results, query->columns.items, query->columns.count) &&
-                          machine_run(plan, NULL);
+                          executor_run(plan, NULL);
 }
 
 static Plan plan_of(Arena *arena, const Query *query) {
@@ -154,15 +154,16 @@ bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, R
     return !options.path || results_publish(results);
 }
 
-bool query_forecast(Arena *arena, const Query *query, Database *database, Forecast *forecast) {
+bool query_estimate(Arena *arena, const Query *query, Database *database,
+                    MemoryEstimate *estimate) {
     Plan plan = plan_of(arena, query);
     const char *name;
     Snapshot *snapshot;
     take_inspection(plan.traversal);
     TRY(read_source(&plan, &name));
     if (name) {
-        TRY(catalog_forecast(database, arena, name, forecast));
-        forecast->is_partial = true;
+        TRY(catalog_estimate(database, arena, name, estimate));
+        estimate->is_partial = true;
         return true;
     }
     TRY((snapshot = snapshot_open(database, arena, NULL)) &&
@@ -171,19 +172,19 @@ bool query_forecast(Arena *arena, const Query *query, Database *database, Foreca
     widen_unless_rewritten(&plan);
 
     const Graph *graph = plan.graph;
-    TRY(forecast_begin(forecast, snapshot, graph->has_edges));
-    forecast->is_partial = true;
-    forecast_require(forecast, DIRECTION_OUT | graph->walked);
+    TRY(estimate_begin(estimate, snapshot, graph->has_edges));
+    estimate->is_partial = true;
+    estimate_require(estimate, DIRECTION_OUT | graph->walked);
     if (direction_has(graph->named & graph->walked, SIDE_IN)) {
-        forecast_in_ordinals(forecast);
+        estimate_in_ordinals(estimate);
     }
-    return forecast_load(forecast, KIND_VERTEX, &graph->wanted[KIND_VERTEX]) &&
-           (!graph->named || forecast_load(forecast, KIND_EDGE, &graph->wanted[KIND_EDGE]));
+    return estimate_load(estimate, KIND_VERTEX, &graph->wanted[KIND_VERTEX]) &&
+           (!graph->named || estimate_load(estimate, KIND_EDGE, &graph->wanted[KIND_EDGE]));
 }
 
 bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections, Ending *ending,
                  void *closure) {
     Plan plan = plan_of(arena, query);
     return make_plan(&plan, projections, ending, closure) && open_graph(&plan, projections) &&
-           machine_run(&plan, NULL);
+           executor_run(&plan, NULL);
 }

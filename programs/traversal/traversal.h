@@ -20,8 +20,8 @@ MUST_CHECK bool query_run(Arena *arena, const Query *query, ProjectionCache *pro
                           Results *results, ResultOptions options);
 
 /* Collective. The memory of the projection that it runs on. Its traversers cannot be foreseen. */
-MUST_CHECK bool query_forecast(Arena *arena, const Query *query, Database *database,
-                               Forecast *forecast);
+MUST_CHECK bool query_estimate(Arena *arena, const Query *query, Database *database,
+                               MemoryEstimate *estimate);
 
 /* Collective. Runs a query that only reads, whose results go to the operators that `ending` adds.
  */

@@ -1,9 +1,9 @@
 #include "programs/traversal/variable.h"
 
 #include "base/compare.h"
-#include "programs/traversal/operators/ledger.h"
 #include "programs/traversal/operators/path.h"
 #include "programs/traversal/operators/rowwise.h"
+#include "programs/traversal/operators/side_effect_store.h"
 
 typedef struct Variable {
     Value name;
@@ -32,7 +32,7 @@ static bool is_echoed(const Lowering *lowering, Lane label) {
 
 Lane variable_label(const Lowering *lowering, Text name) {
     Lane label = label_lane(lowering->plan, name);
-    bool hidden = (lowering_shape(lowering) & SHAPE_KEYED) || effect_find(lowering->plan, name);
+    bool hidden = (lowering_types(lowering) & TYPES_KEYED) || effect_find(lowering->plan, name);
     return is_echoed(lowering, label) || !hidden ? label : -1;
 }
 
@@ -44,7 +44,7 @@ Effect *variable_effect(const Lowering *lowering, Text name) {
 }
 
 bool lower_label(Lowering *lowering, Lane label) {
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     stream->relabelled |= stream->shapes[label] ? LANE(label) : 0;
     TRY(lower_copy(lowering, lowering->object, label));
     stream->gaps &= ~LANE(label);
@@ -76,14 +76,14 @@ static bool give_list_of_one(const Row *row, Value *result) {
 
 /* Sets `variable->lane` from a label's objects. */
 static bool lower_pop(Lowering *lowering, const Variable *variable, Lane label) {
-    const Stream *stream = &lowering->stream;
+    const PhysicalProperties *stream = &lowering->stream;
     Pop pop = variable->pop;
     if (pop != POP_LAST && (stream->relabelled & LANE(label))) {
         return lower_compute(lowering, pop_from_path, variable, 0, LANE_PATH, variable->lane,
-                             pop == POP_ALL ? SHAPE(LIST) : SHAPE_ANY);
+                             pop == POP_ALL ? TYPE_BIT(LIST) : TYPES_ANY);
     }
     return pop == POP_ALL ? lower_compute(lowering, give_list_of_one, NULL, 0, label,
-                                          variable->lane, SHAPE(LIST))
+                                          variable->lane, TYPE_BIT(LIST))
                           : lower_copy(lowering, label, variable->lane);
 }
 
@@ -95,7 +95,7 @@ static bool give_nothing(const Row *row, Value *result) {
 
 /* Sets `variable->lane` to what the name stands for if it is no key. */
 static bool lower_unkeyed(Lowering *lowering, const Variable *variable) {
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     Lane label = label_lane(lowering->plan, value_text(variable->name));
     Effect *effect = effect_find(lowering->plan, value_text(variable->name));
     if (effect) {
@@ -124,7 +124,7 @@ static bool look_up(const Row *row, Value *result) {
 }
 
 bool lower_popped_variable(Lowering *lowering, Text name, Pop pop, Lane *to) {
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     Lane label = label_lane(lowering->plan, name);
     const Variable *variable;
     TRY(lowering_temporary(lowering, to) && (name.data = arena_copy(lowering->arena, name)));
@@ -137,11 +137,11 @@ bool lower_popped_variable(Lowering *lowering, Text name, Pop pop, Lane *to) {
         lower_unkeyed(lowering, variable));
 
     /* In an inlined child, a row that has lost its object must not get a value either. */
-    bool keyed = lowering_shape(lowering) & SHAPE_KEYED;
+    bool keyed = lowering_types(lowering) & TYPES_KEYED;
     LaneSet gaps = stream->gaps;
     TRY((!keyed && !lowering->inlined) ||
         lower_compute(lowering, look_up, variable, LANE(*to), lowering->object, *to,
-                      keyed ? SHAPE_ANY : stream->shapes[*to]));
+                      keyed ? TYPES_ANY : stream->shapes[*to]));
     stream->gaps = gaps;
     return true;
 }
@@ -189,7 +189,7 @@ static bool lower_candidate(Lowering *lowering, Variable candidate, Lane names, 
     candidate.other = to;
     return (variable = keep(lowering, candidate)) && lower_unkeyed(lowering, variable) &&
            lower_compute(lowering, take_if_named, variable, LANE(candidate.lane) | LANE(to), names,
-                         to, SHAPE_ANY);
+                         to, TYPES_ANY);
 }
 
 bool lower_chosen_variable(Lowering *lowering, Lane names, Pop pop, Lane *to) {
@@ -207,5 +207,5 @@ bool lower_chosen_variable(Lowering *lowering, Lane names, Pop pop, Lane *to) {
     }
     return (variable = keep(lowering, (Variable){.lane = *to, .other = names})) &&
            lower_compute(lowering, look_up_chosen, variable, LANE(names) | LANE(*to),
-                         lowering->object, *to, SHAPE_ANY);
+                         lowering->object, *to, TYPES_ANY);
 }

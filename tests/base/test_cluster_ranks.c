@@ -160,7 +160,7 @@ static bool (*const COLLECTIVES[])(Arena *) = {try_agree,        try_reduce,   t
 static void collectives_deliver_in_chunks_of_any_size(void **state) {
     const size_t chunks[] = {1 << 20, 61, 64};
     for (size_t chunk = 0; chunk < LENGTH(chunks); chunk++) {
-        unit_context()->grain.chunk_bytes = chunks[chunk];
+        unit_context()->chunk_sizes.chunk_bytes = chunks[chunk];
         for (size_t i = 0; i < LENGTH(COLLECTIVES); i++) {
             require(COLLECTIVES[i](*state));
         }

@@ -54,11 +54,11 @@ Database *fuzz_database(Arena *arena) {
     return path ? database_open(arena, path, (DatabaseOptions){.create = true, .shards = 1}) : NULL;
 }
 
-static bool check_tallies(Ledger *ledger) {
+static bool check_tallies(LoadReport *report) {
     Tally *tallies;
     size_t count;
     int64_t unaccounted = 0;
-    TRY(ledger_totals(ledger, &tallies, &count));
+    TRY(load_report_totals(report, &tallies, &count));
     for (size_t i = 0; i < count; i++) {
         const int64_t *counts = tallies[i].counts;
         unaccounted += counts[OUTCOME_READ] - counts[OUTCOME_ADDED] - counts[OUTCOME_UPDATED] -
@@ -72,7 +72,7 @@ bool fuzz_import(Arena *arena, Text input, const char *format) {
     /* The length picks the options, so that an input remains an ordinary file. */
     bool keeps_rejects = input.length & 1;
     if (input.length & 2) {
-        arena_context(arena)->grain.piece_bytes = 37;
+        arena_context(arena)->chunk_sizes.piece_bytes = 37;
     }
 
     const char *path;
@@ -81,13 +81,14 @@ bool fuzz_import(Arena *arena, Text input, const char *format) {
     TRY(input_find(arena, path, (FileOptions){.format = format}, &sources));
 
     Database *database;
-    Ledger *ledger;
+    LoadReport *report;
     Commit *commit;
     Load *load;
     Names names = {0};
-    TRY(VECTOR_PUSH(arena, &names, path) && (ledger = ledger_open(arena, names, keeps_rejects)));
+    TRY(VECTOR_PUSH(arena, &names, path) &&
+        (report = load_report_open(arena, names, keeps_rejects)));
     TRY((database = fuzz_database(arena)) && (commit = commit_begin(database, arena)));
     TRY(load =
-            load_begin(commit, ledger, (LoadOptions){.repeat_advice = "", .dangling_advice = ""}));
-    return input_read(arena, &sources, ledger, load) && load_finish(load) && check_tallies(ledger);
+            load_begin(commit, report, (LoadOptions){.repeat_advice = "", .dangling_advice = ""}));
+    return input_read(arena, &sources, report, load) && load_finish(load) && check_tallies(report);
 }

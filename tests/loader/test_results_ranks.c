@@ -138,10 +138,10 @@ static void bulks_expand_in_order_across_rounds(void **state) {
         }
     }
     assert_true(buffer_add_byte(&expected, '\0'));
-    size_t chunk_bytes = unit_context()->grain.chunk_bytes;
-    unit_context()->grain.chunk_bytes = 1 << 16;
+    size_t chunk_bytes = unit_context()->chunk_sizes.chunk_bytes;
+    unit_context()->chunk_sizes.chunk_bytes = 1 << 16;
     expect(RESULTS_CSV, many_rows, expected.items);
-    unit_context()->grain.chunk_bytes = chunk_bytes;
+    unit_context()->chunk_sizes.chunk_bytes = chunk_bytes;
 }
 
 static void end_with_error(Results *results) {

@@ -1,7 +1,7 @@
 #include "programs/traversal/operators/choice.h"
 
 #include "base/cluster.h"
-#include "programs/traversal/machine.h"
+#include "programs/traversal/executor.h"
 
 enum {
     LARGEST_SAMPLE = 32,     /* Rows of each rank. */
@@ -12,7 +12,7 @@ enum {
 
 /* The children are a probe and its branch, by turns. */
 typedef struct Choosing {
-    Activation **branches;
+    SubplanState **branches;
     size_t best;
     uint64_t waves;
 } Choosing;
@@ -22,8 +22,8 @@ typedef struct Tally {
     uint64_t enough;
 } Tally;
 
-static bool tally_wave(Run *run, const Batches *wave) {
-    Tally *tally = run->activation->closure;
+static bool tally_wave(OperatorState *run, const Batches *wave) {
+    Tally *tally = run->subplan_state->closure;
     Reducer sum = {REDUCE_SUM};
     VECTOR_EACH(batch, wave) {
         sum.word = add_saturating(sum.word, batch_bulk(*batch));
@@ -34,7 +34,7 @@ static bool tally_wave(Run *run, const Batches *wave) {
     return true;
 }
 
-static bool open_choice(Run *run) {
+static bool open_choice(OperatorState *run) {
     size_t count = run->op->children.count / 2;
     Choosing *choosing;
     TRY((run->state = ALLOCATE_ZEROED(run->arena, choosing, 1)) &&
@@ -43,7 +43,7 @@ static bool open_choice(Run *run) {
 }
 
 /* Rows are taken from the middles of even stretches, for hubs come first. */
-static Batch *take_sample(Run *run, const Batches *wave) {
+static Batch *take_sample(OperatorState *run, const Batches *wave) {
     uint32_t rows[LARGEST_SAMPLE];
     Batch *all = batch_join(run->arena, wave, ~(LaneSet)0);
     size_t count = all ? SMALLER(divide_up(all->count, SAMPLE_STRIDE), LENGTH(rows)) : 0;
@@ -53,7 +53,7 @@ static Batch *take_sample(Run *run, const Batches *wave) {
     return all && batch_select(all, rows, count) && batch_set_bulks(all, 1) ? all : NULL;
 }
 
-static bool hold_trial(Run *run, const Batches *wave) {
+static bool hold_trial(OperatorState *run, const Batches *wave) {
     Choosing *choosing = run->state;
     size_t count = run->op->children.count / 2;
     size_t first = choosing->best;
@@ -63,10 +63,10 @@ static bool hold_trial(Run *run, const Batches *wave) {
     for (size_t i = 0; i < count && fewest; i++) {
         size_t index = (first + i) % count;
         Tally tally = {0, SMALLER(fewest, (uint64_t)LARGEST_YIELD)};
-        Activation *probe;
-        TRY(probe = activation_open(run, run->op->children.items[2 * index], NULL, &tally));
-        TRY(activation_push(probe, 0, supply_of_rows(run->context, sample)) &&
-            activation_finish(probe, 0));
+        SubplanState *probe;
+        TRY(probe = subplan_open(run, run->op->children.items[2 * index], NULL, &tally));
+        TRY(subplan_push(probe, 0, batch_source_of_rows(run->context, sample)) &&
+            subplan_finish(probe, 0));
         arena_close(probe->arena);
         choosing->best = tally.count < fewest ? index : choosing->best;
         fewest = SMALLER(fewest, tally.count);
@@ -75,20 +75,20 @@ static bool hold_trial(Run *run, const Batches *wave) {
     return true;
 }
 
-static bool take_best(Run *run, const Batches *wave) {
+static bool take_best(OperatorState *run, const Batches *wave) {
     Choosing *choosing = run->state;
     uint64_t waves = choosing->waves++;
     TRY(((waves & (waves - 1)) && waves % WAVES_PER_TRIAL) || hold_trial(run, wave));
-    Activation **branch = &choosing->branches[choosing->best];
-    TRY(*branch || (*branch = activation_open(run, run->op->children.items[2 * choosing->best + 1],
-                                              NULL, NULL)));
-    return activation_push(*branch, 0, supply_of_wave(wave));
+    SubplanState **branch = &choosing->branches[choosing->best];
+    TRY(*branch ||
+        (*branch = subplan_open(run, run->op->children.items[2 * choosing->best + 1], NULL, NULL)));
+    return subplan_push(*branch, 0, batch_source_of_wave(wave));
 }
 
-static bool finish_choice(Run *run) {
+static bool finish_choice(OperatorState *run) {
     const Choosing *choosing = run->state;
     for (size_t i = 0; i < run->op->children.count / 2; i++) {
-        TRY(!choosing->branches[i] || activation_finish(choosing->branches[i], 0));
+        TRY(!choosing->branches[i] || subplan_finish(choosing->branches[i], 0));
     }
     return true;
 }
@@ -96,7 +96,7 @@ static bool finish_choice(Run *run) {
 static LaneSet analyse_choice(Plan *plan, Operator *op) {
     LaneSet needs = 0;
     for (size_t i = 0; i < op->children.count; i++) {
-        needs |= chain_analyse(plan, op->children.items[i], i % 2 ? op->live : 0);
+        needs |= subplan_analyse(plan, op->children.items[i], i % 2 ? op->live : 0);
     }
     return needs;
 }
@@ -109,7 +109,7 @@ bool lower_choice(Lowering *lowering, size_t count, BranchLowering *probe, Branc
     static const OperatorKind TALLY = {"tally the sample", OPERATOR_PASSES | OPERATOR_STOPS,
                                        .take = tally_wave};
     Operator op = {&CHOICE, .writes = ~(LaneSet)0};
-    Stream joined = {.owned = ~(LaneSet)0};
+    PhysicalProperties joined = {.owned = ~(LaneSet)0};
     for (size_t index = 0; index < count; index++) {
         Lowering child;
         TRY(lowering_branch(lowering, &op, &child) && probe(&child, index, closure));

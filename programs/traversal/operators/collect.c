@@ -13,7 +13,7 @@ typedef struct Gather {
 
 typedef VECTOR(Values) Collections; /* By parent. */
 
-static bool add_item(const Run *run, Values *items, Value item, uint64_t bulk) {
+static bool add_item(const OperatorState *run, Values *items, Value item, uint64_t bulk) {
     ValueType type = ((const Gather *)run->settings)->type;
     TRY(bulk_check(run->context, bulk) && value_keep(run->arena, &item));
     if (type == VALUE_MAP || type == VALUE_BAG) {
@@ -33,11 +33,11 @@ static bool add_item(const Run *run, Values *items, Value item, uint64_t bulk) {
     return true;
 }
 
-static bool open_gather(Run *run) {
+static bool open_gather(OperatorState *run) {
     return (run->state = arena_zeroed(run->arena, 1, sizeof(Collections)));
 }
 
-static bool collection_of(const Run *run, uint32_t number, Values **items) {
+static bool collection_of(const OperatorState *run, uint32_t number, Values **items) {
     Collections *collections = run->state;
     while (collections->count <= number) {
         TRY(VECTOR_PUSH(run->arena, collections, (Values){0}));
@@ -46,7 +46,7 @@ static bool collection_of(const Run *run, uint32_t number, Values **items) {
     return true;
 }
 
-static bool gather_items(Run *run, const Batches *wave) {
+static bool gather_items(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; (run->op->live & LANE(LANE_OBJECT)) && row < (*batch)->count; row++) {
             Values *items;
@@ -81,7 +81,7 @@ static bool unite(Arena *arena, ValueType type, Values *items) {
     return true;
 }
 
-static bool emit_collections(Run *run) {
+static bool emit_collections(OperatorState *run) {
     const Gather *gather = run->settings;
     Indexes parents;
     Batch *results;
@@ -127,7 +127,7 @@ bool lower_gather(Lowering *lowering, ValueType type) {
     TRY(lower_to_parent(lowering) && lower_in_local_order(lowering, LANE(LANE_OBJECT)));
     TRY(lowering_add(lowering, (Operator){&GATHER, .reads = reads, .writes = ~(LaneSet)0}, &gather,
                      sizeof gather));
-    lowering_restart(lowering, (Shape)1 << type, ORDER_SINGLE);
+    lowering_restart(lowering, (TypeSet)1 << type, ORDER_SINGLE);
     lowering->stream.owned = LANE(LANE_TAG);
     return true;
 }

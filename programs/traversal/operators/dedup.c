@@ -9,21 +9,21 @@ static bool keep_rows(Batch *batch, const uint32_t *rows, size_t count) {
     return (count == batch->count || batch_select(batch, rows, count)) && batch_set_bulks(batch, 1);
 }
 
-static bool open_seen(Run *run, size_t count, size_t size) {
-    Run *lasting;
+static bool open_seen(OperatorState *run, size_t count, size_t size) {
+    OperatorState *lasting;
     TRY(lasting = run_lasting(run));
     TRY(lasting->state || (lasting->state = arena_zeroed(lasting->arena, count, size)));
     run->state = lasting;
     return true;
 }
 
-static bool open_bitmap(Run *run) {
+static bool open_bitmap(OperatorState *run) {
     return open_seen(run, bitmap_words(run->graph->projection->owned), sizeof(uint64_t));
 }
 
-static bool dedup_vertices(Run *run, Batch *batch, int thread) {
+static bool dedup_vertices(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    uint64_t *seen = ((Run *)run->state)->state;
+    uint64_t *seen = ((OperatorState *)run->state)->state;
     const Value *vertices = batch->lanes[__builtin_ctzll(run->op->reads)];
     uint32_t *rows;
     size_t count = 0;
@@ -36,12 +36,12 @@ static bool dedup_vertices(Run *run, Batch *batch, int thread) {
     return keep_rows(batch, rows, count);
 }
 
-static bool open_tables(Run *run) {
+static bool open_tables(OperatorState *run) {
     return open_seen(run, (size_t)run->context->threads, sizeof(Table *));
 }
 
 typedef struct Sifting {
-    const Run *run;
+    const OperatorState *run;
     const Batches *wave;
     uint64_t **firsts; /* By batch: a bit for each row that is the first of its kind. */
 } Sifting;
@@ -50,7 +50,7 @@ typedef struct Sifting {
 static bool sift_share(void *job, size_t share, int thread) {
     (void)thread;
     const Sifting *sifting = job;
-    const Run *lasting = sifting->run->state;
+    const OperatorState *lasting = sifting->run->state;
     LaneSet keys = lasting->op->reads;
     Table **table = &((Table **)lasting->state)[share];
     TRY(*table || (*table = table_open(lasting->arena, keys, 0)));
@@ -85,7 +85,7 @@ static bool make_sifted(const void *source, size_t piece, Arena *parent, Batch *
     return keep_rows(*output, rows, count);
 }
 
-static bool dedup_wave(Run *run, const Batches *wave) {
+static bool dedup_wave(OperatorState *run, const Batches *wave) {
     Sifting sifting = {run, wave};
     Arena *scratch;
     TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, sifting.firsts, wave->count));
@@ -93,7 +93,7 @@ static bool dedup_wave(Run *run, const Batches *wave) {
         TRY(ALLOCATE_ZEROED(scratch, sifting.firsts[i], bitmap_words(wave->items[i]->count)));
     }
     TRY(threads_run(run->context, (size_t)run->context->threads, sift_share, &sifting));
-    TRY(run_supply(run, (Supply){wave->count, make_sifted, &sifting}));
+    TRY(run_emit_source(run, (BatchSource){wave->count, make_sifted, &sifting}));
     arena_close(scratch);
     return true;
 }
@@ -103,10 +103,10 @@ bool lower_dedup(Lowering *lowering, LaneSet keys) {
                                            .transform = dedup_vertices, .open = open_bitmap};
     static const OperatorKind BY_TABLE = {"dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
                                           .take = dedup_wave, .open = open_tables};
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     Lane first = __builtin_ctzll(keys);
-    bool elements = !(stream->shapes[first] & ~SHAPE_ELEMENT);
-    bool vertices = keys == LANE(first) && stream->shapes[first] == SHAPE(VERTEX) &&
+    bool elements = !(stream->shapes[first] & ~TYPES_ELEMENT);
+    bool vertices = keys == LANE(first) && stream->shapes[first] == TYPE_BIT(VERTEX) &&
                     !lowering->scoped && !lowering->plan->reshaped && !stream_is_keyed(stream);
     keys |= lowering->scoped ? LANE(LANE_TAG) : 0;
     TRY(elements ? lower_to_owner(lowering, first) : lower_to_hash(lowering, keys));

@@ -2,14 +2,14 @@
  * the values are walked twice: to ask the owners, and to put their answers in place. */
 #include "programs/traversal/operators/detach.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/threads.h"
-#include "base/watch.h"
 #include "compute/mail.h"
-#include "programs/traversal/machine.h"
+#include "programs/traversal/executor.h"
 
 typedef struct Round {
-    Run *run;
+    OperatorState *run;
     const Batches *wave;
     Lane lane;
     ValueType type;
@@ -40,7 +40,7 @@ static bool describe(const Graph *graph, Arena *arena, Value element, Value *det
 }
 
 static bool visit_element(Walk *walk, Value *element) {
-    const Run *run = walk->round->run;
+    const OperatorState *run = walk->round->run;
     int owner = graph_owner(*element);
     if (!walk->answers) {
         if (!atomic_load_explicit(&walk->round->any, memory_order_relaxed)) {
@@ -84,7 +84,7 @@ static bool ask_for_batch(void *job, size_t index, int thread) {
     Walk walk = {round, batch->arena, round->asked + index * (size_t)round->run->context->ranks};
     for (size_t row = 0; row < batch->count; row++) {
         Value value = batch_get(batch, round->lane, row);
-        TRY(watch_row(round->run->context, row, value) && visit(&walk, &value));
+        TRY(cancellation_poll_row(round->run->context, row, value) && visit(&walk, &value));
     }
     return true;
 }
@@ -148,12 +148,13 @@ static bool finish_batch(void *job, size_t index, int thread) {
     }
     for (size_t row = 0; row < batch->count; row++) {
         values[row] = batch_get(&before, round->lane, row);
-        TRY(watch_row(round->run->context, row, values[row]) && visit(&walk, &values[row]));
+        TRY(cancellation_poll_row(round->run->context, row, values[row]) &&
+            visit(&walk, &values[row]));
     }
     return true;
 }
 
-static bool detach_kind(Run *run, const Batches *wave, Arena *arena, ElementKind kind) {
+static bool detach_kind(OperatorState *run, const Batches *wave, Arena *arena, ElementKind kind) {
     Context *context = run->context;
     Round round = {run, wave, *(const Lane *)run->settings,
                    kind == KIND_VERTEX ? VALUE_VERTEX : VALUE_EDGE, arena};
@@ -166,7 +167,7 @@ static bool detach_kind(Run *run, const Batches *wave, Arena *arena, ElementKind
             threads_run(context, wave->count, finish_batch, &round));
 }
 
-static bool detach_wave(Run *run, const Batches *wave) {
+static bool detach_wave(OperatorState *run, const Batches *wave) {
     Arena *scratch;
     TRY(scratch = arena_child(run->arena));
     TRY(!run->graph->named || detach_kind(run, wave, scratch, KIND_EDGE));
@@ -177,7 +178,7 @@ static bool detach_wave(Run *run, const Batches *wave) {
 
 bool lower_detach(Lowering *lowering, Lane lane) {
     static const OperatorKind DETACH = {"detach", OPERATOR_PASSES, .take = detach_wave};
-    return !(lowering->stream.shapes[lane] & ~SHAPE_SCALAR) ||
+    return !(lowering->stream.shapes[lane] & ~TYPES_SCALAR) ||
            lowering_add_inlinable(lowering,
                                   (Operator){&DETACH, .reads = LANE(lane), .matters = LANE(lane)},
                                   &lane, sizeof lane);

@@ -28,18 +28,18 @@ static uint64_t hash_by_ids(Value value) {
 
 static bool draw_for_object(const Row *row, Value *word) {
     uint64_t hash = *(const uint64_t *)row->settings;
-    for (const Loop *loop = row->run->activation->loop; loop; loop = loop->outer) {
+    for (const Loop *loop = row->run->subplan_state->loop; loop; loop = loop->outer) {
         hash = hash_combine(hash, (uint64_t)loop->level);
     }
     *word = value_of_long((int64_t)hash_combine(hash, hash_by_ids(row->object)));
     return true;
 }
 
-static bool draw_afresh(Run *run, Batch *batch, int thread) {
+static bool draw_afresh(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    Machine *machine = run->activation->machine;
-    uint64_t stream = hash_combine(machine->plan->seed, (uint64_t)run->context->rank);
-    uint64_t first = atomic_fetch_add(&machine->serial, batch->count);
+    Executor *executor = run->subplan_state->executor;
+    uint64_t stream = hash_combine(executor->plan->seed, (uint64_t)run->context->rank);
+    uint64_t first = atomic_fetch_add(&executor->serial, batch->count);
     Value *words;
     TRY(words = batch_new_lane(batch, *(const Lane *)run->settings));
     for (size_t row = 0; row < batch->count; row++) {
@@ -68,7 +68,7 @@ bool lower_draw(Lowering *lowering, Lane *to) {
     Plan *plan = lowering->plan;
     TRY(lowering_temporary(lowering, to));
     if (!plan->seeded) {
-        lowering_assign(lowering, *to, SHAPE(LONG));
+        lowering_assign(lowering, *to, TYPE_BIT(LONG));
         return lowering_add(lowering, (Operator){&DRAW, .writes = LANE(*to), LANE(*to)}, to,
                             sizeof *to);
     }
@@ -78,7 +78,7 @@ bool lower_draw(Lowering *lowering, Lane *to) {
         ALLOCATE(lowering->arena, seed, 1));
     *seed = hash_combine(plan->seed, salting.salt);
     return lower_copy(lowering, lowering->object, *to) && lower_detach(lowering, *to) &&
-           lower_compute(lowering, draw_for_object, seed, 0, *to, *to, SHAPE(LONG));
+           lower_compute(lowering, draw_for_object, seed, 0, *to, *to, TYPE_BIT(LONG));
 }
 
 /* How far equal traversers have merged depends on ranks and threads, so seeded draws for the units
@@ -119,7 +119,7 @@ typedef struct Thinning {
     Lane draw;
 } Thinning;
 
-static bool thin_rows(Run *run, Batch *batch, int thread) {
+static bool thin_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Thinning *thinning = run->settings;
     uint64_t *bulks;
@@ -160,7 +160,7 @@ typedef struct Runner {
     double time; /* At a rate of 1. */
 } Runner;
 
-static bool start_runner(const Run *run, const Batch *batch, size_t row, Runner *runner) {
+static bool start_runner(const OperatorState *run, const Batch *batch, size_t row, Runner *runner) {
     const Race *race = run->settings;
     Value weight = race->weight < 0 ? value_of_long(1) : batch_get(batch, race->weight, row);
     if (!value_is_number(weight)) {
@@ -175,30 +175,30 @@ static bool start_runner(const Run *run, const Batch *batch, size_t row, Runner 
 }
 
 /* Of a row's units only the earliest can be placed, so it gives just those, one after another. */
-static bool run_race(Run *run, Expansion *expansion, int thread, Batch **output) {
+static bool run_race(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     (void)thread;
     const Race *race = run->settings;
     Batch *input = expansion->input;
     Runner *runner = expansion->held;
-    Offspring offspring;
+    ExpandOutput expanded;
     Value *times;
     TRY(runner || (expansion->held = ALLOCATE(input->arena, runner, 1)));
-    TRY(offspring_begin(run, input, batch_bulk(input), &offspring) &&
-        ALLOCATE(offspring.batch->arena, times, offspring.room));
-    for (; expansion->row < input->count && offspring.count < offspring.room; offspring.count++) {
+    TRY(expand_output_begin(run, input, batch_bulk(input), &expanded) &&
+        ALLOCATE(expanded.batch->arena, times, expanded.room));
+    for (; expansion->row < input->count && expanded.count < expanded.room; expanded.count++) {
         uint64_t bulk = input->bulks[expansion->row];
         TRY(expansion->position || start_runner(run, input, expansion->row, runner));
         runner->time -= log(draw_uniform(&runner->state)) / (double)(bulk - expansion->position);
-        times[offspring.count] =
+        times[expanded.count] =
             value_of_double(runner->weight > 0 ? runner->time / runner->weight : INFINITY);
-        offspring.objects[offspring.count] = batch_get(input, LANE_OBJECT, expansion->row);
-        offspring.parents[offspring.count] = (uint32_t)expansion->row;
+        expanded.objects[expanded.count] = batch_get(input, LANE_OBJECT, expansion->row);
+        expanded.parents[expanded.count] = (uint32_t)expansion->row;
         if (++expansion->position >= SMALLER(bulk, race->places)) {
             expansion->row++;
             expansion->position = 0;
         }
     }
-    TRY(offspring_end(run, &offspring, output));
+    TRY(expand_output_end(run, &expanded, output));
     (*output)->lanes[race->draw] = times;
     (*output)->filled |= LANE(race->draw);
     return batch_set_bulks(*output, 1);
@@ -213,7 +213,7 @@ bool lower_sample(Lowering *lowering, uint64_t count, Lane weight) {
                      (Operator){&RACE, .reads = LANE(race.draw) | (weight < 0 ? 0 : LANE(weight)),
                                 .writes = LANE(race.draw)},
                      &race, sizeof race));
-    lowering_assign(lowering, race.draw, SHAPE(DOUBLE));
+    lowering_assign(lowering, race.draw, TYPE_BIT(DOUBLE));
     lowering->stream.order = ORDER_NONE;
     TRY(VECTOR_PUSH(lowering->arena, &ordering, (SortKey){race.draw, false, value_order}));
     TRY(lower_sort(lowering, ordering) && lower_window(lowering, (Window){0, count}));

@@ -24,11 +24,12 @@ static bool offer(const Row *row, Value edge, VertexHandle far, Values *results)
 
 /* In-edges lack their ordinals only where none is named, and none can have been dropped. */
 static bool list_stored(const Row *row, VertexHandle vertex, Side side, Values *results) {
-    const Route *route = &((const Hop *)row->settings)->route;
+    const EdgeSelection *selection = &((const Hop *)row->settings)->selection;
     const Projection *projection = row->graph->projection;
     const Adjacency *edges = &projection->sides[side];
-    for (size_t i = 0; handle_index(vertex) < projection->owned && i < route_ranges(route); i++) {
-        EdgeRange range = route_range(route, edges, handle_index(vertex), i);
+    for (size_t i = 0;
+         handle_index(vertex) < projection->owned && i < edge_selection_ranges(selection); i++) {
+        EdgeRange range = edge_selection_range(selection, edges, handle_index(vertex), i);
         for (EdgeIndex at = range.begin; at < range.end; at++) {
             VertexHandle far = mirrors_handle(&projection->mirrors, edges->neighbours[at]);
             Value edge =
@@ -66,7 +67,7 @@ static bool list_entering(const Row *row, VertexHandle vertex, Values *results) 
 }
 
 static bool follow_edges(const Row *row, Values *results) {
-    Direction direction = ((const Hop *)row->settings)->route.direction;
+    Direction direction = ((const Hop *)row->settings)->selection.direction;
     TRY(row->object.type == VALUE_VERTEX || row_refuse(row, "a vertex"));
     VertexHandle vertex = value_reference(row->object).word;
     if (overlay_lacks_vertex(row->graph->overlay, vertex)) {
@@ -84,5 +85,5 @@ bool lower_edited_hop(Lowering *lowering, Hop hop) {
     *settings = hop;
     lowering->stream.order = lowering->stream.order == ORDER_KEYED ? ORDER_KEYED : ORDER_NONE;
     return lower_expand(lowering, follow_edges, settings, 0,
-                        hop.to_edges ? SHAPE(EDGE) : SHAPE(VERTEX));
+                        hop.to_edges ? TYPE_BIT(EDGE) : TYPE_BIT(VERTEX));
 }

@@ -41,7 +41,7 @@ static bool lower_stretch(Lowering *lowering, const Stretch *stretch, Lane to) {
     LaneSet full = lowering->inlined ? 0 : values & ~lowering->stream.gaps;
     return lower_compute(lowering, extend_map, stretch,
                          values | (stretch->begun < 0 ? 0 : LANE(stretch->begun)),
-                         full ? __builtin_ctzll(full) : lowering->object, to, SHAPE(MAP));
+                         full ? __builtin_ctzll(full) : lowering->object, to, TYPE_BIT(MAP));
 }
 
 bool lower_entries(Lowering *lowering, const Value *keys, size_t count, EntryLowering *lower,

@@ -23,11 +23,11 @@ typedef struct Exchange {
 } Exchange;
 
 typedef struct Traffic {
-    Run *run;
+    OperatorState *run;
     Arena *arena;
     const Batches *wave;
     Batches staying; /* By batch of the wave at first, with gaps. */
-    VECTOR(Text) parcels;
+    VECTOR(Text) packed_batches;
     Words groups;
 } Traffic;
 
@@ -45,8 +45,8 @@ static int destination_of(const Exchange *exchange, const Context *context, cons
 }
 
 /* A counting sort of the rows by destination. `ends` has one for each rank. */
-static bool sort_by_destination(const Run *run, const Batch *batch, Arena *arena, uint32_t *rows,
-                                uint32_t *ends) {
+static bool sort_by_destination(const OperatorState *run, const Batch *batch, Arena *arena,
+                                uint32_t *rows, uint32_t *ends) {
     const Exchange exchange = *(const Exchange *)run->settings;
     int *destinations;
     TRY(ALLOCATE(arena, destinations, batch->count));
@@ -68,7 +68,7 @@ static bool sort_by_destination(const Run *run, const Batch *batch, Arena *arena
 
 static bool dispatch(void *job, size_t index, int thread) {
     const Traffic *traffic = job;
-    const Run *run = traffic->run;
+    const OperatorState *run = traffic->run;
     const Context *context = run->context;
     const Batch *whole = traffic->wave->items[index];
     Batch *batch;
@@ -82,12 +82,12 @@ static bool dispatch(void *job, size_t index, int thread) {
     for (uint32_t rank = 0, begin = 0; rank < (uint32_t)context->ranks; begin = ends[rank++]) {
         size_t count = ends[rank] - begin;
         if (rank == (uint32_t)context->rank &&
-            (count == whole->count || count * SMALLEST_SHARE >= context->grain.batch_rows)) {
+            (count == whole->count || count * SMALLEST_SHARE >= context->chunk_sizes.batch_rows)) {
             traffic->staying.items[index] = batch;
             TRY(count == whole->count || batch_select(batch, rows + begin, count));
         } else if (count) {
-            TRY(parcel_pack(mail_box(run->state, thread, (int)rank), whole, run->op->live,
-                            rows + begin, count));
+            TRY(packed_batch_pack(mail_box(run->state, thread, (int)rank), whole, run->op->live,
+                                  rows + begin, count));
         }
     }
     return true;
@@ -100,11 +100,11 @@ static bool make_arrival(const void *source, size_t piece, Arena *parent, Batch 
         return (*batch = batch_slice(parent, whole, 0, whole->count));
     }
     const uint64_t *group = &traffic->groups.items[piece - traffic->staying.count];
-    return (*batch =
-                parcels_unpack(parent, traffic->parcels.items + group[0], group[1] - group[0]));
+    return (*batch = packed_batches_unpack(parent, traffic->packed_batches.items + group[0],
+                                           group[1] - group[0]));
 }
 
-static bool exchange_wave(Run *run, const Batches *wave) {
+static bool exchange_wave(OperatorState *run, const Batches *wave) {
     Traffic traffic = {run, .wave = wave};
     Text *incoming;
     TRY(run->state || (run->state = mail_open(run->arena)));
@@ -120,13 +120,14 @@ static bool exchange_wave(Run *run, const Batches *wave) {
     }
     for (int rank = 0; rank < run->context->ranks; rank++) {
         while (incoming[rank].length) {
-            TRY(VECTOR_PUSH(traffic.arena, &traffic.parcels, parcel_next(&incoming[rank])));
+            TRY(VECTOR_PUSH(traffic.arena, &traffic.packed_batches,
+                            packed_batch_next(&incoming[rank])));
         }
     }
-    TRY(parcels_group(traffic.arena, traffic.parcels.items, traffic.parcels.count,
-                      &traffic.groups));
-    TRY(run_supply(
-        run, (Supply){traffic.staying.count + traffic.groups.count - 1, make_arrival, &traffic}));
+    TRY(packed_batches_group(traffic.arena, traffic.packed_batches.items,
+                             traffic.packed_batches.count, &traffic.groups));
+    TRY(run_emit_source(run, (BatchSource){traffic.staying.count + traffic.groups.count - 1,
+                                           make_arrival, &traffic}));
     arena_close(traffic.arena);
     return true;
 }
@@ -151,7 +152,7 @@ static bool lower_exchange(Lowering *lowering, Exchange exchange) {
 }
 
 bool lower_to_owner(Lowering *lowering, Lane lane) {
-    return !(lowering->stream.shapes[lane] & (SHAPE_ELEMENT | SHAPE_PROPERTIES)) ||
+    return !(lowering->stream.shapes[lane] & (TYPES_ELEMENT | TYPES_PROPERTIES)) ||
            lower_exchange(lowering, (Exchange){TO_OWNER, LANE(lane)});
 }
 
@@ -164,15 +165,16 @@ bool lower_to_hash(Lowering *lowering, LaneSet lanes) {
 }
 
 bool lower_to_home(Lowering *lowering, Lane lane) {
-    return lowering->stream.shapes[lane] & ~SHAPE_ELEMENT
+    return lowering->stream.shapes[lane] & ~TYPES_ELEMENT
                ? lower_exchange(lowering, (Exchange){TO_HOME, LANE(lane)})
                : lower_to_owner(lowering, lane);
 }
 
 bool lower_rebalance(Lowering *lowering) {
     static const OperatorKind REBALANCE = {"rebalance", OPERATOR_PASSES, .take = run_emit};
-    for (size_t i = lowering->chain->operators.count; lowering->context->threads > 1 && i-- > 0;) {
-        const OperatorKind *kind = lowering->chain->operators.items[i]->kind;
+    for (size_t i = lowering->subplan->operators.count;
+         lowering->context->threads > 1 && i-- > 0;) {
+        const OperatorKind *kind = lowering->subplan->operators.items[i]->kind;
         if (!kind->transform) {
             return !kind->expand || lowering_add(lowering, (Operator){&REBALANCE}, NULL, 0);
         }
@@ -181,45 +183,46 @@ bool lower_rebalance(Lowering *lowering) {
 }
 
 typedef struct Draining {
-    Backlog *backlog;
+    RowBuffer *row_buffer;
     Words groups;
 } Draining;
 
 static bool make_drained(const void *source, size_t piece, Arena *parent, Batch **batch) {
     const Draining *draining = source;
-    const Text *parcels = draining->backlog->parcels.items;
+    const Text *packed_batches = draining->row_buffer->packed_batches.items;
     const uint64_t *group = &draining->groups.items[piece];
-    TRY(*batch = parcels_unpack(parent, parcels + group[0], group[1] - group[0]));
-    for (size_t i = group[0]; i < group[1] && !draining->backlog->lasts; i++) {
-        arena_release(parcels[i].data);
+    TRY(*batch = packed_batches_unpack(parent, packed_batches + group[0], group[1] - group[0]));
+    for (size_t i = group[0]; i < group[1] && !draining->row_buffer->lasts; i++) {
+        arena_release(packed_batches[i].data);
     }
     return true;
 }
 
-bool supply_of_backlog(Backlog *backlog, Supply *supply) {
+bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source) {
     Draining *draining;
-    TRY(ALLOCATE(backlog->arena, draining, 1));
-    *draining = (Draining){backlog};
-    TRY(parcels_group(backlog->arena, backlog->parcels.items, backlog->parcels.count,
-                      &draining->groups));
-    *supply = (Supply){draining->groups.count - 1, make_drained, draining};
+    TRY(ALLOCATE(row_buffer->arena, draining, 1));
+    *draining = (Draining){row_buffer};
+    TRY(packed_batches_group(row_buffer->arena, row_buffer->packed_batches.items,
+                             row_buffer->packed_batches.count, &draining->groups));
+    *batch_source = (BatchSource){draining->groups.count - 1, make_drained, draining};
     return true;
 }
 
-static bool open_hold(Run *run) {
-    return (run->state = backlog_open(run->arena));
+static bool open_hold(OperatorState *run) {
+    return (run->state = row_buffer_open(run->arena));
 }
 
-static bool hold_batch(Run *run, Batch *batch, int thread) {
+static bool hold_batch(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    return backlog_add(run->state, batch, run->op->live);
+    return row_buffer_add(run->state, batch, run->op->live);
 }
 
-static bool release_held(Run *run) {
-    Backlog *backlog = run->state;
-    Supply supply;
-    TRY(supply_of_backlog(backlog, &supply) && run_supply(run, supply));
-    arena_close(backlog->arena);
+static bool release_held(OperatorState *run) {
+    RowBuffer *row_buffer = run->state;
+    BatchSource batch_source;
+    TRY(batch_source_of_row_buffer(row_buffer, &batch_source) &&
+        run_emit_source(run, batch_source));
+    arena_close(row_buffer->arena);
     return true;
 }
 
@@ -232,17 +235,17 @@ bool lower_hold(Lowering *lowering) {
 static bool gather_all(Arena *arena, const Batches *wave, LaneSet lanes, Batch **all) {
     Buffer mine = {arena};
     Text *incoming;
-    VECTOR(Text) parcels = {0};
+    VECTOR(Text) packed_batches = {0};
     VECTOR_EACH(batch, wave) {
-        TRY(parcel_pack(&mine, *batch, lanes, NULL, (*batch)->count));
+        TRY(packed_batch_pack(&mine, *batch, lanes, NULL, (*batch)->count));
     }
     TRY(cluster_gather_all(arena, buffer_text(&mine), &incoming));
     for (int rank = 0; rank < arena_context(arena)->ranks; rank++) {
         while (incoming[rank].length) {
-            TRY(VECTOR_PUSH(arena, &parcels, parcel_next(&incoming[rank])));
+            TRY(VECTOR_PUSH(arena, &packed_batches, packed_batch_next(&incoming[rank])));
         }
     }
-    return (*all = parcels_unpack(arena, parcels.items, parcels.count));
+    return (*all = packed_batches_unpack(arena, packed_batches.items, packed_batches.count));
 }
 
 Batch *wave_gather_all(Arena *arena, const Batches *wave, LaneSet lanes) {

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/compare.h"
-#include "compute/backlog.h"
+#include "compute/row_buffer.h"
+#include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
-#include "programs/traversal/machine.h"
 
 /* To the owner of the element or property in a lane. Rows with anything else there stay. */
 MUST_CHECK bool lower_to_owner(Lowering *lowering, Lane lane);
@@ -36,8 +36,8 @@ static inline int rank_of_home(const Context *context, Value value) {
                                    : rank_of_hash(context, value_equality_hash(value));
 }
 
-/* Local. The rows of a backlog, which it frees as they are taken unless the backlog lasts. */
-MUST_CHECK bool supply_of_backlog(Backlog *backlog, Supply *supply);
+/* Local. The rows of a row buffer, which it frees as they are taken unless the row buffer lasts. */
+MUST_CHECK bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source);
 
 /* Collective. One batch with the rows of all ranks, in the order of the ranks. */
 MUST_CHECK Batch *wave_gather_all(Arena *arena, const Batches *wave, LaneSet lanes);

@@ -11,7 +11,7 @@ typedef struct Find {
 
 /* The handle of a vertex of this rank that a value stands for, or of such an edge's source; or else
  * UINT64_MAX. */
-static bool find_here(const Run *run, Value sought, Arena *scratch, uint64_t *handle) {
+static bool find_here(const OperatorState *run, Value sought, Arena *scratch, uint64_t *handle) {
     ElementKind kind = ((const Find *)run->settings)->kind;
     Values found = {0};
     Identity identity;
@@ -31,7 +31,8 @@ static bool find_here(const Run *run, Value sought, Arena *scratch, uint64_t *ha
 }
 
 /* Every rank looks for all that is sought. `*handles` are the answers for this rank. */
-static bool find_anywhere(const Run *run, Text sought, Arena *scratch, const uint64_t **handles) {
+static bool find_anywhere(const OperatorState *run, Text sought, Arena *scratch,
+                          const uint64_t **handles) {
     Text *all;
     Words found = {0};
     size_t first = 0;
@@ -53,7 +54,7 @@ static bool is_sought(Value value) {
     return value.type != VALUE_ABSENT && value.type != VALUE_VERTEX;
 }
 
-static bool put_answer(const Run *run, uint64_t handle, Value *value) {
+static bool put_answer(const OperatorState *run, uint64_t handle, Value *value) {
     if (!((const Find *)run->settings)->replaces) {
         *value = handle == UINT64_MAX ? ABSENT_VALUE : *value;
         return true;
@@ -70,7 +71,7 @@ static bool put_answer(const Run *run, uint64_t handle, Value *value) {
                            id_describe(run->arena, *value));
 }
 
-static bool find_wave(Run *run, const Batches *wave) {
+static bool find_wave(OperatorState *run, const Batches *wave) {
     Lane lane = ((const Find *)run->settings)->lane;
     Batch *rows;
     Value *values;
@@ -99,10 +100,10 @@ static bool lower_find(Lowering *lowering, Find find) {
 }
 
 bool lower_find_vertices(Lowering *lowering, Lane lane) {
-    if (lowering->stream.shapes[lane] == SHAPE(VERTEX)) {
+    if (lowering->stream.shapes[lane] == TYPE_BIT(VERTEX)) {
         return true;
     }
-    lowering_assign(lowering, lane, SHAPE(VERTEX));
+    lowering_assign(lowering, lane, TYPE_BIT(VERTEX));
     return lower_find(lowering, (Find){KIND_VERTEX, lane, true});
 }
 

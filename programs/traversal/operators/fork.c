@@ -3,31 +3,31 @@
 #include "compute/mail.h"
 #include "programs/traversal/operators/rowwise.h"
 
-static bool open_fork(Run *run) {
-    Activation **branches;
+static bool open_fork(OperatorState *run) {
+    SubplanState **branches;
     TRY(run->state = ALLOCATE(run->arena, branches, run->op->children.count));
     for (size_t i = 0; i < run->op->children.count; i++) {
-        TRY(branches[i] = activation_open(run, run->op->children.items[i], NULL, NULL));
+        TRY(branches[i] = subplan_open(run, run->op->children.items[i], NULL, NULL));
     }
     return true;
 }
 
-static bool take_branches(Run *run, const Batches *wave) {
+static bool take_branches(OperatorState *run, const Batches *wave) {
     for (size_t i = 0; i < run->op->children.count; i++) {
-        TRY(activation_push(((Activation **)run->state)[i], 0, supply_of_wave(wave)));
+        TRY(subplan_push(((SubplanState **)run->state)[i], 0, batch_source_of_wave(wave)));
     }
     return true;
 }
 
-static bool finish_branches(Run *run) {
+static bool finish_branches(OperatorState *run) {
     for (size_t i = 0; i < run->op->children.count; i++) {
-        TRY(activation_finish(((Activation **)run->state)[i], 0));
+        TRY(subplan_finish(((SubplanState **)run->state)[i], 0));
     }
     return true;
 }
 
-static bool rejoin(Run *run, const Batches *wave) {
-    return run_emit(run->activation->owner, wave);
+static bool rejoin(OperatorState *run, const Batches *wave) {
+    return run_emit(run->subplan_state->owner, wave);
 }
 
 bool lower_rejoin(Lowering *branch) {
@@ -37,8 +37,8 @@ bool lower_rejoin(Lowering *branch) {
 
 static LaneSet analyse_fork(Plan *plan, Operator *op) {
     LaneSet needs = 0;
-    VECTOR_EACH(chain, &op->children) {
-        needs |= chain_analyse(plan, *chain, op->live);
+    VECTOR_EACH(subplan, &op->children) {
+        needs |= subplan_analyse(plan, *subplan, op->live);
     }
     return needs;
 }
@@ -52,8 +52,8 @@ static bool lower_branch(Lowering *branch, size_t index, BranchLowering *lower, 
     TRY(!ordered || by_branch || !stream_is_keyed(&branch->stream) ||
         lower_order_mark(branch, index, false));
     TRY(lower(branch, index, closure));
-    if (ordered && !by_branch && chain_has_barrier(branch->chain)) {
-        ((Step *)branch->step)->memo = branch->chain;
+    if (ordered && !by_branch && subplan_has_barrier(branch->subplan)) {
+        ((Step *)branch->step)->memo = branch->subplan;
         branch->plan->unsettled = true;
     }
     return by_branch ? lower_order_mark(branch, index, true)
@@ -73,7 +73,7 @@ bool lower_fork(Lowering *lowering, size_t count, BranchLowering *lower, void *c
     TRY(!by_row || lower_order_begin(lowering));
 
     Operator op = {&FORK, .writes = ~(LaneSet)0};
-    Stream joined = {
+    PhysicalProperties joined = {
         .owned = ~(LaneSet)0, .order = count > 1 ? ORDER_NONE : ORDER_SINGLE, .repeats = count > 1};
     for (size_t index = 0; index < count; index++) {
         Lowering branch;
@@ -86,12 +86,12 @@ bool lower_fork(Lowering *lowering, size_t count, BranchLowering *lower, void *c
     return lowering_add(lowering, op, NULL, 0);
 }
 
-static bool take_aside(Run *run, const Batches *wave) {
+static bool take_aside(OperatorState *run, const Batches *wave) {
     return take_branches(run, wave) && run_emit(run, wave);
 }
 
 static LaneSet analyse_aside(Plan *plan, Operator *op) {
-    return chain_analyse(plan, op->children.items[0], 0);
+    return subplan_analyse(plan, op->children.items[0], 0);
 }
 
 bool lower_aside(Lowering *lowering, BranchLowering *lower, void *closure) {
@@ -105,11 +105,11 @@ bool lower_aside(Lowering *lowering, BranchLowering *lower, void *closure) {
     return lower(&branch, 0, closure) && lowering_add(lowering, op, NULL, 0);
 }
 
-static bool open_enlist(Run *run) {
+static bool open_enlist(OperatorState *run) {
     return (run->state = mail_open(run->arena));
 }
 
-static bool enlist_parents(Run *run, Batch *batch, int thread) {
+static bool enlist_parents(OperatorState *run, Batch *batch, int thread) {
     for (size_t row = 0; row < batch->count; row++) {
         uint64_t tag = batch_get(batch, LANE_TAG, row).word;
         TRY((row && tag == batch_get(batch, LANE_TAG, row - 1).word) ||
@@ -118,12 +118,12 @@ static bool enlist_parents(Run *run, Batch *batch, int thread) {
     return true;
 }
 
-static bool close_enlistment(Run *run) {
+static bool close_enlistment(OperatorState *run) {
     Text *incoming;
     uint64_t *entered;
     TRY(mail_deliver(run->state, &incoming));
-    TRY(run->activation->entered =
-            ALLOCATE_ZEROED(run->arena, entered, bitmap_words(run->activation->scope->count)));
+    TRY(run->subplan_state->entered =
+            ALLOCATE_ZEROED(run->arena, entered, bitmap_words(run->subplan_state->scope->count)));
     for (int rank = 0; rank < run->context->ranks; rank++) {
         for (size_t i = 0; i < incoming[rank].length / sizeof(uint64_t); i++) {
             bitmap_set(entered, handle_index(((const uint64_t *)incoming[rank].data)[i]));
@@ -132,11 +132,11 @@ static bool close_enlistment(Run *run) {
     return true;
 }
 
-/* It is idle unless something after it in the chain seeds. */
+/* It is idle unless something after it in the subplan seeds. */
 static void refine_enlist(Operator *op) {
-    const Chain *chain = *(const Chain *const *)op->settings;
+    const Subplan *subplan = *(const Subplan *const *)op->settings;
     op->dropped = true;
-    VECTOR_EACH(other, &chain->operators) {
+    VECTOR_EACH(other, &subplan->operators) {
         op->dropped &= !((*other)->kind->traits & OPERATOR_SEEDS);
     }
 }
@@ -150,7 +150,7 @@ bool lower_enlist(Lowering *lowering) {
                                         .refine = refine_enlist};
     return lowering_add(lowering,
                         (Operator){&ENLIST, .reads = lowering->scoped ? LANE(LANE_TAG) : 0},
-                        &lowering->chain, sizeof lowering->chain);
+                        &lowering->subplan, sizeof lowering->subplan);
 }
 
 bool lower_discard(Lowering *lowering) {

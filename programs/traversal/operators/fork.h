@@ -20,8 +20,8 @@ MUST_CHECK bool lower_aside(Lowering *lowering, BranchLowering *lower, void *clo
  * that follow then give their count of 0, or their empty list, only for those. */
 MUST_CHECK bool lower_enlist(Lowering *lowering);
 
-/* Ends a child chain so that its owner emits the rows. */
+/* Ends a child subplan so that its owner emits the rows. */
 MUST_CHECK bool lower_rejoin(Lowering *branch);
 
-/* Ends a chain by dropping all rows. */
+/* Ends a subplan by dropping all rows. */
 MUST_CHECK bool lower_discard(Lowering *lowering);

@@ -1,7 +1,7 @@
 /* A hop of traversers that are only a vertex and a bulk. It is a barrier at which they merge into a
  * vector, and then a superstep like PageRank's, with bulks for ranks. */
+#include "compute/count_spmv.h"
 #include "compute/flow.h"
-#include "compute/walks.h"
 #include "programs/traversal/operators/hop.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
 typedef struct Frontier {
     Arena *arena;
     Engine engine;
-    Activation *sparse;
+    SubplanState *sparse;
     uint64_t sent_ahead; /* In edges. */
 
     HashTable few; /* The vertices, while there is no vector. */
@@ -23,7 +23,7 @@ typedef struct Frontier {
     Arena *holder;    /* Of nothing but the vector, which can then be handed on; or NULL. */
 } Frontier;
 
-static bool open_frontier(Run *run) {
+static bool open_frontier(OperatorState *run) {
     Frontier *frontier;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, frontier, 1));
     TRY(frontier->few.arena = frontier->arena = arena_child(run->arena));
@@ -31,14 +31,14 @@ static bool open_frontier(Run *run) {
     return true;
 }
 
-static bool send_sparsely(Run *run, Supply supply) {
+static bool send_sparsely(OperatorState *run, BatchSource batch_source) {
     Frontier *frontier = run->state;
     TRY(frontier->sparse ||
-        (frontier->sparse = activation_open(run, run->op->children.items[0], NULL, NULL)));
-    return activation_push(frontier->sparse, 0, supply);
+        (frontier->sparse = subplan_open(run, run->op->children.items[0], NULL, NULL)));
+    return subplan_push(frontier->sparse, 0, batch_source);
 }
 
-static bool widen(const Run *run) {
+static bool widen(const OperatorState *run) {
     Frontier *frontier = run->state;
     TRY((frontier->holder = arena_child(frontier->arena)) &&
         ALLOCATE_ZEROED(frontier->holder, frontier->vector, run->graph->projection->owned));
@@ -48,7 +48,7 @@ static bool widen(const Run *run) {
     return true;
 }
 
-static bool add_to_table(const Run *run, const Batch *batch) {
+static bool add_to_table(const OperatorState *run, const Batch *batch) {
     Frontier *frontier = run->state;
     for (size_t row = 0; row < batch->count; row++) {
         Value object = batch_get(batch, LANE_OBJECT, row);
@@ -65,7 +65,7 @@ static bool add_to_table(const Run *run, const Batch *batch) {
     return true;
 }
 
-static bool add_to_vector(const Run *run, const Batch *batch) {
+static bool add_to_vector(const OperatorState *run, const Batch *batch) {
     uint64_t *vector = ((const Frontier *)run->state)->vector;
     const Value *objects = batch->lanes[LANE_OBJECT];
     for (size_t row = 0, count = batch->count; row < count; row++) {
@@ -77,9 +77,9 @@ static bool add_to_vector(const Run *run, const Batch *batch) {
 }
 
 /* Sends on, unmerged, as many of the wave's first rows as the allowance covers. */
-static bool hurry(Run *run, const Batches *wave, uint64_t allowance) {
+static bool hurry(OperatorState *run, const Batches *wave, uint64_t allowance) {
     Frontier *frontier = run->state;
-    const Route *route = &((const Hop *)run->settings)->route;
+    const EdgeSelection *selection = &((const Hop *)run->settings)->selection;
     Reducer edges = {REDUCE_MAX};
     Batches ahead = {0};
     VECTOR_EACH(each, wave) {
@@ -87,7 +87,7 @@ static bool hurry(Run *run, const Batches *wave, uint64_t allowance) {
         size_t count = 0;
         for (VertexIndex vertex; count < batch->count && edges.word < allowance; count++) {
             TRY(hop_vertex(run, batch_get(batch, LANE_OBJECT, count), &vertex));
-            edges.word += hop_degree(run, route, vertex) + 1;
+            edges.word += hop_degree(run, selection, vertex) + 1;
         }
         Batch *first;
         TRY((first = batch_slice(batch->arena, batch, 0, count)) &&
@@ -98,12 +98,12 @@ static bool hurry(Run *run, const Batches *wave, uint64_t allowance) {
     }
     TRY(engine_reduce(&frontier->engine, &edges, 1));
     frontier->sent_ahead += edges.word;
-    return send_sparsely(run, supply_of_wave(&ahead));
+    return send_sparsely(run, batch_source_of_wave(&ahead));
 }
 
-static bool take_frontier(Run *run, const Batches *wave) {
+static bool take_frontier(OperatorState *run, const Batches *wave) {
     const Frontier *frontier = run->state;
-    uint64_t allowance = HURRIED_BATCHES * run->context->grain.batch_rows;
+    uint64_t allowance = HURRIED_BATCHES * run->context->chunk_sizes.batch_rows;
     TRY(frontier->sent_ahead >= allowance || !run_outlook(run).hurried ||
         hurry(run, wave, allowance - frontier->sent_ahead));
     VECTOR_EACH(batch, wave) {
@@ -124,10 +124,11 @@ enum {
     SURVEYED,
 };
 
-/* `starts` are those of the one side of a route without labels, over a vector; or NULL. */
-ALWAYS_INLINE void survey_stretch(const Run *run, const EdgeIndex *starts, Visit visit) {
+/* `starts` are those of the one side of an edge selection without labels, over a vector; or NULL.
+ */
+ALWAYS_INLINE void survey_stretch(const OperatorState *run, const EdgeIndex *starts, Visit visit) {
     const Frontier frontier = *(const Frontier *)run->state;
-    const Route route = ((const Hop *)run->settings)->route;
+    const EdgeSelection selection = ((const Hop *)run->settings)->selection;
     const uint64_t *bulks = frontier.vector ? frontier.vector : frontier.bulks.items;
     uint64_t all = 0;
     uint64_t edges = 0;
@@ -136,7 +137,7 @@ ALWAYS_INLINE void survey_stretch(const Run *run, const EdgeIndex *starts, Visit
     for (size_t i = visit.begin; i < visit.end; i++) {
         uint64_t degree =
             starts ? starts[i + 1] - starts[i]
-                   : hop_degree(run, &route,
+                   : hop_degree(run, &selection,
                                 frontier.vector ? (VertexIndex)i
                                                 : handle_index(frontier.vertices.items[i].word));
         all += degree;
@@ -151,9 +152,9 @@ ALWAYS_INLINE void survey_stretch(const Run *run, const EdgeIndex *starts, Visit
 }
 
 VECTORISED static bool survey_senders(void *closure, Visit visit) {
-    const Run *run = closure;
+    const OperatorState *run = closure;
     const EdgeIndex *starts =
-        route_starts(&((const Hop *)run->settings)->route, run->graph->projection);
+        edge_selection_starts(&((const Hop *)run->settings)->selection, run->graph->projection);
     if (starts && ((const Frontier *)run->state)->vector) {
         survey_stretch(run, starts, visit);
     } else {
@@ -163,7 +164,7 @@ VECTORISED static bool survey_senders(void *closure, Visit visit) {
 }
 
 typedef struct Uniform {
-    const Run *run;
+    const OperatorState *run;
     uint64_t bulk;
     const uint64_t *missing; /* For each vertex, its edges from those that send nothing; or NULL. */
 } Uniform;
@@ -171,9 +172,9 @@ typedef struct Uniform {
 static bool arrive_uniformly(void *closure, Visit visit) {
     const Uniform uniform = *(const Uniform *)closure;
     uint64_t *vector = ((const Frontier *)uniform.run->state)->vector;
-    Route reverse = ((const Hop *)uniform.run->settings)->route;
+    EdgeSelection reverse = ((const Hop *)uniform.run->settings)->selection;
     reverse.direction = direction_reverse(reverse.direction);
-    const EdgeIndex *starts = route_starts(&reverse, uniform.run->graph->projection);
+    const EdgeIndex *starts = edge_selection_starts(&reverse, uniform.run->graph->projection);
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         uint64_t edges = starts ? starts[vertex + 1] - starts[vertex]
                                 : hop_degree(uniform.run, &reverse, (VertexIndex)vertex);
@@ -185,21 +186,21 @@ static bool arrive_uniformly(void *closure, Visit visit) {
 
 /* The senders all have one bulk, so what arrives follows from the degrees. Only the few edges that
  * carry nothing are followed, to take them off. */
-static bool send_uniformly(const Run *run, uint64_t bulk, bool some_idle) {
+static bool send_uniformly(const OperatorState *run, uint64_t bulk, bool some_idle) {
     Frontier *frontier = run->state;
-    const Route *route = &((const Hop *)run->settings)->route;
+    const EdgeSelection *selection = &((const Hop *)run->settings)->selection;
     Uniform uniform = {run, bulk};
     TRY(!some_idle ||
-        (uniform.missing = walks_missing(&frontier->engine, route, frontier->vector)));
+        (uniform.missing = count_spmv_missing(&frontier->engine, selection, frontier->vector)));
     return engine_visit(&frontier->engine, run->graph->projection->owned, arrive_uniformly,
                         &uniform, NULL, 0);
 }
 
-static bool send_by_flow(const Run *run, const Combiner *combiner) {
+static bool send_by_flow(const OperatorState *run, const Combiner *combiner) {
     Frontier *frontier = run->state;
     Flow *flow;
     uint64_t senders;
-    TRY(flow = flow_open(&frontier->engine, combiner, ((const Hop *)run->settings)->route));
+    TRY(flow = flow_open(&frontier->engine, combiner, ((const Hop *)run->settings)->selection));
     for (VertexIndex vertex = 0; vertex < run->graph->projection->owned; vertex++) {
         TRY(!frontier->vector[vertex] ||
             flow_post(flow, 0, vertex, (Message){frontier->vector[vertex]}));
@@ -211,12 +212,12 @@ static bool send_by_flow(const Run *run, const Combiner *combiner) {
 }
 
 /* The run that a vector's rows go to. They are at their owners already. */
-static Run *consumer_of(Run *run) {
+static OperatorState *consumer_of(OperatorState *run) {
     const Operator *next = run[1].op;
     return run + 1 + ((next->kind->traits & OPERATOR_TO_OWNER) && next->reads == LANE(LANE_OBJECT));
 }
 
-static bool minds_bulks(Run *run) {
+static bool minds_bulks(OperatorState *run) {
     while (run->op->kind == &FRONTIER_HOP) {
         run = consumer_of(run);
     }
@@ -224,33 +225,35 @@ static bool minds_bulks(Run *run) {
 }
 
 /* Replaces the bulks in the vector by those that arrive. */
-static bool send_densely(Run *run, const Reducer *survey) {
+static bool send_densely(OperatorState *run, const Reducer *input) {
     Frontier *frontier = run->state;
     const Projection *projection = run->graph->projection;
-    const Route *route = &((const Hop *)run->settings)->route;
-    uint64_t most = survey[MOST_BULK].word;
-    uint64_t idle = survey[IDLE_EDGES].word;
-    if (survey[LEAST_BULK].word == most && !survey[PARTIAL].word &&
-        idle <= survey[EDGES].word / PULLED_SHARE && route_can_reverse(route, projection)) {
+    const EdgeSelection *selection = &((const Hop *)run->settings)->selection;
+    uint64_t most = input[MOST_BULK].word;
+    uint64_t idle = input[IDLE_EDGES].word;
+    if (input[LEAST_BULK].word == most && !input[PARTIAL].word &&
+        idle <= input[EDGES].word / PULLED_SHARE &&
+        edge_selection_can_reverse(selection, projection)) {
         return send_uniformly(run, most, idle > 0);
     }
-    bool pulled = survey[EDGES].word >= projection->totals[KIND_EDGE] / PULLED_SHARE;
-    if (pulled && !minds_bulks(run) && route_can_reverse(route, projection)) {
-        return walks_reach(&frontier->engine, route, frontier->vector);
+    bool pulled = input[EDGES].word >= projection->totals[KIND_EDGE] / PULLED_SHARE;
+    if (pulled && !minds_bulks(run) && edge_selection_can_reverse(selection, projection)) {
+        return count_spmv_reach(&frontier->engine, selection, frontier->vector);
     }
-    if (multiply_saturating(most, survey[EDGES].word) == UINT64_MAX) {
+    if (multiply_saturating(most, input[EDGES].word) == UINT64_MAX) {
         return send_by_flow(run, &COMBINE_SATURATING_SUM);
     }
-    return pulled && walks_can_extend(projection, route, most)
-               ? walks_extend(&frontier->engine, route, most, frontier->vector)
+    return pulled && count_spmv_can_extend(projection, selection, most)
+               ? count_spmv_extend(&frontier->engine, selection, most, frontier->vector)
                : send_by_flow(run, &COMBINE_SUM);
 }
 
 static bool make_arrivals(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Run *run = source;
+    const OperatorState *run = source;
     const uint64_t *vector = ((const Frontier *)run->state)->vector;
-    size_t begin = piece * run->context->grain.batch_rows;
-    size_t end = SMALLER(begin + run->context->grain.batch_rows, run->graph->projection->owned);
+    size_t begin = piece * run->context->chunk_sizes.batch_rows;
+    size_t end =
+        SMALLER(begin + run->context->chunk_sizes.batch_rows, run->graph->projection->owned);
     Batch *batch;
     Value *objects;
     TRY((*output = batch = batch_open(parent, NULL, end - begin)) &&
@@ -268,7 +271,7 @@ static bool make_arrivals(const void *source, size_t piece, Arena *parent, Batch
 }
 
 static bool add_to_next_vector(void *closure, Visit visit) {
-    const uint64_t *vector = ((const Frontier *)((Run *)closure)->state)->vector;
+    const uint64_t *vector = ((const Frontier *)((OperatorState *)closure)->state)->vector;
     uint64_t *next = ((const Frontier *)consumer_of(closure)->state)->vector;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         next[vertex] = add_saturating(next[vertex], vector[vertex]);
@@ -276,7 +279,7 @@ static bool add_to_next_vector(void *closure, Visit visit) {
     return true;
 }
 
-static bool hand_over(Run *run, const Run *consumer) {
+static bool hand_over(OperatorState *run, const OperatorState *consumer) {
     const Frontier *frontier = run->state;
     Frontier *next = consumer->state;
     if (frontier->holder && !next->vector && next->vertices.count == 0) {
@@ -290,45 +293,44 @@ static bool hand_over(Run *run, const Run *consumer) {
 }
 
 /* A hop that follows needs no rows, unless it is in a hurry or a profile is to count them. */
-static bool pass_on(Run *run) {
-    Activation *activation = run->activation;
-    Run *consumer = consumer_of(run);
+static bool pass_on(OperatorState *run) {
+    SubplanState *subplan_state = run->subplan_state;
+    OperatorState *consumer = consumer_of(run);
     if (consumer->op->kind == &FRONTIER_HOP && !run_outlook(run).hurried &&
-        !activation->machine->profile) {
+        !subplan_state->executor->profile) {
         return hand_over(run, consumer);
     }
-    size_t pieces = divide_up(run->graph->projection->owned, run->context->grain.batch_rows);
-    return activation_push(activation, (size_t)(consumer - activation->runs),
-                           (Supply){pieces, make_arrivals, run});
+    size_t pieces = divide_up(run->graph->projection->owned, run->context->chunk_sizes.batch_rows);
+    return subplan_push(subplan_state, (size_t)(consumer - subplan_state->runs),
+                        (BatchSource){pieces, make_arrivals, run});
 }
 
-static bool send(Run *run, const Reducer *survey) {
+static bool send(OperatorState *run, const Reducer *input) {
     Frontier *frontier = run->state;
     const Projection *projection = run->graph->projection;
-    if (!survey[WIDENED].word &&
-        survey[EDGES].word <= projection->totals[KIND_EDGE] / SPARSE_SHARE) {
+    if (!input[WIDENED].word && input[EDGES].word <= projection->totals[KIND_EDGE] / SPARSE_SHARE) {
         Batch few = {.count = frontier->vertices.count,
                      .bulks = frontier->bulks.items,
                      LANE(LANE_OBJECT),
                      {frontier->vertices.items}};
-        return send_sparsely(run, supply_of_rows(run->context, &few));
+        return send_sparsely(run, batch_source_of_rows(run->context, &few));
     }
-    return (frontier->vector || widen(run)) && send_densely(run, survey) && pass_on(run);
+    return (frontier->vector || widen(run)) && send_densely(run, input) && pass_on(run);
 }
 
-static bool finish_frontier(Run *run) {
+static bool finish_frontier(OperatorState *run) {
     Frontier *frontier = run->state;
     size_t owned = run->graph->projection->owned;
     size_t count = frontier->vector ? owned : frontier->vertices.count;
-    Reducer survey[SURVEYED] = {{REDUCE_SUM},
-                                {REDUCE_SUM},
-                                reducer_empty(REDUCE_MIN),
-                                {REDUCE_MAX},
-                                {REDUCE_OR, .word = frontier->vector != NULL},
-                                {REDUCE_OR, .word = count < owned}};
-    TRY(engine_visit(&frontier->engine, count, survey_senders, run, survey, WIDENED));
-    TRY(engine_reduce(&frontier->engine, survey + WIDENED, SURVEYED - WIDENED));
-    TRY(!survey[EDGES].word || !run_outlook(run).wanted || send(run, survey));
+    Reducer input[SURVEYED] = {{REDUCE_SUM},
+                               {REDUCE_SUM},
+                               reducer_empty(REDUCE_MIN),
+                               {REDUCE_MAX},
+                               {REDUCE_OR, .word = frontier->vector != NULL},
+                               {REDUCE_OR, .word = count < owned}};
+    TRY(engine_visit(&frontier->engine, count, survey_senders, run, input, WIDENED));
+    TRY(engine_reduce(&frontier->engine, input + WIDENED, SURVEYED - WIDENED));
+    TRY(!input[EDGES].word || !run_outlook(run).wanted || send(run, input));
     arena_close(frontier->arena);
     return true;
 }

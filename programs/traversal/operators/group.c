@@ -12,10 +12,10 @@ typedef struct Grouping {
     Mail *mail;
     Scope scope;
     Firsts firsts;
-    Activation *child;
+    SubplanState *child;
 } Grouping;
 
-static bool open_group(Run *run) {
+static bool open_group(OperatorState *run) {
     Grouping *grouping;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, grouping, 1));
     grouping->scope.grows = true;
@@ -24,13 +24,13 @@ static bool open_group(Run *run) {
     TRY(grouping->own =
             run->context->ranks == 1 ? grouping->seen : table_open(run->arena, run->op->reads, 0));
     return (grouping->mail = mail_open(run->arena)) &&
-           (grouping->child = activation_open(run, run->op->children.items[0], &grouping->scope,
-                                              &grouping->firsts));
+           (grouping->child =
+                subplan_open(run, run->op->children.items[0], &grouping->scope, &grouping->firsts));
 }
 
-static bool answer_keys(Grouping *grouping, Arena *scratch, Text parcel, Buffer *numbers) {
+static bool answer_keys(Grouping *grouping, Arena *scratch, Text packed_batch, Buffer *numbers) {
     Batch *keys;
-    TRY(keys = parcel_unpack(scratch, parcel));
+    TRY(keys = packed_batch_unpack(scratch, packed_batch));
     for (size_t row = 0; row < keys->count; row++) {
         uint32_t number;
         bool added;
@@ -41,7 +41,7 @@ static bool answer_keys(Grouping *grouping, Arena *scratch, Text parcel, Buffer 
 }
 
 /* Learns the tags of the keys that are new here, from the ranks of their hashes. */
-static bool ask_for_tags(Run *run, Arena *scratch) {
+static bool ask_for_tags(OperatorState *run, Arena *scratch) {
     Grouping *grouping = run->state;
     const Batch *keys = &grouping->seen->rows;
     int ranks = run->context->ranks;
@@ -56,8 +56,9 @@ static bool ask_for_tags(Run *run, Arena *scratch) {
                         row));
     }
     for (int rank = 0; rank < ranks; rank++) {
-        TRY(!asked[rank].count || parcel_pack(mail_box(grouping->mail, 0, rank), keys, keys->filled,
-                                              asked[rank].items, asked[rank].count));
+        TRY(!asked[rank].count ||
+            packed_batch_pack(mail_box(grouping->mail, 0, rank), keys, keys->filled,
+                              asked[rank].items, asked[rank].count));
     }
     TRY(mail_deliver(grouping->mail, &incoming));
     for (int rank = 0; rank < ranks; rank++) {
@@ -75,7 +76,7 @@ static bool ask_for_tags(Run *run, Arena *scratch) {
     return true;
 }
 
-static bool take_members(Run *run, const Batches *wave) {
+static bool take_members(OperatorState *run, const Batches *wave) {
     Grouping *grouping = run->state;
     Arena *scratch;
     uint32_t **ordinals;
@@ -94,21 +95,21 @@ static bool take_members(Run *run, const Batches *wave) {
         }
     }
     arena_close(scratch);
-    return activation_push(grouping->child, 0, supply_of_wave(wave));
+    return subplan_push(grouping->child, 0, batch_source_of_wave(wave));
 }
 
 static bool make_entries(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Run *run = source;
+    const OperatorState *run = source;
     const Grouping *grouping = run->state;
     const Values *results = &grouping->firsts.values;
-    size_t first = piece * run->context->grain.batch_rows;
+    size_t first = piece * run->context->chunk_sizes.batch_rows;
     Batch *batch;
     Value *entries;
     uint32_t *rows;
     size_t count = 0;
     TRY(*output = batch =
             batch_slice(parent, &grouping->own->rows, first,
-                        SMALLER(run->context->grain.batch_rows, results->count - first)));
+                        SMALLER(run->context->chunk_sizes.batch_rows, results->count - first)));
     const Value *keys = batch->lanes[*(const Lane *)run->settings];
     TRY(batch_set_bulks(batch, 1) && (entries = batch_new_lane(batch, LANE_OBJECT)) &&
         ALLOCATE(batch->arena, rows, batch->count));
@@ -122,18 +123,18 @@ static bool make_entries(const void *source, size_t piece, Arena *parent, Batch 
     return batch_select(batch, rows, count);
 }
 
-static bool emit_groups(Run *run) {
+static bool emit_groups(OperatorState *run) {
     Grouping *grouping = run->state;
     grouping->scope.grows = false;
-    TRY(activation_finish(grouping->child, 0));
+    TRY(subplan_finish(grouping->child, 0));
     arena_close(grouping->child->arena);
-    return run_supply(
-        run, (Supply){divide_up(grouping->firsts.values.count, run->context->grain.batch_rows),
-                      make_entries, run});
+    return run_emit_source(run, (BatchSource){divide_up(grouping->firsts.values.count,
+                                                        run->context->chunk_sizes.batch_rows),
+                                              make_entries, run});
 }
 
 static LaneSet analyse_group(Plan *plan, Operator *op) {
-    return chain_analyse(plan, op->children.items[0], 0) & ~LANE(LANE_TAG);
+    return subplan_analyse(plan, op->children.items[0], 0) & ~LANE(LANE_TAG);
 }
 
 bool lower_group(Lowering *lowering, Lane key, bool (*lower)(Lowering *child, void *closure),
@@ -151,6 +152,6 @@ bool lower_group(Lowering *lowering, Lane key, bool (*lower)(Lowering *child, vo
     child.stream.order = lowering->stream.order;
     child.stream.owned &= ~LANE(LANE_TAG);
     TRY(lower(&child, closure) && lower_return_first(&child, true));
-    lowering_restart(lowering, SHAPE(ENTRY), ORDER_NONE);
+    lowering_restart(lowering, TYPE_BIT(ENTRY), ORDER_NONE);
     return lowering_add(lowering, op, &key, sizeof key);
 }

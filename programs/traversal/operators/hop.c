@@ -21,27 +21,29 @@ static void add_neighbours(const Projection *projection, const Hop *hop, VertexI
 }
 
 /* Adds what fits of a row's edges, from the expansion's position on. True once none is left. */
-static bool follow_edges(const Run *run, VertexIndex vertex, Expansion *expansion,
-                         Offspring *offspring) {
+static bool follow_edges(const OperatorState *run, VertexIndex vertex, Expansion *expansion,
+                         ExpandOutput *expanded) {
     const Hop *hop = run->settings;
     const Projection *projection = run->graph->projection;
     uint64_t skipped = expansion->position;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        for (size_t i = 0;
-             direction_has(hop->route.direction, side) && i < route_ranges(&hop->route); i++) {
-            EdgeRange range = route_range(&hop->route, &projection->sides[side], vertex, i);
+        for (size_t i = 0; direction_has(hop->selection.direction, side) &&
+                           i < edge_selection_ranges(&hop->selection);
+             i++) {
+            EdgeRange range =
+                edge_selection_range(&hop->selection, &projection->sides[side], vertex, i);
             uint64_t passed = SMALLER(skipped, range.end - range.begin);
             skipped -= passed;
             range.begin += passed;
             uint64_t left = SMALLER(range.end - range.begin, hop->most - expansion->position);
-            uint64_t taken = SMALLER(left, offspring->room - offspring->count);
+            uint64_t taken = SMALLER(left, expanded->room - expanded->count);
             add_neighbours(projection, hop, vertex, side,
                            (EdgeRange){range.begin, range.begin + taken},
-                           offspring->objects + offspring->count);
+                           expanded->objects + expanded->count);
             for (uint64_t k = 0; k < taken; k++) {
-                offspring->parents[offspring->count + k] = (uint32_t)expansion->row;
+                expanded->parents[expanded->count + k] = (uint32_t)expansion->row;
             }
-            offspring->count += taken;
+            expanded->count += taken;
             expansion->position += taken;
             TRY(taken == left);
         }
@@ -49,29 +51,30 @@ static bool follow_edges(const Run *run, VertexIndex vertex, Expansion *expansio
     return true;
 }
 
-static bool expand_hop(Run *run, Expansion *expansion, int thread, Batch **output) {
+static bool expand_hop(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     (void)thread;
     Batch *input = expansion->input;
-    Offspring offspring;
-    TRY(offspring_begin(run, input, UINT64_MAX, &offspring));
+    ExpandOutput expanded;
+    TRY(expand_output_begin(run, input, UINT64_MAX, &expanded));
     for (; expansion->row < input->count; expansion->row++, expansion->position = 0) {
         VertexIndex vertex;
         TRY(hop_vertex(run, batch_get(input, LANE_OBJECT, expansion->row), &vertex));
         if (run_wants(run, input, expansion->row) &&
-            !follow_edges(run, vertex, expansion, &offspring)) {
+            !follow_edges(run, vertex, expansion, &expanded)) {
             break;
         }
     }
-    return offspring_end(run, &offspring, output);
+    return expand_output_end(run, &expanded, output);
 }
 
-static uint64_t count_edges(const Run *run, const Batch *batch, size_t row, VertexIndex vertex) {
+static uint64_t count_edges(const OperatorState *run, const Batch *batch, size_t row,
+                            VertexIndex vertex) {
     (void)batch;
     (void)row;
-    return hop_degree(run, &((const Hop *)run->settings)->route, vertex);
+    return hop_degree(run, &((const Hop *)run->settings)->selection, vertex);
 }
 
-static bool multiply_by_degrees(Run *run, Batch *batch, int thread) {
+static bool multiply_by_degrees(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     return hop_multiply(run, batch, count_edges);
 }
@@ -83,7 +86,7 @@ static const OperatorKind DEGREE_HOP = {"count from degrees", OPERATOR_PASSES,
                                         .rewrite = REWRITE_DEGREES};
 
 static LaneSet analyse_hop(Plan *plan, Operator *op) {
-    chain_analyse(plan, op->children.items[0], LANE(LANE_OBJECT));
+    subplan_analyse(plan, op->children.items[0], LANE(LANE_OBJECT));
     return 0;
 }
 
@@ -110,17 +113,18 @@ static bool add_hop(Lowering *lowering, Hop hop) {
 }
 
 bool lower_hop(Lowering *lowering, Hop hop) {
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     Operator **added;
     TRY(ALLOCATE(lowering->arena, added, 1) && lower_to_owner(lowering, LANE_OBJECT));
     TRY(stream->repeats ? lower_merge(lowering, false, added) : lower_rebalance(lowering));
     TRY(stream->order != ORDER_LOOSE || lower_forget(lowering, ~LANE(LANE_ORDER)));
     TRY((lowering->plan->reshaped ? lower_edited_hop : add_hop)(lowering, hop));
-    *added = lowering->chain->operators.items[lowering->chain->operators.count - 1];
+    *added = lowering->subplan->operators.items[lowering->subplan->operators.count - 1];
 
-    lowering->graph->named |= hop.to_edges ? hop.route.direction : DIRECTION_NONE;
-    lowering_assign(lowering, LANE_OBJECT, hop.to_edges ? SHAPE(EDGE) : SHAPE(VERTEX));
-    stream->owned |= hop.to_edges && hop.route.direction == DIRECTION_OUT ? LANE(LANE_OBJECT) : 0;
+    lowering->graph->named |= hop.to_edges ? hop.selection.direction : DIRECTION_NONE;
+    lowering_assign(lowering, LANE_OBJECT, hop.to_edges ? TYPE_BIT(EDGE) : TYPE_BIT(VERTEX));
+    stream->owned |=
+        hop.to_edges && hop.selection.direction == DIRECTION_OUT ? LANE(LANE_OBJECT) : 0;
     stream->order = stream->order == ORDER_KEYED ? ORDER_KEYED : ORDER_NONE;
     stream->repeats = !hop.to_edges;
     return true;

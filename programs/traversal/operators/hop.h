@@ -1,14 +1,14 @@
 /* Operators that follow edges. Everything here is local. */
 #pragma once
 
+#include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
-#include "programs/traversal/machine.h"
 
 typedef struct Hop {
-    Route route;
+    EdgeSelection selection;
     bool to_edges;
     uint64_t most;   /* Of each vertex's edges that are needed. */
-    Operands labels; /* Those of the route, for edges that the projection lacks. */
+    Operands labels; /* Those of the edge selection, for edges that the projection lacks. */
 } Hop;
 
 /* From vertices to their neighbours or their edges. If nothing reads those, it only multiplies
@@ -16,22 +16,25 @@ typedef struct Hop {
 MUST_CHECK bool lower_hop(Lowering *lowering, Hop hop);
 
 /* The owned vertex that a row's object is, or an error. */
-MUST_CHECK static inline bool hop_vertex(const Run *run, Value object, VertexIndex *vertex) {
+MUST_CHECK static inline bool hop_vertex(const OperatorState *run, Value object,
+                                         VertexIndex *vertex) {
     *vertex = handle_index(value_reference(object).word);
     return object.type == VALUE_VERTEX ||
            step_fail(run->context, run->op->step, "%s() needs a vertex, but got %s",
                      run->op->step->syntax->name, value_type_name(object.type));
 }
 
-static inline uint64_t hop_degree(const Run *run, const Route *route, VertexIndex vertex) {
-    return route_edges(route, run->graph->projection, vertex);
+static inline uint64_t hop_degree(const OperatorState *run, const EdgeSelection *selection,
+                                  VertexIndex vertex) {
+    return edge_selection_edges(selection, run->graph->projection, vertex);
 }
 
 /* How many traversers a hop would make of a row, whose object is `vertex`. */
-typedef uint64_t HopCount(const Run *run, const Batch *batch, size_t row, VertexIndex vertex);
+typedef uint64_t HopCount(const OperatorState *run, const Batch *batch, size_t row,
+                          VertexIndex vertex);
 
 /* A hop whose ends nothing reads. */
-MUST_CHECK ALWAYS_INLINE bool hop_multiply(const Run *run, Batch *batch, HopCount *ends) {
+MUST_CHECK ALWAYS_INLINE bool hop_multiply(const OperatorState *run, Batch *batch, HopCount *ends) {
     uint64_t *bulks;
     uint32_t *rows;
     size_t count = 0;

@@ -24,9 +24,9 @@ typedef struct Repeat {
 
 typedef struct Level {
     Loop loop;
-    Activation *activation;
+    SubplanState *subplan_state;
     size_t first; /* Of its operators, the one that it begins at. */
-    Backlog *waiting;
+    RowBuffer *waiting;
     struct Level *next;
 } Level;
 
@@ -41,39 +41,40 @@ typedef struct Looping {
     bool dropped;     /* They were too many to keep. */
 } Looping;
 
-static Level *open_level(Run *run, int64_t number) {
-    Activation *activation = activation_open_level(run, run->op->children.items[0], number);
+static Level *open_level(OperatorState *run, int64_t number) {
+    SubplanState *subplan_state = subplan_open_level(run, run->op->children.items[0], number);
     Level *level;
-    if (!activation || !ALLOCATE(activation->arena, level, 1)) {
+    if (!subplan_state || !ALLOCATE(subplan_state->arena, level, 1)) {
         return NULL;
     }
-    *level = (Level){*activation->loop, activation};
-    activation->closure = level;
+    *level = (Level){*subplan_state->loop, subplan_state};
+    subplan_state->closure = level;
     while (number < 0 &&
-           activation->runs[level->first].op != ((const Repeat *)run->settings)->entry) {
+           subplan_state->runs[level->first].op != ((const Repeat *)run->settings)->entry) {
         level->first++;
     }
     return level;
 }
 
-static bool open_loop(Run *run) {
+static bool open_loop(OperatorState *run) {
     return (run->state = arena_zeroed(run->arena, 1, sizeof(Looping)));
 }
 
-static bool goes_level_by_level(const Run *run) {
+static bool goes_level_by_level(const OperatorState *run) {
     return !run->op->passes || run->op->effects ||
            (((const Repeat *)run->settings)->gated && run_outlook(run).watched);
 }
 
 /* Whether it goes level by level only for the order in which traversers leave. */
-static bool may_deepen(const Run *run) {
+static bool may_deepen(const OperatorState *run) {
     return run->op->passes && !run->op->effects && !((const Repeat *)run->settings)->draws &&
            goes_level_by_level(run);
 }
 
-static bool push_backlog(Level *level, Backlog *backlog) {
-    Supply supply;
-    return supply_of_backlog(backlog, &supply) && activation_push(level->activation, 0, supply);
+static bool push_row_buffer(Level *level, RowBuffer *row_buffer) {
+    BatchSource batch_source;
+    return batch_source_of_row_buffer(row_buffer, &batch_source) &&
+           subplan_push(level->subplan_state, 0, batch_source);
 }
 
 static void drop_waiting(Level *level) {
@@ -82,25 +83,25 @@ static void drop_waiting(Level *level) {
 }
 
 static bool drain(Level *level) {
-    TRY(!level->waiting || push_backlog(level, level->waiting));
+    TRY(!level->waiting || push_row_buffer(level, level->waiting));
     drop_waiting(level);
     return true;
 }
 
 static bool finish_level(Looping *looping) {
     Level *level = looping->earliest;
-    TRY(drain(level) && activation_finish(level->activation, level->first));
+    TRY(drain(level) && subplan_finish(level->subplan_state, level->first));
     looping->earliest = level->next;
-    arena_close(level->activation->arena);
+    arena_close(level->subplan_state->arena);
     return true;
 }
 
 /* Runs the earliest level. As long as the rows for the next are not kept, starts from the same rows
  * again and goes one level further. */
-static bool deepen(Run *run) {
+static bool deepen(OperatorState *run) {
     Looping *looping = run->state;
     int64_t base = looping->earliest->loop.level;
-    Backlog *kept = looping->earliest->waiting;
+    RowBuffer *kept = looping->earliest->waiting;
     looping->earliest->waiting = NULL;
     arena_move(kept->arena, run->arena);
     kept->lasts = true;
@@ -108,21 +109,21 @@ static bool deepen(Run *run) {
         looping->feeding = looping->reached;
         looping->reached = 0;
         looping->dropped = false;
-        TRY(push_backlog(looping->earliest, kept));
+        TRY(push_row_buffer(looping->earliest, kept));
         while (looping->earliest && looping->earliest->loop.level <= looping->target) {
             TRY(finish_level(looping));
         }
         if (!looping->dropped || !run_outlook(run).wanted) {
             break;
         }
-        arena_close(looping->earliest->activation->arena);
+        arena_close(looping->earliest->subplan_state->arena);
         TRY(looping->earliest = open_level(run, base));
     }
     arena_close(kept->arena);
     return true;
 }
 
-static bool finish_loop(Run *run) {
+static bool finish_loop(OperatorState *run) {
     Looping *looping = run->state;
     bool deepens = may_deepen(run);
     while (looping->earliest && (run->op->effects || run_outlook(run).wanted)) {
@@ -131,23 +132,23 @@ static bool finish_loop(Run *run) {
     return true;
 }
 
-static bool enter_loop(Run *run, const Batches *wave) {
+static bool enter_loop(OperatorState *run, const Batches *wave) {
     Looping *looping = run->state;
     if (!looping->earliest) {
         *looping = (Looping){.target = -1};
         TRY(looping->earliest = open_level(run, -1));
     }
-    TRY(activation_push(looping->earliest->activation, looping->earliest->first,
-                        supply_of_wave(wave)));
+    TRY(subplan_push(looping->earliest->subplan_state, looping->earliest->first,
+                     batch_source_of_wave(wave)));
 
     /* What enters cannot be made again, so if there is too much it goes through in parts. */
     return !looping->dropped || finish_loop(run);
 }
 
 /* Counts the rows that come of the target level, and decides whether they are kept. */
-static bool weigh_level(Run *run, uint64_t rows, const Backlog *waiting) {
+static bool weigh_level(OperatorState *run, uint64_t rows, const RowBuffer *waiting) {
     Context *context = run->context;
-    Looping *looping = run->activation->owner->state;
+    Looping *looping = run->subplan_state->owner->state;
     size_t free =
         context->budget.limit - SMALLER((size_t)context->budget.used, context->budget.limit);
     Reducer totals[] = {{REDUCE_SUM, .word = rows},
@@ -157,7 +158,7 @@ static bool weigh_level(Run *run, uint64_t rows, const Backlog *waiting) {
 
     /* Rows without paths would merge less well the second time. */
     bool steep = looping->target >= 0 && (run->op->live & LANE(LANE_PATH)) &&
-                 looping->reached > SMALL_BATCHES * context->grain.batch_rows &&
+                 looping->reached > SMALL_BATCHES * context->chunk_sizes.batch_rows &&
                  looping->reached / STEEP_GROWTH > looping->feeding;
     looping->dropped |= steep || totals[1].word;
     return true;
@@ -176,10 +177,10 @@ static bool key_by_level(Batch *batch, int64_t level) {
 
 /* Drops the rows of which nothing could be kept after the loop. An endless one then ends once a
  * limit is met, in order or for each parent. */
-static bool drop_unwanted(const Run *owner, const Batches *wave, int64_t level) {
+static bool drop_unwanted(const OperatorState *owner, const Batches *wave, int64_t level) {
     const Repeat *repeat = owner->settings;
     bool apart = owner->op->passes || repeat->by_level || repeat->scoped;
-    const Run *chooser = apart && !owner->op->effects ? run_outlook(owner).chooser : NULL;
+    const OperatorState *chooser = apart && !owner->op->effects ? run_outlook(owner).chooser : NULL;
     for (size_t i = 0; chooser && i < wave->count; i++) {
         Batch *batch = wave->items[i];
         Batch leaving = *batch;
@@ -195,10 +196,10 @@ static bool drop_unwanted(const Run *owner, const Batches *wave, int64_t level) 
     return true;
 }
 
-static bool go_round(Run *run, const Batches *wave) {
-    Run *owner = run->activation->owner;
+static bool go_round(OperatorState *run, const Batches *wave) {
+    OperatorState *owner = run->subplan_state->owner;
     Looping *looping = owner->state;
-    Level *level = run->activation->closure;
+    Level *level = run->subplan_state->closure;
     TRY(level->next || (level->next = open_level(owner, level->loop.level + 1)));
     Level *next = level->next;
     uint64_t rows = 0;
@@ -210,9 +211,9 @@ static bool go_round(Run *run, const Batches *wave) {
     if (level->loop.level < looping->target || !goes_level_by_level(owner)) {
         Reducer most = {REDUCE_MAX, .word = rows + (next->waiting ? next->waiting->rows : 0)};
         TRY(cluster_reduce(run->context, &most, 1));
-        if (looping->depth < DEEPEST && most.word >= run->context->grain.batch_rows) {
+        if (looping->depth < DEEPEST && most.word >= run->context->chunk_sizes.batch_rows) {
             looping->depth++;
-            TRY(drain(next) && activation_push(next->activation, 0, supply_of_wave(wave)));
+            TRY(drain(next) && subplan_push(next->subplan_state, 0, batch_source_of_wave(wave)));
             looping->depth--;
             return true;
         }
@@ -223,9 +224,9 @@ static bool go_round(Run *run, const Batches *wave) {
             return true;
         }
     }
-    TRY(next->waiting || (next->waiting = backlog_open(next->activation->arena)));
+    TRY(next->waiting || (next->waiting = row_buffer_open(next->subplan_state->arena)));
     VECTOR_EACH(batch, wave) {
-        TRY(backlog_add(next->waiting, *batch, run->op->live));
+        TRY(row_buffer_add(next->waiting, *batch, run->op->live));
     }
     return true;
 }
@@ -237,7 +238,7 @@ typedef struct Gate {
 } Gate;
 
 typedef struct Parting {
-    const Run *run;
+    const OperatorState *run;
     const Batches *wave;
     bool leaving;
 } Parting;
@@ -245,8 +246,8 @@ typedef struct Parting {
 static bool make_parted(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Parting *parting = source;
     const Gate *gate = parting->run->settings;
-    const Activation *activation = parting->run->activation;
-    const Repeat *repeat = activation->owner->settings;
+    const SubplanState *subplan_state = parting->run->subplan_state;
+    const Repeat *repeat = subplan_state->owner->settings;
     const Batch *whole = parting->wave->items[piece];
     uint32_t *rows;
     size_t count = 0;
@@ -257,24 +258,26 @@ static bool make_parted(const void *source, size_t piece, Arena *parent, Batch *
         count += (gate->lane < 0 || batch_get(whole, gate->lane, row).type != VALUE_ABSENT) ==
                  parting->leaving;
     }
-    LaneSet live = parting->leaving ? activation->owner->op->live : parting->run->op->live;
+    LaneSet live = parting->leaving ? subplan_state->owner->op->live : parting->run->op->live;
     (*output)->filled &= live;
     TRY(count == whole->count || batch_select(*output, rows, count));
     return !parting->leaving || !repeat->by_level || !(live & LANE(LANE_ORDER)) ||
-           key_by_level(*output, activation->loop->level + 1);
+           key_by_level(*output, subplan_state->loop->level + 1);
 }
 
-static bool pass_gate(Run *run, const Batches *wave) {
+static bool pass_gate(OperatorState *run, const Batches *wave) {
     const Gate *gate = run->settings;
-    if (run->activation->loop->level + 1 < gate->times) {
+    if (run->subplan_state->loop->level + 1 < gate->times) {
         return run_emit(run, wave);
     }
-    Run *owner = run->activation->owner;
-    TRY(run->activation->loop->level < ((const Looping *)owner->state)->target ||
-        run_supply(owner, (Supply){wave->count, make_parted, &(Parting){run, wave, true}}));
+    OperatorState *owner = run->subplan_state->owner;
+    TRY(run->subplan_state->loop->level < ((const Looping *)owner->state)->target ||
+        run_emit_source(owner,
+                        (BatchSource){wave->count, make_parted, &(Parting){run, wave, true}}));
     return gate->stays ? run_emit(run, wave)
-                       : gate->lane < 0 || run_supply(run, (Supply){wave->count, make_parted,
-                                                                    &(Parting){run, wave, false}});
+                       : gate->lane < 0 ||
+                             run_emit_source(run, (BatchSource){wave->count, make_parted,
+                                                                &(Parting){run, wave, false}});
 }
 
 static const OperatorKind GATE = {"leave the loop", OPERATOR_PASSES, .take = pass_gate};
@@ -282,11 +285,11 @@ static const OperatorKind ENTRY = {"enter the loop", OPERATOR_PASSES, .transform
 static const OperatorKind ROUND = {"go round", OPERATOR_PASSES, .take = go_round};
 
 static LaneSet analyse_loop(Plan *plan, Operator *op) {
-    Chain *chain = op->children.items[0];
-    VECTOR_EACH(inner, &chain->operators) {
+    Subplan *subplan = op->children.items[0];
+    VECTOR_EACH(inner, &subplan->operators) {
         (*inner)->reads |= (*inner)->kind == &GATE ? op->live : 0;
     }
-    chain_analyse(plan, chain, chain->needs);
+    subplan_analyse(plan, subplan, subplan->needs);
     return ((const Repeat *)op->settings)->entry->live;
 }
 
@@ -305,7 +308,8 @@ static bool lower_gate(Lowering *inner, const Modulator *modulator) {
 }
 
 /* Adds the gates on one side of the body, and widens `leaving` by what passes out of them. */
-static bool lower_gates(Lowering *inner, const Step *step, bool leading, Stream *leaving) {
+static bool lower_gates(Lowering *inner, const Step *step, bool leading,
+                        PhysicalProperties *leaving) {
     static const char *const NAMES[] = {"times", "until", "emit"};
     for (size_t i = 0; i < LENGTH(NAMES); i++) {
         const Modulator *modulator = step_modulator(step, NAMES[i], 0);
@@ -318,7 +322,7 @@ static bool lower_gates(Lowering *inner, const Step *step, bool leading, Stream 
 }
 
 /* The body begins with the widest stream that any pass has seen there, which the step remembers. */
-static bool widen_head(Lowering *lowering, Step *step, const Stream *stream) {
+static bool widen_head(Lowering *lowering, Step *step, const PhysicalProperties *stream) {
     if (!step->memo) {
         return (step->memo =
                     arena_copy(lowering->arena, (Text){(const char *)stream, sizeof *stream}));
@@ -349,19 +353,19 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
     Repeat repeat = {.gated = step_modulator(step, "until", 0) || step_modulator(step, "emit", 0),
                      .draws = traversal_has(&(Traversal){{&step, 1}}, STEP_AFFECTS),
                      .scoped = lowering->scoped};
-    Stream leaving = {.owned = ~(LaneSet)0,
-                      .order = step_modulator(step, "emit", 0) ? ORDER_NONE : ORDER_SINGLE};
+    PhysicalProperties leaving = {
+        .owned = ~(LaneSet)0, .order = step_modulator(step, "emit", 0) ? ORDER_NONE : ORDER_SINGLE};
     Lowering inner;
     TRY(stream_is_keyed(&lowering->stream) || lower_forget(lowering, ~LANE(LANE_ORDER)));
     TRY(widen_head(lowering, step, &lowering->stream) && lowering_branch(lowering, &op, &inner));
     inner.loops = &frame;
-    inner.stream = *(const Stream *)step->memo;
+    inner.stream = *(const PhysicalProperties *)step->memo;
     TRY(lower_enlist(&inner) && lower_steps(&inner, loop_body(step)));
     TRY(!keys || lower_dedup(&inner, keys));
 
     bool keyed = stream_is_keyed(&inner.stream);
     repeat.by_level =
-        repeat.gated && (keyed ? chain_has_barrier(inner.chain) : leads_to_tail(lowering));
+        repeat.gated && (keyed ? subplan_has_barrier(inner.subplan) : leads_to_tail(lowering));
     frame.ahead = 1;
     TRY(lower_gates(&inner, step, false, &leaving));
     stream_join(&inner.stream, &lowering->stream);

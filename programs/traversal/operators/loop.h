@@ -4,7 +4,7 @@
 
 /* Local. repeat(), with its times(), until() and emit().
  *
- * Each level is an activation of one chain: the body, the gates that stand after it, those that
+ * Each level is a subplan state of one subplan: the body, the gates that stand after it, those that
  * stand before it, and the way to the next level. Traversers enter at the gates before.
  *
  * Where the levels can be told apart (by a barrier or an effect in the body, or by a limit that

@@ -41,7 +41,7 @@ static bool defer_sack(Arena *arena, Value *waiting, Value sack) {
 
 static bool merge_sacks(const void *closure, Batch *kept, size_t kept_row, const Batch *batch,
                         size_t row) {
-    const Run *run = closure;
+    const OperatorState *run = closure;
     const Merge *merge = run->settings;
     Value *into = &kept->lanes[LANE_SACK][kept_row];
     Value sack = sack_in(&merge->sacks, batch, row);
@@ -52,7 +52,7 @@ static bool merge_sacks(const void *closure, Batch *kept, size_t kept_row, const
                : operation_apply(run->op->step, kept->arena, merge->operation, *into, sack, into);
 }
 
-static bool open_merge(Run *run) {
+static bool open_merge(OperatorState *run) {
     const Merge *merge = run->settings;
     LaneSet sack = merge->sacks.merger.type == VALUE_ABSENT ? 0 : LANE(LANE_SACK);
     LaneSet folded = merge->shows ? run->op->live & (sack | LANE(LANE_ORDER)) : 0;
@@ -67,7 +67,7 @@ static bool open_merge(Run *run) {
     return true;
 }
 
-static bool settle_merged(const Run *run, Batch *batch) {
+static bool settle_merged(const OperatorState *run, Batch *batch) {
     const Merge *merge = run->settings;
     bool deferred = merge->operation == OPERATION_ADD_ALL && (batch->filled & LANE(LANE_SACK));
     for (size_t row = 0; deferred && row < batch->count; row++) {
@@ -84,7 +84,7 @@ static bool settle_merged(const Run *run, Batch *batch) {
     return !merge->sacks.bulkless || batch_set_bulks(batch, 1);
 }
 
-static bool flush(Run *run) {
+static bool flush(OperatorState *run) {
     Merging *merging = run->state;
     Arena *scratch;
     Batches wave = {0};
@@ -99,11 +99,11 @@ static bool flush(Run *run) {
     return true;
 }
 
-static bool take_all(Run *run, const Batches *wave) {
+static bool take_all(OperatorState *run, const Batches *wave) {
     return tally_add(&((Merging *)run->state)->tally, wave);
 }
 
-static bool take_some(Run *run, const Batches *wave) {
+static bool take_some(OperatorState *run, const Batches *wave) {
     Merging *merging = run->state;
     Context *context = run->context;
     TRY(merging->passing || take_all(run, wave));
@@ -119,7 +119,7 @@ static bool take_some(Run *run, const Batches *wave) {
         return run_emit(run, wave);
     }
 
-    uint64_t batch = context->grain.batch_rows * (uint64_t)context->ranks;
+    uint64_t batch = context->chunk_sizes.batch_rows * (uint64_t)context->ranks;
     merging->taken += sums[0].word;
     merging->capacity = merging->capacity          ? merging->capacity
                         : run_outlook(run).hurried ? 1
@@ -145,7 +145,7 @@ static const OperatorKind MERGE_ALL = {"merge all", .take = take_all, .finish = 
                                        .open = open_merge};
 
 static bool lower_to_equals(Lowering *lowering) {
-    return lowering_shape(lowering) & ~SHAPE_ELEMENT
+    return lowering_types(lowering) & ~TYPES_ELEMENT
                ? lower_to_hash(lowering, LANE(lowering->object))
                : lower_to_owner(lowering, lowering->object);
 }
@@ -180,7 +180,7 @@ bool lower_barrier(Lowering *lowering) {
     TRY(lower_to_equals(lowering));
     if (merge.sacks.merger.type != VALUE_ABSENT) {
         merge.operation = operation_of_token(merge.sacks.merger);
-        lowering->stream.shapes[LANE_SACK] |= sack_shape(merge.operation);
+        lowering->stream.shapes[LANE_SACK] |= sack_types(merge.operation);
         TRY(operation_commutes(merge.operation) || lower_in_local_order(lowering, LANE(LANE_SACK)));
     }
     return add_barrier(lowering, merge, plan_label_lanes(lowering->plan));

@@ -6,11 +6,11 @@ enum {
     SERIAL_RANK_SHIFT = 44
 };
 
-static bool number_rows(Run *run, Batch *batch, int thread) {
+static bool number_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Batch before = *batch;
     uint64_t first = (uint64_t)run->context->rank << SERIAL_RANK_SHIFT |
-                     atomic_fetch_add(&run->activation->machine->serial, batch->count);
+                     atomic_fetch_add(&run->subplan_state->executor->serial, batch->count);
     Value *keys;
     TRY(keys = batch_new_lane(batch, LANE_ORDER));
     for (size_t row = 0; row < batch->count; row++) {
@@ -38,7 +38,7 @@ typedef struct Mark {
     bool leading;
 } Mark;
 
-static bool mark_rows(Run *run, Batch *batch, int thread) {
+static bool mark_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Mark *mark = run->settings;
     const Batch before = *batch;

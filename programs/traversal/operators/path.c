@@ -113,7 +113,7 @@ static bool copy_paths(Batch *batch, uint32_t extra) {
     return true;
 }
 
-static bool extend_paths(Run *run, Batch *batch, int thread) {
+static bool extend_paths(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Extension extension = *(const Extension *)run->settings;
     TRY(!extension.simple || keep_simple_extensions(batch));
@@ -141,8 +141,8 @@ bool lower_path_step(Lowering *lowering) {
 
 /* The operator that made the path's last step, if nothing since could tell that it was changed. */
 static Operator *last_extension(const Lowering *lowering) {
-    for (size_t i = lowering->chain->operators.count; !lowering->inlined && i-- > 0;) {
-        Operator *op = lowering->chain->operators.items[i];
+    for (size_t i = lowering->subplan->operators.count; !lowering->inlined && i-- > 0;) {
+        Operator *op = lowering->subplan->operators.items[i];
         if (op->kind == &EXTEND) {
             return op;
         }
@@ -154,7 +154,7 @@ static Operator *last_extension(const Lowering *lowering) {
     return NULL;
 }
 
-static bool label_paths(Run *run, Batch *batch, int thread) {
+static bool label_paths(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     Value before = ABSENT_VALUE;
     Value after = ABSENT_VALUE;

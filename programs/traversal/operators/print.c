@@ -1,6 +1,6 @@
 #include "programs/traversal/operators/print.h"
 
-#include "programs/traversal/machine.h"
+#include "programs/traversal/executor.h"
 #include "programs/traversal/operators/detach.h"
 #include "programs/traversal/operators/sort.h"
 
@@ -19,7 +19,7 @@ static bool spread_cells(const Batch *all, size_t width, const Value **cells) {
     return true;
 }
 
-static bool print_wave(Run *run, const Batches *wave) {
+static bool print_wave(OperatorState *run, const Batches *wave) {
     const Print *print = run->settings;
     Phase phase = meter_enter(run->context, PHASE_WRITE);
     Batch *all;
@@ -35,12 +35,12 @@ static bool print_wave(Run *run, const Batches *wave) {
     return true;
 }
 
-static bool open_print(Run *run) {
+static bool open_print(OperatorState *run) {
     const Print *print = run->settings;
     return !print->whole || results_begin_members(print->results, print->whole);
 }
 
-static bool finish_print(Run *run) {
+static bool finish_print(OperatorState *run) {
     const Print *print = run->settings;
     return !print->whole || results_end_members(print->results);
 }

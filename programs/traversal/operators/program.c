@@ -4,21 +4,21 @@
 
 typedef struct Programming {
     ProgramStep step;
-    bool runs_once; /* For all activations. */
+    bool runs_once; /* For all subplan states. */
 } Programming;
 
 typedef struct Waiting {
-    Backlog *backlog;
+    RowBuffer *row_buffer;
     uint64_t *counts; /* By owned vertex, if they are counted. */
 } Waiting;
 
-static bool open_waiting(Run *run) {
+static bool open_waiting(OperatorState *run) {
     const Programming *programming = run->settings;
     Waiting *waiting;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, waiting, 1));
-    return (waiting->backlog = backlog_open(run->arena)) &&
+    return (waiting->row_buffer = row_buffer_open(run->arena)) &&
            (!programming->step.counts_traversers ||
-            ALLOCATE_ZEROED(waiting->backlog->arena, waiting->counts,
+            ALLOCATE_ZEROED(waiting->row_buffer->arena, waiting->counts,
                             run->graph->projection->owned));
 }
 
@@ -29,7 +29,7 @@ static void add_bulk(uint64_t *count, uint64_t bulk) {
     }
 }
 
-static bool hold_rows(Run *run, Batch *batch, int thread) {
+static bool hold_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Waiting *waiting = run->state;
     for (size_t row = 0; waiting->counts && row < batch->count; row++) {
@@ -39,7 +39,7 @@ static bool hold_rows(Run *run, Batch *batch, int thread) {
             add_bulk(&waiting->counts[graph_row(run->graph, object)], batch->bulks[row]);
         }
     }
-    return backlog_add(waiting->backlog, batch, run->op->live);
+    return row_buffer_add(waiting->row_buffer, batch, run->op->live);
 }
 
 static bool count_traversers(const uint64_t *counts, ProgramInput *input) {
@@ -57,7 +57,7 @@ static bool count_traversers(const uint64_t *counts, ProgramInput *input) {
     return engine_update_mirrors(engine, traversers, sizeof *traversers);
 }
 
-static bool check_unwritten(const Run *run, const ProgramStep *step) {
+static bool check_unwritten(const OperatorState *run, const ProgramStep *step) {
     VECTOR_EACH(name, &step->properties) {
         TRY(!graph_was_written(run->graph, *name) ||
             syntax_fail(
@@ -66,17 +66,17 @@ static bool check_unwritten(const Run *run, const ProgramStep *step) {
                 "them another name",
                 run->op->step->kind->name, *name));
     }
-    return survey_check_shape(run);
+    return program_input_check_shape(run);
 }
 
-static bool compute(Run *run, const ProgramStep *step, const uint64_t *counts) {
+static bool compute(OperatorState *run, const ProgramStep *step, const uint64_t *counts) {
     Arena *scratch;
     TRY(check_unwritten(run, step) && (scratch = arena_child(run->arena)));
     Engine engine = engine_of(scratch, run->graph->projection);
     Links links = {0};
-    TRY(!step->survey.edges.traversal || survey_edges(run, &engine, &step->survey, &links));
+    TRY(!step->input.edges.traversal || program_input_edges(run, &engine, &step->input, &links));
 
-    ProgramInput input = {&engine, step->settings, links.route};
+    ProgramInput input = {&engine, step->settings, links.selection};
     Answer answer = {0};
     TRY((!counts || count_traversers(counts, &input)) && step->run(&input, &answer));
     for (size_t i = 0; i < step->properties.count; i++) {
@@ -89,29 +89,30 @@ static bool compute(Run *run, const ProgramStep *step, const uint64_t *counts) {
     return true;
 }
 
-static bool run_program(Run *run) {
+static bool run_program(OperatorState *run) {
     const Programming *programming = run->settings;
     const Waiting *waiting = run->state;
-    Run *enduring;
+    OperatorState *enduring;
     TRY(enduring = run_enduring(run));
     TRY(enduring->state || compute(run, &programming->step, waiting->counts));
     enduring->state = programming->runs_once ? enduring : NULL;
 
-    Supply supply;
-    TRY(supply_of_backlog(waiting->backlog, &supply) && run_supply(run, supply));
-    arena_close(waiting->backlog->arena);
+    BatchSource batch_source;
+    TRY(batch_source_of_row_buffer(waiting->row_buffer, &batch_source) &&
+        run_emit_source(run, batch_source));
+    arena_close(waiting->row_buffer->arena);
     return true;
 }
 
 bool lower_program(Lowering *lowering, ProgramStep program) {
     static const OperatorKind PROGRAM = {"vertex program",     OPERATOR_SCOPES,
                                          .absorb = hold_rows,  .finish = run_program,
-                                         .open = open_waiting, .analyse = survey_analyse};
+                                         .open = open_waiting, .analyse = program_input_analyse};
     program.counts_traversers &= !lowering->scoped;
     Operator op = {&PROGRAM, .reads = program.counts_traversers ? LANE(LANE_OBJECT) : 0,
                    .effects = true};
     TRY(!program.counts_traversers || lower_to_owner(lowering, LANE_OBJECT));
-    TRY(!program.survey.edges.traversal || lower_edge_survey(lowering, &op, &program.survey));
+    TRY(!program.input.edges.traversal || lower_edge_input(lowering, &op, &program.input));
     VECTOR_EACH(name, &program.properties) {
         TRY(graph_need_computed(lowering->graph, *name, program.shape));
     }

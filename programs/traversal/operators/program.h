@@ -2,13 +2,13 @@
 #pragma once
 
 #include "programs/algorithm.h"
-#include "programs/traversal/operators/survey.h"
+#include "programs/traversal/operators/program_input.h"
 
 /* What a program step is given when it runs. */
 typedef struct ProgramInput {
     Engine *engine;
     const void *settings;
-    Route route;
+    EdgeSelection selection;
     const double *traversers; /* How many are at each local vertex, if they are counted. */
     double total;
 } ProgramInput;
@@ -18,10 +18,10 @@ typedef struct ProgramStep {
     bool (*run)(const ProgramInput *input, Answer *answer);
     const void *settings;
 
-    EdgeSurvey survey; /* Optional. */
+    EdgeInput input; /* Optional. */
     bool counts_traversers;
     Names properties;
-    Shape shape; /* Of their values. */
+    TypeSet shape; /* Of their values. */
 } ProgramStep;
 
 /* Traversers wait while a program runs over the whole graph, and then go on as they were. To them
@@ -30,7 +30,7 @@ typedef struct ProgramStep {
 MUST_CHECK bool lower_program(Lowering *lowering, ProgramStep program);
 
 typedef struct PathStep {
-    EdgeSurvey survey;
+    EdgeInput input;
     Traversal *target; /* NULL for all vertices. */
     double farthest;
 } PathStep;

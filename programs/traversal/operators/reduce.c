@@ -9,12 +9,12 @@ typedef struct Reduce {
     Lane key; /* -1 for none. */
 } Reduce;
 
-static Table *open_table(const Run *run) {
+static Table *open_table(const OperatorState *run) {
     const Reduce *reduce = run->settings;
     return table_open(run->arena, reduce->keys, reduce->reduction.combine ? LANE(LANE_OBJECT) : 0);
 }
 
-static bool fold_by_key(const Run *run, Table *table, const Batch *batch) {
+static bool fold_by_key(const OperatorState *run, Table *table, const Batch *batch) {
     const Reduction *reduction = &((const Reduce *)run->settings)->reduction;
     size_t known = table->rows.count;
     const uint32_t *ordinals;
@@ -33,7 +33,7 @@ static bool fold_by_key(const Run *run, Table *table, const Batch *batch) {
     return true;
 }
 
-static bool fold_batch(const Run *run, Table *table, const Batch *batch) {
+static bool fold_batch(const OperatorState *run, Table *table, const Batch *batch) {
     const Reduce *reduce = run->settings;
     if (reduce->keys || reduce->reduction.combine || batch->count == 0) {
         return fold_by_key(run, table, batch);
@@ -46,7 +46,7 @@ static bool fold_batch(const Run *run, Table *table, const Batch *batch) {
 }
 
 /* Each stretch of rows that go to one result is added in one call. */
-static bool add_batch(const Run *run, Table *table, const Batch *batch) {
+static bool add_batch(const OperatorState *run, Table *table, const Batch *batch) {
     const Reduce *reduce = run->settings;
     const Value *tags = reduce->keys == LANE(LANE_TAG) ? batch->lanes[LANE_TAG] : NULL;
     for (size_t row = 0, end; row < batch->count; row = end) {
@@ -66,18 +66,18 @@ static bool add_batch(const Run *run, Table *table, const Batch *batch) {
     return true;
 }
 
-static bool open_partials(Run *run) {
+static bool open_partials(OperatorState *run) {
     return (run->state = arena_zeroed(run->arena, (size_t)run->context->threads, sizeof(Table *)));
 }
 
-static bool fold_partially(Run *run, Batch *batch, int thread) {
+static bool fold_partially(OperatorState *run, Batch *batch, int thread) {
     Table **table = &((Table **)run->state)[thread];
     TRY(*table || (*table = open_table(run)));
     return ((const Reduce *)run->settings)->reduction.add ? add_batch(run, *table, batch)
                                                           : fold_batch(run, *table, batch);
 }
 
-static bool emit_partials(Run *run) {
+static bool emit_partials(OperatorState *run) {
     Table **tables = run->state;
     Batches wave = {0};
     for (int thread = 0; thread < run->context->threads; thread++) {
@@ -91,18 +91,18 @@ static bool emit_partials(Run *run) {
     return true;
 }
 
-static bool open_final(Run *run) {
+static bool open_final(OperatorState *run) {
     return (run->state = open_table(run));
 }
 
-static bool fold_finally(Run *run, const Batches *wave) {
+static bool fold_finally(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         TRY(fold_batch(run, run->state, *batch));
     }
     return true;
 }
 
-static bool conclude_row(const Run *run, const Batch *rows, size_t row, Arena *arena,
+static bool conclude_row(const OperatorState *run, const Batch *rows, size_t row, Arena *arena,
                          Value *result) {
     const Reduce *reduce = run->settings;
     *result = batch_get(rows, LANE_OBJECT, row);
@@ -122,7 +122,7 @@ static bool add_result(Batch *results, Value tag, Value object) {
     return true;
 }
 
-static bool emit_results(Run *run) {
+static bool emit_results(OperatorState *run) {
     const Reduce *reduce = run->settings;
     const Batch *rows = &((const Table *)run->state)->rows;
     Indexes parents = {0};
@@ -131,7 +131,7 @@ static bool emit_results(Run *run) {
     TRY(reduce->key >= 0 || reduce->reduction.empty.type == VALUE_ABSENT ||
         run_parents(run, rows->arena, &parents));
     TRY(ALLOCATE_ZEROED(rows->arena, reached,
-                        parents.count ? bitmap_words(run->activation->scope->count) : 0));
+                        parents.count ? bitmap_words(run->subplan_state->scope->count) : 0));
     TRY((results = batch_open(rows->arena, NULL, rows->count + parents.count)) &&
         batch_set_bulks(results, 1));
     TRY(batch_new_lane(results, LANE_TAG) && batch_new_lane(results, LANE_OBJECT));
@@ -169,7 +169,7 @@ static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
     TRY(key < 0 ? lower_to_parent(lowering) : lower_to_hash(lowering, reduce.keys));
     op.kind = &FINAL;
     TRY(lowering_add(lowering, op, &reduce, sizeof reduce));
-    lowering_restart(lowering, key < 0 ? reduction.shape : SHAPE(ENTRY),
+    lowering_restart(lowering, key < 0 ? reduction.shape : TYPE_BIT(ENTRY),
                      key < 0 ? ORDER_SINGLE : ORDER_NONE);
     lowering->stream.owned = key < 0 ? LANE(LANE_TAG) : 0;
     return true;
@@ -191,4 +191,4 @@ static bool conclude_count(const Step *step, Arena *arena, Value object, uint64_
     return bulk_check(arena_context(arena), bulk);
 }
 
-const Reduction COUNTING = {NULL, conclude_count, {VALUE_LONG}, SHAPE(LONG)};
+const Reduction COUNTING = {NULL, conclude_count, {VALUE_LONG}, TYPE_BIT(LONG)};

@@ -1,6 +1,6 @@
 #include "programs/traversal/operators/rowwise.h"
 
-#include "base/watch.h"
+#include "base/cancellation.h"
 #include "programs/traversal/order_key.h"
 #include "programs/traversal/predicate.h"
 
@@ -25,7 +25,7 @@ bool row_refuse(const Row *row, const char *expected) {
                     found);
 }
 
-static Row row_of(const Run *run, const Batch *batch, int thread) {
+static Row row_of(const OperatorState *run, const Batch *batch, int thread) {
     const Rowwise *rowwise = run->settings;
     return (Row){.batch = batch,
                  .arena = batch->arena,
@@ -48,7 +48,7 @@ static bool keep_where(Batch *batch, const Value *values, bool present, LaneSet 
     return count == batch->count || batch_select(batch, rows, count);
 }
 
-static bool map_rows(Run *run, Batch *batch, int thread) {
+static bool map_rows(OperatorState *run, Batch *batch, int thread) {
     const Rowwise rowwise = *(const Rowwise *)run->settings;
     Row row = row_of(run, batch, thread);
     Value *results;
@@ -58,7 +58,7 @@ static bool map_rows(Run *run, Batch *batch, int thread) {
         row.index = index;
         row.object = batch_get(batch, rowwise.from, index);
         results[index] = ABSENT_VALUE;
-        TRY(watch_row(run->context, row.index, row.object));
+        TRY(cancellation_poll_row(run->context, row.index, row.object));
         TRY(row.object.type == VALUE_ABSENT || rowwise.map(&row, &results[index]));
         gaps |= results[index].type == VALUE_ABSENT;
     }
@@ -68,7 +68,7 @@ static bool map_rows(Run *run, Batch *batch, int thread) {
 }
 
 /* Keeps only some rows or, in an inlined child, only their objects. */
-static bool narrow(const Run *run, Batch *batch, const uint32_t *rows, size_t count) {
+static bool narrow(const OperatorState *run, Batch *batch, const uint32_t *rows, size_t count) {
     const Rowwise *rowwise = run->settings;
     if (count == batch->count) {
         return true;
@@ -87,7 +87,7 @@ static bool narrow(const Run *run, Batch *batch, const uint32_t *rows, size_t co
     return true;
 }
 
-static bool filter_rows(Run *run, Batch *batch, int thread) {
+static bool filter_rows(OperatorState *run, Batch *batch, int thread) {
     const Rowwise rowwise = *(const Rowwise *)run->settings;
     Row row = row_of(run, batch, thread);
     uint32_t *rows;
@@ -97,7 +97,7 @@ static bool filter_rows(Run *run, Batch *batch, int thread) {
         bool passes = false;
         row.index = index;
         row.object = batch_get(batch, rowwise.from, index);
-        TRY(watch_row(run->context, row.index, row.object));
+        TRY(cancellation_poll_row(run->context, row.index, row.object));
         TRY(row.object.type == VALUE_ABSENT || rowwise.test(&row, &passes));
         rows[count] = index;
         count += passes;
@@ -105,7 +105,7 @@ static bool filter_rows(Run *run, Batch *batch, int thread) {
     return narrow(run, batch, rows, count);
 }
 
-static bool read_rows(Run *run, Batch *batch, int thread) {
+static bool read_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Rowwise *rowwise = run->settings;
     Value *values;
@@ -116,7 +116,7 @@ static bool read_rows(Run *run, Batch *batch, int thread) {
     return !gaps || !rowwise->drops || keep_where(batch, values, true, run->op->live);
 }
 
-static bool filter_by_value(Run *run, Batch *batch, int thread) {
+static bool filter_by_value(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Rowwise *rowwise = run->settings;
     const Predicate predicate = *(const Predicate *)rowwise->settings;
@@ -127,7 +127,7 @@ static bool filter_by_value(Run *run, Batch *batch, int thread) {
         ALLOCATE(batch->arena, rows, batch->count));
     for (uint32_t row = 0, end = (uint32_t)batch->count; row < end; row++) {
         bool passes = false;
-        TRY(predicate.spans || watch_row(run->context, row, values[row]));
+        TRY(predicate.spans || cancellation_poll_row(run->context, row, values[row]));
         TRY(values[row].type == VALUE_ABSENT ||
             predicate_test(&predicate, batch->arena, values[row], &passes));
         rows[count] = row;
@@ -136,23 +136,24 @@ static bool filter_by_value(Run *run, Batch *batch, int thread) {
     return narrow(run, batch, rows, count);
 }
 
-bool offspring_begin(const Run *run, Batch *input, uint64_t expected, Offspring *offspring) {
-    *offspring = (Offspring){.room = SMALLER(expected, run->context->grain.batch_rows)};
-    TRY(offspring->batch = batch_share(run->arena, input, run->op->live & ~LANE(LANE_OBJECT)));
-    return ALLOCATE(offspring->batch->arena, offspring->objects, offspring->room) &&
-           ALLOCATE(offspring->batch->arena, offspring->parents, offspring->room);
+bool expand_output_begin(const OperatorState *run, Batch *input, uint64_t expected,
+                         ExpandOutput *expanded) {
+    *expanded = (ExpandOutput){.room = SMALLER(expected, run->context->chunk_sizes.batch_rows)};
+    TRY(expanded->batch = batch_share(run->arena, input, run->op->live & ~LANE(LANE_OBJECT)));
+    return ALLOCATE(expanded->batch->arena, expanded->objects, expanded->room) &&
+           ALLOCATE(expanded->batch->arena, expanded->parents, expanded->room);
 }
 
-bool offspring_end(const Run *run, Offspring *offspring, Batch **output) {
-    Batch *batch = *output = offspring->batch;
-    TRY(batch_select(batch, offspring->parents, offspring->count));
-    batch->lanes[LANE_OBJECT] = offspring->objects;
+bool expand_output_end(const OperatorState *run, ExpandOutput *expanded, Batch **output) {
+    Batch *batch = *output = expanded->batch;
+    TRY(batch_select(batch, expanded->parents, expanded->count));
+    batch->lanes[LANE_OBJECT] = expanded->objects;
     batch->filled |= run->op->live & LANE(LANE_OBJECT);
     return true;
 }
 
 /* `first` is the ordinal of the first of them among the results of its parent. */
-static bool key_offspring(Batch *batch, const uint32_t *parents, uint64_t first) {
+static bool key_expanded(Batch *batch, const uint32_t *parents, uint64_t first) {
     const Value *inherited = batch->filled & LANE(LANE_ORDER) ? batch->lanes[LANE_ORDER] : NULL;
     Value *keys;
     TRY(keys = batch_new_lane(batch, LANE_ORDER));
@@ -164,36 +165,36 @@ static bool key_offspring(Batch *batch, const uint32_t *parents, uint64_t first)
     return true;
 }
 
-static bool expand_rows(Run *run, Expansion *expansion, int thread, Batch **output) {
+static bool expand_rows(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     const Rowwise *rowwise = run->settings;
     Row row = row_of(run, expansion->input, thread);
     Values *results = expansion->held;
     uint64_t first = expansion->position;
-    Offspring offspring;
+    ExpandOutput expanded;
     TRY(results || (expansion->held = ALLOCATE_ZEROED(row.arena, results, 1)));
-    TRY(offspring_begin(run, expansion->input, UINT64_MAX, &offspring));
-    while (expansion->row < row.batch->count && offspring.count < offspring.room) {
+    TRY(expand_output_begin(run, expansion->input, UINT64_MAX, &expanded));
+    while (expansion->row < row.batch->count && expanded.count < expanded.room) {
         if (expansion->position == 0) {
             results->count = 0;
             row.index = expansion->row;
             row.object = batch_get(row.batch, rowwise->from, row.index);
-            TRY(watch_row(run->context, row.index, row.object));
+            TRY(cancellation_poll_row(run->context, row.index, row.object));
             TRY(row.object.type == VALUE_ABSENT || !run_wants(run, row.batch, row.index) ||
                 rowwise->expand(&row, results));
         }
-        for (; expansion->position < results->count && offspring.count < offspring.room;
-             offspring.count++) {
-            offspring.objects[offspring.count] = results->items[expansion->position++];
-            offspring.parents[offspring.count] = (uint32_t)expansion->row;
+        for (; expansion->position < results->count && expanded.count < expanded.room;
+             expanded.count++) {
+            expanded.objects[expanded.count] = results->items[expansion->position++];
+            expanded.parents[expanded.count] = (uint32_t)expansion->row;
         }
         if (expansion->position == results->count) {
             expansion->row++;
             expansion->position = 0;
         }
     }
-    return offspring_end(run, &offspring, output) &&
+    return expand_output_end(run, &expanded, output) &&
            (!rowwise->keyed || !(run->op->live & LANE(LANE_ORDER)) ||
-            key_offspring(*output, offspring.parents, first));
+            key_expanded(*output, expanded.parents, first));
 }
 
 static const OperatorKind MAP = {"map", OPERATOR_PASSES, .transform = map_rows};
@@ -201,7 +202,8 @@ static const OperatorKind FILTER = {"filter", OPERATOR_PASSES, .transform = filt
 static const OperatorKind EXPAND = {"expand", OPERATOR_PASSES | OPERATOR_EXPANDS,
                                     .expand = expand_rows};
 
-bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads, Shape shape) {
+bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
+               TypeSet shape) {
     Lane object = lowering->object;
     Rowwise rowwise = {.map = map, .settings = settings, object, object, !lowering->inlined};
     lowering_assign(lowering, object, shape);
@@ -211,7 +213,7 @@ bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet re
 }
 
 bool lower_compute(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads, Lane from,
-                   Lane to, Shape shape) {
+                   Lane to, TypeSet shape) {
     Rowwise rowwise = {.map = map, .settings = settings, from, to};
     lowering_assign(lowering, to, shape);
     return lowering_add_inlinable(lowering,
@@ -227,12 +229,12 @@ bool lower_filter(Lowering *lowering, RowTest *test, const void *settings, LaneS
 }
 
 bool lowering_can_read(const Lowering *lowering, const GraphKey *key) {
-    Shape objects = lowering_shape(lowering);
-    return !(objects & ~SHAPE_ELEMENT) &&
-           !(graph_key_shape(lowering->graph, objects, key->name.text) & SHAPE(MULTI));
+    TypeSet objects = lowering_types(lowering);
+    return !(objects & ~TYPES_ELEMENT) &&
+           !(graph_key_types(lowering->graph, objects, key->name.text) & TYPE_BIT(MULTI));
 }
 
-bool lower_read(Lowering *lowering, const GraphKey *key, Shape shape) {
+bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet shape) {
     static const OperatorKind READ = {"map", OPERATOR_PASSES, .transform = read_rows};
     Lane object = lowering->object;
     Rowwise rowwise = {.from = object, object, !lowering->inlined, .key = key};
@@ -251,8 +253,8 @@ bool lower_value_filter(Lowering *lowering, const GraphKey *key, const Predicate
 }
 
 bool lower_expand(Lowering *lowering, RowExpand *expand, const void *settings, LaneSet reads,
-                  Shape shape) {
-    Stream *stream = &lowering->stream;
+                  TypeSet shape) {
+    PhysicalProperties *stream = &lowering->stream;
     TRY(stream->order == ORDER_NONE || lower_order_begin(lowering));
     Rowwise rowwise = {
         .expand = expand, .settings = settings, LANE_OBJECT, .keyed = stream_is_keyed(stream)};
@@ -262,7 +264,7 @@ bool lower_expand(Lowering *lowering, RowExpand *expand, const void *settings, L
                         &rowwise, sizeof rowwise);
 }
 
-static bool copy_lane(Run *run, Batch *batch, int thread) {
+static bool copy_lane(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Rowwise *rowwise = run->settings;
     batch_copy_lane(batch, rowwise->to, rowwise->from);
@@ -271,7 +273,7 @@ static bool copy_lane(Run *run, Batch *batch, int thread) {
 
 bool lower_copy(Lowering *lowering, Lane from, Lane to) {
     static const OperatorKind COPY = {"copy", OPERATOR_PASSES, .transform = copy_lane};
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     bool owned = stream->owned & LANE(from);
     lowering_assign(lowering, to, stream->shapes[from]);
     stream->owned |= owned ? LANE(to) : 0;
@@ -286,7 +288,7 @@ typedef struct Requirement {
     bool present;
 } Requirement;
 
-static bool require_lane(Run *run, Batch *batch, int thread) {
+static bool require_lane(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Requirement *requirement = run->settings;
     uint32_t *rows;
@@ -315,7 +317,7 @@ bool lower_unless(Lowering *lowering, Lane lane, Lane other) {
                                   &requirement, sizeof requirement);
 }
 
-static bool forget_lanes(Run *run, Batch *batch, int thread) {
+static bool forget_lanes(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     batch->filled &= ~run->op->writes;
     return true;
@@ -327,21 +329,21 @@ bool lower_forget(Lowering *lowering, LaneSet kept) {
     return lowering_add(lowering, (Operator){&FORGET, .writes = lost, .matters = lost}, NULL, 0);
 }
 
-static bool unbulk_rows(Run *run, Expansion *expansion, int thread, Batch **output) {
+static bool unbulk_rows(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     (void)thread;
     Batch *input = expansion->input;
-    Offspring offspring;
-    TRY(offspring_begin(run, input, batch_bulk(input), &offspring));
-    for (; expansion->row < input->count && offspring.count < offspring.room; offspring.count++) {
+    ExpandOutput expanded;
+    TRY(expand_output_begin(run, input, batch_bulk(input), &expanded));
+    for (; expansion->row < input->count && expanded.count < expanded.room; expanded.count++) {
         TRY(bulk_check(run->context, input->bulks[expansion->row]));
-        offspring.objects[offspring.count] = batch_get(input, LANE_OBJECT, expansion->row);
-        offspring.parents[offspring.count] = (uint32_t)expansion->row;
+        expanded.objects[expanded.count] = batch_get(input, LANE_OBJECT, expansion->row);
+        expanded.parents[expanded.count] = (uint32_t)expansion->row;
         if (++expansion->position >= input->bulks[expansion->row]) {
             expansion->row++;
             expansion->position = 0;
         }
     }
-    return offspring_end(run, &offspring, output) && batch_set_bulks(*output, 1);
+    return expand_output_end(run, &expanded, output) && batch_set_bulks(*output, 1);
 }
 
 bool lower_unbulk(Lowering *lowering) {

@@ -3,8 +3,8 @@
  * Everything here is local. */
 #pragma once
 
+#include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
-#include "programs/traversal/machine.h"
 
 /* One traverser, as a row function sees it. Many threads run such functions at once. */
 struct Row {
@@ -15,7 +15,7 @@ struct Row {
     const void *settings;
     const Step *step;
     const Graph *graph;
-    const Run *run;
+    const OperatorState *run;
     int thread;
 };
 
@@ -34,25 +34,25 @@ static inline uint64_t row_bulk(const Row *row) {
 MUST_CHECK bool row_refuse(const Row *row, const char *expected);
 
 MUST_CHECK bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
-                          Shape shape);
+                          TypeSet shape);
 MUST_CHECK bool lower_filter(Lowering *lowering, RowTest *test, const void *settings,
                              LaneSet reads);
 
 /* Whether the objects are all elements, with at most one value of the key, which no step writes.
  * The two after it then read a whole batch's values in one loop, at the owner. */
 bool lowering_can_read(const Lowering *lowering, const GraphKey *key);
-MUST_CHECK bool lower_read(Lowering *lowering, const GraphKey *key, Shape shape);
+MUST_CHECK bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet shape);
 MUST_CHECK bool lower_value_filter(Lowering *lowering, const GraphKey *key,
                                    const Predicate *predicate);
 
 /* The results of a row keep their order if the stream has one; see lower_order_begin. */
 MUST_CHECK bool lower_expand(Lowering *lowering, RowExpand *expand, const void *settings,
-                             LaneSet reads, Shape shape);
+                             LaneSet reads, TypeSet shape);
 
 /* Sets the lane `to` from the lane `from`, which the function sees as the object. No row is
  * dropped, and where `from` is absent so is `to`. It is left out if nothing reads `to`. */
 MUST_CHECK bool lower_compute(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
-                              Lane from, Lane to, Shape shape);
+                              Lane from, Lane to, TypeSet shape);
 
 MUST_CHECK bool lower_copy(Lowering *lowering, Lane from, Lane to);
 
@@ -76,17 +76,17 @@ MUST_CHECK bool lower_order_begin(Lowering *lowering);
 MUST_CHECK bool lower_order_mark(Lowering *lowering, uint64_t number, bool leading);
 
 /* For operators that expand: an output batch being filled with new objects. */
-typedef struct Offspring {
+typedef struct ExpandOutput {
     Batch *batch;
     Value *objects;
     uint32_t *parents; /* The input row of each. */
     size_t count;
     size_t room;
-} Offspring;
+} ExpandOutput;
 
 /* `expected` may be more than there will be, but not less unless it is a whole batch. */
-MUST_CHECK bool offspring_begin(const Run *run, Batch *input, uint64_t expected,
-                                Offspring *offspring);
+MUST_CHECK bool expand_output_begin(const OperatorState *run, Batch *input, uint64_t expected,
+                                    ExpandOutput *expanded);
 
 /* Gives the new rows the bulks and other live lanes of their parents. */
-MUST_CHECK bool offspring_end(const Run *run, Offspring *offspring, Batch **output);
+MUST_CHECK bool expand_output_end(const OperatorState *run, ExpandOutput *expanded, Batch **output);

@@ -19,7 +19,7 @@ typedef struct Match {
 typedef VECTOR(Match) Matches;
 
 typedef struct Pairing {
-    const Run *run;
+    const OperatorState *run;
     const Batch *inputs;
     const Matches *matches; /* NULL for all elements. */
     uint64_t elements;
@@ -70,10 +70,10 @@ static bool key_pairs(const Pairing *pairing, Batch *batch, uint64_t first) {
 
 static bool make_pairs(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Pairing *pairing = source;
-    const Run *run = pairing->run;
-    uint64_t first = piece * run->context->grain.batch_rows;
-    size_t count =
-        SMALLER(run->context->grain.batch_rows, pairing->inputs->count * pairing->elements - first);
+    const OperatorState *run = pairing->run;
+    uint64_t first = piece * run->context->chunk_sizes.batch_rows;
+    size_t count = SMALLER(run->context->chunk_sizes.batch_rows,
+                           pairing->inputs->count * pairing->elements - first);
     Batch *batch;
     uint32_t *rows;
     Value *objects;
@@ -98,7 +98,7 @@ static bool make_pairs(const void *source, size_t piece, Arena *parent, Batch **
            key_pairs(pairing, batch, first);
 }
 
-static bool find_element(const Run *run, ElementKind kind, Value id, Values *found) {
+static bool find_element(const OperatorState *run, ElementKind kind, Value id, Values *found) {
     if (run->graph->overlay) {
         return search_by_id(run->graph, kind, id, run->arena, found);
     }
@@ -107,7 +107,7 @@ static bool find_element(const Run *run, ElementKind kind, Value id, Values *fou
            VECTOR_PUSH(run->arena, found, graph_element(run->graph, KIND_VERTEX, vertex));
 }
 
-static bool match_indexed(const Run *run, const Scan *scan, Matches *matches) {
+static bool match_indexed(const OperatorState *run, const Scan *scan, Matches *matches) {
     Values found = {0};
     for (size_t place = 0; place < scan->ids.count; place++, found.count = 0) {
         TRY(find_element(run, scan->kind, scan->ids.items[place], &found));
@@ -119,7 +119,7 @@ static bool match_indexed(const Run *run, const Scan *scan, Matches *matches) {
 }
 
 /* A projection has no index of edges by id, so this reads them all. */
-static bool match_edges(const Run *run, const Values *ids, Matches *matches) {
+static bool match_edges(const OperatorState *run, const Values *ids, Matches *matches) {
     IdMap sought = {{run->arena}};
     Indexes *places;
     TRY(ALLOCATE_ZEROED(run->arena, places, ids->count));
@@ -141,7 +141,7 @@ static bool match_edges(const Run *run, const Values *ids, Matches *matches) {
 }
 
 /* Where nothing reads the elements, their number is enough. */
-static bool emit_counted(Run *run, Batch *inputs, uint64_t elements) {
+static bool emit_counted(OperatorState *run, Batch *inputs, uint64_t elements) {
     for (size_t row = 0; row < inputs->count; row++) {
         inputs->bulks[row] = multiply_saturating(inputs->bulks[row], elements);
     }
@@ -150,30 +150,30 @@ static bool emit_counted(Run *run, Batch *inputs, uint64_t elements) {
 }
 
 /* How far the scan that begins a statement has come is the best measure of the traversal. */
-static bool emit_pairs(Run *run, Pairing *pairing) {
+static bool emit_pairs(OperatorState *run, Pairing *pairing) {
     Context *context = run->context;
     size_t pieces =
-        divide_up(pairing->inputs->count * pairing->elements, context->grain.batch_rows);
+        divide_up(pairing->inputs->count * pairing->elements, context->chunk_sizes.batch_rows);
     pairing->shows_progress =
-        !run->activation->owner && run == run->activation->runs && !pairing->matches;
+        !run->subplan_state->owner && run == run->subplan_state->runs && !pairing->matches;
     if (pairing->shows_progress) {
         ElementKind kind = ((const Scanning *)run->settings)->scan.kind;
         progress_begin_over(context, "traversing", pieces, run->graph->projection->totals[kind],
                             kind == KIND_VERTEX ? "vertices" : "edges");
     }
-    TRY(run_supply(run, (Supply){pieces, make_pairs, pairing}));
+    TRY(run_emit_source(run, (BatchSource){pieces, make_pairs, pairing}));
     if (pairing->shows_progress) {
         progress_end(context);
     }
     return true;
 }
 
-static bool scan_wave(Run *run, const Batches *wave) {
+static bool scan_wave(OperatorState *run, const Batches *wave) {
     const Scan *scan = &((const Scanning *)run->settings)->scan;
     if (scan->by_id && !run->state) {
         TRY(run->state = arena_zeroed(run->arena, 1, sizeof(Matches)));
         /* In a traversal that writes, a child may run once for each parent. */
-        TRY(scan->kind == KIND_VERTEX || (run->graph->overlay && run->activation->owner)
+        TRY(scan->kind == KIND_VERTEX || (run->graph->overlay && run->subplan_state->owner)
                 ? match_indexed(run, scan, run->state)
                 : match_edges(run, &scan->ids, run->state));
     }
@@ -201,8 +201,8 @@ bool lower_scan(Lowering *lowering, Scan scan) {
     static const OperatorKind SCAN = {"scan", OPERATOR_PASSES | OPERATOR_EXPANDS,
                                       .take = scan_wave};
     static const OperatorKind LOOK_UP = {"look up", OPERATOR_PASSES, .take = scan_wave};
-    Stream *stream = &lowering->stream;
-    Shape shape = shape_of_kind(scan.kind);
+    PhysicalProperties *stream = &lowering->stream;
+    TypeSet shape = types_of_kind(scan.kind);
     bool one =
         scan.kind == KIND_VERTEX && scan.by_id && scan.ids.count <= 1; /* Edges may share an id. */
     Scanning scanning = {scan, scan.by_id && !one && stream->order != ORDER_NONE};

@@ -8,24 +8,24 @@
 
 /* A heavy child gets as many parents at once as make about this many batches of work. */
 enum {
-    BROOD_BATCHES = 256,
-    FIRST_BROOD = 16,
+    PARENT_BATCHES = 256,
+    FIRST_PARENTS = 16,
     FASTEST_GROWTH = 4,
     PIECES_PER_THREAD = 4,
 };
 
-/* The parents of a brood as rows of a child. */
+/* The parents of a parent batch as rows of a child. */
 typedef struct Sending {
-    const Brood *brood;
-    const Chain *chain;
+    const ParentBatch *parent_batch;
+    const Subplan *subplan;
     const uint64_t *entered;
     size_t stride;
 } Sending;
 
 static bool make_children(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Sending *sending = source;
-    const Batch *parents = sending->brood->parents;
-    const Run *owner = sending->brood->owner;
+    const Batch *parents = sending->parent_batch->parents;
+    const OperatorState *owner = sending->parent_batch->owner;
     size_t first = piece * sending->stride;
     Batch *batch;
     Value *tags;
@@ -34,7 +34,7 @@ static bool make_children(const void *source, size_t piece, Arena *parent, Batch
     TRY(*output = batch =
             batch_slice(parent, parents, first, SMALLER(sending->stride, parents->count - first)));
     batch_copy_lane(batch, LANE_OBJECT, ((const Nesting *)owner->settings)->from);
-    batch->filled &= sending->chain->needs & ~LANE(LANE_ORDER);
+    batch->filled &= sending->subplan->needs & ~LANE(LANE_ORDER);
     TRY(batch_set_bulks(batch, 1) && (tags = batch_new_lane(batch, LANE_TAG)) &&
         ALLOCATE(batch->arena, rows, batch->count));
     for (uint32_t row = 0; row < batch->count; row++) {
@@ -45,19 +45,19 @@ static bool make_children(const void *source, size_t piece, Arena *parent, Batch
     return count == batch->count || batch_select(batch, rows, count);
 }
 
-static bool run_child(Brood *brood, const Chain *chain) {
-    Run *run = brood->owner;
+static bool run_child(ParentBatch *parent_batch, const Subplan *subplan) {
+    OperatorState *run = parent_batch->owner;
     const Nesting *nesting = run->settings;
-    const Batch *parents = brood->parents;
+    const Batch *parents = parent_batch->parents;
     Scope scope = {(uint32_t)parents->count};
-    Activation *activation;
+    SubplanState *subplan_state;
     uint64_t *entered;
-    TRY(activation = activation_open(run, chain, &scope, brood));
-    TRY(activation->entered =
-            ALLOCATE_ZEROED(activation->arena, entered, bitmap_words(parents->count)));
+    TRY(subplan_state = subplan_open(run, subplan, &scope, parent_batch));
+    TRY(subplan_state->entered =
+            ALLOCATE_ZEROED(subplan_state->arena, entered, bitmap_words(parents->count)));
     for (size_t row = 0; row < parents->count; row++) {
-        bool done =
-            nesting->yield == YIELD_ALL && brood->firsts.values.items[row].type != VALUE_ABSENT;
+        bool done = nesting->yield == YIELD_ALL &&
+                    parent_batch->firsts.values.items[row].type != VALUE_ABSENT;
         bool idle = nesting->yield != YIELD_ALL &&
                     batch_get(parents, nesting->from, row).type == VALUE_ABSENT;
         if (!done && !idle && run_wants(run, parents, row)) {
@@ -68,84 +68,85 @@ static bool run_child(Brood *brood, const Chain *chain) {
     }
 
     size_t share = divide_up(parents->count + 1, (size_t)run->context->threads * PIECES_PER_THREAD);
-    Sending sending = {brood, chain, entered,
-                       SMALLER(run->context->grain.batch_rows, nesting->heavy ? share : SIZE_MAX)};
-    TRY(activation_push(
-        activation, 0,
-        (Supply){divide_up(parents->count, sending.stride), make_children, &sending}));
-    TRY(activation_finish(activation, 0));
-    arena_close(activation->arena);
+    Sending sending = {
+        parent_batch, subplan, entered,
+        SMALLER(run->context->chunk_sizes.batch_rows, nesting->heavy ? share : SIZE_MAX)};
+    TRY(subplan_push(
+        subplan_state, 0,
+        (BatchSource){divide_up(parents->count, sending.stride), make_children, &sending}));
+    TRY(subplan_finish(subplan_state, 0));
+    arena_close(subplan_state->arena);
     return true;
 }
 
-static bool open_slots(Brood *brood, Lane from) {
-    for (size_t row = 0; row < brood->parents->count; row++) {
-        Value list = batch_get(brood->parents, from, row);
+static bool open_slots(ParentBatch *parent_batch, Lane from) {
+    for (size_t row = 0; row < parent_batch->parents->count; row++) {
+        Value list = batch_get(parent_batch->parents, from, row);
         if (list.type != VALUE_ABSENT) {
-            TRY(ALLOCATE_ZEROED(brood->firsts.arena, list.items, list.length));
-            brood->firsts.values.items[row] = list;
+            TRY(ALLOCATE_ZEROED(parent_batch->firsts.arena, list.items, list.length));
+            parent_batch->firsts.values.items[row] = list;
         }
     }
     return true;
 }
 
-static bool emit_parents(Brood *brood) {
-    const Nesting *nesting = brood->owner->settings;
-    Batch *parents = brood->parents;
+static bool emit_parents(ParentBatch *parent_batch) {
+    const Nesting *nesting = parent_batch->owner->settings;
+    Batch *parents = parent_batch->parents;
     if (nesting->yield != YIELD_ALL) {
-        parents->lanes[nesting->to] = brood->firsts.values.items;
+        parents->lanes[nesting->to] = parent_batch->firsts.values.items;
         parents->filled |= LANE(nesting->to);
     } else if (nesting->descent.keeps_rest) {
         Indexes rest = {0};
         for (uint32_t row = 0; row < parents->count; row++) {
-            TRY(brood->firsts.values.items[row].type != VALUE_ABSENT ||
+            TRY(parent_batch->firsts.values.items[row].type != VALUE_ABSENT ||
                 VECTOR_PUSH(parents->arena, &rest, row));
         }
         TRY(batch_select(parents, rest.items, rest.count));
     } else if (!nesting->descent.discards) {
         return true;
     }
-    parents->filled &= brood->owner->op->live;
-    return run_emit_rows(brood->owner, parents);
+    parents->filled &= parent_batch->owner->op->live;
+    return run_emit_rows(parent_batch->owner, parents);
 }
 
-static bool run_brood(Run *run, const Batch *all, size_t first, size_t count) {
+static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first, size_t count) {
     const Nesting *nesting = run->settings;
-    Machine *machine = run->activation->machine;
-    Brood brood = {.owner = run};
-    TRY(brood.parents = batch_slice(run->arena, all, first, count));
-    brood.firsts = (Firsts){brood.parents->arena, {NULL, count, count}};
-    TRY(ALLOCATE_ZEROED(brood.firsts.arena, brood.firsts.values.items, count));
-    TRY(nesting->yield != YIELD_SLOTS || open_slots(&brood, nesting->from));
+    Executor *executor = run->subplan_state->executor;
+    ParentBatch parent_batch = {.owner = run};
+    TRY(parent_batch.parents = batch_slice(run->arena, all, first, count));
+    parent_batch.firsts = (Firsts){parent_batch.parents->arena, {NULL, count, count}};
+    TRY(ALLOCATE_ZEROED(parent_batch.firsts.arena, parent_batch.firsts.values.items, count));
+    TRY(nesting->yield != YIELD_SLOTS || open_slots(&parent_batch, nesting->from));
 
-    uint64_t before = machine->rows;
+    uint64_t before = executor->rows;
     run->chooser = run->op->effects ? NULL : run_outlook(run).chooser;
-    VECTOR_EACH(chain, &run->op->children) {
-        TRY(run_child(&brood, *chain));
+    VECTOR_EACH(subplan, &run->op->children) {
+        TRY(run_child(&parent_batch, *subplan));
     }
-    Reducer work[] = {{REDUCE_SUM, .word = machine->rows - before}, {REDUCE_SUM, .word = count}};
+    Reducer work[] = {{REDUCE_SUM, .word = executor->rows - before}, {REDUCE_SUM, .word = count}};
     TRY(cluster_reduce(run->context, work, LENGTH(work)));
     size_t *size = run->state;
-    double fitting = (double)(BROOD_BATCHES * run->context->grain.batch_rows) *
+    double fitting = (double)(PARENT_BATCHES * run->context->chunk_sizes.batch_rows) *
                      (double)work[1].word / (double)(work[0].word + 1);
     *size = !nesting->heavy
                 ? *size
                 : (size_t)SMALLER(fitting + 1, (double)SMALLER(*size * FASTEST_GROWTH, UINT32_MAX));
 
-    TRY(emit_parents(&brood));
-    batch_release(brood.parents);
+    TRY(emit_parents(&parent_batch));
+    batch_release(parent_batch.parents);
     return true;
 }
 
-static bool open_scope(Run *run) {
+static bool open_scope(OperatorState *run) {
     const Nesting *nesting = run->settings;
     size_t *size;
     TRY(run->state = ALLOCATE(run->arena, size, 1));
-    *size = nesting->heavy ? FIRST_BROOD : UINT32_MAX;
+    *size = nesting->heavy ? FIRST_PARENTS : UINT32_MAX;
     return true;
 }
 
-static bool take_parents(Run *run, const Batches *wave) {
+static bool take_parents(OperatorState *run, const Batches *wave) {
     const Nesting *nesting = run->settings;
     uint64_t rank = (uint64_t)run->context->rank;
     Batch *all;
@@ -158,7 +159,7 @@ static bool take_parents(Run *run, const Batches *wave) {
         }
         size_t count =
             nesting->serial ? turn.word == rank : SMALLER(*(size_t *)run->state, all->count - done);
-        TRY(run_brood(run, all, done, count));
+        TRY(run_parent_batch(run, all, done, count));
         done += count;
     }
     batch_release(all);
@@ -167,8 +168,8 @@ static bool take_parents(Run *run, const Batches *wave) {
 
 LaneSet scope_analyse(Plan *plan, Operator *op) {
     LaneSet needs = 0;
-    VECTOR_EACH(chain, &op->children) {
-        needs |= chain_analyse(plan, *chain, 0);
+    VECTOR_EACH(subplan, &op->children) {
+        needs |= subplan_analyse(plan, *subplan, 0);
     }
     return needs & ~(LANE(LANE_OBJECT) | LANE(LANE_TAG) | LANE(LANE_ORDER));
 }
@@ -180,8 +181,8 @@ static LaneSet analyse_nesting(Plan *plan, Operator *op) {
             LANE(LANE_OBJECT) | (nesting->keyed ? LANE(LANE_ORDER) : 0) |
             (nesting->descent.carries ? LANE(LANE_PATH) | LANE(LANE_SACK) | plan_label_lanes(plan)
                                       : 0);
-        VECTOR_EACH(chain, &op->children) {
-            (*chain)->operators.items[(*chain)->operators.count - 1]->reads =
+        VECTOR_EACH(subplan, &op->children) {
+            (*subplan)->operators.items[(*subplan)->operators.count - 1]->reads =
                 LANE(LANE_TAG) | (returned & op->live);
         }
     }
@@ -223,12 +224,12 @@ static bool prepare_parents(Lowering *lowering, const Operand *children, size_t 
     return !(nesting->serial || nesting->ordered) || lower_in_writing_order(lowering, -1);
 }
 
-static bool is_heavy(const Chain *chain) {
+static bool is_heavy(const Subplan *subplan) {
     bool nested = false;
-    VECTOR_EACH(op, &chain->operators) {
+    VECTOR_EACH(op, &subplan->operators) {
         nested |= (*op)->children.count > 0;
     }
-    return nested || chain_count(chain, OPERATOR_EXPANDS) > 0;
+    return nested || subplan_count(subplan, OPERATOR_EXPANDS) > 0;
 }
 
 /* A child mostly begins at the owner of its object, and then the parents might as well move. */
@@ -254,8 +255,8 @@ static bool lower_nested(Lowering *lowering, Traversal *traversal, Lane from, La
         move_parents(lowering, traversal, from, &nesting));
     TRY(lower_child(lowering, &op, &nesting, traversal, &child));
     TRY(lower_return_first(&child, needs_value));
-    nesting.heavy = is_heavy(child.chain);
-    lowering_assign(lowering, to, needs_value ? lowering_shape(&child) : SHAPE(BOOL));
+    nesting.heavy = is_heavy(child.subplan);
+    lowering_assign(lowering, to, needs_value ? lowering_types(&child) : TYPE_BIT(BOOL));
     return lowering_add_inlinable(lowering, op, &nesting, sizeof nesting) &&
            (!nesting.held || lower_hold(lowering));
 }
@@ -266,17 +267,17 @@ static bool lower_inlined(Lowering *lowering, Traversal *traversal, Lane from, L
     lowering->object = to;
     lowering->stream.order = ORDER_SINGLE;
     TRY(lower_copy(lowering, from, to));
-    size_t first = lowering->chain->operators.count;
+    size_t first = lowering->subplan->operators.count;
     TRY(lower_steps(lowering, traversal));
 
     /* If the child began by moving to the owner of its object, that is the owner of `from`. */
     size_t exchanges = 0;
-    for (size_t i = first; i < lowering->chain->operators.count; i++) {
-        exchanges += lowering->chain->operators.items[i]->kind->take &&
-                     !lowering->chain->operators.items[i]->children.count;
+    for (size_t i = first; i < lowering->subplan->operators.count; i++) {
+        exchanges += lowering->subplan->operators.items[i]->kind->take &&
+                     !lowering->subplan->operators.items[i]->children.count;
     }
-    bool moved_first = exchanges == 1 && lowering->chain->operators.items[first]->kind->take &&
-                       lowering->chain->operators.items[first]->reads == LANE(to);
+    bool moved_first = exchanges == 1 && lowering->subplan->operators.items[first]->kind->take &&
+                       lowering->subplan->operators.items[first]->reads == LANE(to);
     lowering->stream.owned |= moved_first ? LANE(from) : 0;
     lowering->inlined = outer.inlined;
     lowering->object = outer.object;
@@ -313,26 +314,26 @@ bool lower_by(Lowering *lowering, const Modulator *by, Lane from, Lane *to) {
 }
 
 /* The items of a list, each with its index in a lane. */
-static bool number_items(Run *run, Expansion *expansion, int thread, Batch **output) {
+static bool number_items(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     (void)thread;
     Batch *input = expansion->input;
     Lane lane = *(const Lane *)run->settings;
-    Offspring offspring;
+    ExpandOutput expanded;
     Value *indexes;
-    TRY(offspring_begin(run, input, UINT64_MAX, &offspring) &&
-        ALLOCATE(offspring.batch->arena, indexes, offspring.room));
-    while (expansion->row < input->count && offspring.count < offspring.room) {
+    TRY(expand_output_begin(run, input, UINT64_MAX, &expanded) &&
+        ALLOCATE(expanded.batch->arena, indexes, expanded.room));
+    while (expansion->row < input->count && expanded.count < expanded.room) {
         Value list = input->lanes[LANE_OBJECT][expansion->row];
         if (expansion->position == list.length) {
             expansion->row++;
             expansion->position = 0;
         } else if (list.items[expansion->position++].type != VALUE_ABSENT) {
-            indexes[offspring.count] = value_of_long((int64_t)expansion->position - 1);
-            offspring.objects[offspring.count] = list.items[expansion->position - 1];
-            offspring.parents[offspring.count++] = (uint32_t)expansion->row;
+            indexes[expanded.count] = value_of_long((int64_t)expansion->position - 1);
+            expanded.objects[expanded.count] = list.items[expansion->position - 1];
+            expanded.parents[expanded.count++] = (uint32_t)expansion->row;
         }
     }
-    TRY(offspring_end(run, &offspring, output));
+    TRY(expand_output_end(run, &expanded, output));
     (*output)->lanes[lane] = indexes;
     (*output)->filled |= LANE(lane);
     return true;
@@ -380,21 +381,21 @@ bool lower_by_each(Lowering *lowering, const Step *step, Lane from, Lane *to) {
                      (Operator){&ITEMS, .reads = LANE(LANE_OBJECT),
                                 .writes = LANE(LANE_OBJECT) | LANE(ring.index)},
                      &ring.index, sizeof ring.index));
-    lowering_assign(&child, LANE_OBJECT, SHAPE_ANY);
+    lowering_assign(&child, LANE_OBJECT, TYPES_ANY);
     child.stream.order = ORDER_NONE;
     TRY(ring.size == 1 ? lower_turn(&child, 0, &ring)
                        : lower_fork(&child, ring.size, lower_turn, &ring, false));
     TRY(lower_return_slot(&child, LANE_OBJECT, ring.index));
-    lowering_assign(lowering, *to, SHAPE(LIST));
+    lowering_assign(lowering, *to, TYPE_BIT(LIST));
     return lowering_add_inlinable(lowering, op, &(Nesting){YIELD_SLOTS, from, *to},
                                   sizeof(Nesting));
 }
 
 static bool lower_descendant(Lowering *lowering, Traversal *traversal, Operator *op,
-                             Nesting *nesting, Stream *joined) {
+                             Nesting *nesting, PhysicalProperties *joined) {
     Lowering child;
     TRY(lower_child(lowering, op, nesting, traversal, &child));
-    nesting->heavy |= is_heavy(child.chain);
+    nesting->heavy |= is_heavy(child.subplan);
     if (nesting->descent.discards) {
         return lower_discard(&child);
     }
@@ -414,9 +415,9 @@ bool lower_descent(Lowering *lowering, Descent descent) {
     TRY(descent.count == 0 ||
         move_parents(lowering, descent.children->traversal, LANE_OBJECT, &nesting));
 
-    Stream joined = lowering->stream;
+    PhysicalProperties joined = lowering->stream;
     joined.order = ORDER_SINGLE;
-    joined.shapes[LANE_OBJECT] &= descent.keeps_rest || descent.discards ? SHAPE_ANY : 0;
+    joined.shapes[LANE_OBJECT] &= descent.keeps_rest || descent.discards ? TYPES_ANY : 0;
     for (size_t i = 0; i < descent.count; i++) {
         TRY(lower_descendant(lowering, descent.children[i].traversal, &op, &nesting, &joined));
     }

@@ -5,8 +5,8 @@
  * of that, and is inlined. Unless marked, everything here is local. */
 #pragma once
 
+#include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
-#include "programs/traversal/machine.h"
 
 /* Runs `child` from the value in `from`, and gives a temporary lane with its first result. That is
  * absent where it has none, or `from` is absent. A NULL child gives the value itself. */
@@ -39,7 +39,8 @@ MUST_CHECK bool lower_descent(Lowering *lowering, Descent descent);
 
 /* For operators with scopes of their own, such as group(). */
 
-/* The first result for each parent of this rank. Its owner passes it as the activation's closure.
+/* The first result for each parent of this rank. Its owner passes it as the subplan state's
+ * closure.
  */
 typedef struct Firsts {
     Arena *arena;
@@ -47,7 +48,7 @@ typedef struct Firsts {
     Values keys;
 } Firsts;
 
-/* Ends the chain of a scope so that it fills a Firsts. */
+/* Ends the subplan of a scope so that it fills a Firsts. */
 MUST_CHECK bool lower_return_first(Lowering *child, bool needs_value);
 
 /* For OperatorKind.analyse: the lanes that the scopes need of their parents, besides the object. */

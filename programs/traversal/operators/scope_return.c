@@ -1,7 +1,7 @@
 #include "programs/traversal/operators/scope_return.h"
 
 #include "programs/traversal/operators/exchange.h"
-#include "programs/traversal/operators/settled.h"
+#include "programs/traversal/operators/finished_parents.h"
 #include "programs/traversal/order_key.h"
 
 typedef struct Return {
@@ -19,9 +19,9 @@ static bool reach(Arena *arena, Values *values, size_t number) {
     return true;
 }
 
-static bool note_first(Run *run, const Batch *batch, size_t row) {
+static bool note_first(OperatorState *run, const Batch *batch, size_t row) {
     const Return *how = run->settings;
-    Firsts *firsts = run->activation->closure;
+    Firsts *firsts = run->subplan_state->closure;
     uint32_t number = handle_index(batch->lanes[LANE_TAG][row].word);
     TRY(reach(firsts->arena, &firsts->values, number));
     Value *first = &firsts->values.items[number];
@@ -39,37 +39,38 @@ static bool note_first(Run *run, const Batch *batch, size_t row) {
     }
     *first = how->needs_value ? batch_get(batch, LANE_OBJECT, row) : value_of_bool(true);
     return value_keep(firsts->arena, first) &&
-           (!how->settles || settled_add(run, run->state, number));
+           (!how->settles || finished_parents_add(run, run->state, number));
 }
 
-static bool return_first(Run *run, const Batches *wave) {
-    TRY(run->state || (run->state = arena_zeroed(run->arena, 1, sizeof(Settled))));
+static bool return_first(OperatorState *run, const Batches *wave) {
+    TRY(run->state || (run->state = arena_zeroed(run->arena, 1, sizeof(FinishedParents))));
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
             TRY(note_first(run, *batch, row));
         }
     }
-    return !((const Return *)run->settings)->settles || settled_publish(run, run->state);
+    return !((const Return *)run->settings)->settles || finished_parents_publish(run, run->state);
 }
 
-static bool parent_lacks_result(const Run *run, const Batch *batch, size_t row) {
-    return !settled_has(run->state, batch_get(batch, LANE_TAG, row));
+static bool parent_lacks_result(const OperatorState *run, const Batch *batch, size_t row) {
+    return !finished_parents_has(run->state, batch_get(batch, LANE_TAG, row));
 }
 
 bool lower_return_first(Lowering *child, bool needs_value) {
     static const OperatorKind FIRST = {"return the first", OPERATOR_STOPS, .take = return_first,
                                        .wants = parent_lacks_result};
     Return how = {needs_value, needs_value && stream_is_keyed(&child->stream)};
-    how.settles = !how.keyed && child->stream.order != ORDER_SINGLE && settled_pays(child->chain);
+    how.settles =
+        !how.keyed && child->stream.order != ORDER_SINGLE && finished_parents_pays(child->subplan);
     LaneSet reads =
         LANE(LANE_TAG) | (needs_value ? LANE(LANE_OBJECT) : 0) | (how.keyed ? LANE(LANE_ORDER) : 0);
     return lower_to_parent(child) &&
            lowering_add(child, (Operator){&FIRST, .reads = reads}, &how, sizeof how);
 }
 
-static bool return_slots(Run *run, const Batches *wave) {
+static bool return_slots(OperatorState *run, const Batches *wave) {
     const Return *how = run->settings;
-    const Firsts *firsts = run->activation->closure;
+    const Firsts *firsts = run->subplan_state->closure;
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
             Value list = firsts->values.items[handle_index((*batch)->lanes[LANE_TAG][row].word)];
@@ -90,7 +91,7 @@ bool lower_return_slot(Lowering *child, Lane result, Lane index) {
 }
 
 typedef struct Reunion {
-    const Run *run;
+    const OperatorState *run;
     const Batches *wave;
 } Reunion;
 
@@ -107,17 +108,18 @@ static bool join_keys(Batch *batch, const Batch *results) {
 
 static bool make_reunited(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Reunion *reunion = source;
-    const Brood *brood = reunion->run->activation->closure;
+    const ParentBatch *parent_batch = reunion->run->subplan_state->closure;
     const Batch *results = reunion->wave->items[piece];
     LaneSet returned = reunion->run->op->reads & ~(LANE(LANE_TAG) | LANE(LANE_ORDER));
     Batch *batch;
     uint32_t *rows;
-    TRY(*output = batch = batch_slice(parent, brood->parents, 0, brood->parents->count));
+    TRY(*output = batch =
+            batch_slice(parent, parent_batch->parents, 0, parent_batch->parents->count));
     TRY(ALLOCATE(batch->arena, rows, results->count));
     for (size_t row = 0; row < results->count; row++) {
         rows[row] = handle_index(results->lanes[LANE_TAG][row].word);
     }
-    batch->filled &= brood->owner->op->live & ~returned;
+    batch->filled &= parent_batch->owner->op->live & ~returned;
     TRY(batch_select(batch, rows, results->count));
     for (size_t row = 0; row < results->count; row++) {
         batch->bulks[row] = multiply_saturating(batch->bulks[row], results->bulks[row]);
@@ -129,15 +131,16 @@ static bool make_reunited(const void *source, size_t piece, Arena *parent, Batch
     return !(reunion->run->op->reads & LANE(LANE_ORDER)) || join_keys(batch, results);
 }
 
-static bool return_all(Run *run, const Batches *wave) {
-    Brood *brood = run->activation->closure;
+static bool return_all(OperatorState *run, const Batches *wave) {
+    ParentBatch *parent_batch = run->subplan_state->closure;
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
-            brood->firsts.values.items[handle_index((*batch)->lanes[LANE_TAG][row].word)] =
+            parent_batch->firsts.values.items[handle_index((*batch)->lanes[LANE_TAG][row].word)] =
                 NULL_VALUE;
         }
     }
-    return run_supply(brood->owner, (Supply){wave->count, make_reunited, &(Reunion){run, wave}});
+    return run_emit_source(parent_batch->owner,
+                           (BatchSource){wave->count, make_reunited, &(Reunion){run, wave}});
 }
 
 bool lower_return_all(Lowering *child) {

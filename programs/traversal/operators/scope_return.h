@@ -22,14 +22,14 @@ typedef struct Nesting {
 } Nesting;
 
 /* The stretch of parents that a child is running for. */
-typedef struct Brood {
+typedef struct ParentBatch {
     Firsts firsts; /* For YIELD_ALL, a value is there if any result has come. */
-    Run *owner;
+    OperatorState *owner;
     Batch *parents;
-} Brood;
+} ParentBatch;
 
-/* Local. Ends a chain so that each result fills the slot that the lane `index` names. */
+/* Local. Ends a subplan so that each result fills the slot that the lane `index` names. */
 MUST_CHECK bool lower_return_slot(Lowering *child, Lane result, Lane index);
 
-/* Local. Ends a chain so that the owner emits each result, joined to its parent. */
+/* Local. Ends a subplan so that the owner emits each result, joined to its parent. */
 MUST_CHECK bool lower_return_all(Lowering *child);

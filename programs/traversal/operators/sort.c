@@ -33,7 +33,7 @@ static int order_tags(Value a, Value b) {
     return COMPARE(a.integer, b.integer);
 }
 
-static bool open_sort(Run *run) {
+static bool open_sort(OperatorState *run) {
     const Sort *sort = run->settings;
     SortPlan plan = {.local = sort->scoped || sort->local};
     TRY(!sort->scoped ||
@@ -54,12 +54,12 @@ static bool open_sort(Run *run) {
     return (sorting->sorter = sorter_open(run->arena, plan));
 }
 
-static bool sort_batch(Run *run, Batch *batch, int thread) {
+static bool sort_batch(OperatorState *run, Batch *batch, int thread) {
     return sorter_add(((Sorting *)run->state)->sorter, thread, batch);
 }
 
 /* Cuts the batch to the window, and gives its rows their new keys. */
-static bool place_rows(const Run *run, Batch *batch) {
+static bool place_rows(const OperatorState *run, Batch *batch) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
     bool whole = sort->window.low == 0 && sort->window.high == UINT64_MAX;
@@ -86,7 +86,7 @@ static bool place_rows(const Run *run, Batch *batch) {
     return count == batch->count || batch_select(batch, rows, count);
 }
 
-static bool next_wave(const Run *run, Arena *arena, Batches *wave) {
+static bool next_wave(const OperatorState *run, Arena *arena, Batches *wave) {
     Sorting *sorting = run->state;
     for (int i = 0; i < run->context->threads * BATCHES_PER_THREAD && !sorting->exhausted; i++) {
         Batch *batch;
@@ -98,7 +98,7 @@ static bool next_wave(const Run *run, Arena *arena, Batches *wave) {
     return true;
 }
 
-static bool emit_sorted(Run *run) {
+static bool emit_sorted(OperatorState *run) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
     uint64_t rank = (uint64_t)run->context->rank;
@@ -119,7 +119,7 @@ static bool emit_sorted(Run *run) {
     return true;
 }
 
-static bool share_cutoff(Run *run, Value mine) {
+static bool share_cutoff(OperatorState *run, Value mine) {
     Sorting *sorting = run->state;
     Buffer encoded = {0};
     Text *all;
@@ -143,7 +143,7 @@ static bool share_cutoff(Run *run, Value mine) {
 
 /* Once one rank has enough rows, nothing that comes of a row with a later key can be among the
  * first. The operators before this one then drop such rows, which is how an ordered limit stops. */
-static bool take_leaders(Run *run, const Batches *wave) {
+static bool take_leaders(OperatorState *run, const Batches *wave) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
     sorting->waves++;
@@ -161,7 +161,7 @@ static bool take_leaders(Run *run, const Batches *wave) {
                         leaders ? batch_get(leaders, LANE_ORDER, leaders->count - 1) : NULL_VALUE);
 }
 
-static bool precedes_cutoff(const Run *run, const Batch *batch, size_t row) {
+static bool precedes_cutoff(const OperatorState *run, const Batch *batch, size_t row) {
     return order_key_compare(batch_get(batch, LANE_ORDER, row),
                              ((const Sorting *)run->state)->cutoff) < 0;
 }
@@ -197,8 +197,8 @@ bool lower_sort(Lowering *lowering, Ordering ordering) {
 
 /* The sort that the rows come from, if they have stayed in place since; with `all`, all of them. */
 static Operator *latest_sort(const Lowering *lowering, bool all) {
-    for (size_t i = lowering->chain->operators.count; i-- > 0;) {
-        Operator *op = lowering->chain->operators.items[i];
+    for (size_t i = lowering->subplan->operators.count; i-- > 0;) {
+        Operator *op = lowering->subplan->operators.items[i];
         if (op->kind == &SORT || op->kind == &FIRST) {
             const Sort *sort = op->settings;
             return sort->local || sort->window.from_end ? NULL : op;

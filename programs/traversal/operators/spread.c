@@ -3,9 +3,9 @@
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/fork.h"
-#include "programs/traversal/operators/ledger.h"
 #include "programs/traversal/operators/merge.h"
 #include "programs/traversal/operators/rowwise.h"
+#include "programs/traversal/operators/side_effect_store.h"
 #include "programs/traversal/variable.h"
 
 typedef struct Spread {
@@ -16,11 +16,11 @@ typedef struct Spread {
 typedef struct Use {
     const char *steps;
     const char *token; /* Its first operand, or NULL if it has none. */
-    Shape accepts;
+    TypeSet accepts;
     bool (*lower)(Lowering *lowering, const Step *step, Spread *spread);
 } Use;
 
-#define SHAPE_ITEMS (SHAPE(LIST) | SHAPE(SET) | SHAPE(BAG))
+#define TYPES_ITEMS (TYPE_BIT(LIST) | TYPE_BIT(SET) | TYPE_BIT(BAG))
 
 static bool lower_one(Lowering *lowering, Step *step) {
     return lower_steps(lowering, &(Traversal){{&step, 1}});
@@ -97,14 +97,14 @@ static bool lower_column(Lowering *lowering, const Step *step, Spread *spread) {
 }
 
 static const Use USES[] = {
-    {"unfold", NULL, SHAPE_ANY, lower_unfolded},
-    {"count", "Scope.local", SHAPE_ANY, lower_reduced},
-    {"sum min max mean", "Scope.local", SHAPE_ITEMS, lower_reduced},
-    {"order", "Scope.local", SHAPE_ANY, lower_ordered},
-    {"limit range skip tail", "Scope.local", ~SHAPE(BAG), lower_cut},
-    {"dedup", "Scope.local", SHAPE_ITEMS, lower_distinct},
-    {"select", "Column.keys", SHAPE(MAP), lower_column},
-    {"select", "Column.values", SHAPE(MAP), lower_column},
+    {"unfold", NULL, TYPES_ANY, lower_unfolded},
+    {"count", "Scope.local", TYPES_ANY, lower_reduced},
+    {"sum min max mean", "Scope.local", TYPES_ITEMS, lower_reduced},
+    {"order", "Scope.local", TYPES_ANY, lower_ordered},
+    {"limit range skip tail", "Scope.local", ~TYPE_BIT(BAG), lower_cut},
+    {"dedup", "Scope.local", TYPES_ITEMS, lower_distinct},
+    {"select", "Column.keys", TYPE_BIT(MAP), lower_column},
+    {"select", "Column.values", TYPE_BIT(MAP), lower_column},
 };
 
 /* A path would hold the whole collection. */
@@ -176,7 +176,7 @@ bool lower_collect(Lowering *lowering, ValueType type) {
         return lower_whole(lowering, type);
     }
     LaneSet owned = lowering->stream.owned & (LANE(LANE_OBJECT) | LANE(LANE_TAG));
-    lowering_restart(lowering, lowering_shape(lowering), lowering->stream.order);
+    lowering_restart(lowering, lowering_types(lowering), lowering->stream.order);
     lowering->stream.owned = owned;
     TRY(lower_forget(lowering, LANE(LANE_OBJECT) | LANE(LANE_ORDER)));
     TRY(type != VALUE_SET || lower_unite(lowering, true));
@@ -200,7 +200,7 @@ static bool lower_size(Lowering *lowering, Effect *effect, Step *count) {
     Lane *size;
     return ALLOCATE(lowering->arena, size, 1) && lowering_temporary(lowering, size) &&
            lower_effect_value(lowering, effect, count, *size) &&
-           (lowering->inlined ? lower_map(lowering, give_size, size, LANE(*size), SHAPE(LONG))
+           (lowering->inlined ? lower_map(lowering, give_size, size, LANE(*size), TYPE_BIT(LONG))
                               : lower_copy(lowering, *size, lowering->object));
 }
 
@@ -212,7 +212,7 @@ bool lower_spread_variable(Lowering *lowering, Text name, bool *taken) {
     bool unfolds = use && step_is(next, "unfold") && lowering->stream.order == ORDER_SINGLE &&
                    lowering->traversal == lowering->plan->traversal;
     *taken = effect && effect->lower && (counts || (unfolds && !effect->loses_order)) &&
-             !(lowering_shape(lowering) & SHAPE_KEYED) &&
+             !(lowering_types(lowering) & TYPES_KEYED) &&
              rewrite_fires(lowering->plan, REWRITE_SPREAD);
     if (!*taken) {
         return true;

@@ -1,8 +1,8 @@
 /* Windows on a stream without an order: rows count as they arrive. */
 #include "base/cluster.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/finished_parents.h"
 #include "programs/traversal/operators/rowwise.h"
-#include "programs/traversal/operators/settled.h"
 #include "programs/traversal/operators/sort.h"
 
 typedef struct Cut {
@@ -13,15 +13,15 @@ typedef struct Cut {
 typedef struct Counting {
     uint64_t position;
     Words positions; /* By parent. */
-    Settled settled;
+    FinishedParents settled;
 } Counting;
 
-static bool open_cut(Run *run) {
+static bool open_cut(OperatorState *run) {
     run->satisfied = ((const Cut *)run->settings)->window.high == 0;
     return (run->state = arena_zeroed(run->arena, 1, sizeof(Counting)));
 }
 
-static bool position_of_parent(Run *run, Value tag, uint64_t **position) {
+static bool position_of_parent(OperatorState *run, Value tag, uint64_t **position) {
     Words *positions = &((Counting *)run->state)->positions;
     while (positions->count <= handle_index(tag.word)) {
         TRY(VECTOR_PUSH(run->arena, positions, 0));
@@ -31,7 +31,7 @@ static bool position_of_parent(Run *run, Value tag, uint64_t **position) {
 }
 
 /* `position` is NULL in a scope. */
-static bool cut_batch(Run *run, Batch *batch, uint64_t *position) {
+static bool cut_batch(OperatorState *run, Batch *batch, uint64_t *position) {
     const Cut *cut = run->settings;
     bool scoped = !position;
     uint64_t *bulks;
@@ -45,8 +45,8 @@ static bool cut_batch(Run *run, Batch *batch, uint64_t *position) {
         *position = add_saturating(*position, batch->bulks[row]);
         TRY(cut->window.high != UINT64_MAX || bulk_check(run->context, *position));
         TRY(!cut->settles || !open || *position < cut->window.high ||
-            settled_add(run, &((Counting *)run->state)->settled,
-                        handle_index(batch->lanes[LANE_TAG][row].word)));
+            finished_parents_add(run, &((Counting *)run->state)->settled,
+                                 handle_index(batch->lanes[LANE_TAG][row].word)));
         rows[count] = row;
         count += bulks[row] > 0;
     }
@@ -54,7 +54,7 @@ static bool cut_batch(Run *run, Batch *batch, uint64_t *position) {
     return count == batch->count || batch_select(batch, rows, count);
 }
 
-static bool cut_all(Run *run, const Batches *wave) {
+static bool cut_all(OperatorState *run, const Batches *wave) {
     Counting *counting = run->state;
     uint64_t mine = 0;
     uint64_t *all;
@@ -76,17 +76,18 @@ static bool cut_all(Run *run, const Batches *wave) {
     return run_emit(run, wave);
 }
 
-static bool cut_each(Run *run, const Batches *wave) {
+static bool cut_each(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         TRY(cut_batch(run, *batch, NULL));
     }
     TRY(!((const Cut *)run->settings)->settles ||
-        settled_publish(run, &((Counting *)run->state)->settled));
+        finished_parents_publish(run, &((Counting *)run->state)->settled));
     return run_emit(run, wave);
 }
 
-static bool parent_has_room(const Run *run, const Batch *batch, size_t row) {
-    return !settled_has(&((const Counting *)run->state)->settled, batch_get(batch, LANE_TAG, row));
+static bool parent_has_room(const OperatorState *run, const Batch *batch, size_t row) {
+    return !finished_parents_has(&((const Counting *)run->state)->settled,
+                                 batch_get(batch, LANE_TAG, row));
 }
 
 bool lower_window(Lowering *lowering, Window window) {
@@ -99,7 +100,7 @@ bool lower_window(Lowering *lowering, Window window) {
     if (stream_is_keyed(&lowering->stream) && window.high) {
         TRY(lower_sorted_window(lowering, window));
     } else if (lowering->scoped) {
-        Cut cut = {window, settled_pays(lowering->chain)};
+        Cut cut = {window, finished_parents_pays(lowering->subplan)};
         TRY(lower_to_parent(lowering));
         TRY(lowering_add(lowering, (Operator){&CUT_EACH, .reads = LANE(LANE_TAG)}, &cut,
                          sizeof cut));

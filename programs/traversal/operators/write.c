@@ -16,7 +16,7 @@ bool lower_operand(Lowering *lowering, const Operand *operand, Lane from, Lane *
     }
     return lowering_temporary(lowering, to) &&
            lower_compute(lowering, give_constant, &operand->value, 0, from, *to,
-                         (Shape)1 << operand->value.type);
+                         (TypeSet)1 << operand->value.type);
 }
 
 bool arguments_add(Lowering *lowering, Arguments *arguments, Argument argument) {
@@ -45,7 +45,7 @@ bool arguments_get(const Editor *editor, const Arguments *arguments, const Batch
     return true;
 }
 
-static bool write_wave(Run *run, const Batches *wave) {
+static bool write_wave(OperatorState *run, const Batches *wave) {
     const Write *write = run->settings;
     Editor editor = {run};
     Batch *rows;

@@ -154,7 +154,7 @@ static uint64_t row_of_place(const Column *column, uint64_t place) {
     return low;
 }
 
-static bool object_at(const Run *run, const Piece *piece, uint64_t place, Value *object) {
+static bool object_at(const OperatorState *run, const Piece *piece, uint64_t place, Value *object) {
     const Column *column = piece->column;
     if (piece->scan->best) {
         *object = graph_element(run->graph, piece->scan->kind, row_of_place(column, place));
@@ -167,9 +167,9 @@ static bool object_at(const Run *run, const Piece *piece, uint64_t place, Value 
 }
 
 static bool make_piece(const void *source, size_t index, Arena *parent, Batch **output) {
-    const Run *run = source;
+    const OperatorState *run = source;
     const ColumnScan *scan = run->settings;
-    uint64_t size = run->context->grain.batch_rows * PIECE_BATCHES;
+    uint64_t size = run->context->chunk_sizes.batch_rows * PIECE_BATCHES;
     Piece piece = {scan, scan->key->columns[scan->kind][FACET_VALUES], index * size};
     Batch *batch;
     TRY(*output = batch = batch_open(parent, NULL, 0));
@@ -187,13 +187,13 @@ static bool make_piece(const void *source, size_t index, Arena *parent, Batch **
 }
 
 /* The wave is the one traverser that a statement begins with. */
-static bool scan_column(Run *run, const Batches *wave) {
+static bool scan_column(OperatorState *run, const Batches *wave) {
     (void)wave;
     const ColumnScan *scan = run->settings;
     const Column *column = scan->key->columns[scan->kind][FACET_VALUES];
     size_t pieces =
-        divide_up(column ? column->count : 0, run->context->grain.batch_rows * PIECE_BATCHES);
-    return run_supply(run, (Supply){pieces, make_piece, run});
+        divide_up(column ? column->count : 0, run->context->chunk_sizes.batch_rows * PIECE_BATCHES);
+    return run_emit_source(run, (BatchSource){pieces, make_piece, run});
 }
 
 /* The key of a step that has nothing but by(key), or NULL. */
@@ -214,11 +214,11 @@ static bool try_scan(Lowering *lowering, const Operand *key, ColumnScan scan, bo
         step != lowering->plan->traversal->steps.items[0] || lowering->plan->reads_paths) {
         return true;
     }
-    Shape elements = step_elements(step);
-    scan.kind = elements == SHAPE(VERTEX) ? KIND_VERTEX : KIND_EDGE;
+    TypeSet elements = step_elements(step);
+    scan.kind = elements == TYPE_BIT(VERTEX) ? KIND_VERTEX : KIND_EDGE;
     TRY(scan.key = graph_need_key(graph, elements, value_text(key->value), false));
-    Shape values = graph_key_shape(graph, elements, scan.key->name.text);
-    if (values & SHAPE(MULTI)) {
+    TypeSet values = graph_key_types(graph, elements, scan.key->name.text);
+    if (values & TYPE_BIT(MULTI)) {
         return true;
     }
 

@@ -10,8 +10,8 @@
 #include "programs/traversal/variable.h"
 
 typedef struct Meeting {
-    Route route; /* From b. */
-    Route back;  /* From a. */
+    EdgeSelection selection; /* From b. */
+    EdgeSelection back;      /* From a. */
     Lane goal;
 } Meeting;
 
@@ -24,8 +24,8 @@ typedef struct Seekers {
 /* A mark counts the edges, since each closes a cycle of its own. */
 static void add_marks(Stretch stretch, VertexIndex goal, uint32_t change) {
     const Meeting *meeting = stretch.hop->run->settings;
-    for (size_t i = 0; i < route_slices(&meeting->back); i++) {
-        Slice slice = route_slice(&meeting->back, stretch.loans->projection, goal, i);
+    for (size_t i = 0; i < edge_selection_slices(&meeting->back); i++) {
+        Slice slice = edge_selection_slice(&meeting->back, stretch.lists->projection, goal, i);
         for (size_t k = 0; k < slice.count; k++) {
             stretch.marks->words.items[slice.items[k]] += change;
         }
@@ -57,14 +57,15 @@ static bool seek(Stretch stretch, size_t index, Arena *arena, Found *found) {
     uint32_t row = ((const Seekers *)stretch.hop->closure)->rows[index];
     bool listing = stretch.hop->run->op->live & LANE(LANE_OBJECT);
     uint64_t walks = 0;
-    for (size_t i = 0; i < loans_slices(stretch.loans, index); i++) {
-        Slice slice = loans_slice(stretch.loans, index, i);
+    for (size_t i = 0; i < remote_adjacency_slices(stretch.lists, index); i++) {
+        Slice slice = remote_adjacency_slice(stretch.lists, index, i);
         walks += listing ? 0 : sum_marks(marks, slice);
         for (size_t k = 0; listing && k < slice.count; k++) {
             VertexIndex met = slice.items[k];
-            TRY(!marks[met] || (add_found(arena, found, row, marks[met]) &&
-                                VECTOR_PUSH(arena, &found->vertices,
-                                            graph_vertex(loans_handle(stretch.loans, met)))));
+            TRY(!marks[met] ||
+                (add_found(arena, found, row, marks[met]) &&
+                 VECTOR_PUSH(arena, &found->vertices,
+                             graph_vertex(remote_adjacency_handle(stretch.lists, met)))));
         }
     }
     return add_found(arena, found, row, walks);
@@ -97,7 +98,7 @@ static bool meet_stretch(Stretch stretch, Batch **output) {
     return true;
 }
 
-static bool take_seekers(Run *run, const Batches *wave) {
+static bool take_seekers(OperatorState *run, const Batches *wave) {
     const Meeting *meeting = run->settings;
     Seekers seekers;
     uint64_t *goals;
@@ -120,7 +121,7 @@ static bool take_seekers(Run *run, const Batches *wave) {
         vertices[i] = value_reference(seekers.all->lanes[LANE_OBJECT][seekers.rows[i]]).word;
     }
     TRY(factorised_run(
-        &(Factorised){run, meeting->route, {vertices, count}, goals, meet_stretch, &seekers}));
+        &(Factorised){run, meeting->selection, {vertices, count}, goals, meet_stretch, &seekers}));
     batch_release(seekers.all);
     return true;
 }
@@ -133,7 +134,7 @@ static bool lower_meeting(Lowering *lowering, Meeting meeting) {
                    .writes = LANE(LANE_OBJECT)};
     TRY(lower_to_owner(lowering, meeting.goal));
     TRY(lowering_add(lowering, op, &meeting, sizeof meeting));
-    lowering_assign(lowering, LANE_OBJECT, SHAPE(VERTEX));
+    lowering_assign(lowering, LANE_OBJECT, TYPE_BIT(VERTEX));
     lowering->stream.order = ORDER_NONE;
     lowering->stream.repeats = true;
     return lower_path_step(lowering);
@@ -160,7 +161,7 @@ static bool is_relabelled(const Lowering *lowering, size_t places, Lane lane) {
 }
 
 bool shortcut_cycle(Lowering *lowering, Step *step, bool *taken) {
-    if (!step_is_hop(step) || lowering_shape(lowering) != SHAPE(VERTEX) ||
+    if (!step_is_hop(step) || lowering_types(lowering) != TYPE_BIT(VERTEX) ||
         stream_is_keyed(&lowering->stream)) {
         return true;
     }
@@ -177,8 +178,9 @@ bool shortcut_cycle(Lowering *lowering, Step *step, bool *taken) {
     }
 
     *taken = true;
-    TRY(walk_route(lowering, step, walk_direction(step), &meeting.route));
-    TRY(walk_route(lowering, closing, direction_reverse(walk_direction(closing)), &meeting.back));
+    TRY(walk_selection(lowering, step, walk_direction(step), &meeting.selection));
+    TRY(walk_selection(lowering, closing, direction_reverse(walk_direction(closing)),
+                       &meeting.back));
     TRY(lower_meeting(lowering, meeting) && shortcut_lower_next(lowering, between));
     lowering_skip(lowering);
     TRY(lower_copy(lowering, meeting.goal, LANE_OBJECT) && lower_path_step(lowering));

@@ -11,7 +11,7 @@ static bool give_degree(const Row *row, Value *degree) {
 }
 
 bool shortcut_degree(Lowering *lowering, Step *step, bool *taken) {
-    Route *route;
+    EdgeSelection *selection;
     *taken = lowering->traversal == lowering->inlined && lowering->next == 1 && step_walks(step) &&
              step_is_bare(lowering_peek(lowering), "count") &&
              rewrite_fires(lowering->plan, REWRITE_DEGREES);
@@ -19,8 +19,8 @@ bool shortcut_degree(Lowering *lowering, Step *step, bool *taken) {
         return true;
     }
     lowering_skip(lowering);
-    TRY(ALLOCATE(lowering->arena, route, 1) &&
-        walk_route(lowering, step, walk_direction(step), route));
+    TRY(ALLOCATE(lowering->arena, selection, 1) &&
+        walk_selection(lowering, step, walk_direction(step), selection));
     return lower_to_owner(lowering, lowering->object) &&
-           lower_map(lowering, give_degree, route, 0, SHAPE(LONG));
+           lower_map(lowering, give_degree, selection, 0, TYPE_BIT(LONG));
 }

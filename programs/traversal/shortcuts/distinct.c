@@ -9,12 +9,12 @@ enum {
 };
 
 typedef struct Avoiding {
-    Route route;
+    EdgeSelection selection;
     LaneSet lanes;
     Operator *hop;
 } Avoiding;
 
-static bool keep_distinct(Run *run, Batch *batch, int thread) {
+static bool keep_distinct(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Avoiding *avoiding = run->settings;
     uint32_t *rows;
@@ -47,7 +47,7 @@ VECTORISED static uint64_t count_others(Slice slice, const VertexIndex *avoided,
     return slice.count - met;
 }
 
-static uint64_t count_distinct_ends(const Run *run, const Batch *batch, size_t row,
+static uint64_t count_distinct_ends(const OperatorState *run, const Batch *batch, size_t row,
                                     VertexIndex vertex) {
     const Avoiding *avoiding = run->settings;
     const Projection *projection = run->graph->projection;
@@ -67,13 +67,14 @@ static uint64_t count_distinct_ends(const Run *run, const Batch *batch, size_t r
     }
 
     uint64_t ends = 0;
-    for (size_t i = 0; i < route_slices(&avoiding->route); i++) {
-        ends += count_others(route_slice(&avoiding->route, projection, vertex, i), avoided, count);
+    for (size_t i = 0; i < edge_selection_slices(&avoiding->selection); i++) {
+        ends += count_others(edge_selection_slice(&avoiding->selection, projection, vertex, i),
+                             avoided, count);
     }
     return ends;
 }
 
-static bool multiply_by_distinct_ends(Run *run, Batch *batch, int thread) {
+static bool multiply_by_distinct_ends(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     return hop_multiply(run, batch, count_distinct_ends);
 }
@@ -98,9 +99,9 @@ static bool lower_avoiding(Lowering *lowering, const Step *step, LaneSet lanes) 
     Avoiding avoiding = {.lanes = lanes};
     lowering->step = step;
     lowering->stream.repeats = false; /* Rows that remember where they have been seldom merge. */
-    TRY(walk_route(lowering, step, walk_direction(step), &avoiding.route) &&
-        lower_hop(lowering, (Hop){avoiding.route, .most = UINT64_MAX}));
-    avoiding.hop = lowering->chain->operators.items[lowering->chain->operators.count - 1];
+    TRY(walk_selection(lowering, step, walk_direction(step), &avoiding.selection) &&
+        lower_hop(lowering, (Hop){avoiding.selection, .most = UINT64_MAX}));
+    avoiding.hop = lowering->subplan->operators.items[lowering->subplan->operators.count - 1];
     return lowering_add(lowering, (Operator){&DISTINCT, .reads = LANE(LANE_OBJECT) | lanes},
                         &avoiding, sizeof avoiding) &&
            lower_path_step(lowering);
@@ -143,7 +144,7 @@ static bool lower_simple_walk(Lowering *lowering, Step *start, size_t length) {
 }
 
 bool shortcut_distinct(Lowering *lowering, Step *step, bool *taken) {
-    if (step_is(step, "V") && lowering_shape(lowering) == SHAPE_START) {
+    if (step_is(step, "V") && lowering_types(lowering) == TYPES_START) {
         size_t length = count_walk(lowering);
         *taken = length > 0;
         return !*taken || lower_simple_walk(lowering, step, length);
@@ -156,7 +157,7 @@ bool shortcut_distinct(Lowering *lowering, Step *step, bool *taken) {
          tests++) {
         lanes |= LANE(lane);
     }
-    *taken = tests > 0 && lowering_shape(lowering) == SHAPE(VERTEX);
+    *taken = tests > 0 && lowering_types(lowering) == TYPE_BIT(VERTEX);
     lowering->next += *taken ? tests : 0;
     return !*taken || lower_avoiding(lowering, step, lanes);
 }

@@ -10,16 +10,17 @@ enum {
 
 typedef struct Round {
     const Factorised *hop;
-    Loans *loans;
-    Run *enduring; /* Its state is the marks of each thread. */
+    RemoteAdjacency *lists;
+    OperatorState *enduring; /* Its state is the marks of each thread. */
     VECTOR(EdgeRange) stretches;
     Batches outputs;
 } Round;
 
-uint64_t factorised_quota(const Run *run) {
+uint64_t factorised_quota(const OperatorState *run) {
     const Context *context = run->context;
     uint64_t share = run->graph->projection->totals[KIND_EDGE] / (uint64_t)context->ranks / 4;
-    uint64_t wanted = LARGER(share, context->grain.batch_rows * context->grain.batch_rows / 4);
+    uint64_t wanted =
+        LARGER(share, context->chunk_sizes.batch_rows * context->chunk_sizes.batch_rows / 4);
     return SMALLER(wanted, context->budget.limit / 4 / BYTES_PER_BORROWED);
 }
 
@@ -29,7 +30,9 @@ static size_t group_end(const Round *round, size_t begin, uint64_t *borrowed) {
     size_t end = begin;
     *borrowed = 0;
     do {
-        *borrowed += loans_is_remote(round->loans, end) ? loans_degree(round->loans, end) : 0;
+        *borrowed += remote_adjacency_is_remote(round->lists, end)
+                         ? remote_adjacency_degree(round->lists, end)
+                         : 0;
         end++;
     } while (hop->spared && end < hop->vertices.count && hop->anchors[end] == hop->anchors[begin]);
     return end;
@@ -39,7 +42,7 @@ static size_t group_end(const Round *round, size_t begin, uint64_t *borrowed) {
 static bool add_stretch(Round *round, size_t *row) {
     const Factorised *hop = round->hop;
     uint64_t quota = factorised_quota(hop->run);
-    uint64_t wanted = hop->run->context->grain.batch_rows * STRETCH_BATCHES;
+    uint64_t wanted = hop->run->context->chunk_sizes.batch_rows * STRETCH_BATCHES;
     EdgeRange stretch = {*row, *row};
     for (uint64_t edges = 0; stretch.end == *row && *row < hop->vertices.count && edges < wanted;) {
         uint64_t borrowed;
@@ -47,19 +50,19 @@ static bool add_stretch(Round *round, size_t *row) {
         bool spared = hop->spared && borrowed > quota;
         for (; *row < end; ++*row) {
             TRY(spared ? VECTOR_PUSH(hop->run->arena, hop->spared, (uint32_t)*row)
-                       : loans_choose(round->loans, *row));
-            edges += loans_degree(round->loans, *row) + 1;
+                       : remote_adjacency_choose(round->lists, *row));
+            edges += remote_adjacency_degree(round->lists, *row) + 1;
         }
         stretch.end = spared ? stretch.end : end;
     }
     return stretch.begin == stretch.end ||
-           VECTOR_PUSH(round->loans->arena, &round->stretches, stretch);
+           VECTOR_PUSH(round->lists->arena, &round->stretches, stretch);
 }
 
 static bool visit_stretch(void *job, size_t index, int thread) {
     const Round *round = job;
     Marks *marks = &((Marks *)round->enduring->state)[thread];
-    size_t bound = loans_bound(round->loans);
+    size_t bound = remote_adjacency_bound(round->lists);
     if (marks->words.count < bound) {
         size_t lacking = bound - marks->words.count;
         TRY(VECTOR_RESERVE(round->enduring->arena, &marks->words, lacking));
@@ -68,17 +71,17 @@ static bool visit_stretch(void *job, size_t index, int thread) {
     }
     EdgeRange rows = round->stretches.items[index];
     return round->hop->visit(
-        (Stretch){round->hop, round->loans, rows.begin, rows.end, marks, round->loans->arena},
+        (Stretch){round->hop, round->lists, rows.begin, rows.end, marks, round->lists->arena},
         &round->outputs.items[index]);
 }
 
 static bool run_round(Round *round) {
-    Run *run = round->hop->run;
+    OperatorState *run = round->hop->run;
     round->outputs.count = 0;
-    TRY(VECTOR_RESERVE(round->loans->arena, &round->outputs, round->stretches.count));
-    TRY(loans_fetch(round->loans) &&
+    TRY(VECTOR_RESERVE(round->lists->arena, &round->outputs, round->stretches.count));
+    TRY(remote_adjacency_fetch(round->lists) &&
         threads_run(run->context, round->stretches.count, visit_stretch, round));
-    loans_return(round->loans);
+    remote_adjacency_release(round->lists);
 
     Arena *scratch;
     Batches wave = {0};
@@ -93,19 +96,20 @@ static bool run_round(Round *round) {
 }
 
 bool factorised_run(const Factorised *hop) {
-    Run *run = hop->run;
+    OperatorState *run = hop->run;
     size_t threads = (size_t)run->context->threads;
     Round round = {hop};
     TRY(round.enduring = run_enduring(run));
     TRY(round.enduring->state ||
         (round.enduring->state = arena_zeroed(round.enduring->arena, threads, sizeof(Marks))));
-    TRY(round.loans = loans_open(run->arena, run->graph->projection, hop->route, hop->vertices));
+    TRY(round.lists = remote_adjacency_open(run->arena, run->graph->projection, hop->selection,
+                                            hop->vertices));
 
     size_t most = run->op->live & LANE(LANE_OBJECT) ? threads * ROUND_STRETCHES : SIZE_MAX;
     for (size_t row = 0; run_outlook(run).wanted;) {
         round.stretches.count = 0;
         while (row < hop->vertices.count && round.stretches.count < most &&
-               round.loans->volume <= factorised_quota(run)) {
+               round.lists->volume <= factorised_quota(run)) {
             TRY(add_stretch(&round, &row));
         }
         Reducer any = {REDUCE_OR, .word = round.stretches.count};
@@ -115,6 +119,6 @@ bool factorised_run(const Factorised *hop) {
         }
         TRY(run_round(&round));
     }
-    arena_close(round.loans->arena);
+    arena_close(round.lists->arena);
     return true;
 }

@@ -2,7 +2,7 @@
  * one rank, which borrows the lists of their vertices, and visitors read those in place. */
 #pragma once
 
-#include "compute/loans.h"
+#include "compute/remote_adjacency.h"
 #include "programs/traversal/operators/hop.h"
 
 /* A word for each index that a slice may hold, for one thread. They begin as zeros, and last as
@@ -16,7 +16,7 @@ typedef struct Marks {
 /* Some rows, for one thread. */
 typedef struct Stretch {
     const struct Factorised *hop;
-    const Loans *loans;
+    const RemoteAdjacency *lists;
     size_t begin;
     size_t end;
     Marks *marks;
@@ -26,8 +26,8 @@ typedef struct Stretch {
 typedef bool StretchVisitor(Stretch stretch, Batch **output);
 
 typedef struct Factorised {
-    Run *run;
-    Route route;
+    OperatorState *run;
+    EdgeSelection selection;
     Handles vertices;        /* One for each row. */
     const uint64_t *anchors; /* Likewise; they ascend. */
     StretchVisitor *visit;
@@ -42,4 +42,4 @@ typedef struct Factorised {
 MUST_CHECK bool factorised_run(const Factorised *hop);
 
 /* Local. How many edges or rows may wait on this rank at once. */
-uint64_t factorised_quota(const Run *run);
+uint64_t factorised_quota(const OperatorState *run);

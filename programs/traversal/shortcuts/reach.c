@@ -17,7 +17,7 @@
 typedef struct Reaching {
     Words tags;
     Words vertices;
-    Activation *plain; /* Once it is open, it takes all rows. */
+    SubplanState *plain; /* Once it is open, it takes all rows. */
 } Reaching;
 
 static uint32_t next_stamp(Marks *marks) {
@@ -68,8 +68,8 @@ static bool reach_stretch(Stretch stretch, Batch **output) {
         uint32_t stamp = next_stamp(stretch.marks);
         uint64_t count = 0;
         for (; index < stretch.end && anchors[index] == tag; index++) {
-            for (size_t i = 0; i < loans_slices(stretch.loans, index); i++) {
-                Slice slice = loans_slice(stretch.loans, index, i);
+            for (size_t i = 0; i < remote_adjacency_slices(stretch.lists, index); i++) {
+                Slice slice = remote_adjacency_slice(stretch.lists, index, i);
                 count += listing ? 0 : count_unstamped(stamps, stamp, slice);
                 TRY(!listing || list_unstamped(batch->arena, stamps, stamp, slice, &reached));
             }
@@ -87,18 +87,18 @@ static bool reach_stretch(Stretch stretch, Batch **output) {
     TRY(!listing || batch_new_lane(batch, LANE_OBJECT));
     for (size_t row = 0; row < reached.count; row++) {
         batch->lanes[LANE_OBJECT][row] =
-            graph_vertex(loans_handle(stretch.loans, reached.items[row]));
+            graph_vertex(remote_adjacency_handle(stretch.lists, reached.items[row]));
     }
     return true;
 }
 
-static bool open_plain(Run *run) {
+static bool open_plain(OperatorState *run) {
     Reaching *reaching = run->state;
-    return (reaching->plain = activation_open(run, run->op->children.items[0], NULL, NULL));
+    return (reaching->plain = subplan_open(run, run->op->children.items[0], NULL, NULL));
 }
 
 /* Sends waiting rows to the plain operators: those listed, or the first ones if `rows` is NULL. */
-static bool hand_over(Run *run, const uint32_t *rows, size_t count) {
+static bool hand_over(OperatorState *run, const uint32_t *rows, size_t count) {
     Reaching *reaching = run->state;
     Batch *batch;
     TRY(open_plain(run) && (batch = batch_open(run->arena, NULL, count)));
@@ -109,20 +109,20 @@ static bool hand_over(Run *run, const uint32_t *rows, size_t count) {
         batch->lanes[LANE_TAG][i] = value_of_long((int64_t)reaching->tags.items[row]);
         batch->lanes[LANE_OBJECT][i] = graph_vertex(reaching->vertices.items[row]);
     }
-    TRY(activation_push(reaching->plain, 0, supply_of_rows(run->context, batch)));
+    TRY(subplan_push(reaching->plain, 0, batch_source_of_rows(run->context, batch)));
     batch_release(batch);
     return true;
 }
 
-static bool open_reach(Run *run) {
+static bool open_reach(OperatorState *run) {
     return (run->state = arena_zeroed(run->arena, 1, sizeof(Reaching))) &&
            (!(run->op->live & ~STAMPED_LANES) || open_plain(run));
 }
 
-static bool take_to_reach(Run *run, const Batches *wave) {
+static bool take_to_reach(OperatorState *run, const Batches *wave) {
     Reaching *reaching = run->state;
     if (reaching->plain) {
-        return activation_push(reaching->plain, 0, supply_of_wave(wave));
+        return subplan_push(reaching->plain, 0, batch_source_of_wave(wave));
     }
     VECTOR_EACH(each, wave) {
         const Batch *batch = *each;
@@ -155,13 +155,13 @@ static bool sort_by_tag(Arena *arena, Reaching *reaching) {
     return true;
 }
 
-static bool finish_reach(Run *run) {
+static bool finish_reach(OperatorState *run) {
     Reaching *reaching = run->state;
     if (!reaching->plain) {
         Indexes spared = {0};
         TRY(sort_by_tag(run->arena, reaching));
         TRY(factorised_run(&(Factorised){run,
-                                         *(const Route *)run->settings,
+                                         *(const EdgeSelection *)run->settings,
                                          {reaching->vertices.items, reaching->vertices.count},
                                          reaching->tags.items,
                                          reach_stretch,
@@ -170,14 +170,14 @@ static bool finish_reach(Run *run) {
         TRY(cluster_reduce(run->context, &any, 1));
         TRY(!any.word || hand_over(run, spared.items, spared.count));
     }
-    return !reaching->plain || activation_finish(reaching->plain, 0);
+    return !reaching->plain || subplan_finish(reaching->plain, 0);
 }
 
 static LaneSet analyse_reach(Plan *plan, Operator *op) {
-    return chain_analyse(plan, op->children.items[0], op->live);
+    return subplan_analyse(plan, op->children.items[0], op->live);
 }
 
-static bool lower_reach(Lowering *lowering, Route route) {
+static bool lower_reach(Lowering *lowering, EdgeSelection selection) {
     static const OperatorKind REACH = {"hop to distinct neighbours", OPERATOR_EXPANDS,
                                        .take = take_to_reach,        .finish = finish_reach,
                                        .open = open_reach,           .analyse = analyse_reach,
@@ -185,11 +185,11 @@ static bool lower_reach(Lowering *lowering, Route route) {
     Operator op = {&REACH, .reads = STAMPED_LANES, .writes = LANE(LANE_OBJECT)};
     Lowering plain;
     TRY(lower_to_parent(lowering) && lowering_branch(lowering, &op, &plain));
-    TRY(lower_hop(&plain, (Hop){route, .most = UINT64_MAX}) &&
+    TRY(lower_hop(&plain, (Hop){selection, .most = UINT64_MAX}) &&
         lower_dedup(&plain, LANE(LANE_OBJECT)) && lower_rejoin(&plain));
     lowering->stream = plain.stream;
     lowering->stream.owned = 0;
-    return lowering_add(lowering, op, &route, sizeof route) && lower_path_step(lowering);
+    return lowering_add(lowering, op, &selection, sizeof selection) && lower_path_step(lowering);
 }
 
 /* Duplicates may as well go after each hop that leads up to the dedup(). In a loop, dedup()
@@ -200,13 +200,14 @@ bool shortcut_reach(Lowering *lowering, Step *step, bool *taken) {
         hops++;
     }
     if (!step_is_hop(step) || !step_is_bare(shortcut_ahead(lowering, hops), "dedup") ||
-        !lowering->scoped || lowering->loops || lowering_shape(lowering) != SHAPE(VERTEX) ||
+        !lowering->scoped || lowering->loops || lowering_types(lowering) != TYPE_BIT(VERTEX) ||
         stream_is_keyed(&lowering->stream) ||
         (hops > 1 && lowering->stream.order == ORDER_SINGLE)) {
         return true;
     }
-    Route route;
+    EdgeSelection selection;
     *taken = true;
     lowering->next += hops == 1;
-    return walk_route(lowering, step, walk_direction(step), &route) && lower_reach(lowering, route);
+    return walk_selection(lowering, step, walk_direction(step), &selection) &&
+           lower_reach(lowering, selection);
 }

@@ -40,10 +40,10 @@ bool step_is_bare(const Step *step, const char *name) {
 }
 
 Lane shortcut_compared_lane(const Lowering *lowering, const Step *step, const char *predicate) {
-    const Stream *stream = &lowering->stream;
+    const PhysicalProperties *stream = &lowering->stream;
     Lane goal = strcmp(predicate, "eq") == 0 ? step_goal(step) : -1;
     if (goal >= 0) {
-        return stream->shapes[goal] == SHAPE(VERTEX) && !(stream->gaps & LANE(goal)) ? goal : -1;
+        return stream->shapes[goal] == TYPE_BIT(VERTEX) && !(stream->gaps & LANE(goal)) ? goal : -1;
     }
     if (!step_is(step, "where") || step->operands.count != 1 || step->modulators.count) {
         return -1;
@@ -54,7 +54,7 @@ Lane shortcut_compared_lane(const Lowering *lowering, const Step *step, const ch
         return -1;
     }
     Lane lane = variable_label(lowering, value_text(test->argument));
-    return lane >= 0 && stream->shapes[lane] == SHAPE(VERTEX) ? lane : -1;
+    return lane >= 0 && stream->shapes[lane] == TYPE_BIT(VERTEX) ? lane : -1;
 }
 
 bool shortcut_lower_next(Lowering *lowering, size_t count) {

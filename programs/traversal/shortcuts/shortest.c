@@ -26,19 +26,19 @@ static bool is_plain_filter(const Step *step) {
 
 /* Whether it goes along one edge to a vertex, and otherwise only filters. */
 static bool is_one_hop(const Traversal *body, bool *simple) {
-    Shape shape = 0;
+    TypeSet shape = 0;
     VECTOR_EACH(each, &body->steps) {
         const Step *step = *each;
-        if (shape ? shape == SHAPE(EDGE) && step_among(step, "inV outV otherV")
+        if (shape ? shape == TYPE_BIT(EDGE) && step_among(step, "inV outV otherV")
                   : step_walks(step)) {
             shape = step_elements(step);
-        } else if (shape == SHAPE(VERTEX) && step_is_bare(step, "simplePath")) {
+        } else if (shape == TYPE_BIT(VERTEX) && step_is_bare(step, "simplePath")) {
             *simple = true;
         } else {
             TRY(is_plain_filter(step));
         }
     }
-    return shape == SHAPE(VERTEX);
+    return shape == TYPE_BIT(VERTEX);
 }
 
 /* Whether it gives one traverser for each. */
@@ -81,7 +81,7 @@ bool shortcut_shortest(Lowering *lowering, Step *step, bool *taken) {
     Traversal *test = until ? until->operands.items->traversal : NULL;
     bool simple = false;
     if (!test || step->modulators.count != 1 || lowering->loops ||
-        lowering_shape(lowering) != SHAPE(VERTEX) || lowering->stream.order == ORDER_KEYED ||
+        lowering_types(lowering) != TYPE_BIT(VERTEX) || lowering->stream.order == ORDER_KEYED ||
         !traversal_walk(test, is_forgetful, NULL) || !is_one_hop(loop_body(step), &simple) ||
         !keeps_only_first(lowering)) {
         return true;
@@ -96,6 +96,6 @@ bool shortcut_shortest(Lowering *lowering, Step *step, bool *taken) {
     Lane start;
     TRY(lower_exists(lowering, test, LANE_OBJECT, &passes) && lowering_temporary(lowering, &start));
     return lower_compute(lowering, give_start, NULL, LANE(LANE_OBJECT), passes, start,
-                         SHAPE(VERTEX)) &&
+                         TYPE_BIT(VERTEX)) &&
            lower_search(lowering, step, LANE(LANE_OBJECT) | LANE(start));
 }

@@ -21,7 +21,7 @@ bool lower_argument(Lowering *lowering, const Operand *operand, Lane *to) {
     return lower_filter(lowering, insist, lane, LANE(*to));
 }
 
-bool lower_map_with_argument(Lowering *lowering, RowMap *map, Shape shape) {
+bool lower_map_with_argument(Lowering *lowering, RowMap *map, TypeSet shape) {
     const Operand *operand = lowering->step->operands.items;
     Lane *lane = NULL;
     TRY(!operand->traversal ||

@@ -21,7 +21,7 @@ typedef struct Counter {
 
 static bool give_loops(const Row *row, Value *result) {
     const Counter *counter = row->settings;
-    const Loop *loop = row->run->activation->loop;
+    const Loop *loop = row->run->subplan_state->loop;
     for (size_t i = 0; loop && i < counter->outwards; i++) {
         loop = loop->outer;
     }
@@ -50,7 +50,7 @@ const StepKind BRANCH_STEPS[] = {
     {"repeat", "string? traversal", "times until emit",
      "sends traversers through the child again and again", STEP_KEEPS, .lower = lower_loop},
     {"loops", "string/null?", NULL,
-     "how often the traverser has gone round the innermost or the named loop", .yields = SHAPE(INT),
-     .map = give_loops, .prepare = find_loop},
+     "how often the traverser has gone round the innermost or the named loop",
+     .yields = TYPE_BIT(INT), .map = give_loops, .prepare = find_loop},
     {NULL},
 };

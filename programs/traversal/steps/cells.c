@@ -33,19 +33,19 @@ static bool lower_cells(Lowering *lowering, Step *step) {
         const Operand *operand = &step->operands.items[i];
         TRY(operand->traversal
                 ? lower_first(lowering, operand->traversal, lowering->object, &cells[i].lane)
-                : (cells[i].key = graph_need_key(lowering->graph, lowering_shape(lowering),
+                : (cells[i].key = graph_need_key(lowering->graph, lowering_types(lowering),
                                                  value_text(operand->value), false)) != NULL);
         reads |= operand->traversal ? LANE(cells[i].lane) : 0;
         has_keys |= !operand->traversal;
     }
     return (!has_keys || lower_to_owner(lowering, lowering->object)) &&
-           lower_map(lowering, give_cells, cells, reads, SHAPE(LIST));
+           lower_map(lowering, give_cells, cells, reads, TYPE_BIT(LIST));
 }
 
 static bool need_uuids(Lowering *lowering, const Step *step, const void **settings) {
     (void)step;
     (void)settings;
-    lowering->graph->wanted[KIND_EDGE].places |= (lowering_shape(lowering) & SHAPE(EDGE)) != 0;
+    lowering->graph->wanted[KIND_EDGE].places |= (lowering_types(lowering) & TYPE_BIT(EDGE)) != 0;
     return true;
 }
 
@@ -67,7 +67,7 @@ const StepKind CELL_STEPS[] = {
     {"cells", "string/traversal*", NULL,
      "a list of the values of those keys and the results of those children", STEP_HIDDEN,
      .lower = lower_cells},
-    {"uuid", "", NULL, "an element's _uuid", STEP_AT_OWNER | STEP_HIDDEN, SHAPE(LONG),
+    {"uuid", "", NULL, "an element's _uuid", STEP_AT_OWNER | STEP_HIDDEN, TYPE_BIT(LONG),
      .map = give_uuid, .prepare = need_uuids},
     {NULL},
 };

@@ -65,12 +65,12 @@ static bool lower_local_sample(Lowering *lowering, Step *step) {
     TRY(ALLOCATE(lowering->arena, selection, 1) && check_size(lowering, step, &selection->size));
     TRY(lower_unbulk(lowering) && lower_draw(lowering, &selection->draw));
     return lower_map(lowering, sample_members, selection, LANE(selection->draw),
-                     lowering_shape(lowering) | SHAPE(LIST) | SHAPE(MAP));
+                     lowering_types(lowering) | TYPE_BIT(LIST) | TYPE_BIT(MAP));
 }
 
 /* The clock starts with the first traverser, and runs on through all levels of a loop. */
-static bool take_in_time(Run *run, const Batches *wave) {
-    Run *lasting;
+static bool take_in_time(OperatorState *run, const Batches *wave) {
+    OperatorState *lasting;
     TRY(lasting = run_lasting(run));
     double *began = lasting->state;
     if (!began) {

@@ -175,7 +175,7 @@ static bool lower_switch(Lowering *lowering, Step *step) {
     }
     TRY(lowering_temporary(lowering, &cases->picked));
     TRY(lower_compute(lowering, chooses ? pick_first : pick_all, cases, reads, lowering->object,
-                      cases->picked, chooses ? SHAPE(LONG) : SHAPE(LIST)));
+                      cases->picked, chooses ? TYPE_BIT(LONG) : TYPE_BIT(LIST)));
     return lower_fork(lowering, cases->options.count, lower_option, cases, true);
 }
 

@@ -60,7 +60,8 @@ static bool lower_concat(Lowering *lowering, Step *step) {
         computed |= operand->traversal != NULL;
     }
     TRY(!computed || lower_pieces(lowering, step->operands.count + 1, lower_addend, step));
-    return lower_map(lowering, concatenate, computed ? step : NULL, 0, SHAPE(STRING) | SHAPE(NULL));
+    return lower_map(lowering, concatenate, computed ? step : NULL, 0,
+                     TYPE_BIT(STRING) | TYPE_BIT(NULL));
 }
 
 typedef struct Placeholder {
@@ -122,8 +123,8 @@ static bool lower_placeholder(Lowering *lowering, size_t index, const void *clos
                lower_detach(lowering, *value);
     }
     TRY(lower_variable(lowering, placeholder->name, value) && lower_detach(lowering, *value));
-    Shape objects = lowering_shape(lowering);
-    if (!(objects & (SHAPE_ELEMENT | SHAPE(VERTEX_PROPERTY)))) {
+    TypeSet objects = lowering_types(lowering);
+    if (!(objects & (TYPES_ELEMENT | TYPE_BIT(VERTEX_PROPERTY)))) {
         return true;
     }
     Lookup *lookup;
@@ -132,7 +133,7 @@ static bool lower_placeholder(Lowering *lowering, size_t index, const void *clos
     lookup->otherwise = *value;
     return lower_to_owner(lowering, lowering->object) &&
            lower_compute(lowering, give_property_or_variable, lookup, LANE(*value),
-                         lowering->object, *value, SHAPE_ANY);
+                         lowering->object, *value, TYPES_ANY);
 }
 
 /* A traverser that has no value for some placeholder is dropped. */
@@ -163,7 +164,7 @@ static bool lower_format(Lowering *lowering, Step *step) {
                            "format() takes at most %d placeholders", MOST_STEPS);
     }
     return lower_pieces(lowering, template->placeholders.count, lower_placeholder, template) &&
-           lower_map(lowering, fill_template, template, 0, SHAPE(STRING));
+           lower_map(lowering, fill_template, template, 0, TYPE_BIT(STRING));
 }
 
 static bool join_members(const Row *row, Value *result) {
@@ -186,7 +187,7 @@ static bool join_members(const Row *row, Value *result) {
 static bool lower_conjoin(Lowering *lowering, Step *step) {
     (void)step;
     return lower_detach(lowering, lowering->object) &&
-           lower_map(lowering, join_members, NULL, 0, SHAPE(STRING) | SHAPE(NULL));
+           lower_map(lowering, join_members, NULL, 0, TYPE_BIT(STRING) | TYPE_BIT(NULL));
 }
 
 const StepKind COMPOSE_STEPS[] = {

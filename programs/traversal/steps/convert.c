@@ -127,12 +127,12 @@ static bool give_number(const Row *row, Value *result) {
 
 static bool find_numeric_type(Lowering *lowering, const Step *step, const void **settings) {
     ValueType *wanted;
-    Shape shape = SHAPE_NUMBER;
+    TypeSet shape = TYPES_NUMBER;
     TRY(*settings = ALLOCATE(lowering->arena, wanted, 1));
     TRY(step->operands.count == 0 ||
-        (gtype_shape(step_value(step, 0), &shape) && (shape & SHAPE_NUMBER)) ||
+        (gtype_types(step_value(step, 0), &shape) && (shape & TYPES_NUMBER)) ||
         lowering_fail(lowering, "asNumber() takes the type of a number, such as GType.LONG"));
-    *wanted = shape == SHAPE_NUMBER ? VALUE_ABSENT : (ValueType)__builtin_ctz(shape);
+    *wanted = shape == TYPES_NUMBER ? VALUE_ABSENT : (ValueType)__builtin_ctz(shape);
     return true;
 }
 
@@ -186,16 +186,17 @@ static bool subtract_dates(const Row *row, Value *result) {
 
 static bool lower_date_difference(Lowering *lowering, Step *step) {
     (void)step;
-    return lower_map_with_argument(lowering, subtract_dates, SHAPE(LONG));
+    return lower_map_with_argument(lowering, subtract_dates, TYPE_BIT(LONG));
 }
 
 const StepKind CONVERT_STEPS[] = {
-    {"asBool", "", NULL, "a number or a string as a bool", .yields = SHAPE(BOOL), .map = give_bool},
+    {"asBool", "", NULL, "a number or a string as a bool", .yields = TYPE_BIT(BOOL),
+     .map = give_bool},
     {"asNumber", "GType?", NULL, "a string or a date as a number, or a number as another type",
-     .yields = SHAPE_NUMBER | SHAPE(NULL), .map = give_number, .prepare = find_numeric_type},
+     .yields = TYPES_NUMBER | TYPE_BIT(NULL), .map = give_number, .prepare = find_numeric_type},
     {"asDate", "", NULL, "ISO 8601 text, or milliseconds since 1970, as a date",
-     .yields = SHAPE(DATETIME), .map = give_date},
-    {"dateAdd", "DT integer", NULL, "a date, so many units later", .yields = SHAPE(DATETIME),
+     .yields = TYPE_BIT(DATETIME), .map = give_date},
+    {"dateAdd", "DT integer", NULL, "a date, so many units later", .yields = TYPE_BIT(DATETIME),
      .map = add_to_date, .prepare = count_seconds},
     {"dateDiff", "datetime/null/traversal", NULL, "the milliseconds from another date to this one",
      .lower = lower_date_difference},

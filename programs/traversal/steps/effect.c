@@ -164,7 +164,7 @@ static bool lower_whole_values(Lowering *lowering, const Step *step, Values name
     }
     return step->operands.count == 1
                ? lower_copy(lowering, capping->lanes[0], lowering->object)
-               : lower_map(lowering, give_effects, capping, reads, SHAPE(MAP));
+               : lower_map(lowering, give_effects, capping, reads, TYPE_BIT(MAP));
 }
 
 /* Outside any child the value stays spread, for the steps that follow to work on its parts. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "programs/traversal/operators/fork.h"
-#include "programs/traversal/operators/ledger.h"
+#include "programs/traversal/operators/side_effect_store.h"
 
 /* Lowers the step at hand, a writer, by sending a copy of the stream through `record`, which gets
  * the effect as its closure and ends with lower_record. */

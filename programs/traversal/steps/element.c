@@ -6,7 +6,7 @@
 static bool need_ids(Lowering *lowering, const Step *step, const void **settings) {
     (void)step;
     (void)settings;
-    graph_need_ids(lowering->graph, lowering_shape(lowering));
+    graph_need_ids(lowering->graph, lowering_types(lowering));
     return true;
 }
 
@@ -50,18 +50,18 @@ static bool give_value(const Row *row, Value *result) {
 
 static bool lower_values(Lowering *lowering, Step *step) {
     PropertyKeys *keys;
-    Shape objects = lowering_shape(lowering);
-    Shape shape = 0;
+    TypeSet objects = lowering_types(lowering);
+    TypeSet shape = 0;
     TRY(ALLOCATE(lowering->arena, keys, 1) && lower_to_owner(lowering, lowering->object));
     TRY(property_keys_need(lowering, step->operands.items, step->operands.count, false, keys));
     VECTOR_EACH(key, &keys->named) {
-        shape |= graph_key_shape(lowering->graph, objects, (*key)->name.text);
+        shape |= graph_key_types(lowering->graph, objects, (*key)->name.text);
     }
     bool single = step_is(step, "by") || (step->operands.count == 1 && keys->named.count == 1 &&
-                                          !(shape & SHAPE(MULTI)) && !lowering->plan->writes);
-    shape = objects & ~SHAPE_ELEMENT ? SHAPE_ANY
-            : lowering->plan->writes ? SHAPE_STORED
-                                     : shape & ~SHAPE(MULTI);
+                                          !(shape & TYPE_BIT(MULTI)) && !lowering->plan->writes);
+    shape = objects & ~TYPES_ELEMENT ? TYPES_ANY
+            : lowering->plan->writes ? TYPES_STORED
+                                     : shape & ~TYPE_BIT(MULTI);
     if (!single) {
         return lower_expand(lowering, give_values, keys, 0, shape);
     }
@@ -77,12 +77,12 @@ static bool give_properties(const Row *row, Values *results) {
 /* A step that goes between an element and its properties leaves the row at their owner. */
 static bool lower_properties(Lowering *lowering, Step *step) {
     PropertyKeys *keys;
-    Shape objects = lowering_shape(lowering);
+    TypeSet objects = lowering_types(lowering);
     TRY(ALLOCATE(lowering->arena, keys, 1) && lower_to_owner(lowering, lowering->object));
     TRY(property_keys_need(lowering, step->operands.items, step->operands.count, true, keys));
     TRY(lower_expand(lowering, give_properties, keys, 0,
-                     (objects & SHAPE(VERTEX) ? SHAPE(VERTEX_PROPERTY) : 0) |
-                         (objects & ~SHAPE(VERTEX) ? SHAPE(PROPERTY) : 0)));
+                     (objects & TYPE_BIT(VERTEX) ? TYPE_BIT(VERTEX_PROPERTY) : 0) |
+                         (objects & ~TYPE_BIT(VERTEX) ? TYPE_BIT(PROPERTY) : 0)));
     lowering->stream.owned |= LANE(lowering->object);
     return true;
 }
@@ -107,28 +107,29 @@ static bool give_element(const Row *row, Value *result) {
 
 static bool lower_element(Lowering *lowering, Step *step) {
     (void)step;
-    Shape objects = lowering_shape(lowering);
+    TypeSet objects = lowering_types(lowering);
     LaneSet owned = lowering->stream.owned & LANE(lowering->object);
-    TRY(lower_map(lowering, give_element, NULL, 0,
-                  (objects & SHAPE(VERTEX_PROPERTY) ? SHAPE(VERTEX) : 0) |
-                      (objects & SHAPE(PROPERTY) ? SHAPE(EDGE) | SHAPE(VERTEX_PROPERTY) : 0)));
+    TRY(lower_map(
+        lowering, give_element, NULL, 0,
+        (objects & TYPE_BIT(VERTEX_PROPERTY) ? TYPE_BIT(VERTEX) : 0) |
+            (objects & TYPE_BIT(PROPERTY) ? TYPE_BIT(EDGE) | TYPE_BIT(VERTEX_PROPERTY) : 0)));
     lowering->stream.owned |= owned;
     lowering->stream.repeats = true;
     return true;
 }
 
 const StepKind ELEMENT_STEPS[] = {
-    {"id", "", NULL, "an element's id", STEP_AT_OWNER, SHAPE_SCALAR, .map = property_id,
+    {"id", "", NULL, "an element's id", STEP_AT_OWNER, TYPES_SCALAR, .map = property_id,
      .prepare = need_ids},
-    {"label", "", NULL, "its label", STEP_AT_OWNER, SHAPE(STRING), .map = property_label},
+    {"label", "", NULL, "its label", STEP_AT_OWNER, TYPE_BIT(STRING), .map = property_label},
     {"values", "string/null*", NULL, "the values of its properties, or of those keys",
      STEP_AT_OWNER | STEP_SEARCHES, .lower = lower_values},
     {"by", "string", NULL, "the one value of a key", STEP_AT_OWNER | STEP_SEARCHES | STEP_HIDDEN,
      .lower = lower_values},
     {"properties", "string/null*", NULL, "its properties, or those with the keys",
      STEP_AT_OWNER | STEP_SEARCHES, .lower = lower_properties},
-    {"key", "", NULL, "a property's key", .yields = SHAPE(STRING), .map = give_property_key},
-    {"value", "", NULL, "its value", .yields = SHAPE_STORED, .map = give_property_value},
+    {"key", "", NULL, "a property's key", .yields = TYPE_BIT(STRING), .map = give_property_key},
+    {"value", "", NULL, "its value", .yields = TYPES_STORED, .map = give_property_value},
     {"element", "", NULL, "the element that has it", .lower = lower_element},
     {NULL},
 };

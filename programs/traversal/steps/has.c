@@ -20,7 +20,7 @@ static bool prepare_has(Lowering *lowering, const Step *step, const void **setti
     TRY(step->operands.count < 2 ||
         (has->predicate = predicate_of_operand(lowering->arena, &operands[1])));
     return operands->value.type != VALUE_STRING ||
-           (has->key = graph_need_key(lowering->graph, lowering_shape(lowering),
+           (has->key = graph_need_key(lowering->graph, lowering_types(lowering),
                                       value_text(operands->value), false));
 }
 
@@ -141,7 +141,7 @@ static bool compile_id_test(Arena *arena, const Predicate *predicate, IdTest **c
 
 static bool prepare_ids(Lowering *lowering, const Step *step, const void **settings) {
     IdTest *test;
-    graph_need_ids(lowering->graph, lowering_shape(lowering));
+    graph_need_ids(lowering->graph, lowering_types(lowering));
     TRY(prepare_choice(lowering, step, settings) &&
         compile_id_test(lowering->arena, *settings, &test));
     *settings = test;

@@ -68,11 +68,11 @@ static bool give_union(const Row *row, Value *result) {
 
 /* Adds the members of `whole` that `other` has, or those that it lacks. */
 static bool add_sifted(Collector *kept, Value whole, Value other, bool shared) {
-    Collector sieve = collector_of(kept->index.arena, VALUE_SET);
-    TRY(collector_add_all(&sieve, other));
+    Collector others = collector_of(kept->index.arena, VALUE_SET);
+    TRY(collector_add_all(&others, other));
     for (size_t i = 0, size = collection_size(whole); i < size; i++) {
         Value member = collection_member(whole, i);
-        TRY(collector_has(&sieve, member) != shared || collector_add(kept, member, 1));
+        TRY(collector_has(&others, member) != shared || collector_add(kept, member, 1));
     }
     return true;
 }
@@ -133,7 +133,7 @@ static bool lower_pairing(Lowering *lowering, Step *step) {
                   : step_is(step, "disjunct")   ? give_disjunction
                                                 : give_product;
     return lower_map_with_argument(lowering, map,
-                                   SHAPE(LIST) | SHAPE(SET) | (merges ? SHAPE(MAP) : 0));
+                                   TYPE_BIT(LIST) | TYPE_BIT(SET) | (merges ? TYPE_BIT(MAP) : 0));
 }
 
 static bool give_reversed(const Row *row, Value *result) {
@@ -157,9 +157,9 @@ static bool give_reversed(const Row *row, Value *result) {
 
 static bool lower_reverse(Lowering *lowering, Step *step) {
     (void)step;
-    Shape shape = lowering_shape(lowering);
+    TypeSet shape = lowering_types(lowering);
     return lower_map(lowering, give_reversed, NULL, 0,
-                     shape | (shape & ~SHAPE_SCALAR ? SHAPE(LIST) : 0));
+                     shape | (shape & ~TYPES_SCALAR ? TYPE_BIT(LIST) : 0));
 }
 
 const StepKind LIST_STEPS[] = {

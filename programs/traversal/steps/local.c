@@ -159,7 +159,7 @@ static bool lower_criterion(Lowering *lowering, size_t turn, Criteria *criteria)
         }
         TRY(lower_draw(lowering, &criteria->draw) &&
             lower_compute(lowering, draw_keys, criteria, LANE(criteria->draw), criterion.keys,
-                          criterion.keys, SHAPE(LIST)));
+                          criterion.keys, TYPE_BIT(LIST)));
     }
     return VECTOR_PUSH(lowering->arena, &criteria->list, criterion);
 }
@@ -169,7 +169,7 @@ static bool lower_local_order(Lowering *lowering, Step *step) {
     TRY(ALLOCATE_ZEROED(lowering->arena, criteria, 1) &&
         lowering_temporary(lowering, &criteria->members));
     TRY(lower_compute(lowering, list_sortable, NULL, 0, lowering->object, criteria->members,
-                      SHAPE(LIST)));
+                      TYPE_BIT(LIST)));
     LaneSet reads = LANE(criteria->members);
     for (size_t i = 0; i == 0 || step_modulator(step, "by", i); i++) {
         TRY(lower_criterion(lowering, i, criteria));
@@ -177,9 +177,9 @@ static bool lower_local_order(Lowering *lowering, Step *step) {
     VECTOR_EACH(criterion, &criteria->list) {
         reads |= LANE(criterion->keys);
     }
-    Shape shape = lowering_shape(lowering);
+    TypeSet shape = lowering_types(lowering);
     return lower_map(lowering, give_sorted, criteria, reads,
-                     shape | SHAPE(LIST) | (shape & SHAPE(TREE) ? SHAPE(MAP) : 0));
+                     shape | TYPE_BIT(LIST) | (shape & TYPE_BIT(TREE) ? TYPE_BIT(MAP) : 0));
 }
 
 static bool prepare_indexer(Lowering *lowering, const Step *step, const void **settings) {
@@ -210,12 +210,12 @@ static bool give_indexed(const Row *row, Value *result) {
     return true;
 }
 
-#define CUTS .yields = SHAPE_ANY, .map = give_window, .prepare = prepare_window
+#define CUTS .yields = TYPES_ANY, .map = give_window, .prepare = prepare_window
 
 const StepKind LOCAL_STEPS[] = {
     {"count", "Scope.local", NULL, "the number of members of a collection, a path or a map",
-     .yields = SHAPE(LONG), .map = give_count},
-    {"dedup", "Scope.local string*", NULL, "the set of them", .yields = SHAPE(SET),
+     .yields = TYPE_BIT(LONG), .map = give_count},
+    {"dedup", "Scope.local string*", NULL, "the set of them", .yields = TYPE_BIT(SET),
      .map = give_distinct},
     {"limit", "Scope.local integer", NULL, "the first so many of them", CUTS},
     {"skip", "Scope.local integer", NULL, "all but those", CUTS},
@@ -223,6 +223,6 @@ const StepKind LOCAL_STEPS[] = {
     {"tail", "Scope.local integer?", NULL, "the last so many, or the last one", CUTS},
     {"order", "Scope.local", "by*", "a collection or a map, sorted", .lower = lower_local_order},
     {"index", "", NULL, "the members of a collection, each with its position",
-     .yields = SHAPE(LIST) | SHAPE(MAP), .map = give_indexed, .prepare = prepare_indexer},
+     .yields = TYPE_BIT(LIST) | TYPE_BIT(MAP), .map = give_indexed, .prepare = prepare_indexer},
     {NULL},
 };

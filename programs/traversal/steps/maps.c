@@ -189,9 +189,10 @@ static bool lower_modulation(Lowering *lowering, const Step *step) {
     Lane values;
     Lane *results;
     TRY(ALLOCATE(lowering->arena, results, 1) && lowering_temporary(lowering, &values));
-    TRY(lower_compute(lowering, list_map_values, NULL, 0, lowering->object, values, SHAPE(LIST)));
+    TRY(lower_compute(lowering, list_map_values, NULL, 0, lowering->object, values,
+                      TYPE_BIT(LIST)));
     return lower_by_each(lowering, step, values, results) &&
-           lower_map(lowering, replace_map_values, results, LANE(*results), SHAPE(MAP));
+           lower_map(lowering, replace_map_values, results, LANE(*results), TYPE_BIT(MAP));
 }
 
 static bool read_tokens(Lowering *lowering, const Step *step, unsigned *tokens) {
@@ -233,38 +234,38 @@ static Mapping *open_mapping(Lowering *lowering, const Step *step, bool objects)
 static bool lower_value_map(Lowering *lowering, Step *step) {
     const Modulator *by = step_modulator(step, "by", 0);
     Traversal *child = by ? by->traversal : NULL;
-    Shape objects = lowering_shape(lowering);
+    TypeSet objects = lowering_types(lowering);
     Mapping *mapping;
     TRY((mapping = open_mapping(lowering, step, false)) &&
         read_tokens(lowering, step, &mapping->tokens));
     graph_need_ids(lowering->graph, mapping->tokens & TOKEN_IDS ? objects : 0);
 
     /* The lists that by(unfold()) would open need not be made. */
-    bool unfolds = objects == SHAPE(VERTEX) && child && child->steps.count == 1 &&
+    bool unfolds = objects == TYPE_BIT(VERTEX) && child && child->steps.count == 1 &&
                    step_is(child->steps.items[0], "unfold");
     mapping->several = unfolds ? SEVERAL_FIRST : SEVERAL_LISTED;
-    return lower_map(lowering, give_value_map, mapping, lanes_read(mapping), SHAPE(MAP)) &&
+    return lower_map(lowering, give_value_map, mapping, lanes_read(mapping), TYPE_BIT(MAP)) &&
            (!child || unfolds || lower_modulation(lowering, step));
 }
 
 static bool lower_property_map(Lowering *lowering, Step *step) {
     Mapping *mapping;
     TRY(mapping = open_mapping(lowering, step, true));
-    return lower_map(lowering, give_property_map, mapping, lanes_read(mapping), SHAPE(MAP)) &&
+    return lower_map(lowering, give_property_map, mapping, lanes_read(mapping), TYPE_BIT(MAP)) &&
            (!step_modulator(step, "by", 0) || lower_modulation(lowering, step));
 }
 
 static bool lower_element_map(Lowering *lowering, Step *step) {
-    Shape objects = lowering_shape(lowering);
+    TypeSet objects = lowering_types(lowering);
     Mapping *mapping;
     TRY(mapping = open_mapping(lowering, step, false));
     mapping->tokens = ALL_TOKENS;
     mapping->several = SEVERAL_LAST;
     graph_need_ids(lowering->graph, objects);
-    TRY(!(objects & SHAPE(EDGE)) ||
+    TRY(!(objects & TYPE_BIT(EDGE)) ||
         (lower_first(lowering, NULL, lowering->object, &mapping->detached) &&
          lower_detach(lowering, mapping->detached)));
-    return lower_map(lowering, give_value_map, mapping, lanes_read(mapping), SHAPE(MAP));
+    return lower_map(lowering, give_value_map, mapping, lanes_read(mapping), TYPE_BIT(MAP));
 }
 
 enum {

@@ -302,12 +302,12 @@ static bool give_start(const Row *row, Value *result) {
     *result = row_lane(row, start);
     return result->type != VALUE_ABSENT ||
            row_fail(row, "match() cannot be solved: a traverser has no \"%s\" to start from here",
-                    label_name(row->run->activation->machine->plan, start).text);
+                    label_name(row->run->subplan_state->executor->plan, start).text);
 }
 
 static bool lower_resumption(Lowering *lowering, Step *step) {
     Lane start = (Lane)step_value(step, 0).integer;
-    const Stream *stream = &lowering->stream;
+    const PhysicalProperties *stream = &lowering->stream;
     return lowering->inlined || (stream->gaps & LANE(start))
                ? lower_map(lowering, give_start, NULL, LANE(start), stream->shapes[start])
                : lower_copy(lowering, start, lowering->object);

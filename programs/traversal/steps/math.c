@@ -12,8 +12,8 @@ typedef struct Calculation {
     Lane object;
 } Calculation;
 
-static bool read_variable(const Run *run, const Batch *batch, size_t variable, const Indexes *rows,
-                          double *column) {
+static bool read_variable(const OperatorState *run, const Batch *batch, size_t variable,
+                          const Indexes *rows, double *column) {
     const Calculation *calculation = run->settings;
     for (size_t i = 0; i < rows->count; i++) {
         Value value = batch_get(batch, calculation->lanes[variable], rows->items[i]);
@@ -32,7 +32,7 @@ static bool read_variable(const Run *run, const Batch *batch, size_t variable, c
 }
 
 /* In an inlined child some rows have no object, and get no result. */
-static bool calculate_batch(Run *run, Batch *batch, int thread) {
+static bool calculate_batch(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Calculation *calculation = run->settings;
     const Formula *formula = &calculation->formula;
@@ -89,7 +89,7 @@ static bool lower_math(Lowering *lowering, Step *step) {
                        &calculation.lanes[i]));
         op.reads |= LANE(calculation.lanes[i]);
     }
-    lowering_assign(lowering, lowering->object, SHAPE(DOUBLE));
+    lowering_assign(lowering, lowering->object, TYPE_BIT(DOUBLE));
     return lowering_add_inlinable(lowering, op, &calculation, sizeof calculation);
 }
 

@@ -132,7 +132,7 @@ static bool lower_end(Lowering *lowering, const Modulator *end, Lane *lane) {
     if (!operand) {
         bool owned = lowering->stream.owned & LANE(LANE_OBJECT);
         TRY(lowering_temporary(lowering, lane) &&
-            lower_compute(lowering, check_vertex, NULL, 0, LANE_OBJECT, *lane, SHAPE(VERTEX)));
+            lower_compute(lowering, check_vertex, NULL, 0, LANE_OBJECT, *lane, TYPE_BIT(VERTEX)));
         lowering->stream.owned |= owned ? LANE(*lane) : 0;
     } else if (operand->value.type == VALUE_STRING) {
         TRY(lower_needed_variable(lowering, value_text(operand->value), lane));
@@ -175,7 +175,7 @@ static bool lower_add(Lowering *lowering, Step *step) {
 
     TRY(lower_write(lowering, (Write){write_elements, creation, at, creation->arguments.lanes,
                                       LANE(LANE_OBJECT)}));
-    lowering_assign(lowering, LANE_OBJECT, shape_of_kind(creation->kind));
+    lowering_assign(lowering, LANE_OBJECT, types_of_kind(creation->kind));
     lowering->stream.owned |= LANE(LANE_OBJECT);
     lowering->stream.repeats = false;
     return true;
@@ -190,7 +190,7 @@ static bool write_drops(Editor *editor, const void *settings, Batch **rows) {
 
 static bool lower_drop(Lowering *lowering, Step *step) {
     (void)step;
-    lowering->graph->severs |= (lowering_shape(lowering) & SHAPE(EDGE)) != 0;
+    lowering->graph->severs |= (lowering_types(lowering) & TYPE_BIT(EDGE)) != 0;
     return lower_write(lowering, (Write){write_drops, NULL, LANE_OBJECT});
 }
 

@@ -20,9 +20,10 @@ static Operands walk_labels(const Step *step) {
                       step->operands.count - first};
 }
 
-bool walk_route(Lowering *lowering, const Step *step, Direction direction, Route *route) {
+bool walk_selection(Lowering *lowering, const Step *step, Direction direction,
+                    EdgeSelection *selection) {
     Operands labels = walk_labels(step);
-    return graph_need_route(lowering->graph, direction, labels.items, labels.count, route);
+    return graph_need_selection(lowering->graph, direction, labels.items, labels.count, selection);
 }
 
 /* Whether the step after one that gives edges only counts them, or goes on to their far ends. */
@@ -39,9 +40,9 @@ static bool lower_walk(Lowering *lowering, Step *step) {
     Hop hop = {.to_edges = text_ends_with(text_of(step->kind->name), text_of("E")),
                .most = UINT64_MAX,
                .labels = walk_labels(step)};
-    TRY(walk_route(lowering, step, walk_direction(step), &hop.route));
+    TRY(walk_selection(lowering, step, walk_direction(step), &hop.selection));
 
-    if (hop.to_edges && can_skip_edges(lowering, hop.route.direction) &&
+    if (hop.to_edges && can_skip_edges(lowering, hop.selection.direction) &&
         rewrite_fires(lowering->plan, REWRITE_SKIP_EDGES)) {
         hop.to_edges = false;
         if (!step_is(lowering_peek(lowering), "count")) {
@@ -85,12 +86,13 @@ static bool lower_ends(Lowering *lowering, Step *step) {
     Direction direction = step_is(step, "otherV") ? DIRECTION_NONE : walk_direction(step);
     LaneSet owned = lowering->stream.owned & LANE(lowering->object);
     TRY(direction == DIRECTION_OUT || lower_to_owner(lowering, lowering->object));
-    TRY(direction == DIRECTION_BOTH ? lower_expand(lowering, give_both_ends, NULL, 0, SHAPE(VERTEX))
-                                    : lower_map(lowering,
-                                                direction == DIRECTION_OUT  ? give_tail
-                                                : direction == DIRECTION_IN ? give_head
-                                                                            : give_other_end,
-                                                NULL, 0, SHAPE(VERTEX)));
+    TRY(direction == DIRECTION_BOTH
+            ? lower_expand(lowering, give_both_ends, NULL, 0, TYPE_BIT(VERTEX))
+            : lower_map(lowering,
+                        direction == DIRECTION_OUT  ? give_tail
+                        : direction == DIRECTION_IN ? give_head
+                                                    : give_other_end,
+                        NULL, 0, TYPE_BIT(VERTEX)));
     lowering->stream.owned |= direction == DIRECTION_OUT ? owned : 0;
     lowering->stream.repeats = true;
     return true;

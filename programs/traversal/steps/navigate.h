@@ -6,4 +6,5 @@
 Direction walk_direction(const Step *step);
 
 /* The edges that have the step's labels, on the sides in `direction`. */
-MUST_CHECK bool walk_route(Lowering *lowering, const Step *step, Direction direction, Route *route);
+MUST_CHECK bool walk_selection(Lowering *lowering, const Step *step, Direction direction,
+                               EdgeSelection *selection);

@@ -72,8 +72,8 @@ static bool lower_view(Lowering *lowering, Lane *path) {
         read_bound(lowering, "to", &bounds->to) && lowering_temporary(lowering, path));
     TRY(bounds->from.type == VALUE_ABSENT && bounds->to.type == VALUE_ABSENT
             ? lower_copy(lowering, LANE_PATH, *path)
-            : lower_compute(lowering, give_stretch, bounds, 0, LANE_PATH, *path, SHAPE(PATH)));
-    lowering_assign(lowering, *path, SHAPE(PATH));
+            : lower_compute(lowering, give_stretch, bounds, 0, LANE_PATH, *path, TYPE_BIT(PATH)));
+    lowering_assign(lowering, *path, TYPE_BIT(PATH));
     if (!step_modulator(lowering->step, "by", 0)) {
         return true;
     }
@@ -81,10 +81,10 @@ static bool lower_view(Lowering *lowering, Lane *path) {
     Lane objects;
     Lane *modulated;
     TRY(ALLOCATE(lowering->arena, modulated, 1) && lowering_temporary(lowering, &objects));
-    TRY(lower_compute(lowering, give_objects, NULL, 0, *path, objects, SHAPE(LIST)) &&
+    TRY(lower_compute(lowering, give_objects, NULL, 0, *path, objects, TYPE_BIT(LIST)) &&
         lower_by_each(lowering, lowering->step, objects, modulated));
     return lower_compute(lowering, replace_objects, modulated, LANE(*modulated), *path, *path,
-                         SHAPE(PATH)) &&
+                         TYPE_BIT(PATH)) &&
            lower_require(lowering, *path, true);
 }
 

@@ -138,7 +138,7 @@ static bool lower_classic(Lowering *lowering, ProgramStep program, const char *p
     TRY((name.length && value_is_name(name)) ||
         lowering_fail(lowering, "`propertyName` must be the name of a property"));
     iteration.times = times.word;
-    program.survey.edges = *find_option(step, "edges");
+    program.input.edges = *find_option(step, "edges");
     TRY(program.settings =
             arena_copy(lowering->arena, (Text){(const char *)&iteration, sizeof iteration}));
     return (property = arena_copy(lowering->arena, value_text(name))) &&
@@ -150,7 +150,7 @@ static bool rank_pages(const ProgramInput *input, Answer *answer) {
     const Iteration *iteration = input->settings;
     const Projection *projection = input->engine->projection;
     PageRank program = {
-        input->route,
+        input->selection,
         iteration->damping,
         .jump = 1 / (double)LARGER(projection->totals[KIND_VERTEX], 1),
         .total = input->traversers ? input->total : 1,
@@ -169,7 +169,7 @@ static bool lower_page_rank(Lowering *lowering, Step *step) {
     double damping = step->operands.count ? number_to_real(step_value(step, 0)) : DAMPING;
     TRY((damping >= 0 && damping <= 1) ||
         lowering_fail(lowering, "the damping factor of pageRank() must be from 0 to 1"));
-    ProgramStep program = {rank_pages, .counts_traversers = !step->memo, .shape = SHAPE(DOUBLE)};
+    ProgramStep program = {rank_pages, .counts_traversers = !step->memo, .shape = TYPE_BIT(DOUBLE)};
     return lower_classic(lowering, program, "gremlin.pageRankVertexProgram.pageRank",
                          (Iteration){PAGE_RANK_UPDATES, damping});
 }
@@ -190,36 +190,38 @@ static bool spell_column(Arena *arena, Column *column) {
 
 static bool find_components(const ProgramInput *input, Answer *answer) {
     Engine *engine = input->engine;
-    const Keys *keys;
+    const SortedDictionary *keys;
     int64_t *least;
-    TRY((keys = keys_of_ids(engine, KEYS_BY_SPELLING)) &&
+    TRY((keys = sorted_dictionary_of_ids(engine, KEYS_BY_SPELLING)) &&
         (least = answer_array(engine, answer, "component", VALUE_LONG)));
-    TRY(input->route.direction == DIRECTION_BOTH ? wcc_run(engine, input->route.labels, keys, least)
-                                                 : wcc_spread(engine, input->route, keys, least));
-    return keys_restore(engine, keys, answer->columns.items[0]) &&
+    TRY(input->selection.direction == DIRECTION_BOTH
+            ? wcc_run(engine, input->selection.labels, keys, least)
+            : wcc_spread(engine, input->selection, keys, least));
+    return sorted_dictionary_restore(engine, keys, answer->columns.items[0]) &&
            spell_column(engine->arena, answer->columns.items[0]);
 }
 
 static bool lower_connected_component(Lowering *lowering, Step *step) {
     (void)step;
-    return lower_classic(lowering, (ProgramStep){find_components, .shape = SHAPE(STRING)},
+    return lower_classic(lowering, (ProgramStep){find_components, .shape = TYPE_BIT(STRING)},
                          "gremlin.connectedComponentVertexProgram.component", (Iteration){0});
 }
 
 static bool press_peers(const ProgramInput *input, Answer *answer) {
     Engine *engine = input->engine;
-    Voting voting = {input->route, input->traversers, .needs_strength = true,
+    Voting voting = {input->selection, input->traversers, .needs_strength = true,
                      .votes_for_itself = true,
                      .most_rounds = ((const Iteration *)input->settings)->times};
-    const Keys *keys;
-    TRY((keys = keys_of_ids(engine, KEYS_BY_SPELLING)) &&
+    const SortedDictionary *keys;
+    TRY((keys = sorted_dictionary_of_ids(engine, KEYS_BY_SPELLING)) &&
         (voting.labels = answer_array(engine, answer, "cluster", VALUE_LONG)));
     memcpy(voting.labels, keys->of, engine->projection->owned * sizeof *keys->of);
-    return voting_run(engine, &voting) && keys_restore(engine, keys, answer->columns.items[0]);
+    return voting_run(engine, &voting) &&
+           sorted_dictionary_restore(engine, keys, answer->columns.items[0]);
 }
 
 static bool lower_peer_pressure(Lowering *lowering, Step *step) {
-    ProgramStep program = {press_peers, .counts_traversers = !step->memo, .shape = SHAPE_SCALAR};
+    ProgramStep program = {press_peers, .counts_traversers = !step->memo, .shape = TYPES_SCALAR};
     return lower_classic(lowering, program, "gremlin.peerPressureVertexProgram.cluster",
                          (Iteration){PEER_PRESSURE_ROUNDS});
 }
@@ -278,12 +280,12 @@ static bool lower_plugin(Lowering *lowering, Step *step) {
     TRY(!plugin_map_reduce(call->program, &call->settings) ||
         lowering_fail(lowering, "`map_reduce` gives a table, so it needs algo(%s)", name));
 
-    ProgramStep program = {call_plugin, call, .shape = SHAPE_SCALAR};
+    ProgramStep program = {call_plugin, call, .shape = TYPES_SCALAR};
     for (const shoal_property *each = call->program->properties; each && each->name; each++) {
         TRY(each->transient || VECTOR_PUSH(lowering->arena, &program.properties, each->name));
     }
-    return graph_need_route(lowering->graph, plugin_direction(call->program), NULL, 0,
-                            &(Route){0}) &&
+    return graph_need_selection(lowering->graph, plugin_direction(call->program), NULL, 0,
+                                &(EdgeSelection){0}) &&
            lower_program(lowering, program);
 }
 

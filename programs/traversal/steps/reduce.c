@@ -36,7 +36,7 @@ static bool give_items(const Row *row, Values *results) {
 static bool lower_unfold(Lowering *lowering, Step *step) {
     (void)step;
     TRY(lowering->stream.order != ORDER_NONE || lower_order_begin(lowering));
-    return lower_expand(lowering, give_items, NULL, 0, SHAPE_ANY);
+    return lower_expand(lowering, give_items, NULL, 0, TYPES_ANY);
 }
 
 const StepKind REDUCE_STEPS[] = {

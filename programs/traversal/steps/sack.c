@@ -32,7 +32,8 @@ static bool lower_sack(Lowering *lowering, Step *step) {
     const Sacking *sacking;
     return (sacking = sacking_of(lowering, step)) &&
            lower_map(lowering, give_sack, sacking, LANE(LANE_SACK),
-                     lowering->stream.shapes[LANE_SACK] | (Shape)1 << sacking->sacks.initial.type);
+                     lowering->stream.shapes[LANE_SACK] | (TypeSet)1
+                                                              << sacking->sacks.initial.type);
 }
 
 static bool change_sack(const Row *row, Value *sack) {
@@ -50,25 +51,25 @@ static bool lower_change(Lowering *lowering, Step *step) {
     bool assigns = sacking->operation == OPERATION_ASSIGN;
     return assigns ? lower_copy(lowering, operand, LANE_SACK)
                    : lower_compute(lowering, change_sack, sacking, LANE(LANE_SACK), operand,
-                                   LANE_SACK, sack_shape(sacking->operation));
+                                   LANE_SACK, sack_types(sacking->operation));
 }
 
 typedef struct Norming {
-    Run *run;
-    Backlog *waiting;
+    OperatorState *run;
+    RowBuffer *waiting;
     Values totals; /* By parent. Outside any scope, the one total is this rank's until the end. */
-    Supply drained;
+    BatchSource drained;
 } Norming;
 
-static bool open_norming(Run *run) {
+static bool open_norming(OperatorState *run) {
     Norming *norming;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, norming, 1));
     norming->run = run;
-    return (norming->waiting = backlog_open(run->arena)) &&
+    return (norming->waiting = row_buffer_open(run->arena)) &&
            VECTOR_PUSH(run->arena, &norming->totals, value_of_double(0));
 }
 
-static bool weigh_sack(const Run *run, const Batch *batch, size_t row, uint64_t bulk,
+static bool weigh_sack(const OperatorState *run, const Batch *batch, size_t row, uint64_t bulk,
                        Value *weight) {
     *weight = sack_in(run->settings, batch, row);
     TRY(value_is_number(*weight) ||
@@ -80,7 +81,7 @@ static bool weigh_sack(const Run *run, const Batch *batch, size_t row, uint64_t 
                            value_of_long((int64_t)bulk), weight);
 }
 
-static bool add_weight(const Run *run, size_t parent, Value weight) {
+static bool add_weight(const OperatorState *run, size_t parent, Value weight) {
     Values *totals = &((Norming *)run->state)->totals;
     while (totals->count <= parent) {
         TRY(VECTOR_PUSH(run->arena, totals, value_of_double(0)));
@@ -93,14 +94,15 @@ static size_t parent_of(const Batch *batch, size_t row) {
     return handle_index(batch_get(batch, LANE_TAG, row).word);
 }
 
-static bool take_to_norm(Run *run, const Batches *wave) {
+static bool take_to_norm(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
             Value weight;
             TRY(weigh_sack(run, *batch, row, (*batch)->bulks[row], &weight) &&
                 add_weight(run, parent_of(*batch, row), weight));
         }
-        TRY(backlog_add(((Norming *)run->state)->waiting, *batch, run->op->live | run->op->reads));
+        TRY(row_buffer_add(((Norming *)run->state)->waiting, *batch,
+                           run->op->live | run->op->reads));
     }
     return true;
 }
@@ -108,7 +110,7 @@ static bool take_to_norm(Run *run, const Batches *wave) {
 /* Unless sacks merge, a bulk stands for so many traversers, of which each gets its own share. */
 static bool make_normed(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Norming *norming = source;
-    const Run *run = norming->run;
+    const OperatorState *run = norming->run;
     bool merged = ((const Sacks *)run->settings)->merger.type != VALUE_ABSENT;
     TRY(norming->drained.make(norming->drained.source, piece, parent, output));
     const Batch before = **output;
@@ -123,7 +125,7 @@ static bool make_normed(const void *source, size_t piece, Arena *parent, Batch *
     return true;
 }
 
-static bool share_total(const Run *run) {
+static bool share_total(const OperatorState *run) {
     Value *total = ((Norming *)run->state)->totals.items;
     Batch *mine = &(Batch){.count = 1, .bulks = (uint64_t[]){1}, LANE(LANE_OBJECT), {total}};
     Batch *all;
@@ -133,11 +135,11 @@ static bool share_total(const Run *run) {
                           all->count);
 }
 
-static bool emit_normed(Run *run) {
+static bool emit_normed(OperatorState *run) {
     Norming *norming = run->state;
     return ((run->op->reads & LANE(LANE_TAG)) || share_total(run)) &&
-           supply_of_backlog(norming->waiting, &norming->drained) &&
-           run_supply(run, (Supply){norming->drained.pieces, make_normed, norming});
+           batch_source_of_row_buffer(norming->waiting, &norming->drained) &&
+           run_emit_source(run, (BatchSource){norming->drained.pieces, make_normed, norming});
 }
 
 static bool lower_norming(Lowering *lowering, Step *step) {
@@ -147,7 +149,7 @@ static bool lower_norming(Lowering *lowering, Step *step) {
     Sacks sacks = sacks_of(lowering->plan);
     TRY(!sacks.merges_show || lower_barrier(lowering));
     TRY(!lowering->scoped || lower_to_parent(lowering));
-    lowering_assign(lowering, LANE_SACK, SHAPE(DOUBLE) | SHAPE(BIGDECIMAL));
+    lowering_assign(lowering, LANE_SACK, TYPE_BIT(DOUBLE) | TYPE_BIT(BIGDECIMAL));
     LaneSet reads = LANE(LANE_SACK) | (lowering->scoped ? LANE(LANE_TAG) : 0);
     return lowering_add(lowering, (Operator){&NORM, .reads = reads}, &sacks, sizeof sacks);
 }

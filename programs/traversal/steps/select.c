@@ -15,14 +15,14 @@ static Pop pop_of(const Step *step) {
                                                 : POP_LAST;
 }
 
-typedef struct Keys {
+typedef struct SortedDictionary {
     const Step *step;
     ValueSet distinct;
     Indexes turns; /* For each of those, the place of its last mention, which picks its by(). */
-} Keys;
+} SortedDictionary;
 
-static bool gather_keys(Arena *arena, const Step *step, Keys *keys) {
-    *keys = (Keys){step, {{arena}}};
+static bool gather_keys(Arena *arena, const Step *step, SortedDictionary *keys) {
+    *keys = (SortedDictionary){step, {{arena}}};
     uint32_t turn = 0;
     VECTOR_EACH(operand, &step->operands) {
         uint32_t ordinal;
@@ -37,7 +37,7 @@ static bool gather_keys(Arena *arena, const Step *step, Keys *keys) {
 
 /* Puts a lane through a by(), and keeps the rows that then have a value. */
 static bool lower_modulated(Lowering *lowering, const Modulator *by, Lane *lane) {
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     bool modulates = by && by->traversal;
     TRY(!modulates || lower_by(lowering, by, *lane, lane));
     TRY((!modulates && !(stream->gaps & LANE(*lane))) || lower_require(lowering, *lane, true));
@@ -46,7 +46,7 @@ static bool lower_modulated(Lowering *lowering, const Modulator *by, Lane *lane)
 }
 
 static bool lower_selection(Lowering *lowering, size_t index, const void *closure, Lane *value) {
-    const Keys *keys = closure;
+    const SortedDictionary *keys = closure;
     return lower_popped_variable(lowering, value_text(keys->distinct.values.items[index]),
                                  pop_of(keys->step), value) &&
            lower_modulated(lowering, step_by_in_turn(keys->step, keys->turns.items[index]), value);
@@ -73,7 +73,7 @@ static bool lower_select_one(Lowering *lowering, Step *step) {
 }
 
 static bool lower_select_several(Lowering *lowering, Step *step) {
-    Keys keys;
+    SortedDictionary keys;
     LaneSet echoed = 0;
     TRY(gather_keys(lowering->arena, step, &keys));
     const Values *names = &keys.distinct.values;
@@ -119,7 +119,7 @@ static bool lower_projected(Lowering *lowering, size_t index, const void *step, 
 }
 
 static bool lower_project(Lowering *lowering, Step *step) {
-    Keys keys;
+    SortedDictionary keys;
     TRY(gather_keys(lowering->arena, step, &keys));
     const Values *names = &keys.distinct.values;
     TRY(names->count == step->operands.count ||
@@ -135,7 +135,7 @@ const StepKind SELECT_STEPS[] = {
      .lower = lower_select_several},
     {"select", "Column", NULL,
      "the keys or the values of a map or an entry; the labels or the objects of a path",
-     .yields = SHAPE_ANY, .map = give_column, .prepare = find_column},
+     .yields = TYPES_ANY, .map = give_column, .prepare = find_column},
     {"project", "string+", "by*", "a map with those keys, and what the by()s make of the object",
      .lower = lower_project},
     {NULL},

@@ -28,20 +28,20 @@ static bool give_operand(const Row *row, Value *result) {
     return true;
 }
 
-static Shape shape_of_operands(const Step *step) {
-    Shape shape = 0;
+static TypeSet types_of_operands(const Step *step) {
+    TypeSet shape = 0;
     VECTOR_EACH(operand, &step->operands) {
-        shape |= (Shape)1 << operand->value.type;
+        shape |= (TypeSet)1 << operand->value.type;
     }
     return shape;
 }
 
 static bool lower_constant(Lowering *lowering, Step *step) {
-    return lower_map(lowering, give_operand, NULL, 0, shape_of_operands(step));
+    return lower_map(lowering, give_operand, NULL, 0, types_of_operands(step));
 }
 
 static bool make_injected(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Run *run = source;
+    const OperatorState *run = source;
     const Operands *operands = &run->op->step->operands;
     Batch *batch;
     TRY((*output = batch = batch_open(parent, NULL, operands->count)) && batch_set_bulks(batch, 1));
@@ -60,11 +60,11 @@ static bool make_injected(const void *source, size_t piece, Arena *parent, Batch
     return true;
 }
 
-static bool inject_at_end(Run *run) {
+static bool inject_at_end(OperatorState *run) {
     Indexes parents;
     run->state = &parents;
     return run_parents(run, run->arena, &parents) &&
-           run_supply(run, (Supply){parents.count, make_injected, run});
+           run_emit_source(run, (BatchSource){parents.count, make_injected, run});
 }
 
 /* Within a traversal, the values join those that are passing, and come before them. At the head of
@@ -72,19 +72,19 @@ static bool inject_at_end(Run *run) {
 static bool lower_inject(Lowering *lowering, Step *step) {
     static const OperatorKind INJECT = {"inject", OPERATOR_SEEDS, .take = run_emit,
                                         .finish = inject_at_end};
-    Stream *stream = &lowering->stream;
+    PhysicalProperties *stream = &lowering->stream;
     if (lowering->loops) {
         return lowering_fail(
             lowering, "inject() cannot stand inside repeat(); use union(identity(), constant(…))");
     }
-    if (lowering_shape(lowering) == SHAPE_START) {
+    if (lowering_types(lowering) == TYPES_START) {
         TRY(step->operands.count == 1
                 ? lower_constant(lowering, step)
-                : lower_expand(lowering, list_operands, NULL, 0, shape_of_operands(step)));
+                : lower_expand(lowering, list_operands, NULL, 0, types_of_operands(step)));
         return lower_path_step(lowering);
     }
     TRY(lower_order_mark(lowering, lowering->next == 1 ? 0 : step->operands.count + 1, true));
-    stream->shapes[lowering->object] |= shape_of_operands(step);
+    stream->shapes[lowering->object] |= types_of_operands(step);
     stream->owned &= ~LANE(LANE_TAG);
     stream->gaps |= ~(LANE(FIRST_FREE_LANE) - 1);
     stream->echoed = stream->mirrored = 0;

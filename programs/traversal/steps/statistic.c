@@ -98,13 +98,13 @@ static bool conclude_mean(const Step *step, Arena *arena, Value total, uint64_t 
 }
 
 static const Reduction *reduction_of(const Step *step) {
-    static const Reduction SUM = {total_merge, conclude_sum, .shape = SHAPE_NUMBER | SHAPE(NULL),
+    static const Reduction SUM = {total_merge, conclude_sum, .shape = TYPES_NUMBER | TYPE_BIT(NULL),
                                   .add = total_add};
-    static const Reduction MEAN = {total_merge, conclude_mean, .shape = SHAPE_NUMBER | SHAPE(NULL),
-                                   .add = total_add};
-    static const Reduction MIN = {combine_operands, .shape = SHAPE_SCALAR, .add = add_least};
-    static const Reduction MAX = {combine_operands, .shape = SHAPE_SCALAR, .add = add_greatest};
-    static const Reduction OTHER = {combine_operands, .shape = SHAPE_ANY, .add = add_operands};
+    static const Reduction MEAN = {total_merge, conclude_mean,
+                                   .shape = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
+    static const Reduction MIN = {combine_operands, .shape = TYPES_SCALAR, .add = add_least};
+    static const Reduction MAX = {combine_operands, .shape = TYPES_SCALAR, .add = add_greatest};
+    static const Reduction OTHER = {combine_operands, .shape = TYPES_ANY, .add = add_operands};
     switch (operation_of(step)) {
     case OPERATION_SUM:
         return step_is(step, "mean") ? &MEAN : &SUM;
@@ -168,16 +168,16 @@ static bool lower_seeded_fold(Lowering *lowering, Step *step) {
     if (!operation_commutes(operation)) {
         return (operation != OPERATION_ASSIGN || lower_window(lowering, (Window){0, 1, true})) &&
                lower_gather(lowering, VALUE_LIST) &&
-               lower_map(lowering, fold_into_seed, NULL, 0, SHAPE_ANY);
+               lower_map(lowering, fold_into_seed, NULL, 0, TYPES_ANY);
     }
     Reduction reduction = *reduction_of(step);
     reduction.conclude = conclude_fold;
     reduction.empty = step_value(step, 0);
-    reduction.shape |= (Shape)1 << reduction.empty.type;
+    reduction.shape |= (TypeSet)1 << reduction.empty.type;
     return lower_reduce(lowering, reduction);
 }
 
-#define OF_MEMBERS .yields = SHAPE_SCALAR, .map = reduce_members, .prepare = find_reduction
+#define OF_MEMBERS .yields = TYPES_SCALAR, .map = reduce_members, .prepare = find_reduction
 
 const StepKind STATISTIC_STEPS[] = {
     {"sum", "Scope.global?", NULL, "the sum of all numbers", .lower = lower_statistic},

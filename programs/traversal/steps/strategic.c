@@ -14,7 +14,7 @@ static bool lower_or_null(Lowering *lowering, Step *step) {
     return ALLOCATE(lowering->arena, first, 1) &&
            lower_first(lowering, step->operands.items->traversal, lowering->object, first) &&
            lower_map(lowering, give_or_null, first, LANE(*first),
-                     lowering->stream.shapes[*first] | SHAPE(NULL));
+                     lowering->stream.shapes[*first] | TYPE_BIT(NULL));
 }
 
 static bool has_shape(const Row *row, bool *passes) {

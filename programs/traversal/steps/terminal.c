@@ -5,12 +5,12 @@
 #include "programs/traversal/operators/sort.h"
 #include "programs/traversal/steps/families.h"
 
-static bool note_result(Run *run, const Batches *wave) {
+static bool note_result(OperatorState *run, const Batches *wave) {
     run->state = run;
     return run_emit(run, wave);
 }
 
-static bool demand_result(Run *run) {
+static bool demand_result(OperatorState *run) {
     return run->state || step_fail(run->context, run->op->step,
                                    "next() found no result; tryNext() allows for none");
 }
@@ -51,7 +51,7 @@ static bool lower_terminal(Lowering *lowering, Step *step) {
         (Window){0, step->operands.count ? (uint64_t)LARGER(step_value(step, 0).integer, 0) : 1}));
     if (step_is(step, "hasNext")) {
         return lower_reduce(lowering, COUNTING) &&
-               lower_map(lowering, is_positive, NULL, 0, SHAPE(BOOL));
+               lower_map(lowering, is_positive, NULL, 0, TYPE_BIT(BOOL));
     }
     return !step_is(step, "next") || step->operands.count ||
            lowering_add(lowering, (Operator){&DEMAND}, NULL, 0);

@@ -142,13 +142,17 @@ static bool lower_edit(Lowering *lowering, Step *step) {
     static const struct {
         const char *name;
         Edit *edit;
-        Shape shape;
+        TypeSet shape;
     } EDITS[] = {
-        {"length", give_length, SHAPE(INT)},          {"toUpper", give_upper, SHAPE(STRING)},
-        {"toLower", give_lower, SHAPE(STRING)},       {"trim", trim_both, SHAPE(STRING)},
-        {"lTrim", trim_start, SHAPE(STRING)},         {"rTrim", trim_end, SHAPE(STRING)},
-        {"substring", give_substring, SHAPE(STRING)}, {"replace", give_replaced, SHAPE(STRING)},
-        {"split", give_split, SHAPE(LIST)},
+        {"length", give_length, TYPE_BIT(INT)},
+        {"toUpper", give_upper, TYPE_BIT(STRING)},
+        {"toLower", give_lower, TYPE_BIT(STRING)},
+        {"trim", trim_both, TYPE_BIT(STRING)},
+        {"lTrim", trim_start, TYPE_BIT(STRING)},
+        {"rTrim", trim_end, TYPE_BIT(STRING)},
+        {"substring", give_substring, TYPE_BIT(STRING)},
+        {"replace", give_replaced, TYPE_BIT(STRING)},
+        {"split", give_split, TYPE_BIT(LIST)},
     };
     size_t index = 0;
     while (index + 1 < LENGTH(EDITS) && !step_is(step, EDITS[index].name)) {
@@ -159,7 +163,8 @@ static bool lower_edit(Lowering *lowering, Step *step) {
     TRY(ALLOCATE(lowering->arena, editing, 1));
     *editing = (Editing){EDITS[index].edit, step_value(step, first), step_value(step, first + 1)};
     return lower_map(lowering, step_is_local(step) ? edit_strings : edit_string, editing, 0,
-                     EDITS[index].shape | SHAPE(NULL) | (step_is_local(step) ? SHAPE(LIST) : 0));
+                     EDITS[index].shape | TYPE_BIT(NULL) |
+                         (step_is_local(step) ? TYPE_BIT(LIST) : 0));
 }
 
 static bool spell(const Row *row, Value *result) {
@@ -177,7 +182,7 @@ static bool spell_members(const Row *row, Value *result) {
 static bool lower_as_string(Lowering *lowering, Step *step) {
     return lower_detach(lowering, lowering->object) &&
            lower_map(lowering, step_is_local(step) ? spell_members : spell, NULL, 0,
-                     SHAPE(STRING) | (step_is_local(step) ? SHAPE(LIST) : 0));
+                     TYPE_BIT(STRING) | (step_is_local(step) ? TYPE_BIT(LIST) : 0));
 }
 
 const StepKind TEXT_STEPS[] = {

@@ -28,9 +28,9 @@ static bool lower_branch(Lowering *lowering) {
     Lane objects;
     Lane keys;
     return lowering_temporary(lowering, &objects) &&
-           lower_compute(lowering, give_branch, NULL, 0, LANE_PATH, objects, SHAPE(LIST)) &&
+           lower_compute(lowering, give_branch, NULL, 0, LANE_PATH, objects, TYPE_BIT(LIST)) &&
            lower_by_each(lowering, lowering->step, objects, &keys) &&
-           lower_compute(lowering, give_branch, NULL, 0, keys, lowering->object, SHAPE(LIST)) &&
+           lower_compute(lowering, give_branch, NULL, 0, keys, lowering->object, TYPE_BIT(LIST)) &&
            lower_require(lowering, lowering->object, true);
 }
 
@@ -84,7 +84,7 @@ static bool give_tree(const Row *row, Value *tree) {
 
 static bool lower_tree_of_branches(Lowering *lowering) {
     return lower_gather(lowering, VALUE_SET) &&
-           lower_map(lowering, give_tree, NULL, 0, SHAPE(TREE));
+           lower_map(lowering, give_tree, NULL, 0, TYPE_BIT(TREE));
 }
 
 static bool lower_tree(Lowering *lowering, Step *step) {
@@ -128,9 +128,9 @@ static bool give_graph(const Row *row, Value *graph) {
 
 static bool lower_subgraph(Lowering *lowering, Effect *effect) {
     return lower_replay(lowering, effect, NULL) &&
-           lower_map(lowering, give_edge_with_ends, NULL, 0, SHAPE(LIST)) &&
+           lower_map(lowering, give_edge_with_ends, NULL, 0, TYPE_BIT(LIST)) &&
            lower_gather(lowering, VALUE_SET) &&
-           lower_map(lowering, give_graph, NULL, 0, SHAPE(GRAPH));
+           lower_map(lowering, give_graph, NULL, 0, TYPE_BIT(GRAPH));
 }
 
 static bool is_edge(const Row *row, bool *passes) {

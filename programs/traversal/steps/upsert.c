@@ -138,12 +138,12 @@ static bool lower_end(Lowering *lowering, const Merge *merge, Side side, Lane ma
     TRY(ALLOCATE(lowering->arena, end, 1) && lowering_temporary(lowering, &deferring));
     *end = (End){side, maps, deferring, option != NULL};
     TRY(!option || (lower_compute(lowering, give_if_deferred, end, LANE(maps), LANE_OBJECT,
-                                  deferring, lowering_shape(lowering)) &&
+                                  deferring, lowering_types(lowering)) &&
                     lower_operand(lowering, option, deferring, &end->vertices)));
     TRY(lower_compute(lowering, give_end, end, option ? LANE(end->vertices) : 0, maps,
-                      end->vertices, SHAPE_ANY));
+                      end->vertices, TYPES_ANY));
     return lower_find_vertices(lowering, end->vertices) &&
-           lower_compute(lowering, put_end, end, LANE(end->vertices), maps, maps, SHAPE(MAP));
+           lower_compute(lowering, put_end, end, LANE(end->vertices), maps, maps, TYPE_BIT(MAP));
 }
 
 static bool may_name_ends(const Merge *merge, const Operand *operand) {
@@ -158,7 +158,7 @@ static bool may_name_ends(const Merge *merge, const Operand *operand) {
 static bool lower_maps(Lowering *lowering, const Merge *merge, const Operand *operand, Lane from,
                        Lane *maps) {
     TRY(lower_operand(lowering, operand, from, maps) &&
-        lower_compute(lowering, give_checked_map, NULL, 0, *maps, *maps, SHAPE(MAP)));
+        lower_compute(lowering, give_checked_map, NULL, 0, *maps, *maps, TYPE_BIT(MAP)));
     LaneSet temporaries = lowering->temporaries;
     for (Side side = SIDE_OUT; may_name_ends(merge, operand) && side < SIDES; side++) {
         TRY(lower_end(lowering, merge, side, *maps));
@@ -207,14 +207,14 @@ static bool give_source(const Row *row, Value *result) {
 }
 
 /* An edge lies with its source, so where every map names that, no other rank needs to look. */
-static bool lower_route(Lowering *lowering, const Step *step, Upsert *upsert, Lane *at) {
+static bool lower_selection(Lowering *lowering, const Step *step, Upsert *upsert, Lane *at) {
     Value sought = step_value(step, 0);
     upsert->routed = upsert->kind == KIND_EDGE && sought.type == VALUE_MAP &&
                      value_lookup(sought, end_key(&(End){SIDE_OUT})).type != VALUE_ABSENT;
     *at = -1;
     return !upsert->routed ||
            (lowering_temporary(lowering, at) &&
-            lower_compute(lowering, give_source, NULL, 0, upsert->sought, *at, SHAPE(VERTEX)));
+            lower_compute(lowering, give_source, NULL, 0, upsert->sought, *at, TYPE_BIT(VERTEX)));
 }
 
 static bool lower_upsert(Lowering *lowering, Step *step) {
@@ -232,13 +232,13 @@ static bool lower_upsert(Lowering *lowering, Step *step) {
     TRY(lower_filter(lowering, check_sought, upsert, LANE(upsert->sought)) &&
         lower_extra(lowering, merge) && lowering_temporary(lowering, &upsert->matched));
     Lane at;
-    TRY(lower_route(lowering, step, upsert, &at));
+    TRY(lower_selection(lowering, step, upsert, &at));
     TRY(lower_write(lowering,
                     (Write){upsert_rows, upsert, at, LANE(upsert->sought) | LANE(upsert->extra),
                             LANE(LANE_OBJECT) | LANE(upsert->matched)}));
 
-    Stream *stream = &lowering->stream;
-    Shape shape = shape_of_kind(upsert->kind);
+    PhysicalProperties *stream = &lowering->stream;
+    TypeSet shape = types_of_kind(upsert->kind);
     lowering_assign(lowering, LANE_OBJECT, shape);
     lowering_assign(lowering, upsert->matched, shape);
     stream->owned = LANE(LANE_OBJECT) | LANE(upsert->matched);

@@ -3,9 +3,9 @@
 
 #include "base/compare.h"
 #include "programs/traversal/operators/detach.h"
-#include "programs/traversal/operators/ledger.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
+#include "programs/traversal/operators/side_effect_store.h"
 #include "programs/traversal/predicate.h"
 #include "programs/traversal/steps/families.h"
 #include "programs/traversal/variable.h"
@@ -74,7 +74,7 @@ static bool lower_compared_name(Lowering *lowering, const Predicate *predicate, 
     Lane lane;
     if ((predicate_is(predicate, "within") || predicate_is(predicate, "without")) &&
         effect_is_searchable(effect) && !(by && by->traversal) &&
-        !(lowering_shape(lowering) & SHAPE_KEYED)) {
+        !(lowering_types(lowering) & TYPES_KEYED)) {
         TRY(lower_effect_contains(lowering, effect, comparison->subject, &lane));
         comparison->searched |= LANE(lane);
     } else {
@@ -123,7 +123,7 @@ static bool lower_comparison(Lowering *lowering, Step *step) {
 
     TRY(!predicate_orders(predicate) || lower_ids(lowering, comparison));
 
-    bool elements = !(lowering->stream.shapes[comparison->subject] & ~SHAPE_ELEMENT);
+    bool elements = !(lowering->stream.shapes[comparison->subject] & ~TYPES_ELEMENT);
     return lower_filter(lowering,
                         elements && predicate_is(predicate, "eq")    ? elements_agree
                         : elements && predicate_is(predicate, "neq") ? elements_differ

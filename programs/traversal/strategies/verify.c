@@ -60,7 +60,7 @@ bool verify_edge_labels(const Strategy *strategy, Traversal *traversal) {
     Step **end = traversal->steps.items + traversal->steps.count;
     VECTOR_EACH(step, &traversal->steps) {
         const Step *next = step + 1 < end ? step[1] : *step;
-        bool filtered = step_elements(*step) == SHAPE(EDGE) && step_among(next, "hasLabel") &&
+        bool filtered = step_elements(*step) == TYPE_BIT(EDGE) && step_among(next, "hasLabel") &&
                         step_value(next, 0).type == VALUE_STRING;
         if (step_walks(*step) && !filtered &&
             (*step)->operands.count == step_among(*step, "to toE")) {

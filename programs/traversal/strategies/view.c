@@ -78,7 +78,7 @@ static bool add_hop_by_edge(const View *view, Traversal *into, const Step *step)
 }
 
 /* Begins a child that only objects of that shape get through. */
-static bool open_branch(const View *view, const Step *model, Shape shape, Operand *branch) {
+static bool open_branch(const View *view, const Step *model, TypeSet shape, Operand *branch) {
     *branch = (Operand){.syntax = model->syntax};
     return ALLOCATE_ZEROED(view->arena, branch->traversal, 1) &&
            add_like(view, branch->traversal, model, "hasShape", &(Operand){value_of_long(shape)},
@@ -94,8 +94,8 @@ static bool add_visible_properties(const View *view, Traversal *into, const Step
                  tokens ? step->operands.items + 1 : step->operands.items,
                  step->operands.count - tokens));
     TRY(step_is(step, "properties") || hide_last(view, into));
-    TRY(open_branch(view, step, SHAPE(PROPERTY), &either[0]) &&
-        open_branch(view, step, SHAPE(VERTEX_PROPERTY), &either[1]) &&
+    TRY(open_branch(view, step, TYPE_BIT(PROPERTY), &either[0]) &&
+        open_branch(view, step, TYPE_BIT(VERTEX_PROPERTY), &either[1]) &&
         add_test(view, either[1].traversal, VERTEX_PROPERTIES) &&
         add_like(view, into, step, "or", either, LENGTH(either)));
     return !view->has ||
@@ -111,9 +111,9 @@ static bool add_visible_values(const View *view, Traversal *into, const Step *st
 /* by("key") reads maps too. */
 static bool add_visible_by(const View *view, Traversal *into, Step *step) {
     Operand branches[2];
-    return open_branch(view, step, SHAPE(VERTEX), &branches[0]) &&
+    return open_branch(view, step, TYPE_BIT(VERTEX), &branches[0]) &&
            add_visible_values(view, branches[0].traversal, step) &&
-           open_branch(view, step, ~SHAPE(VERTEX), &branches[1]) &&
+           open_branch(view, step, ~TYPE_BIT(VERTEX), &branches[1]) &&
            traversal_add(view->arena, branches[1].traversal, step) &&
            add_like(view, into, step, "union", branches, LENGTH(branches));
 }
@@ -157,14 +157,14 @@ static bool add_step(const View *view, Traversal *into, Step *step) {
         step_among(step, "properties values by valueMap propertyMap")) {
         return add_reading(view, into, step);
     }
-    return view->checks_hops && step_walks(step) && step_elements(step) == SHAPE(VERTEX)
+    return view->checks_hops && step_walks(step) && step_elements(step) == TYPE_BIT(VERTEX)
                ? add_hop_by_edge(view, into, step)
                : traversal_add(view->arena, into, step);
 }
 
 static bool add_tests(const View *view, Traversal *into, const Step *step) {
     bool adds = !view->has; /* A partition may write where it does not read. */
-    if (step_elements(step) == SHAPE(VERTEX) || (adds && step_is(step, "addV"))) {
+    if (step_elements(step) == TYPE_BIT(VERTEX) || (adds && step_is(step, "addV"))) {
         return add_test(view, into, VERTICES);
     }
     return !(step_elements(step) || (adds && step_is(step, "addE"))) ||
@@ -241,7 +241,7 @@ static bool mark_writes(const View *view, Traversal *traversal, const Operand pa
     VECTOR_EACH(each, &traversal->steps) {
         Step *step = *each;
         if (!step->kind->test && !(step->kind->traits & STEP_KEEPS)) {
-            vertices = step_elements(step) == SHAPE(VERTEX) || step_among(step, "addV mergeV");
+            vertices = step_elements(step) == TYPE_BIT(VERTEX) || step_among(step, "addV mergeV");
         }
         if (view->tests[VERTEX_PROPERTIES] && vertices && sets_one_key(step)) {
             TRY(VECTOR_PUSH(view->arena, &step->operands, pair[0]) &&

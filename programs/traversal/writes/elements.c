@@ -57,7 +57,7 @@ static bool check_ends(const Addition *addition, const Identity *identity) {
 }
 
 static bool draft_element(Addition *addition, Value map) {
-    const Run *run = addition->editor->run;
+    const OperatorState *run = addition->editor->run;
     Overlay *overlay = addition->overlay;
     Edits *edits = &overlay->edits[addition->kind];
     Identity identity;

@@ -2,7 +2,7 @@
  * Errors point at the run's step. Everything here is local. */
 #pragma once
 
-#include "programs/traversal/machine.h"
+#include "programs/traversal/executor.h"
 
 typedef enum Cardinality {
     CARDINALITY_DEFAULT, /* None was given: one value, which replaces the others. */
@@ -23,7 +23,7 @@ typedef struct Assignment {
 
 /* Writes for one step. It keeps what it last looked up. */
 typedef struct Editor {
-    const Run *run;
+    const OperatorState *run;
     Arena *scratch;
 
     ElementKind kind;

@@ -62,7 +62,7 @@ static bool is_asked(const void *round, uint32_t ordinal) {
 }
 
 static bool ask(const Merging *merging, Round *round, Value map, uint32_t *ordinal) {
-    const Run *run = merging->editor->run;
+    const OperatorState *run = merging->editor->run;
     TRY(value_collect(round->arena, VALUE_MAP, map.items, map.length, &round->asked));
     for (size_t i = 0; i < map.length; i += 2) {
         if (value_is_token(map.items[i], "T.id")) {
@@ -116,7 +116,7 @@ static bool describe_element(const Merging *merging, uint32_t row, Arena *arena,
 /* An edge is created with its source. Vertices are shared out, in order. */
 static bool choose_creator(const Merging *merging, Value map, size_t index, size_t count,
                            int *rank) {
-    const Run *run = merging->editor->run;
+    const OperatorState *run = merging->editor->run;
     Identity identity;
     if (merging->upsert->kind == KIND_VERTEX) {
         *rank = (int)(index * (size_t)run->context->ranks / count);

@@ -1,0 +1,128 @@
+#include "base/atomic_file.h"
+
+#include "base/cluster.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct AtomicFile {
+    Arena *arena;
+    const char *path;      /* With links followed, so that a link stays a link. */
+    const char *temporary; /* NULL for a pipe or a device. */
+    File *file;
+    uint64_t size;
+};
+
+static void discard(void *atomic_file) {
+    unlink(((AtomicFile *)atomic_file)->temporary);
+}
+
+/* Creates the hidden file beside the target, or opens a pipe or device. */
+static bool create(AtomicFile *atomic_file, const char *path) {
+    Arena *arena = atomic_file->arena;
+    Context *context = arena_context(arena);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+        return (atomic_file->file = file_open(arena, path, O_WRONLY));
+    }
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || !*path) {
+        return fail_system(context, "write", path);
+    }
+
+    char *real = exists ? realpath(path, NULL) : NULL;
+    atomic_file->path = arena_copy(arena, text_of(real ? real : path));
+    free(real);
+    TRY(atomic_file->path);
+    const char *slash = strrchr(atomic_file->path, '/');
+    int folder_length = slash ? (int)(slash + 1 - atomic_file->path) : 0;
+    TRY(atomic_file->temporary = arena_format(arena, "%.*s.shoal-%016" PRIx64 ".tmp", folder_length,
+                                              atomic_file->path, unique_token()));
+
+    mode_t mode = exists ? status.st_mode & 0777 : 0666;
+    int descriptor = open(atomic_file->temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (descriptor < 0) {
+        return fail_system(context, "write", path);
+    }
+    if (exists) {
+        fchmod(descriptor, mode); /* Undoes the umask, where the file system has modes. */
+    }
+    close(descriptor);
+    return arena_defer(arena, discard, atomic_file);
+}
+
+static bool open_everywhere(AtomicFile *atomic_file, const char *path) {
+    Arena *arena = atomic_file->arena;
+    Context *context = arena_context(arena);
+    TRY(context->rank != 0 || create(atomic_file, path));
+
+    Text name = text_of(atomic_file->temporary ? atomic_file->temporary : "");
+    TRY(cluster_broadcast(arena, 0, &name));
+    if (name.length) {
+        TRY(atomic_file->temporary = arena_copy(arena, name));
+        TRY(atomic_file->file = file_open(arena, atomic_file->temporary, O_WRONLY));
+        atomic_file->file->path = path;
+    }
+    return cluster_agree(context);
+}
+
+AtomicFile *atomic_file_open(Arena *arena, const char *path) {
+    AtomicFile *atomic_file;
+    if (!ALLOCATE_ZEROED(arena, atomic_file, 1)) {
+        return NULL;
+    }
+    atomic_file->arena = arena;
+    return open_everywhere(atomic_file, path) ? atomic_file : NULL;
+}
+
+AtomicFile *atomic_file_of_stdout(Arena *arena) {
+    AtomicFile *atomic_file;
+    if (!ALLOCATE_ZEROED(arena, atomic_file, 1) || !ALLOCATE(arena, atomic_file->file, 1)) {
+        return NULL;
+    }
+    atomic_file->arena = arena;
+    *atomic_file->file = (File){arena_context(arena), "stdout", STDOUT_FILENO};
+    return atomic_file;
+}
+
+static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
+    Context *context = arena_context(atomic_file->arena);
+    Arena *scratch;
+    Text *all;
+    TRY(scratch = arena_child(atomic_file->arena));
+    bool written = cluster_gather(scratch, bytes, &all);
+    for (int rank = 0; written && context->rank == 0 && rank < context->ranks; rank++) {
+        written = file_write(atomic_file->file, all[rank]);
+    }
+    arena_close(scratch); /* An atomic file may outlast many statements that fail. */
+    return written;
+}
+
+bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
+    if (!atomic_file->temporary) {
+        return append_through_rank_0(atomic_file, bytes);
+    }
+    uint64_t before;
+    uint64_t total;
+    TRY(cluster_prefix(arena_context(atomic_file->arena), bytes.length, &before, &total));
+    TRY(file_write_at(atomic_file->file, atomic_file->size + before, bytes));
+    atomic_file->size += total;
+    return true;
+}
+
+bool atomic_file_publish(AtomicFile *atomic_file) {
+    Context *context = arena_context(atomic_file->arena);
+    if (atomic_file->temporary) {
+        TRY(file_sync(atomic_file->file) && cluster_agree_to_finish(context));
+        if (context->rank == 0 && rename(atomic_file->temporary, atomic_file->path) != 0) {
+            return fail_system(context, "write", atomic_file->path);
+        }
+    }
+    return cluster_agree(context);
+}

@@ -1,0 +1,20 @@
+/* A user's output file that all ranks write, and that appears whole or not at all: until
+ * atomic_file_publish it has a hidden name, and closing its arena removes it. A path that names a
+ * pipe or a device is written in place, by rank 0. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct AtomicFile AtomicFile;
+
+/* Collective. Fails now, before any work is done, if the file cannot be written. */
+MUST_CHECK AtomicFile *atomic_file_open(Arena *arena, const char *path);
+
+/* Local. Stdout, which is written in place like a pipe. */
+MUST_CHECK AtomicFile *atomic_file_of_stdout(Arena *arena);
+
+/* Collective. Appends the bytes of all ranks, in the order of the ranks. */
+MUST_CHECK bool atomic_file_append(AtomicFile *atomic_file, Text bytes);
+
+/* Collective. */
+MUST_CHECK bool atomic_file_publish(AtomicFile *atomic_file);

@@ -1,0 +1,96 @@
+#include "base/cancellation.h"
+
+#include "base/progress.h"
+
+#include <math.h>
+#include <signal.h>
+#include <time.h>
+
+enum {
+    TICK_MILLISECONDS = 200,
+    PAUSE_MILLISECONDS = 5,
+};
+
+/* The one mutable global: a handler is given nothing else to write to. */
+static atomic_int caught_signal;
+
+static void catch_signal(int number) {
+    if (caught_signal != SIGTERM) {
+        caught_signal = number == SIGUSR1 ? SIGINT : number;
+    }
+}
+
+void cancellation_catch_signals(void) {
+    /* Without SA_RESTART, so that opening a pipe that nobody else opens can be given up. */
+    struct sigaction action = {.sa_handler = catch_signal};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGUSR1, &action, NULL); /* A SIGINT that mpirun passes on without ending the job. */
+}
+
+static double tick_seconds(const Context *context) {
+    return (double)SMALLER(TICK_MILLISECONDS, context->chunk_sizes.progress_milliseconds) / 1000;
+}
+
+void cancellation_begin(Context *context) {
+    Cancellation *cancellation = &context->cancellation;
+    if (cancellation->outlives_interrupt) {
+        atomic_compare_exchange_strong(&caught_signal, &(int){SIGINT}, 0);
+    }
+    double now = clock_seconds();
+    cancellation->deadline = cancellation->timeout > 0 ? now + cancellation->timeout : INFINITY;
+    cancellation->next_tick = now + tick_seconds(context);
+    cancellation->armed = true;
+    progress_restart(context);
+}
+
+void cancellation_end(Context *context) {
+    context->cancellation.armed = false;
+    progress_hide(context);
+}
+
+static bool fail_signalled(Context *context, int number) {
+    return fail(context, ERROR_STOPPED, "stopped by %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+}
+
+static void tick(Context *context, double now) {
+    Cancellation *cancellation = &context->cancellation;
+    if (pthread_mutex_trylock(&cancellation->lock) == 0) {
+        cancellation->next_tick = now + tick_seconds(context);
+        progress_show(context);
+        if (cancellation->hook) {
+            cancellation->hook(cancellation->hook_data);
+        }
+        pthread_mutex_unlock(&cancellation->lock);
+    }
+}
+
+bool cancellation_poll(Context *context) {
+    const Cancellation *cancellation = &context->cancellation;
+    if (cancellation->armed && !context->failed) {
+        int number = caught_signal;
+        double now = clock_seconds();
+        if (number) {
+            return fail_signalled(context, number);
+        }
+        if (now >= cancellation->deadline) {
+            return fail(context, ERROR_STOPPED, "stopped by --timeout after %g s",
+                        cancellation->timeout);
+        }
+        if (now >= cancellation->next_tick) {
+            tick(context, now);
+        }
+    }
+    return !context->failed;
+}
+
+bool cancellation_process_goes_on(Context *context) {
+    int number = caught_signal;
+    return !number || (number == SIGINT && context->cancellation.outlives_interrupt) ||
+           fail_signalled(context, number);
+}
+
+bool cancellation_pause(Context *context) {
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_MILLISECONDS * 1000000L}, NULL);
+    return cancellation_poll(context);
+}

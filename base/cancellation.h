@@ -1,0 +1,40 @@
+/* Ending work early: on SIGINT or SIGTERM, at its deadline, or when another process asks.
+ *
+ * Being stopped is an error like any other, of kind ERROR_STOPPED, so it reaches the other ranks in
+ * the next agreement. Every agreement polls, and so does threads_run before each task; only a loop
+ * that runs long without either has to poll for itself. Everything here is local. */
+#pragma once
+
+#include "base/context.h"
+#include "base/value.h"
+
+enum {
+    POLL_ROWS = 64,
+    POLL_LENGTH = 4096, /* In items or bytes. */
+};
+
+/* From now on the two signals only raise a flag, for cancellation_poll to see. */
+void cancellation_catch_signals(void);
+
+/* Begins a statement: it can be stopped, and its time runs. */
+void cancellation_begin(Context *context);
+
+/* What is left of the statement cannot be stopped. See also cluster_agree_to_finish. */
+void cancellation_end(Context *context);
+
+/* From any thread. Fails if the statement is to stop, and is false if the rank has failed in any
+ * way. A few times a second it also shows progress and calls the watch's hook. */
+MUST_CHECK bool cancellation_poll(Context *context);
+
+/* For a loop over a batch, whose rows may each take milliseconds, as to sort a list. It polls at
+ * every few rows, and at every long value. */
+MUST_CHECK static inline bool cancellation_poll_row(Context *context, size_t row, Value value) {
+    bool is_long = value.length >= POLL_LENGTH && (value_has_items(value) || value_has_text(value));
+    return (!is_long && (row + 1) % POLL_ROWS) || cancellation_poll(context);
+}
+
+/* Fails if a signal has asked for the end of the process, and not just of a statement. */
+MUST_CHECK bool cancellation_process_goes_on(Context *context);
+
+/* Sleeps a moment, and polls. For waiting on another process. */
+MUST_CHECK bool cancellation_pause(Context *context);

@@ -1,0 +1,74 @@
+/* The checkpoints of one command: which statement each belongs to, when the next is due, and their
+ * files. Programs see only checkpoint.h.
+ *
+ *     checkpoints/KEY.header           the last checkpoint of the statement whose hash is KEY
+ *     checkpoints/KEY.TOKEN.R.state    what rank R saved in it
+ *     checkpoints/KEY.lock             held by the job that may write those
+ *
+ * A checkpoint exists once its header has been renamed into place. */
+#pragma once
+
+#include "compute/checkpoint.pb-c.h"
+#include "store/database.h"
+
+typedef Saved__Header CheckpointHeader;
+
+typedef struct CheckpointOptions {
+    double interval; /* Seconds between checkpoints; 0 for none. */
+    bool resumes;
+    uint64_t parameters; /* A hash of what else the meaning of a statement depends on. */
+} CheckpointOptions;
+
+typedef struct Found {
+    const char *path;
+    CheckpointHeader *header;
+    bool is_taken;
+} Found;
+
+typedef struct CheckpointFiles {
+    Arena *arena;
+    CheckpointOptions options;
+    const char *folder;
+    VECTOR(Found) found; /* With `resumes`, what earlier commands left. */
+    bool has_resumed;    /* Or has told the user that it cannot. */
+    VECTOR(Saved__Earlier *) earlier;
+
+    /* Of the current statement. */
+    Arena *statement;
+    char *text;
+    uint64_t script;
+    const char *stem; /* Of its files' paths. */
+    uint32_t loops;   /* That have begun. */
+    bool has_tried_lock;
+    bool is_claimed;
+    const CheckpointHeader *awaited; /* Its checkpoint, until the loop that saved it begins. */
+} CheckpointFiles;
+
+/* Collective. If the options ask for anything, sets context->checkpoint files. */
+MUST_CHECK bool checkpoint_files_open(Arena *arena, const Database *database,
+                                      CheckpointOptions options);
+
+/* Local, on all ranks. `*is_done` if the command that is being resumed ran this statement and it
+ * changed the database, so that it must not run again. This and the next two accept NULL. */
+MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text,
+                                                 bool *is_done);
+
+/* Local, on all ranks. The statement runs again, and so its loops get the same numbers. */
+void checkpoint_files_restart_statement(CheckpointFiles *checkpoints);
+
+/* Local, on all ranks, after they have agreed on the outcome. Removes the statement's checkpoint,
+ * unless what ended it (a stop, a limit, a file) might not end it again. */
+void checkpoint_files_end_statement(CheckpointFiles *checkpoints);
+
+/* Collective. Numbers a program's loop. The first takes the statement's lock, if no other job has
+ * it, and looks for its checkpoint. */
+MUST_CHECK bool checkpoint_files_begin_loop(CheckpointFiles *checkpoints, uint32_t *loop);
+
+/* Local. The file of one rank. */
+MUST_CHECK char *checkpoint_files_state_path(Arena *arena, Text stem, uint64_t token, int rank);
+
+/* For rank 0, once all ranks' files are durable. Makes this the statement's checkpoint. */
+MUST_CHECK bool checkpoint_files_publish(const CheckpointFiles *checkpoints, Arena *arena,
+                                         CheckpointHeader *header);
+
+#define HEADER_ENDING ".header"

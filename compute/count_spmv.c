@@ -1,0 +1,252 @@
+#include "compute/count_spmv.h"
+
+#include "base/threads.h"
+
+enum {
+    RUN_EDGES = 1 << 10, /* Whose running sums stay in the nearest cache. */
+    TASKS_PER_THREAD = 32,
+    EDGES_PER_BATCH_ROW = 8,
+    STREAM_AHEAD = 512,
+    COUNTS_AHEAD = 128,
+    ROWS_AHEAD = 16,
+    LISTED = 256,
+};
+
+typedef struct Walking {
+    const Adjacency *rows;
+    VertexIndex owned;
+    uint64_t *counts;
+    void *narrow; /* By local vertex. */
+    size_t width;
+    size_t tasks;
+    uint64_t kept; /* A mask: whether sums are added to the counts. */
+} Walking;
+
+static bool narrow_counts(void *job, Visit visit) {
+    const Walking walking = *(const Walking *)job;
+    for (size_t i = visit.begin; walking.width == sizeof(uint8_t) && i < visit.end; i++) {
+        ((uint8_t *)walking.narrow)[i] = (uint8_t)walking.counts[i];
+    }
+    for (size_t i = visit.begin; walking.width == sizeof(uint32_t) && i < visit.end; i++) {
+        ((uint32_t *)walking.narrow)[i] = (uint32_t)walking.counts[i];
+    }
+    return true;
+}
+
+ALWAYS_INLINE uint64_t count_of(const void *narrow, VertexIndex vertex, size_t width) {
+    return width == sizeof(uint8_t) ? ((const uint8_t *)narrow)[vertex]
+                                    : ((const uint32_t *)narrow)[vertex];
+}
+
+/* Goes on from sums[0], and sets sums[i] to the sum after `i` edges. `readable` neighbours follow,
+ * these among them. */
+ALWAYS_INLINE void run_sum(const void *narrow, const VertexIndex *neighbours, size_t count,
+                           size_t readable, uint64_t *restrict sums, size_t width) {
+    enum {
+        LINE = 16
+    };
+    uint64_t sum = sums[0];
+    size_t i = 0;
+    for (; i + LINE <= count && i + LINE + COUNTS_AHEAD <= readable; i += LINE) {
+        __builtin_prefetch(neighbours + i + STREAM_AHEAD);
+#pragma GCC unroll 16
+        for (size_t k = 0; k < LINE; k++) {
+            if (width > sizeof(uint8_t)) {
+                __builtin_prefetch((const char *)narrow + neighbours[i + k + COUNTS_AHEAD] * width,
+                                   0, 2);
+            }
+            sums[i + k + 1] = sum += count_of(narrow, neighbours[i + k], width);
+        }
+    }
+    for (; i < count; i++) {
+        sums[i + 1] = sum += count_of(narrow, neighbours[i], width);
+    }
+}
+
+ALWAYS_INLINE void sum_rows(Walking walking, size_t task, size_t width) {
+    const EdgeIndex *starts = walking.rows->starts;
+    VertexIndex vertex = adjacency_cut(walking.rows, walking.owned, task, walking.tasks);
+    VertexIndex end = adjacency_cut(walking.rows, walking.owned, task + 1, walking.tasks);
+    uint64_t sums[RUN_EDGES + 1];
+    uint64_t before = 0;
+    sums[0] = 0;
+    for (EdgeIndex first = starts[vertex]; vertex < end; first += RUN_EDGES) {
+        size_t count = SMALLER(starts[end] - first, RUN_EDGES);
+        run_sum(walking.narrow, walking.rows->neighbours + first, count,
+                starts[walking.owned] - first, sums, width);
+        for (; vertex < end && starts[vertex + 1] <= first + count; vertex++) {
+            uint64_t after = sums[starts[vertex + 1] - first];
+            walking.counts[vertex] = (walking.counts[vertex] & walking.kept) + after - before;
+            before = after;
+        }
+        sums[0] = sums[count];
+    }
+}
+
+static bool pull_counts(void *job, size_t task, int thread) {
+    (void)thread;
+    const Walking *walking = job;
+    if (walking->width == sizeof(uint8_t)) {
+        sum_rows(*walking, task, sizeof(uint8_t));
+    } else {
+        sum_rows(*walking, task, sizeof(uint32_t));
+    }
+    return true;
+}
+
+bool count_spmv_can_extend(const Projection *projection, const EdgeSelection *selection,
+                           uint64_t most) {
+    return !selection->labels && most <= UINT32_MAX &&
+           edge_selection_can_reverse(selection, projection);
+}
+
+bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t most,
+                       uint64_t *counts) {
+    const Projection *projection = engine->projection;
+    Context *context = engine->context;
+    Walking walking = {.owned = projection->owned,
+                       .counts = counts,
+                       .width = most <= UINT8_MAX ? sizeof(uint8_t) : sizeof(uint32_t)};
+    size_t locals = mirrors_locals(&projection->mirrors);
+    TRY(walking.narrow = arena_allocate(engine->arena, locals, walking.width));
+    TRY(engine_visit(engine, walking.owned, narrow_counts, &walking, NULL, 0));
+    TRY(engine_update_mirrors(engine, walking.narrow, walking.width));
+
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        if (direction_has(direction_reverse(selection->direction), side)) {
+            walking.rows = &edge_selection_sides(selection, projection)[side];
+            uint64_t work = walking.rows->starts[walking.owned] + walking.owned;
+            walking.tasks =
+                SMALLER(work / (context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW) + 1,
+                        (size_t)context->threads * TASKS_PER_THREAD);
+            TRY(threads_run(context, walking.tasks, pull_counts, &walking));
+            walking.kept = UINT64_MAX;
+        }
+    }
+    arena_release(walking.narrow);
+    context->meter.supersteps++;
+    return true;
+}
+
+typedef struct Reaching {
+    const Projection *projection;
+    EdgeSelection reverse;
+    uint64_t *counts;
+    uint64_t *senders; /* A bit for each local vertex. */
+} Reaching;
+
+static bool mark_senders(void *job, Visit visit) {
+    const Reaching reaching = *(const Reaching *)job;
+    for (size_t word = visit.begin; word < visit.end; word++) {
+        uint64_t bits = 0;
+        for (size_t i = SMALLER(reaching.projection->owned, word * 64 + 64); i-- > word * 64;) {
+            bits = bits << 1 | (reaching.counts[i] > 0);
+        }
+        reaching.senders[word] = bits;
+    }
+    return true;
+}
+
+ALWAYS_INLINE bool is_reached(const Reaching *reaching, VertexIndex vertex) {
+    for (size_t i = edge_selection_slices(&reaching->reverse); i-- > 0;) {
+        Slice slice = edge_selection_slice(&reaching->reverse, reaching->projection, vertex, i);
+        for (size_t k = 0; k < slice.count; k++) {
+            if (bitmap_has(reaching->senders, slice.items[k])) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static bool seek_senders(void *job, Visit visit) {
+    const Reaching reaching = *(const Reaching *)job;
+    const Adjacency first = edge_selection_sides(
+        &reaching.reverse, reaching.projection)[direction_has(reaching.reverse.direction, SIDE_IN)];
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        __builtin_prefetch(first.neighbours +
+                           first.starts[SMALLER(vertex + ROWS_AHEAD, visit.end)]);
+        reaching.counts[vertex] = is_reached(&reaching, (VertexIndex)vertex);
+    }
+    return true;
+}
+
+bool count_spmv_reach(Engine *engine, const EdgeSelection *selection, uint64_t *counts) {
+    const Projection *projection = engine->projection;
+    Reaching reaching = {projection, *selection, counts};
+    reaching.reverse.direction = direction_reverse(selection->direction);
+    TRY(ALLOCATE_ZEROED(engine->arena, reaching.senders,
+                        bitmap_words(mirrors_locals(&projection->mirrors))));
+    TRY(engine_visit_rows(engine, bitmap_words(projection->owned), mark_senders, &reaching, NULL,
+                          0));
+    TRY(engine_update_mirror_bits(engine, reaching.senders) &&
+        engine_visit(engine, projection->owned, seek_senders, &reaching, NULL, 0));
+    arena_release(reaching.senders);
+    engine->context->meter.supersteps++;
+    return true;
+}
+
+typedef struct Idling {
+    const Projection *projection;
+    EdgeSelection selection;
+    const uint64_t *counts;
+    uint64_t *missing; /* By local vertex. */
+} Idling;
+
+static void add_missing(uint64_t *missing, const VertexIndex *ends, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        __atomic_fetch_add(&missing[ends[i]], 1, __ATOMIC_RELAXED);
+    }
+}
+
+/* Adds to the `count` ends that wait, and returns how many then do. */
+ALWAYS_INLINE size_t list_ends(uint64_t *missing, VertexIndex *ends, size_t count, Slice slice) {
+    for (size_t i = 0; i < slice.count; i++) {
+        __builtin_prefetch(&missing[slice.items[i]], 1);
+        ends[count++] = slice.items[i];
+        if (count == LISTED) {
+            add_missing(missing, ends, count);
+            count = 0;
+        }
+    }
+    return count;
+}
+
+/* Vertices and then ends are listed first. Which are idle is too random to branch on, and an atomic
+ * addition waits for its cache miss. */
+static bool follow_idle_edges(void *job, Visit visit) {
+    const Idling idling = *(const Idling *)job;
+    const EdgeIndex *starts = edge_selection_starts(&idling.selection, idling.projection);
+    VertexIndex idle[LISTED] = {0};
+    VertexIndex ends[LISTED];
+    size_t count = 0;
+    for (size_t vertex = visit.begin; vertex < visit.end;) {
+        size_t idlers = 0;
+        for (size_t end = SMALLER(visit.end, vertex + LISTED); vertex < end; vertex++) {
+            idle[idlers] = (VertexIndex)vertex;
+            idlers +=
+                (idling.counts[vertex] == 0) & (!starts || starts[vertex + 1] > starts[vertex]);
+        }
+        for (size_t slice = 0; slice < edge_selection_slices(&idling.selection); slice++) {
+            for (size_t i = 0; i < idlers; i++) {
+                count = list_ends(
+                    idling.missing, ends, count,
+                    edge_selection_slice(&idling.selection, idling.projection, idle[i], slice));
+            }
+        }
+    }
+    add_missing(idling.missing, ends, count);
+    return true;
+}
+
+const uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
+                                   const uint64_t *counts) {
+    const Projection *projection = engine->projection;
+    Idling idling = {projection, *selection, counts};
+    engine->context->meter.supersteps++;
+    return ALLOCATE_ZEROED(engine->arena, idling.missing, mirrors_locals(&projection->mirrors)) &&
+                   engine_visit(engine, projection->owned, follow_idle_edges, &idling, NULL, 0) &&
+                   engine_add_mirrors(engine, idling.missing)
+               ? idling.missing
+               : NULL;
+}

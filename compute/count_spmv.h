@@ -1,0 +1,29 @@
+/* A dense superstep in which the messages are counts, such as the bulks of traversers.
+ *
+ * It does what a flow with COMBINE_SUM does, and is faster in two ways that only whole numbers
+ * allow. Counts are narrowed to the bytes that the largest needs, so that more of them stay in the
+ * caches. And one running sum passes over the edges of many rows without a branch at their ends; a
+ * row's sum is then a difference. */
+#pragma once
+
+#include "compute/edge_selection.h"
+#include "compute/engine.h"
+
+/* Local. Whether count_spmv_extend can do it, where no count on any rank is more than `most`. */
+bool count_spmv_can_extend(const Projection *projection, const EdgeSelection *selection,
+                           uint64_t most);
+
+/* Collective, and one superstep. Replaces the count of each owned vertex by the sum of those that
+ * reach it along the edge selection. Sums wrap. */
+MUST_CHECK bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t most,
+                                  uint64_t *counts);
+
+/* Collective, and one superstep. The same where only a count of 0 differs from the others: sums are
+ * cut to 1, so a vertex looks no further than the first edge by which something reaches it. It
+ * needs edge_selection_can_reverse. */
+MUST_CHECK bool count_spmv_reach(Engine *engine, const EdgeSelection *selection, uint64_t *counts);
+
+/* Collective. For each owned vertex, the edges of the edge selection that lead to it from a vertex
+ * whose count is 0. It costs what those edges cost, and a scan of the counts. */
+MUST_CHECK const uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
+                                              const uint64_t *counts);

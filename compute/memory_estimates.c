@@ -1,0 +1,148 @@
+#include "compute/memory_estimates.h"
+
+#include "compute/flow.h"
+#include "compute/joined.h"
+#include "compute/orientation.h"
+
+enum {
+    TILED_EDGE = 3,         /* Bytes, on average. */
+    FETCHED_BATCHES = 512,  /* Of neighbours, in a round of a scan... */
+    FETCHED_NEIGHBOUR = 21, /* ...and the bytes of each, sent and received. */
+    RUN_BATCHES = 32,       /* That a thread of a sorter unpacks at once. */
+    SORTED_ROW = 16,        /* Bytes beside its cells. */
+    PACKED_CELL = 5,
+};
+
+static const ChunkSizes *chunk_sizes_of(const MemoryEstimate *estimate) {
+    return &arena_context(estimate->sizes.outline->arena)->chunk_sizes;
+}
+
+static uint64_t edges_on(const MemoryEstimate *estimate, Direction direction) {
+    return direction_has(direction, SIDE_OUT) * estimate->sizes.edges[SIDE_OUT] +
+           direction_has(direction, SIDE_IN) * estimate->sizes.edges[SIDE_IN];
+}
+
+bool estimate_properties(MemoryEstimate *estimate, ElementKind kind, const PropertyNames *names) {
+    Projection *outline = estimate->sizes.outline;
+    Wanted wanted = {0};
+    VECTOR_EACH(name, names) {
+        TRY(projection_require_key(outline, kind, name->label, name->key) &&
+            wanted_add_key(outline->arena, &wanted, name->key));
+    }
+    return names->count == 0 || estimate_load(estimate, kind, &wanted);
+}
+
+bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names, Direction direction) {
+    estimate_require(estimate, direction);
+    if (names->count) {
+        estimate_require(estimate, DIRECTION_OUT);
+        estimate_array(estimate, estimate->sizes.edges[SIDE_OUT], sizeof(double));
+        TRY(estimate_properties(estimate, KIND_EDGE, names));
+        if (direction_has(direction, SIDE_IN)) {
+            estimate_transpose(estimate, sizeof(double));
+        }
+    }
+    return true;
+}
+
+void estimate_flow(MemoryEstimate *estimate, bool posts) {
+    estimate_array(estimate, estimate->locals, sizeof(Message));
+    estimate_array(estimate, estimate->locals, sizeof(Message));
+    estimate_array(estimate, estimate->sizes.shared, sizeof(Message));
+    estimate_pieces(estimate, posts * estimate->sizes.owned * 3 * sizeof(VertexIndex));
+}
+
+void estimate_tiles(MemoryEstimate *estimate, Direction direction) {
+    uint64_t edges = edges_on(estimate, direction);
+    if (edges >= chunk_sizes_of(estimate)->tile_edges) {
+        estimate_pieces(estimate, edges * TILED_EDGE);
+        estimate_release(estimate, estimate_pieces(estimate, edges));
+    }
+}
+
+void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction) {
+    estimate_tiles(estimate, direction);
+    estimate_flow(estimate, true);
+    estimate_words(estimate);
+    estimate_pieces(estimate, estimate->sizes.owned * 4 * sizeof(VertexIndex));
+}
+
+void estimate_joined(MemoryEstimate *estimate, Direction direction, bool weighted) {
+    const Snapshot *snapshot = estimate->sizes.outline->snapshot;
+    if (joined_pays(direction, snapshot_count(snapshot, KIND_VERTEX),
+                    snapshot_count(snapshot, KIND_EDGE))) {
+        uint64_t edges = edges_on(estimate, direction);
+        estimate_words(estimate);
+        estimate_array(estimate, edges, sizeof(VertexIndex));
+        estimate_release(estimate, estimate_array(estimate, edges, weighted * sizeof(double)));
+    }
+}
+
+/* view_build_simple, from so many edges. It gives the number that remain. */
+static uint64_t simplify(MemoryEstimate *estimate, uint64_t edges, bool has_links) {
+    uint64_t kept = (uint64_t)((double)edges * estimate->sizes.simplicity);
+    estimate_require(estimate, DIRECTION_BOTH);
+    estimate_words(estimate);
+    uint64_t stretches = estimate_pieces(estimate, edges * (sizeof(VertexIndex) + 1));
+    estimate_array(estimate, kept, sizeof(VertexIndex));
+    estimate_array(estimate, kept, has_links);
+    estimate_release(estimate, stretches);
+    return kept;
+}
+
+void estimate_simple_view(MemoryEstimate *estimate) {
+    simplify(estimate, edges_on(estimate, DIRECTION_BOTH), false);
+}
+
+void estimate_orientation(MemoryEstimate *estimate) {
+    const SizeEstimate *sizes = &estimate->sizes;
+    estimate_require(estimate, DIRECTION_BOTH);
+    estimate_array(estimate, estimate->locals, sizeof(VertexIndex));
+    estimate_array(estimate, estimate->locals, sizeof(uint32_t));
+    estimate_release(estimate, estimate_array(estimate, estimate->locals, 28));
+    uint64_t above = simplify(estimate, edges_on(estimate, DIRECTION_BOTH) / 2, true);
+    estimate_array(estimate, estimate->locals, sizeof(EdgeIndex));
+    estimate_array(estimate, above - SMALLER(above, sizes->owned), sizeof(Approach));
+
+    uint64_t ranks = (uint64_t)sizes->outline->ownership.ranks;
+    double row = (double)above / (double)LARGER(sizes->owned, 1);
+    uint64_t fetched =
+        SMALLER((uint64_t)(row * (double)sizes->mirrors),
+                chunk_sizes_of(estimate)->batch_rows * FETCHED_BATCHES / ranks * (ranks - 1));
+    estimate_array(estimate, sizes->shared, sizeof(uint64_t));
+    estimate_release(estimate,
+                     estimate_pieces(estimate, estimate->locals * (4 + estimate->threads) +
+                                                   fetched * FETCHED_NEIGHBOUR));
+}
+
+uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes) {
+    const SizeEstimate *sizes = &estimate->sizes;
+    uint64_t text = sizes->has_text_ids ? sizes->id_bytes - 6 * sizes->owned : 0;
+    uint64_t packed = estimate_pieces(estimate, text + sizes->owned * (lanes + 1) * PACKED_CELL);
+    uint64_t unpacked = 0;
+    for (uint64_t thread = 0, left = sizes->owned; thread < estimate->threads && left; thread++) {
+        uint64_t rows = SMALLER(left, chunk_sizes_of(estimate)->batch_rows * RUN_BATCHES);
+        unpacked += (lanes + 1) * arena_footprint(rows * sizeof(Value)) + rows * SORTED_ROW;
+        left -= rows;
+    }
+    estimate_release(estimate, estimate_pieces(estimate, unpacked));
+    return packed;
+}
+
+void estimate_keys(MemoryEstimate *estimate) {
+    const SizeEstimate *sizes = &estimate->sizes;
+    if (sizes->has_text_ids) {
+        uint64_t scratch = estimate_sorter(estimate, 2);
+        scratch += estimate_vector(estimate, sizes->id_bytes, 1) +
+                   estimate_vector(estimate, sizes->owned, 16);
+        estimate_vector(estimate, sizes->id_bytes, 1);
+        estimate_words(estimate);
+        estimate_release(estimate, scratch + estimate_pieces(estimate, sizes->owned * 32));
+    }
+}
+
+void estimate_restored_keys(MemoryEstimate *estimate) {
+    if (estimate->sizes.has_text_ids) {
+        estimate_vector(estimate, estimate->sizes.id_bytes, 1);
+    }
+}

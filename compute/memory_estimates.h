@@ -1,0 +1,42 @@
+/* What the parts of the engine add to a memory estimate; see projection/memory_estimate.h. All are
+ * local. */
+#pragma once
+
+#include "compute/weights.h"
+#include "projection/memory_estimate.h"
+
+/* An array of words for the owned vertices, such as a result. */
+static inline void estimate_words(MemoryEstimate *estimate) {
+    estimate_array(estimate, estimate->sizes.owned, sizeof(uint64_t));
+}
+
+/* projection_load, for the keys of `names`. */
+MUST_CHECK bool estimate_properties(MemoryEstimate *estimate, ElementKind kind,
+                                    const PropertyNames *names);
+
+/* weights_of_edges. */
+MUST_CHECK bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names,
+                                 Direction direction);
+
+/* flow_open; and if `posts`, the lists of flow_post and flow_deliver. */
+void estimate_flow(MemoryEstimate *estimate, bool posts);
+
+void estimate_tiles(MemoryEstimate *estimate, Direction direction);
+void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction);
+
+/* joined_selection. */
+void estimate_joined(MemoryEstimate *estimate, Direction direction, bool weighted);
+
+/* view_simple. */
+void estimate_simple_view(MemoryEstimate *estimate);
+
+/* orientation_find, and a scan. */
+void estimate_orientation(MemoryEstimate *estimate);
+
+/* A sorter that is given a row for each owned vertex, with an id and as many other lanes. It gives
+ * what the sorter keeps. */
+uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes);
+
+/* sorted_dictionary_of_ids, and later sorted_dictionary_restore. */
+void estimate_keys(MemoryEstimate *estimate);
+void estimate_restored_keys(MemoryEstimate *estimate);

@@ -1,0 +1,27 @@
+/* A visit of each local vertex of an orientation that has an approach and a neighbour above it, in
+ * supersteps. The owned ones come first. The neighbours of mirrors are then fetched from their
+ * owners in rounds of bounded size. */
+#pragma once
+
+#include "compute/checkpoint.h"
+#include "compute/orientation.h"
+
+/* A local vertex with the neighbours above it, as far as they are local. */
+typedef struct Pivot {
+    uint32_t position;
+    size_t count;
+    const uint32_t *above; /* They ascend. */
+    const uint8_t *links;
+} Pivot;
+
+typedef bool PivotVisitor(void *program, Pivot pivot, int thread);
+
+typedef struct OrientedScan OrientedScan;
+
+/* Collective. The scan lies in `arena`, and declares how far it has come as state. */
+MUST_CHECK OrientedScan *oriented_scan_begin(Arena *arena, Checkpoint *checkpoint,
+                                             const Orientation *orientation, PivotVisitor *visitor,
+                                             void *program);
+
+/* Collective, and one superstep. */
+MUST_CHECK bool oriented_scan_advance(OrientedScan *scan, bool *ended);

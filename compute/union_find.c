@@ -1,0 +1,252 @@
+#include "compute/union_find.h"
+
+#include "base/sort.h"
+#include "compute/remote.h"
+
+enum {
+    SAMPLES = 1024,
+    VOTE_SHIFT = 52, /* Past the bits of any handle. */
+    RECENT_BRIDGES = 1 << 10,
+};
+
+static bool plant(void *job, Visit visit) {
+    VertexIndex *parents = job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        parents[vertex] = (VertexIndex)vertex;
+    }
+    return true;
+}
+
+bool union_find_open(Engine *engine, UnionFind *sets) {
+    size_t locals = mirrors_locals(&engine->projection->mirrors);
+    *sets = (UnionFind){engine};
+    TRY(engine->context->ranks == 1 ||
+        ALLOCATE(engine->arena, sets->leaders, engine->projection->owned));
+    return ALLOCATE(engine->arena, sets->parents, locals) &&
+           engine_visit(engine, locals, plant, sets->parents, NULL, 0);
+}
+
+static bool flatten(void *job, Visit visit) {
+    const UnionFind sets = *(const UnionFind *)job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        VertexIndex root = union_find_parent(&sets, union_find_parent(&sets, (VertexIndex)vertex));
+        for (VertexIndex above; (above = union_find_parent(&sets, root)) != root;) {
+            root = above;
+        }
+        __atomic_store_n(&sets.parents[vertex], root, __ATOMIC_RELAXED);
+    }
+    return true;
+}
+
+/* Pairs of leaders whose sets are to be joined, one after the other. */
+typedef struct Bridges {
+    Arena *arena;
+    Words ends;
+    VertexHandle recent[RECENT_BRIDGES][2]; /* Most bridges are repeats, which this catches. */
+} Bridges;
+
+static inline bool add_bridge(Bridges *bridges, VertexHandle a, VertexHandle b) {
+    VertexHandle pair[] = {SMALLER(a, b), LARGER(a, b)};
+    VertexHandle *recent = bridges->recent[hash_combine(pair[0], pair[1]) % RECENT_BRIDGES];
+    if (a == b || (recent[0] == pair[0] && recent[1] == pair[1])) {
+        return true;
+    }
+    memcpy(recent, pair, sizeof pair);
+    return VECTOR_PUSH(bridges->arena, &bridges->ends, pair[0]) &&
+           VECTOR_PUSH(bridges->arena, &bridges->ends, pair[1]);
+}
+
+/* A mirror that was joined here bridges its root here and its original's root there. */
+static bool find_bridges(const UnionFind *sets, Bridges *bridges) {
+    const Mirrors *mirrors = &sets->engine->projection->mirrors;
+    VertexIndex *roots;
+    TRY(ALLOCATE(bridges->arena, roots, mirrors_locals(mirrors)));
+    memcpy(roots, sets->parents, mirrors->owned * sizeof *roots);
+    TRY(engine_update_mirrors(sets->engine, roots, sizeof *roots));
+    for (int peer = 0; peer < mirrors->ranks; peer++) {
+        for (size_t mirror = mirrors->starts[peer]; mirror < mirrors->starts[peer + 1]; mirror++) {
+            VertexIndex root = sets->parents[mirror];
+            TRY(root == mirror || add_bridge(bridges, handle_of(mirrors->rank, root),
+                                             handle_of(peer, roots[mirror])));
+        }
+    }
+    arena_release(roots);
+    return true;
+}
+
+/* The owned roots whose leader is another. */
+static bool list_followers(const UnionFind *sets, Arena *arena, Indexes *followers) {
+    int rank = sets->engine->context->rank;
+    for (VertexIndex root = 0; root < sets->engine->projection->owned; root++) {
+        TRY((VertexHandle)sets->leaders[root] == handle_of(rank, root) ||
+            VECTOR_PUSH(arena, followers, root));
+    }
+    return true;
+}
+
+static bool gather_words(Arena *arena, const int64_t *words, const Indexes *indexes,
+                         int64_t **gathered) {
+    TRY(ALLOCATE(arena, *gathered, indexes->count));
+    for (size_t i = 0; i < indexes->count; i++) {
+        (*gathered)[i] = words[indexes->items[i]];
+    }
+    return true;
+}
+
+/* Replaces each leader by its own, until all are their own. */
+static bool jump_pointers(const UnionFind *sets, Arena *arena) {
+    Indexes moving = {0};
+    TRY(list_followers(sets, arena, &moving));
+    for (Reducer any = {REDUCE_OR, .word = 1}; any.word;) {
+        int64_t *next;
+        TRY(gather_words(arena, sets->leaders, &moving, &next));
+        TRY(remote_read(sets->engine, sets->leaders, (Handles){(VertexHandle *)next, moving.count},
+                        next));
+        size_t kept = 0;
+        for (size_t i = 0; i < moving.count; i++) {
+            VertexIndex root = moving.items[i];
+            moving.items[kept] = root;
+            kept += sets->leaders[root] != next[i];
+            sets->leaders[root] = next[i];
+        }
+        any.word = moving.count = kept;
+        arena_release(next);
+        TRY(engine_reduce(sets->engine, &any, 1));
+    }
+    arena_release(moving.items);
+    return true;
+}
+
+/* Hooks the larger end of each bridge under the least that is offered, and moves the bridges to the
+ * new leaders. */
+static bool contract(const UnionFind *sets, Bridges *bridges) {
+    Words ends = bridges->ends;
+    size_t count = ends.count / 2;
+    VertexHandle *larger;
+    int64_t *smaller;
+    TRY(ALLOCATE(bridges->arena, larger, count) && ALLOCATE(bridges->arena, smaller, count));
+    for (size_t i = 0; i < count; i++) {
+        smaller[i] = (int64_t)ends.items[2 * i];
+        larger[i] = ends.items[2 * i + 1];
+    }
+    TRY(remote_lower(sets->engine, sets->leaders, (Handles){larger, count}, smaller));
+    arena_release(larger);
+    arena_release(smaller);
+
+    TRY(jump_pointers(sets, bridges->arena));
+    TRY(remote_read(sets->engine, sets->leaders, (Handles){ends.items, ends.count},
+                    (int64_t *)ends.items));
+    *bridges = (Bridges){bridges->arena};
+    for (size_t i = 0; i < count; i++) {
+        TRY(add_bridge(bridges, ends.items[2 * i], ends.items[2 * i + 1]));
+    }
+    arena_release(ends.items);
+    return true;
+}
+
+bool union_find_settle(UnionFind *sets) {
+    Engine *engine = sets->engine;
+    const Mirrors *mirrors = &engine->projection->mirrors;
+    TRY(engine_visit(engine, mirrors_locals(mirrors), flatten, sets, NULL, 0) &&
+        engine_end_superstep(engine, NULL, 0));
+    if (!sets->leaders) {
+        return true;
+    }
+    for (VertexIndex vertex = 0; vertex < mirrors->owned; vertex++) {
+        sets->leaders[vertex] = (int64_t)handle_of(mirrors->rank, vertex);
+    }
+    Bridges bridges = {0};
+    TRY((bridges.arena = arena_child(engine->arena)) && find_bridges(sets, &bridges));
+    for (;;) {
+        Reducer any = {REDUCE_OR, .word = bridges.ends.count};
+        TRY(engine_reduce(engine, &any, 1));
+        if (!any.word) {
+            arena_close(bridges.arena);
+            return true;
+        }
+        TRY(contract(sets, &bridges));
+    }
+}
+
+bool union_find_largest(const UnionFind *sets, VertexHandle *leader) {
+    VertexIndex owned = sets->engine->projection->owned;
+    VertexHandle sample[SAMPLES];
+    size_t count = SMALLER(owned, SAMPLES);
+    for (size_t i = 0; i < count; i++) {
+        sample[i] = union_find_leader(sets, (VertexIndex)(i * owned / count));
+    }
+    TRY(sort_keys(sets->engine->arena, sample, NULL, count));
+
+    Reducer best = {REDUCE_MAX};
+    for (uint64_t i = 0, votes = 0; i < count; i++) {
+        votes = i && sample[i] == sample[i - 1] ? votes + 1 : 1;
+        best.word = LARGER(best.word, votes << VOTE_SHIFT | sample[i]);
+    }
+    TRY(engine_reduce(sets->engine, &best, 1));
+    *leader = best.word & ((UINT64_C(1) << VOTE_SHIFT) - 1);
+    return true;
+}
+
+typedef struct Spreading {
+    const VertexIndex *parents;
+    const int64_t *keys;
+    int64_t *least;
+} Spreading;
+
+static bool copy_keys(void *job, Visit visit) {
+    const Spreading *spreading = job;
+    memcpy(spreading->least + visit.begin, spreading->keys + visit.begin,
+           (visit.end - visit.begin) * sizeof(int64_t));
+    return true;
+}
+
+static bool lower_roots(void *job, Visit visit) {
+    const Spreading spreading = *(const Spreading *)job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        int64_t *least = &spreading.least[spreading.parents[vertex]];
+        int64_t key = spreading.keys[vertex];
+        for (int64_t old = __atomic_load_n(least, __ATOMIC_RELAXED);
+             key < old && !__atomic_compare_exchange_n(least, &old, key, true, __ATOMIC_RELAXED,
+                                                       __ATOMIC_RELAXED);) {
+        }
+    }
+    return true;
+}
+
+static bool copy_roots(void *job, Visit visit) {
+    const Spreading spreading = *(const Spreading *)job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        if (spreading.parents[vertex] != vertex) {
+            spreading.least[vertex] = spreading.least[spreading.parents[vertex]];
+        }
+    }
+    return true;
+}
+
+static bool share_least(const UnionFind *sets, int64_t *least) {
+    Arena *scratch;
+    Indexes followers = {0};
+    int64_t *leaders;
+    int64_t *offers;
+    TRY((scratch = arena_child(sets->engine->arena)) && list_followers(sets, scratch, &followers));
+    TRY(gather_words(scratch, sets->leaders, &followers, &leaders) &&
+        gather_words(scratch, least, &followers, &offers));
+    Handles handles = {(VertexHandle *)leaders, followers.count};
+    TRY(remote_lower(sets->engine, least, handles, offers) &&
+        remote_read(sets->engine, least, handles, offers));
+    for (size_t i = 0; i < followers.count; i++) {
+        least[followers.items[i]] = offers[i];
+    }
+    arena_close(scratch);
+    return true;
+}
+
+bool union_find_least(const UnionFind *sets, const int64_t *keys, int64_t *least) {
+    Engine *engine = sets->engine;
+    size_t owned = engine->projection->owned;
+    Spreading spreading = {sets->parents, keys, least};
+    return engine_visit(engine, owned, copy_keys, &spreading, NULL, 0) &&
+           engine_visit(engine, owned, lower_roots, &spreading, NULL, 0) &&
+           (!sets->leaders || share_least(sets, least)) &&
+           engine_visit(engine, owned, copy_roots, &spreading, NULL, 0);
+}

@@ -1,0 +1,427 @@
+#include "loader/appender.h"
+
+#include "store/declared.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    /* With pieces of the usual size, a batch is enough for bags of hundreds of rows and still fits
+     * the cache. Both shrink where memory is short. */
+    PIECE_BYTES_PER_VALUE = 32,
+    FEWEST_BATCH_VALUES = 1 << 12,
+};
+
+typedef struct BatchKey {
+    const char *name;
+    const DeclaredType *declared;
+    Column *columns[FACETS]; /* Found when first needed. */
+    CellProfile profile;
+    uint64_t record; /* The last one that had this key, and where it first did. */
+    uint32_t first;
+} BatchKey;
+
+typedef struct LabelBatch {
+    ElementKind kind;
+    Text label;
+    Rows rows;
+    BatchKey keyless;
+    Dictionary key_names;
+    VECTOR(BatchKey) keys;
+    uint64_t records;
+} LabelBatch;
+
+/* A property of the record in hand, checked and ready to be stored. */
+typedef struct Placed {
+    uint32_t key;
+    uint32_t count; /* Of the key's values, on the first of them; 0 on the others. */
+    uint32_t next;  /* The next one with that key. */
+    uint32_t last;
+    Value facets[FACET_METAS + 1];
+    Readings readings;
+} Placed;
+
+Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
+                        Shuffle *const *shuffles) {
+    Arena *arena = arena_child(parent);
+    Appender *appender;
+    if (!arena || !ALLOCATE(arena, appender, 1)) {
+        return NULL;
+    }
+    *appender = (Appender){arena,    arena_context(arena),         report, commit,
+                           shuffles, .scratch = arena_child(arena)};
+    for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
+        appender->labels[kind].table.arena = arena;
+    }
+    return appender->scratch ? appender : NULL;
+}
+
+static Text label_or_default(ElementKind kind, Text label) {
+    return label.length ? label : text_of(kind_name(kind));
+}
+
+static bool is_name(Text name) {
+    return name.length && name.length <= LONGEST_NAME && !memchr(name.data, '\0', name.length);
+}
+
+bool appender_reject(Appender *appender, const Record *record, const char *format, ...) {
+    char reason[LONGEST_REASON];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+
+    const char *label;
+    Text given = is_name(record->label) ? record->label : (Text){0};
+    appender->saw_vertex |= record->kind == KIND_VERTEX;
+    TRY(label = arena_copy(appender->scratch, label_or_default(record->kind, given)));
+    return load_report_count(appender->report, record->kind, label, OUTCOME_READ, 1) &&
+           load_report_reject(appender->report, record->kind, label,
+                              (Reject){record->origin, reason, record->text});
+}
+
+static bool select_batch(Appender *appender, ElementKind kind, Text label) {
+    LabelBatch *batch = appender->latest;
+    if (batch && batch->kind == kind && text_equal(batch->label, label)) {
+        return true;
+    }
+    uint32_t ordinal;
+    TRY(dictionary_intern(&appender->labels[kind], label, &ordinal));
+    if (ordinal >= MOST_LABELS) {
+        return fail(arena_context(appender->arena), ERROR_LIMIT,
+                    "there are more than %d %s labels; is the label column the right one?",
+                    MOST_LABELS, kind_name(kind));
+    }
+    if (ordinal == appender->batches[kind].count) {
+        TRY(ALLOCATE(appender->arena, batch, 1));
+        *batch = (LabelBatch){kind, appender->labels[kind].keys.items[ordinal],
+                              rows_empty(appender->arena), .keyless = {""},
+                              .key_names = {{appender->arena}}};
+        TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
+    }
+    appender->latest = appender->batches[kind].items[ordinal];
+    return true;
+}
+
+/* Records mostly list their keys in the order in which the batch first met them. */
+static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal) {
+    LabelBatch *batch = appender->latest;
+    if (likely < batch->keys.count && text_equal(batch->key_names.keys.items[likely], name)) {
+        *ordinal = likely;
+        return true;
+    }
+    TRY(dictionary_intern(&batch->key_names, name, ordinal));
+    if (*ordinal < batch->keys.count) {
+        return true;
+    }
+    if (*ordinal >= MOST_KEYS) {
+        return fail(arena_context(appender->arena), ERROR_LIMIT,
+                    "label \"%s\" has more than %d keys", batch->label.data, MOST_KEYS);
+    }
+    const char *kept = batch->key_names.keys.items[*ordinal].data;
+    const Label *label =
+        schema_label(appender->commit->next->elements[batch->kind], batch->label.data);
+    return VECTOR_PUSH(
+        appender->arena, &batch->keys,
+        (BatchKey){kept, schema_declared(schema_key(label, kept)), .profile = EMPTY_PROFILE});
+}
+
+static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
+    if (!key->columns[facet]) {
+        key->columns[facet] = rows_column(&batch->rows, facet, key->name);
+    }
+    return key->columns[facet];
+}
+
+static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value value) {
+    if (value.type == VALUE_ABSENT) {
+        return true;
+    }
+    Column *column = column_of(batch, key, facet);
+    return column && column_put(column, batch->rows.count, value);
+}
+
+/* Gives a value the type that is declared for its key, or rejects the record. */
+static bool convert_declared(Appender *appender, const Record *record, Placed *placed, bool *fits) {
+    const BatchKey *key = &appender->latest->keys.items[placed->key];
+    Value *value = &placed->facets[FACET_VALUES];
+    const Value given = *value;
+    Readings readings = placed->readings;
+    if (readings) {
+        *value = cell_read_as(value_text(given), readings, key->declared->stored);
+        placed->readings = 0;
+    }
+    TRY(declared_convert(appender->scratch, key->declared, value, fits));
+    if (*fits) {
+        return true;
+    }
+    const char *doubt = cell_doubt(readings);
+    const char *what =
+        given.type == VALUE_STRING
+            ? arena_format(appender->scratch, "\"%.*s\"%s%s", TEXT_ARGUMENTS(value_text(given)),
+                           doubt ? ": it " : "", doubt ? doubt : "")
+            : arena_format(appender->scratch, "this %s", value_type_name(given.type));
+    return what &&
+           appender_reject(appender, record, "@%s.%s is declared as %s, which cannot hold %s",
+                           appender->latest->label.data, key->name, key->declared->name, what);
+}
+
+/* Fills appender->placed. `*sound` is false if the record was rejected instead. */
+static bool place_properties(Appender *appender, const Record *record, bool *sound) {
+    LabelBatch *batch = appender->latest;
+    *sound = false;
+    batch->records++;
+    TRY(VECTOR_RESERVE(appender->arena, &appender->placed, record->property_count));
+    for (uint32_t i = 0, key_number = NOT_FOUND; i < record->property_count; i++) {
+        const RecordProperty *property = &record->properties[i];
+        if (!is_name(property->key)) {
+            return appender_reject(appender, record,
+                                   "a property's key must be 1 to %d bytes of text", LONGEST_NAME);
+        }
+        TRY(find_key(appender, property->key, key_number + 1, &key_number));
+        BatchKey *key = &batch->keys.items[key_number];
+        Placed *placed = &appender->placed.items[i];
+        *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
+                           .facets = {property->value, property->id, property->metas}};
+
+        bool fits = true;
+        TRY(!key->declared || convert_declared(appender, record, placed, &fits));
+        if (!fits) {
+            return true;
+        }
+
+        if (key->record != batch->records) {
+            key->record = batch->records;
+            key->first = i;
+        } else if (record->kind == KIND_EDGE) {
+            return appender_reject(appender, record, "an edge has several values of \"%s\"",
+                                   key->name);
+        } else {
+            Placed *first = &appender->placed.items[key->first];
+            appender->placed.items[first->last].next = i;
+            first->last = i;
+            first->count++;
+            placed->count = 0;
+        }
+    }
+    *sound = true;
+    return true;
+}
+
+/* Collects one facet of all values of a key, with null for a value that lacks it. */
+static bool collect_facet(Appender *appender, const Placed *first, Facet facet, Value *multi) {
+    Value *items;
+    TRY(ALLOCATE(appender->scratch, items, first->count));
+    *multi = ABSENT_VALUE;
+    const Placed *placed = first;
+    for (uint32_t i = 0; i < first->count; i++, placed = &appender->placed.items[placed->next]) {
+        items[i] = placed->facets[facet];
+        if (items[i].type == VALUE_ABSENT) {
+            items[i] = NULL_VALUE;
+        } else {
+            *multi = value_of_items(VALUE_MULTI, items, first->count);
+        }
+    }
+    return true;
+}
+
+/* While all cells of a key are integers they travel as such, in a fraction of the room. */
+static void note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
+    int64_t integer;
+    cell_profile_note(&key->profile, value_text(*cell), readings, origin);
+    if (key->profile.shared & READING_INTEGER &&
+        integer_from_canonical(value_text(*cell), &integer)) {
+        *cell = value_of_long(integer);
+    }
+}
+
+static bool store_property(Appender *appender, Placed *placed, Origin origin) {
+    LabelBatch *batch = appender->latest;
+    BatchKey *key = &batch->keys.items[placed->key];
+    Placed *each = placed;
+    for (uint32_t i = 0; placed->readings && i < placed->count; i++) {
+        note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
+        each = &appender->placed.items[each->next];
+    }
+    for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
+        Value value = placed->facets[facet];
+        TRY(placed->count == 1 || collect_facet(appender, placed, facet, &value));
+        TRY(put(batch, key, facet == FACET_VALUES && placed->readings ? FACET_CELLS : facet,
+                value));
+    }
+    return true;
+}
+
+static bool drain_if_full(Appender *appender, size_t added) {
+    appender->waiting += added;
+    size_t full = appender->context->chunk_sizes.piece_bytes / PIECE_BYTES_PER_VALUE;
+    return appender->waiting < LARGER(full, FEWEST_BATCH_VALUES) || appender_drain(appender);
+}
+
+static bool store_record(Appender *appender, const Record *record) {
+    LabelBatch *batch = appender->latest;
+    TRY(put(batch, &batch->keyless, FACET_ORIGIN, value_of_long((int64_t)record->origin)));
+    if (record->id.type != VALUE_ABSENT) {
+        id_fence_note(&appender->fences[record->kind], record->id);
+        TRY(put(batch, &batch->keyless, FACET_ID, record->id));
+    }
+    if (record->kind == KIND_EDGE) {
+        Value ends[] = {id_normal(record->from), id_normal(record->to)};
+        for (int end = 0; end < 2; end++) {
+            id_fence_note(&appender->fences[KIND_VERTEX], ends[end]);
+            TRY(put(batch, &batch->keyless, end ? FACET_TARGET : FACET_SOURCE, ends[end]));
+        }
+        Value side = value_of_bool(record->lister == LISTER_TARGET);
+        TRY(record->lister == LISTER_NONE || put(batch, &batch->keyless, FACET_SIDE, side));
+    }
+    for (size_t i = 0; i < record->property_count; i++) {
+        Placed *placed = &appender->placed.items[i];
+        TRY(!placed->count || store_property(appender, placed, record->origin));
+    }
+    batch->rows.count++;
+    appender->saw_vertex |= record->kind == KIND_VERTEX;
+    return drain_if_full(appender, 1 + record->property_count);
+}
+
+bool appender_add(Appender *appender, const Record *record) {
+    Text label = label_or_default(record->kind, record->label);
+    if (!is_name(label)) {
+        return appender_reject(appender, record, "a label must be 1 to %d bytes of text",
+                               LONGEST_NAME);
+    }
+    if (record->id.type != VALUE_ABSENT && !id_is_valid(record->id)) {
+        return appender_reject(appender, record,
+                               "an id must be an integer or text, and this is a %s",
+                               value_type_name(record->id.type));
+    }
+    if (record->kind == KIND_EDGE && !(id_is_valid(record->from) && id_is_valid(record->to))) {
+        return appender_reject(appender, record,
+                               "an edge needs the ids of both its ends, as integers or text");
+    }
+    bool sound;
+    TRY(select_batch(appender, record->kind, label) && place_properties(appender, record, &sound));
+    return !sound || store_record(appender, record);
+}
+
+static bool put_integers(LabelBatch *batch, BatchKey *key, Facet facet, const int64_t *integers,
+                         size_t count) {
+    Column *column;
+    TRY((column = column_of(batch, key, facet)) && column_pad(column, batch->rows.count));
+    Column given = {VALUE_LONG, .width = sizeof(int64_t), .rows = count, .count = count,
+                    .data.items = (char *)integers};
+    return column_extend(column, &given, 0, count);
+}
+
+static bool put_weights(LabelBatch *batch, BatchKey *key, const PlainEdges *edges) {
+    if (edges->weights) {
+        cell_profile_merge(&key->profile, &(CellProfile){READINGS_OF_INTEGER, edges->count});
+        return put_integers(batch, key, FACET_CELLS, edges->weights, edges->count);
+    }
+    Column *column;
+    TRY(column = column_of(batch, key, FACET_CELLS));
+    for (size_t i = 0; i < edges->count; i++) {
+        Value cell = value_of_text(VALUE_STRING, edges->cells[i]);
+        note_cell(key, &cell, edges->readings[i], edges->first + i);
+        TRY(column_put(column, batch->rows.count + i, cell));
+    }
+    return true;
+}
+
+static bool add_one_by_one(Appender *appender, Text label, const PlainEdges *edges) {
+    for (size_t i = 0; i < edges->count; i++) {
+        RecordProperty weight = {text_of(WEIGHT_KEY)};
+        if (edges->weights) {
+            weight.value = value_of_long(edges->weights[i]);
+        } else if (edges->cells) {
+            weight.value = value_of_text(VALUE_STRING, edges->cells[i]);
+            weight.readings = edges->readings[i];
+        }
+        Record record = {KIND_EDGE,
+                         edges->first + i,
+                         .label = label,
+                         .from = value_of_long(edges->from[i]),
+                         .to = value_of_long(edges->to[i]),
+                         .properties = &weight,
+                         .property_count = weight.value.type != VALUE_ABSENT};
+        TRY(appender_add(appender, &record));
+    }
+    return true;
+}
+
+VECTORISED static void fence_ids(IdFence *fence, const int64_t *ids, size_t count) {
+    int64_t largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        largest = LARGER(largest, ids[i]);
+    }
+    for (size_t i = 0; largest >= (int64_t)FIRST_GENERATED_ID && i < count; i++) {
+        id_fence_note(fence, value_of_long(ids[i]));
+    }
+}
+
+bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges) {
+    label = label_or_default(KIND_EDGE, label);
+    size_t count = edges->count;
+    if (count == 0 || !is_name(label)) {
+        return add_one_by_one(appender, label, edges);
+    }
+    TRY(select_batch(appender, KIND_EDGE, label));
+    LabelBatch *batch = appender->latest;
+    if (plain_edges_have_weights(edges)) {
+        uint32_t ordinal;
+        TRY(find_key(appender, text_of(WEIGHT_KEY), 0, &ordinal));
+        BatchKey *key = &batch->keys.items[ordinal];
+        if (key->declared) {
+            return add_one_by_one(appender, label, edges);
+        }
+        TRY(put_weights(batch, key, edges));
+    }
+
+    Column *column;
+    Origin *origins;
+    TRY(column = column_of(batch, &batch->keyless, FACET_ORIGIN));
+    TRY(origins = column_add_plain(column, VALUE_LONG, count));
+    for (size_t i = 0; i < count; i++) {
+        origins[i] = edges->first + i;
+    }
+    TRY(put_integers(batch, &batch->keyless, FACET_SOURCE, edges->from, count));
+    TRY(put_integers(batch, &batch->keyless, FACET_TARGET, edges->to, count));
+    fence_ids(&appender->fences[KIND_VERTEX], edges->from, count);
+    fence_ids(&appender->fences[KIND_VERTEX], edges->to, count);
+    batch->rows.count += count;
+    return drain_if_full(appender, count);
+}
+
+bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer) {
+    VECTOR_EACH(batch, &appender->batches[kind]) {
+        VECTOR_EACH(key, &(*batch)->keys) {
+            if (key->profile.count) {
+                TRY(buffer_add_sized(buffer, text_of(key->name)));
+                TRY(buffer_append(buffer, &key->profile, sizeof key->profile));
+            }
+        }
+    }
+    return true;
+}
+
+static bool drain_batch(Appender *appender, LabelBatch *batch) {
+    Rows *rows = &batch->rows;
+    uint32_t *shards;
+    TRY(shuffle_route(appender->scratch, appender->commit->base->sharding, rows,
+                      batch->kind == KIND_VERTEX ? FACET_ID : FACET_TARGET, &shards));
+    TRY(shuffle_add(appender->shuffles[batch->kind], batch->label.data, rows, shards));
+    TRY(load_report_count(appender->report, batch->kind, batch->label.data, OUTCOME_READ,
+                          (int64_t)rows->count));
+    rows_clear(rows);
+    return true;
+}
+
+bool appender_drain(Appender *appender) {
+    for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
+        VECTOR_EACH(batch, &appender->batches[kind]) {
+            TRY((*batch)->rows.count == 0 || drain_batch(appender, *batch));
+        }
+    }
+    appender->waiting = 0;
+    arena_clear(appender->scratch);
+    return true;
+}

@@ -1,0 +1,94 @@
+/* Where one thread puts the records that it reads. They gather by label, as columns, and move on
+ * to their shards in batches. Everything here is local. */
+#pragma once
+
+#include "loader/cell.h"
+#include "loader/load_report.h"
+#include "loader/shuffle.h"
+#include "store/commit.h"
+
+typedef struct RecordProperty {
+    Text key;          /* A vertex may repeat a key, for a property with several values. */
+    Value value;       /* Null removes the key when the record updates an element. */
+    Readings readings; /* Not 0: the value is a string, and a cell whose type is still open. */
+    Value id;          /* Of a vertex property; may be absent. */
+    Value metas;       /* Its meta-properties: a map with strings as keys, or absent. */
+} RecordProperty;
+
+/* The vertex in whose record an edge stands. Listings with the same id, label and ends are merged.
+ */
+typedef enum Lister {
+    LISTER_NONE,
+    LISTER_SOURCE,
+    LISTER_TARGET,
+} Lister;
+
+typedef struct Record {
+    ElementKind kind;
+    Origin origin;
+    Text text;  /* As it was written, for the file of rejects; may be empty. */
+    Text label; /* Empty for the default. */
+    Value id;   /* Absent to have one generated. */
+    Value from; /* The ids of an edge's ends. */
+    Value to;
+    Lister lister;
+    const RecordProperty *properties;
+    size_t property_count;
+} Record;
+
+/* Edges with integer ends and no ids, from consecutive lines. */
+typedef struct PlainEdges {
+    Origin first;
+    size_t count;
+    const int64_t *from;
+    const int64_t *to;
+
+    /* The cells of WEIGHT_KEY, if any: as integers that a double holds exactly, or as text. */
+    const int64_t *weights;
+    const Text *cells;
+    const Readings *readings;
+} PlainEdges;
+
+static inline bool plain_edges_have_weights(const PlainEdges *edges) {
+    return edges->weights || edges->cells;
+}
+
+#define WEIGHT_KEY "weight"
+
+typedef struct Appender {
+    Arena *arena;
+    const Context *context;
+    LoadReport *report;
+    const Commit *commit;
+    Shuffle *const *shuffles; /* By kind. */
+
+    IdFence fences[ELEMENT_KINDS];
+    bool saw_vertex;
+
+    Dictionary labels[ELEMENT_KINDS];
+    VECTOR(struct LabelBatch *) batches[ELEMENT_KINDS];
+    struct LabelBatch *latest;
+    size_t waiting; /* Values in all batches. */
+    Arena *scratch;
+    VECTOR(struct Placed) placed;
+} Appender;
+
+MUST_CHECK Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
+                                   Shuffle *const *shuffles);
+
+/* Copies a record in, or rejects it if its ids, names or types cannot be stored. Its text must be
+ * valid UTF-8. False only if the load cannot go on. */
+MUST_CHECK bool appender_add(Appender *appender, const Record *record);
+
+/* The same for many, and faster. */
+MUST_CHECK bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges);
+
+/* Counts a bad record as read and rejects it. Only its kind, origin, text and label are used. */
+MUST_CHECK bool appender_reject(Appender *appender, const Record *record, const char *format, ...)
+    FORMATS(3, 4);
+
+/* Hands all batches to the shuffles. */
+MUST_CHECK bool appender_drain(Appender *appender);
+
+/* Appends each key that has had cells, as sized text, and its CellProfile. A key may come again. */
+MUST_CHECK bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer);

@@ -1,0 +1,100 @@
+/* The account of a load: how many records of each label were read, what became of them, and which
+ * were rejected. Unless marked collective, these are local and may be called from any thread. */
+#pragma once
+
+#include "base/lexer.h"
+#include "partition/sharding.h"
+
+/* Where a record came from: the number of its source in the load report, and its line there.
+ * Origins order records as the input does. */
+typedef uint64_t Origin;
+
+enum {
+    ORIGIN_LINE_BITS = 42,
+    MOST_SOURCES = 1 << 20,
+    LONGEST_REASON = 1024,
+};
+
+static inline Origin origin_of(uint32_t source, uint64_t line) {
+    return (uint64_t)source << ORIGIN_LINE_BITS | line;
+}
+
+static inline uint64_t origin_line(Origin origin) {
+    return origin & ((UINT64_C(1) << ORIGIN_LINE_BITS) - 1);
+}
+
+/* Every record that is read ends in exactly one of the four outcomes after it. */
+typedef enum Outcome {
+    OUTCOME_READ,
+    OUTCOME_ADDED,
+    OUTCOME_UPDATED,
+    OUTCOME_UNCHANGED,
+    OUTCOME_REJECTED,
+    OUTCOME_CREATED, /* A vertex that has no record, made for the end of an edge. */
+    OUTCOMES,
+} Outcome;
+
+typedef struct Tally {
+    ElementKind kind;
+    const char *label;
+    int64_t counts[OUTCOMES];
+} Tally;
+
+typedef struct Reject {
+    Origin origin;
+    const char *reason;
+    Text record; /* As it was written, where that is known. */
+} Reject;
+
+typedef struct LoadReport {
+    Arena *arena;
+    Names sources;          /* The same on all ranks. */
+    bool keeps_rejects;     /* Otherwise the first bad record is an error. */
+    const Passage *passage; /* For the records of a statement, whose origins are offsets in it. */
+
+    pthread_mutex_t lock;
+    Dictionary labels[ELEMENT_KINDS];
+    VECTOR(Tally) tallies[ELEMENT_KINDS];
+    VECTOR(Reject) rejects; /* Those that this rank met, in no order. */
+
+    bool is_patient; /* See load_report_be_patient. */
+    _Atomic Origin earliest;
+    char earliest_reason[LONGEST_REASON];
+} LoadReport;
+
+MUST_CHECK LoadReport *load_report_open(Arena *arena, Names sources, bool keeps_rejects);
+
+/* The name of the source that a record came from. */
+const char *load_report_source(const LoadReport *report, Origin origin);
+
+/* Where a record lies, as a message names it. */
+void load_report_place(const LoadReport *report, Origin origin, char place[LONGEST_PLACE]);
+
+MUST_CHECK bool load_report_count(LoadReport *report, ElementKind kind, const char *label,
+                                  Outcome outcome, int64_t count);
+
+/* Fails with "source:line: reason", whether or not rejects are kept. Of several such errors, the
+ * earliest in the input is the one reported. */
+MUST_CHECK bool load_report_fail(const LoadReport *report, ErrorKind kind, Origin origin,
+                                 const char *format, ...) FORMATS(4, 5);
+
+/* Sets a record that was counted as read aside, or fails if rejects are not kept. */
+MUST_CHECK bool load_report_reject(LoadReport *report, ElementKind kind, const char *label,
+                                   Reject reject);
+
+/* The same, for a record that the user asked to skip: it is never an error. */
+MUST_CHECK bool load_report_skip(LoadReport *report, ElementKind kind, const char *label,
+                                 Reject reject);
+
+/* For when records come in no order: until load_report_settle, a reject that would be an error is
+ * only noted, so that the one reported is the earliest in the input. For one thread. */
+void load_report_be_patient(LoadReport *report);
+MUST_CHECK bool load_report_settle(LoadReport *report);
+
+/* Whether anyone may see the reason for rejecting this record. If not, it need not be worded. */
+static inline bool load_report_needs_reason(const LoadReport *report, Origin origin) {
+    return report->keeps_rejects || !report->earliest || origin <= report->earliest;
+}
+
+/* Collective. The tallies of all ranks summed: vertices first, by label. */
+MUST_CHECK bool load_report_totals(LoadReport *report, Tally **tallies, size_t *count);

@@ -1,0 +1,31 @@
+/* The parents in a scope that an operator needs no more rows for, known to all ranks so that none
+ * goes on expanding for them. */
+#pragma once
+
+#include "programs/traversal/executor.h"
+
+typedef struct FinishedParents {
+    Words *bitmaps; /* By rank. */
+    Indexes fresh;  /* This rank's, which the others have yet to hear of. */
+    uint32_t count; /* Of this rank's. */
+} FinishedParents;
+
+/* Local. Whether the subplan, which ends at such an operator, does enough for this to pay. */
+bool finished_parents_pays(const Subplan *subplan);
+
+/* Local. At most once for each parent of this rank. */
+MUST_CHECK static inline bool finished_parents_add(const OperatorState *run,
+                                                   FinishedParents *settled, uint32_t number) {
+    settled->count++;
+    return VECTOR_PUSH(run->arena, &settled->fresh, number);
+}
+
+/* Collective. Makes the run choosy, and satisfied once all parents are settled. */
+MUST_CHECK bool finished_parents_publish(OperatorState *run, FinishedParents *settled);
+
+/* Local, from any thread. */
+static inline bool finished_parents_has(const FinishedParents *settled, Value tag) {
+    const Words *bitmap = &settled->bitmaps[handle_rank(tag.word)];
+    return handle_index(tag.word) / 64 < bitmap->count &&
+           bitmap_has(bitmap->items, handle_index(tag.word));
+}

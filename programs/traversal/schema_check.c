@@ -1,0 +1,194 @@
+#include "programs/traversal/schema_check.h"
+
+#include "programs/traversal/predicate.h"
+
+typedef struct SchemaCheck {
+    const Plan *plan;
+    Dictionary excused; /* Names that the traversal may make itself, or that have had a warning. */
+} SchemaCheck;
+
+static bool reads_keys(const Step *step) {
+    return step_among(step, "values by properties valueMap propertyMap elementMap hasNot");
+}
+
+static bool excuse(SchemaCheck *check, Value name) {
+    uint32_t ordinal;
+    return name.type != VALUE_STRING ||
+           dictionary_intern(&check->excused, value_text(name), &ordinal);
+}
+
+/* project() names the keys of its maps. */
+static bool excuse_own_keys(void *check, Traversal *traversal) {
+    VECTOR_EACH(step, &traversal->steps) {
+        for (size_t i = 0; step_among(*step, "project as") && i < (*step)->operands.count; i++) {
+            TRY(excuse(check, step_value(*step, i)));
+        }
+    }
+    return true;
+}
+
+/* Whether elements of that shape have the label or key. If not, all of theirs have been offered. */
+static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Suggestion *suggestion) {
+    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
+        const Elements *elements = manifest->elements[kind];
+        bool applies = shape & types_of_kind(kind);
+        for (size_t i = 0; applies && i < elements->n_labels; i++) {
+            const Label *label = elements->labels[i];
+            for (size_t k = 0; k < (is_key ? label->n_keys : 1); k++) {
+                const char *name = is_key ? label->keys[k]->name : label->name;
+                if (strcmp(name, suggestion->typed) == 0) {
+                    return true;
+                }
+                suggestion_offer(suggestion, name);
+            }
+        }
+    }
+    return false;
+}
+
+/* Where the objects may be maps or properties, whose keys no schema lists, only a near miss tells.
+ */
+static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool is_key,
+                       Value name) {
+    const Plan *plan = check->plan;
+    if (name.type != VALUE_STRING || !(shape & TYPES_ELEMENT) ||
+        graph_computed_types(plan->graph, value_text(name)) ||
+        dictionary_find(&check->excused, value_text(name)) != NOT_FOUND) {
+        return true;
+    }
+    Suggestion suggestion = {arena_copy(plan->arena, value_text(name))};
+    bool certain = !(shape & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)));
+    TRY(suggestion.typed);
+    if (is_known(plan->graph->manifest, shape, is_key, &suggestion) ||
+        (!certain && !suggestion.best)) {
+        return true;
+    }
+    if (plan->named && is_key && certain) {
+        return projection_require_key(plan->named,
+                                      shape & TYPE_BIT(VERTEX) ? KIND_VERTEX : KIND_EDGE, NULL,
+                                      suggestion.typed);
+    }
+    const char *holder = !(shape & TYPE_BIT(EDGE))     ? "vertex"
+                         : !(shape & TYPE_BIT(VERTEX)) ? "edge"
+                                                       : "element";
+    const char *warning;
+    TRY(warning = arena_format(plan->arena, "no %s%s has the %s \"%s\"%s", holder,
+                               plan->named ? " of the projection" : "", is_key ? "key" : "label",
+                               suggestion.typed, suggestion_advice(&suggestion)));
+    step_warn(plan->context, step, warning);
+    return excuse(check, name);
+}
+
+/* An operand that is a label, or eq() or within() of some. */
+static bool check_labels(SchemaCheck *check, const Step *step, TypeSet shape,
+                         const Operand *operand) {
+    const Predicate *predicate = operand->predicate;
+    const char *test = predicate && !predicate->connective ? predicate_name(predicate) : "";
+    bool several = strcmp(test, "within") == 0;
+    Value labels = several || strcmp(test, "eq") == 0 ? predicate->argument : operand->value;
+    for (size_t i = 0; i < (several ? labels.length : 1); i++) {
+        TRY(check_name(check, step, shape, false, several ? labels.items[i] : labels));
+    }
+    return true;
+}
+
+/* The type of a plain value of the predicate that compares with none of `types`, or absent. */
+static ValueType find_misfit(const Predicate *predicate, uint32_t types) {
+    if (predicate->connective) {
+        ValueType left = find_misfit(predicate->left, types);
+        return left || !predicate->right ? left : find_misfit(predicate->right, types);
+    }
+    Value value = predicate->argument;
+    bool is_list = value.type == VALUE_LIST && !(types >> VALUE_LIST & 1);
+    const Value *values = is_list ? value.items : &value;
+    size_t count = strcmp(predicate_name(predicate), "typeOf") == 0 ? 0
+                   : is_list                                        ? value.length
+                                                                    : 1;
+    for (const Value *each = values; each < values + count; each++) {
+        uint32_t comparable = value_is_number(*each) ? TYPES_NUMBER : 1U << each->type;
+        if (each->type >= VALUE_BOOL && each->type <= VALUE_UUID && !(comparable & types)) {
+            return each->type;
+        }
+    }
+    return VALUE_ABSENT;
+}
+
+/* Values of different kinds never compare, so that gt("2024-03-01") on dates finds nothing. */
+static bool check_comparison(const Plan *plan, const Step *step, TypeSet shape, Value key,
+                             const Operand *operand) {
+    if (key.type != VALUE_STRING || shape & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)) ||
+        operand->traversal || graph_computed_types(plan->graph, value_text(key))) {
+        return true;
+    }
+    const char *name;
+    const Predicate *predicate;
+    TRY((name = arena_copy(plan->arena, value_text(key))) &&
+        (predicate = predicate_of_operand(plan->arena, operand)));
+    uint32_t types = graph_stored_types(plan->graph, shape, name);
+    ValueType misfit = types ? find_misfit(predicate, types) : VALUE_ABSENT;
+    if (misfit) {
+        const char *held;
+        const char *warning;
+        TRY(held = schema_describe_types(plan->arena, types & ~(1U << VALUE_MULTI)));
+        TRY(warning = arena_format(
+                plan->arena, "\"%s\" holds %s, which no %s compares with%s", name, held,
+                value_type_name(misfit),
+                types >> VALUE_DATETIME & 1 ? "; write a date as datetime(\"2024-02-29\")" : ""));
+        step_warn(plan->context, step, warning);
+    }
+    return true;
+}
+
+static bool check_step(SchemaCheck *check, const Step *step, TypeSet input) {
+    size_t count = step->operands.count;
+    bool has = step_is(step, "has");
+    bool by_label = has && value_is_token(step_value(step, 0), "T.label");
+    for (size_t i = 0; i < count; i++) {
+        const Operand *operand = &step->operands.items[i];
+        if (step_walks(step)) {
+            TRY(check_labels(check, step, TYPE_BIT(EDGE), operand));
+        } else if (step_is(step, "hasLabel") || by_label || (has && count == 3 && i == 0)) {
+            TRY(check_labels(check, step, input, operand));
+        } else if (reads_keys(step) || (has && i == (count == 3))) {
+            TRY(check_name(check, step, input, true, operand->value));
+            TRY(!has || count == 1 ||
+                check_comparison(check->plan, step, input, operand->value, operand + 1));
+        }
+    }
+    return true;
+}
+
+static bool check_keys_of_by(SchemaCheck *check, const Step *step, TypeSet input) {
+    VECTOR_EACH(by, &step->modulators) {
+        const Step *first =
+            by->traversal && by->traversal->steps.count ? by->traversal->steps.items[0] : NULL;
+        TRY(!first || first->input || check_step(check, first, input));
+    }
+    return true;
+}
+
+/* A step whose work an earlier one has done was never lowered, and so does not know its input. */
+static bool check_steps(void *check, Traversal *traversal) {
+    TypeSet objects = 0;
+    VECTOR_EACH(each, &traversal->steps) {
+        const Step *step = *each;
+        objects = step->input ? step->input : objects;
+        TRY(check_step(check, step, objects));
+        if (step_is(step, "values") && step->operands.count == 1 &&
+            each + 1 < traversal->steps.items + traversal->steps.count && step_is(each[1], "is")) {
+            TRY(check_comparison(((SchemaCheck *)check)->plan, each[1], objects,
+                                 step_value(step, 0), each[1]->operands.items));
+        }
+        TRY(step->input || check_keys_of_by(check, step, objects));
+        objects =
+            step->kind->test || (step->kind->traits & STEP_KEEPS) ? objects : step_elements(step);
+    }
+    return true;
+}
+
+/* A traversal that writes often asks for what it is about to create. */
+bool schema_check_plan(const Plan *plan) {
+    SchemaCheck check = {plan, {{plan->arena}}};
+    return plan->writes || (traversal_walk(plan->traversal, excuse_own_keys, &check) &&
+                            traversal_walk(plan->traversal, check_steps, &check));
+}
