@@ -23,6 +23,13 @@ typedef enum Lister {
     LISTER_TARGET,
 } Lister;
 
+/* What a file says about the direction of its edges. */
+typedef enum Directedness {
+    DIRECTION_UNSTATED,
+    STATED_DIRECTED,
+    STATED_UNDIRECTED,
+} Directedness;
+
 typedef struct Record {
     ElementKind kind;
     Origin origin;
@@ -34,6 +41,7 @@ typedef struct Record {
     Lister lister;
     const RecordProperty *properties;
     size_t property_count;
+    Directedness directedness; /* Of an edge. */
 } Record;
 
 /* Edges with integer ends and no ids, from consecutive lines. */
@@ -47,6 +55,8 @@ typedef struct PlainEdges {
     const int64_t *weights;
     const Text *cells;
     const Readings *readings;
+
+    Directedness directedness;
 } PlainEdges;
 
 static inline bool plain_edges_have_weights(const PlainEdges *edges) {

@@ -156,3 +156,30 @@ const char *schema_describe_types(Arena *arena, uint32_t types) {
     return words && types >> VALUE_MULTI & 1 ? arena_format(arena, "%s (multi-valued)", words)
                                              : words;
 }
+
+/* Takes the first label off a name that joins several. */
+static Text take_label(Text *name) {
+    const size_t width = strlen(LABEL_SEPARATOR);
+    const char *end = memmem(name->data, name->length, LABEL_SEPARATOR, width);
+    Text label = {name->data, end ? (size_t)(end - name->data) : name->length};
+    size_t taken = end ? label.length + width : name->length;
+    *name = (Text){name->data + taken, name->length - taken};
+    return label;
+}
+
+static bool has_label(Text stored, Text label) {
+    while (stored.length) {
+        if (text_equal(take_label(&stored), label)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool schema_label_matches(Text stored, Text wanted) {
+    bool matches = wanted.length > 0;
+    while (matches && wanted.length) {
+        matches = has_label(stored, take_label(&wanted));
+    }
+    return matches;
+}

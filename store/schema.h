@@ -33,6 +33,12 @@ static inline const char *schema_kind_name(ElementKind kind) {
 /* The place of a label among the labels, or -1. */
 int schema_label_index(const Elements *elements, const char *name);
 
+/* A vertex with several labels is stored under one name, which joins them: "Person::Actor". */
+#define LABEL_SEPARATOR "::"
+
+/* Whether a vertex stored under the name `stored` has every label that `wanted` names. */
+bool schema_label_matches(Text stored, Text wanted);
+
 /* These find, or add as of `version`. */
 MUST_CHECK Label *schema_add_label(Arena *arena, Elements *elements, const char *name,
                                    uint64_t version);
