@@ -12,7 +12,7 @@
 #include "store/segment.h"
 
 enum {
-    STORE_FORMAT = 1
+    STORE_FORMAT = 2
 };
 
 typedef struct Database {
