@@ -69,9 +69,9 @@ def sealed(message):
 
 def test_a_newer_format_is_refused_and_left_alone(shoal):
     stock(shoal)
-    shoal.write("db/MANIFEST", sealed(b"\x08\x02\x7a\x03new"))  # Format 2, and a field 15.
+    shoal.write("db/MANIFEST", sealed(b"\x08\x03\x7a\x03new"))  # Format 3, and a field 15.
     before = shoal.stored()
     for words in (["check"], ["run", "-e", "compact().graph()"], ["import", "people.csv"],
                   ["export", "--format", "graphson", "out.json"]):
-        assert "MANIFEST is of format 2, and this Shoal reads up to format 1" in shoal.error(*words)
+        assert "MANIFEST is of format 3, and this Shoal reads up to format 2" in shoal.error(*words)
     assert shoal.stored() == before
