@@ -3,6 +3,7 @@
 
 #include "loader/formats/delimited.h"
 #include "loader/formats/integer_lines.h"
+#include "loader/formats/konect.h"
 #include "loader/lines.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ typedef struct List {
     ElementKind kind;
     char separator;
     Locale locale;
+    Konect konect;
     size_t usual; /* How many cells most lines have. */
     size_t width; /* The most cells that a line may have. */
     Text *keys;   /* By cell. */
@@ -236,13 +238,18 @@ static bool read_list(void *state, Piece piece, Appender *appender, Arena *scrat
         if (list->kind == KIND_EDGE) {
             PlainEdges edges = integer_lines_take(&integers, &piece.text, origin);
             if (edges.count) {
+                edges.directedness = list->konect.directedness;
                 TRY(appender_add_edges(appender, label, &edges));
                 origin += edges.count;
                 continue;
             }
         }
-        Record record = {list->kind, origin++, lines_take(&piece.text), label,
-                         .properties = properties};
+        Record record = {list->kind,
+                         origin++,
+                         lines_take(&piece.text),
+                         label,
+                         .properties = properties,
+                         .directedness = list->konect.directedness};
         if (is_comment_or_blank(record.text)) {
             continue;
         }
@@ -346,6 +353,7 @@ static bool check_first_ids(const List *list, Text head, Text line, Row *row) {
 static bool open_list(Arena *arena, LoadReport *report, List list, Text head, Reader *reader) {
     Sample sample = sample_of(list.source, head);
     list.separator = choose_separator(&sample);
+    list.konect = konect_header(head);
     list.locale = list.source->options.locale;
     list.locale.favours_comma = list.separator == ';';
 

@@ -45,7 +45,8 @@ typedef struct Graphml {
 
     size_t depth;
     Tag tags[DEEPEST_TAG];
-    GraphmlKey *key;   /* Of the <key> or <data> in hand. */
+    Directedness edge_defaults[DEEPEST_TAG]; /* Of the innermost <graph> at each depth. */
+    GraphmlKey *key;                         /* Of the <key> or <data> in hand. */
     size_t text_depth; /* Of the <data> or <default> whose text is being gathered, or 0. */
     Buffer text;
     bool has_markup;
@@ -94,6 +95,24 @@ static bool keep_attribute(Graphml *graphml, const char **attributes, const char
     return value_keep(graphml->values, value);
 }
 
+/* Reads edgedefault or directed. What is not a known word says nothing. */
+static Directedness read_direction(const char *attribute, Directedness otherwise) {
+    static const struct {
+        const char *word;
+        Directedness directedness;
+    } WORDS[] = {
+        {"directed", STATED_DIRECTED}, {"undirected", STATED_UNDIRECTED},
+        {"true", STATED_DIRECTED},     {"false", STATED_UNDIRECTED},
+        {"1", STATED_DIRECTED},        {"0", STATED_UNDIRECTED},
+    };
+    for (size_t i = 0; attribute && i < LENGTH(WORDS); i++) {
+        if (text_is_any_case(text_trim(text_of(attribute)), WORDS[i].word)) {
+            return WORDS[i].directedness;
+        }
+    }
+    return otherwise;
+}
+
 static bool begin_element(Graphml *graphml, Tag tag, const char **attributes) {
     OpenElement element = {
         {tag == TAG_NODE ? KIND_VERTEX : KIND_EDGE, xml_parser_origin(graphml->xml)},
@@ -111,6 +130,8 @@ static bool begin_element(Graphml *graphml, Tag tag, const char **attributes) {
         TRY(keep_attribute(graphml, attributes, "source", &record->from));
         TRY(keep_attribute(graphml, attributes, "target", &record->to));
         record->label = value_text(label);
+        record->directedness = read_direction(xml_attribute(attributes, "directed"),
+                                              graphml->edge_defaults[graphml->depth - 1]);
         element.fault = !record->from.type ? "it has no source"
                         : !record->to.type ? "it has no target"
                                            : NULL;
@@ -157,6 +178,10 @@ static bool begin_tag(Graphml *graphml, const char *name, const char **attribute
     Tag tag = graphml->depth
                   ? tag_within(tag_named(graphml, name), graphml->tags[graphml->depth - 1])
                   : TAG_GRAPHML;
+    Directedness outer =
+        graphml->depth ? graphml->edge_defaults[graphml->depth - 1] : DIRECTION_UNSTATED;
+    graphml->edge_defaults[graphml->depth] =
+        tag == TAG_GRAPH ? read_direction(xml_attribute(attributes, "edgedefault"), outer) : outer;
     graphml->tags[graphml->depth++] = tag;
     graphml->has_markup = true;
 

@@ -32,6 +32,7 @@ typedef struct Matrix {
     const Source *source;
     LoadReport *report;
     const MatrixField *field;
+    Directedness directedness;
     Origin size_line;
     int64_t sides[2];
     int64_t entries;
@@ -103,13 +104,15 @@ static bool read_entries(void *state, Piece piece, Appender *appender, Arena *sc
         is_plain &= !edges.count || (!plain_edges_have_weights(&edges) &&
                                      count_within(matrix, &edges) == edges.count);
         if (is_plain && edges.count) {
+            edges.directedness = matrix->directedness;
             TRY(appender_add_edges(appender, label, &edges));
             piece.text = rest;
             origin += edges.count;
             seen += edges.count;
             continue;
         }
-        Record record = {KIND_EDGE, origin++, lines_take(&piece.text), label};
+        Record record = {KIND_EDGE, origin++, lines_take(&piece.text), label,
+                         .directedness = matrix->directedness};
         if (!is_remark(record.text)) {
             TRY(row_take(&row, &(Text){record.text.data, record.text.length}, ' '));
             TRY(add_entry(matrix, &row, &record, appender));
@@ -173,6 +176,9 @@ static bool read_banner(Matrix *matrix, const Row *row, Origin origin) {
         if (text_is_any_case(words[2].text, "coordinate") &&
             text_is_any_case(words[3].text, FIELDS[i].name)) {
             matrix->field = &FIELDS[i];
+            matrix->directedness = text_is_any_case(words[4].text, "symmetric")
+                                       ? STATED_UNDIRECTED
+                                       : DIRECTION_UNSTATED;
         }
     }
     return matrix->field ||
