@@ -9,6 +9,7 @@
 #include "store/change.h"
 #include "store/job.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,6 +31,9 @@ static const Flag FLAGS[] = {
     {"--from", "COLUMN[:SPACE]", "the column of the edges' sources"},
     {"--to", "COLUMN[:SPACE]", "the column of the edges' targets"},
     {"--separator", "C", "between cells: one character, tab or space"},
+    {"--escape", "C", "the character that escapes a quote in CSV, such as a backslash"},
+    {"--header", "yes|no", "whether the first row of a table names its columns"},
+    {"--ids", "text|integers", "what ids such as 2.0 and 1e+05 are"},
     {"--decimal", "point|comma", "the decimal mark, for numbers such as 1,234"},
     {"--dates", "dmy|mdy", "the order of day and month, for dates such as 01/02/2024"},
     {NULL},
@@ -136,6 +140,22 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
                                      : choice == 2 ? READING_MONTH_FIRST
                                                    : 0;
         return true;
+    }
+    if (strcmp(flag->name, "--header") == 0) {
+        TRY(choose(context, flag->name, value, flag->value, &choice));
+        options->header = (HeaderPresence)choice;
+        return true;
+    }
+    if (strcmp(flag->name, "--ids") == 0) {
+        TRY(choose(context, flag->name, value, flag->value, &choice));
+        options->ids = (IdSpelling)choice;
+        return true;
+    }
+    if (strcmp(flag->name, "--escape") == 0) {
+        options->escape = value;
+        return !value || (strlen(value) == 1 && ispunct((unsigned char)*value)) ||
+               fail(context, ERROR_SYNTAX, "--escape must be one mark, such as \\, not \"%s\"",
+                    value);
     }
 
     const struct {

@@ -19,6 +19,18 @@ static bool is_not_finite(Text cell) {
            text_is_any_case(cell, "infinity");
 }
 
+bool cell_is_missing(Text cell) {
+    static const char *const MARKERS[] = {"NA",   "N/A",  "n/a",  "#N/A", "<NA>",
+                                          "NULL", "null", "None", "NaT",  "\\N"};
+    TRY(cell.length >= 2 && cell.length <= 4 && strchr("Nn#<\\", cell.data[0]));
+    for (size_t i = 0; i < LENGTH(MARKERS); i++) {
+        if (text_is(cell, MARKERS[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Which of READING_INTEGER and READING_REAL keep all that the numeral says. */
 static Readings lossless_readings(const Numeral *numeral) {
     if (numeral->is_padded) {

@@ -41,6 +41,9 @@ typedef struct Locale {
     Reading date_order; /* READING_DAY_FIRST or READING_MONTH_FIRST. */
 } Locale;
 
+/* Whether it is how some tool writes "no value": NA, NULL, \N and the like. */
+bool cell_is_missing(Text cell);
+
 /* A cell is a number only if nothing is lost by that: 007 and +49 are text. */
 Readings cell_readings(Text cell, Locale locale);
 

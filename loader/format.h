@@ -5,6 +5,20 @@
 #include "loader/appender.h"
 #include "loader/load.h"
 
+/* What becomes of an id such as 2.0; see id_spelling.h. */
+typedef enum IdSpelling {
+    IDS_UNSTATED,
+    IDS_TEXT,
+    IDS_INTEGERS,
+    IDS_SEEM_INTEGERS, /* By the first rows, which a later id such as 1.5 would contradict. */
+} IdSpelling;
+
+typedef enum HeaderPresence {
+    HEADER_UNSTATED,
+    HEADER_PRESENT,
+    HEADER_ABSENT,
+} HeaderPresence;
+
 /* The flags that apply to one file. Any may be NULL. */
 typedef struct FileOptions {
     const char *format;
@@ -16,7 +30,18 @@ typedef struct FileOptions {
     bool expects_edges;    /* Just before it, flags named ends and no id. */
     const char *separator; /* One byte. */
     Locale locale;
+    IdSpelling ids;
+    HeaderPresence header;
+    const char *escape; /* One byte. */
 } FileOptions;
+
+/* What the files of an import that have been opened settle for the others. Only a format's `open`
+ * changes it, so it is the same on all ranks. */
+typedef struct EarlierFiles {
+    Arena *arena;              /* It lasts for the import. */
+    Origin real_id_as_integer; /* The first id such as 2.0 that became an integer, or 0. */
+    bool has_real_id_as_text;
+} EarlierFiles;
 
 typedef struct Source {
     const char *path;
@@ -24,6 +49,7 @@ typedef struct Source {
     uint32_t number;  /* In the load report; see origin_of. */
     FileOptions options;
     bool is_pipe; /* Only rank 0 can read it, and only once. */
+    EarlierFiles *earlier;
 } Source;
 
 static inline bool source_is_named(const Source *source, const char *ending) {

@@ -1,4 +1,4 @@
-/* Numbers and dates as people and spreadsheets write them. For cell.c. Everything is local. */
+/* Numbers and dates as people and spreadsheets write them. Everything is local. */
 #pragma once
 
 #include "base/value.h"

@@ -8,7 +8,7 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libopenmpi-dev open
                 libyajl-dev libexpat1-dev libpcre2-dev libutf8proc-dev libgmp-dev libedit-dev)
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-hypothesis python3-networkx
                python3-pytest-xdist python3-numpy python3-scipy python3-pexpect groff-base
-               time zstd iproute2)
+               time zstd iproute2 python3-pandas)
 
 # The Python that sees the packages above, whichever comes first on PATH.
 PYTHON=/usr/bin/python3

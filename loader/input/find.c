@@ -66,6 +66,11 @@ bool input_find(Arena *arena, const char *path, FileOptions options, Sources *so
         return fail(context, ERROR_INVALID, "the folder %s holds no files to import", path);
     }
 
+    EarlierFiles *earlier = sources->count ? sources->items[0].earlier : NULL;
+    if (!earlier) {
+        TRY(ALLOCATE(arena, earlier, 1));
+        *earlier = (EarlierFiles){arena};
+    }
     while (cursor.rest.length) {
         uint64_t is_pipe;
         Text found;
@@ -73,7 +78,7 @@ bool input_find(Arena *arena, const char *path, FileOptions options, Sources *so
         if (sources->count == MOST_SOURCES) {
             return fail(context, ERROR_LIMIT, "one import reads at most %d files", MOST_SOURCES);
         }
-        Source source = {.number = (uint32_t)sources->count, options, is_pipe};
+        Source source = {.number = (uint32_t)sources->count, options, is_pipe, earlier};
         TRY((source.path = arena_copy(arena, found)) &&
             (source.name = plain_name(arena, source.path)));
         TRY(VECTOR_PUSH(arena, sources, source));
