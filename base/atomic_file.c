@@ -28,6 +28,7 @@ static bool create(AtomicFile *atomic_file, const char *path) {
     Arena *arena = atomic_file->arena;
     Context *context = arena_context(arena);
     struct stat status;
+    path_refresh(path);
     bool exists = stat(path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode)) {
         return (atomic_file->file = file_open(arena, path, O_WRONLY));
@@ -108,10 +109,13 @@ bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
     if (!atomic_file->temporary) {
         return append_through_rank_0(atomic_file, bytes);
     }
+    Context *context = arena_context(atomic_file->arena);
     uint64_t before;
     uint64_t total;
-    TRY(cluster_prefix(arena_context(atomic_file->arena), bytes.length, &before, &total));
-    TRY(file_write_at(atomic_file->file, atomic_file->size + before, bytes));
+    TRY(cluster_prefix(context, bytes.length, &before, &total));
+    uint64_t offset = atomic_file->size + before;
+    TRY(context->ranks == 1 ? file_write_at(atomic_file->file, offset, bytes)
+                            : file_write_shared(atomic_file->file, offset, bytes));
     atomic_file->size += total;
     return true;
 }

@@ -10,6 +10,8 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,17 +19,49 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum {
-    WAIT_MILLISECONDS = 100
+    WAIT_MILLISECONDS = 100,
+    MOST_ATTEMPTS = 100, /* To read a file that other hosts keep replacing. */
 };
+
+static void refresh_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (folder) {
+        closedir(folder);
+    }
+}
+
+/* An NFS client trusts the names that it has looked up in a folder, found or not, until it sees
+ * that the folder has changed. Opening the folder makes it ask the server. */
+void path_refresh(const char *path) {
+    char folder[PATH_MAX];
+    if (*path != '/') {
+        refresh_folder(".");
+    }
+    for (const char *end = strchr(path, '/'); end; end = strchr(end + 1, '/')) {
+        snprintf(folder, sizeof folder, "%.*s", (int)(end + 1 - path), path);
+        refresh_folder(folder);
+    }
+}
+
+bool path_exists(const char *path) {
+    path_refresh(path);
+    return access(path, F_OK) == 0;
+}
 
 static void close_file(void *file) {
     close(((File *)file)->descriptor);
 }
 
 File *file_open(Arena *arena, const char *path, int flags) {
+    path_refresh(path);
+    return file_reopen(arena, path, flags);
+}
+
+File *file_reopen(Arena *arena, const char *path, int flags) {
     File *file;
     if (!ALLOCATE(arena, file, 1)) {
         return NULL;
@@ -40,6 +74,14 @@ File *file_open(Arena *arena, const char *path, int flags) {
         return NULL;
     }
     return arena_defer(arena, close_file, file) ? file : NULL;
+}
+
+bool file_has_its_name(const File *file) {
+    struct stat opened;
+    struct stat named;
+    path_refresh(file->path);
+    return fstat(file->descriptor, &opened) == 0 && stat(file->path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
 bool file_size(const File *file, uint64_t *size) {
@@ -97,6 +139,24 @@ bool file_write_at(const File *file, uint64_t offset, Text bytes) {
     return true;
 }
 
+/* A cluster file system may be mounted without locks, and keeps its caches coherent itself. */
+static bool lock_range(const File *file, short type, uint64_t offset, size_t size) {
+    struct flock range = {.l_type = type, .l_start = (off_t)offset, .l_len = (off_t)size};
+    return TEMP_FAILURE_RETRY(fcntl(file->descriptor, F_OFD_SETLKW, &range)) == 0 ||
+           errno == ENOSYS || errno == EOPNOTSUPP || fail_system(file->context, "lock", file->path);
+}
+
+/* An NFS client may send a whole page for a few bytes, with its outdated copy of the others. Under
+ * a lock on a range it sends only what was written, and does so before it unlocks. */
+bool file_write_shared(const File *file, uint64_t offset, Text bytes) {
+    if (!bytes.length) {
+        return true; /* A lock of no length would reach to the end of the file. */
+    }
+    TRY(lock_range(file, F_WRLCK, offset, bytes.length));
+    bool written = file_write_at(file, offset, bytes);
+    return lock_range(file, F_UNLCK, offset, bytes.length) && written;
+}
+
 bool file_write(const File *file, Text bytes) {
     if (bytes.length && file->descriptor == STDOUT_FILENO && file->context->progress.draws_bar &&
         isatty(STDOUT_FILENO)) {
@@ -129,27 +189,55 @@ bool file_lock(const File *file, int operation) {
 }
 
 bool path_is_locked(const char *path) {
+    path_refresh(path);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         return errno != ENOENT;
     }
-    bool held = flock(descriptor, LOCK_SH | LOCK_NB) != 0;
+    bool held = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno != ESTALE;
     close(descriptor);
     return held;
 }
 
-bool file_read_whole(Arena *arena, const char *path, Text *bytes) {
-    Arena *scratch;
-    File *file;
-    uint64_t size;
+/* Leaves a failure of the system in errno, and no error in the context. */
+static bool try_reading(Arena *arena, int descriptor, Text *bytes) {
+    struct stat status;
     char *data;
-    TRY(scratch = arena_child(arena));
-    TRY(file = file_open(scratch, path, O_RDONLY));
-    TRY(file_size(file, &size) && ALLOCATE(arena, data, size));
-    TRY(file_read_at(file, 0, data, size));
-    arena_close(scratch);
-    *bytes = (Text){data, size};
+    TRY(fstat(descriptor, &status) == 0 && ALLOCATE(arena, data, (size_t)status.st_size + 1));
+    size_t done = 0;
+    for (ssize_t got = 1; got && done < (size_t)status.st_size; done += (size_t)got) {
+        got = TEMP_FAILURE_RETRY(
+            pread(descriptor, data + done, (size_t)status.st_size - done, (off_t)done));
+        TRY(got >= 0);
+    }
+    *bytes = (Text){data, done};
     return true;
+}
+
+/* An open file that another host deletes or replaces can no longer be read through NFS. */
+bool file_read_if_any(Arena *arena, const char *path, Text *bytes) {
+    *bytes = (Text){0};
+    for (int attempt = 1;; attempt++) {
+        path_refresh(path);
+        int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+        bool read = descriptor >= 0 && try_reading(arena, descriptor, bytes);
+        int cause = errno;
+        if (descriptor >= 0) {
+            close(descriptor);
+        }
+        if (read || (descriptor < 0 && cause == ENOENT)) {
+            return true;
+        }
+        errno = cause;
+        TRY((cause == ESTALE && attempt < MOST_ATTEMPTS) ||
+            fail_system(arena_context(arena), "read", path));
+    }
+}
+
+bool file_read_whole(Arena *arena, const char *path, Text *bytes) {
+    TRY(file_read_if_any(arena, path, bytes));
+    errno = ENOENT;
+    return bytes->data || fail_system(arena_context(arena), "read", path);
 }
 
 static void unmap(void *mapping) {
@@ -157,12 +245,27 @@ static void unmap(void *mapping) {
     munmap((void *)bytes->data, bytes->length);
 }
 
+/* In place of a mapping, which would end in SIGBUS once another host has deleted the file. */
+static bool copy_aligned(Arena *arena, const File *file, size_t size, Text *bytes) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *data;
+    TRY(ALLOCATE(arena, data, size + page));
+    data += -(uintptr_t)data % page;
+    *bytes = (Text){data, size};
+    return file_read_at(file, 0, data, size);
+}
+
 bool file_map(Arena *arena, const char *path, Text *bytes) {
     File *file;
     Text *mapping;
     uint64_t size;
     TRY(file = file_open(arena, path, O_RDONLY));
-    TRY(file_size(file, &size) && arena_charge(arena, size) && ALLOCATE(arena, mapping, 1));
+    TRY(file_size(file, &size));
+    struct statfs system;
+    if (fstatfs(file->descriptor, &system) == 0 && system.f_type == NFS_SUPER_MAGIC) {
+        return copy_aligned(arena, file, size, bytes);
+    }
+    TRY(arena_charge(arena, size) && ALLOCATE(arena, mapping, 1));
     if (size == 0) {
         *bytes = text_of(""); /* mmap refuses a length of 0. */
         return true;
@@ -175,20 +278,27 @@ bool file_map(Arena *arena, const char *path, Text *bytes) {
     return arena_defer(arena, unmap, mapping);
 }
 
+/* Other hosts see the bytes only once the file is closed, which may also be when writing fails. */
+static bool write_new(Context *context, const char *path, Text bytes, bool durable) {
+    File file = {context, path, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+    TRY(file.descriptor >= 0 || fail_system(context, "write", path));
+    bool written = file_write(&file, bytes) && (!durable || file_sync(&file));
+    return (close(file.descriptor) == 0 || fail_system(context, "write", path)) && written;
+}
+
 bool file_replace(Arena *arena, const char *path, Text bytes, bool durable) {
     Arena *scratch;
     char *temporary;
     char *copy;
     File *folder = NULL;
-    File *file;
+    Context *context = arena_context(arena);
     TRY(scratch = arena_child(arena));
     TRY(temporary = arena_format(scratch, "%s.%016" PRIx64 ".tmp", path, unique_token()));
     TRY(copy = arena_copy(scratch, text_of(path)));
     TRY(!durable || (folder = file_open(scratch, dirname(copy), O_RDONLY | O_DIRECTORY)));
-    TRY(file = file_open(scratch, temporary, O_WRONLY | O_CREAT | O_EXCL));
 
-    bool replaced = file_write(file, bytes) && (!durable || file_sync(file)) &&
-                    (rename(temporary, path) == 0 || fail_system(file->context, "write", path));
+    bool replaced = write_new(context, temporary, bytes, durable) &&
+                    (rename(temporary, path) == 0 || fail_system(context, "write", path));
     if (!replaced) {
         unlink(temporary);
         return false;
@@ -207,13 +317,16 @@ bool folder_make(Context *context, const char *path) {
     return mkdir(path, 0777) == 0 || errno == EEXIST || fail_system(context, "create", path);
 }
 
-static int is_not_dots(const struct dirent *entry) {
-    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+/* NFS gives a name like .nfs0000000000c0ffee to a file that was deleted while it was open. */
+static int is_content(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+           !text_starts_with(text_of(entry->d_name), text_of(".nfs"));
 }
 
 bool folder_list(Arena *arena, const char *path, const char ***paths, size_t *count) {
     struct dirent **entries;
-    int found = scandir(path, &entries, is_not_dots, alphasort);
+    path_refresh(path);
+    int found = scandir(path, &entries, is_content, alphasort);
     if (found < 0) {
         return fail_system(arena_context(arena), "read", path);
     }

@@ -1,5 +1,10 @@
 /* Files, with errors that name them. Descriptors and mappings close with their arena.
- * Everything here is local. */
+ * Everything here is local.
+ *
+ * Other hosts may change the files through NFS, which by nfs(5) shows their data only to a later
+ * open or lock, and may go by an outdated name for a minute. The functions that take a path look it
+ * up afresh; call path_refresh before any other use of a path that another host may have changed.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -10,8 +15,21 @@ typedef struct File {
     int descriptor;
 } File;
 
+/* Makes this host forget what it has cached of the names along the path. */
+void path_refresh(const char *path);
+
+/* If not, errno says why. */
+bool path_exists(const char *path);
+
 /* `flags` are those of open(2). */
 MUST_CHECK File *file_open(Arena *arena, const char *path, int flags);
+
+/* The same, without a fresh look-up: for a file that this process has opened before, and whose name
+ * is never given to another. */
+MUST_CHECK File *file_reopen(Arena *arena, const char *path, int flags);
+
+/* Whether the file's path still leads to it. */
+bool file_has_its_name(const File *file);
 
 MUST_CHECK bool file_size(const File *file, uint64_t *size);
 
@@ -23,11 +41,15 @@ MUST_CHECK bool file_read_some(const File *file, void *data, size_t capacity, si
 
 MUST_CHECK bool file_write_at(const File *file, uint64_t offset, Text bytes);
 
+/* The same, while processes on other hosts write other ranges of the file. */
+MUST_CHECK bool file_write_shared(const File *file, uint64_t offset, Text bytes);
+
 /* Writes at the file's position, as a pipe or terminal needs. */
 MUST_CHECK bool file_write(const File *file, Text bytes);
 MUST_CHECK bool file_sync(const File *file);
 
-/* Waits for flock(2)'s LOCK_SH or LOCK_EX, which lasts until the file is closed. */
+/* Waits for flock(2)'s LOCK_SH or LOCK_EX, which lasts until the file is closed. NFS grants the
+ * first only on a file that is open for reading, and the second on one that is open for writing. */
 MUST_CHECK bool file_lock(const File *file, int operation);
 
 /* Whether some process holds LOCK_EX on the file. If that cannot be told, it is taken to. */
@@ -35,7 +57,11 @@ bool path_is_locked(const char *path);
 
 MUST_CHECK bool file_read_whole(Arena *arena, const char *path, Text *bytes);
 
-/* Maps the file read-only, and charges it to the budget. */
+/* The same for a file that other jobs may replace or delete. `bytes->data` is NULL if there is
+ * none. */
+MUST_CHECK bool file_read_if_any(Arena *arena, const char *path, Text *bytes);
+
+/* Maps the file read-only, and charges it to the budget. The bytes outlast its deletion. */
 MUST_CHECK bool file_map(Arena *arena, const char *path, Text *bytes);
 
 /* Writes a whole file under a temporary name, then renames it. If `durable`, the file and its name

@@ -3,10 +3,6 @@
 #include "base/file.h"
 #include "base/hash_table.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
 void *message_new(Arena *arena, const ProtobufCMessageDescriptor *descriptor) {
     void *message = arena_allocate(arena, 1, descriptor->sizeof_message);
     if (message) {
@@ -73,18 +69,13 @@ void *message_load(Arena *arena, const ProtobufCMessageDescriptor *descriptor, c
 
 bool message_load_if_any(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
                          const char *path, void *message) {
-    File file = {arena_context(arena), path, open(path, O_RDONLY | O_CLOEXEC)};
+    Text sealed;
     memset(message, 0, sizeof(void *));
-    if (file.descriptor < 0) {
-        return errno == ENOENT || fail_system(file.context, "read", path);
+    TRY(file_read_if_any(arena, path, &sealed));
+    if (!sealed.data) {
+        return true;
     }
-    uint64_t size;
-    char *bytes;
-    bool read = file_size(&file, &size) && ALLOCATE(arena, bytes, size) &&
-                file_read_at(&file, 0, bytes, size);
-    close(file.descriptor);
-
-    void *loaded = read ? message_unseal(arena, descriptor, (Text){bytes, size}, path) : NULL;
+    void *loaded = message_unseal(arena, descriptor, sealed, path);
     memcpy(message, &loaded, sizeof loaded);
     return loaded;
 }

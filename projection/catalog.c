@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 enum {
     PIN_LENGTH = 16
@@ -368,7 +367,7 @@ bool catalog_estimate(Database *database, Arena *parent, const char *name,
     TRY((path = image_path(database, parent, entry->pin)) &&
         estimate_begin(estimate, snapshot, true));
     estimate->sizes.outline->name = name;
-    Reducer missing = {REDUCE_OR, .word = access(path, F_OK) != 0};
+    Reducer missing = {REDUCE_OR, .word = !path_exists(path)};
     return cluster_reduce(arena_context(parent), &missing, 1) &&
            estimate_named(estimate, entry->direction, !missing.word);
 }
@@ -377,7 +376,7 @@ bool catalog_estimate(Database *database, Arena *parent, const char *name,
 static bool open_or_rebuild(Snapshot *snapshot, const CatalogEntry *entry, const char *path,
                             Projection **projection) {
     Context *context = arena_context(snapshot->arena);
-    Reducer missing = {REDUCE_OR, .word = access(path, F_OK) != 0};
+    Reducer missing = {REDUCE_OR, .word = !path_exists(path)};
     TRY(cluster_reduce(context, &missing, 1));
     if (!missing.word) {
         TRY(*projection = projection_new(snapshot));
@@ -414,7 +413,7 @@ static bool drop(const Database *database, Arena *arena, const char *name) {
     const char *path;
     bool readable = require_entry(database, arena, name, &entry);
     TRY(path = entry_path(database, arena, name));
-    TRY(readable || (access(path, F_OK) == 0 && survives(context, false, "dropping it")));
+    TRY(readable || (path_exists(path) && survives(context, false, "dropping it")));
     if (readable && !entry->done && is_being_created(database, arena, entry->pin)) {
         return fail(context, ERROR_INVALID, "projection \"%s\" is being created", name);
     }

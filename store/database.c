@@ -11,7 +11,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const FOLDERS[] = {"segments", "retired", "pins", "jobs", "projections"};
@@ -88,7 +87,7 @@ static bool create(const Database *database, Arena *arena, const char *current, 
     Context *context = arena_context(arena);
     TRY(folder_make(context, database->path) && check_vacant(database, arena));
     TRY(take_lock(database, arena));
-    if (access(current, F_OK) == 0) {
+    if (path_exists(current)) {
         return true; /* Another job was first. */
     }
     for (size_t i = 0; i < LENGTH(FOLDERS); i++) {
@@ -115,7 +114,7 @@ static bool prepare(const Database *database, Arena *arena, DatabaseOptions opti
     Context *context = arena_context(arena);
     const char *current;
     TRY(current = database_path(database, arena, "MANIFEST"));
-    if (context->rank == 0 && access(current, F_OK) != 0 && errno == ENOENT) {
+    if (context->rank == 0 && !path_exists(current) && errno == ENOENT) {
         if (!options.create) {
             return fail(context, ERROR_INVALID, "there is no database at %s", database->path);
         }
@@ -159,18 +158,33 @@ void database_forget_footers(Database *database) {
     memset(&database->segments, 0, sizeof database->segments);
 }
 
-/* A sweep may delete the file between our opening and locking it. Then there is a newer one. */
-static bool lease_file(Arena *arena, const char *path, Text *sealed) {
+/* A sweep may expire the file between our opening and locking it, so the lease counts only if the
+ * file still has its name afterwards. NFS refuses to lock one that another host has deleted. */
+static bool try_lease(Arena *arena, const char *path, File **leased) {
     File *file;
-    struct stat status = {0};
-    while (status.st_nlink == 0) {
-        TRY((file = file_open(arena, path, O_RDONLY)) && file_lock(file, LOCK_SH));
-        TRY(fstat(file->descriptor, &status) == 0 || fail_system(file->context, "read", path));
+    TRY(file = file_open(arena, path, O_RDONLY));
+    while (flock(file->descriptor, LOCK_SH) != 0 && errno != ESTALE) {
+        TRY(errno == EINTR || fail_system(file->context, "lock", path));
+        TRY(cancellation_poll(file->context) && cancellation_process_goes_on(file->context));
     }
+    *leased = file_has_its_name(file) ? file : NULL;
+    return *leased || cancellation_poll(file->context);
+}
+
+static bool lease_file(Arena *arena, const char *path, Text *sealed) {
+    File *file = NULL;
+    while (!file) {
+        Arena *lease;
+        TRY((lease = arena_child(arena)) && try_lease(lease, path, &file));
+        if (!file) {
+            arena_close(lease);
+        }
+    }
+    uint64_t size;
     char *bytes;
-    TRY(ALLOCATE(arena, bytes, (size_t)status.st_size));
-    *sealed = (Text){bytes, (size_t)status.st_size};
-    return file_read_at(file, 0, bytes, sealed->length);
+    TRY(file_size(file, &size) && ALLOCATE(arena, bytes, size));
+    *sealed = (Text){bytes, size};
+    return file_read_at(file, 0, bytes, size);
 }
 
 static bool check_manifest(Context *context, const Manifest *manifest, const char *path) {
@@ -220,7 +234,9 @@ bool database_lease_aside(const Database *database, Arena *arena, const Manifest
 static bool retire(const Database *database, Arena *arena, const char *path) {
     const char *retired;
     TRY(retired = retired_path(database, arena));
-    return link(path, retired) == 0 || errno == ENOENT ||
+    path_refresh(path);
+    /* The name is new, so it exists only if NFS had to repeat a request that had succeeded. */
+    return link(path, retired) == 0 || errno == ENOENT || errno == EEXIST ||
            fail_system(arena_context(arena), "write", retired);
 }
 
@@ -237,9 +253,7 @@ bool database_publish(const Database *database, Arena *arena, const Manifest *ma
     return path && retire(database, arena, path) && change_save(arena, &manifest->base, path);
 }
 
-static bool note_segments(Arena *arena, const char *path, Dictionary *needed) {
-    const Manifest *manifest;
-    TRY(manifest = message_load(arena, &disk__manifest__descriptor, path));
+static bool note_segments(const Manifest *manifest, Dictionary *needed) {
     for (size_t i = 0; i < manifest->n_segments; i++) {
         uint32_t ordinal;
         TRY(dictionary_intern(needed, text_of(manifest->segments[i]->name), &ordinal));
@@ -270,8 +284,10 @@ static bool note_folder(const Database *database, Arena *arena, const char *name
     TRY(folder_list(arena, folder, &paths, &count));
     bool retired = strcmp(name, "retired") == 0;
     for (size_t i = 0; i < count; i++) {
-        bool gone = retired ? expire(paths[i]) : access(paths[i], F_OK) != 0;
-        TRY(gone || is_temporary(paths[i]) || note_segments(arena, paths[i], needed));
+        const Manifest *manifest = NULL;
+        TRY((retired && expire(paths[i])) || is_temporary(paths[i]) ||
+            message_load_if_any(arena, &disk__manifest__descriptor, paths[i], &manifest));
+        TRY(!manifest || note_segments(manifest, needed));
     }
     return true;
 }
@@ -281,8 +297,10 @@ bool database_sweep(const Database *database, Arena *arena) {
      * other ends, so a version that changes sides is seen by one of these three looks. */
     Dictionary needed = {{arena}};
     const char *current;
+    const Manifest *manifest;
     TRY(current = database_path(database, arena, "MANIFEST"));
-    TRY(note_segments(arena, current, &needed));
+    TRY(manifest = message_load(arena, &disk__manifest__descriptor, current));
+    TRY(note_segments(manifest, &needed));
     TRY(note_folder(database, arena, "retired", &needed));
     TRY(note_folder(database, arena, "pins", &needed));
     TRY(note_folder(database, arena, "retired", &needed));

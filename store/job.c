@@ -72,7 +72,7 @@ static bool save_apart(const Job *job, const JobRecord *record, Context *apart) 
 static void look_after(void *data) {
     Job *job = data;
     Context *context = arena_context(job->arena);
-    if (access(job->stop_path, F_OK) == 0) {
+    if (path_exists(job->stop_path)) {
         fail(context, ERROR_STOPPED, "stopped by stop().job(%" PRIu64 ")", job->record->id);
     } else if (job->path && clock_seconds() >= job->next_update) {
         char progress[PROGRESS_TEXT_SIZE];

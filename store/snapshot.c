@@ -111,7 +111,7 @@ static bool read_stored(const Part *part, const Wanted *wanted, Rows *rows) {
         const Disk__Block *block = stored->blocks[i];
         if (wants_block(wanted, part, block)) {
             Column *column;
-            TRY(file || (file = file_open(scratch, part->segment->path, O_RDONLY)));
+            TRY(file || (file = file_reopen(scratch, part->segment->path, O_RDONLY)));
             TRY(column = rows_column(rows, block->facet, block->key));
             TRY(segment_read_block(scratch, file, block, stored->rows, column));
         }

@@ -22,6 +22,7 @@ static const char *last_part(const char *path) {
 static bool list_files(Buffer *listing, const char *path, int depth) {
     Context *context = arena_context(listing->arena);
     struct stat status = {.st_mode = S_IFIFO};
+    path_refresh(path);
     TRY(strcmp(path, "-") == 0 || stat(path, &status) == 0 || fail_system(context, "read", path));
     if (!S_ISDIR(status.st_mode)) {
         /* Each rank has its own of these, even if a file lies behind it. */

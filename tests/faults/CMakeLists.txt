@@ -1,8 +1,10 @@
-# It is loaded into mpirun too, which has no sanitizer.
-add_library(disk_faults MODULE disk_faults.c)
-target_compile_options(disk_faults PRIVATE -fno-sanitize=all)
-target_link_options(disk_faults PRIVATE -fno-sanitize=all)
-set_target_properties(disk_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# They are loaded into mpirun too, which has no sanitizer.
+foreach(layer disk_faults nfs_client)
+  add_library(${layer} MODULE ${layer}.c)
+  target_compile_options(${layer} PRIVATE -fno-sanitize=all)
+  target_link_options(${layer} PRIVATE -fno-sanitize=all)
+  set_target_properties(${layer} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
 
 add_executable(shoal-starved starved.c ${PROJECT_SOURCE_DIR}/command/main.c)
 target_link_libraries(shoal-starved PRIVATE libshoal)
