@@ -1,7 +1,11 @@
 #include "programs/traversal/regex.h"
 
+#include "programs/traversal/regex_translation.h"
+
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
+#include <utf8proc.h>
 
 enum {
     MOST_HEAP_KILOBYTES = 64 * 1024,
@@ -27,23 +31,99 @@ static bool refuse(const Regex *regex, ErrorKind kind, const char *what, int err
     return syntax_fail(regex->context, regex->syntax, kind, "%s: %s", what, cause);
 }
 
+/* Moves `offset` to the start of the character before it. -1 if there is none. */
+static int32_t character_before(Text text, size_t *offset) {
+    int32_t character = -1;
+    size_t end = *offset;
+    while (*offset && utf8_continues(text.data[--*offset])) {
+    }
+    utf8proc_iterate((const uint8_t *)text.data + *offset, (utf8proc_ssize_t)(end - *offset),
+                     &character);
+    return character;
+}
+
+static bool is_mark(int32_t character) {
+    return utf8proc_category(character) == UTF8PROC_CATEGORY_MN;
+}
+
+static bool is_letter_or_digit(int32_t character) {
+    utf8proc_category_t category = utf8proc_category(character);
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
+           category == UTF8PROC_CATEGORY_ND;
+}
+
+/* For Java's \b, unlike its \w, a word has the letters and digits of all scripts, with the
+ * non-spacing marks that follow them, and underscores. */
+static bool is_word_boundary(Text text, size_t offset) {
+    int32_t after = -1;
+    utf8proc_iterate((const uint8_t *)text.data + offset, (utf8proc_ssize_t)(text.length - offset),
+                     &after);
+    int32_t before = character_before(text, &offset);
+    if (is_mark(after)) {
+        return before == '_';
+    }
+    int32_t base = before;
+    while (is_mark(base)) {
+        base = character_before(text, &offset);
+    }
+    return (before == '_' || is_letter_or_digit(base)) !=
+           (after == '_' || is_letter_or_digit(after));
+}
+
+static bool ends_with_any_case(Text text, Text end) {
+    if (text.length < end.length) {
+        return false;
+    }
+    text = text_from(text, text.length - end.length);
+    for (size_t i = 0; i < end.length; i++) {
+        if (tolower((unsigned char)text.data[i]) != tolower((unsigned char)end.data[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* 0 lets the match go on, and 1 makes it backtrack. */
+static int answer_callout(pcre2_callout_block *block, void *code) {
+    Text subject = {(const char *)block->subject, block->subject_length};
+    size_t position = block->current_position;
+    RegexCallout callout = block->callout_string[0];
+    if (callout == CALLOUT_WORD_BOUNDARY || callout == CALLOUT_NO_WORD_BOUNDARY) {
+        return is_word_boundary(subject, position) != (callout == CALLOUT_WORD_BOUNDARY);
+    }
+    size_t number = (size_t)pcre2_substring_number_from_name(code, block->callout_string + 1);
+    const size_t *group = &block->offset_vector[2 * number];
+    if (callout == CALLOUT_AT_GROUP) {
+        return position != group[0];
+    }
+    return !ends_with_any_case((Text){subject.data, position},
+                               (Text){subject.data + group[0], group[1] - group[0]});
+}
+
 bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern, const Regex **compiled) {
     Regex *regex;
-    int error;
-    size_t offset;
     TRY(*compiled = ALLOCATE(arena, regex, 1));
     *regex = (Regex){arena_context(arena), syntax};
     TRY(arena_defer(arena, free_regex, regex));
 
-    /* ALT_BSUX reads \u00e9 as Java does. */
-    regex->code = pcre2_compile((PCRE2_SPTR)(pattern.length ? pattern.data : ""), pattern.length,
-                                PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
-                                    PCRE2_ALT_BSUX,
+    Arena *scratch = arena_child(arena);
+    RegexTranslation translation;
+    TRY(scratch && regex_translate(scratch, syntax, pattern, &translation));
+
+    /* PCRE2 overlooks callouts when it decides that a repeat need never give anything back. */
+    uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF |
+                       (translation.has_callouts ? PCRE2_NO_AUTO_POSSESS : 0);
+    Text text = translation.pattern;
+    int error;
+    size_t offset;
+    regex->code = pcre2_compile((PCRE2_SPTR)(text.length ? text.data : ""), text.length, options,
                                 &error, &offset, NULL);
-    TRY(regex->code || refuse(regex, ERROR_INVALID, "this is no regular expression", error));
+    arena_close(scratch);
+    TRY(regex->code || refuse(regex, ERROR_LIMIT, "cannot compile this pattern", error));
     TRY((regex->limits = pcre2_match_context_create(NULL)) ||
         refuse(regex, ERROR_LIMIT, "cannot compile this pattern", PCRE2_ERROR_NOMEMORY));
     pcre2_set_heap_limit(regex->limits, MOST_HEAP_KILOBYTES);
+    pcre2_set_callout(regex->limits, answer_callout, regex->code);
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     return true;
 }

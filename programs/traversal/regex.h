@@ -1,4 +1,4 @@
-/* Regular expressions, by PCRE2, whose syntax is nearly Java's. Everything here is local. */
+/* Regular expressions, with Java's syntax and meaning, run by PCRE2. Everything here is local. */
 #pragma once
 
 #include "base/syntax.h"
