@@ -79,9 +79,24 @@ static bool take_offset(Text *text, int *offset) {
     return minutes < 60 && abs(*offset) <= LARGEST_OFFSET;
 }
 
-/* Days from 1970 to the start of a month, 0 to 12. timegm would take a lock that all threads share.
- * Years are counted from March, so that a leap day is the last, and 400 of them repeat. */
-static int64_t days_before(int64_t year, int month) {
+bool datetime_parse_offset(Text text, int *minutes) {
+    *minutes = 0;
+    return text.length && take_offset(&text, minutes) && text.length == 0;
+}
+
+/* A zone's name is dropped only after an offset, since it would otherwise matter. */
+static void drop_zone_name(Text *text) {
+    const char *opening = text->length && text->data[text->length - 1] == ']'
+                              ? memchr(text->data, '[', text->length)
+                              : NULL;
+    if (opening && opening > text->data + (text->data[0] == ' ')) {
+        text->length = (size_t)(opening - text->data);
+    }
+}
+
+/* timegm would take a lock that all threads share. Years are counted from March, so that a leap day
+ * is the last, and 400 of them repeat. */
+int64_t datetime_days_before(int64_t year, int month) {
     year -= month < 2;
     int64_t cycle = (year >= 0 ? year : year - 399) / 400;
     int64_t years = year - cycle * 400;
@@ -95,19 +110,21 @@ bool datetime_parse(Text text, Value *datetime) {
     int offset = 0;
     TRY(take_date(&text, &fields));
     if (take_one_of(&text, "Tt ")) {
-        TRY(take_time(&text, &fields, &nanoseconds) && take_offset(&text, &offset));
+        TRY(take_time(&text, &fields, &nanoseconds));
+        drop_zone_name(&text);
+        TRY(take_offset(&text, &offset));
     }
 
     TRY(text.length == 0 && fields.tm_mon >= 0 && fields.tm_mon < 12 && fields.tm_hour < 24 &&
         fields.tm_min < 60 && fields.tm_sec < 60);
-    int64_t first = days_before(fields.tm_year + 1900L, fields.tm_mon);
+    int64_t first = datetime_days_before(fields.tm_year + 1900L, fields.tm_mon);
     int64_t days = first + fields.tm_mday - 1;
     int64_t minutes = (days * 24 + fields.tm_hour) * 60 + fields.tm_min - offset;
     *datetime = (Value){.type = VALUE_DATETIME,
                         .offset = (int16_t)offset,
                         .length = (uint32_t)nanoseconds,
                         .integer = minutes * 60 + fields.tm_sec};
-    return days >= first && days < days_before(fields.tm_year + 1900L, fields.tm_mon + 1);
+    return days >= first && days < datetime_days_before(fields.tm_year + 1900L, fields.tm_mon + 1);
 }
 
 size_t datetime_to_text(Value datetime, char text[DATETIME_TEXT_SIZE]) {

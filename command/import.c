@@ -23,6 +23,7 @@ static const Flag FLAGS[] = {
     {"--to-label", "NAME", "create their unknown targets, with this label"},
     {"--rejects", "FILE", "set bad records aside in this CSV file, and load the rest"},
     {"--spill", "DIR", "where records wait that do not fit in memory (default: the database)"},
+    {"--type", "KEY:TYPE", "the type of a key, whatever the files say; may be repeated"},
     {"--format", "edges|vertices|csv|mtx|graphson|graphml",
      "this and the flags below apply to the files that follow them"},
     {"--encoding", "NAME", "of the text, such as windows-1252 (default: UTF-8)"},
@@ -46,6 +47,7 @@ typedef struct Import {
     LoadOptions load;
     bool replaces;
     Sources sources;
+    KeyTypes types;
     const char *rejects_path;
     Results *rejects;
     Tally *tallies;
@@ -104,6 +106,7 @@ static bool parse_modes(Import *import) {
                                  "pass --incremental to update it",
                                  "import its vertices too, or pass --dangling create",
                                  arguments_value(arguments, "--spill")};
+    import->load.types = &import->types;
     TRY(parse_end_label(import, "--from-label", &import->load.source_label));
     TRY(parse_end_label(import, "--to-label", &import->load.target_label));
     const char *folder = import->load.spill_folder;
@@ -153,8 +156,10 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     }
     if (strcmp(flag->name, "--escape") == 0) {
         options->escape = value;
-        return !value || (strlen(value) == 1 && ispunct((unsigned char)*value)) ||
-               fail(context, ERROR_SYNTAX, "--escape must be one mark, such as \\, not \"%s\"",
+        return !value ||
+               (strlen(value) == 1 && ispunct((unsigned char)*value) && !strchr("\",;|", *value)) ||
+               fail(context, ERROR_SYNTAX,
+                    "--escape must be a mark such as \\, and no quote or separator, not \"%s\"",
                     value);
     }
 
@@ -181,11 +186,13 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
 
 static bool find_sources(Import *import) {
     Context *context = arena_context(import->arena);
-    FileOptions options = {0};
+    FileOptions options = {.types = &import->types};
     FileOptions former = {0};
     const char *unused = NULL;
     VECTOR_EACH(argument, &import->invocation->arguments) {
-        if (argument->flag) {
+        if (argument->flag && strcmp(argument->flag->name, "--type") == 0) {
+            TRY(key_types_add(import->arena, &import->types, argument->value));
+        } else if (argument->flag) {
             bool applied;
             TRY(apply_file_flag(context, argument, &options, &applied));
             unused = applied ? argument->flag->name : unused;
@@ -258,6 +265,7 @@ static bool load_sources(Import *import, Database *database) {
     }
     TRY(load = load_begin(commit, report, import->load));
     TRY(input_read(import->arena, &import->sources, report, load) && load_finish(load));
+    TRY(key_types_review(arena_context(import->arena), &import->types));
     TRY(load_report_totals(report, &import->tallies, &import->tally_count));
     TRY(!import->rejects || rejects_write(import->rejects, report));
     return check_not_empty(import, commit) && commit_finish(commit);
@@ -271,6 +279,9 @@ static bool describe_tally(Buffer *text, const Tally *tally, LoadMode mode) {
         TRY(buffer_format(text, " (%" PRId64 " added, %" PRId64 " updated, %" PRId64 " unchanged)",
                           counts[OUTCOME_ADDED], counts[OUTCOME_UPDATED],
                           counts[OUTCOME_UNCHANGED]));
+    } else if (counts[OUTCOME_UPDATED]) {
+        TRY(buffer_format(text, " (%" PRId64 " added to an earlier row with the same id)",
+                          counts[OUTCOME_UPDATED]));
     }
     TRY(buffer_format(text, " + %" PRId64 " rejected", counts[OUTCOME_REJECTED]));
     return !counts[OUTCOME_CREATED] ||

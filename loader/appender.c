@@ -15,6 +15,7 @@ enum {
 typedef struct BatchKey {
     const char *name;
     const DeclaredType *declared;
+    ValueType type;          /* As --type gives it, or VALUE_ABSENT. */
     Column *columns[FACETS]; /* Found when first needed. */
     CellProfile profile;
     uint64_t record; /* The last one that had this key, and where it first did. */
@@ -121,9 +122,9 @@ static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *o
     const char *kept = batch->key_names.keys.items[*ordinal].data;
     const Label *label =
         schema_label(appender->commit->next->elements[batch->kind], batch->label.data);
-    return VECTOR_PUSH(
-        appender->arena, &batch->keys,
-        (BatchKey){kept, schema_declared(schema_key(label, kept)), .profile = EMPTY_PROFILE});
+    return VECTOR_PUSH(appender->arena, &batch->keys,
+                       (BatchKey){kept, schema_declared(schema_key(label, kept)),
+                                  key_types_find(appender->types, name), .profile = EMPTY_PROFILE});
 }
 
 static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
@@ -141,6 +142,30 @@ static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value valu
     return column && column_put(column, batch->rows.count, value);
 }
 
+/* The value as a message names it, with the doubt about it if it is a cell. NULL on failure. */
+static const char *describe_misfit(Arena *arena, Value given, Readings readings) {
+    const char *doubt = cell_doubt(readings);
+    return given.type == VALUE_STRING
+               ? arena_format(arena, "\"%.*s\"%s%s", TEXT_ARGUMENTS(value_text(given)),
+                              doubt ? ": it " : "", doubt ? doubt : "")
+               : arena_format(arena, "this %s", value_type_name(given.type));
+}
+
+/* Gives a value the type that --type names for its key, or rejects the record. */
+static bool convert_typed(Appender *appender, const Record *record, Placed *placed, bool *fits) {
+    const BatchKey *key = &appender->latest->keys.items[placed->key];
+    const Value given = placed->facets[FACET_VALUES];
+    Readings readings = placed->readings;
+    placed->readings = 0;
+    TRY(key_type_convert(appender->scratch, key->type, readings, &placed->facets[FACET_VALUES],
+                         fits));
+    const char *what = *fits ? "" : describe_misfit(appender->scratch, given, readings);
+    return what &&
+           (*fits || appender_reject(appender, record,
+                                     "--type gives \"%s\" the type %s, which cannot hold %s",
+                                     key->name, value_type_name(key->type), what));
+}
+
 /* Gives a value the type that is declared for its key, or rejects the record. */
 static bool convert_declared(Appender *appender, const Record *record, Placed *placed, bool *fits) {
     const BatchKey *key = &appender->latest->keys.items[placed->key];
@@ -151,16 +176,12 @@ static bool convert_declared(Appender *appender, const Record *record, Placed *p
         *value = cell_read_as(value_text(given), readings, key->declared->stored);
         placed->readings = 0;
     }
-    TRY(declared_convert(appender->scratch, key->declared, value, fits));
+    TRY(value->type == VALUE_ABSENT ||
+        declared_convert(appender->scratch, key->declared, value, fits));
     if (*fits) {
         return true;
     }
-    const char *doubt = cell_doubt(readings);
-    const char *what =
-        given.type == VALUE_STRING
-            ? arena_format(appender->scratch, "\"%.*s\"%s%s", TEXT_ARGUMENTS(value_text(given)),
-                           doubt ? ": it " : "", doubt ? doubt : "")
-            : arena_format(appender->scratch, "this %s", value_type_name(given.type));
+    const char *what = describe_misfit(appender->scratch, given, readings);
     return what &&
            appender_reject(appender, record, "@%s.%s is declared as %s, which cannot hold %s",
                            appender->latest->label.data, key->name, key->declared->name, what);
@@ -184,10 +205,17 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
         *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
                            .facets = {property->value, property->id, property->metas}};
 
-        bool fits = true;
-        TRY(!key->declared || convert_declared(appender, record, placed, &fits));
-        if (!fits) {
-            return true;
+        if (key->type || key->declared) {
+            bool fits = true;
+            TRY(!key->type || convert_typed(appender, record, placed, &fits));
+            TRY(!fits || !key->declared || convert_declared(appender, record, placed, &fits));
+            if (!fits) {
+                return true;
+            }
+            if (placed->facets[FACET_VALUES].type == VALUE_ABSENT) {
+                placed->count = 0;
+                continue;
+            }
         }
 
         if (key->record != batch->records) {
@@ -370,7 +398,7 @@ bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges)
         uint32_t ordinal;
         TRY(find_key(appender, text_of(WEIGHT_KEY), 0, &ordinal));
         BatchKey *key = &batch->keys.items[ordinal];
-        if (key->declared) {
+        if (key->type || key->declared) {
             return add_one_by_one(appender, label, edges);
         }
         TRY(put_weights(batch, key, edges));

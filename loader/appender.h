@@ -2,7 +2,7 @@
  * to their shards in batches. Everything here is local. */
 #pragma once
 
-#include "loader/cell.h"
+#include "loader/key_types.h"
 #include "loader/load_report.h"
 #include "loader/shuffle.h"
 #include "store/commit.h"
@@ -71,6 +71,7 @@ typedef struct Appender {
     LoadReport *report;
     const Commit *commit;
     Shuffle *const *shuffles; /* By kind. */
+    const KeyTypes *types;    /* May be NULL. */
 
     IdFence fences[ELEMENT_KINDS];
     bool saw_vertex;

@@ -11,6 +11,7 @@ enum {
     COMMA_READINGS = READING_COMMA_INTEGER | READING_COMMA_REAL,
     BOTH_ORDERS = READING_DAY_FIRST | READING_MONTH_FIRST,
     DATE_READINGS = READING_DATE | BOTH_ORDERS | READING_SOME_DATE,
+    SMALLEST_LISTED = 1000, /* Measures seldom have four digits on both sides of the comma. */
 };
 
 static bool is_not_finite(Text cell) {
@@ -22,7 +23,8 @@ static bool is_not_finite(Text cell) {
 bool cell_is_missing(Text cell) {
     static const char *const MARKERS[] = {"NA",   "N/A",  "n/a",  "#N/A", "<NA>",
                                           "NULL", "null", "None", "NaT",  "\\N"};
-    TRY(cell.length >= 2 && cell.length <= 4 && strchr("Nn#<\\", cell.data[0]));
+    TRY(cell.length >= 2 && cell.length <= 4 && !isdigit((unsigned char)cell.data[1]) &&
+        !isdigit((unsigned char)cell.data[0]));
     for (size_t i = 0; i < LENGTH(MARKERS); i++) {
         if (text_is(cell, MARKERS[i])) {
             return true;
@@ -72,6 +74,21 @@ static Readings readings_under(Marked marked, Reading integer, Reading real) {
            (marked.readings & READING_REAL ? real : 0);
 }
 
+/* Whether the cell, which is a number with a decimal comma, could be two integers. */
+static Readings list_readings(Text cell, Locale locale) {
+    const char *comma = memchr(cell.data, ',', cell.length);
+    size_t before = comma ? (size_t)(comma - cell.data) : 0;
+    int64_t first;
+    int64_t second;
+    if (!comma || locale.decimal_mark || locale.favours_comma ||
+        !integer_from_canonical((Text){cell.data, before}, &first) ||
+        !integer_from_canonical(text_from(cell, before + 1), &second) || first <= 0) {
+        return 0;
+    }
+    return READING_LIST | (locale.has_comma_lists ? READING_POSSIBLE_LIST : 0) |
+           (first >= SMALLEST_LISTED && second >= SMALLEST_LISTED ? READING_LIKELY_LIST : 0);
+}
+
 /* Left to itself, a cell is read in the way that needs no groups of thousands. 1.234 and 1,234 are
  * trusted to mean that only in a file that would use that mark. */
 static Readings number_readings(Text cell, Locale locale) {
@@ -93,7 +110,11 @@ static Readings number_readings(Text cell, Locale locale) {
     if (!conventional || may_be_address) {
         return 0;
     }
-    return conventional | READING_SOME_NUMBER | (is_two_way && is_comma != favours_comma ? 0 : own);
+    Readings listed = point.readings & READING_INTEGER && !point.has_groups ? READING_LIST
+                      : comma.readings ? list_readings(cell, locale)
+                                       : 0;
+    return conventional | listed | READING_SOME_NUMBER |
+           (is_two_way && is_comma != favours_comma ? 0 : own);
 }
 
 static Readings date_readings(Text cell, Locale locale) {
@@ -126,6 +147,9 @@ Readings cell_readings(Text cell, Locale locale) {
     if (is_short_integer(cell)) {
         return READINGS_OF_INTEGER;
     }
+    if (cell_is_missing(cell)) {
+        return READING_TEXT | READING_MISSING;
+    }
     if (is_not_finite(cell)) {
         return READINGS_OF_REAL | READING_NOT_FINITE;
     }
@@ -138,6 +162,16 @@ Readings cell_readings(Text cell, Locale locale) {
         readings = date_readings(cell, locale);
     }
     return READING_TEXT | readings;
+}
+
+Locale cell_locale(Readings readings) {
+    bool point = readings & POINT_READINGS;
+    bool comma = readings & COMMA_READINGS;
+    Readings orders = readings & BOTH_ORDERS;
+    return (Locale){point == comma ? '\0'
+                    : point        ? '.'
+                                   : ',',
+                    .date_order = orders == BOTH_ORDERS ? 0 : orders};
 }
 
 static bool read_numeral(Text cell, Reading reading, Numeral *numeral) {
@@ -153,6 +187,9 @@ Value cell_read(Text cell, Reading reading) {
     Numeral numeral;
     if (reading == READING_TEXT) {
         return value;
+    }
+    if (cell_is_missing(cell)) {
+        return ABSENT_VALUE;
     }
     if (reading == READING_BOOL) {
         return value_of_bool(text_is_any_case(cell, "true"));
@@ -199,12 +236,31 @@ const char *cell_doubt(Readings readings) {
     return NULL;
 }
 
+/* Whether the cells have commas, and none shows that those are decimal marks. */
+static bool may_be_lists(const CellProfile *profile) {
+    return profile->shared & READING_LIST && !(profile->shared & POINT_READINGS) &&
+           profile->seen & (READING_POSSIBLE_LIST | READING_LIKELY_LIST);
+}
+
+const char *cell_profile_doubt(const CellProfile *profile) {
+    return may_be_lists(profile) ? "may be a number with a decimal comma or a list; pass --decimal "
+                                   "comma, or --type KEY:string to keep it as text"
+                                 : cell_doubt(profile->shared);
+}
+
 Reading cell_choose(const CellProfile *profile, uint32_t stored_types) {
     Readings shared = profile->shared;
     stored_types &= ~(1U << VALUE_MULTI);
     bool holds_reals = stored_types && !(stored_types & ~(1U << VALUE_DOUBLE | 1U << VALUE_FLOAT));
     if (stored_types == 1U << VALUE_STRING || (shared & READING_NOT_FINITE && !holds_reals)) {
         return READING_TEXT;
+    }
+    if (profile->missing == profile->count) {
+        /* Any other reading drops them all. */
+        return stored_types && !(stored_types & 1U << VALUE_STRING) ? READING_REAL : READING_TEXT;
+    }
+    if (may_be_lists(profile) && !holds_reals) {
+        return profile->seen & READING_LIKELY_LIST ? READING_TEXT : 0;
     }
     Reading reading = choose_number(shared, holds_reals) | choose_date(shared);
     reading |= shared & READING_BOOL;
@@ -219,6 +275,9 @@ Value cell_read_as(Text cell, Readings readings, ValueType type) {
                       : is_number ? choose_number(readings, false)
                                   : READING_TEXT;
     Value big;
+    if (readings & READING_MISSING && reading != READING_TEXT) {
+        return ABSENT_VALUE;
+    }
     if (is_number && !reading_is_integer(reading) &&
         number_parse(cell, VALUE_BIGINT, &big) == PARSED) {
         return big;
@@ -275,12 +334,17 @@ static void offer_sample(CellSample *sample, Text cell, uint64_t origin) {
 }
 
 void cell_profile_note(CellProfile *profile, Text cell, Readings readings, uint64_t origin) {
-    profile->shared &= readings | READING_TEXT;
     profile->count++;
+    if (readings & READING_MISSING) {
+        profile->missing++;
+        return;
+    }
+    profile->shared &= readings | READING_TEXT;
+    profile->seen |= readings;
     if (readings == READING_TEXT) {
         profile->texts++;
         offer_sample(&profile->first_text, cell, origin);
-    } else if (cell_doubt(readings)) {
+    } else if (cell_doubt(readings) || readings & READING_POSSIBLE_LIST) {
         offer_sample(&profile->first_doubt, cell, origin);
     }
 }
@@ -289,6 +353,8 @@ void cell_profile_merge(CellProfile *profile, const CellProfile *other) {
     profile->shared &= other->shared;
     profile->count += other->count;
     profile->texts += other->texts;
+    profile->missing += other->missing;
+    profile->seen |= other->seen;
     if (is_earlier(other->first_text.origin, &profile->first_text)) {
         profile->first_text = other->first_text;
     }

@@ -22,6 +22,12 @@ typedef enum Reading {
     READING_SOME_NUMBER = 1 << 11,
     READING_SOME_DATE = 1 << 12,
     READING_NOT_FINITE = 1 << 13,
+    READING_MISSING = 1 << 14, /* As NA: no value, unless it stands among text. */
+
+    /* 12,50 may be two integers. So may every cell of its column, if they all have the first. */
+    READING_LIST = 1 << 15,
+    READING_POSSIBLE_LIST = 1 << 16, /* It has a comma, and commas part the file's cells. */
+    READING_LIKELY_LIST = 1 << 17,   /* As 2019,2020. */
 } Reading;
 
 /* A set of them. */
@@ -30,15 +36,16 @@ typedef uint32_t Readings;
 enum {
     READINGS_OF_REAL =
         READING_TEXT | READING_REAL | READING_POINT_REAL | READING_COMMA_REAL | READING_SOME_NUMBER,
-    READINGS_OF_INTEGER =
-        READINGS_OF_REAL | READING_INTEGER | READING_POINT_INTEGER | READING_COMMA_INTEGER,
+    READINGS_OF_INTEGER = READINGS_OF_REAL | READING_INTEGER | READING_POINT_INTEGER |
+                          READING_COMMA_INTEGER | READING_LIST,
 };
 
 /* What is known about how a file writes numbers and dates. Zeroes say nothing. */
 typedef struct Locale {
     char decimal_mark;
-    bool favours_comma; /* As a file does whose cells are separated by semicolons. */
-    Reading date_order; /* READING_DAY_FIRST or READING_MONTH_FIRST. */
+    bool favours_comma;   /* As a file does whose cells are separated by semicolons. */
+    bool has_comma_lists; /* As one may whose cells are separated by commas. */
+    Reading date_order;   /* READING_DAY_FIRST or READING_MONTH_FIRST. */
 } Locale;
 
 /* Whether it is how some tool writes "no value": NA, NULL, \N and the like. */
@@ -47,7 +54,10 @@ bool cell_is_missing(Text cell);
 /* A cell is a number only if nothing is lost by that: 007 and +49 are text. */
 Readings cell_readings(Text cell, Locale locale);
 
-/* The value of a cell that has the reading. Text points into the cell. */
+/* What the readings of a cell show of its file's locale. */
+Locale cell_locale(Readings readings);
+
+/* The value of a cell that has the reading, or none if it is missing. Text points into the cell. */
 Value cell_read(Text cell, Reading reading);
 
 /* The value to offer to a key that is declared to be of `type`. */
@@ -70,6 +80,8 @@ typedef struct CellProfile {
     Readings shared;
     uint64_t count;
     uint64_t texts; /* Of them that are nothing else. */
+    uint64_t missing;
+    Readings seen; /* In any of them. */
     CellSample first_text;
     CellSample first_doubt;
 } CellProfile;
@@ -82,6 +94,9 @@ void cell_profile_merge(CellProfile *profile, const CellProfile *other);
 /* Picks one of the shared readings; 0 if the choice is ambiguous. `stored_types` has a bit for each
  * ValueType that the database already holds under the key. */
 Reading cell_choose(const CellProfile *profile, uint32_t stored_types);
+
+/* Why cell_choose could not, for the profile's `first_doubt`. */
+const char *cell_profile_doubt(const CellProfile *profile);
 
 static inline bool reading_is_integer(Reading reading) {
     return reading & (READING_INTEGER | READING_POINT_INTEGER | READING_COMMA_INTEGER);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loader/appender.h"
+#include "loader/lines.h"
 #include "loader/load.h"
 
 /* What becomes of an id such as 2.0; see id_spelling.h. */
@@ -32,7 +33,8 @@ typedef struct FileOptions {
     Locale locale;
     IdSpelling ids;
     HeaderPresence header;
-    const char *escape; /* One byte. */
+    const char *escape;    /* One byte. */
+    const KeyTypes *types; /* For a reader that has the text of a typed value. */
 } FileOptions;
 
 /* What the files of an import that have been opened settle for the others. Only a format's `open`
@@ -41,6 +43,7 @@ typedef struct EarlierFiles {
     Arena *arena;              /* It lasts for the import. */
     Origin real_id_as_integer; /* The first id such as 2.0 that became an integer, or 0. */
     bool has_real_id_as_text;
+    struct HeaderFiles *headers; /* See csv/parts.h. */
 } EarlierFiles;
 
 typedef struct Source {
@@ -91,7 +94,7 @@ typedef struct Reader {
      * has not been checked to be valid UTF-8. `scratch` is cleared after the piece. */
     bool (*read)(void *state, Piece piece, Appender *appender, Arena *scratch);
 
-    char separator; /* Of cells, for SPLIT_QUOTED_LINES: a quote counts only where one begins. */
+    Delimiters delimiters; /* For SPLIT_QUOTED_LINES. */
 
     /* Collective, after the last piece; may be NULL. */
     bool (*finish)(void *state, Load *load);

@@ -45,6 +45,8 @@ VECTORISED uint64_t lines_count(Text text, size_t size) {
     return count;
 }
 
+static const uint8_t AFTER_QUOTE[] = {QUOTING_INSIDE, QUOTING_BARE, QUOTING_MAY_OPEN};
+
 /* The state outside quotes after `gap`, which has none; QUOTINGS if it leaves the state alone. */
 static Quoting state_after_gap(Text gap, char separator) {
     while (gap.length && gap.data[gap.length - 1] == ' ' && separator != ' ') {
@@ -58,14 +60,45 @@ static Quoting state_after_gap(Text gap, char separator) {
     return separates ? QUOTING_MAY_OPEN : QUOTING_BARE;
 }
 
-void quoting_scan(Text text, char separator, uint8_t after[QUOTINGS]) {
-    static const uint8_t AFTER_QUOTE[QUOTINGS] = {QUOTING_INSIDE, QUOTING_BARE, QUOTING_MAY_OPEN};
+static Quoting state_after_byte(Quoting state, const char *byte, Delimiters delimiters) {
+    static const uint8_t AFTER_ESCAPE[] = {QUOTING_BARE_ESCAPED, QUOTING_BARE_ESCAPED,
+                                           QUOTING_INSIDE_ESCAPED};
+    if (state == QUOTING_INSIDE_ESCAPED) {
+        return QUOTING_INSIDE;
+    }
+    if (state == QUOTING_BARE_ESCAPED) {
+        return is_line_end(*byte) ? QUOTING_MAY_OPEN : QUOTING_BARE;
+    }
+    if (*byte == '"' || *byte == delimiters.escape) {
+        return (*byte == '"' ? AFTER_QUOTE : AFTER_ESCAPE)[state];
+    }
+    Quoting outside = state_after_gap((Text){byte, 1}, delimiters.separator);
+    return state == QUOTING_INSIDE || outside == QUOTINGS ? state : outside;
+}
+
+static void scan_escaped(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]) {
+    for (int i = 0; i < QUOTINGS; i++) {
+        after[i] = (uint8_t)i;
+    }
+    for (size_t at = 0; at < text.length; at++) {
+        for (int i = 0; i < QUOTINGS; i++) {
+            after[i] = state_after_byte(after[i], &text.data[at], delimiters);
+        }
+    }
+}
+
+void quoting_scan(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]) {
+    if (delimiters.escape) {
+        scan_escaped(text, delimiters, after);
+        return;
+    }
+    char separator = delimiters.separator;
     uint8_t states[QUOTINGS] = {QUOTING_MAY_OPEN, QUOTING_BARE, QUOTING_INSIDE};
     while (separator && text.length) {
         const char *quote = memchr(text.data, '"', text.length);
         Text gap = {text.data, quote ? (size_t)(quote - text.data) : text.length};
         Quoting outside = state_after_gap(gap, separator);
-        for (int i = 0; i < QUOTINGS; i++) {
+        for (int i = 0; i <= QUOTING_INSIDE; i++) {
             uint8_t state =
                 states[i] == QUOTING_INSIDE || outside == QUOTINGS ? states[i] : outside;
             states[i] = quote ? AFTER_QUOTE[state] : state;
@@ -75,16 +108,17 @@ void quoting_scan(Text text, char separator, uint8_t after[QUOTINGS]) {
     memcpy(after, states, sizeof states);
 }
 
-bool record_find_end(Text text, bool complete, char separator, size_t *at, Quoting *state) {
+bool record_find_end(Text text, bool complete, Delimiters delimiters, size_t *at, Quoting *state) {
     text.length -= !complete && text.length > *at && text.data[text.length - 1] == '\r';
     while (*at < text.length) {
         Text rest = text_from(text, *at);
         Text line = lines_take(&rest);
         uint8_t after[QUOTINGS];
-        quoting_scan(line, separator, after);
+        quoting_scan(line, delimiters, after);
         *state = after[*state];
         bool line_ended = *at + line.length < text.length;
         *at = text.length - rest.length;
+        *state = line_ended && *state == QUOTING_INSIDE_ESCAPED ? QUOTING_INSIDE : *state;
         if (line_ended && *state != QUOTING_INSIDE) {
             *state = QUOTING_MAY_OPEN;
             return true;

@@ -28,15 +28,19 @@ typedef enum Quoting {
     QUOTING_MAY_OPEN,
     QUOTING_BARE,
     QUOTING_INSIDE,
+    QUOTING_BARE_ESCAPED, /* These two follow an escape. */
+    QUOTING_INSIDE_ESCAPED,
     QUOTINGS,
 } Quoting;
 
-/* In the following, `separator` is what lies between cells: a space stands for tabs too, and 0
- * says that quotes mean nothing. */
+typedef struct Delimiters {
+    char separator; /* Of cells. A space stands for tabs too; 0 says that quotes mean nothing. */
+    char escape;    /* If not 0, the byte after it is plain text, unless that ends a line. */
+} Delimiters;
 
 /* What `text` turns each state into. It lets a block be scanned before its first state is known. */
-void quoting_scan(Text text, char separator, uint8_t after[QUOTINGS]);
+void quoting_scan(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]);
 
 /* Moves `*at` past the next end of a record. If there is none, it is false and leaves `*at` and
  * `*state` for a call with more text. Unless the text is `complete`, a last CR waits for that. */
-bool record_find_end(Text text, bool complete, char separator, size_t *at, Quoting *state);
+bool record_find_end(Text text, bool complete, Delimiters delimiters, size_t *at, Quoting *state);

@@ -59,6 +59,7 @@ static bool open_parts(Load *load) {
     for (int thread = 0; thread < context->threads; thread++) {
         TRY(load->appenders[thread] =
                 appender_open(arena, load->report, load->commit, load->arriving));
+        load->appenders[thread]->types = load->options.types;
     }
     TRY(ALLOCATE(arena, load->shards, sharding.shards));
     for (uint32_t shard = 0; shard < sharding.shards; shard++) {
@@ -83,6 +84,21 @@ Load *load_begin(Commit *commit, LoadReport *report, LoadOptions options) {
 
 Appender *load_appender(Load *load, int thread) {
     return load->appenders[thread];
+}
+
+bool load_allow_repeats(Load *load, uint32_t source, Names single_keys) {
+    RepeatRules *rules = &load->options.repeat_rules;
+    RepeatRule *rule;
+    TRY(ALLOCATE_ZEROED(load->arena, rule, 1));
+    VECTOR_EACH(key, &single_keys) {
+        const char *kept = arena_copy(load->arena, text_of(*key));
+        TRY(kept && VECTOR_PUSH(load->arena, &rule->single_keys, kept));
+    }
+    while (rules->count <= source) {
+        TRY(VECTOR_PUSH(load->arena, rules, NULL));
+    }
+    rules->items[source] = rule;
+    return true;
 }
 
 bool load_flush(Load *load) {
@@ -126,7 +142,7 @@ static bool take_records(Load *load, ElementKind kind, uint32_t shard, Arena *ar
 static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(take_records(load, KIND_VERTEX, shard->number, scratch, &records));
-    TRY(load_vertices(shard, scratch, &records));
+    TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
     arena_clear(scratch);
 
     TRY(take_records(load, KIND_EDGE, shard->number, scratch, &records));

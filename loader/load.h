@@ -9,6 +9,7 @@
  * than one shard. */
 #pragma once
 
+#include "loader/key_types.h"
 #include "loader/load_report.h"
 #include "store/commit.h"
 
@@ -27,6 +28,13 @@ typedef enum Dangling {
     DANGLING_CREATE,
 } Dangling;
 
+/* For a source whose vertex records may repeat an id, to add labels and values to sets. */
+typedef struct RepeatRule {
+    Names single_keys; /* Whose value a repeat may not change. */
+} RepeatRule;
+
+typedef VECTOR(const RepeatRule *) RepeatRules; /* By source; NULL where a repeat is an error. */
+
 typedef struct LoadOptions {
     LoadMode mode;
     Dangling dangling;
@@ -35,6 +43,8 @@ typedef struct LoadOptions {
     const char *spill_folder; /* NULL for the database's own. */
     const char *source_label; /* Of the vertices that are created as ends; NULL for the default. */
     const char *target_label;
+    const KeyTypes *types;    /* May be NULL. */
+    RepeatRules repeat_rules; /* See load_allow_repeats. */
 } LoadOptions;
 
 typedef struct Load Load;
@@ -44,6 +54,9 @@ MUST_CHECK Load *load_begin(Commit *commit, LoadReport *report, LoadOptions opti
 
 /* Local. Where a thread puts its records. */
 struct Appender *load_appender(Load *load, int thread);
+
+/* Local, on all ranks. Lets the vertex records of a source add to those of any such source. */
+MUST_CHECK bool load_allow_repeats(Load *load, uint32_t source, Names single_keys);
 
 /* Collective. Sends on the records taken in so far. To bound memory, call it after every few
  * megabytes of input. */

@@ -35,16 +35,17 @@ static bool choose_reading(const Appender *appender, ElementKind kind, const cha
     const CellSample *doubt = &profile->first_doubt;
     if (!*reading) {
         return load_report_fail(report, ERROR_INVALID, doubt->origin, "\"%s\" under \"%s\" %s",
-                                doubt->text, key, cell_doubt(profile->shared));
+                                doubt->text, key, cell_profile_doubt(profile));
     }
 
     const CellSample *text = &profile->first_text;
-    if (profile->texts && profile->texts * 2 <= profile->count) {
+    uint64_t values = profile->count - profile->missing;
+    if (profile->texts && profile->texts * 2 <= values) {
         notify(arena_context(report->arena),
                "%s:%" PRIu64 ": \"%s\" makes all values of \"%s\" text, though %" PRIu64
                " of %" PRIu64 " could have another type",
                load_report_source(report, text->origin), origin_line(text->origin), text->text, key,
-               profile->count - profile->texts, profile->count);
+               values - profile->texts, values);
     }
     return true;
 }
@@ -87,9 +88,16 @@ static bool read_cell(Arena *arena, Reading reading, Value *cell) {
         *cell = value_of_double((double)cell->integer);
     } else if (cell->type == VALUE_MULTI) {
         TRY(value_collect(arena, VALUE_MULTI, cell->items, cell->length, cell));
+        Value *items = (Value *)cell->items;
+        size_t count = 0;
         for (size_t i = 0; i < cell->length; i++) {
-            TRY(read_cell(arena, reading, (Value *)&cell->items[i]));
+            items[count] = items[i];
+            TRY(read_cell(arena, reading, &items[count]));
+            count += items[count].type != VALUE_ABSENT;
         }
+        *cell = count > 1 ? value_of_items(VALUE_MULTI, items, count)
+                : count   ? items[0]
+                          : ABSENT_VALUE;
     }
     return true;
 }

@@ -26,6 +26,9 @@ typedef struct LoadShard {
 MUST_CHECK bool load_park_ids(LoadShard *shard);
 MUST_CHECK bool load_recall_ids(LoadShard *shard, Arena *scratch);
 
+/* Makes one record of those that share an id, where their sources allow that. */
+MUST_CHECK bool load_merge_repeats(const LoadShard *shard, Arena *scratch, ShardRows *records);
+
 /* Adds or updates the vertices of the records that reached the shard. */
 MUST_CHECK bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *records);
 

@@ -10,7 +10,7 @@
 
 enum {
     GROUP_DIGITS = 3,
-    LONGEST_DATE = 64,
+    LONGEST_DATE = 96,
     FIRST_SHORT_YEAR = 1969, /* Years of two digits count from here, as in POSIX. */
 };
 

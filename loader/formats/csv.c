@@ -323,7 +323,7 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
     table->locale.favours_comma = header->separator == ';';
     table->label = table->label.length ? table->label : header->label;
     table->is_edge_list = is_edge_list(header);
-    *reader = (Reader){SPLIT_QUOTED_LINES, header->end, table, read_rows, header->separator};
+    *reader = (Reader){SPLIT_QUOTED_LINES, header->end, table, read_rows, {header->separator}};
     return review_rows(arena, table, head, whole);
 }
 

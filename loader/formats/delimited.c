@@ -10,6 +10,12 @@ enum {
     TEXT_PROBE = 1024,
 };
 
+static const char OPEN_QUOTE[] = "a quote is opened and never closed";
+static const char TEXT_AFTER_QUOTE[] =
+    "text follows the closing quote of a cell; within quotes, write \" as \"\"";
+static const char BACKSLASHED_QUOTE[] =
+    "text follows the closing quote of a cell; if a backslash escapes quotes, pass --escape '\\'";
+
 static bool is_blank(char byte, char separator) {
     return byte == ' ' || (byte == '\t' && separator == ' ');
 }
@@ -46,22 +52,71 @@ static bool take_quoted(Row *row, const char **at, const char *end, char separat
         quote = memchr(quote + 2, '"', (size_t)(end - quote - 2));
     }
     if (!quote) {
-        row->problem = "a quote is opened and never closed";
+        row->problem = OPEN_QUOTE;
         return true;
     }
     *cell = (Cell){{start, (size_t)(quote - start)}, true};
     *at = separator == ' ' ? quote + 1 : skip_blanks(quote + 1, end, separator);
     row->lines += lines_count(cell->text, cell->text.length);
     if (!ends_cell(*at, end, separator)) {
-        row->problem = "text follows the closing quote of a cell; within quotes, write \" as \"\"";
+        row->problem = quote[-1] == '\\' ? BACKSLASHED_QUOTE : TEXT_AFTER_QUOTE;
     }
     return !has_doubled || undouble_quotes(row->arena, &cell->text);
+}
+
+/* An escape stays before a byte that needs none, so that \N and \; keep their meanings. */
+static bool unescape(const Row *row, char separator, Cell *cell) {
+    Text text = cell->text;
+    char *copy;
+    TRY(ALLOCATE(row->arena, copy, text.length));
+    cell->text = (Text){copy, 0};
+    for (size_t at = 0; at < text.length; at++) {
+        char next = at + 1 < text.length ? text.data[at + 1] : '\n';
+        bool is_special = next == '"' || next == row->escape || next == separator;
+        at += text.data[at] == row->escape ? is_special : cell->quoted && text.data[at] == '"';
+        copy[cell->text.length++] = text.data[at];
+    }
+    return true;
+}
+
+/* Moves `*at` over a cell of a file that has an escape. Doubled quotes count there too. */
+static bool take_escaped(Row *row, const char **at, const char *end, char separator, Cell *cell) {
+    cell->quoted = *at < end && **at == '"';
+    const char *start = cell->quoted ? *at + 1 : cell->text.data;
+    const char *next = *at + cell->quoted;
+    bool has_escapes = false;
+    for (; next < end; next++) {
+        bool is_last = next + 1 == end || (!cell->quoted && is_line_end(next[1]));
+        if (*next == row->escape && is_last && !cell->quoted) {
+            row->problem = "the line ends with an escape; quote a cell that holds a line end";
+            return true;
+        }
+        if (!is_last &&
+            (*next == row->escape || (cell->quoted && *next == '"' && next[1] == '"'))) {
+            has_escapes = true;
+            next++;
+        } else if (cell->quoted ? *next == '"' : ends_cell(next, end, separator)) {
+            break;
+        }
+    }
+    cell->text = (Text){start, (size_t)(next - start)};
+    *at = next;
+    if (cell->quoted && next == end) {
+        row->problem = OPEN_QUOTE;
+    } else if (cell->quoted) {
+        *at = separator == ' ' ? next + 1 : skip_blanks(next + 1, end, separator);
+        row->lines += lines_count(cell->text, cell->text.length);
+        row->problem = ends_cell(*at, end, separator) ? NULL : TEXT_AFTER_QUOTE;
+    }
+    return !has_escapes || unescape(row, separator, cell);
 }
 
 static bool take_cell(Row *row, const char **at, const char *end, char separator) {
     Cell cell = {{*at, 0}};
     const char *next = skip_blanks(*at, end, separator);
-    if (next < end && *next == '"') {
+    if (row->escape) {
+        TRY(take_escaped(row, &next, end, separator, &cell));
+    } else if (next < end && *next == '"') {
         TRY(take_quoted(row, &next, end, separator, &cell));
     } else {
         while (!ends_cell(next, end, separator)) {
@@ -81,7 +136,7 @@ static bool take_cell(Row *row, const char **at, const char *end, char separator
 static void skip_row(Row *row, Text *text, char separator) {
     size_t end = 0;
     Quoting state = QUOTING_MAY_OPEN;
-    record_find_end(*text, true, separator, &end, &state);
+    record_find_end(*text, true, (Delimiters){separator, row->escape}, &end, &state);
     row->lines = lines_count(*text, end);
     row->text = (Text){text->data, end};
     while (row->text.length && is_line_end(row->text.data[row->text.length - 1])) {

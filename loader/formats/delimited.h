@@ -19,6 +19,7 @@ typedef struct Row {
     Text text;           /* As it was written, without its line end. */
     uint64_t lines;      /* That it takes up. */
     const char *problem; /* Why the cells are not to be trusted, or NULL. */
+    char escape;         /* For the caller to set, if the file has one. */
 } Row;
 
 /* Takes the first row off `*text`. A space as the separator stands for any run of spaces and tabs.

@@ -86,7 +86,7 @@ static bool summarise_block(void *job, size_t slot, int thread) {
     progress_add(arena_context(text->arena), block->size);
     TRY(read_more(block, text, block->size + SMALLER(block->size, FIRST_OVERHANG)));
     round->summaries[slot].lines = lines_count(buffer_text(text), block->size);
-    quoting_scan((Text){text->items, block->size}, block->file->separator,
+    quoting_scan((Text){text->items, block->size}, block->file->delimiters,
                  round->summaries[slot].quoting_after);
     return true;
 }
@@ -114,7 +114,7 @@ static bool parse_block(void *job, size_t slot, int thread) {
     Quoting state = block->before;
     Text own = {text->items, SMALLER(block->size + 1, text->count)};
     if (!block->is_first &&
-        (!record_find_end(own, true, file->separator, &begin, &state) || begin > block->size)) {
+        (!record_find_end(own, true, file->delimiters, &begin, &state) || begin > block->size)) {
         return true;
     }
 
@@ -123,7 +123,7 @@ static bool parse_block(void *job, size_t slot, int thread) {
     state = block->after;
     for (;;) {
         bool complete = reaches_end(block, text);
-        bool found = record_find_end(buffer_text(text), complete, file->separator, &end, &state);
+        bool found = record_find_end(buffer_text(text), complete, file->delimiters, &end, &state);
         piece.text = (Text){text->items + begin, end - begin};
         TRY(group_check_length(round->group, file, piece.text, piece.line));
         if (found || complete) {

@@ -57,14 +57,14 @@ bool group_check_length(const FileGroup *group, const OpenFile *file, Text text,
     size_t piece_bytes = arena_context(group->arena)->chunk_sizes.piece_bytes;
     Text first = {text.data, SMALLER(piece_bytes, text.length)};
     Quoting state = QUOTING_MAY_OPEN;
-    for (size_t at = 0; record_find_end(first, false, file->separator, &at, &state);) {
+    for (size_t at = 0; record_find_end(first, false, file->delimiters, &at, &state);) {
         start = at;
     }
     return text.length - start <= LONGEST_RECORD ||
            load_report_fail(group->report, ERROR_LIMIT,
                             origin_of(file->source->number, line + lines_count(text, start)),
                             "the record is longer than %d MB%s", LONGEST_RECORD >> 20,
-                            file->separator ? "; is a quote left open?" : "");
+                            file->delimiters.separator ? "; is a quote left open?" : "");
 }
 
 static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
@@ -89,7 +89,7 @@ static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening,
     TRY(format->open(group->arena, group->report, file->source, head, opening.whole, reader));
 
     if (reader->splitting == SPLIT_QUOTED_LINES) {
-        file->separator = reader->separator;
+        file->delimiters = reader->delimiters;
     }
     file->access = reader->splitting == SPLIT_NOWHERE ? ACCESS_SERIAL
                    : opening.verbatim                 ? ACCESS_BLOCKS

@@ -17,9 +17,9 @@ typedef struct OpenFile {
     const Source *source;
     Reader reader;
     Access access;
-    char separator; /* As lines.h wants it. */
-    int owner;      /* The rank that has the stream. */
-    uint64_t line;  /* On which the text that is yet to be read begins. */
+    Delimiters delimiters;
+    int owner;     /* The rank that has the stream. */
+    uint64_t line; /* On which the text that is yet to be read begins. */
 
     File *file; /* For blocks: the records lie from `offset` up to `size`. */
     uint64_t offset;

@@ -76,11 +76,11 @@ static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
     }
     *end = SMALLER(size, pending->count);
     uint8_t after[QUOTINGS];
-    quoting_scan((Text){pending->items, *end}, file->separator, after);
+    quoting_scan((Text){pending->items, *end}, file->delimiters, after);
 
     for (Quoting state = after[QUOTING_MAY_OPEN];;) {
         bool complete = stream_has_ended(file->stream);
-        bool found = record_find_end(buffer_text(pending), complete, file->separator, end, &state);
+        bool found = record_find_end(buffer_text(pending), complete, file->delimiters, end, &state);
         TRY(group_check_length(group, file, (Text){pending->items, *end}, file->line));
         if (found || complete) {
             file->finished = !found;

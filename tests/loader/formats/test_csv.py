@@ -78,13 +78,13 @@ def test_a_file_as_people_save_it_gives_the_same_graph(shoal, text):
 def test_an_untyped_column_gets_one_type_across_files_and_ranks(shoal):
     rows = "".join(f"{i},{i},{i},{i},{i}\n" for i in range(1, 40))
     done = shoal.ok("import", shoal.write("a.csv", "id,whole,real,code,gap\n" + rows),
-                    shoal.write("b.csv", "id;gap;code;real;whole\n0;NA;007;0,5;\n"),
+                    shoal.write("b.csv", "id;gap;code;real;whole\n0;no;007;0,5;\n"),
                     ranks=3, env=TINY)
     expected = {i: ("vertex", {"whole": i, "real": float(i), "code": str(i), "gap": str(i)})
                 for i in range(1, 40)}
-    expected[0] = "vertex", {"real": 0.5, "code": "007", "gap": "NA"}
+    expected[0] = "vertex", {"real": 0.5, "code": "007", "gap": "no"}
     assert exactly(read_back(shoal).vertices) == exactly(expected)
-    assert 'b.csv:2: "NA" makes all values of "gap" text' in done.stderr
+    assert 'b.csv:2: "no" makes all values of "gap" text' in done.stderr
 
 
 def test_a_key_keeps_the_type_that_the_database_has_for_it(shoal):
