@@ -1,11 +1,13 @@
 #include "base/cluster.h"
 
+#include "base/binding.h"
 #include "base/cancellation.h"
+#include "base/host.h"
+#include "base/launcher.h"
 #include "base/wire.h"
 
 #include <math.h>
 #include <mpi.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -28,7 +30,8 @@ typedef struct Cluster {
 
     int *hosts; /* By rank, the first rank on its host. */
     Network network;
-    Wire wire; /* It has a staging area if any rank compresses. */
+    cpu_set_t share; /* Where the threads are to move, if anywhere. */
+    Wire wire;       /* It has a staging area if any rank compresses. */
 } Cluster;
 
 typedef struct Agreement {
@@ -53,39 +56,6 @@ static void merge_agreements(void *incoming, void *merged, int *count, MPI_Datat
             into->words[slot] = reducer.word;
         }
     }
-}
-
-bool cluster_was_launched(void) {
-    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMI_RANK") || getenv("PMIX_RANK");
-}
-
-static void find_hosts(Context *context, const cpu_set_t *mine, cpu_set_t *shared) {
-    Cluster *cluster = context->cluster;
-    MPI_Comm host;
-    int first;
-    MPI_Comm_split_type(cluster->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_size(host, &context->host_ranks);
-    MPI_Allreduce(mine, shared, sizeof *mine, MPI_BYTE, MPI_BOR, host);
-    MPI_Allreduce(&context->rank, &first, 1, MPI_INT, MPI_MIN, host);
-    MPI_Comm_free(&host);
-
-    MPI_Allgather(&first, 1, MPI_INT, cluster->hosts, 1, MPI_INT, cluster->world);
-    for (int rank = 0; rank < context->ranks; rank++) {
-        cluster->network.hosts += cluster->hosts[rank] == rank;
-    }
-}
-
-/* The ranks of a host share the cores that they may run on, and none takes more than its mask. */
-static int default_threads(Context *context) {
-    cpu_set_t mine;
-    if (sched_getaffinity(0, sizeof mine, &mine) != 0) {
-        CPU_ZERO(&mine);
-    }
-    cpu_set_t shared = mine;
-    if (context->cluster) {
-        find_hosts(context, &mine, &shared);
-    }
-    return LARGER(1, SMALLER(CPU_COUNT(&mine), CPU_COUNT(&shared) / context->host_ranks));
 }
 
 static void *allocate_or_abort(size_t count, size_t size) {
@@ -117,8 +87,52 @@ static void open_cluster(Context *context, MPI_Comm communicator) {
     context->cluster = cluster;
 }
 
+/* The ranks of a host share the CPUs that they may run on, and none takes more than its own. A
+ * program that runs MPI itself keeps its binding. */
+static int share_cpus(Context *context, MPI_Comm host) {
+    Cluster *cluster = context->cluster;
+    int host_rank;
+    MPI_Comm_rank(host, &host_rank);
+    cpu_set_t mine = binding_current();
+    cpu_set_t *bound = allocate_or_abort((size_t)context->host_ranks, sizeof *bound);
+    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, bound, sizeof mine, MPI_BYTE, host);
+    cpu_set_t share;
+    if (cluster->started_mpi && binding_choose(context, bound, host_rank, &share)) {
+        mine = cluster->share = share;
+    }
+    free(bound);
+
+    cpu_set_t all;
+    MPI_Allreduce(&mine, &all, sizeof mine, MPI_BYTE, MPI_BOR, host);
+    return SMALLER(CPU_COUNT(&mine), CPU_COUNT(&all) / context->host_ranks);
+}
+
+static void find_hosts(Context *context, MPI_Comm host) {
+    Cluster *cluster = context->cluster;
+    int first;
+    MPI_Comm_size(host, &context->host_ranks);
+    MPI_Allreduce(&context->rank, &first, 1, MPI_INT, MPI_MIN, host);
+    MPI_Allgather(&first, 1, MPI_INT, cluster->hosts, 1, MPI_INT, cluster->world);
+    for (int rank = 0; rank < context->ranks; rank++) {
+        cluster->network.hosts += cluster->hosts[rank] == rank;
+    }
+}
+
+static int default_threads(Context *context) {
+    if (!context->cluster) {
+        cpu_set_t cpus = binding_current();
+        return host_threads(CPU_COUNT(&cpus), 1);
+    }
+    MPI_Comm host;
+    MPI_Comm_split_type(context->cluster->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    find_hosts(context, host);
+    int cpus = share_cpus(context, host);
+    MPI_Comm_free(&host);
+    return host_threads(cpus, context->host_ranks);
+}
+
 bool cluster_join(Context *context) {
-    if (cluster_was_launched()) {
+    if (launcher_is_present()) {
         int support;
         if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS) {
             return fail(context, ERROR_INTERNAL, "MPI did not start");
@@ -127,7 +141,7 @@ bool cluster_join(Context *context) {
         context->cluster->started_mpi = true;
     }
     context->threads = default_threads(context);
-    return true;
+    return launcher_check_size(context, context->ranks);
 }
 
 static bool check_communicator(Context *context, MPI_Comm communicator) {
@@ -140,6 +154,9 @@ static bool check_communicator(Context *context, MPI_Comm communicator) {
         return fail(context, ERROR_INVALID,
                     "MPI is not running; call MPI_Init_thread, or pass MPI_COMM_NULL");
     }
+    int joined;
+    MPI_Comm_size(MPI_COMM_WORLD, &joined);
+    TRY(launcher_check_size(context, joined));
     MPI_Comm_test_inter(communicator, &joins_groups);
     return !joins_groups || fail(context, ERROR_INVALID, "an intercommunicator cannot be used");
 }
@@ -203,6 +220,9 @@ static double measure_links(const Context *context, char *staging) {
 bool cluster_tune(Context *context, size_t link_speed) {
     Cluster *cluster = context->cluster;
     TRY(cluster_agree(context));
+    if (cluster && CPU_COUNT(&cluster->share)) {
+        binding_apply(&cluster->share, context->threads);
+    }
     if (cluster_network(context).hosts == 1) {
         return true;
     }

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 
 /* Joins the other ranks if a launcher started this process, and sets the rank, the number of ranks
- * and the default number of threads. */
+ * and the default number of threads. Fails if the launcher is not one that MPI can work with. */
 MUST_CHECK bool cluster_join(Context *context);
 
 /* In its place, within a program that runs MPI itself. The ranks are those of the MPI_Comm at
@@ -19,8 +19,9 @@ MUST_CHECK bool cluster_borrow(Context *context, const void *communicator);
 
 void cluster_leave(Context *context);
 
-/* Once the threads are set. Decides what large messages between hosts must gain to be compressed,
- * from the bytes that a host can send in a second. If `link_speed` is 0, that is measured. */
+/* Once the threads are set. Moves them to the rank's share of the cores (see binding_choose).
+ * Decides what large messages between hosts must gain to be compressed, from the bytes that a host
+ * can send in a second. If `link_speed` is 0, that is measured. */
 MUST_CHECK bool cluster_tune(Context *context, size_t link_speed);
 
 typedef struct Network {
@@ -30,9 +31,6 @@ typedef struct Network {
 
 /* Local. */
 Network cluster_network(const Context *context);
-
-/* Local. Whether mpirun, srun or the like started this process. */
-bool cluster_was_launched(void);
 
 /* Whether no rank has failed. */
 MUST_CHECK bool cluster_agree(Context *context);

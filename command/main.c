@@ -1,6 +1,7 @@
 #include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/host.h"
+#include "base/launcher.h"
 #include "command/help.h"
 #include "store/change.h"
 
@@ -60,7 +61,7 @@ static bool apply_common_flags(Invocation *invocation) {
     TRY(arguments_size(context, arguments, "--link-speed", &link_speed) &&
         cluster_tune(context, link_speed));
     context->quiet = arguments_value(arguments, "--quiet");
-    context->progress.draws_bar = !cluster_was_launched() && isatty(STDERR_FILENO);
+    context->progress.draws_bar = !launcher_is_present() && isatty(STDERR_FILENO);
 
     invocation->database_path = arguments_value(arguments, "--db");
     if (!invocation->database_path || !*invocation->database_path) {

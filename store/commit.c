@@ -285,6 +285,17 @@ static bool is_empty(const Elements *elements) {
     return true;
 }
 
+/* Hosts that each have a copy of the database would each keep a part of the new version. */
+static bool check_shared(const Commit *commit, const Disk__SegmentEntry *segment, int rank) {
+    const Database *database = commit->base->database;
+    const char *path;
+    TRY(path = arena_format(commit->arena, "%s/%s", database->segment_folder, segment->name));
+    return path_exists(path) ||
+           fail(arena_context(commit->arena), ERROR_INVALID,
+                "rank 0 cannot see what rank %d wrote to %s; all hosts must share that directory",
+                rank, database->path);
+}
+
 static bool merge_contributions(Commit *commit, const Text *contributions) {
     Arena *arena = commit->arena;
     Manifest *next = commit->next;
@@ -294,6 +305,7 @@ static bool merge_contributions(Commit *commit, const Text *contributions) {
                                           contributions[rank], "a message"));
         if (contribution->segment) {
             commit->changed = true;
+            TRY(rank == 0 || check_shared(commit, contribution->segment, rank));
             TRY(MESSAGE_PUSH(arena, next, segments, contribution->segment));
         }
         for (int kind = 0; kind < ELEMENT_KINDS; kind++) {

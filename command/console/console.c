@@ -1,6 +1,7 @@
 /* `shoal console`: statements from a terminal. It only edits and shows; a worker runs them. */
 #include "base/cancellation.h"
 #include "base/cluster.h"
+#include "base/launcher.h"
 #include "base/number.h"
 #include "base/script.h"
 #include "command/command.h"
@@ -55,11 +56,9 @@ static bool add_word(const Console *console, Names *words, const char *word) {
     return word && VECTOR_PUSH(console->arena, words, word);
 }
 
-/* Left to itself, mpirun binds each of a few ranks to one core. */
 static bool add_program(const Console *console, Names *words) {
     if (console->ranks) {
-        TRY(add_word(console, words, "mpirun") && add_word(console, words, "--bind-to") &&
-            add_word(console, words, "none") && add_word(console, words, "-np") &&
+        TRY(add_word(console, words, "mpirun") && add_word(console, words, "-np") &&
             add_word(console, words, arena_format(console->arena, "%" PRId64, console->ranks)));
     }
     char path[PATH_MAX];
@@ -190,7 +189,7 @@ static bool read_arguments(Console *console) {
             fail(context, ERROR_SYNTAX, "the console takes no script; give \"%s\" to `shoal run`",
                  argument->value));
     }
-    TRY(!cluster_was_launched() ||
+    TRY(!launcher_is_present() ||
         fail(context, ERROR_SYNTAX,
              "a terminal does not reach ranks; leave out mpirun, and pass --ranks N"));
     return (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)) ||
