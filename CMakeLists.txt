@@ -44,8 +44,10 @@ endif()
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-set(LIBRARY_MODULES libprotobuf-c libzstd zlib libxxhash yajl expat libpcre2-8 libutf8proc gmp)
+set(LIBRARY_MODULES libprotobuf-c libzstd zlib liblz4 snappy libxxhash yajl expat libpcre2-8
+                    libutf8proc gmp)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET ${LIBRARY_MODULES})
+find_package(BZip2 REQUIRED) # Debian gives it no pkg-config file.
 pkg_check_modules(EDIT REQUIRED libedit)
 find_program(PROTOC_C protoc-c REQUIRED)
 
@@ -71,8 +73,8 @@ add_library(libshoal STATIC ${SOURCES})
 set_target_properties(libshoal PROPERTIES OUTPUT_NAME shoal)
 target_include_directories(libshoal PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_include_directories(libshoal SYSTEM PUBLIC ${GENERATED})
-target_link_libraries(libshoal PUBLIC PkgConfig::LIBRARIES OpenMP::OpenMP_C MPI::MPI_C m
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(libshoal PUBLIC PkgConfig::LIBRARIES BZip2::BZip2 OpenMP::OpenMP_C MPI::MPI_C
+                      m ${CMAKE_DL_LIBS})
 target_link_libraries(libshoal PRIVATE ${EDIT_LINK_LIBRARIES})
 set_property(SOURCE command/console/editor.c PROPERTY INCLUDE_DIRECTORIES ${EDIT_INCLUDE_DIRS})
 # Plugins find the public API in the program that loads them.

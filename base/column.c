@@ -44,13 +44,13 @@ Value column_plain_value(const Column *column, uint64_t place) {
         return value_of_float(((const float *)data)[place]);
     case VALUE_DOUBLE:
         return value_of_double(((const double *)data)[place]);
-    case VALUE_DATETIME: {
-        Value datetime = datetime_of_milliseconds(((const int64_t *)data)[place]);
-        datetime.variant = column->variant;
-        return datetime;
+    default: {
+        Value value = column->type == VALUE_DATETIME
+                          ? datetime_of_milliseconds(((const int64_t *)data)[place])
+                          : value_of_text(column->type, column_bytes(column, place));
+        value.variant = column->variant;
+        return value;
     }
-    default:
-        return value_of_text(column->type, column_bytes(column, place));
     }
 }
 

@@ -54,5 +54,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 # For linking libshoal.a.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libopenmpi-dev, libprotobuf-c-dev, libzstd-dev, \
-zlib1g-dev, libxxhash-dev, libyajl-dev, libexpat1-dev, libpcre2-dev, libutf8proc-dev, libgmp-dev")
+zlib1g-dev, libbz2-dev, liblz4-dev, libsnappy-dev, libxxhash-dev, libyajl-dev, libexpat1-dev, \
+libpcre2-dev, libutf8proc-dev, libgmp-dev")
 include(CPack)

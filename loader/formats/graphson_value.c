@@ -30,6 +30,8 @@ static const KnownType KNOWN_TYPES[] = {
     {NAMED("g:Set"), VALUE_SET},
     {NAMED("g:Map"), VALUE_MAP},
     {NAMED("gx:OffsetDateTime"), VALUE_DATETIME},
+    {NAMED("gx:Instant"), VALUE_DATETIME, VARIANT_INSTANT},
+    {NAMED("gx:Char"), VALUE_STRING, VARIANT_CHAR},
     {NAMED("gx:Byte"), VALUE_BYTE},
     {NAMED("gx:Int16"), VALUE_SHORT},
     {NAMED("gx:BigInteger"), VALUE_BIGINT},
@@ -46,6 +48,8 @@ static const KnownType KNOWN_TYPES[] = {
     {NAMED("java.util.Date"), VALUE_DATETIME, VARIANT_DATE},
     {NAMED("java.sql.Timestamp"), VALUE_DATETIME, VARIANT_TIMESTAMP},
     {NAMED("java.time.OffsetDateTime"), VALUE_DATETIME},
+    {NAMED("java.time.Instant"), VALUE_DATETIME, VARIANT_INSTANT},
+    {NAMED("java.lang.Character"), VALUE_STRING, VARIANT_CHAR},
 };
 
 bool graphson_refuse(GraphsonDecoder *decoder, const char *format, ...) {
@@ -144,13 +148,25 @@ static bool read_plain_number(GraphsonDecoder *decoder, const Json *json, Value 
 
 static bool read_datetime(GraphsonDecoder *decoder, KnownType known, const Json *body,
                           Value *datetime) {
-    if (!known.variant) {
-        return datetime_parse(json_text(body), datetime) || refuse_body(decoder, known.name, body);
+    if (known.variant == VARIANT_DATE || known.variant == VARIANT_TIMESTAMP) {
+        Value milliseconds;
+        TRY(read_number(decoder, known.name, VALUE_LONG, body, &milliseconds));
+        *datetime = datetime_of_milliseconds(milliseconds.integer);
+    } else {
+        TRY(datetime_parse(json_text(body), datetime) || refuse_body(decoder, known.name, body));
     }
-    Value milliseconds;
-    TRY(read_number(decoder, known.name, VALUE_LONG, body, &milliseconds));
-    *datetime = datetime_of_milliseconds(milliseconds.integer);
     datetime->variant = known.variant;
+    return true;
+}
+
+static bool read_character(GraphsonDecoder *decoder, Text name, const Json *body, Value *string) {
+    size_t characters = 0;
+    for (size_t at = 0; body->kind == JSON_STRING && at < body->length; at++) {
+        characters += !utf8_continues(body->text[at]);
+    }
+    TRY(characters == 1 || refuse_body(decoder, name, body));
+    *string = value_of_text(VALUE_STRING, json_text(body));
+    string->variant = VARIANT_CHAR;
     return true;
 }
 
@@ -243,6 +259,8 @@ static bool read_typed(GraphsonDecoder *decoder, Typed typed, int depth, Value *
     switch (known.type) {
     case VALUE_DATETIME:
         return read_datetime(decoder, known, body, value);
+    case VALUE_STRING:
+        return read_character(decoder, known.name, body, value);
     case VALUE_UUID:
         return read_uuid(decoder, known.name, body, value);
     case VALUE_LIST:
@@ -292,8 +310,8 @@ bool graphson_value(GraphsonDecoder *decoder, const Json *json, int depth, Value
 
 /* The string of a RelationIdentifier, or NULL. Written without types, it is the bare object. */
 static const Json *relation_identifier(Typed typed) {
-    if (typed.body->kind < JSON_STRING ||
-        (typed.type && !text_ends_with(json_text(typed.type), text_of("RelationIdentifier")))) {
+    if (typed.type ? !text_ends_with(json_text(typed.type), text_of("RelationIdentifier"))
+                   : typed.body->kind != JSON_OBJECT) {
         return NULL;
     }
     const Json *string = json_member(typed.body, "relationId");
@@ -313,5 +331,6 @@ bool graphson_id(GraphsonDecoder *decoder, const Json *json, Value *id) {
     Value value;
     TRY(read_value(decoder, relation ? (Typed){NULL, relation} : typed, 1, &value));
     *id = value;
+    id->variant = relation ? VARIANT_RELATION : value.variant;
     return true;
 }

@@ -11,7 +11,8 @@ enum {
     DEEPEST_FOLDER = 16
 };
 
-static const char *const ARCHIVE_ENDINGS[] = {".gz", ".zst", ".zstd", ".deflate"};
+static const char *const ARCHIVE_ENDINGS[] = {".gz",  ".zst",    ".zstd", ".deflate",
+                                              ".bz2", ".snappy", ".lz4"};
 
 static const char *last_part(const char *path) {
     const char *slash = strrchr(path, '/');

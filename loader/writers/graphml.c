@@ -138,8 +138,9 @@ static bool can_name(ElementKind kind, Text key) {
     return !text_is(key, KINDS[kind].label_key);
 }
 
+/* igraph refuses a file in which two keys have the same name. */
 static const void *open_slots(Arena *arena, const KeyTable *keys) {
-    return slots_open(arena, keys, TYPES, can_name);
+    return slots_open(arena, keys, TYPES, can_name, true);
 }
 
 const Writer GRAPHML_WRITER = {

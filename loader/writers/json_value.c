@@ -214,14 +214,34 @@ static const char *const OPENINGS[VALUE_TYPES] = {
     [VALUE_PROPERTY] = OPENING("g:Property"),
 };
 
-bool json_add_value(Buffer *buffer, Value value, JsonDialect dialect) {
-    const char *opening = OPENINGS[value.type];
-    if (dialect == JSON_PLAIN || (!opening && value.type != VALUE_TOKEN)) {
-        return add_content(buffer, value, dialect);
-    }
-    if (value.type == VALUE_DATETIME && value.variant && dialect == JSON_GRAPHSON_STORED) {
+/* A datetime or a string in the type that its variant records. */
+static bool add_as_imported(Buffer *buffer, Value value) {
+    const char *opening;
+    const char *closing = "}";
+    if (value.type == VALUE_STRING && value.variant == VARIANT_RELATION) {
+        opening = OPENING("janusgraph:RelationIdentifier") "{\"relationId\":";
+        closing = "}}";
+    } else if (value.type == VALUE_STRING) {
+        opening = OPENING("gx:Char");
+    } else if (value.variant == VARIANT_INSTANT) {
+        opening = OPENING("gx:Instant");
+        value.offset = 0;
+    } else {
         opening = value.variant == VARIANT_DATE ? OPENING("g:Date") : OPENING("g:Timestamp");
         value = value_of_long(datetime_milliseconds(value));
+    }
+    return buffer_add_string(buffer, opening) && add_content(buffer, value, JSON_GRAPHSON_STORED) &&
+           buffer_add_string(buffer, closing);
+}
+
+bool json_add_value(Buffer *buffer, Value value, JsonDialect dialect) {
+    const char *opening = OPENINGS[value.type];
+    if (value.variant && dialect == JSON_GRAPHSON_STORED &&
+        (value.type == VALUE_DATETIME || value.type == VALUE_STRING)) {
+        return add_as_imported(buffer, value);
+    }
+    if (dialect == JSON_PLAIN || (!opening && value.type != VALUE_TOKEN)) {
+        return add_content(buffer, value, dialect);
     }
     if (opening) {
         TRY(buffer_add_string(buffer, opening));

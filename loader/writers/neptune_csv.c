@@ -123,7 +123,7 @@ static bool can_name(ElementKind kind, Text key) {
 }
 
 static const void *open_columns(Arena *arena, const KeyTable *keys) {
-    return slots_open(arena, keys, TYPES, can_name);
+    return slots_open(arena, keys, TYPES, can_name, false);
 }
 
 const Writer NEPTUNE_CSV_WRITER = {

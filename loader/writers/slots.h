@@ -1,5 +1,6 @@
 /* For formats that declare a type for each key in a header, and hold values as text. A key gets a
- * slot for each type that it has, so that mixed types survive. Everything here is local. */
+ * slot for each type that it has, so that mixed types survive, unless the format
+ * lets a name be declared only once. Everything here is local. */
 #pragma once
 
 #include "loader/writers/writer.h"
@@ -21,6 +22,7 @@ typedef struct Slots {
     VECTOR(Slot) all;      /* By key, then by type. */
     Indexes firsts;        /* By key, as the next. */
     Indexes held_types;
+    bool one_per_key; /* Its type is then one that can spell all values of the key. */
 } Slots;
 
 /* Whether the format's header can name the key. */
@@ -28,7 +30,7 @@ typedef bool KeyTest(ElementKind kind, Text key);
 
 /* The slots of both kinds, as an array by kind. */
 MUST_CHECK Slots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types,
-                             KeyTest *can_name);
+                             KeyTest *can_name, bool one_per_key);
 
 /* The slot of a property, or NOT_FOUND if its key has none. Notes what is lost: all of it, or else
  * its id, its meta-properties, and its type if that changes. */

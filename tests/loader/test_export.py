@@ -61,7 +61,7 @@ def test_networkx_reads_the_graphml_and_the_losses_are_named(small):
     done = small.ok("export", "out.graphml", ranks=3)
     graph = networkx.read_graphml(small.folder / "out.graphml")
     assert dict(graph.nodes(data=True)) == {
-        "1": {"labelV": "person", "note": TRICKY, "size": 5, "mail": "a;b"},
+        "1": {"labelV": "person", "note": TRICKY, "size": "5", "mail": "a;b"},
         "bob b": {"labelV": "person", "size": "large", "note": "␇"}, "3": {"labelV": "vertex"}}
     assert sorted(graph.edges(data=True)) == [
         ("1", "bob b", {"id": "e1", "labelE": "knows", "weight": 0.5}),
@@ -71,7 +71,8 @@ def test_networkx_reads_the_graphml_and_the_losses_are_named(small):
         'meta-properties: 2 left out (vertex "mail": 2)',
         'the ids of vertex properties: 5 left out '
         '(vertex "mail": 1, vertex "note": 2, vertex "size": 2)',
-        'the type of some values: 1 written as text or a wider type (edge "at": 1)',
+        'the type of some values: 2 written as text or a wider type '
+        '(vertex "size": 1, edge "at": 1)',
         'control characters: 1 written as their symbols, such as ␀ (vertex "note": 1)']
 
 

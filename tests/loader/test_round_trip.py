@@ -21,18 +21,36 @@ def xml_text(text):
     return re.sub("[\ufffe\uffff]", "\ufffd", symbols)
 
 
+def graphml_type(kind):
+    return (kind if kind in ("string", "bool", "g:Int64", *REALS)
+            else "g:Int32" if kind in INTEGERS else "string")
+
+
+def graphml_types(elements):
+    """The one type that each key is declared with."""
+    kinds = {}
+    for element in elements:
+        for key, values in element.properties.items():
+            kinds.setdefault(key, set()).update(graphml_type(kind) for kind, _ in values)
+    return {key: min(found) if len(found) == 1 else "g:Int64" if found <= {*INTEGERS}
+            else "g:Double" if found <= {*INTEGERS, *REALS} else "string"
+            for key, found in kinds.items()}
+
+
 def held_by_graphml(graph, losses):
-    def value(kind, content):
-        if kind in ("string", "bool", "g:Int32", "g:Int64", *REALS):
-            return kind, xml_text(content) if kind == "string" else content
-        losses["the type of some values"] += 1
-        return ("g:Int32", content) if kind in INTEGERS else ANY_TEXT
+    types = {"labelV": graphml_types(graph.vertices), "labelE": graphml_types(graph.edges)}
+
+    def value(declared, kind, content):
+        losses["the type of some values"] += kind != declared
+        if declared == "string":
+            return (kind, xml_text(content)) if kind == declared else ANY_TEXT
+        return (declared, content) if kind == declared or declared in INTEGERS else (declared, None)
 
     def held(properties, reserved):
         losses["the further values of multi-properties"] += sum(
             len(values) - 1 for values in properties.values())
         losses["properties whose key it reserves or cannot spell"] += reserved in properties
-        return {xml_text(key): [value(*values[0])]
+        return {xml_text(key): [value(types[reserved][key], *values[0])]
                 for key, values in properties.items() if key != reserved}
 
     def trimmed(label):
@@ -125,9 +143,10 @@ def assert_holds(got, wanted):
             assert found.properties.keys() == element.properties.keys()
             for key, values in element.properties.items():
                 left = Counter(found.properties[key])
-                left.subtract(one for one in values if one != ANY_TEXT)
+                left.subtract(one for one in values if one[1] is not None)
                 assert min(left.values()) >= 0, (found, element)
-                assert [kind for kind, _ in left.elements()] == ["string"] * values.count(ANY_TEXT)
+                assert sorted(kind for kind, _ in left.elements()) == sorted(
+                    kind for kind, content in values if content is None)
 
 
 def with_crlf(text, format):

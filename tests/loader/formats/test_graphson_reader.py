@@ -176,10 +176,11 @@ def test_a_dangling_edge_that_both_ends_list_is_rejected_once(shoal, ranks, dang
     assert edges(exported(shoal)) == [(1, "e", "two", 9, {})]
 
 
-def test_janusgraph_relation_identifiers_are_their_strings(shoal):
-    def relation(body):
-        return typed("janusgraph:RelationIdentifier", body)
+def relation(body):
+    return typed("janusgraph:RelationIdentifier", body)
 
+
+def test_janusgraph_relation_identifiers_match_in_any_spelling(shoal):
     spellings = [relation({"relationId": "a-1"}), relation({"value": "a-1"}), "a-1",
                  {"relationId": "a-1"}]
     dump = [{"id": 1, "outE": {f"e{i}": [{"id": id, "inV": 2}] for i, id in enumerate(spellings)},
@@ -187,8 +188,40 @@ def test_janusgraph_relation_identifiers_are_their_strings(shoal):
             {"id": 2, "inE": {f"e{i}": [{"id": spellings[i - 1], "outV": 1}] for i in range(4)}}]
     shoal.ok("import", shoal.write("g.json", lines(dump)))
     vertices = exported(shoal)
-    assert edges(vertices) == [(1, f"e{i}", 2, "a-1", {}) for i in range(4)]
-    assert vertices[1]["properties"] == {"p": [{"id": "a-1", "value": True}]}
+    held = {"relationId": "a-1"}
+    assert edges(vertices) == [(1, f"e{i}", 2, id, {})
+                               for i, id in enumerate([held, held, "a-1", held])]
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+def test_a_relation_identifier_is_found_by_its_string_and_exported_as_it_came(shoal, ranks):
+    def id(*parts):
+        return relation({"relationId": "-".join(map(str, parts))})
+
+    dump = [{"id": int64(v), "label": "v",
+             "inE": {"e": [{"id": id("e", (v - 1) % 9), "outV": int64((v - 1) % 9)}]},
+             "outE": {"e": [{"id": id("e", v), "inV": int64((v + 1) % 9)}]},
+             "properties": {"p": [{"id": id("p", v, k), "value": "x"} for k in range(1 + v % 2)]}}
+            for v in range(9)]
+    shoal.ok("import", shoal.write("g.json", lines(dump)), ranks=ranks, env=TINY)
+    assert shoal.ask(['g.E("e-4").inV().id()', 'g.V(4).outE().id()'], ranks=ranks) == [[5], ["e-4"]]
+    shoal.ok("run", "-e", 'g.E("e-4").property("w", 1).iterate(); g.E().properties().drop()',
+             ranks=ranks)
+    assert exported(shoal) == dict(enumerate(dump))
+
+
+def test_characters_and_instants_can_be_computed_with(shoal):
+    dump = [{"id": v,
+             "properties": {"grade": typed("gx:Char", grade), "at": typed("gx:Instant", at)}}
+            for v, grade, at in [(1, "é", "2024-01-31T12:00:00Z"),
+                                 (2, "ß", "2023-05-06T07:08:09.123456789Z")]]
+    shoal.ok("import", shoal.write("g.json", lines(dump)))
+    assert shoal.ask(['g.V().has("grade", "é").id()', 'g.V().order().by("at").id()',
+                      'g.V().has("at", gt(datetime("2024-01-01T00:00:00Z"))).id()']) == [
+        [1], [2, 1], [1]]
+    shoal.ok("run", "-e", 'g.V(2).property("longer", values("grade").concat("!")).iterate()')
+    assert values(exported(shoal)[2]) == {
+        "longer": ["ß!"], **{key: [value] for key, value in dump[1]["properties"].items()}}
 
 
 UUID = "41d2e28a-20a4-4ab0-b379-d810dede3786"

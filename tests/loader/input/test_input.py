@@ -1,14 +1,21 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import os
+import pickle
 import random
 import shutil
 import subprocess
+import tarfile
 import threading
 import zlib
 
+import lz4.block
+import lz4.frame
 import pytest
+import snappy
 from driver import RANKS, TINY
 from imported import in_order, load, pairs, read_back, refusal
 
@@ -57,7 +64,28 @@ def test_a_file_may_be_cut_anywhere(shoal, ranks, piece, pack):
     assert (rejected["line"], rejected["record"]) == (str(lines + 1), "1,2,3")
 
 
+def hadoop(compress, block=1000, chunk=1000):
+    """Frames as Hadoop's BlockCompressorStream, which ends a long write with an empty block."""
+    def cut(data, size):
+        return [data[at:at + size] for at in range(0, len(data), size)]
+
+    def sized(size, data):
+        return size.to_bytes(4, "big") + data
+
+    return lambda data: b"".join(
+        sized(len(text), b"".join(sized(len(one), one) for one in map(compress, cut(text, chunk))))
+        for text in [*cut(data, block), b""])
+
+
+def lz4_block(data):
+    return lz4.block.compress(data, store_size=False)
+
+
 @pytest.mark.parametrize("name, pack", [
+    ("e.bz2", in_two(bz2.compress)), ("unnamed", lambda data: bz2.compress(data, 1)),
+    ("e.lz4", in_two(lz4.frame.compress)), ("e.lz4", hadoop(lz4_block, chunk=300)),
+    ("e.snappy", hadoop(snappy.compress, chunk=300)), ("plain.snappy", bytes),
+    ("unnamed", hadoop(snappy.compress)), ("unnamed", hadoop(lz4_block)),
     ("e.gz", in_two(gzip.compress)), ("e.zst", in_two(zstd)), ("e.deflate", zlib.compress),
     ("e.deflate", lambda data: zlib.compress(data, 9)), ("unnamed", gzip.compress),
     ("e.gz", lambda data: gzip.compress(data) + bytes(100)), ("plain.gz", bytes),
@@ -68,8 +96,10 @@ def test_archives_and_marked_encodings_are_read(shoal, name, pack):
     assert pairs(load(shoal, name, pack(TEXT))) == in_order(EDGES)
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd, lambda data: data.decode().encode(
-    "utf-16")])
+@pytest.mark.parametrize("pack", [
+    bytes, gzip.compress, zstd, bz2.compress, lz4.frame.compress,
+    hadoop(snappy.compress, 1 << 20, 218_422), hadoop(lz4_block, 1 << 20, 261_100),
+    lambda data: data.decode().encode("utf-16")])
 def test_a_file_longer_than_its_head_and_a_line_longer_than_a_piece(shoal, pack):
     long_note = "李\n" * 600_000
     rows = "".join(f"{i},é{i}\n" for i in range(1, 3000))
@@ -95,7 +125,8 @@ def test_a_folder_of_parts_is_read_without_its_hidden_files(shoal, ranks):
         shoal.write(f"out/~g/part-{part:05}", pack(b"".join(lines[part::25])))
     for name in ("_SUCCESS", ".part-00000.crc", "_logs/history"):
         shoal.write(f"out/~g/{name}", b"\0\1")
-    shoal.write("out/~g/part-empty", "")
+    for ending, empty in {"": b"", ".bz2": bz2.compress(b""), ".snappy": bytes(4)}.items():
+        shoal.write(f"out/~g/part-empty{ending}", empty)
     shoal.ok("import", "out", ranks=ranks, env=TINY)
     assert pairs(read_back(shoal)) == in_order(EDGES)
 
@@ -119,6 +150,13 @@ def flipped(data, at):
     (0, lambda data: gzip.compress(data) + b"junk", "501: the gzip data is corrupt"),
     (2, lambda data: gzip.compress(data * 400)[:-4], "200001: the gzip data is cut short"),
     (0, lambda data: zstd(data)[:200], "1: the zstd data is cut short"),
+    (0, lambda data: bz2.compress(data)[:-1], "501: the bzip2 data is cut short"),
+    (0, lambda data: flipped(bz2.compress(data), 11), "501: the bzip2 data is corrupt"),
+    (0, lambda data: lz4.frame.compress(data)[:-1], "501: the LZ4 data is cut short"),
+    (2, lambda data: hadoop(snappy.compress)(data)[:-1], "501: the Snappy data is cut short"),
+    (0, lambda data: hadoop(lz4_block)(data)[:50], "1: the LZ4 data is cut short"),
+    (0, lambda data: hadoop(snappy.compress)(data) + b"\0\0\0\1\0\0\0\2\5\0",
+     "501: the Snappy data is corrupt"),
     (0, lambda data: zlib.compress(data)[:-1], "501: the deflate data is cut short"),
     (0, lambda data: data.decode().encode("utf-16")[:-1], "500: the text is not valid UTF-16LE"),
     (5, lambda data: data + b"x\n" + data + b"y\n", "501: an edge needs two ids")])
@@ -136,4 +174,20 @@ def test_what_cannot_be_read_is_named(shoal):
     assert not (shoal.folder / "db").exists()
     shoal.write("empty/_SUCCESS", "")
     assert "holds no files" in shoal.error("import", "empty")
-    assert "workbook" in refusal(shoal, "book.xlsx", b"PK\x03\x04....")
+
+
+def tar(data):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:bz2") as writer:
+        member = tarfile.TarInfo("out.edges")
+        member.size = len(data)
+        writer.addfile(member, io.BytesIO(data))
+    return archive.getvalue()
+
+
+@pytest.mark.parametrize("pack, name", [
+    (lambda data: b"PK\x03\x04" + data, "workbook"), (tar, "tar archive"), (lzma.compress, "xz"),
+    (pickle.dumps, "pickle"), (lambda data: b"\xff\6\0\0sNaPpY" + data, "Snappy's framing"),
+    (lambda data: gzip.compress(gzip.compress(data)), "compressed twice")])
+def test_other_archives_are_refused_by_name(shoal, pack, name):
+    assert name in refusal(shoal, "file", pack(TEXT))
