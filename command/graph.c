@@ -34,7 +34,8 @@ static bool list_labels(Overview *overview, ElementKind kind) {
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *label = elements->labels[i];
         TRY(!label->count ||
-            add_line(overview, section, label->name, "", (uint64_t)label->count, total));
+            add_line(overview, section, label->name, label->undirected ? "undirected" : "",
+                     (uint64_t)label->count, total));
     }
     return true;
 }
@@ -44,8 +45,9 @@ static bool list_ends(Overview *overview, const Projection *projection) {
     EdgeStatisticsList statistics;
     TRY(statistics_of_edges(overview->arena, projection, &statistics));
     VECTOR_EACH(each, &statistics) {
-        const char *ends = arena_format(overview->arena, "%s -> %s",
+        const char *ends = arena_format(overview->arena, "%s %s %s",
                                         projection_label(projection, KIND_VERTEX, each->from),
+                                        labels[each->label]->undirected ? "--" : "->",
                                         projection_label(projection, KIND_VERTEX, each->to));
         TRY(add_line(overview, "ends", labels[each->label]->name, ends, each->count,
                      (uint64_t)labels[each->label]->count));

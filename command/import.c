@@ -16,6 +16,7 @@
 
 static const Flag FLAGS[] = {
     {"--incremental", NULL, "update the elements that exist, and add the others"},
+    {"--match-edges", "ends|all|KEY,…", "which stored edge one without an id updates"},
     {"--replace", NULL, "swap the whole graph for these files, in one commit"},
     {"--shards", "N", "how many shards a new database has (default: 64)"},
     {"--dangling", "fail|skip|create", "what to do with an edge to an unknown vertex"},
@@ -28,6 +29,8 @@ static const Flag FLAGS[] = {
      "this and the flags below apply to the files that follow them"},
     {"--encoding", "NAME", "of the text, such as windows-1252 (default: UTF-8)"},
     {"--label", "NAME", "the label of records that give none"},
+    {"--undirected", NULL, "the edges have no direction, whatever the file says"},
+    {"--directed", NULL, "they have one, from the source to the target"},
     {"--id", "COLUMN[:SPACE]", "the column of ids, and the space that keeps them apart"},
     {"--from", "COLUMN[:SPACE]", "the column of the edges' sources"},
     {"--to", "COLUMN[:SPACE]", "the column of the edges' targets"},
@@ -52,6 +55,7 @@ typedef struct Import {
     Results *rejects;
     Tally *tallies;
     size_t tally_count;
+    uint64_t shared_ids;
 } Import;
 
 /* The place of the flag's value among `choices`, counted from 1; 0 if it has no value. */
@@ -87,6 +91,29 @@ static bool parse_end_label(Import *import, const char *flag, const char **label
     return true;
 }
 
+static bool parse_edge_match(Import *import) {
+    Context *context = arena_context(import->arena);
+    LoadOptions *load = &import->load;
+    const char *value = arguments_value(&import->invocation->arguments, "--match-edges");
+    if (value && load->mode == LOAD_INSERT) {
+        return fail(context, ERROR_SYNTAX, "--match-edges needs --incremental");
+    }
+    load->edge_match = !value                                     ? MATCH_UNAMBIGUOUS
+                       : text_is_any_case(text_of(value), "ends") ? MATCH_ENDS
+                       : text_is_any_case(text_of(value), "all")  ? MATCH_ALL
+                                                                  : MATCH_KEYS;
+    for (const char *at = value; load->edge_match == MATCH_KEYS && *at;) {
+        size_t length = strcspn(at, ",");
+        const char *key;
+        TRY(key = arena_copy(import->arena, text_trim((Text){at, length})));
+        TRY(!*key || VECTOR_PUSH(import->arena, &load->match_keys, key));
+        at += length + (at[length] == ',');
+    }
+    return load->edge_match != MATCH_KEYS || load->match_keys.count ||
+           fail(context, ERROR_SYNTAX,
+                "--match-edges takes ends, all, or keys such as day,account");
+}
+
 static bool parse_modes(Import *import) {
     Context *context = arena_context(import->arena);
     const Arguments *arguments = &import->invocation->arguments;
@@ -107,6 +134,7 @@ static bool parse_modes(Import *import) {
                                  "import its vertices too, or pass --dangling create",
                                  arguments_value(arguments, "--spill")};
     import->load.types = &import->types;
+    TRY(parse_edge_match(import));
     TRY(parse_end_label(import, "--from-label", &import->load.source_label));
     TRY(parse_end_label(import, "--to-label", &import->load.target_label));
     const char *folder = import->load.spill_folder;
@@ -132,6 +160,11 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     const char *value = *argument->value ? argument->value : NULL;
     int choice;
     *applied = true;
+    if (strcmp(flag->name, "--undirected") == 0 || strcmp(flag->name, "--directed") == 0) {
+        options->directedness =
+            strcmp(flag->name, "--directed") == 0 ? STATED_DIRECTED : STATED_UNDIRECTED;
+        return true;
+    }
     if (strcmp(flag->name, "--decimal") == 0) {
         TRY(choose(context, flag->name, value, flag->value, &choice));
         options->locale.decimal_mark = choice == 1 ? '.' : choice == 2 ? ',' : 0;
@@ -252,7 +285,10 @@ static bool check_not_empty(const Import *import, const Commit *commit) {
 
 static bool load_sources(Import *import, Database *database) {
     Names names = {0};
+    Directedness *directions;
+    TRY(import->load.given_directions = ALLOCATE(import->arena, directions, import->sources.count));
     VECTOR_EACH(source, &import->sources) {
+        directions[names.count] = source->options.directedness;
         TRY(VECTOR_PUSH(import->arena, &names, source->path));
     }
     LoadReport *report;
@@ -267,6 +303,11 @@ static bool load_sources(Import *import, Database *database) {
     TRY(input_read(import->arena, &import->sources, report, load) && load_finish(load));
     TRY(key_types_review(arena_context(import->arena), &import->types));
     TRY(load_report_totals(report, &import->tallies, &import->tally_count));
+    import->shared_ids = report->shared_ids;
+    for (Tally *tally = import->tallies; tally < import->tallies + import->tally_count; tally++) {
+        const Label *label = schema_label(commit->next->elements[tally->kind], tally->label);
+        tally->undirected = label && label->undirected;
+    }
     TRY(!import->rejects || rejects_write(import->rejects, report));
     return check_not_empty(import, commit) && commit_finish(commit);
 }
@@ -283,7 +324,12 @@ static bool describe_tally(Buffer *text, const Tally *tally, LoadMode mode) {
         TRY(buffer_format(text, " (%" PRId64 " added to an earlier row with the same id)",
                           counts[OUTCOME_UPDATED]));
     }
+    TRY(!counts[OUTCOME_REVERSE] ||
+        buffer_format(text, " + %" PRId64 " listed again in reverse", counts[OUTCOME_REVERSE]));
     TRY(buffer_format(text, " + %" PRId64 " rejected", counts[OUTCOME_REJECTED]));
+    TRY(!tally->undirected || buffer_add_string(text, "; undirected"));
+    TRY(!counts[OUTCOME_LISTED_ONCE] ||
+        buffer_format(text, "; %" PRId64 " listed at one end only", counts[OUTCOME_LISTED_ONCE]));
     return !counts[OUTCOME_CREATED] ||
            buffer_format(text, "; %" PRId64 " created as ends of edges", counts[OUTCOME_CREATED]);
 }
@@ -308,6 +354,8 @@ static bool summarise(const Import *import, Job *job) {
     }
     line.count = 0;
     TRY(describe_tally(&line, &total, import->load.mode));
+    TRY(!import->shared_ids ||
+        buffer_format(&line, "; %" PRIu64 " with the id of another edge", import->shared_ids));
     TRY(job->record->result = arena_copy(import->arena, buffer_text(&line)));
     notify(context, "all records: %s", job->record->result);
     if (total.counts[OUTCOME_REJECTED] && import->rejects) {

@@ -30,6 +30,7 @@ typedef struct LabelBatch {
     Dictionary key_names;
     VECTOR(BatchKey) keys;
     uint64_t records;
+    DirectionClaims claims;
 } LabelBatch;
 
 /* A property of the record in hand, checked and ready to be stored. */
@@ -54,7 +55,9 @@ Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         appender->labels[kind].table.arena = arena;
     }
-    return appender->scratch ? appender : NULL;
+    bool opened = appender->scratch && ALLOCATE_ZEROED(arena, appender->states_undirected,
+                                                       bitmap_words(report->sources.count));
+    return opened ? appender : NULL;
 }
 
 static Text label_or_default(ElementKind kind, Text label) {
@@ -95,9 +98,12 @@ static bool select_batch(Appender *appender, ElementKind kind, Text label) {
     }
     if (ordinal == appender->batches[kind].count) {
         TRY(ALLOCATE(appender->arena, batch, 1));
-        *batch = (LabelBatch){kind, appender->labels[kind].keys.items[ordinal],
-                              rows_empty(appender->arena), .keyless = {""},
-                              .key_names = {{appender->arena}}};
+        *batch = (LabelBatch){kind,
+                              appender->labels[kind].keys.items[ordinal],
+                              rows_empty(appender->arena),
+                              .keyless = {""},
+                              .key_names = {{appender->arena}},
+                              .claims = NO_CLAIMS};
         TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
     }
     appender->latest = appender->batches[kind].items[ordinal];
@@ -120,11 +126,11 @@ static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *o
                     "label \"%s\" has more than %d keys", batch->label.data, MOST_KEYS);
     }
     const char *kept = batch->key_names.keys.items[*ordinal].data;
-    const Label *label =
-        schema_label(appender->commit->next->elements[batch->kind], batch->label.data);
+    const DeclaredType *declared =
+        schema_declared_in(appender->commit->next, batch->kind, batch->label.data, kept);
     return VECTOR_PUSH(appender->arena, &batch->keys,
-                       (BatchKey){kept, schema_declared(schema_key(label, kept)),
-                                  key_types_find(appender->types, name), .profile = EMPTY_PROFILE});
+                       (BatchKey){kept, declared, key_types_find(appender->types, name),
+                                  .profile = EMPTY_PROFILE});
 }
 
 static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
@@ -286,6 +292,19 @@ static bool drain_if_full(Appender *appender, size_t added) {
     return appender->waiting < LARGER(full, FEWEST_BATCH_VALUES) || appender_drain(appender);
 }
 
+/* What the user said of a file overrules what the file says. */
+static void note_direction(Appender *appender, Origin origin, Directedness stated) {
+    DirectionClaims *claims = &appender->latest->claims;
+    uint32_t source = origin_source(origin);
+    Directedness given =
+        appender->given_directions ? appender->given_directions[source] : DIRECTION_UNSTATED;
+    Origin *first = given ? &claims->by_user[given] : &claims->by_file[stated];
+    *first = SMALLER(*first, origin);
+    if (!given && stated == STATED_UNDIRECTED) {
+        bitmap_set(appender->states_undirected, source);
+    }
+}
+
 static bool store_record(Appender *appender, const Record *record) {
     LabelBatch *batch = appender->latest;
     TRY(put(batch, &batch->keyless, FACET_ORIGIN, value_of_long((int64_t)record->origin)));
@@ -294,6 +313,8 @@ static bool store_record(Appender *appender, const Record *record) {
         TRY(put(batch, &batch->keyless, FACET_ID, record->id));
     }
     if (record->kind == KIND_EDGE) {
+        note_direction(appender, record->origin, record->directedness);
+        appender->saw_edge_id |= record->id.type != VALUE_ABSENT;
         Value ends[] = {id_normal(record->from), id_normal(record->to)};
         for (int end = 0; end < 2; end++) {
             id_fence_note(&appender->fences[KIND_VERTEX], ends[end]);
@@ -370,7 +391,8 @@ static bool add_one_by_one(Appender *appender, Text label, const PlainEdges *edg
                          .from = value_of_long(edges->from[i]),
                          .to = value_of_long(edges->to[i]),
                          .properties = &weight,
-                         .property_count = weight.value.type != VALUE_ABSENT};
+                         .property_count = weight.value.type != VALUE_ABSENT,
+                         .directedness = edges->directedness};
         TRY(appender_add(appender, &record));
     }
     return true;
@@ -406,6 +428,7 @@ bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges)
 
     Column *column;
     Origin *origins;
+    note_direction(appender, edges->first, edges->directedness);
     TRY(column = column_of(batch, &batch->keyless, FACET_ORIGIN));
     TRY(origins = column_add_plain(column, VALUE_LONG, count));
     for (size_t i = 0; i < count; i++) {
@@ -426,6 +449,23 @@ bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *
                 TRY(buffer_add_sized(buffer, text_of(key->name)));
                 TRY(buffer_append(buffer, &key->profile, sizeof key->profile));
             }
+        }
+    }
+    return true;
+}
+
+bool appender_pack_claims(const Appender *appender, Buffer *buffer) {
+    VECTOR_EACH(batch, &appender->batches[KIND_EDGE]) {
+        TRY(buffer_add_sized(buffer, (*batch)->label) &&
+            buffer_append(buffer, &(*batch)->claims, sizeof(DirectionClaims)));
+    }
+    return true;
+}
+
+bool appender_pack_edge_keys(const Appender *appender, Buffer *buffer) {
+    VECTOR_EACH(batch, &appender->batches[KIND_EDGE]) {
+        VECTOR_EACH(key, &(*batch)->key_names.keys) {
+            TRY(buffer_add_sized(buffer, (*batch)->label) && buffer_add_sized(buffer, *key));
         }
     }
     return true;

@@ -2,8 +2,8 @@
  * to their shards in batches. Everything here is local. */
 #pragma once
 
+#include "loader/directedness.h"
 #include "loader/key_types.h"
-#include "loader/load_report.h"
 #include "loader/shuffle.h"
 #include "store/commit.h"
 
@@ -22,13 +22,6 @@ typedef enum Lister {
     LISTER_SOURCE,
     LISTER_TARGET,
 } Lister;
-
-/* What a file says about the direction of its edges. */
-typedef enum Directedness {
-    DIRECTION_UNSTATED,
-    STATED_DIRECTED,
-    STATED_UNDIRECTED,
-} Directedness;
 
 typedef struct Record {
     ElementKind kind;
@@ -75,6 +68,9 @@ typedef struct Appender {
 
     IdFence fences[ELEMENT_KINDS];
     bool saw_vertex;
+    bool saw_edge_id;
+    const Directedness *given_directions; /* See LoadOptions. */
+    uint64_t *states_undirected; /* By source, a bit: it says so, and no flag overrules that. */
 
     Dictionary labels[ELEMENT_KINDS];
     VECTOR(struct LabelBatch *) batches[ELEMENT_KINDS];
@@ -103,3 +99,9 @@ MUST_CHECK bool appender_drain(Appender *appender);
 
 /* Appends each key that has had cells, as sized text, and its CellProfile. A key may come again. */
 MUST_CHECK bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer);
+
+/* Appends each edge label, as sized text, and its DirectionClaims. */
+MUST_CHECK bool appender_pack_claims(const Appender *appender, Buffer *buffer);
+
+/* Appends an edge label and a key, as sized texts, for each key that the label's edges have had. */
+MUST_CHECK bool appender_pack_edge_keys(const Appender *appender, Buffer *buffer);

@@ -56,9 +56,16 @@ static bool fold(const Claims *claims, Record *first, const Record *later) {
     return true;
 }
 
+static bool have_same_ends(const Claims *claims, const Record *a, const Record *b) {
+    const Label *label =
+        schema_label(claims->snapshot->manifest->elements[KIND_EDGE], a->label.data);
+    return (id_compare(a->from, b->from) == 0 && id_compare(a->to, b->to) == 0) ||
+           (label && label->undirected && id_compare(a->from, b->to) == 0 &&
+            id_compare(a->to, b->from) == 0);
+}
+
 static bool settle_repeat(const Claims *claims, Record *first, const Record *later) {
-    if (claims->options->mode != LOAD_INSERT && id_compare(first->from, later->from) == 0 &&
-        id_compare(first->to, later->to) == 0) {
+    if (claims->options->mode != LOAD_INSERT && have_same_ends(claims, first, later)) {
         return fold(claims, first, later);
     }
     char place[LONGEST_PLACE];
@@ -110,11 +117,13 @@ static bool find_ends(void *job, const Part *part, Arena *scratch) {
 
 static bool is_alike(const Claims *claims, const Record *record, const Part *part, const Rows *rows,
                      size_t row) {
+    Uuid source = rows_words(rows, FACET_SOURCE)[row];
+    Uuid target = rows_words(rows, FACET_TARGET)[row];
+    Uuid from = claims->uuids[id_map_find(&claims->ends, record->from)];
+    Uuid to = claims->uuids[id_map_find(&claims->ends, record->to)];
     return text_is(record->label, part->label->name) &&
-           rows_words(rows, FACET_SOURCE)[row] ==
-               claims->uuids[id_map_find(&claims->ends, record->from)] &&
-           rows_words(rows, FACET_TARGET)[row] ==
-               claims->uuids[id_map_find(&claims->ends, record->to)];
+           ((source == from && target == to) ||
+            (part->label->undirected && source == to && target == from));
 }
 
 static bool find_edges(void *job, const Part *part, Arena *scratch) {

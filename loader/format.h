@@ -33,8 +33,9 @@ typedef struct FileOptions {
     Locale locale;
     IdSpelling ids;
     HeaderPresence header;
-    const char *escape;    /* One byte. */
-    const KeyTypes *types; /* For a reader that has the text of a typed value. */
+    Directedness directedness; /* It overrules what the file says. */
+    const char *escape;        /* One byte. */
+    const KeyTypes *types;     /* For a reader that has the text of a typed value. */
 } FileOptions;
 
 /* What the files of an import that have been opened settle for the others. Only a format's `open`

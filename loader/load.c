@@ -6,7 +6,11 @@
 #include "base/progress.h"
 #include "base/threads.h"
 #include "loader/load_cells.h"
+#include "loader/load_match_keys.h"
+#include "loader/load_orientation.h"
+#include "loader/load_reverses.h"
 #include "loader/load_shard.h"
+#include "loader/load_shared_ids.h"
 
 /* What working on a shard takes besides the columns of its records, in bytes for each. */
 enum {
@@ -30,6 +34,13 @@ struct Load {
     Shuffle *arriving[ELEMENT_KINDS]; /* Vertices by id, and edges by the id of their target. */
     Shuffle *by_source;
     KeyReadings readings[ELEMENT_KINDS];
+    Dictionary undirected; /* Those of the records' labels that are. */
+
+    /* NULL where the load has no need of them. */
+    Reverses *reverses;
+    Reorienting *reorienting;
+    SharedIds *shared_ids;
+
     LoadShard *shards; /* Those that this rank writes. */
     size_t shard_count;
 
@@ -59,6 +70,7 @@ static bool open_parts(Load *load) {
     for (int thread = 0; thread < context->threads; thread++) {
         TRY(load->appenders[thread] =
                 appender_open(arena, load->report, load->commit, load->arriving));
+        load->appenders[thread]->given_directions = load->options.given_directions;
         load->appenders[thread]->types = load->options.types;
     }
     TRY(ALLOCATE(arena, load->shards, sharding.shards));
@@ -106,6 +118,31 @@ bool load_flush(Load *load) {
            shuffle_deliver(load->arriving[KIND_EDGE]);
 }
 
+/* Settles the directions of the labels, and opens the optional stages that the edges call for. */
+static bool plan_edges(Load *load) {
+    Arena *arena = load->arena;
+    Context *context = arena_context(arena);
+    Buffer claims = {arena};
+    Reducer saw_id = reducer_empty(REDUCE_OR);
+    for (int thread = 0; thread < context->threads; thread++) {
+        TRY(appender_pack_claims(load->appenders[thread], &claims));
+        saw_id.word |= load->appenders[thread]->saw_edge_id;
+    }
+    TRY(directedness_settle(arena, load->commit, load->report, buffer_text(&claims),
+                            &load->undirected));
+    TRY(cluster_reduce(context, &saw_id, 1));
+    TRY(load_list_match_keys(arena, load->appenders, &load->options));
+
+    bool from_files = load->options.given_directions;
+    TRY(!from_files || reverses_open(arena, load->appenders, &load->undirected, &load->reverses));
+    if (from_files && saw_id.word) {
+        TRY(load->shared_ids = shared_ids_open(arena, load->commit->base, load->spill));
+    }
+    return load->options.mode == LOAD_INSERT ||
+           reorienting_open(arena, load->commit, &load->undirected, load->spill,
+                            &load->reorienting);
+}
+
 /* Settles what could not be known until all records were in. */
 static bool take_stock(Load *load) {
     Context *context = arena_context(load->arena);
@@ -119,7 +156,7 @@ static bool take_stock(Load *load) {
         TRY(commit_fence_ids(load->commit, kind, fence));
         TRY(load_choose_readings(load->arena, load->appenders, kind, &load->readings[kind]));
     }
-    TRY(cluster_reduce(context, &saw_vertex, 1));
+    TRY(cluster_reduce(context, &saw_vertex, 1) && plan_edges(load));
     if (load->options.dangling == DANGLING_USUAL) {
         load->options.dangling = saw_vertex.word ? DANGLING_FAIL : DANGLING_CREATE;
     }
@@ -138,6 +175,17 @@ static bool take_records(Load *load, ElementKind kind, uint32_t shard, Arena *ar
     return true;
 }
 
+static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
+    ShardRows records;
+    TRY(shuffle_peek(load->arriving[KIND_EDGE], shard->number, scratch, &records));
+    VECTOR_EACH(edges, &records) {
+        TRY(load_read_cells(&load->readings[KIND_EDGE], &edges->rows) &&
+            reverses_add(load->reverses, edges));
+    }
+    arena_clear(scratch);
+    return !spill_is_due(load->spill) || shuffle_spill(load->arriving[KIND_EDGE], shard->number);
+}
+
 /* An edge waits at the shard of its target, where that shard's vertices are known. */
 static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
@@ -148,6 +196,7 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     TRY(take_records(load, KIND_EDGE, shard->number, scratch, &records));
     VECTOR_EACH(edges, &records) {
         uint32_t *routes;
+        TRY(!load->reverses || reverses_drop(load->reverses, load->report, edges));
         TRY(load_resolve_ends(shard, scratch, edges, FACET_TARGET));
         if (load->options.dangling == DANGLING_CREATE && edges_are_bare(&edges->rows)) {
             /* No message will name their lines, and their order tells nothing. */
@@ -162,17 +211,54 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     return !spill_is_due(load->spill) || load_park_ids(shard);
 }
 
+/* Both ends of the records are uuids. */
+static bool store_edges(Load *load, LoadShard *shard, Arena *scratch, ShardRows *records) {
+    VECTOR_EACH(edges, records) {
+        TRY(load_edges(shard, scratch, edges));
+    }
+    return !load->shared_ids || shared_ids_send_added(load->shared_ids, scratch, records);
+}
+
 static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(load_recall_ids(shard, scratch) &&
         shuffle_take(load->by_source, shard->number, scratch, &records));
     VECTOR_EACH(edges, &records) {
         TRY(load_resolve_ends(shard, scratch, edges, FACET_SOURCE));
-        TRY(load_edges(shard, scratch, edges));
+        TRY(!load->reorienting || reorienting_divert(load->reorienting, shard, scratch, edges));
     }
+    TRY(store_edges(load, shard, scratch, &records));
     arena_clear(scratch);
     arena_close(shard->arena);
     progress_add(arena_context(scratch), 1);
+    return true;
+}
+
+static bool send_stored_pairs(Load *load, LoadShard *shard, Arena *scratch) {
+    return reorienting_send_stored(load->reorienting, shard, scratch);
+}
+
+static bool orient_records(Load *load, LoadShard *shard, Arena *scratch) {
+    TRY(reorienting_return(load->reorienting, shard, scratch, load->by_source));
+    arena_clear(scratch);
+    return true;
+}
+
+static bool load_oriented(Load *load, LoadShard *shard, Arena *scratch) {
+    ShardRows records;
+    TRY(shuffle_take(load->by_source, shard->number, scratch, &records) &&
+        store_edges(load, shard, scratch, &records));
+    arena_clear(scratch);
+    return true;
+}
+
+static bool send_stored_ids(Load *load, LoadShard *shard, Arena *scratch) {
+    return shared_ids_send_stored(load->shared_ids, shard->number, scratch);
+}
+
+static bool count_shared_ids(Load *load, LoadShard *shard, Arena *scratch) {
+    TRY(shared_ids_count(load->shared_ids, shard->number, scratch));
+    arena_clear(scratch);
     return true;
 }
 
@@ -233,6 +319,11 @@ static size_t weigh_sources(const Load *load, const LoadShard *shard) {
            (updates ? stored_in(load, KIND_EDGE, shard->number) * FOR_STORED_ELEMENT : 0);
 }
 
+static size_t weigh_pairs(const Load *load, const LoadShard *shard) {
+    ShardBulk edges = reorienting_bulk(load->reorienting, shard->number);
+    return 2 * edges.bytes + edges.rows * FOR_STORED_ELEMENT;
+}
+
 /* Collective. Opens as many lanes as the heaviest shard allows, and spills what is in their way. */
 static bool make_room(Load *load, size_t (*weigh)(const Load *, const LoadShard *)) {
     Context *context = arena_context(load->arena);
@@ -256,18 +347,44 @@ static bool make_room(Load *load, size_t (*weigh)(const Load *, const LoadShard 
     return true;
 }
 
-static bool store_shards(Load *load) {
-    TRY(make_room(load, weigh_targets));
-    /* In rounds, so that edges on their way to other ranks do not pile up. */
+/* Collective. Runs a task that sends rows on. It goes in rounds, so that rows on their way to other
+ * ranks do not pile up. */
+static bool run_in_rounds(Load *load, ShardTask *task) {
     size_t round = load->lanes * (load->is_roomy ? SHARDS_PER_LANE : 1);
     Reducer more = {REDUCE_OR, .word = true};
     for (size_t begin = 0; more.word; begin += round) {
         more.word = begin + round < load->shard_count;
-        TRY(run_shards(load, load_targets, begin, begin + round) &&
-            shuffle_deliver(load->by_source) &&
-            cluster_reduce(arena_context(load->arena), &more, 1));
+        TRY(run_shards(load, task, begin, begin + round) && shuffle_deliver(load->by_source));
+        TRY(!load->reorienting || reorienting_deliver(load->reorienting));
+        TRY(!load->shared_ids || shuffle_deliver(load->shared_ids->by_id));
+        TRY(cluster_reduce(arena_context(load->arena), &more, 1));
     }
-    return make_room(load, weigh_sources) && run_shards(load, load_sources, 0, load->shard_count);
+    return true;
+}
+
+static bool store_reoriented(Load *load) {
+    return reorienting_share_filter(load->reorienting) && run_in_rounds(load, send_stored_pairs) &&
+           make_room(load, weigh_pairs) && run_in_rounds(load, orient_records) &&
+           make_room(load, weigh_sources) && run_in_rounds(load, load_oriented);
+}
+
+static bool find_shared_ids(Load *load) {
+    return run_in_rounds(load, send_stored_ids) &&
+           run_shards(load, count_shared_ids, 0, load->shard_count) &&
+           shared_ids_total(load->shared_ids, &load->report->shared_ids);
+}
+
+static bool store_shards(Load *load) {
+    TRY(make_room(load, weigh_targets));
+    TRY(!load->reverses ||
+        (run_shards(load, sum_reverses, 0, load->shard_count) && reverses_settle(load->reverses)));
+    TRY(run_in_rounds(load, load_targets) && make_room(load, weigh_sources));
+    TRY(!load->reorienting || reorienting_size_filter(load->reorienting, load->by_source));
+    TRY(load->reorienting || load->shared_ids
+            ? run_in_rounds(load, load_sources)
+            : run_shards(load, load_sources, 0, load->shard_count));
+    return (!load->reorienting || store_reoriented(load)) &&
+           (!load->shared_ids || find_shared_ids(load));
 }
 
 bool load_finish(Load *load) {

@@ -9,6 +9,7 @@
  * than one shard. */
 #pragma once
 
+#include "loader/directedness.h"
 #include "loader/key_types.h"
 #include "loader/load_report.h"
 #include "store/commit.h"
@@ -35,6 +36,14 @@ typedef struct RepeatRule {
 
 typedef VECTOR(const RepeatRule *) RepeatRules; /* By source; NULL where a repeat is an error. */
 
+/* Which of the stored edges with its label and ends a record without an id updates. */
+typedef enum EdgeMatch {
+    MATCH_ENDS,        /* The first record the first edge, and so on. */
+    MATCH_KEYS,        /* The same among those that agree with it in some keys. */
+    MATCH_ALL,         /* The same with all keys that any record of the label has. */
+    MATCH_UNAMBIGUOUS, /* One that it would not change; an error if only others remain. */
+} EdgeMatch;
+
 typedef struct LoadOptions {
     LoadMode mode;
     Dangling dangling;
@@ -45,6 +54,13 @@ typedef struct LoadOptions {
     const char *target_label;
     const KeyTypes *types;    /* May be NULL. */
     RepeatRules repeat_rules; /* See load_allow_repeats. */
+    EdgeMatch edge_match;
+    Names match_keys;            /* For MATCH_KEYS. */
+    const Elements *record_keys; /* Those of each edge label. The load sets it for MATCH_ALL. */
+
+    /* By source, the direction that the user gave it. NULL for the records of a statement, which
+     * are not searched for reverse listings or shared ids. */
+    const Directedness *given_directions;
 } LoadOptions;
 
 typedef struct Load Load;

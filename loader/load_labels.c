@@ -1,5 +1,7 @@
-/* The labels of vertices that a record updates without naming one. */
+/* The labels of vertices that a record updates without naming them as they are stored. */
 #include "loader/load_shard.h"
+
+#include "base/sort.h"
 
 typedef struct Adoption {
     const LoadShard *shard;
@@ -10,75 +12,115 @@ typedef struct Adoption {
     Indexes of_given;  /* ...and the number of that. */
 } Adoption;
 
+/* Whether records of the label `given` may update a vertex that is stored under `stored`. One that
+ * overwrites has to name all its labels, since the properties that came with any would be lost. */
+static bool may_update(const Adoption *adoption, const char *given, const char *stored) {
+    if (strcmp(given, kind_name(KIND_VERTEX)) == 0) {
+        return true;
+    }
+    return schema_label_matches(text_of(stored), text_of(given)) &&
+           (adoption->shard->options->mode != LOAD_OVERWRITE ||
+            schema_label_matches(text_of(given), text_of(stored)));
+}
+
+/* Of the labels that the records give an id, notes the one that includes the others. */
 static bool note_labelled(Adoption *adoption, uint32_t label) {
-    const Rows *rows = &adoption->records->items[label].rows;
+    const LabelledRows *all = adoption->records->items;
+    const Rows *rows = &all[label].rows;
     for (size_t row = 0; row < rows->count; row++) {
         Value id;
         uint32_t ordinal;
         TRY(rows_get(rows, FACET_ID, "", row, &id));
-        if (id.type != VALUE_ABSENT) {
-            TRY(id_map_intern(&adoption->given, id, &ordinal));
-            TRY(ordinal < adoption->of_given.count ||
-                VECTOR_PUSH(adoption->scratch, &adoption->of_given, label));
+        if (id.type == VALUE_ABSENT) {
+            continue;
+        }
+        TRY(id_map_intern(&adoption->given, id, &ordinal));
+        TRY(ordinal < adoption->of_given.count ||
+            VECTOR_PUSH(adoption->scratch, &adoption->of_given, label));
+        uint32_t *noted = &adoption->of_given.items[ordinal];
+        if (*noted != label && !may_update(adoption, all[label].label, all[*noted].label) &&
+            may_update(adoption, all[*noted].label, all[label].label)) {
+            *noted = label;
         }
     }
     return true;
 }
 
-/* Leaves `*label` alone if the id is new. */
+/* Leaves `*label` alone if the id is new, or its vertex has a label that is another altogether. */
 static bool find_label(Adoption *adoption, Value id, uint32_t *label) {
-    uint32_t ordinal = id_map_find(&adoption->shard->ids, id);
-    if (ordinal == NOT_FOUND) {
-        ordinal = id_map_find(&adoption->given, id);
-        *label = ordinal < adoption->of_given.count ? adoption->of_given.items[ordinal] : *label;
+    const LabelledRows *all = adoption->records->items;
+    uint32_t stored = id_map_find(&adoption->shard->ids, id);
+    uint32_t given = id_map_find(&adoption->given, id);
+    const char *own = all[*label].label;
+    const char *name = stored != NOT_FOUND ? adoption->shard->labels.items[stored]
+                       : given < adoption->of_given.count
+                           ? all[adoption->of_given.items[given]].label
+                           : own;
+    if (strcmp(name, own) == 0 || !may_update(adoption, own, name)) {
         return true;
     }
-    const char *name = adoption->shard->labels.items[ordinal];
     TRY(dictionary_intern(&adoption->labels, text_of(name), label));
     return *label < adoption->records->count ||
            VECTOR_PUSH(adoption->scratch, adoption->records,
                        (LabelledRows){name, rows_empty(adoption->scratch)});
 }
 
-static bool move_unlabelled(Adoption *adoption, uint32_t unlabelled) {
+static bool move_records(Adoption *adoption, uint32_t from) {
     LoadReport *report = adoption->shard->report;
+    Arena *scratch = adoption->scratch;
     ShardRows *records = adoption->records;
-    Rows rows = records->items[unlabelled].rows;
-    VECTOR(Indexes) moves = {0};
+    Rows rows = records->items[from].rows;
+    uint64_t *labels;
+    uint32_t *order;
+    bool moves = false;
+    TRY(ALLOCATE(scratch, labels, rows.count));
     for (uint32_t row = 0; row < rows.count; row++) {
         Value id;
-        uint32_t label = unlabelled;
+        uint32_t label = from;
         TRY(rows_get(&rows, FACET_ID, "", row, &id));
         TRY(id.type == VALUE_ABSENT || find_label(adoption, id, &label));
-        while (moves.count <= label) {
-            TRY(VECTOR_PUSH(adoption->scratch, &moves, (Indexes){0}));
-        }
-        TRY(VECTOR_PUSH(adoption->scratch, &moves.items[label], row));
+        labels[row] = label;
+        moves |= label != from;
+    }
+    if (!moves) {
+        return true;
     }
 
-    records->items[unlabelled].rows = rows_empty(adoption->scratch);
-    for (size_t label = 0; label < moves.count; label++) {
-        const Indexes *moved = &moves.items[label];
-        LabelledRows *to = &records->items[label];
-        TRY(rows_gather(&to->rows, &rows, moved->items, moved->count));
-        TRY(load_report_count(report, KIND_VERTEX, to->label, OUTCOME_READ, (int64_t)moved->count));
+    TRY((order = sort_identity(scratch, rows.count)) &&
+        sort_keys(scratch, labels, order, rows.count));
+    records->items[from].rows = rows_empty(scratch);
+    for (size_t begin = 0, end; begin < rows.count; begin = end) {
+        LabelledRows *to = &records->items[labels[begin]];
+        end = sorted_count_through(labels, rows.count, labels[begin]);
+        TRY(rows_gather(&to->rows, &rows, order + begin, end - begin));
+        TRY(load_report_count(report, KIND_VERTEX, to->label, OUTCOME_READ,
+                              (int64_t)(end - begin)));
     }
-    return load_report_count(report, KIND_VERTEX, records->items[unlabelled].label, OUTCOME_READ,
+    return load_report_count(report, KIND_VERTEX, records->items[from].label, OUTCOME_READ,
                              -(int64_t)rows.count);
 }
 
 bool load_adopt_labels(const LoadShard *shard, Arena *scratch, ShardRows *records) {
     Adoption adoption = {shard, scratch, records, {{scratch}}, {{scratch}}};
+    bool any_joined = false;
     VECTOR_EACH(labelled, records) {
         uint32_t ordinal;
         TRY(dictionary_intern(&adoption.labels, text_of(labelled->label), &ordinal));
+        any_joined |= strstr(labelled->label, LABEL_SEPARATOR) != NULL;
+    }
+    VECTOR_EACH(part, &shard->commit->base->shards[KIND_VERTEX][shard->number].added) {
+        any_joined |= strstr(part->label->name, LABEL_SEPARATOR) != NULL;
     }
     uint32_t unlabelled = dictionary_find(&adoption.labels, text_of(kind_name(KIND_VERTEX)));
-    if (unlabelled == NOT_FOUND) {
+    if (unlabelled == NOT_FOUND && !any_joined) {
         return true;
     }
-    for (uint32_t label = 0; label < records->count; label++) {
+    size_t count = records->count;
+    for (uint32_t label = 0; label < count; label++) {
         TRY(label == unlabelled || note_labelled(&adoption, label));
     }
-    return move_unlabelled(&adoption, unlabelled);
+    for (uint32_t label = 0; label < count; label++) {
+        TRY((label != unlabelled && !any_joined) || move_records(&adoption, label));
+    }
+    return true;
 }

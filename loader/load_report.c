@@ -17,7 +17,7 @@ LoadReport *load_report_open(Arena *arena, Names sources, bool keeps_rejects) {
 }
 
 const char *load_report_source(const LoadReport *report, Origin origin) {
-    return report->sources.items[origin >> ORIGIN_LINE_BITS];
+    return report->sources.items[origin_source(origin)];
 }
 
 void load_report_place(const LoadReport *report, Origin origin, char place[LONGEST_PLACE]) {
@@ -81,9 +81,11 @@ bool load_report_skip(LoadReport *report, ElementKind kind, const char *label, R
 }
 
 bool load_report_reject(LoadReport *report, ElementKind kind, const char *label, Reject reject) {
-    if (report->keeps_rejects) {
-        return load_report_skip(report, kind, label, reject);
-    }
+    return report->keeps_rejects ? load_report_skip(report, kind, label, reject)
+                                 : load_report_stop(report, reject);
+}
+
+bool load_report_stop(LoadReport *report, Reject reject) {
     if (!report->is_patient) {
         return load_report_fail(report, ERROR_INVALID, reject.origin, "%s", reject.reason);
     }

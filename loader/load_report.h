@@ -19,18 +19,24 @@ static inline Origin origin_of(uint32_t source, uint64_t line) {
     return (uint64_t)source << ORIGIN_LINE_BITS | line;
 }
 
+static inline uint32_t origin_source(Origin origin) {
+    return (uint32_t)(origin >> ORIGIN_LINE_BITS);
+}
+
 static inline uint64_t origin_line(Origin origin) {
     return origin & ((UINT64_C(1) << ORIGIN_LINE_BITS) - 1);
 }
 
-/* Every record that is read ends in exactly one of the four outcomes after it. */
+/* Every record that is read ends in exactly one of the five outcomes after it. */
 typedef enum Outcome {
     OUTCOME_READ,
     OUTCOME_ADDED,
     OUTCOME_UPDATED,
     OUTCOME_UNCHANGED,
     OUTCOME_REJECTED,
-    OUTCOME_CREATED, /* A vertex that has no record, made for the end of an edge. */
+    OUTCOME_REVERSE,     /* An undirected edge that its file also lists the other way round. */
+    OUTCOME_CREATED,     /* A vertex that has no record, made for the end of an edge. */
+    OUTCOME_LISTED_ONCE, /* An edge that a dump lists with only one of its vertices. */
     OUTCOMES,
 } Outcome;
 
@@ -38,6 +44,7 @@ typedef struct Tally {
     ElementKind kind;
     const char *label;
     int64_t counts[OUTCOMES];
+    bool undirected; /* For whoever prints it to set. */
 } Tally;
 
 typedef struct Reject {
@@ -56,6 +63,7 @@ typedef struct LoadReport {
     Dictionary labels[ELEMENT_KINDS];
     VECTOR(Tally) tallies[ELEMENT_KINDS];
     VECTOR(Reject) rejects; /* Those that this rank met, in no order. */
+    uint64_t shared_ids; /* On all ranks after the load: added edges whose id another edge has. */
 
     bool is_patient; /* See load_report_be_patient. */
     _Atomic Origin earliest;
@@ -82,7 +90,10 @@ MUST_CHECK bool load_report_fail(const LoadReport *report, ErrorKind kind, Origi
 MUST_CHECK bool load_report_reject(LoadReport *report, ElementKind kind, const char *label,
                                    Reject reject);
 
-/* The same, for a record that the user asked to skip: it is never an error. */
+/* Ends the load for a record even if rejects are kept. See load_report_be_patient. */
+MUST_CHECK bool load_report_stop(LoadReport *report, Reject reject);
+
+/* Sets aside a record that the user asked to skip: it is never an error. */
 MUST_CHECK bool load_report_skip(LoadReport *report, ElementKind kind, const char *label,
                                  Reject reject);
 

@@ -3,6 +3,7 @@
 
 #include "loader/load.h"
 #include "loader/shuffle.h"
+#include "loader/sorted_edges.h"
 
 #define NO_UUID UINT64_MAX
 
@@ -32,12 +33,18 @@ MUST_CHECK bool load_merge_repeats(const LoadShard *shard, Arena *scratch, Shard
 /* Adds or updates the vertices of the records that reached the shard. */
 MUST_CHECK bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *records);
 
-/* Moves each record of the default label to the label that its vertex has, in the store or in
- * another record, so that a file of ids and values can update vertices of any label. */
+/* Moves each record to the label that its vertex has, in the store or in another record, if its own
+ * is the default or names labels of that one. So a file of ids and values can update vertices of
+ * any label, and a record of Actor updates a Person::Actor. */
 MUST_CHECK bool load_adopt_labels(const LoadShard *shard, Arena *scratch, ShardRows *records);
 
 /* Turns the ids at one end of the edges into uuids, and deals with those that are unknown. */
 MUST_CHECK bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end);
+
+/* Leaves in `sorted` one listing of each edge that several vertex records list. The others no
+ * longer count as read. */
+MUST_CHECK bool load_merge_listings(const LoadShard *shard, const LabelledRows *edges,
+                                    SortedEdges *sorted);
 
 /* Of `dangling`, some rows of the edges, leaves one for each edge that several vertex records list.
  * The ends may be ids or uuids. */
@@ -47,6 +54,16 @@ MUST_CHECK bool load_merge_dangling(const LoadShard *shard, Arena *scratch,
 /* Whether the edges have nothing but their ends and origins, so that parallel ones are alike. */
 bool edges_are_bare(const Rows *edges);
 void edges_forget_origins(Rows *edges);
+
+/* A hash of an edge's id and properties, which does not depend on the order of the columns. */
+MUST_CHECK bool edges_hash_contents(const Rows *edges, size_t row, uint64_t *hash);
+
+/* Finds the stored edge that each record updates, by LoadOptions.edge_match, and takes those
+ * records out of `given`. For each row of `stored`, `*matches` has the row of its record or
+ * NOT_FOUND. */
+MUST_CHECK bool load_match_edges(const LoadShard *shard, Arena *scratch,
+                                 const LabelledRows *records, SortedEdges *given,
+                                 const Rows *stored, const SortedEdges *sorted, uint32_t **matches);
 
 /* Adds or updates edges of this shard whose ends are both uuids. */
 MUST_CHECK bool load_edges(LoadShard *shard, Arena *scratch, LabelledRows *edges);

@@ -285,7 +285,7 @@ static bool reserve_rows(Rows *rows, size_t total) {
     return true;
 }
 
-bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
+bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
     TRY(pile_recall(&shuffle->arrived[shard].bags));
     Buffer *bags = &shuffle->arrived[shard].bags.newest;
     Dictionary labels = {{arena}};
@@ -311,9 +311,16 @@ bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *tak
         TRY(rows_unpack(&bag.rows, rows));
         TRY(rows->count > bag.bulk.rows || reserve_rows(rows, totals.items[label]));
     }
-    buffer_release(bags);
     if (taken->count) {
         qsort(taken->items, taken->count, sizeof *taken->items, order_by_label);
     }
+    return true;
+}
+
+bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
+    TRY(shuffle_peek(shuffle, shard, arena, taken));
+    Arrivals *arrivals = &shuffle->arrived[shard];
+    buffer_release(&arrivals->bags.newest);
+    arrivals->rows = arrivals->bytes = 0;
     return true;
 }

@@ -46,3 +46,6 @@ MUST_CHECK bool shuffle_spill(Shuffle *shuffle, uint32_t shard);
 /* Local, from any thread. Moves what has reached a shard into `arena`, in the order of its labels.
  * The rows that one thread added keep their order; nothing else about the order is promised. */
 MUST_CHECK bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken);
+
+/* The same, but the rows also stay in the shuffle, in memory. */
+MUST_CHECK bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken);

@@ -31,6 +31,7 @@ static bool same_elements(const Elements *a, const Elements *b) {
     TRY(memcmp(a->next_places, b->next_places, a->n_next_places * sizeof *a->next_places) == 0);
     for (size_t i = 0; i < a->n_labels; i++) {
         TRY(a->labels[i]->count == b->labels[i]->count);
+        TRY(a->labels[i]->undirected == b->labels[i]->undirected);
         TRY(strcmp(a->labels[i]->name, b->labels[i]->name) == 0);
     }
     return true;

@@ -58,6 +58,7 @@ static void forget_undeclared(Elements *elements) {
                 schema_remove_key(label, label->keys[k]->name);
             }
         }
+        label->undirected = false;
         if (!label->declared) {
             schema_remove_label(elements, label->name);
         }
@@ -160,13 +161,13 @@ static bool note_label(Commit *commit, const Disk__Part *part, const Rows *rows,
 }
 
 static bool write_part(Commit *commit, const Disk__Part *part, Rows *rows) {
-    const Label *label = schema_label(commit->next->elements[part->kind], part->label);
     uint32_t *types;
     TRY(ALLOCATE_ZEROED(rows->arena, types, rows->fields.count));
     for (size_t i = 0; i < rows->fields.count; i++) {
         Field *field = rows->fields.items[i];
         if (field->facet == FACET_VALUES) {
-            const DeclaredType *type = schema_declared(schema_key(label, field->key));
+            const DeclaredType *type =
+                schema_declared_in(commit->next, part->kind, part->label, field->key);
             TRY(!(type || field->column.type == COLUMN_GENERAL) || conform(part, field, type));
             TRY(column_types(&field->column, rows->arena, &types[i]));
             types[i] &= ~(1U << VALUE_NULL);

@@ -157,8 +157,7 @@ const char *schema_describe_types(Arena *arena, uint32_t types) {
                                              : words;
 }
 
-/* Takes the first label off a name that joins several. */
-static Text take_label(Text *name) {
+Text schema_take_label(Text *name) {
     const size_t width = strlen(LABEL_SEPARATOR);
     const char *end = memmem(name->data, name->length, LABEL_SEPARATOR, width);
     Text label = {name->data, end ? (size_t)(end - name->data) : name->length};
@@ -169,7 +168,7 @@ static Text take_label(Text *name) {
 
 static bool has_label(Text stored, Text label) {
     while (stored.length) {
-        if (text_equal(take_label(&stored), label)) {
+        if (text_equal(schema_take_label(&stored), label)) {
             return true;
         }
     }
@@ -179,7 +178,22 @@ static bool has_label(Text stored, Text label) {
 bool schema_label_matches(Text stored, Text wanted) {
     bool matches = wanted.length > 0;
     while (matches && wanted.length) {
-        matches = has_label(stored, take_label(&wanted));
+        matches = has_label(stored, schema_take_label(&wanted));
     }
     return matches;
+}
+
+bool schema_selects(ElementKind kind, const char *wanted, const char *stored) {
+    return !wanted || strcmp(wanted, stored) == 0 ||
+           (kind == KIND_VERTEX && schema_label_matches(text_of(stored), text_of(wanted)));
+}
+
+const Label *schema_find_direction(const Manifest *manifest, bool undirected) {
+    const Elements *edges = manifest->elements[KIND_EDGE];
+    for (size_t i = 0; i < edges->n_labels; i++) {
+        if (edges->labels[i]->count && edges->labels[i]->undirected == undirected) {
+            return edges->labels[i];
+        }
+    }
+    return NULL;
 }

@@ -36,8 +36,18 @@ int schema_label_index(const Elements *elements, const char *name);
 /* A vertex with several labels is stored under one name, which joins them: "Person::Actor". */
 #define LABEL_SEPARATOR "::"
 
+/* Takes the first label off such a name. */
+Text schema_take_label(Text *name);
+
 /* Whether a vertex stored under the name `stored` has every label that `wanted` names. */
 bool schema_label_matches(Text stored, Text wanted);
+
+/* Whether a statement that names the schema `wanted`, or NULL for all, means those stored under
+ * `stored`. Only vertices have several labels. */
+bool schema_selects(ElementKind kind, const char *wanted, const char *stored);
+
+/* The first label that has edges and is undirected, or directed; NULL if there is none. */
+const Label *schema_find_direction(const Manifest *manifest, bool undirected);
 
 /* These find, or add as of `version`. */
 MUST_CHECK Label *schema_add_label(Arena *arena, Elements *elements, const char *name,

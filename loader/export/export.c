@@ -67,6 +67,10 @@ static bool write_lane(void *data, size_t index, int thread) {
     size_t enough = SMALLER(ROUND_BYTES, job->context->chunk_sizes.piece_bytes);
     while (lane->sheet < lane->sheets.count && page->text.count < enough) {
         const Sheet *sheet = &lane->sheets.items[lane->sheet];
+        if (job->kind == KIND_EDGE && lane->row == 0) {
+            const Elements *edges = job->graph.snapshot->manifest->elements[KIND_EDGE];
+            lane->element.undirected = schema_label(edges, sheet->label)->undirected;
+        }
         Uuid home = sheet->homes[lane->row];
         TRY(sheet_read(sheet, lane->row, page->text.arena, page->scratch, &lane->element));
         TRY(job->kind == KIND_VERTEX ? write_vertex(job, lane, home) : write_edge(job, lane, home));
@@ -219,11 +223,15 @@ static bool write_files(ExportJob *job) {
 }
 
 static bool open_lanes(ExportJob *job) {
+    const Manifest *manifest = job->graph.snapshot->manifest;
+    bool all_undirected =
+        schema_find_direction(manifest, true) && !schema_find_direction(manifest, false);
     TRY(ALLOCATE_ZEROED(job->arena, job->lanes, (size_t)job->context->threads));
     for (Lane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
         Arena *arena;
         TRY(arena = arena_child(job->arena));
         lane->page = (Page){job->state, job->graph.keys, {arena}, arena_child(arena)};
+        lane->page.all_undirected = all_undirected;
         lane->compressed.arena = arena;
         TRY(lane->page.scratch && losses_open(arena, job->graph.keys, &lane->page.losses));
     }
@@ -240,6 +248,13 @@ static bool sum_up(ExportJob *job, ExportCounts *counts) {
         if (&lane->page != first) {
             losses_merge(&first->losses, &lane->page.losses);
         }
+    }
+    const Label *undirected = schema_find_direction(job->graph.snapshot->manifest, true);
+    if (undirected && !job->writer->holds_undirected) {
+        warn(job->context,
+             "the format %s cannot say that edges are undirected, as those of \"%s\" are: each is "
+             "written once, with a source; graphml can",
+             job->writer->name, undirected->name);
     }
     return cluster_reduce_words(job->context, REDUCE_SUM, counts->elements, ELEMENT_KINDS) &&
            losses_report(job->arena, &first->losses, job->writer->name);

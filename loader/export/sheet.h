@@ -52,6 +52,7 @@ typedef struct Exported {
     Text label;
     Value id;
     Value ends[EDGE_ENDS];
+    bool undirected;                     /* Set only for an edge that is written on its own. */
     VECTOR(ExportedProperty) properties; /* By ascending key. */
 } Exported;
 

@@ -106,6 +106,8 @@ static bool add_edge(Page *page, const Exported *edge) {
     return add_attribute(page, "<edge id=\"", edge->id) &&
            add_attribute(page, " source=\"", edge->ends[END_SOURCE]) &&
            add_attribute(page, " target=\"", edge->ends[END_TARGET]) &&
+           (edge->undirected == page->all_undirected ||
+            buffer_add_string(&page->text, " directed=\"false\"")) &&
            add_data(page, KIND_EDGE, edge) && buffer_add_string(&page->text, "</edge>\n");
 }
 
@@ -131,7 +133,8 @@ static bool add_header(Page *page, ElementKind kind) {
                              "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                              "<graphml xmlns=\"http://graphml.graphdrawing.org/xmlns\">\n") &&
            add_keys(page, KIND_VERTEX) && add_keys(page, KIND_EDGE) &&
-           buffer_add_string(&page->text, "<graph id=\"G\" edgedefault=\"directed\">\n");
+           buffer_format(&page->text, "<graph id=\"G\" edgedefault=\"%s\">\n",
+                         page->all_undirected ? "undirected" : "directed");
 }
 
 static bool can_name(ElementKind kind, Text key) {
@@ -146,6 +149,7 @@ static const void *open_slots(Arena *arena, const KeyTable *keys) {
 const Writer GRAPHML_WRITER = {
     "graphml",
     {".graphml", ".xml"},
+    .holds_undirected = true,
     .open = open_slots,
     .add_header = add_header,
     .footer = "</graph>\n</graphml>\n",

@@ -14,6 +14,7 @@ typedef struct Page {
     Losses losses;
     uint64_t written[ELEMENT_KINDS]; /* The writer counts the elements that the file holds. */
     Exported spare;                  /* For reading nested edges into. */
+    bool all_undirected;             /* The graph has edges, and none has a direction. */
 } Page;
 
 static inline Text page_key(const Page *page, ElementKind kind, uint32_t key) {
@@ -32,6 +33,7 @@ typedef struct Writer {
     bool nests_edges;       /* They are listed with both their vertices, and not on their own. */
     bool splits_kinds;      /* Vertices and edges lie in different files. */
     bool bare_edges;        /* It holds only edges, and sees the vertices after them. */
+    bool holds_undirected;  /* It can say that an edge has no direction. */
 
     /* These three are optional. A header's `kind` means something if the kinds are split. */
     const void *(*open)(Arena *arena, const KeyTable *keys);

@@ -53,7 +53,8 @@ def test_importing_incrementally_twice_changes_nothing(shoal, ranks):
 def test_an_incremental_import_updates_by_id_and_by_occurrence(shoal):
     shoal.ok("import", shoal.write("v.csv", PEOPLE),
              shoal.write("e.csv", "id,from,to,w\n,1,2,1\n,1,2,2\nk,2,1,3\n"))
-    shoal.ok("import", "--incremental", shoal.write("v.csv", "id,age\n1,30\n3,5\n1,31\n4,9\n"),
+    shoal.ok("import", "--incremental", "--match-edges", "ends",
+             shoal.write("v.csv", "id,age\n1,30\n3,5\n1,31\n4,9\n"),
              shoal.write("w.csv", "~id,~label\n4,dog\n"),
              shoal.write("e.csv", "id,from,to,w\n,1,2,1\n,1,2,7\n,1,2,8\nk,2,1,4\nk,1,3,5\n"),
              ranks=2)
