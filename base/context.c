@@ -74,7 +74,7 @@ static void print_line(const Context *context, const char *prefix, const char *f
 }
 
 void notify(const Context *context, const char *format, ...) {
-    if (context->rank == 0 && !context->quiet) {
+    if (context->rank == 0 && !context->quiet && !context->muted) {
         va_list arguments;
         va_start(arguments, format);
         print_line(context, "", format, arguments);
@@ -83,7 +83,7 @@ void notify(const Context *context, const char *format, ...) {
 }
 
 void warn(const Context *context, const char *format, ...) {
-    if (context->rank == 0) {
+    if (context->rank == 0 && !context->muted) {
         va_list arguments;
         va_start(arguments, format);
         print_line(context, "warning: ", format, arguments);

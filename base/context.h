@@ -115,6 +115,7 @@ typedef struct Context {
     int host_ranks; /* On this host, this one among them. */
     int threads;
     bool quiet;
+    bool muted; /* No warnings either, while statements are checked that will then run. */
     struct Cluster *cluster;
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
     ChunkSizes chunk_sizes;

@@ -15,7 +15,9 @@ enum {
 struct Script {
     Context *context;
     const char *name;
-    File *file; /* NULL once everything has been read. */
+    File *file; /* NULL for a text. */
+    bool ended; /* Everything has been read. */
+    bool keeps; /* All that was read stays in `bytes`, since it cannot be read again. */
     Buffer bytes;
     size_t taken;  /* Bytes that earlier statements have used. */
     uint64_t line; /* Of the first byte that is not taken. */
@@ -47,6 +49,8 @@ Script *script_open(Arena *arena, const char *path) {
     } else if (ALLOCATE(arena, script->file, 1)) {
         *script->file = (File){script->context, "stdin", STDIN_FILENO};
     }
+    script->keeps =
+        script->file && !script->awaited && lseek(script->file->descriptor, 0, SEEK_CUR) < 0;
     return script->file ? script : NULL;
 }
 
@@ -55,14 +59,18 @@ Script *script_of_text(Arena *arena, Text text) {
     return script && buffer_add_text(&script->bytes, text) ? script : NULL;
 }
 
+bool script_is_awaited(const Script *script) {
+    return script->awaited;
+}
+
 static bool read_more(Script *script) {
     Buffer *bytes = &script->bytes;
-    if (script->taken) {
+    if (script->taken && !script->keeps) {
         memmove(bytes->items, bytes->items + script->taken, bytes->count - script->taken);
         bytes->count -= script->taken;
         script->taken = 0;
     }
-    if (bytes->count > LONGEST_STATEMENT) {
+    if (bytes->count - script->taken > LONGEST_STATEMENT) {
         return fail(script->context, ERROR_LIMIT,
                     "the statement on line %lu is longer than %d MB; load data by `shoal import`",
                     script->line, LONGEST_STATEMENT >> 20);
@@ -78,8 +86,8 @@ static bool read_more(Script *script) {
  */
 static int byte_at(Script *script, size_t offset) {
     while (script->taken + offset >= script->bytes.count) {
-        if (!script->file || !read_more(script)) {
-            script->file = NULL;
+        if (!script->file || script->ended || !read_more(script)) {
+            script->ended = true;
             return END;
         }
     }
@@ -178,7 +186,7 @@ static size_t measure_statement(Script *script) {
     }
 }
 
-static bool cut_statement(Script *script, Buffer *message) {
+bool script_preview(Script *script, Passage *passage) {
     for (;;) {
         size_t skipped = byte_at(script, 0) == ';'     ? 1
                          : has_at(script, 0, "\uFEFF") ? 3
@@ -189,15 +197,31 @@ static bool cut_statement(Script *script, Buffer *message) {
         take(script, skipped);
     }
     size_t length = measure_statement(script);
-
-    Passage header = {.line = script->line,
-                      .column = script->column,
-                      .moment = clock_epoch_milliseconds(),
-                      .seed = unique_token()};
-    TRY(buffer_append(message, &header, sizeof header));
-    TRY(length == 0 || buffer_append(message, script->bytes.items + script->taken, length));
+    Text text = length ? (Text){script->bytes.items + script->taken, length} : text_of("");
+    *passage = (Passage){
+        text,          script->name, script->line, script->column, clock_epoch_milliseconds(),
+        unique_token()};
     take(script, length);
+    return !script->context->failed;
+}
+
+bool script_rewind(Script *script) {
+    if (script->file && !script->keeps) {
+        TRY(lseek(script->file->descriptor, 0, SEEK_SET) == 0 ||
+            fail_system(script->context, "read", script->name));
+        script->bytes.count = 0;
+        script->ended = false;
+    }
+    script->taken = 0;
+    script->line = script->column = 1;
+    script->after_cr = false;
     return true;
+}
+
+static bool cut_statement(Script *script, Buffer *message) {
+    Passage header;
+    return script_preview(script, &header) && buffer_append(message, &header, sizeof header) &&
+           buffer_add_text(message, header.text);
 }
 
 bool script_next(Script *script, Arena *arena, Passage *passage) {

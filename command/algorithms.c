@@ -86,11 +86,20 @@ static bool read_request(Request *request) {
 }
 
 static bool check_tabular(const Request *request) {
+    const shoal_program *plugin = request->algorithm->plugin;
+    bool tabular = plugin ? plugin_map_reduce(plugin, &request->settings) != NULL
+                          : request->algorithm->tabular;
     const char *use = request->key                                           ? "write to a property"
                       : settings_value(&request->settings, "columns").length ? "add `columns` to"
                                                                              : NULL;
-    return !use || fail(request->statement->context, ERROR_INVALID,
-                        "%s gives no row for each vertex to %s", request->settings.subject, use);
+    return !tabular || !use ||
+           fail(request->statement->context, ERROR_INVALID, "%s gives no row for each vertex to %s",
+                request->settings.subject, use);
+}
+
+static bool check_algorithm(Statement *statement) {
+    Request request = {statement};
+    return read_request(&request) && check_tabular(&request);
 }
 
 /* Opens the file and the projection, having checked all that can be checked before the work. */
@@ -99,10 +108,7 @@ static bool prepare(Request *request, Projection **projection) {
     const char *name = settings_text(&request->settings, "project");
     ResultOptions options = {RESULTS_CSV, request->path, session->options.verbatim};
     const Snapshot *current;
-    const shoal_program *plugin = request->algorithm->plugin;
-    bool tabular = plugin ? plugin_map_reduce(plugin, &request->settings) != NULL
-                          : request->algorithm->tabular;
-    TRY(!tabular || check_tabular(request));
+    TRY(check_tabular(request));
     TRY(!request->path || (request->file = results_open(request->statement->arena, options)));
     TRY(current = cache_snapshot(&session->projections));
     TRY(*projection = name ? cache_named(&session->projections, name)
@@ -223,6 +229,13 @@ static bool list_parameters(const Statement *statement, const Algorithm *algorit
     return statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells);
 }
 
+static bool check_show_algorithms(Statement *statement) {
+    const Syntax *call = &statement->links[1];
+    const Algorithm *algorithm;
+    return statement_takes(statement, 0, 1) &&
+           (call->count == 0 || find_named(statement, call->items, &algorithm));
+}
+
 static bool show_algorithms(Statement *statement) {
     const Syntax *call = &statement->links[1];
     const Algorithm *algorithm;
@@ -233,7 +246,7 @@ static bool show_algorithms(Statement *statement) {
 }
 
 const StatementKind ALGORITHM_STATEMENTS[] = {
-    {"show", "algo", NULL, show_algorithms},
-    {"algo", NULL, "algorithm", run_algorithm, .estimate = estimate_algorithm},
+    {"show", "algo", NULL, check_show_algorithms, show_algorithms},
+    {"algo", NULL, "algorithm", check_algorithm, run_algorithm, .estimate = estimate_algorithm},
     {NULL},
 };

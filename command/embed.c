@@ -5,6 +5,7 @@
 #include "base/cluster.h"
 #include "base/host.h"
 #include "base/script.h"
+#include "command/preflight.h"
 #include "command/statement.h"
 #include "programs/plugin/plugin.h"
 #include "programs/plugin/words.h"
@@ -122,7 +123,8 @@ static bool open_session(shoal_database *database, const char *path, shoal_optio
     return cluster_tune(context, 0) && (database->arena = arena_open(context)) &&
            (database->statement = arena_child(database->arena)) &&
            (path = arena_copy(database->arena, text_of(path))) &&
-           session_open(session, database->arena, path);
+           (session->results = results_open(database->arena, session->options)) &&
+           session_open(session, database->arena, path, true);
 }
 
 bool shoal_open(MPI_Comm communicator, const char *path, const shoal_options *options,
@@ -211,6 +213,7 @@ static bool run_script(shoal_database *database, Arena *arena, const char *text)
     Session *session = &database->session;
     Script *script;
     TRY(script = script_of_text(arena, text_of(text ? text : "")));
+    TRY(preflight_run(&(Preflight){session, &database->variables}, arena, &script, 1));
     for (database->row.statement = 0;; database->row.statement++) {
         Passage passage;
         arena_clear(database->statement);

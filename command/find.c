@@ -9,7 +9,7 @@
 typedef struct Finding {
     Statement *statement;
     Arena *arena;
-    const Manifest *manifest;
+    const Manifest *manifest; /* NULL while the statement is only checked. */
     ElementKind kind;
     const char *schema; /* One that the filter requires, or NULL. */
     const Syntax *as;
@@ -58,7 +58,7 @@ static Operand operand_of_name(const Syntax *syntax, const char *name) {
 
 static bool check_schema(const Finding *finding, const Syntax *node, const char **schema) {
     *schema = strcmp(node->name, "*") == 0 ? NULL : node->name;
-    return !*schema ||
+    return !*schema || !finding->manifest ||
            schema_require_label(finding->statement->context, finding->manifest, finding->kind,
                                 *schema) ||
            statement_blame(finding->statement, node);
@@ -72,7 +72,8 @@ static bool resolve(const Finding *finding, Attribute *attribute) {
             return true;
         }
     }
-    return schema_require_key(finding->statement->context, finding->manifest, finding->kind,
+    return !finding->manifest ||
+           schema_require_key(finding->statement->context, finding->manifest, finding->kind,
                               attribute->schema, attribute->name) ||
            statement_blame(finding->statement, attribute->syntax);
 }
@@ -124,6 +125,9 @@ static bool adapt_literal(const Finding *finding, const Attribute *attribute, Va
         for (size_t i = 0; i < value->length; i++) {
             TRY(adapt_literal(finding, attribute, (Value *)&value->items[i]));
         }
+        return true;
+    }
+    if (!finding->manifest) {
         return true;
     }
     const Elements *elements = finding->manifest->elements[finding->kind];
@@ -327,6 +331,9 @@ static bool add_all_columns(Finding *finding, const Syntax *syntax) {
         TRY(!each->listed || (each->end && finding->kind == KIND_VERTEX) ||
             add_column(finding, each->name, (Attribute){syntax, .name = each->name}));
     }
+    if (!finding->manifest) {
+        return true;
+    }
     const Elements *elements = finding->manifest->elements[finding->kind];
     Dictionary keys = {{finding->arena}};
     for (size_t i = 0; i < elements->n_labels; i++) {
@@ -445,18 +452,27 @@ static bool compile(Finding *finding) {
     return add_step(finding, traversal, call, "cells", finding->cells.items, finding->cells.count);
 }
 
+static Finding finding_of(Statement *statement, const Manifest *manifest) {
+    return (Finding){statement, statement->arena, manifest,
+                     strcmp(statement->links[1].name, "nodes") == 0 ? KIND_VERTEX : KIND_EDGE};
+}
+
+static bool check_find(Statement *statement) {
+    Finding finding = finding_of(statement, NULL);
+    return compile(&finding);
+}
+
 static bool run_find(Statement *statement) {
     Session *session = statement->session;
     const Snapshot *snapshot;
     TRY(snapshot = cache_snapshot(&session->projections));
-    Finding finding = {statement, statement->arena, snapshot->manifest,
-                       strcmp(statement->links[1].name, "nodes") == 0 ? KIND_VERTEX : KIND_EDGE};
+    Finding finding = finding_of(statement, snapshot->manifest);
     return compile(&finding) && query_run(statement->arena, &finding.query, &session->projections,
                                           session->results, session->options);
 }
 
 const StatementKind FIND_STATEMENTS[] = {
-    {"find", "nodes", NULL, run_find},
-    {"find", "edges", NULL, run_find},
+    {"find", "nodes", NULL, check_find, run_find},
+    {"find", "edges", NULL, check_find, run_find},
     {NULL},
 };

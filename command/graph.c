@@ -156,7 +156,7 @@ static bool compact(Statement *statement) {
 }
 
 const StatementKind GRAPH_STATEMENTS[] = {
-    {"show", "graph", NULL, show_graph},
-    {"compact", "graph", "compact", compact},
+    {"show", "graph", NULL, statement_check_bare, show_graph},
+    {"compact", "graph", "compact", statement_check_bare, compact},
     {NULL},
 };

@@ -4,15 +4,60 @@
 #include "programs/traversal/subquery.h"
 #include "programs/traversal/traversal.h"
 
-static bool run_traversal(Statement *statement) {
-    Session *session = statement->session;
-    Query query;
+/* `*pending` if traversals stand for values in it, so that it is not yet fit to run. */
+static bool read_query(const Statement *statement, Query *query, bool *pending) {
     const Syntax *links = statement->links;
-    TRY(subqueries_resolve(statement->arena, &session->projections, &links, statement->count) &&
-        query_parse(statement->arena, links, statement->count, &query));
-    query.plugins = &session->plugins;
-    return query_run(statement->arena, &query, &session->projections, session->results,
+    bool muted = statement->context->muted;
+    statement->context->muted = true;
+    bool checked = subqueries_check(statement->arena, &links, statement->count);
+    statement->context->muted = muted;
+    TRY(checked && query_parse(statement->arena, links, statement->count, query));
+    query->plugins = &statement->session->plugins;
+    *pending = links != statement->links;
+    return true;
+}
+
+static bool check_traversal(Statement *statement) {
+    Query query;
+    bool pending;
+    TRY(read_query(statement, &query, &pending));
+    statement->fills = query_writes(&query);
+    return pending || query_check(statement->arena, &query);
+}
+
+static bool run_query(const Statement *statement, const Query *query) {
+    Session *session = statement->session;
+    return query_run(statement->arena, query, &session->projections, session->results,
                      session->options);
+}
+
+static bool resolve_and_run(const Statement *statement, Commit *commit) {
+    const Syntax *links = statement->links;
+    Query query;
+    TRY(subqueries_resolve(statement->arena, &statement->session->projections, &links,
+                           statement->count) &&
+        query_parse(statement->arena, links, statement->count, &query));
+    query.plugins = &statement->session->plugins;
+    query.commit = commit;
+    return run_query(statement, &query);
+}
+
+static bool run_traversal(Statement *statement) {
+    ProjectionCache *cache = &statement->session->projections;
+    Query query;
+    bool pending;
+    TRY(read_query(statement, &query, &pending));
+    if (!pending) {
+        return run_query(statement, &query);
+    }
+    /* All its traversals read one version, which is the one that its writes follow. */
+    Commit *commit = NULL;
+    TRY(!query_writes(&query) || (commit = commit_begin(cache->database, statement->arena)));
+    TRY(cache_snapshot(cache));
+    cache->is_held = true;
+    bool succeeded = resolve_and_run(statement, commit);
+    cache->is_held = false;
+    return succeeded;
 }
 
 static bool estimate_traversal(Statement *statement, MemoryEstimate *estimate) {
@@ -31,12 +76,10 @@ static bool describe_step(const Statement *statement, const char *topic, const S
     return statement_add_row(statement, cells, row, LENGTH(row));
 }
 
-static bool show_steps(Statement *statement) {
-    static const char *const COLUMNS[] = {"topic", "forms", "modulators", "description"};
+static bool list_steps(const Statement *statement, Values *cells) {
     const Syntax *call = &statement->links[1];
     const char *topic = "";
     Suggestion sought = {0};
-    Values cells = {0};
     TRY(statement_takes(statement, 0, 1));
     TRY(call->count == 0 || statement_name(statement, call->items, &sought.typed));
     for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
@@ -48,13 +91,23 @@ static bool show_steps(Statement *statement) {
             if (sought.typed && strcmp(sought.typed, kind->name) != 0) {
                 suggestion_offer(&sought, kind->name);
             } else {
-                TRY(describe_step(statement, topic, kind, &cells));
+                TRY(describe_step(statement, topic, kind, cells));
             }
         }
     }
-    return cells.count ? statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells)
-                       : statement_fail(statement, call->items, "there is no step \"%s\"%s",
-                                        sought.typed, suggestion_advice(&sought));
+    return cells->count || statement_fail(statement, call->items, "there is no step \"%s\"%s",
+                                          sought.typed, suggestion_advice(&sought));
+}
+
+static bool check_show_steps(Statement *statement) {
+    return list_steps(statement, &(Values){0});
+}
+
+static bool show_steps(Statement *statement) {
+    static const char *const COLUMNS[] = {"topic", "forms", "modulators", "description"};
+    Values cells = {0};
+    return list_steps(statement, &cells) &&
+           statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells);
 }
 
 static bool show_rewrites(Statement *statement) {
@@ -70,8 +123,9 @@ static bool show_rewrites(Statement *statement) {
 }
 
 const StatementKind GREMLIN_STATEMENTS[] = {
-    {"g", NULL, "traversal", run_traversal, .is_often_brief = true, .estimate = estimate_traversal},
-    {"show", "step", NULL, show_steps},
-    {"show", "rewrite", NULL, show_rewrites},
+    {"g", NULL, "traversal", check_traversal, run_traversal, .is_often_brief = true,
+     .estimate = estimate_traversal},
+    {"show", "step", NULL, check_show_steps, show_steps},
+    {"show", "rewrite", NULL, statement_check_bare, show_rewrites},
     {NULL},
 };

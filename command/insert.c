@@ -8,13 +8,15 @@ typedef struct Insertion {
     const char *schema;
     const Syntax *records;
     size_t count;
-    Commit *commit;
+    Commit *commit; /* NULL while the statement is only checked. */
     LoadReport *report;
 } Insertion;
 
-/* Reads `into(@schema).nodes(…)`, which begins at the link `first`. */
-static bool read_links(Insertion *insertion, size_t first) {
+/* Reads `into(@schema).nodes(…)`, and the overwrite() that may stand before it. */
+static bool read_links(Insertion *insertion) {
     const Statement *statement = insertion->statement;
+    size_t first = strcmp(statement->links[1].name, "overwrite") == 0 ? 2 : 1;
+    TRY(first == 1 || statement_arity(statement, &statement->links[1], 0, 0));
     const Syntax *into = &statement->links[SMALLER(first, statement->count - 1)];
     if (statement->count < first + 2 || strcmp(into->name, "into") != 0) {
         return syntax_fail(statement->context, into, ERROR_SYNTAX,
@@ -46,9 +48,12 @@ static Value *reserved_field(Record *record, Text key) {
 
 static bool check_key(const Insertion *insertion, const Syntax *key) {
     const Statement *statement = insertion->statement;
-    const Manifest *manifest = insertion->commit->next;
     const char *name;
     TRY(statement_name(statement, key, &name));
+    if (!insertion->commit) {
+        return true;
+    }
+    const Manifest *manifest = insertion->commit->next;
     if (schema_key(schema_label(manifest->elements[insertion->kind], insertion->schema), name)) {
         return true;
     }
@@ -122,14 +127,24 @@ static bool load_records(const Insertion *insertion, LoadOptions options) {
     return load_finish(load);
 }
 
-static bool run_insertion(Statement *statement, LoadMode mode, size_t first) {
+static bool check_insertion(Statement *statement) {
     Insertion insertion = {statement};
-    TRY(read_links(&insertion, first));
+    TRY(read_links(&insertion));
+    for (size_t i = 0; i < insertion.count; i++) {
+        TRY(read_record(&insertion, &insertion.records[i], &(Record){0}));
+    }
+    statement->fills = true;
+    return true;
+}
+
+static bool run_insertion(Statement *statement, LoadMode mode) {
+    Insertion insertion = {statement};
+    TRY(read_links(&insertion));
     meter_enter(statement->context, PHASE_LOAD);
     TRY(insertion.commit = commit_begin(statement->session->database, statement->arena));
     TRY(schema_require_label(statement->context, insertion.commit->next, insertion.kind,
                              insertion.schema) ||
-        statement_blame(statement, statement->links[first].items));
+        statement_blame(statement, statement->links[statement->count - 2].items));
 
     TRY(insertion.report = load_report_open(statement->arena, (Names){0}, false));
     insertion.report->passage = statement->links->passage;
@@ -139,21 +154,20 @@ static bool run_insertion(Statement *statement, LoadMode mode, size_t first) {
 }
 
 static bool insert(Statement *statement) {
-    return run_insertion(statement, LOAD_INSERT, 1);
+    return run_insertion(statement, LOAD_INSERT);
 }
 
 static bool overwrite(Statement *statement) {
-    return statement_arity(statement, &statement->links[1], 0, 0) &&
-           run_insertion(statement, LOAD_OVERWRITE, 2);
+    return run_insertion(statement, LOAD_OVERWRITE);
 }
 
 static bool upsert(Statement *statement) {
-    return run_insertion(statement, LOAD_UPSERT, 1);
+    return run_insertion(statement, LOAD_UPSERT);
 }
 
 const StatementKind INSERT_STATEMENTS[] = {
-    {"insert", "into", NULL, insert},
-    {"insert", "overwrite", NULL, overwrite},
-    {"upsert", "into", NULL, upsert},
+    {"insert", "into", NULL, check_insertion, insert},
+    {"insert", "overwrite", NULL, check_insertion, overwrite},
+    {"upsert", "into", NULL, check_insertion, upsert},
     {NULL},
 };

@@ -11,6 +11,15 @@ static bool read_id(const Statement *statement, uint64_t *id) {
            statement_fail(statement, call->items, "expected the number of a job");
 }
 
+static bool check_id(Statement *statement) {
+    return read_id(statement, &(uint64_t){0});
+}
+
+static bool check_show_jobs(Statement *statement) {
+    return statement_takes(statement, 0, 1) &&
+           (statement->links[1].count == 0 || check_id(statement));
+}
+
 static bool describe_job(const Statement *statement, const JobRecord *record, Values *cells) {
     Value row[] = {value_of_long((int64_t)record->id),
                    value_of_string(statement->session->database->name),
@@ -70,8 +79,8 @@ static bool clear_job(Statement *statement) {
 }
 
 const StatementKind JOB_STATEMENTS[] = {
-    {"show", "job", NULL, show_jobs},
-    {"stop", "job", NULL, stop_job},
-    {"clear", "job", NULL, clear_job},
+    {"show", "job", NULL, check_show_jobs, show_jobs},
+    {"stop", "job", NULL, check_id, stop_job},
+    {"clear", "job", NULL, check_id, clear_job},
     {NULL},
 };

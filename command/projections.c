@@ -3,7 +3,9 @@
 #include "base/protobuf.h"
 #include "command/statement.h"
 #include "programs/settings.h"
+#include "programs/traversal/parse.h"
 #include "programs/traversal/projection_filter.h"
+#include "programs/traversal/traversal.h"
 
 static const Parameter CONFIG[] = {
     {"nodes", PARAMETER_MAP, NULL, "the properties to load for each vertex schema"},
@@ -29,16 +31,28 @@ static bool are_names(Value list) {
     return true;
 }
 
-static bool check_selection(const Statement *statement, const Manifest *manifest, ElementKind kind,
-                            Value selection) {
+static const char *const SELECTION_KEYS[ELEMENT_KINDS] = {"nodes", "edges"};
+
+static bool check_selections(const Statement *statement, const Settings *config) {
+    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
+        Value selection = settings_value(config, SELECTION_KEYS[kind]);
+        for (size_t i = 0; i < selection.length; i += 2) {
+            if (selection.items[i].type != VALUE_STRING || !are_names(selection.items[i + 1])) {
+                return fail(
+                    statement->context, ERROR_INVALID,
+                    "`%s` gives each schema a list of properties, as in {\"*\": [\"name\"]}",
+                    SELECTION_KEYS[kind]);
+            }
+        }
+    }
+    return true;
+}
+
+static bool require_selected(const Statement *statement, const Manifest *manifest, ElementKind kind,
+                             Value selection) {
     for (size_t i = 0; i < selection.length; i += 2) {
         Value keys = selection.items[i + 1];
         const char *label = NULL;
-        if (selection.items[i].type != VALUE_STRING || !are_names(keys)) {
-            return fail(statement->context, ERROR_INVALID,
-                        "`%s` gives each schema a list of properties, as in {\"*\": [\"name\"]}",
-                        kind == KIND_VERTEX ? "nodes" : "edges");
-        }
         if (!is_wildcard(selection.items[i])) {
             TRY(label = arena_copy(statement->arena, value_text(selection.items[i])));
             TRY(schema_require_label(statement->context, manifest, kind, label));
@@ -123,13 +137,14 @@ static bool read_config(const Statement *statement, Settings *config, const Synt
     Value map;
     return syntax_to_value(arena, &written, &map) &&
            settings_read(arena, "create().project()", (const Parameter *[]){CONFIG, NULL}, map,
-                         config);
+                         config) &&
+           check_selections(statement, config);
 }
 
 static bool select_from(const Statement *statement, const Settings *config, Manifest *manifest) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        Value selection = settings_value(config, kind == KIND_VERTEX ? "nodes" : "edges");
-        TRY(check_selection(statement, manifest, kind, selection));
+        Value selection = settings_value(config, SELECTION_KEYS[kind]);
+        TRY(require_selected(statement, manifest, kind, selection));
         restrict_to(manifest->elements[kind], selection);
     }
     return true;
@@ -153,6 +168,36 @@ static bool lease_selection(const Statement *statement, const Settings *config,
             projection_filter_apply(commit, &session->projections, kind, filters[kind]));
     }
     return (*manifest = commit_set_aside(commit, arena));
+}
+
+/* As the query that finds what the filter rejects. */
+static bool check_filter(const Statement *statement, ElementKind kind, const Syntax *filter) {
+    Arena *arena = statement->arena;
+    Operand test;
+    Traversal rejected = {0};
+    TRY(operand_parse(arena, filter, &test));
+    Query query = {.traversal = test.traversal};
+    if (!test.traversal || query_writes(&query)) {
+        return statement_fail(
+            statement, filter,
+            "expected a traversal that only reads, such as __.has(\"age\", gt(30))");
+    }
+    query.traversal = &rejected;
+    return traversal_add(arena, &rejected,
+                         step_new(arena, filter, kind == KIND_VERTEX ? "V" : "E", NULL, 0)) &&
+           traversal_add(arena, &rejected, step_new(arena, filter, "not", &test, 1)) &&
+           query_check(arena, &query);
+}
+
+static bool check_creation(Statement *statement) {
+    Settings config;
+    const Syntax *filters[ELEMENT_KINDS] = {0};
+    TRY(read_config(statement, &config, filters) &&
+        describe(statement, &config, &(CatalogEntry){0}));
+    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
+        TRY(!filters[kind] || check_filter(statement, kind, filters[kind]));
+    }
+    return true;
 }
 
 static bool create_projection(Statement *statement) {
@@ -217,14 +262,28 @@ static bool describe_holders(Arena *arena, const CatalogEntry *entry, Value *sta
     return true;
 }
 
+/* `*name` is NULL if the statement, which must have `least` arguments, has none. */
+static bool read_name(const Statement *statement, size_t least, const char **name) {
+    const Syntax *call = &statement->links[1];
+    *name = NULL;
+    return statement_takes(statement, least, 1) &&
+           (call->count == 0 || statement_name(statement, call->items, name));
+}
+
+static bool check_show(Statement *statement) {
+    return read_name(statement, 0, &(const char *){0});
+}
+
+static bool check_drop(Statement *statement) {
+    return read_name(statement, 1, &(const char *){0});
+}
+
 static bool show_projections(Statement *statement) {
     static const char *const COLUMNS[] = {"name", "graph_name", "status", "stats", "config"};
     const Database *database = statement->session->database;
-    const Syntax *call = &statement->links[1];
     Arena *arena = statement->arena;
-    const char *name = NULL;
-    TRY(statement_takes(statement, 0, 1));
-    TRY(call->count == 0 || statement_name(statement, call->items, &name));
+    const char *name;
+    TRY(read_name(statement, 0, &name));
 
     CatalogEntries entries = {0};
     Values cells = {0};
@@ -242,8 +301,8 @@ static bool show_projections(Statement *statement) {
 
 static bool drop_projection(Statement *statement) {
     const char *name;
-    TRY(statement_takes(statement, 1, 1));
-    TRY(statement_name(statement, statement->links[1].items, &name));
+    TRY(read_name(statement, 1, &name));
+    ASSUME(name);
     const Projection *kept = statement->session->projections.named;
     if (kept && strcmp(kept->name, name) == 0) {
         cache_clear(&statement->session->projections);
@@ -252,11 +311,13 @@ static bool drop_projection(Statement *statement) {
 }
 
 const StatementKind PROJECTION_STATEMENTS[] = {
-    {"create", "project", "project", create_projection, .estimate = estimate_creation},
-    {"create", "projection", "project", create_projection, .estimate = estimate_creation},
-    {"show", "project", NULL, show_projections},
-    {"show", "projection", NULL, show_projections},
-    {"drop", "project", NULL, drop_projection},
-    {"drop", "projection", NULL, drop_projection},
+    {"create", "project", "project", check_creation, create_projection,
+     .estimate = estimate_creation},
+    {"create", "projection", "project", check_creation, create_projection,
+     .estimate = estimate_creation},
+    {"show", "project", NULL, check_show, show_projections},
+    {"show", "projection", NULL, check_show, show_projections},
+    {"drop", "project", NULL, check_drop, drop_projection},
+    {"drop", "projection", NULL, check_drop, drop_projection},
     {NULL},
 };

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/script.h"
 #include "command/command.h"
+#include "command/preflight.h"
 #include "command/statement.h"
 #include "compute/checkpoint_files.h"
 #include "programs/plugin/plugin.h"
@@ -116,6 +117,16 @@ static bool choose_results(const Arguments *arguments, Session *session) {
                 "--format takes table, csv, jsonl or graphson, not \"%s\"", format);
 }
 
+/* A mistake that was found beforehand is told as if its statement had been the first to run. */
+static bool refuse_scripts(Runner *runner) {
+    Context *context = runner->session.context;
+    bool succeeded = results_end(runner->session.results);
+    runner->ended = runner->invocation->failures_reported = !succeeded;
+    command_print_error(context);
+    context_recover(context);
+    return true;
+}
+
 static bool open_session(Runner *runner) {
     Arena *arena = runner->invocation->arena;
     Session *session = &runner->session;
@@ -124,7 +135,16 @@ static bool open_session(Runner *runner) {
     runner->checkpoints.resumes = arguments_value(&runner->invocation->arguments, "--resume");
     TRY(arguments_duration(session->context, &runner->invocation->arguments, "--checkpoint-every",
                            &runner->checkpoints.interval));
-    return session_open(session, arena, runner->invocation->database_path) &&
+    TRY((session->results = results_open(arena, session->options)) &&
+        cluster_agree(session->context));
+
+    Preflight preflight = {session, &runner->variables};
+    if (!runner->keeps_going &&
+        !preflight_run(&preflight, arena, runner->scripts.items, runner->scripts.count)) {
+        return refuse_scripts(runner);
+    }
+    return session_open(session, arena, runner->invocation->database_path,
+                        runner->keeps_going || preflight.fills) &&
            checkpoint_files_open(arena, session->database, runner->checkpoints);
 }
 

@@ -27,11 +27,21 @@ static const Subject *subject_of(const Syntax *link) {
 /* One link of a chain that creates or drops. */
 typedef struct Change {
     const Statement *statement;
-    Commit *commit;
     const Syntax *link;
     ElementKind kind;
-    Elements *elements;
+    const struct ChangeKind *how;
+    const char *schema; /* NULL for all. */
+    const char *key;
+    const DeclaredType *type;
+    char *description;
 } Change;
+
+typedef struct ChangeKind {
+    bool (*read)(Change *change);
+    bool (*apply)(const Change *change, Commit *commit);
+} ChangeKind;
+
+typedef VECTOR(Change) Changes;
 
 static bool read_new_name(const Change *change, const Syntax *node, const char **name) {
     TRY(statement_name(change->statement, node, name));
@@ -42,7 +52,7 @@ static bool read_new_name(const Change *change, const Syntax *node, const char *
     return true;
 }
 
-static bool read_description(const Change *change, size_t place, char **description) {
+static bool read_description(Change *change, size_t place) {
     if (place >= change->link->count) {
         return true;
     }
@@ -50,38 +60,42 @@ static bool read_description(const Change *change, size_t place, char **descript
     if (node->value.type != VALUE_STRING) {
         return statement_fail(change->statement, node, "expected a description in quotes");
     }
-    return (*description = arena_copy(change->commit->arena, value_text(node->value)));
+    return (change->description = arena_copy(change->statement->arena, value_text(node->value)));
 }
 
-static Label *require_label(const Change *change, const Syntax *node, const char *name) {
-    Label *label =
-        schema_require_label(change->statement->context, change->commit->next, change->kind, name);
-    return label || statement_blame(change->statement, node) ? label : NULL;
+static bool require_schema(const Change *change, const Commit *commit) {
+    return schema_require_label(change->statement->context, commit->next, change->kind,
+                                change->schema) ||
+           statement_blame(change->statement, change->link->items);
 }
 
-static bool create_schema(const Change *change) {
-    const char *name;
+static bool read_new_schema(Change *change) {
+    return statement_arity(change->statement, change->link, 1, 2) &&
+           read_new_name(change, change->link->items, &change->schema) &&
+           read_description(change, 1);
+}
+
+static bool create_schema(const Change *change, Commit *commit) {
+    Elements *elements = commit->next->elements[change->kind];
     Label *label;
-    TRY(statement_arity(change->statement, change->link, 1, 2));
-    TRY(read_new_name(change, change->link->items, &name));
-    if (schema_label(change->elements, name)) {
+    if (schema_label(elements, change->schema)) {
         return statement_fail(change->statement, change->link->items, "%s schema \"%s\" exists",
-                              schema_kind_name(change->kind), name);
+                              schema_kind_name(change->kind), change->schema);
     }
-    TRY(label = schema_add_label(change->commit->arena, change->elements, name,
-                                 change->commit->next->version));
+    TRY(label = schema_add_label(commit->arena, elements, change->schema, commit->next->version));
     label->declared = true;
-    return read_description(change, 1, &label->description);
+    label->description = change->description;
+    return true;
 }
 
-static bool read_type(const Change *change, const DeclaredType **type) {
+static bool read_type(Change *change) {
     const Syntax *node = &change->link->items[2];
     const char *name = change->link->count > 2 ? syntax_word(node) : "string";
     if (!name && node->value.type == VALUE_STRING) {
         TRY(name = arena_copy(change->statement->arena, value_text(node->value)));
     }
-    *type = name ? declared_type(name) : NULL;
-    return *type ||
+    change->type = name ? declared_type(name) : NULL;
+    return change->type ||
            statement_fail(change->statement, node, "expected a type: %s", DECLARED_TYPE_NAMES);
 }
 
@@ -91,87 +105,115 @@ static bool is_reserved(const char *key) {
     return names_find(&(Names){(const char **)RESERVED, LENGTH(RESERVED)}, key) >= 0;
 }
 
-static bool create_property(const Change *change) {
+static bool read_new_property(Change *change) {
     const Syntax *arguments = change->link->items;
-    const char *schema;
-    const char *name;
-    const DeclaredType *type;
     TRY(statement_arity(change->statement, change->link, 2, 4));
-    TRY(statement_schema(change->statement, arguments, true, &schema));
-    TRY(!schema || require_label(change, arguments, schema));
-    TRY(read_new_name(change, &arguments[1], &name) && read_type(change, &type));
-    if (is_reserved(name)) {
-        return statement_fail(change->statement, &arguments[1], "the name %s is reserved", name);
+    TRY(statement_schema(change->statement, arguments, true, &change->schema));
+    TRY(read_new_name(change, &arguments[1], &change->key) && read_type(change));
+    if (is_reserved(change->key)) {
+        return statement_fail(change->statement, &arguments[1], "the name %s is reserved",
+                              change->key);
     }
+    return read_description(change, 3);
+}
 
-    for (size_t i = 0; i < change->elements->n_labels; i++) {
-        Label *label = change->elements->labels[i];
-        Key *key = schema_key(label, name);
-        if (schema ? strcmp(schema, label->name) != 0 : schema_declared(key) == type) {
+static bool create_property(const Change *change, Commit *commit) {
+    const Elements *elements = commit->next->elements[change->kind];
+    TRY(!change->schema || require_schema(change, commit));
+    for (size_t i = 0; i < elements->n_labels; i++) {
+        Label *label = elements->labels[i];
+        Key *key = schema_key(label, change->key);
+        if (change->schema ? strcmp(change->schema, label->name) != 0
+                           : schema_declared(key) == change->type) {
             continue;
         }
         if (key) {
-            return statement_fail(change->statement, &arguments[1], "%s property @%s.%s exists",
-                                  schema_kind_name(change->kind), label->name, name);
+            return statement_fail(change->statement, &change->link->items[1],
+                                  "%s property @%s.%s exists", schema_kind_name(change->kind),
+                                  label->name, change->key);
         }
-        TRY(key =
-                schema_add_key(change->commit->arena, label, name, change->commit->next->version));
-        key->declared = (char *)type->name;
+        TRY(key = schema_add_key(commit->arena, label, change->key, commit->next->version));
+        key->declared = (char *)change->type->name;
+        key->description = change->description;
         label->declared = true;
-        TRY(read_description(change, 3, &key->description));
     }
     return true;
 }
 
-static bool drop_schema(const Change *change) {
+static bool read_dropped_schema(Change *change) {
     const Syntax *node = change->link->items;
-    const char *name;
+    TRY(statement_arity(change->statement, change->link, 1, 1) &&
+        statement_schema(change->statement, node, false, &change->schema));
+    return strcmp(change->schema, DEFAULT_SCHEMA) != 0 ||
+           statement_fail(change->statement, node, "the schema %s cannot be dropped",
+                          change->schema);
+}
+
+static bool drop_schema(const Change *change, Commit *commit) {
+    TRY(require_schema(change, commit));
+    schema_remove_label(commit->next->elements[change->kind], change->schema);
+    return true;
+}
+
+static bool read_dropped_property(Change *change) {
+    const Syntax *node = change->link->items;
     TRY(statement_arity(change->statement, change->link, 1, 1));
-    TRY(statement_schema(change->statement, node, false, &name) &&
-        require_label(change, node, name));
-    if (strcmp(name, DEFAULT_SCHEMA) == 0) {
-        return statement_fail(change->statement, node, "the schema %s cannot be dropped", name);
+    if (node->kind != SYNTAX_SCHEMA || !node->count || node->items->kind != SYNTAX_WORD) {
+        return statement_fail(change->statement, node,
+                              "expected a property, such as @user.age or @*.age");
     }
-    schema_remove_label(change->elements, name);
+    change->schema = strcmp(node->name, "*") == 0 ? NULL : node->name;
+    change->key = node->items->name;
     return true;
 }
 
-static bool drop_property(const Change *change) {
-    const Statement *statement = change->statement;
-    const Syntax *node = change->link->items;
-    TRY(statement_arity(statement, change->link, 1, 1));
-    if (node->kind != SYNTAX_SCHEMA || !node->count || node->items->kind != SYNTAX_WORD) {
-        return statement_fail(statement, node, "expected a property, such as @user.age or @*.age");
-    }
-    const char *schema = strcmp(node->name, "*") == 0 ? NULL : node->name;
-    TRY(schema_require_key(statement->context, change->commit->next, change->kind, schema,
-                           node->items->name) ||
-        statement_blame(statement, node));
-    for (size_t i = 0; i < change->elements->n_labels; i++) {
-        if (!schema || strcmp(schema, change->elements->labels[i]->name) == 0) {
-            schema_remove_key(change->elements->labels[i], node->items->name);
+static bool drop_property(const Change *change, Commit *commit) {
+    const Elements *elements = commit->next->elements[change->kind];
+    TRY(schema_require_key(change->statement->context, commit->next, change->kind, change->schema,
+                           change->key) ||
+        statement_blame(change->statement, change->link->items));
+    for (size_t i = 0; i < elements->n_labels; i++) {
+        if (!change->schema || strcmp(change->schema, elements->labels[i]->name) == 0) {
+            schema_remove_key(elements->labels[i], change->key);
         }
     }
     return true;
 }
 
-static bool change_schema(Statement *statement) {
-    bool creates = strcmp(statement->links->name, "create") == 0;
-    Commit *commit;
-    meter_enter(statement->context, PHASE_WRITE);
-    TRY(commit = commit_begin(statement->session->database, statement->arena));
+static bool creates(const Statement *statement) {
+    return strcmp(statement->links->name, "create") == 0;
+}
+
+static bool read_changes(const Statement *statement, Changes *changes) {
+    static const ChangeKind CREATIONS[] = {{read_new_schema, create_schema},
+                                           {read_new_property, create_property}};
+    static const ChangeKind DROPS[] = {{read_dropped_schema, drop_schema},
+                                       {read_dropped_property, drop_property}};
     for (size_t i = 1; i < statement->count; i++) {
         const Subject *subject = subject_of(&statement->links[i]);
         if (!subject || subject->kind == ELEMENT_KINDS) {
             return statement_ends_after(statement, i);
         }
-        Change change = {statement, commit, &statement->links[i], subject->kind,
-                         commit->next->elements[subject->kind]};
-        if (subject->is_property) {
-            TRY(creates ? create_property(&change) : drop_property(&change));
-        } else {
-            TRY(creates ? create_schema(&change) : drop_schema(&change));
-        }
+        const ChangeKind *how = (creates(statement) ? CREATIONS : DROPS) + subject->is_property;
+        Change change = {statement, &statement->links[i], subject->kind, how, .description = ""};
+        TRY(how->read(&change) && VECTOR_PUSH(statement->arena, changes, change));
+    }
+    return true;
+}
+
+static bool check_changes(Statement *statement) {
+    statement->fills = creates(statement);
+    return read_changes(statement, &(Changes){0});
+}
+
+static bool change_schema(Statement *statement) {
+    Changes changes = {0};
+    Commit *commit;
+    TRY(read_changes(statement, &changes));
+    meter_enter(statement->context, PHASE_WRITE);
+    TRY(commit = commit_begin(statement->session->database, statement->arena));
+    VECTOR_EACH(change, &changes) {
+        TRY(change->how->apply(change, commit));
     }
     commit->changed = true;
     return drop_loose_edges(commit) && commit_finish(commit);
@@ -208,8 +250,8 @@ static bool describe_keys(const Statement *statement, ElementKind kind, const La
 }
 
 /* Where both kinds are shown, either may have the schema. */
-static bool check_shown(const Statement *statement, const Manifest *manifest, ElementKind kind,
-                        const char *name) {
+static bool require_shown(const Statement *statement, const Manifest *manifest, ElementKind kind,
+                          const char *name) {
     if (kind == ELEMENT_KINDS) {
         kind = schema_label(manifest->elements[KIND_EDGE], name) ? KIND_EDGE : KIND_VERTEX;
     }
@@ -217,18 +259,28 @@ static bool check_shown(const Statement *statement, const Manifest *manifest, El
            statement_blame(statement, statement->links[1].items);
 }
 
+/* `*name` is NULL for all schemas. */
+static bool read_shown(const Statement *statement, const char **name) {
+    const Syntax *call = &statement->links[1];
+    *name = NULL;
+    return statement_takes(statement, 0, 1) &&
+           (call->count == 0 || statement_schema(statement, call->items, true, name));
+}
+
+static bool check_show(Statement *statement) {
+    return read_shown(statement, &(const char *){0});
+}
+
 static bool show_schema(Statement *statement) {
     static const char *const OF_LABELS[] = {"kind", "name", "count", "properties", "description"};
     static const char *const OF_KEYS[] = {"kind", "schema",   "name",
                                           "type", "declared", "description"};
-    const Syntax *call = &statement->links[1];
-    const Subject *subject = subject_of(call);
-    const char *name = NULL;
+    const Subject *subject = subject_of(&statement->links[1]);
+    const char *name;
     const Manifest *manifest;
-    TRY(statement_takes(statement, 0, 1));
-    TRY(call->count == 0 || statement_schema(statement, call->items, true, &name));
+    TRY(read_shown(statement, &name));
     TRY(manifest = database_lease(statement->session->database, statement->arena, NULL));
-    TRY(!name || check_shown(statement, manifest, subject->kind, name));
+    TRY(!name || require_shown(statement, manifest, subject->kind, name));
 
     Values cells = {0};
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
@@ -246,19 +298,19 @@ static bool show_schema(Statement *statement) {
 }
 
 const StatementKind SCHEMA_STATEMENTS[] = {
-    {"create", "node_schema", NULL, change_schema},
-    {"create", "edge_schema", NULL, change_schema},
-    {"create", "node_property", NULL, change_schema},
-    {"create", "edge_property", NULL, change_schema},
-    {"drop", "node_schema", NULL, change_schema},
-    {"drop", "edge_schema", NULL, change_schema},
-    {"drop", "node_property", NULL, change_schema},
-    {"drop", "edge_property", NULL, change_schema},
-    {"show", "schema", NULL, show_schema},
-    {"show", "node_schema", NULL, show_schema},
-    {"show", "edge_schema", NULL, show_schema},
-    {"show", "property", NULL, show_schema},
-    {"show", "node_property", NULL, show_schema},
-    {"show", "edge_property", NULL, show_schema},
+    {"create", "node_schema", NULL, check_changes, change_schema},
+    {"create", "edge_schema", NULL, check_changes, change_schema},
+    {"create", "node_property", NULL, check_changes, change_schema},
+    {"create", "edge_property", NULL, check_changes, change_schema},
+    {"drop", "node_schema", NULL, check_changes, change_schema},
+    {"drop", "edge_schema", NULL, check_changes, change_schema},
+    {"drop", "node_property", NULL, check_changes, change_schema},
+    {"drop", "edge_property", NULL, check_changes, change_schema},
+    {"show", "schema", NULL, check_show, show_schema},
+    {"show", "node_schema", NULL, check_show, show_schema},
+    {"show", "edge_schema", NULL, check_show, show_schema},
+    {"show", "property", NULL, check_show, show_schema},
+    {"show", "node_property", NULL, check_show, show_schema},
+    {"show", "edge_property", NULL, check_show, show_schema},
     {NULL},
 };

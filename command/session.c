@@ -24,9 +24,9 @@ Database *session_open_database(Arena *arena, const char *path, DatabaseOptions 
     return database;
 }
 
-bool session_open(Session *session, Arena *arena, const char *path) {
-    TRY(session->results = results_open(arena, session->options));
-    TRY(session->database = session_open_database(arena, path, (DatabaseOptions){.create = true}));
+bool session_open(Session *session, Arena *arena, const char *path, bool create) {
+    TRY(session->database =
+            session_open_database(arena, path, (DatabaseOptions){.create = create}));
     session->projections = (ProjectionCache){arena_child(arena), session->database};
     return session->projections.arena;
 }

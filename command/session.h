@@ -14,8 +14,8 @@ typedef struct Session {
     Algorithms plugins;
 } Session;
 
-/* Collective. Opens the results by the session's options, and opens or creates the database. */
-MUST_CHECK bool session_open(Session *session, Arena *arena, const char *path);
+/* Collective. Opens the database, or creates a missing one if `create` says so. */
+MUST_CHECK bool session_open(Session *session, Arena *arena, const char *path, bool create);
 
 /* Local, once all ranks have agreed on an error. Makes ready for the next statement. */
 void session_recover(Session *session);

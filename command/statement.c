@@ -56,18 +56,35 @@ static const StatementKind *find_kind(const Statement *statement) {
     return NULL;
 }
 
-static bool parse_and_run(Statement *statement, const Passage *passage,
-                          const Variables *variables) {
+static bool parse(Statement *statement, const Passage *passage, const Variables *variables,
+                  const StatementKind **kind, bool *estimates) {
     Syntax chain;
     TRY(syntax_parse_statement(statement->arena, passage, variables, &chain));
     statement->links = chain.items;
     statement->count = chain.count;
+    TRY(*kind = find_kind(statement));
+    TRY(!(*kind)->second || statement_arity(statement, statement->links, 0, 0));
+    return estimate_detach(statement, *kind, estimates);
+}
 
+bool statement_check(Session *session, Arena *arena, const Passage *passage,
+                     const Variables *variables, bool *fills) {
+    Statement statement = {session, session->context, arena, passage->text};
     const StatementKind *kind;
-    TRY(kind = find_kind(statement));
-    TRY(!kind->second || statement_arity(statement, statement->links, 0, 0));
     bool estimates;
-    TRY(estimate_detach(statement, kind, &estimates));
+    session->context->muted = true;
+    bool sound =
+        parse(&statement, passage, variables, &kind, &estimates) && kind->check(&statement);
+    session->context->muted = false;
+    *fills |= sound && statement.fills && !estimates;
+    return sound;
+}
+
+static bool parse_and_run(Statement *statement, const Passage *passage,
+                          const Variables *variables) {
+    const StatementKind *kind;
+    bool estimates;
+    TRY(parse(statement, passage, variables, &kind, &estimates));
     if (estimates) {
         return estimate_print(statement, kind);
     }
@@ -118,6 +135,10 @@ bool statement_ends_after(const Statement *statement, size_t count) {
 bool statement_takes(const Statement *statement, size_t least, size_t most) {
     return statement_arity(statement, &statement->links[1], least, most) &&
            statement_ends_after(statement, 2);
+}
+
+bool statement_check_bare(Statement *statement) {
+    return statement_takes(statement, 0, 0);
 }
 
 bool statement_name(const Statement *statement, const Syntax *node, const char **name) {

@@ -12,14 +12,19 @@ typedef struct Statement {
     Text text;
     const Syntax *links; /* Of its chain. */
     size_t count;
-    Job *job; /* If it is one. */
+    Job *job;   /* If it is one. */
+    bool fills; /* Set by `check`: it could add to an empty database, and so may create one. */
 } Statement;
 
 typedef struct StatementKind {
-    const char *head;                  /* The name of the first link. */
-    const char *second;                /* That of the second; NULL for any. */
-    const char *job;                   /* The type of job that it is recorded as; NULL for none. */
-    bool (*run)(Statement *statement); /* Collective. */
+    const char *head;   /* The name of the first link. */
+    const char *second; /* That of the second; NULL for any. */
+    const char *job;    /* The type of job that it is recorded as; NULL for none. */
+
+    /* Local. Finds the mistakes that do not depend on the database, which may not be open. */
+    bool (*check)(Statement *statement);
+
+    bool (*run)(Statement *statement); /* Collective. It does not count on `check`. */
     bool is_often_brief;               /* Its job is recorded only if it lasts. */
 
     /* Collective and optional, for a job. The memory that `run` would take in a new process. */
@@ -38,6 +43,10 @@ extern const StatementKind SCHEMA_STATEMENTS[];
 
 /* Local. Each row of those tables in turn, and then NULL. */
 const StatementKind *statement_kind_at(size_t index);
+
+/* Local. Parses a statement and checks it. Sets `*fills` if it could add to an empty database. */
+MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *passage,
+                                const Variables *variables, bool *fills);
 
 /* Collective. Parses a statement and runs it. On failure, all ranks have agreed on the error. */
 MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage,
@@ -58,6 +67,9 @@ MUST_CHECK bool statement_ends_after(const Statement *statement, size_t count);
 
 /* Both of those, for a statement of two links, such as show().job(7). */
 MUST_CHECK bool statement_takes(const Statement *statement, size_t least, size_t most);
+
+/* The check of a statement that takes nothing, such as show().graph(). */
+MUST_CHECK bool statement_check_bare(Statement *statement);
 
 /* A name, given as a string that is not empty. */
 MUST_CHECK bool statement_name(const Statement *statement, const Syntax *node, const char **name);

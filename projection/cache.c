@@ -1,11 +1,23 @@
 #include "projection/cache.h"
 
+#include "store/version.h"
+
+static bool is_stale(const ProjectionCache *cache, Arena *scratch, bool *stale) {
+    const Manifest *manifest;
+    uint64_t held;
+    uint64_t stored;
+    TRY((manifest = database_lease(cache->database, scratch, NULL)) &&
+        version_fingerprint(scratch, manifest, &stored) &&
+        version_fingerprint(scratch, cache->current->manifest, &held));
+    *stale = held != stored;
+    return true;
+}
+
 static bool refresh(ProjectionCache *cache) {
     Arena *scratch;
-    const Manifest *manifest;
-    TRY(scratch = arena_child(cache->arena));
-    TRY(manifest = database_lease(cache->database, scratch, NULL));
-    bool stale = !cache->current || cache->current->manifest->version != manifest->version;
+    bool stale = true;
+    TRY((scratch = arena_child(cache->arena)) &&
+        (!cache->current || is_stale(cache, scratch, &stale)));
     arena_close(scratch);
     if (!stale) {
         return true;
@@ -22,7 +34,7 @@ static bool refresh(ProjectionCache *cache) {
 }
 
 Snapshot *cache_snapshot(ProjectionCache *cache) {
-    return refresh(cache) ? cache->current : NULL;
+    return cache->is_held || refresh(cache) ? cache->current : NULL;
 }
 
 Projection *cache_private(ProjectionCache *cache, bool edges) {

@@ -11,6 +11,7 @@ typedef struct ProjectionCache {
     Projection *private;
     Projection *named;
     const char *pin; /* Of the named one. */
+    bool is_held;    /* `current` stays, whatever other jobs commit. */
 } ProjectionCache;
 
 /* The current version. It lasts until the next call. */

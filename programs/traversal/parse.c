@@ -30,6 +30,15 @@ const char *modulator_name_at(size_t index) {
 
 static Traversal *parse_traversal(Arena *arena, const Syntax *links, size_t count, bool root);
 
+bool operands_are_pending(const Operands *operands) {
+    VECTOR_EACH(operand, operands) {
+        if (operand->value.type == VALUE_ABSENT && !operand->traversal && !operand->predicate) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool parse_value(Arena *arena, const Syntax *node, Value *value) {
     Operand operand;
     TRY(operand_parse(arena, node, &operand));
@@ -47,17 +56,19 @@ static bool parse_collection(Arena *arena, const Syntax *node, Value *value) {
     size_t stride = type == VALUE_MAP ? 2 : 1;
     ValueSet members = {{arena}};
     Value *items;
+    bool pending = false;
     TRY(ALLOCATE(arena, items, node->count));
     for (size_t i = 0; i < node->count; i += stride) {
         Value member;
         uint32_t ordinal = (uint32_t)i;
         TRY(parse_value(arena, &node->items[i], &member));
-        TRY(type == VALUE_LIST || value_set_intern(&members, member, &ordinal));
+        pending |= member.type == VALUE_ABSENT;
+        TRY(type == VALUE_LIST || pending || value_set_intern(&members, member, &ordinal));
         items[ordinal * stride] = member;
         TRY(stride == 1 || parse_value(arena, &node->items[i + 1], &items[ordinal * stride + 1]));
     }
-    *value = value_of_items(type, items,
-                            type == VALUE_LIST ? node->count : members.values.count * stride);
+    size_t count = type == VALUE_LIST ? node->count : members.values.count * stride;
+    *value = pending ? ABSENT_VALUE : value_of_items(type, items, count);
     return true;
 }
 
@@ -66,7 +77,11 @@ static bool extend_predicate(Arena *arena, const Syntax *link, Predicate **predi
     TRY(operands_parse(arena, link, &operands));
     bool negates = strcmp(link->name, *predicate ? "negate" : "not") == 0;
     if (!*predicate && !negates) {
-        return (*predicate = predicate_new(arena, link, link->name, &operands));
+        return (*predicate =
+                    operands_are_pending(&operands) && predicate_is_named(link->name)
+                        ? predicate_new(arena, link, "eq",
+                                        &(Operands){&(Operand){NULL_VALUE, .syntax = link}, 1})
+                        : predicate_new(arena, link, link->name, &operands));
     }
     Connective connective = negates                          ? CONNECTIVE_NOT
                             : strcmp(link->name, "and") == 0 ? CONNECTIVE_AND
@@ -254,11 +269,12 @@ bool step_modulate(Arena *arena, Step *step, const Syntax *syntax, const char *n
         return syntax_fail(context, syntax, ERROR_INVALID, "%s() takes %s %s() here",
                            step->kind->name, accepted ? "only one" : "no", name);
     }
-    if (!signature_fits(kind->signature, &operands)) {
+    bool pending = operands_are_pending(&operands);
+    if (!pending && !signature_fits(kind->signature, &operands)) {
         return signature_refuse(arena, syntax, name, kind->signature);
     }
     Modulator modulator = {kind->name, syntax, operands};
-    return (strcmp(name, "by") != 0 || interpret_by(arena, &modulator)) &&
+    return (pending || strcmp(name, "by") != 0 || interpret_by(arena, &modulator)) &&
            VECTOR_PUSH(arena, &step->modulators, modulator);
 }
 
@@ -303,11 +319,33 @@ static bool refuse_leading(const Parsing *parsing) {
                        "%s() must stand next to a repeat()", parsing->leading.items[0]->name);
 }
 
+/* A step that may turn out to be of any form that has its name. */
+static Step *pending_step(Arena *arena, const Syntax *link, Operands operands) {
+    StepKind *any;
+    Step *step;
+    if (!ALLOCATE_ZEROED(arena, any, 1) || !ALLOCATE(arena, step, 1)) {
+        return NULL;
+    }
+    for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
+        for (const StepKind *kind = *family; kind->name; kind++) {
+            if (strcmp(kind->name, link->name) == 0 && !(kind->traits & STEP_HIDDEN)) {
+                any->name = kind->name;
+                any->traits |= kind->traits;
+                any->modulators = any->modulators ? any->modulators : kind->modulators;
+            }
+        }
+    }
+    *step = (Step){any, link, operands};
+    return any->name ? step : step_new(arena, link, link->name, operands.items, operands.count);
+}
+
 static bool parse_step(Parsing *parsing, const Syntax *link) {
     Operands operands;
     Step *step;
     TRY(operands_parse(parsing->arena, link, &operands));
-    TRY(step = step_new(parsing->arena, link, link->name, operands.items, operands.count));
+    TRY(step = operands_are_pending(&operands)
+                   ? pending_step(parsing->arena, link, operands)
+                   : step_new(parsing->arena, link, link->name, operands.items, operands.count));
     if (step->kind->traits & STEP_HIDDEN) {
         return syntax_fail(arena_context(parsing->arena), link, ERROR_SYNTAX,
                            "there is no step \"%s\"", link->name);
@@ -336,7 +374,12 @@ static bool parse_links(Parsing *parsing, const Syntax *links, size_t count) {
 
 static bool complete_steps(Arena *arena, const Traversal *traversal) {
     VECTOR_EACH(step, &traversal->steps) {
-        TRY(!(*step)->kind->complete || (*step)->kind->complete(arena, traversal, *step));
+        bool pending = false;
+        VECTOR_EACH(modulator, &(*step)->modulators) {
+            pending |= operands_are_pending(&modulator->operands);
+        }
+        TRY(pending || !(*step)->kind->complete ||
+            (*step)->kind->complete(arena, traversal, *step));
     }
     return true;
 }

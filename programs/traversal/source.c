@@ -21,7 +21,8 @@ static bool add_configuration(Arena *arena, const Syntax *call, const char *sign
                               Configurations *source) {
     Configuration configuration = {call};
     TRY(!signature || operands_parse(arena, call, &configuration.operands));
-    if (signature && !signature_fits(signature, &configuration.operands)) {
+    if (signature && !operands_are_pending(&configuration.operands) &&
+        !signature_fits(signature, &configuration.operands)) {
         return signature_refuse(arena, call, call->name, signature);
     }
     return VECTOR_PUSH(arena, source, configuration);

@@ -11,8 +11,8 @@
 
 typedef struct Resolving {
     Arena *arena;
-    ProjectionCache *projections;
-    const Syntax *call; /* The nearest around the nodes at hand. */
+    ProjectionCache *projections; /* NULL if they are only checked. */
+    const Syntax *call;           /* The nearest around the nodes at hand. */
 } Resolving;
 
 static bool calls(const Syntax *link, const char *names) {
@@ -46,18 +46,27 @@ static bool lower_capture(Lowering *lowering, void *closure) {
                         sizeof *capture);
 }
 
+static bool parse_subquery(Arena *arena, const Syntax *node, Query *query) {
+    TRY(query_parse(arena, node->items, node->count, query));
+    return !traversal_has(query->traversal, STEP_WRITES) ||
+           syntax_fail(arena_context(arena), node, ERROR_UNSUPPORTED,
+                       "a traversal that stands for a value may only read; write in a statement "
+                       "before this one, or in a child");
+}
+
+static bool check_subquery(Arena *arena, Syntax *node, bool has_subqueries) {
+    Query query;
+    TRY(parse_subquery(arena, node, &query) && (has_subqueries || query_check(arena, &query)));
+    *node = (Syntax){SYNTAX_LITERAL, node->passage, node->offset, "", ABSENT_VALUE};
+    return true;
+}
+
 /* Gives all ranks the collection of the results, which the root's parent has on rank 0. */
 static bool collect_results(Resolving resolving, const Syntax *node, ValueType type, Value *all) {
     Buffer encoded = {resolving.arena};
     Arena *scratch;
     Query query;
-    TRY((scratch = arena_child(resolving.arena)) &&
-        query_parse(scratch, node->items, node->count, &query));
-    if (traversal_has(query.traversal, STEP_WRITES)) {
-        return syntax_fail(arena_context(scratch), node, ERROR_UNSUPPORTED,
-                           "a traversal that stands for a value may only read; write in a "
-                           "statement before this one, or in a child");
-    }
+    TRY((scratch = arena_child(resolving.arena)) && parse_subquery(scratch, node, &query));
     TRY(query_drain(scratch, &query, resolving.projections, lower_capture,
                     &(Capture){type, &encoded}));
     arena_close(scratch);
@@ -118,7 +127,11 @@ static bool resolve_nodes(Resolving resolving, const Syntax **nodes, size_t coun
         Resolving inner = resolving;
         inner.call = node.kind == SYNTAX_CALL ? &(*nodes)[i] : resolving.call;
         TRY(resolve_nodes(inner, &node.items, node.count));
-        TRY(!is_subquery(&node) || run_subquery(resolving, &node));
+        if (is_subquery(&node)) {
+            TRY(resolving.projections
+                    ? run_subquery(resolving, &node)
+                    : check_subquery(resolving.arena, &node, node.items != (*nodes)[i].items));
+        }
         if (!copy && node.items != (*nodes)[i].items) {
             TRY(ALLOCATE(resolving.arena, copy, count));
             *nodes = memcpy(copy, *nodes, count * sizeof node);
@@ -128,6 +141,10 @@ static bool resolve_nodes(Resolving resolving, const Syntax **nodes, size_t coun
         }
     }
     return true;
+}
+
+bool subqueries_check(Arena *arena, const Syntax **links, size_t count) {
+    return resolve_nodes((Resolving){arena, NULL, *links}, links, count);
 }
 
 bool subqueries_resolve(Arena *arena, ProjectionCache *projections, const Syntax **links,

@@ -117,6 +117,11 @@ static const Step *take_inspection(Traversal *traversal) {
     return steps[last];
 }
 
+bool query_writes(const Query *query) {
+    Traversal copy = *query->traversal;
+    return traversal_has(&copy, STEP_WRITES) && !step_is(take_inspection(&copy), "explain");
+}
+
 static bool answer(Plan *plan, const Query *query, ProjectionCache *projections, Results *results) {
     const Step *inspection = take_inspection(plan->traversal);
     Output output = {results, query->columns.count};
@@ -125,7 +130,8 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
 
     /* The lock comes first, so that no other job writes between what is read and the commit. */
     TRY(step_is(inspection, "explain") || !traversal_has(plan->traversal, STEP_WRITES) ||
-        (plan->commit = commit_begin(projections->database, plan->arena)));
+        (plan->commit =
+             query->commit ? query->commit : commit_begin(projections->database, plan->arena)));
     TRY(make_plan(plan, projections, profiles ? lower_profiled : lower_output, &output));
     if (step_is(inspection, "explain")) {
         return explain_plan(plan, results);
@@ -139,6 +145,17 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
 static Plan plan_of(Arena *arena, const Query *query) {
     return (Plan){arena, arena_context(arena), .traversal = query->traversal,
                   .source = &query->source, .plugins = query->plugins};
+}
+
+bool query_check(Arena *arena, const Query *query) {
+    Elements none = DISK__ELEMENTS__INIT;
+    Manifest empty = DISK__MANIFEST__INIT;
+    empty.elements = (Elements *[]){&none, &none};
+    Plan plan = plan_of(arena, query);
+    const char *name;
+    take_inspection(plan.traversal);
+    return source_text(arena, &query->source, "output", &name) && read_source(&plan, &name) &&
+           (plan.graph = graph_new(arena, &empty)) && plan_lower(&plan, lower_profiled, NULL);
 }
 
 bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, Results *results,

@@ -10,10 +10,17 @@ typedef struct Query {
     Traversal *traversal;
     Names columns; /* If there are any, each result is a list of so many cells. */
     const struct Algorithms *plugins; /* For program(); optional. */
+    Commit *commit; /* Optional: one that the caller has begun for a query that writes. */
 } Query;
 
 /* Local. From the links of a statement that begins with `g`. */
 MUST_CHECK bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query);
+
+/* Local. Whether running it may change the graph. */
+bool query_writes(const Query *query);
+
+/* Local. Finds the mistakes that do not depend on the graph. The query cannot be run afterwards. */
+MUST_CHECK bool query_check(Arena *arena, const Query *query);
 
 /* Collective. The results go to `results`, unless the query names a file; `options` are theirs. */
 MUST_CHECK bool query_run(Arena *arena, const Query *query, ProjectionCache *projections,
