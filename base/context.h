@@ -118,6 +118,7 @@ typedef struct Context {
     bool muted; /* No warnings either, while statements are checked that will then run. */
     struct Cluster *cluster;
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
+    struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
     ChunkSizes chunk_sizes;
     Budget budget;
     Meter meter;

@@ -99,14 +99,16 @@ static bool check_tabular(const Request *request) {
 
 static bool check_algorithm(Statement *statement) {
     Request request = {statement};
-    return read_request(&request) && check_tabular(&request);
+    return read_request(&request) && check_tabular(&request) &&
+           (!request.path || results_check_path(statement->arena, request.path));
 }
 
 /* Opens the file and the projection, having checked all that can be checked before the work. */
 static bool prepare(Request *request, Projection **projection) {
     Session *session = request->statement->session;
     const char *name = settings_text(&request->settings, "project");
-    ResultOptions options = {RESULTS_CSV, request->path, session->options.verbatim};
+    ResultOptions options = {result_format_of_path(request->path, RESULTS_CSV), request->path,
+                             session->options.verbatim};
     const Snapshot *current;
     TRY(check_tabular(request));
     TRY(!request->path || (request->file = results_open(request->statement->arena, options)));
@@ -129,6 +131,8 @@ static bool store_answer(const Request *request, Engine *engine, Answer *answer)
     }
     Commit *commit;
     return (commit = commit_begin(request->statement->session->database, engine->arena)) &&
+           database_check_identity(commit->base->database, engine->context,
+                                   engine->projection->snapshot->manifest, commit->next) &&
            write_back(commit, engine->projection, request->key, answer->columns.items[0],
                       answer->members) &&
            commit_finish(commit);

@@ -7,6 +7,7 @@
 #include "base/script.h"
 #include "command/preflight.h"
 #include "command/statement.h"
+#include "loader/output_guard.h"
 #include "programs/plugin/plugin.h"
 #include "programs/plugin/words.h"
 
@@ -123,6 +124,7 @@ static bool open_session(shoal_database *database, const char *path, shoal_optio
     return cluster_tune(context, 0) && (database->arena = arena_open(context)) &&
            (database->statement = arena_child(database->arena)) &&
            (path = arena_copy(database->arena, text_of(path))) &&
+           output_guard_open(database->arena, path) &&
            (session->results = results_open(database->arena, session->options)) &&
            session_open(session, database->arena, path, true);
 }

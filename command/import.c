@@ -5,13 +5,13 @@
 #include "command/session.h"
 #include "loader/formats/registry.h"
 #include "loader/input/input.h"
+#include "loader/output_guard.h"
 #include "loader/rejects.h"
 #include "store/change.h"
 #include "store/job.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const Flag FLAGS[] = {
@@ -245,21 +245,6 @@ static bool find_sources(Import *import) {
                            "%s applies to the files that follow it, and none does", unused);
 }
 
-static bool open_rejects(Import *import) {
-    Context *context = arena_context(import->arena);
-    struct stat rejects;
-    struct stat input;
-    bool exists = context->rank == 0 && stat(import->rejects_path, &rejects) == 0;
-    VECTOR_EACH(source, &import->sources) {
-        if (exists && stat(source->path, &input) == 0 && input.st_dev == rejects.st_dev &&
-            input.st_ino == rejects.st_ino) {
-            return fail(context, ERROR_SYNTAX,
-                        "--rejects would overwrite %s, which is being imported", source->path);
-        }
-    }
-    return (import->rejects = rejects_open(import->arena, import->rejects_path));
-}
-
 static int64_t loaded(const Tally *tally) {
     return tally->counts[OUTCOME_ADDED] + tally->counts[OUTCOME_UPDATED] +
            tally->counts[OUTCOME_UNCHANGED];
@@ -372,7 +357,11 @@ static bool run_import(Invocation *invocation) {
     Import import = {invocation, invocation->arena};
     Database *database;
     TRY(parse_modes(&import) && find_sources(&import));
-    TRY(!import.rejects_path || open_rejects(&import));
+    VECTOR_EACH(source, &import.sources) {
+        TRY(output_guard_add_input(context, source->path));
+    }
+    TRY(!import.rejects_path || (import.rejects = rejects_open(import.arena, import.rejects_path)));
+    TRY(cluster_agree(context));
     TRY(database = session_open_database(import.arena, invocation->database_path, import.database));
 
     Job *job = job_begin(database, import.arena, "import", invocation->line);

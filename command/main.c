@@ -3,6 +3,7 @@
 #include "base/host.h"
 #include "base/launcher.h"
 #include "command/help.h"
+#include "loader/output_guard.h"
 #include "store/change.h"
 
 #include <signal.h>
@@ -67,6 +68,7 @@ static bool apply_common_flags(Invocation *invocation) {
     if (!invocation->database_path || !*invocation->database_path) {
         return fail(context, ERROR_SYNTAX, "name the database with --db DIR");
     }
+    TRY(output_guard_open(invocation->arena, invocation->database_path));
     const char *report = arguments_value(arguments, "--report");
     return !report || (invocation->report = report_open(invocation->arena, report));
 }

@@ -10,8 +10,7 @@
 typedef struct Preflight {
     Session *session; /* Its database need not be open. */
     const Variables *variables;
-    bool fills; /* The outcome: some statement could add to an empty database, or comes from stdin.
-                 */
+    bool fills; /* The outcome: a statement could add to an empty database, or is from stdin. */
 } Preflight;
 
 /* Collective. Rank 0 does the work. The scripts are then at their beginnings again. */

@@ -7,6 +7,7 @@
 #include "command/preflight.h"
 #include "command/statement.h"
 #include "compute/checkpoint_files.h"
+#include "loader/output_guard.h"
 #include "programs/plugin/plugin.h"
 
 #include <unistd.h>
@@ -89,6 +90,7 @@ static bool read_arguments(Runner *runner) {
         Script *script = NULL;
         if (!argument->flag) {
             TRY(check_script_name(arena_context(arena), argument->value));
+            TRY(output_guard_add_input(arena_context(arena), argument->value));
             TRY(script = script_open(arena, argument->value));
             runner->session.context->cancellation.outlives_interrupt |=
                 runner->keeps_going && strcmp(argument->value, "-") == 0;

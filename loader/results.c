@@ -4,6 +4,7 @@
 #include "base/cluster.h"
 #include "base/file.h"
 #include "base/threads.h"
+#include "loader/output_guard.h"
 #include "loader/result_layout.h"
 #include "loader/writers/json_value.h"
 
@@ -57,12 +58,17 @@ typedef struct Batch {
     uint64_t repeats; /* Of that row, that are done. */
 } Batch;
 
+bool results_check_path(Arena *arena, const char *path) {
+    result_format_check_path(arena_context(arena), path);
+    return output_guard_claim(arena, path);
+}
+
 Results *results_open(Arena *arena, ResultOptions options) {
     Results *results;
-    if (!ALLOCATE(arena, results, 1)) {
+    if (!ALLOCATE(arena, results, 1) ||
+        (options.path && !results_check_path(arena, options.path))) {
         return NULL;
     }
-    result_format_check_path(arena_context(arena), options.path);
     options.sink = options.path ? NULL : options.sink;
     options.format = options.sink ? RESULTS_JSONL : options.format; /* It has no text but rows. */
     *results = (Results){arena, arena_context(arena), options, .ready = {arena}, .round = {arena}};

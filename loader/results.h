@@ -33,6 +33,9 @@ typedef struct ResultOptions {
 
 typedef struct Results Results;
 
+/* Local. Finds what is wrong with the name or place of a file of results, without creating it. */
+MUST_CHECK bool results_check_path(Arena *arena, const char *path);
+
 /* Fails now if the file cannot be written. */
 MUST_CHECK Results *results_open(Arena *arena, ResultOptions options);
 

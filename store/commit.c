@@ -3,13 +3,19 @@
 #include "base/cluster.h"
 #include "base/protobuf.h"
 
+typedef struct Sweep {
+    const Database *database;
+    uint64_t identity;
+} Sweep;
+
 /* Runs as a commit ends, finished or not, just before it gives up the lock. The outcome is settled
  * by then, so a failure here is kept apart from it. */
-static void sweep(void *database) {
+static void sweep(void *data) {
+    const Sweep *due = data;
     Context apart;
     context_init(&apart);
     Arena *arena = arena_open(&apart);
-    if (arena && !database_sweep(database, arena)) {
+    if (arena && !database_sweep(due->database, arena, due->identity)) {
         warn(&apart, "unused files were left in the database: %s", apart.error.message);
     }
     arena_close(arena);
@@ -19,8 +25,10 @@ static bool begin(Commit *commit, Database *database) {
     Arena *arena = commit->arena;
     Context *context = arena_context(arena);
     TRY(database_lock(database, arena));
-    TRY(context->rank != 0 || arena_defer(arena, sweep, database));
-    TRY(commit->base = snapshot_open(database, arena, NULL));
+    Sweep *due;
+    TRY((commit->base = snapshot_open(database, arena, NULL)) && ALLOCATE(arena, due, 1));
+    *due = (Sweep){database, commit->base->manifest->identity};
+    TRY(context->rank != 0 || arena_defer(arena, sweep, due));
 
     Buffer copy = {arena};
     TRY(message_seal(&copy, &commit->base->manifest->base));

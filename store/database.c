@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -17,6 +18,16 @@ static const char *const FOLDERS[] = {"segments", "retired", "pins", "jobs", "pr
 
 char *database_path(const Database *database, Arena *arena, const char *name) {
     return arena_format(arena, "%s/%s", database->path, name);
+}
+
+bool database_is_at(const char *folder) {
+    static const char *const PARTS[] = {"MANIFEST", "segments", "pins"};
+    for (size_t i = 0; i < LENGTH(PARTS); i++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", folder, PARTS[i]);
+        TRY(path_exists(path));
+    }
+    return true;
 }
 
 static bool take_lock(const Database *database, Arena *arena) {
@@ -58,6 +69,7 @@ static Manifest *first_manifest(Arena *arena, uint32_t shards) {
         elements->labels[0]->declared = true;
         manifest->format = STORE_FORMAT;
         manifest->shards = shards;
+        manifest->identity = unique_token();
     }
     return manifest;
 }
@@ -214,6 +226,19 @@ Manifest *database_lease(const Database *database, Arena *arena, const char *pin
     return manifest && check_manifest(context, manifest, path) ? manifest : NULL;
 }
 
+Manifest *database_peek(const Database *database, Arena *arena) {
+    const char *path = database_path(database, arena, "MANIFEST");
+    return path ? message_load(arena, &disk__manifest__descriptor, path) : NULL;
+}
+
+bool database_check_identity(const Database *database, Context *context, const Manifest *earlier,
+                             const Manifest *later) {
+    return earlier->identity == later->identity ||
+           fail(context, ERROR_INVALID,
+                "the database %s was deleted and created again while this job ran; run it again",
+                database->path);
+}
+
 bool database_pin(const Database *database, Arena *arena, const Manifest *manifest,
                   const char *pin) {
     const char *path = arena_format(arena, "%s/pins/%s", database->path, pin);
@@ -249,8 +274,12 @@ bool database_unpin(const Database *database, Arena *arena, const char *pin) {
 }
 
 bool database_publish(const Database *database, Arena *arena, const Manifest *manifest) {
-    const char *path = database_path(database, arena, "MANIFEST");
-    return path && retire(database, arena, path) && change_save(arena, &manifest->base, path);
+    const char *path;
+    const Manifest *current;
+    TRY((path = database_path(database, arena, "MANIFEST")) &&
+        (current = database_peek(database, arena)));
+    return database_check_identity(database, arena_context(arena), manifest, current) &&
+           retire(database, arena, path) && change_save(arena, &manifest->base, path);
 }
 
 static bool note_segments(const Manifest *manifest, Dictionary *needed) {
@@ -292,14 +321,17 @@ static bool note_folder(const Database *database, Arena *arena, const char *name
     return true;
 }
 
-bool database_sweep(const Database *database, Arena *arena) {
+bool database_sweep(const Database *database, Arena *arena, uint64_t identity) {
     /* Other jobs turn leases into pins and pins into leases meanwhile. Either is made before the
      * other ends, so a version that changes sides is seen by one of these three looks. */
     Dictionary needed = {{arena}};
     const char *current;
     const Manifest *manifest;
     TRY(current = database_path(database, arena, "MANIFEST"));
-    TRY(manifest = message_load(arena, &disk__manifest__descriptor, current));
+    TRY(manifest = database_peek(database, arena));
+    if (manifest->identity != identity) {
+        return true;
+    }
     TRY(note_segments(manifest, &needed));
     TRY(note_folder(database, arena, "retired", &needed));
     TRY(note_folder(database, arena, "pins", &needed));

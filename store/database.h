@@ -33,6 +33,9 @@ typedef struct DatabaseOptions {
 /* Collective. */
 MUST_CHECK Database *database_open(Arena *arena, const char *path, DatabaseOptions options);
 
+/* Local. Whether the folder holds a database. */
+bool database_is_at(const char *folder);
+
 /* Local. Gives back the memory of the footers. No snapshot that is open may be read afterwards. */
 void database_forget_footers(Database *database);
 
@@ -46,7 +49,14 @@ MUST_CHECK Manifest *database_lease(const Database *database, Arena *arena, cons
 /* Collective. Waits to be the only writer, which lasts as long as `arena`. */
 MUST_CHECK bool database_lock(const Database *database, Arena *arena);
 
+/* Local. Fails unless both manifests are of one database, and not of two that had the same path. */
+MUST_CHECK bool database_check_identity(const Database *database, Context *context,
+                                        const Manifest *earlier, const Manifest *later);
+
 /* The rest are for rank 0 alone. */
+
+/* The current manifest, without a lease. */
+MUST_CHECK Manifest *database_peek(const Database *database, Arena *arena);
 
 /* Keeps the version of a leased manifest readable under the name `pin`, until it is unpinned. */
 MUST_CHECK bool database_pin(const Database *database, Arena *arena, const Manifest *manifest,
@@ -57,9 +67,10 @@ MUST_CHECK bool database_unpin(const Database *database, Arena *arena, const cha
 MUST_CHECK bool database_lease_aside(const Database *database, Arena *arena,
                                      const Manifest *manifest);
 
-/* With the lock: makes `manifest` the current one, durably. */
+/* With the lock: makes `manifest` the current one, durably. Fails if the folder now holds another
+ * database, for which that lock does not count. */
 MUST_CHECK bool database_publish(const Database *database, Arena *arena, const Manifest *manifest);
 
 /* With the lock: deletes the manifests that nobody leases and the segments that none lists, among
- * them whatever a failed writer left. */
-MUST_CHECK bool database_sweep(const Database *database, Arena *arena);
+ * them whatever a failed writer left. A database of another `identity` is left alone. */
+MUST_CHECK bool database_sweep(const Database *database, Arena *arena, uint64_t identity);

@@ -10,7 +10,7 @@ bool version_fingerprint(Arena *arena, const Manifest *manifest, uint64_t *finge
 }
 
 bool version_extends(const Manifest *later, const Manifest *earlier) {
-    TRY(later->n_segments >= earlier->n_segments);
+    TRY(later->identity == earlier->identity && later->n_segments >= earlier->n_segments);
     for (size_t i = 0; i < earlier->n_segments; i++) {
         TRY(strcmp(later->segments[i]->name, earlier->segments[i]->name) == 0);
     }

@@ -1,6 +1,6 @@
-/* Telling versions of a graph apart. Their numbers do not: a database that was deleted and made
- * again, or restored from a backup, counts through the same numbers with other contents. The names
- * of segments do, since each has a random part. Everything here is local. */
+/* Telling versions of a graph apart. Their numbers do not: a database that was deleted and created
+ * again, or restored from a backup, counts through the same numbers with other contents. Its
+ * identity and the names of its segments do, since they are random. Everything here is local. */
 #pragma once
 
 #include "store/schema.h"

@@ -1,6 +1,7 @@
 #include "programs/plugin/plugin.h"
 
 #include "base/lexer.h"
+#include "loader/output_guard.h"
 #include "programs/plugin/job.h"
 
 #include <dlfcn.h>
@@ -199,6 +200,7 @@ static bool check_version(Arena *arena, const char *path) {
 
 bool plugin_load(Arena *arena, const char *path, Algorithms *added) {
     void *object;
+    TRY(output_guard_add_input(arena_context(arena), path));
     TRY(check_version(arena, path) && open_object(arena, path, RTLD_NOW, &object));
     const shoal_program *const *programs = dlsym(object, "shoal_plugin_programs");
     TRY((programs && dlsym(object, "shoal_plugin_version")) ||

@@ -154,8 +154,10 @@ bool query_check(Arena *arena, const Query *query) {
     Plan plan = plan_of(arena, query);
     const char *name;
     take_inspection(plan.traversal);
-    return source_text(arena, &query->source, "output", &name) && read_source(&plan, &name) &&
-           (plan.graph = graph_new(arena, &empty)) && plan_lower(&plan, lower_profiled, NULL);
+    TRY(source_text(arena, &query->source, "output", &name) &&
+        (!name || results_check_path(arena, name)));
+    return read_source(&plan, &name) && (plan.graph = graph_new(arena, &empty)) &&
+           plan_lower(&plan, lower_profiled, NULL);
 }
 
 bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, Results *results,

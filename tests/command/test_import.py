@@ -152,7 +152,7 @@ def test_running_out_of_memory_is_an_ordinary_error(shoal):
     ([], "name the files"), (["--incremental", "--replace", "e"], "not both"),
     (["--dangling", "keep", "e"], "fail|skip|create"), (["--format", "xls", "e"], "formats are"),
     (["e", "--label", "x"], "none does"), (["--separator", "::", "e"], "one character"),
-    (["--shards", "0", "e"], "from 1 to"), (["--rejects", "./e", "e"], "would overwrite e")])
+    (["--shards", "0", "e"], "from 1 to")])
 def test_wrong_usage_has_status_2(shoal, words, cause):
     shoal.write("e", "1 2\n")
     assert cause in shoal.error("import", *words, status=2)

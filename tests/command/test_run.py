@@ -26,9 +26,9 @@ def test_through_a_pipe_each_statement_is_answered_before_the_next_is_sent(shoal
 
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_the_first_error_ends_the_run_and_leaves_no_output(shoal, ranks):
-    script = f"{CREATE('a')}; show().schema()\n  shw().job(); {CREATE('b')}"
+    script = f"{CREATE('a')}; show().schema()\n  {CREATE('a')}; {CREATE('b')}"
     message = shoal.error("run", "--output", "out.csv", shoal.write("s.uql", script), ranks=ranks)
-    assert message == 's.uql:2:3: no statement begins with "shw"; did you mean "show"?'
+    assert message == 's.uql:2:24: node schema "a" exists'
     assert [path.name for path in shoal.files("*")] == ["db", "s.uql"]
     assert schemas(shoal) == ["a", "default"]
 
@@ -71,11 +71,12 @@ def test_a_missing_script_or_an_unwritable_output_fails_before_any_statement(sho
 
 def test_a_statement_in_place_of_a_script_gets_advice(shoal):
     assert shoal.error("run", "g.V().count()", ranks=2).endswith("put -e before a statement")
-    assert shoal.ok("run", shoal.write("job (1).uql", "g.V().count()")).stdout == "0\n"
+    assert shoal.ok("run", shoal.write("job (1).uql", "g.addV().count()")).stdout == "1\n"
 
 
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_the_entries_of_a_map_are_two_columns(shoal, ranks):
+    shoal.ask([])
     words = [f"w{number}, x" for number in range(1500)]
     counts = f"g.inject({words + words[:1]}).unfold().groupCount().unfold()"
     header, *rows = shoal.table(counts, ranks=ranks)
@@ -85,6 +86,7 @@ def test_the_entries_of_a_map_are_two_columns(shoal, ranks):
 
 
 def test_the_ending_of_an_output_chooses_its_format_or_gets_a_warning(shoal):
+    shoal.ask([])
     told = shoal.ok("run", "--output", "a.json", "-e", """g.inject("x")
                     g.with("output", "b.graphml").inject(1)""", ranks=2).stderr
     assert json.loads((shoal.folder / "a.json").read_text()) == "x"
