@@ -41,7 +41,8 @@ FILES = {
     "statements.md": {"nightly.uql": "algo(wcc)\n"},
 }
 COMMANDS = {"api.md": "shoal import --db ferries examples/ports.csv examples/routes.csv",
-            "storage.md": "shoal import --db shop examples/routes.csv"}
+            **dict.fromkeys(["operations.md", "statements.md", "storage.md"],
+                            "shoal import --db shop examples/routes.csv")}
 
 
 def blocks(page):
@@ -90,7 +91,7 @@ def test_the_examples_run(shoal, page):
         (shoal.folder / name).symlink_to(ROOT / name)
     for name, content in FILES.get(page.name, {}).items():
         shoal.write(name, content)
-    shoal.ok("run", "-e", GRAPHS.get(page.name, ""))
+    shoal.ok("run", "-", stdin=GRAPHS.get(page.name, ""))
     bash(shoal, COMMANDS.get(page.name, ""))
 
     for block in examples(page):

@@ -43,8 +43,8 @@ SHOAL_API bool shoal_add_program(shoal_database *database, const shoal_program *
 /* Sets rank 0's variable, which stands wherever a literal may. Text is copied. */
 SHOAL_API bool shoal_bind(shoal_database *database, const char *name, shoal_value value);
 
-/* Runs rank 0's statements up to the first that fails, which changes nothing. Without a `reader`,
- * their rows are dropped. */
+/* Checks all of rank 0's statements, and then runs them up to the first that fails, which changes
+ * nothing. Without a `reader`, their rows are dropped. */
 SHOAL_API bool shoal_run(shoal_database *database, const char *script, shoal_reader *reader,
                          void *data);
 

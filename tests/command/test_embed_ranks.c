@@ -106,7 +106,7 @@ static void an_error_reaches_all_ranks_and_changes_nothing(void **state) {
     assert_false(shoal_run(half.database, "g.V().addV()", note_row, &(Reading){.stop_at = 2}));
     assert_non_null(strstr(shoal_error(half.database), "stopped by the reader"));
     assert_false(shoal_add_plugin(half.database, "none.so"));
-    expect_rows(half, "g.V().count()", "0=5 ");
+    expect_rows(half, "g.V().count()", "0=4 ");
     close_half(half);
 
     shoal_database *database;

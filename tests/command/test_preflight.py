@@ -6,7 +6,7 @@ MISTAKES = {
     "g.V().limit('x')": "limit", "g.V().has('age', gtt(3))": "gtt",
     "g.V().has('n', g.V().cuont().next())": "cuont",
     "g.V().has('n', g.V().count().next()).cuont()": "cuont",
-    "g.V().has('n', unbound)": "unbound", "algo(page_rnak)": "page_rnak",
+    "g.V().has('n', unbound)": "unknown name", "algo(page_rnak)": "page_rnak",
     "algo(page_rank).params({dampin: 1})": "dampin", "algo(degree).write({})": "write()",
     "algo(degree).write({file: {filename: 'no/x.csv'}})": "no/x.csv",
     "g.with('output', 'db/MANIFEST').V()": "database",

@@ -144,7 +144,7 @@ def test_a_folder_of_parts_replaces_an_earlier_one_whole(small):
 def test_a_folder_with_other_files_is_left_alone(small):
     small.write("out/notes.txt", "mine")
     assert "holds out/notes.txt" in small.error("export", "--format", "csv", "out", ranks=2)
-    assert "holds db/" in small.error("export", "--format", "graphson", "db")
+    assert "into the database" in small.error("export", "--format", "graphson", "db")
     assert "needs a folder" in small.error("export", "--format", "csv", "small.json")
     assert names_in(small.folder / "out") == ["notes.txt"]
 
