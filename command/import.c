@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "command/command.h"
 #include "command/session.h"
+#include "loader/formats/delimited.h"
 #include "loader/formats/registry.h"
 #include "loader/input/input.h"
 #include "loader/output_guard.h"
@@ -217,6 +218,21 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
            (!options->separator || parse_separator(context, &options->separator));
 }
 
+/* Any table has a column3, so a place that was given for vertices must not reach files of edges,
+ * nor the other way round. */
+static void forget_places(const FileOptions *former, FileOptions *options) {
+    bool has_new_id = options->id_column && options->id_column != former->id_column;
+    bool has_new_ends = (options->from_column && options->from_column != former->from_column) ||
+                        (options->to_column && options->to_column != former->to_column);
+    if (has_new_ends && !has_new_id && flag_place(options->id_column)) {
+        options->id_column = NULL;
+    }
+    if (has_new_id && !has_new_ends &&
+        (flag_place(options->from_column) || flag_place(options->to_column))) {
+        options->from_column = options->to_column = NULL;
+    }
+}
+
 static bool find_sources(Import *import) {
     Context *context = arena_context(import->arena);
     FileOptions options = {.types = &import->types};
@@ -233,6 +249,7 @@ static bool find_sources(Import *import) {
             options.expects_edges = options.id_column == former.id_column &&
                                     (options.from_column != former.from_column ||
                                      options.to_column != former.to_column);
+            forget_places(&former, &options);
             TRY(input_find(import->arena, argument->value, options, &import->sources));
             former = options;
             unused = NULL;

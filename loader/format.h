@@ -60,6 +60,13 @@ static inline bool source_is_named(const Source *source, const char *ending) {
     return text_ends_with(text_of(source->name), text_of(ending));
 }
 
+#define HEADER_WORD "header"
+
+/* Files that are named so are opened first, since others may need their headers. */
+static inline bool source_may_be_header(const Source *source) {
+    return strstr(source->name, HEADER_WORD);
+}
+
 /* The label that the file's flags give; empty if they give none. */
 static inline Text source_label(const Source *source) {
     return text_of(source->options.label ? source->options.label : "");

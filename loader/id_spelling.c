@@ -13,6 +13,7 @@ typedef enum IdShape {
     SHAPE_ROUNDED, /* Whole, but its last digits are lost. */
     SHAPE_VERSION, /* Any other that begins with digits, a point and a digit. */
     SHAPE_MISSING,
+    SHAPE_TOTAL, /* As spreadsheets call their last row. */
 } IdShape;
 
 static size_t count_digits(Text text) {
@@ -24,7 +25,8 @@ static size_t count_digits(Text text) {
 }
 
 /* The digits of the numeral, shifted by its exponent. `*is_padded` if that added zeros. */
-static IdShape shift_digits(const Numeral *numeral, int64_t *integer, bool *is_padded) {
+static IdShape shift_digits(const Numeral *numeral, size_t before_point, int64_t *integer,
+                            bool *is_padded) {
     Text text = numeral_text(numeral);
     const char *mark = memchr(text.data, 'e', text.length);
     Value exponent = {0};
@@ -33,7 +35,7 @@ static IdShape shift_digits(const Numeral *numeral, int64_t *integer, bool *is_p
                  exponent.integer < 0 || exponent.integer > LONGEST_NUMERAL)) {
         return SHAPE_WORD;
     }
-    int64_t wanted = (int64_t)(numeral->digits - numeral->decimals) + exponent.integer;
+    int64_t wanted = (int64_t)before_point + exponent.integer;
     int64_t magnitude = 0;
     for (const char *at = text.data; at < (mark ? mark : text.data + text.length); at++) {
         if (isdigit((unsigned char)*at) && wanted > 0) {
@@ -56,7 +58,9 @@ static IdShape shape_of(Text id, int64_t *integer, size_t *decimals) {
     Text magnitude = text_from(id, id.length && id.data[0] == '-');
     size_t digits = count_digits(magnitude);
     if (!digits) {
-        return cell_is_missing(id) || text_is_any_case(id, "nan") ? SHAPE_MISSING : SHAPE_WORD;
+        return cell_is_missing(id) || text_is_any_case(id, "nan") ? SHAPE_MISSING
+               : text_is_any_case(id, "total") || text_is_any_case(id, "grand total") ? SHAPE_TOTAL
+                                                                                      : SHAPE_WORD;
     }
     if (digits == magnitude.length) {
         return integer_from_canonical(id, integer) ? SHAPE_INTEGER : SHAPE_WORD;
@@ -66,12 +70,14 @@ static IdShape shape_of(Text id, int64_t *integer, size_t *decimals) {
     IdShape otherwise = has_point ? SHAPE_VERSION : SHAPE_WORD;
     const char *plus = memchr(id.data, '+', id.length);
     Numeral numeral;
-    if (!(has_point || plus) || !numeral_read(id, '.', &numeral) || numeral.is_padded ||
-        numeral.digits != digits + numeral.decimals || (numeral.has_exponent && digits > 1)) {
+    bool is_ungrouped =
+        has_point || (plus && tolower((unsigned char)magnitude.data[digits]) == 'e');
+    if (!is_ungrouped || !numeral_read(id, '.', &numeral) || numeral.is_padded ||
+        (numeral.has_exponent && digits > 1)) {
         return otherwise;
     }
     bool is_padded = false;
-    IdShape shape = shift_digits(&numeral, integer, &is_padded);
+    IdShape shape = shift_digits(&numeral, digits, integer, &is_padded);
     *decimals = numeral.has_exponent ? 0 : numeral.decimals;
 
     /* R and Java write an exponent only where it is exact. Spreadsheets round, to 1.23457E+11. */
@@ -138,6 +144,9 @@ const char *id_read_unusual(Text cell, IdSpelling spelling, Value *id) {
     }
     if (shape == SHAPE_MISSING) {
         return "stands for a missing value among integer ids; if it is an id, pass --ids text";
+    }
+    if (shape == SHAPE_TOTAL) {
+        return "begins a row of totals, among integer ids; delete the row, or pass --ids text";
     }
     return shape == SHAPE_VERSION && spelling == IDS_SEEM_INTEGERS
                ? "is not whole, unlike the ids above it; pass --ids text to keep all ids as written"

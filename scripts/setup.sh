@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libopenmpi-dev openmpi-bin
                 libprotobuf-c-dev protobuf-c-compiler libzstd-dev zlib1g-dev libxxhash-dev
-                libyajl-dev libexpat1-dev libpcre2-dev libutf8proc-dev libgmp-dev libedit-dev
+                libyajl-dev libexpat1-dev libpcre2-dev libutf8proc-dev libgmp-dev libedit-dev tzdata
                 libbz2-dev liblz4-dev libsnappy-dev)
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-hypothesis python3-networkx
                python3-pytest-xdist python3-numpy python3-scipy python3-pexpect groff-base

@@ -21,6 +21,7 @@ static const struct {
     [LOSS_PROPERTY] = {"properties other than the weights of edges", "left out"},
     [LOSS_KEY] = {"properties whose key it reserves or cannot spell", "left out"},
     [LOSS_FURTHER_VALUE] = {"the further values of multi-properties", "left out"},
+    [LOSS_REPEATED_VALUE] = {"repeated values of multi-properties", "left out"},
     [LOSS_META_PROPERTY] = {"meta-properties", "left out"},
     [LOSS_PROPERTY_ID] = {"the ids of vertex properties", "left out"},
     [LOSS_TYPE] = {"the type of some values", "written as text or a wider type"},

@@ -182,6 +182,16 @@ void row_check_encoding(Row *row) {
     }
 }
 
+size_t flag_place(const char *flag) {
+    size_t prefix = strlen(COLUMN_PREFIX);
+    int64_t place;
+    bool is_place =
+        flag && strncasecmp(flag, COLUMN_PREFIX, prefix) == 0 &&
+        integer_from_canonical((Text){flag + prefix, strcspn(flag + prefix, ":")}, &place) &&
+        place > 0;
+    return is_place ? (size_t)place : 0;
+}
+
 bool head_is_text(Text head) {
     Text first = {head.data, SMALLER(head.length, TEXT_PROBE)};
     first = lines_take(&first);

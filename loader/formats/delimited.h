@@ -40,6 +40,16 @@ static inline Text cell_text(Cell cell) {
     return cell.quoted || is_tight ? text : text_trim(text);
 }
 
+static inline Delimiters source_delimiters(const Source *source, char separator) {
+    return (Delimiters){separator, source->options.escape ? *source->options.escape : '\0'};
+}
+
+/* With its place, from 1, it names a column that has no other name. */
+#define COLUMN_PREFIX "column"
+
+/* The place in a flag such as column3 or column3:SPACE; 0 for any other, and for NULL. */
+size_t flag_place(const char *flag);
+
 /* Whether the head of a file is text at all. */
 bool head_is_text(Text head);
 

@@ -123,7 +123,7 @@ static bool open_file(const FileGroup *group, const Source *source, OpenFile *fi
     return is_empty || open_reader(group, file, opening, cursor.rest);
 }
 
-static bool read_group(FileGroup *group, const Source *sources) {
+static bool read_group(FileGroup *group, const Source *const *sources) {
     const Context *context = arena_context(group->arena);
     TRY(ALLOCATE(group->arena, group->files, group->count));
     TRY(ALLOCATE(group->arena, group->scratches, (size_t)context->threads));
@@ -131,7 +131,7 @@ static bool read_group(FileGroup *group, const Source *sources) {
         TRY(group->scratches[thread] = arena_child(group->arena));
     }
     for (size_t i = 0; i < group->count; i++) {
-        TRY(open_file(group, &sources[i], &group->files[i]));
+        TRY(open_file(group, sources[i], &group->files[i]));
     }
 
     TRY(group_read_blocks(group) && group_read_dealt(group) && group_read_serial(group));
@@ -155,6 +155,19 @@ static uint64_t total_size(const Sources *sources) {
     return total;
 }
 
+static bool order_sources(Arena *arena, const Sources *sources, const Source ***order) {
+    size_t count = 0;
+    TRY(ALLOCATE(arena, *order, sources->count));
+    for (int is_late = 0; is_late < 2; is_late++) {
+        VECTOR_EACH(source, sources) {
+            if (source_may_be_header(source) != is_late) {
+                (*order)[count++] = source;
+            }
+        }
+    }
+    return true;
+}
+
 bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *load) {
     Context *context = arena_context(arena);
     size_t threads = (size_t)context->threads;
@@ -165,10 +178,12 @@ bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *
     size_t most = SMALLER(LARGER(2 * all[0].word, FEWEST_IN_GROUP), MOST_IN_GROUP);
     progress_begin(context, "reading", PROGRESS_BYTES, context->rank ? 0 : total_size(sources));
 
+    const Source **order;
+    TRY(order_sources(arena, sources, &order));
     for (size_t first = 0; first < sources->count; first += most) {
         FileGroup group = {arena_child(arena), report, load,
                            .count = SMALLER(most, sources->count - first)};
-        TRY(group.arena && read_group(&group, sources->items + first));
+        TRY(group.arena && read_group(&group, order + first));
         arena_close(group.arena);
     }
     return true;

@@ -159,9 +159,14 @@ static bool could_hold_ids(TableSample below, size_t column) {
 }
 
 static void offer_pair(EndSearch *search, EndColumns ends, size_t preference) {
+    bool is_classic = ends.certainty == ENDS_CERTAIN;
+    if (is_classic && sample_readings(search->below, ends.from) &
+                          sample_readings(search->below, ends.to) & READING_SOME_DATE) {
+        ends.certainty = ENDS_POSSIBLE; /* From and to may bound a period. */
+    }
     size_t score = (size_t)ends.certainty * 4 * LENGTH(PAIRS) + preference;
     if (ends.certainty == ENDS_NONE || score < search->best_score ||
-        (ends.certainty < ENDS_CERTAIN &&
+        (!is_classic &&
          !(could_hold_ids(search->below, ends.from) && could_hold_ids(search->below, ends.to)))) {
         return;
     }
@@ -273,12 +278,28 @@ bool end_names_find(Arena *arena, const Text *names, size_t count, TableSample b
     return true;
 }
 
-/* Whether an id is the name with another number or last letter: user7 below user1. */
+bool end_names_is_usual(Text name) {
+    NameWords split;
+    split_name(name, &split);
+    size_t known = count_listed(&split, MOST_WORDS, ID_WORDS, LENGTH(ID_WORDS)) +
+                   count_listed(&split, MOST_WORDS, ENTITY_WORDS, LENGTH(ENTITY_WORDS));
+    for (size_t pair = 0; split.count == 1 && pair < LENGTH(PAIRS); pair++) {
+        known +=
+            text_is(split.words[0], PAIRS[pair].from) || text_is(split.words[0], PAIRS[pair].to);
+    }
+    Text last = split.count ? split.words[split.count - 1] : text_of("");
+    return last.length > 1 &&
+           (known >= split.count || text_is(last, "id") || text_is(last, "name"));
+}
+
+/* Whether an id is the name, or that with another number or letter: user7 below user1. */
 static bool is_of_series(Text id, Text name) {
     Text stem = {name.data, name.length - 1};
     bool is_numbered = isdigit((unsigned char)name.data[stem.length]);
     TRY(id.length > stem.length && text_starts_with(id, stem));
-    return is_numbered ? isdigit((unsigned char)id.data[stem.length]) : id.length == name.length;
+    return is_numbered                      ? isdigit((unsigned char)id.data[stem.length])
+           : begins_word(name, stem.length) ? id.length == name.length
+                                            : text_equal(id, name);
 }
 
 bool end_names_may_be_ids(const Text *names, size_t count, TableSample below, EndColumns ends) {
@@ -292,7 +313,9 @@ bool end_names_may_be_ids(const Text *names, size_t count, TableSample below, En
             return true;
         }
     }
-    TRY(!sample_shows_header(below, names, count));
+    for (size_t column = 0; column < count; column++) {
+        TRY(!names[column].length || !sample_shows_heading(below, column, names[column]));
+    }
     for (size_t row = 0; row < below.rows; row++) {
         Text from = sample_cell(below, row, ends.from);
         Text to = sample_cell(below, row, ends.to);

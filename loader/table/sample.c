@@ -24,16 +24,9 @@ bool sample_holds(TableSample sample, size_t column, Text cell) {
     return false;
 }
 
-bool sample_shows_header(TableSample sample, const Text *names, size_t count) {
-    for (size_t column = 0; column < count; column++) {
-        Text name = names[column];
-        bool is_word = name.length && !cell_is_missing(name) &&
-                       (name.data[0] < '0' || name.data[0] > '9') &&
-                       cell_readings(name, (Locale){0}) == READING_TEXT;
-        if (is_word && sample_readings(sample, column) &
-                           (READING_SOME_NUMBER | READING_SOME_DATE | READING_BOOL)) {
-            return true;
-        }
-    }
-    return false;
+bool sample_shows_heading(TableSample sample, size_t column, Text name) {
+    bool is_word = !name.length || ((name.data[0] < '0' || name.data[0] > '9') &&
+                                    cell_readings(name, (Locale){0}) == READING_TEXT);
+    return is_word && sample_readings(sample, column) &
+                          (READING_SOME_NUMBER | READING_SOME_DATE | READING_BOOL);
 }

@@ -8,6 +8,7 @@ typedef struct TableSample {
     const Text *cells; /* Row after row. */
     size_t rows;
     size_t width;
+    const uint64_t *lines; /* That each row begins on. */
 } TableSample;
 
 static inline Text sample_cell(TableSample sample, size_t row, size_t column) {
@@ -19,5 +20,5 @@ Readings sample_readings(TableSample sample, size_t column);
 
 bool sample_holds(TableSample sample, size_t column, Text cell);
 
-/* Whether one of the names is a word above nothing but numbers, dates or truths. */
-bool sample_shows_header(TableSample sample, const Text *names, size_t count);
+/* Whether the name is a word, and the column has nothing but numbers, dates or truths. */
+bool sample_shows_heading(TableSample sample, size_t column, Text name);

@@ -1,5 +1,6 @@
 /* CSV as Amazon Neptune's Gremlin loader reads it: files of vertices and files of edges, whose
  * headers give each column's type. Cells are never altered for the sake of spreadsheets. */
+#include "base/compare.h"
 #include "loader/writers/csv_cell.h"
 #include "loader/writers/slots.h"
 
@@ -25,25 +26,35 @@ static bool add_cell(Buffer *text, Value value) {
     return slots_add_value(text, value) && (value_is_number(value) || csv_cell_quote(text, start));
 }
 
-/* The values of one key that belong in one column of arrays. Only vertices have several. */
+/* The values of one key that belong in one column of arrays, which is a set. Only vertices have
+ * several. */
 static bool add_array(Page *page, const ExportedProperty *properties, const uint32_t *places,
                       size_t count, uint32_t slot) {
     Buffer *text = &page->text;
     size_t start = text->count;
     Buffer item = {page->scratch};
+    ValueSet seen = {{page->scratch}};
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        if (places[i] == slot) {
-            bool would_escape = any && text_ends_with(buffer_text(&item), text_of("\\"));
-            losses_note(&page->losses, LOSS_BACKSLASH, KIND_VERTEX, properties->key, would_escape);
-            item.count = 0;
-            TRY(buffer_add_string(text, would_escape ? " ;"
-                                        : any        ? ";"
-                                                     : "") &&
-                slots_add_value(&item, properties[i].value) &&
-                add_escaped(text, buffer_text(&item), ';'));
-            any = true;
+        if (places[i] != slot) {
+            continue;
         }
+        size_t distinct = seen.values.count;
+        uint32_t ordinal = 0;
+        TRY(count == 1 || value_set_intern(&seen, properties[i].value, &ordinal));
+        if (ordinal < distinct) {
+            losses_note(&page->losses, LOSS_REPEATED_VALUE, KIND_VERTEX, properties->key, 1);
+            continue;
+        }
+        bool would_escape = any && text_ends_with(buffer_text(&item), text_of("\\"));
+        losses_note(&page->losses, LOSS_BACKSLASH, KIND_VERTEX, properties->key, would_escape);
+        item.count = 0;
+        TRY(buffer_add_string(text, would_escape ? " ;"
+                                    : any        ? ";"
+                                                 : "") &&
+            slots_add_value(&item, properties[i].value) &&
+            add_escaped(text, buffer_text(&item), ';'));
+        any = true;
     }
     return !any || csv_cell_quote(text, start);
 }

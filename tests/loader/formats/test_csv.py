@@ -117,9 +117,9 @@ def test_an_integer_column_takes_what_is_certainly_whole(shoal, mark, flags):
 
 
 @pytest.mark.parametrize("text, warning", [
-    ("source,target\n1,2.0\n", 'f.csv:2: the id "2.0" is kept as text'),
-    ("1.0,2.0,5\n", 'f.csv:1: the id "1.0" is kept as text'),
-    ("id,n:int\n1,5.0\nTotal,5\n\n", "f.csv:3: this looks like a row of totals")])
+    ("~from,~to\n1,2.0\n", "f.csv:2: in this dialect an id such as 2.0 is text"),
+    (":ID,t:time{timezone:+02:00}\n1,10:00\n", 'f.csv: the cells under "t:time{timezone:+02:00}"'),
+    ("id,n:int\na,5.0\nTotal,5\n\n", "f.csv:3: this looks like a row of totals")])
 def test_what_was_perhaps_not_meant_gets_a_warning(shoal, text, warning):
     assert f"warning: {warning}" in shoal.ok("import", shoal.write("f.csv", text)).stderr
 

@@ -78,7 +78,7 @@ def test_a_vertex_list_gives_isolated_vertices(shoal):
     ("1 2 1\n2 3 1e999\n", 2, '"1e999" is not a number'),
     ("1 2\n2 3\n3 4 5 6\n", 3, "has 4 cells"), (b"1 2\nZo\xeb 3\n", 2, "not valid UTF-8"),
     ("1\t2\t5\n1\t\t5\n2\t3\t5\n", 2, "an edge needs two ids"),
-    ("# c\nleft right\n1 2\n2 3\n3 1\n", 2, "may be a title or an edge"),
+    ("# c\nleft right\n1 2\n2 3\n3 1\n", 2, "may be a header or a record"),
     ("1 2\n".encode("utf-16-le"), 1, "--encoding UTF-16LE")])
 def test_a_bad_line_is_named(shoal, text, line, cause):
     message = refusal(shoal, "e.txt", text)

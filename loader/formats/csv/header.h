@@ -1,0 +1,52 @@
+/* The header of a CSV file: where it is, and what its columns hold. Everything here is local. */
+#pragma once
+
+#include "loader/formats/csv/heading.h"
+#include "loader/table/sample.h"
+
+typedef struct Header {
+    const Dialect *dialect;
+    ElementKind kind;
+    Delimiters delimiters;
+    Heading *headings;
+    size_t count;      /* Up to the last that has a name. */
+    size_t edge_start; /* In a file of both kinds, the first column of edges; otherwise 0. */
+    bool is_padded;    /* Spaces around cells are layout, even in text. */
+    bool quotes_all;   /* So that "" is no value, rather than empty text. */
+
+    Text text; /* As it was written; empty if the file has no header, and columns have numbers. */
+    uint64_t line;
+    size_t titles; /* Rows above it that are neither blank nor comments. */
+    size_t end;    /* The offset in the head at which records begin. */
+
+    /* For the user, where not NULL. */
+    const char *doubt; /* Why the file cannot be read without a further flag. */
+    const char *warning;
+    const char *notice;
+} Header;
+
+#define HEADER_EACH(heading, header)                                                            \
+    for (Heading *heading = (header)->headings; heading < (header)->headings + (header)->count; \
+         heading++)
+
+/* A row is only read, and the headings go into its arena. No roles are given but those marked. */
+MUST_CHECK bool header_parse(const Row *row, Header *header);
+
+/* Headings without names, for `count` columns. */
+MUST_CHECK bool header_number(Arena *arena, size_t count, Header *header);
+
+/* The first heading with the role, or NULL. */
+Heading *header_role(const Header *header, Role role);
+
+/* The first of the columns from `start` on with that name, in any case if none has it exactly. */
+Heading *header_named(const Header *header, Text name, size_t start);
+
+/* Whether the row is the header again, as where files were joined end to end. */
+bool header_is_repeated(const Header *header, const Row *row);
+
+/* The first sound rows below the header. */
+MUST_CHECK bool header_sample(Arena *arena, const Header *header, Text head, TableSample *sample);
+
+/* Fails if the header cannot be used. */
+MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, Origin origin,
+                             const Header *header);

@@ -1,0 +1,22 @@
+/* Tables in which nothing marks the ends of edges, so that names and first rows must tell whether
+ * there are any. Everything here is local. */
+#pragma once
+
+#include "loader/formats/csv/header.h"
+
+/* Any may be NULL. */
+typedef struct PlainColumns {
+    Heading *id;
+    Heading *from;
+    Heading *to;
+    bool is_id_stated; /* By a flag or a mark. */
+} PlainColumns;
+
+/* Sets the ends that are not yet known, if the table holds edges. If it may or may not, the header
+ * gets a doubt; if it is taken for vertices though it looks like edges, a warning. */
+MUST_CHECK bool plain_find_ends(Arena *arena, const Source *source, Text head, Header *header,
+                                PlainColumns *columns);
+
+/* Gives the header a notice of which columns were taken for the ends. */
+MUST_CHECK bool plain_tell_ends(Arena *arena, Header *header, const Heading *from,
+                                const Heading *to);

@@ -1,0 +1,52 @@
+/* A CSV file that is ready to be read. For this folder alone. Everything here is local. */
+#pragma once
+
+#include "loader/formats/csv/header.h"
+#include "loader/formats/json_tape.h"
+
+typedef struct Table {
+    Arena *arena;
+    const Source *source;
+    Header header;
+    Locale locale;
+    Text label;
+    bool is_edge_list; /* Its rows are two ends and perhaps a weight, and nothing else. */
+} Table;
+
+/* Settles what the headings leave to flags and to the first rows: types, zones, the spelling of ids
+ * and the direction of edges. */
+MUST_CHECK bool table_settle_columns(Arena *arena, const LoadReport *report, Table *table,
+                                     Text head);
+
+/* A Reader's `read`, whose state is the table. */
+MUST_CHECK bool table_read_rows(void *state, Piece piece, Appender *appender, Arena *scratch);
+
+/* What Gephi means by a cell under Type. */
+Directedness table_direction(Text cell);
+
+/* The row in hand, on its way to a record. */
+typedef struct Conversion {
+    const Table *table;
+    Arena *arena; /* For this record. */
+    bool has_allocated;
+    Record record;
+    bool has_label;
+    Text id_texts[ID_ROLES]; /* Of the ids that are put together from parts. */
+    const char *problem;     /* The first. */
+
+    Arena *lasting; /* For the piece, and so for all below. */
+    VECTOR(RecordProperty) properties;
+    Dictionary zone_names;
+    VECTOR(const TimeZone *) zones;
+    JsonTape *tape;
+} Conversion;
+
+/* Gives the row a problem, in words that follow the cell. */
+MUST_CHECK bool conversion_complain(Conversion *conversion, const Heading *heading, Text cell,
+                                    const char *what);
+
+/* Cuts a cell into strings at each `mark` that does not follow a backslash. */
+MUST_CHECK bool conversion_split(Conversion *conversion, Text cell, char mark, Values *items);
+
+/* Adds the values of a cell, if it has any, under the heading's key. */
+MUST_CHECK bool conversion_add_cell(Conversion *conversion, const Heading *heading, Cell cell);
