@@ -82,6 +82,7 @@ static bool read_request(Request *request) {
     const Parameter *tables[] = {request->algorithm->parameters, COMMON_PARAMETERS, NULL};
     parameters.type = parameters.type == VALUE_ABSENT ? VALUE_MAP : parameters.type;
     return settings_read(statement->arena, subject, tables, parameters, &request->settings) &&
+           (!request->algorithm->check || request->algorithm->check(&request->settings)) &&
            (targets.type == VALUE_ABSENT || read_targets(request, targets));
 }
 
@@ -120,6 +121,27 @@ static bool prepare(Request *request, Projection **projection) {
                                               request->algorithm->yields));
 }
 
+/* All that can fail comes before the commit. */
+static bool commit_and_report(const Request *request, Commit *commit, WriteBackCounts counts) {
+    const Statement *statement = request->statement;
+    const char *name = request->algorithm->name;
+    const char *line;
+    char *result;
+    TRY((line = arena_format(statement->arena, "wrote \"%s\" on %lu %s, and cleared it on %lu",
+                             request->key, counts.written,
+                             counts.written == 1 ? "vertex" : "vertices", counts.cleared)) &&
+        (result = arena_format(statement->arena, "%s; %s", statement->job->record->result, line)));
+    TRY(commit_finish(commit));
+
+    statement->job->record->result = result;
+    notify(statement->context, "%s: %s", name, line);
+    if (counts.gone) {
+        warn(statement->context, "%s: %lu of the projection's vertices %s gone from the graph",
+             name, counts.gone, counts.gone == 1 ? "is" : "are");
+    }
+    return true;
+}
+
 static bool store_answer(const Request *request, Engine *engine, Answer *answer) {
     TRY(answer_limit(engine, &request->settings, answer));
     if (answer->columns.count == 0) {
@@ -130,12 +152,13 @@ static bool store_answer(const Request *request, Engine *engine, Answer *answer)
         }
     }
     Commit *commit;
+    WriteBackCounts counts;
     return (commit = commit_begin(request->statement->session->database, engine->arena)) &&
            database_check_identity(commit->base->database, engine->context,
                                    engine->projection->snapshot->manifest, commit->next) &&
            write_back(commit, engine->projection, request->key, answer->columns.items[0],
-                      answer->members) &&
-           commit_finish(commit);
+                      answer->members, &counts) &&
+           commit_and_report(request, commit, counts);
 }
 
 static bool summarise(const Request *request, const Answer *answer) {

@@ -126,6 +126,22 @@ static int order_cells(Value a, Value b) {
     return value_order(as_id(a), as_id(b));
 }
 
+/* A row without a value is no candidate for the least, so it comes last in either order. */
+static int order_cells_absent_last(Value a, Value b) {
+    int order = COMPARE(a.type == VALUE_ABSENT, b.type == VALUE_ABSENT);
+    return order ? order : order_cells(a, b);
+}
+
+/* A reader of JSON would keep only one of two columns of the same name. */
+static bool add_stored_name(Listing *listing, PropertyName property) {
+    Arena *arena = listing->engine->arena;
+    const char *name = property.key;
+    while (names_find(&listing->names, name) >= 0) {
+        TRY(name = arena_format(arena, "%s.%s", property.label ? property.label : "stored", name));
+    }
+    return VECTOR_PUSH(arena, &listing->names, name);
+}
+
 static bool name_columns(Listing *listing, const Settings *settings) {
     Arena *arena = listing->engine->arena;
     if (!listing->answer->table) {
@@ -139,8 +155,7 @@ static bool name_columns(Listing *listing, const Settings *settings) {
     }
     Wanted wanted = {.ids = true};
     VECTOR_EACH(name, &listing->stored) {
-        TRY(VECTOR_PUSH(arena, &listing->names, name->key) &&
-            wanted_add_key(arena, &wanted, name->key));
+        TRY(add_stored_name(listing, *name) && wanted_add_key(arena, &wanted, name->key));
     }
     TRY(listing->names.count <= MOST_CELLS ||
         fail(listing->engine->context, ERROR_LIMIT, "a result may have at most %d columns",
@@ -157,7 +172,7 @@ static bool plan_sort(const Listing *listing, const Settings *settings, SortPlan
     for (size_t i = 0; i < keys; i++) {
         Lane cell = (Lane)((answer->leading + i) % keys);
         SortKey key = {listing->naming.by_id + listing->naming.by_uuid + cell, descending,
-                       order_cells};
+                       descending ? order_cells : order_cells_absent_last};
         TRY(VECTOR_PUSH(arena, &plan->ordering, key));
     }
     if (!answer->table) {

@@ -9,6 +9,7 @@ typedef struct EdgeSelection {
     const double *weights[SIDES]; /* Optional. See weights.h. */
     bool repeated;                /* Many supersteps will be dense, so tiles are worth building. */
     const Adjacency *view;        /* Both sides, in place of the projection's; see view.h. */
+    bool weights_by_sender; /* An edge's weight holds only in its sender's row, so none pulls. */
 } EdgeSelection;
 
 static inline const Adjacency *edge_selection_sides(const EdgeSelection *selection,
@@ -86,6 +87,15 @@ ALWAYS_INLINE uint64_t edge_selection_edges(const EdgeSelection *selection,
         edges += edge_selection_slice(selection, projection, vertex, i).count;
     }
     return edges;
+}
+
+/* The edges of a vertex on one side, if that is chosen. For an edge selection without labels. */
+static inline EdgeRange edge_selection_row(const EdgeSelection *selection,
+                                           const Projection *projection, VertexIndex vertex,
+                                           Side side) {
+    return direction_has(selection->direction, side)
+               ? adjacency_row(&edge_selection_sides(selection, projection)[side], vertex)
+               : (EdgeRange){0};
 }
 
 /* The sum of the weights of the edges by which messages leave a vertex, or their number. */

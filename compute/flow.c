@@ -81,7 +81,7 @@ static bool can_pull(const Flow *flow) {
             TRY(flow->sides[side].starts && (!weighted || selection->weights[side]));
         }
     }
-    return true;
+    return !selection->weights_by_sender;
 }
 
 static bool deliver_densely(Flow *flow) {

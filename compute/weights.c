@@ -51,13 +51,50 @@ typedef struct Term {
     int label; /* -1 for any. */
 } Term;
 
+enum {
+    LEAST,   /* Of the weights, where one that is not finite counts as minus infinity. */
+    MISSING, /* Elements that should have a weight, and have none. */
+    EXCLUDED /* Elements of the schemas that are not named. */
+};
+
 typedef struct Adding {
     Arena *arena;
+    ElementKind kind;
     const Weighting *weighting;
     VECTOR(Term) terms;
     const Labelling *labels;
+    bool *is_named; /* By label. */
     double *weights;
 } Adding;
+
+/* The names as the user wrote them, in quotes. */
+static const char *describe(const Adding *adding) {
+    Buffer text = {adding->arena};
+    VECTOR_EACH(name, &adding->weighting->names) {
+        const char *label = name->label;
+        if (!buffer_format(&text, "%s\"%s%s%s%s\"", text.count ? " + " : "", label ? "@" : "",
+                           label ? label : "", label ? "." : "", name->key)) {
+            return "?";
+        }
+    }
+    return buffer_add_byte(&text, 0) ? text.items : "?";
+}
+
+static const char *one_element(const Adding *adding) {
+    return adding->kind == KIND_VERTEX ? "a vertex" : "an edge";
+}
+
+/* Fails if a big number, or a sum of finite ones, turns into infinity or 0. */
+static bool add_number(const Adding *adding, Value number, double *sum) {
+    double real = number_to_real(number);
+    bool fits = !value_has_text(number) ||
+                (isfinite(real) && (real != 0 || number_compare(number, value_of_long(0)) == 0));
+    fits &= isfinite(*sum + real) || !isfinite(*sum) || !isfinite(real);
+    *sum += real;
+    return fits || fail(arena_context(adding->arena), ERROR_LIMIT,
+                        "the weight %s of %s is out of the range of a double; scale the weights",
+                        describe(adding), one_element(adding));
+}
 
 static bool add_term(const Adding *adding, Term term, Visit visit, bool *found) {
     const int64_t *integers = (const int64_t *)column_words(term.column, visit.end);
@@ -67,17 +104,23 @@ static bool add_term(const Adding *adding, Term term, Visit visit, bool *found) 
         }
         Value value = ABSENT_VALUE;
         TRY(integers || column_get(term.column, row, adding->arena, &value));
-        if (integers || value_is_number(value)) {
-            adding->weights[row] += integers ? (double)integers[row] : number_to_real(value);
-            found[row - visit.begin] = true;
+        if (integers) {
+            adding->weights[row] += (double)integers[row];
+        } else if (!value_is_number(value)) {
+            continue;
+        } else if (value_is_real(value) && !found[row - visit.begin]) {
+            adding->weights[row] += value.real;
+        } else {
+            TRY(add_number(adding, value, &adding->weights[row]));
         }
+        found[row - visit.begin] = true;
     }
     return true;
 }
 
-/* It also finds the least weight, taking one that is not finite as minus infinity. */
 static bool add_range(void *program, Visit visit) {
     const Adding *adding = program;
+    const Weighting *weighting = adding->weighting;
     Arena *scratch;
     bool *found;
     TRY((scratch = arena_child(adding->arena)) &&
@@ -85,31 +128,46 @@ static bool add_range(void *program, Visit visit) {
     VECTOR_EACH(term, &adding->terms) {
         TRY(add_term(adding, *term, visit, found));
     }
+
     double least = 0;
     for (size_t row = visit.begin; row < visit.end; row++) {
         double weight = adding->weights[row];
         least = SMALLER(least, isfinite(weight) ? weight : -INFINITY);
-        adding->weights[row] = found[row - visit.begin] ? weight : adding->weighting->missing;
+        if (!found[row - visit.begin]) {
+            bool is_named = adding->is_named[labelling_get(adding->labels, row)];
+            visit.reducers[is_named ? MISSING : EXCLUDED].word++;
+            adding->weights[row] = is_named && weighting->missing == MISSING_IS_DEFAULT
+                                       ? weighting->default_weight
+                                       : weighting->skipped_weight;
+        }
     }
-    visit.reducers->real = least;
+    visit.reducers[LEAST].real = least;
     arena_close(scratch);
     return true;
 }
 
-static bool check_least(Context *context, ElementKind kind, const Weighting *weighting,
-                        double least) {
-    const char *key = weighting->names.items[0].key;
-    const char *element = kind == KIND_VERTEX ? "a vertex" : "an edge";
-    if (least == 0 || weighting->any_sign) {
+static bool check_least(const Adding *adding, double least) {
+    Context *context = arena_context(adding->arena);
+    if (least == 0 || adding->weighting->any_number) {
         return true;
     }
-    return isinf(least)
-               ? fail(context, ERROR_INVALID, "the weight \"%s\" of %s is not finite", key, element)
-               : fail(context, ERROR_INVALID, "the weight \"%s\" of %s is negative: %g", key,
-                      element, least);
+    return isinf(least) ? fail(context, ERROR_INVALID, "the weight %s of %s is not finite",
+                               describe(adding), one_element(adding))
+                        : fail(context, ERROR_INVALID, "the weight %s of %s is negative: %g",
+                               describe(adding), one_element(adding), least);
 }
 
-static bool add_up(Engine *engine, ElementKind kind, const Weighting *weighting, size_t rows,
+static bool check_missing(const Adding *adding, uint64_t missing) {
+    const char *elements = adding->kind == KIND_VERTEX ? "vertices" : "edges";
+    return missing == 0 || adding->weighting->missing != MISSING_IS_ERROR ||
+           fail(arena_context(adding->arena), ERROR_INVALID,
+                "%lu %s %s the weight %s; set `default_weight` to a number, or to \"skip\" to "
+                "leave such %s out",
+                missing, missing == 1 ? kind_name(adding->kind) : elements,
+                missing == 1 ? "lacks" : "lack", describe(adding), elements);
+}
+
+static bool add_up(Engine *engine, ElementKind kind, Weighting *weighting, size_t rows,
                    double *weights) {
     Projection *projection = engine->projection;
     const Elements *elements = projection->snapshot->manifest->elements[kind];
@@ -119,21 +177,28 @@ static bool add_up(Engine *engine, ElementKind kind, const Weighting *weighting,
     }
     TRY(projection_load(projection, kind, &wanted));
 
-    Adding adding = {engine->arena, weighting};
+    Adding adding = {engine->arena, kind, weighting};
     adding.labels =
         kind == KIND_VERTEX ? &projection->vertex_labels : &projection->sides[SIDE_OUT].labels;
     adding.weights = weights;
+    TRY(ALLOCATE_ZEROED(engine->arena, adding.is_named, elements->n_labels));
     VECTOR_EACH(name, &weighting->names) {
         Term term = {projection_column(projection, kind, FACET_VALUES, name->key),
                      name->label ? schema_label_index(elements, name->label) : -1};
         TRY(!term.column || VECTOR_PUSH(engine->arena, &adding.terms, term));
+        for (size_t label = 0; label < elements->n_labels; label++) {
+            adding.is_named[label] |= !name->label || (int)label == term.label;
+        }
     }
-    Reducer least = {REDUCE_REAL_MIN, .real = 0};
-    return engine_visit(engine, rows, add_range, &adding, &least, 1) &&
-           check_least(engine->context, kind, weighting, least.real);
+
+    Reducer sums[] = {{REDUCE_REAL_MIN, .real = 0}, {REDUCE_SUM}, {REDUCE_SUM}};
+    TRY(engine_visit(engine, rows, add_range, &adding, sums, LENGTH(sums)));
+    weighting->skipped =
+        sums[EXCLUDED].word + (weighting->missing == MISSING_IS_SKIPPED ? sums[MISSING].word : 0);
+    return check_least(&adding, sums[LEAST].real) && check_missing(&adding, sums[MISSING].word);
 }
 
-bool weights_of_vertices(Engine *engine, const Weighting *weighting, const double **weights) {
+bool weights_of_vertices(Engine *engine, Weighting *weighting, const double **weights) {
     Projection *projection = engine->projection;
     double *own;
     *weights = NULL;
@@ -149,7 +214,7 @@ bool weights_of_vertices(Engine *engine, const Weighting *weighting, const doubl
     return true;
 }
 
-bool weights_of_edges(Engine *engine, const Weighting *weighting, EdgeSelection *selection) {
+bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection) {
     Projection *projection = engine->projection;
     TRY(check_names(projection, KIND_EDGE, &weighting->names));
     TRY(projection_require(projection, selection->direction));

@@ -16,17 +16,28 @@ typedef VECTOR(PropertyName) PropertyNames;
 MUST_CHECK bool property_of_vertex(const Projection *projection, PropertyName name,
                                    VertexIndex vertex, Arena *arena, Value *value);
 
+/* What becomes of an element that has none of the properties. */
+typedef enum MissingWeight {
+    MISSING_IS_DEFAULT,
+    MISSING_IS_SKIPPED,
+    MISSING_IS_ERROR,
+} MissingWeight;
+
+/* An element's weight is the sum of the named properties that it has. It is skipped if every name
+ * is of another schema than its own. */
 typedef struct Weighting {
-    PropertyNames names; /* An element's weight is the sum of those that it has... */
-    double missing;      /* ...or this, if it has none. */
-    bool any_sign;       /* Otherwise a sum that is negative or not finite is an error. */
+    PropertyNames names;
+    MissingWeight missing;
+    double default_weight;
+    double skipped_weight; /* One that makes the program act as if the element were not there. */
+    bool any_number;       /* Otherwise a weight that is negative or not finite is an error. */
+
+    uint64_t skipped; /* Set with the weights: the elements of all ranks that were skipped. */
 } Weighting;
 
 /* Collective. A weight for each local vertex; NULL if there are no names. */
-MUST_CHECK bool weights_of_vertices(Engine *engine, const Weighting *weighting,
-                                    const double **weights);
+MUST_CHECK bool weights_of_vertices(Engine *engine, Weighting *weighting, const double **weights);
 
 /* Collective. Brings the edge selection's sides into memory and, if there are names, sets its
  * weights. */
-MUST_CHECK bool weights_of_edges(Engine *engine, const Weighting *weighting,
-                                 EdgeSelection *selection);
+MUST_CHECK bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection);

@@ -9,7 +9,16 @@
 MUST_CHECK bool write_back_check(const Projection *projection, const Manifest *manifest,
                                  const char *key, ValueType type);
 
-/* Local. Patches each owned vertex that has a value in `values` and, unless that is NULL, a bit in
- * `members`. Vertices that have been deleted since the projection was made are passed over. */
-MUST_CHECK bool write_back(Commit *commit, const Projection *projection, const char *key,
-                           const Column *values, const uint64_t *members);
+/* Numbers of the projection's vertices, over all ranks. */
+typedef struct WriteBackCounts {
+    uint64_t written;
+    uint64_t cleared; /* They have no result, and had a value. */
+    uint64_t gone;    /* They are no longer in the graph. */
+} WriteBackCounts;
+
+/* Collective. Sets the key on each owned vertex that has a value in `values` and, unless that is
+ * NULL, a bit in `members`, and removes it from the others. A vertex that has been deleted since
+ * the projection was made, as by `import --replace`, is sought by its id. It fails if all were
+ * deleted and there are no ids to find them by. */
+MUST_CHECK bool write_back(Commit *commit, Projection *projection, const char *key,
+                           const Column *values, const uint64_t *members, WriteBackCounts *counts);

@@ -47,11 +47,14 @@ typedef struct Algorithm {
     const Parameter *parameters; /* Besides COMMON_PARAMETERS. */
     ValueType yields;            /* The usual type of its result; absent if it is not a number. */
 
-    /* Collective. It checks what the descriptors cannot before it begins any work. */
+    /* Collective. It checks what depends on the graph before it begins any work. */
     bool (*run)(Engine *engine, const Settings *settings, Answer *answer);
 
     /* Local. Adds the memory that `run` takes to that of the projection. A plugin has none. */
     bool (*estimate)(MemoryEstimate *estimate, const Settings *settings);
+
+    /* Local, and optional. Refuses settings that do not go together, before any graph is opened. */
+    bool (*check)(const Settings *settings);
 
     bool tabular;                       /* Its answer is a table of its own. */
     const struct shoal_program *plugin; /* If it is a user's, in place of `run`. */

@@ -129,31 +129,59 @@ static bool add_sources(Betweenness *run, const Sample *sample) {
     return true;
 }
 
+/* A source says nothing about its own score, so a lone one takes that from the vertex that would be
+ * sampled next. */
+static bool score_lone_source(Betweenness *run, const Sample *sample, uint64_t seed) {
+    Engine *engine = run->engine;
+    double *scores = run->scores;
+    Sample pair;
+    TRY(sample_draw(engine, 2, seed, &pair) &&
+        ALLOCATE_ZEROED(engine->arena, run->scores, engine->projection->owned));
+    TRY(multi_source_bfs_begin(&run->bfs, &pair, 0, SOURCES) && add_wave(run));
+    VECTOR_EACH(source, &sample->vertices) {
+        scores[*source] = run->scores[*source];
+    }
+    run->scores = scores;
+    return true;
+}
+
+/* A vertex's score is a mean over the sources other than itself, and n - 2 targets for each. */
+static bool average_scores(const Betweenness *run, const Sample *sample) {
+    const Projection *projection = run->engine->projection;
+    double targets = (double)(LARGER(projection->totals[KIND_VERTEX], 3) - 2);
+    uint64_t *is_source;
+    TRY(ALLOCATE_ZEROED(run->engine->arena, is_source, bitmap_words(projection->owned)));
+    VECTOR_EACH(source, &sample->vertices) {
+        bitmap_set(is_source, *source);
+    }
+    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
+        uint64_t sources = LARGER(sample->total - bitmap_has(is_source, vertex), 1);
+        run->scores[vertex] = fmin(run->scores[vertex] / ((double)sources * targets), 1);
+    }
+    return true;
+}
+
 static bool run_betweenness(Engine *engine, const Settings *settings, Answer *answer) {
     const Projection *projection = engine->projection;
     uint64_t size = settings_given(settings, "sample_size")
                         ? (uint64_t)settings_integer(settings, "sample_size")
                         : UINT64_MAX;
+    uint64_t seed = (uint64_t)settings_integer(settings, "seed");
     Betweenness run = {engine};
     EdgeSelection simple;
     Sample sample;
     TRY(view_simple(engine, &simple) &&
         multi_source_bfs_open(engine, (EdgeSelection){DIRECTION_BOTH}, &run.bfs));
     run.rows = &simple.view[SIDE_OUT];
-    TRY(sample_draw(engine, size, (uint64_t)settings_integer(settings, "seed"), &sample));
+    TRY(sample_draw(engine, size, seed, &sample));
     TRY(mirror_sync_open(engine, sizeof(Lanes), &run.published) &&
         ALLOCATE(engine->arena, run.own, projection->owned));
     TRY(VECTOR_PUSH(engine->arena, &run.level_starts, 0) &&
         VECTOR_RESERVE(engine->arena, &run.vertices, 1));
     TRY(run.scores = answer_array(engine, answer, "betweenness_centrality", VALUE_DOUBLE));
-    TRY(add_sources(&run, &sample));
-
-    /* With all sources, each pair of vertices is counted from both ends. */
-    double n = (double)projection->totals[KIND_VERTEX];
-    for (VertexIndex vertex = 0; n > 2 && vertex < projection->owned; vertex++) {
-        run.scores[vertex] *= n / (double)sample.total / ((n - 1) * (n - 2));
-    }
-    return true;
+    return add_sources(&run, &sample) &&
+           (sample.total != 1 || score_lone_source(&run, &sample, seed)) &&
+           average_scores(&run, &sample);
 }
 
 static bool estimate_betweenness(MemoryEstimate *estimate, const Settings *settings) {

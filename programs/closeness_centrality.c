@@ -48,6 +48,41 @@ static bool search_from_all(Engine *engine, Closeness *closeness, const Sample *
     return true;
 }
 
+static bool has_neighbour(const Projection *projection, Direction direction, VertexIndex vertex) {
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        EdgeRange row = edge_selection_row(&(EdgeSelection){direction}, projection, vertex, side);
+        for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+            if (projection->sides[side].neighbours[edge] != vertex) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* A vertex that reaches others, but none of the sample, has no estimate: 0 would be wrong. */
+static bool report_scores(Engine *engine, Direction direction, const Reach *reaches,
+                          Answer *answer) {
+    Reducer unknown = {REDUCE_SUM};
+    Column *scores;
+    TRY(scores = answer_column(engine, answer, "closeness_centrality"));
+    for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
+        Reach reach = reaches[vertex];
+        bool is_known = reach.hops || !has_neighbour(engine->projection, direction, vertex);
+        Value score = value_of_double(reach.hops ? (double)reach.vertices / (double)reach.hops : 0);
+        TRY(column_append(scores, is_known ? score : ABSENT_VALUE));
+        unknown.word += !is_known;
+    }
+    TRY(engine_reduce(engine, &unknown, 1));
+    if (unknown.word) {
+        warn(engine->context,
+             "closeness_centrality: no estimate for %lu of the vertices, from which no sampled one "
+             "can be reached; raise `sample_rate`",
+             unknown.word);
+    }
+    return true;
+}
+
 static bool run_closeness(Engine *engine, const Settings *settings, Answer *answer) {
     const Projection *projection = engine->projection;
     double size = settings_real(settings, "sample_rate") * (double)projection->totals[KIND_VERTEX];
@@ -56,18 +91,11 @@ static bool run_closeness(Engine *engine, const Settings *settings, Answer *answ
     Sample targets;
     TRY(view_reverse(engine, &selection) &&
         multi_source_bfs_open(engine, selection, &closeness.bfs));
-    TRY(sample_draw(engine, (uint64_t)fmax(round(size), 1),
+    TRY(sample_draw(engine, (uint64_t)fmax(round(size), 2),
                     (uint64_t)settings_integer(settings, "seed"), &targets));
     TRY(ALLOCATE_ZEROED(engine->arena, closeness.reaches, projection->owned));
-    TRY(search_from_all(engine, &closeness, &targets));
-
-    double *scores;
-    TRY(scores = answer_array(engine, answer, "closeness_centrality", VALUE_DOUBLE));
-    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
-        Reach reach = closeness.reaches[vertex];
-        scores[vertex] = reach.hops ? (double)reach.vertices / (double)reach.hops : 0;
-    }
-    return true;
+    return search_from_all(engine, &closeness, &targets) &&
+           report_scores(engine, settings_direction(settings), closeness.reaches, answer);
 }
 
 static bool estimate_closeness(MemoryEstimate *estimate, const Settings *settings) {
@@ -86,8 +114,9 @@ const Algorithm CLOSENESS_CENTRALITY = {
     "closeness_centrality",
     (const Parameter[]){
         DIRECTION_PARAMETER("both", "the way that edges are followed from the vertex"),
-        {"sample_rate", PARAMETER_REAL, "1", "the share of the vertices that hops are counted to",
-         0, 1, .above_least = true},
+        {"sample_rate", PARAMETER_REAL, "1",
+         "the share of the vertices that hops are counted to; at least two are", 0, 1,
+         .above_least = true},
         SEED_PARAMETER,
         {NULL},
     },

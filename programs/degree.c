@@ -3,12 +3,30 @@
 #include "compute/edge_selection.h"
 #include "programs/algorithm.h"
 
+#include <math.h>
+
 typedef struct Degree {
     const Projection *projection;
     EdgeSelection selection;
     int64_t *counts;
     double *sums;
 } Degree;
+
+/* For a sum that is not finite, which may have overflowed only on the way. */
+static bool add_scaled(const Degree *degree, VertexIndex vertex, double *sum) {
+    double scaled = 0;
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        EdgeRange row = edge_selection_row(&degree->selection, degree->projection, vertex, side);
+        for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+            scaled += degree->selection.weights[side][edge] * 0x1p-64;
+        }
+    }
+    *sum = scaled * 0x1p64;
+    return isfinite(*sum) || !isfinite(scaled) ||
+           fail(arena_context(degree->projection->arena), ERROR_LIMIT,
+                "a sum of weights overflows: it is too large for a double, which ends at 1.8e308; "
+                "scale the weights down");
+}
 
 static bool measure(void *program, Visit visit) {
     const Degree *degree = program;
@@ -17,6 +35,7 @@ static bool measure(void *program, Visit visit) {
             edge_selection_degree(&degree->selection, degree->projection, (VertexIndex)vertex);
         if (degree->sums) {
             degree->sums[vertex] = sum;
+            TRY(isfinite(sum) || add_scaled(degree, (VertexIndex)vertex, &degree->sums[vertex]));
         } else {
             degree->counts[vertex] = (int64_t)sum;
         }
@@ -28,8 +47,8 @@ static bool run_degree(Engine *engine, const Settings *settings, Answer *answer)
     Projection *projection = engine->projection;
     Direction asked = settings_direction(settings);
     Degree degree = {projection, {asked & projection->direction}};
-    Weighting weighting = {.any_sign = true};
-    TRY(settings_properties(settings, "edge_property", &weighting.names) &&
+    Weighting weighting = {.any_number = true};
+    TRY(settings_weighting(settings, "edge_property", &weighting) &&
         weights_of_edges(engine, &weighting, &degree.selection));
     if (degree.selection.direction != asked) {
         warn(engine->context, "projection \"%s\" has no %s side of its edges, so they count as 0",
@@ -60,7 +79,8 @@ const Algorithm DEGREE = {
     "degree_centrality",
     (const Parameter[]){
         DIRECTION_PARAMETER("both", "which edges count"),
-        EDGE_PROPERTY_PARAMETER("the weights to sum; an edge without one counts as 0"),
+        EDGE_PROPERTY_PARAMETER("the weights to sum"),
+        DEFAULT_WEIGHT_PARAMETER(0, 0, "edge_property"),
         {NULL},
     },
     VALUE_LONG,

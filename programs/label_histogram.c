@@ -34,7 +34,7 @@ ALWAYS_INLINE int64_t count_by_hashing(const LabelHistogram *histogram, size_t c
     memset(table.slots, 0, table.capacity * sizeof *table.slots);
     for (size_t i = 0; i < count; i++) {
         int64_t label = histogram->labels[i];
-        uint64_t vote = weighted ? (uint64_t)ldexp(fmin(histogram->weights[i], DBL_MAX), shift) : 1;
+        uint64_t vote = weighted ? (uint64_t)ldexp(histogram->weights[i], shift) : 1;
         HashSlot *slot = hash_table_probe(&table, (uint64_t)label, NULL, NULL);
         uint32_t after = slot->after ? slot->after : (uint32_t)i + 1;
         *slot = (HashSlot){(uint64_t)label, after};
@@ -46,12 +46,11 @@ ALWAYS_INLINE int64_t count_by_hashing(const LabelHistogram *histogram, size_t c
 
 /* Sums of reals would round differently in another order, and so break ties by chance. */
 static int64_t count_weighted(const LabelHistogram *histogram, size_t count) {
-    double heaviest = DBL_MIN;
+    double heaviest = DBL_TRUE_MIN;
     for (size_t i = 0; i < count; i++) {
         heaviest = LARGER(heaviest, histogram->weights[i]);
     }
-    return count_by_hashing(histogram, count, true,
-                            62 - bit_width(count) - ilogb(fmin(heaviest, DBL_MAX)));
+    return count_by_hashing(histogram, count, true, 62 - bit_width(count) - ilogb(heaviest));
 }
 
 VECTORISED int64_t label_histogram_count(const LabelHistogram *histogram, size_t count,

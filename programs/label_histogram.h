@@ -8,7 +8,7 @@ typedef struct LabelHistogram {
     Arena *arena;
     size_t capacity; /* In votes. */
     int64_t *labels; /* For the caller to fill, as the next. */
-    double *weights;
+    double *weights; /* Finite, and not negative. */
 
     HashSlot *slots;
     uint64_t *tallies;

@@ -7,6 +7,7 @@
 #include "programs/algorithm.h"
 #include "programs/label_histogram.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -29,8 +30,14 @@ typedef struct Election {
     Indexes changed;
 } Election;
 
+/* It stays finite, so that its product with 0 is 0. */
+ALWAYS_INLINE double scaled(double factor, double scale) {
+    return scale == 1 ? factor : SMALLER(factor * scale, DBL_MAX);
+}
+
+/* Both factors of a weighted vote are multiplied by `scale`. */
 ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histogram,
-                                 VertexIndex vertex, bool weighted, size_t *votes) {
+                                 VertexIndex vertex, bool weighted, double scale, size_t *votes) {
     const EdgeSelection *selection = &election->heard;
     const Adjacency *sides = edge_selection_sides(selection, election->engine->projection);
     const double *strengths = election->voting->strengths;
@@ -58,9 +65,12 @@ ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histo
                     continue;
                 }
                 if (weighted) {
-                    histogram->weights[count] =
-                        (strengths ? strengths[neighbours[edge]] : 1) *
-                        (selection->weights[side] ? selection->weights[side][edge] : 1);
+                    double strength = strengths ? strengths[neighbours[edge]] : 1;
+                    double weight = selection->weights[side] ? selection->weights[side][edge] : 1;
+                    if (__builtin_expect(SMALLER(strength, weight) < 0, 0)) {
+                        continue;
+                    }
+                    histogram->weights[count] = scaled(strength, scale) * scaled(weight, scale);
                 }
                 labels[count++] = label;
             }
@@ -84,12 +94,27 @@ static bool is_weighted(const Election *election) {
     return election->voting->strengths || election->heard.weights[SIDE_OUT];
 }
 
+/* The product of a strength and a weight may overflow or underflow. Only the ratios of a vertex's
+ * votes matter, so they are then collected again, on a scale at which the heaviest are in range. */
+static bool rescale_votes(const Election *election, LabelHistogram *histogram, VertexIndex vertex,
+                          size_t votes) {
+    double heaviest = 0;
+    for (size_t i = 0; i < votes; i++) {
+        heaviest = LARGER(heaviest, histogram->weights[i]);
+    }
+    return (heaviest >= 0x1p-960 && heaviest <= DBL_MAX) ||
+           collect_votes(election, histogram, vertex, true, isinf(heaviest) ? 0x1p-520 : 0x1p600,
+                         &votes);
+}
+
 ALWAYS_INLINE bool count_votes(const Election *election, LabelHistogram *histogram,
                                VertexIndex vertex, int64_t *label) {
     bool weighted = is_weighted(election);
     size_t votes;
-    TRY(weighted ? collect_votes(election, histogram, vertex, true, &votes)
-                 : collect_votes(election, histogram, vertex, false, &votes));
+    TRY(weighted ? collect_votes(election, histogram, vertex, true, 1, &votes)
+                 : collect_votes(election, histogram, vertex, false, 1, &votes));
+    TRY(!election->voting->strengths || !election->heard.weights[SIDE_OUT] ||
+        rescale_votes(election, histogram, vertex, votes));
     votes =
         weighted && election->voting->needs_strength ? drop_weightless(histogram, votes) : votes;
     *label = votes ? label_histogram_count(histogram, votes, weighted) : NO_KEY;
@@ -232,12 +257,12 @@ static bool run_lpa(Engine *engine, const Settings *settings, Answer *answer) {
     Voting voting = {{DIRECTION_BOTH},
                      .most_rounds = (uint64_t)settings_integer(settings, "loop_num")};
     PropertyNames names;
-    Weighting of_vertices = {0};
-    Weighting of_edges = {0};
+    Weighting of_vertices = {.skipped_weight = -1};
+    Weighting of_edges = {.skipped_weight = -1};
     Column initial = column_empty(engine->arena);
     TRY(settings_properties(settings, "node_label_property", &names) &&
-        settings_properties(settings, "node_weight_property", &of_vertices.names) &&
-        settings_properties(settings, "edge_weight_property", &of_edges.names));
+        settings_weighting(settings, "node_weight_property", &of_vertices) &&
+        settings_weighting(settings, "edge_weight_property", &of_edges));
     TRY(names.count == 0 || read_labels(engine, &names, &initial));
     TRY(weights_of_vertices(engine, &of_vertices, &voting.strengths) &&
         weights_of_edges(engine, &of_edges, &voting.selection));
@@ -290,10 +315,9 @@ const Algorithm LPA = {
         {"loop_num", PARAMETER_INTEGER, "5", "the most rounds", 0, INFINITY},
         {"node_label_property", PARAMETER_NAMES, NULL,
          "the first labels, in place of ids; a vertex without one votes once it has taken one"},
-        {"node_weight_property", PARAMETER_NAMES, NULL,
-         "the weights of voters; a vertex without one counts as 0"},
-        {"edge_weight_property", PARAMETER_NAMES, NULL,
-         "the weights of edges; an edge without one counts as 0"},
+        {"node_weight_property", PARAMETER_NAMES, NULL, "the weights of voters"},
+        {"edge_weight_property", PARAMETER_NAMES, NULL, "the weights of edges"},
+        DEFAULT_WEIGHT_PARAMETER(0, INFINITY, "edge_weight_property", "node_weight_property"),
         {NULL},
     },
     VALUE_ABSENT,

@@ -17,5 +17,6 @@ typedef struct Voting {
     uint64_t changed; /* In the last round. */
 } Voting;
 
-/* Collective. A vertex whose label is NO_KEY casts no vote. */
+/* Collective. No vote is cast by a vertex whose label is NO_KEY or whose strength is negative, nor
+ * along an edge whose weight is negative. */
 MUST_CHECK bool voting_run(Engine *engine, Voting *voting);

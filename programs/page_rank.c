@@ -3,11 +3,14 @@
 #include "base/progress.h"
 #include "programs/algorithm.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
     SUNK,
     CHANGE,
+    EXTREME, /* Whether a vertex's weights have a sum that is unsafe to divide by. */
+    SUMS,
     UPDATES_THAT_REPAY_TILES = 3,
     UPDATES_WITH_TOLERANCE = 1000,
 };
@@ -22,14 +25,65 @@ typedef struct Ranking {
 static bool start(void *state, Visit visit) {
     const Ranking *ranking = state;
     const PageRank *program = ranking->program;
+    const EdgeSelection *selection = &ranking->flow->selection;
+    bool extreme = false;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        double weight = edge_selection_degree(
-            &program->selection, ranking->flow->engine->projection, (VertexIndex)vertex);
-        ranking->shares[vertex] = weight > 0 ? 1 / (weight + program->weakening) : 0;
+        double weight = edge_selection_degree(selection, ranking->flow->engine->projection,
+                                              (VertexIndex)vertex);
+        double whole = selection->weights_by_sender ? 1 : weight + program->weakening;
+        extreme |= weight > 0 && (whole < 0x1p-128 || whole > 0x1p128);
+        ranking->shares[vertex] = weight > 0 ? 1 / whole : 0;
         ranking->flow->outbox[vertex].real = program->ranks[vertex] * ranking->shares[vertex];
         visit.reducers[SUNK].real += weight > 0 ? 0 : program->ranks[vertex];
     }
+    visit.reducers[EXTREME].word = extreme;
     return true;
+}
+
+/* Replaces each w(u, v) by w(u, v) / (W(u) + c). Dividing by the heaviest first keeps all in range.
+ */
+static bool normalise_weights(void *state, Visit visit) {
+    const Ranking *ranking = state;
+    const EdgeSelection *selection = &ranking->flow->selection;
+    double *weights[] = {(double *)selection->weights[SIDE_OUT],
+                         (double *)selection->weights[SIDE_IN]};
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        EdgeRange rows[SIDES];
+        double heaviest = DBL_TRUE_MIN;
+        for (Side side = SIDE_OUT; side < SIDES; side++) {
+            rows[side] = edge_selection_row(selection, ranking->flow->engine->projection,
+                                            (VertexIndex)vertex, side);
+            for (EdgeIndex edge = rows[side].begin; edge < rows[side].end; edge++) {
+                heaviest = LARGER(heaviest, weights[side][edge]);
+            }
+        }
+        double whole = ranking->program->weakening / heaviest;
+        for (Side side = SIDE_OUT; side < SIDES; side++) {
+            for (EdgeIndex edge = rows[side].begin; edge < rows[side].end; edge++) {
+                whole += weights[side][edge] /= heaviest;
+            }
+        }
+        for (Side side = SIDE_OUT; side < SIDES && whole > 0; side++) {
+            for (EdgeIndex edge = rows[side].begin; edge < rows[side].end; edge++) {
+                weights[side][edge] /= whole;
+            }
+        }
+    }
+    return true;
+}
+
+/* A vertex usually sends its rank divided by W(u) + c, and each edge multiplies that by its weight.
+ * Where that quotient might overflow or underflow, the weights are divided instead. */
+static bool start_all(Engine *engine, Ranking *ranking, Reducer *sums) {
+    size_t owned = engine->projection->owned;
+    TRY(engine_visit(engine, owned, start, ranking, sums, SUMS));
+    if (!sums[EXTREME].word) {
+        return true;
+    }
+    ranking->flow->selection.weights_by_sender = true;
+    sums[SUNK].real = 0;
+    return engine_visit_rows(engine, owned, normalise_weights, ranking, NULL, 0) &&
+           engine_visit(engine, owned, start, ranking, sums, SUMS);
 }
 
 VECTORISED static bool update(void *state, Visit visit) {
@@ -56,11 +110,11 @@ VECTORISED static bool update(void *state, Visit visit) {
 bool page_rank_run(Engine *engine, PageRank *program) {
     size_t owned = engine->projection->owned;
     Ranking ranking = {program};
-    Reducer sums[] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}};
+    Reducer sums[SUMS] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}, {REDUCE_OR}};
     program->selection.repeated = program->most_updates >= UPDATES_THAT_REPAY_TILES;
     TRY(ranking.flow = flow_open(engine, &COMBINE_REAL_SUM, program->selection));
     TRY(ALLOCATE(engine->arena, ranking.shares, owned));
-    TRY(engine_visit(engine, owned, start, &ranking, sums, LENGTH(sums)));
+    TRY(start_all(engine, &ranking, sums));
 
     uint64_t done = 0;
     Checkpoint checkpoint = {engine};
@@ -79,6 +133,9 @@ bool page_rank_run(Engine *engine, PageRank *program) {
         TRY(flow_deliver_all(ranking.flow));
         TRY(engine_visit(engine, owned, update, &ranking, sums, LENGTH(sums)));
         program->residual = sums[CHANGE].real;
+        TRY(isfinite(program->residual) ||
+            fail(engine->context, ERROR_LIMIT,
+                 "the ranks overflow: they are too large for a double; lower `init_value`"));
     }
     return true;
 }
@@ -115,8 +172,6 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
     PageRank program = {
         {settings_direction(settings)},
         .damping = settings_real(settings, "damping"),
-        .weakening =
-            settings_integer(settings, "weaken") == 2 ? (double)totals[KIND_EDGE] * share : 0,
         .jump = normalized ? share : 1,
         .total = 1,
         .keeps_sunk = normalized,
@@ -125,16 +180,18 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
                             : (uint64_t)settings_integer(settings, "loop_num"),
         .tolerance = converges ? settings_real(settings, "tolerance") : 0,
     };
-    TRY(check_settings(settings));
     TRY(!settings_given(settings, "ids") || personalise(engine, settings, &program));
     Weighting weighting = {0};
-    TRY(settings_properties(settings, "edge_property", &weighting.names) &&
+    TRY(settings_weighting(settings, "edge_property", &weighting) &&
         weights_of_edges(engine, &weighting, &program.selection));
+    if (settings_integer(settings, "weaken") == 2) {
+        program.weakening = (double)(totals[KIND_EDGE] - weighting.skipped) * share;
+    }
 
     double initial = normalized ? share : settings_real(settings, "init_value");
     TRY(program.ranks = answer_array(engine, answer, "rank", VALUE_DOUBLE));
     for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
-        program.ranks[vertex] = initial;
+        program.ranks[vertex] = program.jumps ? program.jumps[vertex] : initial;
     }
     TRY(page_rank_run(engine, &program));
     answer->has_residual = program.most_updates > 0;
@@ -169,15 +226,17 @@ const Algorithm PAGE_RANK = {
          2},
         DIRECTION_PARAMETER("out", "the way that rank flows along edges"),
         EDGE_PROPERTY_PARAMETER("weights by which a vertex shares out its rank"),
+        DEFAULT_WEIGHT_PARAMETER(0, INFINITY, "edge_property"),
         {"tolerance", PARAMETER_REAL, NULL,
          "stops once an update changes the ranks by less, in all", 0, INFINITY},
         {"normalized", PARAMETER_BOOL, "false",
          "starts at 1/N and sums to 1, spreading the rank of sinks"},
         {"ids", PARAMETER_IDS, NULL,
-         "with normalized, the only vertices that jumps and sinks lead to"},
+         "with normalized, the only vertices where rank starts, and that jumps and sinks lead to"},
         {NULL},
     },
     VALUE_DOUBLE,
     run_page_rank,
     estimate_page_rank,
+    check_settings,
 };

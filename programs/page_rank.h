@@ -9,7 +9,7 @@
 #include "compute/flow.h"
 
 typedef struct PageRank {
-    EdgeSelection selection;
+    EdgeSelection selection; /* With weights, it has no labels and no view. */
     double damping;
     double weakening;    /* c */
     double jump;         /* For every vertex... */

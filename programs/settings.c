@@ -30,6 +30,7 @@ const char *parameter_describe(Arena *arena, const Parameter *parameter) {
         [PARAMETER_BOOL] = "true or false",
         [PARAMETER_INTEGER] = "a whole number",
         [PARAMETER_REAL] = "a number",
+        [PARAMETER_WEIGHT] = "\"skip\", or a number",
         [PARAMETER_TEXT] = "text",
         [PARAMETER_CHOICE] = "one of",
         [PARAMETER_IDS] = "a vertex id, or a list of them",
@@ -89,6 +90,9 @@ static bool read_value(Arena *arena, const Parameter *parameter, Value *value) {
     case PARAMETER_INTEGER:
     case PARAMETER_REAL:
         return read_number(parameter, value);
+    case PARAMETER_WEIGHT:
+        return value->type == VALUE_STRING ? text_is_any_case(value_text(*value), "skip")
+                                           : read_number(parameter, value);
     case PARAMETER_TEXT:
         return value_is_name(*value) && value_keep(arena, value);
     case PARAMETER_CHOICE:
@@ -150,6 +154,15 @@ static bool refuse_unknown(const Settings *settings, Value key) {
                 suggestion.best ? suggestion_advice(&suggestion) : known.items);
 }
 
+static bool check_needs(const Settings *settings, const Parameter *parameter) {
+    const char *const *needs = parameter->needs;
+    return !needs[0] || settings_given(settings, needs[0]) ||
+           (needs[1] && settings_given(settings, needs[1])) ||
+           fail(arena_context(settings->arena), ERROR_INVALID, "%s: `%s` needs `%s%s%s`",
+                settings->subject, parameter->name, needs[0], needs[1] ? "` or `" : "",
+                needs[1] ? needs[1] : "");
+}
+
 bool settings_read(Arena *arena, const char *subject, const Parameter *const *tables, Value map,
                    Settings *settings) {
     *settings = (Settings){arena, subject};
@@ -177,7 +190,8 @@ bool settings_read(Arena *arena, const char *subject, const Parameter *const *ta
         TRY(!setting->given || convert(settings, setting->parameter, &setting->value));
     }
     VECTOR_EACH(setting, &settings->all) {
-        TRY(setting->given || take_default(settings, setting));
+        TRY(setting->given ? check_needs(settings, setting->parameter)
+                           : take_default(settings, setting));
     }
     return true;
 }
@@ -205,6 +219,15 @@ bool settings_properties(const Settings *settings, const char *name, PropertyNam
         TRY(VECTOR_PUSH(settings->arena, names, property));
     }
     return true;
+}
+
+bool settings_weighting(const Settings *settings, const char *name, Weighting *weighting) {
+    Value given = settings_value(settings, "default_weight");
+    weighting->missing = given.type == VALUE_ABSENT   ? MISSING_IS_ERROR
+                         : given.type == VALUE_STRING ? MISSING_IS_SKIPPED
+                                                      : MISSING_IS_DEFAULT;
+    weighting->default_weight = given.type == VALUE_DOUBLE ? given.real : 0;
+    return settings_properties(settings, name, &weighting->names);
 }
 
 bool settings_vertices(const Settings *settings, const char *name, Projection *projection,

@@ -8,6 +8,7 @@ typedef enum ParameterType {
     PARAMETER_BOOL,
     PARAMETER_INTEGER,
     PARAMETER_REAL,
+    PARAMETER_WEIGHT, /* A real, or the text "skip". */
     PARAMETER_TEXT,
     PARAMETER_CHOICE, /* One of `choices`, in any letter case. */
     PARAMETER_IDS,    /* A vertex id, or a list of them. */
@@ -24,6 +25,7 @@ typedef struct Parameter {
     double most;
     const char *choices; /* Separated by spaces. */
     const char *alias;
+    const char *needs[2]; /* If there are any, it may be given only beside one of these. */
     bool required;
     bool above_least; /* The least itself is out of range. */
 } Parameter;
@@ -33,6 +35,15 @@ typedef struct Parameter {
 
 #define EDGE_PROPERTY_PARAMETER(help) \
     { "edge_property", PARAMETER_NAMES, NULL, help, .alias = "edge_schema_property" }
+
+/* It takes numbers from `least` up, or any if both bounds are 0. The rest are what it needs. */
+#define DEFAULT_WEIGHT_PARAMETER(least, most, ...)                                              \
+    {                                                                                           \
+        "default_weight", PARAMETER_WEIGHT, NULL,                                               \
+            "stands for a missing weight, which is otherwise an error", least, most, .needs = { \
+                __VA_ARGS__                                                                     \
+            }                                                                                   \
+    }
 
 #define SOURCES_PARAMETER                                                            \
     {                                                                                \
@@ -90,6 +101,10 @@ static inline Direction settings_direction(const Settings *settings) {
 /* Empty if none was given. */
 MUST_CHECK bool settings_properties(const Settings *settings, const char *name,
                                     PropertyNames *names);
+
+/* Sets the names from that parameter, and the rule for missing weights from `default_weight`. */
+MUST_CHECK bool settings_weighting(const Settings *settings, const char *name,
+                                   Weighting *weighting);
 
 /* Collective. The owned vertices among the ids, each once. An id that no rank has is an error. */
 MUST_CHECK bool settings_vertices(const Settings *settings, const char *name,

@@ -1,5 +1,6 @@
 #include "programs/shortest_path.h"
 
+#include "compute/distances.h"
 #include "compute/flow.h"
 #include "compute/remote.h"
 
@@ -9,6 +10,7 @@
 enum {
     GOALS_REACHED,
     FARTHEST_GOAL,
+    CAN_OVERFLOW,
 };
 
 typedef VECTOR(Stop) Stops;
@@ -57,6 +59,7 @@ static bool arrive(const Search *search, VertexIndex vertex, double distance, Vi
         }
     }
     search->distances[vertex] = distance;
+    visit.reducers[CAN_OVERFLOW].word |= distance_can_overflow(distance);
     Message offer = {.real = is_weighted(&search->flow->selection) ? distance : distance + 1};
     return offer.real > search->bound || flow_post(search->flow, visit.thread, vertex, offer);
 }
@@ -79,7 +82,7 @@ static bool take_offers(void *state, Visit visit) {
 
 static bool spread_distances(Search *search) {
     Engine *engine = search->engine;
-    Reducer goals[] = {{REDUCE_SUM}, {REDUCE_REAL_MAX}};
+    Reducer goals[] = {{REDUCE_SUM}, {REDUCE_REAL_MAX}, {REDUCE_OR}};
     search->bound = search->program->farthest;
     TRY(engine_visit(engine, handle_rank(search->root) == engine->context->rank, leave_root, search,
                      goals, LENGTH(goals)));
@@ -96,6 +99,8 @@ static bool spread_distances(Search *search) {
             engine_visit(engine, search->flow->receivers.count, take_offers, search, goals,
                          LENGTH(goals)));
     }
+    TRY(!goals[CAN_OVERFLOW].word || isfinite(search->bound) ||
+        distances_check(engine, &search->flow->selection, search->distances));
     return engine_take_lists(engine, search->reaching, &search->reached);
 }
 

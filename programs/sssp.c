@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "base/threads.h"
 #include "compute/buckets.h"
+#include "compute/distances.h"
 #include "compute/joined.h"
 #include "compute/mail.h"
 #include "programs/bfs.h"
@@ -272,28 +273,33 @@ static bool search_from(Engine *engine, Search *search, const Indexes *sources) 
 
 static bool mark_reached(void *program, Visit visit) {
     const Search search = *(const Search *)program;
+    bool can_overflow = false;
     for (size_t word = visit.begin; word < visit.end; word++) {
         uint64_t bits = 0;
         for (size_t i = SMALLER(search.projection->owned, word * 64 + 64); i-- > word * 64;) {
             bits = bits << 1 | (search.distances[i] < INFINITY);
+            can_overflow |= distance_can_overflow(search.distances[i]);
         }
         search.reached[word] = bits;
     }
+    visit.reducers->word = can_overflow;
     return true;
 }
 
 static bool report_distances(Engine *engine, Search *search, Answer *answer) {
     size_t words = bitmap_words(engine->projection->owned);
+    Reducer can_overflow = {REDUCE_OR};
     return answer_adopt(engine, answer, "distance", VALUE_DOUBLE, search->distances) &&
            (answer->members = ALLOCATE(engine->arena, search->reached, words)) &&
-           engine_visit_rows(engine, words, mark_reached, search, NULL, 0);
+           engine_visit_rows(engine, words, mark_reached, search, &can_overflow, 1) &&
+           (!can_overflow.word || distances_check(engine, &search->selection, search->distances));
 }
 
 static bool run_sssp(Engine *engine, const Settings *settings, Answer *answer) {
     Search search = {engine->projection, {settings_direction(settings)}};
-    Weighting weighting = {.missing = INFINITY};
+    Weighting weighting = {.skipped_weight = INFINITY};
     Indexes sources;
-    TRY(settings_properties(settings, "edge_property", &weighting.names));
+    TRY(settings_weighting(settings, "edge_property", &weighting));
     if (weighting.names.count == 0) {
         return bfs_answer(engine, settings, "distance", VALUE_DOUBLE, answer);
     }
@@ -334,7 +340,8 @@ const Algorithm SSSP = {
     (const Parameter[]){
         SOURCES_PARAMETER,
         DIRECTION_PARAMETER("both", "the way that edges are followed"),
-        EDGE_PROPERTY_PARAMETER("lengths, in place of 1; an edge without one is not followed"),
+        EDGE_PROPERTY_PARAMETER("lengths, in place of 1"),
+        DEFAULT_WEIGHT_PARAMETER(0, INFINITY, "edge_property"),
         {"delta", PARAMETER_REAL, NULL,
          "the width of a bucket, which changes only the speed; chosen from a sample of the edges",
          0, INFINITY, .above_least = true},

@@ -93,7 +93,7 @@ typedef struct shoal_program {
 
     shoal_direction direction; /* In which messages follow edges. */
     shoal_combiner combiner;
-    bool weighted; /* It takes `edge_property`, which scales a real sum or adds to a real min. */
+    bool weighted; /* It takes weights of edges, which scale a real sum or add to a real min. */
     bool sparse;   /* After superstep 0, only the vertices that get a message are executed. */
     size_t state_size;
 

@@ -1,8 +1,10 @@
 /* The supersteps of a user's program, and the functions of shoal/program.h that take a job. */
 #include "programs/plugin/job.h"
 
+#include "compute/distances.h"
 #include "programs/plugin/plugin.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -34,9 +36,10 @@ static bool read_arguments(shoal_job *job, const Settings *settings) {
 static bool open_post(shoal_job *job, const Settings *settings) {
     const shoal_program *program = job->program;
     Post *post = &job->post;
-    Weighting weighting = {.missing = program->combiner.operation == SHOAL_REAL_MIN ? INFINITY : 0};
+    Weighting weighting = {.skipped_weight =
+                               program->combiner.operation == SHOAL_REAL_MIN ? INFINITY : 0};
     *post = (Post){job->engine, program, job->subject, job->keys, {plugin_direction(program)}};
-    TRY(!program->weighted || settings_properties(settings, "edge_property", &weighting.names));
+    TRY(!program->weighted || settings_weighting(settings, "edge_property", &weighting));
     TRY(projection_require(job->engine->projection, post->selection.direction));
     TRY(weights_of_edges(job->engine, &weighting, &post->selection) && post_open(post));
     job->arrays[ARRAY_INBOX] = post->flow ? post->flow->inbox : NULL;
@@ -44,11 +47,51 @@ static bool open_post(shoal_job *job, const Settings *settings) {
     return true;
 }
 
+/* A skipped edge has an infinite length, which is no part of a degree. */
+static double degree_of(const shoal_job *job, VertexIndex vertex) {
+    const EdgeSelection *selection = &job->post.selection;
+    double degree = edge_selection_degree(selection, job->engine->projection, vertex);
+    if (isfinite(degree)) {
+        return degree;
+    }
+    degree = 0;
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        EdgeRange row = edge_selection_row(selection, job->engine->projection, vertex, side);
+        for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+            degree += isinf(selection->weights[side][edge]) ? 0 : selection->weights[side][edge];
+        }
+    }
+    return degree;
+}
+
+static bool list_far_senders(shoal_job *job) {
+    bool adds =
+        job->post.selection.weights[SIDE_OUT] && job->program->combiner.operation == SHOAL_REAL_MIN;
+    for (VertexIndex vertex = 0; adds && vertex < job->engine->projection->owned; vertex++) {
+        TRY(!distance_can_overflow(fmin(job->arrays[ARRAY_DEGREES][vertex].real, DBL_MAX)) ||
+            VECTOR_PUSH(job->engine->arena, &job->far_senders, vertex));
+    }
+    return true;
+}
+
+/* A message that overflowed would equal the identity of a minimum, and so be lost. */
+static bool check_far_messages(const shoal_job *job) {
+    Words ends = {0};
+    VECTOR_EACH(vertex, &job->far_senders) {
+        TRY(distance_list_overflows(job->engine, &job->post.selection, *vertex,
+                                    job->arrays[ARRAY_OUTBOX][*vertex].real, &ends));
+    }
+    return ends.count == 0 ||
+           fail(job->engine->context, ERROR_LIMIT,
+                "%s: a message overflows: with its edge's weight it is too large for a double; "
+                "scale the weights down",
+                job->subject);
+}
+
 static bool fill_arrays(void *state, Visit visit) {
     const shoal_job *job = state;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        job->arrays[ARRAY_DEGREES][vertex].real = edge_selection_degree(
-            &job->post.selection, job->engine->projection, (VertexIndex)vertex);
+        job->arrays[ARRAY_DEGREES][vertex].real = degree_of(job, (VertexIndex)vertex);
     }
     for (size_t i = 0; i < job->property_count; i++) {
         Message initial = message_of(job->program->properties[i].initial);
@@ -85,7 +128,7 @@ static bool open_job(shoal_job *job, const Settings *settings) {
     for (size_t i = 0; i < job->property_count; i++) {
         TRY(ALLOCATE(engine->arena, job->arrays[FIRST_PROPERTY_ARRAY + i], owned));
     }
-    return engine_visit(engine, owned, fill_arrays, job, NULL, 0);
+    return engine_visit(engine, owned, fill_arrays, job, NULL, 0) && list_far_senders(job);
 }
 
 static const Indexes *active_vertices(const shoal_job *job) {
@@ -156,7 +199,8 @@ static bool run_supersteps(shoal_job *job, int64_t most) {
             job->answer->unconverged |= !ended;
             return engine_end_superstep(job->engine, NULL, 0);
         }
-        TRY(post_deliver(&job->post, sent));
+        TRY((!(sent & SENT_ALONG_EDGES) || check_far_messages(job)) &&
+            post_deliver(&job->post, sent));
     }
 }
 

@@ -32,6 +32,7 @@ struct shoal_job {
     Names loaded;
     Message *arrays[MOST_ARRAYS];
     Post post;
+    Indexes far_senders; /* Those with an edge so long that a message may overflow on it. */
     shoal_block *blocks; /* By thread. */
     Answer *answer;
     Message *shares; /* Of the globals: those of each block of a superstep, or of each rank. */

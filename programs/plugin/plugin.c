@@ -75,8 +75,9 @@ static bool admit_parameters(Admission *admission) {
                 !program->weighted || operation == SHOAL_REAL_SUM || operation == SHOAL_REAL_MIN,
                 "weighted", "needs the combiner SHOAL_REAL_SUM or SHOAL_REAL_MIN"));
     TRY(!program->weighted ||
-        add_parameter(admission, (Parameter)EDGE_PROPERTY_PARAMETER(
-                                     "weights; an edge without one is not followed")));
+        (add_parameter(admission, (Parameter)EDGE_PROPERTY_PARAMETER("the weights of edges")) &&
+         add_parameter(admission,
+                       (Parameter)DEFAULT_WEIGHT_PARAMETER(0, INFINITY, "edge_property"))));
     return add_parameter(admission,
                          (Parameter){"max_supersteps", PARAMETER_INTEGER, NULL,
                                      "stops it, with a warning, after so many", 1, INFINITY});

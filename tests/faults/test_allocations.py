@@ -29,7 +29,8 @@ STATEMENTS = {
         'algo(degree).params({order: "desc", limit: 3, columns: ["name"]})',
         'algo(page_rank).write({db: {property: "rank"}, file: {filename: "ranks.csv"}})',
         "algo(wcc)", "algo(bfs).params({ids: 1})", "algo(lpa)", "algo(k_core)",
-        'algo(sssp).params({ids: 1, edge_property: "weight"})',
+        'algo(sssp).params({ids: 1, edge_property: "weight", default_weight: 1})',
+        'algo(bfs).params({project: "p", ids: 1}).write({db: {property: "rank"}})',
         "algo(triangle_counting).params({result_type: 2})", "algo(clustering_coefficient)",
         "algo(closeness_centrality)", "algo(betweenness_centrality)", 'show().algo("lpa")'],
     "traversals": [

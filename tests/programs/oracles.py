@@ -1,5 +1,6 @@
 """What each algorithm should answer, by NetworkX or brute force: rows, without their headings."""
 from collections import Counter
+from fractions import Fraction
 from itertools import combinations, permutations
 
 import networkx as nx
@@ -14,25 +15,27 @@ def listed(ids):
     return ids if isinstance(ids, list) else [ids]
 
 
-def degree(sample, direction="both", edge_property=None):
-    return rows(dict(multigraph(sample, direction, edge_property).out_degree(weight="weight")))
+def degree(sample, direction="both", edge_property=None, default_weight=None):
+    graph = multigraph(sample, direction, edge_property, default_weight)
+    return rows(dict(graph.out_degree(weight="weight")))
 
 
 def page_rank(sample, damping=0.8, loop_num=None, init_value=0.2, weaken=1, direction="out",
-              edge_property=None, tolerance=None, normalized=False, ids=None):
-    graph = multigraph(sample, direction, edge_property)
+              edge_property=None, tolerance=None, normalized=False, ids=None, default_weight=None):
+    graph = multigraph(sample, direction, edge_property, default_weight)
     leaving = dict(graph.out_degree(weight="weight"))
-    extra = len(sample.edges) / len(graph) if weaken == 2 else 0
+    edges = len(multigraph(sample, "out", edge_property, default_weight).edges)
+    extra = Fraction(edges, len(graph)) if weaken == 2 else 0
     targets = set(ids or graph)
     jumps = {vertex: (vertex in targets) / len(targets) if normalized else 1 for vertex in graph}
-    ranks = dict.fromkeys(graph, 1 / len(graph) if normalized else init_value)
+    ranks = jumps if normalized else dict.fromkeys(graph, init_value)
     for _ in range(loop_num if loop_num is not None else 1000 if tolerance else 10):
         sunk = sum(ranks[vertex] for vertex in graph if normalized and not leaving[vertex])
         former = ranks
         ranks = {vertex: jumps[vertex] * (1 - damping + damping * sunk) for vertex in graph}
         for source, target, share in graph.edges(data="weight"):
             if share:
-                ranks[target] += damping * former[source] * share / (leaving[source] + extra)
+                ranks[target] += damping * former[source] * (share / (leaving[source] + extra))
         if tolerance and sum(abs(ranks[vertex] - former[vertex]) for vertex in graph) < tolerance:
             break
     return rows(ranks)
@@ -43,8 +46,8 @@ def wcc(sample):
                  for component in nx.connected_components(simple(sample)) for vertex in component})
 
 
-def sssp(sample, ids, direction="both", edge_property=None, delta=None):
-    graph = multigraph(sample, direction, edge_property, missing=None)
+def sssp(sample, ids, direction="both", edge_property=None, delta=None, default_weight=None):
+    graph = multigraph(sample, direction, edge_property, default_weight)
     return rows(nx.multi_source_dijkstra_path_length(graph, set(listed(ids))))
 
 
@@ -53,20 +56,20 @@ def bfs(sample, ids, direction="both"):
 
 
 def lpa(sample, loop_num=5, node_label_property=None, node_weight_property=None,
-        edge_weight_property=None):
+        edge_weight_property=None, default_weight=None):
     def first_label(vertex):
         label, properties = sample.vertices[vertex]
         schema, _, key = node_label_property.rpartition(".")
         return properties.get(key) if schema in ("", f"@{label}") else None
 
-    graph = multigraph(sample, "both", edge_weight_property)
+    graph = multigraph(sample, "both", edge_weight_property, default_weight)
     labels = {vertex: first_label(vertex) if node_label_property else vertex for vertex in graph}
-    strengths = {vertex: weight(*rest, node_weight_property) or 0 if node_weight_property else 1
-                 for vertex, rest in sample.vertices.items()}
+    strengths = {vertex: weight(*rest, node_weight_property, default_weight)
+                 if node_weight_property else 1 for vertex, rest in sample.vertices.items()}
     for _ in range(loop_num):
         votes = {vertex: Counter() for vertex in graph}
         for voter, vertex, share in graph.edges(data="weight"):
-            if labels[voter] is not None:
+            if labels[voter] is not None and strengths[voter] is not None:
                 votes[vertex][labels[voter]] += strengths[voter] * share
         labels = {vertex: min(cast, key=lambda label: (-cast[label], id_order(label)),
                               default=labels[vertex]) for vertex, cast in votes.items()}
@@ -99,11 +102,17 @@ def clustering_coefficient(sample, direction="both"):
 def closeness_centrality(sample, direction="both", targets=None):
     def closeness(hops):
         counted = [hop for vertex, hop in hops.items() if hop and vertex in (targets or hops)]
-        return len(counted) / sum(counted) if counted else 0
+        return len(counted) / sum(counted) if counted else None if len(hops) > 1 else 0
 
     lengths = nx.all_pairs_shortest_path_length(multigraph(sample, direction))
     return rows({vertex: closeness(hops) for vertex, hops in lengths})
 
 
-def betweenness_centrality(sample):
-    return rows(nx.betweenness_centrality(simple(sample)))
+def betweenness_centrality(sample, sources=None):
+    """With sources, each vertex's mean share of the paths from those that are not itself."""
+    graph = simple(sample)
+    if sources is None:
+        return rows(nx.betweenness_centrality(graph))
+    halves = nx.betweenness_centrality_subset(graph, sources, list(graph))
+    return rows({vertex: 2 * half / len(set(sources) - {vertex}) / (len(graph) - 2)
+                 for vertex, half in halves.items()})

@@ -102,23 +102,23 @@ def algo(name, **parameters):
     return f"algo({name}).params({json.dumps(given)})"
 
 
-def weight(label, properties, names):
-    """The sum of the named properties that an element has, or None."""
-    values = []
-    for name in [names] if isinstance(names, str) else names:
-        schema, _, key = name.rpartition(".")
-        if key in properties and schema in ("", f"@{label}"):
-            values.append(properties[key])
-    return sum(values) if values else None
+def weight(label, properties, names, default=None):
+    """The sum of the named properties that an element has, or the default; None if skipped."""
+    split = [name.rpartition(".") for name in ([names] if isinstance(names, str) else names)]
+    keys = [key for schema, _, key in split if schema in ("", f"@{label}")]
+    values = [properties[key] for key in keys if key in properties]
+    if values or not keys:
+        return sum(values) if values else None
+    assert default is not None, "a weight is missing"
+    return None if default == "skip" else default
 
 
-def multigraph(sample, direction="out", names=None, missing=0):
-    """An arc for each way that an edge is followed. An edge whose weight is None has none."""
+def multigraph(sample, direction="out", names=None, default=None):
+    """An arc for each way that an edge is followed. An edge that is skipped has none."""
     graph = nx.MultiDiGraph()
     graph.add_nodes_from(sample.vertices)
     for source, target, label, properties in sample.edges:
-        length = weight(label, properties, names) if names else 1
-        length = missing if length is None else length
+        length = weight(label, properties, names, default) if names else 1
         if length is not None and direction != "in":
             graph.add_edge(source, target, weight=length)
         if length is not None and direction != "out":

@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 from driver import RANKS, TINY, Shoal
 from programs import oracles
-from programs.sample_graphs import NUMBERS, SAMPLES, WHOLE, algo, projecting, simple, store
+from programs.sample_graphs import NUMBERS, SAMPLES, WHOLE, Sample, algo, projecting, simple, store
 
 DIRECTIONS = ["out", "in", "both"]
 
@@ -38,11 +38,18 @@ def varied_calls(sample):
     summed = ["cost", f"@{sample.name}_x.toll"]
     yield from (call for direction in DIRECTIONS for call in directed_calls(sample, direction))
     yield "degree", {"edge_property": summed}
+    one_schema = f"@{sample.name}_x.cost"
+    yield "degree", {"edge_property": one_schema}
+    yield "page_rank", {"edge_property": one_schema, "weaken": 2}
+    yield "sssp", {"ids": sources, "edge_property": one_schema}
+    yield "lpa", {"edge_weight_property": one_schema}
+    yield "lpa", {"node_weight_property": f"@{sample.name}_a.mass"}
     yield "page_rank", {"damping": 0.5, "init_value": 2, "weaken": 2, "loop_num": 2}
     yield "page_rank", {"loop_num": 0}
     yield "page_rank", {"tolerance": 0.01}
     yield "page_rank", {"normalized": True, "edge_property": summed}
     yield "page_rank", {"normalized": True, "ids": sources, "direction": "both"}
+    yield "page_rank", {"normalized": True, "ids": sources, "loop_num": 2}
     yield "bfs", {"ids": sources}
     yield "sssp", {"ids": sources}
     yield "sssp", {"ids": sources, "edge_property": summed}
@@ -57,6 +64,14 @@ def varied_calls(sample):
     yield from (("clustering_coefficient", {"direction": side}) for side in ("out", "in"))
 
 
+def with_defaults(calls):
+    """Some elements of the samples lack each weight, so a weighted call is made with each rule."""
+    for sample, project, (name, given) in calls:
+        weighted = given.keys() & {"edge_property", "edge_weight_property", "node_weight_property"}
+        for rule in [{"default_weight": "skip"}, {"default_weight": 1.5}] if weighted else [{}]:
+            yield sample, project, (name, given | rule)
+
+
 @cache
 def cases():
     """Statements and their rows. Those of a projection are together, so it is opened once."""
@@ -67,7 +82,7 @@ def cases():
     calls += [(NUMBERS, side, call) for side in ("out", "in")
               for call in directed_calls(NUMBERS, side)]
     return [(algo(name, project=project, **given), getattr(oracles, name)(sample, **given))
-            for sample, project, (name, given) in calls]
+            for sample, project, (name, given) in with_defaults(calls)]
 
 
 @pytest.fixture(scope="module")
@@ -101,8 +116,9 @@ def test_algorithms_agree_with_their_oracles(stored, ranks, grain):
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_oracle_of_normalized_ranks_agrees_with_networkx():
-    graph = oracles.multigraph(NUMBERS, "out", "cost")
-    ranks = oracles.page_rank(NUMBERS, normalized=True, tolerance=1e-13, edge_property="cost")
+    graph = oracles.multigraph(NUMBERS, "out", "cost", "skip")
+    ranks = oracles.page_rank(NUMBERS, normalized=True, tolerance=1e-13, edge_property="cost",
+                              default_weight="skip")
     assert dict(ranks) == pytest.approx(nx.pagerank(graph, 0.8, tol=1e-14, max_iter=1000))
 
 
@@ -113,11 +129,6 @@ def test_an_empty_graph_has_no_rows(shoal, ranks):
                   algo("closeness_centrality", sample_rate=0.5)]
     for statement, result in zip(statements, shoal.ask(statements, ranks=ranks)):
         assert result == ([{"triangle": 0}] if statement == algo("triangle_counting") else [])
-
-
-def dependencies(graph, source):
-    halves = nx.betweenness_centrality_subset(graph, [source], list(graph))
-    return {vertex: 2 * half for vertex, half in halves.items()}
 
 
 def test_a_sample_is_of_its_size_and_depends_only_on_seed_and_ids(stored):
@@ -139,14 +150,49 @@ def test_a_sample_is_of_its_size_and_depends_only_on_seed_and_ids(stored):
     def is_near(result, values):
         return dict(cells(result)) == pytest.approx(dict(values))
 
+    lengths = dict(nx.all_pairs_shortest_path_length(graph))
+
+    def closeness(targets):
+        hops = {vertex: [row[target] for target in targets if row.get(target)]
+                for vertex, row in lengths.items()}
+        return {vertex: len(each) / sum(each) if each else None if graph[vertex] else 0
+                for vertex, each in hops.items()}
+
+    def from_one(source, second):
+        """The source's own score comes from the second."""
+        halves = {each: nx.betweenness_centrality_subset(graph, [each], list(graph))
+                  for each in (source, second)}
+        return {vertex: 2 * halves[second if vertex == source else source][vertex] / (n - 2)
+                for vertex in graph}
+
     for between, close in zip(results[:-2:3], results[1:-2:3]):
-        assert any(is_near(close, oracles.closeness_centrality(sample, targets=[vertex])) and
-                   is_near(between, {other: share * n / (n - 1) / (n - 2)
-                                     for other, share in dependencies(graph, vertex).items()})
-                   for vertex in graph)
+        pair = next(pair for pair in combinations(graph, 2) if is_near(close, closeness(pair)))
+        assert any(is_near(between, from_one(*order)) for order in (pair, pair[::-1]))
     assert is_near(results[-2], oracles.betweenness_centrality(sample))
     assert any(is_near(results[-1], oracles.closeness_centrality(sample, targets=targets))
                for targets in combinations(graph, n - 1))
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_sampled_share_is_a_mean_over_the_other_sources(shoal, ranks):
+    star = Sample("star", dict.fromkeys(range(5), ("v", {})),
+                  [(0, leaf, "e", {}) for leaf in range(1, 5)])
+    pairs = [(10, 11), (11, 12), (12, 13), (13, 10), (13, 14), (14, 15), (14, 16)]
+    kite = Sample("kite", dict.fromkeys(range(10, 17), ("w", {})),
+                  [(*pair, "e", {}) for pair in pairs])
+    store(shoal, Sample(None, star.vertices | kite.vertices, star.edges + kite.edges))
+    shoal.ask([projecting(star), projecting(kite)])
+    sampled = [(sample, size, seed) for sample, sizes in [(star, range(1, 6)), (kite, (2, 3, 6))]
+               for size in sizes for seed in range(8)]
+    results = shoal.ask([algo("betweenness_centrality", project=sample.name, sample_size=size,
+                              seed=seed) for sample, size, seed in sampled], ranks=ranks)
+    for (sample, size, _), result in zip(sampled, results):
+        if sample is star:
+            assert cells(result) == [[0, 1], [1, 0], [2, 0], [3, 0], [4, 0]]
+        else:
+            assert any(dict(cells(result)) ==
+                       pytest.approx(dict(oracles.betweenness_centrality(kite, sources)))
+                       for sources in combinations(kite.vertices, size))
 
 
 def test_tied_votes_do_not_depend_on_the_order_of_addition(shoal):

@@ -75,14 +75,34 @@ def test_rows_name_vertices_as_asked_and_add_stored_columns(stored, how):
 
 
 @LAYOUTS
+def test_rows_without_a_value_come_last_in_either_order(stored, how):
+    given = {"node_label_property": "@mixed_a.age", "loop_num": 0}
+    rows = oracles.lpa(WHOLE, **given)
+    expected = {algo("lpa", **given, order=order, limit=limit):
+                [*by_result([row for row in rows if row[1] is not None], order),
+                 *(row for row in rows if row[1] is None)][:limit]
+                for order in ("asc", "desc") for limit in (3, 1000)}
+    for (statement, wanted), result in zip(expected.items(), stored.ask(expected, **how)):
+        assert [row["_id"] for row in result] == [vertex for vertex, _ in wanted], statement
+
+
+def test_a_stored_column_does_not_hide_another_of_its_name(stored):
+    names = ["rank", "@mixed_a.age", "@mixed_b.age"]
+    _, [row] = stored.ask(["g.V().property('rank', 7).iterate()",
+                           algo("page_rank", loop_num=0, limit=1, columns=names)])
+    assert list(row) == ["_id", "rank", "stored.rank", "age", "mixed_b.age"]
+    assert (row["rank"], row["stored.rank"]) == (0.2, 7)
+
+
+@LAYOUTS
 def test_results_are_written_to_files_and_to_the_vertices_that_have_one(stored, how):
     source = MIXED.edges[0][0]
     unlabelled = {"node_label_property": "@mixed_a.team", "loop_num": 1}
     expected = {
         "component": (algo("wcc"), oracles.wcc(WHOLE)),
         "depth": (algo("bfs", ids=source), oracles.bfs(WHOLE, source)),
-        "far": (algo("sssp", ids=source, edge_property="cost"),
-                oracles.sssp(WHOLE, source, edge_property="cost")),
+        "far": (algo("sssp", ids=source, edge_property="cost", default_weight="skip"),
+                oracles.sssp(WHOLE, source, edge_property="cost", default_weight="skip")),
         "top": (algo("degree", order="desc", limit=5),
                 by_result(oracles.degree(WHOLE), "desc")[:5]),
         "inner": (algo("k_core", k=3), [[row[0], True] for row in oracles.k_core(WHOLE, k=3)]),
@@ -126,6 +146,10 @@ REFUSED = {
     algo("sssp", ids=2, edge_property="note"): ".note cannot be a weight",
     algo("sssp", ids=2, edge_property="absent"): '"absent"',
     algo("sssp", ids=2, edge_property="debt"): 'weight "debt" of an edge is negative: -2',
+    algo("sssp", ids=2, default_weight=1): "`default_weight` needs `edge_property`",
+    algo("lpa", default_weight=1): "needs `edge_weight_property` or `node_weight_property`",
+    algo("sssp", ids=2, edge_property="cost", default_weight=-1): "a number of at least 0",
+    algo("degree", edge_property="cost", default_weight="none"): '`default_weight` must be "skip"',
     algo("sssp", ids=2, delta=0): "`delta` must be a number above 0",
     algo("page_rank", edge_property="debt"): 'weight "debt" of an edge is negative',
     algo("page_rank", damping=1.5): "`damping` must be a number from 0 to 1",

@@ -131,6 +131,18 @@ static const shoal_program DISTANCES = {
     .execute = relax,
 };
 
+static void copy_degrees(const shoal_job *job, shoal_block *block) {
+    (void)job;
+    EACH(vertex, block) {
+        shoal_words(block, 0)[vertex].real = shoal_degrees(block)[vertex];
+    }
+}
+
+static const shoal_program LENGTHS = {
+    "lengths",        PROPERTIES({"sum", SHOAL_REAL}), .combiner = {SHOAL_REAL_MIN},
+    .weighted = true, .execute = copy_degrees,
+};
+
 /* The state adds up what the globals came to, and the last superstep shows it. */
 static void count(const shoal_job *job, shoal_block *block) {
     heed_outage(job);
@@ -225,5 +237,5 @@ SHOAL_PLUGIN(TELLER("tell_sum", "false", SHOAL_SUM), TELLER("tell_min", "false",
              TELLER("tell_real_max", "true", SHOAL_REAL_MAX),
              ADDRESSER("address_dense", SHOAL_SUM, false),
              ADDRESSER("address_sparse", SHOAL_SUM, true),
-             ADDRESSER("address_uncombined", SHOAL_UNCOMBINED, false), &GOSSIP, &DISTANCES, &CENSUS,
-             &MISUSE);
+             ADDRESSER("address_uncombined", SHOAL_UNCOMBINED, false), &GOSSIP, &DISTANCES,
+             &LENGTHS, &CENSUS, &MISUSE);

@@ -58,9 +58,13 @@ def message_cases():
         cases[algo(f"address_{name}", to="é")] = by_id(["total"], {
             v: 2 * (GRAPH.in_degree(v) + 100 + 10000 * len(GRAPH) * (v == "é")) for v in GRAPH})
     source = SAMPLE.edges[0][0]
-    roads = sample_graphs.multigraph(SAMPLE, "both", "cost", missing=None)
-    cases[algo("distances", source=source, edge_property="cost")] = by_id(
-        ["far"], nx.single_source_dijkstra_path_length(roads, source))
+    for default in ("skip", 2):
+        given = {"edge_property": "cost", "default_weight": default}
+        roads = sample_graphs.multigraph(SAMPLE, "both", "cost", default)
+        cases[algo("distances", source=source, **given)] = by_id(
+            ["far"], nx.single_source_dijkstra_path_length(roads, source))
+        leaving = sample_graphs.multigraph(SAMPLE, "out", "cost", default)
+        cases[algo("lengths", **given)] = by_id(["sum"], dict(leaving.out_degree(weight="weight")))
     cases[algo("islands")] = by_id(["island"], islands())
     return cases
 
@@ -96,8 +100,9 @@ def test_programs_agree_with_their_oracles(shoal, setup):
         -len(SAMPLE.edges), 2 * (GRAPH.in_degree("a") + 100 + 10000 * len(GRAPH))]
     source = SAMPLE.edges[0][0]
     cases[f"g.V().program('distances').with('source', {source!r}).with('edge_property', 'cost')"
+          ".with('default_weight', 2)"
           ".has('far').project('_id', 'far').by(id).by('far').order().by(select('_id'))"] = cases[
-        algo("distances", source=source, edge_property="cost")]
+        algo("distances", source=source, edge_property="cost", default_weight=2)]
     ranks, env = SETUPS[setup]
     *answers, listed, ours, theirs, _, stored = shoal.ask(
         [*cases, algo("census", map_reduce="masses"),
@@ -136,7 +141,8 @@ def test_programs_resume_from_a_checkpoint(shoal, ranks):
     sample_graphs.store(shoal, SAMPLE)
     statements = [
         *(algo(f"address_{name}", to="é") for name in ["dense", "sparse", "uncombined"]),
-        algo("distances", source=SAMPLE.edges[0][0], edge_property="cost"), algo("census")]
+        algo("distances", source=SAMPLE.edges[0][0], edge_property="cost", default_weight=2),
+        algo("census")]
     for text in statements:
         assert "SIGTERM" in shoal.error("run", *PLUGINS, "--checkpoint-every=0.001ms", "-e", text,
                                         ranks=ranks, env={"OUTAGE": "1"})
@@ -177,6 +183,9 @@ def test_misuse_is_an_error_and_the_next_statement_runs(shoal):
         algo("census", map_reduce="x"): "one of: medians masses",
         algo("distances", source="nobody"): '"nobody", which is no vertex',
         algo("distances", source="a", edge_property="note"): "note",
+        algo("distances", source="a", edge_property="cost"): 'edges lack the weight "cost"',
+        algo("distances", source=SAMPLE.edges[0][0], edge_property="cost",
+             default_weight=1e308): "a message overflows",
         "algo(islands).params({map_reduce: 'sizes'}).write({db: {property: 'p'}})": "no row for",
         "g.V().program('island')": 'did you mean "islands"',
         "g.V().program('wcc')": "algo(wcc)",
