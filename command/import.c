@@ -17,7 +17,7 @@
 
 static const Flag FLAGS[] = {
     {"--incremental", NULL, "update the elements that exist, and add the others"},
-    {"--match-edges", "ends|all|KEY,…", "which stored edge one without an id updates"},
+    {"--match-edges", "ends|all|KEY,...", "which stored edge one without an id updates"},
     {"--replace", NULL, "swap the whole graph for these files, in one commit"},
     {"--shards", "N", "how many shards a new database has (default: 64)"},
     {"--dangling", "fail|skip|create", "what to do with an edge to an unknown vertex"},

@@ -47,7 +47,7 @@ static bool post_letter(const Post *post, int thread, VertexHandle to, Message m
 bool post_along_edges(const Post *post, int thread, VertexIndex vertex, Message message) {
     const Projection *projection = post->engine->projection;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        const Adjacency *rows = &projection->sides[side];
+        const Adjacency *rows = &edge_selection_sides(&post->selection, projection)[side];
         EdgeRange row = direction_has(post->selection.direction, side) ? adjacency_row(rows, vertex)
                                                                        : (EdgeRange){0};
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {

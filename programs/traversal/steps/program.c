@@ -1,6 +1,7 @@
 /* Steps that run a vertex program. */
 #include "programs/traversal/operators/program.h"
 #include "base/number.h"
+#include "compute/undirected.h"
 #include "programs/lpa.h"
 #include "programs/page_rank.h"
 #include "programs/plugin/plugin.h"
@@ -124,6 +125,45 @@ static bool complete_program(Arena *arena, const Traversal *traversal, Step *ste
            spell_out(arena, step, "edges", "toE") && spell_out(arena, step, "distance", "values");
 }
 
+/* union(outE(), inE(the undirected labels)) */
+static Step *step_of_mixed_edges(Arena *arena, const Syntax *syntax, const Elements *edges) {
+    Operands labels = {0};
+    for (size_t i = 0; i < edges->n_labels; i++) {
+        Operand name = {value_of_string(edges->labels[i]->name), .syntax = syntax};
+        if (edges->labels[i]->undirected && !VECTOR_PUSH(arena, &labels, name)) {
+            return NULL;
+        }
+    }
+    Operand sides[] = {
+        {.traversal = traversal_of_step(arena, step_new(arena, syntax, "outE", NULL, 0)),
+         .syntax = syntax},
+        {.traversal = traversal_of_step(arena, step_new(arena, syntax, "inE", labels.items, labels.count)),
+         .syntax = syntax}};
+    return sides[0].traversal && sides[1].traversal ? step_new(arena, syntax, "union", sides, 2)
+                                                    : NULL;
+}
+
+/* Unless `edges` was written, undirected edges lead both ways. Strategies may have put filters
+ * after the step that add_default_edges made, and those stay. */
+static bool follow_undirected(const Lowering *lowering, Operand *edges) {
+    Arena *arena = lowering->arena;
+    const Syntax *syntax = lowering->step->syntax;
+    const Manifest *manifest = lowering->graph->manifest;
+    if (edges->syntax != syntax || !step_among(lowering->step, "pageRank peerPressure") ||
+        !schema_find_direction(manifest, true)) {
+        return true;
+    }
+    const Traversal *one_way = edges->traversal;
+    TRY(edges->traversal = traversal_of_step(
+            arena, schema_find_direction(manifest, false)
+                       ? step_of_mixed_edges(arena, syntax, manifest->elements[KIND_EDGE])
+                       : step_new(arena, syntax, "bothE", NULL, 0)));
+    for (size_t i = 1; i < one_way->steps.count; i++) {
+        TRY(traversal_add(arena, edges->traversal, one_way->steps.items[i]));
+    }
+    return true;
+}
+
 typedef struct Iteration {
     uint64_t times;
     double damping;
@@ -139,6 +179,7 @@ static bool lower_classic(Lowering *lowering, ProgramStep program, const char *p
         lowering_fail(lowering, "`propertyName` must be the name of a property"));
     iteration.times = times.word;
     program.input.edges = *find_option(step, "edges");
+    TRY(follow_undirected(lowering, &program.input.edges));
     TRY(program.settings =
             arena_copy(lowering->arena, (Text){(const char *)&iteration, sizeof iteration}));
     return (property = arena_copy(lowering->arena, value_text(name))) &&
@@ -284,7 +325,8 @@ static bool lower_plugin(Lowering *lowering, Step *step) {
     for (const shoal_property *each = call->program->properties; each && each->name; each++) {
         TRY(each->transient || VECTOR_PUSH(lowering->arena, &program.properties, each->name));
     }
-    return graph_need_selection(lowering->graph, plugin_direction(call->program), NULL, 0,
+    Direction sides = undirected_sides(lowering->graph->manifest, plugin_direction(call->program));
+    return graph_need_selection(lowering->graph, sides, NULL, 0,
                                 &(EdgeSelection){0}) &&
            lower_program(lowering, program);
 }
