@@ -194,11 +194,13 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     arena_clear(scratch);
 
     TRY(take_records(load, KIND_EDGE, shard->number, scratch, &records));
+    shard->created_targets[0] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     VECTOR_EACH(edges, &records) {
         uint32_t *routes;
         TRY(!load->reverses || reverses_drop(load->reverses, load->report, edges));
         TRY(load_resolve_ends(shard, scratch, edges, FACET_TARGET));
-        if (load->options.dangling == DANGLING_CREATE && edges_are_bare(&edges->rows)) {
+        if (load->options.dangling == DANGLING_CREATE && !load_ends_must_differ(&load->options) &&
+            edges_are_bare(&edges->rows)) {
             /* No message will name their lines, and their order tells nothing. */
             edges_forget_origins(&edges->rows);
         }
@@ -206,6 +208,7 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
                           &routes));
         TRY(shuffle_add(load->by_source, edges->label, &edges->rows, routes));
     }
+    shard->created_targets[1] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     arena_clear(scratch);
     progress_add(arena_context(scratch), 1);
     return !spill_is_due(load->spill) || load_park_ids(shard);

@@ -39,12 +39,15 @@ static bool has_key(const Candidates *side, uint32_t key, uint32_t position) {
     return side->columns[key] && column_has(side->columns[key], row_at(side, position));
 }
 
-/* A null, which removes a key, agrees with an edge that lacks it. */
+/* A null, which removes a key, agrees with an edge that lacks it. "7" agrees with 7, since one cell
+ * of text makes the whole column of that day's file text. */
 static bool read_value(const EdgeMatching *matching, const Candidates *side, uint32_t key,
                        uint32_t position, Value *value) {
     *value = NULL_VALUE;
-    return !has_key(side, key, position) ||
-           column_get(side->columns[key], row_at(side, position), matching->scratch, value);
+    TRY(!has_key(side, key, position) ||
+        column_get(side->columns[key], row_at(side, position), matching->scratch, value));
+    *value = value->type == VALUE_STRING ? id_normal(*value) : *value;
+    return true;
 }
 
 static int order_by_hash(const void *hashes, uint32_t a, uint32_t b) {

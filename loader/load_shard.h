@@ -20,8 +20,20 @@ typedef struct LoadShard {
     Names labels; /* By ordinal, for vertices that are stored or have a record. */
     Pile parked;  /* The ids and uuids, while they are set aside. */
     size_t parked_count;
-    bool has_unknown_ids; /* Whether any of the uuids is NO_UUID. */
+    bool has_unknown_ids;        /* Whether any of the uuids is NO_UUID. */
+    uint64_t created_targets[2]; /* The places of those vertices begin and end here. */
 } LoadShard;
+
+static inline const char *load_end_label(const LoadOptions *options, Facet end) {
+    const char *label = end == FACET_SOURCE ? options->source_label : options->target_label;
+    return label ? label : kind_name(KIND_VERTEX);
+}
+
+/* Whether a vertex that is created as a target would lack the label that sources were given. */
+static inline bool load_ends_must_differ(const LoadOptions *options) {
+    return options->source_label &&
+           strcmp(options->source_label, load_end_label(options, FACET_TARGET)) != 0;
+}
 
 /* Between the edges' targets and their sources: moves the ids to the spill, and back. */
 MUST_CHECK bool load_park_ids(LoadShard *shard);

@@ -281,9 +281,7 @@ static bool settle_unknown(LoadShard *shard, Arena *scratch, Facet end) {
     for (; created.count < unknown.count; created.count++) {
         TRY(column_append(ids, shard->ids.ids.items[unknown.items[order[created.count]]]));
     }
-    const char *label =
-        end == FACET_SOURCE ? shard->options->source_label : shard->options->target_label;
-    label = label ? label : kind_name(KIND_VERTEX);
+    const char *label = load_end_label(shard->options, end);
     return commit_add(shard->commit, KIND_VERTEX, shard->number, label, &created) &&
            load_report_count(shard->report, KIND_VERTEX, label, OUTCOME_CREATED,
                              (int64_t)created.count);
@@ -331,6 +329,34 @@ static bool drop_dangling(const LoadShard *shard, Arena *scratch, LabelledRows *
     return rows_select(&edges->rows, kept.items, kept.count);
 }
 
+/* User 1 and movie 1 would otherwise become one vertex. */
+static bool check_sources_are_no_targets(const LoadShard *shard, Arena *scratch, const Rows *edges,
+                                         const uint32_t *ordinals) {
+    const Origin *origins = rows_words(edges, FACET_ORIGIN);
+    Origin first = NO_ORIGIN;
+    uint32_t ordinal = 0;
+    for (size_t row = 0; row < edges->count; row++) {
+        uint64_t place =
+            uuid_place(shard->commit->base->sharding, shard->uuids.items[ordinals[row]]);
+        if (place >= shard->created_targets[0] && place < shard->created_targets[1] &&
+            origins[row] < first) {
+            first = origins[row];
+            ordinal = ordinals[row];
+        }
+    }
+    if (first == NO_ORIGIN) {
+        return true;
+    }
+    const char *reason = arena_format(
+        scratch,
+        "vertex %s is a source here and a target too, so it would be both \"%s\" and \"%s\"; keep "
+        "the two apart with id spaces, as in --from COLUMN:A --to COLUMN:B, or give --from-label "
+        "and --to-label the same name",
+        id_describe(scratch, shard->ids.ids.items[ordinal]), shard->options->source_label,
+        load_end_label(shard->options, FACET_TARGET));
+    return reason && load_report_stop(shard->report, (Reject){first, reason});
+}
+
 bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end) {
     Rows *rows = &edges->rows;
     uint32_t *ordinals;
@@ -343,6 +369,8 @@ bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Fa
         TRY(column_get(ids, row, scratch, &id) && id_map_intern(&shard->ids, id, &ordinals[row]));
     }
     TRY(settle_unknown(shard, scratch, end));
+    TRY(end == FACET_TARGET || !load_ends_must_differ(shard->options) ||
+        check_sources_are_no_targets(shard, scratch, rows, ordinals));
 
     uint64_t *uuids;
     TRY(!shard->has_unknown_ids || drop_dangling(shard, scratch, edges, end, ordinals));

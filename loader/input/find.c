@@ -19,6 +19,21 @@ static const char *last_part(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+/* Hadoop and Spark write parts below _temporary, and move them up as they finish. */
+static bool check_finished(Context *context, const char *folder, const char **paths, size_t count) {
+    bool has_begun = false;
+    bool has_finished = false;
+    for (size_t i = 0; i < count; i++) {
+        has_begun |= strcmp(last_part(paths[i]), "_temporary") == 0;
+        has_finished |= strcmp(last_part(paths[i]), "_SUCCESS") == 0;
+    }
+    return !has_begun || has_finished ||
+           fail(context, ERROR_INVALID,
+                "%s has _temporary and no _SUCCESS, so the job that writes it has not finished; to "
+                "import the parts that are there, name them",
+                folder);
+}
+
 /* Lists each file as whether it is a pipe, and its path. */
 static bool list_files(Buffer *listing, const char *path, int depth) {
     Context *context = arena_context(listing->arena);
@@ -38,7 +53,8 @@ static bool list_files(Buffer *listing, const char *path, int depth) {
     }
     const char **paths;
     size_t count;
-    TRY(folder_list(listing->arena, path, &paths, &count));
+    TRY(folder_list(listing->arena, path, &paths, &count) &&
+        check_finished(context, path, paths, count));
     for (size_t i = 0; i < count; i++) {
         TRY(strchr("_.", last_part(paths[i])[0]) || list_files(listing, paths[i], depth + 1));
     }

@@ -200,9 +200,21 @@ def test_the_ends_that_are_created_take_the_labels_given(shoal, ranks):
     assert [row["name"] for row in shoal.ask(["show().node_schema()"])[0]] == [
         "default", "movie", "user"]
 
-    shoal.ok("import", "--replace", "--from-label", "a", "--to-label", "b",
-             shoal.write("chain.txt", "1 2\n2 3\n4 1\n"), ranks=ranks, env=TINY)
-    assert labels(shoal) == {1: "b", 2: "b", 3: "b", 4: "a"}
+    shoal.write("chain.txt", "5 2\n2 3\n3 1\n")
+    assert shoal.error("import", "--replace", "--from-label", "a", "--to-label", "b", "chain.txt",
+                       ranks=ranks, env=TINY).startswith(
+        'chain.txt:2: vertex 2 is a source here and a target too, so it would be both "a" and "b"')
+    shoal.ok("import", "--replace", "--to-label", "b", "chain.txt", ranks=ranks, env=TINY)
+    assert labels(shoal) == {1: "b", 2: "b", 3: "b", 5: "vertex"}
+
+
+def test_the_folder_of_a_job_that_has_not_finished_is_refused(shoal):
+    shoal.write("dump/part-00000", "1 2\n")
+    shoal.write("dump/_temporary/0/part-00001", "2 3\n")
+    assert "has not finished" in shoal.error("import", "--replace", "dump", ranks=2)
+    shoal.write("dump/_SUCCESS", "")
+    shoal.ok("import", "--replace", "dump")
+    assert pairs(read_back(shoal)) == [(1, 2)]
 
 
 @pytest.mark.parametrize("flags, cause", [

@@ -54,6 +54,13 @@ def test_an_empty_cell_tells_edges_apart_or_is_refused(shoal):
     assert payments(shoal) == [(0, 10), (1, 10), (3, 1)]
 
 
+def test_a_key_still_matches_when_another_cell_makes_its_column_text(shoal):
+    shoal.ok("import", shoal.write("e.csv", "from,to,invoice\na,b,7\n"))
+    shoal.write("e.csv", "from,to,invoice\na,b,A8\na,b,7\n")
+    shoal.ok("import", "--incremental", "--match-edges", "invoice", "e.csv")
+    assert [edge[3]["invoice"] for edge in read_back(shoal).edges] == ["7", "A8"]
+
+
 def test_a_rule_that_cannot_be_meant_is_refused(shoal):
     shoal.write("e.csv", MONDAY)
     assert 'did you mean "day"' in shoal.error("import", "--incremental", "--match-edges", "dayy",

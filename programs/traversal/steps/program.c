@@ -137,7 +137,8 @@ static Step *step_of_mixed_edges(Arena *arena, const Syntax *syntax, const Eleme
     Operand sides[] = {
         {.traversal = traversal_of_step(arena, step_new(arena, syntax, "outE", NULL, 0)),
          .syntax = syntax},
-        {.traversal = traversal_of_step(arena, step_new(arena, syntax, "inE", labels.items, labels.count)),
+        {.traversal =
+             traversal_of_step(arena, step_new(arena, syntax, "inE", labels.items, labels.count)),
          .syntax = syntax}};
     return sides[0].traversal && sides[1].traversal ? step_new(arena, syntax, "union", sides, 2)
                                                     : NULL;
@@ -326,8 +327,7 @@ static bool lower_plugin(Lowering *lowering, Step *step) {
         TRY(each->transient || VECTOR_PUSH(lowering->arena, &program.properties, each->name));
     }
     Direction sides = undirected_sides(lowering->graph->manifest, plugin_direction(call->program));
-    return graph_need_selection(lowering->graph, sides, NULL, 0,
-                                &(EdgeSelection){0}) &&
+    return graph_need_selection(lowering->graph, sides, NULL, 0, &(EdgeSelection){0}) &&
            lower_program(lowering, program);
 }
 
