@@ -38,6 +38,7 @@ static const Flag FLAGS[] = {
     {"--separator", "C", "between cells: one character, tab or space"},
     {"--escape", "C", "the character that escapes a quote in CSV, such as a backslash"},
     {"--header", "yes|no", "whether the first row of a table names its columns"},
+    {"--comments", "yes|no", "whether a line of an edge list such as #a b is a comment"},
     {"--ids", "text|integers", "what ids such as 2.0 and 1e+05 are"},
     {"--decimal", "point|comma", "the decimal mark, for numbers such as 1,234"},
     {"--dates", "dmy|mdy", "the order of day and month, for dates such as 01/02/2024"},
@@ -181,6 +182,11 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     if (strcmp(flag->name, "--header") == 0) {
         TRY(choose(context, flag->name, value, flag->value, &choice));
         options->header = (HeaderPresence)choice;
+        return true;
+    }
+    if (strcmp(flag->name, "--comments") == 0) {
+        TRY(choose(context, flag->name, value, flag->value, &choice));
+        options->comments = (MarkedLines)choice;
         return true;
     }
     if (strcmp(flag->name, "--ids") == 0) {

@@ -20,6 +20,13 @@ typedef enum HeaderPresence {
     HEADER_ABSENT,
 } HeaderPresence;
 
+/* What a line of a list is that begins with # or %, and has the cells of a record. */
+typedef enum MarkedLines {
+    MARKED_UNSTATED,
+    MARKED_COMMENTS,
+    MARKED_RECORDS,
+} MarkedLines;
+
 /* The flags that apply to one file. Any may be NULL. */
 typedef struct FileOptions {
     const char *format;
@@ -33,6 +40,7 @@ typedef struct FileOptions {
     Locale locale;
     IdSpelling ids;
     HeaderPresence header;
+    MarkedLines comments;
     Directedness directedness; /* It overrules what the file says. */
     const char *escape;        /* One byte. */
     const KeyTypes *types;     /* For a reader that has the text of a typed value. */
@@ -109,7 +117,7 @@ typedef struct Reader {
 } Reader;
 
 typedef struct Format {
-    const char *name; /* As --format spells it. */
+    const char *name; /* As --format spells it; NULL if it cannot be asked for. */
 
     /* How sure it is that a file is of this format, from 0 (it is not) to 100. */
     int (*recognise)(const Source *source, Text head);

@@ -3,5 +3,17 @@
 
 #include "base/text.h"
 
+/* In the order in which they are preferred, where a line has several. */
+#define LIST_SEPARATORS "\t;,| "
+
+/* Takes the text up to the next of any separator. `*parting` is the separators after it. */
+Text line_take_word(Text *line, Text *parting);
+
+/* How many such words the line has. It stores the first `most`, and empty text for any it lacks. */
+size_t line_words(Text line, Text *words, size_t most);
+
+/* Whether the word, which may be quoted, is an integer of any size. */
+bool word_is_integer(Text word);
+
 /* Whether the line begins with two integers, parted as an edge list would part them. */
 bool line_is_integer_pair(Text line);

@@ -1,6 +1,9 @@
 /* GraphML: nodes and edges, at any depth of nested graphs, from expat's events. */
+#include "loader/formats/graphml_apoc.h"
 #include "loader/formats/graphml_keys.h"
+#include "loader/formats/graphml_yed.h"
 #include "loader/formats/xml_parser.h"
+#include "loader/formats/xml_text.h"
 #include "partition/id.h"
 
 enum {
@@ -29,6 +32,8 @@ typedef struct OpenElement {
     Record record;
     size_t first_datum;
     const char *fault;
+    Value label_attribute;
+    Value caption;
 } OpenElement;
 
 typedef struct Datum {
@@ -40,8 +45,13 @@ typedef struct Graphml {
     Arena *arena;
     XmlParser *xml;
     Appender *appender;
-    GraphmlKeys keys;
+    GraphmlKeys *keys;
     Text namespace; /* Of the root, with its separator: files differ in what they call it. */
+
+    Text head;
+    bool is_whole;
+    bool has_looked_ahead;
+    bool is_looking_ahead; /* For keys, and nothing else. */
 
     size_t depth;
     Tag tags[DEEPEST_TAG];
@@ -50,6 +60,8 @@ typedef struct Graphml {
     size_t text_depth; /* Of the <data> or <default> whose text is being gathered, or 0. */
     Buffer text;
     bool has_markup;
+    size_t data_depth; /* Of the <data> in hand, or 0. */
+    bool is_caption;   /* The text is being gathered from one, within that <data>. */
 
     Arena *values; /* Of the open elements. */
     VECTOR(OpenElement) open;
@@ -57,7 +69,10 @@ typedef struct Graphml {
     VECTOR(RecordProperty) properties;
     uint64_t elements; /* That have ended. */
     uint64_t next_clearing;
+    bool has_added[ELEMENT_KINDS];
 } Graphml;
+
+static bool look_ahead(Graphml *graphml);
 
 static bool refuse(const Graphml *graphml, ErrorKind kind, const char *cause) {
     return load_report_fail(graphml->xml->report, kind, xml_parser_origin(graphml->xml), "%s",
@@ -118,18 +133,20 @@ static bool begin_element(Graphml *graphml, Tag tag, const char **attributes) {
         {tag == TAG_NODE ? KIND_VERTEX : KIND_EDGE, xml_parser_origin(graphml->xml)},
         graphml->data.count};
     Record *record = &element.record;
+    bool looks_ahead = graphml->is_whole || !graphml->keys->declarations;
+    TRY(!looks_ahead || look_ahead(graphml));
     TRY(keep_attribute(graphml, attributes, "id", &record->id));
+    TRY(keep_attribute(graphml, attributes, apoc_label_key(record->kind),
+                       &element.label_attribute));
     if (tag == TAG_NODE) {
         element.fault = record->id.type ? NULL : "it has no id";
     } else if (tag == TAG_HYPEREDGE) {
         element.fault = "a hyperedge has no place in a property graph; make it a node";
     } else {
-        /* Where TinkerPop 2 and Neo4j's APOC put the label. */
-        Value label;
-        TRY(keep_attribute(graphml, attributes, "label", &label));
+
         TRY(keep_attribute(graphml, attributes, "source", &record->from));
         TRY(keep_attribute(graphml, attributes, "target", &record->to));
-        record->label = value_text(label);
+
         record->directedness = read_direction(xml_attribute(attributes, "directed"),
                                               graphml->edge_defaults[graphml->depth - 1]);
         element.fault = !record->from.type ? "it has no source"
@@ -156,14 +173,42 @@ static bool begin_data(Graphml *graphml, const char **attributes) {
         element->fault = "a <data> has no key";
         return true;
     }
-    TRY(graphml_keys_find(&graphml->keys, element->record.kind, text_of(id), &graphml->key));
+    ElementKind kind = element->record.kind;
+    graphml->key = graphml_keys_find(graphml->keys, kind, text_of(id));
+    if (!graphml->key) {
+        TRY(look_ahead(graphml));
+        graphml->key = graphml_keys_find(graphml->keys, kind, text_of(id));
+        TRY(graphml->key || graphml_keys_assume(graphml->keys, kind, text_of(id), &graphml->key));
+    }
+    graphml->data_depth = graphml->depth;
     gather_text(graphml);
     return true;
 }
 
+static bool begin_key(Graphml *graphml, const char **attributes) {
+    const char *fault = NULL;
+    TRY(graphml_keys_declare(graphml->keys, attributes, &graphml->key, &fault));
+    graphml->tags[graphml->depth - 1] = graphml->key ? TAG_KEY : TAG_IGNORED;
+    return !fault || refuse(graphml, ERROR_INVALID, fault);
+}
+
+static bool begin_markup(Graphml *graphml, const char *name, const char **attributes) {
+    Text given;
+    if (!graphml->data_depth || graphml->is_caption || innermost(graphml)->caption.type ||
+        !yed_is_caption(name, attributes, &given)) {
+        return true;
+    }
+    graphml->is_caption = true;
+    graphml->text_depth = graphml->depth;
+    graphml->text.count = 0;
+    return buffer_add_text(&graphml->text, given);
+}
+
 /* A tag counts only where it has a meaning. The data of a graph or a port is not kept. */
-static Tag tag_within(Tag tag, Tag parent) {
-    bool counts = parent != TAG_IGNORED && parent != TAG_DATA && parent != TAG_DEFAULT &&
+static Tag tag_within(const Graphml *graphml, Tag tag, Tag parent) {
+    bool is_element = tag == TAG_NODE || tag == TAG_EDGE || tag == TAG_HYPEREDGE;
+    bool counts = !(is_element && graphml->is_looking_ahead) && parent != TAG_IGNORED &&
+                  parent != TAG_DATA && parent != TAG_DEFAULT &&
                   (tag != TAG_DATA || parent == TAG_NODE || parent == TAG_EDGE) &&
                   (tag == TAG_DEFAULT) == (parent == TAG_KEY);
     return counts ? tag : TAG_IGNORED;
@@ -176,7 +221,7 @@ static bool begin_tag(Graphml *graphml, const char *name, const char **attribute
     }
     TRY(graphml->depth || begin_root(graphml, name));
     Tag tag = graphml->depth
-                  ? tag_within(tag_named(graphml, name), graphml->tags[graphml->depth - 1])
+                  ? tag_within(graphml, tag_named(graphml, name), graphml->tags[graphml->depth - 1])
                   : TAG_GRAPHML;
     Directedness outer =
         graphml->depth ? graphml->edge_defaults[graphml->depth - 1] : DIRECTION_UNSTATED;
@@ -185,7 +230,6 @@ static bool begin_tag(Graphml *graphml, const char *name, const char **attribute
     graphml->tags[graphml->depth++] = tag;
     graphml->has_markup = true;
 
-    const char *fault = NULL;
     switch (tag) {
     case TAG_DATA:
         return begin_data(graphml, attributes);
@@ -194,8 +238,9 @@ static bool begin_tag(Graphml *graphml, const char *name, const char **attribute
     case TAG_HYPEREDGE:
         return begin_element(graphml, tag, attributes);
     case TAG_KEY:
-        TRY(graphml_keys_declare(&graphml->keys, attributes, &graphml->key, &fault));
-        return !fault || refuse(graphml, ERROR_INVALID, fault);
+        return begin_key(graphml, attributes);
+    case TAG_IGNORED:
+        return begin_markup(graphml, name, attributes);
     case TAG_DEFAULT:
         gather_text(graphml);
         return true;
@@ -223,15 +268,36 @@ static bool end_data(Graphml *graphml) {
     return !datum.value.type || VECTOR_PUSH(graphml->arena, &graphml->data, datum);
 }
 
-static bool end_default(Graphml *graphml) {
-    const char *fault = NULL;
-    TRY(take_text(graphml, graphml->arena, &graphml->key->preset, &fault));
-    TRY(!fault || refuse(graphml, ERROR_INVALID, fault));
-    return VECTOR_PUSH(graphml->arena, &graphml->keys.with_presets, graphml->key);
+static bool end_caption(Graphml *graphml) {
+    Text text = graphml->text.count ? text_trim(buffer_text(&graphml->text)) : (Text){0};
+    Value *caption = &innermost(graphml)->caption;
+    graphml->is_caption = false;
+    graphml->text_depth = 0;
+    *caption = text.length ? value_of_text(VALUE_STRING, text) : ABSENT_VALUE;
+    return value_keep(graphml->values, caption);
 }
 
-static bool add_datum(Graphml *graphml, Datum datum, Record *record) {
+static bool end_default(Graphml *graphml) {
+    const char *fault = NULL;
+    for (ElementKind kind = 0; kind < ELEMENT_KINDS; kind++) {
+        if (graphml->key->applies[kind] && graphml->has_added[kind]) {
+            return refuse(graphml, ERROR_UNSUPPORTED,
+                          "this <default> comes after elements that would have had it; move its "
+                          "<key> above the <graph>");
+        }
+    }
+    TRY(take_text(graphml, graphml->keys->arena, &graphml->key->preset, &fault));
+    TRY(!fault || refuse(graphml, ERROR_INVALID, fault));
+    return VECTOR_PUSH(graphml->keys->arena, &graphml->keys->with_presets, graphml->key);
+}
+
+static bool add_datum(Graphml *graphml, Datum datum, OpenElement *element) {
+    Record *record = &element->record;
     datum.key->element = graphml->elements;
+    if (apoc_repeats_label(record->kind, value_text(element->label_attribute), datum.key->name,
+                           datum.value)) {
+        return true;
+    }
     if (datum.value.type == VALUE_STRING &&
         text_is(datum.key->name, record->kind == KIND_VERTEX ? "labelV" : "labelE")) {
         record->label = text_trim(value_text(datum.value));
@@ -241,21 +307,55 @@ static bool add_datum(Graphml *graphml, Datum datum, Record *record) {
                        (RecordProperty){datum.key->name, datum.value});
 }
 
-static bool complete_record(Graphml *graphml, size_t first_datum, Record *record) {
-    graphml->elements++;
-    graphml->properties.count = 0;
-    for (size_t i = first_datum; i < graphml->data.count; i++) {
-        TRY(add_datum(graphml, graphml->data.items[i], record));
-    }
-    graphml->data.count = first_datum;
-    VECTOR_EACH(each, &graphml->keys.with_presets) {
-        GraphmlKey *key = *each;
-        if (key->applies[record->kind] && key->preset.type && key->element != graphml->elements) {
-            TRY(add_datum(graphml, (Datum){key, key->preset}, record));
+/* The place of a property among those of the element in hand, or NULL. */
+static RecordProperty *find_property(const Graphml *graphml, const char *key) {
+    VECTOR_EACH(property, &graphml->properties) {
+        if (text_is(property->key, key)) {
+            return property;
         }
     }
+    return NULL;
+}
 
-    record->label = record->label.length ? record->label : source_label(graphml->xml->source);
+/* For an element that has no labelV or labelE. Programs that APOC's file has passed through keep
+ * only the <data> of a node's labels. */
+static bool find_label(Graphml *graphml, OpenElement *element) {
+    Record *record = &element->record;
+    Text given = value_text(element->label_attribute);
+    RecordProperty *datum = record->kind == KIND_VERTEX && !given.length
+                                ? find_property(graphml, apoc_label_key(KIND_VERTEX))
+                                : NULL;
+    if (datum && datum->value.type == VALUE_STRING && apoc_is_labels(value_text(datum->value))) {
+        given = value_text(datum->value);
+        size_t after = --graphml->properties.count - (size_t)(datum - graphml->properties.items);
+        memmove(datum, datum + 1, after * sizeof *datum);
+    }
+    record->label = given.length ? given : source_label(graphml->xml->source);
+    return record->kind != KIND_VERTEX || !apoc_is_labels(given) ||
+           apoc_read_labels(graphml->values, given, &record->label);
+}
+
+static bool complete_record(Graphml *graphml, OpenElement *element) {
+    Record *record = &element->record;
+    graphml->elements++;
+    graphml->has_added[record->kind] = true;
+    graphml->properties.count = 0;
+    for (size_t i = element->first_datum; i < graphml->data.count; i++) {
+        TRY(add_datum(graphml, graphml->data.items[i], element));
+    }
+    graphml->data.count = element->first_datum;
+    VECTOR_EACH(each, &graphml->keys->with_presets) {
+        GraphmlKey *key = *each;
+        if (key->applies[record->kind] && key->preset.type && key->element != graphml->elements) {
+            TRY(add_datum(graphml, (Datum){key, key->preset}, element));
+        }
+    }
+    if (element->caption.type && !find_property(graphml, YED_CAPTION_KEY)) {
+        TRY(VECTOR_PUSH(graphml->arena, &graphml->properties,
+                        (RecordProperty){text_of(YED_CAPTION_KEY), element->caption}));
+    }
+
+    TRY(record->label.length || find_label(graphml, element));
     record->properties = graphml->properties.items;
     record->property_count = graphml->properties.count;
     return true;
@@ -264,7 +364,7 @@ static bool complete_record(Graphml *graphml, size_t first_datum, Record *record
 static bool end_element(Graphml *graphml) {
     OpenElement *element = innermost(graphml);
     Record *record = &element->record;
-    TRY(complete_record(graphml, element->first_datum, record));
+    TRY(complete_record(graphml, element));
     if (element->fault) {
         TRY(appender_reject(
             graphml->appender, record, "%s%s%s: %s", record->kind == KIND_VERTEX ? "node" : "edge",
@@ -284,7 +384,10 @@ static bool end_tag(Graphml *graphml) {
     bool ends_text = graphml->depth == graphml->text_depth;
     switch (graphml->tags[--graphml->depth]) {
     case TAG_DATA:
+        graphml->data_depth = 0;
         return !ends_text || end_data(graphml);
+    case TAG_IGNORED:
+        return !ends_text || end_caption(graphml);
     case TAG_DEFAULT:
         return !ends_text || end_default(graphml);
     case TAG_NODE:
@@ -321,7 +424,9 @@ static void on_end(void *data, const char *name) {
 
 static void on_text(void *data, const char *text, int length) {
     Graphml *graphml = data;
-    if (graphml->text_depth && !add_text(graphml, (Text){text, (size_t)length})) {
+    bool is_wanted =
+        graphml->is_caption ? graphml->depth == graphml->text_depth : graphml->text_depth;
+    if (is_wanted && !add_text(graphml, (Text){text, (size_t)length})) {
         xml_parser_stop(graphml->xml);
     }
 }
@@ -344,21 +449,53 @@ static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scra
     return xml_parser_read(graphml->xml, piece);
 }
 
+static Graphml *graphml_open(Arena *arena, LoadReport *report, const Source *source, Text head,
+                             GraphmlKeys *keys) {
+    Graphml *graphml;
+    XmlParser *xml = xml_parser_open(arena, report, source, head);
+    Arena *values = arena_child(arena);
+    if (!xml || !values || !ALLOCATE(arena, graphml, 1)) {
+        return NULL;
+    }
+    *graphml = (Graphml){arena, xml, .keys = keys, .text = {arena}, .values = values};
+    XML_SetUserData(xml->expat, graphml);
+    XML_SetElementHandler(xml->expat, on_begin, on_end);
+    XML_SetCharacterDataHandler(xml->expat, on_text);
+    XML_SetSkippedEntityHandler(xml->expat, on_skipped_entity);
+    return graphml;
+}
+
+/* Declares the keys that are further down, by a second pass over the file. */
+static bool look_ahead(Graphml *graphml) {
+    if (graphml->has_looked_ahead) {
+        return true;
+    }
+    graphml->has_looked_ahead = true;
+    Arena *arena = arena_child(graphml->arena);
+    const Source *source = graphml->xml->source;
+    XmlText text = {source, graphml->is_whole ? graphml->head : (Text){0}};
+    size_t count;
+    TRY(arena && xml_text_count_tags(arena, text, TAG_NAMES[TAG_KEY], &count));
+    if (count > graphml->keys->declarations) {
+        Graphml *ahead;
+        TRY(ahead =
+                graphml_open(arena, graphml->xml->report, source, graphml->head, graphml->keys));
+        ahead->is_looking_ahead = true;
+        memcpy(ahead->has_added, graphml->has_added, sizeof ahead->has_added);
+        TRY(xml_text_parse(arena, text, ahead->xml));
+    }
+    arena_close(arena);
+    return true;
+}
+
 static bool open_graphml(Arena *arena, LoadReport *report, const Source *source, Text head,
                          bool whole, Reader *reader) {
-    (void)whole;
+    GraphmlKeys *keys;
     Graphml *graphml;
-    TRY(ALLOCATE(arena, graphml, 1));
-    *graphml =
-        (Graphml){arena, xml_parser_open(arena, report, source, head),
-                  .keys = graphml_keys_empty(arena), .text = {arena}, .values = arena_child(arena)};
-    TRY(graphml->xml && graphml->values);
-
-    XML_Parser expat = graphml->xml->expat;
-    XML_SetUserData(expat, graphml);
-    XML_SetElementHandler(expat, on_begin, on_end);
-    XML_SetCharacterDataHandler(expat, on_text);
-    XML_SetSkippedEntityHandler(expat, on_skipped_entity);
+    TRY(ALLOCATE(arena, keys, 1) && (graphml = graphml_open(arena, report, source, head, keys)));
+    *keys = graphml_keys_empty(arena, source->options.types);
+    graphml->head = head;
+    graphml->is_whole = whole;
     *reader = (Reader){SPLIT_NOWHERE, graphml->xml->skipped, graphml, read_piece};
     return true;
 }

@@ -1,15 +1,20 @@
 /* Matrix Market's coordinate files. An entry is an edge from its row to its column, and its value
- * is the weight. A symmetric matrix lists each edge once, and that is how it is loaded. */
+ * is the weight. Published files often lack the banner, or have the size line as a comment. */
 #include "base/cluster.h"
 #include "base/threads.h"
 #include "loader/formats/delimited.h"
+#include "loader/formats/edge_list.h"
 #include "loader/formats/integer_lines.h"
+#include "loader/formats/konect.h"
+#include "loader/formats/list_layout.h"
+#include "loader/formats/matrix_size.h"
 #include "loader/lines.h"
 
 #include <inttypes.h>
 
 enum {
     BANNER_WORDS = 5,
+    FEWEST_TELLING_ENTRIES = 4, /* For a size line to be believed by their number alone. */
     VERTEX_STRIDE = 1 << 16,
 };
 
@@ -24,14 +29,36 @@ typedef struct MatrixField {
 
 static const MatrixField FIELDS[] = {
     {"pattern", VALUE_ABSENT, 0}, {"integer", VALUE_LONG, 1},   {"real", VALUE_DOUBLE, 1},
-    {"double", VALUE_DOUBLE, 1},  {"complex", VALUE_DOUBLE, 2},
+    {"double", VALUE_DOUBLE, 1},  {"complex", VALUE_DOUBLE, 2}, {"unsigned-integer", VALUE_LONG, 1},
 };
+
+/* Without a banner, by the number of values. One value is typed as an edge list's weight is. */
+static const MatrixField UNNAMED_FIELDS[] = {
+    {"pattern", VALUE_ABSENT, 0}, {"weighted", VALUE_ABSENT, 1}, {"complex", VALUE_DOUBLE, 2}};
+
+/* Such a matrix lists one of each two opposite entries. If they are equal, they are one undirected
+ * edge. Otherwise the other is made, by negating values. */
+typedef struct Symmetry {
+    const char *name;
+    bool is_square;
+    bool negates[2];
+} Symmetry;
+
+static const Symmetry SYMMETRIES[] = {
+    {"general"},
+    {"symmetric", true},
+    {"skew-symmetric", true, {true, true}},
+    {"hermitian", true, {false, true}},
+};
+
 static const char *const VALUE_KEYS[] = {WEIGHT_KEY, "imaginary"};
 
 typedef struct Matrix {
     const Source *source;
     LoadReport *report;
     const MatrixField *field;
+    const Symmetry *symmetry;
+    bool adds_opposites;
     Directedness directedness;
     Origin size_line;
     int64_t sides[2];
@@ -40,9 +67,30 @@ typedef struct Matrix {
     atomic_uint_least64_t entries_seen;
 } Matrix;
 
-static bool is_remark(Text line) {
-    line = text_trim(line);
-    return !line.length || line.data[0] == '%';
+static bool add_opposite(const Matrix *matrix, Record *entry, RecordProperty *properties,
+                         Appender *appender) {
+    Value from = entry->from;
+    entry->from = entry->to;
+    entry->to = from;
+    for (size_t i = 0; i < SMALLER(entry->property_count, LENGTH(VALUE_KEYS)); i++) {
+        Value *value = &properties[i].value;
+        if (matrix->symmetry->negates[i]) {
+            *value = value->type == VALUE_LONG && value->integer > INT64_MIN
+                         ? value_of_long(-value->integer)
+                         : value_of_double(0 - number_to_real(*value));
+        }
+    }
+    return appender_add(appender, entry);
+}
+
+static bool read_value(const Matrix *matrix, Text cell, RecordProperty *property) {
+    Locale locale = matrix->source->options.locale;
+    if (matrix->field->type != VALUE_ABSENT) {
+        return cell_parse(cell, locale, matrix->field->type, &property->value) == PARSED;
+    }
+    property->value = value_of_text(VALUE_STRING, cell);
+    property->readings = list_weight_readings(cell, locale);
+    return property->readings;
 }
 
 static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Appender *appender) {
@@ -66,17 +114,18 @@ static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Appe
     for (size_t i = 0; i < SMALLER(field->values, LENGTH(VALUE_KEYS)); i++) {
         Text cell = row->cells.items[2 + i].text;
         properties[i] = (RecordProperty){text_of(VALUE_KEYS[i])};
-        if (cell_parse(cell, matrix->source->options.locale, field->type, &properties[i].value) !=
-            PARSED) {
-            return appender_reject(appender, record,
-                                   "the value \"%.*s\" is not one that a %s can hold",
-                                   TEXT_ARGUMENTS(cell), value_type_name(field->type));
+        if (!read_value(matrix, cell, &properties[i])) {
+            return appender_reject(
+                appender, record, "the value \"%.*s\" is not one that a %s can hold",
+                TEXT_ARGUMENTS(cell), value_type_name(field->type ? field->type : VALUE_DOUBLE));
         }
     }
     Record entry = *record;
     entry.properties = properties;
     entry.property_count = field->values;
-    return appender_add(appender, &entry);
+    TRY(appender_add(appender, &entry));
+    return !matrix->adds_opposites || entry.from.integer == entry.to.integer ||
+           add_opposite(matrix, &entry, properties, appender);
 }
 
 /* How many of the edges lie within a square pattern matrix before one does not. */
@@ -113,7 +162,7 @@ static bool read_entries(void *state, Piece piece, Appender *appender, Arena *sc
         }
         Record record = {KIND_EDGE, origin++, lines_take(&piece.text), label,
                          .directedness = matrix->directedness};
-        if (!is_remark(record.text)) {
+        if (!matrix_is_remark(record.text)) {
             TRY(row_take(&row, &(Text){record.text.data, record.text.length}, ' '));
             TRY(add_entry(matrix, &row, &record, appender));
             seen++;
@@ -163,52 +212,113 @@ static bool finish_matrix(void *state, Load *load) {
     return true;
 }
 
-static bool read_banner(Matrix *matrix, const Row *row, Origin origin) {
-    const Cell *words = row->cells.items;
-    bool is_sound = !row->problem && row->cells.count == BANNER_WORDS &&
-                    text_is_any_case(words[1].text, "matrix");
-    if (is_sound && text_is_any_case(words[2].text, "array")) {
+/* The lines above the entries. A line that is not there has no data. */
+typedef struct Preamble {
+    Text banner;
+    Text size_line;
+    MatrixSize size;
+    Text entries;
+    size_t width; /* Of the first entry, or 0. */
+} Preamble;
+
+/* Some collections write the banner with one percent sign. */
+static bool is_banner(Text line) {
+    line = text_trim(line);
+    Text name = text_from(text_of(BANNER), text_starts_with(line, text_of("%%")) ? 0 : 1);
+    return text_is_any_case((Text){line.data, SMALLER(line.length, name.length)}, name.data);
+}
+
+/* A comment of three counts is the size line if the first line is not, or if the entries agree
+ * with the comment and not with that line. */
+static Preamble read_preamble(Text head) {
+    bool whole = head.length < HEAD_BYTES;
+    Preamble preamble = {.entries = head};
+    Text line;
+    MatrixSize size;
+    for (line = lines_take(&head); matrix_is_remark(line) && preamble.entries.length;
+         line = lines_take(&head)) {
+        Text remark = text_trim(line);
+        while (remark.length && matrix_is_remark(remark)) {
+            remark = text_trim(text_from(remark, 1));
+        }
+        if (!preamble.banner.data && is_banner(line)) {
+            preamble.banner = line;
+        } else if (matrix_size_read(remark, &size)) {
+            preamble.size_line = line;
+            preamble.size = size;
+        }
+        preamble.entries = head;
+    }
+    if (matrix_size_read(line, &size) &&
+        (!preamble.size_line.data || !matrix_size_fits(preamble.size, preamble.entries, whole) ||
+         matrix_size_fits(size, head, whole))) {
+        preamble = (Preamble){preamble.banner, line, size, head};
+    }
+    for (Text rest = preamble.entries; rest.length && !preamble.width;) {
+        line = lines_take(&rest);
+        preamble.width = matrix_is_remark(line) ? 0 : line_words(line, NULL, 0);
+    }
+    return preamble;
+}
+
+static bool read_banner(Matrix *matrix, Text banner, Origin origin) {
+    Text words[BANNER_WORDS];
+    bool is_sound = line_words(banner, words, BANNER_WORDS) <= BANNER_WORDS &&
+                    text_is_any_case(words[1], "matrix");
+    if (is_sound && text_is_any_case(words[2], "array")) {
         return load_report_fail(
             matrix->report, ERROR_UNSUPPORTED, origin,
             "this is a dense matrix; save it as a sparse one, in coordinate form");
     }
-    for (size_t i = 0; is_sound && i < LENGTH(FIELDS); i++) {
-        if (text_is_any_case(words[2].text, "coordinate") &&
-            text_is_any_case(words[3].text, FIELDS[i].name)) {
-            matrix->field = &FIELDS[i];
-            matrix->directedness = text_is_any_case(words[4].text, "symmetric")
-                                       ? STATED_UNDIRECTED
-                                       : DIRECTION_UNSTATED;
-        }
+    for (size_t i = 0; i < LENGTH(FIELDS); i++) {
+        matrix->field = text_is_any_case(words[3], FIELDS[i].name) ? &FIELDS[i] : matrix->field;
     }
-    return matrix->field ||
-           load_report_fail(matrix->report, ERROR_INVALID, origin,
-                            "the first line must be like \"%s matrix coordinate real general\"",
-                            BANNER);
+    matrix->symmetry = words[4].length ? NULL : matrix->symmetry;
+    for (size_t i = 0; i < LENGTH(SYMMETRIES); i++) {
+        matrix->symmetry =
+            text_is_any_case(words[4], SYMMETRIES[i].name) ? &SYMMETRIES[i] : matrix->symmetry;
+    }
+    if (!is_sound || !text_is_any_case(words[2], "coordinate") || !matrix->field ||
+        !matrix->symmetry) {
+        return load_report_fail(matrix->report, ERROR_INVALID, origin,
+                                "the banner must be like \"%s matrix coordinate real general\"",
+                                BANNER);
+    }
+    for (size_t i = 0; i < SMALLER(matrix->field->values, LENGTH(VALUE_KEYS)); i++) {
+        matrix->adds_opposites |= matrix->symmetry->negates[i];
+    }
+    matrix->directedness = matrix->symmetry->is_square && !matrix->adds_opposites
+                               ? STATED_UNDIRECTED
+                               : DIRECTION_UNSTATED;
+    return true;
 }
 
-static bool read_size(Matrix *matrix, const Row *row) {
-    int64_t *numbers[] = {&matrix->sides[0], &matrix->sides[1], &matrix->entries};
-    for (size_t i = 0; i < LENGTH(numbers); i++) {
-        if (row->problem || row->cells.count != LENGTH(numbers) ||
-            !integer_from_canonical(row->cells.items[i].text, numbers[i]) || *numbers[i] < 0) {
-            return load_report_fail(
-                matrix->report, ERROR_INVALID, matrix->size_line,
-                "expected the size line: the numbers of rows, columns and entries");
-        }
-    }
-    if (LARGER(matrix->sides[0], matrix->sides[1]) > LARGEST_SIDE) {
+static bool adopt_size(Matrix *matrix, MatrixSize size) {
+    matrix->sides[0] = size.rows;
+    matrix->sides[1] = size.columns;
+    matrix->entries = size.entries;
+    if (LARGER(size.rows, size.columns) > LARGEST_SIDE) {
         return load_report_fail(matrix->report, ERROR_LIMIT, matrix->size_line,
                                 "a matrix may have at most %" PRId64 " rows or columns",
                                 LARGEST_SIDE);
     }
-    if (matrix->sides[0] != matrix->sides[1]) {
-        matrix->column_base = matrix->sides[0];
-        notify(arena_context(matrix->report->arena),
-               "%s: the matrix is not square, so column j becomes vertex %" PRId64 " + j",
-               matrix->source->path, matrix->column_base);
+    if (size.rows == size.columns) {
+        return true;
     }
+    if (matrix->symmetry->is_square) {
+        return load_report_fail(matrix->report, ERROR_INVALID, matrix->size_line,
+                                "a %s matrix must have as many rows as columns",
+                                matrix->symmetry->name);
+    }
+    matrix->column_base = size.rows;
+    notify(arena_context(matrix->report->arena),
+           "%s: the matrix is not square, so column j becomes vertex %" PRId64 " + j",
+           matrix->source->path, matrix->column_base);
     return true;
+}
+
+static Origin origin_at(const Source *source, Text head, Text line) {
+    return origin_of(source->number, 1 + lines_count(head, (size_t)(line.data - head.data)));
 }
 
 static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, Text head,
@@ -216,30 +326,40 @@ static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, 
     (void)whole;
     Matrix *matrix;
     TRY(ALLOCATE(arena, matrix, 1));
-    Text rest = text_from(head, (size_t)(text_trim(head).data - head.data));
-    Origin origin = origin_of(source->number, 1 + lines_count(head, head.length - rest.length));
-    *matrix = (Matrix){source, report, .size_line = origin};
-
-    Row row = {arena};
-    Text line = lines_take(&rest);
-    TRY(row_take(&row, &line, ' ') && read_banner(matrix, &row, origin));
-    do {
-        line = lines_take(&rest);
-        matrix->size_line++;
-    } while (rest.length && is_remark(line));
-    TRY(row_take(&row, &line, ' ') && read_size(matrix, &row));
-    *reader = (Reader){SPLIT_LINES, head.length - rest.length, matrix, read_entries,
+    *matrix = (Matrix){source, report, .symmetry = &SYMMETRIES[0]};
+    Preamble preamble = read_preamble(head);
+    if (preamble.banner.data) {
+        TRY(read_banner(matrix, preamble.banner, origin_at(source, head, preamble.banner)));
+    } else {
+        matrix->field =
+            &UNNAMED_FIELDS[SMALLER(LARGER(preamble.width, 2) - 2, LENGTH(UNNAMED_FIELDS) - 1)];
+    }
+    if (!preamble.size_line.data) {
+        Text place = preamble.entries.length ? preamble.entries : text_from(head, head.length - 1);
+        return load_report_fail(report, ERROR_INVALID, origin_at(source, head, place),
+                                "expected the size line: the numbers of rows, columns and entries; "
+                                "if the file has none, pass --format edges");
+    }
+    matrix->size_line = origin_at(source, head, preamble.size_line);
+    *reader = (Reader){SPLIT_LINES, head.length - preamble.entries.length, matrix, read_entries,
                        .finish = finish_matrix};
-    return true;
+    return adopt_size(matrix, preamble.size);
 }
 
-/* Some collections write the banner with one percent sign. */
+/* Under any name, a first line that the others agree with as their size is no edge. */
 static int recognise_matrix(const Source *source, Text head) {
-    head = text_trim(head);
-    Text name = text_from(text_of(BANNER), text_starts_with(head, text_of("%%")) ? 0 : 1);
-    bool has_banner =
-        text_is_any_case((Text){head.data, SMALLER(head.length, name.length)}, name.data);
-    return has_banner ? 100 : source_is_named(source, ".mtx") ? 30 : 0;
+    Preamble preamble = read_preamble(head);
+    if (preamble.banner.data) {
+        return 100;
+    }
+    MatrixSize size = preamble.size;
+    bool is_square = size.rows == size.columns;
+    bool is_sized = preamble.size_line.data && !matrix_is_remark(preamble.size_line) &&
+
+                    size.entries >= (is_square ? 2 : FEWEST_TELLING_ENTRIES) &&
+                    !konect_header(head).directedness &&
+                    matrix_size_fits(size, preamble.entries, head.length < HEAD_BYTES);
+    return is_sized || source_is_named(source, ".mtx") ? 30 : 0;
 }
 
 const Format MATRIX_MARKET_FORMAT = {"mtx", recognise_matrix, open_matrix};

@@ -8,18 +8,23 @@ extern const Format MATRIX_MARKET_FORMAT;
 extern const Format GRAPHML_FORMAT;
 extern const Format GRAPHSON_FORMAT;
 extern const Format GRYO_FORMAT;
+extern const Format UNREAD_FORMAT;
 extern const Format VERTEX_LIST_FORMAT;
 
 /* Of two that are as sure of a file, the earlier gets it. */
 static const Format *const FORMATS[] = {
     &GRAPHSON_FORMAT,    &GRAPHML_FORMAT, &GRYO_FORMAT,          &EDGE_LIST_FORMAT,
-    &VERTEX_LIST_FORMAT, &CSV_FORMAT,     &MATRIX_MARKET_FORMAT,
+    &VERTEX_LIST_FORMAT, &CSV_FORMAT,     &MATRIX_MARKET_FORMAT, &UNREAD_FORMAT,
 };
 
 const Format *format_named(Context *context, const char *name) {
     char names[256];
     size_t length = 0;
     for (size_t i = 0; i < LENGTH(FORMATS); i++) {
+        if (!FORMATS[i]->name) {
+            continue;
+        }
+
         if (text_is_any_case(text_of(name), FORMATS[i]->name)) {
             return FORMATS[i];
         }

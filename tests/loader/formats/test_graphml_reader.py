@@ -1,3 +1,4 @@
+import gzip
 import re
 
 import networkx
@@ -41,7 +42,7 @@ SAMPLE = f"""<graphml xmlns="{NAMESPACE}" xmlns:y="http://www.yworks.com/xml/gra
 
 def check_sample(vertices):
     assert {id: (one["label"], values(one)) for id, one in vertices.items()} == {
-        "a": ("person", {"name": [" Zoë & <co.>😀"], "age": [int32(29)]}),
+        "a": ("person", {"name": [" Zoë & <co.>😀"], "age": [int32(29)], "label": ["A"]}),
         "g": ("thing", {"name": ["one", "two"], "ok": [False], "age": [int32(18)]}),
         "g::b": ("thing", {"name": [""], "new": ["7"], "age": [int32(18)]})}
     assert edges(vertices) == [("a", "in", "g", "e", {"ok": True}),
@@ -61,6 +62,7 @@ SAVINGS = {
     "a prefix": re.sub(r"<(/?)(\w+[ >])", r"<\1g:\2", SAMPLE).replace("xmlns=", "xmlns:g="),
     "windows": "\ufeff\r\n" + declared("UTF-8").replace("\n", "\r\n"),
     "latin-1": declared("ISO-8859-1").encode("latin-1"),
+    "keys last": re.sub(r"(?s)(  <key.*?)(  <graph .*</graph>\n)", r"\2\1", SAMPLE),
     "utf-16": declared("UTF-16").encode("utf-16"),
     "a doctype": '<!DOCTYPE graphml SYSTEM "absent.dtd" [<!ENTITY who "Zoë">]>'
                  + SAMPLE.replace("Zoë", "&who;"),
@@ -115,11 +117,80 @@ def test_edges_without_ids_or_labels_get_them(shoal):
     assert first[:3] == second[:3] == ("1", "edge", "1") and first[3] != second[3]
 
 
+NUMBERS = [
+    ("int", "7", int32(7)), ("int", "5000000000", int64(5000000000)),
+    ("int", str(2 ** 64 - 1), typed("gx:BigInteger", 2 ** 64 - 1)),
+    ("float", "0.4", typed("g:Float", 0.4)),
+    ("float", "1.2345678E-5", typed("g:Float", 1.2345678e-5)),
+    ("float", "16777217", double(16777217.0)),
+    ("float", "59.913868812345", double(59.913868812345)),
+    ("float", "1e300", double(1e300)), ("float", "1e-60", double(1e-60)),
+    ("d0", "0.4", double(0.4))]
+
+
+def test_a_number_gets_a_wider_type_rather_than_lose_digits(shoal):
+    keys = ('<key id="int" attr.type="int"/><key id="float" attr.type="float"/>'
+            '<key id="d0" attr.type="float"/>')
+    body = "".join(f'<node id="{i}"><data key="{key}">{text}</data></node>'
+                   for i, (key, text, _) in enumerate(NUMBERS))
+    shoal.ok("import", shoal.write("g.xml", document(body, keys)))
+    assert {id: values(one) for id, one in exported(shoal).items()} == {
+        str(i): {key: [value]} for i, (key, _, value) in enumerate(NUMBERS)}
+
+
+def with_late_key(first, key):
+    """Longer than the head of a file."""
+    return (f'<graphml><key id="early"/><graph>{first}<node id="a"><data key="k">1</data></node>'
+            f'<!--{"x" * 1_100_000}--></graph>\n{key}</graphml>')
+
+
+def test_a_key_at_the_end_of_a_long_file_is_found(shoal):
+    key = '<key id="k" attr.name="n" attr.type="long"><default>2</default></key>'
+    text = with_late_key("", key)
+    shoal.ok("import", shoal.write("g.gz", gzip.compress(text.encode())), ranks=2)
+    assert values(exported(shoal)["a"]) == {"n": [int64(1)]}
+    assert "not a pipe" in shoal.error("import", "-", stdin=text, db="other")
+    name = shoal.write("g.xml", with_late_key('<node id="b"/>', key))
+    assert shoal.error("import", name, db="other").startswith("g.xml:2: this <default> comes after")
+
+
+def test_apoc_gives_labels(shoal):
+    body = """<node id="a" labels=":A:`B c`"><data key="labels">:A:`B c`</data></node>
+        <node id="b" labels=":B"><data key="TYPE">:B</data><data key="label">Bo</data></node>
+        <node id="c"><data key="labels">:C</data><data key="x">1</data></node>
+        <node id="d"><data key="labels">red</data></node>
+        <edge id="e" source="a" target="b" label="R"><data key="label">R</data></edge>"""
+    shoal.ok("import", shoal.write("g.xml", document(body)))
+    vertices = exported(shoal)
+    assert {id: (one["label"], values(one)) for id, one in vertices.items()} == {
+        "a": ("A::B c", {}), "b": ("B", {"label": ["Bo"]}), "c": ("C", {"x": ["1"]}),
+        "d": ("vertex", {"labels": ["red"]})}
+    assert edges(vertices) == [("a", "R", "b", "e", {})]
+
+
+def test_the_first_caption_of_yed_is_the_property_label(shoal):
+    def drawn(markup):
+        return f'<data key="y"><y:A xmlns:y="http://www.yworks.com/xml">{markup}</y:A></data>'
+
+    captions = """<y:NodeLabel/><y:NodeLabel>R &amp; D<y:LabelModel>no</y:LabelModel>
+        </y:NodeLabel><y:NodeLabel>second</y:NodeLabel>"""
+    body = f"""<node id="a">{drawn(captions)}
+          <graph><node id="b">{drawn('<y:Label Text="Live"/>')}</node></graph></node>
+        <node id="c">{drawn(captions)}<data key="label">own</data></node>
+        <node id="d">{drawn("")}</node>
+        <edge id="e" source="a" target="c">{drawn("<y:EdgeLabel>sends</y:EdgeLabel>")}</edge>"""
+    shoal.ok("import", shoal.write("g.xml", document(body, '<key id="y" yfiles.type="graphics"/>')))
+    vertices = exported(shoal)
+    assert {id: values(one) for id, one in vertices.items()} == {
+        "a": {"label": ["R & D"]}, "b": {"label": ["Live"]}, "c": {"label": ["own"]}, "d": {}}
+    assert edges(vertices) == [("a", "edge", "c", "e", {"label": "sends"})]
+
+
 def test_bad_elements_are_set_aside_with_their_line_and_cause(shoal):
     keys = "".join(f'<key id="{name}" attr.type="{name}"/>' for name in ("int", "boolean", "float"))
     bad = {
-        '<node id="x"><data key="int">3000000000</data></node>':
-            'node "x": property "int": "3000000000" is out of range for int',
+        '<node id="x"><data key="int">3.5</data></node>':
+            'node "x": property "int": "3.5" is not a valid int',
         '<node id="y"><data key="float">1,5</data></node>': '"1,5" is not a valid float',
         '<node id="z"><data key="boolean">maybe</data></node>': '"maybe" is not a valid bool',
         '<node id="w"><data>1</data></node>': "a <data> has no key",
@@ -154,8 +225,6 @@ BROKEN = {
     "unknown encoding": (declared("klingon"), 1, "--encoding"),
     "other xml": ('<?xml version="1.0"?>\n<gexf/>', 2, "not GraphML: it begins with <gexf>"),
     "deep": (document("<a>" * 10000), 2, "deeper than 256"),
-    "late key": (document('<node id="a"><data key="k">1</data></node>\n<key id="k"/>'), 3,
-                 "after its first <data>"),
     "two keys": (document("", '<key id="k"/><key id="k" attr.type="int"/>'), 1, "twice"),
     "bad default": (document("", '<key id="k" attr.type="int"><default>x</default></key>'), 1,
                     '"x" is not a valid int'),

@@ -23,6 +23,26 @@ def test_the_field_gives_the_type(shoal, field, entry, properties):
     assert exactly(graph.edges) == exactly([(1, 2, "edge", properties)] * 60)
 
 
+@pytest.mark.parametrize("name, top, weight", [
+    ("m.mtx", "5 5 2", ""), ("m.txt", "% made by hand\n5 5 2", ""), ("m.txt", "5 5 2", " 7"),
+    ("m.mtx", "% 5 5 2", " 7"), ("m", BANNER + "pattern general\n%5 5 2", ""),
+    ("m", BANNER + "integer general\n% 5 5 2\n% remark", " 7"),
+    ("m", "% first\n" + BANNER[1:] + "integer\n% 2024 1 31\n5 5 2", " 7")])
+def test_the_banner_may_be_missing_and_the_size_a_comment(shoal, name, top, weight):
+    graph = load(shoal, name, f"{top}\n2 1{weight}\n3 2{weight}\n")
+    properties = {"weight": 7} if weight else {}
+    assert set(graph.vertices) == {1, 2, 3, 4, 5}
+    assert exactly(graph.edges) == exactly([(2, 1, "edge", properties), (3, 2, "edge", properties)])
+
+
+@pytest.mark.parametrize("kind, values, opposite", [
+    ("integer skew-symmetric", "3", {"weight": -3}),
+    ("complex hermitian", "3 4", {"weight": 3.0, "imaginary": -4.0})])
+def test_an_opposite_entry_that_differs_is_an_edge_too(shoal, kind, values, opposite):
+    graph = load(shoal, "m.mtx", f"{BANNER}{kind}\n2 2 1\n2 1 {values}\n")
+    assert pairs(graph) == [(1, 2), (2, 1)] and exactly(graph.edges[0][3]) == exactly(opposite)
+
+
 def test_columns_of_a_rectangle_are_vertices_of_their_own(shoal):
     graph = load(shoal, "m.mtx", BANNER + "pattern general\n2 3 2\n1 1\n2 3\n")
     assert set(graph.vertices) == {1, 2, 3, 4, 5} and pairs(graph) == [(1, 3), (2, 5)]
@@ -38,7 +58,9 @@ def test_columns_of_a_rectangle_are_vertices_of_their_own(shoal):
     (BANNER + "real general\n% nothing\n", 2, "size line"),
     (BANNER + "real general\n99999999999 99999999999 0\n", 2, "at most"),
     ("%%MatrixMarket matrix array real general\n1 1\n1\n", 1, "dense"),
-    ("1 2\n", 1, "the first line must be")])
+    ("1 2\n", 1, "pass --format edges"), (BANNER + "real upper\n1 1 0\n", 1, "the banner must be"),
+    (BANNER + "real symmetric\n1 2 0\n", 2, "as many rows"),
+    (BANNER + "pattern general\n%3 3 2\n1 2\n", 2, "promises 2 entries")])
 def test_a_bad_matrix_is_refused(shoal, text, line, cause):
     message = refusal(shoal, "m.mtx", text)
     assert message.startswith(f"m.mtx:{line}: ") and cause in message

@@ -1,0 +1,19 @@
+/* Neo4j's APOC writes a node's labels as ":A:B" and an edge's as it is: in an attribute, and again
+ * as a <data>. Everything here is local. */
+#pragma once
+
+#include "loader/appender.h"
+
+/* The attribute, and the key, that has them. */
+static inline const char *apoc_label_key(ElementKind kind) {
+    return kind == KIND_VERTEX ? "labels" : "label";
+}
+
+/* Whether the text is a node's labels in that spelling. */
+bool apoc_is_labels(Text text);
+
+/* Joins them as the store does. */
+MUST_CHECK bool apoc_read_labels(Arena *arena, Text labels, Text *joined);
+
+/* Whether a property only repeats the attribute. */
+bool apoc_repeats_label(ElementKind kind, Text attribute, Text key, Value value);

@@ -1,0 +1,16 @@
+/* The dictionary that NetworkX writes after the ends of an edge, as Python's repr() spells it.
+ * Everything here is local. */
+#pragma once
+
+#include "loader/appender.h"
+
+typedef VECTOR(RecordProperty) RecordProperties;
+
+/* Where one begins after the first byte of the line, or the line's length. {AB-12} is none. */
+size_t python_dictionary_start(Text line);
+
+/* Appends a property for each item that is not None. Numbers are cells, so that a key gets one
+ * type; an object of an unknown class is the text that stands for it. If the text is malformed, it
+ * sets `*fault` instead. Values point into the text or the arena. */
+MUST_CHECK bool python_dictionary_read(Arena *arena, Text text, RecordProperties *properties,
+                                       const char **fault);
