@@ -48,7 +48,16 @@ enum {
 };
 
 /* Seven bits a byte, lowest first, as protobuf writes them. */
-MUST_CHECK bool buffer_add_varint(Buffer *buffer, uint64_t number);
+MUST_CHECK static inline bool buffer_add_varint(Buffer *buffer, uint64_t number) {
+    TRY(buffer_reserve(buffer, LONGEST_VARINT));
+    char *at = buffer->items + buffer->count;
+    for (; number >= 0x80; number >>= 7) {
+        *at++ = (char)(number | 0x80);
+    }
+    *at++ = (char)number;
+    buffer->count = (size_t)(at - buffer->items);
+    return true;
+}
 
 /* The length as a varint, then the bytes. */
 MUST_CHECK bool buffer_add_sized(Buffer *buffer, Text text);
@@ -88,8 +97,37 @@ MUST_CHECK static inline bool cursor_read(Cursor *cursor, void *data, size_t siz
     return true;
 }
 
-MUST_CHECK bool cursor_varint(Cursor *cursor, uint64_t *number);
-MUST_CHECK bool cursor_sized(Cursor *cursor, Text *text);
+/* These take from the start of `rest`, and record no error. */
+MUST_CHECK static inline bool text_take_varint(Text *rest, uint64_t *number) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < SMALLER(rest->length, LONGEST_VARINT); i++) {
+        uint8_t byte = (uint8_t)rest->data[i];
+        sum |= (uint64_t)(byte & 0x7F) << (7 * i);
+        if (byte < 0x80) {
+            *rest = text_from(*rest, i + 1);
+            *number = sum;
+            return true;
+        }
+    }
+    *number = 0;
+    return false;
+}
+
+MUST_CHECK static inline bool text_take_sized(Text *rest, Text *text) {
+    uint64_t length;
+    TRY(text_take_varint(rest, &length) && length <= rest->length);
+    *text = (Text){rest->data, length};
+    *rest = text_from(*rest, length);
+    return true;
+}
+
+MUST_CHECK static inline bool cursor_varint(Cursor *cursor, uint64_t *number) {
+    return text_take_varint(&cursor->rest, number) || cursor_fail(cursor);
+}
+
+MUST_CHECK static inline bool cursor_sized(Cursor *cursor, Text *text) {
+    return text_take_sized(&cursor->rest, text) || cursor_fail(cursor);
+}
 
 /* Maps numbers of small magnitude to small unsigned ones, and back. */
 static inline uint64_t zigzag(int64_t number) {

@@ -2,6 +2,11 @@
 
 #include "base/datetime.h"
 
+enum {
+    FEW_VALUES = 8,
+    SPARSE_ROWS = 256, /* For each value. A bitmap would then take 64 bytes a value. */
+};
+
 size_t column_width_of(ValueType type) {
     static const uint8_t widths[VALUE_TYPES] = {
         [VALUE_BOOL] = 1, [VALUE_BYTE] = 1,  [VALUE_SHORT] = 2,  [VALUE_INT] = 4,
@@ -13,11 +18,12 @@ size_t column_width_of(ValueType type) {
 void column_clear(Column *column) {
     column->type = column->variant = column->width = 0;
     column->rows = column->count = 0;
-    column->presence.count = column->data.count = column->ends.count = 0;
+    column->presence.count = column->listed.count = column->data.count = column->ends.count = 0;
 }
 
 void column_release(Column *column) {
     arena_release(column->presence.items);
+    arena_release(column->listed.items);
     arena_release(column->data.items);
     arena_release(column->ends.items);
     *column = column_empty(column->data.arena);
@@ -25,7 +31,7 @@ void column_release(Column *column) {
 
 size_t column_size(const Column *column) {
     return column->presence.count * sizeof(CountedWord) + column->data.count +
-           column->ends.count * sizeof(uint64_t);
+           (column->ends.count + column->listed.count) * sizeof(uint64_t);
 }
 
 Value column_plain_value(const Column *column, uint64_t place) {
@@ -54,27 +60,70 @@ Value column_plain_value(const Column *column, uint64_t place) {
     }
 }
 
-/* Extends the presence bitmap, which is made at the first absent row, to cover `rows`. */
-static bool cover_rows(Column *column, uint64_t rows) {
-    size_t words = bitmap_words(rows);
-    TRY(VECTOR_RESERVE(column->data.arena, &column->presence, words - column->presence.count));
-    bool was_dense = column_is_dense(column);
-    for (size_t word = column->presence.count; word < words; word++) {
-        uint64_t before = SMALLER(word * 64, column->count);
-        uint64_t filled = was_dense ? column->count - before : 0;
-        column->presence.items[word] =
-            (CountedWord){filled >= 64 ? UINT64_MAX : (UINT64_C(1) << filled) - 1,
-                          was_dense ? before : column->count};
+uint64_t column_next(const Column *column, uint64_t row) {
+    if (row >= column->rows || column_is_dense(column)) {
+        return SMALLER(row, column->rows);
     }
-    column->presence.count = words;
+    if (column_is_sparse(column)) {
+        uint64_t place = column_place(column, row);
+        return place < column->count ? column->listed.items[place] : column->rows;
+    }
+    size_t word = row / 64;
+    uint64_t bits = column->presence.items[word].bits & UINT64_MAX << (row % 64);
+    while (!bits && ++word < column->presence.count) {
+        bits = column->presence.items[word].bits;
+    }
+    return bits ? word * 64 + (uint64_t)__builtin_ctzll(bits) : column->rows;
+}
+
+static bool suits_list(uint64_t count, uint64_t rows) {
+    return count <= FEW_VALUES || count <= rows / SPARSE_ROWS;
+}
+
+/* Lists the rows of a column that is dense or has a bitmap. */
+static bool list_rows(Column *column) {
+    TRY(VECTOR_RESERVE(column->data.arena, &column->listed, column->count));
+    COLUMN_EACH(row, column) {
+        column->listed.items[column->listed.count++] = row;
+    }
+    column->presence.count = 0;
     return true;
 }
 
-bool column_pad(Column *column, uint64_t rows) {
-    if (rows > column->rows) {
-        TRY(cover_rows(column, rows));
-        column->rows = rows;
+/* Extends the presence bitmap to cover `rows`, or makes it for a dense or sparse column. */
+static bool cover_rows(Column *column, uint64_t rows) {
+    size_t words = bitmap_words(rows);
+    size_t covered = column->presence.count;
+    TRY(VECTOR_RESERVE(column->data.arena, &column->presence, words - covered));
+    CountedWord *presence = column->presence.items;
+    bool was_dense = column_is_dense(column);
+    for (size_t word = covered; word < words; word++) {
+        uint64_t before = SMALLER(word * 64, column->count);
+        uint64_t filled = was_dense ? column->count - before : 0;
+        presence[word] = (CountedWord){filled >= 64 ? UINT64_MAX : (UINT64_C(1) << filled) - 1,
+                                       was_dense ? before : column->count};
     }
+    column->presence.count = words;
+    if (column->listed.count) {
+        VECTOR_EACH(row, &column->listed) {
+            counted_set(presence, *row);
+        }
+        counted_tally(presence, words);
+        column->listed.count = 0;
+    }
+    return true;
+}
+
+/* A bitmap becomes a list only at half the density at which a list becomes a bitmap, so that the
+ * changes cost no more than the values. */
+bool column_pad(Column *column, uint64_t rows) {
+    if (rows <= column->rows) {
+        return true;
+    }
+    if (!column_is_sparse(column)) {
+        TRY(suits_list(column->count, rows / 2) ? list_rows(column) : cover_rows(column, rows));
+    }
+    column->rows = rows;
     return true;
 }
 
@@ -83,6 +132,17 @@ static bool add_present(Column *column, uint64_t count) {
     if (column_is_dense(column)) {
         column->rows = column->count += count;
         return true;
+    }
+    if (column_is_sparse(column)) {
+        if (suits_list(column->count + count, column->rows + count)) {
+            TRY(VECTOR_RESERVE(column->data.arena, &column->listed, count));
+            for (uint64_t i = 0; i < count; i++) {
+                column->listed.items[column->listed.count++] = column->rows++;
+            }
+            column->count += count;
+            return true;
+        }
+        TRY(cover_rows(column, column->rows));
     }
     for (uint64_t i = 0; i < count; i++) {
         TRY(column->rows % 64 || cover_rows(column, column->rows + 1));
@@ -259,19 +319,68 @@ bool column_gather(Column *column, const Column *from, const uint32_t *rows, siz
     return column_pad(column, first + count);
 }
 
+static bool place_values(Column *column, const Column *from, uint64_t first, uint64_t *positions,
+                         uint32_t *places, size_t count) {
+    TRY(sort_keys(column->data.arena, positions, places, count));
+    uint64_t start = column->rows;
+    for (size_t i = 0; i < count; i++) {
+        TRY(column_pad(column, start + positions[i]) &&
+            append_places(column, from, first + places[i], 1));
+    }
+    return true;
+}
+
+bool column_scatter(Column *column, const Column *from, uint64_t begin, uint64_t end,
+                    const uint32_t *positions, size_t count) {
+    enum {
+        ON_STACK = 512 /* An arena would keep allocations up to this size. */
+    };
+    uint64_t first = column_place(from, begin);
+    size_t values = column_place(from, end) - first;
+    uint64_t few_keys[ON_STACK];
+    uint32_t few_places[ON_STACK];
+    uint64_t *keys = few_keys;
+    uint32_t *places = few_places;
+    TRY(values <= ON_STACK || (ALLOCATE(column->data.arena, keys, values) &&
+                               ALLOCATE(column->data.arena, places, values)));
+
+    size_t kept = 0;
+    for (uint64_t i = 0, row = begin; i < values; i++, row++) {
+        row = column_is_sparse(from) ? from->listed.items[first + i] : column_next(from, row);
+        keys[kept] = positions[row - begin];
+        places[kept] = (uint32_t)i;
+        kept += keys[kept] < count;
+    }
+    uint64_t rows = column->rows + count;
+    TRY(place_values(column, from, first, keys, places, kept) && column_pad(column, rows));
+    if (values > ON_STACK) {
+        arena_release(keys);
+        arena_release(places);
+    }
+    return true;
+}
+
 bool column_extend(Column *column, const Column *from, uint64_t begin, uint64_t end) {
     uint64_t first = column->rows;
     uint64_t last = SMALLER(end, from->rows);
-    for (uint64_t row = begin; row < last;) {
+    uint64_t place = column_place(from, begin);
+    if (column_is_sparse(from)) {
+        for (; place < from->count && from->listed.items[place] < last; place++) {
+            TRY(column_pad(column, first + from->listed.items[place] - begin));
+            TRY(append_places(column, from, place, 1));
+        }
+        return column_pad(column, first + end - begin);
+    }
+    for (uint64_t row = begin, after = column_place(from, last); place < after;) {
+        row = column_next(from, row);
         uint64_t run = column_is_dense(from) ? last : row;
         while (run < last && column_has(from, run)) {
             run++;
         }
-        if (run > row) {
-            TRY(column_pad(column, first + row - begin));
-            TRY(append_places(column, from, column_place(from, row), run - row));
-        }
-        row = run + 1;
+        TRY(column_pad(column, first + row - begin));
+        TRY(append_places(column, from, place, run - row));
+        place += run - row;
+        row = run;
     }
     return column_pad(column, first + end - begin);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/bitmap.h"
+#include "base/sort.h"
 #include "base/value.h"
 
 #define COLUMN_GENERAL VALUE_MULTI
@@ -18,9 +19,10 @@ typedef struct Column {
     uint8_t width;   /* Bytes of one value in `data`; 0 where `ends` tells. */
     uint64_t rows;
     uint64_t count;               /* Of rows that have a value. */
-    VECTOR(CountedWord) presence; /* Empty while every row has one. */
+    VECTOR(CountedWord) presence; /* A bit for each row, unless the column is dense or sparse. */
     Buffer data;
     Words ends;
+    Words listed; /* The rows that have a value, if it is sparse. */
 } Column;
 
 static inline Column column_empty(Arena *arena) {
@@ -40,9 +42,9 @@ static inline bool column_is_dense(const Column *column) {
     return column->count == column->rows;
 }
 
-static inline bool column_has(const Column *column, uint64_t row) {
-    return row < column->rows &&
-           (column_is_dense(column) || counted_has(column->presence.items, row));
+/* Whether so few rows have a value that they are listed. A look-up is then logarithmic. */
+static inline bool column_is_sparse(const Column *column) {
+    return !column_is_dense(column) && column->presence.count == 0;
 }
 
 /* How many of the rows before `row` have a value. */
@@ -50,7 +52,26 @@ static inline uint64_t column_place(const Column *column, uint64_t row) {
     if (row >= column->rows) {
         return column->count;
     }
-    return column_is_dense(column) ? row : counted_place(column->presence.items, row);
+    if (column_is_dense(column) || row == 0) {
+        return row;
+    }
+    return column->presence.count
+               ? counted_place(column->presence.items, row)
+               : sorted_count_through(column->listed.items, column->count, row - 1);
+}
+
+/* The first row from `row` on that has a value, or the number of rows if there is none. */
+uint64_t column_next(const Column *column, uint64_t row);
+
+/* Loops with `row` at each row that has a value. */
+#define COLUMN_EACH(row, column)                                      \
+    for (uint64_t row = column_next(column, 0); row < (column)->rows; \
+         row = column_next(column, row + 1))
+
+static inline bool column_has(const Column *column, uint64_t row) {
+    return row < column->rows && (column_is_dense(column) ||
+                                  (column->presence.count ? counted_has(column->presence.items, row)
+                                                          : column_next(column, row) == row));
 }
 
 /* The bytes of the value at a place, in a column whose width is 0. */
@@ -117,6 +138,11 @@ MUST_CHECK void *column_add_plain(Column *column, ValueType type, size_t count);
 /* Adds the given rows of `from`, in that order. */
 MUST_CHECK bool column_gather(Column *column, const Column *from, const uint32_t *rows,
                               size_t count);
+
+/* Adds `count` rows. Row `begin + i` of `from`, up to `end`, becomes the `positions[i]`th of them,
+ * unless that is `count` or more. The cost follows the values, and not the rows. */
+MUST_CHECK bool column_scatter(Column *column, const Column *from, uint64_t begin, uint64_t end,
+                               const uint32_t *positions, size_t count);
 
 /* Adds the rows of `from` from `begin` up to `end`. */
 MUST_CHECK bool column_extend(Column *column, const Column *from, uint64_t begin, uint64_t end);

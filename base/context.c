@@ -29,6 +29,7 @@ void context_init(Context *context) {
         .chunk_sizes.chunk_bytes = chunk_size("SHOAL_CHUNK_BYTES", 256U << 20),
         .chunk_sizes.piece_bytes = chunk_size("SHOAL_PIECE_BYTES", 4U << 20),
         .chunk_sizes.part_rows = chunk_size("SHOAL_PART_ROWS", 1U << 16),
+        .chunk_sizes.small_bytes = chunk_size("SHOAL_SMALL_BYTES", 256),
         .chunk_sizes.batch_rows = chunk_size("SHOAL_BATCH_ROWS", 1U << 12),
         .chunk_sizes.tile_edges = chunk_size("SHOAL_TILE_EDGES", 1U << 20),
         .chunk_sizes.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),

@@ -65,6 +65,7 @@ typedef struct ChunkSizes {
     size_t chunk_bytes;           /* Of one MPI message. */
     size_t piece_bytes;           /* Of a file, parsed by one thread at a time. */
     size_t part_rows;             /* Of one part of a segment. */
+    size_t small_bytes;           /* Of a part or a column that gets no block of its own. */
     size_t batch_rows;            /* Of a batch of traversers or vertices. */
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */

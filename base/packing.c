@@ -3,6 +3,7 @@
 enum {
     FRAME = 128,
     FRAME_OF_STEPS = 0x80, /* Added to the number of bits in a frame's first byte. */
+    SPARSE_TYPE = 0x80,    /* Added to the type of a column whose rows are listed. */
     WIDEST_PACKED = 56,    /* Up to here, one unaligned word holds a value at any bit offset. */
 };
 
@@ -148,8 +149,10 @@ static bool holds_reals(const Column *column) {
 }
 
 bool column_pack(Buffer *buffer, const Column *column) {
-    TRY(buffer_add_byte(buffer, column->type) && buffer_add_byte(buffer, column->variant));
+    TRY(buffer_add_byte(buffer, column->type | (column_is_sparse(column) ? SPARSE_TYPE : 0)) &&
+        buffer_add_byte(buffer, column->variant));
     TRY(buffer_add_varint(buffer, column->rows) && buffer_add_varint(buffer, column->count));
+    TRY(integers_pack(buffer, column->listed.items, sizeof(uint64_t), column->listed.count));
     VECTOR_EACH(word, &column->presence) {
         TRY(buffer_append(buffer, &word->bits, sizeof word->bits));
     }
@@ -175,6 +178,20 @@ static bool unpack_presence(Cursor *cursor, Column *column) {
     return (before == column->count && !stray) || cursor_fail(cursor);
 }
 
+static bool unpack_listed(Cursor *cursor, Column *column) {
+    TRY((column->count < column->rows && column->rows >> WIDEST_PACKED == 0) ||
+        cursor_fail(cursor));
+    TRY(VECTOR_RESERVE(column->data.arena, &column->listed, column->count));
+    TRY(integers_unpack(cursor, column->listed.items, sizeof(uint64_t), column->count));
+    column->listed.count = column->count;
+    uint64_t least = 0;
+    VECTOR_EACH(row, &column->listed) {
+        TRY((*row >= least && *row < column->rows) || cursor_fail(cursor));
+        least = *row + 1;
+    }
+    return true;
+}
+
 static bool unpack_ends(Cursor *cursor, Column *column, uint64_t *size) {
     TRY(VECTOR_RESERVE(column->data.arena, &column->ends, column->count));
     TRY(integers_unpack(cursor, column->ends.items, sizeof(uint64_t), column->count));
@@ -190,12 +207,15 @@ static bool unpack_ends(Cursor *cursor, Column *column, uint64_t *size) {
 static bool unpack_into_empty(Cursor *cursor, Column *column) {
     TRY(cursor_read(cursor, &column->type, 1) && cursor_read(cursor, &column->variant, 1));
     TRY(cursor_varint(cursor, &column->rows) && cursor_varint(cursor, &column->count));
+    bool sparse = column->type & SPARSE_TYPE;
+    column->type &= ~SPARSE_TYPE;
     TRY(column->type < VALUE_TYPES || cursor_fail(cursor));
     column->width = (uint8_t)column_width_of(column->type);
     bool known = column->width || column->type == COLUMN_GENERAL || column->count == 0 ||
                  value_has_text((Value){.type = column->type});
     TRY((known && column->count / FRAME <= cursor->rest.length) || cursor_fail(cursor));
-    TRY(column_is_dense(column) || unpack_presence(cursor, column));
+    TRY(sparse ? unpack_listed(cursor, column)
+               : column_is_dense(column) || unpack_presence(cursor, column));
 
     uint64_t size = column->count * column->width;
     if (column->width && !holds_reals(column)) {

@@ -102,6 +102,12 @@ static bool read_cell(Arena *arena, Reading reading, Value *cell) {
     return true;
 }
 
+static uint64_t next_of_either(const Column *first, const Column *second, uint64_t row) {
+    uint64_t a = column_next(first, row);
+    uint64_t b = column_next(second, row);
+    return SMALLER(a < first->rows ? a : UINT64_MAX, b < second->rows ? b : UINT64_MAX);
+}
+
 static bool merge_cells(Rows *rows, Column *cells, Reading reading, Column *values) {
     bool are_values = cells->type == VALUE_LONG
                           ? reading_is_integer(reading)
@@ -112,7 +118,7 @@ static bool merge_cells(Rows *rows, Column *cells, Reading reading, Column *valu
         return true;
     }
     Column merged = column_empty(rows->arena);
-    for (size_t row = 0; row < rows->count; row++) {
+    for (size_t row = 0; (row = next_of_either(cells, values, row)) < rows->count; row++) {
         bool is_cell = column_has(cells, row);
         Value value;
         TRY(column_get(is_cell ? cells : values, row, rows->arena, &value));

@@ -7,6 +7,7 @@
 enum {
     BAG_ROWS = 680,            /* On average. Fewer cost more headers... */
     MOST_SLICE_ROWS = 1 << 20, /* ...and more, a slice that no longer fits the cache. */
+    RARE_SHARE = 16,           /* A column with one value in so many rows is dealt by value. */
 };
 
 /* Some rows of one label for one shard. In a pile, each bag follows its size. */
@@ -75,15 +76,22 @@ bool shuffle_route(Arena *arena, Sharding sharding, const Rows *rows, Facet face
     return true;
 }
 
-static bool pack_bag(Buffer *buffer, uint32_t shard, const char *label, const Rows *rows) {
-    uint64_t bytes = 0;
+/* The rare columns of the rows that go to one shard. */
+typedef struct RareFields {
+    Buffer packed;
+    uint64_t bytes;
+} RareFields;
+
+static bool pack_bag(Buffer *buffer, uint32_t shard, const char *label, const Rows *rows,
+                     RareFields rare) {
+    uint64_t bytes = rare.bytes;
     VECTOR_EACH(field, &rows->fields) {
         bytes += column_size(&(*field)->column);
     }
     buffer->count = 0;
     return buffer_add_varint(buffer, shard) && buffer_add_varint(buffer, rows->count) &&
            buffer_add_varint(buffer, bytes) && buffer_add_sized(buffer, text_of(label)) &&
-           rows_pack(buffer, rows);
+           rows_pack(buffer, rows, buffer_text(&rare.packed));
 }
 
 static bool open_bag(Arena *arena, Text packed, Bag *bag) {
@@ -110,12 +118,15 @@ static bool post(Shuffle *shuffle, Text packed) {
 /* Some consecutive rows, being put in the order of their shards. */
 typedef struct Slice {
     const Rows *rows;
+    VECTOR(const Field *) common;
+    VECTOR(const Field *) rare;
+    RareFields *rare_fields; /* By shard, if there are any. */
     size_t begin;
     size_t count;
     uint32_t *ends;      /* By shard, in that order. Dropped rows come after the last. */
     uint32_t *positions; /* Of each row in that order... */
     uint32_t *order;     /* ...and the other way round, if any column needs it. */
-    uint64_t **words;    /* By field: its column in that order, or NULL if it is not of words. */
+    uint64_t **words;    /* By common field: its column in that order, or NULL if not of words. */
 } Slice;
 
 static bool is_of_words(const Column *column, size_t rows) {
@@ -142,19 +153,50 @@ static void sort_slice(Slice *slice, const uint32_t *shards, uint32_t shard_coun
         slice->order[positions[row]] = (uint32_t)(slice->begin + row);
     }
     /* Scattering reads a column once. Gathering by shard would fetch each cache line again. */
-    for (size_t i = 0; i < slice->rows->fields.count; i++) {
+    for (size_t i = 0; i < slice->common.count; i++) {
         uint64_t *restrict to = slice->words[i];
-        const uint64_t *from = (const uint64_t *)slice->rows->fields.items[i]->column.data.items;
+        const uint64_t *from = (const uint64_t *)slice->common.items[i]->column.data.items;
         for (size_t row = 0; to && row < count; row++) {
             to[positions[row]] = from[slice->begin + row];
         }
     }
 }
 
-/* `chosen` has the fields of the slice's rows. Its columns of words are lent by the slice. */
+/* Packs each rare column for those shards only that get a value of it. */
+static bool deal_rare_fields(const Slice *slice, uint32_t shards, Arena *scratch) {
+    Arena *arena;
+    uint32_t *shard_at;
+    TRY((arena = arena_child(scratch)) && ALLOCATE(arena, shard_at, slice->count));
+    for (uint32_t shard = 0, position = 0; shard < shards; shard++) {
+        slice->rare_fields[shard].packed.count = slice->rare_fields[shard].bytes = 0;
+        while (position < slice->ends[shard]) {
+            shard_at[position++] = shard;
+        }
+    }
+    Column sorted = column_empty(arena);
+    Column piece = column_empty(arena);
+    VECTOR_EACH(field, &slice->rare) {
+        column_clear(&sorted);
+        TRY(column_scatter(&sorted, &(*field)->column, slice->begin, slice->begin + slice->count,
+                           slice->positions, shards ? slice->ends[shards - 1] : 0));
+        for (uint64_t row = 0; (row = column_next(&sorted, row)) < sorted.rows;) {
+            uint32_t shard = shard_at[row];
+            RareFields *rare = &slice->rare_fields[shard];
+            row = slice->ends[shard];
+            column_clear(&piece);
+            TRY(column_extend(&piece, &sorted, shard ? slice->ends[shard - 1] : 0, row) &&
+                field_pack(&rare->packed, (*field)->facet, (*field)->key, &piece));
+            rare->bytes += column_size(&piece);
+        }
+    }
+    arena_close(arena);
+    return true;
+}
+
+/* `chosen` has the slice's common fields. Its columns of words are lent by the slice. */
 static bool choose_rows(const Slice *slice, size_t begin, size_t count, Rows *chosen) {
     for (size_t i = 0; i < chosen->fields.count; i++) {
-        const Column *from = &slice->rows->fields.items[i]->column;
+        const Column *from = &slice->common.items[i]->column;
         Column *to = &chosen->fields.items[i]->column;
         if (slice->words[i]) {
             *to = (Column){from->type,
@@ -163,7 +205,7 @@ static bool choose_rows(const Slice *slice, size_t begin, size_t count, Rows *ch
                            count,
                            count,
                            .data = {NULL, (char *)(slice->words[i] + begin), count * from->width}};
-        } else if (from->count) {
+        } else {
             column_clear(to);
             TRY(column_gather(to, from, slice->order + begin, count));
         }
@@ -177,14 +219,21 @@ static bool open_slice(Arena *arena, Slice *slice, size_t most, uint32_t shards,
     TRY(ALLOCATE(arena, slice->ends, (size_t)shards + 2) &&
         ALLOCATE(arena, slice->positions, most));
     TRY(ALLOCATE_ZEROED(arena, slice->words, rows->fields.count));
-    for (size_t i = 0; i < rows->fields.count; i++) {
-        const Field *field = rows->fields.items[i];
-        TRY(rows_column(chosen, field->facet, field->key));
-        if (is_of_words(&field->column, rows->count)) {
-            TRY(ALLOCATE(arena, slice->words[i], most));
-        } else if (field->column.count && !slice->order) {
-            TRY(ALLOCATE(arena, slice->order, most));
+    VECTOR_EACH(each, &rows->fields) {
+        const Field *field = *each;
+        if (field->column.count <= rows->count / RARE_SHARE) {
+            TRY(!field->column.count || VECTOR_PUSH(arena, &slice->rare, field));
+            continue;
         }
+        TRY(is_of_words(&field->column, rows->count)
+                ? ALLOCATE(arena, slice->words[slice->common.count], most) != NULL
+                : slice->order || ALLOCATE(arena, slice->order, most));
+        TRY(rows_column(chosen, field->facet, field->key) &&
+            VECTOR_PUSH(arena, &slice->common, field));
+    }
+    TRY(!slice->rare.count || ALLOCATE(arena, slice->rare_fields, shards));
+    for (uint32_t shard = 0; slice->rare_fields && shard < shards; shard++) {
+        slice->rare_fields[shard] = (RareFields){{arena}};
     }
     return true;
 }
@@ -223,10 +272,12 @@ bool shuffle_add(Shuffle *shuffle, const char *label, const Rows *rows, const ui
     for (; slice.begin < rows->count; slice.begin += most) {
         slice.count = SMALLER(most, rows->count - slice.begin);
         sort_slice(&slice, shards, count);
+        TRY(!slice.rare_fields || deal_rare_fields(&slice, count, scratch));
         for (uint32_t shard = 0, begin = 0; shard < count; begin = slice.ends[shard++]) {
             if (slice.ends[shard] > begin) {
                 TRY(choose_rows(&slice, begin, slice.ends[shard] - begin, &chosen));
-                TRY(pack_bag(&bag, used.count ? used.items[shard] : shard, label, &chosen) &&
+                TRY(pack_bag(&bag, used.count ? used.items[shard] : shard, label, &chosen,
+                             slice.rare_fields ? slice.rare_fields[shard] : (RareFields){0}) &&
                     post(shuffle, buffer_text(&bag)));
             }
         }

@@ -180,7 +180,7 @@ static bool place_portion(void *job, size_t index, int thread) {
         EdgeIndex first = side->starts[run->source] + targets->destinations[i];
         memcpy(side->neighbours + first, numbers, run->count * sizeof *numbers);
         for (uint32_t k = 0; side->labels.width && k < run->count; k++) {
-            labelling_set(&side->labels, first + k, portion->part->label_index);
+            labelling_set(&side->labels, first + k, portion_label(portion, run->row + k));
         }
         numbers += run->count;
     }

@@ -2,6 +2,12 @@
 #include "base/threads.h"
 #include "projection/share.h"
 
+#define NO_EDGE UINT64_MAX
+
+enum {
+    RARE_SHARE = 8 /* Below one value in so many runs, sorting them beats a walk over the runs. */
+};
+
 /* A run of edges, in the portion that holds it. */
 typedef struct PlacedRun {
     uint32_t portion;
@@ -18,10 +24,11 @@ typedef struct Loading {
     HashTable indexes;    /* From the uuid of each owned vertex to its index. */
 
     Rows vertices;
-    uint32_t *rows; /* For each index. */
+    Choice order; /* Of those by index. */
     Portions portions;
     PlacedRun *runs; /* In the order of the out side. */
     size_t run_count;
+    EdgeIndex **edges; /* By portion and row, or NO_EDGE. NULL if there are few keys. */
 } Loading;
 
 bool projection_note_loaded(Projection *projection, ElementKind kind, Facet facet,
@@ -83,18 +90,21 @@ static bool gather_vertex_field(void *job, size_t index, int thread) {
     Loading *loading = job;
     Field *field = &loading->fields.items[index];
     const Column *read = rows_find(&loading->vertices, field->facet, field->key);
-    return !read || column_gather(&field->column, read, loading->rows, loading->projection->owned);
+    return !read || choice_apply(&loading->order, &field->column, read);
 }
 
 static bool load_vertices(Loading *loading) {
     Indexes labels;
     TRY(share_read_vertices(loading->projection, &loading->wanted, loading->scratch,
                             &loading->vertices, &labels));
-    TRY(ALLOCATE(loading->scratch, loading->rows, loading->vertices.count));
+    uint32_t *rows;
+    TRY(ALLOCATE(loading->scratch, rows, loading->vertices.count));
     const Uuid *uuids = rows_words(&loading->vertices, FACET_PLACE);
     for (uint32_t row = 0; row < loading->vertices.count; row++) {
-        loading->rows[hash_table_find(&loading->indexes, uuids[row])] = row;
+        rows[hash_table_find(&loading->indexes, uuids[row])] = row;
     }
+    TRY(choice_open(loading->scratch, &loading->vertices, rows, loading->vertices.count,
+                    &loading->order));
     return threads_run(arena_context(loading->scratch), loading->fields.count, gather_vertex_field,
                        loading);
 }
@@ -106,7 +116,9 @@ static bool read_edge_portion(void *job, size_t index, int thread) {
     TRY(share_read(loading->projection, portion, &loading->wanted, loading->scratch,
                    loading->scratch));
     for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
-        column_release(rows_find(&portion->rows, end, ""));
+        Column *ends;
+        TRY(ends = rows_column(&portion->rows, end, ""));
+        column_release(ends);
     }
     VECTOR_EACH(run, &portion->runs) {
         run->source = hash_table_find(&loading->indexes, run->source);
@@ -138,26 +150,82 @@ static bool order_runs(Loading *loading) {
     return true;
 }
 
+/* Walking the runs for a few keys costs less than numbering the rows. */
+static bool has_many_keys(const Loading *loading) {
+    return loading->wanted.keys.keys.count > RARE_SHARE;
+}
+
+static bool number_edges(Loading *loading) {
+    TRY(ALLOCATE(loading->scratch, loading->edges, loading->portions.count));
+    for (size_t i = 0; i < loading->portions.count; i++) {
+        size_t count = loading->portions.items[i].rows.count;
+        TRY(ALLOCATE(loading->scratch, loading->edges[i], count));
+        memset(loading->edges[i], 0xFF, count * sizeof(EdgeIndex));
+    }
+    EdgeIndex edge = 0;
+    for (const PlacedRun *run = loading->runs; run < loading->runs + loading->run_count; run++) {
+        for (uint32_t i = 0; i < run->count; i++) {
+            loading->edges[run->portion][run->row + i] = edge++;
+        }
+    }
+    return true;
+}
+
+static bool gather_by_runs(const Loading *loading, const Column **read, Column *column) {
+    EdgeIndex edge = 0;
+    for (size_t i = 0; i < loading->run_count; i++) {
+        PlacedRun run = loading->runs[i];
+        if (read[run.portion]) {
+            TRY(column_pad(column, edge));
+            TRY(column_extend(column, read[run.portion], run.row, run.row + run.count));
+        }
+        edge += run.count;
+    }
+    return true;
+}
+
+static bool gather_by_values(const Loading *loading, const Column **read, size_t values,
+                             Arena *scratch, Column *column) {
+    EdgeIndex *edges;
+    PlacedRun *cells;
+    uint32_t *order;
+    size_t count = 0;
+    TRY(ALLOCATE(scratch, edges, values) && ALLOCATE(scratch, cells, values));
+    for (uint32_t i = 0; i < loading->portions.count; i++) {
+        if (read[i]) {
+            COLUMN_EACH(row, read[i]) {
+                edges[count] = loading->edges[i][row];
+                cells[count] = (PlacedRun){i, (uint32_t)row, 1};
+                count += edges[count] != NO_EDGE;
+            }
+        }
+    }
+    TRY((order = sort_identity(scratch, count)) && sort_keys(scratch, edges, order, count));
+    for (size_t i = 0; i < count; i++) {
+        PlacedRun cell = cells[order[i]];
+        TRY(column_pad(column, edges[i]) &&
+            column_extend(column, read[cell.portion], cell.row, cell.row + 1));
+    }
+    return true;
+}
+
 static bool gather_edge_field(void *job, size_t index, int thread) {
     (void)thread;
     Loading *loading = job;
     Field *field = &loading->fields.items[index];
+    Arena *scratch;
     const Column **read;
-    bool any = false;
-    TRY(ALLOCATE(loading->scratch, read, loading->portions.count));
+    size_t values = 0;
+    TRY((scratch = arena_child(loading->scratch)) &&
+        ALLOCATE(scratch, read, loading->portions.count));
     for (size_t i = 0; i < loading->portions.count; i++) {
         read[i] = rows_find(&loading->portions.items[i].rows, field->facet, field->key);
-        any |= read[i] != NULL;
+        values += read[i] ? read[i]->count : 0;
     }
-    EdgeIndex edge = 0;
-    for (size_t i = 0; any && i < loading->run_count; i++) {
-        PlacedRun run = loading->runs[i];
-        if (read[run.portion]) {
-            TRY(column_pad(&field->column, edge));
-            TRY(column_extend(&field->column, read[run.portion], run.row, run.row + run.count));
-        }
-        edge += run.count;
-    }
+    bool rare = loading->edges && values < loading->run_count / RARE_SHARE;
+    TRY(!values || (rare ? gather_by_values(loading, read, values, scratch, &field->column)
+                         : gather_by_runs(loading, read, &field->column)));
+    arena_close(scratch);
     return true;
 }
 
@@ -165,8 +233,8 @@ static bool load_edges(Loading *loading) {
     Context *context = arena_context(loading->scratch);
     TRY(share_list(loading->projection, KIND_EDGE, loading->scratch, &loading->portions));
     TRY(threads_run(context, loading->portions.count, read_edge_portion, loading));
-    return order_runs(loading) &&
-           threads_run(context, loading->fields.count, gather_edge_field, loading);
+    TRY(order_runs(loading) && (!has_many_keys(loading) || number_edges(loading)));
+    return threads_run(context, loading->fields.count, gather_edge_field, loading);
 }
 
 static bool load(Loading *loading) {

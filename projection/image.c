@@ -141,6 +141,7 @@ static bool walk_column(Walk *walk, Column *column) {
     TRY(WALK_NUMBER(walk, column->type) && WALK_NUMBER(walk, column->variant));
     TRY(WALK_NUMBER(walk, column->width) && WALK_NUMBER(walk, column->rows));
     TRY(WALK_NUMBER(walk, column->count) && WALK_VECTOR(walk, column->presence));
+    TRY(!column_is_sparse(column) || WALK_VECTOR(walk, column->listed));
     return WALK_VECTOR(walk, column->data) && WALK_VECTOR(walk, column->ends);
 }
 

@@ -3,11 +3,10 @@
 #include "base/cluster.h"
 #include "base/threads.h"
 
-#include <stdlib.h>
-
 enum {
     VERTEX_WEIGHT = 4, /* In edges. */
     SAMPLED_PARTS = 2, /* By each rank. */
+    SMALL_PART = 4,    /* Parts are read together up to this fraction of the most rows of one. */
 };
 
 static bool list_burdens(const Snapshot *snapshot, ElementKind kind, Arena *arena,
@@ -80,29 +79,45 @@ bool share_choose_owners(Projection *projection) {
     return true;
 }
 
-static int order_by_label(const void *a, const void *b) {
-    const Part *first = ((const Portion *)a)->part;
-    const Part *second = ((const Portion *)b)->part;
-    int order = COMPARE(first->label_index, second->label_index);
-    order = order ? order : COMPARE(first->stored->shard, second->stored->shard);
-    return order ? order : COMPARE(first->stored->first_place, second->stored->first_place);
+static bool may_hold_share(const Disk__Part *stored, const uint64_t *cuts) {
+    uint64_t first = stored->kind == KIND_VERTEX ? stored->first_place : stored->first_source;
+    uint64_t last = stored->kind == KIND_VERTEX ? stored->last_place : stored->last_source;
+    return LARGER(first, cuts[0]) < SMALLER(last + 1, cuts[1]);
+}
+
+/* Whether the part has few rows or rare keys. Opening its columns may cost more than their values.
+ */
+static bool is_fragment(const Disk__Part *stored) {
+    return stored->n_blocks == 0 || stored->small_columns;
 }
 
 bool share_list(const Projection *projection, ElementKind kind, Arena *arena, Portions *portions) {
-    int rank = arena_context(arena)->rank;
-    *portions = (Portions){0};
-    for (uint32_t shard = 0; shard < projection->snapshot->sharding.shards; shard++) {
-        const uint64_t *cuts = ownership_cuts(&projection->ownership, shard) + rank;
-        VECTOR_EACH(part, &projection->snapshot->shards[kind][shard].added) {
-            const Disk__Part *stored = part->stored;
-            uint64_t first = kind == KIND_VERTEX ? stored->first_place : stored->first_source;
-            uint64_t last = kind == KIND_VERTEX ? stored->last_place : stored->last_source;
-            TRY(LARGER(first, cuts[0]) >= SMALLER(last + 1, cuts[1]) ||
-                VECTOR_PUSH(arena, portions, (Portion){part}));
-        }
+    const Context *context = arena_context(arena);
+    const Snapshot *snapshot = projection->snapshot;
+    size_t most = divide_up(context->chunk_sizes.part_rows, SMALL_PART) + 1;
+    size_t total = 0;
+    for (uint32_t shard = 0; shard < snapshot->sharding.shards; shard++) {
+        total += snapshot->shards[kind][shard].added.count;
     }
-    if (portions->count) {
-        qsort(portions->items, portions->count, sizeof(Portion), order_by_label);
+    const Part **listed;
+    TRY(ALLOCATE(arena, listed, total));
+    *portions = (Portions){0};
+    for (uint32_t shard = 0; shard < snapshot->sharding.shards; shard++) {
+        const uint64_t *cuts = ownership_cuts(&projection->ownership, shard) + context->rank;
+        const ShardParts *parts = &snapshot->shards[kind][shard];
+        for (size_t i = 0; i < parts->added.count; i++) {
+            const Part *part = &parts->added.items[parts->by_label[i]];
+            if (!may_hold_share(part->stored, cuts)) {
+                continue;
+            }
+            bool joins =
+                portions->count && is_fragment(part->stored) &&
+                portions->items[portions->count - 1].stored_rows + part->stored->rows <= most;
+            TRY(joins || VECTOR_PUSH(arena, portions, (Portion){listed}));
+            *listed++ = part;
+            portions->items[portions->count - 1].part_count++;
+            portions->items[portions->count - 1].stored_rows += part->stored->rows;
+        }
     }
     return true;
 }
@@ -136,13 +151,50 @@ static bool find_runs(const Projection *projection, Portion *portion, Arena *are
     return true;
 }
 
+/* Turns the places of the rows from `first` on into uuids, and lists the rows that are owned. */
+static void take_vertices(const Projection *projection, uint32_t shard, const Rows *rows,
+                          size_t first, Indexes *owned) {
+    const Ownership *ownership = &projection->ownership;
+    const uint64_t *cuts = ownership_cuts(ownership, shard) + arena_context(rows->arena)->rank;
+    uint64_t *places = rows_words(rows, FACET_PLACE);
+    for (size_t row = first; row < rows->count; row++) {
+        owned->items[owned->count] = (uint32_t)row;
+        owned->count += places[row] >= cuts[0] && places[row] < cuts[1];
+        places[row] = uuid_of(ownership->sharding, shard, places[row]);
+    }
+}
+
 bool share_read(const Projection *projection, Portion *portion, const Wanted *wanted, Arena *kept,
                 Arena *arena) {
     Wanted needed = *wanted;
-    needed.ends = portion->part->stored->kind == KIND_EDGE;
+    needed.ends = portion->parts[0]->stored->kind == KIND_EDGE;
     needed.places |= !needed.ends;
-    TRY(snapshot_read(projection->snapshot, portion->part, &needed, arena, &portion->rows));
-    return !needed.ends || find_runs(projection, portion, kept);
+    Rows *rows = &portion->rows;
+    Indexes owned = {0};
+    *rows = rows_empty(arena);
+    TRY(portion->part_count == 1 || ALLOCATE(kept, portion->labels, portion->stored_rows));
+    TRY(needed.ends || VECTOR_RESERVE(arena, &owned, portion->stored_rows));
+    for (size_t i = 0; i < portion->part_count; i++) {
+        const Part *part = portion->parts[i];
+        size_t first = rows->count;
+        TRY(i ? snapshot_append(projection->snapshot, part, &needed, rows)
+              : snapshot_read(projection->snapshot, part, &needed, arena, rows));
+        for (size_t row = first; portion->labels && row < rows->count; row++) {
+            portion->labels[row] = part->label_index;
+        }
+        if (!needed.ends) {
+            take_vertices(projection, part->stored->shard, rows, first, &owned);
+        }
+    }
+    if (needed.ends) {
+        return find_runs(projection, portion, kept);
+    }
+    for (size_t i = 0; portion->labels && i < owned.count; i++) {
+        portion->labels[i] = portion->labels[owned.items[i]];
+    }
+    TRY(rows_select(rows, owned.items, owned.count));
+    arena_release(owned.items);
+    return true;
 }
 
 typedef struct VertexReading {
@@ -161,28 +213,17 @@ static bool read_vertex_portion(void *job, size_t index, int thread) {
                       arena);
 }
 
-static bool take_vertices(const Projection *projection, Portion *portion, Rows *rows,
-                          Indexes *labels) {
-    uint32_t shard = portion->part->stored->shard;
-    const uint64_t *cuts =
-        ownership_cuts(&projection->ownership, shard) + arena_context(rows->arena)->rank;
-    uint64_t *places = rows_words(&portion->rows, FACET_PLACE);
-    size_t begin = 0;
-    size_t end = 0;
-    for (size_t row = 0; row < portion->rows.count; row++) {
-        begin += places[row] < cuts[0];
-        end += places[row] < cuts[1];
-        places[row] = uuid_of(projection->ownership.sharding, shard, places[row]);
-    }
-    if (rows->count + end - begin >= NOT_FOUND) {
+static bool add_vertices(const Portion *portion, Rows *rows, Indexes *labels) {
+    size_t count = portion->rows.count;
+    if (rows->count + count >= NOT_FOUND) {
         return fail(arena_context(rows->arena), ERROR_LIMIT,
                     "a rank would own more than 2^32 vertices; use more ranks");
     }
-    TRY(VECTOR_RESERVE(rows->arena, labels, end - begin));
-    for (size_t row = begin; row < end; row++) {
-        labels->items[labels->count++] = portion->part->label_index;
+    TRY(VECTOR_RESERVE(rows->arena, labels, count));
+    for (size_t row = 0; row < count; row++) {
+        labels->items[labels->count++] = portion_label(portion, row);
     }
-    return rows_extend(rows, &portion->rows, begin, end);
+    return rows_extend(rows, &portion->rows, 0, count);
 }
 
 bool share_read_vertices(const Projection *projection, const Wanted *wanted, Arena *arena,
@@ -194,7 +235,7 @@ bool share_read_vertices(const Projection *projection, const Wanted *wanted, Are
     *rows = rows_empty(arena);
     *labels = (Indexes){0};
     VECTOR_EACH(portion, &reading.portions) {
-        TRY(take_vertices(projection, portion, rows, labels));
+        TRY(add_vertices(portion, rows, labels));
         arena_close(portion->rows.arena);
     }
     arena_close(reading.arena);

@@ -6,28 +6,37 @@
 /* Collective. Chooses the owners: by ranges of ids if a sample shows that to cut fewer edges. */
 MUST_CHECK bool share_choose_owners(Projection *projection);
 
-/* Edges that are adjacent in their part and leave the same vertex. */
+/* Edges that are adjacent in their portion and leave the same vertex. */
 typedef struct EdgeRun {
     Uuid source;
     uint32_t row;
     uint32_t count;
 } EdgeRun;
 
-/* What a rank takes of one part. */
+/* What one task reads: a large part, or several small ones. */
 typedef struct Portion {
-    const Part *part;
-    Rows rows; /* All rows of the part. */
+    const Part **parts;
+    size_t part_count;
+    size_t stored_rows;
+
+    Rows rows;        /* Of vertices, the owned ones, with uuids as places. Of edges, all. */
+    uint16_t *labels; /* By row, if there are several parts. */
     VECTOR(EdgeRun) runs;
 } Portion;
 
 typedef VECTOR(Portion) Portions;
 
-/* Local. The parts that may hold some of the share, not yet read, in the order of their labels. */
+static inline uint16_t portion_label(const Portion *portion, size_t row) {
+    return portion->labels ? portion->labels[row] : portion->parts[0]->label_index;
+}
+
+/* Local. The parts that may hold some of the share, not yet read, by shard, label and place. */
 MUST_CHECK bool share_list(const Projection *projection, ElementKind kind, Arena *arena,
                            Portions *portions);
 
-/* Local, from any thread. Reads the part, and for edges finds the runs of those that the rank owns
- * and whose ends are both there. The runs lie in `kept`, and the rows in `arena`. */
+/* Local, from any thread. Reads the portion, and for edges finds the runs of those that the rank
+ * owns and whose ends are both there. The runs and labels lie in `kept`, and the rows in `arena`.
+ */
 MUST_CHECK bool share_read(const Projection *projection, Portion *portion, const Wanted *wanted,
                            Arena *kept, Arena *arena);
 

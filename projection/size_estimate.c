@@ -84,19 +84,13 @@ static bool count_vertices(void *untyped, size_t index, int thread) {
     TRY((scratch = arena_child(job->scratch)) &&
         share_read(job->outline, &portion, &(Wanted){.ids = true}, scratch, scratch));
 
-    const uint64_t *places = rows_words(&portion.rows, FACET_PLACE);
-    uint64_t owned = 0;
+    const Uuid *uuids = rows_words(&portion.rows, FACET_PLACE);
     for (size_t row = 0; row < portion.rows.count; row++) {
-        Uuid uuid = uuid_of(ownership->sharding, portion.part->stored->shard, places[row]);
-        if (ownership_rank(ownership, uuid) == job->context->rank) {
-            bitmap_claim(job->outline->alive, ownership_slot(ownership, uuid));
-            owned++;
-        }
+        bitmap_claim(job->outline->alive, ownership_slot(ownership, uuids[row]));
     }
-    if (owned) {
-        count->owned += owned;
-        count->id_bytes +=
-            column_size(rows_find(&portion.rows, FACET_ID, "")) * owned / portion.rows.count;
+    if (portion.rows.count) {
+        count->owned += portion.rows.count;
+        count->id_bytes += column_size(rows_find(&portion.rows, FACET_ID, ""));
         count->has_text_ids |= !rows_words(&portion.rows, FACET_ID);
     }
     arena_close(scratch);
@@ -224,10 +218,10 @@ bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate *sizes) {
     return true;
 }
 
-static bool weigh_row(const SizeEstimate *sizes, const Part *part, const Wanted *wanted,
+static bool weigh_row(const SizeEstimate *sizes, Portion portion, const Wanted *wanted,
                       Arena *scratch, double *bytes) {
-    Rows rows;
-    TRY(snapshot_read(sizes->outline->snapshot, part, wanted, scratch, &rows));
+    TRY(share_read(sizes->outline, &portion, wanted, scratch, scratch));
+    Rows rows = portion.rows;
     *bytes = 0;
     VECTOR_EACH(field, &rows.fields) {
         if (facet_is_property((*field)->facet)) {
@@ -246,15 +240,21 @@ bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind, const
     TRY((arena = arena_child(sizes->outline->arena)) && (scratch = arena_child(arena)) &&
         share_list(sizes->outline, kind, arena, &portions));
     size_t stride = portions.count / SAMPLED_PORTIONS + 1;
-    double each = 0;
+    double *by_label; /* The bytes of a row in its latest sample, plus one. */
+    TRY(ALLOCATE_ZEROED(arena, by_label,
+                        sizes->outline->snapshot->manifest->elements[kind]->n_labels));
     double total = 0;
     double rows = 0;
     for (size_t i = 0; i < portions.count; i++) {
-        const Part *part = portions.items[i].part;
-        bool sampled = i % stride == 0 || part->label != portions.items[i - 1].part->label;
-        TRY(!sampled || weigh_row(sizes, part, wanted, scratch, &each));
-        total += each * part->stored->rows;
-        rows += part->stored->rows;
+        const Portion *portion = &portions.items[i];
+        double *known = &by_label[portion->parts[0]->label_index];
+        double each = *known - 1;
+        if (i % stride == 0 || portion->part_count > 1 || *known == 0) {
+            TRY(weigh_row(sizes, *portion, wanted, scratch, &each));
+            *known = portion->part_count > 1 ? *known : each + 1;
+        }
+        total += each * (double)portion->stored_rows;
+        rows += (double)portion->stored_rows;
     }
     uint64_t own = kind == KIND_VERTEX ? sizes->owned : sizes->edges[SIDE_OUT];
     *bytes = (uint64_t)(total / fmax(rows, 1) * (double)own);

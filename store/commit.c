@@ -41,6 +41,7 @@ static bool begin(Commit *commit, Database *database) {
         Elements *elements;
         TRY(elements = message_new(arena, &disk__elements__descriptor));
         TRY(MESSAGE_PUSH(arena, commit->contribution, elements, elements));
+        commit->noted_names[kind].table.arena = arena;
         Elements *next = commit->next->elements[kind];
         next->id_base = LARGER(next->id_base, FIRST_GENERATED_ID);
     }
@@ -133,11 +134,11 @@ int64_t commit_generated_id(const Commit *commit, ElementKind kind, Uuid uuid) {
 static bool conform(const Disk__Part *part, Field *field, const DeclaredType *type) {
     Arena *arena = field->column.data.arena;
     Column conformed = column_empty(arena);
-    for (size_t row = 0; row < field->column.rows; row++) {
+    COLUMN_EACH(row, &field->column) {
         Value value;
         bool fits = true;
         TRY(column_get(&field->column, row, arena, &value));
-        TRY(!type || value.type == VALUE_ABSENT || declared_convert(arena, type, &value, &fits));
+        TRY(!type || declared_convert(arena, type, &value, &fits));
         if (!fits) {
             return fail(arena_context(arena), ERROR_INVALID,
                         "@%s.%s is declared as %s, which cannot hold this %s", part->label,
@@ -150,12 +151,22 @@ static bool conform(const Disk__Part *part, Field *field, const DeclaredType *ty
     return true;
 }
 
+static bool find_noted(Commit *commit, const Disk__Part *part, Label **label) {
+    uint32_t ordinal;
+    TRY(dictionary_intern(&commit->noted_names[part->kind], text_of(part->label), &ordinal));
+    if (ordinal < commit->noted[part->kind].count) {
+        return (*label = commit->noted[part->kind].items[ordinal]);
+    }
+    return (*label = schema_add_label(commit->arena, commit->contribution->elements[part->kind],
+                                      part->label, 0)) &&
+           VECTOR_PUSH(commit->arena, &commit->noted[part->kind], *label);
+}
+
 /* Under the lock: notes what the part adds to the schema. */
 static bool note_label(Commit *commit, const Disk__Part *part, const Rows *rows,
                        const uint32_t *types) {
     Label *label;
-    TRY(label = schema_add_label(commit->arena, commit->contribution->elements[part->kind],
-                                 part->label, 0));
+    TRY(find_noted(commit, part, &label));
     label->count += part->action == ACTION_ADD ? (int64_t)rows->count : 0;
     label->count -= part->action == ACTION_DELETE ? (int64_t)rows->count : 0;
     for (size_t i = 0; i < rows->fields.count; i++) {
@@ -240,7 +251,9 @@ static bool write_rows(Commit *commit, Disk__Part header, const Rows *rows) {
     for (size_t begin = 0; begin < rows->count; begin += most) {
         Disk__Part part = header;
         Rows slice = rows_empty(scratch);
-        TRY(rows_extend(&slice, rows, begin, SMALLER(begin + most, rows->count)));
+        TRY(rows->count <= most
+                ? rows_borrow(scratch, rows, &slice)
+                : rows_extend(&slice, rows, begin, SMALLER(begin + most, rows->count)));
         take_places(commit, &part, &slice);
         TRY(part.action != ACTION_ADD || describe_added(commit, &part, &slice));
         TRY(write_part(commit, &part, &slice));

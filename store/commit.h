@@ -6,6 +6,7 @@
 #pragma once
 
 #include "store/declared.h"
+#include "store/segment_writer.h"
 #include "store/snapshot.h"
 
 typedef struct Commit {
@@ -17,6 +18,8 @@ typedef struct Commit {
     SegmentWriter *writer;
     pthread_mutex_t lock;
     Disk__Contribution *contribution;
+    Dictionary noted_names[ELEMENT_KINDS]; /* An index of the contribution's labels. */
+    VECTOR(Label *) noted[ELEMENT_KINDS];
 } Commit;
 
 /* Collective. Waits for the writer's lock, and opens the version that is current by then. */

@@ -2,6 +2,11 @@
 
 #include "base/packing.h"
 
+enum {
+    UNINDEXED_FIELDS = 8, /* So many are searched one by one, which keeps a few rows cheap. */
+    SCATTERED_SHARE = 8,  /* Below one value in so many rows, sorting them beats a gather. */
+};
+
 typedef struct SoughtField {
     const Rows *rows;
     Facet facet;
@@ -11,7 +16,8 @@ typedef struct SoughtField {
 static bool is_sought_field(const void *data, uint32_t ordinal) {
     const SoughtField *sought = data;
     const Field *field = sought->rows->fields.items[ordinal];
-    return field->facet == sought->facet && text_is(sought->key, field->key);
+    return field->facet == sought->facet &&
+           (sought->key.length ? text_is(sought->key, field->key) : !*field->key);
 }
 
 static uint64_t hash_of(const SoughtField *sought) {
@@ -20,34 +26,62 @@ static uint64_t hash_of(const SoughtField *sought) {
 
 static Column *find(const SoughtField *sought) {
     const Rows *rows = sought->rows;
-    uint32_t ordinal = hash_table_find_by(&rows->index, hash_of(sought), is_sought_field, sought);
+    for (uint32_t i = 0; rows->index.count == 0 && i < rows->fields.count; i++) {
+        if (is_sought_field(sought, i)) {
+            return &rows->fields.items[i]->column;
+        }
+    }
+    uint32_t ordinal = rows->index.count ? hash_table_find_by(&rows->index, hash_of(sought),
+                                                              is_sought_field, sought)
+                                         : NOT_FOUND;
     return ordinal == NOT_FOUND ? NULL : &rows->fields.items[ordinal]->column;
 }
 
+static Text key_text(const char *key) {
+    return *key ? text_of(key) : (Text){key, 0};
+}
+
 Column *rows_find(const Rows *rows, Facet facet, const char *key) {
-    return find(&(SoughtField){rows, facet, text_of(key)});
+    return find(&(SoughtField){rows, facet, key_text(key)});
+}
+
+static bool index_fields(Rows *rows) {
+    TRY(hash_table_reserve(&rows->index, rows->fields.count));
+    while (rows->index.count < rows->fields.count) {
+        const Field *field = rows->fields.items[rows->index.count];
+        SoughtField sought = {rows, field->facet, text_of(field->key)};
+        uint32_t ordinal;
+        TRY(hash_table_intern_by(&rows->index, hash_of(&sought), is_sought_field, &sought,
+                                 &ordinal));
+    }
+    return true;
+}
+
+/* The key lies behind its field. */
+static Column *add(Rows *rows, Facet facet, Text key) {
+    Field *field = arena_allocate(rows->arena, sizeof *field + key.length + 1, 1);
+    if (!field ||
+        !VECTOR_RESERVE(rows->arena, &rows->fields, rows->fields.count ? 1 : UNINDEXED_FIELDS)) {
+        return NULL;
+    }
+    char *kept = (char *)(field + 1);
+    *(char *)mempcpy(kept, key.data, key.length) = '\0';
+    *field = (Field){facet, kept, column_empty(rows->arena)};
+    rows->fields.items[rows->fields.count++] = field;
+    if (rows->fields.count > UNINDEXED_FIELDS && !index_fields(rows)) {
+        rows->fields.count--;
+        return NULL;
+    }
+    return &field->column;
 }
 
 static Column *find_or_add(Rows *rows, Facet facet, Text key) {
-    SoughtField sought = {rows, facet, key};
-    Column *column = find(&sought);
-    if (column) {
-        return column;
-    }
-    Field *field;
-    uint32_t ordinal;
-    if (!ALLOCATE(rows->arena, field, 1)) {
-        return NULL;
-    }
-    *field = (Field){facet, arena_copy(rows->arena, key), column_empty(rows->arena)};
-    bool added =
-        field->key && VECTOR_PUSH(rows->arena, &rows->fields, field) &&
-        hash_table_intern_by(&rows->index, hash_of(&sought), is_sought_field, &sought, &ordinal);
-    return added ? &field->column : NULL;
+    Column *column = find(&(SoughtField){rows, facet, key});
+    return column ? column : add(rows, facet, key);
 }
 
 Column *rows_column(Rows *rows, Facet facet, const char *key) {
-    return find_or_add(rows, facet, text_of(key));
+    return find_or_add(rows, facet, key_text(key));
 }
 
 uint64_t *rows_words(const Rows *rows, Facet facet) {
@@ -83,14 +117,55 @@ static Column *continuation(Rows *rows, Facet facet, Text key) {
     return column && column_pad(column, rows->count) ? column : NULL;
 }
 
+static bool is_scattered(const Column *column, size_t chosen) {
+    return column->count < chosen / SCATTERED_SHARE;
+}
+
+bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
+                 Choice *choice) {
+    *choice = (Choice){chosen, count};
+    size_t saved = 0;
+    VECTOR_EACH(field, &from->fields) {
+        const Column *column = &(*field)->column;
+        choice->rows = LARGER(choice->rows, column->rows);
+        saved += column->count && is_scattered(column, count) ? count : 0;
+    }
+    if (saved <= choice->rows) {
+        return true;
+    }
+    uint32_t *positions;
+    TRY(ALLOCATE(arena, positions, choice->rows));
+    memset(positions, 0xFF, choice->rows * sizeof *positions);
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i] < choice->rows && positions[chosen[i]] != NOT_FOUND) {
+            arena_release(positions); /* A row that is chosen twice has no one position. */
+            return true;
+        }
+        if (chosen[i] < choice->rows) {
+            positions[chosen[i]] = (uint32_t)i;
+        }
+    }
+    choice->positions = positions;
+    return true;
+}
+
+bool choice_apply(const Choice *choice, Column *column, const Column *from) {
+    return choice->positions && is_scattered(from, choice->count)
+               ? column_scatter(column, from, 0, choice->rows, choice->positions, choice->count)
+               : column_gather(column, from, choice->chosen, choice->count);
+}
+
 bool rows_gather(Rows *rows, const Rows *from, const uint32_t *chosen, size_t count) {
+    Choice choice;
+    TRY(choice_open(rows->arena, from, chosen, count, &choice));
     VECTOR_EACH(field, &from->fields) {
         if ((*field)->column.count) {
             Column *column;
             TRY(column = continuation(rows, (*field)->facet, text_of((*field)->key)));
-            TRY(column_gather(column, &(*field)->column, chosen, count));
+            TRY(choice_apply(&choice, column, &(*field)->column));
         }
     }
+    arena_release(choice.positions);
     rows->count += count;
     return true;
 }
@@ -108,28 +183,64 @@ bool rows_extend(Rows *rows, const Rows *from, size_t begin, size_t end) {
     return true;
 }
 
+static bool changes_nothing(const Rows *rows, const uint32_t *chosen, size_t count) {
+    TRY(count == rows->count);
+    for (size_t i = 0; i < count; i++) {
+        TRY(chosen[i] == i);
+    }
+    return true;
+}
+
 bool rows_select(Rows *rows, const uint32_t *chosen, size_t count) {
+    if (changes_nothing(rows, chosen, count)) {
+        return true;
+    }
+    Choice choice;
+    TRY(choice_open(rows->arena, rows, chosen, count, &choice));
     VECTOR_EACH(field, &rows->fields) {
         Column *column = &(*field)->column;
         Column selected = column_empty(rows->arena);
-        TRY(column->count == 0 || column_gather(&selected, column, chosen, count));
+        TRY(column->count == 0 || choice_apply(&choice, &selected, column));
         column_release(column);
         *column = selected;
     }
+    arena_release(choice.positions);
     rows->count = count;
     return true;
 }
 
-bool rows_pack(Buffer *buffer, const Rows *rows) {
-    TRY(buffer_add_varint(buffer, rows->count));
-    VECTOR_EACH(field, &rows->fields) {
-        if ((*field)->column.count) {
-            TRY(buffer_add_varint(buffer, (*field)->facet));
-            TRY(buffer_add_sized(buffer, text_of((*field)->key)));
-            TRY(column_pack(buffer, &(*field)->column));
+bool rows_borrow(Arena *arena, const Rows *from, Rows *rows) {
+    Field *fields;
+    *rows = (Rows){arena, from->count, .index = {arena}};
+    TRY(ALLOCATE(arena, fields, from->fields.count) &&
+        VECTOR_RESERVE(arena, &rows->fields, from->fields.count));
+    VECTOR_EACH(field, &from->fields) {
+        const Column *column = &(*field)->column;
+        if (column->count) {
+            *fields = **field;
+            fields->column.data.arena = arena;
+            if (column->rows > from->count) {
+                fields->column = column_empty(arena);
+                TRY(column_extend(&fields->column, column, 0, from->count));
+            }
+            rows->fields.items[rows->fields.count++] = fields++;
         }
     }
-    return buffer_add_varint(buffer, FACETS);
+    return true;
+}
+
+bool field_pack(Buffer *buffer, Facet facet, const char *key, const Column *column) {
+    return buffer_add_byte(buffer, facet) && buffer_add_sized(buffer, key_text(key)) &&
+           column_pack(buffer, column);
+}
+
+bool rows_pack(Buffer *buffer, const Rows *rows, Text more_fields) {
+    TRY(buffer_add_varint(buffer, rows->count));
+    VECTOR_EACH(field, &rows->fields) {
+        TRY(!(*field)->column.count ||
+            field_pack(buffer, (*field)->facet, (*field)->key, &(*field)->column));
+    }
+    return buffer_add_text(buffer, more_fields) && buffer_add_byte(buffer, FACETS);
 }
 
 bool rows_unpack(Cursor *cursor, Rows *rows) {

@@ -59,6 +59,20 @@ MUST_CHECK bool rows_get(const Rows *rows, Facet facet, const char *key, size_t 
 /* Leaves no rows, and keeps the memory. */
 void rows_clear(Rows *rows);
 
+/* Some rows in a new order, ready to be taken from many columns at the cost of their values. */
+typedef struct Choice {
+    const uint32_t *chosen;
+    size_t count;
+    size_t rows;         /* That they are chosen from. */
+    uint32_t *positions; /* Of each of those among the chosen; NULL if that would not pay. */
+} Choice;
+
+MUST_CHECK bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
+                            Choice *choice);
+
+/* Like column_gather, for a column of those rows. */
+MUST_CHECK bool choice_apply(const Choice *choice, Column *column, const Column *from);
+
 /* Adds the given rows of `from`, in that order. */
 MUST_CHECK bool rows_gather(Rows *rows, const Rows *from, const uint32_t *chosen, size_t count);
 
@@ -68,6 +82,12 @@ MUST_CHECK bool rows_extend(Rows *rows, const Rows *from, size_t begin, size_t e
 /* Keeps only the given rows, in that order. It works on one column at a time, to save memory. */
 MUST_CHECK bool rows_select(Rows *rows, const uint32_t *chosen, size_t count);
 
-/* For messages. Unpacking adds to the rows. */
-MUST_CHECK bool rows_pack(Buffer *buffer, const Rows *rows);
+/* Sets `*rows` to the same rows without copying their values. Its columns may be cleared or
+ * replaced, but must not grow or be released, and rows_find searches them one by one. */
+MUST_CHECK bool rows_borrow(Arena *arena, const Rows *from, Rows *rows);
+
+/* For messages. `more_fields` are further columns of the rows, as field_pack has written them.
+ * Unpacking adds to the rows. */
+MUST_CHECK bool field_pack(Buffer *buffer, Facet facet, const char *key, const Column *column);
+MUST_CHECK bool rows_pack(Buffer *buffer, const Rows *rows, Text more_fields);
 MUST_CHECK bool rows_unpack(Cursor *cursor, Rows *rows);

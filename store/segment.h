@@ -1,4 +1,7 @@
-/* A segment: an immutable file of parts, written by one rank in one commit. Everything is local. */
+/* A segment: an immutable file of parts, written by one rank in one commit. Everything is local.
+ *
+ * A column is a block of the file. A block costs more than a few values do, so the small property
+ * columns of a part share one, and a small part lies whole in the footer. */
 #pragma once
 
 #include "base/file.h"
@@ -12,27 +15,35 @@ typedef enum Action {
     ACTION_DELETE,
 } Action;
 
+enum {
+    SMALL_PART_NUMBERS = 10 /* The varints before the columns of a small part. */
+};
+
 typedef struct Segment {
     const char *path;
     uint64_t version;
-    Disk__Footer *footer;
+    VECTOR(const Disk__Part *) parts;
 } Segment;
 
 /* Reads the footer of the segment that `entry` names in `folder`. */
 MUST_CHECK Segment *segment_open(Arena *arena, const char *folder, const Disk__SegmentEntry *entry);
 
-/* Verifies a block and fills `column`, which is empty, with its at most `rows` rows. */
-MUST_CHECK bool segment_read_block(Arena *scratch, const File *file, const Disk__Block *block,
-                                   size_t rows, Column *column);
+/* Which columns of a part to read. */
+typedef struct ColumnFilter {
+    bool (*wants)(const void *data, Facet facet, const char *key);
+    const void *data;
+    bool wants_properties; /* False if `wants` would refuse them all. */
+} ColumnFilter;
 
-typedef struct SegmentWriter SegmentWriter;
+/* Verifies and reads columns of a part, as the rows after the `rows->count`, which stays. */
+MUST_CHECK bool segment_read_part(const Segment *segment, const Disk__Part *part,
+                                  const ColumnFilter *filter, Rows *rows);
 
-/* The file is created with the first part. */
-MUST_CHECK SegmentWriter *segment_writer_open(Arena *arena, const char *folder, uint64_t version);
+/* Whether the filter may want a column of the part. Nothing is read from the file. */
+bool segment_part_offers(const Disk__Part *part, const ColumnFilter *filter);
 
-/* Writes the stored facets of `rows` as a part like `header`. Threads may do so at once. */
-MUST_CHECK bool segment_write_part(SegmentWriter *writer, const Disk__Part *header,
-                                   const Rows *rows);
+/* Whether any of the part's rows has a given id. */
+bool segment_part_has_ids(const Disk__Part *part);
 
-/* Writes the footer and syncs the file. `*entry` is NULL if there were no parts. */
-MUST_CHECK bool segment_finish(SegmentWriter *writer, Disk__SegmentEntry **entry);
+/* The bytes that its columns take in the file. */
+uint64_t segment_part_size(const Disk__Part *part);

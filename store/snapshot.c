@@ -3,9 +3,6 @@
 #include "base/protobuf.h"
 #include "base/sort.h"
 
-#include <fcntl.h>
-#include <stdlib.h>
-
 static const Segment *cached_segment(Database *database, const Disk__SegmentEntry *entry) {
     uint32_t ordinal = dictionary_find(&database->segment_names, text_of(entry->name));
     if (ordinal != NOT_FOUND) {
@@ -17,12 +14,33 @@ static const Segment *cached_segment(Database *database, const Disk__SegmentEntr
     return cached ? database->segments.items[database->segments.count++] = segment : NULL;
 }
 
-static bool list_part(Snapshot *snapshot, const Segment *segment, const Disk__Part *stored) {
+typedef struct Listing {
+    Snapshot *snapshot;
+    Arena *scratch;
+    HashTable names; /* Small parts share the names of their labels, so these go by address. */
+    VECTOR(int) labels;
+} Listing;
+
+static bool find_label(Listing *listing, const Disk__Part *stored, int *label) {
+    uint32_t ordinal;
+    TRY(hash_table_intern(&listing->names, (uintptr_t)stored->label * ELEMENT_KINDS + stored->kind,
+                          &ordinal));
+    TRY(ordinal < listing->labels.count ||
+        VECTOR_PUSH(listing->scratch, &listing->labels,
+                    schema_label_index(listing->snapshot->manifest->elements[stored->kind],
+                                       stored->label)));
+    *label = listing->labels.items[ordinal];
+    return true;
+}
+
+static bool list_part(Listing *listing, const Segment *segment, const Disk__Part *stored) {
+    Snapshot *snapshot = listing->snapshot;
     if (stored->kind >= ELEMENT_KINDS || stored->shard >= snapshot->sharding.shards) {
         return fail_damaged(arena_context(snapshot->arena), segment->path);
     }
     const Elements *elements = snapshot->manifest->elements[stored->kind];
-    int label = schema_label_index(elements, stored->label);
+    int label;
+    TRY(find_label(listing, stored, &label));
     if (label < 0 || elements->labels[label]->since > segment->version) {
         return true; /* Its label has been dropped. */
     }
@@ -32,12 +50,41 @@ static bool list_part(Snapshot *snapshot, const Segment *segment, const Disk__Pa
                        (Part){stored, segment, elements->labels[label], (uint16_t)label});
 }
 
-static int order_by_place(const void *a, const void *b) {
-    return COMPARE(((const Part *)a)->stored->first_place, ((const Part *)b)->stored->first_place);
+/* The numbers of the parts, in the order of their first places or of their labels. Ties stay. */
+static bool order_parts(const Parts *parts, bool by_label, Arena *arena, Arena *scratch,
+                        uint32_t **order) {
+    uint64_t *keys;
+    TRY((*order = sort_identity(arena, parts->count)) && ALLOCATE(scratch, keys, parts->count));
+    for (size_t i = 0; i < parts->count; i++) {
+        keys[i] = by_label ? parts->items[i].label_index : parts->items[i].stored->first_place;
+    }
+    return sort_keys(scratch, keys, *order, parts->count);
+}
+
+static bool sort_parts(Parts *parts, bool by_label, Arena *scratch) {
+    uint32_t *order;
+    Part *unsorted;
+    TRY(order_parts(parts, by_label, scratch, scratch, &order) &&
+        ALLOCATE(scratch, unsorted, parts->count));
+    memcpy(unsorted, parts->items, parts->count * sizeof *unsorted);
+    for (size_t i = 0; i < parts->count; i++) {
+        parts->items[i] = unsorted[order[i]];
+    }
+    return true;
+}
+
+static bool sort_shard(ShardParts *shard, Arena *arena, Arena *scratch) {
+    TRY(shard->changes.count < 2 || sort_parts(&shard->changes, true, scratch));
+    TRY(shard->added.count < 2 || sort_parts(&shard->added, false, scratch));
+    TRY(!shard->added.count || order_parts(&shard->added, true, arena, scratch, &shard->by_label));
+    arena_clear(scratch);
+    return true;
 }
 
 static bool list_parts(Snapshot *snapshot) {
     const Manifest *manifest = snapshot->manifest;
+    Listing listing = {snapshot};
+    TRY(listing.names.arena = listing.scratch = arena_child(snapshot->arena));
     snapshot->sharding = sharding_of(manifest->shards);
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         TRY(ALLOCATE_ZEROED(snapshot->arena, snapshot->shards[kind], manifest->shards));
@@ -45,19 +92,39 @@ static bool list_parts(Snapshot *snapshot) {
     for (size_t i = 0; i < manifest->n_segments; i++) {
         const Segment *segment;
         TRY(segment = cached_segment(snapshot->database, manifest->segments[i]));
-        for (size_t k = 0; k < segment->footer->n_parts; k++) {
-            TRY(list_part(snapshot, segment, segment->footer->parts[k]));
+        VECTOR_EACH(stored, &segment->parts) {
+            TRY(list_part(&listing, segment, *stored));
         }
     }
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         for (uint32_t shard = 0; shard < manifest->shards; shard++) {
-            Parts *added = &snapshot->shards[kind][shard].added;
-            if (added->count) {
-                qsort(added->items, added->count, sizeof(Part), order_by_place);
-            }
+            TRY(sort_shard(&snapshot->shards[kind][shard], snapshot->arena, listing.scratch));
         }
     }
+    arena_close(listing.scratch);
     return true;
+}
+
+/* Where a label begins among parts that are in the order of their labels, or that `order` puts so.
+ */
+static size_t seek_label(const Parts *parts, const uint32_t *order, size_t label) {
+    size_t low = 0;
+    for (size_t high = parts->count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (parts->items[order ? order[middle] : middle].label_index < label) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static Parts changes_to(const Snapshot *snapshot, const Part *part) {
+    const Parts *all = &snapshot->shards[part->stored->kind][part->stored->shard].changes;
+    size_t first = seek_label(all, NULL, part->label_index);
+    size_t count = seek_label(all, NULL, part->label_index + 1U) - first;
+    return (Parts){count ? all->items + first : NULL, count};
 }
 
 static Snapshot *open_in(Arena *arena, Database *database, Manifest *manifest) {
@@ -87,67 +154,83 @@ uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind) {
     return count;
 }
 
-static bool wants_block(const Wanted *wanted, const Part *part, const Disk__Block *block) {
-    if (!facet_is_property(block->facet)) {
-        return block->facet == FACET_ID      ? wanted->ids || wanted->given_ids
-               : block->facet == FACET_PLACE ? wanted->places
-                                             : block->facet <= FACET_TARGET && wanted->ends;
-    }
-    if (!wanted_has_key(wanted, block->key) || (block->facet != FACET_VALUES && !wanted->details)) {
-        return false;
-    }
-    const Key *key = schema_key(part->label, block->key);
-    return key && key->since <= part->segment->version;
+typedef struct Reading {
+    const Part *part;
+    const Wanted *wanted;
+} Reading;
+
+static bool wants_property(const void *data, Facet facet, const char *key) {
+    const Reading *reading = data;
+    TRY(facet_is_property(facet) && (facet == FACET_VALUES || reading->wanted->details) &&
+        wanted_has_key(reading->wanted, key));
+    const Key *known = schema_key(reading->part->label, key);
+    return known && known->since <= reading->part->segment->version;
 }
 
-/* The columns of a part as it was written. */
-static bool read_stored(const Part *part, const Wanted *wanted, Rows *rows) {
-    const Disk__Part *stored = part->stored;
-    Arena *scratch;
-    File *file = NULL;
-    TRY(scratch = arena_child(rows->arena));
-    rows->count = stored->rows;
-    for (size_t i = 0; i < stored->n_blocks; i++) {
-        const Disk__Block *block = stored->blocks[i];
-        if (wants_block(wanted, part, block)) {
-            Column *column;
-            TRY(file || (file = file_reopen(scratch, part->segment->path, O_RDONLY)));
-            TRY(column = rows_column(rows, block->facet, block->key));
-            TRY(segment_read_block(scratch, file, block, stored->rows, column));
-        }
-    }
-    arena_close(scratch);
+static bool wants_column(const void *data, Facet facet, const char *key) {
+    const Wanted *wanted = ((const Reading *)data)->wanted;
+    return facet_is_property(facet) ? wants_property(data, facet, key)
+           : facet == FACET_ID      ? wanted->ids || wanted->given_ids
+           : facet == FACET_PLACE   ? wanted->places
+                                    : wanted->ends;
+}
 
-    if (wanted->places && !rows_words(rows, FACET_PLACE)) {
+static bool wants_keys(const Wanted *wanted) {
+    return wanted->all_keys || wanted->keys.keys.count;
+}
+
+static bool fill_places(const Disk__Part *stored, Rows *rows, size_t first) {
+    Column *column;
+    TRY(column = rows_column(rows, FACET_PLACE, ""));
+    if (column->rows == first) {
         uint64_t *places;
-        TRY(places = rows_new_words(rows, FACET_PLACE));
-        for (size_t i = 0; i < rows->count; i++) {
+        TRY(places = column_add_plain(column, VALUE_LONG, stored->rows));
+        for (size_t i = 0; i < stored->rows; i++) {
             places[i] = stored->first_place + i;
         }
     }
-    bool has_ends = rows_words(rows, FACET_SOURCE) && rows_words(rows, FACET_TARGET);
-    return !wanted->ends || stored->kind != KIND_EDGE || stored->action != ACTION_ADD || has_ends ||
+    return true;
+}
+
+/* Adds the rows of a part as it was written. */
+static bool append_stored(const Part *part, const Wanted *wanted, Rows *rows) {
+    const Disk__Part *stored = part->stored;
+    size_t first = rows->count;
+    ColumnFilter filter = {wants_column, &(Reading){part, wanted}, wants_keys(wanted)};
+    TRY(segment_read_part(part->segment, stored, &filter, rows));
+    rows->count += stored->rows;
+    TRY(!wanted->places || fill_places(stored, rows, first));
+
+    bool needs_ends = wanted->ends && stored->kind == KIND_EDGE && stored->action == ACTION_ADD;
+    return ((!wanted->places || rows_words(rows, FACET_PLACE)) &&
+            (!needs_ends || (rows_words(rows, FACET_SOURCE) && rows_words(rows, FACET_TARGET)))) ||
            fail_damaged(arena_context(rows->arena), part->segment->path);
 }
 
-static bool fill_generated_ids(const Snapshot *snapshot, const Disk__Part *stored, Rows *rows) {
-    Column *given;
-    TRY(given = rows_column(rows, FACET_ID, ""));
-    if (given->count == rows->count) {
+/* For the rows from `first` on, of which only all or none may have ids unless `first` is 0. */
+static bool fill_generated_ids(const Snapshot *snapshot, const Disk__Part *stored, Rows *rows,
+                               size_t first) {
+    Column *ids;
+    TRY(ids = rows_column(rows, FACET_ID, ""));
+    if (ids->count == rows->count) {
         return true;
     }
     const uint64_t *places = rows_words(rows, FACET_PLACE);
-    Column ids = column_empty(rows->arena);
-    for (size_t row = 0; row < rows->count; row++) {
+    Column given = column_empty(rows->arena);
+    if (first == 0) {
+        given = *ids;
+        *ids = column_empty(rows->arena);
+    }
+    TRY(ids->rows == first || cursor_fail(&(Cursor){rows->arena}));
+    for (size_t row = first; row < rows->count; row++) {
         Value id;
-        TRY(column_get(given, row, rows->arena, &id));
+        TRY(column_get(&given, row, rows->arena, &id));
         if (id.type == VALUE_ABSENT) {
             Uuid uuid = uuid_of(snapshot->sharding, stored->shard, places[row]);
             id = value_of_long(sharding_generate_id(snapshot->sharding, stored->id_base, uuid));
         }
-        TRY(column_put(&ids, row, id));
+        TRY(column_put(ids, row, id));
     }
-    *given = ids;
     return true;
 }
 
@@ -162,7 +245,7 @@ typedef struct Changes {
 static bool collect_change(const Part *change, const Wanted *wanted, const Rows *rows,
                            Changes *changes) {
     Rows read = rows_empty(changes->patches.arena);
-    TRY(read_stored(change, wanted, &read));
+    TRY(append_stored(change, wanted, &read));
     const uint64_t *places = rows_words(rows, FACET_PLACE);
     const uint64_t *changed = rows_words(&read, FACET_PLACE);
     for (size_t i = 0; i < read.count; i++) {
@@ -178,9 +261,15 @@ static bool collect_change(const Part *change, const Wanted *wanted, const Rows 
            rows_extend(&changes->patches, &read, 0, read.count);
 }
 
-/* `latest` gives for each row its newest patch that has a value for the key. */
+/* The rows that a key's patches apply to, ascending, and for each the newest such patch. */
+typedef struct Patched {
+    uint64_t *rows;
+    uint32_t *patches;
+    size_t count;
+} Patched;
+
 static bool patch_facet(Rows *rows, const Rows *patches, Facet facet, const char *key,
-                        const uint32_t *latest) {
+                        const Patched *latest) {
     if (!rows_find(rows, facet, key) && !rows_find(patches, facet, key)) {
         return true;
     }
@@ -188,12 +277,20 @@ static bool patch_facet(Rows *rows, const Rows *patches, Facet facet, const char
     TRY(column = rows_column(rows, facet, key));
     const Column *patch = rows_find(patches, facet, key);
     Column patched = column_empty(rows->arena);
-    for (size_t row = 0; row < rows->count; row++) {
+    size_t next = 0;
+    for (uint64_t row = 0;; row++) {
+        uint64_t stored = column_next(column, row);
+        row = SMALLER(stored < column->rows ? stored : UINT64_MAX,
+                      next < latest->count ? latest->rows[next] : UINT64_MAX);
+        if (row == UINT64_MAX) {
+            break;
+        }
         Value value = ABSENT_VALUE;
-        if (latest[row] == NOT_FOUND) {
+        if (next < latest->count && latest->rows[next] == row) {
+            TRY(!patch || column_get(patch, latest->patches[next], patches->arena, &value));
+            next++;
+        } else {
             TRY(column_get(column, row, patches->arena, &value));
-        } else if (patch) {
-            TRY(column_get(patch, latest[row], patches->arena, &value));
         }
         TRY(value.type == VALUE_NULL || column_put(&patched, row, value));
     }
@@ -202,21 +299,35 @@ static bool patch_facet(Rows *rows, const Rows *patches, Facet facet, const char
     return true;
 }
 
+static bool find_latest(const Changes *changes, const Column *values, Patched *latest) {
+    size_t count = 0;
+    COLUMN_EACH(patch, values) {
+        latest->rows[count] = changes->rows.items[patch];
+        latest->patches[count] = (uint32_t)patch;
+        count += latest->rows[count] != NOT_FOUND;
+    }
+    TRY(sort_keys(changes->patches.arena, latest->rows, latest->patches, count));
+    latest->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 == count || latest->rows[i + 1] != latest->rows[i]) {
+            latest->rows[latest->count] = latest->rows[i];
+            latest->patches[latest->count++] = latest->patches[i];
+        }
+    }
+    return true;
+}
+
 static bool apply_patches(Rows *rows, const Changes *changes) {
-    uint32_t *latest;
-    TRY(ALLOCATE(changes->patches.arena, latest, rows->count));
+    Patched latest;
+    TRY(ALLOCATE(changes->patches.arena, latest.rows, changes->rows.count) &&
+        ALLOCATE(changes->patches.arena, latest.patches, changes->rows.count));
     VECTOR_EACH(field, &changes->patches.fields) {
         if ((*field)->facet != FACET_VALUES) {
             continue;
         }
-        memset(latest, 0xFF, rows->count * sizeof *latest);
-        for (size_t patch = 0; patch < changes->rows.count; patch++) {
-            if (changes->rows.items[patch] != NOT_FOUND && column_has(&(*field)->column, patch)) {
-                latest[changes->rows.items[patch]] = (uint32_t)patch;
-            }
-        }
+        TRY(find_latest(changes, &(*field)->column, &latest));
         for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
-            TRY(patch_facet(rows, &changes->patches, facet, (*field)->key, latest));
+            TRY(patch_facet(rows, &changes->patches, facet, (*field)->key, &latest));
         }
     }
     return true;
@@ -236,17 +347,19 @@ static bool apply_deletions(Rows *rows, const Changes *changes) {
 
 static bool affects(const Part *change, const Part *part, const Wanted *wanted) {
     const Disk__Part *stored = change->stored;
-    if (change->label != part->label || stored->last_place < part->stored->first_place ||
-        stored->first_place > part->stored->last_place) {
-        return false;
-    }
-    for (size_t i = 0; i < stored->n_blocks; i++) {
-        if (facet_is_property(stored->blocks[i]->facet) &&
-            wants_block(wanted, change, stored->blocks[i])) {
+    TRY(stored->last_place >= part->stored->first_place &&
+        stored->first_place <= part->stored->last_place);
+    ColumnFilter filter = {wants_property, &(Reading){change, wanted}, wants_keys(wanted)};
+    return stored->action == ACTION_DELETE || segment_part_offers(stored, &filter);
+}
+
+static bool is_affected(const Parts *changes, const Part *part, const Wanted *wanted) {
+    VECTOR_EACH(change, changes) {
+        if (affects(change, part, wanted)) {
             return true;
         }
     }
-    return stored->action == ACTION_DELETE;
+    return false;
 }
 
 static bool apply_changes(const Parts *all, const Part *part, const Wanted *wanted, Rows *rows) {
@@ -265,29 +378,57 @@ static bool apply_changes(const Parts *all, const Part *part, const Wanted *want
 
 bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wanted, Arena *arena,
                    Rows *rows) {
-    const Parts *changes = &snapshot->shards[part->stored->kind][part->stored->shard].changes;
+    Parts changes = changes_to(snapshot, part);
+    bool changed = is_affected(&changes, part, wanted);
     Wanted needed = *wanted;
-    needed.places |= wanted->ids || changes->count;
+    needed.places |= wanted->ids || changed;
 
     *rows = rows_empty(arena);
-    TRY(read_stored(part, &needed, rows));
-    TRY(changes->count == 0 || apply_changes(changes, part, &needed, rows));
-    return !wanted->ids || fill_generated_ids(snapshot, part->stored, rows);
+    TRY(append_stored(part, &needed, rows));
+    TRY(!changed || apply_changes(&changes, part, &needed, rows));
+    return !wanted->ids || fill_generated_ids(snapshot, part->stored, rows, 0);
+}
+
+/* Leaves out the places if they were only read for the sake of changes. */
+static bool append_apart(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
+                         Rows *rows) {
+    Arena *scratch;
+    Rows read;
+    TRY((scratch = arena_child(rows->arena)) &&
+        snapshot_read(snapshot, part, wanted, scratch, &read));
+    Column *places = rows_find(&read, FACET_PLACE, "");
+    if (places && !wanted->places) {
+        column_clear(places);
+    }
+    TRY(rows_extend(rows, &read, 0, read.count));
+    arena_close(scratch);
+    return true;
+}
+
+bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *wanted, Rows *rows) {
+    Parts changes = changes_to(snapshot, part);
+    Wanted needed = *wanted;
+    needed.places |= wanted->ids;
+    bool mixes_ids = wanted->ids && part->stored->id_base && segment_part_has_ids(part->stored);
+    if (mixes_ids || is_affected(&changes, part, wanted)) {
+        return append_apart(snapshot, part, &needed, rows);
+    }
+    size_t first = rows->count;
+    return append_stored(part, &needed, rows) &&
+           (!wanted->ids || fill_generated_ids(snapshot, part->stored, rows, first));
 }
 
 bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
                          const char *label, const Wanted *wanted, Arena *arena, Rows *rows) {
-    Arena *scratch;
-    TRY(scratch = arena_child(arena));
+    const ShardParts *parts = &snapshot->shards[kind][shard];
+    int index = schema_label_index(snapshot->manifest->elements[kind], label);
     *rows = rows_empty(arena);
-    VECTOR_EACH(part, &snapshot->shards[kind][shard].added) {
-        if (strcmp(part->label->name, label) == 0) {
-            Rows read;
-            TRY(snapshot_read(snapshot, part, wanted, scratch, &read));
-            TRY(rows_extend(rows, &read, 0, read.count));
-            arena_clear(scratch);
-        }
+    if (index < 0) {
+        return true;
     }
-    arena_close(scratch);
+    size_t end = seek_label(&parts->added, parts->by_label, (size_t)index + 1);
+    for (size_t i = seek_label(&parts->added, parts->by_label, (size_t)index); i < end; i++) {
+        TRY(snapshot_append(snapshot, &parts->added.items[parts->by_label[i]], wanted, rows));
+    }
     return true;
 }

@@ -14,8 +14,9 @@ typedef VECTOR(Part) Parts;
 
 /* The parts of one kind in one shard. */
 typedef struct ShardParts {
-    Parts added;   /* By first place. Those of different labels may interleave. */
-    Parts changes; /* Patches and deletions, oldest first. */
+    Parts added;        /* By first place. Those of different labels may interleave. */
+    Parts changes;      /* Patches and deletions: by label, and then oldest first. */
+    uint32_t *by_label; /* The numbers of the added parts, by label and then by first place. */
 } ShardParts;
 
 typedef struct Snapshot {
@@ -65,7 +66,11 @@ static inline bool wanted_has_key(const Wanted *wanted, const char *key) {
 MUST_CHECK bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
                               Arena *arena, Rows *rows);
 
-/* The same for all elements of a label in a shard, in the order of their places. */
+/* The same, added to `rows`. For a small part that costs far less. */
+MUST_CHECK bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
+                                Rows *rows);
+
+/* Like snapshot_read, for all elements of a label in a shard, in the order of their places. */
 MUST_CHECK bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
                                     const char *label, const Wanted *wanted, Arena *arena,
                                     Rows *rows);

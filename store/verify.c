@@ -9,22 +9,24 @@
 
 typedef struct SegmentCheck {
     Arena *arena;
-    File *file;
+    const Segment *segment;
     VECTOR(const Disk__Part *) parts;
 } SegmentCheck;
 
-static bool verify_blocks(void *job, size_t index, int thread) {
+static bool wants_any(const void *data, Facet facet, const char *key) {
+    (void)data;
+    (void)facet;
+    (void)key;
+    return true;
+}
+
+static bool verify_columns(void *job, size_t index, int thread) {
     (void)thread;
     const SegmentCheck *check = job;
-    const Disk__Part *part = check->parts.items[index];
-    Arena *scratch;
-    TRY(scratch = arena_child(check->arena));
-    for (size_t i = 0; i < part->n_blocks; i++) {
-        Column column = column_empty(scratch);
-        TRY(segment_read_block(scratch, check->file, part->blocks[i], part->rows, &column));
-        arena_clear(scratch);
-    }
-    arena_close(scratch);
+    Rows rows = rows_empty(arena_child(check->arena));
+    TRY(rows.arena && segment_read_part(check->segment, check->parts.items[index],
+                                        &(ColumnFilter){wants_any, NULL, true}, &rows));
+    arena_close(rows.arena);
     return true;
 }
 
@@ -33,17 +35,18 @@ bool verify_segment(const Database *database, Arena *arena, const Disk__SegmentE
     Context *context = arena_context(arena);
     SegmentCheck check = {arena};
     const Segment *segment;
+    File *file;
     uint64_t size;
-    TRY(segment = segment_open(arena, database->segment_folder, entry));
-    TRY((check.file = file_open(arena, segment->path, O_RDONLY)) && file_size(check.file, &size));
+    TRY(check.segment = segment = segment_open(arena, database->segment_folder, entry));
+    TRY((file = file_open(arena, segment->path, O_RDONLY)) && file_size(file, &size));
     if (size != entry->footer_offset + entry->footer_size) {
         return fail(context, ERROR_IO, "%s is damaged: it goes on past its end", segment->path);
     }
-    for (size_t i = 0; i < segment->footer->n_parts; i++) {
+    for (size_t i = 0; i < segment->parts.count; i++) {
         TRY((turn + i) % (size_t)context->ranks != (size_t)context->rank ||
-            VECTOR_PUSH(arena, &check.parts, segment->footer->parts[i]));
+            VECTOR_PUSH(arena, &check.parts, segment->parts.items[i]));
     }
-    return threads_run(context, check.parts.count, verify_blocks, &check);
+    return threads_run(context, check.parts.count, verify_columns, &check);
 }
 
 typedef struct References {

@@ -26,7 +26,7 @@ ENVIRONMENT = dict(
 
 # Makes small inputs cross every boundary at which work is cut up.
 TINY = {"SHOAL_CHUNK_BYTES": "64", "SHOAL_PIECE_BYTES": "37", "SHOAL_PART_ROWS": "3",
-        "SHOAL_BATCH_ROWS": "2", "SHOAL_TILE_EDGES": "1"}
+        "SHOAL_SMALL_BYTES": "20", "SHOAL_BATCH_ROWS": "2", "SHOAL_TILE_EDGES": "1"}
 
 
 def leak_check(ranks):

@@ -15,15 +15,6 @@ bool export_graph_list(Arena *arena, ExportGraph *graph) {
     return true;
 }
 
-static bool stores_ids(const Disk__Part *part) {
-    for (size_t i = 0; i < part->n_blocks; i++) {
-        if (part->blocks[i]->facet == FACET_ID) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* An edge whose source is gone must not touch its target, and so is made a loop. */
 static bool prepare_edges(const ExportGraph *graph, Sheet *sheet) {
     Uuid *targets = rows_words(&sheet->rows, FACET_TARGET);
@@ -40,8 +31,8 @@ static bool prepare_edges(const ExportGraph *graph, Sheet *sheet) {
 bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena, Sheets *sheets) {
     ElementKind kind = (ElementKind)part->stored->kind;
     Wanted wanted = WANT_EVERYTHING;
-    wanted.ids =
-        kind == KIND_VERTEX || !graph->skips_generated_edge_ids || stores_ids(part->stored);
+    wanted.ids = kind == KIND_VERTEX || !graph->skips_generated_edge_ids ||
+                 segment_part_has_ids(part->stored);
     Rows rows;
     Sheet sheet;
     TRY(snapshot_read(graph->snapshot, part, &wanted, arena, &rows));

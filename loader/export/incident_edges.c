@@ -18,10 +18,7 @@ bool incident_edges_plan(const ExportGraph *graph, Context *context, uint32_t *s
     uint64_t bytes = 0;
     VECTOR_EACH(part, &graph->parts[KIND_EDGE]) {
         bytes += (uint64_t)part->stored->rows * WAITING_EDGE_BYTES;
-        for (size_t i = 0; i < part->stored->n_blocks; i++) {
-            const Disk__Block *block = part->stored->blocks[i];
-            bytes += block->facet <= FACET_ID ? block->size * WAITING_GROWTH : 0;
-        }
+        bytes += segment_part_size(part->stored) * WAITING_GROWTH;
     }
     uint64_t room = SMALLER(context->budget.limit / 4 + 1, MOST_WAITING_BYTES);
     Reducer passes = {REDUCE_MAX, .word = bytes / room + 1};

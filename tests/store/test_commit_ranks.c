@@ -169,6 +169,7 @@ static void segments_last_while_a_lease_or_a_pin_needs_them(void **state) {
 }
 
 static void a_damaged_block_is_an_error(void **state) {
+    unit_context()->chunk_sizes.small_bytes = 0;
     const char **paths;
     Database *database = open_database(*state, "damaged");
     require(commit_finish(add_items(database, *state)));

@@ -1,0 +1,16 @@
+/* Writes a segment. Everything is local. */
+#pragma once
+
+#include "store/segment.h"
+
+typedef struct SegmentWriter SegmentWriter;
+
+/* The file is created with the first part. */
+MUST_CHECK SegmentWriter *segment_writer_open(Arena *arena, const char *folder, uint64_t version);
+
+/* Writes the stored facets of `rows` as a part like `header`. Threads may do so at once. */
+MUST_CHECK bool segment_write_part(SegmentWriter *writer, const Disk__Part *header,
+                                   const Rows *rows);
+
+/* Writes the footer and syncs the file. `*entry` is NULL if there were no parts. */
+MUST_CHECK bool segment_finish(SegmentWriter *writer, Disk__SegmentEntry **entry);
