@@ -204,6 +204,9 @@ static bool run_algorithm(Statement *statement) {
     Engine engine = engine_of(statement->arena, projection);
     Answer answer = {0};
     const Algorithm *algorithm = request.algorithm;
+    if (!algorithm->plugin) {
+        settings_check_direction(&request.settings, projection->snapshot->manifest);
+    }
     TRY(algorithm->plugin ? plugin_run(&engine, algorithm->plugin, &request.settings, &answer)
                           : algorithm->run(&engine, &request.settings, &answer));
     TRY(summarise(&request, &answer));

@@ -45,6 +45,29 @@ bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names, Dire
     return true;
 }
 
+bool estimate_undirected(MemoryEstimate *estimate, const PropertyNames *names, Direction *direction,
+                         bool *has_view) {
+    const Manifest *manifest = estimate->sizes.outline->snapshot->manifest;
+    const Elements *edges = manifest->elements[KIND_EDGE];
+    uint64_t counts[2] = {0}; /* Of directed edges, and of undirected ones. */
+    for (size_t i = 0; i < edges->n_labels; i++) {
+        counts[edges->labels[i]->undirected != 0] += edges->labels[i]->count;
+    }
+    TRY(estimate_weights(estimate, names, counts[true] ? DIRECTION_BOTH : *direction));
+
+    *has_view = counts[true] && counts[false] && *direction != DIRECTION_BOTH;
+    *direction = counts[true] && !*has_view ? DIRECTION_BOTH : *direction;
+    for (Side side = SIDE_OUT; *has_view && side < SIDES; side++) {
+        double share = (double)counts[true] / (double)(counts[true] + counts[false]);
+        uint64_t followed =
+            estimate->sizes.edges[side] + (uint64_t)(share * (double)estimate->sizes.edges[!side]);
+        estimate_words(estimate);
+        estimate_array(estimate, followed, sizeof(VertexIndex));
+        estimate_array(estimate, names->count ? followed : 0, sizeof(double));
+    }
+    return true;
+}
+
 void estimate_flow(MemoryEstimate *estimate, bool posts) {
     estimate_array(estimate, estimate->locals, sizeof(Message));
     estimate_array(estimate, estimate->locals, sizeof(Message));

@@ -18,6 +18,10 @@ MUST_CHECK bool estimate_properties(MemoryEstimate *estimate, ElementKind kind,
 MUST_CHECK bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names,
                                  Direction direction);
 
+/* undirected_select. It changes `*direction` as that changes the selection's. */
+MUST_CHECK bool estimate_undirected(MemoryEstimate *estimate, const PropertyNames *names,
+                                    Direction *direction, bool *has_view);
+
 /* flow_open; and if `posts`, the lists of flow_post and flow_deliver. */
 void estimate_flow(MemoryEstimate *estimate, bool posts);
 

@@ -1,6 +1,7 @@
 #include "programs/page_rank.h"
 
 #include "base/progress.h"
+#include "compute/undirected.h"
 #include "programs/algorithm.h"
 
 #include <float.h>
@@ -182,8 +183,10 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
     };
     TRY(!settings_given(settings, "ids") || personalise(engine, settings, &program));
     Weighting weighting = {0};
-    TRY(settings_weighting(settings, "edge_property", &weighting) &&
-        weights_of_edges(engine, &weighting, &program.selection));
+    TRY(settings_weighting(settings, "edge_property", &weighting));
+    TRY(settings_given(settings, "direction")
+            ? weights_of_edges(engine, &weighting, &program.selection)
+            : undirected_select(engine, &weighting, &program.selection));
     if (settings_integer(settings, "weaken") == 2) {
         program.weakening = (double)(totals[KIND_EDGE] - weighting.skipped) * share;
     }
@@ -202,13 +205,18 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
 
 static bool estimate_page_rank(MemoryEstimate *estimate, const Settings *settings) {
     PropertyNames names;
-    TRY(settings_properties(settings, "edge_property", &names) &&
-        estimate_weights(estimate, &names, settings_direction(settings)));
+    Direction direction = settings_direction(settings);
+    bool has_view = false;
+    TRY(settings_properties(settings, "edge_property", &names));
+    TRY(settings_given(settings, "direction")
+            ? estimate_weights(estimate, &names, direction)
+            : estimate_undirected(estimate, &names, &direction, &has_view));
     estimate_words(estimate);
     estimate_words(estimate);
     estimate_flow(estimate, false);
-    if (names.count == 0 && settings_integer(settings, "loop_num") >= UPDATES_THAT_REPAY_TILES) {
-        estimate_tiles(estimate, settings_direction(settings));
+    if (names.count == 0 && !has_view &&
+        settings_integer(settings, "loop_num") >= UPDATES_THAT_REPAY_TILES) {
+        estimate_tiles(estimate, direction);
     }
     return true;
 }
@@ -224,7 +232,8 @@ const Algorithm PAGE_RANK = {
         {"init_value", PARAMETER_REAL, "0.2", "the rank that each vertex starts with", 0, INFINITY},
         {"weaken", PARAMETER_INTEGER, "1", "1: c is 0. 2: c is edges / vertices (ArticleRank)", 1,
          2},
-        DIRECTION_PARAMETER("out", "the way that rank flows along edges"),
+        DIRECTION_PARAMETER(
+            "out", "the way that rank flows; unless it is given, both ways along undirected edges"),
         EDGE_PROPERTY_PARAMETER("weights by which a vertex shares out its rank"),
         DEFAULT_WEIGHT_PARAMETER(0, INFINITY, "edge_property"),
         {"tolerance", PARAMETER_REAL, NULL,

@@ -204,6 +204,18 @@ bool settings_given(const Settings *settings, const char *name) {
     return find_setting(settings, text_of(name))->given;
 }
 
+void settings_check_direction(const Settings *settings, const Manifest *manifest) {
+    const Setting *direction = find_setting(settings, text_of("direction"));
+    const Label *undirected = schema_find_direction(manifest, true);
+    if (undirected && direction && direction->given &&
+        settings_direction(settings) != DIRECTION_BOTH) {
+        warn(arena_context(settings->arena),
+             "%s: the \"%s\" edges are undirected, and `direction` takes each only the way that it "
+             "was imported; leave it out to follow them both ways",
+             settings->subject, undirected->name);
+    }
+}
+
 bool settings_properties(const Settings *settings, const char *name, PropertyNames *names) {
     Value list = settings_value(settings, name);
     *names = (PropertyNames){0};

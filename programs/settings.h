@@ -98,6 +98,9 @@ static inline Direction settings_direction(const Settings *settings) {
     return choice == 0 ? DIRECTION_OUT : choice == 1 ? DIRECTION_IN : DIRECTION_BOTH;
 }
 
+/* Warns if `direction` was given, and takes undirected edges one way only. */
+void settings_check_direction(const Settings *settings, const Manifest *manifest);
+
 /* Empty if none was given. */
 MUST_CHECK bool settings_properties(const Settings *settings, const char *name,
                                     PropertyNames *names);

@@ -91,7 +91,7 @@ typedef struct shoal_program {
     const shoal_global *globals;
     const shoal_map_reduce *map_reduces;
 
-    shoal_direction direction; /* In which messages follow edges. */
+    shoal_direction direction; /* In which messages follow edges; undirected ones lead both ways. */
     shoal_combiner combiner;
     bool weighted; /* It takes weights of edges, which scale a real sum or add to a real min. */
     bool sparse;   /* After superstep 0, only the vertices that get a message are executed. */

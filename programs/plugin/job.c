@@ -2,6 +2,7 @@
 #include "programs/plugin/job.h"
 
 #include "compute/distances.h"
+#include "compute/undirected.h"
 #include "programs/plugin/plugin.h"
 
 #include <float.h>
@@ -40,8 +41,7 @@ static bool open_post(shoal_job *job, const Settings *settings) {
                                program->combiner.operation == SHOAL_REAL_MIN ? INFINITY : 0};
     *post = (Post){job->engine, program, job->subject, job->keys, {plugin_direction(program)}};
     TRY(!program->weighted || settings_weighting(settings, "edge_property", &weighting));
-    TRY(projection_require(job->engine->projection, post->selection.direction));
-    TRY(weights_of_edges(job->engine, &weighting, &post->selection) && post_open(post));
+    TRY(undirected_select(job->engine, &weighting, &post->selection) && post_open(post));
     job->arrays[ARRAY_INBOX] = post->flow ? post->flow->inbox : NULL;
     job->arrays[ARRAY_OUTBOX] = post->flow ? post->flow->outbox : NULL;
     return true;

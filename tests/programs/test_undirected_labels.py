@@ -45,14 +45,20 @@ def test_programs_follow_undirected_edges_both_ways(shoal, mixed, ranks):
         'g.withStrategies(SubgraphStrategy(edges: __.has("weight", gt(3)))).' + ranked,
         'g.V().peerPressure().group().by(id).by(values("gremlin.peerPressureVertexProgram.cluster")'
         ".sum())"]
-    plugins = ["algo(plugin_page_rank)", "algo(gossip)"]
-    plain, weighted, *others = shoal.ask([
+    plugins = ["algo(gossip)"]
+    plain, weighted, either_way, *others = shoal.ask([
         f"algo(page_rank).params({{{RANKING}}})",
-        f'algo(page_rank).params({{{RANKING}, edge_property: "weight"}})', *traversals, *plugins],
+        f'algo(page_rank).params({{{RANKING}, edge_property: "weight"}})',
+        "algo(plugin_page_rank).params({damping: 0.85, loop_num: 150})", *traversals, *plugins],
         *PLUGINS, ranks=ranks, env=TINY if ranks == 2 else None)
     for rows, weight in ((plain, None), (weighted, "weight")):
         assert by_vertex(rows) == pytest.approx(
             nx.pagerank(graph, weight=weight, tol=1e-14, max_iter=1000))
+    # This plugin follows every edge both ways, and must not take an undirected one four times.
+    all_both_ways = nx.MultiDiGraph(edge[:2] for edge in both_ways(
+        EDGES["knows"] + EDGES["pays"] * mixed))
+    assert by_vertex(either_way) == pytest.approx(
+        nx.pagerank(all_both_ways, tol=1e-14, max_iter=1000))
     for got, expected in zip(others, shoal.ask([*traversals, *plugins], *PLUGINS, db="twice")):
         got, expected = (by_vertex(r) if "_id" in r[0] else r[0] for r in (got, expected))
         assert got == pytest.approx(expected)
@@ -65,6 +71,8 @@ def test_a_direction_that_is_asked_for_follows_edges_as_they_are_stored(shoal):
                   'g.V().pageRank().with(PageRank.edges, outE()).with(PageRank.propertyName, "r")'
                   '.order().by(id).values("r")']
     assert shoal.ask(statements) == shoal.ask(statements, db="once")
+    assert "edges are undirected" in shoal.ok("run", "-e", statements[0]).stderr
+    assert "warning" not in shoal.ok("run", "-e", 'algo(degree); algo(wcc)').stderr
 
 
 def test_a_projection_keeps_the_directions_that_it_was_made_with(shoal):
