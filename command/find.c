@@ -59,8 +59,8 @@ static Operand operand_of_name(const Syntax *syntax, const char *name) {
 static bool check_schema(const Finding *finding, const Syntax *node, const char **schema) {
     *schema = strcmp(node->name, "*") == 0 ? NULL : node->name;
     return !*schema || !finding->manifest ||
-           schema_require_label(finding->statement->context, finding->manifest, finding->kind,
-                                *schema) ||
+           schema_require_selected(finding->statement->context, finding->manifest, finding->kind,
+                                   *schema, NULL) ||
            statement_blame(finding->statement, node);
 }
 
@@ -73,8 +73,8 @@ static bool resolve(const Finding *finding, Attribute *attribute) {
         }
     }
     return !finding->manifest ||
-           schema_require_key(finding->statement->context, finding->manifest, finding->kind,
-                              attribute->schema, attribute->name) ||
+           schema_require_selected(finding->statement->context, finding->manifest, finding->kind,
+                                   attribute->schema, attribute->name) ||
            statement_blame(finding->statement, attribute->syntax);
 }
 
@@ -135,8 +135,9 @@ static bool adapt_literal(const Finding *finding, const Attribute *attribute, Va
     TypeSet types = 0;
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Key *key = schema_key(elements->labels[i], attribute->name);
-        types |=
-            key && (!schema || strcmp(schema, elements->labels[i]->name) == 0) ? key->types : 0;
+        types |= key && schema_selects(finding->kind, schema, elements->labels[i]->name)
+                     ? key->types
+                     : 0;
     }
     types &= ~TYPE_BIT(MULTI);
     const DeclaredType *type = types == TYPE_BIT(FLOAT)      ? declared_type("float")
@@ -338,7 +339,7 @@ static bool add_all_columns(Finding *finding, const Syntax *syntax) {
     Dictionary keys = {{finding->arena}};
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *label = elements->labels[i];
-        bool wanted = !finding->schema || strcmp(finding->schema, label->name) == 0;
+        bool wanted = schema_selects(finding->kind, finding->schema, label->name);
         for (uint32_t k = 0, ordinal; wanted && k < label->n_keys; k++) {
             TRY(dictionary_intern(&keys, text_of(label->keys[k]->name), &ordinal));
         }

@@ -55,22 +55,24 @@ static bool require_selected(const Statement *statement, const Manifest *manifes
         const char *label = NULL;
         if (!is_wildcard(selection.items[i])) {
             TRY(label = arena_copy(statement->arena, value_text(selection.items[i])));
-            TRY(schema_require_label(statement->context, manifest, kind, label));
+            TRY(schema_require_selected(statement->context, manifest, kind, label, NULL));
         }
         for (size_t k = 0; k < keys.length; k++) {
             const char *key;
             TRY(key = arena_copy(statement->arena, value_text(keys.items[k])));
             TRY(is_wildcard(keys.items[k]) ||
-                schema_require_key(statement->context, manifest, kind, label, key));
+                schema_require_selected(statement->context, manifest, kind, label, key));
         }
     }
     return true;
 }
 
 /* Whether the label is selected and, unless `key` is NULL, that key of it. */
-static bool selects(Value selection, const char *label, const char *key) {
+static bool selects(ElementKind kind, Value selection, const char *label, const char *key) {
     for (size_t i = 0; i < selection.length; i += 2) {
-        if (!is_wildcard(selection.items[i]) && !text_is(value_text(selection.items[i]), label)) {
+        Text wanted = value_text(selection.items[i]);
+        if (!is_wildcard(selection.items[i]) && !text_is(wanted, label) &&
+            !(kind == KIND_VERTEX && schema_label_matches(text_of(label), wanted))) {
             continue;
         }
         Value keys = selection.items[i + 1];
@@ -86,15 +88,16 @@ static bool selects(Value selection, const char *label, const char *key) {
     return false;
 }
 
-static void restrict_to(Elements *elements, Value selection) {
+static void restrict_to(Manifest *manifest, ElementKind kind, Value selection) {
+    Elements *elements = manifest->elements[kind];
     for (size_t i = elements->n_labels; i-- > 0;) {
         Label *label = elements->labels[i];
         for (size_t k = label->n_keys; k-- > 0;) {
-            if (!selects(selection, label->name, label->keys[k]->name)) {
+            if (!selects(kind, selection, label->name, label->keys[k]->name)) {
                 schema_remove_key(label, label->keys[k]->name);
             }
         }
-        if (!selects(selection, label->name, NULL)) {
+        if (!selects(kind, selection, label->name, NULL)) {
             schema_remove_label(elements, label->name);
         }
     }
@@ -145,7 +148,7 @@ static bool select_from(const Statement *statement, const Settings *config, Mani
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         Value selection = settings_value(config, SELECTION_KEYS[kind]);
         TRY(require_selected(statement, manifest, kind, selection));
-        restrict_to(manifest->elements[kind], selection);
+        restrict_to(manifest, kind, selection);
     }
     return true;
 }

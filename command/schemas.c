@@ -255,7 +255,7 @@ static bool require_shown(const Statement *statement, const Manifest *manifest, 
     if (kind == ELEMENT_KINDS) {
         kind = schema_label(manifest->elements[KIND_EDGE], name) ? KIND_EDGE : KIND_VERTEX;
     }
-    return schema_require_label(statement->context, manifest, kind, name) ||
+    return schema_require_selected(statement->context, manifest, kind, name, NULL) ||
            statement_blame(statement, statement->links[1].items);
 }
 
@@ -288,7 +288,7 @@ static bool show_schema(Statement *statement) {
         bool shown = subject->kind == kind || subject->kind == ELEMENT_KINDS;
         for (size_t i = 0; shown && i < elements->n_labels; i++) {
             const Label *label = elements->labels[i];
-            TRY((name && strcmp(name, label->name) != 0) ||
+            TRY(!schema_selects(kind, name, label->name) ||
                 (subject->is_property ? describe_keys : describe_label)(statement, kind, label,
                                                                         &cells));
         }

@@ -15,8 +15,8 @@ bool property_of_vertex(const Projection *projection, PropertyName name, VertexI
     const Column *column = projection_column(projection, KIND_VERTEX, FACET_VALUES, name.key);
     uint32_t label = labelling_get(&projection->vertex_labels, vertex);
     *value = ABSENT_VALUE;
-    if (column && (!name.label ||
-                   strcmp(name.label, projection_label(projection, KIND_VERTEX, label)) == 0)) {
+    if (column &&
+        schema_selects(KIND_VERTEX, name.label, projection_label(projection, KIND_VERTEX, label))) {
         TRY(column_get(column, vertex, arena, value));
     }
     value->type = value->type == VALUE_MULTI ? VALUE_LIST : value->type;
@@ -35,7 +35,7 @@ static bool check_names(const Projection *projection, ElementKind kind,
             const DeclaredType *declared = schema_declared(key);
             uint32_t others =
                 ((key ? key->types : 0) | (declared ? 1U << declared->stored : 0)) & ~NUMBER_TYPES;
-            if (others && (!name->label || strcmp(name->label, label->name) == 0)) {
+            if (others && schema_selects(kind, name->label, label->name)) {
                 return fail(arena_context(projection->arena), ERROR_INVALID,
                             "@%s.%s cannot be a weight: it holds %s values, not only numbers",
                             label->name, name->key, value_type_name(__builtin_ctz(others)));
@@ -48,7 +48,7 @@ static bool check_names(const Projection *projection, ElementKind kind,
 /* One of the properties that make up a weight. */
 typedef struct Term {
     const Column *column;
-    int label; /* -1 for any. */
+    bool *applies; /* By label; NULL if to all. */
 } Term;
 
 enum {
@@ -99,7 +99,7 @@ static bool add_number(const Adding *adding, Value number, double *sum) {
 static bool add_term(const Adding *adding, Term term, Visit visit, bool *found) {
     const int64_t *integers = (const int64_t *)column_words(term.column, visit.end);
     for (size_t row = visit.begin; row < visit.end; row++) {
-        if (term.label >= 0 && labelling_get(adding->labels, row) != (uint32_t)term.label) {
+        if (term.applies && !term.applies[labelling_get(adding->labels, row)]) {
             continue;
         }
         Value value = ABSENT_VALUE;
@@ -183,12 +183,16 @@ static bool add_up(Engine *engine, ElementKind kind, Weighting *weighting, size_
     adding.weights = weights;
     TRY(ALLOCATE_ZEROED(engine->arena, adding.is_named, elements->n_labels));
     VECTOR_EACH(name, &weighting->names) {
-        Term term = {projection_column(projection, kind, FACET_VALUES, name->key),
-                     name->label ? schema_label_index(elements, name->label) : -1};
-        TRY(!term.column || VECTOR_PUSH(engine->arena, &adding.terms, term));
+        Term term = {projection_column(projection, kind, FACET_VALUES, name->key)};
+        TRY(!name->label || ALLOCATE(engine->arena, term.applies, elements->n_labels));
         for (size_t label = 0; label < elements->n_labels; label++) {
-            adding.is_named[label] |= !name->label || (int)label == term.label;
+            bool applies = schema_selects(kind, name->label, elements->labels[label]->name);
+            adding.is_named[label] |= applies;
+            if (term.applies) {
+                term.applies[label] = applies;
+            }
         }
+        TRY(!term.column || VECTOR_PUSH(engine->arena, &adding.terms, term));
     }
 
     Reducer sums[] = {{REDUCE_REAL_MIN, .real = 0}, {REDUCE_SUM}, {REDUCE_SUM}};

@@ -145,11 +145,11 @@ bool projection_require_key(const Projection *projection, ElementKind kind, cons
     Context *context = arena_context(projection->arena);
     const Manifest *manifest = projection->snapshot->manifest;
     if (!projection->name) {
-        return schema_require_key(context, manifest, kind, label, key);
+        return schema_require_selected(context, manifest, kind, label, key);
     }
     for (size_t i = 0; i < manifest->elements[kind]->n_labels; i++) {
         const Label *each = manifest->elements[kind]->labels[i];
-        if ((!label || strcmp(label, each->name) == 0) && schema_key(each, key)) {
+        if (schema_selects(kind, label, each->name) && schema_key(each, key)) {
             return true;
         }
     }

@@ -123,14 +123,14 @@ Label *schema_require_label(Context *context, const Manifest *manifest, ElementK
     return label;
 }
 
-bool schema_require_key(Context *context, const Manifest *manifest, ElementKind kind,
-                        const char *label, const char *name) {
-    TRY(!label || schema_require_label(context, manifest, kind, label));
+static bool require_key(Context *context, const Manifest *manifest, ElementKind kind,
+                        const char *label, bool exactly, const char *name) {
     const Elements *elements = manifest->elements[kind];
     Suggestion suggestion = {name};
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *candidate = elements->labels[i];
-        if (label && strcmp(label, candidate->name) != 0) {
+        if (label && exactly ? strcmp(label, candidate->name) != 0
+                             : !schema_selects(kind, label, candidate->name)) {
             continue;
         }
         if (schema_key(candidate, name)) {
@@ -144,6 +144,23 @@ bool schema_require_key(Context *context, const Manifest *manifest, ElementKind 
     return fail(context, ERROR_INVALID, "there is no %s property \"%s\"%s%s%s",
                 schema_kind_name(kind), name, label ? " in @" : "", label ? label : "",
                 suggestion_advice(&suggestion));
+}
+
+bool schema_require_key(Context *context, const Manifest *manifest, ElementKind kind,
+                        const char *label, const char *name) {
+    return (!label || schema_require_label(context, manifest, kind, label)) &&
+           require_key(context, manifest, kind, label, true, name);
+}
+
+bool schema_require_selected(Context *context, const Manifest *manifest, ElementKind kind,
+                             const char *label, const char *key) {
+    const Elements *elements = manifest->elements[kind];
+    bool selects = !label || schema_label(elements, label);
+    for (size_t i = 0; !selects && i < elements->n_labels; i++) {
+        selects = schema_selects(kind, label, elements->labels[i]->name);
+    }
+    return (selects || schema_require_label(context, manifest, kind, label)) &&
+           (!key || require_key(context, manifest, kind, label, false, key));
 }
 
 const char *schema_describe_types(Arena *arena, uint32_t types) {

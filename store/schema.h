@@ -65,5 +65,10 @@ MUST_CHECK Label *schema_require_label(Context *context, const Manifest *manifes
 MUST_CHECK bool schema_require_key(Context *context, const Manifest *manifest, ElementKind kind,
                                    const char *label, const char *name);
 
+/* For statements that read. Fails unless `label` selects some label and, if `key` is not NULL, one
+ * that has the key. */
+MUST_CHECK bool schema_require_selected(Context *context, const Manifest *manifest,
+                                        ElementKind kind, const char *label, const char *key);
+
 /* Words for a key's bits of types: "long", or "long, string (multi-valued)". */
 MUST_CHECK const char *schema_describe_types(Arena *arena, uint32_t types);
