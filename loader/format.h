@@ -12,6 +12,7 @@ typedef enum IdSpelling {
     IDS_TEXT,
     IDS_INTEGERS,
     IDS_SEEM_INTEGERS, /* By the first rows, which a later id such as 1.5 would contradict. */
+    IDS_SEEM_REALS,    /* The same, but none of those rows has a bare integer, so 1.000 is 1. */
 } IdSpelling;
 
 typedef enum HeaderPresence {
@@ -78,6 +79,11 @@ static inline bool source_may_be_header(const Source *source) {
 /* The label that the file's flags give; empty if they give none. */
 static inline Text source_label(const Source *source) {
     return text_of(source->options.label ? source->options.label : "");
+}
+
+/* Of the line on which `part` of the head begins. */
+static inline Origin source_origin(const Source *source, Text head, Text part) {
+    return origin_of(source->number, 1 + lines_count(head, (size_t)(part.data - head.data)));
 }
 
 enum {

@@ -58,7 +58,8 @@ static IdShape shape_of(Text id, int64_t *integer, size_t *decimals) {
     Text magnitude = text_from(id, id.length && id.data[0] == '-');
     size_t digits = count_digits(magnitude);
     if (!digits) {
-        return cell_is_missing(id) || text_is_any_case(id, "nan") ? SHAPE_MISSING
+        return cell_is_missing(id) || text_is_any_case(id, "nan") || text_is(id, "-")
+                   ? SHAPE_MISSING
                : text_is_any_case(id, "total") || text_is_any_case(id, "grand total") ? SHAPE_TOTAL
                                                                                       : SHAPE_WORD;
     }
@@ -85,12 +86,30 @@ static IdShape shape_of(Text id, int64_t *integer, size_t *decimals) {
     return shape == SHAPE_WORD ? otherwise : is_rounded ? SHAPE_ROUNDED : shape;
 }
 
+/* As 1,000 or 1.000, which a spreadsheet may have made of an integer. */
+static bool has_thousands_marks(Text id) {
+    size_t digits = count_digits(id);
+    for (const char *mark = ".,"; *mark && digits && digits < id.length; mark++) {
+        Numeral numeral;
+        if (numeral_read(id, *mark, &numeral) && numeral.is_whole) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void id_survey_note(IdSurvey *survey, size_t column, Text id, Origin origin) {
     IdColumnSurvey *seen = &survey->columns[column];
     int64_t integer;
     size_t decimals = 0;
     IdShape shape = id.length ? shape_of(id, &integer, &decimals) : SHAPE_MISSING;
     bool is_real = shape == SHAPE_WHOLE_REAL || shape == SHAPE_ROUNDED;
+    if (!is_real && shape != SHAPE_INTEGER && has_thousands_marks(id)) {
+        seen->has_groups = true;
+        survey->has_dotted_groups |= shape == SHAPE_VERSION;
+        return;
+    }
+    survey->has_integers |= shape == SHAPE_INTEGER;
     seen->has_numbers |= is_real || shape == SHAPE_INTEGER;
     seen->has_words |= shape == SHAPE_WORD;
     survey->has_versions |= shape == SHAPE_VERSION;
@@ -101,13 +120,19 @@ void id_survey_note(IdSurvey *survey, size_t column, Text id, Origin origin) {
     }
 }
 
+/* Ids with marks of thousands are text, unless they stand among integers. */
+static bool needs_text(const IdSurvey *survey, const IdColumnSurvey *seen) {
+    return survey->has_versions || seen->has_words ||
+           (!survey->has_integers && (seen->has_groups || survey->has_dotted_groups));
+}
+
 bool id_survey_choose(const IdSurvey *survey, const LoadReport *report, const Source *source,
                       IdSpelling spellings[ID_COLUMNS]) {
     EarlierFiles *earlier = source->earlier;
     Origin kept = 0;
     for (const IdColumnSurvey *seen = survey->columns; seen < survey->columns + ID_COLUMNS;
          seen++) {
-        kept = !kept && (survey->has_versions || seen->has_words) ? seen->first_real : kept;
+        kept = !kept && needs_text(survey, seen) ? seen->first_real : kept;
     }
     if (kept && earlier->real_id_as_integer && !source->options.ids) {
         char place[LONGEST_PLACE];
@@ -121,12 +146,13 @@ bool id_survey_choose(const IdSurvey *survey, const LoadReport *report, const So
 
     for (size_t column = 0; column < ID_COLUMNS; column++) {
         const IdColumnSurvey *seen = &survey->columns[column];
-        bool is_numeric = seen->has_numbers && !seen->has_words && !survey->has_versions &&
-                          !earlier->has_real_id_as_text;
-        spellings[column] = source->options.ids ? source->options.ids
-                            : is_numeric        ? IDS_SEEM_INTEGERS
-                                                : IDS_TEXT;
-        if (spellings[column] == IDS_SEEM_INTEGERS && !earlier->real_id_as_integer) {
+        bool is_numeric =
+            seen->has_numbers && !needs_text(survey, seen) && !earlier->has_real_id_as_text;
+        spellings[column] = source->options.ids    ? source->options.ids
+                            : !is_numeric          ? IDS_TEXT
+                            : survey->has_integers ? IDS_SEEM_INTEGERS
+                                                   : IDS_SEEM_REALS;
+        if (is_numeric && !source->options.ids && !earlier->real_id_as_integer) {
             earlier->real_id_as_integer = seen->first_real;
         }
     }
@@ -148,7 +174,11 @@ const char *id_read_unusual(Text cell, IdSpelling spelling, Value *id) {
     if (shape == SHAPE_TOTAL) {
         return "begins a row of totals, among integer ids; delete the row, or pass --ids text";
     }
-    return shape == SHAPE_VERSION && spelling == IDS_SEEM_INTEGERS
+    if (spelling == IDS_SEEM_INTEGERS && has_thousands_marks(cell)) {
+        return "may be an integer with marks of thousands; write the ids without those, or pass "
+               "--ids text or --ids integers";
+    }
+    return shape == SHAPE_VERSION && spelling != IDS_INTEGERS
                ? "is not whole, unlike the ids above it; pass --ids text to keep all ids as written"
                : NULL;
 }

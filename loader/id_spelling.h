@@ -15,6 +15,7 @@ enum {
 typedef struct IdColumnSurvey {
     bool has_numbers; /* Whole ones, in any spelling. */
     bool has_words;
+    bool has_groups;   /* Of thousands, as 1,000 may have. */
     Origin first_real; /* Of those that are spelled as reals; 0 if there is none. */
     size_t decimals;   /* Of the latest like 2.0. */
 } IdColumnSurvey;
@@ -22,7 +23,9 @@ typedef struct IdColumnSurvey {
 /* Begin with zeroes. */
 typedef struct IdSurvey {
     IdColumnSurvey columns[ID_COLUMNS];
-    bool has_versions; /* Ids such as 1.5 and 1.0.2, or 1.0 beside 1.00. */
+    bool has_versions;      /* Ids such as 1.5 and 1.0.2, or 1.0 beside 1.00. */
+    bool has_dotted_groups; /* Such as 1.234, which may be a version too. */
+    bool has_integers;      /* Spelled as nothing but digits. */
 } IdSurvey;
 
 void id_survey_note(IdSurvey *survey, size_t column, Text id, Origin origin);

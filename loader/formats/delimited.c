@@ -2,9 +2,6 @@
 
 #include "loader/lines.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 enum {
     MOST_CELLS = MOST_KEYS,
     TEXT_PROBE = 1024,
@@ -209,13 +206,4 @@ char source_separator(const Source *source, Text head, size_t *start) {
     return source->options.separator ? source->options.separator[0]
            : declares                ? line.data[length]
                                      : 0;
-}
-
-void source_check_id(const Context *context, const Source *source, uint64_t line, Text id) {
-    Value real;
-    if (memchr(id.data, '.', id.length) && number_parse(id, VALUE_DOUBLE, &real) == PARSED &&
-        real.real == trunc(real.real)) {
-        warn(context, "%s:%" PRIu64 ": the id \"%.*s\" is kept as text, and is not the id %.0f",
-             source->path, line, TEXT_ARGUMENTS(id), real.real);
-    }
 }

@@ -44,6 +44,12 @@ static inline Delimiters source_delimiters(const Source *source, char separator)
     return (Delimiters){separator, source->options.escape ? *source->options.escape : '\0'};
 }
 
+/* Whether its name or a flag says that it is a table, which is likely to have a header. */
+static inline bool source_is_table(const Source *source) {
+    return source_is_named(source, ".csv") || source_is_named(source, ".tsv") ||
+           (source->options.format && text_is_any_case(text_of(source->options.format), "csv"));
+}
+
 /* With its place, from 1, it names a column that has no other name. */
 #define COLUMN_PREFIX "column"
 
@@ -56,6 +62,3 @@ bool head_is_text(Text head);
 /* The separator that a flag gives, or a first line such as Excel's sep=; or else 0. `*start` is
  * moved past such a line. */
 char source_separator(const Source *source, Text head, size_t *start);
-
-/* Warns if an id is spelled like 7.0, as where a data frame has made reals of a column. */
-void source_check_id(const Context *context, const Source *source, uint64_t line, Text id);

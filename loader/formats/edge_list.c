@@ -124,9 +124,12 @@ static bool read_properties(ListReader *reader, const char **fault) {
         Readings readings =
             (is_weight ? list_weight_readings : cell_readings)(cell, layout->locale);
         if (cell.length && !readings) {
-            return (*fault = arena_format(
-                        row->arena, "the weight \"%.*s\" is not a number that a double can hold",
-                        TEXT_ARGUMENTS(cell)));
+            return (
+                *fault = arena_format(
+                    row->arena,
+                    "the weight \"%.*s\" is not a number that a double can hold; if the column is "
+                    "no weight, choose the ends by place, as with --from column1 --to column2",
+                    TEXT_ARGUMENTS(cell)));
         }
         TRY(!cell.length || (is_weight && readings & READING_MISSING) ||
             VECTOR_PUSH(row->arena, &reader->properties,
@@ -206,7 +209,7 @@ static bool open_list(Arena *arena, LoadReport *report, ListLayout layout, Text 
     for (size_t i = 0; i < layout.width; i++) {
         const char *key = layout.kind == KIND_EDGE && i == 2
                               ? WEIGHT_KEY
-                              : arena_format(arena, "column%zu", i + 1);
+                              : arena_format(arena, COLUMN_PREFIX "%zu", i + 1);
         TRY(key);
         list->keys[i] = text_of(key);
     }

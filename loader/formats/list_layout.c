@@ -3,6 +3,7 @@
 #include "loader/formats/edge_list.h"
 #include "loader/formats/list_comments.h"
 #include "loader/formats/python_literal.h"
+#include "loader/table/first_row.h"
 
 #include <inttypes.h>
 
@@ -20,11 +21,6 @@ typedef struct Sample {
     Text lines[SAMPLE_LINES];
     size_t count;
 } Sample;
-
-static Origin origin_at(const ListLayout *layout, Text head, Text line) {
-    return origin_of(layout->source->number,
-                     1 + lines_count(head, (size_t)(line.data - head.data)));
-}
 
 static Text before_dictionary(Text line) {
     size_t start = python_dictionary_start(line);
@@ -193,7 +189,7 @@ static bool skip_titles(const LoadReport *report, Text head, ListLine *line, Lis
     size_t titles = count_titles(&sample);
     for (size_t i = 0; i < titles; i++) {
         Text text = sample.lines[i];
-        Origin origin = origin_at(layout, head, text);
+        Origin origin = source_origin(layout->source, head, text);
         TRY(list_line_split(layout, text, line));
         const Row *row = &line->row;
         bool may_be_edge = row->cells.count == 2 ||
@@ -238,7 +234,7 @@ static bool measure_widths(const Sample *sample, ListLine *line, ListLayout *lay
 static bool survey_ids(const LoadReport *report, Text head, ListLine *line, ListLayout *layout) {
     IdSurvey survey = {0};
     Text rest = text_from(head, layout->start);
-    Origin origin = origin_at(layout, head, rest);
+    Origin origin = source_origin(layout->source, head, rest);
     for (size_t rows = 0; rest.length && rows < ID_SURVEY_ROWS; origin++) {
         LineKind kind;
         TRY(list_line_read(layout, lines_take(&rest), line, &kind));
@@ -278,29 +274,27 @@ bool list_layout_find(Arena *arena, const LoadReport *report, Text head, ListLay
            survey_ids(report, head, &line, layout);
 }
 
-/* Whether the first line shows that it is no header: by its numbers, or by an id that recurs. */
+/* Whether the first line shows that it is no header. It has no arena, so it cuts lines without
+ * regard to quotes. */
 static bool begins_with_edge(const Sample *sample, char separator) {
-    Text ends[SAMPLE_LINES][2];
+    Text cells[SAMPLE_LINES][WEIGHTED_WIDTH];
+    size_t rows = 0;
     for (size_t i = 0; i < sample->count; i++) {
         Text line = sample->lines[i];
-        for (size_t end = 0; end < 2; end++) {
+        if (i && text_equal(line, sample->lines[0])) {
+            continue;
+        }
+        for (size_t column = 0; column < WEIGHTED_WIDTH; column++) {
             const char *stop = memchr(line.data, separator, line.length);
             size_t length = stop ? (size_t)(stop - line.data) : line.length;
-            ends[i][end] = text_trim((Text){line.data, length});
+            cells[rows][column] = text_trim((Text){line.data, length});
             line = text_from(line, length + (stop != NULL));
-            if (i && ends[i][end].length &&
-                (text_equal(ends[i][end], ends[0][!end]) ||
-                 (text_equal(ends[i][end], ends[0][end]) &&
-                  !text_equal(sample->lines[i], sample->lines[0])))) {
-                return true;
-            }
         }
-        if (i == 0 && (begins_with_numbers(sample->lines[0], 2) ||
-                       cell_readings(text_trim(line), (Locale){0}) & READING_SOME_NUMBER)) {
-            return true;
-        }
+        rows++;
     }
-    return sample->count == 0;
+    FirstRow first = {cells[0], WEIGHTED_WIDTH, {cells[1], rows - 1, WEIGHTED_WIDTH}, {0, 1}};
+    return !rows || begins_with_numbers(sample->lines[0], 2) ||
+           first_row_judge(&first) == HEADER_ABSENT;
 }
 
 /* As "Roads of the north,," is above "1,2,5". */

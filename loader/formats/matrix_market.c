@@ -317,10 +317,6 @@ static bool adopt_size(Matrix *matrix, MatrixSize size) {
     return true;
 }
 
-static Origin origin_at(const Source *source, Text head, Text line) {
-    return origin_of(source->number, 1 + lines_count(head, (size_t)(line.data - head.data)));
-}
-
 static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, Text head,
                         bool whole, Reader *reader) {
     (void)whole;
@@ -329,18 +325,24 @@ static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, 
     *matrix = (Matrix){source, report, .symmetry = &SYMMETRIES[0]};
     Preamble preamble = read_preamble(head);
     if (preamble.banner.data) {
-        TRY(read_banner(matrix, preamble.banner, origin_at(source, head, preamble.banner)));
+        TRY(read_banner(matrix, preamble.banner, source_origin(source, head, preamble.banner)));
     } else {
         matrix->field =
             &UNNAMED_FIELDS[SMALLER(LARGER(preamble.width, 2) - 2, LENGTH(UNNAMED_FIELDS) - 1)];
     }
     if (!preamble.size_line.data) {
         Text place = preamble.entries.length ? preamble.entries : text_from(head, head.length - 1);
-        return load_report_fail(report, ERROR_INVALID, origin_at(source, head, place),
+        return load_report_fail(report, ERROR_INVALID, source_origin(source, head, place),
                                 "expected the size line: the numbers of rows, columns and entries; "
                                 "if the file has none, pass --format edges");
     }
-    matrix->size_line = origin_at(source, head, preamble.size_line);
+    matrix->size_line = source_origin(source, head, preamble.size_line);
+    if (!preamble.banner.data && !source->options.format && !source_is_named(source, ".mtx")) {
+        notify(arena_context(arena),
+               "%s:%" PRIu64 ": this is read as the size of a matrix; if it is an edge, pass "
+               "--format edges",
+               source->path, origin_line(matrix->size_line));
+    }
     *reader = (Reader){SPLIT_LINES, head.length - preamble.entries.length, matrix, read_entries,
                        .finish = finish_matrix};
     return adopt_size(matrix, preamble.size);
@@ -355,7 +357,6 @@ static int recognise_matrix(const Source *source, Text head) {
     MatrixSize size = preamble.size;
     bool is_square = size.rows == size.columns;
     bool is_sized = preamble.size_line.data && !matrix_is_remark(preamble.size_line) &&
-
                     size.entries >= (is_square ? 2 : FEWEST_TELLING_ENTRIES) &&
                     !konect_header(head).directedness &&
                     matrix_size_fits(size, preamble.entries, head.length < HEAD_BYTES);

@@ -54,6 +54,7 @@ static const struct {
     {"follower", "followee", PAIR_RELATION},
     {"follower", "followed", PAIR_RELATION},
     {"citing", "cited", PAIR_RELATION},
+    {"ego", "alter", PAIR_RELATION},
     {"u", "v", PAIR_RELATION},
     {"i", "j", PAIR_RELATION},
     {"1", "2", PAIR_NUMBERING},
@@ -90,9 +91,18 @@ static bool begins_word(Text name, size_t at) {
            (isupper(byte) && islower(before));
 }
 
-/* It leaves no words if the name is too long to be that of an end. */
+static bool begins_with_number(Text text) {
+    text = text_from(text, text.length && strchr("+-", text.data[0]));
+    return text.length && isdigit((unsigned char)text.data[0]);
+}
+
+/* It leaves no words if the name is too long to be that of an end, or begins as numbers, dates and
+ * addresses do. */
 static void split_name(Text name, NameWords *split) {
     split->count = 0;
+    if (begins_with_number(name)) {
+        return;
+    }
     for (size_t at = 0; at < name.length && name.length <= LONGEST_END_NAME; at++) {
         if (!is_word_byte((unsigned char)name.data[at])) {
             continue;
@@ -290,6 +300,12 @@ bool end_names_is_usual(Text name) {
     Text last = split.count ? split.words[split.count - 1] : text_of("");
     return last.length > 1 &&
            (known >= split.count || text_is(last, "id") || text_is(last, "name"));
+}
+
+bool end_names_is_reference(Text name) {
+    NameWords split;
+    split_name(name, &split);
+    return split.count > 1 && text_is(split.words[split.count - 1], "id");
 }
 
 /* Whether an id is the name, or that with another number or letter: user7 below user1. */

@@ -29,6 +29,9 @@ MUST_CHECK bool end_names_find(Arena *arena, const Text *names, size_t count, Ta
 /* Whether a column of ids might well be called so, as by user, movie_id or target. */
 bool end_names_is_usual(Text name);
 
+/* Whether it names the id of something, as user_id and movieId do. */
+bool end_names_is_reference(Text name);
+
 /* Whether a row with such a pair may just as well be the first edge of a file that has no header,
  * as "user1 user2" is above "user3 user1". */
 bool end_names_may_be_ids(const Text *names, size_t count, TableSample below, EndColumns ends);

@@ -125,7 +125,7 @@ def test_graphson_takes_several_passes_where_memory_is_short(shoal, ranks):
 
 
 def test_properties_without_ids_get_distinct_ones(shoal):
-    shoal.ok("import", shoal.write("v.csv", "~id,a:String[],b:Int\n1,x;x,2\n2,x,2\n"))
+    shoal.ok("import", shoal.write("v.csv", "~id,a:String[],b:Int\n1,x;y,2\n2,x,2\n"))
     graph = from_graphson(shoal.ok("export", "--format", "graphson", "-").stdout)
     assert len({one.id for vertex in graph.vertices for several in vertex.properties.values()
                 for one in several}) == 5

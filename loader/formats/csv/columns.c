@@ -65,19 +65,25 @@ Directedness table_direction(Text cell) {
                                                 : DIRECTION_UNSTATED;
 }
 
-/* Under Type, other tables have kinds of their own, of which "directed" may be one. */
+/* Under Type, other tables have kinds of their own, of which "directed" may be one. A few
+ * misspelt cells must not make undirected edges directed. */
 static void settle_direction(const Settling *settling) {
     Heading *type = header_named(settling->header, text_of("type"), 0);
     if (!type || type->role != ROLE_PROPERTY || settling->header->kind != KIND_EDGE) {
         return;
     }
-    type->states_direction = true;
+    size_t directions = 0;
+    size_t others = 0;
+    bool has_undirected = false;
     for (size_t row = 0; row < settling->below.rows; row++) {
         Text cell = sample_cell(settling->below, row, column_of(settling, type));
-        type->states_direction &= !cell.length || table_direction(cell) ||
-                                  text_is_any_case(cell, "mixed") ||
-                                  text_is_any_case(cell, "mutual");
+        bool is_direction = table_direction(cell) || text_is_any_case(cell, "mixed") ||
+                            text_is_any_case(cell, "mutual");
+        directions += is_direction;
+        others += cell.length && !is_direction;
+        has_undirected |= table_direction(cell) == STATED_UNDIRECTED;
     }
+    type->states_direction = !others || (has_undirected && directions > others);
 }
 
 static void mark_id_parts(const Header *header) {

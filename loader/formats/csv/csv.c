@@ -129,8 +129,7 @@ static int recognise_csv(const Source *source, Text head) {
     if (is_searched && header.count && (header.text.length || !is_edge_list)) {
         return 60;
     }
-    bool is_expected =
-        has_flags || source_is_named(source, ".csv") || source_is_named(source, ".tsv");
+    bool is_expected = has_flags || source_is_table(source);
     return is_edge_list ? 0 : is_searched && header.doubt ? 18 : is_expected ? 10 : 0;
 }
 

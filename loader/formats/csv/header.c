@@ -2,6 +2,10 @@
 
 #include "loader/id_spelling.h"
 
+enum {
+    ROWS_THAT_SHOW_NAMES = 16
+};
+
 static bool name_by_place(Arena *arena, size_t column, Heading *heading) {
     const char *key;
     TRY(key = arena_format(arena, COLUMN_PREFIX "%zu", column + 1));
@@ -30,6 +34,41 @@ bool header_parse(const Row *row, Header *header) {
                     header->headings[0].role == ROLE_ID;
     header->edge_start = has_both ? (size_t)(from - header->headings) : 0;
     return true;
+}
+
+static bool has_row_name(const Header *header, const Row *row, int64_t *previous) {
+    int64_t least = *previous;
+    return !row->problem && row->cells.count == header->count + 1 && row->cells.items[0].quoted &&
+           integer_from_canonical(row->cells.items[0].text, previous) && *previous > least;
+}
+
+bool header_add_row_names(Arena *arena, Text head, Header *header) {
+    if (!header->quotes_all || !header->dialect->is_plain) {
+        return true;
+    }
+    Row row = {arena, .escape = header->delimiters.escape};
+    Text rest = text_trim(text_from(head, header->end));
+    int64_t number = 0;
+    bool is_wider = false; /* Not merely by a separator at the end of each row. */
+    for (size_t rows = 0; rest.length && rows < ROWS_THAT_SHOW_NAMES; rows++) {
+        TRY(row_take(&row, &rest, header->delimiters.separator));
+        if (row_width(&row) && !has_row_name(header, &row, &number)) {
+            return true;
+        }
+        is_wider |= row_width(&row) > header->count;
+    }
+    if (!is_wider) {
+        return true;
+    }
+
+    Heading *headings;
+    TRY(ALLOCATE(arena, headings, header->count + 1));
+    headings[0] = (Heading){text_of(""), .role = ROLE_PROPERTY};
+    memcpy(headings + 1, header->headings, header->count * sizeof *headings);
+    header->headings = headings;
+    header->count++;
+    header->notice = "the rows have one cell more than the header, so the first is R's row name";
+    return name_by_place(arena, 0, headings);
 }
 
 bool header_number(Arena *arena, size_t count, Header *header) {
@@ -101,6 +140,12 @@ bool header_sample(Arena *arena, const Header *header, Text head, TableSample *s
     }
     *sample = (TableSample){cells.items, lines.count, header->count, lines.items};
     return true;
+}
+
+bool header_doubt(Arena *arena, Header *header, Text row, const char *advice) {
+    row.length = text_valid_length(row);
+    return (header->doubt = arena_format(arena, "\"%.*s\" may be a header or a record; %s",
+                                         TEXT_ARGUMENTS(row), advice));
 }
 
 static bool may_share_role(const Header *header, const Heading *one, const Heading *other) {

@@ -32,6 +32,10 @@ typedef struct Header {
 /* A row is only read, and the headings go into its arena. No roles are given but those marked. */
 MUST_CHECK bool header_parse(const Row *row, Header *header);
 
+/* R's write.table puts a quoted number before each row, and no heading above those. If the rows are
+ * so, this adds a heading without a name, as write.csv has. */
+MUST_CHECK bool header_add_row_names(Arena *arena, Text head, Header *header);
+
 /* Headings without names, for `count` columns. */
 MUST_CHECK bool header_number(Arena *arena, size_t count, Header *header);
 
@@ -46,6 +50,9 @@ bool header_is_repeated(const Header *header, const Row *row);
 
 /* The first sound rows below the header. */
 MUST_CHECK bool header_sample(Arena *arena, const Header *header, Text head, TableSample *sample);
+
+/* Gives it the doubt that the row may be a header or a record. */
+MUST_CHECK bool header_doubt(Arena *arena, Header *header, Text row, const char *advice);
 
 /* Fails if the header cannot be used. */
 MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, Origin origin,

@@ -24,16 +24,19 @@ static Value sample_id(TableSample below, size_t row, size_t column) {
     return id;
 }
 
-static bool find_shared(Arena *arena, TableSample below, EndColumns ends, bool *shares) {
+/* Counts the distinct sources, and the rows whose target is one of them. */
+static bool count_shared(Arena *arena, TableSample below, EndColumns ends, size_t *distinct,
+                         size_t *shared) {
     IdMap sources = {{arena}};
     uint32_t ordinal;
-    *shares = false;
+    *distinct = *shared = 0;
     for (size_t row = 0; row < below.rows; row++) {
         TRY(id_map_intern(&sources, sample_id(below, row, ends.from), &ordinal));
+        *distinct = LARGER(*distinct, (size_t)ordinal + 1);
     }
     for (size_t row = 0; row < below.rows; row++) {
         Text target = sample_cell(below, row, ends.to);
-        *shares |= target.length && !cell_is_missing(target) &&
+        *shared += target.length && !cell_is_missing(target) &&
                    id_map_find(&sources, sample_id(below, row, ends.to)) != NOT_FOUND;
     }
     return true;
@@ -51,14 +54,21 @@ static bool are_intervals(TableSample below, EndColumns ends) {
     return shared & (READING_SOME_NUMBER | READING_SOME_DATE);
 }
 
+static bool has_name(const Header *header) {
+    return header_named(header, text_of("name"), 0) || header_named(header, text_of("title"), 0);
+}
+
 static bool gather_evidence(Arena *arena, const Header *header, TableSample below, EndColumns ends,
                             Evidence *evidence) {
     size_t first = header->headings[0].written.length ? 0 : 1; /* After a data frame's index. */
-    evidence->has_name =
-        header_named(header, text_of("name"), 0) || header_named(header, text_of("title"), 0);
+    evidence->has_name = has_name(header);
     evidence->leads = SMALLER(ends.from, ends.to) == first;
     evidence->are_intervals = are_intervals(below, ends);
-    return find_shared(arena, below, ends, &evidence->shares_values);
+
+    size_t shared;
+    TRY(count_shared(arena, below, ends, &(size_t){0}, &shared));
+    evidence->shares_values = shared;
+    return true;
 }
 
 static bool links_rows(Evidence evidence) {
@@ -90,6 +100,12 @@ static const char *advise(Arena *arena, const char *sentence, const Heading *fro
                         TEXT_ARGUMENTS(from->name), TEXT_ARGUMENTS(to->name), sentence,
                         TEXT_ARGUMENTS(from->name), with_spaces ? ":SPACE" : "",
                         TEXT_ARGUMENTS(to->name), with_spaces ? ":SPACE" : "");
+}
+
+static bool warn_of_edges(Arena *arena, Header *header, EndColumns ends) {
+    return (header->warning =
+                advise(arena, "are read as properties of vertices; if the rows are edges, pass",
+                       &header->headings[ends.from], &header->headings[ends.to], false));
 }
 
 static bool take_as_edges(Arena *arena, Header *header, EndColumns ends, Evidence evidence,
@@ -124,10 +140,51 @@ static bool decide(Arena *arena, Header *header, TableSample below, EndColumns e
     }
     bool looks_like_edges =
         columns->is_id_stated ? ends.certainty >= ENDS_LIKELY : !ends.is_common_pair;
-    return !looks_like_edges ||
-           (header->warning =
-                advise(arena, "are read as properties of vertices; if the rows are edges, pass",
-                       from, to, false));
+    return !looks_like_edges || warn_of_edges(arena, header, ends);
+}
+
+/* Whether most rows have a target that is some row's source, among more words than yes and no. */
+static bool are_linked(Arena *arena, TableSample below, EndColumns ends, bool *linked) {
+    size_t sources;
+    size_t shared;
+    TRY(count_shared(arena, below, ends, &sources, &shared));
+    *linked = sources > 2 && 2 * shared >= below.rows;
+    return true;
+}
+
+static bool look_like_ends(Arena *arena, const Header *header, TableSample below, EndColumns ends,
+                           bool *likely) {
+    const Heading *from = &header->headings[ends.from];
+    const Heading *to = &header->headings[ends.to];
+    bool are_free = from->role == ROLE_PROPERTY && to->role == ROLE_PROPERTY;
+    bool are_ids = (end_names_is_usual(from->name) && end_names_is_usual(to->name)) ||
+                   (sample_readings(below, ends.from) == READING_TEXT &&
+                    sample_readings(below, ends.to) == READING_TEXT);
+    *likely = are_free && end_names_is_reference(from->name) && end_names_is_reference(to->name);
+    return *likely || !are_free || !are_ids || are_linked(arena, below, ends, likely);
+}
+
+/* A table that joins two others has its own id, then the two ends under any names, and no name. */
+static bool warn_of_join_table(Arena *arena, Text head, Header *header, const Heading *id) {
+    size_t next = (size_t)(id - header->headings) + 1;
+    EndColumns ends = {.from = next, .to = next + 1};
+    TableSample below;
+    bool likely;
+    if (ends.to >= header->count || has_name(header)) {
+        return true;
+    }
+    TRY(header_sample(arena, header, head, &below) &&
+        look_like_ends(arena, header, below, ends, &likely));
+    return !likely || warn_of_edges(arena, header, ends);
+}
+
+/* Nothing but their numbering tells "web1 web2" from an edge, in a file that needs no header. */
+static bool may_be_edge(const Source *source, const Header *header, TableSample below,
+                        EndColumns ends) {
+    for (size_t column = 0; column < header->count; column++) {
+        TRY(!sample_shows_heading(below, column, header->headings[column].written));
+    }
+    return ends.is_common_pair && header->count == 2 && !source_is_table(source);
 }
 
 /* An end that is already known goes by the classic name, so that its partner is found. */
@@ -152,7 +209,9 @@ bool plain_find_ends(Arena *arena, const Source *source, Text head, Header *head
     TRY(list_names(arena, header, columns, &names));
     TRY(end_names_find(arena, names, header->count, below, &ends));
     if (!ends.certainty) {
-        return true; /* Most rows that are tried as the header end here, without a sample. */
+        /* Most rows that are tried as the header end here, without a sample. */
+        return !columns->id || columns->is_id_stated ||
+               warn_of_join_table(arena, head, header, columns->id);
     }
     TRY(header_sample(arena, header, head, &below));
     TRY(end_names_find(arena, names, header->count, below, &ends));
@@ -164,6 +223,10 @@ bool plain_find_ends(Arena *arena, const Source *source, Text head, Header *head
     }
     bool may_be_record = source->options.header != HEADER_PRESENT && !columns->id &&
                          end_names_may_be_ids(names, header->count, below, ends);
+    if (ends.certainty && !may_be_record && !columns->id && !source->options.header &&
+        may_be_edge(source, header, below, ends)) {
+        return header_doubt(arena, header, header->text, "pass --header yes or --header no");
+    }
     bool is_half_stated = !columns->id && (columns->from || columns->to);
     return !ends.certainty || may_be_record || is_half_stated ||
            decide(arena, header, below, ends, columns);

@@ -149,7 +149,10 @@ bool roles_assign(Arena *arena, const Source *source, Text head, Header *header,
 
 bool roles_assume_ends(Arena *arena, Header *header) {
     header->kind = KIND_EDGE;
-    grant(header, (Claim){&header->headings[0]}, ROLE_FROM);
-    grant(header, (Claim){&header->headings[1]}, ROLE_TO);
-    return plain_tell_ends(arena, header, &header->headings[0], &header->headings[1]);
+    bool has_index =
+        header->text.length && header->count > 2 && !header->headings[0].written.length;
+    Heading *ends = header->headings + has_index;
+    grant(header, (Claim){&ends[0]}, ROLE_FROM);
+    grant(header, (Claim){&ends[1]}, ROLE_TO);
+    return plain_tell_ends(arena, header, &ends[0], &ends[1]);
 }

@@ -148,7 +148,10 @@ static bool add_row(Conversion *conversion, const Row *row, Appender *appender) 
         return appender_reject(
             appender, record, "the row has %zu cell%s, and the %s has %zu%s", row->cells.count,
             row->cells.count == 1 ? "" : "s", header->text.length ? "header" : "first",
-            header->count, width > header->count ? "; quote a cell that holds the separator" : "");
+            header->count,
+            width > header->count
+                ? "; quote a cell that holds the separator, or give each column a heading"
+                : "");
     }
     if (!width || header_is_repeated(header, row)) {
         return true;

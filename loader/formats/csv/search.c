@@ -64,11 +64,6 @@ static bool scan_next(Scan *scan) {
     return true;
 }
 
-static bool is_named_as_table(const Source *source) {
-    return source_is_named(source, ".csv") || source_is_named(source, ".tsv") ||
-           (source->options.format && text_is_any_case(text_of(source->options.format), "csv"));
-}
-
 /* What lies above a row that might be the header. */
 typedef struct Above {
     size_t widest;
@@ -83,7 +78,7 @@ static bool is_plausible(const Search *search, const Header *header, Above above
     }
     bool has_sure_ends = header->kind == KIND_EDGE && !header->notice && !header->warning;
     return above.widest < header->count || is_marked ||
-           (is_named_as_table(search->source) && (has_sure_ends || above.ends_blank));
+           (source_is_table(search->source) && (has_sure_ends || above.ends_blank));
 }
 
 /* Of several rows that might be it, such as "ID,1234" above a table, the widest is taken. */
@@ -98,6 +93,7 @@ static bool search_rows(const Search *search, char separator, Header *best) {
             Header header = scan.header;
             bool has_ids;
             TRY(header_parse(&scan.row, &header) &&
+                header_add_row_names(search->arena, search->head, &header) &&
                 roles_assign(search->arena, search->source, search->head, &header, &has_ids));
             bool is_marked = !header.dialect->is_plain;
             if (has_ids && (is_marked || !best->count || best->dialect->is_plain) &&
@@ -179,12 +175,6 @@ static bool judge_first_row(const Search *search, const Header *header, FirstRow
     return true;
 }
 
-static const char *doubt_first_row(const Search *search, Text row, const char *advice) {
-    row.length = text_valid_length(row);
-    return arena_format(search->arena, "\"%.*s\" may be a header or a record; %s",
-                        TEXT_ARGUMENTS(row), advice);
-}
-
 /* The columns that flags give by their places, or else the first two. */
 static FirstRow find_id_columns(const Source *source) {
     size_t from = roles_place(source, ROLE_FROM);
@@ -225,8 +215,7 @@ static bool take_first_row(const Search *search, Header *header) {
     bool has_ids;
     TRY(roles_assign(search->arena, source, search->head, header, &has_ids));
     if (!presence && !header->doubt) {
-        return (header->doubt =
-                    doubt_first_row(search, row->text, "pass --header yes or --header no"));
+        return header_doubt(search->arena, header, row->text, "pass --header yes or --header no");
     }
     return has_ids || header->doubt || roles_assume_ends(search->arena, header);
 }
@@ -237,19 +226,20 @@ static bool suspect_header(const Search *search, Header *header) {
     TableStart start;
     HeaderPresence presence;
     TRY(find_table(search, 2, &start));
-    if (!start.scan.width || start.agreeing < start.differing ||
-        line_is_integer_pair(start.scan.row.text)) {
+    if (!start.scan.width || start.agreeing < start.differing) {
         return true;
     }
     Header suspect = start.scan.header;
     TRY(header_parse(&start.scan.row, &suspect) &&
         judge_first_row(search, &suspect, &first, &presence));
+    bool is_doubtful = presence == HEADER_PRESENT;
+    TRY(presence || first_row_stands_apart(search->arena, &first, &is_doubtful));
     header->line = suspect.line;
-    return presence != HEADER_PRESENT ||
-           (header->doubt = doubt_first_row(
-                search, suspect.text,
-                "name the columns with --id, or --from and --to, or pass --header yes to take the "
-                "first two for the ends of edges, or --header no"));
+    return !is_doubtful ||
+           header_doubt(
+               search->arena, header, suspect.text,
+               "name the columns with --id, or --from and --to, or pass --header yes to take the "
+               "first two for the ends of edges, or --header no");
 }
 
 /* ID may be a cell of the first record, as it is among American states. */
@@ -259,8 +249,7 @@ static bool suspect_record(const Search *search, Header *header) {
     TRY(judge_first_row(search, header, &first, &presence));
     bool is_numbered = cell_readings(first.cells[0], (Locale){0}) & READING_SOME_NUMBER;
     return !(is_numbered || first_row_recurs(&first)) ||
-           (header->doubt =
-                doubt_first_row(search, header->text, "pass --header yes or --header no"));
+           header_doubt(search->arena, header, header->text, "pass --header yes or --header no");
 }
 
 bool search_header(Arena *arena, const Source *source, Text head, Header *header) {

@@ -80,6 +80,8 @@ def test_flags_name_two_columns_with_one_heading_in_turn(shoal):
     (["1,2.0", "1e+05,3.000000000000000000e+00"], [], [(1, 2), (100000, 3)]),
     (["1.0,1.1", "1.10,2.0"], [], [("1.0", "1.1"), ("1.10", "2.0")]),
     (["NA,DE", "DE,2.0"], [], [("DE", "2.0"), ("NA", "DE")]),
+    (["1.000,2.000"], [], [(1, 2)]), (["1.000,1.234"], [], [("1.000", "1.234")]),
+    (['"1,000",a', "b,7"], [], [("1,000", "a"), ("b", 7)]),
     (["1,2.0"], ["--ids", "text"], [(1, "2.0")]),
     (["1.0,1.5"], ["--ids", "integers"], [(1, "1.5")]),
     (["1,2.0"], ["--from", "from:A", "--to", "to:B"], [("A:1", "B:2")])])
@@ -117,6 +119,10 @@ def test_a_flag_overrules_the_type_of_a_key(shoal, id):
     ("1,2\n", ["--from", "column1", "--to", "column3"], 1, "--to column3 names no column"),
     ("a,b\n1,2\n", ["--from", "a", "--to", "a"], 1, "the same column"),
     ("from,to\n1,2\n3,NA\n", [], 3, "missing value"),
+    ("from,to\n-,-\n1,2\n", [], 2, "missing value"),
+    ("from;to\n1;2\n3;1.000\n", [], 3, "thousands"), ("from;to\n1;2\n3;1.234\n", [], 3, "thousands"),
+    ('from,to\n1,2\n"12,345",3\n', [], 3, "thousands"),
+    ("from;to\n" + "1;2\n" * 2000 + "1;1\u00a0000\n", [], 2002, "thousands"),
     ('"from","to"\n"a",NA\n', [], 2, "is no value"),
     ("from,to\n1,1.23457E+11\n", [], 2, "rounded"), ("id,n\n1,5\nTotal,5\n", [], 3, "totals"),
     ("from,to\n" + "1,2.0\n" * 2000 + "1,2.5\n", [], 2002, "--ids text"),
@@ -126,3 +132,56 @@ def test_a_flag_overrules_the_type_of_a_key(shoal, id):
 def test_what_is_ambiguous_is_refused_with_its_cause(shoal, text, flags, line, cause):
     message = refusal(shoal, "t.csv", text, *flags)
     assert message.startswith(f"t.csv:{line}: ") and cause in message
+
+
+RING = "".join(f"{a}x {b}x\n" for a, b in zip("abcdefghijklmnopqrst", "bcdefghijklmnopqrsta"))
+
+
+@pytest.mark.parametrize("header, rows", [
+    ("Von Nach", "ann bo\nbo cy\ndi ed\n"), ("payer payee", RING), ("0 1", "ann bo\nbo cy\n"),
+    ("web1 web2", "db cache\n")])
+def test_a_first_row_unlike_those_below_needs_a_flag(shoal, header, rows):
+    text, count = f"{header}\n{rows}", rows.count("\n")
+    assert "--header no" in refusal(shoal, "e.txt", text)
+    assert len(load(shoal, "e.txt", text, "--header", "yes").edges) == count
+    assert len(load(shoal, "e.txt", text, "--header", "no").edges) == count + 1
+
+
+@pytest.mark.parametrize("name", ["e.txt", "e.csv"])
+@pytest.mark.parametrize("text", ["10.0.0.1,10.0.0.2\n10.7.0.9,10.0.0.2\n",
+                                  "1.5,2.5\n7.25,8.25\n", "0,1\n5,6\n"])
+def test_numbers_and_addresses_are_no_names_of_ends(shoal, name, text):
+    assert len(load(shoal, name, text).edges) == 2
+
+
+def test_the_index_of_a_data_frame_is_no_end(shoal):
+    text = ",0,1\n0,5,6\n1,6,7\n"
+    assert "--header yes" in refusal(shoal, "e.csv", text)
+    assert pairs(load(shoal, "e.csv", text, "--header", "yes")) == [(5, 6), (6, 7)]
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_the_row_names_of_r_have_no_heading(shoal, separator):
+    text = '"from" "to" "weight"\n"1" 1e+05 2 NA\n"3" 2 3 0.5\n'.replace(" ", separator)
+    assert load(shoal, "e.txt", text).edges == [(100000, 2, "edge", {"column1": 1}),
+                                                (2, 3, "edge", {"column1": 3, "weight": 0.5})]
+    assert "a heading" in refusal(shoal, "e.txt", text.replace('"', ""))
+
+
+@pytest.mark.parametrize("text, warns", [
+    ("id,user_id,movie_id,stars\n1,7,80,5\n", True),
+    ("id,winner,loser\n1,ann,bo\n2,bo,cy\n3,cy,di\n", True),
+    ("id,user,friend\n1,5,6\n2,6,7\n3,7,5\n", True),
+    ("id,name,team_id,city_id\n1,ann,7,80\n", False),
+    ("id,height,width\n1,5,6\n2,6,7\n3,7,5\n", False),
+    ("id,smokes,drinks\n1,yes,no\n2,no,yes\n3,no,no\n", False)])
+def test_a_table_that_joins_two_others_is_not_taken_for_vertices_in_silence(shoal, text, warns):
+    done = shoal.ok("import", shoal.write("t.csv", text))
+    assert ("if the rows are edges" in done.stderr) == warns
+
+
+@pytest.mark.parametrize("types, undirected", [(["Undirected.", "Undirected", "undirected"], True),
+                                               (["road", "undirected", "rail"], False)])
+def test_most_cells_of_a_type_column_tell_whether_it_holds_directions(shoal, types, undirected):
+    text = "Source,Target,Type\n" + "".join(f"{i},9,{type}\n" for i, type in enumerate(types))
+    assert ("undirected" in shoal.ok("import", shoal.write("e.csv", text)).stderr) == undirected
