@@ -106,7 +106,7 @@ cpu_set_t binding_current(void) {
 
 /* By mpirun(1), it binds each of up to two ranks to a core, and each of more to a socket. The job's
  * other cores would lie idle. Two ranks that have more than a core were mapped so by the user. */
-static bool widens_default(const Context *context, const cpu_set_t *bound, int rank,
+bool binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
                            cpu_set_t *share) {
     cpu_set_t cpus;
     Topology topology;
@@ -115,11 +115,11 @@ static bool widens_default(const Context *context, const cpu_set_t *bound, int r
     TRY(context->ranks > 2 || count_cores(&topology) == 1);
     binding_read_topology(CPU_FOLDER, &cpus, &topology);
     *share = binding_share(&topology, bound, context->host_ranks, rank);
-    return !CPU_EQUAL(share, &bound[rank]) && !launcher_was_asked_to_bind();
+    return !CPU_EQUAL(share, &bound[rank]) && !launcher_has_binding_flag();
 }
 
 /* Ranks that may run on the same CPUs would pin their threads to the same first ones. */
-static bool divides_places(const Context *context, const cpu_set_t *bound, int rank,
+bool binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,
                            cpu_set_t *share) {
     TRY(pins_threads() && context->host_ranks > 1);
     for (int other = 0; other < context->host_ranks; other++) {
@@ -129,11 +129,6 @@ static bool divides_places(const Context *context, const cpu_set_t *bound, int r
     binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
     *share = binding_share(&topology, bound, context->host_ranks, rank);
     return true;
-}
-
-bool binding_choose(const Context *context, const cpu_set_t *bound, int rank, cpu_set_t *share) {
-    return widens_default(context, bound, rank, share) ||
-           divides_places(context, bound, rank, share);
 }
 
 /* Threads that OpenMP starts later inherit the calling thread's CPUs, unless it pins them: then it

@@ -30,9 +30,12 @@ cpu_set_t binding_share(const Topology *job, const cpu_set_t *bound, int ranks, 
 /* The CPUs of this process. OpenMP may have narrowed the calling thread to one of them. */
 cpu_set_t binding_current(void);
 
-/* Whether the `rank`th of this host's ranks, which are bound as in `bound`, is to move to `share`.
- * A binding that the user or the scheduler asked for stays. */
-bool binding_choose(const Context *context, const cpu_set_t *bound, int rank, cpu_set_t *share);
+/* Whether the `rank`th of this host's ranks, which are bound as in `bound`, is to move to `share`:
+ * because no flag chose mpirun's binding, or because OpenMP pins the threads of unbound ranks. */
+bool binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
+                           cpu_set_t *share);
+bool binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,
+                           cpu_set_t *share);
 
 /* Moves a team of so many threads, the calling one among them, to the `cpus`. */
 void binding_apply(const cpu_set_t *cpus, int threads);

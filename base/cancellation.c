@@ -20,12 +20,17 @@ static void catch_signal(int number) {
     }
 }
 
+static void wake(int number) {
+    (void)number;
+}
+
 void cancellation_catch_signals(void) {
     /* Without SA_RESTART, so that opening a pipe that nobody else opens can be given up. */
     struct sigaction action = {.sa_handler = catch_signal};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGUSR1, &action, NULL); /* A SIGINT that mpirun passes on without ending the job. */
+    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = wake}, NULL);
 }
 
 static double tick_seconds(const Context *context) {
@@ -53,6 +58,11 @@ static bool fail_signalled(Context *context, int number) {
     return fail(context, ERROR_STOPPED, "stopped by %s", number == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
+static bool fail_late(Context *context) {
+    return fail(context, ERROR_STOPPED, "stopped by --timeout after %g s",
+                context->cancellation.timeout);
+}
+
 static void tick(Context *context, double now) {
     Cancellation *cancellation = &context->cancellation;
     if (pthread_mutex_trylock(&cancellation->lock) == 0) {
@@ -74,8 +84,7 @@ bool cancellation_poll(Context *context) {
             return fail_signalled(context, number);
         }
         if (now >= cancellation->deadline) {
-            return fail(context, ERROR_STOPPED, "stopped by --timeout after %g s",
-                        cancellation->timeout);
+            return fail_late(context);
         }
         if (now >= cancellation->next_tick) {
             tick(context, now);
@@ -84,10 +93,34 @@ bool cancellation_poll(Context *context) {
     return !context->failed;
 }
 
-bool cancellation_process_goes_on(Context *context) {
+static int final_signal(const Context *context) {
     int number = caught_signal;
-    return !number || (number == SIGINT && context->cancellation.outlives_interrupt) ||
-           fail_signalled(context, number);
+    return number == SIGINT && context->cancellation.outlives_interrupt ? 0 : number;
+}
+
+static bool is_late(const Cancellation *cancellation) {
+    return cancellation->timeout > 0 && clock_seconds() >= cancellation->deadline;
+}
+
+bool cancellation_is_due(Context *context) {
+    bool is_stopped = !cancellation_poll(context) && context->error.kind == ERROR_STOPPED;
+    return (is_stopped && !caught_signal) || final_signal(context) ||
+           is_late(&context->cancellation);
+}
+
+bool cancellation_abandon_output(Context *context) {
+    context->cancellation.has_cut_output = true;
+    int number = final_signal(context);
+    return number ? fail_signalled(context, number) : fail_late(context);
+}
+
+bool cancellation_process_goes_on(Context *context) {
+    int number = final_signal(context);
+    if (number) {
+        return fail_signalled(context, number);
+    }
+    return !context->cancellation.has_cut_output ||
+           fail(context, ERROR_STOPPED, "stopped, since nothing reads the results");
 }
 
 bool cancellation_pause(Context *context) {

@@ -8,9 +8,14 @@
 #include "base/context.h"
 #include "base/value.h"
 
+#include <signal.h>
+
 enum {
     POLL_ROWS = 64,
     POLL_LENGTH = 4096, /* In items or bytes. */
+
+    /* It only interrupts a system call, and is ignored by a program that does not catch it. */
+    WAKE_SIGNAL = SIGURG,
 };
 
 /* From now on the two signals only raise a flag, for cancellation_poll to see. */
@@ -33,7 +38,15 @@ MUST_CHECK static inline bool cancellation_poll_row(Context *context, size_t row
     return (!is_long && (row + 1) % POLL_ROWS) || cancellation_poll(context);
 }
 
-/* Fails if a signal has asked for the end of the process, and not just of a statement. */
+/* Whether to give up waiting for a reader: the statement has been stopped, other than by a Ctrl-C
+ * that the process outlives, or its time is up. That holds after cancellation_end too. */
+bool cancellation_is_due(Context *context);
+
+/* Fails for that cause, and ends the process. */
+MUST_CHECK bool cancellation_abandon_output(Context *context);
+
+/* Fails if the process has to end, and not just a statement: a signal has asked for that, or its
+ * output has been abandoned. */
 MUST_CHECK bool cancellation_process_goes_on(Context *context);
 
 /* Sleeps a moment, and polls. For waiting on another process. */

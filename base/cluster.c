@@ -87,6 +87,35 @@ static void open_cluster(Context *context, MPI_Comm communicator) {
     context->cluster = cluster;
 }
 
+/* Whether one of Open MPI's parameters has a value, with `part` in it. Only the tool interface
+ * knows those of the user's and the site's files. */
+static bool parameter_has(const char *name, const char *part) {
+    int index;
+    int length;
+    MPI_T_cvar_handle handle;
+    TRY(MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) == MPI_SUCCESS);
+    char *value = calloc((size_t)length + 1, 1);
+    bool has =
+        value && MPI_T_cvar_read(handle, value) == MPI_SUCCESS && *value && strcasestr(value, part);
+    free(value);
+    MPI_T_cvar_handle_free(&handle);
+    return has;
+}
+
+static bool parameters_bind(void) {
+    int support;
+    if (MPI_T_init_thread(MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS) {
+        return true;
+    }
+    bool asked = parameter_has("hwloc_base_binding_policy", "") ||
+                 parameter_has("hwloc_base_cpu_list", "") ||
+                 parameter_has("rmaps_base_mapping_policy", "pe=") ||
+                 parameter_has("rmaps_rank_file_path", "");
+    MPI_T_finalize();
+    return asked;
+}
+
 /* The ranks of a host share the CPUs that they may run on, and none takes more than its own. A
  * program that runs MPI itself keeps its binding. */
 static int share_cpus(Context *context, MPI_Comm host) {
@@ -97,7 +126,9 @@ static int share_cpus(Context *context, MPI_Comm host) {
     cpu_set_t *bound = allocate_or_abort((size_t)context->host_ranks, sizeof *bound);
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, bound, sizeof mine, MPI_BYTE, host);
     cpu_set_t share;
-    if (cluster->started_mpi && binding_choose(context, bound, host_rank, &share)) {
+    if (cluster->started_mpi &&
+        ((binding_widen_default(context, bound, host_rank, &share) && !parameters_bind()) ||
+         binding_divide_places(context, bound, host_rank, &share))) {
         mine = cluster->share = share;
     }
     free(bound);

@@ -47,7 +47,12 @@ typedef struct Meter {
     uint64_t supersteps;
     uint64_t bytes_sent;
     uint64_t bytes_spilled;
-    bool wrote; /* It changed the database. Only rank 0 knows. */
+
+    /* Only rank 0 knows these. */
+    bool wrote; /* It changed the database. */
+    uint64_t
+        version_replaced; /* If it committed, the fingerprints of the graph before and after. */
+    uint64_t version_made;
 } Meter;
 
 typedef struct Budget {
@@ -79,6 +84,7 @@ typedef struct Cancellation {
     void *hook_data;
 
     bool armed;
+    bool has_cut_output; /* A stream did not take the rest of a text. */
     double deadline;
     _Atomic double next_tick;
     pthread_mutex_t lock;

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/cancellation.h"
 #include "base/progress.h"
+#include "base/stream_write.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -108,16 +109,16 @@ bool file_read_at(const File *file, uint64_t offset, void *data, size_t size) {
     return true;
 }
 
-/* A pipe may keep its reader or writer waiting for ever. Any other trouble is left to them. */
-static bool is_ready(const File *file, short event) {
-    int ready = poll(&(struct pollfd){file->descriptor, event}, 1, WAIT_MILLISECONDS);
+/* A pipe may keep its reader waiting for ever. Any other trouble is left to read(2). */
+static bool is_readable(const File *file) {
+    int ready = poll(&(struct pollfd){file->descriptor, POLLIN}, 1, WAIT_MILLISECONDS);
     return ready > 0 || (ready < 0 && errno != EINTR);
 }
 
 bool file_read_some(const File *file, void *data, size_t capacity, size_t *size) {
     do {
         TRY(cancellation_poll(file->context) && cancellation_process_goes_on(file->context));
-    } while (!is_ready(file, POLLIN));
+    } while (!is_readable(file));
     ssize_t got = TEMP_FAILURE_RETRY(read(file->descriptor, data, capacity));
     if (got < 0) {
         return fail_system(file->context, "read", file->path);
@@ -162,11 +163,11 @@ bool file_write(const File *file, Text bytes) {
         isatty(STDOUT_FILENO)) {
         progress_hide(file->context);
     }
+    struct stat status;
+    if (fstat(file->descriptor, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return stream_write(file, bytes);
+    }
     while (bytes.length) {
-        /* Text is cut off in the middle only if nothing will follow it. */
-        while (!is_ready(file, POLLOUT)) {
-            TRY(cancellation_process_goes_on(file->context));
-        }
         ssize_t put = TEMP_FAILURE_RETRY(write(file->descriptor, bytes.data, bytes.length));
         if (put < 0) {
             return fail_system(file->context, "write", file->path);

@@ -1,6 +1,5 @@
 #include "base/launcher.h"
 
-#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,38 +59,13 @@ bool launcher_check_size(Context *context, int joined) {
     return true;
 }
 
-/* Whether one of Open MPI's parameters has a value, with `part` in it. Only the tool interface
- * knows those of the user's and the site's files. */
-static bool parameter_has(const char *name, const char *part) {
-    int index;
-    int length;
-    MPI_T_cvar_handle handle;
-    TRY(MPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
-        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) == MPI_SUCCESS);
-    char *value = calloc((size_t)length + 1, 1);
-    bool has =
-        value && MPI_T_cvar_read(handle, value) == MPI_SUCCESS && *value && strcasestr(value, part);
-    free(value);
-    MPI_T_cvar_handle_free(&handle);
-    return has;
-}
-
-bool launcher_was_asked_to_bind(void) {
+bool launcher_has_binding_flag(void) {
     for (size_t i = 0; i < LENGTH(BINDING_FLAGS); i++) {
         if (getenv(BINDING_FLAGS[i])) {
             return true;
         }
     }
-    int support;
-    if (MPI_T_init_thread(MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS) {
-        return true;
-    }
-    bool asked = parameter_has("hwloc_base_binding_policy", "") ||
-                 parameter_has("hwloc_base_cpu_list", "") ||
-                 parameter_has("rmaps_base_mapping_policy", "pe=") ||
-                 parameter_has("rmaps_rank_file_path", "");
-    MPI_T_finalize();
-    return asked;
+    return false;
 }
 
 bool launcher_has_bound(void) {

@@ -15,8 +15,8 @@ MUST_CHECK bool launcher_check_size(Context *context, int joined);
 /* Whether Open MPI's mpirun has bound this process, and no command such as taskset came between. */
 bool launcher_has_bound(void);
 
-/* Whether a flag of mpirun, or a file of Open MPI's parameters, says how to bind ranks. */
-bool launcher_was_asked_to_bind(void);
+/* Whether a flag of mpirun says how to bind ranks. */
+bool launcher_has_binding_flag(void);
 
 /* The CPUs that the mpirun, or the daemon of it, that started this process may use. */
 bool launcher_cpus(cpu_set_t *cpus);

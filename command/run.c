@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "base/script.h"
 #include "command/command.h"
+#include "command/journal.h"
 #include "command/preflight.h"
 #include "command/statement.h"
-#include "compute/checkpoint_files.h"
 #include "loader/output_guard.h"
 #include "programs/plugin/plugin.h"
 
@@ -34,6 +34,7 @@ typedef struct Runner {
     Session session;
     Variables variables;
     CheckpointOptions checkpoints;
+    Journal *journal; /* NULL unless checkpoints are saved or resumed. */
     VECTOR(Script *) scripts;
     bool keeps_going;
     bool driven;
@@ -145,9 +146,14 @@ static bool open_session(Runner *runner) {
         !preflight_run(&preflight, arena, runner->scripts.items, runner->scripts.count)) {
         return refuse_scripts(runner);
     }
-    return session_open(session, arena, runner->invocation->database_path,
-                        runner->keeps_going || preflight.fills) &&
-           checkpoint_files_open(arena, session->database, runner->checkpoints);
+    TRY(session_open(session, arena, runner->invocation->database_path,
+                     runner->keeps_going || preflight.fills));
+    if (runner->checkpoints.resumes || runner->checkpoints.interval > 0) {
+        TRY(runner->journal = journal_open(arena, session, runner->checkpoints,
+                                           runner->scripts.items, runner->scripts.count));
+    }
+    runner->invocation->failures_reported |= journal_has_failures(runner->journal);
+    return true;
 }
 
 /* Tells of a statement's error, and makes ready for the next statement. */
@@ -173,6 +179,19 @@ static bool mark_ready(const Runner *runner, bool succeeded) {
            file_write(&(File){context, "stdout", STDOUT_FILENO}, (Text){mark, sizeof mark});
 }
 
+/* The statement gives up its locks before the last of its results or its error is printed, which
+ * may wait for a reader. */
+static bool run_statement(Runner *runner, const Passage *passage, Arena *parent, bool *succeeded) {
+    Session *session = &runner->session;
+    Arena *arena;
+    TRY(journal_begin_statement(runner->journal) && (arena = arena_child(parent)));
+    *succeeded = statement_run(session, arena, passage, &runner->variables);
+    arena_close(arena);
+    bool ended = results_end(session->results);
+    TRY(*succeeded ? cluster_agree(session->context) && ended : recover(runner));
+    return journal_end_statement(runner->journal, *succeeded);
+}
+
 static bool run_script(Runner *runner, Script *script, Arena *arena) {
     Session *session = &runner->session;
     for (bool succeeded = true; !runner->ended;) {
@@ -185,9 +204,8 @@ static bool run_script(Runner *runner, Script *script, Arena *arena) {
             passage.line = passage.column = 1;
         }
         meter_restart(session->context);
-        succeeded = statement_run(session, arena, &passage, &runner->variables);
-        bool ended = results_end(session->results);
-        TRY(succeeded ? cluster_agree(session->context) && ended : recover(runner));
+        TRY(journal_skips(runner->journal, passage.text) ||
+            run_statement(runner, &passage, arena, &succeeded));
         TRY(report_add(runner->invocation->report, passage.text));
         arena_clear(arena);
     }
@@ -207,7 +225,9 @@ static bool run_scripts(Invocation *invocation) {
     VECTOR_EACH(script, &runner.scripts) {
         TRY(run_script(&runner, *script, arena));
     }
-    return runner.ended || results_publish(runner.session.results);
+    TRY(runner.ended || results_publish(runner.session.results));
+    journal_close(runner.journal, !invocation->failures_reported);
+    return true;
 }
 
 const Command RUN_COMMAND = {

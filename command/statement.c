@@ -98,10 +98,9 @@ bool statement_run(Session *session, Arena *arena, const Passage *passage,
                    const Variables *variables) {
     Statement statement = {session, session->context, arena, passage->text};
     cancellation_begin(session->context);
-    bool is_done;
     bool succeeded =
-        checkpoint_files_begin_statement(session->context->checkpoints, passage->text, &is_done) &&
-        (is_done || parse_and_run(&statement, passage, variables));
+        checkpoint_files_begin_statement(session->context->checkpoints, passage->text) &&
+        parse_and_run(&statement, passage, variables);
     succeeded = cluster_agree(session->context) && succeeded;
     cancellation_end(session->context);
     checkpoint_files_end_statement(session->context->checkpoints);

@@ -258,7 +258,7 @@ bool checkpoint_pass(Checkpoint *checkpoint) {
 }
 
 static bool verify_shares(Arena *arena, const char *path, const CheckpointHeader *header) {
-    Text stem = {path, strlen(path) - strlen(HEADER_ENDING)};
+    Text stem = checkpoint_files_stem(path);
     for (size_t rank = 0; rank < header->n_shares; rank++) {
         Transfer transfer = {arena_child(arena), .share = header->shares[rank]};
         TRY(transfer.arena &&

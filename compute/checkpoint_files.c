@@ -5,29 +5,54 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-static bool read_headers(const CheckpointFiles *checkpoints, Buffer *all) {
+Text checkpoint_files_stem(const char *header_path) {
+    return (Text){header_path, strlen(header_path) - strlen(HEADER_ENDING)};
+}
+
+static bool add_if_idle(Arena *arena, const char *path, FoundCheckpoints *all) {
+    Text stem = checkpoint_files_stem(path);
+    const char *lock;
+    Found found = {path};
+    TRY(lock = arena_format(arena, "%.*s.lock", (int)stem.length, stem.data));
+    TRY(path_is_locked(lock) ||
+        message_load_if_any(arena, &saved__header__descriptor, path, &found.header));
+    return !found.header || VECTOR_PUSH(arena, all, found);
+}
+
+bool checkpoint_files_list(const Database *database, Arena *arena, FoundCheckpoints *found) {
+    const char *folder;
     const char **paths;
     size_t count = 0;
-    TRY(access(checkpoints->folder, F_OK) != 0 ||
-        folder_list(checkpoints->arena, checkpoints->folder, &paths, &count));
+    TRY(folder = database_path(database, arena, "checkpoints"));
+    TRY(!path_exists(folder) || folder_list(arena, folder, &paths, &count));
     for (size_t i = 0; i < count; i++) {
-        Text sealed;
         TRY(!text_ends_with(text_of(paths[i]), text_of(HEADER_ENDING)) ||
-            (file_read_whole(checkpoints->arena, paths[i], &sealed) &&
-             buffer_add_sized(all, text_of(paths[i])) && buffer_add_sized(all, sealed)));
+            add_if_idle(arena, paths[i], found));
     }
     return true;
 }
 
-static bool find_checkpoints(CheckpointFiles *checkpoints) {
+static bool encode_headers(const FoundCheckpoints *usable, Arena *scratch, Buffer *all) {
+    VECTOR_EACH(found, usable) {
+        Buffer sealed = {scratch};
+        TRY(message_seal(&sealed, &found->header->base) &&
+            buffer_add_sized(all, text_of(found->path)) &&
+            buffer_add_sized(all, buffer_text(&sealed)));
+    }
+    return true;
+}
+
+static bool share_found(CheckpointFiles *checkpoints, const FoundCheckpoints *usable) {
     Arena *arena = checkpoints->arena;
-    Buffer all = {arena};
-    TRY(arena_context(arena)->rank != 0 || read_headers(checkpoints, &all));
-    Cursor cursor = {arena, buffer_text(&all)};
-    TRY(cluster_broadcast(arena, 0, &cursor.rest));
+    Arena *scratch = checkpoints->statement;
+    Buffer all = {scratch};
+    TRY(encode_headers(usable, scratch, &all));
+    Cursor cursor = {scratch, buffer_text(&all)};
+    TRY(cluster_broadcast(scratch, 0, &cursor.rest));
     while (cursor.rest.length) {
         Text path;
         Text sealed;
@@ -37,49 +62,24 @@ static bool find_checkpoints(CheckpointFiles *checkpoints) {
         TRY(found.header = message_unseal(arena, &saved__header__descriptor, sealed, found.path));
         TRY(VECTOR_PUSH(arena, &checkpoints->found, found));
     }
+    arena_clear(scratch);
     return true;
 }
 
-bool checkpoint_files_open(Arena *arena, const Database *database, CheckpointOptions options) {
-    if (options.interval == 0 && !options.resumes) {
-        return true;
-    }
+bool checkpoint_files_open(Arena *arena, const Database *database, CheckpointOptions options,
+                           const FoundCheckpoints *usable, Saved__Journal *journal) {
     CheckpointFiles *checkpoints;
     TRY(ALLOCATE(arena, checkpoints, 1));
     *checkpoints = (CheckpointFiles){arena, options, database_path(database, arena, "checkpoints"),
-                                     .statement = arena_child(arena), .script = options.parameters};
-    TRY(checkpoints->folder && checkpoints->statement &&
-        (!options.resumes || find_checkpoints(checkpoints)));
+                                     .journal = journal, .statement = arena_child(arena)};
+    TRY(checkpoints->folder && checkpoints->statement && share_found(checkpoints, usable));
     arena_context(arena)->checkpoints = checkpoints;
     return true;
 }
 
-/* What the command that saved a checkpoint noted of the current statement; NULL if it was another
- * command, or did not get past this one. */
-static const Saved__Earlier *as_run_by(const CheckpointFiles *checkpoints,
-                                       const CheckpointHeader *header) {
-    size_t number = checkpoints->earlier.count - 1;
-    bool ran = number < header->n_earlier && header->earlier[number]->script == checkpoints->script;
-    return ran ? header->earlier[number] : NULL;
-}
-
-bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text, bool *is_done) {
-    *is_done = false;
+bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text) {
     if (!checkpoints) {
         return true;
-    }
-    Saved__Earlier *entry;
-    TRY((entry = message_new(checkpoints->arena, &saved__earlier__descriptor)) &&
-        VECTOR_PUSH(checkpoints->arena, &checkpoints->earlier, entry));
-    entry->script = checkpoints->script = hash_combine(checkpoints->script, hash_text(text));
-    VECTOR_EACH(found, &checkpoints->found) {
-        const Saved__Earlier *before = as_run_by(checkpoints, found->header);
-        *is_done |= before && before->wrote;
-    }
-    entry->wrote = *is_done;
-    if (*is_done) {
-        notify(arena_context(checkpoints->arena), "took effect before the checkpoint: %.*s",
-               TEXT_ARGUMENTS(text));
     }
     uint64_t key = hash_combine(checkpoints->options.parameters, hash_text(text));
     return (checkpoints->text = arena_copy(checkpoints->statement, text)) &&
@@ -92,39 +92,55 @@ static bool begins_with(const char *path, const char *prefix) {
 }
 
 /* Removes the ranks' files and unfinished headers, but for those whose path begins with `kept`. */
-static void sweep(const CheckpointFiles *checkpoints, Arena *arena, const char *kept) {
+static void sweep(Arena *arena, const char *stem, const char *kept) {
+    char *copy = arena_copy(arena, text_of(stem));
     const char **paths;
     size_t count;
-    if (!folder_list(arena, checkpoints->folder, &paths, &count)) {
+    if (!copy || !folder_list(arena, dirname(copy), &paths, &count)) {
         return;
     }
     for (size_t i = 0; i < count; i++) {
         Text path = text_of(paths[i]);
-        if (begins_with(paths[i], checkpoints->stem) && !(kept && begins_with(paths[i], kept)) &&
+        if (begins_with(paths[i], stem) && !(kept && begins_with(paths[i], kept)) &&
             (text_ends_with(path, text_of(".state")) || text_ends_with(path, text_of(".tmp")))) {
             unlink(paths[i]);
         }
     }
 }
 
-static void remove_file(const CheckpointFiles *checkpoints, Arena *arena, const char *ending) {
-    const char *path = arena_format(arena, "%s%s", checkpoints->stem, ending);
+static bool take_lock(Arena *arena, const char *stem, uint64_t *taken) {
+    const char *path;
+    const File *lock;
+    TRY(path = arena_format(arena, "%s.lock", stem));
+    TRY(lock = file_open(arena, path, O_RDWR | O_CREAT));
+    *taken = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0 && file_has_its_name(lock);
+    return true;
+}
+
+static void remove_file(Arena *arena, const char *stem, const char *ending) {
+    const char *path = arena_format(arena, "%s%s", stem, ending);
     if (path) {
         unlink(path);
     }
 }
 
 /* It has a context of its own, since what cannot be removed is no reason to fail. */
-static void remove_checkpoint(const CheckpointFiles *checkpoints) {
+static void remove_checkpoint(Text name, bool has_lock) {
     Context context;
     context_init(&context);
     Arena *arena = arena_open(&context);
-    if (arena) {
-        remove_file(checkpoints, arena, HEADER_ENDING);
-        sweep(checkpoints, arena, NULL);
-        remove_file(checkpoints, arena, ".lock");
+    const char *stem = arena ? arena_copy(arena, name) : NULL;
+    uint64_t taken = 0;
+    if (stem && (has_lock || (take_lock(arena, stem, &taken) && taken))) {
+        remove_file(arena, stem, HEADER_ENDING);
+        sweep(arena, stem, NULL);
+        remove_file(arena, stem, ".lock");
     }
     arena_close(arena);
+}
+
+void checkpoint_files_remove(const char *path) {
+    remove_checkpoint(checkpoint_files_stem(path), false);
 }
 
 void checkpoint_files_restart_statement(CheckpointFiles *checkpoints) {
@@ -138,12 +154,9 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints) {
         return;
     }
     const Context *context = arena_context(checkpoints->arena);
-    if (!context->failed) {
-        checkpoints->earlier.items[checkpoints->earlier.count - 1]->wrote |= context->meter.wrote;
-    }
     bool may_resume = context->failed && context->error.kind >= ERROR_LIMIT;
     if (checkpoints->is_claimed && context->rank == 0 && !may_resume) {
-        remove_checkpoint(checkpoints);
+        remove_checkpoint(text_of(checkpoints->stem), true);
     }
     arena_clear(checkpoints->statement);
     checkpoints->stem = NULL;
@@ -152,14 +165,9 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints) {
     checkpoints->awaited = NULL;
 }
 
-static bool take_lock(const CheckpointFiles *checkpoints, uint64_t *taken) {
-    const char *path;
-    const File *lock;
-    TRY(folder_make(arena_context(checkpoints->arena), checkpoints->folder));
-    TRY(path = arena_format(checkpoints->statement, "%s.lock", checkpoints->stem));
-    TRY(lock = file_open(checkpoints->statement, path, O_RDWR | O_CREAT));
-    *taken = flock(lock->descriptor, LOCK_EX | LOCK_NB) == 0;
-    return true;
+static bool claim(const CheckpointFiles *checkpoints, uint64_t *taken) {
+    return folder_make(arena_context(checkpoints->arena), checkpoints->folder) &&
+           take_lock(checkpoints->statement, checkpoints->stem, taken);
 }
 
 static void find_own(CheckpointFiles *checkpoints) {
@@ -167,7 +175,9 @@ static void find_own(CheckpointFiles *checkpoints) {
     bool lies_ahead = false;
     VECTOR_EACH(found, &checkpoints->found) {
         /* A script may repeat a statement, and then the checkpoint is of the later one. */
-        bool is_later = as_run_by(checkpoints, found->header);
+        const Saved__Journal *saved = found->header->journal;
+        bool is_later = saved->command == checkpoints->journal->command &&
+                        saved->statement > checkpoints->journal->statement;
         lies_ahead |= is_later;
         if (!is_later && !found->is_taken && begins_with(found->path, checkpoints->stem)) {
             checkpoints->awaited = found->header;
@@ -196,7 +206,7 @@ bool checkpoint_files_begin_loop(CheckpointFiles *checkpoints, uint32_t *loop) {
     }
     checkpoints->has_tried_lock = true;
     Reducer taken = {REDUCE_OR};
-    TRY((context->rank != 0 || take_lock(checkpoints, &taken.word)) &&
+    TRY((context->rank != 0 || claim(checkpoints, &taken.word)) &&
         cluster_reduce(context, &taken, 1));
     checkpoints->is_claimed = taken.word;
     if (!checkpoints->is_claimed) {
@@ -217,11 +227,10 @@ bool checkpoint_files_publish(const CheckpointFiles *checkpoints, Arena *arena,
     const char *path;
     const char *kept;
     header->statement = checkpoints->text;
-    header->earlier = checkpoints->earlier.items;
-    header->n_earlier = checkpoints->earlier.count - 1;
+    header->journal = checkpoints->journal;
     TRY((path = arena_format(arena, "%s" HEADER_ENDING, checkpoints->stem)) &&
         (kept = arena_format(arena, "%s.%016" PRIx64, checkpoints->stem, header->token)));
     TRY(folder_sync(arena, checkpoints->folder) && message_save(arena, &header->base, path, true));
-    sweep(checkpoints, arena, kept);
+    sweep(arena, checkpoints->stem, kept);
     return true;
 }

@@ -25,18 +25,19 @@ typedef struct Found {
     bool is_taken;
 } Found;
 
+typedef VECTOR(Found) FoundCheckpoints;
+
 typedef struct CheckpointFiles {
     Arena *arena;
     CheckpointOptions options;
     const char *folder;
-    VECTOR(Found) found; /* With `resumes`, what earlier commands left. */
-    bool has_resumed;    /* Or has told the user that it cannot. */
-    VECTOR(Saved__Earlier *) earlier;
+    FoundCheckpoints found; /* With `resumes`, what earlier commands left. */
+    bool has_resumed;       /* Or has told the user that it cannot. */
+    Saved__Journal *journal;
 
     /* Of the current statement. */
     Arena *statement;
     char *text;
-    uint64_t script;
     const char *stem; /* Of its files' paths. */
     uint32_t loops;   /* That have begun. */
     bool has_tried_lock;
@@ -44,14 +45,21 @@ typedef struct CheckpointFiles {
     const CheckpointHeader *awaited; /* Its checkpoint, until the loop that saved it begins. */
 } CheckpointFiles;
 
-/* Collective. If the options ask for anything, sets context->checkpoint files. */
-MUST_CHECK bool checkpoint_files_open(Arena *arena, const Database *database,
-                                      CheckpointOptions options);
+/* Local. The checkpoints of a database, but for those of jobs that are running. */
+MUST_CHECK bool checkpoint_files_list(const Database *database, Arena *arena,
+                                      FoundCheckpoints *found);
 
-/* Local, on all ranks. `*is_done` if the command that is being resumed ran this statement and it
- * changed the database, so that it must not run again. This and the next two accept NULL. */
-MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text,
-                                                 bool *is_done);
+/* Local. Deletes the checkpoint whose header is at `path`, unless a job has taken it meanwhile. */
+void checkpoint_files_remove(const char *path);
+
+/* Collective. Sets context->checkpoints. Rank 0 gives those that may be resumed. The caller keeps
+ * `journal` up to date, and each new checkpoint gets a copy. */
+MUST_CHECK bool checkpoint_files_open(Arena *arena, const Database *database,
+                                      CheckpointOptions options, const FoundCheckpoints *usable,
+                                      Saved__Journal *journal);
+
+/* Local, on all ranks. This and the next two accept NULL. */
+MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text);
 
 /* Local, on all ranks. The statement runs again, and so its loops get the same numbers. */
 void checkpoint_files_restart_statement(CheckpointFiles *checkpoints);
@@ -63,6 +71,9 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints);
 /* Collective. Numbers a program's loop. The first takes the statement's lock, if no other job has
  * it, and looks for its checkpoint. */
 MUST_CHECK bool checkpoint_files_begin_loop(CheckpointFiles *checkpoints, uint32_t *loop);
+
+/* Local. What the paths of a checkpoint's files begin with. */
+Text checkpoint_files_stem(const char *header_path);
 
 /* Local. The file of one rank. */
 MUST_CHECK char *checkpoint_files_state_path(Arena *arena, Text stem, uint64_t token, int rank);

@@ -21,13 +21,13 @@ bool result_format_named(const char *name, ResultFormat *format) {
 ResultFormat result_format_of_path(const char *path, ResultFormat usual) {
     const char *dot = path ? strrchr(path, '.') : NULL;
     ResultFormat format;
-    if (dot && strcasecmp(dot, ".json") == 0) {
+    if (dot && (strcasecmp(dot, ".json") == 0 || strcasecmp(dot, ".ndjson") == 0)) {
         return RESULTS_JSONL;
     }
     return dot && result_format_named(dot + 1, &format) ? format : usual;
 }
 
-void result_format_check_path(const Context *context, const char *path) {
+bool result_format_check_path(Context *context, const char *path) {
     static const struct {
         const char *ending;
         const char *advice;
@@ -35,14 +35,20 @@ void result_format_check_path(const Context *context, const char *path) {
         {".graphml", "for a part of the graph, create a projection and use shoal export --project"},
         {".gz", "they are not compressed"},
         {".zst", "they are not compressed"},
+        {".bz2", "they are not compressed"},
+        {".xz", "they are not compressed"},
+        {".zip", "they are not compressed"},
+        {".tsv", "write a .csv or a .jsonl"},
         {".xlsx", "a spreadsheet opens a .csv"},
         {".parquet", "a data frame reads a .csv or a .jsonl"},
     };
     const char *dot = path ? strrchr(path, '.') : NULL;
     for (size_t i = 0; dot && i < LENGTH(MISLEADING); i++) {
         if (strcasecmp(dot, MISLEADING[i].ending) == 0) {
-            warn(context, "%s will hold results as plain text, whatever its name; %s", path,
-                 MISLEADING[i].advice);
+            return fail(context, ERROR_INVALID,
+                        "results cannot be written as %s, which %s asks for; %s", dot, path,
+                        MISLEADING[i].advice);
         }
     }
+    return true;
 }

@@ -16,5 +16,5 @@ bool result_format_named(const char *name, ResultFormat *format);
 /* The format that a path ends in, or else `usual`. `path` may be NULL. */
 ResultFormat result_format_of_path(const char *path, ResultFormat usual);
 
-/* Warns if a path ends in a format that results never have, such as .xlsx. It may be NULL. */
-void result_format_check_path(const Context *context, const char *path);
+/* Fails if a path ends in a format that results never have, such as .xlsx. It may be NULL. */
+MUST_CHECK bool result_format_check_path(Context *context, const char *path);

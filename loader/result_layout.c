@@ -144,6 +144,10 @@ bool layout_settle(Arena *arena, Layout *layout, const Value *cells, size_t rows
     return measure(arena, layout, cells, rows);
 }
 
+bool layout_settle_entries(Arena *arena, Layout *layout, const Value *entries, size_t rows) {
+    return name_entries(arena, layout, entries, rows) && measure(arena, layout, entries, rows);
+}
+
 bool layout_encode(Buffer *buffer, const Layout *layout) {
     return buffer_append(buffer, &layout->spreading, sizeof layout->spreading) &&
            value_encode(buffer, layout->names) &&

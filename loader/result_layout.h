@@ -46,6 +46,10 @@ bool layout_needs_sample(const Layout *layout);
 
 MUST_CHECK bool layout_settle(Arena *arena, Layout *layout, const Value *cells, size_t rows);
 
+/* The same for the entries of a map, which have their columns even if there are none. */
+MUST_CHECK bool layout_settle_entries(Arena *arena, Layout *layout, const Value *entries,
+                                      size_t rows);
+
 /* What layout_settle found, for the other ranks. What is decoded points into the bytes. */
 MUST_CHECK bool layout_encode(Buffer *buffer, const Layout *layout);
 MUST_CHECK bool layout_decode(Cursor *cursor, Layout *layout);

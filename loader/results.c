@@ -31,6 +31,7 @@ struct Results {
     Context *context;
     ResultOptions options;
     AtomicFile *atomic_file;
+    Transcript *transcript;
     bool torn;        /* A write to the atomic file failed on this rank. */
     uint64_t remarks; /* Those due, and those made. */
     uint64_t remarks_made;
@@ -59,8 +60,7 @@ typedef struct Batch {
 } Batch;
 
 bool results_check_path(Arena *arena, const char *path) {
-    result_format_check_path(arena_context(arena), path);
-    return output_guard_claim(arena, path);
+    return result_format_check_path(arena_context(arena), path) && output_guard_claim(arena, path);
 }
 
 Results *results_open(Arena *arena, ResultOptions options) {
@@ -79,6 +79,36 @@ Results *results_open(Arena *arena, ResultOptions options) {
     return opened ? results : NULL;
 }
 
+void results_transcribe(Results *results, Transcript *transcript) {
+    results->transcript = transcript;
+}
+
+/* Local. */
+static bool transcribe_own(Transcript *transcript, Text text) {
+    transcript->is_cut |= transcript->text.count + text.length > transcript->room;
+    return transcript->is_cut || buffer_add_text(&transcript->text, text);
+}
+
+static bool transcribe_all(Results *results, Text text) {
+    Context *context = results->context;
+    Transcript *transcript = results->transcript;
+    size_t room = transcript->is_cut ? 0 : transcript->room - transcript->text.count;
+    Reducer sizes[] = {{REDUCE_SUM, .word = text.length}, {REDUCE_MIN, .word = room}};
+    TRY(cluster_reduce(context, sizes, LENGTH(sizes)));
+    transcript->is_cut |= sizes[0].word > sizes[1].word;
+    if (sizes[0].word == 0 || sizes[0].word > sizes[1].word) {
+        return true;
+    }
+    Arena *scratch;
+    Text *all;
+    TRY((scratch = arena_child(results->statement)) && cluster_gather(scratch, text, &all));
+    for (int rank = 0; context->rank == 0 && rank < context->ranks; rank++) {
+        TRY(transcribe_own(transcript, all[rank]));
+    }
+    arena_close(scratch);
+    return true;
+}
+
 /* Local. Stdout takes rank 0's own text at once; a file has to wait for the next send. */
 static bool flush_locally(Results *results) {
     if (results->options.path) {
@@ -86,14 +116,15 @@ static bool flush_locally(Results *results) {
     }
     Text text = buffer_text(&results->ready);
     results->ready.count = 0;
-    return file_write(&(File){results->context, "stdout", STDOUT_FILENO}, text);
+    return file_write(&(File){results->context, "stdout", STDOUT_FILENO}, text) &&
+           (!results->transcript || transcribe_own(results->transcript, text));
 }
 
 /* Follows an agreement, so that a failure here is one of writing. */
 static bool send_text(Results *results, Text text) {
     bool sent = atomic_file_append(results->atomic_file, text);
     results->torn |= !sent && results->options.path;
-    return sent;
+    return sent && (!results->transcript || transcribe_all(results, text));
 }
 
 /* Sends rank 0's own text. */
@@ -104,6 +135,12 @@ static bool flush(Results *results) {
     TRY(cluster_agree(results->context) && send_text(results, buffer_text(&results->ready)));
     results->ready.count = 0;
     return true;
+}
+
+bool results_repeat(Results *results, Text text) {
+    results->printed |= text.length > 0;
+    return (results->context->rank != 0 || buffer_add_text(&results->ready, text)) &&
+           flush(results);
 }
 
 static uint64_t bulk_of(const Batch *batch) {
@@ -119,11 +156,32 @@ static bool batch_has_more(Batch *batch) {
     return batch->row < batch->rows.count;
 }
 
+/* Local, on rank 0. The one map of the sample gives way to its entries. */
+static bool unfold_sample(Results *results) {
+    Value map = results->sample.items[0];
+    size_t entries = map.length / 2;
+    if (results->layout.cuts && !results->itemised) {
+        results->offered = entries;
+        entries = SMALLER(entries, (size_t)results->options.most_rows);
+    }
+    results->sample.count = 0;
+    for (size_t i = 0; i < entries; i++) {
+        TRY(VECTOR_PUSH(results->statement, &results->sample,
+                        value_of_items(VALUE_ENTRY, map.items + 2 * i, 2)));
+    }
+    return layout_settle_entries(results->statement, &results->layout, results->sample.items,
+                                 entries);
+}
+
 /* Local, on rank 0. Settles the layout, and writes the header and the sample. */
 static bool write_sample(Results *results) {
     Layout *layout = &results->layout;
+    TRY(layout_settle(results->statement, layout, results->sample.items,
+                      results->sample.count / layout->stride));
+    bool is_lone_map = !layout->names.length && results->sample.count == 1 &&
+                       results->sample.items[0].type == VALUE_MAP;
+    TRY(!is_lone_map || unfold_sample(results));
     size_t rows = results->sample.count / layout->stride;
-    TRY(layout_settle(results->statement, layout, results->sample.items, rows));
     bool parted = layout->format == RESULTS_TABLE && layout->names.length && results->printed;
     results->printed |= rows || layout->names.length;
     TRY(!parted || buffer_add_byte(&results->ready, '\n'));
@@ -201,7 +259,13 @@ static bool take_sample(Results *results, Batch *batch) {
         }
     }
     results->sampled += SMALLER(total, room);
-    return total < room || (results->layout.whole ? open_whole(results) : share_layout(results));
+    if (total < room) {
+        return true;
+    }
+    if (results->layout.whole == VALUE_MAP && layout_needs_sample(&results->layout)) {
+        results->layout.whole = VALUE_ABSENT; /* Its entries are the rows. */
+    }
+    return results->layout.whole ? open_whole(results) : share_layout(results);
 }
 
 bool results_begin(Results *results, const char *const *columns, size_t count) {
@@ -404,7 +468,7 @@ bool results_end_members(Results *results) {
     results->has_content = true;
     ValueType type = results->layout.whole;
     bool few = results->sampling;
-    return close_whole(results) && (few ? write_whole(results, type) : flush(results));
+    return !type || (close_whole(results) && (few ? write_whole(results, type) : flush(results)));
 }
 
 static bool close_graphson(Results *results) {
@@ -431,8 +495,9 @@ static void make_remarks(Results *results) {
     uint64_t due = results->remarks & ~results->remarks_made;
     results->remarks_made |= due;
     if (due & REMARK_GUARDED) {
-        notify(results->context, "cells that a spreadsheet would run as formulas were given a "
-                                 "leading '; pass --verbatim to leave them alone");
+        warn(results->context,
+             "cells that a spreadsheet would run as formulas were given a leading '; for the "
+             "values as they are, write to a .jsonl file or pass --verbatim");
     }
     if (due & REMARK_LEFTOVER) {
         warn(results->context,

@@ -3,6 +3,7 @@
  * appears whole or not at all. Unless marked local, every function is collective. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/value.h"
 #include "loader/result_format.h"
 
@@ -31,6 +32,13 @@ typedef struct ResultOptions {
     int64_t most_rows;
 } ResultOptions;
 
+/* Rank 0's copy of the text of results, for as long as that fits. */
+typedef struct Transcript {
+    Buffer text;
+    size_t room; /* The most bytes of it. */
+    bool is_cut;
+} Transcript;
+
 typedef struct Results Results;
 
 /* Local. Finds what is wrong with the name or place of a file of results, without creating it. */
@@ -38,6 +46,12 @@ MUST_CHECK bool results_check_path(Arena *arena, const char *path);
 
 /* Fails now if the file cannot be written. */
 MUST_CHECK Results *results_open(Arena *arena, ResultOptions options);
+
+/* Local, on all ranks. From now on, all that is written is also added to the transcript. */
+void results_transcribe(Results *results, Transcript *transcript);
+
+/* Between statements. Writes rank 0's text, which a transcript has of an earlier command. */
+MUST_CHECK bool results_repeat(Results *results, Text text);
 
 /* Begins the result of a statement: a table with these columns or, if there are none, a sequence
  * of plain values, as a traversal gives. A statement that has no result need not call it. */

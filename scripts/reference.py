@@ -17,7 +17,7 @@ Sections = Callable[[Path], list[str]]
 def show(shoal: Path, subject: str) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         command = [str(shoal), "run", "--db", f"{folder}/db", "--quiet", "--format", "jsonl"]
-        printed = subprocess.check_output([*command, "-e", f"show().{subject}"])
+        printed = subprocess.check_output([*command, "-"], input=f"show().{subject}".encode())
     return [json.loads(line) for line in printed.splitlines()]
 
 

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "base/protobuf.h"
 #include "store/change.h"
+#include "store/version.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -273,12 +274,26 @@ bool database_unpin(const Database *database, Arena *arena, const char *pin) {
     return true;
 }
 
+/* The lock keeps other writers out, unless its file was deleted or hosts do not share locks. */
+static bool check_succession(const Database *database, Context *context, const Manifest *current,
+                             const Manifest *next) {
+    return current->version + 1 == next->version ||
+           fail(context, ERROR_IO,
+                "another job has written to %s while this one held its lock; do not delete LOCK, "
+                "and mount the file system so that flock holds across hosts",
+                database->path);
+}
+
 bool database_publish(const Database *database, Arena *arena, const Manifest *manifest) {
     const char *path;
     const Manifest *current;
     TRY((path = database_path(database, arena, "MANIFEST")) &&
         (current = database_peek(database, arena)));
+    Meter *meter = &arena_context(arena)->meter;
     return database_check_identity(database, arena_context(arena), manifest, current) &&
+           check_succession(database, arena_context(arena), current, manifest) &&
+           version_fingerprint(arena, current, &meter->version_replaced) &&
+           version_fingerprint(arena, manifest, &meter->version_made) &&
            retire(database, arena, path) && change_save(arena, &manifest->base, path);
 }
 

@@ -68,7 +68,7 @@ MUST_CHECK bool database_lease_aside(const Database *database, Arena *arena,
                                      const Manifest *manifest);
 
 /* With the lock: makes `manifest` the current one, durably. Fails if the folder now holds another
- * database, for which that lock does not count. */
+ * database, for which that lock does not count, or another version than the one before it. */
 MUST_CHECK bool database_publish(const Database *database, Arena *arena, const Manifest *manifest);
 
 /* With the lock: deletes the manifests that nobody leases and the segments that none lists, among

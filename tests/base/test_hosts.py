@@ -124,7 +124,7 @@ def test_the_speed_of_the_slowest_link_is_measured(hosts):
     if subprocess.run([*shaping, *limit.split()], capture_output=True).returncode:
         pytest.skip("the kernel cannot limit the rate of a link")
     try:
-        _, report, _ = run(hosts, script="g.inject(1)")
+        _, report, _ = run(hosts, script="g.addV()")
     finally:
         subprocess.run([*shaping, *"del dev wire root".split()], check=True)
     assert 0 < report["link_speed"] < 25e6

@@ -111,7 +111,8 @@ def test_edges_alone_may_be_held_to_the_stored_vertices(shoal):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_rejects_are_set_aside_in_the_order_of_the_input(shoal, ranks):
-    people = shoal.write("v.csv", PEOPLE.encode() + b"1,person,Again\n=1+1,x\n3,person,Zo\xeb\n")
+    people = shoal.write("v.csv", PEOPLE.replace("~id,~label", ":ID,:LABEL").encode()
+                         + b"1,person,Again\n=1+1,x\n3,person,Zo\xeb\n")
     edges = shoal.write("e.txt", "1 2\n" + "".join(f"1 {i}\n" for i in range(3, 23)))
     done = shoal.ok("import", "--rejects", "bad.csv", people, edges, ranks=ranks, env=TINY)
     rows = list(csv.DictReader((shoal.folder / "bad.csv").read_text().splitlines()))

@@ -105,6 +105,7 @@ def test_what_earlier_statements_left_in_memory_makes_way(graph, ranks, statemen
 def test_the_ranks_of_a_host_share_its_memory_by_default(shoal):
     with open("/proc/meminfo") as meminfo:
         installed = int(meminfo.readline().split()[1]) * 1024
+    shoal.ask([])
     [alone], shared = (shoal.costs("run", "-e", "g.inject(1)", ranks=ranks)[0]["memory_limit"]
                        for ranks in (0, 3))
     assert 0 < alone <= 0.9 * installed and shared == [alone // 3] * 3

@@ -71,3 +71,17 @@ def test_results_are_not_written_back_to_another_database_at_the_same_path(shoal
         lock.close()
         assert job.wait(60) == 1 and "deleted and created again" in job.stderr.read()
     assert shoal.ask(["g.V().has('d').count()"]) == [[0]]
+
+
+def test_a_writer_whose_lock_was_deleted_does_not_undo_the_commit_of_another(shoal):
+    import_anew(shoal, "1 2\n")
+    script = f"g.V().property('n', 1).constant('{'x' * 2000}').repeat(union(identity(), " \
+        "identity())).times(11)"
+    with shoal.running("run", "--format=jsonl", "-e", script) as first:
+        first.stdout.readline()  # It holds the lock until the rest has been read.
+        (shoal.folder / "db/LOCK").unlink()
+        shoal.ask(["g.addV('second')"])
+        first.stdout.read()
+        assert first.wait(60) == 1 and "do not delete LOCK" in first.stderr.read()
+    assert shoal.ask(["g.V().hasLabel('second').count()", "g.V().has('n').count()"]) == [[1], [0]]
+    shoal.ok("check")

@@ -85,9 +85,38 @@ def test_the_entries_of_a_map_are_two_columns(shoal, ranks):
     assert shoal.table("g.inject([a: 1], 2).unfold()") == [["a=1"], ["2"]]
 
 
-def test_the_ending_of_an_output_chooses_its_format_or_gets_a_warning(shoal):
+@pytest.mark.parametrize("ranks", [0, 3])
+@pytest.mark.parametrize("count", [0, 2, 300, 1000, 2500])
+def test_a_lone_map_that_cannot_be_columns_is_rows_of_key_and_value(shoal, ranks, count):
+    shoal.ok("import", shoal.write("v.csv", "id\n" + "".join(f"{i}\n" for i in range(2500))))
+    counts = f"g.V().hasId(lt({count})).groupCount().by(id)"
+    for traversal in (counts, counts + ".map(identity())"):  # Spread over the ranks, and whole.
+        header, *rows = shoal.table(traversal, ranks=ranks)
+        assert header == ["key", "value"]
+        assert sorted(rows) == sorted([str(i), "1"] for i in range(count))
+        header, _, *lines = shoal.ok("run", "--rows=5", "-e", traversal).stdout.splitlines()
+        assert header.split() == ["key", "value"] and len(lines) == min(count, 6)
+        assert count <= 5 or f"the first 5 of {count} " in lines[-1]
+
+
+def test_other_maps_are_columns_or_cells(shoal):
     shoal.ask([])
-    told = shoal.ok("run", "--output", "a.json", "-e", """g.inject("x")
-                    g.with("output", "b.graphml").inject(1)""", ranks=2).stderr
-    assert json.loads((shoal.folder / "a.json").read_text()) == "x"
-    assert told.count("warning") == 1 and "b.graphml will hold results as plain text" in told
+    assert shoal.table("g.inject([a: 1, b: 2])") == [["a", "b"], ["1", "2"]]
+    assert shoal.table("g.inject([(1): 2], [(3): 4])") == [["{1=2}"], ["{3=4}"]]
+
+
+def test_the_ending_of_a_file_chooses_its_format(shoal):
+    shoal.ask(["g.addV().property(id, 7)"])
+    shoal.ok("run", "--output", "a.json", "-e", """g.inject("x")
+             g.with("output", "b.ndjson").inject("y")
+             algo(degree).write({file: {filename: "c.JSONL"}})""", ranks=2)
+    assert [json.loads(path.read_text()) for path in shoal.files("[abc].*")] == [
+        "x", "y", {"_id": 7, "degree_centrality": 0}]
+
+
+@pytest.mark.parametrize("name", ["r.graphml", "r.csv.gz", "r.xlsx", "r.tsv"])
+def test_an_ending_that_results_cannot_have_is_refused_before_any_statement(shoal, name):
+    for words in (["--output", name, "-e", "g.V()"], ["-e", f'g.with("output", "{name}").V()'],
+                  ["-e", f'algo(wcc).write({{file: {{filename: "{name}"}}}})']):
+        assert f"which {name} asks for" in shoal.error("run", "-e", "g.addV()", *words)
+    assert shoal.files("*") == []
