@@ -195,8 +195,7 @@ static int count_splitters(const Sorter *sorter, const Batch *batch, size_t row,
     return low;
 }
 
-static bool deal_packed_batch(void *job, size_t index, int thread) {
-    Sorter *sorter = job;
+static bool deal_packed_batch(Sorter *sorter, size_t index, int thread) {
     Batch *batch;
     Indexes *rows;
     TRY(batch = row_buffer_take(sorter->row_buffer, sorter->dealt + index, sorter->arena));
@@ -213,6 +212,19 @@ static bool deal_packed_batch(void *job, size_t index, int thread) {
                               rows[rank].items, rows[rank].count));
     }
     batch_release(batch);
+    return true;
+}
+
+/* Each share of a round has boxes of its own, so that ties fall alike in every run. */
+static bool deal_share(void *job, size_t share, int thread) {
+    (void)thread;
+    Sorter *sorter = job;
+    size_t threads = (size_t)sorter->context->threads;
+    size_t count =
+        SMALLER(threads * ROUND_BATCHES, sorter->row_buffer->packed_batches.count - sorter->dealt);
+    for (size_t index = share; index < count; index += threads) {
+        TRY(deal_packed_batch(sorter, index, (int)share));
+    }
     return true;
 }
 
@@ -233,7 +245,7 @@ static bool redistribute(Sorter *sorter) {
     for (uint64_t round = 0; round < sizes[1].word; round++) {
         size_t count = SMALLER(stride, packed_batches - sorter->dealt);
         Text *incoming;
-        TRY(threads_run(context, count, deal_packed_batch, sorter) &&
+        TRY(threads_run(context, SMALLER(count, (size_t)context->threads), deal_share, sorter) &&
             mail_deliver(sorter->mail, &incoming));
         sorter->dealt += count;
         for (int rank = 0; rank < context->ranks; rank++) {

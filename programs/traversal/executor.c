@@ -12,6 +12,25 @@ enum {
     MOVES_PER_BATCH = 16, /* A round also ends after so much work, however little came of it. */
 };
 
+/* Whether a pipeline ends at the operator, which then gets whole waves. */
+static bool takes_waves(const OperatorState *run) {
+    return run->op->kind->take || ((run->op->kind->traits & OPERATOR_RACES) &&
+                                   run->subplan_state->executor->plan->repeatable);
+}
+
+/* An operator whose threads would race gets the batches of a wave in turn. */
+static bool take_wave(OperatorState *run, const Batches *wave) {
+    const OperatorKind *kind = run->op->kind;
+    if (kind->take) {
+        return kind->take(run, wave);
+    }
+    VECTOR_EACH(batch, wave) {
+        TRY((kind->absorb ? kind->absorb : kind->transform)(run, *batch, 0));
+        (*batch)->filled &= run->op->live;
+    }
+    return kind->absorb || run_emit(run, wave);
+}
+
 static bool make_slice(const void *source, size_t piece, Arena *parent, Batch **batch) {
     const Batch *rows = source;
     size_t stride = arena_context(parent)->chunk_sizes.batch_rows;
@@ -44,6 +63,7 @@ static Outlook look_from(const SubplanState *subplan_state, size_t first) {
             harmless &= !run->op->effects;
             clear &= harmless;
             outlook.wanted &= !(harmless && run->satisfied);
+            outlook.satisfied |= run->satisfied;
             outlook.hurried |= clear && (traits & OPERATOR_STOPS);
             outlook.watched |= (traits & (OPERATOR_STOPS | OPERATOR_WATCHES)) != 0;
             outlook.chooser = !outlook.chooser && clear && run->choosy ? run : outlook.chooser;
@@ -79,6 +99,7 @@ typedef struct Worker {
     Arena *arena;
     VECTOR(Pending) pending;
     size_t piece;
+    size_t pieces_taken;
     VECTOR(Finished) finished;
     size_t collected;
     uint64_t rows;
@@ -93,6 +114,7 @@ typedef struct Pipeline {
     BatchSource batch_source;
     Profile *profile;
     const Operator *supplier; /* If there is a profile. */
+    bool repeatable;          /* Workers take pieces in turn, and not as they come free. */
     atomic_size_t next_piece;
     Worker *workers;
     size_t quota; /* Of batches, for each worker in this round. */
@@ -103,7 +125,7 @@ static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, in
     Worker *worker = &pipeline->workers[thread];
     worker->rows += batch->count;
     profile_receive(pipeline->profile, thread, run->op, batch);
-    for (; batch->count && run->op->kind->transform; run++) {
+    for (; batch->count && run < pipeline->last && run->op->kind->transform; run++) {
         TRY(run->op->kind->transform(run, batch, thread));
         batch->filled &= run->op->live;
         profile_receive(pipeline->profile, thread, run[1].op, batch);
@@ -112,7 +134,7 @@ static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, in
     if (batch->count && kind->expand) {
         return VECTOR_PUSH(worker->arena, &worker->pending, (Pending){run, {batch}});
     }
-    if (batch->count && kind->take) {
+    if (batch->count && takes_waves(run)) {
         return VECTOR_PUSH(worker->arena, &worker->finished, (Finished){worker->piece, batch});
     }
     TRY(batch->count == 0 || kind->absorb(run, batch, thread));
@@ -134,8 +156,14 @@ static bool resume(const Pipeline *pipeline, int thread) {
     return carry(pipeline, run + 1, output, thread);
 }
 
-static bool is_short_of_memory(const Context *context) {
-    return context->budget.used > context->budget.limit / 2;
+static size_t quota_now(const Pipeline *pipeline) {
+    const Budget *budget = &pipeline->context->budget;
+    return !pipeline->repeatable && budget->used > budget->limit / 2 ? 1 : pipeline->quota;
+}
+
+/* The piece that falls to a worker next, if pieces are taken in turn. */
+static size_t piece_in_turn(const Pipeline *pipeline, size_t index) {
+    return index + pipeline->workers[index].pieces_taken * (size_t)pipeline->context->threads;
 }
 
 static bool work(void *job, size_t index, int unused) {
@@ -146,18 +174,20 @@ static bool work(void *job, size_t index, int unused) {
     for (size_t moves = 0;
          moves < pipeline->quota * MOVES_PER_BATCH && cancellation_poll(pipeline->context);
          moves++) {
-        if (worker->finished.count >=
-            (is_short_of_memory(pipeline->context) ? 1 : pipeline->quota)) {
+        if (worker->finished.count >= quota_now(pipeline)) {
             break;
         }
         if (worker->pending.count) {
             TRY(resume(pipeline, (int)index));
             continue;
         }
-        worker->piece = atomic_fetch_add_explicit(&pipeline->next_piece, 1, memory_order_relaxed);
+        worker->piece = pipeline->repeatable ? piece_in_turn(pipeline, index)
+                                             : atomic_fetch_add_explicit(&pipeline->next_piece, 1,
+                                                                         memory_order_relaxed);
         if (worker->piece >= pipeline->batch_source.pieces) {
             break;
         }
+        worker->pieces_taken++;
         Batch *batch;
         profile_switch(pipeline->profile, (int)index, pipeline->supplier);
         TRY(pipeline->batch_source.make(pipeline->batch_source.source, worker->piece, worker->arena,
@@ -171,12 +201,15 @@ static bool work(void *job, size_t index, int unused) {
 /* How many workers, from the first on, it takes to cover all that is left to do. */
 static size_t workers_needed(const Pipeline *pipeline) {
     size_t threads = (size_t)pipeline->context->threads;
-    size_t needed = pipeline->batch_source.pieces -
-                    SMALLER(pipeline->batch_source.pieces, (size_t)pipeline->next_piece);
+    size_t pieces = pipeline->batch_source.pieces;
+    size_t needed =
+        pipeline->repeatable ? 0 : pieces - SMALLER(pieces, (size_t)pipeline->next_piece);
     size_t last_busy = 0;
     for (size_t i = 0; i < threads; i++) {
-        needed += pipeline->workers[i].pending.count > 0;
-        last_busy = pipeline->workers[i].pending.count ? i + 1 : last_busy;
+        bool busy = pipeline->workers[i].pending.count ||
+                    (pipeline->repeatable && piece_in_turn(pipeline, i) < pieces);
+        needed += busy;
+        last_busy = busy ? i + 1 : last_busy;
     }
     return SMALLER(LARGER(needed, last_busy), threads);
 }
@@ -221,7 +254,7 @@ static bool run_round(Pipeline *pipeline, Batches *wave, bool *more) {
                      {REDUCE_OR, .word = wave->count}};
     TRY(cluster_reduce(pipeline->context, any, LENGTH(any)));
     *more = any[0].word;
-    TRY(!any[1].word || pipeline->last->op->kind->take(pipeline->last, wave));
+    TRY(!any[1].word || take_wave(pipeline->last, wave));
     VECTOR_EACH(batch, wave) {
         batch_release(*batch);
     }
@@ -231,10 +264,11 @@ static bool run_round(Pipeline *pipeline, Batches *wave, bool *more) {
 
 bool subplan_push(SubplanState *subplan_state, size_t first, BatchSource batch_source) {
     Pipeline pipeline = {subplan_state->executor->context, .first = &subplan_state->runs[first],
-                         .batch_source = batch_source, .profile = subplan_state->executor->profile};
+                         .batch_source = batch_source, .profile = subplan_state->executor->profile,
+                         .repeatable = subplan_state->executor->plan->repeatable};
     LaneSet lanes = 0;
     for (pipeline.last = pipeline.first;
-         !pipeline.last->op->kind->absorb && !pipeline.last->op->kind->take; pipeline.last++) {
+         !pipeline.last->op->kind->absorb && !takes_waves(pipeline.last); pipeline.last++) {
         lanes |= pipeline.last->op->live;
     }
     size_t most = lanes & LANE(LANE_PATH) ? WAVE_BATCHES_WITH_PATHS : WAVE_BATCHES;

@@ -7,7 +7,9 @@
  *
  * A batch belongs to whoever passes it, and is gone when that call returns: what an operator keeps,
  * it copies. Rows of a wave are in the order of the batch source, where no operator expands them.
- */
+ *
+ * In a plan that is `repeatable` no choice depends on timing, so each operator gets the same rows
+ * in the same order in every run with the same graph, ranks and threads. */
 #pragma once
 
 #include "programs/traversal/plan.h"
@@ -111,9 +113,10 @@ static inline bool run_ignore(OperatorState *run, Batch *batch, int thread) {
 
 /* What lies after a run. It is the same on all ranks. */
 typedef struct Outlook {
-    bool wanted;  /* Otherwise nothing that it emits could make a difference. */
-    bool hurried; /* Its rows go straight to an operator that may stop early. */
-    bool watched; /* Some operator minds which rows come first. */
+    bool wanted;    /* Otherwise nothing that it emits could make a difference. */
+    bool hurried;   /* Its rows go straight to an operator that may stop early. */
+    bool watched;   /* Some operator minds which rows come first. */
+    bool satisfied; /* Some operator needs no more input, though one before it may have effects. */
     const OperatorState *chooser;
 } Outlook;
 

@@ -249,6 +249,12 @@ bool graph_load_key(Graph *graph, ElementKind kind, GraphKey *key) {
     return true;
 }
 
+void graph_refuse_remote(const Graph *graph, Value element) {
+    (void)fail(arena_context(graph->arena), ERROR_INTERNAL,
+               "rank %d was asked to read a %s that rank %d owns", graph->projection->mirrors.rank,
+               kind_name(graph_kind(element)), handle_rank(element.word));
+}
+
 Value graph_element(const Graph *graph, ElementKind kind, uint64_t row) {
     const Projection *projection = graph->projection;
     int rank = projection->mirrors.rank;
@@ -277,6 +283,7 @@ ALWAYS_INLINE bool read_kind(const Graph *graph, const Batch *batch, const Value
             continue;
         }
         uint64_t row = graph_row(graph, objects[i]);
+        TRY(row != NO_ROW);
         if (all_longs) {
             values[i] = value_of_long(longs[row]);
         } else {

@@ -133,11 +133,28 @@ static inline uint64_t graph_rows(const Graph *graph, ElementKind kind) {
 /* The element in one of those rows. Logarithmic for an edge. */
 Value graph_element(const Graph *graph, ElementKind kind, uint64_t row);
 
-/* The rest take an element that this rank owns. */
+/* Records the internal error of reading an element on a rank that does not own it. */
+void graph_refuse_remote(const Graph *graph, Value element);
 
-/* Its row in the projection's columns, or past them. */
+/* Whether this rank owns a reference. If not, the plan is wrong, and the statement fails. */
+static inline bool graph_check_owner(const Graph *graph, Value element) {
+    if (__builtin_expect(handle_rank(element.word) != graph->projection->mirrors.rank, 0)) {
+        graph_refuse_remote(graph, element);
+        return false;
+    }
+    return true;
+}
+
+/* The rest take an element that this rank owns, and check that it does. */
+
+#define NO_ROW UINT64_MAX
+
+/* Its row in the projection's columns, or past them; NO_ROW if the check fails. */
 static inline uint64_t graph_row(const Graph *graph, Value element) {
     element = value_reference(element);
+    if (!graph_check_owner(graph, element)) {
+        return NO_ROW;
+    }
     VertexIndex vertex = handle_index(element.word);
     return element.type == VALUE_VERTEX ? vertex
            : graph->overlay && element.length >= FIRST_ADDED_ORDINAL
@@ -149,6 +166,9 @@ static inline uint64_t graph_row(const Graph *graph, Value element) {
 static inline Value graph_head(const Graph *graph, Value edge) {
     const Projection *projection = graph->projection;
     uint64_t row = graph_row(graph, edge);
+    if (row == NO_ROW) {
+        return graph_tail(edge);
+    }
     const Added *added = overlay_added(graph->overlay, KIND_EDGE, row);
     return graph_vertex(
         added ? added->target
@@ -171,6 +191,9 @@ static inline Value graph_label(const Graph *graph, Value element) {
     const Labelling *labels = element.type == VALUE_VERTEX ? &projection->vertex_labels
                                                            : &projection->sides[SIDE_OUT].labels;
     uint64_t row = graph_row(graph, element);
+    if (row == NO_ROW) {
+        return value_of_string("");
+    }
     const Added *added = overlay_added(graph->overlay, graph_kind(element), row);
     return added ? overlay_label(graph->overlay, added->label)
                  : graph->labels[graph_kind(element)][labelling_get(labels, row)];
@@ -187,7 +210,8 @@ MUST_CHECK static inline bool graph_id_at(const Graph *graph, ElementKind kind, 
 }
 
 MUST_CHECK static inline bool graph_id(const Graph *graph, Value element, Arena *arena, Value *id) {
-    return graph_id_at(graph, graph_kind(element), graph_row(graph, element), arena, id);
+    uint64_t row = graph_row(graph, element);
+    return row != NO_ROW && graph_id_at(graph, graph_kind(element), row, arena, id);
 }
 
 MUST_CHECK static inline bool graph_read_at(ElementKind kind, uint64_t row, const GraphKey *key,
@@ -202,8 +226,9 @@ MUST_CHECK static inline bool graph_read_at(ElementKind kind, uint64_t row, cons
 MUST_CHECK static inline bool graph_read(const Graph *graph, Value element, const GraphKey *key,
                                          Facet facet, Arena *arena, Value *stored) {
     *stored = ABSENT_VALUE;
-    return graph_lacks(graph, element) ||
-           graph_read_at(graph_kind(element), graph_row(graph, element), key, facet, arena, stored);
+    uint64_t row = graph_row(graph, element);
+    return row != NO_ROW && (graph_lacks(graph, element) ||
+                             graph_read_at(graph_kind(element), row, key, facet, arena, stored));
 }
 
 /* The same of the values, for a lane of elements or absent values, in a traversal that does not

@@ -1,6 +1,7 @@
 #include "programs/traversal/lowering.h"
 
 #include "programs/traversal/effect.h"
+#include "programs/traversal/lazy_effects.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/path.h"
 #include "programs/traversal/operators/rowwise.h"
@@ -38,7 +39,7 @@ static bool declare_steps(void *closure, Traversal *traversal) {
 
 bool plan_lower(Plan *plan, Ending *ending, void *closure) {
     const Manifest *manifest = plan->graph->manifest;
-    TRY(sacks_place_barriers(plan) && effects_declare(plan) &&
+    TRY(lazy_effects_serialise(plan) && sacks_place_barriers(plan) && effects_declare(plan) &&
         traversal_walk(plan->traversal, declare_steps, plan) && rewrite_steps(plan));
     uint32_t rewrites = plan->rewrites;
     do {

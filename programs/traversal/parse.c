@@ -280,6 +280,7 @@ bool step_modulate(Arena *arena, Step *step, const Syntax *syntax, const char *n
 
 typedef struct Parsing {
     Arena *arena;
+    const Syntax *end; /* Of its links. */
     Traversal *traversal;
     VECTOR(const Syntax *) leading; /* Modulators that wait for their repeat(). */
 } Parsing;
@@ -302,10 +303,21 @@ static bool modulate(Arena *arena, Step *step, const Syntax *link) {
            step_modulate(arena, step, link, link->name, operands);
 }
 
+/* Whether a times() or until() follows a loop that has one of them, and a repeat() follows it. */
+static bool opens_next_loop(const Step *step, const Syntax *link, const Syntax *end) {
+    TRY(strcmp(link->name, "emit") != 0 &&
+        (step_modulator(step, "times", 0) || step_modulator(step, "until", 0)));
+    while (link < end && name_among(link->name, "times until emit")) {
+        link++;
+    }
+    return link < end && strcmp(link->name, "repeat") == 0;
+}
+
 static bool parse_modulator(Parsing *parsing, const Syntax *link, const ModulatorKind *kind) {
     Step *step = step_to_modulate(parsing->traversal, link->name);
-    if (kind->may_lead && (parsing->leading.count || !step || !acceptance(step, link->name) ||
-                           step_modulator(step, link->name, 0))) {
+    if (kind->may_lead &&
+        (parsing->leading.count || !step || !acceptance(step, link->name) ||
+         step_modulator(step, link->name, 0) || opens_next_loop(step, link, parsing->end))) {
         return VECTOR_PUSH(parsing->arena, &parsing->leading, link);
     }
     return step ? modulate(parsing->arena, step, link)
@@ -385,7 +397,7 @@ static bool complete_steps(Arena *arena, const Traversal *traversal) {
 }
 
 static Traversal *parse_traversal(Arena *arena, const Syntax *links, size_t count, bool root) {
-    Parsing parsing = {arena};
+    Parsing parsing = {arena, links + count};
     return ALLOCATE_ZEROED(arena, parsing.traversal, 1) && parse_links(&parsing, links, count) &&
                    complete_steps(arena, parsing.traversal) &&
                    infix_join(arena, parsing.traversal, root)

@@ -40,6 +40,8 @@ typedef enum OperatorTrait {
     OPERATOR_SCOPES = 1 << 5,   /* Its children run apart, for parents of their own. */
     OPERATOR_RECOUNTS = 1 << 6, /* The bulks that it gets make no difference. */
     OPERATOR_TO_OWNER = 1 << 7, /* It only sends rows to the owner of what it reads. */
+    OPERATOR_MOVES = 1 << 8,    /* It is an exchange. */
+    OPERATOR_RACES = 1 << 9,    /* What it makes depends on which thread comes first. */
 } OperatorTrait;
 
 /* See executor.h for how these are called. An operator has one of transform, expand, absorb and
@@ -121,6 +123,7 @@ struct Plan {
     Names labels;     /* Those of as(); each has a lane, from FIRST_FREE_LANE on. */
     bool writes;      /* Some step has STEP_WRITES. */
     bool reshaped;    /* Elements may be added or dropped before the step being lowered ends. */
+    bool repeatable;  /* A window cuts rows as they come, so they must come alike in each run. */
     bool reads_paths; /* Some operator does, as an earlier pass has found. */
     bool unsettled;   /* This pass of lowering or analysis has found a reason for another. */
 };

@@ -4,6 +4,7 @@
 #include "programs/traversal/gtype.h"
 #include "programs/traversal/regex.h"
 #include "programs/traversal/signature.h"
+#include "store/schema.h"
 
 enum {
     FEW_MEMBERS = 8 /* Of within(), to be searched one by one. */
@@ -329,4 +330,40 @@ bool predicate_test_slowly(const Predicate *predicate, Arena *scratch, Value val
     }
     return *passes == (predicate->connective == CONNECTIVE_OR) ||
            predicate_test(predicate->right, scratch, value, passes);
+}
+
+/* Whether a predicate without a connective holds for any label in the name, its negation aside. */
+static bool holds_for_label(const Predicate *predicate, Value name, bool *holds) {
+    const PredicateKind *kind = predicate->kind;
+    TRY(test_simple(predicate, name, holds));
+    *holds ^= kind->negated;
+    if (kind->holds == value_equal || kind->holds == is_within) {
+        Value wanted = predicate->argument;
+        for (size_t i = 0; i < (kind->listed ? collection_size(wanted) : 1); i++) {
+            Value one = kind->listed ? collection_member(wanted, i) : wanted;
+            *holds |=
+                one.type == VALUE_STRING && schema_label_matches(value_text(name), value_text(one));
+        }
+        return true;
+    }
+    for (Text rest = value_text(name); rest.length && !*holds;) {
+        TRY(test_simple(predicate, value_of_text(VALUE_STRING, schema_take_label(&rest)), holds));
+        *holds ^= kind->negated;
+    }
+    return true;
+}
+
+bool predicate_test_label(const Predicate *predicate, Arena *scratch, Value label, bool *passes) {
+    if (!memchr(label.text, LABEL_SEPARATOR[0], label.length)) {
+        return predicate_test(predicate, scratch, label, passes);
+    }
+    if (predicate->connective == CONNECTIVE_NONE) {
+        TRY(holds_for_label(predicate, label, passes));
+        *passes ^= predicate->kind->negated;
+        return true;
+    }
+    TRY(predicate_test_label(predicate->left, scratch, label, passes));
+    *passes ^= predicate->connective == CONNECTIVE_NOT;
+    return !predicate->right || *passes == (predicate->connective == CONNECTIVE_OR) ||
+           predicate_test_label(predicate->right, scratch, label, passes);
 }

@@ -60,6 +60,11 @@ MUST_CHECK static inline bool predicate_test(const Predicate *predicate, Arena *
     return predicate_test_slowly(predicate, scratch, value, passes);
 }
 
+/* The same for the label of a vertex, which may join several. It passes if any of them does, and a
+ * negated test such as neq() if all do. */
+MUST_CHECK bool predicate_test_label(const Predicate *predicate, Arena *scratch, Value label,
+                                     bool *passes);
+
 /* The same, but each predicate without a connective takes its argument from `arguments`, by the
  * order in which they were written; a range takes two. */
 MUST_CHECK bool predicate_test_against(const Predicate *predicate, Arena *scratch, Value value,

@@ -90,9 +90,11 @@ static bool look_up_ids(Plan *plan, Traversal *traversal) {
     return true;
 }
 
-static bool has_label(const Step *test, const char *label) {
+static bool has_label(const Step *test, const char *label, bool may_join) {
     VECTOR_EACH(operand, &test->operands) {
-        if (operand->value.type == VALUE_STRING && text_is(value_text(operand->value), label)) {
+        if (operand->value.type == VALUE_STRING &&
+            (may_join ? schema_label_matches : text_equal)(text_of(label),
+                                                           value_text(operand->value))) {
             return true;
         }
     }
@@ -118,7 +120,8 @@ static bool count_from_manifest(Plan *plan, Traversal *traversal) {
     Operand total = {value_of_long(0)};
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *label = elements->labels[i];
-        total.value.integer += !test || has_label(test, label->name) ? label->count : 0;
+        total.value.integer +=
+            !test || has_label(test, label->name, step_is(steps[0], "V")) ? label->count : 0;
     }
     traversal->steps.count = 1;
     return (steps[0] = step_new(plan->arena, steps[count - 1]->syntax, "inject", &total, 1));

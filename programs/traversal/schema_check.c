@@ -36,7 +36,8 @@ static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Sugge
             const Label *label = elements->labels[i];
             for (size_t k = 0; k < (is_key ? label->n_keys : 1); k++) {
                 const char *name = is_key ? label->keys[k]->name : label->name;
-                if (strcmp(name, suggestion->typed) == 0) {
+                if ((!is_key && kind == KIND_VERTEX ? schema_label_matches : text_equal)(
+                        text_of(name), text_of(suggestion->typed))) {
                     return true;
                 }
                 suggestion_offer(suggestion, name);

@@ -99,7 +99,8 @@ static bool dedup_wave(OperatorState *run, const Batches *wave) {
 }
 
 bool lower_dedup(Lowering *lowering, LaneSet keys) {
-    static const OperatorKind BY_BITMAP = {"dedup vertices", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
+    static const OperatorKind BY_BITMAP = {"dedup vertices",
+                                           OPERATOR_WATCHES | OPERATOR_RECOUNTS | OPERATOR_RACES,
                                            .transform = dedup_vertices, .open = open_bitmap};
     static const OperatorKind BY_TABLE = {"dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
                                           .take = dedup_wave, .open = open_tables};

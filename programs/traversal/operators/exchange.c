@@ -66,8 +66,7 @@ static bool sort_by_destination(const OperatorState *run, const Batch *batch, Ar
     return true;
 }
 
-static bool dispatch(void *job, size_t index, int thread) {
-    const Traffic *traffic = job;
+static bool dispatch(const Traffic *traffic, size_t index, int thread) {
     const OperatorState *run = traffic->run;
     const Context *context = run->context;
     const Batch *whole = traffic->wave->items[index];
@@ -93,6 +92,18 @@ static bool dispatch(void *job, size_t index, int thread) {
     return true;
 }
 
+/* Each share of a wave has boxes of its own, so the mail is in the order of the wave. */
+static bool dispatch_share(void *job, size_t share, int thread) {
+    (void)thread;
+    const Traffic *traffic = job;
+    size_t count = traffic->wave->count;
+    size_t shares = SMALLER(count, (size_t)traffic->run->context->threads);
+    for (size_t index = count * share / shares; index < count * (share + 1) / shares; index++) {
+        TRY(dispatch(traffic, index, (int)share));
+    }
+    return true;
+}
+
 static bool make_arrival(const void *source, size_t piece, Arena *parent, Batch **batch) {
     const Traffic *traffic = source;
     if (piece < traffic->staying.count) {
@@ -110,7 +121,8 @@ static bool exchange_wave(OperatorState *run, const Batches *wave) {
     TRY(run->state || (run->state = mail_open(run->arena)));
     TRY((traffic.arena = arena_child(run->arena)) &&
         ALLOCATE_ZEROED(traffic.arena, traffic.staying.items, wave->count));
-    TRY(threads_run(run->context, wave->count, dispatch, &traffic) &&
+    TRY(threads_run(run->context, SMALLER(wave->count, (size_t)run->context->threads),
+                    dispatch_share, &traffic) &&
         mail_deliver(run->state, &incoming));
     run->context->meter.supersteps++;
 
@@ -133,10 +145,11 @@ static bool exchange_wave(OperatorState *run, const Batches *wave) {
 }
 
 static const OperatorKind EXCHANGES[] = {
-    {"exchange to owner", OPERATOR_PASSES | OPERATOR_TO_OWNER, .take = exchange_wave},
-    {"exchange to parent", OPERATOR_PASSES, .take = exchange_wave},
-    {"exchange by key", OPERATOR_PASSES, .take = exchange_wave},
-    {"exchange by value", OPERATOR_PASSES, .take = exchange_wave},
+    {"exchange to owner", OPERATOR_PASSES | OPERATOR_MOVES | OPERATOR_TO_OWNER,
+     .take = exchange_wave},
+    {"exchange to parent", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
+    {"exchange by key", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
+    {"exchange by value", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
 };
 
 static bool lower_exchange(Lowering *lowering, Exchange exchange) {
@@ -227,8 +240,8 @@ static bool release_held(OperatorState *run) {
 }
 
 bool lower_hold(Lowering *lowering) {
-    static const OperatorKind HOLD = {"hold", .absorb = hold_batch, .finish = release_held,
-                                      .open = open_hold};
+    static const OperatorKind HOLD = {"hold", OPERATOR_RACES, .absorb = hold_batch,
+                                      .finish = release_held, .open = open_hold};
     return lowering_add(lowering, (Operator){&HOLD}, NULL, 0);
 }
 

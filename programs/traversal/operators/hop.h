@@ -19,9 +19,10 @@ MUST_CHECK bool lower_hop(Lowering *lowering, Hop hop);
 MUST_CHECK static inline bool hop_vertex(const OperatorState *run, Value object,
                                          VertexIndex *vertex) {
     *vertex = handle_index(value_reference(object).word);
-    return object.type == VALUE_VERTEX ||
-           step_fail(run->context, run->op->step, "%s() needs a vertex, but got %s",
-                     run->op->step->syntax->name, value_type_name(object.type));
+    return object.type == VALUE_VERTEX
+               ? graph_check_owner(run->graph, value_reference(object))
+               : step_fail(run->context, run->op->step, "%s() needs a vertex, but got %s",
+                           run->op->step->syntax->name, value_type_name(object.type));
 }
 
 static inline uint64_t hop_degree(const OperatorState *run, const EdgeSelection *selection,

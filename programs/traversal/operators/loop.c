@@ -71,6 +71,58 @@ static bool may_deepen(const OperatorState *run) {
            goes_level_by_level(run);
 }
 
+static bool key_by_level(Batch *batch, int64_t level) {
+    const Batch before = *batch;
+    Value *keys;
+    TRY(keys = batch_new_lane(batch, LANE_ORDER));
+    for (size_t row = 0; row < batch->count; row++) {
+        TRY(order_key_join(batch->arena, value_of_long(level), batch_get(&before, LANE_ORDER, row),
+                           &keys[row]));
+    }
+    return true;
+}
+
+/* The operator after the loop that can tell of which rows nothing could be kept, if any. Without
+ * those rows an endless loop ends once a limit is met, in order or for each parent. */
+static const OperatorState *find_chooser(const OperatorState *loop) {
+    const Repeat *repeat = loop->settings;
+    bool apart = loop->op->passes || repeat->by_level || repeat->scoped;
+    return apart && (repeat->gated || !loop->op->effects) ? run_outlook(loop).chooser : NULL;
+}
+
+static bool drop_unwanted(const Level *level, const OperatorState *chooser, Batch *batch) {
+    const Repeat *repeat = level->subplan_state->owner->settings;
+    Batch leaving = *batch;
+    Indexes rows = {0};
+    leaving.filled &= repeat->by_level ? ~LANE(LANE_ORDER) : ~(LaneSet)0;
+    TRY(!repeat->by_level || key_by_level(&leaving, level->loop.level + 1));
+    for (uint32_t row = 0; row < batch->count; row++) {
+        TRY(!chooser->op->kind->wants(chooser, &leaving, row) ||
+            VECTOR_PUSH(batch->arena, &rows, row));
+    }
+    return rows.count == batch->count || batch_select(batch, rows.items, rows.count);
+}
+
+/* Effects must not depend on how far a level has got when a limit is met. So the rows of a loop
+ * that has any are dropped before their level begins, all at once. */
+static bool drop_unwanted_waiting(Level *level) {
+    const OperatorState *loop = level->subplan_state->owner;
+    const OperatorState *chooser = loop->op->effects ? find_chooser(loop) : NULL;
+    RowBuffer *all = level->waiting;
+    if (!chooser) {
+        return true;
+    }
+    TRY(level->waiting = row_buffer_open(level->subplan_state->arena));
+    for (size_t i = 0; i < all->packed_batches.count; i++) {
+        Batch *batch;
+        TRY((batch = row_buffer_take(all, i, all->arena)) && drop_unwanted(level, chooser, batch));
+        TRY(row_buffer_add(level->waiting, batch, batch->filled));
+        batch_release(batch);
+    }
+    arena_close(all->arena);
+    return true;
+}
+
 static bool push_row_buffer(Level *level, RowBuffer *row_buffer) {
     BatchSource batch_source;
     return batch_source_of_row_buffer(row_buffer, &batch_source) &&
@@ -83,7 +135,8 @@ static void drop_waiting(Level *level) {
 }
 
 static bool drain(Level *level) {
-    TRY(!level->waiting || push_row_buffer(level, level->waiting));
+    TRY(!level->waiting ||
+        (drop_unwanted_waiting(level) && push_row_buffer(level, level->waiting)));
     drop_waiting(level);
     return true;
 }
@@ -123,10 +176,18 @@ static bool deepen(OperatorState *run) {
     return true;
 }
 
+/* A loop that traversers leave level by level may be endless, so a satisfied limit ends it, though
+ * it or a later step has effects. Those of the current level are complete. */
+static bool needs_another_level(const OperatorState *run) {
+    Outlook outlook = run_outlook(run);
+    return ((const Repeat *)run->settings)->gated ? !outlook.satisfied
+                                                  : run->op->effects || outlook.wanted;
+}
+
 static bool finish_loop(OperatorState *run) {
     Looping *looping = run->state;
     bool deepens = may_deepen(run);
-    while (looping->earliest && (run->op->effects || run_outlook(run).wanted)) {
+    while (looping->earliest && needs_another_level(run)) {
         TRY(deepens && looping->earliest->loop.level >= 0 ? deepen(run) : finish_level(looping));
     }
     return true;
@@ -138,11 +199,8 @@ static bool enter_loop(OperatorState *run, const Batches *wave) {
         *looping = (Looping){.target = -1};
         TRY(looping->earliest = open_level(run, -1));
     }
-    TRY(subplan_push(looping->earliest->subplan_state, looping->earliest->first,
-                     batch_source_of_wave(wave)));
-
-    /* What enters cannot be made again, so if there is too much it goes through in parts. */
-    return !looping->dropped || finish_loop(run);
+    return subplan_push(looping->earliest->subplan_state, looping->earliest->first,
+                        batch_source_of_wave(wave));
 }
 
 /* Counts the rows that come of the target level, and decides whether they are kept. */
@@ -164,38 +222,6 @@ static bool weigh_level(OperatorState *run, uint64_t rows, const RowBuffer *wait
     return true;
 }
 
-static bool key_by_level(Batch *batch, int64_t level) {
-    const Batch before = *batch;
-    Value *keys;
-    TRY(keys = batch_new_lane(batch, LANE_ORDER));
-    for (size_t row = 0; row < batch->count; row++) {
-        TRY(order_key_join(batch->arena, value_of_long(level), batch_get(&before, LANE_ORDER, row),
-                           &keys[row]));
-    }
-    return true;
-}
-
-/* Drops the rows of which nothing could be kept after the loop. An endless one then ends once a
- * limit is met, in order or for each parent. */
-static bool drop_unwanted(const OperatorState *owner, const Batches *wave, int64_t level) {
-    const Repeat *repeat = owner->settings;
-    bool apart = owner->op->passes || repeat->by_level || repeat->scoped;
-    const OperatorState *chooser = apart && !owner->op->effects ? run_outlook(owner).chooser : NULL;
-    for (size_t i = 0; chooser && i < wave->count; i++) {
-        Batch *batch = wave->items[i];
-        Batch leaving = *batch;
-        Indexes rows = {0};
-        leaving.filled &= repeat->by_level ? ~LANE(LANE_ORDER) : ~(LaneSet)0;
-        TRY(!repeat->by_level || key_by_level(&leaving, level + 1));
-        for (uint32_t row = 0; row < batch->count; row++) {
-            TRY(!chooser->op->kind->wants(chooser, &leaving, row) ||
-                VECTOR_PUSH(batch->arena, &rows, row));
-        }
-        TRY(rows.count == batch->count || batch_select(batch, rows.items, rows.count));
-    }
-    return true;
-}
-
 static bool go_round(OperatorState *run, const Batches *wave) {
     OperatorState *owner = run->subplan_state->owner;
     Looping *looping = owner->state;
@@ -203,8 +229,9 @@ static bool go_round(OperatorState *run, const Batches *wave) {
     TRY(level->next || (level->next = open_level(owner, level->loop.level + 1)));
     Level *next = level->next;
     uint64_t rows = 0;
-    TRY(drop_unwanted(owner, wave, next->loop.level));
+    const OperatorState *chooser = owner->op->effects ? NULL : find_chooser(owner);
     VECTOR_EACH(batch, wave) {
+        TRY(!chooser || drop_unwanted(next, chooser, *batch));
         rows += (*batch)->count;
     }
 
@@ -219,6 +246,7 @@ static bool go_round(OperatorState *run, const Batches *wave) {
         }
     } else if (may_deepen(owner)) {
         TRY(weigh_level(run, rows, next->waiting));
+        /* What enters the loop cannot be made again, so it is always kept. */
         if (looping->dropped && level->loop.level >= 0) {
             drop_waiting(next);
             return true;
@@ -331,16 +359,6 @@ static bool widen_head(Lowering *lowering, Step *step, const PhysicalProperties 
     return true;
 }
 
-/* Whether the next barrier asks for the last traversers, which are those of the deepest levels. */
-static bool leads_to_tail(const Lowering *lowering) {
-    const Traversal *traversal = lowering->traversal;
-    size_t next = lowering->next;
-    while (next < traversal->steps.count && !step_is_barrier(traversal->steps.items[next])) {
-        next++;
-    }
-    return next < traversal->steps.count && step_is(traversal->steps.items[next], "tail");
-}
-
 bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
     static const OperatorKind LOOP = {"loop",
                                       OPERATOR_PASSES | OPERATOR_EXPANDS,
@@ -364,8 +382,7 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
     TRY(!keys || lower_dedup(&inner, keys));
 
     bool keyed = stream_is_keyed(&inner.stream);
-    repeat.by_level =
-        repeat.gated && (keyed ? subplan_has_barrier(inner.subplan) : leads_to_tail(lowering));
+    repeat.by_level = repeat.gated && keyed && subplan_has_barrier(inner.subplan);
     frame.ahead = 1;
     TRY(lower_gates(&inner, step, false, &leaving));
     stream_join(&inner.stream, &lowering->stream);
@@ -376,7 +393,7 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
 
     /* The keys of those that leave at once mean nothing beside those that the body has lost. */
     if (repeat.gated && !keyed) {
-        leaving.order = repeat.by_level ? ORDER_LOOSE : SMALLER(leaving.order, ORDER_NONE);
+        leaving.order = SMALLER(leaving.order, ORDER_NONE);
     }
     lowering->stream = leaving;
     return lowering_add(lowering, op, &repeat, sizeof repeat);

@@ -7,9 +7,10 @@
 #include "programs/traversal/tally.h"
 
 enum {
-    MOST_BATCHES = 256, /* Of distinct rows that wait, unless the merge is full. */
-    TRIAL_BATCHES = 32, /* Of rows by which it must have merged a fifth. */
-    REST_FACTOR = 16,   /* If it has not, so many times as many pass before it tries again. */
+    MOST_BATCHES = 256,  /* Of distinct rows that wait, unless the merge is full. */
+    TRIAL_BATCHES = 32,  /* Of rows by which it must have merged a fifth. */
+    BYTES_PER_ROW = 512, /* Of those that wait: a generous guess, where use must not be measured. */
+    REST_FACTOR = 16,    /* If it has not, so many times as many pass before it tries again. */
 };
 
 typedef struct Merge {
@@ -103,13 +104,21 @@ static bool take_all(OperatorState *run, const Batches *wave) {
     return tally_add(&((Merging *)run->state)->tally, wave);
 }
 
+static bool is_crowded(const OperatorState *run) {
+    const Budget *budget = &run->context->budget;
+    return run->subplan_state->executor->plan->repeatable
+               ? tally_count(&((const Merging *)run->state)->tally) >
+                     budget->limit / 2 / BYTES_PER_ROW
+               : budget->used > budget->limit / 2;
+}
+
 static bool take_some(OperatorState *run, const Batches *wave) {
     Merging *merging = run->state;
     Context *context = run->context;
     TRY(merging->passing || take_all(run, wave));
     Reducer sums[] = {{REDUCE_SUM},
                       {REDUCE_SUM, .word = tally_count(&merging->tally)},
-                      {REDUCE_OR, .word = context->budget.used > context->budget.limit / 2}};
+                      {REDUCE_OR, .word = is_crowded(run)}};
     VECTOR_EACH(batch, wave) {
         sums[0].word += (*batch)->count;
     }

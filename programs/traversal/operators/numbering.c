@@ -21,7 +21,8 @@ static bool number_rows(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_order_begin(Lowering *lowering) {
-    static const OperatorKind NUMBER = {"number", OPERATOR_PASSES, .transform = number_rows};
+    static const OperatorKind NUMBER = {"number", OPERATOR_PASSES | OPERATOR_RACES,
+                                        .transform = number_rows};
     Order before = lowering->stream.order;
     lowering->stream.order = before == ORDER_LOOSE ? ORDER_LOOSE : ORDER_KEYED;
     if (before == ORDER_SINGLE) {

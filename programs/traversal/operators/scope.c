@@ -11,6 +11,7 @@ enum {
     PARENT_BATCHES = 256,
     FIRST_PARENTS = 16,
     FASTEST_GROWTH = 4,
+    MOST_CUT_PARENTS = 1 << 12,
     PIECES_PER_THREAD = 4,
 };
 
@@ -129,6 +130,8 @@ static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first,
     size_t *size = run->state;
     double fitting = (double)(PARENT_BATCHES * run->context->chunk_sizes.batch_rows) *
                      (double)work[1].word / (double)(work[0].word + 1);
+    /* What a window spares must not change which parents go together. */
+    fitting = nesting->cuts ? (double)MOST_CUT_PARENTS : fitting;
     *size = !nesting->heavy
                 ? *size
                 : (size_t)SMALLER(fitting + 1, (double)SMALLER(*size * FASTEST_GROWTH, UINT32_MAX));
@@ -239,11 +242,13 @@ static bool move_parents(Lowering *lowering, const Traversal *child, Lane from,
     return !at_owner || nesting->serial || nesting->ordered || lower_to_owner(lowering, from);
 }
 
-static bool lower_child(const Lowering *lowering, Operator *op, const Nesting *nesting,
+static bool lower_child(const Lowering *lowering, Operator *op, Nesting *nesting,
                         Traversal *traversal, Lowering *child) {
     TRY(lowering_scope(lowering, op, nesting->from, child));
     child->ordered = nesting->ordered;
-    return lower_steps(child, traversal);
+    TRY(lower_steps(child, traversal));
+    nesting->cuts |= subplan_count(child->subplan, OPERATOR_STOPS) > 0;
+    return true;
 }
 
 static bool lower_nested(Lowering *lowering, Traversal *traversal, Lane from, Lane to,
@@ -261,6 +266,17 @@ static bool lower_nested(Lowering *lowering, Traversal *traversal, Lane from, La
            (!nesting.held || lower_hold(lowering));
 }
 
+/* Whether the operators from `first` on begin with an exchange to the owner of a lane, and leave
+ * the rows there. */
+static bool only_moves_to_owner(const Subplan *subplan, size_t first, Lane lane) {
+    TRY(first < subplan->operators.count);
+    const Operator *exchange = subplan->operators.items[first];
+    for (size_t i = first + 1; i < subplan->operators.count; i++) {
+        TRY(!(subplan->operators.items[i]->kind->traits & OPERATOR_MOVES));
+    }
+    return (exchange->kind->traits & OPERATOR_TO_OWNER) && exchange->reads == LANE(lane);
+}
+
 static bool lower_inlined(Lowering *lowering, Traversal *traversal, Lane from, Lane to) {
     const Lowering outer = *lowering;
     lowering->inlined = traversal;
@@ -270,15 +286,7 @@ static bool lower_inlined(Lowering *lowering, Traversal *traversal, Lane from, L
     size_t first = lowering->subplan->operators.count;
     TRY(lower_steps(lowering, traversal));
 
-    /* If the child began by moving to the owner of its object, that is the owner of `from`. */
-    size_t exchanges = 0;
-    for (size_t i = first; i < lowering->subplan->operators.count; i++) {
-        exchanges += lowering->subplan->operators.items[i]->kind->take &&
-                     !lowering->subplan->operators.items[i]->children.count;
-    }
-    bool moved_first = exchanges == 1 && lowering->subplan->operators.items[first]->kind->take &&
-                       lowering->subplan->operators.items[first]->reads == LANE(to);
-    lowering->stream.owned |= moved_first ? LANE(from) : 0;
+    lowering->stream.owned |= only_moves_to_owner(lowering->subplan, first, to) ? LANE(from) : 0;
     lowering->inlined = outer.inlined;
     lowering->object = outer.object;
     lowering->stream.order = outer.stream.order;

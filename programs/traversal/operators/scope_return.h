@@ -18,6 +18,7 @@ typedef struct Nesting {
     bool serial;  /* One parent at a time, in order. */
     bool ordered; /* Its writes keep the order of the parents. */
     bool held;    /* Nothing goes on until the child has run for all parents. */
+    bool cuts;    /* The child has a window on rows as they come. */
     bool heavy;   /* A parent may take much memory, so few go at once until that is measured. */
 } Nesting;
 

@@ -15,13 +15,13 @@ typedef struct Sort {
     bool scoped;
     bool local;
     bool in_turn; /* A rank emits only when those before it have done. */
-    Lane arrival; /* Numbers the waves, so that of two equal rows the earlier is kept. */
+    Lane arrival; /* Numbers the rows, so that of two with one key the earlier comes first; or 0. */
 } Sort;
 
 typedef struct Sorting {
     Sorter *sorter;
-    uint64_t waves;
-    Value cutoff; /* No row with this order key or a later one is needed. */
+    uint64_t arrived; /* Rows, on all ranks. */
+    Value cutoff;     /* No row with this order key or a later one is needed. */
 
     uint64_t rows;
     uint64_t position;
@@ -44,6 +44,13 @@ static bool open_sort(OperatorState *run) {
             (SortKey){key->lane, key->descending != sort->window.from_end, key->order}));
     }
     plan.lanes = run->op->live & ~run->op->writes;
+
+    /* Ties are broken by all that a row has, so that the windows of one order() fit together. */
+    bool is_cut = sort->window.low || sort->window.high != UINT64_MAX;
+    LANES_EACH(lane, is_cut && !sort->arrival ? plan.lanes & ~LANE(LANE_TAG) : 0) {
+        TRY(VECTOR_PUSH(run->arena, &plan.ordering,
+                        (SortKey){(Lane)lane, sort->window.from_end, value_order}));
+    }
     VECTOR_EACH(key, &plan.ordering) {
         plan.lanes |= LANE(key->lane);
     }
@@ -146,14 +153,25 @@ static bool share_cutoff(OperatorState *run, Value mine) {
 static bool take_leaders(OperatorState *run, const Batches *wave) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
-    sorting->waves++;
+    uint64_t mine = 0;
+    uint64_t before;
+    uint64_t total;
+    VECTOR_EACH(batch, wave) {
+        mine += (*batch)->count;
+    }
+    TRY(cluster_prefix(run->context, mine, &before, &total));
+    before += sorting->arrived;
+    sorting->arrived += total;
     VECTOR_EACH(batch, wave) {
         Value *arrivals;
         TRY(arrivals = batch_new_lane(*batch, sort->arrival));
         for (size_t row = 0; row < (*batch)->count; row++) {
-            arrivals[row] = value_of_long((int64_t)sorting->waves);
+            arrivals[row] = value_of_long((int64_t)before++);
         }
         TRY(sorter_add(sorting->sorter, 0, *batch));
+    }
+    if (sort->scoped || sort->window.from_end || sort->window.high > SORTER_MOST_KEPT) {
+        return true;
     }
     const Batch *leaders;
     TRY(sorter_leaders(sorting->sorter, 0, &leaders));
@@ -166,9 +184,9 @@ static bool precedes_cutoff(const OperatorState *run, const Batch *batch, size_t
                              ((const Sorting *)run->state)->cutoff) < 0;
 }
 
-static const OperatorKind SORT = {"sort", .absorb = sort_batch, .finish = emit_sorted,
-                                  .open = open_sort};
-static const OperatorKind FIRST = {"first by order",     OPERATOR_STOPS,
+static const OperatorKind SORT = {"sort", OPERATOR_RACES, .absorb = sort_batch,
+                                  .finish = emit_sorted, .open = open_sort};
+static const OperatorKind FIRST = {"range by order",     OPERATOR_STOPS,
                                    .take = take_leaders, .finish = emit_sorted,
                                    .open = open_sort,    .wants = precedes_cutoff};
 
@@ -254,12 +272,11 @@ bool lower_sorted_window(Lowering *lowering, Window window) {
         !rewrite_fires(lowering->plan, REWRITE_TOP_K)) {
         TRY(op = add_sort(lowering, (Sort){0}));
         Sort *sort = (Sort *)op->settings;
-        if (!lowering->scoped && !window.from_end && window.high <= SORTER_MOST_KEPT) {
-            op->kind = &FIRST;
-            TRY(lowering_temporary(lowering, &sort->arrival));
-            TRY(VECTOR_PUSH(lowering->arena, &sort->ordering,
-                            (SortKey){sort->arrival, false, order_tags}));
-        }
+        op->kind = &FIRST;
+        lowering->plan->repeatable = true;
+        TRY(lowering_temporary(lowering, &sort->arrival));
+        TRY(VECTOR_PUSH(lowering->arena, &sort->ordering,
+                        (SortKey){sort->arrival, false, order_tags}));
     }
     op->matters = 0;
     ((Sort *)op->settings)->window = window;

@@ -36,8 +36,17 @@ static inline uint64_t window_overlap(Window window, uint64_t position, uint64_t
     return end > begin ? end - begin : 0;
 }
 
-/* Keeps the rows in a window of the stream's order or, if it has none, as many rows as that. */
+/* Keeps the rows in a window of the stream's order or, if it has none, of the order in which they
+ * come. All windows on one stream cut the same sequence. */
 MUST_CHECK bool lower_window(Lowering *lowering, Window window);
 
 /* The part of it that is for a stream with order keys. */
 MUST_CHECK bool lower_sorted_window(Lowering *lowering, Window window);
+
+/* The part that is for the last `count` rows of a stream without them. */
+MUST_CHECK bool lower_tail(Lowering *lowering, uint64_t count);
+
+/* Collective. A wave's rows count rank by rank. `*first` is the position of this rank's, after the
+ * `*total` of earlier waves, to which it adds. */
+MUST_CHECK bool wave_position(const OperatorState *run, const Batches *wave, uint64_t *total,
+                              uint64_t *first);

@@ -54,8 +54,8 @@ static bool cut_batch(OperatorState *run, Batch *batch, uint64_t *position) {
     return count == batch->count || batch_select(batch, rows, count);
 }
 
-static bool cut_all(OperatorState *run, const Batches *wave) {
-    Counting *counting = run->state;
+bool wave_position(const OperatorState *run, const Batches *wave, uint64_t *total,
+                   uint64_t *first) {
     uint64_t mine = 0;
     uint64_t *all;
     Arena *scratch;
@@ -64,14 +64,22 @@ static bool cut_all(OperatorState *run, const Batches *wave) {
     }
     TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, all, (size_t)run->context->ranks));
     TRY(cluster_gather_fixed(run->context, &mine, sizeof mine, all));
+    *first = *total;
     for (int rank = 0; rank < run->context->ranks; rank++) {
-        uint64_t position = counting->position;
-        for (size_t i = 0; rank == run->context->rank && i < wave->count; i++) {
-            TRY(cut_batch(run, wave->items[i], &position));
-        }
-        counting->position = add_saturating(counting->position, all[rank]);
+        *total = add_saturating(*total, all[rank]);
+        *first = rank < run->context->rank ? *total : *first;
     }
     arena_close(scratch);
+    return true;
+}
+
+static bool cut_all(OperatorState *run, const Batches *wave) {
+    Counting *counting = run->state;
+    uint64_t position;
+    TRY(wave_position(run, wave, &counting->position, &position));
+    VECTOR_EACH(batch, wave) {
+        TRY(cut_batch(run, *batch, &position));
+    }
     run->satisfied = counting->position >= ((const Cut *)run->settings)->window.high;
     return run_emit(run, wave);
 }
@@ -90,23 +98,29 @@ static bool parent_has_room(const OperatorState *run, const Batch *batch, size_t
                                  batch_get(batch, LANE_TAG, row));
 }
 
-bool lower_window(Lowering *lowering, Window window) {
+/* Lowers a window on a stream without order keys. */
+static bool lower_cut(Lowering *lowering, Window window) {
     static const OperatorKind CUT = {"range", OPERATOR_STOPS, .take = cut_all, .open = open_cut};
     static const OperatorKind CUT_EACH = {"range for each parent", OPERATOR_STOPS, .take = cut_each,
                                           .open = open_cut, .wants = parent_has_room};
+    lowering->plan->repeatable |= window.high && lowering->stream.order != ORDER_SINGLE;
+    TRY(!lowering->scoped || lower_to_parent(lowering));
+    if (window.from_end) {
+        return lower_tail(lowering, window.high);
+    }
+    Cut cut = {window, lowering->scoped && finished_parents_pays(lowering->subplan)};
+    return lowering_add(lowering,
+                        lowering->scoped ? (Operator){&CUT_EACH, .reads = LANE(LANE_TAG)}
+                                         : (Operator){&CUT},
+                        &cut, sizeof cut);
+}
+
+bool lower_window(Lowering *lowering, Window window) {
     if (window.low >= window.high) {
         window = (Window){0, 0};
     }
-    if (stream_is_keyed(&lowering->stream) && window.high) {
-        TRY(lower_sorted_window(lowering, window));
-    } else if (lowering->scoped) {
-        Cut cut = {window, finished_parents_pays(lowering->subplan)};
-        TRY(lower_to_parent(lowering));
-        TRY(lowering_add(lowering, (Operator){&CUT_EACH, .reads = LANE(LANE_TAG)}, &cut,
-                         sizeof cut));
-    } else {
-        TRY(lowering_add(lowering, (Operator){&CUT}, &(Cut){window}, sizeof(Cut)));
-    }
+    TRY(stream_is_keyed(&lowering->stream) && window.high ? lower_sorted_window(lowering, window)
+                                                          : lower_cut(lowering, window));
     lowering->stream.order = window.high - window.low <= 1 ? ORDER_SINGLE : lowering->stream.order;
     return true;
 }

@@ -35,7 +35,9 @@ static bool test_label(const Row *row, const Predicate *predicate, bool *passes)
     Value label;
     TRY(check_object(row, passes));
     return row->object.type == VALUE_PROPERTY ||
-           (property_label(row, &label) && predicate_test(predicate, row->arena, label, passes));
+           (property_label(row, &label) &&
+            (row->object.type == VALUE_VERTEX ? predicate_test_label : predicate_test)(
+                predicate, row->arena, label, passes));
 }
 
 static bool has_property(const Row *row, bool *passes) {

@@ -15,14 +15,14 @@ static Pop pop_of(const Step *step) {
                                                 : POP_LAST;
 }
 
-typedef struct SortedDictionary {
+typedef struct MapKeys {
     const Step *step;
     ValueSet distinct;
     Indexes turns; /* For each of those, the place of its last mention, which picks its by(). */
-} SortedDictionary;
+} MapKeys;
 
-static bool gather_keys(Arena *arena, const Step *step, SortedDictionary *keys) {
-    *keys = (SortedDictionary){step, {{arena}}};
+static bool gather_keys(Arena *arena, const Step *step, MapKeys *keys) {
+    *keys = (MapKeys){step, {{arena}}};
     uint32_t turn = 0;
     VECTOR_EACH(operand, &step->operands) {
         uint32_t ordinal;
@@ -46,7 +46,7 @@ static bool lower_modulated(Lowering *lowering, const Modulator *by, Lane *lane)
 }
 
 static bool lower_selection(Lowering *lowering, size_t index, const void *closure, Lane *value) {
-    const SortedDictionary *keys = closure;
+    const MapKeys *keys = closure;
     return lower_popped_variable(lowering, value_text(keys->distinct.values.items[index]),
                                  pop_of(keys->step), value) &&
            lower_modulated(lowering, step_by_in_turn(keys->step, keys->turns.items[index]), value);
@@ -73,7 +73,7 @@ static bool lower_select_one(Lowering *lowering, Step *step) {
 }
 
 static bool lower_select_several(Lowering *lowering, Step *step) {
-    SortedDictionary keys;
+    MapKeys keys;
     LaneSet echoed = 0;
     TRY(gather_keys(lowering->arena, step, &keys));
     const Values *names = &keys.distinct.values;
@@ -119,7 +119,7 @@ static bool lower_projected(Lowering *lowering, size_t index, const void *step, 
 }
 
 static bool lower_project(Lowering *lowering, Step *step) {
-    SortedDictionary keys;
+    MapKeys keys;
     TRY(gather_keys(lowering->arena, step, &keys));
     const Values *names = &keys.distinct.values;
     TRY(names->count == step->operands.count ||

@@ -158,13 +158,20 @@ static bool list_by_ends(Search *search, VertexHandle source, Value target) {
                        hash_combine(source, value_reference(target).word));
 }
 
+static bool has_label(const Graph *graph, Value element, Value label) {
+    Value stored = graph_label(graph, element);
+    return element.type == VALUE_VERTEX && label.type == VALUE_STRING
+               ? schema_label_matches(value_text(stored), value_text(label))
+               : value_same(stored, label);
+}
+
 static bool has_identity(const Search *search, Value element, const Identity *identity,
                          bool *passes) {
     const Graph *graph = search->graph;
     Value id;
     const Value *ends = identity->ends;
     *passes = !graph_lacks(graph, element) &&
-              (!identity->label.type || value_same(identity->label, graph_label(graph, element))) &&
+              (!identity->label.type || has_label(graph, element, identity->label)) &&
               (!ends[SIDE_OUT].type || value_same(ends[SIDE_OUT], graph_tail(element))) &&
               (!ends[SIDE_IN].type || value_same(ends[SIDE_IN], graph_head(graph, element)));
     if (*passes && identity->id.type) {

@@ -92,7 +92,7 @@ class Inventor:
     def traversal(self):
         """Its text, and its steps."""
         ids = self.random.sample(range(8), self.pick(0, 0, 1, 1, 3))
-        start, kind = self.pick(*[(call("V", *ids), "vertex")] * 8, (call("E"), "edge"),
+        start, kind = self.pick(*[(call("V", *ids), "vertex")] * 7, *[(call("E"), "edge")] * 2,
                                 (call("inject", 3, 1, 4, 1), "number"))
         steps, _ = self.chain(Place(kind), self.random.randint(2, 6))
         effects = [name for name in ("items", "counts") if name in str(steps)]
@@ -302,6 +302,19 @@ class Inventor:
         for _ in range(self.pick(1, 2)):
             step.then("by", self.by(place, "number"))
         return [step], place.to(("map", "text", "number"))
+
+    @move(6, ELEMENTS, nests=True)
+    def look_around(self, place):
+        """Several by()s, which move the row to other ranks, and then a read of the object."""
+        keys = ["k1", "k2", "k3"][:self.pick(2, 3)]
+        step = call("project", *keys)
+        for _ in keys:
+            end = self.bridge(place.kind, "vertex")
+            step.then("by", Chain(end + self.pick(
+                [self.neighbours(), call("count")], [call("values", "name")], [call("id")],
+                self.single(place.within().to("vertex"), "number"))))
+        kind = self.scalar()
+        return [call("filter", Chain([step])), *self.bridge(place.kind, kind)], place.to(kind)
 
     @move(3, PLAIN, nests=True)
     def sack(self, place):
