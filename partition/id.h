@@ -10,6 +10,13 @@ static inline bool id_is_valid(Value value) {
     return value_is_integer(value) || value_has_text(value);
 }
 
+/* The id that a query means by a value. A real without a fraction is that integer. */
+static inline Value id_sought(Value value) {
+    bool whole = value_is_real(value) && value.real > -0x1p63 && value.real < 0x1p63 &&
+                 value.real == (double)(int64_t)value.real;
+    return whole ? value_of_long((int64_t)value.real) : value;
+}
+
 Value id_normal_of_text(Value id);
 
 /* A long if the id is spelled as one, and otherwise a string. */

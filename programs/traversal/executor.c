@@ -171,6 +171,8 @@ static bool work(void *job, size_t index, int unused) {
     Pipeline *pipeline = job;
     Worker *worker = &pipeline->workers[index];
     TRY(worker->arena || (worker->arena = arena_child(pipeline->arena)));
+    /* Workers that take pieces in turn keep pace, so that no wave has a piece ahead of its time. */
+    size_t enough_pieces = pipeline->repeatable ? worker->pieces_taken + pipeline->quota : SIZE_MAX;
     for (size_t moves = 0;
          moves < pipeline->quota * MOVES_PER_BATCH && cancellation_poll(pipeline->context);
          moves++) {
@@ -180,6 +182,9 @@ static bool work(void *job, size_t index, int unused) {
         if (worker->pending.count) {
             TRY(resume(pipeline, (int)index));
             continue;
+        }
+        if (worker->pieces_taken == enough_pieces) {
+            break;
         }
         worker->piece = pipeline->repeatable ? piece_in_turn(pipeline, index)
                                              : atomic_fetch_add_explicit(&pipeline->next_piece, 1,

@@ -121,6 +121,7 @@ static bool add_ids(IdMap *ids, Value value) {
          i++) {
         TRY(add_ids(ids, value.items[i]));
     }
+    value = id_sought(value);
     return !id_is_valid(value) || id_map_intern(ids, value, &ordinal);
 }
 

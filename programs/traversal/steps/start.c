@@ -1,4 +1,5 @@
 /* Steps that bring objects into a traversal. */
+#include "partition/id.h"
 #include "programs/traversal/operators/path.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scan.h"
@@ -10,7 +11,7 @@ static bool lower_elements(Lowering *lowering, Step *step) {
         bool several = operand->value.type == VALUE_LIST || operand->value.type == VALUE_SET;
         for (size_t i = 0; i < (several ? operand->value.length : 1); i++) {
             TRY(VECTOR_PUSH(lowering->arena, &scan.ids,
-                            several ? operand->value.items[i] : operand->value));
+                            id_sought(several ? operand->value.items[i] : operand->value)));
         }
     }
     return lower_scan(lowering, scan);

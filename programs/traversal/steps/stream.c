@@ -23,9 +23,23 @@ bool range_window(Context *context, const Step *step, Window *window) {
            step_fail(context, step, "%ld to %ld is not a range", low, high);
 }
 
+static bool counts_from_start(const Step *step) {
+    return step_among(step, "limit skip range") && !step_is_local(step);
+}
+
+/* Windows that follow each other are one, so that skip(a).limit(b) is a page of the sequence that
+ * range() cuts. */
 static bool lower_range(Lowering *lowering, Step *step) {
     Window window;
-    return range_window(lowering->context, step, &window) && lower_window(lowering, window);
+    TRY(range_window(lowering->context, step, &window));
+    while (!window.from_end && counts_from_start(lowering_peek(lowering))) {
+        Window inner;
+        TRY(range_window(lowering->context, lowering_peek(lowering), &inner));
+        lowering_skip(lowering);
+        window.high = SMALLER(window.high, add_saturating(window.low, inner.high));
+        window.low = SMALLER(window.high, add_saturating(window.low, inner.low));
+    }
+    return lower_window(lowering, window);
 }
 
 static bool lower_order(Lowering *lowering, Step *step) {

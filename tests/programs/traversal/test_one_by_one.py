@@ -76,18 +76,19 @@ def test_pages_neither_overlap_nor_miss(shoal, ranks, threads, env):
         low, high = len(whole) // 3, len(whole) - len(whole) // 4
         texts += [f"g.{stream}.{window}" for window in (
             f"limit({low})", f"range({low}, {high})", f"skip({high})",
-            f"tail({len(whole) - high})")]
+            f"tail({len(whole) - high})", f"skip({low}).limit({high - low})")]
     pages = [Counter(map(repr, page)) for page in shoal.ask(texts, **how)]
     for number, (stream, whole) in enumerate(zip(STREAMS, wholes)):
-        first, middle, last, tail = pages[4 * number:4 * number + 4]
+        first, middle, last, tail, skipped = pages[5 * number:5 * number + 5]
         assert first + middle + last == Counter(map(repr, whole)), stream
-        assert tail == last, stream
+        assert (tail, skipped) == (last, middle), stream
 
 
 @setups
 def test_the_windows_of_a_child_cut_one_sequence(shoal, ranks, threads, env):
     load(shoal, networkx.gnm_random_graph(30, 200, seed=3, directed=True))
-    for child in ("out()", "both().has('w').identity()", "outE().values('w')", "out().out()"):
+    for child in ("out()", "both().has('w').identity()", "outE().values('w')",
+                  "out().out().order().by(id)"):
         texts = [f"g.V().order().by(id).map({child}.{window}.fold())"
                  for window in ("identity()", "limit(2)", "skip(2)", "tail(1)")]
         for whole, first, rest, tail in zip(*shoal.ask(texts, ranks=ranks, threads=threads,
@@ -105,3 +106,9 @@ def test_a_gate_before_a_second_loop_belongs_to_it(shoal):
              "repeat(out()).times(5).until(hasId(3))": [3]}
     answers = shoal.ask([f"g.V(0).{text}.id()" for text in cases])
     assert list(map(sorted, answers)) == list(cases.values())
+
+
+def test_a_real_without_a_fraction_finds_the_integer_id(shoal):
+    load(shoal, networkx.path_graph(4, networkx.DiGraph))
+    assert shoal.ask(["g.V(1.0).id()", "g.V().out().hasId(2.0, 2.5).id()", "g.V(1.5).id()",
+                      "g.V().hasId(neq(1.0)).count()"], ranks=2) == [[1], [2], [], [3]]
