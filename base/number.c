@@ -1,6 +1,7 @@
 #include "base/number.h"
 
 #include <ctype.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -118,8 +119,12 @@ static Parsed parse_real(Text text, ValueType type, Value *number) {
     }
     char terminated[NUMBER_MOST_DIGITS + 1];
     *(char *)mempcpy(terminated, text.data, text.length) = '\0';
-    *number = type == VALUE_FLOAT ? value_of_float(strtof(terminated, NULL))
-                                  : value_of_double(strtod(terminated, NULL));
+
+    /* An embedding program's locale may have a decimal comma. For "C", glibc allocates nothing. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    *number = type == VALUE_FLOAT ? value_of_float(strtof_l(terminated, NULL, plain))
+                                  : value_of_double(strtod_l(terminated, NULL, plain));
+    freelocale(plain);
     return named || isfinite(number->real) ? PARSED : PARSED_OUT_OF_RANGE;
 }
 
