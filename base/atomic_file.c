@@ -66,7 +66,7 @@ static bool open_everywhere(AtomicFile *atomic_file, const char *path) {
     Text name = text_of(atomic_file->temporary ? atomic_file->temporary : "");
     TRY(cluster_broadcast(arena, 0, &name));
     if (name.length) {
-        TRY(atomic_file->temporary = arena_copy(arena, name));
+        TRY(atomic_file->temporary || (atomic_file->temporary = arena_copy(arena, name)));
         TRY(atomic_file->file = file_open(arena, atomic_file->temporary, O_WRONLY));
         atomic_file->file->path = path;
     }

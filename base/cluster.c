@@ -254,7 +254,7 @@ bool cluster_tune(Context *context, size_t link_speed) {
     if (cluster && CPU_COUNT(&cluster->share)) {
         binding_apply(&cluster->share, context->threads);
     }
-    if (cluster_network(context).hosts == 1) {
+    if (!cluster || cluster->network.hosts == 1) {
         return true;
     }
     char *staging = allocate_or_abort(WIRE_STAGING, 1);

@@ -155,7 +155,7 @@ bool schema_require_key(Context *context, const Manifest *manifest, ElementKind 
 bool schema_require_selected(Context *context, const Manifest *manifest, ElementKind kind,
                              const char *label, const char *key) {
     const Elements *elements = manifest->elements[kind];
-    bool selects = !label || schema_label(elements, label);
+    bool selects = !label || schema_label_index(elements, label) >= 0;
     for (size_t i = 0; !selects && i < elements->n_labels; i++) {
         selects = schema_selects(kind, label, elements->labels[i]->name);
     }

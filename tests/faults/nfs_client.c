@@ -109,8 +109,9 @@ static int is_sought(const char *path, const struct stat *status, int kind) {
 }
 
 static bool has_name(const struct stat *status) {
+    const char *folder = getenv("NFS_FOLDER");
     sought = status->st_ino;
-    return ftw(getenv("NFS_FOLDER"), is_sought, 8) != 0;
+    return folder && ftw(folder, is_sought, 8) != 0;
 }
 
 /* The path that leads to what this host takes `path` for. */

@@ -70,10 +70,10 @@ def test_it_takes_writes_and_is_compacted_without_a_loss(old, ranks, env):
     how = {"ranks": ranks, "env": env}
     old.ok("import", "--label=extra", old.write("e.txt", "1 new\nnew other\n"), **how)
     old.ask(["g.V().hasLabel('user', 'shop').property('mark', true)"], **how)
-    assert old.ask(["g.V(1).out('extra').out('extra').id()", "g.V(1).values('name', 'mark').count()"
-                    ]) == [["other"], [2]]
-    old.ask(["g.V('other').drop()", "drop().edge_schema(@extra)", "g.V().properties('mark').drop()"],
-            **how)
+    assert old.ask(["g.V(1).out('extra').out('extra').id()",
+                    "g.V(1).values('name', 'mark').count()"]) == [["other"], [2]]
+    old.ask(["g.V('other').drop()", "drop().edge_schema(@extra)",
+             "g.V().properties('mark').drop()"], **how)
     for _ in range(2):  # Segments of both formats, and then only new ones.
         old.ok("check", **how)
         for name in ("graph", "all", "young"):
