@@ -36,9 +36,13 @@ bool header_parse(const Row *row, Header *header) {
     return true;
 }
 
+/* Under the heading id, a number before text is likelier to be that id, in a row that is too wide.
+ */
 static bool has_row_name(const Header *header, const Row *row, int64_t *previous) {
     int64_t least = *previous;
-    return !row->problem && row->cells.count == header->count + 1 && row->cells.items[0].quoted &&
+    TRY(!row->problem && header->count && row->cells.count == header->count + 1);
+    TRY(!row->cells.items[1].quoted || !text_is_any_case(header->headings[0].name, "id"));
+    return row->cells.items[0].quoted &&
            integer_from_canonical(row->cells.items[0].text, previous) && *previous > least;
 }
 

@@ -119,6 +119,7 @@ def test_a_flag_overrules_the_type_of_a_key(shoal, id):
     ("1,2\n", ["--from", "column1", "--to", "column3"], 1, "--to column3 names no column"),
     ("a,b\n1,2\n", ["--from", "a", "--to", "a"], 1, "the same column"),
     ("from,to\n1,2\n3,NA\n", [], 3, "missing value"),
+    ('"id","name"\n"1","Roe","Ann"\n', [], 2, "has 3 cells"),
     ("from,to\n-,-\n1,2\n", [], 2, "missing value"),
     ("from;to\n1;2\n3;1.000\n", [], 3, "thousands"), ("from;to\n1;2\n3;1.234\n", [], 3, "thousands"),
     ('from,to\n1,2\n"12,345",3\n', [], 3, "thousands"),
