@@ -5,6 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    SAFE_DIGITS = 18 /* So many cannot overflow a long. */
+};
+
 static size_t count_digits(Text text, size_t from) {
     size_t end = from;
     while (end < text.length && isdigit((unsigned char)text.data[end])) {
@@ -42,8 +46,20 @@ bool integer_from_canonical(Text text, int64_t *integer) {
         return false;
     }
     size_t start = text.data[0] == '-';
-    bool padded = text.length > 1 && text.data[start] == '0';
-    return !padded && parse_integer(text, integer) == PARSED;
+    if (text.length > 1 && text.data[start] == '0') {
+        return false;
+    }
+    if (start || text.length > SAFE_DIGITS) {
+        return parse_integer(text, integer) == PARSED;
+    }
+    int64_t sum = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        unsigned digit = (unsigned)(text.data[i] - '0');
+        TRY(digit <= 9);
+        sum = sum * 10 + digit;
+    }
+    *integer = sum;
+    return true;
 }
 
 bool integer_fits(int64_t integer, ValueType type) {

@@ -7,6 +7,8 @@ enum {
     TEXT_PROBE = 1024,
 };
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 static const char OPEN_QUOTE[] = "a quote is opened and never closed";
 static const char TEXT_AFTER_QUOTE[] =
     "text follows the closing quote of a cell; within quotes, write \" as \"\"";
@@ -26,6 +28,28 @@ static const char *skip_blanks(const char *at, const char *end, char separator) 
 
 static bool ends_cell(const char *at, const char *end, char separator) {
     return at == end || *at == separator || is_line_end(*at) || (*at == '\t' && separator == ' ');
+}
+
+/* The top bit of each byte that is below `limit`. It is exact up to the first of them. */
+static uint64_t bytes_below(uint64_t word, unsigned char limit) {
+    return (word - EACH_BYTE * limit) & ~word & EACH_BYTE << 7;
+}
+
+/* It passes over a word at a time, up to the separator or a control character. */
+static const char *find_cell_end(const char *at, const char *end, char separator) {
+    for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        uint64_t stops =
+            bytes_below(word ^ EACH_BYTE * (unsigned char)separator, 1) | bytes_below(word, ' ');
+        if (stops) {
+            at += __builtin_ctzll(stops) / 8;
+            break;
+        }
+    }
+    while (!ends_cell(at, end, separator)) {
+        at++;
+    }
+    return at;
 }
 
 static bool undouble_quotes(Arena *arena, Text *text) {
@@ -116,9 +140,7 @@ static bool take_cell(Row *row, const char **at, const char *end, char separator
     } else if (next < end && *next == '"') {
         TRY(take_quoted(row, &next, end, separator, &cell));
     } else {
-        while (!ends_cell(next, end, separator)) {
-            next++;
-        }
+        next = find_cell_end(next, end, separator);
         cell.text.length = (size_t)(next - *at);
     }
     *at = next;
