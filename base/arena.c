@@ -40,6 +40,7 @@ typedef struct Deferred {
 struct Arena {
     Context *context;
     pthread_mutex_t lock;
+    bool is_unshared;
     Arena *parent;
     Arena *children;
     Arena *next;
@@ -51,6 +52,18 @@ struct Arena {
     size_t page_size;
     atomic_size_t charged;
 };
+
+static void lock(Arena *arena) {
+    if (!arena->is_unshared) {
+        pthread_mutex_lock(&arena->lock);
+    }
+}
+
+static void unlock(Arena *arena) {
+    if (!arena->is_unshared) {
+        pthread_mutex_unlock(&arena->lock);
+    }
+}
 
 static void *refused(Context *context, size_t size) {
     fail(context, ERROR_LIMIT, "out of memory: the system refused rank %d another %zu MB",
@@ -216,20 +229,28 @@ Arena *arena_child(Arena *parent) {
     return arena;
 }
 
+Arena *arena_unshared(Arena *parent) {
+    Arena *arena = arena_child(parent);
+    if (arena) {
+        arena->is_unshared = true;
+    }
+    return arena;
+}
+
 static void leave_parent(Arena *arena) {
     if (arena->parent) {
-        pthread_mutex_lock(&arena->parent->lock);
+        lock(arena->parent);
         *arena->link = arena->next;
         if (arena->next) {
             arena->next->link = arena->link;
         }
-        pthread_mutex_unlock(&arena->parent->lock);
+        unlock(arena->parent);
     }
 }
 
 void arena_move(Arena *arena, Arena *parent) {
     leave_parent(arena);
-    pthread_mutex_lock(&parent->lock);
+    lock(parent);
     arena->parent = parent;
     arena->next = parent->children;
     arena->link = &parent->children;
@@ -237,7 +258,7 @@ void arena_move(Arena *arena, Arena *parent) {
         arena->next->link = &arena->next;
     }
     parent->children = arena;
-    pthread_mutex_unlock(&parent->lock);
+    unlock(parent);
 }
 
 void arena_clear(Arena *arena) {
@@ -268,6 +289,17 @@ void arena_close(Arena *arena) {
     }
 }
 
+ArenaMark arena_mark(const Arena *arena) {
+    return arena->is_unshared ? (ArenaMark){arena->free, arena->free_size} : (ArenaMark){0};
+}
+
+void arena_rewind(Arena *arena, ArenaMark mark) {
+    if (mark.free_size && mark.free + mark.free_size == arena->free + arena->free_size) {
+        arena->free = mark.free;
+        arena->free_size = mark.free_size;
+    }
+}
+
 Context *arena_context(const Arena *arena) {
     return arena->context;
 }
@@ -278,9 +310,9 @@ static void *allocate(Arena *arena, size_t count, size_t size, bool zeroed) {
         return NULL;
     }
     size_t stale = total;
-    pthread_mutex_lock(&arena->lock);
+    lock(arena);
     void *memory = is_block(total) ? block_open(arena, total, &stale) : bump(arena, total);
-    pthread_mutex_unlock(&arena->lock);
+    unlock(arena);
     if (memory && zeroed) {
         memset(memory, 0, SMALLER(stale, total));
     }
@@ -301,9 +333,9 @@ void *arena_resize(Arena *arena, void *memory, size_t count, size_t size) {
         return NULL;
     }
     if (memory && is_mapped(size_of(memory)) && is_mapped(total)) {
-        pthread_mutex_lock(&arena->lock);
+        lock(arena);
         void *moved = block_remap(arena, (Block *)memory - 1, total);
-        pthread_mutex_unlock(&arena->lock);
+        unlock(arena);
         return moved;
     }
     void *moved = arena_allocate(arena, count, size);
@@ -317,9 +349,9 @@ void *arena_resize(Arena *arena, void *memory, size_t count, size_t size) {
 void arena_release(const void *memory) {
     if (memory && is_block(size_of(memory))) {
         Block *block = (Block *)memory - 1;
-        pthread_mutex_lock(&block->arena->lock);
+        lock(block->arena);
         block_unlink(block);
-        pthread_mutex_unlock(&block->arena->lock);
+        unlock(block->arena);
         block_free(block);
     }
 }
@@ -356,10 +388,10 @@ bool arena_defer(Arena *arena, void (*dispose)(void *), void *resource) {
         dispose(resource);
         return false;
     }
-    pthread_mutex_lock(&arena->lock);
+    lock(arena);
     *deferred = (Deferred){arena->deferred, dispose, resource};
     arena->deferred = deferred;
-    pthread_mutex_unlock(&arena->lock);
+    unlock(arena);
     return true;
 }
 

@@ -15,8 +15,24 @@ MUST_CHECK Arena *arena_open(Context *context);
 MUST_CHECK Arena *arena_child(Arena *parent);
 void arena_close(Arena *arena);
 
+/* A child that takes no lock. Only one thread at a time may use it, or open and close its children.
+ */
+MUST_CHECK Arena *arena_unshared(Arena *parent);
+
 /* Frees what the arena holds, children included, and keeps the arena. */
 void arena_clear(Arena *arena);
+
+/* Where the next small allocation will lie. */
+typedef struct ArenaMark {
+    char *free;
+    size_t free_size;
+} ArenaMark;
+
+ArenaMark arena_mark(const Arena *arena);
+
+/* Says that nothing allocated since the mark is still in use. An unshared arena then hands the
+ * same memory out again where it can, while that is in the cache. */
+void arena_rewind(Arena *arena, ArenaMark mark);
 
 /* Makes `arena` a child of `parent`: how something that was built successfully is kept. */
 void arena_move(Arena *arena, Arena *parent);

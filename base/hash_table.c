@@ -42,21 +42,36 @@ typedef struct SoughtText {
     Text key;
 } SoughtText;
 
+/* Text that is shorter than a word is its own key, with its length in the top byte, so a look-up
+ * need not fetch the copy. Longer text has its hash, with the top bit set. */
+static uint64_t key_of_text(Text text) {
+    if (text.length >= sizeof(uint64_t)) {
+        return hash_text(text) | UINT64_C(1) << 63;
+    }
+    uint64_t key = (uint64_t)text.length << 56;
+    for (size_t i = 0; i < text.length; i++) {
+        key |= (uint64_t)(unsigned char)text.data[i] << 8 * i;
+    }
+    return key;
+}
+
 static bool is_sought_text(const void *sought, uint32_t ordinal) {
     const SoughtText *text = sought;
-    return text_equal(text->dictionary->keys.items[ordinal], text->key);
+    return text->key.length < sizeof(uint64_t) ||
+           text_equal(text->dictionary->keys.items[ordinal], text->key);
 }
 
 uint32_t dictionary_find(const Dictionary *dictionary, Text key) {
     SoughtText sought = {dictionary, key};
-    return hash_table_find_by(&dictionary->table, hash_text(key), is_sought_text, &sought);
+    return hash_table_find_by(&dictionary->table, key_of_text(key), is_sought_text, &sought);
 }
 
 bool dictionary_intern(Dictionary *dictionary, Text key, uint32_t *ordinal) {
     Arena *arena = dictionary->table.arena;
     SoughtText sought = {dictionary, key};
     TRY(VECTOR_RESERVE(arena, &dictionary->keys, 1));
-    TRY(hash_table_intern_by(&dictionary->table, hash_text(key), is_sought_text, &sought, ordinal));
+    TRY(hash_table_intern_by(&dictionary->table, key_of_text(key), is_sought_text, &sought,
+                             ordinal));
     if (*ordinal == dictionary->keys.count) {
         /* The slot is taken, so its key must be readable even if the copy fails. */
         Text *kept = &dictionary->keys.items[dictionary->keys.count++];

@@ -1,5 +1,6 @@
 #include "loader/appender.h"
 
+#include "loader/pooled_rows.h"
 #include "store/declared.h"
 
 #include <stdarg.h>
@@ -10,6 +11,10 @@ enum {
      * the cache. Both shrink where memory is short. */
     PIECE_BYTES_PER_VALUE = 32,
     FEWEST_BATCH_VALUES = 1 << 12,
+
+    /* Of the labels after the first few, so many records of each are pooled. */
+    UNPOOLED_LABELS = 64,
+    POOLED_RECORDS = 1024,
 };
 
 typedef struct BatchKey {
@@ -25,7 +30,8 @@ typedef struct BatchKey {
 typedef struct LabelBatch {
     ElementKind kind;
     Text label;
-    Rows rows;
+    Rows *rows;      /* Its own, or the appender's pool. */
+    int64_t waiting; /* Of those, the ones of this label. */
     BatchKey keyless;
     Dictionary key_names;
     VECTOR(BatchKey) keys;
@@ -45,15 +51,16 @@ typedef struct Placed {
 
 Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
                         Shuffle *const *shuffles) {
-    Arena *arena = arena_child(parent);
+    Arena *arena = arena_unshared(parent);
     Appender *appender;
     if (!arena || !ALLOCATE(arena, appender, 1)) {
         return NULL;
     }
-    *appender = (Appender){arena,    arena_context(arena),         report, commit,
-                           shuffles, .scratch = arena_child(arena)};
+    *appender = (Appender){
+        arena, arena_context(arena), report, commit, shuffles, .scratch = arena_unshared(arena)};
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         appender->labels[kind].table.arena = arena;
+        appender->pools[kind] = rows_empty(arena);
     }
     bool opened = appender->scratch && ALLOCATE_ZEROED(arena, appender->states_undirected,
                                                        bitmap_words(report->sources.count));
@@ -84,6 +91,20 @@ bool appender_reject(Appender *appender, const Record *record, const char *forma
                               (Reject){record->origin, reason, record->text});
 }
 
+static bool is_pooled(const Appender *appender, const LabelBatch *batch) {
+    return batch->rows == &appender->pools[batch->kind];
+}
+
+static bool leave_pool(Appender *appender, LabelBatch *batch) {
+    TRY(ALLOCATE(appender->arena, batch->rows, 1));
+    *batch->rows = rows_empty(appender->arena);
+    batch->keyless = (BatchKey){""};
+    VECTOR_EACH(key, &batch->keys) {
+        memset(key->columns, 0, sizeof key->columns);
+    }
+    return true;
+}
+
 static bool select_batch(Appender *appender, ElementKind kind, Text label) {
     LabelBatch *batch = appender->latest;
     if (batch && batch->kind == kind && text_equal(batch->label, label)) {
@@ -100,10 +121,11 @@ static bool select_batch(Appender *appender, ElementKind kind, Text label) {
         TRY(ALLOCATE(appender->arena, batch, 1));
         *batch = (LabelBatch){kind,
                               appender->labels[kind].keys.items[ordinal],
-                              rows_empty(appender->arena),
+                              &appender->pools[kind],
                               .keyless = {""},
                               .key_names = {{appender->arena}},
                               .claims = NO_CLAIMS};
+        TRY(ordinal >= UNPOOLED_LABELS || leave_pool(appender, batch));
         TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
     }
     appender->latest = appender->batches[kind].items[ordinal];
@@ -135,7 +157,7 @@ static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *o
 
 static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
     if (!key->columns[facet]) {
-        key->columns[facet] = rows_column(&batch->rows, facet, key->name);
+        key->columns[facet] = rows_column(batch->rows, facet, key->name);
     }
     return key->columns[facet];
 }
@@ -145,7 +167,7 @@ static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value valu
         return true;
     }
     Column *column = column_of(batch, key, facet);
-    return column && column_put(column, batch->rows.count, value);
+    return column && column_put(column, batch->rows->count, value);
 }
 
 /* The value as a message names it, with the doubt about it if it is a cell. NULL on failure. */
@@ -307,6 +329,11 @@ static void note_direction(Appender *appender, Origin origin, Directedness state
 
 static bool store_record(Appender *appender, const Record *record) {
     LabelBatch *batch = appender->latest;
+    if (is_pooled(appender, batch)) {
+        TRY(batch->records > POOLED_RECORDS ? leave_pool(appender, batch)
+                                            : put(batch, &batch->keyless, FACET_LABEL,
+                                                  value_of_text(VALUE_STRING, batch->label)));
+    }
     TRY(put(batch, &batch->keyless, FACET_ORIGIN, value_of_long((int64_t)record->origin)));
     if (record->id.type != VALUE_ABSENT) {
         id_fence_note(&appender->fences[record->kind], record->id);
@@ -327,7 +354,8 @@ static bool store_record(Appender *appender, const Record *record) {
         Placed *placed = &appender->placed.items[i];
         TRY(!placed->count || store_property(appender, placed, record->origin));
     }
-    batch->rows.count++;
+    batch->rows->count++;
+    batch->waiting++;
     appender->saw_vertex |= record->kind == KIND_VERTEX;
     return drain_if_full(appender, 1 + record->property_count);
 }
@@ -355,7 +383,7 @@ bool appender_add(Appender *appender, const Record *record) {
 static bool put_integers(LabelBatch *batch, BatchKey *key, Facet facet, const int64_t *integers,
                          size_t count) {
     Column *column;
-    TRY((column = column_of(batch, key, facet)) && column_pad(column, batch->rows.count));
+    TRY((column = column_of(batch, key, facet)) && column_pad(column, batch->rows->count));
     Column given = {VALUE_LONG, .width = sizeof(int64_t), .rows = count, .count = count,
                     .data.items = (char *)integers};
     return column_extend(column, &given, 0, count);
@@ -371,7 +399,7 @@ static bool put_weights(LabelBatch *batch, BatchKey *key, const PlainEdges *edge
     for (size_t i = 0; i < edges->count; i++) {
         Value cell = value_of_text(VALUE_STRING, edges->cells[i]);
         note_cell(key, &cell, edges->readings[i], edges->first + i);
-        TRY(column_put(column, batch->rows.count + i, cell));
+        TRY(column_put(column, batch->rows->count + i, cell));
     }
     return true;
 }
@@ -416,6 +444,7 @@ bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges)
     }
     TRY(select_batch(appender, KIND_EDGE, label));
     LabelBatch *batch = appender->latest;
+    TRY(!is_pooled(appender, batch) || leave_pool(appender, batch));
     if (plain_edges_have_weights(edges)) {
         uint32_t ordinal;
         TRY(find_key(appender, text_of(WEIGHT_KEY), 0, &ordinal));
@@ -438,7 +467,8 @@ bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges)
     TRY(put_integers(batch, &batch->keyless, FACET_TARGET, edges->to, count));
     fence_ids(&appender->fences[KIND_VERTEX], edges->from, count);
     fence_ids(&appender->fences[KIND_VERTEX], edges->to, count);
-    batch->rows.count += count;
+    batch->rows->count += count;
+    batch->waiting += (int64_t)count;
     return drain_if_full(appender, count);
 }
 
@@ -471,22 +501,32 @@ bool appender_pack_edge_keys(const Appender *appender, Buffer *buffer) {
     return true;
 }
 
-static bool drain_batch(Appender *appender, LabelBatch *batch) {
-    Rows *rows = &batch->rows;
+static bool drain_rows(Appender *appender, ElementKind kind, const char *label, Rows *rows) {
+    if (rows->count == 0) {
+        return true;
+    }
     uint32_t *shards;
     TRY(shuffle_route(appender->scratch, appender->commit->base->sharding, rows,
-                      batch->kind == KIND_VERTEX ? FACET_ID : FACET_TARGET, &shards));
-    TRY(shuffle_add(appender->shuffles[batch->kind], batch->label.data, rows, shards));
-    TRY(load_report_count(appender->report, batch->kind, batch->label.data, OUTCOME_READ,
-                          (int64_t)rows->count));
+                      kind == KIND_VERTEX ? FACET_ID : FACET_TARGET, &shards));
+    TRY(shuffle_add(appender->shuffles[kind], label, rows, shards));
     rows_clear(rows);
     return true;
 }
 
+static bool drain_batch(Appender *appender, LabelBatch *batch) {
+    const char *label = batch->label.data;
+    TRY(drain_rows(appender, batch->kind, label, batch->rows) &&
+        load_report_count(appender->report, batch->kind, label, OUTCOME_READ, batch->waiting));
+    batch->waiting = 0;
+    return true;
+}
+
 bool appender_drain(Appender *appender) {
-    for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
+    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
+        /* The pool goes first, which leaves a pooled batch nothing but its count. */
+        TRY(drain_rows(appender, kind, POOLED_LABEL, &appender->pools[kind]));
         VECTOR_EACH(batch, &appender->batches[kind]) {
-            TRY((*batch)->rows.count == 0 || drain_batch(appender, *batch));
+            TRY(!(*batch)->waiting || drain_batch(appender, *batch));
         }
     }
     appender->waiting = 0;

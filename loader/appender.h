@@ -74,6 +74,7 @@ typedef struct Appender {
 
     Dictionary labels[ELEMENT_KINDS];
     VECTOR(struct LabelBatch *) batches[ELEMENT_KINDS];
+    Rows pools[ELEMENT_KINDS]; /* See pooled_rows.h. */
     struct LabelBatch *latest;
     size_t waiting; /* Values in all batches. */
     Arena *scratch;

@@ -11,6 +11,7 @@
 #include "loader/load_reverses.h"
 #include "loader/load_shard.h"
 #include "loader/load_shared_ids.h"
+#include "loader/pooled_rows.h"
 
 /* What working on a shard takes besides the columns of its records, in bytes for each. */
 enum {
@@ -177,7 +178,8 @@ static bool take_records(Load *load, ElementKind kind, uint32_t shard, Arena *ar
 
 static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
-    TRY(shuffle_peek(load->arriving[KIND_EDGE], shard->number, scratch, &records));
+    TRY(shuffle_peek(load->arriving[KIND_EDGE], shard->number, scratch, &records) &&
+        pooled_rows_split(scratch, &records));
     VECTOR_EACH(edges, &records) {
         TRY(load_read_cells(&load->readings[KIND_EDGE], &edges->rows) &&
             reverses_add(load->reverses, edges));
@@ -189,16 +191,20 @@ static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
 /* An edge waits at the shard of its target, where that shard's vertices are known. */
 static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
-    TRY(take_records(load, KIND_VERTEX, shard->number, scratch, &records));
+    TRY(take_records(load, KIND_VERTEX, shard->number, scratch, &records) &&
+        pooled_rows_split(scratch, &records));
     TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
     arena_clear(scratch);
 
     TRY(take_records(load, KIND_EDGE, shard->number, scratch, &records));
+    TRY(!load->reverses || pooled_rows_split(scratch, &records));
     shard->created_targets[0] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     VECTOR_EACH(edges, &records) {
-        uint32_t *routes;
         TRY(!load->reverses || reverses_drop(load->reverses, load->report, edges));
-        TRY(load_resolve_ends(shard, scratch, edges, FACET_TARGET));
+    }
+    TRY(load_resolve_ends(shard, scratch, &records, FACET_TARGET));
+    VECTOR_EACH(edges, &records) {
+        uint32_t *routes;
         if (load->options.dangling == DANGLING_CREATE && !load_ends_must_differ(&load->options) &&
             edges_are_bare(&edges->rows)) {
             /* No message will name their lines, and their order tells nothing. */
@@ -226,8 +232,9 @@ static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(load_recall_ids(shard, scratch) &&
         shuffle_take(load->by_source, shard->number, scratch, &records));
+    TRY(load_resolve_ends(shard, scratch, &records, FACET_SOURCE) &&
+        pooled_rows_split(scratch, &records));
     VECTOR_EACH(edges, &records) {
-        TRY(load_resolve_ends(shard, scratch, edges, FACET_SOURCE));
         TRY(!load->reorienting || reorienting_divert(load->reorienting, shard, scratch, edges));
     }
     TRY(store_edges(load, shard, scratch, &records));
@@ -340,7 +347,7 @@ static bool make_room(Load *load, size_t (*weigh)(const Load *, const LoadShard 
     load->is_roomy = load->lanes * heaviest < limit / 4;
     load->spill->threshold = SMALLER(limit / 2, room - SMALLER(room, load->lanes * heaviest));
     for (size_t lane = 0; lane < (size_t)context->threads; lane++) {
-        TRY(load->scratches[lane] || (load->scratches[lane] = arena_child(load->arena)));
+        TRY(load->scratches[lane] || (load->scratches[lane] = arena_unshared(load->arena)));
     }
     TRY(!spill_is_due(load->spill) || run_shards(load, spill_shard, 0, load->shard_count));
 

@@ -50,8 +50,9 @@ MUST_CHECK bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *recor
  * any label, and a record of Actor updates a Person::Actor. */
 MUST_CHECK bool load_adopt_labels(const LoadShard *shard, Arena *scratch, ShardRows *records);
 
-/* Turns the ids at one end of the edges into uuids, and deals with those that are unknown. */
-MUST_CHECK bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end);
+/* Turns the ids at one end of the edges into uuids, and deals with those that are unknown.
+ * Unlike the other stages, it takes pooled rows too. */
+MUST_CHECK bool load_resolve_ends(LoadShard *shard, Arena *scratch, ShardRows *records, Facet end);
 
 /* Leaves in `sorted` one listing of each edge that several vertex records list. The others no
  * longer count as read. */

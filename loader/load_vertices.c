@@ -2,6 +2,7 @@
 #include "loader/load_shard.h"
 
 #include "base/sort.h"
+#include "loader/pooled_rows.h"
 
 static bool note_stored_part(LoadShard *shard, const Part *part, Arena *scratch) {
     const Snapshot *base = shard->commit->base;
@@ -357,18 +358,23 @@ static bool check_sources_are_no_targets(const LoadShard *shard, Arena *scratch,
     return reason && load_report_stop(shard->report, (Reject){first, reason});
 }
 
-bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end) {
-    Rows *rows = &edges->rows;
-    uint32_t *ordinals;
-    TRY(read_stored_ids(shard) && ALLOCATE(scratch, ordinals, rows->count));
+static bool number_ends(LoadShard *shard, Arena *scratch, const Rows *rows, Facet end,
+                        uint32_t *ordinals) {
     const uint64_t *integers = rows_words(rows, end);
+    if (integers) {
+        return id_map_intern_integers(&shard->ids, integers, rows->count, ordinals);
+    }
     const Column *ids = rows_find(rows, end, "");
-    TRY(!integers || id_map_intern_integers(&shard->ids, integers, rows->count, ordinals));
-    for (size_t row = 0; !integers && row < rows->count; row++) {
+    for (size_t row = 0; row < rows->count; row++) {
         Value id;
         TRY(column_get(ids, row, scratch, &id) && id_map_intern(&shard->ids, id, &ordinals[row]));
     }
-    TRY(settle_unknown(shard, scratch, end));
+    return true;
+}
+
+static bool replace_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end,
+                         uint32_t *ordinals) {
+    Rows *rows = &edges->rows;
     TRY(end == FACET_TARGET || !load_ends_must_differ(shard->options) ||
         check_sources_are_no_targets(shard, scratch, rows, ordinals));
 
@@ -380,5 +386,36 @@ bool load_resolve_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Fa
         uuids[row] = known[ordinals[row]];
     }
     arena_release(ordinals);
+    return true;
+}
+
+static bool number_all_ends(LoadShard *shard, Arena *scratch, const ShardRows *records, Facet end,
+                            uint32_t ***ordinals) {
+    TRY(ALLOCATE(scratch, *ordinals, records->count));
+    for (size_t i = 0; i < records->count; i++) {
+        const Rows *rows = &records->items[i].rows;
+        TRY(ALLOCATE(scratch, (*ordinals)[i], rows->count) &&
+            number_ends(shard, scratch, rows, end, (*ordinals)[i]));
+    }
+    return true;
+}
+
+/* Vertices are created for all labels at once, so their places do not depend on what was pooled. */
+bool load_resolve_ends(LoadShard *shard, Arena *scratch, ShardRows *records, Facet end) {
+    if (records->count == 0) {
+        return true;
+    }
+    uint32_t **ordinals;
+    TRY(read_stored_ids(shard) && number_all_ends(shard, scratch, records, end, &ordinals) &&
+        settle_unknown(shard, scratch, end));
+
+    /* Dangling edges are matched with their twins, and counted, by label. */
+    if (shard->has_unknown_ids && rows_are_pooled(records->items)) {
+        TRY(pooled_rows_split(scratch, records) &&
+            number_all_ends(shard, scratch, records, end, &ordinals));
+    }
+    for (size_t i = 0; i < records->count; i++) {
+        TRY(replace_ends(shard, scratch, &records->items[i], end, ordinals[i]));
+    }
     return true;
 }

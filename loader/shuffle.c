@@ -2,8 +2,6 @@
 
 #include "base/cluster.h"
 
-#include <stdlib.h>
-
 enum {
     BAG_ROWS = 680,            /* On average. Fewer cost more headers... */
     MOST_SLICE_ROWS = 1 << 20, /* ...and more, a slice that no longer fits the cache. */
@@ -316,8 +314,40 @@ bool shuffle_spill(Shuffle *shuffle, uint32_t shard) {
     return pile_spill(&shuffle->arrived[shard].bags);
 }
 
-static int order_by_label(const void *a, const void *b) {
-    return strcmp(((const LabelledRows *)a)->label, ((const LabelledRows *)b)->label);
+static int order_by_label(const void *items, uint32_t a, uint32_t b) {
+    return strcmp(((const LabelledRows *)items)[a].label, ((const LabelledRows *)items)[b].label);
+}
+
+/* The first bytes of a label, as a number that sorts as they do. */
+static uint64_t label_prefix(const char *label) {
+    uint64_t prefix = 0;
+    memcpy(&prefix, label, strnlen(label, sizeof prefix));
+    return __builtin_bswap64(prefix);
+}
+
+bool shard_rows_sort(Arena *arena, ShardRows *rows) {
+    size_t count = rows->count;
+    uint64_t *prefixes;
+    uint32_t *order;
+    LabelledRows *sorted;
+    TRY(ALLOCATE(arena, prefixes, count) && ALLOCATE(arena, sorted, count) &&
+        (order = sort_identity(arena, count)));
+    for (size_t i = 0; i < count; i++) {
+        prefixes[i] = label_prefix(rows->items[i].label);
+    }
+    TRY(sort_keys(arena, prefixes, order, count));
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && prefixes[end] == prefixes[begin]) {
+            end++;
+        }
+        sort_indexes(order + begin, end - begin, order_by_label, rows->items);
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = rows->items[order[i]];
+    }
+    *rows = (ShardRows){sorted, count, count};
+    return true;
 }
 
 static bool take_bag(Cursor *cursor, Dictionary *labels, Bag *bag, uint32_t *label) {
@@ -362,10 +392,7 @@ bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *tak
         TRY(rows_unpack(&bag.rows, rows));
         TRY(rows->count > bag.bulk.rows || reserve_rows(rows, totals.items[label]));
     }
-    if (taken->count) {
-        qsort(taken->items, taken->count, sizeof *taken->items, order_by_label);
-    }
-    return true;
+    return shard_rows_sort(arena, taken);
 }
 
 bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {

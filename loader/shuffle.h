@@ -15,6 +15,9 @@ typedef struct LabelledRows {
 
 typedef VECTOR(LabelledRows) ShardRows;
 
+/* Local. Puts them in the order of their labels. */
+MUST_CHECK bool shard_rows_sort(Arena *arena, ShardRows *rows);
+
 /* Without a `spill`, the rows always wait in memory. */
 MUST_CHECK Shuffle *shuffle_open(Arena *arena, Sharding sharding, Spill *spill);
 

@@ -3,6 +3,10 @@
 #include "base/cluster.h"
 #include "base/protobuf.h"
 
+enum {
+    FEW_ROWS = 16 /* Writing so many costs less than an arena to write them in. */
+};
+
 typedef struct Sweep {
     const Database *database;
     uint64_t identity;
@@ -151,22 +155,27 @@ static bool conform(const Disk__Part *part, Field *field, const DeclaredType *ty
     return true;
 }
 
-static bool find_noted(Commit *commit, const Disk__Part *part, Label **label) {
+typedef struct NotedLabel {
+    Label *label;
+    uint32_t number; /* In the segment. */
+} NotedLabel;
+
+static bool find_noted(Commit *commit, const Disk__Part *part, NotedLabel *noted) {
     uint32_t ordinal;
     TRY(dictionary_intern(&commit->noted_names[part->kind], text_of(part->label), &ordinal));
     if (ordinal < commit->noted[part->kind].count) {
-        return (*label = commit->noted[part->kind].items[ordinal]);
+        *noted = commit->noted[part->kind].items[ordinal];
+        return true;
     }
-    return (*label = schema_add_label(commit->arena, commit->contribution->elements[part->kind],
-                                      part->label, 0)) &&
-           VECTOR_PUSH(commit->arena, &commit->noted[part->kind], *label);
+    return (noted->label = schema_add_label(
+                commit->arena, commit->contribution->elements[part->kind], part->label, 0)) &&
+           segment_add_label(commit->writer, noted->label->name, &noted->number) &&
+           VECTOR_PUSH(commit->arena, &commit->noted[part->kind], *noted);
 }
 
 /* Under the lock: notes what the part adds to the schema. */
-static bool note_label(Commit *commit, const Disk__Part *part, const Rows *rows,
-                       const uint32_t *types) {
-    Label *label;
-    TRY(find_noted(commit, part, &label));
+static bool note_part(Commit *commit, Label *label, const Disk__Part *part, const Rows *rows,
+                      const uint32_t *types) {
     label->count += part->action == ACTION_ADD ? (int64_t)rows->count : 0;
     label->count -= part->action == ACTION_DELETE ? (int64_t)rows->count : 0;
     for (size_t i = 0; i < rows->fields.count; i++) {
@@ -192,10 +201,12 @@ static bool write_part(Commit *commit, const Disk__Part *part, Rows *rows) {
             types[i] &= ~(1U << VALUE_NULL);
         }
     }
+    NotedLabel label;
     pthread_mutex_lock(&commit->lock);
-    bool noted = note_label(commit, part, rows, types);
+    bool noted =
+        find_noted(commit, part, &label) && note_part(commit, label.label, part, rows, types);
     pthread_mutex_unlock(&commit->lock);
-    return noted && segment_write_part(commit->writer, part, rows);
+    return noted && segment_write_part(commit->writer, part, label.number, rows);
 }
 
 /* Sets the part's places, from the rows or else as the next of the shard. */
@@ -244,19 +255,29 @@ static Disk__Part header_of(Action action, ElementKind kind, uint32_t shard, con
     return part;
 }
 
+static bool write_slice(Commit *commit, Disk__Part part, Rows *slice) {
+    take_places(commit, &part, slice);
+    return (part.action != ACTION_ADD || describe_added(commit, &part, slice)) &&
+           write_part(commit, &part, slice);
+}
+
 static bool write_rows(Commit *commit, Disk__Part header, const Rows *rows) {
     size_t most = arena_context(commit->arena)->chunk_sizes.part_rows;
+    Rows slice;
+    if (rows->count && rows->count <= SMALLER(most, FEW_ROWS)) {
+        ArenaMark mark = arena_mark(rows->arena);
+        TRY(rows_borrow(rows->arena, rows, &slice) && write_slice(commit, header, &slice));
+        arena_rewind(rows->arena, mark);
+        return true;
+    }
     Arena *scratch;
     TRY(scratch = arena_child(commit->arena));
     for (size_t begin = 0; begin < rows->count; begin += most) {
-        Disk__Part part = header;
-        Rows slice = rows_empty(scratch);
+        slice = rows_empty(scratch);
         TRY(rows->count <= most
                 ? rows_borrow(scratch, rows, &slice)
                 : rows_extend(&slice, rows, begin, SMALLER(begin + most, rows->count)));
-        take_places(commit, &part, &slice);
-        TRY(part.action != ACTION_ADD || describe_added(commit, &part, &slice));
-        TRY(write_part(commit, &part, &slice));
+        TRY(write_slice(commit, header, &slice));
         arena_clear(scratch);
     }
     arena_close(scratch);

@@ -19,7 +19,7 @@ typedef struct Commit {
     pthread_mutex_t lock;
     Disk__Contribution *contribution;
     Dictionary noted_names[ELEMENT_KINDS]; /* An index of the contribution's labels. */
-    VECTOR(Label *) noted[ELEMENT_KINDS];
+    VECTOR(struct NotedLabel) noted[ELEMENT_KINDS];
 } Commit;
 
 /* Collective. Waits for the writer's lock, and opens the version that is current by then. */

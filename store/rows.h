@@ -17,6 +17,7 @@ typedef enum Facet {
     FACET_CELLS,  /* Never stored: text of a key whose type is still open. */
     FACET_ORIGIN, /* Never stored: the file and line that the row came from. */
     FACET_SIDE,   /* Never stored: true for an edge as its target listed it. */
+    FACET_LABEL,  /* Never stored: that of a row among those of other labels. */
     FACETS,
 } Facet;
 

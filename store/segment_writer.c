@@ -19,7 +19,6 @@ struct SegmentWriter {
     Disk__SegmentEntry *entry;
     Disk__Footer *footer;
     Buffer small_parts;
-    Dictionary labels; /* Of the small parts. */
 };
 
 SegmentWriter *segment_writer_open(Arena *arena, const char *folder, uint64_t version) {
@@ -27,8 +26,7 @@ SegmentWriter *segment_writer_open(Arena *arena, const char *folder, uint64_t ve
     if (!ALLOCATE(arena, writer, 1)) {
         return NULL;
     }
-    *writer = (SegmentWriter){arena, folder, PTHREAD_MUTEX_INITIALIZER, .small_parts = {arena},
-                              .labels = {{arena}}};
+    *writer = (SegmentWriter){arena, folder, PTHREAD_MUTEX_INITIALIZER, .small_parts = {arena}};
     writer->entry = message_new(arena, &disk__segment_entry__descriptor);
     writer->footer = message_new(arena, &disk__footer__descriptor);
     if (!writer->entry || !writer->footer) {
@@ -70,9 +68,8 @@ static bool list_if_small(const Rows *rows, Buffer *packed, Buffer *list, bool *
 }
 
 /* Under the lock. */
-static bool add_small_part(SegmentWriter *writer, const Disk__Part *part, Text columns) {
-    uint32_t label;
-    TRY(dictionary_intern(&writer->labels, text_of(part->label), &label));
+static bool add_small_part(SegmentWriter *writer, const Disk__Part *part, uint32_t label,
+                           Text columns) {
     const uint64_t numbers[SMALL_PART_NUMBERS] = {
         part->kind,
         part->action,
@@ -169,7 +166,16 @@ static bool write_blocks(SegmentWriter *writer, const Disk__Part *header, const 
     return true;
 }
 
-bool segment_write_part(SegmentWriter *writer, const Disk__Part *header, const Rows *rows) {
+bool segment_add_label(SegmentWriter *writer, const char *label, uint32_t *number) {
+    pthread_mutex_lock(&writer->lock);
+    *number = (uint32_t)writer->footer->n_labels;
+    bool added = MESSAGE_PUSH(writer->arena, writer->footer, labels, (char *)label);
+    pthread_mutex_unlock(&writer->lock);
+    return added;
+}
+
+bool segment_write_part(SegmentWriter *writer, const Disk__Part *header, uint32_t label,
+                        const Rows *rows) {
     Buffer packed = {rows->arena};
     Buffer list = {rows->arena};
     bool small;
@@ -179,7 +185,7 @@ bool segment_write_part(SegmentWriter *writer, const Disk__Part *header, const R
         return write_blocks(writer, header, rows, &packed);
     }
     pthread_mutex_lock(&writer->lock);
-    bool added = add_small_part(writer, header, buffer_text(&list));
+    bool added = add_small_part(writer, header, label, buffer_text(&list));
     pthread_mutex_unlock(&writer->lock);
     return added;
 }
@@ -189,9 +195,6 @@ static bool finish_small_parts(SegmentWriter *writer) {
     TRY(open_file(writer) && compression_append(&frame, buffer_text(&writer->small_parts)));
     buffer_release(&writer->small_parts);
     writer->footer->small_parts = (ProtobufCBinaryData){frame.count, (uint8_t *)frame.items};
-    VECTOR_EACH(label, &writer->labels.keys) {
-        TRY(MESSAGE_PUSH(writer->arena, writer->footer, labels, (char *)label->data));
-    }
     return true;
 }
 

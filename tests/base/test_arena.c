@@ -180,7 +180,25 @@ static void spares_never_raise_the_peak_or_outlast_what_is_used(void **state) {
     assert_int_equal(budget->spares.size, 0);
 }
 
-UNIT_MAIN(UNIT(freed_pages_are_used_again_and_zeroed_on_request),
+static void rewinding_spares_what_came_before_the_mark(void **state) {
+    Arena *arena;
+    char *kept[500];
+    require(arena = arena_unshared(*state));
+    for (size_t i = 0; i < LENGTH(kept); i++) {
+        require(ALLOCATE(arena, kept[i], 40));
+        memset(kept[i], (int)i, 40);
+        ArenaMark mark = arena_mark(arena);
+        char *passing;
+        require(ALLOCATE_ZEROED(arena, passing, i * 11));
+        arena_rewind(arena, mark);
+    }
+    for (size_t i = 0; i < LENGTH(kept); i++) {
+        expect_filled(kept[i], 40, (int)i);
+    }
+}
+
+UNIT_MAIN(UNIT(rewinding_spares_what_came_before_the_mark),
+          UNIT(freed_pages_are_used_again_and_zeroed_on_request),
           UNIT(spares_never_raise_the_peak_or_outlast_what_is_used),
           UNIT(allocations_are_aligned_zeroed_and_apart),
           UNIT(resizing_keeps_the_bytes_between_any_two_sizes),
