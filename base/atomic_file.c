@@ -31,7 +31,7 @@ static bool create(AtomicFile *atomic_file, const char *path) {
     path_refresh(path);
     bool exists = stat(path, &status) == 0;
     if (exists && !S_ISREG(status.st_mode)) {
-        return (atomic_file->file = file_open(arena, path, O_WRONLY));
+        return (atomic_file->file = file_open_stream(arena, path, O_WRONLY));
     }
     if (exists ? access(path, W_OK) != 0 : errno != ENOENT || !*path) {
         return fail_system(context, "write", path);

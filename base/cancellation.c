@@ -108,8 +108,7 @@ bool cancellation_is_due(Context *context) {
            is_late(&context->cancellation);
 }
 
-bool cancellation_abandon_output(Context *context) {
-    context->cancellation.has_cut_output = true;
+bool cancellation_fail(Context *context) {
     int number = final_signal(context);
     return number ? fail_signalled(context, number) : fail_late(context);
 }

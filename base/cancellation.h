@@ -38,15 +38,15 @@ MUST_CHECK static inline bool cancellation_poll_row(Context *context, size_t row
     return (!is_long && (row + 1) % POLL_ROWS) || cancellation_poll(context);
 }
 
-/* Whether to give up waiting for a reader: the statement has been stopped, other than by a Ctrl-C
+/* Whether to give up waiting on a pipe: the statement has been stopped, other than by a Ctrl-C
  * that the process outlives, or its time is up. That holds after cancellation_end too. */
 bool cancellation_is_due(Context *context);
 
-/* Fails for that cause, and ends the process. */
-MUST_CHECK bool cancellation_abandon_output(Context *context);
+/* Fails for that cause. */
+MUST_CHECK bool cancellation_fail(Context *context);
 
 /* Fails if the process has to end, and not just a statement: a signal has asked for that, or its
- * output has been abandoned. */
+ * output has been cut off. */
 MUST_CHECK bool cancellation_process_goes_on(Context *context);
 
 /* Sleeps a moment, and polls. For waiting on another process. */

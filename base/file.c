@@ -1,9 +1,9 @@
 #include "base/file.h"
 
+#include "base/blocking_io.h"
 #include "base/buffer.h"
 #include "base/cancellation.h"
 #include "base/progress.h"
-#include "base/stream_write.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -75,6 +75,20 @@ File *file_reopen(Arena *arena, const char *path, int flags) {
         return NULL;
     }
     return arena_defer(arena, close_file, file) ? file : NULL;
+}
+
+File *file_open_stream(Arena *arena, const char *path, int flags) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode)) {
+        return file_open(arena, path, flags);
+    }
+    File *file;
+    if (!ALLOCATE(arena, file, 1)) {
+        return NULL;
+    }
+    *file = (File){arena_context(arena), path};
+    bool opened = blocking_open(file, flags | O_CLOEXEC) && arena_defer(arena, close_file, file);
+    return opened ? file : NULL;
 }
 
 bool file_has_its_name(const File *file) {
@@ -165,7 +179,7 @@ bool file_write(const File *file, Text bytes) {
     }
     struct stat status;
     if (fstat(file->descriptor, &status) == 0 && !S_ISREG(status.st_mode)) {
-        return stream_write(file, bytes);
+        return blocking_write(file, bytes);
     }
     while (bytes.length) {
         ssize_t put = TEMP_FAILURE_RETRY(write(file->descriptor, bytes.data, bytes.length));

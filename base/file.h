@@ -24,8 +24,11 @@ bool path_exists(const char *path);
 /* `flags` are those of open(2). */
 MUST_CHECK File *file_open(Arena *arena, const char *path, int flags);
 
-/* The same, without a fresh look-up: for a file that this process has opened before, and whose name
- * is never given to another. */
+/* The same, for a path that may be a named pipe. The wait for its other end can be stopped. */
+MUST_CHECK File *file_open_stream(Arena *arena, const char *path, int flags);
+
+/* As file_open, without a fresh look-up: for a file that this process has opened before, and whose
+ * name is never given to another. */
 MUST_CHECK File *file_reopen(Arena *arena, const char *path, int flags);
 
 /* Whether the file's path still leads to it. */

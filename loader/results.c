@@ -203,6 +203,7 @@ static bool open_whole(Results *results) {
         TRY(layout_add_row(layout, &members, member, &results->remarks));
     }
     if (results->context->rank == 0) {
+        ASSUME(members.items);
         TRY(layout->format != RESULTS_GRAPHSON ||
             buffer_add_string(&results->ready, RESULT_OPENING));
         TRY(buffer_add_text(&results->ready, layout->opening) &&

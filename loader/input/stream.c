@@ -196,7 +196,7 @@ static bool choose_encoding(Stream *stream, const char *encoding) {
 
 static bool open_file(Stream *stream, const char *path) {
     if (strcmp(path, "-") != 0) {
-        return (stream->file = file_open(stream->arena, path, O_RDONLY));
+        return (stream->file = file_open_stream(stream->arena, path, O_RDONLY));
     }
     TRY(ALLOCATE(stream->arena, stream->file, 1));
     *stream->file = (File){arena_context(stream->arena), "standard input", STDIN_FILENO};

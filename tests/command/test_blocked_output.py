@@ -1,5 +1,6 @@
 """A reader that stops reading cannot keep a job, or the writer's lock, past its time."""
 import json
+import os
 import select
 import signal
 import subprocess
@@ -60,6 +61,16 @@ def test_the_timeout_ends_an_export_that_is_not_read(shoal):
     shoal.ok("import", shoal.generate("e.txt", "--scale=12"))
     with shoal.running("export", "--timeout=0.5", "--format=graphson", "-") as process:
         assert process.wait(30) == 1 and "--timeout" in process.stderr.read()
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+@pytest.mark.parametrize("words", [
+    ["import", "pipe.csv"], ["import", "--rejects=pipe.csv", "e.txt"],
+    ["export", "--format=edges", "pipe.csv"], ["run", "--output=pipe.csv", "-e", "g.V()"],
+    ["run", "-e", "g.with('output', 'pipe.csv').addV()"]])
+def test_the_timeout_ends_the_wait_for_the_other_end_of_a_named_pipe(ready, words, ranks):
+    os.mkfifo(ready.folder / "pipe.csv")
+    assert "stopped by --timeout" in ready.error(*words, "--timeout=0.3", ranks=ranks)
 
 
 def test_a_slow_reader_gets_everything(ready):
