@@ -149,3 +149,29 @@ def test_their_other_formats_are_refused_by_name(shoal, write, name):
     networkx.set_edge_attributes(graph, 2, "weight")
     write(graph, str(shoal.folder / "graph"))
     assert name in shoal.error("import", "graph")
+
+
+def unordered(edges):
+    return sorted((*sorted((source, target)), weight) for source, target, weight in edges)
+
+
+@pytest.mark.parametrize("ranks, write", [
+    (0, networkx.write_graphml),
+    (3, lambda graph, path: igraph.Graph.from_networkx(graph).write_graphml(path))])
+def test_an_undirected_graph_stays_so_in_both_libraries(shoal, ranks, write):
+    drawn = random_graph(ranks, "n{}".format, networkx.MultiGraph)
+    graph = networkx.MultiGraph()
+    graph.add_nodes_from(drawn)
+    graph.add_weighted_edges_from(drawn.edges(data="weight"))
+    write(graph, str(shoal.folder / "in.graphml"))
+    shoal.ok("import", "in.graphml", ranks=ranks, env=TINY)
+    shoal.ok("export", "out.graphml", ranks=ranks)
+
+    wanted = unordered(graph.edges(data="weight"))
+    back = networkx.read_graphml(shoal.folder / "out.graphml", force_multigraph=True)
+    assert not back.is_directed() and set(back) == set(graph)
+    assert unordered(back.edges(data="weight")) == wanted
+    other = igraph.Graph.Read_GraphML(str(shoal.folder / "out.graphml"))
+    assert not other.is_directed()
+    assert unordered((edge.source_vertex["id"], edge.target_vertex["id"], edge["weight"])
+                     for edge in other.es) == wanted

@@ -53,7 +53,8 @@ def test_a_part_that_kept_a_header_of_its_own_loses_only_that(shoal):
 
 def test_a_part_that_does_not_fit_its_header_is_refused(shoal):
     header = shoal.write("my_header.csv", ":START_ID,:END_ID\n")
-    assert "a.csv:1: the row has 3" in shoal.error("import", header, shoal.write("a.csv", "1,2,3\n"))
+    part = shoal.write("a.csv", "1,2,3\n")
+    assert "a.csv:1: the row has 3" in shoal.error("import", header, part)
     assert "name that first" in shoal.error("import", shoal.write("b.csv", "1,2\n"), header)
 
 
@@ -135,7 +136,8 @@ def test_neptune_rows_add_labels_and_values_to_sets(shoal, ranks):
     assert "all records: 120 read = 120 loaded" in done.stderr
     assert read_back(shoal).vertices == {
         id: ("::".join(sets.pop("label")),
-             {key: tuple(each) if len(each) > 1 else next(iter(each)) for key, each in sets.items()})
+             {key: tuple(each) if len(each) > 1 else next(iter(each))
+              for key, each in sets.items()})
         for id, sets in expected.items()}
 
 
