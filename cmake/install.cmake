@@ -39,7 +39,7 @@ install(FILES ${STAGED}/ShoalConfig.cmake ${STAGED}/ShoalConfigVersion.cmake
 install(FILES ${STAGED}/shoal.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES scripts/completion.bash RENAME shoal
         DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
-install(FILES README.md LICENSE DESTINATION ${DOC_DIR})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${DOC_DIR})
 install(DIRECTORY docs examples DESTINATION ${DOC_DIR})
 
 set(CPACK_GENERATOR DEB)
