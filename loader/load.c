@@ -400,7 +400,7 @@ static bool store_shards(Load *load) {
 bool load_finish(Load *load) {
     Context *context = arena_context(load->arena);
     TRY(threads_run(context, (size_t)context->threads, drain_appender, load));
-    TRY(load_flush(load) && take_stock(load));
+    TRY(load_flush(load) && take_stock(load) && cluster_agree(context));
     load_report_be_patient(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 
