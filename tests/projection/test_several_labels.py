@@ -51,3 +51,12 @@ def test_statements_that_write_need_the_whole_name(cast):
                   "insert().into(@Actor).nodes({})": 'no node schema "Actor"',
                   "find().nodes({@Actor.height > 1})": 'no node property "height" in @Actor',
                   "find().nodes({@Act})": 'no node schema "Act"'})
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_filter_goes_by_one_label(cast, ranks):
+    people, paid, whole = cast.ask(["find().nodes({@Person}) as n return n._id",
+                                    "find().nodes({@Actor.fee > 5}) as n return n._id",
+                                    "find().nodes({@Director}) as n return n{*}"], ranks=ranks)
+    assert (cells(people), cells(paid)) == ([(1,), (2,), (3,)], [(3,)])
+    assert cells(whole) == [(3, "Actor::Director::Person", 50, 7)]
