@@ -57,6 +57,7 @@ bool projection_advance(Projection *projection, Snapshot *later) {
     }
     arena_move(projection->arena, later->arena);
     projection->snapshot = later;
+    projection->advances++;
     return true;
 }
 

@@ -41,6 +41,7 @@ typedef struct Projection {
     Rows columns[ELEMENT_KINDS]; /* By vertex or edge index; see projection_load. */
     Dictionary loaded[ELEMENT_KINDS]
                      [FACETS]; /* The keys that were read, with values here or not. */
+    uint64_t advances; /* How often it has forgotten its properties; see projection_advance. */
     VECTOR(Derived) derived;
 } Projection;
 

@@ -2,7 +2,9 @@
 
 #include "loader/writers/display.h"
 #include "loader/writers/json_value.h"
+#include "programs/traversal/planner/describe.h"
 #include "programs/traversal/predicate.h"
+#include "programs/traversal/vector_query.h"
 
 enum {
     INDENT = 2,
@@ -149,9 +151,23 @@ static bool explain_subplan(Explanation *explanation, const Subplan *subplan, in
     return true;
 }
 
+static bool explain_vector_query(Explanation *explanation) {
+    const VectorQuery *query = explanation->plan->vector_query;
+    OperatorLines lines = {0};
+    TRY(!query || physical_plan_describe(query->prefix.plan, query->physical, 0, &lines));
+    VECTOR_EACH(line, &lines) {
+        const char *detail;
+        TRY((detail = arena_format(explanation->arena, "about %ld row%s", line->estimate,
+                                   line->estimate == 1 ? "" : "s")) &&
+            add_row(explanation, line->depth, line->name, value_of_string(line->subject),
+                    value_of_string(detail)));
+    }
+    return true;
+}
+
 bool explain_plan(const Plan *plan, Results *results) {
     Explanation explanation = {plan, plan->arena};
     TRY(explain_source(&explanation) && explain_rewrites(&explanation) &&
-        explain_subplan(&explanation, plan->root, 0));
+        explain_vector_query(&explanation) && explain_subplan(&explanation, plan->root, 0));
     return results_print(results, COLUMNS, LENGTH(COLUMNS), &explanation.cells);
 }

@@ -37,10 +37,8 @@ static bool declare_steps(void *closure, Traversal *traversal) {
     return true;
 }
 
-bool plan_lower(Plan *plan, Ending *ending, void *closure) {
+static bool lower_root(Plan *plan, Ending *ending, void *closure) {
     const Manifest *manifest = plan->graph->manifest;
-    TRY(lazy_effects_serialise(plan) && sacks_place_barriers(plan) && effects_declare(plan) &&
-        traversal_walk(plan->traversal, declare_steps, plan) && rewrite_steps(plan));
     uint32_t rewrites = plan->rewrites;
     do {
         plan->unsettled = plan->reshaped = false;
@@ -56,6 +54,19 @@ bool plan_lower(Plan *plan, Ending *ending, void *closure) {
     } while (plan->unsettled);
     plan_analyse(plan);
     return true;
+}
+
+bool plan_lower(Plan *plan, Ending *ending, void *closure) {
+    TRY(lazy_effects_serialise(plan) && sacks_place_barriers(plan) && effects_declare(plan) &&
+        traversal_walk(plan->traversal, declare_steps, plan) && rewrite_steps(plan));
+    plan->step_rewrites = plan->rewrites;
+    return lower_root(plan, ending, closure);
+}
+
+bool plan_lower_again(Plan *plan, Ending *ending, void *closure) {
+    plan->reads_paths = plan->repeatable = false;
+    plan->rewrites = plan->step_rewrites | (plan->rewrites & 1U << REWRITE_VECTORS);
+    return lower_root(plan, ending, closure);
 }
 
 static bool lower_row_function(Lowering *lowering, const Step *step) {

@@ -71,6 +71,9 @@ typedef bool Ending(Lowering *lowering, void *closure);
 /* Makes the plan's root: the traversal, and then whatever `ending` adds. */
 MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
 
+/* The same again, once some of its steps have been replaced. */
+MUST_CHECK bool plan_lower_again(Plan *plan, Ending *ending, void *closure);
+
 /* Lowers a traversal's steps into the subplan at hand. */
 MUST_CHECK bool lower_steps(Lowering *lowering, Traversal *traversal);
 

@@ -5,6 +5,8 @@
 #include "programs/traversal/explain.h"
 #include "programs/traversal/operators/sort.h"
 
+#include "programs/traversal/planner/describe.h"
+#include "programs/traversal/vector_query.h"
 #include <math.h>
 
 typedef struct Reading {
@@ -132,7 +134,8 @@ static void add_up(const Profile *profile, const Step *step, Reducer *figures, b
     }
 }
 
-static const char *const COLUMNS[] = {"step", "traversers", "bulk", "bytes_sent", "milliseconds"};
+static const char *const COLUMNS[] = {"step",       "traversers",   "bulk",
+                                      "bytes_sent", "milliseconds", "estimate"};
 
 static bool add_row(Profile *profile, Value name, Reducer *figures, const bool *known) {
     Arena *arena = profile->plan->arena;
@@ -143,7 +146,7 @@ static bool add_row(Profile *profile, Value name, Reducer *figures, const bool *
                                   : value_of_long((int64_t)SMALLER(figures[i].word, INT64_MAX));
         TRY(VECTOR_PUSH(arena, &profile->cells, known[i] ? cell : NULL_VALUE));
     }
-    return true;
+    return VECTOR_PUSH(arena, &profile->cells, NULL_VALUE);
 }
 
 static bool add_steps(Profile *profile, const Traversal *traversal, int depth);
@@ -172,6 +175,28 @@ static bool add_steps(Profile *profile, const Traversal *traversal, int depth) {
     return true;
 }
 
+/* The steps that it stands for have no figures. Its operators have their rows, and the first line
+ * has the cost of all. */
+static bool add_vector_query(Profile *profile, const VectorQuery *query) {
+    Arena *arena = profile->plan->arena;
+    OperatorLines lines = {0};
+    Reducer cost[FIGURES] = {[BYTES] = {REDUCE_SUM, .word = query->bytes_sent},
+                             [SECONDS] = {REDUCE_REAL_MAX, .real = query->seconds}};
+    TRY(add_steps(profile, &(Traversal){{query->written.steps.items, query->prefix.steps}}, 0) &&
+        add_row(profile, value_of_string("vectors"), cost,
+                (bool[FIGURES]){[BYTES] = true, [SECONDS] = true}));
+    TRY(physical_plan_describe(query->prefix.plan, query->physical, 1, &lines));
+    VECTOR_EACH(line, &lines) {
+        Reducer figures[FIGURES] = {[ROWS] = {REDUCE_SUM, .word = line->rows}};
+        const char *name;
+        TRY((name = arena_format(arena, "%*s%s%s%s", 2 * line->depth, "", line->name,
+                                 *line->subject ? " " : "", line->subject)) &&
+            add_row(profile, value_of_string(name), figures, (bool[FIGURES]){[ROWS] = true}));
+        profile->cells.items[profile->cells.count - 1] = value_of_long(line->estimate);
+    }
+    return true;
+}
+
 bool profile_run(Plan *plan, Results *results) {
     const Meter *meter = &plan->context->meter;
     Profile profile = {plan};
@@ -187,7 +212,10 @@ bool profile_run(Plan *plan, Results *results) {
     Reducer total[FIGURES] = {[BYTES] = {REDUCE_SUM, .word = meter->bytes_sent - bytes_before},
                               [SECONDS] = {REDUCE_REAL_MAX, .real = clock_seconds() - began}};
 
-    TRY(add_steps(&profile, plan->traversal, 0));
+    const VectorQuery *query = plan->vector_query;
+    total[BYTES].word += query ? query->bytes_sent : 0;
+    total[SECONDS].real += query ? query->seconds : 0;
+    TRY((!query || add_vector_query(&profile, query)) && add_steps(&profile, plan->traversal, 0));
     TRY(add_row(&profile, value_of_string("total"), total,
                 (bool[FIGURES]){[BYTES] = true, [SECONDS] = true}));
     return results_print(results, COLUMNS, LENGTH(COLUMNS), &profile.cells);

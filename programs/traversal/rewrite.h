@@ -8,6 +8,7 @@
 /* Each has a row in rewrite.c. */
 typedef enum Rewrite {
     REWRITE_NONE,
+    REWRITE_VECTORS,
     REWRITE_EARLY_FILTER,
     REWRITE_LOOK_UP,
     REWRITE_STORED_COUNT,

@@ -10,6 +10,7 @@
 #include "programs/traversal/profile.h"
 #include "programs/traversal/schema_check.h"
 #include "programs/traversal/strategy.h"
+#include "programs/traversal/vector_query.h"
 #include "programs/traversal/writes/save.h"
 
 bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) {
@@ -75,7 +76,15 @@ static void widen_unless_rewritten(Plan *plan) {
     }
 }
 
-static bool make_plan(Plan *plan, ProjectionCache *projections, Ending *ending, void *closure) {
+static Projection *open_projection(const Plan *plan, ProjectionCache *projections) {
+    return plan->named ? plan->named : cache_private(projections, plan->graph->has_edges);
+}
+
+/* The steps are lowered as a whole first, which finds their mistakes and what they need of the
+ * graph. */
+static bool make_plan(Plan *plan, ProjectionCache *projections, VectorUse use, Ending *ending,
+                      void *closure) {
+    Projection *projection;
     const char *name;
     const Snapshot *snapshot;
     TRY(read_source(plan, &name));
@@ -84,6 +93,11 @@ static bool make_plan(Plan *plan, ProjectionCache *projections, Ending *ending, 
 
     TRY((plan->graph = graph_new(plan->arena, snapshot->manifest)) &&
         plan_lower(plan, ending, closure) && schema_check_plan(plan));
+    if (vector_query_may_apply(plan)) {
+        TRY((projection = open_projection(plan, projections)) &&
+            vector_query_try(plan, projection, use) &&
+            (!plan->vector_query || plan_lower_again(plan, ending, closure)));
+    }
     widen_unless_rewritten(plan);
     return true;
 }
@@ -92,8 +106,7 @@ static bool open_graph(const Plan *plan, ProjectionCache *projections) {
     if (rewrite_was_made(plan, REWRITE_STORED_COUNT)) {
         return true;
     }
-    Projection *projection =
-        plan->named ? plan->named : cache_private(projections, plan->graph->has_edges);
+    Projection *projection = open_projection(plan, projections);
     TRY(projection && graph_open(plan->graph, projection));
     if (plan->commit) {
         TRY(plan->graph->overlay = overlay_open(plan->arena, projection));
@@ -132,7 +145,11 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
     TRY(step_is(inspection, "explain") || !traversal_has(plan->traversal, STEP_WRITES) ||
         (plan->commit =
              query->commit ? query->commit : commit_begin(projections->database, plan->arena)));
-    TRY(make_plan(plan, projections, profiles ? lower_profiled : lower_output, &output));
+    TRY(make_plan(plan, projections,
+                  profiles     ? VECTORS_PROFILE
+                  : inspection ? VECTORS_EXPLAIN
+                               : VECTORS_RUN,
+                  profiles ? lower_profiled : lower_output, &output));
     if (step_is(inspection, "explain")) {
         return explain_plan(plan, results);
     }
@@ -204,6 +221,6 @@ bool query_estimate(Arena *arena, const Query *query, Database *database,
 bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections, Ending *ending,
                  void *closure) {
     Plan plan = plan_of(arena, query);
-    return make_plan(&plan, projections, ending, closure) && open_graph(&plan, projections) &&
-           executor_run(&plan, NULL);
+    return make_plan(&plan, projections, VECTORS_RUN, ending, closure) &&
+           open_graph(&plan, projections) && executor_run(&plan, NULL);
 }

@@ -1,0 +1,66 @@
+/* An array of codes, each in as few bytes as the greatest needs. Everything here is local. */
+#pragma once
+
+#include "compute/vector/encoding.h"
+
+/* The code for a key is item `(key >> shift) - first`. Keys outside the array read as NO_CODE. */
+typedef struct CodeColumn {
+    void *items;
+    uint32_t width; /* In bytes; 0 for one bit. */
+    uint32_t shift;
+    uint64_t first;
+    uint64_t count;
+} CodeColumn;
+
+/* Allocates `column->count` items that are NO_CODE, and wide enough for `most`. */
+MUST_CHECK bool code_column_open(Arena *arena, CodeColumn *column, Code most);
+
+/* The same for bits. Its items are a bitmap. */
+MUST_CHECK bool code_column_open_bits(Arena *arena, CodeColumn *column);
+
+static inline uint64_t code_column_place(const CodeColumn *column, uint64_t key) {
+    uint64_t place = (key >> column->shift) - column->first;
+    return SMALLER(place, column->count);
+}
+
+ALWAYS_INLINE Code code_items_get(const void *items, uint32_t width, uint64_t place) {
+    switch (width) {
+    case 0:
+        return ((const uint64_t *)items)[place / 64] >> (place % 64) & 1;
+    case 1:
+        return ((const uint8_t *)items)[place];
+    case 2:
+        return ((const uint16_t *)items)[place];
+    case 4:
+        return ((const uint32_t *)items)[place];
+    default:
+        return ((const uint64_t *)items)[place];
+    }
+}
+
+static inline Code code_column_get(const CodeColumn *column, uint64_t key) {
+    return code_items_get(column->items, column->width, code_column_place(column, key));
+}
+
+/* Sets an item of a column that is not of bits. */
+static inline void code_column_set(const CodeColumn *column, uint64_t place, Code code) {
+    switch (column->width) {
+    case 1:
+        ((uint8_t *)column->items)[place] = (uint8_t)code;
+        break;
+    case 2:
+        ((uint16_t *)column->items)[place] = (uint16_t)code;
+        break;
+    case 4:
+        ((uint32_t *)column->items)[place] = (uint32_t)code;
+        break;
+    default:
+        ((uint64_t *)column->items)[place] = code;
+    }
+}
+
+/* Reads the codes for many keys. */
+void code_column_gather(const CodeColumn *column, const Code *keys, size_t count, Code *codes);
+
+/* The same for the keys of `count` adjacent items, which must all be within the column. */
+void code_column_read(const CodeColumn *column, uint64_t place, size_t count, Code *codes);

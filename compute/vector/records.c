@@ -1,0 +1,93 @@
+#include "compute/vector/records.h"
+
+#include "base/cluster.h"
+#include "base/sort.h"
+
+bool record_blocks_add(Arena *arena, RecordBlocks *blocks, const RecordBuffer *buffers,
+                       size_t count) {
+    for (const RecordBuffer *buffer = buffers; buffer < buffers + count; buffer++) {
+        TRY(!buffer->count ||
+            VECTOR_PUSH(arena, blocks, (RecordBlock){buffer->words.items, buffer->count}));
+    }
+    return true;
+}
+
+size_t record_blocks_count(const RecordBlocks *blocks) {
+    size_t count = 0;
+    VECTOR_EACH(block, blocks) {
+        count += block->count;
+    }
+    return count;
+}
+
+static Text bytes_of(const RecordBuffer *buffer) {
+    return (Text){(const char *)buffer->words.items, buffer->words.count * sizeof(Code)};
+}
+
+bool records_exchange(Arena *arena, const RecordBuffer *buffers, size_t senders, size_t width,
+                      RecordBlocks *blocks) {
+    const Context *context = arena_context(arena);
+    size_t ranks = (size_t)context->ranks;
+    Text *outgoing;
+    Text *incoming;
+    TRY(ALLOCATE_ZEROED(arena, outgoing, ranks));
+    for (size_t rank = 0; rank < ranks; rank++) {
+        Buffer joined = {arena};
+        for (size_t sender = 0; sender < senders; sender++) {
+            const RecordBuffer *buffer = &buffers[sender * ranks + rank];
+            if (rank == (size_t)context->rank) {
+                TRY(record_blocks_add(arena, blocks, buffer, 1));
+            } else if (senders == 1) {
+                outgoing[rank] = bytes_of(buffer);
+            } else {
+                TRY(buffer_add_text(&joined, bytes_of(buffer)));
+                outgoing[rank] = buffer_text(&joined);
+            }
+        }
+    }
+
+    TRY(cluster_exchange(arena, outgoing, &incoming));
+    for (size_t rank = 0; rank < ranks; rank++) {
+        RecordBlock block = {(const Code *)incoming[rank].data,
+                             incoming[rank].length / sizeof(Code) / width};
+        TRY(!block.count || VECTOR_PUSH(arena, blocks, block));
+    }
+    return true;
+}
+
+typedef struct Sorting {
+    const Code **records;
+    size_t width;
+} Sorting;
+
+static int order_records(const void *items, uint32_t a, uint32_t b) {
+    const Sorting *sorting = items;
+    for (size_t i = 0; i < sorting->width; i++) {
+        if (sorting->records[a][i] != sorting->records[b][i]) {
+            return COMPARE(sorting->records[a][i], sorting->records[b][i]);
+        }
+    }
+    return 0;
+}
+
+bool records_sort(Arena *arena, RecordBlocks *blocks, size_t width) {
+    size_t count = record_blocks_count(blocks);
+    Sorting sorting = {.width = width};
+    uint32_t *order;
+    Code *sorted;
+    TRY(ALLOCATE(arena, sorting.records, count) && ALLOCATE(arena, sorted, count * width) &&
+        (order = sort_identity(arena, count)));
+    const Code **next = sorting.records;
+    VECTOR_EACH(block, blocks) {
+        for (size_t i = 0; i < block->count; i++) {
+            *next++ = block->words + i * width;
+        }
+    }
+
+    sort_indexes(order, count, order_records, &sorting);
+    for (size_t i = 0; i < count; i++) {
+        record_copy(sorted + i * width, sorting.records[order[i]], width);
+    }
+    blocks->count = 0;
+    return VECTOR_PUSH(arena, blocks, (RecordBlock){sorted, count});
+}

@@ -1,0 +1,74 @@
+/* One code for each vertex or each edge: a property, the id, the label, or what it takes to name
+ * the element in the projection. Functions are collective unless marked. */
+#pragma once
+
+#include "programs/traversal/access/relation.h"
+
+typedef enum AttributeSource {
+    ATTRIBUTE_PROPERTY,
+    ATTRIBUTE_ID,
+    ATTRIBUTE_LABEL,
+    ATTRIBUTE_REFERENCE, /* One more than a vertex's index, or than an edge's place in its tail's
+                            row. */
+    ATTRIBUTE_TEST,      /* 1 where a property passes a test. */
+} AttributeSource;
+
+/* From any thread. `stored` is what an element has under a key, and may be a multi. */
+typedef bool StoredTest(const void *closure, Arena *scratch, Value stored, bool *passes);
+
+typedef struct EdgeColumn {
+    const Relation *relation;
+    CodeColumn codes; /* By position. */
+    bool complete;    /* On all ranks, every edge has a code. */
+} EdgeColumn;
+
+typedef struct Attribute {
+    Arena *arena;
+    Access *access;
+    ElementKind kind;
+    AttributeSource source;
+    const char *key;
+    bool coded; /* Otherwise its values are of several types, or of one without an encoding. */
+    Encoding encoding;
+
+    /* The rest is private to attribute.c and attribute_column.c. */
+    const Column *stored;
+    uint32_t *entries; /* The codes of texts or tests by their place in `stored`, or of labels. */
+    CodeColumn owned;  /* By slot. */
+    CodeColumn replica;
+    CodeSet complete;
+    uint32_t *index;
+    size_t index_count;
+    VECTOR(EdgeColumn *) edge_columns;
+} Attribute;
+
+/* `key` is "" unless the source is a property. */
+MUST_CHECK Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
+                                     const char *key);
+
+/* For a property that is not coded: the results of a test, which last as long as `arena`. */
+MUST_CHECK Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTest *test,
+                                          const void *closure);
+
+/* Local, from any thread. The code of a row of the projection. For an edge, `first` is the first
+ * out-edge of its tail. */
+Code attribute_code(const Attribute *attribute, uint64_t row, uint64_t first);
+
+/* Local. For the attribute that is the label: the code of one, by its place in the manifest. */
+static inline Code attribute_label_code(const Attribute *attribute, size_t label) {
+    return attribute->entries[label];
+}
+
+/* The codes of this rank's vertices, by their codes. It also sets `complete`, to the labels whose
+ * vertices all have one. */
+MUST_CHECK const CodeColumn *attribute_of_owned(Attribute *attribute);
+
+/* The same for the vertices of all ranks. Only for a small column. */
+MUST_CHECK const CodeColumn *attribute_replicate(Attribute *attribute);
+
+MUST_CHECK const EdgeColumn *attribute_of_edges(Attribute *attribute, const Relation *relation);
+
+/* Local, after attribute_of_owned. The slots of this rank's vertices that have a code from `least`
+ * to `most`, by an index that is built at the first call. */
+MUST_CHECK bool attribute_seek(Attribute *attribute, Code least, Code most, const uint32_t **slots,
+                               size_t *count);

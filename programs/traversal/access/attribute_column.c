@@ -1,0 +1,210 @@
+/* The columns and the index of an attribute. */
+#include "base/cluster.h"
+#include "base/threads.h"
+#include "programs/traversal/access/attribute.h"
+
+enum {
+    SLOTS_AT_ONCE = 1 << 11
+};
+
+static bool may_have(const Attribute *attribute, size_t label) {
+    const Elements *vertices =
+        attribute->access->projection->snapshot->manifest->elements[KIND_VERTEX];
+    return (attribute->source != ATTRIBUTE_PROPERTY && attribute->source != ATTRIBUTE_TEST) ||
+           schema_key(vertices->labels[label], attribute->key);
+}
+
+static bool fill_vertices(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const Attribute *attribute = job;
+    const VertexIndex *indexes = attribute->access->numbering.indexes + attribute->owned.first;
+    for (size_t place = begin; place < end; place++) {
+        if (indexes[place] != NOT_FOUND) {
+            code_column_set(&attribute->owned, place, attribute_code(attribute, indexes[place], 0));
+        }
+    }
+    return true;
+}
+
+static bool build_owned(Attribute *attribute) {
+    const Numbering *numbering = &attribute->access->numbering;
+    Context *context = attribute->access->context;
+    CodeColumn *owned = &attribute->owned;
+    uint64_t *flags;
+    CodeSet spanned;
+    TRY(ALLOCATE(attribute->arena, flags, numbering->labels));
+    for (size_t label = 0; label < numbering->labels; label++) {
+        flags[label] = may_have(attribute, label);
+    }
+    TRY(numbering_codes_of(numbering, attribute->arena, flags, &spanned));
+    owned->shift = numbering->rank_bits;
+    numbering_span(numbering, &spanned, &owned->first, &owned->count);
+    TRY(code_column_open(attribute->arena, owned, attribute->encoding.most) &&
+        threads_run_ranges(context, owned->count, SLOTS_AT_ONCE, fill_vertices, attribute));
+
+    for (size_t label = 0; label < numbering->labels; label++) {
+        for (uint64_t i = 0; flags[label] && i < numbering->counts[label]; i++) {
+            flags[label] =
+                code_column_get(owned, numbering_code(numbering, numbering->starts[label] + i)) !=
+                NO_CODE;
+        }
+    }
+    return cluster_reduce_words(context, REDUCE_MIN, flags, numbering->labels) &&
+           numbering_codes_of(numbering, attribute->arena, flags, &attribute->complete);
+}
+
+const CodeColumn *attribute_of_owned(Attribute *attribute) {
+    if (!attribute->owned.items) {
+        Phase phase = meter_enter(attribute->access->context, PHASE_PROJECT);
+        if (!build_owned(attribute)) {
+            return NULL;
+        }
+        meter_enter(attribute->access->context, phase);
+    }
+    return &attribute->owned;
+}
+
+static bool build_replica(Attribute *attribute) {
+    const CodeColumn *owned = &attribute->owned;
+    CodeColumn *replica = &attribute->replica;
+    Arena *scratch;
+    Text *all;
+    *replica =
+        (CodeColumn){.first = owned->first << owned->shift, .count = owned->count << owned->shift};
+    TRY(code_column_open(attribute->arena, replica, attribute->encoding.most) &&
+        (scratch = arena_child(attribute->arena)));
+    TRY(cluster_gather_all(scratch, (Text){owned->items, owned->count * owned->width}, &all));
+    for (uint64_t place = 0; place < owned->count; place++) {
+        for (int rank = 0; rank < attribute->access->context->ranks; rank++) {
+            code_column_set(replica, place << owned->shift | (uint64_t)rank,
+                            code_items_get(all[rank].data, owned->width, place));
+        }
+    }
+    arena_close(scratch);
+    return true;
+}
+
+const CodeColumn *attribute_replicate(Attribute *attribute) {
+    return attribute->replica.items || (attribute_of_owned(attribute) && build_replica(attribute))
+               ? &attribute->replica
+               : NULL;
+}
+
+typedef struct EdgeFilling {
+    const Attribute *attribute;
+    const EdgeColumn *column;
+    const uint64_t *transposed; /* Unless the relation is of out-edges. */
+    atomic_bool lacking;
+} EdgeFilling;
+
+static bool fill_edges(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    EdgeFilling *filling = job;
+    const Relation *relation = filling->column->relation;
+    const Access *access = filling->attribute->access;
+    bool lacking = false;
+    for (size_t row = begin; row < end; row++) {
+        bool names_edges = filling->attribute->source == ATTRIBUTE_REFERENCE &&
+                           !filling->transposed &&
+                           relation->starts[row] < relation->starts[row + 1];
+        uint64_t first = names_edges
+                             ? access->projection->sides[SIDE_OUT]
+                                   .starts[access->numbering.indexes[relation->first_slot + row]]
+                             : 0;
+        for (uint32_t position = relation->starts[row]; position < relation->starts[row + 1];
+             position++) {
+            uint32_t origin = relation->origins[position];
+            Code code = filling->transposed ? filling->transposed[origin]
+                                            : attribute_code(filling->attribute, origin, first);
+            code_column_set(&filling->column->codes, position, code);
+            lacking |= code == NO_CODE;
+        }
+    }
+    if (lacking) {
+        filling->lacking = true;
+    }
+    return true;
+}
+
+static bool build_edge_column(Attribute *attribute, EdgeColumn *column) {
+    Context *context = attribute->access->context;
+    const Relation *relation = column->relation;
+    EdgeFilling filling = {attribute, column};
+    Arena *scratch;
+    TRY(scratch = arena_child(attribute->arena));
+    if (relation->direction != DIRECTION_OUT) {
+        const EdgeColumn *out;
+        uint64_t *words;
+        TRY((out = attribute_of_edges(attribute, relation->edge_set->relations[DIRECTION_OUT])) &&
+            ALLOCATE(scratch, words, out->codes.count));
+        code_column_read(&out->codes, 0, out->codes.count, words);
+        TRY(filling.transposed = relation_transpose(scratch, relation, words));
+        arena_release(words);
+    }
+    TRY(code_column_open(attribute->arena, &column->codes, attribute->encoding.most) &&
+        threads_run_ranges(context, relation->slots, SLOTS_AT_ONCE, fill_edges, &filling));
+
+    Reducer lacking = {REDUCE_OR, .word = filling.lacking};
+    TRY(cluster_reduce(context, &lacking, 1));
+    column->complete = !lacking.word;
+    arena_close(scratch);
+    return VECTOR_PUSH(attribute->arena, &attribute->edge_columns, column);
+}
+
+const EdgeColumn *attribute_of_edges(Attribute *attribute, const Relation *relation) {
+    EdgeColumn *column;
+    VECTOR_EACH(known, &attribute->edge_columns) {
+        if ((*known)->relation == relation) {
+            return *known;
+        }
+    }
+    if (!ALLOCATE(attribute->arena, column, 1)) {
+        return NULL;
+    }
+    *column = (EdgeColumn){relation, {.count = relation->neighbours.count}};
+    Phase phase = meter_enter(attribute->access->context, PHASE_PROJECT);
+    bool built = build_edge_column(attribute, column);
+    meter_enter(attribute->access->context, phase);
+    return built ? column : NULL;
+}
+
+static bool build_index(Attribute *attribute) {
+    const CodeColumn *owned = &attribute->owned;
+    uint64_t *codes;
+    Arena *scratch;
+    size_t count = 0;
+    TRY((scratch = arena_child(attribute->arena)) && ALLOCATE(scratch, codes, owned->count) &&
+        ALLOCATE(attribute->arena, attribute->index, owned->count));
+    for (uint64_t place = 0; place < owned->count; place++) {
+        codes[count] = code_items_get(owned->items, owned->width, place);
+        attribute->index[count] = (uint32_t)(owned->first + place);
+        count += codes[count] != NO_CODE;
+    }
+    TRY(sort_keys(scratch, codes, attribute->index, count));
+    attribute->index_count = count;
+    arena_close(scratch);
+    return true;
+}
+
+/* How many entries of the index have at most that code. */
+static size_t count_through(const Attribute *attribute, Code code) {
+    const CodeColumn *owned = &attribute->owned;
+    size_t low = 0;
+    for (size_t high = attribute->index_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        bool within = code_items_get(owned->items, owned->width,
+                                     attribute->index[middle] - owned->first) <= code;
+        low = within ? middle + 1 : low;
+        high = within ? high : middle;
+    }
+    return low;
+}
+
+bool attribute_seek(Attribute *attribute, Code least, Code most, const uint32_t **slots,
+                    size_t *count) {
+    TRY(attribute->index || build_index(attribute));
+    size_t first = least ? count_through(attribute, least - 1) : 0;
+    *slots = attribute->index + first;
+    *count = count_through(attribute, most) - first;
+    return true;
+}

@@ -1,0 +1,167 @@
+/* Steps that aggregate. */
+#include "programs/traversal/gremlin/translation.h"
+
+/* After a barrier nothing is known of how a traverser came to be. */
+static void forget_history(Translation *translation) {
+    translation->path = NULL;
+    translation->path_length.type = translation->sack.type = VALUE_ABSENT;
+}
+
+static void lose_labels(Translation *translation) {
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        translation->labels[i] = (Term){translation->depth ? TERM_LOST : TERM_NONE};
+    }
+    forget_history(translation);
+}
+
+static bool read_measure(const Translation *translation, const Step *step, Aggregation *aggregation,
+                         Encoding *encoding) {
+    Term object = translation->object;
+    *encoding = ENCODING_OF_COUNTS;
+    aggregation->measure = step_is(step, "count")  ? MEASURE_COUNT
+                           : step_is(step, "sum")  ? MEASURE_SUM
+                           : step_is(step, "mean") ? MEASURE_MEAN
+                           : step_is(step, "min")  ? MEASURE_MIN
+                                                   : MEASURE_MAX;
+    TRY(step_among(step, "count sum mean min max") && !step_modulator(step, "with", 0));
+    if (aggregation->measure == MEASURE_COUNT) {
+        return step_is_local(step) == (object.kind == TERM_GROUPS);
+    }
+
+    TRY(!step_is_local(step) &&
+        (!object.id || object.otherwise.type == VALUE_ABSENT ||
+         aggregation->measure == MEASURE_MEAN) &&
+        term_expression(translation->plan, object, &aggregation->operand));
+    *encoding = translation->plan->expressions[aggregation->operand].encoding;
+    if (aggregation->measure == MEASURE_MIN || aggregation->measure == MEASURE_MAX) {
+        return true;
+    }
+    TRY(encoding_is_number(encoding) &&
+        (!encoding->widens || aggregation->measure == MEASURE_MEAN));
+    *encoding = aggregation->measure == MEASURE_MEAN ? encoding_of_reals(VALUE_DOUBLE)
+                : encoding_is_real(encoding)         ? *encoding
+                                             : (Encoding){encoding->type, .widens = true, .step = 1,
+                                                          .bias = SIGN_BIT, .most = UINT64_MAX};
+    return true;
+}
+
+static bool end_with_measure(Translation *translation, Aggregation aggregation, Encoding encoding,
+                             Term *result) {
+    *result = (Term){TERM_SCALAR};
+    TRY(expression_add(translation->plan, (Expression){EXPRESSION_INPUT, .encoding = encoding},
+                       &result->id));
+    aggregation.result = result->id;
+    lose_labels(translation);
+    return translation_end_block(translation,
+                                 (QueryBlock){.ending = ENDING_AGGREGATE, aggregation});
+}
+
+static bool translate_reduction(Translation *translation, const Step *step) {
+    Aggregation aggregation = {0};
+    Encoding encoding;
+    ExpressionId id;
+    ExpressionId zero;
+    TRY(!translation->group_key.kind && (!translation->in_loop || translation->depth) &&
+        read_measure(translation, step, &aggregation, &encoding));
+    if (!translation->depth) {
+        return end_with_measure(translation, aggregation, encoding, &translation->object);
+    }
+    TRY(translation_subquery(translation, aggregation, encoding, &id));
+    lose_labels(translation);
+    translation->object = (Term){TERM_SCALAR, id};
+    if (aggregation.measure != MEASURE_COUNT) {
+        return translation_require_present(translation, id);
+    }
+    return expression_add(translation->plan,
+                          (Expression){EXPRESSION_CONSTANT, .encoding = encoding, .constant = 1},
+                          &zero) &&
+           expression_of(translation->plan, EXPRESSION_COALESCE, id, zero, &translation->object.id);
+}
+
+/* What is not a key belongs to whichever traverser came first, unless it is the parent's. */
+static void keep_if_grouped(const Translation *translation, Aggregation *aggregation, Term *term) {
+    ExpressionSet own = ~(ONLY(translation->first_own) - 1);
+    if (term->kind > TERM_LOST && (term_variables(translation->plan, *term) & own) &&
+        !term_group(translation->plan, aggregation, false, term)) {
+        *term = (Term){TERM_LOST};
+    }
+}
+
+static bool translate_dedup(Translation *translation, const Step *step) {
+    QueryBlock block = {.ending = ENDING_AGGREGATE};
+    Term key;
+    TRY(!step_is_local(step) && (!translation->in_loop || translation->depth));
+    TRY(step_value(step, step->operands.count - 1).type == VALUE_STRING
+            ? translate_distinct_names(translation, step, &key)
+            : translate_first(translation, modulator_traversal(step_modulator(step, "by", 0)),
+                              translation->object, true, &key));
+    TRY(term_group(translation->plan, &block.aggregation, true, &key) &&
+        (!translation->group_key.kind ||
+         term_group(translation->plan, &block.aggregation, true, &translation->group_key)));
+
+    keep_if_grouped(translation, &block.aggregation, &translation->object);
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        keep_if_grouped(translation, &block.aggregation, &translation->labels[i]);
+    }
+    forget_history(translation);
+    return translation_end_block(translation, block);
+}
+
+/* A group that nothing comes of still has a count, so where the by() may drop members, the keys are
+ * found apart. */
+static bool translate_members(Translation *translation, const Traversal *steps,
+                              Aggregation *aggregation, Encoding *encoding) {
+    Translation before = *translation;
+    QueryBlock seeds = {.ending = ENDING_AGGREGATE};
+    TRY(steps && steps->steps.count);
+    translation->first_free = translation->plan->count;
+    TRY(translate_steps(translation, steps, 0, steps->steps.count - 1) &&
+        read_measure(translation, steps->steps.items[steps->steps.count - 1], aggregation,
+                     encoding));
+    if (aggregation->measure != MEASURE_COUNT ||
+        (translation->blocks == before.blocks &&
+         memcmp(&translation->pattern, &before.pattern, sizeof before.pattern) == 0)) {
+        return true;
+    }
+    TRY(term_group(before.plan, &seeds.aggregation, true, &before.group_key) &&
+        translation_end_block(&before, seeds));
+    aggregation->seeds = before.blocks;
+    return true;
+}
+
+static bool translate_group(Translation *translation, const Step *step) {
+    const Modulator *second = step_modulator(step, "by", 1);
+    Aggregation aggregation = {.measure = MEASURE_COUNT};
+    Encoding encoding = ENCODING_OF_COUNTS;
+    Term *entry;
+    TRY(!step->operands.count && !translation->depth && !translation->in_loop &&
+        !translation->group_key.kind && ALLOCATE(translation->plan->arena, entry, 2));
+    TRY(translate_first(translation, modulator_traversal(step_modulator(step, "by", 0)),
+                        translation->object, true, &entry[0]) &&
+        entry[0].kind > TERM_LOST);
+    translation->group_key = entry[0];
+    TRY(step_is(step, "groupCount") ||
+        (second && second->operands.items->traversal &&
+         translate_members(translation, second->traversal, &aggregation, &encoding)));
+    entry[0] = translation->group_key;
+    translation->group_key = (Term){0};
+    TRY(term_group(translation->plan, &aggregation, true, &entry[0]) && aggregation.key_count &&
+        end_with_measure(translation, aggregation, encoding, &entry[1]));
+    translation->object = (Term){TERM_GROUPS, .count = 2, .items = entry};
+    return true;
+}
+
+static bool translate_unfold(Translation *translation, const Step *step) {
+    (void)step;
+    TRY(translation->object.kind == TERM_GROUPS);
+    translation->object.kind = TERM_ENTRY;
+    return true;
+}
+
+const TranslationRow BARRIER_TRANSLATIONS[] = {
+    {"count sum mean min max", translate_reduction},
+    {"dedup", translate_dedup},
+    {"group groupCount", translate_group},
+    {"unfold", translate_unfold},
+    {NULL},
+};

@@ -1,0 +1,205 @@
+/* Children. One that only tests or reads its parent becomes an expression, one with a single
+ * match joins the pattern, and any other is a subquery. */
+#include "base/compare.h"
+#include "programs/traversal/gremlin/translation.h"
+
+static bool translate_child(Translation *translation, const Traversal *steps, Term object,
+                            Translation *child) {
+    *child = *translation;
+    child->blocks = NULL;
+    child->pattern = (GraphPattern){0};
+    child->object = object;
+    child->group_key = (Term){0};
+    child->first_own = child->first_free = translation->plan->count;
+    TRY(++child->depth <= DEEPEST_TRANSLATED_CHILD &&
+        translate_steps(child, steps, 0, steps->steps.count) && child->object.kind != TERM_GROUPS);
+    memcpy(translation->same, child->same, sizeof child->same);
+    return true;
+}
+
+static bool has_only_conditions(const Translation *child) {
+    return !child->blocks && !child->pattern.vertices && !child->pattern.edges;
+}
+
+bool translation_subquery(Translation *child, Aggregation aggregation, Encoding encoding,
+                          ExpressionId *id) {
+    Expression subquery = {EXPRESSION_SUBQUERY, .encoding = encoding,
+                           .first_own = child->first_own};
+    TRY(translation_end_block(child, (QueryBlock){.ending = ENDING_AGGREGATE, aggregation}) &&
+        expression_add(child->plan, (Expression){EXPRESSION_INPUT}, &subquery.row_number));
+    subquery.block = child->blocks;
+    child->blocks = NULL;
+    return expression_add(child->plan, subquery, id);
+}
+
+/* Whether a child has a result does not depend on a limit at its end. */
+static Traversal without_limit(const Traversal *steps) {
+    Traversal rest = *steps;
+    const Step *last = rest.steps.count ? rest.steps.items[rest.steps.count - 1] : NULL;
+    rest.steps.count -=
+        step_is(last, "limit") && last->operands.count == 1 && step_value(last, 0).integer > 0;
+    return rest;
+}
+
+bool translate_exists(Translation *translation, const Traversal *steps, ExpressionId *condition) {
+    Traversal rest = without_limit(steps);
+    Translation child;
+    TRY(translate_child(translation, &rest, translation->object, &child));
+    return has_only_conditions(&child)
+               ? expression_all(child.plan, child.pattern.conditions, condition)
+               : translation_subquery(&child, (Aggregation){0}, (Encoding){0}, condition);
+}
+
+static bool is_presence_of(const LogicalPlan *plan, ExpressionSet conditions, ExpressionId id) {
+    const Expression *test = &plan->expressions[expressions_first(conditions)];
+    return expressions_count(conditions) == 1 && test->kind == EXPRESSION_TEST &&
+           test->operands[0] == id && code_set_includes(&test->set, &PRESENT_CODES);
+}
+
+/* The object of a child that may have none, where that is a scalar. */
+static bool make_optional(Translation *child, Term *result) {
+    LogicalPlan *plan = child->plan;
+    Term object = child->object;
+    ExpressionId condition;
+    *result = (Term){TERM_SCALAR, object.id, .optional = true};
+    TRY(object.kind == TERM_SCALAR && object.id && object.otherwise.type == VALUE_ABSENT);
+    if (!has_only_conditions(child)) {
+        return translation_subquery(child,
+                                    (Aggregation){.measure = MEASURE_MIN, .operand = object.id},
+                                    plan->expressions[object.id].encoding, &result->id);
+    }
+    return is_presence_of(plan, child->pattern.conditions, object.id) ||
+           (expression_all(plan, child->pattern.conditions, &condition) &&
+            expression_of(plan, EXPRESSION_WHEN, object.id, condition, &result->id));
+}
+
+bool translate_first(Translation *translation, const Traversal *steps, Term object, bool required,
+                     Term *result) {
+    Translation child;
+    bool functional;
+    *result = object;
+    if (!steps) {
+        return true;
+    }
+    Traversal rest = without_limit(steps);
+    const PathEntry *path = translation->path;
+    translation->path = NULL;
+    TRY(translate_child(translation, &rest, object, &child) && !child.blocks &&
+        child.object.kind != TERM_LOST &&
+        graph_pattern_is_functional(child.plan, &child.pattern, child.same, &functional) &&
+        functional);
+    translation->path = path;
+    *result = child.object;
+    if (required) {
+        graph_pattern_merge(&translation->pattern, &child.pattern);
+        return true;
+    }
+    return (has_only_conditions(&child) && !child.pattern.conditions) ||
+           make_optional(&child, result);
+}
+
+static bool translate_filter(Translation *translation, const Step *step) {
+    ExpressionId condition;
+    VECTOR_EACH(operand, &step->operands) {
+        TRY(operand->traversal ? translate_exists(translation, operand->traversal, &condition)
+                               : term_test(translation->plan, translation->object,
+                                           operand->predicate, &condition));
+        TRY((!step_is(step, "not") ||
+             expression_of(translation->plan, EXPRESSION_NOT, condition, 0, &condition)) &&
+            translation_require(translation, condition));
+    }
+    return step->operands.count > 0;
+}
+
+static bool translate_or(Translation *translation, const Step *step) {
+    ExpressionId any = 0;
+    ExpressionId condition;
+    VECTOR_EACH(operand, &step->operands) {
+        TRY(translate_exists(translation, operand->traversal, &condition) &&
+            (!any || expression_of(translation->plan, EXPRESSION_OR, any, condition, &condition)));
+        any = condition;
+    }
+    return any && translation_require(translation, any);
+}
+
+static bool translate_map(Translation *translation, const Step *step) {
+    return translate_first(translation, step->operands.items->traversal, translation->object, true,
+                           &translation->object);
+}
+
+/* What flatMap() does to paths, labels and sacks stays within it, while local() passes that on. */
+static bool translate_all_results(Translation *translation, const Step *step) {
+    const Traversal *steps = step->operands.items->traversal;
+    Translation child;
+    TRY(translate_child(translation, steps, translation->object, &child) && !child.blocks);
+    graph_pattern_merge(&translation->pattern, &child.pattern);
+    translation->object = child.object;
+    if (step_is(step, "local")) {
+        memcpy(translation->labels, child.labels, sizeof child.labels);
+        translation->path = child.path;
+        translation->path_length = child.path_length;
+        translation->sack = child.sack;
+    }
+    return true;
+}
+
+static bool have_one_type(const Encoding *a, const Encoding *b) {
+    return a->type == b->type && a->widens == b->widens && a->variant == b->variant &&
+           a->most == b->most && (encoding_is_real(a) || encodings_agree(a, b));
+}
+
+/* A constant of another type stays beside the expression. */
+static bool take_otherwise(LogicalPlan *plan, Term *result, Term next) {
+    const Encoding *encoding = &plan->expressions[result->id].encoding;
+    TRY(next.kind == TERM_SCALAR);
+    result->optional = next.optional;
+    if (next.id) {
+        return next.otherwise.type == VALUE_ABSENT &&
+               have_one_type(encoding, &plan->expressions[next.id].encoding) &&
+               expression_of(plan, EXPRESSION_COALESCE, result->id, next.id, &result->id);
+    }
+    Code code = encoding->dictionary && next.otherwise.type == VALUE_STRING
+                    ? encoding_seek(encoding, next.otherwise, false)
+                    : encoding_find_number(encoding, next.otherwise);
+    ExpressionId constant;
+    if (code && code <= encoding->most &&
+        value_same(encoding_decode(encoding, code), next.otherwise)) {
+        return expression_add(
+                   plan, (Expression){EXPRESSION_CONSTANT, .encoding = *encoding, .constant = code},
+                   &constant) &&
+               expression_of(plan, EXPRESSION_COALESCE, result->id, constant, &result->id);
+    }
+    result->otherwise = next.otherwise;
+    return encoding_is_number(encoding) || encoding->dictionary ||
+           next.otherwise.type != encoding->type;
+}
+
+static bool translate_coalesce(Translation *translation, const Step *step) {
+    Term result = {0};
+    VECTOR_EACH(operand, &step->operands) {
+        Term next;
+        if (result.kind && !result.optional) {
+            break;
+        }
+        TRY(without_limit(operand->traversal).steps.count == operand->traversal->steps.count &&
+            translate_first(translation, operand->traversal, translation->object, false, &next));
+        if (result.kind) {
+            TRY(take_otherwise(translation->plan, &result, next));
+        } else {
+            result = next;
+        }
+    }
+    TRY(result.kind && (!result.optional || translation_require_present(translation, result.id)));
+    result.optional = false;
+    translation->object = result;
+    return true;
+}
+
+const TranslationRow CHILD_TRANSLATIONS[] = {
+    {"filter not and", translate_filter},
+    {"or", translate_or},
+    {"map", translate_map},
+    {"flatMap local", translate_all_results},
+    {"coalesce", translate_coalesce},
+    {NULL},
+};

@@ -1,0 +1,201 @@
+/* repeat(), and the steps that read a traverser's history: its path and its sack. */
+#include "programs/traversal/arithmetic.h"
+#include "programs/traversal/gremlin/translation.h"
+
+enum {
+    MOST_UNROLLED = 6,
+    LARGEST_INCREMENT = 1 << 20,
+};
+
+static const Traversal *body_of(const Step *repeat) {
+    return repeat->operands.items[repeat->operands.count - 1].traversal;
+}
+
+static bool ends_with_dedup(const Traversal *body) {
+    const Step *last = body->steps.count ? body->steps.items[body->steps.count - 1] : NULL;
+    return step_is(last, "dedup") && !last->operands.count && !last->modulators.count;
+}
+
+/* As one pattern, the rounds can be joined in any order. */
+static bool unroll(Translation *translation, const Step *step, const Modulator *times) {
+    const Traversal *body = body_of(step);
+    int64_t rounds = LARGER(times->operands.items->value.integer, !times->leads);
+    const QueryBlock *blocks = translation->blocks;
+    TRY(rounds <= MOST_UNROLLED);
+    VECTOR_EACH(inner, &body->steps) {
+        TRY(!step_is_barrier(*inner) && !step_is(*inner, "aggregate"));
+    }
+    for (int64_t i = 0; i < rounds; i++) {
+        TRY(translate_steps(translation, body, 0, body->steps.count));
+    }
+    return translation->blocks == blocks;
+}
+
+static void enter_loop(Translation *inner, ExpressionId current) {
+    inner->object = (Term){TERM_VERTEX, current};
+    inner->blocks = NULL;
+    inner->pattern = (GraphPattern){0};
+    inner->in_loop = true;
+    inner->first_free = inner->plan->count;
+    inner->path = NULL;
+    inner->path_length = (Induction){inner->path_length.type, true};
+    inner->sack = (Induction){inner->sack.type, true};
+}
+
+/* `round` is what the body adds. A sack keeps its type until something is added, so a wider type
+ * for that is not known. */
+static void leave_loop(Induction *induction, Induction round, ExpressionId level) {
+    if (round.type != induction->type || (round.base && induction->level)) {
+        induction->type = VALUE_ABSENT;
+    } else if (round.base) {
+        induction->level = level;
+        induction->per_level = round.base;
+    }
+}
+
+static bool translate_exits(Translation *translation, const Step *step, Recursion *recursion) {
+    static const char *const NAMES[] = {"times", "until", "emit"};
+    for (size_t i = 0; i < 2 * LENGTH(NAMES); i++) {
+        const Modulator *modulator = step_modulator(step, NAMES[i % LENGTH(NAMES)], 0);
+        if (!modulator || modulator->leads != (i >= LENGTH(NAMES))) {
+            continue;
+        }
+        const Operand *operand = modulator->operands.count ? modulator->operands.items : NULL;
+        LoopExit *exit = &recursion->exits[recursion->exit_count++];
+        Translation inner = *translation;
+        *exit = (LoopExit){modulator->leads, strcmp(modulator->name, "emit") == 0};
+        enter_loop(&inner, recursion->current);
+        if (strcmp(modulator->name, "times") == 0) {
+            exit->times = modulator->operands.items->value.integer;
+        } else if (operand) {
+            TRY(operand->traversal &&
+                translate_exists(&inner, operand->traversal, &exit->condition));
+            memcpy(translation->same, inner.same, sizeof inner.same);
+        }
+    }
+    return true;
+}
+
+static bool translate_body(Translation *translation, const Step *step, Recursion *recursion) {
+    const Traversal *body = body_of(step);
+    Translation inner = *translation;
+    TRY(!recursion->visits_once || (!translation->depth && !translation->group_key.kind));
+    for (size_t i = 0; i + recursion->visits_once < body->steps.count; i++) {
+        TRY(!step_is_barrier(body->steps.items[i]));
+    }
+    enter_loop(&inner, recursion->current);
+    TRY(translate_steps(&inner, body, 0, body->steps.count - recursion->visits_once) &&
+        !inner.blocks && inner.object.kind == TERM_VERTEX && inner.pattern.edges);
+    recursion->body = inner.pattern;
+    recursion->next = inner.object.id;
+    memcpy(translation->same, inner.same, sizeof inner.same);
+    leave_loop(&translation->path_length, inner.path_length, recursion->level);
+    leave_loop(&translation->sack, inner.sack, recursion->level);
+    return true;
+}
+
+static bool translate_repeat(Translation *translation, const Step *step) {
+    LogicalPlan *plan = translation->plan;
+    const Modulator *times = step_modulator(step, "times", 0);
+    Translation unrolled = *translation;
+    if (times && step->modulators.count == 1 && unroll(&unrolled, step, times)) {
+        *translation = unrolled;
+        return true;
+    }
+    QueryBlock block = {.ending = ENDING_LOOP,
+                        .recursion = {translation->object.id,
+                                      .visits_once = ends_with_dedup(body_of(step)),
+                                      .may_not_end = translation->depth && !times}};
+    Recursion *recursion = &block.recursion;
+    TRY(!translation->in_loop && translation->object.kind == TERM_VERTEX &&
+        (times || step->modulators.count));
+    TRY(expression_add(plan, (Expression){EXPRESSION_VERTEX}, &recursion->current) &&
+        expression_add(plan, (Expression){EXPRESSION_INPUT, .encoding = ENCODING_OF_COUNTS},
+                       &recursion->level));
+
+    /* Which traverser a dedup() in the body keeps is not known, so nothing may be read of it. */
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS && recursion->visits_once; i++) {
+        translation->labels[i].kind = translation->labels[i].kind ? TERM_LOST : TERM_NONE;
+    }
+    TRY(translate_exits(translation, step, recursion) &&
+        translate_body(translation, step, recursion));
+    translation->object = (Term){TERM_VERTEX, recursion->current};
+    translation->path = NULL;
+    return translation_end_block(translation, block);
+}
+
+static bool read_induction(Translation *translation, Induction induction) {
+    Encoding encoding = {induction.type, .widens = induction.type != VALUE_LONG,
+                         .step = (uint64_t)induction.per_level,
+                         .bias = (uint64_t)(induction.base - induction.per_level), .most = UINT32_MAX};
+    TRY(induction.type && !induction.relative);
+    translation->object = (Term){TERM_SCALAR};
+    if (!induction.level) {
+        translation->object.otherwise = encoding_decode(&encoding, 1);
+        return true;
+    }
+    return expression_add(translation->plan,
+                          (Expression){EXPRESSION_COPY, 1, {induction.level}, encoding},
+                          &translation->object.id);
+}
+
+static bool translate_sack(Translation *translation, const Step *step) {
+    Induction *sack = &translation->sack;
+    Term added;
+    if (!step->operands.count) {
+        return read_induction(translation, *sack);
+    }
+    TRY(operation_of_token(step_value(step, 0)) == OPERATION_SUM &&
+        translate_first(translation, modulator_traversal(step_modulator(step, "by", 0)),
+                        translation->object, true, &added));
+    TRY(sack->type && added.kind == TERM_SCALAR && !added.id && value_is_integer(added.otherwise) &&
+        added.otherwise.word < LARGEST_INCREMENT);
+    sack->type = LARGER(sack->type, (ValueType)added.otherwise.type);
+    sack->base += added.otherwise.integer;
+    return true;
+}
+
+/* Only the length of a path is known. */
+static bool translate_path(Translation *translation, const Step *step) {
+    const Step *next = translation_peek(translation);
+    TRY(!step->modulators.count && step_is(next, "count") && step_is_local(next) &&
+        read_induction(translation, translation->path_length));
+    translation->next++;
+    translation->path_length.base++;
+    translation->path = NULL;
+    return true;
+}
+
+/* An edge between two vertices of the path can only come again if one of them does. */
+static bool translate_simple_path(Translation *translation, const Step *step) {
+    ExpressionSet distinct = 0;
+    ExpressionId condition;
+    TRY(translation->path && !step->modulators.count &&
+        translation->path->object.kind == TERM_VERTEX);
+    for (const PathEntry *entry = translation->path; entry->previous; entry = entry->previous) {
+        TRY(entry->object.kind == TERM_VERTEX ||
+            (entry->object.kind == TERM_EDGE && entry->previous->object.kind == TERM_VERTEX));
+        for (const PathEntry *earlier = entry->previous;
+             entry->object.kind == TERM_VERTEX && earlier; earlier = earlier->previous) {
+            TRY(earlier->object.kind != TERM_VERTEX ||
+                term_compare(translation->plan, entry->object, earlier->object,
+                             FOUND_LESS | FOUND_GREATER | FOUND_UNORDERED, &condition));
+            distinct |= earlier->object.kind == TERM_VERTEX ? ONLY(condition) : 0;
+        }
+    }
+    if (step_is(step, "simplePath")) {
+        translation->pattern.conditions |= distinct;
+        return true;
+    }
+    return expression_all(translation->plan, distinct, &condition) &&
+           expression_of(translation->plan, EXPRESSION_NOT, condition, 0, &condition) &&
+           translation_require(translation, condition);
+}
+
+const TranslationRow LOOP_TRANSLATIONS[] = {
+    {"repeat", translate_repeat},
+    {"sack", translate_sack},
+    {"path", translate_path},
+    {"simplePath cyclicPath", translate_simple_path},
+    {NULL},
+};

@@ -1,0 +1,254 @@
+#include "programs/traversal/gremlin/prefix.h"
+
+#include "base/compare.h"
+#include "programs/traversal/sack.h"
+
+enum {
+    LARGEST_SACK = 1 << 30
+};
+
+static bool takes_all_input(const Step *step) {
+    return step_reduces(step) || (step_is(step, "order") && !step_is_local(step));
+}
+
+static bool may_stop_early(const Step *step) {
+    return step_among(step, "limit range skip tail next tryNext hasNext discard none") &&
+           !step_is_local(step);
+}
+
+static bool walks_nowhere(void *unused, Traversal *traversal) {
+    (void)unused;
+    VECTOR_EACH(step, &traversal->steps) {
+        TRY(!step_walks(*step));
+    }
+    return true;
+}
+
+/* Whether the steps from `first` on need all of their input. Otherwise it is better made as they
+ * ask for it. */
+static bool needs_all_rows(const Traversal *traversal, size_t first) {
+    for (size_t i = first;
+         i < traversal->steps.count && !takes_all_input(traversal->steps.items[i]); i++) {
+        TRY(!may_stop_early(traversal->steps.items[i]));
+    }
+    return true;
+}
+
+bool prefix_may_exist(const Plan *plan) {
+    const Step *first = plan->traversal->steps.items[0];
+    Sacks sacks = sacks_of(plan);
+    bool blocks = false;
+    VECTOR_EACH(step, &plan->traversal->steps) {
+        blocks |= takes_all_input(*step);
+    }
+    return step_among(first, "V E") && !first->operands.count && !plan->writes &&
+           !sacks.merges_show && !sacks.bulkless && plan->labels.count <= MOST_TRANSLATED_LABELS &&
+           needs_all_rows(plan->traversal, 0) &&
+           (blocks || !traversal_walk(plan->traversal, walks_nowhere, NULL));
+}
+
+/* What the steps that are left may read of a traverser. It errs towards more. */
+typedef struct Demands {
+    const Translation *translation;
+    uint32_t labels;
+    bool history; /* The path, the sack or a set that the plan has taken over. */
+} Demands;
+
+static void note_name(Demands *demands, const Step *step, Value name) {
+    const Translation *translation = demands->translation;
+    const Names *labels = &translation->source->labels;
+    bool is_formula = step_among(step, "math format");
+    for (size_t i = 0; name.type == VALUE_STRING && i < labels->count; i++) {
+        Text label = text_of(labels->items[i]);
+        demands->labels |=
+            (uint32_t)(is_formula ? memmem(name.text, name.length, label.data, label.length) != NULL
+                                  : text_equal(value_text(name), label))
+            << i;
+    }
+    for (size_t i = 0; i < translation->set_count; i++) {
+        demands->history |= is_formula || value_same(name, translation->sets[i].name);
+    }
+    demands->history |= name.type == VALUE_TOKEN &&
+                        text_starts_with(value_text(name), text_of("Pop.")) &&
+                        !value_is_token(name, "Pop.last");
+}
+
+static bool note_operands(Demands *demands, const Step *step, const Operands *operands) {
+    VECTOR_EACH(operand, operands) {
+        Values names = {0};
+        TRY(!operand->predicate ||
+            predicate_arguments(demands->translation->plan->arena, operand->predicate, &names));
+        note_name(demands, step, operand->value);
+        VECTOR_EACH(name, &names) {
+            note_name(demands, step, *name);
+        }
+        demands->history |=
+            step_is(step, "select") && operands == &step->operands && operand->traversal;
+    }
+    return true;
+}
+
+static bool note_demands(void *closure, Traversal *traversal) {
+    Demands *demands = closure;
+    VECTOR_EACH(each, &traversal->steps) {
+        const Step *step = *each;
+        demands->history |= step_among(step, "path simplePath cyclicPath tree sack shortestPath "
+                                             "pageRank peerPressure connectedComponent") ||
+                            (step_is(step, "barrier") && step_value(step, 0).type == VALUE_TOKEN);
+        if (!step_among(step, "has hasNot hasLabel values by project") && !step_walks(step)) {
+            TRY(note_operands(demands, step, &step->operands));
+            VECTOR_EACH(modulator, &step->modulators) {
+                TRY(modulator->traversal || note_operands(demands, step, &modulator->operands));
+            }
+        }
+    }
+    return true;
+}
+
+static bool can_assemble(const LogicalPlan *plan, Term term) {
+    for (size_t i = 0; i < term.count; i++) {
+        TRY(can_assemble(plan, term.items[i]));
+    }
+    return term.kind != TERM_LOST &&
+           !(term.kind == TERM_EDGE && plan->expressions[term.id].either_way);
+}
+
+static bool ends_with_barrier(const Translation *translation) {
+    const QueryBlock *last = translation->blocks;
+    return last && !translation->pattern.vertices && !translation->pattern.edges &&
+           (last->ending == ENDING_TOP || last->aggregation.measure);
+}
+
+/* Whether the steps that are left can go on from here, and which labels they need. */
+static bool can_end(const Translation *translation, uint32_t *labels) {
+    const Traversal *whole = translation->traversal;
+    Demands demands = {translation};
+    TRY(traversal_walk(&(Traversal){{whole->steps.items + translation->next,
+                                     whole->steps.count - translation->next}},
+                       note_demands, &demands));
+    TRY(!demands.history && can_assemble(translation->plan, translation->object) &&
+        (ends_with_barrier(translation) || needs_all_rows(whole, translation->next)));
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        TRY(!(demands.labels >> i & 1) || can_assemble(translation->plan, translation->labels[i]));
+    }
+    *labels = demands.labels;
+    return true;
+}
+
+static bool assemble(Prefix *prefix, Term term, Assembly *assembly) {
+    LogicalPlan *plan = prefix->plan;
+    Assembly *items;
+    *assembly = (Assembly){term};
+    TRY(assembly->items = ALLOCATE(plan->arena, items, term.count));
+    for (size_t i = 0; i < term.count; i++) {
+        TRY(assemble(prefix, term.items[i], &items[i]));
+    }
+    if (term.kind == TERM_EDGE) {
+        TRY(term_attribute(plan, term, ATTRIBUTE_REFERENCE, "", &assembly->ordinal));
+        assembly->term.id = plan->expressions[term.id].operands[0];
+        prefix->has_edges = true;
+    }
+    TRY((term.kind != TERM_VERTEX && term.kind != TERM_EDGE) ||
+        term_attribute(plan, (Term){TERM_VERTEX, assembly->term.id}, ATTRIBUTE_REFERENCE, "",
+                       &assembly->index));
+    prefix->results |= (ONLY(assembly->term.id) | ONLY(assembly->index) | ONLY(assembly->ordinal)) &
+                       ~ONLY(BULK_ID);
+    return true;
+}
+
+static bool begin(const Plan *plan, Access *access, Translation *translation) {
+    static const PathEntry NOTHING;
+    Value sack = sacks_of(plan).initial;
+    *translation = (Translation){plan, logical_plan_new(plan->arena, access), .path = &NOTHING,
+                                 .path_length = {VALUE_LONG}, .traversal = plan->traversal};
+    if (value_is_integer(sack) && sack.word < LARGEST_SACK) {
+        translation->sack = (Induction){sack.type, .base = sack.integer};
+    }
+    return translation->plan;
+}
+
+bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
+    Translation translation;
+    Translation best = {0};
+    uint32_t labels = 0;
+    TRY(begin(plan, access, &translation));
+    while (translation_peek(&translation)) {
+        Translation ranked = translation;
+        if (translation.next && translate_ranking(&ranked) && can_end(&ranked, &labels)) {
+            best = ranked;
+            break;
+        }
+        if (!translate_next_step(&translation)) {
+            break;
+        }
+        best = can_end(&translation, &labels) ? translation : best;
+    }
+    TRY(best.plan && !plan->context->failed);
+
+    *prefix = (Prefix){best.plan, .steps = best.next, .blocks = ends_with_barrier(&best)};
+    TRY(assemble(prefix, best.object, &prefix->object));
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        TRY(!(labels >> i & 1) || assemble(prefix, best.labels[i], &prefix->labels[i]));
+    }
+    TRY((best.blocks && best.blocks->ending == ENDING_TOP) ||
+        translation_end_block(&best, (QueryBlock){0}));
+    prefix->last = best.blocks;
+    logical_plan_unify(best.plan, best.same);
+    return true;
+}
+
+bool assembly_value(const LogicalPlan *plan, const Assembly *assembly, ExpressionSet expressions,
+                    const Code *record, Arena *arena, Value *value) {
+    const Term *term = &assembly->term;
+    Code code = term->id ? record[expressions_place(expressions, term->id)] : NO_CODE;
+    if (term->kind == TERM_SCALAR) {
+        *value =
+            code ? encoding_decode(&plan->expressions[term->id].encoding, code) : term->otherwise;
+        return true;
+    }
+    if (term->kind == TERM_VERTEX || term->kind == TERM_EDGE) {
+        VertexHandle vertex =
+            handle_of(numbering_owner(&plan->access->numbering, code),
+                      (VertexIndex)(record[expressions_place(expressions, assembly->index)] - 1));
+        *value =
+            term->kind == TERM_VERTEX
+                ? graph_vertex(vertex)
+                : graph_edge(
+                      vertex,
+                      (uint32_t)(record[expressions_place(expressions, assembly->ordinal)] - 1),
+                      term->from_head);
+        return true;
+    }
+
+    bool keyed = term->kind == TERM_MAP;
+    Value *items;
+    size_t count = 0;
+    TRY(ALLOCATE(arena, items, term->count * (1 + keyed)));
+    for (size_t i = 0; i < term->count; i++) {
+        items[count] = keyed ? term->keys[i] : ABSENT_VALUE;
+        TRY(assembly_value(plan, &assembly->items[i], expressions, record, arena,
+                           &items[count + keyed]));
+        count += items[count + keyed].type == VALUE_ABSENT ? 0 : 1 + keyed;
+    }
+    *value = value_of_items(keyed ? VALUE_MAP : VALUE_ENTRY, items, count);
+    return true;
+}
+
+TypeSet assembly_types(const LogicalPlan *plan, const Assembly *assembly) {
+    const Term *term = &assembly->term;
+    const Encoding *encoding = &plan->expressions[term->id].encoding;
+    switch (term->kind) {
+    case TERM_SCALAR:
+        return ((encoding->widens ? TYPES_NUMBER : (TypeSet)1 << encoding->type) |
+                (TypeSet)1 << term->otherwise.type) &
+               ~TYPES_START;
+    case TERM_VERTEX:
+        return TYPE_BIT(VERTEX);
+    case TERM_EDGE:
+        return TYPE_BIT(EDGE);
+    case TERM_MAP:
+        return TYPE_BIT(MAP);
+    default:
+        return TYPE_BIT(ENTRY);
+    }
+}

@@ -1,0 +1,39 @@
+/* The longest beginning of a traversal that a logical plan can stand for, and how the rows of that
+ * become traversers again. */
+#pragma once
+
+#include "programs/traversal/gremlin/translation.h"
+
+/* A term, with the expressions that it takes to name its elements. */
+typedef struct Assembly {
+    Term term;
+    ExpressionId index;   /* Of the vertex, or of the edge's tail, in its owner's projection. */
+    ExpressionId ordinal; /* Of the edge. */
+    const struct Assembly *items;
+} Assembly;
+
+typedef struct Prefix {
+    LogicalPlan *plan;
+    const QueryBlock *last;
+    size_t steps; /* So many it stands for. */
+    bool blocks;  /* It ends with an aggregate or a ranking, so all of its work would be done in any
+                     case. */
+    ExpressionSet results;
+    bool has_edges; /* Among those. */
+    Assembly object;
+    Assembly labels[MOST_TRANSLATED_LABELS]; /* Those that later steps may read. */
+} Prefix;
+
+/* Local. Whether it is worth opening the graph to look for one. */
+bool prefix_may_exist(const Plan *plan);
+
+/* Collective. False without an error if there is none. */
+MUST_CHECK bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix);
+
+/* Local. The value for a record that has `expressions`. */
+MUST_CHECK bool assembly_value(const LogicalPlan *plan, const Assembly *assembly,
+                               ExpressionSet expressions, const Code *record, Arena *arena,
+                               Value *value);
+
+/* Local. The types that such values can have. */
+TypeSet assembly_types(const LogicalPlan *plan, const Assembly *assembly);

@@ -1,0 +1,121 @@
+/* order() with a limit after it. The plan only drops the rows that cannot be among the first, so
+ * the steps themselves still decide ties, and what they read late is read for few rows. */
+#include "programs/traversal/gremlin/translation.h"
+#include "programs/traversal/steps/range.h"
+
+static bool read_limit(const Translation *translation, const Step *step, bool local,
+                       uint64_t *limit) {
+    Window window;
+    TRY(step_among(step, "limit range") && step_is_local(step) == local &&
+        range_window(translation->source->context, step, &window));
+    *limit = window.high;
+    return window.high > 0 && window.high <= INT32_MAX;
+}
+
+/* Keys after one that has no codes are left to the step. With `conditions`, rows without a key are
+ * not dropped, but the conditions that they fail are collected. */
+static bool read_keys(Translation *translation, const Step *order, Ranking *ranking,
+                      ExpressionSet *conditions) {
+    bool compares = true;
+    for (size_t i = 0; i == 0 || step_modulator(order, "by", i); i++) {
+        const Modulator *by = step_modulator(order, "by", i);
+        ExpressionId id = 0;
+        Term key;
+        TRY(!(by && value_is_token(by->order, "Order.shuffle")) &&
+            translate_first(translation, modulator_traversal(by), translation->object, !conditions,
+                            &key) &&
+            key.kind > TERM_LOST);
+        if (key.optional && conditions) {
+            TRY(expression_test(translation->plan, key.id, PRESENT_CODES, &id));
+            *conditions |= ONLY(id);
+        }
+        compares =
+            compares && ranking->key_count < MOST_OPERANDS &&
+            (key.kind == TERM_VERTEX ? term_attribute(translation->plan, key, ATTRIBUTE_ID, "", &id)
+                                     : term_expression(translation->plan, key, &id));
+        if (compares) {
+            ranking->keys[ranking->key_count] = id;
+            ranking->descending[ranking->key_count++] =
+                by && value_is_token(by->order, "Order.desc");
+        }
+    }
+    return ranking->key_count > (conditions != NULL);
+}
+
+/* Steps before the limit may drop rows, so their conditions come before the ranking. They must not
+ * multiply rows. */
+static bool find_limit(Translation *translation, size_t place, uint64_t *limit) {
+    Translation ahead = *translation;
+    uint64_t skipped = 0;
+    ahead.pattern = (GraphPattern){0};
+    ahead.first_free = ahead.plan->count;
+    for (ahead.next = place;
+         translation_peek(&ahead) && !step_is_barrier(translation_peek(&ahead));) {
+        TRY(!step_is(translation_peek(&ahead), "aggregate") && translate_next_step(&ahead));
+    }
+    if (step_is(translation_peek(&ahead), "skip") &&
+        translation_peek(&ahead)->operands.count == 1) {
+        skipped = (uint64_t)LARGER(step_value(translation_peek(&ahead), 0).integer, 0);
+        ahead.next++;
+    }
+
+    bool functional;
+    TRY(read_limit(translation, translation_peek(&ahead), false, limit) &&
+        ahead.blocks == translation->blocks &&
+        graph_pattern_is_functional(ahead.plan, &ahead.pattern, ahead.same, &functional) &&
+        functional);
+    graph_pattern_merge(&translation->pattern, &ahead.pattern);
+    memcpy(translation->same, ahead.same, sizeof ahead.same);
+    *limit += skipped;
+    return true;
+}
+
+static bool rank_entries(Translation *translation, const Step *order, Ranking *ranking) {
+    Translation ahead = *translation;
+    ahead.next++;
+    if (step_is(translation_peek(&ahead), "select") &&
+        translation_peek(&ahead)->operands.count == 1 &&
+        step_value(translation_peek(&ahead), 0).type == VALUE_TOKEN) {
+        ahead.next++;
+    }
+    bool unfolds = step_is(translation_peek(&ahead), "unfold");
+    ahead.next += unfolds;
+    translation->object.kind = TERM_ENTRY;
+    TRY(read_limit(translation, translation_peek(&ahead), !unfolds, &ranking->limit) &&
+        read_keys(translation, order, ranking, NULL));
+    translation->object.kind = TERM_GROUPS;
+    return true;
+}
+
+/* A group must keep some member even if none has the keys, so those that lack one come last. */
+static bool rank_members(Translation *translation, const Step *group, Ranking *ranking) {
+    const Traversal *steps = modulator_traversal(step_modulator(group, "by", 1));
+    ExpressionSet conditions = 0;
+    Term key;
+    TRY(!group->operands.count && steps && steps->steps.count >= 2 &&
+        step_is(steps->steps.items[0], "order") && !step_is_local(steps->steps.items[0]) &&
+        read_limit(translation, steps->steps.items[1], false, &ranking->limit));
+    TRY(translate_first(translation, modulator_traversal(step_modulator(group, "by", 0)),
+                        translation->object, true, &key) &&
+        (key.kind == TERM_SCALAR || key.kind == TERM_VERTEX) && key.id);
+    ranking->group = key.id;
+    ranking->key_count = 1;
+    ranking->descending[0] = true;
+    return read_keys(translation, steps->steps.items[0], ranking, &conditions) &&
+           expression_all(translation->plan, conditions, &ranking->keys[0]);
+}
+
+bool translate_ranking(Translation *translation) {
+    const Step *step = translation_peek(translation);
+    QueryBlock block = {.ending = ENDING_TOP};
+    bool spread = translation->object.kind == TERM_GROUPS;
+    if (step_is(step, "group") && !spread) {
+        TRY(rank_members(translation, step, &block.ranking));
+    } else {
+        TRY(step_is(step, "order") && step_is_local(step) == spread);
+        TRY(spread ? rank_entries(translation, step, &block.ranking)
+                   : find_limit(translation, translation->next + 1, &block.ranking.limit) &&
+                         read_keys(translation, step, &block.ranking, NULL));
+    }
+    return translation_end_block(translation, block);
+}

@@ -1,0 +1,304 @@
+/* A beam search over the sets of what has been joined. */
+#include "programs/traversal/optimizer/join_order.h"
+
+#include <math.h>
+
+enum {
+    BEAM_WIDTH = 24,
+    CACHED_EDGES = 1 << 17, /* A relation of that size stays in a core's cache. */
+};
+
+/* For each row. */
+static const struct {
+    double scan, seek, condition, next_row, cached_row, distant_row, neighbour, search,
+        marked_search, exchange, dense_merge, hash, later;
+} COSTS = {.scan = 0.3,
+           .seek = 4,
+           .condition = 1.2,
+           .next_row = 2,
+           .cached_row = 3.5,
+           .distant_row = 9,
+           .neighbour = 1.2,
+           .search = 8,
+           .marked_search = 1.5,
+           .exchange = 5,
+           .dense_merge = 2,
+           .hash = 12,
+           .later = 3};
+
+typedef struct PartialOrder {
+    const struct PartialOrder *previous;
+    JoinStep step;
+    ExpressionSet done; /* Variables that are bound, and conditions that have been applied. */
+    double cost;
+    ExpressionId newest;    /* The vertex that was bound last. */
+    double fanout;          /* How many rows in succession agree in all earlier ones. */
+    ExpressionId ascending; /* A vertex in whose order the rows come, or 0. */
+    ExpressionId at;        /* The vertex at whose owner they are, or 0. */
+} PartialOrder;
+
+typedef struct Search {
+    const JoinGraph *graph;
+    const Expression *expressions;
+    double input_rows;
+    ExpressionSet goal;
+    PartialOrder *beam;
+    size_t count;
+} Search;
+
+double join_graph_cost(const JoinGraph *graph, ExpressionSet joins, double rows) {
+    double cost = 0;
+    EXPRESSIONS_EACH(id, joins) {
+        const SubqueryPlans *plans = graph->subqueries[id];
+        cost += !plans ? rows * (COSTS.search + COSTS.cached_row)
+                : subquery_runs_independently(plans, rows) ? plans->cost + rows * COSTS.condition
+                                                           : rows * plans->cost_per_row;
+    }
+    return cost;
+}
+
+int join_graph_probe_end(const JoinGraph *graph, ExpressionId adjacency, ExpressionId newest) {
+    return graph->plan->expressions[adjacency].operands[0] == newest;
+}
+
+static ExpressionSet pending_variables(const Search *search, ExpressionSet done) {
+    GraphPattern left = search->graph->pattern;
+    left.edges &= ~done;
+    left.conditions &= ~done;
+    return search->graph->wanted | graph_pattern_variables(search->graph->plan, &left);
+}
+
+/* Applies the conditions that have become possible. A vertex's moments already count its own. */
+static void apply_conditions(const Search *search, PartialOrder *order, ExpressionSet counted) {
+    const JoinGraph *graph = search->graph;
+    double tested = order->step.produced;
+    EXPRESSIONS_EACH(id, graph->pattern.conditions & ~order->done) {
+        const Expression *condition = &search->expressions[id];
+        if (!condition->joins && !(condition->variables & ~order->done)) {
+            order->done |= ONLY(id);
+            order->cost += tested * COSTS.condition;
+            tested *= graph->selectivities[id];
+            order->step.rows *= condition->variables && condition->variables == counted
+                                    ? 1
+                                    : graph->selectivities[id];
+        }
+    }
+}
+
+/* Merging pays where there are many more rows than combinations of what is still read. */
+static void consider_merging(const Search *search, PartialOrder *order) {
+    const JoinGraph *graph = search->graph;
+    double of_inputs = 1;
+    double combinations = 1;
+    size_t varying = 0;
+    ExpressionSet live = order->step.rows > 1 && (graph->pattern.edges & ~order->done)
+                             ? pending_variables(search, order->done) & order->done
+                             : 0;
+    EXPRESSIONS_EACH(id, live) {
+        const VertexStatistics *statistics = graph->vertices[id];
+        double distinct = search->expressions[id].kind == EXPRESSION_EDGE ? INFINITY
+                          : statistics ? fmax(statistics->moments[0], 1)
+                                       : (double)search->expressions[id].encoding.most;
+        *(expressions_have(graph->inputs, id) ? &of_inputs : &combinations) *= distinct;
+        varying++;
+    }
+    combinations *= fmin(of_inputs, fmax(search->input_rows, 1));
+    double cost = varying == 1 ? COSTS.dense_merge : COSTS.hash;
+    if (live && order->step.rows > combinations * (1 + cost / 2)) {
+        order->cost += order->step.rows * cost + combinations * COSTS.hash / 2;
+        order->step.merges = true;
+        order->step.rows = combinations;
+        order->fanout = 1;
+        order->at = order->ascending = varying == 1 ? expressions_first(live) : 0;
+    }
+}
+
+static double promise(const PartialOrder *order) {
+    return order->cost + order->step.rows * COSTS.later;
+}
+
+static void offer(Search *search, PartialOrder order, ExpressionSet counted) {
+    apply_conditions(search, &order, counted);
+    consider_merging(search, &order);
+    PartialOrder *worst = NULL;
+    for (PartialOrder *rival = search->beam; rival < search->beam + search->count; rival++) {
+        if (rival->done == order.done) {
+            *rival = promise(&order) < promise(rival) ? order : *rival;
+            return;
+        }
+        worst = !worst || promise(rival) > promise(worst) ? rival : worst;
+    }
+    if (search->count < BEAM_WIDTH) {
+        search->beam[search->count++] = order;
+    } else if (promise(&order) < promise(worst)) {
+        *worst = order;
+    }
+}
+
+static PartialOrder continued(const PartialOrder *order, JoinMethod method, ExpressionId subject,
+                              int end) {
+    PartialOrder next = *order;
+    next.previous = order;
+    next.step =
+        (JoinStep){method, subject, end, .produced = order->step.rows, .rows = order->step.rows};
+    next.done |= ONLY(subject);
+    return next;
+}
+
+static double scan_cost(const VertexStatistics *statistics) {
+    return statistics->scanned * (statistics->scanned < statistics->size ? COSTS.seek : COSTS.scan);
+}
+
+static void offer_scan(Search *search, const PartialOrder *order, ExpressionId vertex) {
+    const VertexStatistics *statistics = search->graph->vertices[vertex];
+    PartialOrder next = continued(order, JOIN_SCAN, vertex, 0);
+    next.step.produced = statistics->scanned;
+    next.step.rows = statistics->moments[0];
+    next.cost += scan_cost(statistics);
+    next.newest = next.ascending = next.at = vertex;
+    offer(search, next, ONLY(vertex));
+}
+
+static double row_cost(const Search *search, const PartialOrder *order, ExpressionId vertex,
+                       const Relation *relation) {
+    bool moves = search->graph->plan->access->context->ranks > 1 && order->at != vertex;
+    double read = order->ascending == vertex      ? COSTS.next_row
+                  : relation->size < CACHED_EDGES ? COSTS.cached_row
+                                                  : COSTS.distant_row;
+    return moves * COSTS.exchange +
+           (vertex == order->newest ? read
+                                    : COSTS.next_row + (read - COSTS.next_row) / order->fanout);
+}
+
+/* Whether nothing asks for more of an edge than that it exists, so that degrees will do. */
+static bool is_only_counted(const Search *search, const PartialOrder *next, ExpressionId edge,
+                            ExpressionId far, const Relation *relation) {
+    return !(pending_variables(search, next->done) & (ONLY(edge) | ONLY(far))) &&
+           code_set_includes(&search->graph->domains.of[far], &relation->far);
+}
+
+static void offer_edge(Search *search, const PartialOrder *order, ExpressionId edge, int end) {
+    const JoinGraph *graph = search->graph;
+    const Relation *relation = graph->relations[edge][end];
+    ExpressionId near = search->expressions[edge].operands[end];
+    ExpressionId far = search->expressions[edge].operands[!end];
+    bool probes = expressions_have(order->done, far);
+    PartialOrder next = continued(order, probes ? JOIN_PROBE : JOIN_EXPAND, edge, end);
+    double degree =
+        join_graph_moment(graph, near, next.done) / join_graph_moment(graph, near, order->done);
+    double passing = near == far ? 1
+                                 : join_graph_moment(graph, far, next.done) /
+                                       (probes ? join_graph_moment(graph, far, order->done) : 1);
+    double rows = order->step.rows;
+    next.step.rows = rows * degree * fmin(passing / fmax((double)relation->size, 1), 1);
+    next.cost += rows * row_cost(search, order, near, relation);
+    next.at = near;
+    next.done |= ONLY(far);
+
+    if (probes) {
+        bool in_runs = near != order->newest && order->fanout > 2;
+        next.step.produced = next.step.rows;
+        next.cost += rows * (in_runs ? COSTS.marked_search + COSTS.search / order->fanout
+                                     : COSTS.search + log2(1 + degree));
+    } else if (is_only_counted(search, &next, edge, far, relation)) {
+        next.step.counts = true;
+        next.step.produced = next.step.rows = rows * fmin(degree, 1);
+    } else {
+        next.step.produced = rows * degree;
+        next.cost += next.step.produced * COSTS.neighbour;
+        next.newest = far;
+        next.fanout = fmax(next.step.rows / fmax(rows, 1e-9), 1) *
+                      (near == order->newest && degree > 1 ? 1 : order->fanout);
+    }
+    offer(search, next, probes ? 0 : ONLY(far));
+}
+
+static void offer_hash_join(Search *search, const PartialOrder *order, ExpressionId id, int end) {
+    const JoinGraph *graph = search->graph;
+    const Expression *equality = &search->expressions[id];
+    const Expression *built = &search->expressions[equality->operands[end]];
+    const Expression *probing = &search->expressions[equality->operands[!end]];
+    if (expressions_count(built->variables) != 1 ||
+        !(built->variables & graph->pattern.vertices & ~order->done) || !probing->variables ||
+        (probing->variables & ~order->done) ||
+        !encodings_agree(&built->encoding, &probing->encoding)) {
+        return;
+    }
+    ExpressionId vertex = expressions_first(built->variables);
+    const VertexStatistics *statistics = graph->vertices[vertex];
+    PartialOrder next = continued(order, JOIN_HASH, id, end);
+    next.step.produced = next.step.rows =
+        order->step.rows * statistics->moments[0] * graph->selectivities[id];
+    next.cost += scan_cost(statistics) + statistics->scanned * COSTS.condition +
+                 statistics->moments[0] * 2 * COSTS.hash + order->step.rows * COSTS.hash / 2 +
+                 next.step.rows * COSTS.neighbour;
+    next.done |= ONLY(vertex);
+    next.newest = vertex;
+    next.fanout = 1;
+    next.at = 0;
+    offer(search, next, ONLY(vertex));
+}
+
+static void offer_continuations(Search *search, const PartialOrder *order) {
+    const JoinGraph *graph = search->graph;
+    EXPRESSIONS_EACH(edge, graph->pattern.edges & ~order->done) {
+        for (int end = 0; end < 2; end++) {
+            if (expressions_have(order->done, search->expressions[edge].operands[end])) {
+                offer_edge(search, order, edge, end);
+            }
+        }
+    }
+    EXPRESSIONS_EACH(id, graph->pattern.conditions & ~order->done) {
+        const Expression *condition = &search->expressions[id];
+        if (condition->joins && !(condition->variables & ~order->done)) {
+            PartialOrder next = continued(order, JOIN_FILTER, id, 0);
+            next.cost += join_graph_cost(graph, condition->joins, order->step.rows);
+            next.step.rows *= graph->selectivities[id];
+            offer(search, next, 0);
+        } else if (!condition->joins && condition->kind == EXPRESSION_COMPARE &&
+                   condition->accepts == FOUND_EQUAL) {
+            offer_hash_join(search, order, id, 0);
+            offer_hash_join(search, order, id, 1);
+        }
+    }
+}
+
+static bool list_steps(Arena *arena, const PartialOrder *last, JoinOrder *order) {
+    return !last->previous || (list_steps(arena, last->previous, order) &&
+                               VECTOR_PUSH(arena, &order->steps, last->step));
+}
+
+bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order) {
+    Arena *arena = graph->plan->arena;
+    const GraphPattern *pattern = &graph->pattern;
+    Search search = {graph, graph->plan->expressions, rows,
+                     pattern->vertices | pattern->edges | pattern->conditions};
+    PartialOrder start = {
+        .step = {.produced = rows, .rows = rows}, .done = graph->inputs, .fanout = 1};
+    const PartialOrder *best = NULL;
+    TRY(ALLOCATE(arena, search.beam, BEAM_WIDTH));
+    if (rows > 0) {
+        apply_conditions(&search, &start, 0);
+        search.beam[search.count++] = start;
+    }
+    EXPRESSIONS_EACH(vertex, rows > 0 ? 0 : pattern->vertices) {
+        offer_scan(&search, &start, vertex);
+    }
+
+    while (search.count) {
+        const PartialOrder *beam = search.beam;
+        size_t count = search.count;
+        TRY(ALLOCATE(arena, search.beam, BEAM_WIDTH));
+        search.count = 0;
+        for (const PartialOrder *each = beam; each < beam + count; each++) {
+            if (search.goal & ~each->done) {
+                offer_continuations(&search, each);
+            } else if (!best || promise(each) < promise(best)) {
+                best = each;
+            }
+        }
+    }
+    TRY(best);
+    *order = (JoinOrder){.rows = best->step.rows, .cost = best->cost};
+    return list_steps(arena, best, order);
+}

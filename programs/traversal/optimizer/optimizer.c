@@ -1,0 +1,289 @@
+#include "programs/traversal/optimizer/optimizer.h"
+
+#include <math.h>
+
+enum {
+
+    TYPICAL_LEVELS = 4, /* Of a loop without times(). */
+};
+
+/* For each row, in the units of join_order.h. */
+static const double BARRIER_COST = 3;
+static const double CORRELATION_COST = 6;
+static const double COLUMN_COST = 0.5;
+
+/* What a chain of blocks begins with. */
+typedef struct ChainStart {
+    const Domains *domains;
+    ExpressionSet inputs;
+    double rows;         /* 0 if there are no inputs. */
+    ExpressionSet scope; /* Variables that outlast its barriers. */
+    ExpressionSet key;   /* The one of them by which its results are told apart. */
+    GraphPattern added;  /* To its first pattern. */
+} ChainStart;
+
+static BlockPlan *optimize_chain(LogicalPlan *plan, const ChainStart *start,
+                                 const QueryBlock *block, ExpressionSet results,
+                                 ExpressionSet later);
+
+static bool start_of_query(const LogicalPlan *plan, ChainStart *start) {
+    Domains *domains;
+    TRY(ALLOCATE(plan->arena, domains, 1));
+    for (size_t id = 0; id < MOST_EXPRESSIONS; id++) {
+        domains->of[id] = plan->access->numbering.all;
+    }
+    *start = (ChainStart){domains};
+    return true;
+}
+
+/* The vertex's own conditions are passed sideways, since only rows that meet them will ask. */
+static bool optimize_independent(JoinGraph *graph, const Expression *subquery, SubqueryPlans *plans,
+                                 double *matches) {
+    ExpressionId vertex = expressions_first(subquery->variables);
+    ChainStart start = {&graph->domains, .scope = ONLY(vertex), .key = ONLY(vertex),
+                        .added = {ONLY(vertex), 0, join_graph_conditions_on(graph, vertex)}};
+    const BlockPlan *first = plans->independent =
+        optimize_chain(graph->plan, &start, subquery->block, 0, 0);
+    if (!first) {
+        return !graph->plan->access->context->failed;
+    }
+    while (first->previous) {
+        first = first->previous;
+    }
+    const VertexStatistics *statistics =
+        graph->vertices[vertex] ? graph->vertices[vertex] : first->graph.vertices[vertex];
+    plans->cost = plans->independent->cost + plans->independent->rows * BARRIER_COST +
+                  (subquery->block->aggregation.measure ? statistics->size * COLUMN_COST : 0);
+    *matches = plans->independent->order.rows / statistics->moments[0];
+    return true;
+}
+
+static bool optimize_join(JoinGraph *graph, ExpressionId id, ExpressionSet variables) {
+    LogicalPlan *plan = graph->plan;
+    const Expression *join = &plan->expressions[id];
+    SubqueryPlans *plans;
+    ChainStart start;
+    graph->selectivities[id] = 0.5;
+    if (join->kind == EXPRESSION_ADJACENT) {
+        graph->selectivities[id] = 0.1;
+        return (graph->relations[id][0] = graph_pattern_relation(plan, &graph->pattern, id, 0)) &&
+               (graph->relations[id][1] = graph_pattern_relation(plan, &graph->pattern, id, 1));
+    }
+    TRY(graph->subqueries[id] = ALLOCATE_ZEROED(plan->arena, plans, 1));
+    if (join->kind == EXPRESSION_MEMBER) {
+        TRY(start_of_query(plan, &start) &&
+            (plans->independent = optimize_chain(plan, &start, join->block, 0, 0)));
+        plans->cost = plans->independent->cost;
+        return true;
+    }
+
+    start = (ChainStart){&graph->domains, (variables & join->variables) | ONLY(join->row_number),
+                         TYPICAL_ROWS};
+    start.scope = start.inputs;
+    start.key = ONLY(join->row_number);
+    TRY(plans->correlated = optimize_chain(plan, &start, join->block, 0, 0));
+    plans->cost_per_row = plans->correlated->cost / TYPICAL_ROWS + CORRELATION_COST;
+    double matches = plans->correlated->order.rows / TYPICAL_ROWS;
+    TRY(expressions_count(join->variables) != 1 ||
+        plan->expressions[expressions_first(join->variables)].kind != EXPRESSION_VERTEX ||
+        optimize_independent(graph, join, plans, &matches));
+    graph->selectivities[id] = fmin(fmax(1 - exp(-matches), 1e-6), 0.95);
+    return true;
+}
+
+static bool optimize_joins(JoinGraph *graph, ExpressionSet results) {
+    const Expression *expressions = graph->plan->expressions;
+    ExpressionSet joins = 0;
+    EXPRESSIONS_EACH(id, graph->pattern.conditions | results) {
+        joins |= expressions[id].joins;
+    }
+    EXPRESSIONS_EACH(id, joins) {
+        TRY(optimize_join(graph, id,
+                          graph->inputs | graph->pattern.vertices | graph->pattern.edges));
+    }
+    EXPRESSIONS_EACH(id, graph->pattern.conditions) {
+        if (expressions[id].kind == EXPRESSION_NOT &&
+            expressions_have(joins, expressions[id].operands[0])) {
+            graph->selectivities[id] = 1 - graph->selectivities[expressions[id].operands[0]];
+        }
+    }
+    return true;
+}
+
+/* `graph` has its pattern, domains and variables. */
+static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double rows) {
+    JoinGraph *graph = &result->graph;
+    ExpressionSet joins = 0;
+    TRY(simplify_semi_joins(graph->plan, &graph->pattern));
+    EXPRESSIONS_EACH(edge, graph->pattern.edges) {
+        for (int end = 0; end < 2; end++) {
+            TRY(graph->relations[edge][end] =
+                    graph_pattern_relation(graph->plan, &graph->pattern, edge, end));
+        }
+    }
+    TRY(simplify_conditions(graph->plan, &graph->pattern, graph->relations, &graph->domains) &&
+        join_graph_sample(graph) && optimize_joins(graph, results) &&
+        join_order_find(graph, rows, &result->order));
+
+    EXPRESSIONS_EACH(id, results) {
+        joins |= graph->plan->expressions[id].joins;
+    }
+    result->rows = result->order.rows;
+    result->cost += result->order.cost + result->rows * BARRIER_COST +
+                    join_graph_cost(graph, joins, result->rows);
+    return true;
+}
+
+static bool optimize_aggregation(BlockPlan *result, const ChainStart *start) {
+    JoinGraph *graph = &result->graph;
+    const Aggregation *aggregation = &result->block->aggregation;
+    double groups = fmax(start->rows, 1);
+    EXPRESSIONS_EACH(id, start->added.vertices) {
+        groups *= graph->vertices[id] ? graph->vertices[id]->moments[0] : INFINITY;
+    }
+    for (int i = 0; i < aggregation->key_count; i++) {
+        const Expression *key = &graph->plan->expressions[aggregation->keys[i]];
+        ExpressionId vertex = key->variables ? expressions_first(key->variables) : 0;
+        double distinct = expressions_count(key->variables) == 1 && graph->vertices[vertex]
+                              ? graph->vertices[vertex]->moments[0]
+                              : INFINITY;
+        groups *= fmin(distinct, (double)key->encoding.most);
+    }
+    result->rows = fmin(result->rows, groups);
+    if (aggregation->seeds) {
+        TRY(result->seeds = optimize_chain(graph->plan, start, aggregation->seeds, 0, 0));
+        result->cost += result->seeds->cost;
+    }
+    return true;
+}
+
+/* The vertices of the keys keep their labels. With seeds, those are the wider. */
+static void pass_domains(const BlockPlan *plan, Domains *domains) {
+    const Aggregation *aggregation = &plan->block->aggregation;
+    const BlockPlan *source = plan->seeds ? plan->seeds : plan;
+    for (int i = 0; i < aggregation->key_count; i++) {
+        const Expression *key = &plan->graph.plan->expressions[source->block->aggregation.keys[i]];
+        if (key->encoding.type == VALUE_VERTEX) {
+            domains->of[aggregation->groups[i]] =
+                source->graph.domains.of[expressions_first(key->variables)];
+        }
+    }
+}
+
+static BlockPlan *new_block_plan(LogicalPlan *plan, const QueryBlock *block, const Domains *domains,
+                                 ExpressionSet inputs) {
+    BlockPlan *result;
+    if (ALLOCATE_ZEROED(plan->arena, result, 1)) {
+        result->block = block;
+        result->graph.plan = plan;
+        result->graph.domains = *domains;
+        result->graph.inputs = inputs;
+    }
+    return result;
+}
+
+static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
+    const JoinGraph *outer = &result->graph;
+    const Recursion *recursion = &result->block->recursion;
+    ExpressionSet carried = (later | query_block_variables(outer->plan, result->block)) &
+                            (outer->inputs | outer->pattern.vertices | outer->pattern.edges);
+    ExpressionSet conditions = 0;
+    double levels = TYPICAL_LEVELS;
+    BlockPlan *body;
+    BlockPlan *exits;
+    for (int i = 0; i < recursion->exit_count; i++) {
+        conditions |= ONLY(recursion->exits[i].condition) & ~ONLY(BULK_ID);
+        levels = recursion->exits[i].times ? (double)recursion->exits[i].times : levels;
+    }
+    TRY(result->body = body = new_block_plan(outer->plan, result->block, &outer->domains,
+                                             carried | ONLY(recursion->current)));
+    TRY(result->exits = exits =
+            new_block_plan(outer->plan, result->block, &outer->domains, body->graph.inputs));
+    body->graph.pattern = recursion->body;
+    body->graph.wanted =
+        (later & carried) | expressions_variables(outer->plan, ONLY(recursion->next));
+    double rows = fmax(result->rows, 1);
+    TRY(optimize_pattern(body, 0, rows) && optimize_pattern(exits, conditions, rows * levels));
+
+    double growth = pow(fmax(body->rows / rows, 1), fmin(levels, TYPICAL_LEVELS));
+    double vertices = (double)outer->plan->access->projection->totals[KIND_VERTEX];
+    result->rows = fmin(rows * growth, (later & carried) ? rows * vertices : vertices);
+    result->cost += body->cost * levels * result->rows / rows + exits->cost;
+    return true;
+}
+
+/* `later` are the variables that the blocks after this one read. */
+static bool optimize_block(BlockPlan *result, const ChainStart *start, ExpressionSet results,
+                           ExpressionSet later) {
+    JoinGraph *graph = &result->graph;
+    const QueryBlock *block = result->block;
+    const BlockPlan *previous = result->previous;
+    ExpressionSet operands =
+        query_block_operands(block) |
+        (block->ending == ENDING_AGGREGATE || block->ending == ENDING_LOOP ? 0 : results);
+    graph->pattern = block->pattern;
+    graph->wanted = expressions_variables(graph->plan, operands) |
+                    (block->ending == ENDING_AGGREGATE ? later & start->scope : later);
+
+    if (block->ending == ENDING_LOOP) {
+        QueryBlock ending = *block;
+        ending.pattern = (GraphPattern){0};
+        graph->wanted |= query_block_variables(graph->plan, &ending);
+    }
+    if (previous) {
+        pass_domains(previous, &graph->domains);
+        result->cost = previous->cost;
+    } else {
+        graph_pattern_merge(&graph->pattern, &start->added);
+    }
+    TRY(optimize_pattern(result, operands, previous ? fmax(previous->rows, 1) : start->rows));
+
+    if (block->ending == ENDING_TOP && !block->ranking.group) {
+        result->rows = fmin(result->rows, (double)block->ranking.limit);
+    }
+    return block->ending == ENDING_AGGREGATE
+               ? optimize_aggregation(result, start)
+               : block->ending != ENDING_LOOP || optimize_loop(result, later);
+}
+
+/* The variables that are bound once a block has ended. */
+static ExpressionSet variables_after(const BlockPlan *plan, const ChainStart *start) {
+    const QueryBlock *block = plan->block;
+    const JoinGraph *graph = &plan->graph;
+    ExpressionSet variables = block->ending == ENDING_AGGREGATE
+                                  ? start->scope | ONLY(block->aggregation.result)
+                                  : graph->inputs | graph->pattern.vertices | graph->pattern.edges |
+                                        ONLY(block->recursion.current) |
+                                        ONLY(block->recursion.level);
+    for (int i = 0; i < block->aggregation.key_count; i++) {
+        variables |= ONLY(block->aggregation.groups[i]);
+    }
+    return variables & ~ONLY(BULK_ID);
+}
+
+static BlockPlan *optimize_chain(LogicalPlan *plan, const ChainStart *start,
+                                 const QueryBlock *block, ExpressionSet results,
+                                 ExpressionSet later) {
+    const BlockPlan *previous = NULL;
+    later |= expressions_variables(plan, results) | start->key;
+    if (block->previous &&
+        !(previous = optimize_chain(plan, start, block->previous, 0,
+                                    later | query_block_variables(plan, block)))) {
+        return NULL;
+    }
+    BlockPlan *result =
+        new_block_plan(plan, block, previous ? &previous->graph.domains : start->domains,
+                       previous ? variables_after(previous, start) : start->inputs);
+    if (!result) {
+        return NULL;
+    }
+    result->previous = previous;
+    return optimize_block(result, start, results, later) ? result : NULL;
+}
+
+const BlockPlan *optimize_query(LogicalPlan *plan, const QueryBlock *last, ExpressionSet results) {
+    ChainStart start;
+    return simplify_expressions(plan) && start_of_query(plan, &start)
+               ? optimize_chain(plan, &start, last, results, 0)
+               : NULL;
+}

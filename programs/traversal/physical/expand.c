@@ -1,0 +1,227 @@
+/* Joins. Each finds a range of positions for every row, in a relation or in a hash table. */
+#include "programs/traversal/physical/operators.h"
+
+enum {
+    MARKS_PER_PROBE =
+        6, /* Marking so many neighbours, and clearing them, costs about one search. */
+    FEWEST_PROBES = 4,
+};
+
+/* A thread that probes one row again and again marks its neighbours, and so intersects two lists.
+ */
+typedef struct Prober {
+    uint64_t *marks; /* By code. */
+    Code marked;
+    Code latest;
+    size_t probes; /* In succession, of the latest row. */
+    char padding[32];
+} Prober;
+
+static bool build_hash_table(VectorState *state) {
+    const VectorOperator *op = state->op;
+    Lookup *lookup = op->lookup;
+    Arena *arena = state->execution->arena;
+    RecordTable table;
+    uint32_t *ordinals;
+    Arena *scratch;
+    TRY((scratch = arena_child(arena)) &&
+        physical_plan_run(state->execution, scratch, op->child, NULL, &table));
+    size_t count = lookup->column.count = record_blocks_count(&table.blocks);
+    size_t width = expressions_count(table.expressions);
+    size_t vertex = expressions_place(table.expressions, op->sought);
+    size_t key = width - 1 - vertex;
+    TRY(count < UINT32_MAX || vector_give_up(state, "a hash table is too large"));
+    lookup->rows.arena = arena;
+    TRY(ALLOCATE(scratch, ordinals, count) && ALLOCATE_ZEROED(arena, lookup->starts, count + 2) &&
+        code_column_open(arena, &lookup->column, UINT32_MAX));
+
+    uint32_t *next = ordinals;
+    VECTOR_EACH(block, &table.blocks) {
+        for (size_t i = 0; i < block->count; i++) {
+            TRY(hash_table_intern(&lookup->rows, block->words[i * width + key], next));
+            lookup->starts[*next++ + 2]++;
+        }
+    }
+    for (size_t i = 2; i < (size_t)lookup->rows.count + 2; i++) {
+        lookup->starts[i] += lookup->starts[i - 1];
+    }
+    VECTOR_EACH(block, &table.blocks) {
+        for (size_t i = 0; i < block->count; i++) {
+            code_column_set(&lookup->column, lookup->starts[*ordinals++ + 1]++,
+                            block->words[i * width + vertex]);
+        }
+    }
+    arena_close(scratch);
+    return true;
+}
+
+static bool open_join(VectorState *state) {
+    if (!state->op->relation) {
+        return state->op->lookup->starts || build_hash_table(state);
+    }
+    return (state->data =
+                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Prober)));
+}
+
+static void look_up_rows(const Relation relation, Frame *frame, const Code *restrict vertices) {
+    uint32_t *restrict begins = frame->begins;
+    uint32_t *restrict ends = frame->ends;
+    for (size_t i = 0, count = frame->count; i < count; i++) {
+        const uint32_t *row = relation_row(&relation, vertices[i]);
+        begins[i] = row[0];
+        ends[i] = row[1];
+    }
+}
+
+static size_t look_up_keys(const Lookup *lookup, Frame *frame, const Code *keys) {
+    size_t found = 0;
+    for (uint32_t i = 0; i < frame->count; i++) {
+        uint32_t ordinal = keys[i] ? hash_table_find(&lookup->rows, keys[i]) : NOT_FOUND;
+        if (ordinal != NOT_FOUND) {
+            frame->begins[found] = lookup->starts[ordinal];
+            frame->ends[found] = lookup->starts[ordinal + 1];
+            frame->selection[found++] = i;
+        }
+    }
+    return found;
+}
+
+static void flip_marks(const Relation *relation, uint64_t *marks, Code vertex, bool set) {
+    const uint32_t *neighbours = relation->neighbours.items;
+    const uint32_t *row = relation_row(relation, vertex);
+    for (uint32_t position = row[0], end = row[1]; position < end; position++) {
+        uint32_t neighbour = neighbours[position];
+        marks[neighbour / 64] = set ? marks[neighbour / 64] | UINT64_C(1) << neighbour % 64 : 0;
+    }
+}
+
+static bool mark_row(const VectorState *state, Prober *prober, Code vertex) {
+    TRY(prober->marks ||
+        ALLOCATE_ZEROED(
+            state->arena, prober->marks,
+            bitmap_words(state->execution->plan->expressions[state->op->sought].encoding.most)));
+    flip_marks(state->op->relation, prober->marks, prober->marked, false);
+    flip_marks(state->op->relation, prober->marks, vertex, true);
+    prober->marked = vertex;
+    return true;
+}
+
+/* Selects the rows that may have the edge. */
+static bool screen(const VectorState *state, Prober *prober, Frame *frame, const Code *near,
+                   const Code *far, size_t *candidates) {
+    uint32_t *restrict selection = frame->selection;
+    uint32_t rows = (uint32_t)frame->count;
+    size_t count = 0;
+    for (uint32_t row = 0; row < rows;) {
+        Code vertex = near[row];
+        uint32_t end = row + 1;
+        if (vertex != prober->marked &&
+            (row + FEWEST_PROBES > rows || near[row + FEWEST_PROBES - 1] != vertex)) {
+            selection[count++] = row++;
+            continue;
+        }
+        while (end + 8 < rows && ((near[end] ^ vertex) | (near[end + 1] ^ vertex) |
+                                  (near[end + 2] ^ vertex) | (near[end + 3] ^ vertex)) == 0) {
+            end += 4;
+        }
+        while (end < rows && near[end] == vertex) {
+            end++;
+        }
+        prober->probes = (vertex == prober->latest ? prober->probes : 0) + end - row;
+        prober->latest = vertex;
+        TRY(vertex == prober->marked ||
+            prober->probes * MARKS_PER_PROBE < relation_degree(state->op->relation, vertex) ||
+            mark_row(state, prober, vertex));
+        const uint64_t *marks = vertex == prober->marked ? prober->marks : NULL;
+        for (; row < end; row++) {
+            selection[count] = row;
+            count += !marks || bitmap_has(marks, far[row]);
+        }
+    }
+    *candidates = count;
+    return true;
+}
+
+/* Selects the rows that have the edge, and sets the ranges of the selected. */
+static bool probe(const VectorState *state, Frame *frame, size_t worker, size_t *found) {
+    const Relation relation = *state->op->relation;
+    const uint32_t *neighbours = relation.neighbours.items;
+    const Code *near = frame_read(frame, state->op->key);
+    const Code *far = frame_read(frame, state->op->sought);
+    uint32_t *selection = frame->selection;
+    uint32_t *begins = frame->begins;
+    uint32_t *ends = frame->ends;
+    size_t candidates;
+    size_t count = 0;
+    TRY(screen(state, (Prober *)state->data + worker, frame, near, far, &candidates));
+    for (size_t i = 0; i < candidates; i++) {
+        const uint32_t *row = relation_row(&relation, near[selection[i]]);
+        begins[i] = row[0];
+        ends[i] = row[1];
+        __builtin_prefetch(neighbours + row[0] + (row[1] - row[0]) / 2);
+    }
+    for (size_t i = 0; i < candidates; i++) {
+        Code sought = far[selection[i]];
+        uint32_t position = begins[i];
+        uint32_t end = ends[i];
+        for (uint32_t length = end - position; length > 1; length -= length / 2) {
+            position += neighbours[position + length / 2 - 1] < sought ? length / 2 : 0;
+        }
+        bool hit = (position < end) & (neighbours[position] == sought);
+        uint32_t after = position + 1;
+        while (!relation.simple && hit && after < end && neighbours[after] == sought) {
+            after++;
+        }
+        selection[count] = selection[i];
+        begins[count] = position;
+        ends[count] = after;
+        count += hit;
+    }
+    *found = count;
+    return true;
+}
+
+static bool find_ranges(VectorState *state, Frame *frame, size_t worker) {
+    const VectorOperator *op = state->op;
+    size_t found = frame->count;
+    if (!op->relation) {
+        found = look_up_keys(op->lookup, frame, frame_read(frame, op->key));
+    } else if (op->sought) {
+        TRY(probe(state, frame, worker, &found));
+    } else {
+        look_up_rows(*op->relation, frame, frame_read(frame, op->key));
+    }
+    frame_select(frame, found, op->live_before);
+    return true;
+}
+
+const VectorKind EXPAND = {"expand", .expand = find_ranges, .open = open_join};
+
+static bool count_edges(VectorState *state, Frame *frame, size_t worker) {
+    const VectorOperator *op = state->op;
+    bool counts = expressions_have(op->live, BULK_ID);
+    TRY(find_ranges(state, frame, worker));
+    const Code *before = counts && op->weighted ? frame_read(frame, BULK_ID) : NULL;
+    Code *bulks = frame_write(frame, BULK_ID);
+    for (size_t i = 0; i < frame->count; i++) {
+        uint64_t degree = frame->ends[i] - frame->begins[i];
+        bulks[i] = before ? multiply_saturating(before[i], degree) : degree;
+        frame->scratch[i] = degree > 0;
+    }
+    frame_filter(frame, frame->scratch, op->live);
+    return true;
+}
+
+const VectorKind COUNT_EDGES = {"count edges", count_edges, .open = open_join};
+
+static bool find_edge(VectorState *state, Frame *frame, size_t worker) {
+    size_t found;
+    TRY(probe(state, frame, worker, &found));
+    Code *flags = memset(frame_write(frame, state->op->result), 0, frame->count * sizeof *flags);
+    for (size_t i = 0; i < found; i++) {
+        flags[frame->selection[i]] = 1;
+    }
+    return true;
+}
+
+const VectorKind FIND_EDGE = {"find edge", find_edge, .open = open_join};

@@ -1,0 +1,64 @@
+/* The operators on vectors. Each is described by the fields of VectorOperator that it uses. */
+#pragma once
+
+#include "programs/traversal/runtime/physical_plan.h"
+
+/* Gives this rank's vertices of `domain` as `result`; or those in `slots`, if there are any. */
+extern const VectorKind SCAN_VERTICES;
+
+/* Computes `result` from its operands or, if there is a `key`, copies that. */
+extern const VectorKind COMPUTE;
+
+/* Reads `result` from `column` by `key`. With a `child`, that first fills the column, by the
+ * variable `sought`, with results of its own or with bits. A column of bits is then on all ranks.
+ */
+extern const VectorKind FETCH;
+
+/* These keep the rows where `key` is 1, is in `domain`, or is a vertex that `lookup` has not seen
+ * yet. */
+extern const VectorKind FILTER;
+extern const VectorKind RESTRICT;
+extern const VectorKind VISIT_ONCE;
+
+/* These three look at the row of `key` in `relation`, or at the part of it that leads to `sought`;
+ * or without a relation at the vertices `sought` that `child` has given for an equal key. They give
+ * a row for each, whose position is `result`; multiply the bulk by their number; or tell whether
+ * there is any. */
+extern const VectorKind EXPAND;
+extern const VectorKind COUNT_EDGES;
+extern const VectorKind FIND_EDGE;
+
+/* Sends rows to the owner of `key` or, if that is no vertex, to the rank of its hash. Without a
+ * key, rows stay, and are only dealt to the threads anew. */
+extern const VectorKind EXCHANGE;
+
+/* Makes the rows the output of the plan, with the expressions in `reads`. */
+extern const VectorKind COLLECT;
+
+/* Numbers the rows of a wave as `key`, and runs `child` for them. That fills `lookup` with
+ * `result`. */
+extern const VectorKind APPLY;
+
+/* Gives a row for each group of `aggregation`, whose seeds `child` makes. It lies with the owner of
+ * `key`, if there is one. `at_owner` says that the rows are there already, or that a group may be
+ * on several ranks. */
+extern const VectorKind AGGREGATE;
+
+/* By the ranking of `block`. Rows stay on their ranks. */
+extern const VectorKind TOP_ROWS;
+
+/* By the recursion of `block`. `child` makes the next level, `exits` computes conditions, and
+ * `lookup` has the visited vertices. */
+extern const VectorKind LOOP_LEVELS;
+
+/* For operators that keep rows: `data` becomes a RecordBuffer for each thread. */
+MUST_CHECK bool buffers_of_threads_open(VectorState *state);
+
+/* Appends the rows to the thread's buffer, with the expressions in `live_before`. */
+MUST_CHECK bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker);
+
+/* The table of what those hold. */
+MUST_CHECK bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table);
+
+/* Collective. Runs the child of a FETCH, unless that is done. */
+MUST_CHECK bool subquery_fill_column(VectorState *state);

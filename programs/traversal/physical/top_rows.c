@@ -1,0 +1,194 @@
+/* Each thread keeps the best rows so far, and lets in only those that are not behind the last of
+ * them. A record begins with its group and its keys, in a form that sorts by words. */
+#include "base/sort.h"
+#include "programs/traversal/physical/operators.h"
+
+typedef struct Leaders {
+    Arena *arena;
+    RecordBuffer buffer;
+    size_t kept;      /* At the last cut. */
+    HashTable groups; /* Those that have their fill, */
+    Words lasts;      /* and for each, the place in the buffer of its last row. */
+    Code *keys;       /* Scratch for a vector. */
+} Leaders;
+
+static size_t prefix_of(const VectorState *state) {
+    return 1 + (size_t)state->op->block->ranking.key_count;
+}
+
+static size_t width_of(const VectorState *state) {
+    return prefix_of(state) + expressions_count(state->op->live);
+}
+
+static bool open_top(VectorState *state) {
+    return (state->data =
+                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Leaders)));
+}
+
+/* The two zeros of reals tie. */
+VECTORISED static void read_key(const VectorState *state, Frame *frame, int index,
+                                Code *restrict keys, size_t stride) {
+    const Ranking *ranking = &state->op->block->ranking;
+    const Code *restrict codes = frame_read(frame, ranking->keys[index]);
+    Code flip = ranking->descending[index] ? UINT64_MAX : 0;
+    bool real =
+        encoding_is_real(&state->execution->plan->expressions[ranking->keys[index]].encoding);
+    size_t count = frame->count;
+    for (size_t i = 0; stride == 1 && i < count; i++) {
+        keys[i] = (codes[i] + (real & (codes[i] == CODE_OF_ZERO - 1))) ^ flip;
+    }
+    for (size_t i = 0; stride > 1 && i < count; i++) {
+        keys[i * stride] = (codes[i] + (real & (codes[i] == CODE_OF_ZERO - 1))) ^ flip;
+    }
+}
+
+/* The word that would be at a place if they were sorted. It reorders them. */
+static Code select_word(Code *words, size_t count, size_t place) {
+    for (;;) {
+        Code pivot = words[hash_mix(count) % count];
+        size_t less = 0;
+        size_t greater = 0;
+        for (size_t i = 0; i < count; i++) {
+            less += words[i] < pivot;
+            greater += words[i] > pivot;
+        }
+        if (place >= less && place < count - greater) {
+            return pivot;
+        }
+        size_t kept = 0;
+        bool below = place < less;
+        for (size_t i = 0; i < count; i++) {
+            Code word = words[i];
+            words[kept] = word;
+            kept += below ? word < pivot : word > pivot;
+        }
+        place -= below ? 0 : count - greater;
+        count = kept;
+    }
+}
+
+VECTORISED static void keep_through(const VectorState *state, Frame *frame,
+                                    const Code *restrict keys, Code last) {
+    Code *restrict flags = frame->scratch;
+    Code any = 0;
+    for (size_t i = 0, count = frame->count; i < count; i++) {
+        flags[i] = keys[i] <= last;
+        any |= flags[i];
+    }
+    if (any) {
+        frame_filter(frame, flags, state->op->live_before);
+    } else {
+        frame->count = 0;
+    }
+}
+
+/* Without groups the first key alone rules out most rows, even if they come in the worst order. */
+static void screen(const VectorState *state, Leaders *leaders, Frame *frame) {
+    uint64_t limit = state->op->block->ranking.limit;
+    if (leaders->lasts.count) {
+        read_key(state, frame, 0, leaders->keys, 1);
+        keep_through(state, frame, leaders->keys,
+                     leaders->buffer.words.items[leaders->lasts.items[0] + 1]);
+    }
+    if (frame->count / 2 > limit) {
+        read_key(state, frame, 0, leaders->keys, 1);
+        keep_through(state, frame, leaders->keys,
+                     select_word(memcpy(frame->scratch, leaders->keys, frame->count * sizeof(Code)),
+                                 frame->count, limit - 1));
+    }
+}
+
+static int order_prefixes(const Code *a, const Code *b, size_t prefix) {
+    for (size_t i = 0; i < prefix; i++) {
+        if (a[i] != b[i]) {
+            return COMPARE(a[i], b[i]);
+        }
+    }
+    return 0;
+}
+
+static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks) {
+    size_t width = width_of(state);
+    uint64_t limit = state->op->block->ranking.limit;
+    uint64_t place = 0;
+    const Code *last = NULL;
+    TRY(records_sort(leaders->arena, &blocks, width));
+    record_buffer_clear(&leaders->buffer);
+    leaders->groups = (HashTable){leaders->arena};
+    leaders->lasts = (Words){0};
+    for (const Code *record = blocks.items->words;
+         record < blocks.items->words + blocks.items->count * width; record += width) {
+        uint32_t ordinal;
+        Code *copy;
+        place = last && *last == *record ? place : 0;
+        if (place >= limit && order_prefixes(record, last, prefix_of(state)) != 0) {
+            continue;
+        }
+        TRY(++place != limit ||
+            (hash_table_intern(&leaders->groups, *record, &ordinal) &&
+             VECTOR_PUSH(leaders->arena, &leaders->lasts, leaders->buffer.words.count)));
+        TRY(copy = record_buffer_extend(state->arena, &leaders->buffer, width, 1));
+        record_copy(copy, record, width);
+        last = record;
+    }
+    leaders->kept = leaders->buffer.count;
+    return true;
+}
+
+static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
+    const Ranking *ranking = &state->op->block->ranking;
+    Leaders *leaders = (Leaders *)state->data + worker;
+    RecordBuffer *buffer = &leaders->buffer;
+    size_t width = width_of(state);
+    Code *records;
+    TRY(leaders->arena || ((leaders->arena = arena_child(state->arena)) &&
+                           ALLOCATE(state->arena, leaders->keys, vector_rows(state->context))));
+    if (!ranking->group) {
+        screen(state, leaders, frame);
+    }
+    if (frame->count == 0) {
+        return true;
+    }
+
+    TRY(records = record_buffer_extend(state->arena, buffer, width, frame->count));
+    const Code *groups = ranking->group ? frame_read(frame, ranking->group) : NULL;
+    Code *end = records;
+    for (int i = 0; i < ranking->key_count; i++) {
+        read_key(state, frame, i, records + 1 + i, width);
+    }
+    frame_store(frame, state->op->live, records + prefix_of(state), width);
+    for (size_t i = 0; i < frame->count; i++, records += width) {
+        *records = groups ? groups[i] : 0;
+        uint32_t ordinal = hash_table_find(&leaders->groups, *records);
+        if (ordinal == NOT_FOUND ||
+            order_prefixes(records, buffer->words.items + leaders->lasts.items[ordinal],
+                           prefix_of(state)) <= 0) {
+            record_copy(end, records, width);
+            end += width;
+        }
+    }
+    buffer->words.count = (size_t)(end - buffer->words.items);
+    buffer->count = buffer->words.count / width;
+
+    if (buffer->count / 2 <= LARGER(leaders->kept, ranking->limit)) {
+        return true;
+    }
+    arena_clear(leaders->arena);
+    return cut(state, leaders,
+               (RecordBlocks){&(RecordBlock){buffer->words.items, buffer->count}, 1, 1});
+}
+
+static bool finish_top(VectorState *state) {
+    Leaders all = {state->arena};
+    RecordBlocks blocks = {0};
+    RecordTable table = {state->op->live, .offset = prefix_of(state)};
+    for (int i = 0; i < state->context->threads; i++) {
+        TRY(record_blocks_add(state->arena, &blocks, &((Leaders *)state->data)[i].buffer, 1));
+    }
+    return cut(state, &all, blocks) &&
+           record_blocks_add(state->arena, &table.blocks, &all.buffer, 1) &&
+           vector_emit(state, &table);
+}
+
+const VectorKind TOP_ROWS = {"top-k", .absorb = absorb_rows, .open = open_top,
+                             .finish = finish_top};

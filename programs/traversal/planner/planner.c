@@ -1,0 +1,353 @@
+#include "programs/traversal/planner/liveness.h"
+#include "programs/traversal/planner/placement.h"
+#include <math.h>
+
+enum {
+    FEW_ROWS_PER_THREAD = 16 /* What comes of fewer is dealt to the threads again. */
+};
+
+static ExpressionSet of_kind(const Placement *placement, ExpressionSet ids, ExpressionKind kind) {
+    ExpressionSet found = 0;
+    EXPRESSIONS_EACH(id, ids) {
+        found |= placement->plan->expressions[id].kind == kind ? ONLY(id) : 0;
+    }
+    return found;
+}
+
+static bool add_filter(Placement *placement, ExpressionId condition) {
+    TRY(placement_need(placement, condition));
+    placement->rows *= placement->graph->selectivities[condition];
+    return placement_add(placement, (VectorOperator){&FILTER, .key = condition});
+}
+
+/* Applies those of the pending conditions that need no join and can be decided, the most selective
+ * first. */
+static bool add_filters(Placement *placement, ExpressionSet bound, ExpressionSet *pending) {
+    for (;;) {
+        ExpressionId best = 0;
+        EXPRESSIONS_EACH(id, *pending) {
+            const Expression *condition = &placement->plan->expressions[id];
+            best = !condition->joins && !(condition->variables & ~bound) &&
+                           (!best || placement->graph->selectivities[id] <
+                                         placement->graph->selectivities[best])
+                       ? id
+                       : best;
+        }
+        if (!best) {
+            return true;
+        }
+        *pending &= ~ONLY(best);
+        TRY(add_filter(placement, best));
+    }
+}
+
+static void note_vertex(Placement *placement, ExpressionId vertex) {
+    code_set_hull(&placement->graph->domains.of[vertex], &placement->ranges[vertex].least,
+                  &placement->ranges[vertex].most);
+    placement->newest = vertex;
+    placement->local &= ~ONLY(vertex);
+}
+
+static bool add_scan(Placement *placement, ExpressionId vertex) {
+    const VertexStatistics *statistics = placement->graph->vertices[vertex];
+    note_vertex(placement, vertex);
+    placement->local = ONLY(vertex);
+    placement->rows = statistics->scanned;
+    placement->source_rows = statistics->moments[0];
+    return placement_add(placement, (VectorOperator){&SCAN_VERTICES, vertex,
+                                                     .domain = placement->graph->domains.of[vertex],
+                                                     .slots = statistics->slots,
+                                                     .slot_count = statistics->slot_count,
+                                                     .writes = ONLY(vertex)});
+}
+
+static bool deal_to_threads(Placement *placement) {
+    const Context *context = placement->plan->access->context;
+    if (placement->source_rows > FEW_ROWS_PER_THREAD * context->ranks ||
+        placement->rows < 2 * placement->source_rows) {
+        return true;
+    }
+    placement->source_rows = placement->rows;
+    return placement_add(placement, (VectorOperator){&EXCHANGE});
+}
+
+static bool add_edge(Placement *placement, const JoinStep *step) {
+    ExpressionId edge = step->subject;
+    ExpressionId near = placement->plan->expressions[edge].operands[step->end];
+    ExpressionId far = placement->plan->expressions[edge].operands[!step->end];
+    const Relation *relation = placement->graph->relations[edge][step->end];
+    bool probes = step->method == JOIN_PROBE;
+    CodeSet domain = placement->graph->domains.of[far];
+    TRY(placement_move(placement, near) && (probes || step->counts || deal_to_threads(placement)));
+    placement->rows = step->produced * placement->scale;
+    placement->relations[edge] = relation;
+    TRY(placement_add(placement, (VectorOperator){step->counts ? &COUNT_EDGES : &EXPAND, edge, near,
+                                                  probes ? far : 0, true, .relation = relation,
+                                                  .reads = probes ? ONLY(far) : 0,
+                                                  .writes = ONLY(step->counts ? BULK_ID : edge)}));
+    if (probes || step->counts) {
+        return true;
+    }
+
+    note_vertex(placement, far);
+    TRY(placement_add(
+        placement,
+        (VectorOperator){&FETCH, far, edge, .column = &relation->neighbours, .writes = ONLY(far)}));
+    return code_set_includes(&domain, &relation->far) ||
+           (code_set_index(placement->plan->arena, &domain,
+                           placement->plan->expressions[far].encoding.most) &&
+            placement_add(placement, (VectorOperator){&RESTRICT, .key = far, .domain = domain}));
+}
+
+/* The new vertices are scanned, filtered and hashed first. The equality itself stands for a
+ * position among them. */
+static bool add_hash_join(Placement *placement, const JoinStep *step, ExpressionSet *pending) {
+    const Expression *equality = &placement->plan->expressions[step->subject];
+    ExpressionId built = equality->operands[step->end];
+    ExpressionId probing = equality->operands[!step->end];
+    ExpressionId vertex = expressions_first(placement->plan->expressions[built].variables);
+    Placement *child;
+    Lookup *lookup;
+    TRY((child = placement_new(placement->plan)) &&
+        ALLOCATE_ZEROED(placement->plan->arena, lookup, 1));
+    child->graph = placement->graph;
+    *pending &= ~ONLY(step->subject);
+    ExpressionSet own = *pending & join_graph_conditions_on(placement->graph, vertex);
+    *pending &= ~own;
+    TRY(add_scan(child, vertex) && add_filters(child, ONLY(vertex), &own) &&
+        placement_need(child, built) && placement_move(child, built) &&
+        placement_add(child, (VectorOperator){&COLLECT}));
+
+    TRY(placement_need(placement, probing) && placement_move(placement, probing));
+    placement->rows = step->produced * placement->scale;
+    note_vertex(placement, vertex);
+    TRY(placement_add(placement, (VectorOperator){&EXPAND, step->subject, probing, vertex,
+                                                  .lookup = lookup, .child = child->physical,
+                                                  .child_results = ONLY(vertex) | ONLY(built),
+                                                  .writes = ONLY(step->subject)}));
+    placement->available &= ~ONLY(step->subject);
+    return placement_add(placement,
+                         (VectorOperator){&FETCH, vertex, step->subject, .column = &lookup->column,
+                                          .writes = ONLY(vertex)});
+}
+
+/* `home` is a vertex or a row number among the keys, or 0. */
+static bool add_aggregate(Placement *placement, VectorOperator op, ExpressionId home) {
+    op.kind = &AGGREGATE;
+    op.key = home;
+    op.at_owner = home && !op.child && expressions_have(placement->local, home);
+    op.reads = home && !op.block      ? ONLY(home)
+               : placement->scope_key ? ONLY(placement->scope_key)
+                                      : 0;
+    placement->source_rows = placement->rows;
+    placement->local = home ? ONLY(home) : 0;
+    return (op.ranges = (const CodeRange *)arena_copy(
+                placement->plan->arena,
+                (Text){(const char *)placement->ranges, sizeof placement->ranges})) &&
+           placement_add(placement, op);
+}
+
+/* What can be read again from a vertex is forgotten, since it would only lengthen the key. */
+static bool add_merge(Placement *placement, ExpressionId home) {
+    TRY(placement_prefetch(placement, false));
+    EXPRESSIONS_EACH(id, placement->available & ~ONLY(BULK_ID)) {
+        const Expression *expression = &placement->plan->expressions[id];
+        placement->available &=
+            expression->variables == ONLY(id) || (expression->variables & ~placement->available)
+                ? ~(ExpressionSet)0
+                : ~ONLY(id);
+    }
+    return add_aggregate(placement, (VectorOperator){.writes = ONLY(BULK_ID)}, home);
+}
+
+/* The vertex from which the pattern goes on. */
+static ExpressionId next_vertex(const Placement *placement, const JoinOrder *order,
+                                const JoinStep *step) {
+    while (++step < order->steps.items + order->steps.count) {
+        if (step->method == JOIN_EXPAND || step->method == JOIN_PROBE) {
+            ExpressionId vertex = placement->plan->expressions[step->subject].operands[step->end];
+            return expressions_have(placement->available, vertex) ? vertex : 0;
+        }
+    }
+    return 0;
+}
+
+static bool add_pattern(Placement *placement, const BlockPlan *plan) {
+    ExpressionSet pending = plan->graph.pattern.conditions;
+    ExpressionSet bound = plan->graph.inputs;
+    placement->graph = &plan->graph;
+    TRY((plan->order.steps.count && plan->order.steps.items->method == JOIN_SCAN) ||
+        add_filters(placement, bound, &pending));
+    VECTOR_EACH(step, &plan->order.steps) {
+        switch (step->method) {
+        case JOIN_SCAN:
+            TRY(add_scan(placement, step->subject));
+            break;
+        case JOIN_HASH:
+            TRY(add_hash_join(placement, step, &pending));
+            break;
+        case JOIN_FILTER:
+            pending &= ~ONLY(step->subject);
+            TRY(add_filter(placement, step->subject));
+            break;
+        default:
+            TRY(add_edge(placement, step));
+            bound |= ONLY(step->subject);
+        }
+        bound |= of_kind(placement, placement->available, EXPRESSION_VERTEX);
+        TRY(add_filters(placement, bound, &pending));
+        placement->rows = step->rows * placement->scale;
+        TRY(!step->merges || add_merge(placement, next_vertex(placement, &plan->order, step)));
+    }
+    return true;
+}
+
+static bool add_seeds(Placement *placement, const BlockPlan *plan, VectorOperator *op) {
+    const Aggregation *aggregation = &plan->block->aggregation;
+    const Aggregation *seeds = &plan->seeds->block->aggregation;
+    Placement *child;
+    TRY((child = placement_new(placement->plan)) && planner_add_blocks(child, plan->seeds, 0));
+    for (int i = 0; i < aggregation->key_count; i++) {
+        TRY(placement_copy(child, seeds->groups[i], aggregation->keys[i]));
+        placement->ranges[aggregation->keys[i]] = child->ranges[aggregation->keys[i]];
+        op->child_results |= ONLY(aggregation->keys[i]);
+    }
+    op->child = child->physical;
+    return placement_add(child, (VectorOperator){&COLLECT});
+}
+
+static bool add_aggregation(Placement *placement, const BlockPlan *plan, ExpressionId result) {
+    const Aggregation *aggregation = &plan->block->aggregation;
+    VectorOperator op = {.result = result ? result : aggregation->result, .block = plan->block};
+    ExpressionId home = placement->scope_key;
+    ExpressionSet groups = 0;
+    TRY(placement_need_all(placement, query_block_operands(plan->block)) &&
+        (!plan->seeds || add_seeds(placement, plan, &op)));
+    for (int i = 0; i < aggregation->key_count; i++) {
+        ExpressionId key = aggregation->keys[i];
+        bool better = !home || (expressions_have(placement->local, key) &&
+                                !expressions_have(placement->local, home));
+        home =
+            better && placement->plan->expressions[key].encoding.type == VALUE_VERTEX ? key : home;
+    }
+    placement->rows = plan->rows * placement->scale;
+    TRY(add_aggregate(placement, op, home));
+
+    for (int i = 0; i < aggregation->key_count; i++) {
+        groups |= ONLY(aggregation->groups[i]);
+        placement->ranges[aggregation->groups[i]] = placement->ranges[aggregation->keys[i]];
+        placement->local =
+            aggregation->keys[i] == home ? ONLY(aggregation->groups[i]) : placement->local;
+    }
+    placement->available = placement->scope | groups | (op.result ? ONLY(op.result) : 0);
+    return true;
+}
+
+/* No rows can be saved by merging if none multiply, or if none meet. */
+static bool may_converge(const BlockPlan *body) {
+    bool forward = true;
+    bool backward = true;
+    VECTOR_EACH(step, &body->order.steps) {
+        const Relation *const *relations = body->graph.relations[step->subject];
+        forward &= step->method == JOIN_FILTER ||
+                   (step->method != JOIN_HASH && relations[step->end]->functional);
+        backward &= step->method == JOIN_FILTER ||
+                    (step->method != JOIN_HASH && relations[!step->end]->functional);
+    }
+    return !forward && !backward;
+}
+
+static bool add_bulks(Placement *placement) {
+    return placement_add(placement, (VectorOperator){&COMPUTE, BULK_ID, .writes = ONLY(BULK_ID)});
+}
+
+static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
+    const Recursion *recursion = &plan->block->recursion;
+    ExpressionId current = recursion->current;
+    CodeRange range = body->ranges[current];
+    TRY(add_pattern(body, plan->body) && placement_prefetch(body, false) &&
+        placement_copy(body, recursion->next, current));
+    body->ranges[current] = range;
+    if (recursion->visits_once || may_converge(plan->body)) {
+        TRY(add_aggregate(body, (VectorOperator){.writes = ONLY(BULK_ID)}, current) &&
+            placement_add(body, (VectorOperator){&VISIT_ONCE, .key = current, .at_owner = true,
+                                                 .lookup = visited}) &&
+            (!recursion->visits_once || add_bulks(body)));
+    } else {
+        TRY(placement_move(body, current));
+    }
+    return placement_add(body, (VectorOperator){&COLLECT});
+}
+
+/* Each level lies with the owners of its vertices. */
+static bool add_loop(Placement *placement, const BlockPlan *plan) {
+    const Recursion *recursion = &plan->block->recursion;
+    VectorOperator op = {&LOOP_LEVELS, .block = plan->block, .writes = ONLY(recursion->level)};
+    ExpressionSet conditions = 0;
+    CodeRange range = placement->ranges[recursion->current];
+    Placement *body;
+    Placement *exits;
+    TRY(placement_copy(placement, recursion->start, recursion->current) &&
+        placement_move(placement, recursion->current) && placement_prefetch(placement, false) &&
+        (expressions_have(placement->available, BULK_ID) || add_bulks(placement)));
+    placement->ranges[recursion->current] = range;
+    placement->local = ONLY(recursion->current);
+    placement->source_rows = INFINITY;
+    placement->newest = recursion->current;
+    for (int i = 0; i < recursion->exit_count; i++) {
+        conditions |= recursion->exits[i].condition ? ONLY(recursion->exits[i].condition) : 0;
+    }
+    if (conditions) {
+        TRY(exits = placement_continue(placement));
+        exits->graph = &plan->exits->graph;
+        exits->rows = plan->exits->rows * placement->scale;
+        op.exits = exits->physical;
+        TRY(placement_need_all(exits, conditions) && placement_move(exits, recursion->current) &&
+            placement_add(exits, (VectorOperator){&COLLECT}));
+    }
+
+    TRY(ALLOCATE_ZEROED(placement->plan->arena, op.lookup, 1) &&
+        (body = placement_continue(placement)) && add_body(body, plan, op.lookup));
+    op.child = body->physical;
+    placement->rows = plan->rows * placement->scale;
+    return placement_add(placement, op);
+}
+
+static bool add_top(Placement *placement, const BlockPlan *plan) {
+    ExpressionSet keys = query_block_operands(plan->block);
+    TRY(placement_need_all(placement, keys));
+    placement->rows = plan->rows;
+    return placement_add(placement,
+                         (VectorOperator){&TOP_ROWS, .block = plan->block, .reads = keys});
+}
+
+bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionId result) {
+    TRY((!last->previous || planner_add_blocks(placement, last->previous, 0)) &&
+        add_pattern(placement, last));
+    switch (last->block->ending) {
+    case ENDING_AGGREGATE:
+        return add_aggregation(placement, last, result);
+    case ENDING_LOOP:
+        return add_loop(placement, last);
+    case ENDING_TOP:
+        return add_top(placement, last);
+    default:
+        return true;
+    }
+}
+
+PhysicalPlan *planner_plan(const BlockPlan *last, ExpressionSet results) {
+    Placement *placement = placement_new(last->graph.plan);
+    ExpressionSet needs;
+    if (!placement || !planner_add_blocks(placement, last, 0) ||
+        !placement_need_all(placement, results) ||
+        !placement_add(placement, (VectorOperator){&COLLECT}) ||
+        !liveness_analyse(placement->physical, results | (placement->available & ONLY(BULK_ID)),
+                          &needs)) {
+        return NULL;
+    }
+    return !needs || fail(placement->plan->access->context, ERROR_INTERNAL,
+                          "a plan reads what no operator gives")
+               ? placement->physical
+               : NULL;
+}

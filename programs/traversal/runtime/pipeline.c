@@ -1,0 +1,220 @@
+#include "base/cancellation.h"
+#include "base/cluster.h"
+#include "base/threads.h"
+#include "programs/traversal/runtime/physical_plan.h"
+
+enum {
+    WAVE_BATCHES = 32,      /* For each thread. */
+    PIECES_PER_THREAD = 16, /* A small table is cut finer, since a few rows may lead to many. */
+};
+
+typedef struct VectorWorker {
+    Frame *frames; /* One for the table, and one after each expansion. */
+    size_t depth;  /* So many frames are being expanded. */
+    bool idle;
+    char padding[64];
+} VectorWorker;
+
+typedef struct VectorPipeline {
+    Context *context;
+    Arena *arena;
+    const RecordTable *table;
+    VECTOR(VectorState *) firsts; /* By frame, its first operator. The one before that expands. */
+    VectorState *sink;
+    ExpressionSet expressions;
+    size_t piece_rows;
+    uint64_t *first_pieces; /* By block, and one more. */
+    VectorWorker *workers;
+    size_t wave_rows;
+    _Alignas(64) atomic_size_t next_piece;
+    atomic_size_t absorbed;
+} VectorPipeline;
+
+static void count_rows(const VectorState *state, size_t rows) {
+    if (state->op->rows) {
+        atomic_fetch_add_explicit(state->op->rows, rows, memory_order_relaxed);
+    }
+}
+
+/* The planner places rows, and this verifies it. */
+VECTORISED static bool check_owner(const VectorState *state, Frame *frame) {
+    const Numbering *numbering = state->execution->numbering;
+    Code strangers = 0;
+    if (!state->op->at_owner || state->context->ranks == 1) {
+        return true;
+    }
+    const Code *keys = frame_read(frame, state->op->key);
+    for (size_t i = 0; i < frame->count; i++) {
+        strangers |= keys[i] ^ (Code)numbering->rank;
+    }
+    return numbering_owner(numbering, strangers) == 0 ||
+           fail(state->context, ERROR_INTERNAL, "\"%s\" got a vertex that rank %d does not own",
+                state->op->kind->name, numbering->rank);
+}
+
+/* Takes a frame through its operators, and then begins to expand it or has it absorbed. */
+static bool carry(VectorPipeline *pipeline, size_t index, size_t level) {
+    VectorWorker *worker = &pipeline->workers[index];
+    Frame *frame = &worker->frames[level];
+    VectorState *state = pipeline->firsts.items[level];
+    for (; frame->count && state->op->kind->transform; state++) {
+        TRY(check_owner(state, frame) && state->op->kind->transform(state, frame, index));
+        count_rows(state, frame->count);
+    }
+    if (frame->count == 0) {
+        return true;
+    }
+    if (state == pipeline->sink) {
+        if (state->op->kind->drain) {
+            atomic_fetch_add_explicit(&pipeline->absorbed, frame->count, memory_order_relaxed);
+        }
+        return state->op->kind->absorb(state, frame, index);
+    }
+    frame->next_row = 0;
+    worker->depth = level + 1;
+    return check_owner(state, frame) && state->op->kind->expand(state, frame, index);
+}
+
+static void expand(const VectorPipeline *pipeline, VectorWorker *worker) {
+    Frame *frame = &worker->frames[worker->depth];
+    const VectorState *state = pipeline->firsts.items[worker->depth] - 1;
+    const VectorOperator *op = state->op;
+    frame_expand(frame, vector_rows(pipeline->context), op->result,
+                 op->relation && (op->sought ? op->relation->simple : op->relation->functional));
+    frame->ascending =
+        op->relation && expressions_have(frame->parent->ascending, op->key) ? ONLY(op->result) : 0;
+    count_rows(state, frame->count);
+}
+
+static bool take_piece(VectorPipeline *pipeline, Frame *frame) {
+    const RecordBlocks *blocks = &pipeline->table->blocks;
+    size_t piece = atomic_fetch_add_explicit(&pipeline->next_piece, 1, memory_order_relaxed);
+    TRY(piece < pipeline->first_pieces[blocks->count]);
+    size_t block = sorted_count_through(pipeline->first_pieces, blocks->count, piece) - 1;
+    size_t first = (piece - pipeline->first_pieces[block]) * pipeline->piece_rows;
+    frame_load(frame, pipeline->table, blocks->items[block], first,
+               SMALLER(pipeline->piece_rows, blocks->items[block].count - first));
+    return true;
+}
+
+static bool open_frames(const VectorPipeline *pipeline, VectorWorker *worker) {
+    TRY(ALLOCATE_ZEROED(pipeline->arena, worker->frames, pipeline->firsts.count));
+    for (size_t level = 0; level < pipeline->firsts.count; level++) {
+        worker->frames[level].parent = level ? &worker->frames[level - 1] : NULL;
+        TRY(frame_open(pipeline->arena, &worker->frames[level], pipeline->expressions));
+    }
+    return true;
+}
+
+static bool work(void *job, size_t index, int thread) {
+    (void)thread;
+    VectorPipeline *pipeline = job;
+    VectorWorker *worker = &pipeline->workers[index];
+    TRY(worker->frames || open_frames(pipeline, worker));
+    while (atomic_load_explicit(&pipeline->absorbed, memory_order_relaxed) < pipeline->wave_rows &&
+           cancellation_poll(pipeline->context)) {
+        while (worker->depth && worker->frames[worker->depth - 1].next_row >=
+                                    worker->frames[worker->depth - 1].count) {
+            worker->depth--;
+        }
+        if (worker->depth) {
+            expand(pipeline, worker);
+        } else if (!take_piece(pipeline, worker->frames)) {
+            worker->idle = true;
+            break;
+        }
+        TRY(carry(pipeline, index, worker->depth));
+    }
+    return true;
+}
+
+static bool lay_out(VectorPipeline *pipeline, VectorState *first) {
+    const RecordTable *table = pipeline->table;
+    size_t threads = (size_t)pipeline->context->threads;
+    pipeline->expressions = table->expressions | ONLY(table->constant_id);
+    TRY(VECTOR_PUSH(pipeline->arena, &pipeline->firsts, first));
+    for (pipeline->sink = first;; pipeline->sink++) {
+        const VectorOperator *op = pipeline->sink->op;
+        pipeline->expressions |= op->live_before;
+        if (op->kind->absorb) {
+            break;
+        }
+        pipeline->expressions |= op->writes;
+        TRY(!op->kind->expand ||
+            VECTOR_PUSH(pipeline->arena, &pipeline->firsts, pipeline->sink + 1));
+    }
+
+    size_t fine = record_blocks_count(&table->blocks) / threads / PIECES_PER_THREAD + 1;
+    pipeline->piece_rows = SMALLER(vector_rows(pipeline->context),
+                                   pipeline->firsts.count > 1 && threads > 1 ? fine : SIZE_MAX);
+    pipeline->wave_rows = pipeline->sink->op->kind->drain
+                              ? WAVE_BATCHES * threads * pipeline->context->chunk_sizes.batch_rows
+                              : SIZE_MAX;
+    TRY(ALLOCATE_ZEROED(pipeline->arena, pipeline->first_pieces, table->blocks.count + 1) &&
+        ALLOCATE_ZEROED(pipeline->arena, pipeline->workers, threads));
+    for (size_t i = 0; i < table->blocks.count; i++) {
+        pipeline->first_pieces[i + 1] =
+            pipeline->first_pieces[i] +
+            divide_up(table->blocks.items[i].count, pipeline->piece_rows);
+    }
+    return true;
+}
+
+bool vector_push(VectorState *state, const RecordTable *table) {
+    VectorPipeline pipeline = {state->context, arena_child(state->arena), table};
+    TRY(pipeline.arena && lay_out(&pipeline, state));
+    size_t workers =
+        SMALLER((size_t)state->context->threads, pipeline.first_pieces[table->blocks.count]);
+    for (bool more = true; more;) {
+        pipeline.absorbed = 0;
+        TRY(threads_run(state->context, workers, work, &pipeline));
+        Reducer any[] = {{REDUCE_OR}, {REDUCE_OR, .word = pipeline.absorbed}};
+        for (size_t i = 0; i < workers; i++) {
+            any[0].word |= !pipeline.workers[i].idle;
+        }
+        TRY(!pipeline.sink->op->kind->drain ||
+            (cluster_reduce(state->context, any, LENGTH(any)) &&
+             (!any[1].word || pipeline.sink->op->kind->drain(pipeline.sink))));
+        more = any[0].word;
+    }
+    arena_close(pipeline.arena);
+    return true;
+}
+
+bool vector_emit(VectorState *state, const RecordTable *table) {
+    for (size_t i = 0; state->op->rows && i < table->blocks.count; i++) {
+        RecordBlock block = table->blocks.items[i];
+        size_t count = table->required | table->refused ? 0 : block.count;
+        for (size_t row = 0, width = expressions_count(table->expressions);
+             (table->required | table->refused) && row < block.count; row++) {
+            bool counts = true;
+            EXPRESSIONS_EACH(id, table->required | table->refused) {
+                counts &= block.words[row * width + expressions_place(table->expressions, id)] ==
+                          expressions_have(table->required, id);
+            }
+            count += counts;
+        }
+        count_rows(state, count);
+    }
+    return vector_push(state + 1, table);
+}
+
+bool physical_plan_run(Execution *execution, Arena *arena, const PhysicalPlan *plan,
+                       const RecordTable *input, RecordTable *output) {
+    VectorState *states;
+    size_t count = 0;
+    TRY(ALLOCATE(arena, states, plan->operators.count));
+    VECTOR_EACH(op, &plan->operators) {
+        if (!(*op)->dropped) {
+            states[count] =
+                (VectorState){*op, execution, execution->context, arena, .output = output};
+            TRY(!(*op)->kind->open || (*op)->kind->open(&states[count]));
+            count++;
+        }
+    }
+    TRY(!input || vector_push(states, input));
+    for (size_t i = 0; i < count; i++) {
+        TRY(!states[i].op->kind->finish || states[i].op->kind->finish(&states[i]));
+    }
+    return true;
+}

@@ -1,0 +1,181 @@
+#include "programs/traversal/vector_query.h"
+
+#include "base/budget.h"
+#include "base/cluster.h"
+#include "programs/traversal/executor.h"
+#include "programs/traversal/operators/collect.h"
+
+enum {
+    BYTES_PER_WAITING_ROW = 1024 /* Of the budget, for each row that no barrier has reduced. */
+};
+
+static bool make_traversers(const void *source, size_t piece, Arena *parent, Batch **output) {
+    const OperatorState *run = source;
+    const VectorQuery *query = run->subplan_state->executor->plan->vector_query;
+    const RecordTable *rows = &query->rows;
+    RecordBlock block = ((const RecordBlocks *)run->state)->items[piece];
+    size_t width = rows->offset + expressions_count(rows->expressions);
+    Batch *batch;
+    TRY((*output = batch = batch_open(parent, NULL, block.count)) && batch_set_bulks(batch, 1));
+    for (size_t row = 0; expressions_have(rows->expressions, BULK_ID) && row < block.count; row++) {
+        batch->bulks[row] = block.words[row * width];
+    }
+    LANES_EACH(lane, run->op->live & (LANE(LANE_OBJECT) |
+                                      plan_label_lanes(run->subplan_state->executor->plan))) {
+        const Assembly *assembly = lane == LANE_OBJECT
+                                       ? &query->prefix.object
+                                       : &query->prefix.labels[lane - FIRST_FREE_LANE];
+        Value *values;
+        if (assembly->term.kind == TERM_NONE) {
+            continue;
+        }
+        TRY(values = batch_new_lane(batch, (Lane)lane));
+        for (size_t row = 0; row < block.count; row++) {
+            TRY(assembly_value(query->prefix.plan, assembly, rows->expressions,
+                               block.words + row * width, batch->arena, &values[row]));
+        }
+    }
+    return true;
+}
+
+/* Threads make rows in any order, so they are sorted where a window must find the same sequence in
+ * each run. */
+static bool emit_rows(OperatorState *run) {
+    const Plan *plan = run->subplan_state->executor->plan;
+    RecordTable *rows = &plan->vector_query->rows;
+    size_t width = expressions_count(rows->expressions);
+    size_t most = run->context->chunk_sizes.batch_rows;
+    RecordBlocks pieces = {0};
+    TRY(!plan->repeatable || records_sort(run->arena, &rows->blocks, width));
+    VECTOR_EACH(block, &rows->blocks) {
+        for (size_t first = 0; first < block->count; first += most) {
+            TRY(VECTOR_PUSH(
+                run->arena, &pieces,
+                (RecordBlock){block->words + first * width, SMALLER(most, block->count - first)}));
+        }
+    }
+    run->state = &pieces;
+    return run_emit_source(run, (BatchSource){pieces.count, make_traversers, run});
+}
+
+static bool lower_rows(Lowering *lowering, Step *step) {
+    static const OperatorKind ROWS = {"traversers of those rows", OPERATOR_SEEDS,
+                                      .absorb = run_ignore, .finish = emit_rows};
+    const Prefix *prefix = &lowering->plan->vector_query->prefix;
+    (void)step;
+    lowering_restart(lowering, assembly_types(prefix->plan, &prefix->object), ORDER_NONE);
+    for (Lane label = 0; label < (Lane)lowering->plan->labels.count; label++) {
+        if (prefix->labels[label].term.kind != TERM_NONE) {
+            lowering->stream.shapes[FIRST_FREE_LANE + label] =
+                assembly_types(prefix->plan, &prefix->labels[label]);
+            lowering->stream.gaps &= ~LANE(FIRST_FREE_LANE + label);
+        }
+    }
+    if (prefix->has_edges) {
+        lowering->graph->has_edges = true;
+        lowering->graph->named |= DIRECTION_OUT;
+    }
+    return lowering_add(lowering, (Operator){&ROWS, .writes = ~(LaneSet)0}, NULL, 0) &&
+           (prefix->object.term.kind != TERM_GROUPS || lower_collect(lowering, VALUE_MAP));
+}
+
+static bool replace_steps(Plan *plan, VectorQuery *query) {
+    static const StepKind ROWS = {"rows",
+                                  "",
+                                  NULL,
+                                  "the rows of a vector query",
+                                  STEP_STARTS | STEP_HIDDEN,
+                                  .lower = lower_rows};
+    Traversal *traversal = plan->traversal;
+    Traversal rest = {0};
+    Step *step;
+    query->written = *traversal;
+    TRY(ALLOCATE(plan->arena, step, 1));
+    *step = (Step){&ROWS, traversal->steps.items[query->prefix.steps - 1]->syntax};
+    TRY(traversal_add(plan->arena, &rest, step) &&
+        traversal_extend(plan->arena, &rest,
+                         &(Traversal){{traversal->steps.items + query->prefix.steps,
+                                       traversal->steps.count - query->prefix.steps}}));
+    *traversal = rest;
+    plan->vector_query = query;
+    return true;
+}
+
+bool vector_query_may_apply(const Plan *plan) {
+    return !plan->as_written && (!plan->named || plan->named->direction == DIRECTION_BOTH) &&
+           prefix_may_exist(plan);
+}
+
+static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
+    VECTOR_EACH(op, &plan->operators) {
+        TRY(ALLOCATE_ZEROED(arena, (*op)->rows, 1) &&
+            (!(*op)->child || count_rows(arena, (*op)->child)) &&
+            (!(*op)->exits || count_rows(arena, (*op)->exits)));
+    }
+    return true;
+}
+
+/* Rows that no barrier has reduced would otherwise stream, so they must be few, and it must have
+ * taken joins to find them. */
+static bool is_worthwhile(const Prefix *prefix, const BlockPlan *blocks, Context *context) {
+    bool joins = false;
+    for (ExpressionId id = 0; id < prefix->plan->count; id++) {
+        joins |= prefix->plan->expressions[id].kind == EXPRESSION_EDGE;
+    }
+    Reducer room = {REDUCE_MIN, .word = context->budget.limit / BYTES_PER_WAITING_ROW};
+    return prefix->blocks ||
+           (joins && cluster_reduce(context, &room, 1) && blocks->rows < (double)room.word);
+}
+
+static bool attempt(const Plan *plan, Projection *projection, VectorUse use, VectorQuery *query,
+                    Access **access) {
+    Arena *arena = plan->arena;
+    const BlockPlan *blocks;
+    TRY((*access = access_open(projection)) && prefix_translate(plan, *access, &query->prefix));
+    TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
+        is_worthwhile(&query->prefix, blocks, plan->context) &&
+        (query->physical = planner_plan(blocks, query->prefix.results)));
+    Execution execution = {arena, plan->context, query->prefix.plan, &(*access)->numbering};
+    query->seconds = -clock_seconds();
+    query->bytes_sent = -plan->context->meter.bytes_sent;
+    TRY(use == VECTORS_EXPLAIN ||
+        ((use == VECTORS_RUN || count_rows(arena, query->physical)) &&
+         physical_plan_run(&execution, arena, query->physical, NULL, &query->rows)));
+    query->seconds += clock_seconds();
+    query->bytes_sent += plan->context->meter.bytes_sent;
+    return true;
+}
+
+/* After a failure that all ranks have agreed on. Whether it is one that the steps need not have. */
+static bool recover(Context *context, bool damaged) {
+    Error error = context->error;
+    Reducer any = {REDUCE_OR, .word = damaged};
+    TRY(error.kind == ERROR_UNSUPPORTED || budget_ran_out(context));
+    context_recover(context);
+    TRY(cluster_reduce(context, &any, 1));
+    if (any.word) {
+        context_record_error(context, error.kind, error.position, "%s", error.message);
+        context->error = error;
+    }
+    return !any.word;
+}
+
+bool vector_query_try(Plan *plan, Projection *projection, VectorUse use) {
+    Context *context = plan->context;
+    Phase phase = context->meter.phase;
+    Plan trial = *plan;
+    Access *access = NULL;
+    VectorQuery *query;
+    TRY(ALLOCATE_ZEROED(plan->arena, query, 1) && (trial.arena = arena_child(plan->arena)));
+    bool succeeded = attempt(&trial, projection, use, query, &access);
+    if (cluster_agree(context)) {
+        arena_close(succeeded ? NULL : trial.arena);
+        return !succeeded || (rewrite_fires(plan, REWRITE_VECTORS) && replace_steps(plan, query));
+    }
+
+    bool damaged = access && access->loading;
+    arena_close(trial.arena);
+    access_clear(projection);
+    meter_enter(context, phase);
+    return recover(context, damaged);
+}
