@@ -50,6 +50,8 @@ struct Arena {
     char *free;
     size_t free_size;
     size_t page_size;
+    size_t block_bytes;
+    uint64_t allocations;
     atomic_size_t charged;
 };
 
@@ -93,9 +95,11 @@ static void block_link(Arena *arena, Block *block, size_t size) {
         block->next->link = &block->next;
     }
     arena->blocks = block;
+    arena->block_bytes += arena_footprint(size);
 }
 
 static void block_unlink(Block *block) {
+    block->arena->block_bytes -= arena_footprint(block->size);
     *block->link = block->next;
     if (block->next) {
         block->next->link = block->link;
@@ -118,7 +122,7 @@ static bool grow_pages(Context *context, Pages *pages, size_t charged, size_t si
 
 /* Sets `stale` to how many of the first bytes may not be zero. */
 static Block *block_map(Context *context, size_t whole, size_t *stale) {
-    Pages pages = spares_take(&context->budget.spares, whole);
+    Pages pages = spares_take(&context->process->memory.spares, whole);
     *stale = pages.size;
     if (!grow_pages(context, &pages, 0, whole)) {
         budget_retire(context, pages, 0);
@@ -250,8 +254,11 @@ static void leave_parent(Arena *arena) {
 
 void arena_move(Arena *arena, Arena *parent) {
     leave_parent(arena);
-    lock(parent);
     arena->parent = parent;
+    if (!parent) {
+        return;
+    }
+    lock(parent);
     arena->next = parent->children;
     arena->link = &parent->children;
     if (arena->next) {
@@ -278,6 +285,7 @@ void arena_clear(Arena *arena) {
     }
     arena->deferred = NULL;
     arena->blocks = NULL;
+    arena->block_bytes = 0;
     arena->free_size = 0;
 }
 
@@ -300,6 +308,16 @@ void arena_rewind(Arena *arena, ArenaMark mark) {
     }
 }
 
+ArenaUsage arena_usage(const Arena *arena) {
+    ArenaUsage usage = {arena->block_bytes + arena->charged, arena->allocations};
+    for (const Arena *child = arena->children; child; child = child->next) {
+        ArenaUsage below = arena_usage(child);
+        usage.bytes += below.bytes;
+        usage.allocations += below.allocations;
+    }
+    return usage;
+}
+
 Context *arena_context(const Arena *arena) {
     return arena->context;
 }
@@ -312,6 +330,7 @@ static void *allocate(Arena *arena, size_t count, size_t size, bool zeroed) {
     size_t stale = total;
     lock(arena);
     void *memory = is_block(total) ? block_open(arena, total, &stale) : bump(arena, total);
+    arena->allocations++;
     unlock(arena);
     if (memory && zeroed) {
         memset(memory, 0, SMALLER(stale, total));

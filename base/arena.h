@@ -34,9 +34,19 @@ ArenaMark arena_mark(const Arena *arena);
  * same memory out again where it can, while that is in the cache. */
 void arena_rewind(Arena *arena, ArenaMark mark);
 
-/* Makes `arena` a child of `parent`: how something that was built successfully is kept. */
+/* Makes `arena` a child of `parent`, or a root if that is NULL: how something that was built
+ * successfully is kept. */
 void arena_move(Arena *arena, Arena *parent);
 
+typedef struct ArenaUsage {
+    size_t bytes;         /* That closing it would credit. */
+    uint64_t allocations; /* That have been made, freed or not. */
+} ArenaUsage;
+
+/* Of the arena and those below it, which no other thread may be using. */
+ArenaUsage arena_usage(const Arena *arena);
+
+/* That of the running statement, whichever one opened the arena. */
 Context *arena_context(const Arena *arena);
 
 /* Room for `count` items, aligned to 8 bytes. Never NULL on success, even for no items. */

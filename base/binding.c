@@ -114,20 +114,20 @@ bool binding_widen_default(const Context *context, const cpu_set_t *bound, int r
     binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
     TRY(context->ranks > 2 || count_cores(&topology) == 1);
     binding_read_topology(CPU_FOLDER, &cpus, &topology);
-    *share = binding_share(&topology, bound, context->host_ranks, rank);
+    *share = binding_share(&topology, bound, context->process->host_ranks, rank);
     return !CPU_EQUAL(share, &bound[rank]) && !launcher_has_binding_flag();
 }
 
 /* Ranks that may run on the same CPUs would pin their threads to the same first ones. */
 bool binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,
                            cpu_set_t *share) {
-    TRY(pins_threads() && context->host_ranks > 1);
-    for (int other = 0; other < context->host_ranks; other++) {
+    TRY(pins_threads() && context->process->host_ranks > 1);
+    for (int other = 0; other < context->process->host_ranks; other++) {
         TRY(CPU_EQUAL(&bound[other], &bound[rank]));
     }
     Topology topology;
     binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
-    *share = binding_share(&topology, bound, context->host_ranks, rank);
+    *share = binding_share(&topology, bound, context->process->host_ranks, rank);
     return true;
 }
 

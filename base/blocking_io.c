@@ -64,7 +64,7 @@ static bool write_until_stopped(const File *file, Text bytes) {
             last_moment = SMALLER(last_moment, now + GRACE_SECONDS);
         }
         if (now >= last_moment) {
-            context->cancellation.has_cut_output = true;
+            context->process->has_cut_output = true;
             return cancellation_fail(context);
         }
     }
@@ -75,7 +75,7 @@ bool blocking_write(const File *file, Text bytes) {
         return true;
     }
     timer_t timer;
-    TRY(!file->context->cancellation.has_cut_output || cancellation_process_goes_on(file->context));
+    TRY(!file->context->process->has_cut_output || cancellation_process_goes_on(file->context));
     TRY(start_timer(file, &timer));
     bool written = write_until_stopped(file, bytes);
     timer_delete(timer);

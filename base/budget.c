@@ -1,5 +1,7 @@
 #include "base/budget.h"
 
+#include "base/evictable.h"
+
 #include <malloc.h>
 #include <stdio.h>
 
@@ -29,41 +31,43 @@ static void raise_to(atomic_size_t *mark, size_t size) {
     }
 }
 
-static void trim_spares(Budget *budget, size_t used) {
-    size_t highest = budget->highest;
-    spares_trim(&budget->spares, SMALLER(used, highest - SMALLER(used, highest)));
+static void trim_spares(Memory *memory, size_t charged) {
+    size_t highest = memory->highest;
+    spares_trim(&memory->spares, SMALLER(charged, highest - SMALLER(charged, highest)));
 }
 
 bool budget_charge(Context *context, size_t size) {
-    Budget *budget = &context->budget;
-    size_t used = atomic_fetch_add(&budget->used, size) + size;
-    if (used > budget->limit) {
-        budget->used -= size;
-        return run_out(context, used);
+    Memory *memory = &context->process->memory;
+    size_t limit = context->budget.limit;
+    size_t charged = atomic_fetch_add(&memory->charged, size) + size;
+    if (charged > limit && (charged = evictables_make_room(memory, limit)) > limit) {
+        memory->charged -= size;
+        return run_out(context, charged);
     }
-    raise_to(&budget->peak, used);
-    raise_to(&budget->highest, used);
-    trim_spares(budget, used);
+    raise_to(&context->budget.peak, charged - SMALLER((size_t)memory->evictable, charged));
+    raise_to(&memory->highest, charged);
+    trim_spares(memory, charged);
 
     /* What was freed may stay resident in malloc's heaps, where large blocks cannot reuse it. */
-    size_t idle = budget->freed;
-    size_t room = budget->limit - used;
-    if (idle > LARGER(room - SMALLER(room, (size_t)budget->spares.size), LEAST_TRIMMED) &&
-        atomic_compare_exchange_strong(&budget->freed, &idle, 0)) {
+    size_t idle = memory->freed;
+    size_t room = limit - charged;
+    if (idle > LARGER(room - SMALLER(room, (size_t)memory->spares.size), LEAST_TRIMMED) &&
+        atomic_compare_exchange_strong(&memory->freed, &idle, 0)) {
         malloc_trim(0);
     }
     return true;
 }
 
 void budget_credit(Context *context, size_t size, bool heap) {
-    trim_spares(&context->budget, atomic_fetch_sub(&context->budget.used, size) - size);
+    Memory *memory = &context->process->memory;
+    trim_spares(memory, atomic_fetch_sub(&memory->charged, size) - size);
     if (heap) {
-        context->budget.freed += size;
+        memory->freed += size;
     }
 }
 
 void budget_retire(Context *context, Pages pages, size_t charged) {
-    spares_add(&context->budget.spares, pages);
+    spares_add(&context->process->memory.spares, pages);
     budget_credit(context, charged, false);
 }
 

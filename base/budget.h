@@ -4,7 +4,14 @@
 
 #include "base/context.h"
 
-/* Fails if the limit would be passed. */
+/* What counts against the statement's limit: all that is charged, less what can be evicted. */
+static inline size_t budget_used(const Context *context) {
+    size_t evictable = context->process->memory.evictable;
+    size_t charged = context->process->memory.charged;
+    return charged - SMALLER(evictable, charged);
+}
+
+/* Evicts what is in the way, and fails if the limit would be passed even so. */
 MUST_CHECK bool budget_charge(Context *context, size_t size);
 
 /* `heap` says that the memory went back to malloc, and not to the system. */

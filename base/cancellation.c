@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <time.h>
@@ -37,21 +38,39 @@ static double tick_seconds(const Context *context) {
     return (double)SMALLER(TICK_MILLISECONDS, context->chunk_sizes.progress_milliseconds) / 1000;
 }
 
+/* A process's `running` is the id of the statement that can be cancelled, or 0. This bit asks it to
+ * stop. They share a word so that a late request cannot reach the next statement. */
+#define CANCELLED (UINT64_C(1) << 63)
+
 void cancellation_begin(Context *context) {
+    Process *process = context->process;
     Cancellation *cancellation = &context->cancellation;
-    if (cancellation->outlives_interrupt) {
+    if (process->outlives_interrupt) {
         atomic_compare_exchange_strong(&caught_signal, &(int){SIGINT}, 0);
     }
     double now = clock_seconds();
     cancellation->deadline = cancellation->timeout > 0 ? now + cancellation->timeout : INFINITY;
     cancellation->next_tick = now + tick_seconds(context);
     cancellation->armed = true;
+    process->running = context->id = ++process->statements;
     progress_restart(context);
 }
 
 void cancellation_end(Context *context) {
     context->cancellation.armed = false;
+    context->process->running = 0;
     progress_hide(context);
+}
+
+uint64_t cancellation_running(const Process *process) {
+    return process->running & ~CANCELLED;
+}
+
+bool cancellation_request(Process *process, uint64_t id) {
+    uint64_t seen = id;
+    TRY(id && id < CANCELLED);
+    return atomic_compare_exchange_strong(&process->running, &seen, id | CANCELLED) ||
+           seen == (id | CANCELLED);
 }
 
 static bool fail_signalled(Context *context, int number) {
@@ -83,6 +102,9 @@ bool cancellation_poll(Context *context) {
         if (number) {
             return fail_signalled(context, number);
         }
+        if (context->process->running & CANCELLED) {
+            return fail(context, ERROR_STOPPED, "statement %" PRIu64 " was cancelled", context->id);
+        }
         if (now >= cancellation->deadline) {
             return fail_late(context);
         }
@@ -95,7 +117,7 @@ bool cancellation_poll(Context *context) {
 
 static int final_signal(const Context *context) {
     int number = caught_signal;
-    return number == SIGINT && context->cancellation.outlives_interrupt ? 0 : number;
+    return number == SIGINT && context->process->outlives_interrupt ? 0 : number;
 }
 
 static bool is_late(const Cancellation *cancellation) {
@@ -118,7 +140,7 @@ bool cancellation_process_goes_on(Context *context) {
     if (number) {
         return fail_signalled(context, number);
     }
-    return !context->cancellation.has_cut_output ||
+    return !context->process->has_cut_output ||
            fail(context, ERROR_STOPPED, "stopped, since nothing reads the results");
 }
 

@@ -1,4 +1,5 @@
-/* Ending work early: on SIGINT or SIGTERM, at its deadline, or when another process asks.
+/* Ending work early: on SIGINT or SIGTERM, at its deadline, or when another thread or process
+ * asks.
  *
  * Being stopped is an error like any other, of kind ERROR_STOPPED, so it reaches the other ranks in
  * the next agreement. Every agreement polls, and so does threads_run before each task; only a loop
@@ -21,14 +22,21 @@ enum {
 /* From now on the two signals only raise a flag, for cancellation_poll to see. */
 void cancellation_catch_signals(void);
 
-/* Begins a statement: it can be stopped, and its time runs. */
+/* Begins a statement: it gets its id, it can be stopped, and its time runs. */
 void cancellation_begin(Context *context);
 
 /* What is left of the statement cannot be stopped. See also cluster_agree_to_finish. */
 void cancellation_end(Context *context);
 
+/* From any thread. The id of the statement that can be stopped now, or 0. */
+uint64_t cancellation_running(const Process *process);
+
+/* From any thread. Has that statement stop at its next poll, if it has one. False if it is not
+ * running, or can no longer be stopped. A request on one rank is enough. */
+bool cancellation_request(Process *process, uint64_t id);
+
 /* From any thread. Fails if the statement is to stop, and is false if the rank has failed in any
- * way. A few times a second it also shows progress and calls the watch's hook. */
+ * way. A few times a second it also shows progress and calls the hook. */
 MUST_CHECK bool cancellation_poll(Context *context);
 
 /* For a loop over a batch, whose rows may each take milliseconds, as to sort a list. It polls at

@@ -71,8 +71,9 @@ static void open_cluster(Context *context, MPI_Comm communicator) {
     Cluster *cluster = allocate_or_abort(1, sizeof *cluster);
     MPI_Comm_dup(communicator, &cluster->world);
     MPI_Comm_set_errhandler(cluster->world, MPI_ERRORS_ARE_FATAL);
-    MPI_Comm_rank(cluster->world, &context->rank);
-    MPI_Comm_size(cluster->world, &context->ranks);
+    MPI_Comm_rank(cluster->world, &context->process->rank);
+    MPI_Comm_size(cluster->world, &context->process->ranks);
+    context_reset(context);
     MPI_Type_contiguous(sizeof(Agreement), MPI_BYTE, &cluster->agreement_type);
     MPI_Type_commit(&cluster->agreement_type);
     MPI_Op_create(merge_agreements, true, &cluster->agreement_operation);
@@ -84,7 +85,7 @@ static void open_cluster(Context *context, MPI_Comm communicator) {
     cluster->sends = allocate_or_abort(2 * ranks, sizeof(Text));
     cluster->receives = cluster->sends + ranks;
     cluster->hosts = allocate_or_abort(ranks, sizeof(int));
-    context->cluster = cluster;
+    context->process->cluster = cluster;
 }
 
 /* Whether one of Open MPI's parameters has a value, with `part` in it. Only the tool interface
@@ -119,11 +120,11 @@ static bool parameters_bind(void) {
 /* The ranks of a host share the CPUs that they may run on, and none takes more than its own. A
  * program that runs MPI itself keeps its binding. */
 static int share_cpus(Context *context, MPI_Comm host) {
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     int host_rank;
     MPI_Comm_rank(host, &host_rank);
     cpu_set_t mine = binding_current();
-    cpu_set_t *bound = allocate_or_abort((size_t)context->host_ranks, sizeof *bound);
+    cpu_set_t *bound = allocate_or_abort((size_t)context->process->host_ranks, sizeof *bound);
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, bound, sizeof mine, MPI_BYTE, host);
     cpu_set_t share;
     if (cluster->started_mpi &&
@@ -135,13 +136,13 @@ static int share_cpus(Context *context, MPI_Comm host) {
 
     cpu_set_t all;
     MPI_Allreduce(&mine, &all, sizeof mine, MPI_BYTE, MPI_BOR, host);
-    return SMALLER(CPU_COUNT(&mine), CPU_COUNT(&all) / context->host_ranks);
+    return SMALLER(CPU_COUNT(&mine), CPU_COUNT(&all) / context->process->host_ranks);
 }
 
 static void find_hosts(Context *context, MPI_Comm host) {
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     int first;
-    MPI_Comm_size(host, &context->host_ranks);
+    MPI_Comm_size(host, &context->process->host_ranks);
     MPI_Allreduce(&context->rank, &first, 1, MPI_INT, MPI_MIN, host);
     MPI_Allgather(&first, 1, MPI_INT, cluster->hosts, 1, MPI_INT, cluster->world);
     for (int rank = 0; rank < context->ranks; rank++) {
@@ -150,16 +151,17 @@ static void find_hosts(Context *context, MPI_Comm host) {
 }
 
 static int default_threads(Context *context) {
-    if (!context->cluster) {
+    if (!context->process->cluster) {
         cpu_set_t cpus = binding_current();
         return host_threads(CPU_COUNT(&cpus), 1);
     }
     MPI_Comm host;
-    MPI_Comm_split_type(context->cluster->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_split_type(context->process->cluster->world, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
+                        &host);
     find_hosts(context, host);
     int cpus = share_cpus(context, host);
     MPI_Comm_free(&host);
-    return host_threads(cpus, context->host_ranks);
+    return host_threads(cpus, context->process->host_ranks);
 }
 
 bool cluster_join(Context *context) {
@@ -169,9 +171,9 @@ bool cluster_join(Context *context) {
             return fail(context, ERROR_INTERNAL, "MPI did not start");
         }
         open_cluster(context, MPI_COMM_WORLD);
-        context->cluster->started_mpi = true;
+        context->process->cluster->started_mpi = true;
     }
-    context->threads = default_threads(context);
+    context->threads = context->process->threads = default_threads(context);
     return launcher_check_size(context, context->ranks);
 }
 
@@ -198,12 +200,12 @@ bool cluster_borrow(Context *context, const void *communicator) {
         TRY(check_communicator(context, given));
         open_cluster(context, given);
     }
-    context->threads = default_threads(context);
+    context->threads = context->process->threads = default_threads(context);
     return true;
 }
 
 void cluster_leave(Context *context) {
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     if (cluster) {
         MPI_Op_free(&cluster->agreement_operation);
         MPI_Type_free(&cluster->agreement_type);
@@ -217,7 +219,7 @@ void cluster_leave(Context *context) {
         free(cluster->hosts);
         free(cluster->wire.staging);
         free(cluster);
-        context->cluster = NULL;
+        context->process->cluster = NULL;
     }
 }
 
@@ -226,14 +228,14 @@ static int next_host(const Context *context, int step) {
     int rank = context->rank;
     do {
         rank = (rank + step + context->ranks) % context->ranks;
-    } while (context->cluster->hosts[rank] != rank);
+    } while (context->process->cluster->hosts[rank] != rank);
     return rank;
 }
 
 /* The hosts pass a block round a ring, and the slowest counts. The first trials open the
  * connections and their windows. */
 static double measure_links(const Context *context, char *staging) {
-    const Cluster *cluster = context->cluster;
+    const Cluster *cluster = context->process->cluster;
     const int size = WIRE_STAGING / 2;
     double best = INFINITY;
     bool takes_part = cluster->hosts[context->rank] == context->rank;
@@ -249,7 +251,7 @@ static double measure_links(const Context *context, char *staging) {
 }
 
 bool cluster_tune(Context *context, size_t link_speed) {
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     TRY(cluster_agree(context));
     if (cluster && CPU_COUNT(&cluster->share)) {
         binding_apply(&cluster->share, context->threads);
@@ -259,7 +261,7 @@ bool cluster_tune(Context *context, size_t link_speed) {
     }
     char *staging = allocate_or_abort(WIRE_STAGING, 1);
     double speed = link_speed ? (double)link_speed : measure_links(context, staging);
-    double ratio = wire_ratio(speed / context->host_ranks, context->threads);
+    double ratio = wire_ratio(speed / context->process->host_ranks, context->threads);
     int compresses = ratio > 0;
     MPI_Allreduce(MPI_IN_PLACE, &compresses, 1, MPI_INT, MPI_LOR, cluster->world);
     cluster->network.link_speed = (uint64_t)speed;
@@ -272,12 +274,12 @@ bool cluster_tune(Context *context, size_t link_speed) {
 }
 
 Network cluster_network(const Context *context) {
-    return context->cluster ? context->cluster->network : (Network){1};
+    return context->process->cluster ? context->process->cluster->network : (Network){1};
 }
 
 /* All ranks take the error that is earliest in the input; of those, the lowest rank's. */
 static void share_error(Context *context) {
-    MPI_Comm world = context->cluster->world;
+    MPI_Comm world = context->process->cluster->world;
     struct {
         long position;
         int rank;
@@ -291,7 +293,7 @@ static void share_error(Context *context) {
 bool cluster_reduce(Context *context, Reducer *reducers, size_t count) {
     bool sound = cancellation_poll(context);
     if (context->ranks > 1 && !context->failure_agreed) {
-        Cluster *cluster = context->cluster;
+        Cluster *cluster = context->process->cluster;
         Agreement agreement = {!sound, (uint8_t)count, .progress = context->progress.done};
         for (size_t i = 0; i < count; i++) {
             agreement.kinds[i] = (uint8_t)reducers[i].kind;
@@ -326,7 +328,7 @@ void cluster_idle(Context *context) {
         return;
     }
     MPI_Request request;
-    MPI_Ibarrier(context->cluster->world, &request);
+    MPI_Ibarrier(context->process->cluster->world, &request);
     /* Sleeping a twentieth of the time waited so far adds that much latency, and no more. */
     double began = clock_seconds();
     for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;) {
@@ -347,7 +349,7 @@ bool cluster_reduce_words(Context *context, ReducerKind kind, uint64_t *words, s
     size_t chunk = divide_up(context->chunk_sizes.chunk_bytes, sizeof *words);
     for (size_t done = 0; done < count; done += chunk) {
         MPI_Allreduce(MPI_IN_PLACE, words + done, (int)SMALLER(chunk, count - done), MPI_UINT64_T,
-                      operations[kind], context->cluster->world);
+                      operations[kind], context->process->cluster->world);
     }
     context->meter.bytes_sent += count * sizeof *words;
     return true;
@@ -358,7 +360,8 @@ bool cluster_gather_fixed(Context *context, const void *mine, size_t size, void 
     if (context->ranks == 1) {
         memcpy(all, mine, size);
     } else {
-        MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, context->cluster->world);
+        MPI_Allgather(mine, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE,
+                      context->process->cluster->world);
     }
     return true;
 }
@@ -368,7 +371,7 @@ bool cluster_prefix(Context *context, uint64_t mine, uint64_t *before, uint64_t 
     TRY(cluster_reduce(context, &sum, 1));
     uint64_t through = mine;
     if (context->ranks > 1) {
-        MPI_Scan(&mine, &through, 1, MPI_UINT64_T, MPI_SUM, context->cluster->world);
+        MPI_Scan(&mine, &through, 1, MPI_UINT64_T, MPI_SUM, context->process->cluster->world);
     }
     *before = through - mine;
     *total = sum.word;
@@ -376,14 +379,14 @@ bool cluster_prefix(Context *context, uint64_t mine, uint64_t *before, uint64_t 
 }
 
 static bool is_framed(const Context *context, int peer, Text message) {
-    const Cluster *cluster = context->cluster;
+    const Cluster *cluster = context->process->cluster;
     return cluster->wire.staging && cluster->hosts[peer] != cluster->hosts[context->rank] &&
            wire_takes(&cluster->wire, message.length);
 }
 
 /* A rank that fails on the way still does its part, as its peers wait for that. */
 static void move_frames(Context *context, Text out, int receiver, Text in, int sender) {
-    const Cluster *cluster = context->cluster;
+    const Cluster *cluster = context->process->cluster;
     while (out.length || in.length) {
         Text sent[WIRE_FRAMES];
         Text received[WIRE_FRAMES];
@@ -413,7 +416,7 @@ static void move_frames(Context *context, Text out, int receiver, Text in, int s
 
 /* Moves the other messages, all at once, a chunk per pair at a time. */
 static void move_chunks(Context *context) {
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     size_t chunk = context->chunk_sizes.chunk_bytes;
     for (size_t done = 0;; done += chunk) {
         int pending = 0;
@@ -442,7 +445,7 @@ static void move_chunks(Context *context) {
 /* Moves cluster->sends into the other ranks' cluster->receives. Frames go to one peer at a time, so
  * that one staging area does for any number of ranks. */
 static bool move_payload(Context *context) {
-    const Cluster *cluster = context->cluster;
+    const Cluster *cluster = context->process->cluster;
     move_chunks(context);
     for (int step = 1; step < context->ranks; step++) {
         int receiver = (context->rank + step) % context->ranks;
@@ -457,7 +460,7 @@ static bool move_payload(Context *context) {
 
 bool cluster_exchange(Arena *arena, const Text *outgoing, Text **incoming) {
     Context *context = arena_context(arena);
-    Cluster *cluster = context->cluster;
+    Cluster *cluster = context->process->cluster;
     Text *received;
     TRY(ALLOCATE(arena, received, (size_t)context->ranks));
     received[context->rank] = outgoing[context->rank];
@@ -528,7 +531,7 @@ bool cluster_broadcast(Arena *arena, int root, Text *bytes) {
     size_t chunk = context->chunk_sizes.chunk_bytes;
     for (size_t done = 0; done < bytes->length; done += chunk) {
         MPI_Bcast((char *)bytes->data + done, (int)SMALLER(chunk, bytes->length - done), MPI_BYTE,
-                  root, context->cluster->world);
+                  root, context->process->cluster->world);
     }
     return true;
 }
@@ -547,8 +550,9 @@ bool cluster_transfer(Context *context, size_t size, const void *send, const uin
     }
     if (context->ranks > 1) {
         for (int peer = 0; peer < context->ranks; peer++) {
-            context->cluster->sends[peer] = items_for(peer, send, size, send_starts);
-            context->cluster->receives[peer] = items_for(peer, receive, size, receive_starts);
+            context->process->cluster->sends[peer] = items_for(peer, send, size, send_starts);
+            context->process->cluster->receives[peer] =
+                items_for(peer, receive, size, receive_starts);
         }
         TRY(move_payload(context));
     }

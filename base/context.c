@@ -1,5 +1,7 @@
 #include "base/context.h"
 
+#include "base/budget.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,15 +19,15 @@ static size_t chunk_size(const char *variable, size_t usual) {
     return size ? size : usual;
 }
 
-void context_init(Context *context) {
-    *context = (Context){
+Context *process_init(Process *process) {
+    *process = (Process){
         .ranks = 1,
         .host_ranks = 1,
         .threads = 1,
-        .cancellation.lock = PTHREAD_MUTEX_INITIALIZER,
-        .budget.limit = SIZE_MAX,
-        .budget.spares.lock = PTHREAD_MUTEX_INITIALIZER,
-        .error_lock = PTHREAD_MUTEX_INITIALIZER,
+        .memory.limit = SIZE_MAX,
+        .memory.spares.lock = PTHREAD_MUTEX_INITIALIZER,
+        .memory.eviction_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+        .context.process = process,
         .chunk_sizes.chunk_bytes = chunk_size("SHOAL_CHUNK_BYTES", 256U << 20),
         .chunk_sizes.piece_bytes = chunk_size("SHOAL_PIECE_BYTES", 4U << 20),
         .chunk_sizes.part_rows = chunk_size("SHOAL_PART_ROWS", 1U << 16),
@@ -33,6 +35,24 @@ void context_init(Context *context) {
         .chunk_sizes.batch_rows = chunk_size("SHOAL_BATCH_ROWS", 1U << 12),
         .chunk_sizes.tile_edges = chunk_size("SHOAL_TILE_EDGES", 1U << 20),
         .chunk_sizes.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),
+    };
+    TAILQ_INIT(&process->memory.pinned);
+    TAILQ_INIT(&process->memory.unpinned);
+    context_reset(&process->context);
+    return &process->context;
+}
+
+void context_reset(Context *context) {
+    Process *process = context->process;
+    *context = (Context){
+        .process = process,
+        .rank = process->rank,
+        .ranks = process->ranks,
+        .threads = process->threads,
+        .chunk_sizes = process->chunk_sizes,
+        .budget.limit = process->memory.limit,
+        .cancellation.lock = PTHREAD_MUTEX_INITIALIZER,
+        .error_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     meter_restart(context);
 }
@@ -116,5 +136,5 @@ Phase meter_enter(Context *context, Phase phase) {
 
 void meter_restart(Context *context) {
     context->meter = (Meter){.phase = PHASE_COMPUTE, .phase_began = clock_seconds()};
-    context->budget.peak = context->budget.used;
+    context->budget.peak = budget_used(context);
 }

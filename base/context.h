@@ -1,4 +1,6 @@
-/* What one rank knows about the job that it is part of: its place, its limits, its first error.
+/* What one rank knows about the job that it is part of, by lifetime. A Process lasts as long as the
+ * rank, and a Context for one statement. What a client keeps between its statements is a Session;
+ * see command/session.h.
  *
  * A function that can fail returns false or NULL and leaves the error here. Its callers return in
  * turn, up to the statement, which calls cluster_agree. The other ranks hear of the error in the
@@ -10,6 +12,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 typedef enum ErrorKind {
     ERROR_SYNTAX,      /* The text does not parse. */
@@ -55,14 +58,25 @@ typedef struct Meter {
     uint64_t version_made;
 } Meter;
 
+/* The memory that a statement may use, with all that it cannot evict; see budget.h. */
 typedef struct Budget {
     size_t limit;
-    atomic_size_t used;
-    atomic_size_t peak;    /* Of the current statement. */
-    atomic_size_t highest; /* Of all statements. */
+    atomic_size_t peak;
+} Budget;
+
+/* The memory of a process. */
+typedef struct Memory {
+    size_t limit;
+    atomic_size_t charged;
+    atomic_size_t highest; /* The most that has been charged. */
     atomic_size_t freed;   /* To malloc, since that last gave memory back to the system. */
     Spares spares;
-} Budget;
+
+    /* See evictable.h. Both lists begin with what has been in them longest. */
+    pthread_mutex_t eviction_lock;
+    TAILQ_HEAD(Evictables, Evictable) pinned, unpinned;
+    atomic_size_t evictable; /* The part of `charged` that is unpinned. */
+} Memory;
 
 /* The sizes by which work is cut up. Answers do not depend on them. Tests shrink them through the
  * environment (SHOAL_CHUNK_BYTES and so on), so that small inputs cross every boundary. */
@@ -78,13 +92,11 @@ typedef struct ChunkSizes {
 
 /* What may end the current statement early; see cancellation.h. */
 typedef struct Cancellation {
-    double timeout;           /* Seconds for each statement; 0 for no limit. */
-    bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */
+    double timeout;           /* In seconds; 0 for no limit. */
     void (*hook)(void *data); /* It may record an error, from any one thread. */
     void *hook_data;
 
     bool armed;
-    bool has_cut_output; /* A stream did not take the rest of a text. */
     double deadline;
     _Atomic double next_tick;
     pthread_mutex_t lock;
@@ -108,7 +120,6 @@ typedef struct Progress {
     uint64_t things;
     double stage_began;
 
-    bool draws_bar; /* Rather than lines. */
     bool bar_is_up;
     double began;
     double next_shown;
@@ -116,18 +127,24 @@ typedef struct Progress {
 
 #define ERASE_LINE "\r\033[K"
 
+typedef struct Process Process;
+
+/* The state of the running statement. A command that has no statements counts as one. */
 typedef struct Context {
+    Process *process;
+    uint64_t id; /* The same on all ranks. cancellation_begin sets it. */
+
+    /* The statement's share of the process, which is all of it. */
     int rank;
     int ranks;
-    int host_ranks; /* On this host, this one among them. */
     int threads;
-    bool quiet;
-    bool muted; /* No warnings either, while statements are checked that will then run. */
-    struct Cluster *cluster;
-    struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
-    struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
     ChunkSizes chunk_sizes;
     Budget budget;
+
+    bool quiet;
+    bool muted; /* No warnings either, while statements are checked that will then run. */
+    struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
+    struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
     Meter meter;
     Cancellation cancellation;
     Progress progress;
@@ -138,8 +155,33 @@ typedef struct Context {
     Error error;
 } Context;
 
-/* A lone rank with one thread and no memory limit, until cluster_join says otherwise. */
-void context_init(Context *context);
+struct Process {
+    int rank;
+    int ranks;
+    int host_ranks; /* On this host, this one among them. */
+    int threads;
+    struct Cluster *cluster;
+    ChunkSizes chunk_sizes;
+    Memory memory;
+
+    bool draws_bar;           /* Progress is a bar, rather than lines. */
+    bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */
+    bool has_cut_output;      /* A stream did not take the rest of a text. */
+    uint64_t statements;      /* How many have begun. */
+    _Atomic uint64_t running; /* Its id, and whether it is cancelled; see cancellation.c. */
+
+    /* Statements run one at a time, and each has this in turn. So an arena or a file that outlives
+     * a statement reports its errors to the one that is running. */
+    Context context;
+};
+
+/* A lone rank with one thread and no memory limit, until cluster_join says otherwise. Returns its
+ * context. The process must not move afterwards. */
+Context *process_init(Process *process);
+
+/* From the main thread. Forgets all of the last statement, and gives the next the ranks, threads
+ * and memory that the process has now. */
+void context_reset(Context *context);
 
 void context_record_error(Context *context, ErrorKind kind, uint64_t position, const char *format,
                           ...) FORMATS(4, 5);
@@ -174,5 +216,5 @@ int64_t clock_epoch_milliseconds(void);
 /* Charges the time from now on to `phase`, and returns the phase that it ends. */
 Phase meter_enter(Context *context, Phase phase);
 
-/* Begins a statement: zeroes the meter and the budget's peak. */
+/* Zeroes the meter and the budget's peak. */
 void meter_restart(Context *context);

@@ -173,7 +173,7 @@ bool file_write_shared(const File *file, uint64_t offset, Text bytes) {
 }
 
 bool file_write(const File *file, Text bytes) {
-    if (bytes.length && file->descriptor == STDOUT_FILENO && file->context->progress.draws_bar &&
+    if (bytes.length && file->descriptor == STDOUT_FILENO && file->context->process->draws_bar &&
         isatty(STDOUT_FILENO)) {
         progress_hide(file->context);
     }

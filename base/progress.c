@@ -14,7 +14,7 @@ enum {
 
 static double first_wait(const Context *context) {
     double seconds = (double)context->chunk_sizes.progress_milliseconds / 1000;
-    return context->progress.draws_bar ? seconds / BAR_HASTE : seconds;
+    return context->process->draws_bar ? seconds / BAR_HASTE : seconds;
 }
 
 void progress_begin(Context *context, const char *activity, ProgressUnit unit, uint64_t total) {
@@ -130,7 +130,7 @@ void progress_show(Context *context) {
     }
     char text[PROGRESS_TEXT_SIZE];
     progress_describe(context, text);
-    if (progress->draws_bar) {
+    if (context->process->draws_bar) {
         draw_bar(context, text);
         return;
     }
@@ -146,7 +146,7 @@ void progress_hide(Context *context) {
         fputs(ERASE_LINE, stderr);
         progress->bar_is_up = false;
     }
-    if (progress->draws_bar) {
+    if (context->process->draws_bar) {
         progress->next_shown = clock_seconds() + first_wait(context);
     }
 }

@@ -2,6 +2,7 @@
  * Everything here is local, and may be called from any thread. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/buffer.h"
 #include "base/file.h"
 
@@ -19,7 +20,7 @@ typedef struct Spill {
 MUST_CHECK Spill *spill_open(Arena *arena, const char *folder);
 
 static inline bool spill_is_due(const Spill *spill) {
-    return spill && arena_context(spill->arena)->budget.used > spill->threshold;
+    return spill && budget_used(arena_context(spill->arena)) > spill->threshold;
 }
 
 typedef struct Pile {

@@ -63,7 +63,8 @@ static bool find_named(const Statement *statement, const Syntax *node,
                        const Algorithm **algorithm) {
     const char *name = syntax_word(node);
     return (name || statement_name(statement, node, &name)) &&
-           (*algorithm = algorithm_find(statement->context, &statement->session->plugins, name));
+           (*algorithm =
+                algorithm_find(statement->context, &statement->session->instance->plugins, name));
 }
 
 static bool read_request(Request *request) {
@@ -113,9 +114,9 @@ static bool prepare(Request *request, Projection **projection) {
     const Snapshot *current;
     TRY(check_tabular(request));
     TRY(!request->path || (request->file = results_open(request->statement->arena, options)));
-    TRY(current = cache_snapshot(&session->projections));
-    TRY(*projection = name ? cache_named(&session->projections, name)
-                           : cache_private(&session->projections, true));
+    TRY(current = cache_snapshot(&session->instance->projections));
+    TRY(*projection = name ? cache_named(&session->instance->projections, name)
+                           : cache_private(&session->instance->projections, true));
     return answer_check(*projection, &request->settings) &&
            (!request->key || write_back_check(*projection, current->manifest, request->key,
                                               request->algorithm->yields));
@@ -153,7 +154,8 @@ static bool store_answer(const Request *request, Engine *engine, Answer *answer)
     }
     Commit *commit;
     WriteBackCounts counts;
-    return (commit = commit_begin(request->statement->session->database, engine->arena)) &&
+    return (commit =
+                commit_begin(request->statement->session->instance->database, engine->arena)) &&
            database_check_identity(commit->base->database, engine->context,
                                    engine->projection->snapshot->manifest, commit->next) &&
            write_back(commit, engine->projection, request->key, answer->columns.items[0],
@@ -175,7 +177,7 @@ static bool summarise(const Request *request, const Answer *answer) {
 }
 
 static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
-    Database *database = statement->session->database;
+    Database *database = statement->session->instance->database;
     Request request = {statement};
     TRY(read_request(&request));
     const char *name = settings_text(&request.settings, "project");
@@ -225,7 +227,7 @@ static bool list_algorithms(const Statement *statement) {
     static const char *const COLUMNS[] = {"name", "parameters", "columns", "description"};
     Values cells = {0};
     const Algorithm *each;
-    for (size_t i = 0; (each = algorithm_at(&statement->session->plugins, i)); i++) {
+    for (size_t i = 0; (each = algorithm_at(&statement->session->instance->plugins, i)); i++) {
         Values names = {0};
         for (const Parameter *parameter = each->parameters; parameter->name; parameter++) {
             TRY(VECTOR_PUSH(statement->arena, &names, value_of_string(parameter->name)));

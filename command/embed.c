@@ -14,10 +14,11 @@
 #include <stdlib.h>
 
 struct shoal_database {
-    Context context;
+    Process process;
+    Context *context;
     Arena *arena;
+    Instance instance;
     Session session;
-    Variables variables;
     VECTOR(Arena *) bindings; /* For the text of each variable. */
     ResultSink sink;
     bool spreads_rows;
@@ -51,8 +52,8 @@ static bool read_row(shoal_database *database, Arena *arena, const Value *cells,
     }
     for (uint64_t i = 0; database->reader && i < bulk; i++) {
         TRY(database->reader(database->data, &database->row) ||
-            fail(&database->context, ERROR_STOPPED, "stopped by the reader of its rows"));
-        TRY(cancellation_poll(&database->context));
+            fail(database->context, ERROR_STOPPED, "stopped by the reader of its rows"));
+        TRY(cancellation_poll(database->context));
     }
     return true;
 }
@@ -72,7 +73,7 @@ static bool read_packed(shoal_database *database, Cursor cursor) {
 
 static bool write_rows(void *closure, ResultRows rows) {
     shoal_database *database = closure;
-    bool stay = database->spreads_rows || database->context.rank == 0;
+    bool stay = database->spreads_rows || database->context->rank == 0;
     Buffer packed = {arena_child(database->statement)};
     TRY(packed.arena);
     for (size_t row = 0; row < rows.count; row++) {
@@ -86,7 +87,7 @@ static bool write_rows(void *closure, ResultRows rows) {
     }
     Text *all;
     TRY(cluster_gather(packed.arena, buffer_text(&packed), &all));
-    for (int rank = 0; database->context.rank == 0 && rank < database->context.ranks; rank++) {
+    for (int rank = 0; database->context->rank == 0 && rank < database->context->ranks; rank++) {
         TRY(read_packed(database, (Cursor){packed.arena, all[rank]}));
     }
     arena_close(packed.arena);
@@ -95,11 +96,11 @@ static bool write_rows(void *closure, ResultRows rows) {
 
 /* Ends a call: the ranks agree, and are then ready for the next. */
 static bool conclude(shoal_database *database, bool succeeded) {
-    Context *context = &database->context;
+    Context *context = database->context;
     succeeded = cluster_agree(context) && succeeded;
     database->error = succeeded ? (Error){0} : context->error;
     if (!succeeded && database->is_open) {
-        session_recover(&database->session);
+        context_recover(context);
     }
     if (database->statement) {
         arena_clear(database->statement);
@@ -108,33 +109,37 @@ static bool conclude(shoal_database *database, bool succeeded) {
 }
 
 static bool open_session(shoal_database *database, const char *path, shoal_options options) {
-    Context *context = &database->context;
+    Context *context = database->context;
+    Process *process = &database->process;
     Session *session = &database->session;
     TRY((path && *path && options.threads >= 0 && options.threads <= MOST_THREADS &&
          options.timeout >= 0) ||
         fail(context, ERROR_INVALID,
              "shoal_open needs a path, at most %d threads, and no negative option", MOST_THREADS));
-    context->threads = options.threads ? options.threads : context->threads;
-    context->budget.limit = options.memory ? options.memory : host_share(context->host_ranks);
+    process->threads = options.threads ? options.threads : process->threads;
+    process->memory.limit = options.memory ? options.memory : host_share(process->host_ranks);
+    context_reset(context);
     context->cancellation.timeout = options.timeout;
     context->quiet = !options.verbose;
+    TRY(cluster_tune(context, 0) && (database->arena = arena_open(context)) &&
+        (database->statement = arena_child(database->arena)) &&
+        (path = arena_copy(database->arena, text_of(path))) &&
+        output_guard_open(database->arena, path));
+
     database->spreads_rows = options.spread_rows;
     database->sink = (ResultSink){begin_rows, write_rows, database};
-    *session = (Session){context, .options = {.sink = &database->sink}};
-    return cluster_tune(context, 0) && (database->arena = arena_open(context)) &&
-           (database->statement = arena_child(database->arena)) &&
-           (path = arena_copy(database->arena, text_of(path))) &&
-           output_guard_open(database->arena, path) &&
-           (session->results = results_open(database->arena, session->options)) &&
-           session_open(session, database->arena, path, true);
+    *session = session_of(&database->instance, context);
+    session->options.sink = &database->sink;
+    return (session->results = results_open(database->arena, session->options)) &&
+           instance_open(&database->instance, database->arena, path, true);
 }
 
 bool shoal_open(MPI_Comm communicator, const char *path, const shoal_options *options,
                 shoal_database **database) {
     shoal_database *opened = *database = calloc(1, sizeof *opened);
     TRY(opened);
-    context_init(&opened->context);
-    bool succeeded = cluster_borrow(&opened->context, &communicator) &&
+    opened->context = process_init(&opened->process);
+    bool succeeded = cluster_borrow(opened->context, &communicator) &&
                      open_session(opened, path, options ? *options : (shoal_options){0});
     return opened->is_open = conclude(opened, succeeded);
 }
@@ -146,28 +151,28 @@ static bool is_open(const shoal_database *database) {
 /* All ranks must have the same programs, so a failure on any takes them back on all. */
 static bool conclude_adding(shoal_database *database, size_t former, bool succeeded) {
     succeeded = conclude(database, succeeded);
-    database->session.plugins.each.count =
-        succeeded ? database->session.plugins.each.count : former;
+    database->instance.plugins.each.count =
+        succeeded ? database->instance.plugins.each.count : former;
     return succeeded;
 }
 
 bool shoal_add_plugin(shoal_database *database, const char *path) {
     TRY(is_open(database));
-    Algorithms *plugins = &database->session.plugins;
+    Algorithms *plugins = &database->instance.plugins;
     size_t former = plugins->each.count;
     return conclude_adding(database, former, plugin_load(database->arena, path, plugins));
 }
 
 bool shoal_add_program(shoal_database *database, const shoal_program *program) {
     TRY(is_open(database));
-    Algorithms *plugins = &database->session.plugins;
+    Algorithms *plugins = &database->instance.plugins;
     size_t former = plugins->each.count;
     return conclude_adding(database, former, plugin_add(database->arena, program, plugins));
 }
 
 static bool add_variable(shoal_database *database, const char *name) {
     static const Passage NOWHERE = {{""}, "shoal_bind", 1, 1};
-    Variables *variables = &database->variables;
+    Variables *variables = &database->session.variables;
     Arena *arena = database->arena;
     Arena *binding;
     TRY((binding = arena_child(arena)) && (name = arena_copy(arena, text_of(name))));
@@ -184,9 +189,9 @@ static bool add_variable(shoal_database *database, const char *name) {
 static bool bind_variable(shoal_database *database, const char *name, shoal_value given) {
     Value value = given.type == SHOAL_NONE ? NULL_VALUE : value_import(given);
     Buffer binding = {database->statement};
-    if (database->context.rank == 0) {
+    if (database->context->rank == 0) {
         TRY((lexer_is_name(name) && value.type != VALUE_ABSENT && value.type != VALUE_VERTEX) ||
-            fail(&database->context, ERROR_INVALID,
+            fail(database->context, ERROR_INVALID,
                  "cannot bind \"%s\": it must be one word, for a bool, a number, UTF-8 or none",
                  name));
         TRY(buffer_append(&binding, name, strlen(name) + 1) && value_encode(&binding, value));
@@ -196,10 +201,10 @@ static bool bind_variable(shoal_database *database, const char *name, shoal_valu
     name = cursor.rest.data;
     cursor.rest = text_from(cursor.rest, strlen(name) + 1);
     TRY(value_decode(&cursor, &value));
-    TRY(names_find(&database->variables.names, name) >= 0 || add_variable(database, name));
+    TRY(names_find(&database->session.variables.names, name) >= 0 || add_variable(database, name));
 
-    int index = names_find(&database->variables.names, name);
-    Value *meaning = &database->variables.meanings.items[index].value;
+    int index = names_find(&database->session.variables.names, name);
+    Value *meaning = &database->session.variables.meanings.items[index].value;
     *meaning = NULL_VALUE;
     arena_clear(database->bindings.items[index]);
     TRY(value_keep(database->bindings.items[index], &value));
@@ -215,7 +220,7 @@ static bool run_script(shoal_database *database, Arena *arena, const char *text)
     Session *session = &database->session;
     Script *script;
     TRY(script = script_of_text(arena, text_of(text ? text : "")));
-    TRY(preflight_run(&(Preflight){session, &database->variables}, arena, &script, 1));
+    TRY(preflight_run(&(Preflight){session}, arena, &script, 1));
     for (database->row.statement = 0;; database->row.statement++) {
         Passage passage;
         arena_clear(database->statement);
@@ -223,10 +228,11 @@ static bool run_script(shoal_database *database, Arena *arena, const char *text)
         if (passage.text.length == 0) {
             return true;
         }
-        meter_restart(session->context);
-        bool succeeded =
-            statement_run(session, database->statement, &passage, &database->variables);
-        TRY(results_end(session->results) && succeeded);
+        session_begin_statement(session);
+        bool succeeded = statement_run(session, database->statement, &passage);
+        succeeded = results_end(session->results) && succeeded;
+        session_end_statement(session);
+        TRY(succeeded);
     }
 }
 
@@ -238,6 +244,14 @@ bool shoal_run(shoal_database *database, const char *script, shoal_reader *reade
     bool succeeded = conclude(database, arena && run_script(database, arena, script));
     arena_close(arena);
     return succeeded;
+}
+
+uint64_t shoal_running(const shoal_database *database) {
+    return database ? cancellation_running(&database->process) : 0;
+}
+
+bool shoal_cancel(shoal_database *database, uint64_t statement) {
+    return database && cancellation_request(&database->process, statement);
 }
 
 const char *shoal_error(const shoal_database *database) {
@@ -253,7 +267,7 @@ const char *shoal_error_kind(const shoal_database *database) {
 void shoal_close(shoal_database *database) {
     if (database) {
         arena_close(database->arena);
-        cluster_leave(&database->context);
+        cluster_leave(database->context);
         free(database);
     }
 }

@@ -52,28 +52,31 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
 typedef struct Need {
     uint64_t bytes; /* The most of any rank; 0 if the memory estimate failed too. */
     bool is_partial;
-    bool could_run; /* It fits every rank's limit, and nothing has been shown or written yet. */
+    bool could_fit; /* In every rank's limit. */
+    bool has_shown; /* It has printed or written something, and so cannot start again. */
 } Need;
 
-/* Collective, after a shortage that all ranks know of. Frees what it can. The error stays. */
+/* Collective, after a shortage that all ranks know of. The error stays. */
 static Need find_need(Statement *statement, const StatementKind *kind) {
     Context *context = statement->context;
     Error shortage = context->error;
     arena_clear(statement->arena);
-    cache_clear(&statement->session->projections);
+    cache_unpin(&statement->session->instance->projections);
     context_recover(context);
 
     MemoryEstimate estimate = {0};
     bool foreseen = kind->estimate(statement, &estimate);
     bool has_shown = context->meter.wrote || results_have_content(statement->session->results);
     Reducer all[] = {{REDUCE_MAX, .word = estimate.peak},
-                     {REDUCE_OR, .word = has_shown || estimate.peak > context->budget.limit}};
+                     {REDUCE_OR, .word = estimate.peak > context->budget.limit},
+                     {REDUCE_OR, .word = has_shown}};
     foreseen = cluster_reduce(context, all, LENGTH(all)) && foreseen;
 
     arena_clear(statement->arena);
     context->error = shortage;
     context->failed = context->failure_agreed = true;
-    return foreseen ? (Need){all[0].word, estimate.is_partial, !all[1].word} : (Need){0};
+    return foreseen ? (Need){all[0].word, estimate.is_partial, !all[1].word, all[2].word}
+                    : (Need){0};
 }
 
 /* It is false. A whole memory estimate that is within the limit has proved wrong, and is not told.
@@ -94,19 +97,21 @@ static bool explain(Context *context, Need need) {
 
 bool estimate_guard(Statement *statement, const StatementKind *kind) {
     Context *context = statement->context;
-    const ProjectionCache *cache = &statement->session->projections;
+    ProjectionCache *cache = &statement->session->instance->projections;
     /* All ranks come here or none, since they go on together after a shortage. */
     TRY((statement->arena = arena_child(statement->arena)) && cluster_agree(context));
-    for (bool is_encumbered = cache->private || cache->named;; is_encumbered = false) {
+    for (;;) {
         bool succeeded = kind->run(statement);
         if (cluster_agree(context) || !budget_ran_out(context)) {
             return succeeded && !context->failed;
         }
         statement->job->record->result = "";
         Need need = find_need(statement, kind);
-        if (!is_encumbered || !need.could_run) {
+        cache->is_encumbered &= need.could_fit;
+        if (!cache->is_encumbered || need.has_shown) {
             return explain(context, need);
         }
+        cache_clear(cache);
         context_recover(context);
         checkpoint_files_restart_statement(context->checkpoints);
         notify(context, "memory is short; starting the statement again without what earlier ones "

@@ -466,10 +466,11 @@ static bool check_find(Statement *statement) {
 static bool run_find(Statement *statement) {
     Session *session = statement->session;
     const Snapshot *snapshot;
-    TRY(snapshot = cache_snapshot(&session->projections));
+    TRY(snapshot = cache_snapshot(&session->instance->projections));
     Finding finding = finding_of(statement, snapshot->manifest);
-    return compile(&finding) && query_run(statement->arena, &finding.query, &session->projections,
-                                          session->results, session->options);
+    return compile(&finding) &&
+           query_run(statement->arena, &finding.query, &session->instance->projections,
+                     session->results, session->options);
 }
 
 const StatementKind FIND_STATEMENTS[] = {

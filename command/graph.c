@@ -107,7 +107,7 @@ static bool list_degrees(Overview *overview, const Projection *projection, Direc
 }
 
 static bool show_graph(Statement *statement) {
-    ProjectionCache *cache = &statement->session->projections;
+    ProjectionCache *cache = &statement->session->instance->projections;
     Overview overview = {statement, statement->arena};
     Projection *projection;
     TRY(statement_takes(statement, 0, 0) && (overview.snapshot = cache_snapshot(cache)));
@@ -133,13 +133,13 @@ static const char *describe_segments(Arena *arena, const Manifest *manifest) {
 }
 
 static bool compact(Statement *statement) {
-    Database *database = statement->session->database;
+    Database *database = statement->session->instance->database;
     Arena *arena = statement->arena;
     TRY(statement_takes(statement, 0, 0));
     meter_enter(statement->context, PHASE_WRITE);
 
     /* The lease of a kept projection would keep the old segments. */
-    cache_clear(&statement->session->projections);
+    cache_clear(&statement->session->instance->projections);
     Commit *commit;
     const char *before;
     TRY((commit = commit_begin(database, arena)) &&

@@ -12,7 +12,7 @@ static bool read_query(const Statement *statement, Query *query, bool *pending) 
     bool checked = subqueries_check(statement->arena, &links, statement->count);
     statement->context->muted = muted;
     TRY(checked && query_parse(statement->arena, links, statement->count, query));
-    query->plugins = &statement->session->plugins;
+    query->plugins = &statement->session->instance->plugins;
     *pending = links != statement->links;
     return true;
 }
@@ -27,23 +27,23 @@ static bool check_traversal(Statement *statement) {
 
 static bool run_query(const Statement *statement, const Query *query) {
     Session *session = statement->session;
-    return query_run(statement->arena, query, &session->projections, session->results,
+    return query_run(statement->arena, query, &session->instance->projections, session->results,
                      session->options);
 }
 
 static bool resolve_and_run(const Statement *statement, Commit *commit) {
     const Syntax *links = statement->links;
     Query query;
-    TRY(subqueries_resolve(statement->arena, &statement->session->projections, &links,
+    TRY(subqueries_resolve(statement->arena, &statement->session->instance->projections, &links,
                            statement->count) &&
         query_parse(statement->arena, links, statement->count, &query));
-    query.plugins = &statement->session->plugins;
+    query.plugins = &statement->session->instance->plugins;
     query.commit = commit;
     return run_query(statement, &query);
 }
 
 static bool run_traversal(Statement *statement) {
-    ProjectionCache *cache = &statement->session->projections;
+    ProjectionCache *cache = &statement->session->instance->projections;
     Query query;
     bool pending;
     TRY(read_query(statement, &query, &pending));
@@ -53,18 +53,15 @@ static bool run_traversal(Statement *statement) {
     /* All its traversals read one version, which is the one that its writes follow. */
     Commit *commit = NULL;
     TRY(!query_writes(&query) || (commit = commit_begin(cache->database, statement->arena)));
-    TRY(cache_snapshot(cache));
-    cache->is_held = true;
-    bool succeeded = resolve_and_run(statement, commit);
-    cache->is_held = false;
-    return succeeded;
+    return resolve_and_run(statement, commit);
 }
 
 static bool estimate_traversal(Statement *statement, MemoryEstimate *estimate) {
     Query query;
     TRY(query_parse(statement->arena, statement->links, statement->count, &query));
-    query.plugins = &statement->session->plugins;
-    return query_estimate(statement->arena, &query, statement->session->database, estimate);
+    query.plugins = &statement->session->instance->plugins;
+    return query_estimate(statement->arena, &query, statement->session->instance->database,
+                          estimate);
 }
 
 static bool describe_step(const Statement *statement, const char *topic, const StepKind *kind,

@@ -141,7 +141,7 @@ static bool run_insertion(Statement *statement, LoadMode mode) {
     Insertion insertion = {statement};
     TRY(read_links(&insertion));
     meter_enter(statement->context, PHASE_LOAD);
-    TRY(insertion.commit = commit_begin(statement->session->database, statement->arena));
+    TRY(insertion.commit = commit_begin(statement->session->instance->database, statement->arena));
     TRY(schema_require_label(statement->context, insertion.commit->next, insertion.kind,
                              insertion.schema) ||
         statement_blame(statement, statement->links[statement->count - 2].items));

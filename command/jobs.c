@@ -22,7 +22,7 @@ static bool check_show_jobs(Statement *statement) {
 
 static bool describe_job(const Statement *statement, const JobRecord *record, Values *cells) {
     Value row[] = {value_of_long((int64_t)record->id),
-                   value_of_string(statement->session->database->name),
+                   value_of_string(statement->session->instance->database->name),
                    value_of_string(record->type),
                    value_of_string(record->query),
                    value_of_string(record->status),
@@ -36,7 +36,7 @@ static bool describe_job(const Statement *statement, const JobRecord *record, Va
 
 /* An id of 0 is all of them. */
 static bool describe_jobs(const Statement *statement, uint64_t id, Values *cells) {
-    const Database *database = statement->session->database;
+    const Database *database = statement->session->instance->database;
     if (id) {
         const JobRecord *record = job_find(database, statement->arena, id);
         return record && describe_job(statement, record, cells);
@@ -66,7 +66,7 @@ static bool stop_job(Statement *statement) {
     uint64_t id;
     TRY(read_id(statement, &id) && cluster_agree(statement->context));
     bool asked = statement->context->rank != 0 ||
-                 job_stop(statement->session->database, statement->arena, id);
+                 job_stop(statement->session->instance->database, statement->arena, id);
     cluster_idle(statement->context);
     return asked;
 }
@@ -75,7 +75,7 @@ static bool clear_job(Statement *statement) {
     uint64_t id;
     TRY(read_id(statement, &id) && cluster_agree_to_finish(statement->context));
     return statement->context->rank != 0 ||
-           job_clear(statement->session->database, statement->arena, id);
+           job_clear(statement->session->instance->database, statement->arena, id);
 }
 
 const StatementKind JOB_STATEMENTS[] = {

@@ -91,7 +91,7 @@ static bool is_own(const Journal *journal, const CheckpointHeader *header) {
 }
 
 static bool discard_unusable(const Journal *journal, Arena *arena, FoundCheckpoints *usable) {
-    const Database *database = journal->session->database;
+    const Database *database = journal->session->instance->database;
     FoundCheckpoints all = {0};
     DatabaseState state;
     TRY(checkpoint_files_list(database, arena, &all) &&
@@ -153,8 +153,8 @@ static bool start(Journal *journal, CheckpointOptions options, Script *const *sc
     FoundCheckpoints usable = {0};
     TRY(context->rank != 0 || !options.resumes ||
         discard_unusable(journal, journal->statement, &usable));
-    return checkpoint_files_open(journal->arena, journal->session->database, options, &usable,
-                                 &journal->saved) &&
+    return checkpoint_files_open(journal->arena, journal->session->instance->database, options,
+                                 &usable, &journal->saved) &&
            take_up(journal, context->checkpoints);
 }
 
@@ -182,7 +182,7 @@ bool journal_skips(Journal *journal, Text statement) {
 }
 
 static bool note_beginning(Journal *journal) {
-    const Database *database = journal->session->database;
+    const Database *database = journal->session->instance->database;
     arena_clear(journal->statement);
     return (journal->saved.done ||
             read_version(database, journal->statement, &journal->saved.version)) &&
@@ -204,7 +204,7 @@ static bool note_pins(Journal *journal) {
     Names after;
     char **former = saved->pins;
     size_t count = saved->n_pins;
-    TRY(list_pins(journal->session->database, journal->statement, &after));
+    TRY(list_pins(journal->session->instance->database, journal->statement, &after));
     saved->pins = NULL;
     saved->n_pins = 0;
     for (size_t i = 0; i < count; i++) {
@@ -258,10 +258,10 @@ void journal_close(const Journal *journal, bool is_finished) {
     if (!journal || arena_context(journal->arena)->rank != 0) {
         return;
     }
-    Context apart;
-    context_init(&apart);
-    apart.muted = true;
-    Arena *arena = arena_open(&apart);
+    Process process;
+    Context *apart = process_init(&process);
+    apart->muted = true;
+    Arena *arena = arena_open(apart);
     FoundCheckpoints usable = {0};
     if (arena && discard_unusable(journal, arena, &usable) && is_finished) {
         VECTOR_EACH(found, &usable) {

@@ -52,17 +52,20 @@ static const Command *find_command(Context *context, const char *name) {
 static bool apply_common_flags(Invocation *invocation) {
     Context *context = arena_context(invocation->arena);
     const Arguments *arguments = &invocation->arguments;
-    int64_t threads = context->threads;
+    Process *process = context->process;
+    int64_t threads = process->threads;
     TRY(arguments_number(context, arguments, "--threads", 1, MOST_THREADS, &threads));
-    context->budget.limit = host_share(context->host_ranks);
+    process->threads = (int)threads;
+    process->memory.limit = host_share(process->host_ranks);
+    TRY(arguments_size(context, arguments, "--memory", &process->memory.limit));
+    context_reset(context);
+
     TRY(arguments_duration(context, arguments, "--timeout", &context->cancellation.timeout));
-    TRY(arguments_size(context, arguments, "--memory", &context->budget.limit));
-    context->threads = (int)threads;
     size_t link_speed = 0;
     TRY(arguments_size(context, arguments, "--link-speed", &link_speed) &&
         cluster_tune(context, link_speed));
     context->quiet = arguments_value(arguments, "--quiet");
-    context->progress.draws_bar = !launcher_is_present() && isatty(STDERR_FILENO);
+    process->draws_bar = !launcher_is_present() && isatty(STDERR_FILENO);
 
     invocation->database_path = arguments_value(arguments, "--db");
     if (!invocation->database_path || !*invocation->database_path) {
@@ -141,22 +144,22 @@ int main(int count, char **words) {
     signal(SIGXFSZ, SIG_IGN);
     cancellation_catch_signals();
 
-    Context context;
-    context_init(&context);
+    Process process;
+    Context *context = process_init(&process);
     Invocation invocation = {0};
-    bool succeeded = cluster_join(&context) && (invocation.arena = arena_open(&context)) &&
+    bool succeeded = cluster_join(context) && (invocation.arena = arena_open(context)) &&
                      invoke(&invocation, words + (count > 0));
     int status = invocation.failures_reported ? EXIT_FAILED : 0;
-    if (!cluster_agree(&context) || !succeeded) {
-        status = context.error.kind == ERROR_SYNTAX ? EXIT_USAGE : EXIT_FAILED;
-        change_admit(&context);
-        command_print_error(&context);
-        if (status == EXIT_USAGE && context.rank == 0) {
+    if (!cluster_agree(context) || !succeeded) {
+        status = context->error.kind == ERROR_SYNTAX ? EXIT_USAGE : EXIT_FAILED;
+        change_admit(context);
+        command_print_error(context);
+        if (status == EXIT_USAGE && context->rank == 0) {
             fputs("`shoal --help` lists the commands, and `shoal COMMAND --help` their flags.\n",
                   stderr);
         }
     }
     arena_close(invocation.arena);
-    cluster_leave(&context);
+    cluster_leave(context);
     return status;
 }

@@ -12,8 +12,7 @@ static bool check_script(Preflight *preflight, Arena *scratch, Script *script) {
         if (passage.text.length == 0) {
             return script_rewind(script);
         }
-        TRY(statement_check(preflight->session, scratch, &passage, preflight->variables,
-                            &preflight->fills));
+        TRY(statement_check(preflight->session, scratch, &passage, &preflight->fills));
     }
 }
 

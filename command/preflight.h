@@ -9,7 +9,6 @@
 
 typedef struct Preflight {
     Session *session; /* Its database need not be open. */
-    const Variables *variables;
     bool fills; /* The outcome: a statement could add to an empty database, or is from stdin. */
 } Preflight;
 

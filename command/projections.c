@@ -160,15 +160,15 @@ static bool lease_selection(const Statement *statement, const Settings *config,
     Session *session = statement->session;
     Arena *arena = statement->arena;
     if (!filters[KIND_VERTEX] && !filters[KIND_EDGE]) {
-        return (*manifest = database_lease(session->database, arena, NULL)) &&
+        return (*manifest = database_lease(session->instance->database, arena, NULL)) &&
                select_from(statement, config, *manifest);
     }
     Commit *commit;
-    TRY((commit = commit_begin(session->database, arena)) &&
+    TRY((commit = commit_begin(session->instance->database, arena)) &&
         select_from(statement, config, commit->next));
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         TRY(!filters[kind] ||
-            projection_filter_apply(commit, &session->projections, kind, filters[kind]));
+            projection_filter_apply(commit, &session->instance->projections, kind, filters[kind]));
     }
     return (*manifest = commit_set_aside(commit, arena));
 }
@@ -218,8 +218,8 @@ static bool create_projection(Statement *statement) {
     TRY(lease_selection(statement, &config, filters, &manifest));
 
     Projection *projection;
-    cache_clear(&session->projections);
-    TRY(projection = catalog_create(session->database, arena, manifest, entry,
+    cache_unpin(&session->instance->projections);
+    TRY(projection = catalog_create(session->instance->database, arena, manifest, entry,
                                     settings_integer(&config, "replace")));
     TRY(statement->job->record->result =
             arena_format(arena, "%lu vertices and %lu edges", projection->totals[KIND_VERTEX],
@@ -229,11 +229,11 @@ static bool create_projection(Statement *statement) {
     if (!projection->totals[KIND_EDGE] && snapshot_count(projection->snapshot, KIND_EDGE)) {
         warn(statement->context, "no edge was loaded, since none has both ends among the `nodes`");
     }
-    return cache_adopt(&session->projections, projection, entry->pin);
+    return cache_adopt(&session->instance->projections, projection, entry->pin);
 }
 
 static bool estimate_creation(Statement *statement, MemoryEstimate *estimate) {
-    Database *database = statement->session->database;
+    Database *database = statement->session->instance->database;
     Settings config;
     const Syntax *filters[ELEMENT_KINDS] = {0};
     Manifest *manifest;
@@ -283,7 +283,7 @@ static bool check_drop(Statement *statement) {
 
 static bool show_projections(Statement *statement) {
     static const char *const COLUMNS[] = {"name", "graph_name", "status", "stats", "config"};
-    const Database *database = statement->session->database;
+    const Database *database = statement->session->instance->database;
     Arena *arena = statement->arena;
     const char *name;
     TRY(read_name(statement, 0, &name));
@@ -306,11 +306,8 @@ static bool drop_projection(Statement *statement) {
     const char *name;
     TRY(read_name(statement, 1, &name));
     ASSUME(name);
-    const Projection *kept = statement->session->projections.named;
-    if (kept && strcmp(kept->name, name) == 0) {
-        cache_clear(&statement->session->projections);
-    }
-    return catalog_drop(statement->session->database, statement->arena, name);
+    cache_forget(&statement->session->instance->projections, name);
+    return catalog_drop(statement->session->instance->database, statement->arena, name);
 }
 
 const StatementKind PROJECTION_STATEMENTS[] = {

@@ -31,8 +31,8 @@ static const Flag FLAGS[] = {
 
 typedef struct Runner {
     Invocation *invocation;
+    Instance instance;
     Session session;
-    Variables variables;
     CheckpointOptions checkpoints;
     Journal *journal; /* NULL unless checkpoints are saved or resumed. */
     VECTOR(Script *) scripts;
@@ -59,7 +59,7 @@ static bool add_variable(Runner *runner, const char *definition) {
     Passage *passage;
     TRY((name = arena_copy(arena, (Text){definition, length})) && ALLOCATE(arena, passage, 1));
     if (!definition[length] || !lexer_is_name(name) ||
-        names_find(&runner->variables.names, name) >= 0) {
+        names_find(&runner->session.variables.names, name) >= 0) {
         return fail(context, ERROR_SYNTAX,
                     "--param takes NAME=LITERAL, once for each name, not \"%s\"", definition);
     }
@@ -75,8 +75,8 @@ static bool add_variable(Runner *runner, const char *definition) {
         context->error.kind = ERROR_SYNTAX;
         return advise_quotes(context, name, passage->text);
     }
-    return VECTOR_PUSH(arena, &runner->variables.names, name) &&
-           VECTOR_PUSH(arena, &runner->variables.meanings, meaning);
+    return VECTOR_PUSH(arena, &runner->session.variables.names, name) &&
+           VECTOR_PUSH(arena, &runner->session.variables.meanings, meaning);
 }
 
 static bool check_script_name(Context *context, const char *path) {
@@ -93,14 +93,14 @@ static bool read_arguments(Runner *runner) {
             TRY(check_script_name(arena_context(arena), argument->value));
             TRY(output_guard_add_input(arena_context(arena), argument->value));
             TRY(script = script_open(arena, argument->value));
-            runner->session.context->cancellation.outlives_interrupt |=
+            runner->session.context->process->outlives_interrupt |=
                 runner->keeps_going && strcmp(argument->value, "-") == 0;
         } else if (strcmp(argument->flag->name, "-e") == 0) {
             TRY(script = script_of_text(arena, text_of(argument->value)));
         } else if (strcmp(argument->flag->name, "--param") == 0) {
             TRY(add_variable(runner, argument->value));
         } else if (strcmp(argument->flag->name, "--plugin") == 0) {
-            TRY(plugin_load(arena, argument->value, &runner->session.plugins));
+            TRY(plugin_load(arena, argument->value, &runner->instance.plugins));
         }
         TRY(!script || VECTOR_PUSH(arena, &runner->scripts, script));
     }
@@ -133,7 +133,7 @@ static bool refuse_scripts(Runner *runner) {
 static bool open_session(Runner *runner) {
     Arena *arena = runner->invocation->arena;
     Session *session = &runner->session;
-    cancellation_end(session->context); /* Each statement has a watch of its own. */
+    cancellation_end(session->context); /* Each statement is timed by itself. */
     TRY(choose_results(&runner->invocation->arguments, session) && read_arguments(runner));
     runner->checkpoints.resumes = arguments_value(&runner->invocation->arguments, "--resume");
     TRY(arguments_duration(session->context, &runner->invocation->arguments, "--checkpoint-every",
@@ -141,16 +141,17 @@ static bool open_session(Runner *runner) {
     TRY((session->results = results_open(arena, session->options)) &&
         cluster_agree(session->context));
 
-    Preflight preflight = {session, &runner->variables};
+    Preflight preflight = {session};
     if (!runner->keeps_going &&
         !preflight_run(&preflight, arena, runner->scripts.items, runner->scripts.count)) {
         return refuse_scripts(runner);
     }
-    TRY(session_open(session, arena, runner->invocation->database_path,
-                     runner->keeps_going || preflight.fills));
+    TRY(instance_open(session->instance, arena, runner->invocation->database_path,
+                      runner->keeps_going || preflight.fills));
     if (runner->checkpoints.resumes || runner->checkpoints.interval > 0) {
         TRY(runner->journal = journal_open(arena, session, runner->checkpoints,
                                            runner->scripts.items, runner->scripts.count));
+        session->checkpoints = session->context->checkpoints;
     }
     runner->invocation->failures_reported |= journal_has_failures(runner->journal);
     return true;
@@ -160,7 +161,7 @@ static bool open_session(Runner *runner) {
 static bool recover(Runner *runner) {
     Context *context = runner->session.context;
     command_print_error(context);
-    session_recover(&runner->session);
+    context_recover(context);
 
     Reducer signalled = {REDUCE_OR, .word = !cancellation_process_goes_on(context)};
     context_recover(context);
@@ -185,9 +186,10 @@ static bool run_statement(Runner *runner, const Passage *passage, Arena *parent,
     Session *session = &runner->session;
     Arena *arena;
     TRY(journal_begin_statement(runner->journal) && (arena = arena_child(parent)));
-    *succeeded = statement_run(session, arena, passage, &runner->variables);
+    *succeeded = statement_run(session, arena, passage);
     arena_close(arena);
     bool ended = results_end(session->results);
+    session_end_statement(session);
     TRY(*succeeded ? cluster_agree(session->context) && ended : recover(runner));
     return journal_end_statement(runner->journal, *succeeded);
 }
@@ -203,7 +205,7 @@ static bool run_script(Runner *runner, Script *script, Arena *arena) {
         if (runner->driven) {
             passage.line = passage.column = 1;
         }
-        meter_restart(session->context);
+        session_begin_statement(session);
         TRY(journal_skips(runner->journal, passage.text) ||
             run_statement(runner, &passage, arena, &succeeded));
         TRY(report_add(runner->invocation->report, passage.text));
@@ -213,12 +215,13 @@ static bool run_script(Runner *runner, Script *script, Arena *arena) {
 }
 
 static bool run_scripts(Invocation *invocation) {
-    Runner runner = {invocation, {arena_context(invocation->arena)}};
+    Runner runner = {invocation};
+    runner.session = session_of(&runner.instance, arena_context(invocation->arena));
     runner.keeps_going = arguments_value(&invocation->arguments, "--keep-going");
     runner.driven = arguments_value(&invocation->arguments, "--driven");
     if (runner.driven) {
         dup2(STDOUT_FILENO, STDERR_FILENO); /* mpirun keeps no order between the two. */
-        runner.session.context->progress.draws_bar = true;
+        runner.session.context->process->draws_bar = true;
     }
     Arena *arena;
     TRY(open_session(&runner) && (arena = arena_child(invocation->arena)));

@@ -211,7 +211,7 @@ static bool change_schema(Statement *statement) {
     Commit *commit;
     TRY(read_changes(statement, &changes));
     meter_enter(statement->context, PHASE_WRITE);
-    TRY(commit = commit_begin(statement->session->database, statement->arena));
+    TRY(commit = commit_begin(statement->session->instance->database, statement->arena));
     VECTOR_EACH(change, &changes) {
         TRY(change->how->apply(change, commit));
     }
@@ -279,7 +279,7 @@ static bool show_schema(Statement *statement) {
     const char *name;
     const Manifest *manifest;
     TRY(read_shown(statement, &name));
-    TRY(manifest = database_lease(statement->session->database, statement->arena, NULL));
+    TRY(manifest = database_lease(statement->session->instance->database, statement->arena, NULL));
     TRY(!name || require_shown(statement, manifest, subject->kind, name));
 
     Values cells = {0};

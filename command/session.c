@@ -5,9 +5,9 @@
 
 /* With a context of its own, since a database that cannot be tidied can still be used. */
 static void tidy(const Database *database) {
-    Context apart;
-    context_init(&apart);
-    Arena *arena = arena_open(&apart);
+    Process process;
+    Context *apart = process_init(&process);
+    Arena *arena = arena_open(apart);
     if (arena) {
         job_tidy(database, arena);
         arena_clear(arena);
@@ -24,18 +24,27 @@ Database *session_open_database(Arena *arena, const char *path, DatabaseOptions 
     return database;
 }
 
-bool session_open(Session *session, Arena *arena, const char *path, bool create) {
-    TRY(session->database =
+bool instance_open(Instance *instance, Arena *arena, const char *path, bool create) {
+    TRY(instance->database =
             session_open_database(arena, path, (DatabaseOptions){.create = create}));
-    session->projections = (ProjectionCache){arena_child(arena), session->database};
-    return session->projections.arena;
+    instance->projections = (ProjectionCache){arena_child(arena), instance->database};
+    return instance->projections.arena;
 }
 
-void session_recover(Session *session) {
-    /* Ranks may have got unequally far with a projection, and memory may be short. */
-    if (session->context->error.kind >= ERROR_LIMIT) {
-        cache_clear(&session->projections);
-        database_forget_footers(session->database);
-    }
-    context_recover(session->context);
+Session session_of(Instance *instance, Context *context) {
+    return (Session){context, instance, .timeout = context->cancellation.timeout,
+                     .quiet = context->quiet, .output_guard = context->output_guard};
+}
+
+void session_begin_statement(Session *session) {
+    Context *context = session->context;
+    context_reset(context);
+    context->cancellation.timeout = session->timeout;
+    context->quiet = session->quiet;
+    context->checkpoints = session->checkpoints;
+    context->output_guard = session->output_guard;
+}
+
+void session_end_statement(Session *session) {
+    cache_end_statement(&session->instance->projections);
 }

@@ -1,24 +1,43 @@
-/* What lasts from one statement to the next. */
+/* What lasts from one statement to the next: an Instance for the process, and a Session for each of
+ * its clients. */
 #pragma once
 
+#include "base/syntax.h"
 #include "loader/results.h"
 #include "programs/algorithm.h"
 #include "projection/cache.h"
 
-typedef struct Session {
-    Context *context;
+/* What all sessions of a process share, besides its Process. */
+typedef struct Instance {
     Database *database;
     ProjectionCache projections;
+    Algorithms plugins;
+} Instance;
+
+typedef struct Session {
+    Context *context;
+    Instance *instance;
+    Variables variables;
     Results *results;
     ResultOptions options; /* Of the results. */
-    Algorithms plugins;
+
+    /* The context of each statement begins with these. */
+    double timeout;
+    bool quiet;
+    struct CheckpointFiles *checkpoints;
+    struct OutputGuard *output_guard;
 } Session;
 
 /* Collective. Opens the database, or creates a missing one if `create` says so. */
-MUST_CHECK bool session_open(Session *session, Arena *arena, const char *path, bool create);
-
-/* Local, once all ranks have agreed on an error. Makes ready for the next statement. */
-void session_recover(Session *session);
+MUST_CHECK bool instance_open(Instance *instance, Arena *arena, const char *path, bool create);
 
 /* Collective. Opens the database for a job that may write, and clears up after dead jobs. */
 MUST_CHECK Database *session_open_database(Arena *arena, const char *path, DatabaseOptions options);
+
+/* Local. A session with the timeout, the notices and the output guard that `context` has now. */
+Session session_of(Instance *instance, Context *context);
+
+/* Local. These surround a statement and the end of its results. The first resets the context. The
+ * second unpins what the statement used, and leaves its error and its meter to be read. */
+void session_begin_statement(Session *session);
+void session_end_statement(Session *session);

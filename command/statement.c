@@ -56,10 +56,10 @@ static const StatementKind *find_kind(const Statement *statement) {
     return NULL;
 }
 
-static bool parse(Statement *statement, const Passage *passage, const Variables *variables,
-                  const StatementKind **kind, bool *estimates) {
+static bool parse(Statement *statement, const Passage *passage, const StatementKind **kind,
+                  bool *estimates) {
     Syntax chain;
-    TRY(syntax_parse_statement(statement->arena, passage, variables, &chain));
+    TRY(syntax_parse_statement(statement->arena, passage, &statement->session->variables, &chain));
     statement->links = chain.items;
     statement->count = chain.count;
     TRY(*kind = find_kind(statement));
@@ -67,40 +67,36 @@ static bool parse(Statement *statement, const Passage *passage, const Variables 
     return estimate_detach(statement, *kind, estimates);
 }
 
-bool statement_check(Session *session, Arena *arena, const Passage *passage,
-                     const Variables *variables, bool *fills) {
+bool statement_check(Session *session, Arena *arena, const Passage *passage, bool *fills) {
     Statement statement = {session, session->context, arena, passage->text};
     const StatementKind *kind;
     bool estimates;
     session->context->muted = true;
-    bool sound =
-        parse(&statement, passage, variables, &kind, &estimates) && kind->check(&statement);
+    bool sound = parse(&statement, passage, &kind, &estimates) && kind->check(&statement);
     session->context->muted = false;
     *fills |= sound && statement.fills && !estimates;
     return sound;
 }
 
-static bool parse_and_run(Statement *statement, const Passage *passage,
-                          const Variables *variables) {
+static bool parse_and_run(Statement *statement, const Passage *passage) {
     const StatementKind *kind;
     bool estimates;
-    TRY(parse(statement, passage, variables, &kind, &estimates));
+    TRY(parse(statement, passage, &kind, &estimates));
     if (estimates) {
         return estimate_print(statement, kind);
     }
-    TRY(!kind->job ||
-        (statement->job = (kind->is_often_brief ? job_begin_if_slow : job_begin)(
-             statement->session->database, statement->arena, kind->job, statement->text)));
+    TRY(!kind->job || (statement->job = (kind->is_often_brief ? job_begin_if_slow : job_begin)(
+                           statement->session->instance->database, statement->arena, kind->job,
+                           statement->text)));
     return kind->estimate ? estimate_guard(statement, kind) : kind->run(statement);
 }
 
-bool statement_run(Session *session, Arena *arena, const Passage *passage,
-                   const Variables *variables) {
+bool statement_run(Session *session, Arena *arena, const Passage *passage) {
     Statement statement = {session, session->context, arena, passage->text};
     cancellation_begin(session->context);
     bool succeeded =
         checkpoint_files_begin_statement(session->context->checkpoints, passage->text) &&
-        parse_and_run(&statement, passage, variables);
+        parse_and_run(&statement, passage);
     succeeded = cluster_agree(session->context) && succeeded;
     cancellation_end(session->context);
     checkpoint_files_end_statement(session->context->checkpoints);

@@ -46,11 +46,11 @@ const StatementKind *statement_kind_at(size_t index);
 
 /* Local. Parses a statement and checks it. Sets `*fills` if it could add to an empty database. */
 MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *passage,
-                                const Variables *variables, bool *fills);
+                                bool *fills);
 
-/* Collective. Parses a statement and runs it. On failure, all ranks have agreed on the error. */
-MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage,
-                              const Variables *variables);
+/* Collective. Parses a statement and runs it. On failure, all ranks have agreed on the error.
+ * See session_begin_statement. */
+MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage);
 
 /* The rest are local, and for the families' use. */
 

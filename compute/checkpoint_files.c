@@ -126,9 +126,8 @@ static void remove_file(Arena *arena, const char *stem, const char *ending) {
 
 /* It has a context of its own, since what cannot be removed is no reason to fail. */
 static void remove_checkpoint(Text name, bool has_lock) {
-    Context context;
-    context_init(&context);
-    Arena *arena = arena_open(&context);
+    Process apart;
+    Arena *arena = arena_open(process_init(&apart));
     const char *stem = arena ? arena_copy(arena, name) : NULL;
     uint64_t taken = 0;
     if (stem && (has_lock || (take_lock(arena, stem, &taken) && taken))) {

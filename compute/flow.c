@@ -90,7 +90,7 @@ static bool deliver_densely(Flow *flow) {
     const Tiles *tiles = NULL;
     bool plain = !selection->view && !selection->labels && !selection->weights[SIDE_OUT] &&
                  !selection->weights[SIDE_IN];
-    TRY(!plain || tiles_find(projection, selection->direction, selection->repeated, &tiles));
+    TRY(!plain || tiles_find(flow->engine, selection->direction, selection->repeated, &tiles));
     flow->inbox_is_full = true;
     if (tiles) {
         size_t blocks = tiles->receivers.count - 1;

@@ -267,20 +267,24 @@ static bool build_tiles(Tiling *tiling) {
     return threads_run(context, tiles->senders.count - 1, tile_senders, tiling);
 }
 
-bool tiles_find(Projection *projection, Direction direction, bool build, const Tiles **tiles) {
+static bool keep_tiles(Tiling *tiling, Projection *projection, const char *name) {
+    TRY(tiling->scratch = arena_child(tiling->arena));
+    TRY(ALLOCATE_ZEROED(tiling->arena, tiling->tiles, 1) && build_tiles(tiling));
+    arena_close(tiling->scratch);
+    return projection_keep(projection, name, tiling->arena, tiling->tiles);
+}
+
+bool tiles_find(Engine *engine, Direction direction, bool build, const Tiles **tiles) {
     static const char *const NAMES[] = {"", "tiles out", "tiles in", "tiles both"};
+    Projection *projection = engine->projection;
     Tiling tiling = {projection, direction,
                      .tiles = projection_derived(projection, NAMES[direction])};
     if (!tiling.tiles && build) {
-        Context *context = arena_context(projection->arena);
-        Phase phase = meter_enter(context, PHASE_PROJECT);
-        TRY(tiling.arena = arena_child(projection->arena));
-        TRY(tiling.scratch = arena_child(tiling.arena));
-        TRY(ALLOCATE_ZEROED(tiling.arena, tiling.tiles, 1) && build_tiles(&tiling));
-        arena_close(tiling.scratch);
-        TRY(projection_keep(projection, NAMES[direction], tiling.arena, tiling.tiles));
-        meter_enter(context, phase);
+        Phase phase = meter_enter(engine->context, PHASE_PROJECT);
+        TRY((tiling.arena = arena_child(engine->arena)) &&
+            keep_tiles(&tiling, projection, NAMES[direction]));
+        meter_enter(engine->context, phase);
     }
     *tiles = tiling.tiles && tiling.tiles->tiles ? tiling.tiles : NULL;
-    return true;
+    return !engine->context->failed;
 }

@@ -6,7 +6,7 @@
  * under three bytes an edge, in order, and takes no branch that it could mispredict. */
 #pragma once
 
-#include "projection/projection.h"
+#include "compute/engine.h"
 
 enum {
     TILE_CLASSES = 6
@@ -28,5 +28,4 @@ typedef struct Tiles {
 /* Collective. The tiles for messages that leave by the sides in `direction`, which are in memory.
  * Unless the projection has them, they are built only if `build` and the graph is large enough to
  * gain by it; otherwise `*tiles` is NULL. */
-MUST_CHECK bool tiles_find(Projection *projection, Direction direction, bool build,
-                           const Tiles **tiles);
+MUST_CHECK bool tiles_find(Engine *engine, Direction direction, bool build, const Tiles **tiles);

@@ -84,6 +84,7 @@ Projection *projection_build(Snapshot *snapshot, bool edges) {
         projection->direction = edges ? DIRECTION_BOTH : DIRECTION_NONE;
     }
     bool built = projection && build(projection);
+    arena_close(projection && !built ? projection->arena : NULL);
     meter_enter(context, phase);
     return built ? projection : NULL;
 }

@@ -1,29 +1,66 @@
-/* The projections that one job keeps between statements: the private one of the current version,
- * and the named one that it used last. Every function but the last two is collective. */
+/* The projections that a process keeps between statements: the private one of the current version,
+ * and named ones, by name and version.
+ *
+ * What a statement gets here is pinned until the statement ends. The rest is evictable, and so
+ * never in the way; see base/evictable.h. A projection joins the cache once all ranks agree that it
+ * is whole, so a statement that fails leaves the cache fit for the next. Rank 0 decides which
+ * version is current, and what a name stands for. */
 #pragma once
 
 #include "projection/catalog.h"
+
+enum {
+    MOST_CACHED_NAMES = 64 /* Each holds a lease, and so a file descriptor. */
+};
+
+typedef struct CacheEntry {
+    Arena *arena;           /* Of the entry itself. */
+    Evictable *evictable;   /* Holds the projection, and the snapshot of a named one. */
+    Projection *projection; /* To be read only while that is pinned. */
+    const char *name;       /* NULL for the private projection, as is the next. */
+    const char *version;    /* The pin of its catalog entry. */
+    uint64_t last_use;      /* The id of a statement. */
+} CacheEntry;
 
 typedef struct ProjectionCache {
     Arena *arena;
     Database *database;
     Snapshot *current;
-    Projection *private;
-    Projection *named;
-    const char *pin; /* Of the named one. */
-    bool is_held;    /* `current` stays, whatever other jobs commit. */
+    CacheEntry *private;
+    CacheEntry *named[MOST_CACHED_NAMES]; /* The least recently used first. */
+    size_t named_count;
+
+    /* Of the running statement. */
+    bool is_current_pinned;
+    bool is_encumbered; /* It uses a projection to which earlier ones may have added much. */
 } ProjectionCache;
 
-/* The current version. It lasts until the next call. */
+/* Collective. The current version, which is the same throughout a statement. So one that writes
+ * takes the writer's lock first. */
 MUST_CHECK Snapshot *cache_snapshot(ProjectionCache *cache);
 
-/* The private projection of the version that cache_snapshot last gave. */
+/* Collective. The private projection of that version. If it was made without `edges` and they are
+ * now asked for, it is closed and replaced. */
 MUST_CHECK Projection *cache_private(ProjectionCache *cache, bool edges);
 
+/* Collective. A name stands for one projection while that is pinned. Fewer than
+ * MOST_CACHED_NAMES may be pinned at once. */
 MUST_CHECK Projection *cache_named(ProjectionCache *cache, const char *name);
 
-/* Local. Keeps a named projection that was just created. */
-MUST_CHECK bool cache_adopt(ProjectionCache *cache, Projection *projection, const char *pin);
+/* Collective. Keeps a named projection that was just created, in place of any of that name. */
+MUST_CHECK bool cache_adopt(ProjectionCache *cache, Projection *projection, const char *version);
 
-/* Local, on all ranks. Frees everything. */
+/* The rest are local, and for all ranks to call. */
+
+/* The statement has no more use for any projection that it got here, or for its derived forms. */
+void cache_unpin(ProjectionCache *cache);
+
+/* Unpins everything. If the statement was encumbered and ran out of memory, this evicts the
+ * projections that it used, so that it may fit when it is run again. */
+void cache_end_statement(ProjectionCache *cache);
+
+/* Frees the projection of that name, if it is here. */
+void cache_forget(ProjectionCache *cache, const char *name);
+
+/* Frees everything, and the database's footers. No snapshot may be open elsewhere. */
 void cache_clear(ProjectionCache *cache);

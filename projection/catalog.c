@@ -198,11 +198,11 @@ static bool withdraw(const Claim *claim, Arena *arena) {
 /* Withdraws the claim, if there is one, and sweeps. The statement's outcome is settled, so a
  * failure is kept apart. */
 static void clear_up(const Database *database, const Claim *claim) {
-    Context apart;
-    context_init(&apart);
-    Arena *arena = arena_open(&apart);
+    Process process;
+    Context *apart = process_init(&process);
+    Arena *arena = arena_open(apart);
     if (!arena || (claim && !withdraw(claim, arena)) || !sweep(database, arena)) {
-        warn(&apart, "unused files were left in the database: %s", apart.error.message);
+        warn(apart, "unused files were left in the database: %s", apart->error.message);
     }
     arena_close(arena);
 }

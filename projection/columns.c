@@ -20,8 +20,10 @@ typedef struct Loading {
     ElementKind kind;
     Arena *scratch;
     Wanted wanted;
-    VECTOR(Field) fields; /* Being filled, in the projection's arena. */
-    HashTable indexes;    /* From the uuid of each owned vertex to its index. */
+    VECTOR(Field) fields; /* Being filled, in one of the next two. */
+    Arena *properties;    /* These leave the scratch arena once all fields are whole. */
+    Arena *others;
+    HashTable indexes; /* From the uuid of each owned vertex to its index. */
 
     Rows vertices;
     Choice order; /* Of those by index. */
@@ -44,8 +46,10 @@ static bool want(Loading *loading, Facet facet, const char *key, bool *wanted) {
         return true;
     }
     *wanted = true;
-    return VECTOR_PUSH(loading->scratch, &loading->fields,
-                       (Field){facet, key, column_empty(loading->projection->arena)});
+    Arena **arena = facet_is_property(facet) ? &loading->properties : &loading->others;
+    return (*arena || (*arena = arena_child(loading->scratch))) &&
+           VECTOR_PUSH(loading->scratch, &loading->fields,
+                       (Field){facet, key, column_empty(*arena)});
 }
 
 static bool want_missing(Loading *loading, const Wanted *wanted) {
@@ -237,15 +241,24 @@ static bool load_edges(Loading *loading) {
     return threads_run(context, loading->fields.count, gather_edge_field, loading);
 }
 
-static bool load(Loading *loading) {
+/* If this fails, the projection has only gained empty columns, or whole ones that will be read
+ * again. */
+static bool install(Loading *loading) {
     Projection *projection = loading->projection;
-    TRY(index_uuids(loading));
-    TRY(loading->kind == KIND_VERTEX ? load_vertices(loading) : load_edges(loading));
+    Rows *columns = &projection->columns[loading->kind];
+    VECTOR_EACH(field, &loading->fields) {
+        TRY(!field->column.count || rows_column(columns, field->facet, field->key));
+    }
+    if (loading->properties) {
+        arena_move(loading->properties, projection->properties);
+    }
+    if (loading->others) {
+        arena_move(loading->others, projection->arena);
+    }
     VECTOR_EACH(field, &loading->fields) {
         if (field->column.count) {
-            Column *column;
-            TRY(column =
-                    rows_column(&projection->columns[loading->kind], field->facet, field->key));
+            Column *column = rows_find(columns, field->facet, field->key);
+            column_release(column);
             *column = field->column;
         }
         TRY(projection_note_loaded(projection, loading->kind, field->facet, field->key));
@@ -253,16 +266,20 @@ static bool load(Loading *loading) {
     return true;
 }
 
+static bool load(Loading *loading) {
+    Context *context = arena_context(loading->scratch);
+    Phase phase = meter_enter(context, PHASE_PROJECT);
+    TRY(index_uuids(loading));
+    TRY(loading->kind == KIND_VERTEX ? load_vertices(loading) : load_edges(loading));
+    TRY(install(loading));
+    meter_enter(context, phase);
+    return true;
+}
+
 bool projection_load(Projection *projection, ElementKind kind, const Wanted *wanted) {
-    Context *context = arena_context(projection->arena);
     Loading loading = {projection, kind};
     TRY(loading.indexes.arena = loading.scratch = arena_child(projection->arena));
-    TRY(want_missing(&loading, wanted));
-    if (loading.fields.count) {
-        Phase phase = meter_enter(context, PHASE_PROJECT);
-        TRY(load(&loading));
-        meter_enter(context, phase);
-    }
+    bool loaded = want_missing(&loading, wanted) && (!loading.fields.count || load(&loading));
     arena_close(loading.scratch);
-    return true;
+    return loaded;
 }

@@ -13,11 +13,14 @@ enum {
 Projection *projection_new(Snapshot *snapshot) {
     Arena *arena = arena_child(snapshot->arena);
     Projection *projection;
-    if (!arena || !ALLOCATE(arena, projection, 1)) {
+    Arena *properties;
+    if (!arena || !ALLOCATE(arena, projection, 1) || !(properties = arena_child(arena))) {
+        arena_close(arena);
         return NULL;
     }
-    *projection = (Projection){arena, snapshot, .load_id = true,
-                               .columns = {rows_empty(arena), rows_empty(arena)}};
+    *projection =
+        (Projection){arena, snapshot, .load_id = true,
+                     .columns = {rows_empty(arena), rows_empty(arena)}, .properties = properties};
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         for (Facet facet = FACET_VALUES; facet < FACETS; facet++) {
             projection->loaded[kind][facet].table.arena = arena;
@@ -47,7 +50,7 @@ bool projection_advance(Projection *projection, Snapshot *later) {
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         VECTOR_EACH(field, &projection->columns[kind].fields) {
             if (facet_is_property((*field)->facet)) {
-                column_release(&(*field)->column);
+                (*field)->column = column_empty(projection->arena);
             }
         }
         for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
@@ -55,7 +58,7 @@ bool projection_advance(Projection *projection, Snapshot *later) {
             projection->loaded[kind][facet].keys.count = 0;
         }
     }
-    arena_move(projection->arena, later->arena);
+    arena_clear(projection->properties);
     projection->snapshot = later;
     projection->advances++;
     return true;
@@ -70,10 +73,18 @@ static bool restore_out_side(Projection *projection) {
     return true;
 }
 
+/* Collective. An addition is built in an arena of its own, which stays only if all ranks succeed.
+ */
+static bool keep_addition(const Projection *projection, Arena *arena, bool built) {
+    bool is_whole = cluster_agree(arena_context(projection->arena)) && built;
+    arena_close(is_whole ? NULL : arena);
+    return is_whole;
+}
+
 static bool add_in_side(Projection *projection) {
+    Arena *arena = arena_child(projection->arena);
     Adjacency in;
-    TRY(transpose_side(projection, projection->arena, &in));
-    TRY(cluster_agree(arena_context(projection->arena)));
+    TRY(keep_addition(projection, arena, arena && transpose_side(projection, arena, &in)));
     projection->sides[SIDE_IN] = in;
     return true;
 }
@@ -115,16 +126,20 @@ static bool number_rows(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool add_in_ordinals(Projection *projection) {
-    Context *context = arena_context(projection->arena);
+static bool build_in_ordinals(const Projection *projection, Arena *arena, uint32_t **ordinals) {
     Numbering numbering = {&projection->sides[SIDE_OUT]};
-    uint32_t *ordinals;
-    TRY(ALLOCATE(projection->arena, numbering.ordinals, projection_edges(projection, SIDE_OUT)));
-    TRY(threads_run_ranges(context, projection->owned, ROWS_AT_ONCE, number_rows, &numbering));
-    TRY(ordinals =
-            transpose_items(projection, projection->arena, numbering.ordinals, sizeof *ordinals));
+    TRY(ALLOCATE(arena, numbering.ordinals, projection_edges(projection, SIDE_OUT)));
+    TRY(threads_run_ranges(arena_context(arena), projection->owned, ROWS_AT_ONCE, number_rows,
+                           &numbering));
+    TRY(*ordinals = transpose_items(projection, arena, numbering.ordinals, sizeof **ordinals));
     arena_release(numbering.ordinals);
-    TRY(cluster_agree(context));
+    return true;
+}
+
+static bool add_in_ordinals(Projection *projection) {
+    Arena *arena = arena_child(projection->arena);
+    uint32_t *ordinals = NULL;
+    TRY(keep_addition(projection, arena, arena && build_in_ordinals(projection, arena, &ordinals)));
     projection->in_ordinals = ordinals;
     return true;
 }
@@ -202,20 +217,40 @@ VertexIndex projection_find(const Projection *projection, Value id) {
     return NOT_FOUND;
 }
 
-void *projection_derived(const Projection *projection, const char *name) {
+/* The ranks list the same names, since one is added by agreement and never removed. */
+static Derived *find_derived(const Projection *projection, const char *name) {
     VECTOR_EACH(derived, &projection->derived) {
         if (strcmp(derived->name, name) == 0) {
-            return derived->data;
+            return derived;
         }
     }
     return NULL;
 }
 
+void *projection_derived(const Projection *projection, const char *name) {
+    const Derived *derived = find_derived(projection, name);
+    return derived && evictable_pin_everywhere(arena_context(projection->arena), derived->evictable)
+               ? derived->data
+               : NULL;
+}
+
+Evictable *projection_evictable(const Projection *projection, const char *name) {
+    const Derived *derived = find_derived(projection, name);
+    return derived ? derived->evictable : NULL;
+}
+
 bool projection_keep(Projection *projection, const char *name, Arena *arena, void *data) {
-    TRY(name = arena_copy(arena, text_of(name)));
-    TRY(VECTOR_RESERVE(projection->arena, &projection->derived, 1));
+    Derived *derived = find_derived(projection, name);
+    Derived added = {0};
+    TRY(derived || ((added.name = arena_copy(projection->arena, text_of(name))) &&
+                    (added.evictable = evictable_open(projection->arena)) &&
+                    VECTOR_RESERVE(projection->arena, &projection->derived, 1)));
     TRY(cluster_agree(arena_context(arena)));
-    projection->derived.items[projection->derived.count++] = (Derived){name, data};
-    arena_move(arena, projection->arena);
+    if (!derived) {
+        derived = &projection->derived.items[projection->derived.count++];
+        *derived = added;
+    }
+    derived->data = data;
+    evictable_fill(derived->evictable, arena);
     return true;
 }

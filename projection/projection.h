@@ -3,9 +3,10 @@
  * A projection covers all that its snapshot holds; a named one has a snapshot from which the rest
  * was left out. It begins with its vertices and out-edges, and whatever else is asked for (the in
  * side, columns, edge identities) is added then, and charged to the project phase. What it holds
- * never changes. */
+ * never changes, and an addition that fails leaves it as it was. */
 #pragma once
 
+#include "base/evictable.h"
 #include "partition/ownership.h"
 #include "projection/adjacency.h"
 #include "store/snapshot.h"
@@ -13,7 +14,8 @@
 /* Something that other modules derive from a projection, and keep with it. */
 typedef struct Derived {
     const char *name;
-    void *data;
+    Evictable *evictable;
+    void *data; /* To be read only while that is pinned. */
 } Derived;
 
 typedef struct Projection {
@@ -42,15 +44,17 @@ typedef struct Projection {
     Dictionary loaded[ELEMENT_KINDS]
                      [FACETS]; /* The keys that were read, with values here or not. */
     uint64_t advances; /* How often it has forgotten its properties; see projection_advance. */
+    Arena *properties; /* Of the columns that it then forgets. */
     VECTOR(Derived) derived;
 } Projection;
 
 /* Collective. Builds a private projection in `snapshot`'s arena. Without `edges` it has only the
- * vertices, and its direction is none. */
+ * vertices, and its direction is none. It succeeds on all ranks, or leaves nothing on any. */
 MUST_CHECK Projection *projection_build(Snapshot *snapshot, bool edges);
 
-/* Local. If `later` has the same vertices and edges, moves the projection there, and is true. It
- * then forgets its properties, and the caller may close its former snapshot. */
+/* Local. If `later` has the same vertices and edges, the projection is from now on of that version,
+ * and this is true. It forgets its properties. The caller may close the former snapshot, out of
+ * whose arena it has moved the projection's. */
 bool projection_advance(Projection *projection, Snapshot *later);
 
 /* Collective. Brings those sides into memory, or fails if the projection was made without one. */
@@ -60,7 +64,8 @@ MUST_CHECK bool projection_require(Projection *projection, Direction direction);
  * name the edges of the sides in `direction`. */
 MUST_CHECK bool projection_require_edges(Projection *projection, Direction direction);
 
-/* Local. Reads those of the wanted columns that it lacks. A vertex's place is its uuid. */
+/* Local. Reads those of the wanted columns that it lacks. A vertex's place is its uuid. After
+ * a failure, each column is either whole or still lacking. */
 MUST_CHECK bool projection_load(Projection *projection, ElementKind kind, const Wanted *wanted);
 
 /* Local. A column that has been loaded. NULL or empty if no element here has a value. */
@@ -93,12 +98,16 @@ static inline EdgeIndex projection_edges(const Projection *projection, Side side
     return projection->sides[side].starts ? projection->sides[side].starts[projection->owned] : 0;
 }
 
-/* Local. What was kept under `name`, or NULL. */
+/* Collective. What was kept under `name`, which is pinned until the statement ends. NULL if there
+ * is none, if some rank has evicted its part, or on failure. */
 void *projection_derived(const Projection *projection, const char *name);
 
-/* Collective. Keeps `data`, which lies in `arena`, for as long as the projection. It must follow
- * from the vertices and edges alone, not from properties. */
+/* Collective. Keeps `data`, which lies in `arena`, until it is evicted or the projection ends. It
+ * must follow from the vertices and edges alone, not from properties or other derived forms. */
 MUST_CHECK bool projection_keep(Projection *projection, const char *name, Arena *arena, void *data);
+
+/* Local. What holds that which was kept under `name`, or NULL. For unpinning it early. */
+Evictable *projection_evictable(const Projection *projection, const char *name);
 
 /* For the code that fills a projection. Both are local. */
 MUST_CHECK Projection *projection_new(Snapshot *snapshot);

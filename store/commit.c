@@ -16,11 +16,11 @@ typedef struct Sweep {
  * by then, so a failure here is kept apart from it. */
 static void sweep(void *data) {
     const Sweep *due = data;
-    Context apart;
-    context_init(&apart);
-    Arena *arena = arena_open(&apart);
+    Process process;
+    Context *apart = process_init(&process);
+    Arena *arena = arena_open(apart);
     if (arena && !database_sweep(due->database, arena, due->identity)) {
-        warn(&apart, "unused files were left in the database: %s", apart.error.message);
+        warn(apart, "unused files were left in the database: %s", apart->error.message);
     }
     arena_close(arena);
 }

@@ -61,9 +61,8 @@ static bool record_start(Job *job) {
 }
 
 /* The job goes on, and its outcome stands, whether or not it can be recorded. */
-static bool save_apart(const Job *job, const JobRecord *record, Context *apart) {
-    context_init(apart);
-    Arena *arena = arena_open(apart);
+static bool save_apart(const Job *job, const JobRecord *record, Process *apart) {
+    Arena *arena = arena_open(process_init(apart));
     bool saved = arena && message_save(arena, &record->base, job->path, false);
     arena_close(arena);
     return saved;
@@ -77,7 +76,7 @@ static void look_after(void *data) {
     } else if (job->path && clock_seconds() >= job->next_update) {
         char progress[PROGRESS_TEXT_SIZE];
         JobRecord record = *job->record;
-        Context apart;
+        Process apart;
         progress_describe(context, progress);
         record.progress = progress;
         save_apart(job, &record, &apart);
@@ -161,10 +160,10 @@ void job_end(Job *job) {
     record->progress = context->failed ? "" : "100%";
     record->ended = clock_epoch_milliseconds();
 
-    Context apart;
+    Process apart;
     if (!save_apart(job, record, &apart)) {
         warn(context, "the end of job %" PRIu64 " was not recorded: %s", record->id,
-             apart.error.message);
+             apart.context.error.message);
     }
     unlink(job->running_path);
     if (job->stop_path) {

@@ -8,10 +8,19 @@ static const Segment *cached_segment(Database *database, const Disk__SegmentEntr
     if (ordinal != NOT_FOUND) {
         return database->segments.items[ordinal];
     }
-    Segment *segment = segment_open(database->footers, database->segment_folder, entry);
+    Arena *arena = arena_child(database->footers);
+    Segment *segment = arena ? segment_open(arena, database->segment_folder, entry) : NULL;
     bool cached = segment && VECTOR_RESERVE(database->footers, &database->segments, 1) &&
                   dictionary_intern(&database->segment_names, text_of(entry->name), &ordinal);
-    return cached ? database->segments.items[database->segments.count++] = segment : NULL;
+
+    /* A name takes its ordinal even if it could not be copied, and the two lists must stay level.
+     */
+    if (database->segment_names.keys.count > database->segments.count) {
+        database->segments.items[database->segments.count++] = segment;
+    } else {
+        arena_close(arena);
+    }
+    return cached ? segment : NULL;
 }
 
 typedef struct Listing {

@@ -2,6 +2,7 @@
  * charged to the budget once that is closed. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/cluster.h"
 #include "base/hash_table.h"
 
@@ -22,8 +23,8 @@
     } while (0)
 
 static inline Context *unit_context(void) {
-    static Context context;
-    return &context;
+    static Process process;
+    return process.context.process ? &process.context : process_init(&process);
 }
 
 static inline int unit_open(void **state) {
@@ -36,7 +37,7 @@ static inline int unit_open(void **state) {
 
 static inline int unit_close(void **state) {
     arena_close(*state);
-    return unit_context()->budget.used != 0;
+    return unit_context()->process->memory.charged != 0;
 }
 
 #define UNIT(test) cmocka_unit_test_setup_teardown(test, unit_open, unit_close)
@@ -45,7 +46,6 @@ static inline int unit_close(void **state) {
 #define UNIT_MAIN(...)                                            \
     int main(void) {                                              \
         const struct CMUnitTest tests[] = {__VA_ARGS__};          \
-        context_init(unit_context());                             \
         if (!cluster_join(unit_context())) {                      \
             return 1;                                             \
         }                                                         \

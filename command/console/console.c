@@ -211,7 +211,7 @@ static bool run_console(Invocation *invocation) {
     invocation->report = NULL;
     context->budget.limit = SIZE_MAX;
     context->cancellation.timeout = 0;
-    context->cancellation.outlives_interrupt = true;
+    context->process->outlives_interrupt = true;
     context->quiet = true;
 
     TRY((console.arena = arena_child(arena)) && ALLOCATE(arena, console.worker, 1));

@@ -28,7 +28,7 @@ typedef struct shoal_row {
     const shoal_value *cells;
 } shoal_row;
 
-/* False ends the statement with an error. It may not call the functions here. */
+/* False ends the statement with an error. It may not call the collective functions here. */
 typedef bool shoal_reader(void *data, const shoal_row *row);
 
 /* Opens a database, or creates it. MPI_COMM_NULL makes a lone rank that needs no MPI_Init.
@@ -47,6 +47,15 @@ SHOAL_API bool shoal_bind(shoal_database *database, const char *name, shoal_valu
  * nothing. Without a `reader`, their rows are dropped. */
 SHOAL_API bool shoal_run(shoal_database *database, const char *script, shoal_reader *reader,
                          void *data);
+
+/* These two are local, and any thread may call them while the database is open, a reader too.
+ *
+ * The first gives the id of the statement that is running, or 0. A statement has the same id on all
+ * ranks, and no other has it. The second asks that statement to stop: it then fails on all ranks
+ * and changes nothing, unless it was just about to end. False if it is not running, or is
+ * committing. */
+SHOAL_API uint64_t shoal_running(const shoal_database *database);
+SHOAL_API bool shoal_cancel(shoal_database *database, uint64_t statement);
 
 /* Of the last call; "" if it succeeded. The kind is "syntax", "invalid", "unsupported", "limit",
  * "io" or "internal". These two are local. */

@@ -1,5 +1,6 @@
 #include "programs/traversal/executor.h"
 
+#include "base/budget.h"
 #include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/threads.h"
@@ -157,8 +158,10 @@ static bool resume(const Pipeline *pipeline, int thread) {
 }
 
 static size_t quota_now(const Pipeline *pipeline) {
-    const Budget *budget = &pipeline->context->budget;
-    return !pipeline->repeatable && budget->used > budget->limit / 2 ? 1 : pipeline->quota;
+    const Context *context = pipeline->context;
+    return !pipeline->repeatable && budget_used(context) > context->budget.limit / 2
+               ? 1
+               : pipeline->quota;
 }
 
 /* The piece that falls to a worker next, if pieces are taken in turn. */

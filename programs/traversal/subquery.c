@@ -69,6 +69,7 @@ static bool collect_results(Resolving resolving, const Syntax *node, ValueType t
     TRY((scratch = arena_child(resolving.arena)) && parse_subquery(scratch, node, &query));
     TRY(query_drain(scratch, &query, resolving.projections, lower_capture,
                     &(Capture){type, &encoded}));
+    cache_unpin(resolving.projections);
     arena_close(scratch);
 
     Cursor cursor = {resolving.arena, buffer_text(&encoded)};

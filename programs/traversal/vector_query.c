@@ -128,13 +128,15 @@ static bool is_worthwhile(const Prefix *prefix, const BlockPlan *blocks, Context
 }
 
 static bool attempt(const Plan *plan, Projection *projection, VectorUse use, VectorQuery *query,
-                    Access **access) {
+                    Access **access, bool *is_encumbered) {
     Arena *arena = plan->arena;
     const BlockPlan *blocks;
-    TRY((*access = access_open(projection)) && prefix_translate(plan, *access, &query->prefix));
+    TRY((*access = access_open(arena, projection)));
+    *is_encumbered = (*access)->edge_sets.count || (*access)->attributes.count;
+    TRY(prefix_translate(plan, *access, &query->prefix));
     TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
         is_worthwhile(&query->prefix, blocks, plan->context) &&
-        (query->physical = planner_plan(blocks, query->prefix.results)));
+        (query->physical = planner_plan(blocks, query->prefix.results)) && access_agree(*access));
     Execution execution = {arena, plan->context, query->prefix.plan, &(*access)->numbering};
     query->seconds = -clock_seconds();
     query->bytes_sent = -plan->context->meter.bytes_sent;
@@ -146,36 +148,38 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
     return true;
 }
 
-/* After a failure that all ranks have agreed on. Whether it is one that the steps need not have. */
-static bool recover(Context *context, bool damaged) {
-    Error error = context->error;
-    Reducer any = {REDUCE_OR, .word = damaged};
-    TRY(error.kind == ERROR_UNSUPPORTED || budget_ran_out(context));
-    context_recover(context);
-    TRY(cluster_reduce(context, &any, 1));
-    if (any.word) {
-        context_record_error(context, error.kind, error.position, "%s", error.message);
-        context->error = error;
-    }
-    return !any.word;
-}
-
-bool vector_query_try(Plan *plan, Projection *projection, VectorUse use) {
+/* Collective. `*again` if memory ran out while it held what earlier queries had built. */
+static bool try_once(Plan *plan, Projection *projection, VectorUse use, bool *again) {
     Context *context = plan->context;
     Phase phase = context->meter.phase;
     Plan trial = *plan;
     Access *access = NULL;
     VectorQuery *query;
+    bool is_encumbered = false;
     TRY(ALLOCATE_ZEROED(plan->arena, query, 1) && (trial.arena = arena_child(plan->arena)));
-    bool succeeded = attempt(&trial, projection, use, query, &access);
-    if (cluster_agree(context)) {
-        arena_close(succeeded ? NULL : trial.arena);
-        return !succeeded || (rewrite_fires(plan, REWRITE_VECTORS) && replace_steps(plan, query));
+    /* All ranks come here or none, since they go on together after a failure. */
+    TRY(cluster_agree(context));
+    bool succeeded = attempt(&trial, projection, use, query, &access, &is_encumbered);
+    bool agreed = access ? access_agree(access) : cluster_agree(context);
+    if (agreed && succeeded) {
+        return rewrite_fires(plan, REWRITE_VECTORS) && replace_steps(plan, query);
     }
 
-    bool damaged = access && access->loading;
     arena_close(trial.arena);
-    access_clear(projection);
+    *again = is_encumbered && budget_ran_out(context);
+    if (access) {
+        (*again ? access_clear : access_close)(access);
+    }
     meter_enter(context, phase);
-    return recover(context, damaged);
+
+    /* The steps need not have these failures. */
+    TRY(agreed || context->error.kind == ERROR_UNSUPPORTED || budget_ran_out(context));
+    context_recover(context);
+    return true;
+}
+
+bool vector_query_try(Plan *plan, Projection *projection, VectorUse use) {
+    bool again = false;
+    return try_once(plan, projection, use, &again) &&
+           (!again || try_once(plan, projection, use, &again));
 }

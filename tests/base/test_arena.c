@@ -39,7 +39,7 @@ static void resizing_keeps_the_bytes_between_any_two_sizes(void **state) {
             arena_release(memory);
         }
     }
-    assert_in_range(unit_context()->budget.used, 0, MEGABYTE);
+    assert_in_range(budget_used(unit_context()), 0, MEGABYTE);
 }
 
 static void a_vector_grows_through_many_remappings(void **state) {
@@ -57,7 +57,7 @@ static void the_budget_refuses_what_does_not_fit_and_remembers_its_peak(void **s
     budget->limit = 8 * MEGABYTE;
     char *memory;
     require(ALLOCATE_ZEROED(*state, memory, 3 * MEGABYTE));
-    size_t used = budget->used;
+    size_t used = budget_used(unit_context());
 
     assert_null(arena_allocate(*state, 6, MEGABYTE));
     expect_error(ERROR_LIMIT, "raise --memory");
@@ -65,11 +65,11 @@ static void the_budget_refuses_what_does_not_fit_and_remembers_its_peak(void **s
     expect_error(ERROR_LIMIT, "raise --memory");
     assert_false(arena_charge(*state, 6 * MEGABYTE));
     expect_error(ERROR_LIMIT, "raise --memory");
-    assert_int_equal(budget->used, used);
+    assert_int_equal(budget_used(unit_context()), used);
     expect_filled(memory, 3 * MEGABYTE, 0);
 
     arena_release(memory);
-    assert_int_equal(budget->used, 0);
+    assert_int_equal(budget_used(unit_context()), 0);
     assert_int_equal(budget->peak, used);
     assert_true(arena_charge(*state, 6 * MEGABYTE));
 }
@@ -159,7 +159,7 @@ static void freed_pages_are_used_again_and_zeroed_on_request(void **state) {
 }
 
 static void spares_never_raise_the_peak_or_outlast_what_is_used(void **state) {
-    const Budget *budget = &unit_context()->budget;
+    const Memory *memory = &unit_context()->process->memory;
     char *blocks[2 * MOST_SPARES + 8] = {0};
     size_t most_spare = 0;
     for (uint64_t i = 0; i < 4000; i++) {
@@ -171,13 +171,13 @@ static void spares_never_raise_the_peak_or_outlast_what_is_used(void **state) {
             arena_release(*block);
             *block = NULL;
         }
-        assert_true(budget->used + budget->spares.size <= budget->highest);
-        assert_true(budget->spares.size <= budget->used);
-        most_spare = LARGER(most_spare, (size_t)budget->spares.size);
+        assert_true(memory->charged + memory->spares.size <= memory->highest);
+        assert_true(memory->spares.size <= memory->charged);
+        most_spare = LARGER(most_spare, (size_t)memory->spares.size);
     }
     assert_true(most_spare > 0);
     arena_clear(*state);
-    assert_int_equal(budget->spares.size, 0);
+    assert_int_equal(memory->spares.size, 0);
 }
 
 static void rewinding_spares_what_came_before_the_mark(void **state) {

@@ -15,7 +15,7 @@ static void a_signal_ends_local_work_and_spares_the_next_statement(void **state)
     Context *context = arena_context(*state);
     size_t done = 0;
     context->threads = 1;
-    context->cancellation.outlives_interrupt = true;
+    context->process->outlives_interrupt = true;
     cancellation_catch_signals();
     cancellation_begin(context);
     assert_false(threads_run(context, 100, interrupt_at_the_third, &done));

@@ -31,7 +31,7 @@ typedef struct Half {
 static Half open_half(const char *name, shoal_options options) {
     const Context *context = unit_context();
     Half half = {MPI_COMM_NULL};
-    if (context->cluster) {
+    if (context->process->cluster) {
         MPI_Comm_split(MPI_COMM_WORLD, context->rank % 2, 0, &half.communicator);
         MPI_Comm_rank(half.communicator, &half.rank);
     }

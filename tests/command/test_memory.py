@@ -10,6 +10,7 @@ from scripted import project
 
 FORESEEN = [project("all", replace=True), *(text.replace("SOURCE", "0") for text in ALGORITHMS)]
 ON_NAMED = 'algo(wcc).params({project: "own", limit: 1})'
+ALL_COLUMNS = 'g.V().inE().has("weight", 3).id().max()'
 
 # Each holds something for every path of two or three hops, which is gigabytes.
 HOARDING = [
@@ -90,15 +91,18 @@ def test_traversers_that_cannot_fit_are_an_error_and_the_next_statement_runs(
     assert counted == expected
 
 
-@pytest.mark.parametrize("ranks, statements", [
-    (2, [ON_NAMED, "algo(triangle_counting)"]), (0, [ON_NAMED, "g.V().outE().dedup().count()"])])
-def test_what_earlier_statements_left_in_memory_makes_way(graph, ranks, statements):
+@pytest.mark.parametrize("ranks, statements, restarts", [
+    (2, [ON_NAMED, "algo(triangle_counting)"], 0),
+    (0, [ON_NAMED, "g.V().outE().dedup().count()"], 0),
+    *((ranks, [ALL_COLUMNS, "algo(triangle_counting)"], 1) for ranks in (0, 2, 3))])
+def test_what_earlier_statements_left_in_memory_makes_way(graph, ranks, statements, restarts):
+    """Another projection is evicted. The columns of the one in use take a restart."""
     graph.ask([project("own", replace=True)], ranks=ranks)
     alone = [max(graph.costs("run", "-e", text, ranks=ranks)[0]["peak_memory"])
              for text in statements]
     words = ["-e", ";".join(statements)]
-    done = graph.ok("run", f"--memory={max(alone) // MEGABYTE + 6}M", *words, ranks=ranks)
-    assert done.stderr.count("memory is short") == 1
+    done = graph.ok("run", f"--memory={max(alone) // MEGABYTE + 2}M", *words, ranks=ranks)
+    assert done.stderr.count("memory is short") == restarts
     assert done.stdout == graph.ok("run", *words).stdout
 
 

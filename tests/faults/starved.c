@@ -53,7 +53,7 @@ static struct {
     int sample;
     FILE *log;
     bool by_statement;
-    Context joined; /* MPI can start only once, so this lends its cluster to each command. */
+    Process joined; /* MPI can start only once, so this lends its cluster to each command. */
     uint64_t stacks[STACK_SLOTS / 64];
     int places;
 
@@ -95,7 +95,7 @@ static void end_trial(const Context *context) {
     Reducer struck = {REDUCE_MAX, .word = sweep.struck ? sweep.allocations : 0};
     sweep.armed = NULL;
     sweep.struck = false;
-    if (!cluster_reduce(&sweep.joined, &struck, 1)) {
+    if (!cluster_reduce(&sweep.joined.context, &struck, 1)) {
         abort();
     }
     sweep.again = struck.word;
@@ -110,7 +110,7 @@ static void log_holdings(const Context *context) {
     for (int descriptor = 0; descriptor < MOST_DESCRIPTORS; descriptor++) {
         descriptors += fcntl(descriptor, F_GETFD) >= 0;
     }
-    fprintf(sweep.log, "%zu\t%d\t", context->budget.used, descriptors);
+    fprintf(sweep.log, "%zu\t%d\t", (size_t)context->process->memory.charged, descriptors);
 }
 
 bool wrap_script_next(Script *script, Arena *arena, Passage *passage) {
@@ -126,25 +126,25 @@ bool wrap_script_next(Script *script, Arena *arena, Passage *passage) {
     return true;
 }
 
-bool wrap_statement_run(Session *session, Arena *arena, const Passage *passage,
-                        const Variables *variables) {
+bool wrap_statement_run(Session *session, Arena *arena, const Passage *passage) {
     if (sweep.probing) {
-        return real_statement_run(session, arena, passage, variables);
+        return real_statement_run(session, arena, passage);
     }
-    cache_clear(&session->projections); /* So that each trial has the same work to do. */
+    cache_clear(&session->instance->projections); /* So that each trial has the same work to do. */
     log_holdings(session->context);
     begin_trial(session->context);
-    bool succeeded = real_statement_run(session, arena, passage, variables);
+    bool succeeded = real_statement_run(session, arena, passage);
     end_trial(session->context);
     return succeeded;
 }
 
 bool wrap_cluster_join(Context *context) {
-    context->cluster = sweep.joined.cluster;
-    context->rank = sweep.joined.rank;
-    context->ranks = sweep.joined.ranks;
-    context->host_ranks = sweep.joined.host_ranks;
-    context->budget.limit = SIZE_MAX / 2; /* Until the flags are read. */
+    context->process->cluster = sweep.joined.cluster;
+    context->process->rank = sweep.joined.rank;
+    context->process->ranks = sweep.joined.ranks;
+    context->process->host_ranks = sweep.joined.host_ranks;
+    context->process->memory.limit = SIZE_MAX / 2; /* Until the flags are read. */
+    context_reset(context);
     if (!sweep.by_statement) {
         begin_trial(context);
     }
@@ -165,8 +165,7 @@ static int number_setting(const char *name) {
 
 int wrap_main(int count, char **words) {
     char path[4096];
-    context_init(&sweep.joined);
-    if (count < 2 || !getenv("STARVED_LOG") || !real_cluster_join(&sweep.joined)) {
+    if (count < 2 || !getenv("STARVED_LOG") || !real_cluster_join(process_init(&sweep.joined))) {
         return 2;
     }
     snprintf(path, sizeof path, "%s%d", getenv("STARVED_LOG"), sweep.joined.rank);
@@ -179,7 +178,7 @@ int wrap_main(int count, char **words) {
     do {
         status = real_main(count, words);
     } while (sweep.again && !sweep.by_statement);
-    real_cluster_leave(&sweep.joined);
+    real_cluster_leave(&sweep.joined.context);
     return status;
 }
 

@@ -82,8 +82,8 @@ def starve(shoal, words, ranks, rank, sample):
         for earlier, trial in zip(log, log[1:]):
             assert trial.descriptors == earlier.descriptors, earlier
         for trial in log:
-            assert "out of memory" in trial.error if trial.allocation else not trial.error, trial
-    assert done.stderr.count("error: ") == sum(bool(trial.allocation) for trial in logs[0])
+            assert not trial.error or (trial.allocation and "out of memory" in trial.error), trial
+    assert done.stderr.count("error: ") == sum(bool(trial.error) for trial in logs[0])
     return done, logs
 
 
@@ -100,14 +100,23 @@ def sweep_statements(shoal, statements, ranks, rank, sample):
     first, *replies = map(json.loads, done.stdout.splitlines())
     assert len(replies) == 2 * len(logs[0])
 
-    graph, final = answer(first), []
+    # A traversal that runs out of memory on vectors goes on step by step, to the same answer.
+    graph, final, recovered = answer(first), [], []
     for trial, reply, probe in zip(logs[0], replies[::2], replies[1::2]):
-        if trial.allocation:
+        if trial.error:
             assert reply["error"]["kind"] == "limit"
             assert ADMISSION in trial.error or answer(probe) == graph, trial
+        elif trial.allocation:
+            assert answer(probe) == graph, trial
+            recovered.append((len(final), reply))
         else:
             final.append(reply)
         graph = answer(probe)
+
+    for index, reply in recovered:
+        text = statements[index]
+        assert text.startswith(("g.", "find()")), text
+        assert "explain()" in text or answer(reply) == answer(final[index]), text
 
     # Footers are kept, and the buffer of results may grow, but not with each failure.
     for log in logs:
@@ -139,6 +148,7 @@ def sweep_command(shoal, words, ranks, rank, sample):
     shoal.ok("export", "--format", "graphml", "sample.graphml")
     done, logs = starve(shoal, words, ranks, rank, sample)
     assert done.returncode == 0 and not any(trial.memory for log in logs for trial in log)
+    assert all(trial.error for trial in logs[0] if trial.allocation)
     starved = outcome()
     shoal.ask(['create().node_schema("next")'])
     assert_tidy(shoal)

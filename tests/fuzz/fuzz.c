@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "base/budget.h"
 #include "loader/input/input.h"
 
 #include <stdio.h>
@@ -19,20 +20,20 @@ void fuzz_require(bool holds, const char *promise) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Context context;
-    context_init(&context);
-    context.quiet = true;
-    context.budget.limit = MEMORY_LIMIT;
-    Arena *arena = arena_open(&context);
+    Process process;
+    Context *context = process_init(&process);
+    context->quiet = true;
+    context->budget.limit = MEMORY_LIMIT;
+    Arena *arena = arena_open(context);
     bool succeeded = arena && fuzz_target(arena, (Text){(const char *)data, size});
     arena_close(arena);
 
     if (getenv("FUZZ_OUTCOMES")) {
         printf("%s\n", succeeded ? "accepted" : "refused");
     }
-    fuzz_require(succeeded != context.failed, "there is an error exactly if it failed");
-    fuzz_require(succeeded || context.error.kind != ERROR_INTERNAL, context.error.message);
-    fuzz_require(context.budget.used == 0, "all memory is given back");
+    fuzz_require(succeeded != context->failed, "there is an error exactly if it failed");
+    fuzz_require(succeeded || context->error.kind != ERROR_INTERNAL, context->error.message);
+    fuzz_require(budget_used(context) == 0, "all memory is given back");
     return 0;
 }
 

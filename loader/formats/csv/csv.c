@@ -118,9 +118,9 @@ static int recognise_csv(const Source *source, Text head) {
     if (!head_is_text(head)) {
         return 0;
     }
-    Context apart;
-    context_init(&apart);
-    Arena *arena = arena_open(&apart);
+    Process process;
+    Context *apart = process_init(&process);
+    Arena *arena = arena_open(apart);
     Header header;
     bool is_searched = arena && find_header(arena, source, head, &header);
     arena_close(arena);

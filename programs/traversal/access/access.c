@@ -4,42 +4,51 @@
 
 #define KEPT_AS "vector access"
 
-static void clear(Access *access) {
-    arena_clear(access->arena);
-    *access = (Access){access->arena, access->context, access->projection};
-}
-
-void access_clear(Projection *projection) {
-    Access *access = projection_derived(projection, KEPT_AS);
-    if (access) {
-        clear(access);
-    }
-}
-
-static bool keep_new(Projection *projection, Access **access) {
-    Arena *home;
-    TRY((home = arena_child(projection->arena)) && ALLOCATE(home, *access, 1));
-    **access = (Access){arena_child(home), arena_context(home), projection};
-    return (*access)->arena && projection_keep(projection, KEPT_AS, home, *access);
-}
-
-static bool refresh(Access *access) {
-    uint64_t advances = access->projection->advances;
-    if (!access->value_arena) {
-        Phase phase = meter_enter(access->context, PHASE_PROJECT);
-        TRY(numbering_build(access->arena, access->projection, &access->numbering) &&
-            (access->value_arena = arena_child(access->arena)));
-        meter_enter(access->context, phase);
-    }
-    if (access->advances != advances) {
-        arena_clear(access->value_arena);
-        memset(&access->attributes, 0, sizeof access->attributes);
-        access->advances = advances;
-    }
+static bool build(Arena *parent, Projection *projection, Access **access) {
+    Context *context = arena_context(parent);
+    Phase phase = meter_enter(context, PHASE_PROJECT);
+    Arena *arena;
+    TRY((arena = arena_child(parent)) && ALLOCATE(arena, *access, 1));
+    **access = (Access){arena, context, projection, .advances = projection->advances};
+    TRY(numbering_build(arena, projection, &(*access)->numbering) &&
+        ((*access)->value_arena = arena_child(arena)) &&
+        projection_keep(projection, KEPT_AS, arena, *access));
+    meter_enter(context, phase);
     return true;
 }
 
-Access *access_open(Projection *projection) {
+static void note_whole(Access *access) {
+    access->whole_at = arena_usage(access->arena).allocations;
+}
+
+Access *access_open(Arena *arena, Projection *projection) {
     Access *access = projection_derived(projection, KEPT_AS);
-    return (access || keep_new(projection, &access)) && refresh(access) ? access : NULL;
+    if (!access && (arena_context(arena)->failed || !build(arena, projection, &access))) {
+        return NULL;
+    }
+    if (access->advances != projection->advances) {
+        arena_clear(access->value_arena);
+        memset(&access->attributes, 0, sizeof access->attributes);
+        access->advances = projection->advances;
+    }
+    note_whole(access);
+    return access;
+}
+
+bool access_agree(Access *access) {
+    TRY(cluster_agree(access->context));
+    note_whole(access);
+    return true;
+}
+
+/* Whatever is built begins by allocating, so the count shows any change. A rank that sees none
+ * keeps its part, and learns in the next access_open whether the others did. */
+void access_close(Access *access) {
+    Evictable *evictable = projection_evictable(access->projection, KEPT_AS);
+    bool is_whole = arena_usage(access->arena).allocations == access->whole_at;
+    (is_whole ? evictable_unpin : evictable_evict)(evictable);
+}
+
+void access_clear(Access *access) {
+    evictable_evict(projection_evictable(access->projection, KEPT_AS));
 }

@@ -1,6 +1,7 @@
 /* The graph in the forms that vectors are read from: codes for vertices, a compact adjacency for
  * each set of edge labels, and columns of codes. Each is built when a statement first needs it, and
- * then kept with the projection. */
+ * then kept with the projection. Together they are one of its derived forms, which is evicted when
+ * its memory is needed. */
 #pragma once
 
 #include "programs/traversal/access/numbering.h"
@@ -17,12 +18,19 @@ typedef struct Access {
     uint64_t advances;
     VECTOR(struct Attribute *) attributes;
 
-    bool loading; /* If a failure leaves this set, the projection is not fit for use. */
+    uint64_t whole_at; /* The arena's allocations when all ranks last agreed that it was whole. */
 } Access;
 
-/* Collective. The projection has either no edges or both sides to offer. */
-MUST_CHECK Access *access_open(Projection *projection);
+/* Collective. The projection has either no edges or both sides to offer. The access is pinned until
+ * access_close or the end of the statement. `arena` holds it while it is new and not yet whole. */
+MUST_CHECK Access *access_open(Arena *arena, Projection *projection);
 
-/* Local, on all ranks. Frees all that is kept with the projection, after a failure or to make room.
+/* Collective. Whether no rank has failed. If so, all that has been built will outlast a failure. */
+MUST_CHECK bool access_agree(Access *access);
+
+/* Local, on all ranks. Unpins it, or frees it if something has been added since the last agreement.
  */
-void access_clear(Projection *projection);
+void access_close(Access *access);
+
+/* Local, on all ranks. Frees it. */
+void access_clear(Access *access);

@@ -134,9 +134,7 @@ static bool load(Attribute *attribute, Arena *scratch) {
     Access *access = attribute->access;
     Wanted wanted = {.ids = attribute->source == ATTRIBUTE_ID};
     TRY(wanted.ids || wanted_add_key(scratch, &wanted, attribute->key));
-    access->loading = true;
     TRY(projection_load(access->projection, attribute->kind, &wanted));
-    access->loading = false;
     const Column *column = projection_column(access->projection, attribute->kind,
                                              wanted.ids ? FACET_ID : FACET_VALUES, attribute->key);
     attribute->stored = column ? column : &EMPTY;

@@ -1,5 +1,6 @@
 #include "programs/traversal/operators/loop.h"
 
+#include "base/budget.h"
 #include "base/cluster.h"
 #include "programs/traversal/operators/dedup.h"
 #include "programs/traversal/operators/exchange.h"
@@ -207,8 +208,7 @@ static bool enter_loop(OperatorState *run, const Batches *wave) {
 static bool weigh_level(OperatorState *run, uint64_t rows, const RowBuffer *waiting) {
     Context *context = run->context;
     Looping *looping = run->subplan_state->owner->state;
-    size_t free =
-        context->budget.limit - SMALLER((size_t)context->budget.used, context->budget.limit);
+    size_t free = context->budget.limit - SMALLER(budget_used(context), context->budget.limit);
     Reducer totals[] = {{REDUCE_SUM, .word = rows},
                         {REDUCE_OR, .word = waiting && waiting->bytes > free / 2}};
     TRY(cluster_reduce(context, totals, LENGTH(totals)));

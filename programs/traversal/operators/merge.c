@@ -1,5 +1,6 @@
 #include "programs/traversal/operators/merge.h"
 
+#include "base/budget.h"
 #include "base/cluster.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/sort.h"
@@ -109,7 +110,7 @@ static bool is_crowded(const OperatorState *run) {
     return run->subplan_state->executor->plan->repeatable
                ? tally_count(&((const Merging *)run->state)->tally) >
                      budget->limit / 2 / BYTES_PER_ROW
-               : budget->used > budget->limit / 2;
+               : budget_used(run->context) > budget->limit / 2;
 }
 
 static bool take_some(OperatorState *run, const Batches *wave) {
