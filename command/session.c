@@ -40,6 +40,10 @@ void session_begin_statement(Session *session) {
     Context *context = session->context;
     context_reset(context);
     context->cancellation.timeout = session->timeout;
+
+    /* A statement that is skipped never begins, yet what is printed after it may have to wait. */
+    context->cancellation.deadline = clock_seconds() + session->timeout;
+
     context->quiet = session->quiet;
     context->checkpoints = session->checkpoints;
     context->output_guard = session->output_guard;

@@ -10,7 +10,7 @@ from scripted import project
 
 FORESEEN = [project("all", replace=True), *(text.replace("SOURCE", "0") for text in ALGORITHMS)]
 ON_NAMED = 'algo(wcc).params({project: "own", limit: 1})'
-ALL_COLUMNS = 'g.V().inE().has("weight", 3).id().max()'
+ALL_COLUMNS = 'g.with("rewrites", false).E().has("weight", 3).count()'
 
 # Each holds something for every path of two or three hops, which is gigabytes.
 HOARDING = [

@@ -92,9 +92,9 @@ def answer(reply):
     return sorted(map(hashable, plain(reply["result"])), key=repr)
 
 
-def sweep_statements(shoal, statements, ranks, rank, sample):
+def sweep_statements(shoal, statements, ranks, rank, sample, probe=PROBE):
     stock(shoal)
-    script = shoal.write("script.uql", "".join(f"{text};\n" for text in [PROBE, *statements]))
+    script = shoal.write("script.uql", "".join(f"{text};\n" for text in [probe, *statements]))
     done, logs = starve(shoal, ["run", "--format", "graphson", "--keep-going", script],
                         ranks, rank, sample)
     first, *replies = map(json.loads, done.stdout.splitlines())
@@ -169,6 +169,24 @@ def sweep(shoal, kind, *where):
     *((kind, 0, 0) for kind in [*STATEMENTS, *COMMANDS]), ("projections", 2, 1)])
 def test_a_sample_of_allocations_can_fail(shoal, kind, ranks, rank, record_property):
     points = sweep(shoal, kind, ranks, rank, 23 if ranks else 7)
+    record_property("fault points", points)
+    assert points > 5
+
+
+# Each adds much to the cache: sides, columns and derived forms.
+BUILDING = [
+    'g.V().inE().has("weight", gt(1)).outV().has("age", gt(20)).groupCount().by("name")',
+    'g.with("project", "p").V().inE().order().by(id).valueMap(true)',
+    "algo(clustering_coefficient)"]
+
+
+@pytest.mark.parametrize("text", BUILDING)
+@pytest.mark.parametrize("ranks, rank, sample", [
+    (0, 0, 3), (2, 0, 11), (3, 2, 17),
+    *(pytest.param(*where, 0, marks=pytest.mark.long) for where in [(0, 0), (2, 0), (3, 2)])])
+def test_what_a_failure_leaves_in_the_cache_serves_the_same_statement(
+        shoal, text, ranks, rank, sample, record_property):
+    points = sweep_statements(shoal, [text], ranks, rank, sample, probe=text)
     record_property("fault points", points)
     assert points > 5
 
