@@ -20,7 +20,8 @@ static bool make_keys(const SortKey *key, const Batch *batch, const uint32_t *ro
     for (size_t i = 0; i < batch->count; i++) {
         Value value = values[rows[i]];
         TRY(real ? value.type == values[0].type : value_is_integer(value));
-        keys[i] = flip ^ (real ? sort_key_of_real(value.real) : sort_key_of_integer(value.integer));
+        keys[i] =
+            flip ^ (real ? sort_key_of_real(value.real + 0.0) : sort_key_of_integer(value.integer));
     }
     return true;
 }

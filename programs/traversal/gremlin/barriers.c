@@ -141,7 +141,7 @@ static bool translate_group(Translation *translation, const Step *step) {
         entry[0].kind > TERM_LOST);
     translation->group_key = entry[0];
     TRY(step_is(step, "groupCount") ||
-        (second && second->operands.items->traversal &&
+        (modulator_traversal(second) && second->operands.items->traversal &&
          translate_members(translation, second->traversal, &aggregation, &encoding)));
     entry[0] = translation->group_key;
     translation->group_key = (Term){0};

@@ -91,8 +91,8 @@ static bool add_distinct(Piece *piece) {
 }
 
 ALWAYS_INLINE uint64_t key_at(const char *data, uint64_t place, ValueType type) {
-    return type == VALUE_DOUBLE  ? sort_key_of_real(((const double *)data)[place])
-           : type == VALUE_FLOAT ? sort_key_of_real(((const float *)data)[place])
+    return type == VALUE_DOUBLE  ? sort_key_of_real(((const double *)data)[place] + 0.0)
+           : type == VALUE_FLOAT ? sort_key_of_real(((const float *)data)[place] + 0.0)
            : type == VALUE_INT   ? sort_key_of_integer(((const int32_t *)data)[place])
                                  : sort_key_of_integer(((const int64_t *)data)[place]);
 }

@@ -1,0 +1,132 @@
+"""Traversals that are planned by cost and run on vectors give what their steps give.
+
+For a longer search, set SHOAL_SEEDS to a range such as 10:200.
+"""
+import itertools
+import json
+import os
+from collections import Counter
+from random import Random
+
+import pytest
+from analytic import Questioner, invent_graph, load
+from driver import TINY
+
+SEEDS = range(*map(int, os.environ.get("SHOAL_SEEDS", "0:1").split(":")))
+
+# Ranks, threads, environment, and one in how many traversals is run.
+SETUPS = [(0, 1, None, 1), (0, 3, TINY, 1), (2, 1, None, 1), (2, 2, TINY, 4), (3, 1, TINY, 4),
+          (5, 1, None, 4)]
+setups = pytest.mark.parametrize("ranks, threads, env, stride", SETUPS)
+seeds = pytest.mark.parametrize("seed", SEEDS)
+
+
+def as_written(text):
+    return "g.with('rewrites', false)" + text[1:]
+
+
+def canonical(node, ordered):
+    """With its types. Sums of reals depend on their order, and a map has none unless sorted."""
+    if isinstance(node, dict) and node.get("@type") == "g:Map":
+        items = [canonical(item, True) for item in node["@value"]]
+        return str((list if ordered else sorted)(zip(items[::2], items[1::2]))).replace("\\", "")
+    if isinstance(node, dict):
+        return f"{node.get('@type')}({canonical(node.get('@value', node.get('id')), ordered)})"
+    if isinstance(node, list):
+        return f"[{', '.join(canonical(item, ordered) for item in node)}]"
+    return f"{node:.9g}" if isinstance(node, float) else repr(node)
+
+
+def outcome(text, reply):
+    if "error" in reply:
+        return reply["error"]["message"].split(": ", 1)[-1].split("\n")[0]
+    ordered = ".order(" in text
+    return (list if ordered else sorted)(canonical(each, ordered) for each in reply["result"])
+
+
+def use_vectors(shoal, texts):
+    plans = shoal.replies([f"{text}.explain()" for text in texts])
+    return ["rewrite: vectors" in json.dumps(plan) for plan in plans]
+
+
+@setups
+@seeds
+def test_random_questions_have_the_answers_of_their_steps(shoal, seed, ranks, threads, env, stride):
+    random = Random(seed)
+    load(shoal, invent_graph(random, random.choice([6, 12, 20])))
+    questioner = Questioner(random)
+    texts = [questioner.traversal() for _ in range(400)]
+    texts = (texts + [questioner.special() for _ in range(100)])[::stride]
+    wanted = shoal.replies(list(map(as_written, texts)))
+    found = shoal.replies(texts, ranks=ranks, threads=threads, env=env)
+    outcomes = [(text, outcome(text, one), outcome(text, other))
+                for text, one, other in zip(texts, found, wanted)]
+    wrong = [f"{text}\n{one}\n{other}" for text, one, other in outcomes if one != other]
+    assert not wrong, "\n".join(sorted(wrong, key=len)[:3])
+    assert sum(use_vectors(shoal, texts)) > 0.8 * len(texts)
+
+
+TESTS = {"hasLabel('person')": lambda vertex: "person" in vertex.label,
+         "has('age', gt(1))": lambda vertex: vertex.properties.get("age", 0) > 1,
+         "not(has('word', 'cat'))": lambda vertex: vertex.properties.get("word") != "cat",
+         "identity()": lambda vertex: True}
+
+
+def invent_pattern(random):
+    """A test for each of some variables, and edges (tail, label, head) that connect them."""
+    tests = [random.choice(list(TESTS)) for _ in range(random.randrange(2, 5))]
+    pairs = [(random.randrange(i), i) for i in range(1, len(tests))]
+    pairs += [random.choices(range(len(tests)), k=2) for _ in range(random.randrange(2))]
+    return tests, [(*random.sample(pair, 2), random.choice(["knows", "pays", "in"]))
+                   for pair in pairs]
+
+
+def count_matches(graph, tests, edges):
+    """For each vertex of the first variable, by trying all combinations."""
+    multiplicity = Counter((*edge.ends, edge.label) for edge in graph[1])
+    counts = Counter()
+    for ids in itertools.product(*([each.id for each in graph[0] if TESTS[test](each)]
+                                   for test in tests)):
+        ways = 1
+        for tail, head, label in edges:
+            ways *= multiplicity[ids[tail], ids[head], label]
+        counts[ids[0]] += ways
+    return dict(+counts)
+
+
+def spell(random, tests, edges):
+    """From any variable, in any order, as a chain or by match(), with filters that always hold."""
+    first = random.randrange(len(tests))
+    bound, left, hops = {first}, random.sample(edges, len(edges)), []
+    while left:
+        edge = next(edge for edge in left if bound & set(edge[:2]))
+        left.remove(edge)
+        tail, head, label = edge
+        forward = tail in bound and (head not in bound or random.random() < 0.5)
+        near, far, way, back = (tail, head, "out", "in") if forward else (head, tail, "in", "out")
+        hop = random.choice([f"{way}('{label}')", f"{way}E('{label}').has('serial').{back}V()",
+                             f"{way}E().hasLabel('{label}').otherV().has('serial', gte(0))"])
+        hops.append((near, hop if far in bound else f"{hop}.{tests[far]}", far, far in bound))
+        bound.add(far)
+    if random.random() < 0.4:
+        steps = ".match(" + ", ".join(f"__.as('v{near}').{hop}.as('v{far}')"
+                                      for near, hop, far, _ in hops) + ")"
+    else:
+        steps = "".join(f".select('v{near}').{hop}." + (f"where(eq('v{far}'))" if known
+                                                        else f"as('v{far}')")
+                        for near, hop, far, known in hops)
+    return f"g.V().{tests[first]}.as('v{first}'){steps}.select('v0').groupCount().by(id)"
+
+
+@setups
+@seeds
+def test_all_spellings_of_a_pattern_count_its_matches(shoal, seed, ranks, threads, env, stride):
+    random = Random(seed)
+    graph = invent_graph(random, 10)
+    load(shoal, graph)
+    patterns = [invent_pattern(random) for _ in range(48 // stride)]
+    cases = {spell(random, *pattern): counts for pattern in patterns
+             for counts in [count_matches(graph, *pattern)] for _ in range(4)}
+    for text, found in zip(cases, shoal.ask(list(cases), ranks=ranks, threads=threads, env=env)):
+        assert found == [cases[text]], text
+    assert all(use_vectors(shoal, cases))
