@@ -5,6 +5,7 @@
 
 enum {
     SLOTS_AT_ONCE = 1 << 10,
+    PAIRS_AHEAD = 16,
     SHORT_ROW = 48,   /* Sorted by insertion. */
     MOST_READERS = 8, /* Of threads that each read all edges, and place those of some rows. */
 };
@@ -16,7 +17,7 @@ typedef struct RelationBuilder {
     Relation *relation;
     uint32_t first_label;
     uint32_t end_label; /* The set has none outside these. */
-    uint32_t *degrees;  /* By slot. */
+    uint32_t *degrees;  /* By slot. While pairs are placed, the next free position of its row. */
     const uint64_t
         *pairs; /* Each has the near end in its high half, and the far end in the low one. */
     size_t pair_count;
@@ -83,6 +84,12 @@ static bool visit_pairs(void *job, size_t reader, int thread) {
     uint64_t count = relation.first_slot + relation.slots * (reader + 1) / builder->readers - first;
     for (size_t i = 0; i < builder->pair_count; i++) {
         uint64_t slot = builder->pairs[i] >> 32 >> relation.rank_bits;
+        uint64_t later = builder->pairs[SMALLER(i + PAIRS_AHEAD, builder->pair_count - 1)] >> 32 >>
+                         relation.rank_bits;
+        if (relation.starts && later - first < count) {
+            __builtin_prefetch((uint32_t *)relation.neighbours.items + degrees[later], 1);
+            __builtin_prefetch(relation.origins + degrees[later], 1);
+        }
         if (slot - first >= count) {
             continue;
         }
@@ -90,7 +97,8 @@ static bool visit_pairs(void *job, size_t reader, int thread) {
             degrees[slot]++;
             continue;
         }
-        uint32_t position = relation.starts[slot - relation.first_slot + 1] - degrees[slot]--;
+        uint32_t position = degrees[slot]++;
+
         ((uint32_t *)relation.neighbours.items)[position] = (uint32_t)builder->pairs[i];
         relation.origins[position] = (uint32_t)i;
     }
@@ -318,9 +326,11 @@ static bool fill_from_out(RelationBuilder *builder, const Relation *out) {
     }
     numbering_span(builder->numbering, &near, &relation->first_slot, &relation->slots);
     builder->readers = (size_t)SMALLER(context->threads, MOST_READERS);
-    return list_pairs(builder, out) &&
-           threads_run(context, builder->readers, visit_pairs, builder) && lay_out_rows(builder) &&
-           threads_run(context, builder->readers, visit_pairs, builder);
+    TRY(list_pairs(builder, out) && threads_run(context, builder->readers, visit_pairs, builder) &&
+        lay_out_rows(builder));
+    memcpy(builder->degrees + relation->first_slot, relation->starts,
+           relation->slots * sizeof *relation->starts);
+    return threads_run(context, builder->readers, visit_pairs, builder);
 }
 
 static bool build(EdgeSet *edge_set, Direction direction) {

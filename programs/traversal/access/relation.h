@@ -54,6 +54,16 @@ static inline const uint32_t *relation_row(const Relation *relation, Code vertex
     return relation->starts + SMALLER(row, relation->slots);
 }
 
+/* Local. The first place in a sorted row that is not less than `sought`, or the last place. The row
+ * may be empty. */
+static inline uint32_t neighbours_seek(const uint32_t *neighbours, uint32_t count, Code sought) {
+    uint32_t place = 0;
+    for (; count > 1; count -= count / 2) {
+        place += neighbours[place + count / 2 - 1] < sought ? count / 2 : 0;
+    }
+    return place;
+}
+
 static inline uint32_t relation_degree(const Relation *relation, Code vertex) {
     const uint32_t *row = relation_row(relation, vertex);
     return row[1] - row[0];

@@ -1,5 +1,5 @@
 /* order() with a limit after it. The plan only drops the rows that cannot be among the first, so
- * the steps themselves still decide ties, and what they read late is read for few rows. */
+ * the steps themselves still sort, and what they read late is read for few rows. */
 #include "programs/traversal/gremlin/translation.h"
 #include "programs/traversal/steps/range.h"
 
@@ -39,6 +39,7 @@ static bool read_keys(Translation *translation, const Step *order, Ranking *rank
                 by && value_is_token(by->order, "Order.desc");
         }
     }
+    ranking->keeps_ties |= !compares;
     return ranking->key_count > (conditions != NULL);
 }
 
@@ -81,6 +82,7 @@ static bool rank_entries(Translation *translation, const Step *order, Ranking *r
     bool unfolds = step_is(translation_peek(&ahead), "unfold");
     ahead.next += unfolds;
     translation->object.kind = TERM_ENTRY;
+    ranking->keeps_ties = true;
     TRY(read_limit(translation, translation_peek(&ahead), !unfolds, &ranking->limit) &&
         read_keys(translation, order, ranking, NULL));
     translation->object.kind = TERM_GROUPS;

@@ -79,6 +79,15 @@ bool graph_pattern_is_functional(const LogicalPlan *plan, const GraphPattern *pa
     return true;
 }
 
+ExpressionSet recursion_conditions(const Recursion *recursion, bool entering) {
+    ExpressionSet conditions = 0;
+    for (int i = 0; i < recursion->exit_count; i++) {
+        conditions |=
+            entering && !recursion->exits[i].leads ? 0 : ONLY(recursion->exits[i].condition);
+    }
+    return conditions & ~ONLY(BULK_ID);
+}
+
 ExpressionSet query_block_operands(const QueryBlock *block) {
     ExpressionSet operands = ONLY(block->aggregation.operand) | ONLY(block->recursion.start) |
                              ONLY(block->ranking.group);
@@ -99,10 +108,8 @@ ExpressionSet graph_pattern_variables(const LogicalPlan *plan, const GraphPatter
 
 ExpressionSet query_block_variables(const LogicalPlan *plan, const QueryBlock *block) {
     const Recursion *recursion = &block->recursion;
-    ExpressionSet mentioned = query_block_operands(block) | ONLY(recursion->next);
-    for (int i = 0; i < recursion->exit_count; i++) {
-        mentioned |= ONLY(recursion->exits[i].condition);
-    }
+    ExpressionSet mentioned = query_block_operands(block) | ONLY(recursion->next) |
+                              recursion_conditions(recursion, false);
     return expressions_variables(plan, mentioned) | graph_pattern_variables(plan, &block->pattern) |
            graph_pattern_variables(plan, &recursion->body);
 }

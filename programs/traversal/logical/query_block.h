@@ -15,7 +15,7 @@ typedef enum BlockEnding {
     ENDING_NONE,
     ENDING_AGGREGATE,
     ENDING_LOOP,
-    ENDING_TOP, /* Drops rows that cannot be among the first `limit`, and keeps ties. */
+    ENDING_TOP, /* Drops rows that cannot be among the first `limit`. */
 } BlockEnding;
 
 typedef enum Measure {
@@ -64,6 +64,7 @@ typedef struct Ranking {
     bool descending[MOST_OPERANDS];
     ExpressionId group; /* Optional. The limit is for each of its values. */
     uint64_t limit;
+    bool keeps_ties; /* Something else than the keys decides among them. */
 } Ranking;
 
 typedef struct QueryBlock {
@@ -98,6 +99,10 @@ MUST_CHECK const Relation *graph_pattern_relation(const LogicalPlan *plan,
  * pattern does not bind. `same` is as for logical_plan_unify, or NULL. */
 MUST_CHECK bool graph_pattern_is_functional(const LogicalPlan *plan, const GraphPattern *pattern,
                                             const uint8_t *same, bool *functional);
+
+/* Local. The conditions of a loop's exits; with `entering`, of those that apply before the first
+ * round. */
+ExpressionSet recursion_conditions(const Recursion *recursion, bool entering);
 
 /* Local. The expressions that a block's ending reads. */
 ExpressionSet query_block_operands(const QueryBlock *block);

@@ -29,9 +29,11 @@ typedef struct JoinGraph {
     LogicalPlan *plan;
     GraphPattern pattern;
     Domains domains;
-    ExpressionSet wanted;                           /* The variables that are read after it. */
-    ExpressionSet inputs;                           /* Those that it is given. */
-    const Relation *relations[MOST_EXPRESSIONS][2]; /* By edge or adjacency, from each end. */
+    ExpressionSet wanted; /* The variables that are read after it. */
+    ExpressionSet inputs; /* Those that it is given. */
+    const Relation
+        *relations[MOST_EXPRESSIONS][2]; /* By edge or adjacency, from each end. NULL from a head
+                                            that no other edge or condition has. */
     VertexStatistics *vertices[MOST_EXPRESSIONS];
     double selectivities[MOST_EXPRESSIONS]; /* By condition. */
     struct SubqueryPlans *subqueries[MOST_EXPRESSIONS];

@@ -10,8 +10,8 @@ enum {
 
 /* For each row. */
 static const struct {
-    double scan, seek, condition, next_row, cached_row, distant_row, neighbour, search,
-        marked_search, exchange, dense_merge, hash, later;
+    double scan, seek, condition, next_row, cached_row, distant_row, neighbour, intersection,
+        search, marked_search, exchange, dense_merge, hash, later;
 } COSTS = {.scan = 0.3,
            .seek = 4,
            .condition = 1.2,
@@ -19,12 +19,17 @@ static const struct {
            .cached_row = 3.5,
            .distant_row = 9,
            .neighbour = 1.2,
+           .intersection = 0.6,
            .search = 8,
            .marked_search = 1.5,
            .exchange = 5,
            .dense_merge = 2,
            .hash = 12,
            .later = 3};
+
+/* Real graphs close more cycles than their degrees alone would: about this share of the shorter
+ * row. */
+static const double TYPICAL_CLUSTERING = 0.02;
 
 typedef struct PartialOrder {
     const struct PartialOrder *previous;
@@ -152,6 +157,10 @@ static double scan_cost(const VertexStatistics *statistics) {
 static void offer_scan(Search *search, const PartialOrder *order, ExpressionId vertex) {
     const VertexStatistics *statistics = search->graph->vertices[vertex];
     PartialOrder next = continued(order, JOIN_SCAN, vertex, 0);
+    if (statistics->incidence_count &&
+        !search->graph->relations[statistics->incidences[0] / 2][statistics->incidences[0] % 2]) {
+        return;
+    }
     next.step.produced = statistics->scanned;
     next.step.rows = statistics->moments[0];
     next.cost += scan_cost(statistics);
@@ -170,11 +179,41 @@ static double row_cost(const Search *search, const PartialOrder *order, Expressi
                                     : COSTS.next_row + (read - COSTS.next_row) / order->fanout);
 }
 
-/* Whether nothing asks for more of an edge than that it exists, so that degrees will do. */
-static bool is_only_counted(const Search *search, const PartialOrder *next, ExpressionId edge,
-                            ExpressionId far, const Relation *relation) {
-    return !(pending_variables(search, next->done) & (ONLY(edge) | ONLY(far))) &&
-           code_set_includes(&search->graph->domains.of[far], &relation->far);
+static ExpressionSet exclusions_of(const Search *search, const PartialOrder *next,
+                                   ExpressionId far) {
+    ExpressionSet found = 0;
+    EXPRESSIONS_EACH(id, search->graph->pattern.conditions & ~next->done) {
+        const Expression *condition = &search->expressions[id];
+        const ExpressionId *pair = condition->operands;
+        bool excludes =
+            condition->kind == EXPRESSION_COMPARE && (condition->accepts & FOUND_UNORDERED) &&
+            (pair[0] == far) != (pair[1] == far) && !(condition->variables & ~next->done);
+        found |= excludes ? ONLY(id) : 0;
+    }
+    return found;
+}
+
+/* If nothing asks for more of an edge than that it exists, and ends elsewhere than at some
+ * vertices, degrees will do. */
+static bool count_only(const Search *search, PartialOrder *next, ExpressionId far, double degree) {
+    const JoinStep *step = &next->step;
+    ExpressionSet exclusions = exclusions_of(search, next, far);
+    double searches = (double)expressions_count(exclusions) * (COSTS.search + log2(1 + degree));
+    TRY(searches <= degree * (COSTS.neighbour + COSTS.condition) &&
+        !(pending_variables(search, next->done | exclusions) & (ONLY(step->subject) | ONLY(far))) &&
+        code_set_includes(&search->graph->domains.of[far],
+                          &search->graph->relations[step->subject][step->end]->far));
+    next->step.counts = true;
+    next->step.exclusions = exclusions;
+    next->done |= exclusions;
+    next->cost += next->previous->step.rows * searches;
+    return true;
+}
+
+static double mean_degree(const JoinGraph *graph, ExpressionId vertex, ExpressionSet before,
+                          ExpressionId edge) {
+    return join_graph_moment(graph, vertex, before | ONLY(edge)) /
+           join_graph_moment(graph, vertex, before);
 }
 
 static void offer_edge(Search *search, const PartialOrder *order, ExpressionId edge, int end) {
@@ -184,8 +223,7 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
     ExpressionId far = search->expressions[edge].operands[!end];
     bool probes = expressions_have(order->done, far);
     PartialOrder next = continued(order, probes ? JOIN_PROBE : JOIN_EXPAND, edge, end);
-    double degree =
-        join_graph_moment(graph, near, next.done) / join_graph_moment(graph, near, order->done);
+    double degree = mean_degree(graph, near, order->done, edge);
     double passing = near == far ? 1
                                  : join_graph_moment(graph, far, next.done) /
                                        (probes ? join_graph_moment(graph, far, order->done) : 1);
@@ -200,8 +238,7 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
         next.step.produced = next.step.rows;
         next.cost += rows * (in_runs ? COSTS.marked_search + COSTS.search / order->fanout
                                      : COSTS.search + log2(1 + degree));
-    } else if (is_only_counted(search, &next, edge, far, relation)) {
-        next.step.counts = true;
+    } else if (count_only(search, &next, far, degree)) {
         next.step.produced = next.step.rows = rows * fmin(degree, 1);
     } else {
         next.step.produced = rows * degree;
@@ -211,6 +248,55 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
                       (near == order->newest && degree > 1 ? 1 : order->fanout);
     }
     offer(search, next, probes ? 0 : ONLY(far));
+}
+
+/* The partner's row is marked, which is cheap if many rows in succession have the same. The other
+ * is borrowed if it lies on another rank. */
+static void offer_intersection(Search *search, const PartialOrder *order, JoinStep step) {
+    const JoinGraph *graph = search->graph;
+    ExpressionId near = search->expressions[step.subject].operands[step.end];
+    ExpressionId far = search->expressions[step.subject].operands[!step.end];
+    ExpressionId anchor = search->expressions[step.partner].operands[step.partner_end];
+    const Relation *scanned = graph->relations[step.subject][step.end];
+    const Relation *marked = graph->relations[step.partner][step.partner_end];
+    double rows = order->step.rows;
+    PartialOrder next = continued(order, JOIN_INTERSECT, step.subject, step.end);
+    next.done |= ONLY(step.partner) | ONLY(far);
+    double degree = mean_degree(graph, near, order->done, step.subject);
+    double marks = mean_degree(graph, anchor, order->done | ONLY(step.subject), step.partner);
+    step.produced = step.rows = rows * degree * marks * join_graph_moment(graph, far, next.done) /
+                                fmax((double)scanned->size, 1) / fmax((double)marked->size, 1);
+    step.probed =
+        (pending_variables(search, next.done) | (scanned->simple ? 0 : ONLY(step.subject)) |
+         (marked->simple ? 0 : ONLY(step.partner))) &
+        (ONLY(step.subject) | ONLY(step.partner));
+
+    next.cost += rows * (row_cost(search, order, anchor, marked) + COSTS.distant_row +
+                         (graph->plan->access->context->ranks > 1) * COSTS.hash +
+                         degree * COSTS.intersection +
+                         marks * COSTS.neighbour / (anchor == order->newest ? 1 : order->fanout));
+    next.cost += fmax(step.rows, rows * fmin(degree, marks) * TYPICAL_CLUSTERING) *
+                 (COSTS.neighbour + (double)expressions_count(step.probed) * 2 * COSTS.search);
+    next.step = step;
+    next.newest = far;
+    next.fanout = 1;
+    next.at = step.probed ? 0 : anchor;
+    offer(search, next, ONLY(far));
+}
+
+static void offer_intersections(Search *search, const PartialOrder *order, ExpressionId edge,
+                                int end) {
+    ExpressionId far = search->expressions[edge].operands[!end];
+    EXPRESSIONS_EACH(partner, expressions_have(order->done, far)
+                                  ? 0
+                                  : search->graph->pattern.edges & ~order->done & ~ONLY(edge)) {
+        const ExpressionId *ends = search->expressions[partner].operands;
+        int partner_end = ends[0] == far;
+        if (ends[!partner_end] == far && expressions_have(order->done, ends[partner_end])) {
+            offer_intersection(search, order,
+                               (JoinStep){JOIN_INTERSECT, edge, end, partner, partner_end});
+        }
+    }
 }
 
 static void offer_hash_join(Search *search, const PartialOrder *order, ExpressionId id, int end) {
@@ -243,8 +329,10 @@ static void offer_continuations(Search *search, const PartialOrder *order) {
     const JoinGraph *graph = search->graph;
     EXPRESSIONS_EACH(edge, graph->pattern.edges & ~order->done) {
         for (int end = 0; end < 2; end++) {
-            if (expressions_have(order->done, search->expressions[edge].operands[end])) {
+            if (graph->relations[edge][end] &&
+                expressions_have(order->done, search->expressions[edge].operands[end])) {
                 offer_edge(search, order, edge, end);
+                offer_intersections(search, order, edge, end);
             }
         }
     }

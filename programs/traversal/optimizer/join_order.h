@@ -5,10 +5,12 @@
 #include "programs/traversal/optimizer/join_graph.h"
 
 typedef enum JoinMethod {
-    JOIN_SCAN,   /* Of the vertex `subject`. */
-    JOIN_EXPAND, /* Follows the edge from its operand `end`. */
-    JOIN_PROBE,  /* Looks the edge up in the row of that operand, since both are known. */
-    JOIN_HASH,   /* By an equality, whose operand `end` is of the new vertex. */
+    JOIN_SCAN,      /* Of the vertex `subject`. */
+    JOIN_EXPAND,    /* Follows the edge from its operand `end`. */
+    JOIN_PROBE,     /* Looks the edge up in the row of that operand, since both are known. */
+    JOIN_INTERSECT, /* Follows the edge only to vertices that `partner` reaches too, from its
+                       operand `partner_end`. */
+    JOIN_HASH,      /* By an equality, whose operand `end` is of the new vertex. */
     JOIN_FILTER, /* By a condition that has joins of its own. Other conditions apply as soon as they
                     can. */
 } JoinMethod;
@@ -17,10 +19,16 @@ typedef struct JoinStep {
     JoinMethod method;
     ExpressionId subject;
     int end;
-    bool counts;     /* Nothing is read of the edge or its far end, so only bulks change. */
-    bool merges;     /* Rows that agree in all that is still read are then made one. */
-    double produced; /* Estimates of the rows before the conditions that it allows, */
-    double rows;     /* and after those and the merge. */
+    ExpressionId partner;
+    int partner_end;
+    ExpressionSet probed; /* Those of the two that must then be looked up, since they are read or
+                             may be parallel. */
+    bool counts;          /* Nothing is read of the edge or its far end, so only bulks change. */
+    ExpressionSet exclusions; /* Conditions that such a count sees to: the far end is not some other
+                                 vertex. */
+    bool merges;              /* Rows that agree in all that is still read are then made one. */
+    double produced;          /* Estimates of the rows before the conditions that it allows, */
+    double rows;              /* and after those and the merge. */
 } JoinStep;
 
 typedef struct JoinOrder {

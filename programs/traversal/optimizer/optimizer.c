@@ -110,17 +110,38 @@ static bool optimize_joins(JoinGraph *graph, ExpressionSet results) {
     return true;
 }
 
+/* A head that nothing constrains is no place to begin, so its edge needs no in side. */
+static bool open_relations(JoinGraph *graph) {
+    const Expression *expressions = graph->plan->expressions;
+    GraphPattern others = graph->pattern;
+    EXPRESSIONS_EACH(id, others.conditions) {
+        const Expression *test = &expressions[id];
+        others.conditions &=
+            test->kind == EXPRESSION_TEST && code_set_includes(&test->set, &PRESENT_CODES)
+                ? ~ONLY(id)
+                : ~(ExpressionSet)0;
+    }
+    EXPRESSIONS_EACH(edge, graph->pattern.edges) {
+        const ExpressionId *ends = expressions[edge].operands;
+        others.edges = graph->pattern.edges & ~ONLY(edge);
+        bool is_free =
+            !expressions[edge].either_way &&
+            expressions_have(graph->pattern.vertices &
+                                 ~graph_pattern_variables(graph->plan, &others) & ~ONLY(ends[0]),
+                             ends[1]);
+        TRY((graph->relations[edge][0] =
+                 graph_pattern_relation(graph->plan, &graph->pattern, edge, 0)) &&
+            (is_free || (graph->relations[edge][1] =
+                             graph_pattern_relation(graph->plan, &graph->pattern, edge, 1))));
+    }
+    return true;
+}
+
 /* `graph` has its pattern, domains and variables. */
 static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double rows) {
     JoinGraph *graph = &result->graph;
     ExpressionSet joins = 0;
-    TRY(simplify_semi_joins(graph->plan, &graph->pattern));
-    EXPRESSIONS_EACH(edge, graph->pattern.edges) {
-        for (int end = 0; end < 2; end++) {
-            TRY(graph->relations[edge][end] =
-                    graph_pattern_relation(graph->plan, &graph->pattern, edge, end));
-        }
-    }
+    TRY(simplify_semi_joins(graph->plan, &graph->pattern) && open_relations(graph));
     TRY(simplify_conditions(graph->plan, &graph->pattern, graph->relations, &graph->domains) &&
         join_graph_sample(graph) && optimize_joins(graph, results) &&
         join_order_find(graph, rows, &result->order));
@@ -187,12 +208,12 @@ static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
     const Recursion *recursion = &result->block->recursion;
     ExpressionSet carried = (later | query_block_variables(outer->plan, result->block)) &
                             (outer->inputs | outer->pattern.vertices | outer->pattern.edges);
-    ExpressionSet conditions = 0;
+    ExpressionSet conditions = recursion_conditions(recursion, false);
     double levels = TYPICAL_LEVELS;
     BlockPlan *body;
     BlockPlan *exits;
     for (int i = 0; i < recursion->exit_count; i++) {
-        conditions |= ONLY(recursion->exits[i].condition) & ~ONLY(BULK_ID);
+
         levels = recursion->exits[i].times ? (double)recursion->exits[i].times : levels;
     }
     TRY(result->body = body = new_block_plan(outer->plan, result->block, &outer->domains,

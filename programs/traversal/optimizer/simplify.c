@@ -117,7 +117,8 @@ static bool narrow_domains(const LogicalPlan *plan, const GraphPattern *pattern,
         for (int end = 0; end < 2; end++) {
             ExpressionId vertex = plan->expressions[edge].operands[end];
             TRY(!expressions_have(pattern->vertices, vertex) ||
-                code_set_intersect(plan->arena, domains->of[vertex], relations[edge][end]->near,
+                code_set_intersect(plan->arena, domains->of[vertex],
+                                   end ? relations[edge][0]->far : relations[edge][0]->near,
                                    &domains->of[vertex]));
         }
     }

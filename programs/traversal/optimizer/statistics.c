@@ -151,7 +151,7 @@ static bool apply_condition(Sample *sample, ExpressionId id, double *weight, siz
 
 /* Each rank decides alone whether it reads an index. */
 static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
-                      VertexStatistics *statistics) {
+                      VertexStatistics *statistics, double *passing) {
     const Expression *test = &sample->graph->plan->expressions[id];
     const Expression *tested = &sample->graph->plan->expressions[test->operands[0]];
     const uint32_t *slots;
@@ -165,6 +165,7 @@ static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
     }
     code_set_hull(&test->set, &least, &most);
     TRY(attribute_seek(tested->attribute, least, most, &slots, &count));
+    *passing = test->set.count <= 2 && count < size ? (double)count : *passing;
     if (count < (statistics->slots ? statistics->slot_count : size / SCANNED_PER_SOUGHT)) {
         statistics->slots = slots;
         statistics->slot_count = count;
@@ -180,8 +181,9 @@ static bool add_moments(Sample *sample, const VertexStatistics *statistics, doub
         products[0] = sample->weights[i] * (sample->passes[i] ? 1 : unseen);
         for (int k = 0; products[0] > 0 && k < statistics->incidence_count; k++) {
             Incidence incidence = statistics->incidences[k];
-            double degree = relation_degree(sample->graph->relations[incidence / 2][incidence % 2],
-                                            sample->vectors[sample->variable][i]);
+            const Relation *relation = sample->graph->relations[incidence / 2][incidence % 2];
+            double degree =
+                relation ? relation_degree(relation, sample->vectors[sample->variable][i]) : 0;
             for (size_t subset = 0; subset < (size_t)1 << k; subset++) {
                 products[subset | (size_t)1 << k] = products[subset] * degree;
             }
@@ -208,9 +210,10 @@ static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics 
     TRY(begin_sample(sample, vertex) && add_figure(sample, (double)size));
     sample_domain(sample, domain, size);
     EXPRESSIONS_EACH(id, conditions) {
-        TRY(apply_condition(sample, id, &weight, &hits) && add_figure(sample, weight));
-        TRY((hits >= FEW_HITS && weight * SCANNED_PER_SOUGHT > (double)size) ||
-            try_index(sample, id, size, statistics));
+        TRY(apply_condition(sample, id, &weight, &hits));
+        TRY(((hits >= FEW_HITS && weight * SCANNED_PER_SOUGHT > (double)size) ||
+             try_index(sample, id, size, statistics, &weight)) &&
+            add_figure(sample, weight));
     }
 
     size_t population = statistics->slots ? statistics->slot_count : size;
@@ -323,6 +326,10 @@ bool join_graph_sample(JoinGraph *graph) {
         for (int subset = 0; subset < 1 << statistics->incidence_count; subset++) {
             statistics->moments[subset] = fmax(*figures++, UNSEEN);
         }
+        Incidence only = statistics->incidences[0];
+        if (statistics->incidence_count == 1 && !graph->relations[only / 2][only % 2]) {
+            statistics->moments[1] = fmax((double)graph->relations[only / 2][0]->size, UNSEEN);
+        }
     }
     EXPRESSIONS_EACH(edge, graph->pattern.edges) {
         figures = read_selectivities(graph, edge, (double)graph->relations[edge][0]->size, figures);
@@ -343,7 +350,7 @@ double join_graph_moment(const JoinGraph *graph, ExpressionId vertex, Expression
             for (int end = 0; end < 2; end++) {
                 bool unsampled = graph->plan->expressions[edge].operands[end] == vertex &&
                                  2 * edge + end > statistics->incidences[MOST_SAMPLED_EDGES - 1];
-                others *= unsampled ? fmax((double)graph->relations[edge][end]->size, UNSEEN) /
+                others *= unsampled ? fmax((double)graph->relations[edge][0]->size, UNSEEN) /
                                           fmax(statistics->size, 1)
                                     : 1;
             }

@@ -1,21 +1,10 @@
 /* Joins. Each finds a range of positions for every row, in a relation or in a hash table. */
+#include "programs/traversal/physical/marks.h"
 #include "programs/traversal/physical/operators.h"
 
 enum {
-    MARKS_PER_PROBE =
-        6, /* Marking so many neighbours, and clearing them, costs about one search. */
-    FEWEST_PROBES = 4,
+    FEWEST_PROBES = 4 /* Of one row in succession, for marking it to be considered. */
 };
-
-/* A thread that probes one row again and again marks its neighbours, and so intersects two lists.
- */
-typedef struct Prober {
-    uint64_t *marks; /* By code. */
-    Code marked;
-    Code latest;
-    size_t probes; /* In succession, of the latest row. */
-    char padding[32];
-} Prober;
 
 static bool build_hash_table(VectorState *state) {
     const VectorOperator *op = state->op;
@@ -59,8 +48,7 @@ static bool open_join(VectorState *state) {
     if (!state->op->relation) {
         return state->op->lookup->starts || build_hash_table(state);
     }
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Prober)));
+    return row_marks_open(state);
 }
 
 static void look_up_rows(const Relation relation, Frame *frame, const Code *restrict vertices) {
@@ -86,28 +74,8 @@ static size_t look_up_keys(const Lookup *lookup, Frame *frame, const Code *keys)
     return found;
 }
 
-static void flip_marks(const Relation *relation, uint64_t *marks, Code vertex, bool set) {
-    const uint32_t *neighbours = relation->neighbours.items;
-    const uint32_t *row = relation_row(relation, vertex);
-    for (uint32_t position = row[0], end = row[1]; position < end; position++) {
-        uint32_t neighbour = neighbours[position];
-        marks[neighbour / 64] = set ? marks[neighbour / 64] | UINT64_C(1) << neighbour % 64 : 0;
-    }
-}
-
-static bool mark_row(const VectorState *state, Prober *prober, Code vertex) {
-    TRY(prober->marks ||
-        ALLOCATE_ZEROED(
-            state->arena, prober->marks,
-            bitmap_words(state->execution->plan->expressions[state->op->sought].encoding.most)));
-    flip_marks(state->op->relation, prober->marks, prober->marked, false);
-    flip_marks(state->op->relation, prober->marks, vertex, true);
-    prober->marked = vertex;
-    return true;
-}
-
 /* Selects the rows that may have the edge. */
-static bool screen(const VectorState *state, Prober *prober, Frame *frame, const Code *near,
+static bool screen(const VectorState *state, RowMarks *prober, Frame *frame, const Code *near,
                    const Code *far, size_t *candidates) {
     uint32_t *restrict selection = frame->selection;
     uint32_t rows = (uint32_t)frame->count;
@@ -115,7 +83,7 @@ static bool screen(const VectorState *state, Prober *prober, Frame *frame, const
     for (uint32_t row = 0; row < rows;) {
         Code vertex = near[row];
         uint32_t end = row + 1;
-        if (vertex != prober->marked &&
+        if (vertex != prober->vertex &&
             (row + FEWEST_PROBES > rows || near[row + FEWEST_PROBES - 1] != vertex)) {
             selection[count++] = row++;
             continue;
@@ -127,12 +95,9 @@ static bool screen(const VectorState *state, Prober *prober, Frame *frame, const
         while (end < rows && near[end] == vertex) {
             end++;
         }
-        prober->probes = (vertex == prober->latest ? prober->probes : 0) + end - row;
-        prober->latest = vertex;
-        TRY(vertex == prober->marked ||
-            prober->probes * MARKS_PER_PROBE < relation_degree(state->op->relation, vertex) ||
-            mark_row(state, prober, vertex));
-        const uint64_t *marks = vertex == prober->marked ? prober->marks : NULL;
+        TRY(row_marks_reserve(state, prober));
+        const uint64_t *marks =
+            row_marks_ask(prober, state->op->relation, vertex, end - row) ? prober->bits : NULL;
         for (; row < end; row++) {
             selection[count] = row;
             count += !marks || bitmap_has(marks, far[row]);
@@ -153,7 +118,7 @@ static bool probe(const VectorState *state, Frame *frame, size_t worker, size_t 
     uint32_t *ends = frame->ends;
     size_t candidates;
     size_t count = 0;
-    TRY(screen(state, (Prober *)state->data + worker, frame, near, far, &candidates));
+    TRY(screen(state, (RowMarks *)state->data + worker, frame, near, far, &candidates));
     for (size_t i = 0; i < candidates; i++) {
         const uint32_t *row = relation_row(&relation, near[selection[i]]);
         begins[i] = row[0];
@@ -162,11 +127,9 @@ static bool probe(const VectorState *state, Frame *frame, size_t worker, size_t 
     }
     for (size_t i = 0; i < candidates; i++) {
         Code sought = far[selection[i]];
-        uint32_t position = begins[i];
         uint32_t end = ends[i];
-        for (uint32_t length = end - position; length > 1; length -= length / 2) {
-            position += neighbours[position + length / 2 - 1] < sought ? length / 2 : 0;
-        }
+        uint32_t position =
+            begins[i] + neighbours_seek(neighbours + begins[i], end - begins[i], sought);
         bool hit = (position < end) & (neighbours[position] == sought);
         uint32_t after = position + 1;
         while (!relation.simple && hit && after < end && neighbours[after] == sought) {
@@ -195,12 +158,59 @@ static bool find_ranges(VectorState *state, Frame *frame, size_t worker) {
     return true;
 }
 
-const VectorKind EXPAND = {"expand", .expand = find_ranges, .open = open_join};
+/* Where nothing is read of the parents, the rows of adjacent vertices are one range. */
+static bool find_positions(VectorState *state, Frame *frame, size_t worker) {
+    const VectorOperator *op = state->op;
+    TRY(find_ranges(state, frame, worker));
+    frame->single = op->relation && (op->sought ? op->relation->simple : op->relation->functional);
+    if (op->relation && !op->sought && !(op->live & ~op->writes) &&
+        expressions_have(frame->ascending, op->key)) {
+        const Code *vertices = frame_read(frame, op->key);
+        if ((vertices[frame->count - 1] - vertices[0]) >> op->relation->rank_bits ==
+                frame->count - 1 &&
+            frame->ends[frame->count - 1] < op->relation->neighbours.count &&
+            frame->begins[0] < frame->ends[frame->count - 1]) {
+            frame->ends[0] = frame->ends[frame->count - 1];
+            frame->count = 1;
+            frame->single = false;
+        }
+    }
+    return true;
+}
+
+const VectorKind EXPAND = {"expand", .expand = find_positions, .open = open_join};
+
+/* Shortens each range by the edges that lead to an excluded vertex, so that only its length still
+ * means something. */
+static void discount_excluded(const VectorOperator *op, Frame *frame) {
+    const uint32_t *neighbours = op->relation->neighbours.items;
+    const Code *excluded[MOST_EXPRESSIONS];
+    size_t count = 0;
+    EXPRESSIONS_EACH(id, op->excluded) {
+        excluded[count++] = frame_read(frame, id);
+    }
+    for (size_t row = 0; count && row < frame->count; row++) {
+        const uint32_t *list = neighbours + frame->begins[row];
+        uint32_t length = frame->ends[row] - frame->begins[row];
+        for (size_t k = 0; k < count; k++) {
+            Code vertex = excluded[k][row];
+            bool is_new = true;
+            for (size_t earlier = 0; earlier < k; earlier++) {
+                is_new &= excluded[earlier][row] != vertex;
+            }
+            for (uint32_t place = neighbours_seek(list, length, vertex);
+                 is_new && place < length && list[place] == vertex; place++) {
+                frame->ends[row]--;
+            }
+        }
+    }
+}
 
 static bool count_edges(VectorState *state, Frame *frame, size_t worker) {
     const VectorOperator *op = state->op;
     bool counts = expressions_have(op->live, BULK_ID);
     TRY(find_ranges(state, frame, worker));
+    discount_excluded(op, frame);
     const Code *before = counts && op->weighted ? frame_read(frame, BULK_ID) : NULL;
     Code *bulks = frame_write(frame, BULK_ID);
     for (size_t i = 0; i < frame->count; i++) {

@@ -43,7 +43,7 @@ static bool run_levels(VectorState *state) {
         Reducer count = {REDUCE_SUM, .word = record_blocks_count(&rows.blocks)};
         bool goes_on = true;
         Arena *arena;
-        RecordTable tested = rows;
+
         TRY(cluster_reduce(state->context, &count, 1));
         if (count.word == 0) {
             return true;
@@ -57,13 +57,13 @@ static bool run_levels(VectorState *state) {
             vector_give_up(state, "a loop may be endless"));
         allowance -= SMALLER(allowance, count.word);
 
-        TRY((arena = arena_child(state->arena)) &&
-            (!op->exits || physical_plan_run(execution, arena, op->exits, &rows, &tested)) &&
-            leave(state, &tested, level, &goes_on));
+        TRY(leave(state, &rows, level, &goes_on));
         if (!goes_on) {
             return true;
         }
-        TRY(physical_plan_run(execution, arena, op->child, &tested, &rows));
+        RecordTable staying = rows;
+        TRY((arena = arena_child(state->arena)) &&
+            physical_plan_run(execution, arena, op->child, &staying, &rows));
         arena_close(former);
         former = arena;
     }

@@ -22,11 +22,17 @@ extern const VectorKind VISIT_ONCE;
 
 /* These three look at the row of `key` in `relation`, or at the part of it that leads to `sought`;
  * or without a relation at the vertices `sought` that `child` has given for an equal key. They give
- * a row for each, whose position is `result`; multiply the bulk by their number; or tell whether
- * there is any. */
+ * a row for each, whose position is `result`; multiply the bulk by the number of those that lead to
+ * no `excluded` vertex; or tell whether there is any. */
 extern const VectorKind EXPAND;
 extern const VectorKind COUNT_EDGES;
 extern const VectorKind FIND_EDGE;
+
+/* Gives as `result` each vertex that is in the row of `key` in `relation`, and in that of `sought`
+ * in `other_relation`. On several ranks the second has been put in `lookup` by BORROW_ROWS, for its
+ * `key` and `relation`. */
+extern const VectorKind INTERSECT;
+extern const VectorKind BORROW_ROWS;
 
 /* Sends rows to the owner of `key` or, if that is no vertex, to the rank of its hash. Without a
  * key, rows stay, and are only dealt to the threads anew. */
@@ -47,7 +53,7 @@ extern const VectorKind AGGREGATE;
 /* By the ranking of `block`. Rows stay on their ranks. */
 extern const VectorKind TOP_ROWS;
 
-/* By the recursion of `block`. `child` makes the next level, `exits` computes conditions, and
+/* By the recursion of `block`. `child` makes the next level, and
  * `lookup` has the visited vertices. */
 extern const VectorKind LOOP_LEVELS;
 

@@ -84,11 +84,13 @@ VECTORISED static void keep_through(const VectorState *state, Frame *frame,
 
 /* Without groups the first key alone rules out most rows, even if they come in the worst order. */
 static void screen(const VectorState *state, Leaders *leaders, Frame *frame) {
-    uint64_t limit = state->op->block->ranking.limit;
+    const Ranking *ranking = &state->op->block->ranking;
+    uint64_t limit = ranking->limit;
     if (leaders->lasts.count) {
+        Code last = leaders->buffer.words.items[leaders->lasts.items[0] + 1];
+        bool decides = ranking->key_count == 1 && !ranking->keeps_ties && last > 0;
         read_key(state, frame, 0, leaders->keys, 1);
-        keep_through(state, frame, leaders->keys,
-                     leaders->buffer.words.items[leaders->lasts.items[0] + 1]);
+        keep_through(state, frame, leaders->keys, last - decides);
     }
     if (frame->count / 2 > limit) {
         read_key(state, frame, 0, leaders->keys, 1);
@@ -121,7 +123,8 @@ static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks)
         uint32_t ordinal;
         Code *copy;
         place = last && *last == *record ? place : 0;
-        if (place >= limit && order_prefixes(record, last, prefix_of(state)) != 0) {
+        if (place >= limit && (!state->op->block->ranking.keeps_ties ||
+                               order_prefixes(record, last, prefix_of(state)) != 0)) {
             continue;
         }
         TRY(++place != limit ||
@@ -162,7 +165,7 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
         uint32_t ordinal = hash_table_find(&leaders->groups, *records);
         if (ordinal == NOT_FOUND ||
             order_prefixes(records, buffer->words.items + leaders->lasts.items[ordinal],
-                           prefix_of(state)) <= 0) {
+                           prefix_of(state)) < ranking->keeps_ties) {
             record_copy(end, records, width);
             end += width;
         }

@@ -103,6 +103,10 @@ static bool add_subject(Buffer *text, const LogicalPlan *plan, const VectorOpera
     if (op->kind == &EXPAND || op->kind == &COUNT_EDGES || op->kind == &FIND_EDGE) {
         return add_join(text, plan, op);
     }
+    if (op->kind == &INTERSECT) {
+        return buffer_format(text, "v%d: ", op->result) &&
+               add_call(text, plan, "neighbours", (ExpressionId[]){op->key, op->sought}, 2);
+    }
     if (op->kind == &AGGREGATE) {
         return add_call(text, plan, MEASURES[op->aggregation.measure], op->aggregation.keys,
                         op->aggregation.key_count);
@@ -136,8 +140,7 @@ bool physical_plan_describe(const LogicalPlan *plan, const PhysicalPlan *physica
                         (OperatorLine){depth, name_of(op), subject.items,
                                        llround(fmin(op->estimate, 1e18)),
                                        op->rows ? *op->rows : 0}));
-        TRY((!op->exits || physical_plan_describe(plan, op->exits, depth + 1, lines)) &&
-            (!op->child || physical_plan_describe(plan, op->child, depth + 1, lines)));
+        TRY((!op->child || physical_plan_describe(plan, op->child, depth + 1, lines)));
     }
     return true;
 }

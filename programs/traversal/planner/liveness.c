@@ -48,22 +48,16 @@ static bool needs_one_visit(const VectorOperator *loop, ExpressionSet carried) {
 static bool analyse_loop(VectorOperator *op) {
     const Recursion *recursion = &op->block->recursion;
     ExpressionSet carried = (op->live & ~ONLY(recursion->level)) | ONLY(recursion->current);
-    ExpressionSet conditions = 0;
-    for (int i = 0; i < recursion->exit_count; i++) {
-        conditions |= recursion->exits[i].condition ? ONLY(recursion->exits[i].condition) : 0;
-    }
+    ExpressionSet needs = 0;
     do {
-        ExpressionSet needs = 0;
-        ExpressionSet tested = 0;
-        op->live_before = carried;
+        carried |= needs;
         VECTOR_EACH(inner, &op->child->operators) {
             (*inner)->dropped = (*inner)->kind == &VISIT_ONCE && !recursion->visits_once &&
                                 !needs_one_visit(op, carried);
         }
-        TRY(liveness_analyse(op->child, carried, &needs) &&
-            (!op->exits || liveness_analyse(op->exits, carried | conditions, &tested)));
-        carried |= needs | tested;
-    } while (carried != op->live_before);
+        TRY(liveness_analyse(op->child, carried | recursion_conditions(recursion, false), &needs));
+    } while (needs & ~carried);
+    op->live_before = carried | recursion_conditions(recursion, true);
     return true;
 }
 

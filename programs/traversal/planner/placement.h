@@ -14,6 +14,7 @@ typedef struct Placement {
     ExpressionId scope_key; /* And the variable that its results are for. */
     double rows;            /* Estimates: here, */
     double source_rows;     /* and where they were last dealt to threads. */
+    double least_rows;      /* That the filters at hand are known to leave. */
     double scale;        /* Of the rows that come, over those that the blocks were planned for. */
     ExpressionId newest; /* The vertex that was bound last. */
     const Relation *relations[MOST_EXPRESSIONS]; /* By available edge. */

@@ -16,7 +16,8 @@ static ExpressionSet of_kind(const Placement *placement, ExpressionSet ids, Expr
 
 static bool add_filter(Placement *placement, ExpressionId condition) {
     TRY(placement_need(placement, condition));
-    placement->rows *= placement->graph->selectivities[condition];
+    placement->rows = fmax(placement->rows * placement->graph->selectivities[condition],
+                           fmin(placement->rows, placement->least_rows));
     return placement_add(placement, (VectorOperator){&FILTER, .key = condition});
 }
 
@@ -71,32 +72,82 @@ static bool deal_to_threads(Placement *placement) {
     return placement_add(placement, (VectorOperator){&EXCHANGE});
 }
 
-static bool add_edge(Placement *placement, const JoinStep *step) {
-    ExpressionId edge = step->subject;
-    ExpressionId near = placement->plan->expressions[edge].operands[step->end];
-    ExpressionId far = placement->plan->expressions[edge].operands[!step->end];
-    const Relation *relation = placement->graph->relations[edge][step->end];
-    bool probes = step->method == JOIN_PROBE;
-    CodeSet domain = placement->graph->domains.of[far];
-    TRY(placement_move(placement, near) && (probes || step->counts || deal_to_threads(placement)));
-    placement->rows = step->produced * placement->scale;
-    placement->relations[edge] = relation;
-    TRY(placement_add(placement, (VectorOperator){step->counts ? &COUNT_EDGES : &EXPAND, edge, near,
-                                                  probes ? far : 0, true, .relation = relation,
-                                                  .reads = probes ? ONLY(far) : 0,
-                                                  .writes = ONLY(step->counts ? BULK_ID : edge)}));
-    if (probes || step->counts) {
-        return true;
-    }
+static ExpressionId end_of(const Placement *placement, ExpressionId edge, int end) {
+    return placement->plan->expressions[edge].operands[end];
+}
 
-    note_vertex(placement, far);
-    TRY(placement_add(
-        placement,
-        (VectorOperator){&FETCH, far, edge, .column = &relation->neighbours, .writes = ONLY(far)}));
+static bool restrict_labels(Placement *placement, ExpressionId vertex, const Relation *relation) {
+    CodeSet domain = placement->graph->domains.of[vertex];
+    note_vertex(placement, vertex);
     return code_set_includes(&domain, &relation->far) ||
            (code_set_index(placement->plan->arena, &domain,
-                           placement->plan->expressions[far].encoding.most) &&
-            placement_add(placement, (VectorOperator){&RESTRICT, .key = far, .domain = domain}));
+                           placement->plan->expressions[vertex].encoding.most) &&
+            placement_add(placement, (VectorOperator){&RESTRICT, .key = vertex, .domain = domain}));
+}
+
+/* An operator on the row of one end of an edge. */
+static bool add_edge_operator(Placement *placement, ExpressionId edge, int end, double rows,
+                              VectorOperator op) {
+    op.result = edge;
+    op.key = end_of(placement, edge, end);
+    op.at_owner = true;
+    TRY(placement_move(placement, op.key));
+    op.relation = placement->relations[edge] = placement->graph->relations[edge][end];
+    placement->rows = rows * placement->scale;
+    return placement_add(placement, op);
+}
+
+static bool add_probe(Placement *placement, ExpressionId edge, int end, double rows) {
+    ExpressionId far = end_of(placement, edge, !end);
+    return add_edge_operator(
+        placement, edge, end, rows,
+        (VectorOperator){&EXPAND, .sought = far, .reads = ONLY(far), .writes = ONLY(edge)});
+}
+
+static bool add_expansion(Placement *placement, const JoinStep *step) {
+    ExpressionId edge = step->subject;
+    ExpressionId far = end_of(placement, edge, !step->end);
+    const Relation *relation = placement->graph->relations[edge][step->end];
+    if (step->counts) {
+        ExpressionSet excluded =
+            expressions_variables(placement->plan, step->exclusions) & ~ONLY(far);
+        return add_edge_operator(placement, edge, step->end, step->produced,
+                                 (VectorOperator){&COUNT_EDGES, .excluded = excluded,
+                                                  .reads = excluded, .writes = ONLY(BULK_ID)});
+    }
+    return placement_move(placement, end_of(placement, edge, step->end)) &&
+           deal_to_threads(placement) &&
+           add_edge_operator(placement, edge, step->end, step->produced,
+                             (VectorOperator){&EXPAND, .writes = ONLY(edge)}) &&
+           placement_add(placement,
+                         (VectorOperator){&FETCH, far, edge, .column = &relation->neighbours,
+                                          .writes = ONLY(far)}) &&
+           restrict_labels(placement, far, relation);
+}
+
+static bool add_intersection(Placement *placement, const JoinStep *step) {
+    ExpressionId near = end_of(placement, step->subject, step->end);
+    ExpressionId far = end_of(placement, step->subject, !step->end);
+    ExpressionId anchor = end_of(placement, step->partner, step->partner_end);
+    const Relation *scanned = placement->graph->relations[step->subject][step->end];
+    Lookup *borrowed;
+    TRY(placement_move(placement, anchor) && ALLOCATE_ZEROED(placement->plan->arena, borrowed, 1));
+    TRY(placement->plan->access->context->ranks == 1 || expressions_have(placement->local, near)
+            ? deal_to_threads(placement)
+            : placement_add(placement, (VectorOperator){&BORROW_ROWS, .key = near,
+                                                        .lookup = borrowed, .relation = scanned}) !=
+                  NULL);
+    placement->rows = step->produced * placement->scale;
+    TRY(placement_add(placement,
+                      (VectorOperator){
+                          &INTERSECT, far, anchor, near, true, .lookup = borrowed,
+                          .relation = placement->graph->relations[step->partner][step->partner_end],
+                          .other_relation = scanned, .reads = ONLY(near), .writes = ONLY(far)}) &&
+        restrict_labels(placement, far, scanned));
+    return (!expressions_have(step->probed, step->partner) ||
+            add_probe(placement, step->partner, step->partner_end, step->produced)) &&
+           (!expressions_have(step->probed, step->subject) ||
+            add_probe(placement, step->subject, step->end, step->produced));
 }
 
 /* The new vertices are scanned, filtered and hashed first. The equality itself stands for a
@@ -114,6 +165,7 @@ static bool add_hash_join(Placement *placement, const JoinStep *step, Expression
     *pending &= ~ONLY(step->subject);
     ExpressionSet own = *pending & join_graph_conditions_on(placement->graph, vertex);
     *pending &= ~own;
+    child->least_rows = child->graph->vertices[vertex]->moments[0];
     TRY(add_scan(child, vertex) && add_filters(child, ONLY(vertex), &own) &&
         placement_need(child, built) && placement_move(child, built) &&
         placement_add(child, (VectorOperator){&COLLECT}));
@@ -190,12 +242,21 @@ static bool add_pattern(Placement *placement, const BlockPlan *plan) {
             pending &= ~ONLY(step->subject);
             TRY(add_filter(placement, step->subject));
             break;
+        case JOIN_PROBE:
+            TRY(add_probe(placement, step->subject, step->end, step->produced));
+            break;
+        case JOIN_INTERSECT:
+            TRY(add_intersection(placement, step));
+            break;
         default:
-            TRY(add_edge(placement, step));
-            bound |= ONLY(step->subject);
+            pending &= ~step->exclusions;
+            TRY(add_expansion(placement, step));
         }
-        bound |= of_kind(placement, placement->available, EXPRESSION_VERTEX);
+        bound |= of_kind(placement, placement->available, EXPRESSION_VERTEX) |
+                 ((ONLY(step->subject) | ONLY(step->partner)) & plan->graph.pattern.edges);
+        placement->least_rows = step->merges ? 0 : step->rows * placement->scale;
         TRY(add_filters(placement, bound, &pending));
+        placement->least_rows = 0;
         placement->rows = step->rows * placement->scale;
         TRY(!step->merges || add_merge(placement, next_vertex(placement, &plan->order, step)));
     }
@@ -250,15 +311,35 @@ static bool may_converge(const BlockPlan *body) {
     VECTOR_EACH(step, &body->order.steps) {
         const Relation *const *relations = body->graph.relations[step->subject];
         forward &= step->method == JOIN_FILTER ||
-                   (step->method != JOIN_HASH && relations[step->end]->functional);
-        backward &= step->method == JOIN_FILTER ||
-                    (step->method != JOIN_HASH && relations[!step->end]->functional);
+                   (step->method <= JOIN_PROBE && relations[step->end]->functional);
+        backward &=
+            step->method == JOIN_FILTER || (step->method <= JOIN_PROBE && relations[!step->end] &&
+                                            relations[!step->end]->functional);
     }
     return !forward && !backward;
 }
 
 static bool add_bulks(Placement *placement) {
     return placement_add(placement, (VectorOperator){&COMPUTE, BULK_ID, .writes = ONLY(BULK_ID)});
+}
+
+/* Computes the conditions of the exits for the vertex at hand, and leaves the rows with its owner.
+ */
+static bool add_exits(Placement *placement, const BlockPlan *plan, bool entering) {
+    const Recursion *recursion = &plan->block->recursion;
+    placement->graph = &plan->exits->graph;
+    placement->rows = plan->exits->rows * placement->scale;
+    return placement_need_all(placement, recursion_conditions(recursion, entering)) &&
+           placement_move(placement, recursion->current);
+}
+
+static void forget_what_depends_on(Placement *placement, ExpressionId variable) {
+    EXPRESSIONS_EACH(id, placement->available & ~ONLY(variable)) {
+        placement->available &=
+            expressions_have(placement->plan->expressions[id].variables, variable)
+                ? ~ONLY(id)
+                : ~(ExpressionSet)0;
+    }
 }
 
 static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
@@ -268,43 +349,40 @@ static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
     TRY(add_pattern(body, plan->body) && placement_prefetch(body, false) &&
         placement_copy(body, recursion->next, current));
     body->ranges[current] = range;
-    if (recursion->visits_once || may_converge(plan->body)) {
-        TRY(add_aggregate(body, (VectorOperator){.writes = ONLY(BULK_ID)}, current) &&
-            placement_add(body, (VectorOperator){&VISIT_ONCE, .key = current, .at_owner = true,
-                                                 .lookup = visited}) &&
-            (!recursion->visits_once || add_bulks(body)));
-    } else {
-        TRY(placement_move(body, current));
+    forget_what_depends_on(body, current);
+    TRY(!(recursion->visits_once || may_converge(plan->body)) ||
+        (add_aggregate(body, (VectorOperator){.writes = ONLY(BULK_ID)}, current) &&
+         placement_add(body, (VectorOperator){&VISIT_ONCE, .key = current, .at_owner = true,
+                                              .lookup = visited})));
+    return (!recursion->visits_once || add_bulks(body)) && add_exits(body, plan, false) &&
+           placement_add(body, (VectorOperator){&COLLECT});
+}
+
+static bool changes_bulks(const BlockPlan *plan) {
+    bool changes = plan->block->recursion.visits_once || may_converge(plan->body);
+    VECTOR_EACH(step, &plan->body->order.steps) {
+        changes |= step->counts || step->merges;
     }
-    return placement_add(body, (VectorOperator){&COLLECT});
+    return changes;
 }
 
 /* Each level lies with the owners of its vertices. */
 static bool add_loop(Placement *placement, const BlockPlan *plan) {
     const Recursion *recursion = &plan->block->recursion;
     VectorOperator op = {&LOOP_LEVELS, .block = plan->block, .writes = ONLY(recursion->level)};
-    ExpressionSet conditions = 0;
     CodeRange range = placement->ranges[recursion->current];
     Placement *body;
-    Placement *exits;
     TRY(placement_copy(placement, recursion->start, recursion->current) &&
-        placement_move(placement, recursion->current) && placement_prefetch(placement, false) &&
-        (expressions_have(placement->available, BULK_ID) || add_bulks(placement)));
+        placement_prefetch(placement, false) &&
+        (expressions_have(placement->available, BULK_ID) || !changes_bulks(plan) ||
+         add_bulks(placement)));
     placement->ranges[recursion->current] = range;
+    placement->newest = recursion->current;
+    TRY(add_exits(placement, plan, true));
+    forget_what_depends_on(placement, recursion->current);
     placement->local = ONLY(recursion->current);
     placement->source_rows = INFINITY;
-    placement->newest = recursion->current;
-    for (int i = 0; i < recursion->exit_count; i++) {
-        conditions |= recursion->exits[i].condition ? ONLY(recursion->exits[i].condition) : 0;
-    }
-    if (conditions) {
-        TRY(exits = placement_continue(placement));
-        exits->graph = &plan->exits->graph;
-        exits->rows = plan->exits->rows * placement->scale;
-        op.exits = exits->physical;
-        TRY(placement_need_all(exits, conditions) && placement_move(exits, recursion->current) &&
-            placement_add(exits, (VectorOperator){&COLLECT}));
-    }
+    placement->available &= ~recursion_conditions(recursion, false);
 
     TRY(ALLOCATE_ZEROED(placement->plan->arena, op.lookup, 1) &&
         (body = placement_continue(placement)) && add_body(body, plan, op.lookup));

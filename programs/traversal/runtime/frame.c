@@ -99,8 +99,9 @@ void frame_filter(Frame *frame, const Code *flags, ExpressionSet live) {
 
 /* Short ranges are written eight at a time, whatever their length, since a loop that stopped
  * exactly would be mispredicted for each. */
-VECTORISED void frame_expand(Frame *child, size_t capacity, ExpressionId id, bool single) {
+VECTORISED void frame_expand(Frame *child, size_t capacity, ExpressionId id) {
     Frame *parent = child->parent;
+    bool single = parent->single;
     uint32_t *restrict parents = child->parents;
     Code *restrict positions = child->vectors[id];
     uint32_t *restrict begins = parent->begins;

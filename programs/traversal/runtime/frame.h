@@ -45,6 +45,7 @@ typedef struct Frame {
     uint32_t *begins;
     uint32_t *ends;
     size_t next_row;
+    bool single; /* No range has more than one. */
 } Frame;
 
 MUST_CHECK bool frame_open(Arena *arena, Frame *frame, ExpressionSet expressions);
@@ -75,9 +76,8 @@ void frame_select(Frame *frame, size_t count, ExpressionSet live);
 /* The same for the rows whose flag is 1. */
 void frame_filter(Frame *frame, const Code *flags, ExpressionSet live);
 
-/* Fills `child` with the next rows of the parent's ranges, whose positions go to `id`. With
- * `single`, no range has more than one. */
-void frame_expand(Frame *child, size_t capacity, ExpressionId id, bool single);
+/* Fills `child` with the next rows of the parent's ranges, whose positions go to `id`. */
+void frame_expand(Frame *child, size_t capacity, ExpressionId id);
 
 /* Writes the rows as records of `stride` words. */
 void frame_store(Frame *frame, ExpressionSet expressions, Code *records, size_t stride);

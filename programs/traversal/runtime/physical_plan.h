@@ -19,6 +19,8 @@ typedef struct VectorKind {
     /* Local, from any thread. */
     bool (*transform)(VectorState *state, Frame *frame, size_t worker);
     bool (*expand)(VectorState *state, Frame *frame, size_t worker); /* Sets the frame's ranges. */
+    void (*produce)(VectorState *state, Frame *child,
+                    size_t worker); /* Optional, in place of frame_expand. */
     bool (*absorb)(VectorState *state, Frame *frame, size_t worker);
 
     /* Collective. */
@@ -34,8 +36,10 @@ typedef struct PhysicalPlan {
 /* An array that a child plan fills, or the like. Several operators may share it. */
 typedef struct Lookup {
     CodeColumn column;
-    HashTable rows;   /* Of a hash join: numbers the keys, */
-    uint32_t *starts; /* whose rows of the column begin here. */
+    HashTable rows;         /* Of a hash join: numbers the keys, */
+    uint32_t *starts;       /* whose rows of the column begin here. */
+    const uint32_t **lists; /* Of borrowed rows, by the numbers of their vertices: a count, and then
+                               the neighbours. */
 } Lookup;
 
 /* The codes that a key can have. */
@@ -55,7 +59,9 @@ struct VectorOperator {
     const CodeColumn *column;
     Lookup *lookup;
     const Relation *relation;
+    const Relation *other_relation;
     CodeSet domain;
+    ExpressionSet excluded;
     const uint32_t *slots;
     size_t slot_count;
     const QueryBlock *block;
@@ -63,7 +69,6 @@ struct VectorOperator {
     const CodeRange *ranges; /* By expression. */
     PhysicalPlan *child;
     ExpressionSet child_results;
-    PhysicalPlan *exits;
 
     ExpressionSet reads;
     ExpressionSet writes;

@@ -75,14 +75,19 @@ static bool carry(VectorPipeline *pipeline, size_t index, size_t level) {
     return check_owner(state, frame) && state->op->kind->expand(state, frame, index);
 }
 
-static void expand(const VectorPipeline *pipeline, VectorWorker *worker) {
+static void expand(const VectorPipeline *pipeline, size_t index) {
+    VectorWorker *worker = &pipeline->workers[index];
     Frame *frame = &worker->frames[worker->depth];
-    const VectorState *state = pipeline->firsts.items[worker->depth] - 1;
+    VectorState *state = pipeline->firsts.items[worker->depth] - 1;
     const VectorOperator *op = state->op;
-    frame_expand(frame, vector_rows(pipeline->context), op->result,
-                 op->relation && (op->sought ? op->relation->simple : op->relation->functional));
-    frame->ascending =
-        op->relation && expressions_have(frame->parent->ascending, op->key) ? ONLY(op->result) : 0;
+    if (op->kind->produce) {
+        op->kind->produce(state, frame, index);
+    } else {
+        frame_expand(frame, vector_rows(pipeline->context), op->result);
+        frame->ascending = op->relation && expressions_have(frame->parent->ascending, op->key)
+                               ? ONLY(op->result)
+                               : 0;
+    }
     count_rows(state, frame->count);
 }
 
@@ -118,7 +123,7 @@ static bool work(void *job, size_t index, int thread) {
             worker->depth--;
         }
         if (worker->depth) {
-            expand(pipeline, worker);
+            expand(pipeline, index);
         } else if (!take_piece(pipeline, worker->frames)) {
             worker->idle = true;
             break;

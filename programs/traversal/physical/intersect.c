@@ -1,0 +1,176 @@
+/* The join that closes a cycle: of one vertex's neighbours, those that another has too. No row is
+ * made for the rest. A row of another rank is borrowed, and so travels once in a wave however many
+ * paths need it. */
+#include "base/cluster.h"
+#include "programs/traversal/physical/marks.h"
+#include "programs/traversal/physical/operators.h"
+
+enum {
+    SCANS_PER_SEARCH = 16
+};
+
+static bool ask_for_rows(const VectorState *state, Arena *arena, const RecordTable *table,
+                         Text **asked) {
+    const Numbering *numbering = state->execution->numbering;
+    HashTable *rows = &state->op->lookup->rows;
+    size_t width = expressions_count(table->expressions);
+    size_t place = expressions_place(table->expressions, state->op->key);
+    Buffer *requests;
+    *rows = (HashTable){arena};
+    TRY(requests = buffers_open(arena, (size_t)state->context->ranks));
+    VECTOR_EACH(block, &table->blocks) {
+        for (size_t i = 0; i < block->count; i++) {
+            uint32_t vertex = (uint32_t)block->words[i * width + place];
+            int owner = numbering_owner(numbering, vertex);
+            uint32_t known = rows->count;
+            uint32_t ordinal = 0;
+            TRY(owner == numbering->rank || hash_table_intern(rows, vertex, &ordinal));
+            TRY(rows->count == known || buffer_append(&requests[owner], &vertex, sizeof vertex));
+        }
+    }
+    return cluster_exchange_buffers(arena, requests, asked);
+}
+
+/* A reply is a vertex, a count and the neighbours. */
+static bool lend_rows(const VectorState *state, Arena *arena, const Text *asked, Text **lent) {
+    const Relation *relation = state->op->relation;
+    Buffer *replies;
+    TRY(replies = buffers_open(arena, (size_t)state->context->ranks));
+    for (int rank = 0; rank < state->context->ranks; rank++) {
+        const uint32_t *vertices = (const uint32_t *)asked[rank].data;
+        for (size_t i = 0; i < asked[rank].length / sizeof *vertices; i++) {
+            uint32_t head[] = {vertices[i], relation_degree(relation, vertices[i])};
+            TRY(buffer_append(&replies[rank], head, sizeof head) &&
+                buffer_append(&replies[rank],
+                              (const uint32_t *)relation->neighbours.items +
+                                  *relation_row(relation, vertices[i]),
+                              head[1] * sizeof *head));
+        }
+    }
+    return cluster_exchange_buffers(arena, replies, lent);
+}
+
+static bool borrow_wave(VectorState *state) {
+    Lookup *lookup = state->op->lookup;
+    RecordTable table;
+    Arena *scratch;
+    Text *asked;
+    Text *lent;
+    TRY((scratch = arena_child(state->arena)) && buffers_of_threads_list(state, scratch, &table) &&
+        ask_for_rows(state, scratch, &table, &asked) && lend_rows(state, scratch, asked, &lent) &&
+        ALLOCATE(scratch, lookup->lists, lookup->rows.count));
+    for (int rank = 0; rank < state->context->ranks; rank++) {
+        const uint32_t *words = (const uint32_t *)lent[rank].data;
+        for (size_t i = 0; i < lent[rank].length / sizeof *words; i += 2 + words[i + 1]) {
+            lookup->lists[hash_table_find(&lookup->rows, words[i])] = &words[i + 1];
+        }
+    }
+    TRY(vector_emit(state, &table));
+    for (int i = 0; i < state->context->threads; i++) {
+        record_buffer_clear((RecordBuffer *)state->data + i);
+    }
+    arena_close(scratch);
+    return true;
+}
+
+const VectorKind BORROW_ROWS = {"borrow neighbours", .absorb = buffers_of_threads_absorb,
+                                .open = buffers_of_threads_open, .drain = borrow_wave};
+
+/* Each row gets the address of its list in `scratch`, and a range within that. */
+static bool find_lists(VectorState *state, Frame *frame, size_t worker) {
+    const VectorOperator *op = state->op;
+    const Numbering *numbering = state->execution->numbering;
+    const Relation relation = *op->other_relation;
+    const Code *vertices = frame_read(frame, op->sought);
+    const uint32_t **lists = (const uint32_t **)frame->scratch;
+    for (size_t i = 0; i < frame->count; i++) {
+        if (numbering_owner(numbering, vertices[i]) == numbering->rank) {
+            const uint32_t *row = relation_row(&relation, vertices[i]);
+            lists[i] = (const uint32_t *)relation.neighbours.items + row[0];
+            frame->ends[i] = row[1] - row[0];
+        } else {
+            const uint32_t *list =
+                op->lookup->lists[hash_table_find(&op->lookup->rows, vertices[i])];
+            lists[i] = list + 1;
+            frame->ends[i] = *list;
+        }
+        frame->begins[i] = 0;
+    }
+    return row_marks_reserve(state, (RowMarks *)state->data + worker);
+}
+
+/* These two give the distinct members of `list` that are in another set. */
+VECTORISED static size_t keep_marked(const uint32_t *restrict list, size_t length,
+                                     const uint64_t *restrict marks, bool simple,
+                                     Code *restrict found) {
+    size_t count = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < length; i++) {
+        found[count] = list[i];
+        count += bitmap_has(marks, list[i]);
+    }
+    size_t distinct = simple ? count : 0;
+    for (size_t i = distinct; i < count; i++) {
+        found[distinct] = found[i];
+        distinct += distinct == 0 || found[distinct - 1] != found[i];
+    }
+    return distinct;
+}
+
+static size_t keep_found(const uint32_t *list, size_t length, const uint32_t *others,
+                         uint32_t other_count, Code *found) {
+    size_t count = 0;
+    for (size_t i = 0; other_count && i < length; i++) {
+        found[count] = list[i];
+        count += others[neighbours_seek(others, other_count, list[i])] == list[i] &&
+                 (i == 0 || list[i - 1] != list[i]);
+    }
+    return count;
+}
+
+static void intersect(VectorState *state, Frame *child, size_t worker) {
+    const VectorOperator *op = state->op;
+    Frame *parent = child->parent;
+    RowMarks *marks = (RowMarks *)state->data + worker;
+    const Relation relation = *op->relation;
+    const Code *anchors = frame_read(parent, op->key);
+    const uint32_t *const *lists = (const uint32_t *const *)parent->scratch;
+    size_t capacity = vector_rows(state->context);
+    Code *found = child->vectors[op->result];
+    size_t count = 0;
+    size_t row = parent->next_row;
+    while (row < parent->count && 2 * count < capacity) {
+        const uint32_t *list = lists[row] + parent->begins[row];
+        uint32_t length = parent->ends[row] - parent->begins[row];
+        const uint32_t *own =
+            (const uint32_t *)relation.neighbours.items + *relation_row(&relation, anchors[row]);
+        uint32_t degree = relation_degree(&relation, anchors[row]);
+        size_t before = count;
+        size_t taken = SMALLER(length, capacity - count);
+        __builtin_prefetch(lists[SMALLER(row + 4, parent->count - 1)]);
+        if (degree <= capacity - count && degree * (size_t)SCANS_PER_SEARCH < length) {
+            count += keep_found(own, degree, list, length, found + count);
+            taken = length;
+        } else {
+            count += row_marks_ask(marks, &relation, anchors[row], taken)
+                         ? keep_marked(list, taken, marks->bits, op->other_relation->simple,
+                                       found + count)
+                         : keep_found(list, taken, own, degree, found + count);
+        }
+        for (size_t i = before; i < count; i++) {
+            child->parents[i] = (uint32_t)row;
+        }
+        while (taken < length && list[taken] == list[taken - 1]) {
+            taken++;
+        }
+        parent->begins[row] += (uint32_t)taken;
+        row += taken == length;
+    }
+    parent->next_row = row;
+    child->count = count;
+    child->filled = ONLY(op->result);
+    child->ascending = 0;
+}
+
+const VectorKind INTERSECT = {"intersect", .expand = find_lists, .produce = intersect,
+                              .open = row_marks_open};

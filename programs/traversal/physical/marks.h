@@ -1,0 +1,55 @@
+/* The neighbours of one vertex as a bitmap, for a thread that asks about them again and again.
+ * Everything is local. */
+#pragma once
+
+#include "programs/traversal/runtime/physical_plan.h"
+
+enum {
+    MARKS_PER_SEARCH =
+        6 /* Marking so many neighbours, and clearing them, costs about one search. */
+};
+
+typedef struct RowMarks {
+    uint64_t *bits; /* By code. */
+    Code vertex;
+    Code latest;      /* The vertex that was asked about last, */
+    size_t questions; /* and how often in succession. */
+    char padding[32];
+} RowMarks;
+
+/* The operator's `data` becomes marks for each thread. */
+MUST_CHECK static inline bool row_marks_open(VectorState *state) {
+    return (state->data =
+                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(RowMarks)));
+}
+
+MUST_CHECK static inline bool row_marks_reserve(const VectorState *state, RowMarks *marks) {
+    const Numbering *numbering = state->execution->numbering;
+    return marks->bits ||
+           ALLOCATE_ZEROED(state->arena, marks->bits,
+                           bitmap_words(numbering_slots(numbering) << numbering->rank_bits));
+}
+
+/* Notes some questions about a vertex's row. Whether that is marked, as it is once that pays. */
+static inline bool row_marks_ask(RowMarks *marks, const Relation *relation, Code vertex,
+                                 size_t questions) {
+    const uint32_t *neighbours = relation->neighbours.items;
+    uint64_t *bits = marks->bits;
+    marks->questions = (vertex == marks->latest ? marks->questions : 0) + questions;
+    marks->latest = vertex;
+    if (vertex == marks->vertex ||
+        marks->questions * MARKS_PER_SEARCH < relation_degree(relation, vertex)) {
+        return vertex == marks->vertex;
+    }
+    for (uint32_t i = relation_row(relation, marks->vertex)[0],
+                  end = relation_row(relation, marks->vertex)[1];
+         i < end; i++) {
+        bits[neighbours[i] / 64] = 0;
+    }
+    for (uint32_t i = relation_row(relation, vertex)[0], end = relation_row(relation, vertex)[1];
+         i < end; i++) {
+        bitmap_set(bits, neighbours[i]);
+    }
+    marks->vertex = vertex;
+    return true;
+}
