@@ -113,6 +113,9 @@ static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
     VECTOR_EACH(op, &plan->operators) {
         TRY(ALLOCATE_ZEROED(arena, (*op)->rows, 1) &&
             (!(*op)->child || count_rows(arena, (*op)->child)));
+        VECTOR_EACH(branch, &(*op)->branches) {
+            TRY(count_rows(arena, *branch));
+        }
     }
     return true;
 }

@@ -5,6 +5,7 @@
 static void forget_history(Translation *translation) {
     translation->path = NULL;
     translation->path_length.type = translation->sack.type = VALUE_ABSENT;
+    translation->sack_value = (Term){0};
 }
 
 static void lose_labels(Translation *translation) {

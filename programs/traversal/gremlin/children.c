@@ -1,10 +1,10 @@
 /* Children. One that only tests or reads its parent becomes an expression, one with a single
  * match joins the pattern, and any other is a subquery. */
-#include "base/compare.h"
+
 #include "programs/traversal/gremlin/translation.h"
 
-static bool translate_child(Translation *translation, const Traversal *steps, Term object,
-                            Translation *child) {
+bool translate_child(Translation *translation, const Traversal *steps, Term object,
+                     Translation *child) {
     *child = *translation;
     child->blocks = NULL;
     child->pattern = (GraphPattern){0};
@@ -15,10 +15,6 @@ static bool translate_child(Translation *translation, const Traversal *steps, Te
         translate_steps(child, steps, 0, steps->steps.count) && child->object.kind != TERM_GROUPS);
     memcpy(translation->same, child->same, sizeof child->same);
     return true;
-}
-
-static bool has_only_conditions(const Translation *child) {
-    return !child->blocks && !child->pattern.vertices && !child->pattern.edges;
 }
 
 bool translation_subquery(Translation *child, Aggregation aggregation, Encoding encoding,
@@ -62,7 +58,9 @@ static bool make_optional(Translation *child, Term *result) {
     Term object = child->object;
     ExpressionId condition;
     *result = (Term){TERM_SCALAR, object.id, .optional = true};
-    TRY(object.kind == TERM_SCALAR && object.id && object.otherwise.type == VALUE_ABSENT);
+    TRY((!object.id || object.otherwise.type == VALUE_ABSENT) &&
+        term_expression(plan, object, &object.id));
+    result->id = object.id;
     if (!has_only_conditions(child)) {
         return translation_subquery(child,
                                     (Aggregation){.measure = MEASURE_MIN, .operand = object.id},
@@ -139,59 +137,8 @@ static bool translate_all_results(Translation *translation, const Step *step) {
         translation->path = child.path;
         translation->path_length = child.path_length;
         translation->sack = child.sack;
+        translation->sack_value = child.sack_value;
     }
-    return true;
-}
-
-static bool have_one_type(const Encoding *a, const Encoding *b) {
-    return a->type == b->type && a->widens == b->widens && a->variant == b->variant &&
-           a->most == b->most && (encoding_is_real(a) || encodings_agree(a, b));
-}
-
-/* A constant of another type stays beside the expression. */
-static bool take_otherwise(LogicalPlan *plan, Term *result, Term next) {
-    const Encoding *encoding = &plan->expressions[result->id].encoding;
-    TRY(next.kind == TERM_SCALAR);
-    result->optional = next.optional;
-    if (next.id) {
-        return next.otherwise.type == VALUE_ABSENT &&
-               have_one_type(encoding, &plan->expressions[next.id].encoding) &&
-               expression_of(plan, EXPRESSION_COALESCE, result->id, next.id, &result->id);
-    }
-    Code code = encoding->dictionary && next.otherwise.type == VALUE_STRING
-                    ? encoding_seek(encoding, next.otherwise, false)
-                    : encoding_find_number(encoding, next.otherwise);
-    ExpressionId constant;
-    if (code && code <= encoding->most &&
-        value_same(encoding_decode(encoding, code), next.otherwise)) {
-        return expression_add(
-                   plan, (Expression){EXPRESSION_CONSTANT, .encoding = *encoding, .constant = code},
-                   &constant) &&
-               expression_of(plan, EXPRESSION_COALESCE, result->id, constant, &result->id);
-    }
-    result->otherwise = next.otherwise;
-    return encoding_is_number(encoding) || encoding->dictionary ||
-           next.otherwise.type != encoding->type;
-}
-
-static bool translate_coalesce(Translation *translation, const Step *step) {
-    Term result = {0};
-    VECTOR_EACH(operand, &step->operands) {
-        Term next;
-        if (result.kind && !result.optional) {
-            break;
-        }
-        TRY(without_limit(operand->traversal).steps.count == operand->traversal->steps.count &&
-            translate_first(translation, operand->traversal, translation->object, false, &next));
-        if (result.kind) {
-            TRY(take_otherwise(translation->plan, &result, next));
-        } else {
-            result = next;
-        }
-    }
-    TRY(result.kind && (!result.optional || translation_require_present(translation, result.id)));
-    result.optional = false;
-    translation->object = result;
     return true;
 }
 
@@ -200,6 +147,6 @@ const TranslationRow CHILD_TRANSLATIONS[] = {
     {"or", translate_or},
     {"map", translate_map},
     {"flatMap local", translate_all_results},
-    {"coalesce", translate_coalesce},
+
     {NULL},
 };

@@ -38,6 +38,7 @@ static void enter_loop(Translation *inner, ExpressionId current) {
     inner->in_loop = true;
     inner->first_free = inner->plan->count;
     inner->path = NULL;
+    inner->sack_value = (Term){0};
     inner->path_length = (Induction){inner->path_length.type, true};
     inner->sack = (Induction){inner->sack.type, true};
 }
@@ -121,13 +122,15 @@ static bool translate_repeat(Translation *translation, const Step *step) {
         translate_body(translation, step, recursion));
     translation->object = (Term){TERM_VERTEX, recursion->current};
     translation->path = NULL;
+    translation->sack_value = (Term){0};
     return translation_end_block(translation, block);
 }
 
 static bool read_induction(Translation *translation, Induction induction) {
     Encoding encoding = {induction.type, .widens = induction.type != VALUE_LONG,
                          .step = (uint64_t)induction.per_level,
-                         .bias = (uint64_t)(induction.base - induction.per_level), .most = UINT32_MAX};
+                         .bias = (uint64_t)(induction.base - induction.per_level),
+                         .most = UINT32_MAX};
     TRY(induction.type && !induction.relative);
     translation->object = (Term){TERM_SCALAR};
     if (!induction.level) {
@@ -139,20 +142,51 @@ static bool read_induction(Translation *translation, Induction induction) {
                           &translation->object.id);
 }
 
+/* With a double on either side the arithmetic is that of math(). */
+static bool calculate_sack(Translation *translation, const Step *step, Operation operation,
+                           Term operand) {
+    static const char *const FORMULAS[] = {
+        [OPERATION_SUM] = "a + b", [OPERATION_MINUS] = "a - b", [OPERATION_MULT] = "a * b"};
+    LogicalPlan *plan = translation->plan;
+    Expression math = {EXPRESSION_MATH, 2, .encoding = encoding_of_reals(VALUE_DOUBLE)};
+    Formula *formula;
+    TRY(operation < LENGTH(FORMULAS) && (!operand.id || operand.otherwise.type == VALUE_ABSENT) &&
+        term_expression(plan, translation->sack_value, &math.operands[0]) &&
+        term_expression(plan, operand, &math.operands[1]));
+    const Encoding *a = &plan->expressions[math.operands[0]].encoding;
+    const Encoding *b = &plan->expressions[math.operands[1]].encoding;
+    TRY(encoding_is_number(a) && encoding_is_number(b) &&
+        (a->type == VALUE_DOUBLE || b->type == VALUE_DOUBLE));
+    translation->sack_value = (Term){TERM_SCALAR};
+    return (math.formula = ALLOCATE(plan->arena, formula, 1)) &&
+           formula_parse(plan->arena, step->syntax, text_of(FORMULAS[operation]), formula) &&
+           expression_add(plan, math, &translation->sack_value.id);
+}
+
 static bool translate_sack(Translation *translation, const Step *step) {
     Induction *sack = &translation->sack;
-    Term added;
+    Term operand;
     if (!step->operands.count) {
-        return read_induction(translation, *sack);
+        translation->object = translation->sack_value;
+        return translation->object.kind || read_induction(translation, *sack);
     }
-    TRY(operation_of_token(step_value(step, 0)) == OPERATION_SUM &&
-        translate_first(translation, modulator_traversal(step_modulator(step, "by", 0)),
-                        translation->object, true, &added));
-    TRY(sack->type && added.kind == TERM_SCALAR && !added.id && value_is_integer(added.otherwise) &&
-        added.otherwise.word < LARGEST_INCREMENT);
-    sack->type = LARGER(sack->type, (ValueType)added.otherwise.type);
-    sack->base += added.otherwise.integer;
-    return true;
+    Operation operation = operation_of_token(step_value(step, 0));
+    TRY(translate_first(translation, modulator_traversal(step_modulator(step, "by", 0)),
+                        translation->object, true, &operand) &&
+        operand.kind == TERM_SCALAR);
+    if (sack->type && operation == OPERATION_SUM && !operand.id &&
+        value_is_integer(operand.otherwise) && operand.otherwise.word < LARGEST_INCREMENT) {
+        sack->type = LARGER(sack->type, (ValueType)operand.otherwise.type);
+        sack->base += operand.otherwise.integer;
+        translation->sack_value = (Term){0};
+        return true;
+    }
+    sack->type = VALUE_ABSENT;
+    if (operation == OPERATION_ASSIGN) {
+        translation->sack_value = operand;
+        return !translation->in_loop && (!operand.id || operand.otherwise.type == VALUE_ABSENT);
+    }
+    return calculate_sack(translation, step, operation, operand);
 }
 
 /* Only the length of a path is known. */

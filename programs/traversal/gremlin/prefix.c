@@ -161,6 +161,9 @@ static bool begin(const Plan *plan, Access *access, Translation *translation) {
     Value sack = sacks_of(plan).initial;
     *translation = (Translation){plan, logical_plan_new(plan->arena, access), .path = &NOTHING,
                                  .path_length = {VALUE_LONG}, .traversal = plan->traversal};
+    translation->sack_value = value_is_integer(sack) || value_is_real(sack)
+                                  ? (Term){TERM_SCALAR, .otherwise = sack}
+                                  : (Term){0};
     if (value_is_integer(sack) && sack.word < LARGEST_SACK) {
         translation->sack = (Induction){sack.type, .base = sack.integer};
     }

@@ -5,7 +5,15 @@
 /* A constant has the one code of an encoding of its own. */
 static bool constant_expression(LogicalPlan *plan, Value value, ExpressionId *id) {
     Expression constant = {EXPRESSION_CONSTANT, .constant = 1};
-    TRY(value_is_integer(value) || value_is_real(value));
+    Value *dictionary;
+    if (value.type == VALUE_STRING) {
+        TRY(ALLOCATE(plan->arena, dictionary, 2));
+        dictionary[1] = value;
+        constant.encoding =
+            (Encoding){VALUE_STRING, value.variant, .most = 1, .dictionary = dictionary};
+        return expression_add(plan, constant, id);
+    }
+    TRY(value_is_integer(value) || value_is_real(value) || value.type == VALUE_BOOL);
     constant.encoding = value_is_real(value)
                             ? encoding_of_reals(value.type)
                             : (Encoding){value.type, .step = 1, .bias = value.word - 1, .most = 1};
@@ -70,15 +78,80 @@ static bool map_texts(Arena *arena, const Encoding *from, const Encoding *to,
     return true;
 }
 
-/* Gives `*id` the encoding of `other`, so that equal values have equal codes, which a hash join
- * needs. */
-static bool recode(LogicalPlan *plan, ExpressionId *id, ExpressionId other) {
+/* Gives `*id` another encoding, so that equal values have equal codes. */
+static bool recode(LogicalPlan *plan, ExpressionId *id, const Encoding *to) {
     const Encoding *from = &plan->expressions[*id].encoding;
-    const Encoding *to = &plan->expressions[other].encoding;
     CodeColumn *mapping = NULL;
     return (!from->dictionary || map_texts(plan->arena, from, to, &mapping)) &&
            expression_add(plan, (Expression){EXPRESSION_RECODE, 1, {*id}, *to, .mapping = mapping},
                           id);
+}
+
+static bool merge_dictionaries(Arena *arena, const Encoding *a, const Encoding *b,
+                               Encoding *merged) {
+    Value *texts;
+    TRY(merged->dictionary = ALLOCATE(arena, texts, a->most + b->most + 1));
+    merged->most = 0;
+    for (Code i = 1, k = 1; i <= a->most || k <= b->most;) {
+        int order = i > a->most ? 1
+                    : k > b->most
+                        ? -1
+                        : text_compare(value_text(a->dictionary[i]), value_text(b->dictionary[k]));
+        texts[++merged->most] = order <= 0 ? a->dictionary[i] : b->dictionary[k];
+        i += order <= 0;
+        k += order >= 0;
+    }
+    return true;
+}
+
+static bool merge_ranges(const Encoding *a, const Encoding *b, Encoding *merged) {
+    int64_t least = SMALLER(code_integer(a, 1), code_integer(b, 1));
+    int64_t most = LARGER(code_integer(a, a->most), code_integer(b, b->most));
+    merged->step = 1;
+    merged->bias = (uint64_t)least - 1;
+    merged->most = (uint64_t)most - merged->bias;
+    return merged->most != NO_CODE;
+}
+
+/* Gives both an encoding that has the values of either. */
+static bool share_encoding(LogicalPlan *plan, ExpressionId *ids) {
+    const Encoding *a = &plan->expressions[ids[0]].encoding;
+    const Encoding *b = &plan->expressions[ids[1]].encoding;
+    Encoding merged = *a;
+    if (encoding_is_real(a) ||
+        (encodings_agree(a, b) && a->most == b->most && a->widens == b->widens)) {
+        return true;
+    }
+    return (a->dictionary ? merge_dictionaries(plan->arena, a, b, &merged)
+                          : merge_ranges(a, b, &merged)) &&
+           recode(plan, &ids[0], &merged) && recode(plan, &ids[1], &merged);
+}
+
+bool terms_unify(LogicalPlan *plan, Term a, Term b, ExpressionId *ids) {
+    TRY((!a.id || a.otherwise.type == VALUE_ABSENT) &&
+        (!b.id || b.otherwise.type == VALUE_ABSENT) && term_expression(plan, a, &ids[0]) &&
+        term_expression(plan, b, &ids[1]));
+    const Encoding *first = &plan->expressions[ids[0]].encoding;
+    const Encoding *second = &plan->expressions[ids[1]].encoding;
+    TRY(first->type == second->type && first->variant == second->variant);
+
+    /* What fits its type need not widen, so the one that may can stand for both. */
+    if (second->widens && !first->widens) {
+        ExpressionId swapped[] = {ids[1], ids[0]};
+        TRY(share_encoding(plan, swapped));
+        ids[0] = swapped[1];
+        ids[1] = swapped[0];
+        return true;
+    }
+    return share_encoding(plan, ids);
+}
+
+bool term_choose(LogicalPlan *plan, ExpressionId condition, Term a, Term b, Term *result) {
+    ExpressionId ids[2];
+    TRY(!a.optional && !b.optional && terms_unify(plan, a, b, ids));
+    *result = (Term){TERM_SCALAR};
+    return expression_of(plan, EXPRESSION_WHEN, ids[0], condition, &ids[0]) &&
+           expression_of(plan, EXPRESSION_COALESCE, ids[0], ids[1], &result->id);
 }
 
 bool term_compare(LogicalPlan *plan, Term a, Term b, unsigned accepts, ExpressionId *condition) {
@@ -97,7 +170,8 @@ bool term_compare(LogicalPlan *plan, Term a, Term b, unsigned accepts, Expressio
     if (!encodings_agree(left, right) && !encoding_is_real(left) && !encoding_is_real(right)) {
         bool recodes = !orders && (right->dictionary ||
                                    plan->expressions[ids[1]].kind == EXPRESSION_ATTRIBUTE);
-        TRY(recodes ? recode(plan, &ids[0], ids[1]) : !left->dictionary);
+        TRY(recodes ? recode(plan, &ids[0], right)
+                    : !left->dictionary || share_encoding(plan, ids));
     }
     return expression_add(plan, comparison, condition);
 }

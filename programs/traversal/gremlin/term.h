@@ -43,6 +43,13 @@ MUST_CHECK bool term_test(LogicalPlan *plan, Term term, const Predicate *predica
 MUST_CHECK bool term_compare(LogicalPlan *plan, Term a, Term b, unsigned accepts,
                              ExpressionId *condition);
 
+/* Local. Two scalars of one type as expressions of one encoding. */
+MUST_CHECK bool terms_unify(LogicalPlan *plan, Term a, Term b, ExpressionId *ids);
+
+/* Local. The scalar that is `a` where a condition holds, and otherwise `b`. */
+MUST_CHECK bool term_choose(LogicalPlan *plan, ExpressionId condition, Term a, Term b,
+                            Term *result);
+
 /* Collective. An attribute of a vertex or an edge, if that is coded. */
 MUST_CHECK bool term_attribute(LogicalPlan *plan, Term element, AttributeSource source,
                                const char *key, ExpressionId *id);

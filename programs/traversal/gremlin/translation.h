@@ -54,6 +54,7 @@ typedef struct Translation {
     const PathEntry *path;               /* NULL if it is not known. */
     Induction path_length;
     Induction sack;
+    Term sack_value; /* The sack, if it is known but not as that. */
     size_t set_count;
     VertexSet sets[MOST_TRANSLATED_SETS];
 
@@ -71,6 +72,7 @@ typedef struct TranslationRow {
 
 extern const TranslationRow ELEMENT_TRANSLATIONS[];
 extern const TranslationRow CHILD_TRANSLATIONS[];
+extern const TranslationRow BRANCH_TRANSLATIONS[];
 extern const TranslationRow NAME_TRANSLATIONS[];
 extern const TranslationRow BARRIER_TRANSLATIONS[];
 extern const TranslationRow LOOP_TRANSLATIONS[];
@@ -102,6 +104,14 @@ MUST_CHECK bool translation_end_block(Translation *translation, QueryBlock block
 
 /* Local. The place of a label, or -1. */
 int translation_label(const Translation *translation, Value name);
+
+/* The state after the steps of a child, with blocks and a pattern of its own. */
+MUST_CHECK bool translate_child(Translation *translation, const Traversal *steps, Term object,
+                                Translation *child);
+
+static inline bool has_only_conditions(const Translation *child) {
+    return !child->blocks && !child->pattern.vertices && !child->pattern.edges;
+}
 
 /* The condition that a child has a result for the object. */
 MUST_CHECK bool translate_exists(Translation *translation, const Traversal *child,

@@ -110,6 +110,15 @@ ExpressionSet query_block_variables(const LogicalPlan *plan, const QueryBlock *b
     const Recursion *recursion = &block->recursion;
     ExpressionSet mentioned = query_block_operands(block) | ONLY(recursion->next) |
                               recursion_conditions(recursion, false);
-    return expressions_variables(plan, mentioned) | graph_pattern_variables(plan, &block->pattern) |
+    ExpressionSet variables = 0;
+    for (int i = 0; i < block->branching.count; i++) {
+        mentioned |= ONLY(block->branching.objects[i]);
+        for (const QueryBlock *inner = block->branching.branches[i]; inner;
+             inner = inner->previous) {
+            variables |= query_block_variables(plan, inner);
+        }
+    }
+    return variables | expressions_variables(plan, mentioned) |
+           graph_pattern_variables(plan, &block->pattern) |
            graph_pattern_variables(plan, &recursion->body);
 }

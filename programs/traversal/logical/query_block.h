@@ -15,6 +15,7 @@ typedef enum BlockEnding {
     ENDING_NONE,
     ENDING_AGGREGATE,
     ENDING_LOOP,
+    ENDING_UNION,
     ENDING_TOP, /* Drops rows that cannot be among the first `limit`. */
 } BlockEnding;
 
@@ -58,6 +59,14 @@ typedef struct Recursion {
     LoopExit exits[3];
 } Recursion;
 
+/* Each row goes through every branch. */
+typedef struct Branching {
+    int count;
+    const struct QueryBlock *branches[MOST_OPERANDS]; /* The last block of each. None aggregates. */
+    ExpressionId objects[MOST_OPERANDS];
+    ExpressionId result; /* The variable that those become. */
+} Branching;
+
 typedef struct Ranking {
     int key_count;
     ExpressionId keys[MOST_OPERANDS];
@@ -73,6 +82,7 @@ typedef struct QueryBlock {
     BlockEnding ending;
     Aggregation aggregation;
     Recursion recursion;
+    Branching branching;
     Ranking ranking;
 } QueryBlock;
 

@@ -223,6 +223,7 @@ static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
     body->graph.pattern = recursion->body;
     body->graph.wanted =
         (later & carried) | expressions_variables(outer->plan, ONLY(recursion->next));
+    result->counts_levels = !(later & body->graph.inputs);
     double rows = fmax(result->rows, 1);
     TRY(optimize_pattern(body, 0, rows) && optimize_pattern(exits, conditions, rows * levels));
 
@@ -230,6 +231,30 @@ static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
     double vertices = (double)outer->plan->access->projection->totals[KIND_VERTEX];
     result->rows = fmin(rows * growth, (later & carried) ? rows * vertices : vertices);
     result->cost += body->cost * levels * result->rows / rows + exits->cost;
+    result->rows = result->counts_levels ? levels : result->rows;
+    return true;
+}
+
+static bool optimize_union(BlockPlan *result, ExpressionSet later) {
+    JoinGraph *graph = &result->graph;
+    const Branching *branching = &result->block->branching;
+    ExpressionSet bound = graph->inputs | graph->pattern.vertices | graph->pattern.edges;
+    ChainStart start = {&graph->domains, bound, fmax(result->rows, 1), bound};
+    CodeSet domain = {0};
+    result->rows = 0;
+    for (int i = 0; i < branching->count; i++) {
+        const Expression *object = &graph->plan->expressions[branching->objects[i]];
+        const BlockPlan *branch;
+        TRY(result->branches[i] = branch = optimize_chain(
+                graph->plan, &start, branching->branches[i], ONLY(branching->objects[i]), later));
+        TRY(object->encoding.type != VALUE_VERTEX ||
+            code_set_unite(graph->plan->arena, domain,
+                           branch->graph.domains.of[expressions_first(object->variables)],
+                           &domain));
+        result->rows += branch->rows;
+        result->cost += branch->cost;
+    }
+    graph->domains.of[branching->result] = domain;
     return true;
 }
 
@@ -241,12 +266,12 @@ static bool optimize_block(BlockPlan *result, const ChainStart *start, Expressio
     const BlockPlan *previous = result->previous;
     ExpressionSet operands =
         query_block_operands(block) |
-        (block->ending == ENDING_AGGREGATE || block->ending == ENDING_LOOP ? 0 : results);
+        (block->ending == ENDING_NONE || block->ending == ENDING_TOP ? results : 0);
     graph->pattern = block->pattern;
     graph->wanted = expressions_variables(graph->plan, operands) |
                     (block->ending == ENDING_AGGREGATE ? later & start->scope : later);
 
-    if (block->ending == ENDING_LOOP) {
+    if (block->ending == ENDING_LOOP || block->ending == ENDING_UNION) {
         QueryBlock ending = *block;
         ending.pattern = (GraphPattern){0};
         graph->wanted |= query_block_variables(graph->plan, &ending);
@@ -262,8 +287,9 @@ static bool optimize_block(BlockPlan *result, const ChainStart *start, Expressio
     if (block->ending == ENDING_TOP && !block->ranking.group) {
         result->rows = fmin(result->rows, (double)block->ranking.limit);
     }
-    return block->ending == ENDING_AGGREGATE
-               ? optimize_aggregation(result, start)
+    return block->ending == ENDING_AGGREGATE ? optimize_aggregation(result, start)
+           : block->ending == ENDING_UNION
+               ? optimize_union(result, later)
                : block->ending != ENDING_LOOP || optimize_loop(result, later);
 }
 
@@ -275,7 +301,8 @@ static ExpressionSet variables_after(const BlockPlan *plan, const ChainStart *st
                                   ? start->scope | ONLY(block->aggregation.result)
                                   : graph->inputs | graph->pattern.vertices | graph->pattern.edges |
                                         ONLY(block->recursion.current) |
-                                        ONLY(block->recursion.level);
+                                        ONLY(block->recursion.level) |
+                                        ONLY(block->branching.result);
     for (int i = 0; i < block->aggregation.key_count; i++) {
         variables |= ONLY(block->aggregation.groups[i]);
     }

@@ -15,6 +15,8 @@ typedef struct BlockPlan {
     double rows; /* After its ending. */
     double cost; /* With that of the blocks before it. */
     const struct BlockPlan *seeds;
+    const struct BlockPlan *branches[MOST_OPERANDS];
+    bool counts_levels;           /* Of the rows that leave its loop, only the level is read. */
     const struct BlockPlan *body; /* Of a loop; */
     const struct BlockPlan
         *exits; /* and an empty pattern, whose results are the conditions of its exits. */

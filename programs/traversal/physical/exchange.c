@@ -15,6 +15,12 @@ bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker) 
     return true;
 }
 
+void buffers_of_threads_clear(VectorState *state) {
+    for (int i = 0; i < state->context->threads; i++) {
+        record_buffer_clear((RecordBuffer *)state->data + i);
+    }
+}
+
 bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table) {
     *table = (RecordTable){state->op->live_before};
     return record_blocks_add(arena, &table->blocks, state->data, (size_t)state->context->threads);

@@ -66,9 +66,7 @@ static bool borrow_wave(VectorState *state) {
         }
     }
     TRY(vector_emit(state, &table));
-    for (int i = 0; i < state->context->threads; i++) {
-        record_buffer_clear((RecordBuffer *)state->data + i);
-    }
+    buffers_of_threads_clear(state);
     arena_close(scratch);
     return true;
 }

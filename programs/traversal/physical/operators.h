@@ -54,14 +54,22 @@ extern const VectorKind AGGREGATE;
 extern const VectorKind TOP_ROWS;
 
 /* By the recursion of `block`. `child` makes the next level, and
- * `lookup` has the visited vertices. */
+ * `lookup` has the visited vertices. If it `writes` bulks, it gives a row for each level and
+ * thread. */
 extern const VectorKind LOOP_LEVELS;
+extern const VectorKind END_ROUND; /* Ends the child, with the same `lookup`. */
+
+/* Sends the rows through each of `branches`, which END_BRANCH ends, with the same `lookup`. */
+extern const VectorKind UNION_BRANCHES;
+extern const VectorKind END_BRANCH;
 
 /* For operators that keep rows: `data` becomes a RecordBuffer for each thread. */
 MUST_CHECK bool buffers_of_threads_open(VectorState *state);
 
 /* Appends the rows to the thread's buffer, with the expressions in `live_before`. */
 MUST_CHECK bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker);
+
+void buffers_of_threads_clear(VectorState *state);
 
 /* The table of what those hold. */
 MUST_CHECK bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table);

@@ -59,7 +59,7 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
 static bool apply_wave(VectorState *state) {
     const VectorOperator *op = state->op;
     Execution *execution = state->execution;
-    RecordBuffer *buffers = state->data;
+
     RecordTable rows;
     RecordTable results;
     Arena *scratch;
@@ -84,9 +84,7 @@ static bool apply_wave(VectorState *state) {
         fill_column(scratch, &op->lookup->column, &results, op->key,
                     execution->plan->expressions[op->result].encoding.most) &&
         vector_emit(state, &rows));
-    for (int i = 0; i < state->context->threads; i++) {
-        record_buffer_clear(&buffers[i]);
-    }
+    buffers_of_threads_clear(state);
     arena_close(scratch);
     return true;
 }

@@ -131,8 +131,8 @@ bool physical_plan_describe(const LogicalPlan *plan, const PhysicalPlan *physica
     VECTOR_EACH(each, &physical->operators) {
         const VectorOperator *op = *each;
         Buffer subject = {plan->arena};
-        if (op->dropped || op->kind == &COMPUTE || op->kind == &COLLECT ||
-            (op->kind == &FETCH && !op->child)) {
+        if (op->dropped || op->kind == &COMPUTE || op->kind == &COLLECT || op->kind == &END_ROUND ||
+            op->kind == &END_BRANCH || (op->kind == &FETCH && !op->child)) {
             continue;
         }
         TRY(add_subject(&subject, plan, op) && buffer_add_byte(&subject, '\0'));
@@ -141,6 +141,9 @@ bool physical_plan_describe(const LogicalPlan *plan, const PhysicalPlan *physica
                                        llround(fmin(op->estimate, 1e18)),
                                        op->rows ? *op->rows : 0}));
         TRY((!op->child || physical_plan_describe(plan, op->child, depth + 1, lines)));
+        VECTOR_EACH(branch, &op->branches) {
+            TRY(physical_plan_describe(plan, *branch, depth + 1, lines));
+        }
     }
     return true;
 }

@@ -47,7 +47,9 @@ static bool needs_one_visit(const VectorOperator *loop, ExpressionSet carried) {
 
 static bool analyse_loop(VectorOperator *op) {
     const Recursion *recursion = &op->block->recursion;
-    ExpressionSet carried = (op->live & ~ONLY(recursion->level)) | ONLY(recursion->current);
+    ExpressionSet carried =
+        (op->live & ~ONLY(recursion->level) & ~(op->weighted ? 0 : ONLY(BULK_ID))) |
+        ONLY(recursion->current);
     ExpressionSet needs = 0;
     do {
         carried |= needs;
@@ -58,6 +60,16 @@ static bool analyse_loop(VectorOperator *op) {
         TRY(liveness_analyse(op->child, carried | recursion_conditions(recursion, false), &needs));
     } while (needs & ~carried);
     op->live_before = carried | recursion_conditions(recursion, true);
+    return true;
+}
+
+static bool analyse_union(VectorOperator *op) {
+    op->live_before = 0;
+    VECTOR_EACH(branch, &op->branches) {
+        ExpressionSet needs;
+        TRY(liveness_analyse(*branch, op->live, &needs));
+        op->live_before |= needs;
+    }
     return true;
 }
 
@@ -74,6 +86,9 @@ static bool analyse_children(VectorOperator *op) {
 static bool analyse(VectorOperator *op) {
     if (op->kind == &AGGREGATE) {
         return analyse_aggregate(op);
+    }
+    if (op->kind == &UNION_BRANCHES) {
+        return analyse_union(op);
     }
     if (op->kind == &LOOP_LEVELS) {
         return analyse_loop(op);

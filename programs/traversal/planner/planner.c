@@ -355,7 +355,7 @@ static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
          placement_add(body, (VectorOperator){&VISIT_ONCE, .key = current, .at_owner = true,
                                               .lookup = visited})));
     return (!recursion->visits_once || add_bulks(body)) && add_exits(body, plan, false) &&
-           placement_add(body, (VectorOperator){&COLLECT});
+           placement_add(body, (VectorOperator){&END_ROUND, .lookup = visited});
 }
 
 static bool changes_bulks(const BlockPlan *plan) {
@@ -369,7 +369,9 @@ static bool changes_bulks(const BlockPlan *plan) {
 /* Each level lies with the owners of its vertices. */
 static bool add_loop(Placement *placement, const BlockPlan *plan) {
     const Recursion *recursion = &plan->block->recursion;
-    VectorOperator op = {&LOOP_LEVELS, .block = plan->block, .writes = ONLY(recursion->level)};
+    VectorOperator op = {&LOOP_LEVELS, .block = plan->block,
+                         .writes =
+                             ONLY(recursion->level) | (plan->counts_levels ? ONLY(BULK_ID) : 0)};
     CodeRange range = placement->ranges[recursion->current];
     Placement *body;
     TRY(placement_copy(placement, recursion->start, recursion->current) &&
@@ -391,6 +393,39 @@ static bool add_loop(Placement *placement, const BlockPlan *plan) {
     return placement_add(placement, op);
 }
 
+/* If one branch has bulks, all must. */
+static bool add_union(Placement *placement, const BlockPlan *plan) {
+    const Branching *branching = &plan->block->branching;
+    Arena *arena = placement->plan->arena;
+    VectorOperator op = {&UNION_BRANCHES, .writes = ONLY(branching->result)};
+    Placement *branches[MOST_OPERANDS];
+    CodeRange range = {UINT64_MAX, 0};
+    TRY(placement_prefetch(placement, false) && ALLOCATE_ZEROED(arena, op.lookup, 1));
+    ExpressionSet local = placement->local | op.writes;
+    for (int i = 0; i < branching->count; i++) {
+        Placement *branch = branches[i] = placement_continue(placement);
+        TRY(branch);
+        branch->scope = branch->available;
+        branch->source_rows = branch->rows;
+        TRY(planner_add_blocks(branch, plan->branches[i], 0) &&
+            placement_copy(branch, branching->objects[i], branching->result));
+        op.writes |= branch->available & ONLY(BULK_ID);
+        local &= branch->local;
+        range = (CodeRange){SMALLER(range.least, branch->ranges[branching->result].least),
+                            LARGER(range.most, branch->ranges[branching->result].most)};
+    }
+    for (int i = 0; i < branching->count; i++) {
+        TRY((!(op.writes & ~branches[i]->available) || add_bulks(branches[i])) &&
+            placement_add(branches[i], (VectorOperator){&END_BRANCH, .lookup = op.lookup}) &&
+            VECTOR_PUSH(arena, &op.branches, branches[i]->physical));
+    }
+    placement->local = local;
+    placement->ranges[branching->result] = range;
+    placement->newest = branching->result;
+    placement->source_rows = placement->rows = plan->rows * placement->scale;
+    return placement_add(placement, op);
+}
+
 static bool add_top(Placement *placement, const BlockPlan *plan) {
     ExpressionSet keys = query_block_operands(plan->block);
     TRY(placement_need_all(placement, keys));
@@ -407,6 +442,8 @@ bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionI
         return add_aggregation(placement, last, result);
     case ENDING_LOOP:
         return add_loop(placement, last);
+    case ENDING_UNION:
+        return add_union(placement, last);
     case ENDING_TOP:
         return add_top(placement, last);
     default:

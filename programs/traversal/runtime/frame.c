@@ -36,14 +36,6 @@ VECTORISED void frame_load(Frame *frame, const RecordTable *table, RecordBlock b
     }
 
     frame->records = block.words + first * (table->offset + expressions_count(table->expressions));
-    EXPRESSIONS_EACH(id, table->required | table->refused) {
-        const Code *flags = frame_read(frame, id);
-        Code flip = expressions_have(table->refused, id);
-        for (size_t i = 0; i < frame->count; i++) {
-            frame->scratch[i] = flags[i] ^ flip;
-        }
-        frame_filter(frame, frame->scratch, 0);
-    }
 }
 
 ALWAYS_INLINE void gather(const Code *from, size_t stride, const uint32_t *restrict rows,

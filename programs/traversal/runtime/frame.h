@@ -21,8 +21,7 @@ typedef struct RecordTable {
     size_t offset;
     Code step; /* If not 0, a block has one record, and stands for codes that rise from it in such
                   steps. */
-    ExpressionSet required;   /* Only those records count in which these are 1, */
-    ExpressionSet refused;    /* and these are 0. */
+
     ExpressionId constant_id; /* Optional. All rows have `constant` for it. */
     Code constant;
 } RecordTable;

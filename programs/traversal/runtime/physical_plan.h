@@ -38,8 +38,9 @@ typedef struct Lookup {
     CodeColumn column;
     HashTable rows;         /* Of a hash join: numbers the keys, */
     uint32_t *starts;       /* whose rows of the column begin here. */
+    VectorState *parent;    /* Of a loop or a union, for the operators that end its children. */
     const uint32_t **lists; /* Of borrowed rows, by the numbers of their vertices: a count, and then
-                               the neighbours. */
+                                   the neighbours. */
 } Lookup;
 
 /* The codes that a key can have. */
@@ -67,6 +68,7 @@ struct VectorOperator {
     const QueryBlock *block;
     Aggregation aggregation;
     const CodeRange *ranges; /* By expression. */
+    VECTOR(PhysicalPlan *) branches;
     PhysicalPlan *child;
     ExpressionSet child_results;
 

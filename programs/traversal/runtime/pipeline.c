@@ -187,20 +187,7 @@ bool vector_push(VectorState *state, const RecordTable *table) {
 }
 
 bool vector_emit(VectorState *state, const RecordTable *table) {
-    for (size_t i = 0; state->op->rows && i < table->blocks.count; i++) {
-        RecordBlock block = table->blocks.items[i];
-        size_t count = table->required | table->refused ? 0 : block.count;
-        for (size_t row = 0, width = expressions_count(table->expressions);
-             (table->required | table->refused) && row < block.count; row++) {
-            bool counts = true;
-            EXPRESSIONS_EACH(id, table->required | table->refused) {
-                counts &= block.words[row * width + expressions_place(table->expressions, id)] ==
-                          expressions_have(table->required, id);
-            }
-            count += counts;
-        }
-        count_rows(state, count);
-    }
+    count_rows(state, record_blocks_count(&table->blocks));
     return vector_push(state + 1, table);
 }
 

@@ -113,7 +113,7 @@ class Questioner:
             f"where({relation}('{label}'))", f"where(neq('{label}'))",
             lambda: f"where({relation}('{label}')).by('{self.pick('age', 'word', 'score')}')",
             f"where({relation}('{label}')).by('age').by('{self.pick('size', 'score')}')",
-            f"where({self.pick('eq', 'neq')}('{label}')).by('word').by('nick')",
+            f"where({relation}('{label}')).by('word').by('nick')",
             lambda: f"where(__.{self.hop()}.where(eq('{label}')))",
             lambda: f"not(__.{self.hop()}.where(eq('{label}')).{self.hop()})",
             lambda: f"not(__.{self.hop()}.where(eq('{label}')))",
@@ -138,8 +138,14 @@ class Questioner:
                          f"until(__.{until}).repeat(__.in('below')).emit()",
                          "repeat(out('in')).times(7)")
 
+    def branch(self):
+        first, second = "__." + self.hop(), self.pick("identity()", lambda: self.child(0))
+        return self.pick(f"union({first}, {second})", f"optional({second})",
+                         f"coalesce({first}, {second})", f"choose(__.{self.test(1)}, {first})",
+                         f"choose(__.{self.plain_test()}, {second}, {first})")
+
     def child(self, depth):
-        moves = [self.pick(self.hop, self.hop, self.hop, self.hop, self.hop, self.loop)]
+        moves = [self.pick(*[self.hop] * 7, self.loop, self.branch)]
         moves += [self.pick(self.hop, lambda: self.test(depth))
                   for _ in range(self.random.randrange(3))]
         return "__." + ".".join(moves)
@@ -161,6 +167,13 @@ class Questioner:
             "math('_ * 2 - 1').by('age')", lambda: self.measure(1),
             "coalesce(values('age'), constant(0))", "coalesce(values('word'), constant('none'))",
             "coalesce(outE('pays').values('score').sum(), constant(0))",
+            lambda: f"choose(__.{self.plain_test()}, constant('x'), values('word'))",
+            lambda: f"choose(__.{self.plain_test()}, constant(9), values('age'))",
+            "choose(values('serial')).option(lt(20), constant('low')).option(between(10, 50), "
+            "constant('middle')).option(none, constant('high'))",
+            "coalesce(has('flag', true).constant(1.5), values('score'))",
+            "coalesce(values('nick'), values('word'))",
+            "coalesce(outE().values('age').sum(), constant(0))",
             *[f"select('{label}').values('size')" for label in self.labels])
 
     def own_scalar(self):
@@ -181,7 +194,8 @@ class Questioner:
         order = self.pick("asc", "desc")
         choices = [
             self.reduction, self.groups, self.groups, "identity()", "outE('pays')",
-            "inE().values('age')",
+            "inE().values('age')", "union(values('word'), values('nick'), label()).groupCount()",
+            "union(values('age'), outE().values('age'), constant(20)).sum()",
             lambda: f"{self.groups()}.{self.pick('unfold()', 'count(local)')}",
             lambda: f"groupCount().by('serial').order(local).by(values, {order}).limit(local, 3)",
             lambda: f"group().by('word').by({self.reduction()}).unfold().order()"
@@ -207,7 +221,7 @@ class Questioner:
                 self.labels.append("abcd"[len(self.labels)])
                 steps.append(f"as('{self.labels[-1]}')")
             steps.append(self.pick(self.hop, self.hop, self.hop, lambda: self.test(2),
-                                   lambda: self.test(1), self.loop))
+                                   lambda: self.test(1), self.loop, self.branch))
         return ".".join([*steps, self.ending()])
 
     def special(self):
@@ -224,5 +238,8 @@ class Questioner:
             lambda: f"g.{start}.{self.loop()}.path().count(local).groupCount()",
             lambda: f"g.withSack(1).{start}.repeat(__.{self.hop()}.sack(sum).by(constant(2)))"
                     f".emit().times(3).sack().{self.pick('groupCount()', 'max()')}",
+            lambda: f"g.withSack({self.pick('1', '0.5')}).{start}.repeat(outE()"
+                    f".sack({self.pick('sum', 'mult', 'minus', 'assign')}).by('score').inV())"
+                    ".times(2).where(sack().is(gt(0))).sack().groupCount()",
             lambda: f"g.{start}.outE().as('e').inV().outE().where(gt('e')).by('age')"
                     f".where(__.inV().outE().where(lt('e')).by('serial')).inV().{self.ending()}")
