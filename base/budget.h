@@ -21,6 +21,12 @@ void budget_credit(Context *context, size_t size, bool heap);
  * rank past the most that it has used, and are never more than it uses now. */
 void budget_retire(Context *context, Pages pages, size_t charged);
 
+/* How much more may be charged now. */
+static inline size_t budget_left(const Context *context) {
+    size_t used = budget_used(context);
+    return context->budget.limit - SMALLER(used, context->budget.limit);
+}
+
 /* Whether the current error is that some rank passed its limit. */
 static inline bool budget_ran_out(const Context *context) {
     return context->failed && context->error.shortage.needed;

@@ -87,6 +87,7 @@ typedef struct ChunkSizes {
     size_t small_bytes;           /* Of a part or a column that gets no block of its own. */
     size_t batch_rows;            /* Of a batch of traversers or vertices. */
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
+    size_t spill_bytes;           /* That an operator holds before it spills. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */
 } ChunkSizes;
 
@@ -163,6 +164,7 @@ struct Process {
     struct Cluster *cluster;
     ChunkSizes chunk_sizes;
     Memory memory;
+    const char *spill_folder; /* NULL for the default; see spill.h. */
 
     bool draws_bar;           /* Progress is a bar, rather than lines. */
     bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */

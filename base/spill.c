@@ -1,24 +1,17 @@
 #include "base/spill.h"
 
-#include "base/compression.h"
+#include "base/budget.h"
 #include "base/hash_table.h"
 #include "base/protobuf.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
-    FRAME_BYTES = 1 << 19,
-    FEWEST_SPILLED = 1 << 12, /* Less would not be worth the record of its frame. */
+    LEAST_ALLOWANCE = 1 << 18,
+    ALLOWANCES = 4, /* In the memory that is available. */
 };
-
-typedef struct SpillFrame {
-    uint64_t offset;
-    uint64_t checksum;
-    uint32_t size;
-    uint32_t length; /* Once expanded. */
-} SpillFrame;
 
 Spill *spill_open(Arena *arena, const char *folder) {
     Spill *spill;
@@ -29,105 +22,64 @@ Spill *spill_open(Arena *arena, const char *folder) {
     return spill;
 }
 
-static bool make_file(Spill *spill) {
-    const char *path;
-    TRY(path = arena_format(spill->arena, "%s/spill-%016" PRIx64, spill->folder, unique_token()));
-    spill->file = file_open(spill->arena, path, O_RDWR | O_CREAT | O_EXCL);
-    unlink(path);
-    return spill->file;
+bool spill_check_folder(Context *context, const char *folder) {
+    return !folder || access(folder, W_OK | X_OK) == 0 || fail_system(context, "spill to", folder);
 }
 
-static bool write_frame(Spill *spill, Text plain, Buffer *packed, SpillFrame *frame) {
+size_t spill_allowance_of(const Context *context, size_t available) {
+    return SMALLER(LARGER(available / ALLOWANCES, (size_t)LEAST_ALLOWANCE),
+                   context->chunk_sizes.spill_bytes);
+}
+
+size_t spill_allowance(const Context *context) {
+    return spill_allowance_of(context, budget_left(context));
+}
+
+/* /tmp often lies in memory, and /var/tmp does not. */
+static const char *folder_of(const Spill *spill) {
+    const char *named =
+        spill->folder ? spill->folder : arena_context(spill->arena)->process->spill_folder;
+    const char *temporary = getenv("TMPDIR");
+    return named ? named : temporary && *temporary ? temporary : "/var/tmp";
+}
+
+static void close_file(void *file) {
+    close(((File *)file)->descriptor);
+}
+
+/* Other users may share the folder, and mkostemp lets none of them open the file. */
+static bool make_file(Spill *spill) {
+    Context *context = arena_context(spill->arena);
+    const char *folder = folder_of(spill);
+    const char *description;
+    char *path;
+    File *file;
+    TRY((path = arena_format(spill->arena, "%s/spill-XXXXXX", folder)) &&
+        (description = arena_format(spill->arena, "a spill file in %s (see --spill)", folder)) &&
+        ALLOCATE(spill->arena, file, 1));
+    *file = (File){context, description, mkostemp(path, O_CLOEXEC)};
+    TRY(file->descriptor >= 0 || fail_system(context, "write", description));
+    unlink(path);
+    TRY(arena_defer(spill->arena, close_file, file));
+    spill->file = file;
+    return true;
+}
+
+bool spill_write(Spill *spill, Text bytes, SpillExtent *extent) {
     pthread_mutex_lock(&spill->lock);
     bool has_file = spill->file || make_file(spill);
     pthread_mutex_unlock(&spill->lock);
+    TRY(has_file);
 
-    packed->count = 0;
-    TRY(has_file && compression_append(packed, plain));
-    *frame =
-        (SpillFrame){atomic_fetch_add(&spill->size, packed->count), hash_text(buffer_text(packed)),
-                     (uint32_t)packed->count, (uint32_t)plain.length};
-    return file_write_at(spill->file, frame->offset, buffer_text(packed));
+    __atomic_fetch_add(&arena_context(spill->arena)->meter.bytes_spilled, bytes.length,
+                       __ATOMIC_RELAXED);
+    *extent =
+        (SpillExtent){atomic_fetch_add(&spill->size, bytes.length), hash_text(bytes), bytes.length};
+    return file_write_at(spill->file, extent->offset, bytes);
 }
 
-/* The frames get their places under the lock, and are written while other threads go on adding. */
-bool pile_spill(Pile *pile) {
-    Arena *arena = pile->newest.arena;
-    pthread_mutex_lock(&pile->lock);
-    Buffer taken = pile->newest;
-    size_t first = pile->frames.count;
-    size_t count = divide_up(taken.count, FRAME_BYTES);
-    bool placed = VECTOR_RESERVE(arena, &pile->frames, count);
-    if (placed) {
-        pile->frames.count += count;
-        pile->newest = (Buffer){arena};
-    }
-    pthread_mutex_unlock(&pile->lock);
-    TRY(placed);
-
-    Buffer packed = {arena};
-    for (size_t i = 0; i < count; i++) {
-        Text rest = text_from(buffer_text(&taken), i * FRAME_BYTES);
-        SpillFrame frame;
-        TRY(write_frame(pile->spill, (Text){rest.data, SMALLER(rest.length, FRAME_BYTES)}, &packed,
-                        &frame));
-        pthread_mutex_lock(&pile->lock);
-        pile->frames.items[first + i] = frame;
-        pthread_mutex_unlock(&pile->lock);
-    }
-    buffer_release(&packed);
-    buffer_release(&taken);
-    return true;
-}
-
-bool pile_add(Pile *pile, Text bytes) {
-    Buffer *newest = &pile->newest;
-    pthread_mutex_lock(&pile->lock);
-    if (newest->capacity - newest->count < bytes.length + LONGEST_VARINT &&
-        newest->count >= FEWEST_SPILLED && spill_is_due(pile->spill)) {
-        pthread_mutex_unlock(&pile->lock);
-        TRY(pile_spill(pile));
-        pthread_mutex_lock(&pile->lock);
-    }
-    /* An arena keeps the small allocations that a buffer outgrows. */
-    bool added =
-        (!pile->frames.count || newest->capacity || buffer_reserve(newest, FEWEST_SPILLED)) &&
-        buffer_add_sized(newest, bytes);
-    pthread_mutex_unlock(&pile->lock);
-    return added;
-}
-
-static bool read_frame(const File *file, const SpillFrame *frame, char *packed, Buffer *whole) {
-    TRY(file_read_at(file, frame->offset, packed, frame->size));
-    Text bytes = {packed, frame->size};
-    if (hash_text(bytes) != frame->checksum ||
-        !compression_expand(bytes, whole->items + whole->count, frame->length)) {
-        return fail_damaged(file->context, file->path);
-    }
-    whole->count += frame->length;
-    return true;
-}
-
-bool pile_recall(Pile *pile) {
-    if (pile->frames.count == 0) {
-        return true;
-    }
-    Buffer whole = {pile->newest.arena};
-    size_t length = pile->newest.count;
-    size_t largest = FEWEST_SPILLED;
-    VECTOR_EACH(frame, &pile->frames) {
-        length += frame->length;
-        largest = LARGER(largest, frame->size);
-    }
-    char *packed;
-    TRY(buffer_reserve(&whole, length) && ALLOCATE(whole.arena, packed, largest));
-    VECTOR_EACH(frame, &pile->frames) {
-        TRY(read_frame(pile->spill->file, frame, packed, &whole));
-    }
-    TRY(buffer_add_text(&whole, buffer_text(&pile->newest)));
-    arena_release(packed);
-    buffer_release(&pile->newest);
-    pile->newest = whole;
-    pile->frames.count = 0;
-    return true;
+bool spill_read(const Spill *spill, SpillExtent extent, void *bytes) {
+    TRY(file_read_at(spill->file, extent.offset, bytes, extent.size));
+    return hash_text((Text){bytes, extent.size}) == extent.checksum ||
+           fail_damaged(spill->file->context, spill->file->path);
 }

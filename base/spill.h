@@ -1,5 +1,5 @@
-/* Piles of bytes that wait in memory while there is room, and otherwise in a file, compressed.
- * Everything here is local, and may be called from any thread. */
+/* Temporary files for what does not fit in memory. Everything here is local, and may be called from
+ * any thread. */
 #pragma once
 
 #include "base/budget.h"
@@ -14,31 +14,35 @@ typedef struct Spill {
     pthread_mutex_t lock;
     File *file; /* Made when first needed. It has no name, so it ends with the process. */
     _Atomic uint64_t size;
+    atomic_size_t held; /* For its users to count what they keep in memory instead. */
 } Spill;
 
-/* The threshold begins as half the budget. */
+/* The file ends with the arena. Without a `folder` it lies in the process's, or else in $TMPDIR, or
+ * else in /var/tmp. The threshold begins as half the budget. */
 MUST_CHECK Spill *spill_open(Arena *arena, const char *folder);
+
+/* Fails unless spill files can be made in the folder. NULL is accepted. */
+MUST_CHECK bool spill_check_folder(Context *context, const char *folder);
+
+/* How many bytes an operator may hold, if `available` are left of the budget. It is a fraction of
+ * them, since tables double as they grow, and other operators need room too. */
+size_t spill_allowance_of(const Context *context, size_t available);
+
+/* The same for what is left now. */
+size_t spill_allowance(const Context *context);
+
+/* Bytes in the file. */
+typedef struct SpillExtent {
+    uint64_t offset;
+    uint64_t checksum;
+    size_t size;
+} SpillExtent;
+
+typedef VECTOR(SpillExtent) SpillExtents;
+
+MUST_CHECK bool spill_write(Spill *spill, Text bytes, SpillExtent *extent);
+MUST_CHECK bool spill_read(const Spill *spill, SpillExtent extent, void *bytes);
 
 static inline bool spill_is_due(const Spill *spill) {
     return spill && budget_used(arena_context(spill->arena)) > spill->threshold;
 }
-
-typedef struct Pile {
-    Spill *spill; /* NULL if it always stays in memory. */
-    pthread_mutex_t lock;
-    Buffer newest;                    /* What is in memory... */
-    VECTOR(struct SpillFrame) frames; /* ...and what came before. */
-} Pile;
-
-static inline Pile pile_empty(Arena *arena, Spill *spill) {
-    return (Pile){spill, PTHREAD_MUTEX_INITIALIZER, {arena}};
-}
-
-/* Adds the bytes after their length, as buffer_add_sized does. */
-MUST_CHECK bool pile_add(Pile *pile, Text bytes);
-
-/* Moves what is in memory to the file. */
-MUST_CHECK bool pile_spill(Pile *pile);
-
-/* Brings all of it into `newest`. No thread may be adding meanwhile. */
-MUST_CHECK bool pile_recall(Pile *pile);

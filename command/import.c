@@ -1,6 +1,7 @@
 /* shoal import: files become one commit, and the user is told what became of their records. */
 #include "base/cancellation.h"
 #include "base/cluster.h"
+#include "base/spill.h"
 #include "command/command.h"
 #include "command/session.h"
 #include "loader/formats/delimited.h"
@@ -139,8 +140,7 @@ static bool parse_modes(Import *import) {
     TRY(parse_edge_match(import));
     TRY(parse_end_label(import, "--from-label", &import->load.source_label));
     TRY(parse_end_label(import, "--to-label", &import->load.target_label));
-    const char *folder = import->load.spill_folder;
-    return !folder || access(folder, W_OK | X_OK) == 0 || fail_system(context, "spill to", folder);
+    return spill_check_folder(context, import->load.spill_folder);
 }
 
 static bool parse_separator(Context *context, const char **separator) {

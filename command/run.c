@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "base/file.h"
 #include "base/script.h"
+#include "base/spill.h"
 #include "command/command.h"
 #include "command/journal.h"
 #include "command/preflight.h"
@@ -20,6 +21,7 @@ static const Flag FLAGS[] = {
     {"--rows", "N", "of a table on stdout, print only so many rows, and cut long cells"},
     {"--param", "NAME=LITERAL", "a variable, which stands wherever a literal may"},
     {"--plugin", "FILE", "a shared object whose programs algo() and program() can then run"},
+    {"--spill", "DIR", "where rows wait that do not fit in memory (default: $TMPDIR or /var/tmp)"},
     {"--keep-going", NULL, "after an error, go on with the next statement"},
     {"--checkpoint-every", "T", "save the state of a running algorithm so often, such as 10m"},
     {"--resume", NULL, "go on from the last checkpoint that the same command saved"},
@@ -223,6 +225,10 @@ static bool run_scripts(Invocation *invocation) {
         dup2(STDOUT_FILENO, STDERR_FILENO); /* mpirun keeps no order between the two. */
         runner.session.context->process->draws_bar = true;
     }
+    Context *context = arena_context(invocation->arena);
+    context->process->spill_folder = arguments_value(&invocation->arguments, "--spill");
+    TRY(spill_check_folder(context, context->process->spill_folder));
+
     Arena *arena;
     TRY(open_session(&runner) && (arena = arena_child(invocation->arena)));
     VECTOR_EACH(script, &runner.scripts) {

@@ -73,6 +73,14 @@ static inline void batch_copy_lane(Batch *batch, Lane to, Lane from) {
     batch->filled = (batch->filled & ~LANE(to)) | (batch->filled >> from & 1) << to;
 }
 
+/* Copies a bulk and the lanes that `to` has. The values still point where they did. */
+static inline void batch_copy_row(Batch *to, size_t to_row, const Batch *from, size_t from_row) {
+    to->bulks[to_row] = from->bulks[from_row];
+    LANES_EACH(lane, to->filled) {
+        to->lanes[lane][to_row] = batch_get(from, (Lane)lane, from_row);
+    }
+}
+
 /* Keeps only the given rows, in that order. */
 MUST_CHECK bool batch_select(Batch *batch, const uint32_t *rows, size_t count);
 

@@ -1,14 +1,20 @@
 #include "compute/sorter.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/threads.h"
 #include "compute/mail.h"
-#include "compute/row_buffer.h"
+#include "compute/run_merge.h"
 
 enum {
     RUN_BATCHES = 32,
-    ROUND_BATCHES = 32, /* For each thread, between two exchanges. */
+    ROUND_BATCHES = 8, /* For each thread, between two exchanges. */
     SAMPLES_PER_RANK = 64,
+    MOST_PIECES = 128,        /* A run is cut so fine, if that lets more runs be merged at once. */
+    SMALLEST_PIECE = 1 << 15, /* But no finer, since the place of each piece stays in memory. */
+    FEWEST_MERGED = 4,
+    SORTING_BYTES = 32,   /* For each row: its bulk, and two copies of its number and radix key. */
+    UNPACKING_FACTOR = 4, /* A guess at how much larger text and items are once unpacked. */
 };
 
 /* The best rows that one thread has seen. */
@@ -17,16 +23,6 @@ typedef struct Leaders {
     Batch *best; /* In order. Once they are enough, nothing after their last is a candidate. */
     bool enough;
 } Leaders;
-
-/* A sorted run, being merged. */
-typedef struct Run {
-    size_t first; /* Of the unsorted packed batches that it is made of. */
-    size_t end;
-    RowBuffer *sorted;
-    size_t taken;
-    Batch *batch;
-    size_t row;
-} Run;
 
 struct Sorter {
     Arena *arena;
@@ -39,13 +35,33 @@ struct Sorter {
     Mail *mail;
     size_t dealt;
 
-    VECTOR(Run) runs;
-    VECTOR(Run *) heap;
+    Words run_starts; /* The first unsorted packed batch of each run, and the end. */
+    size_t pieces;    /* The fewest packed batches that a run is cut into. */
+    Spill *run_spill;
+    RowBuffer **runs;
+    size_t run_count;
+    RunMerge *merge;
     atomic_uint_fast64_t bulk;
 };
 
+/* About how much memory it takes to sort rows that are so large when packed. */
+static size_t sorting_bytes(const SortPlan *plan, size_t rows, size_t packed_bytes) {
+    return rows * (SORTING_BYTES + (size_t)__builtin_popcountll(plan->lanes) * sizeof(Value)) +
+           packed_bytes * UNPACKING_FACTOR;
+}
+
+bool sorter_can_keep(const Context *context, SortPlan plan) {
+    size_t kept = SMALLER(plan.keep, (uint64_t)SORTER_MOST_KEPT) * (size_t)context->threads;
+    return sorting_bytes(&plan, 2 * kept, 0) <= spill_allowance(context);
+}
+
+static bool open_unsorted(const Sorter *sorter, RowBuffer **row_buffer) {
+    return (*row_buffer =
+                (sorter->plan.spills ? row_buffer_open_spilling : row_buffer_open)(sorter->arena));
+}
+
 static bool prepare(Sorter *sorter) {
-    TRY(sorter->row_buffer = row_buffer_open(sorter->arena));
+    TRY(open_unsorted(sorter, &sorter->row_buffer));
     if (sorter->plan.keep == 0 || sorter->plan.keep > SORTER_MOST_KEPT) {
         return true;
     }
@@ -65,19 +81,12 @@ Sorter *sorter_open(Arena *arena, SortPlan plan) {
     return prepare(sorter) ? sorter : NULL;
 }
 
-static void copy_row(Batch *to, size_t to_row, const Batch *from, size_t from_row) {
-    to->bulks[to_row] = from->bulks[from_row];
-    LANES_EACH(lane, to->filled) {
-        to->lanes[lane][to_row] = batch_get(from, (Lane)lane, from_row);
-    }
-}
-
 /* Takes packed batches out of a row buffer into one batch, and lists its rows in order. */
 static bool join_sorted(const Sorter *sorter, RowBuffer *row_buffer, size_t first, size_t end,
                         Batch **joined, uint32_t **rows) {
     size_t count = 0;
     for (size_t i = first; i < end; i++) {
-        count += packed_batch_rows(row_buffer->packed_batches.items[i]);
+        count += row_buffer_batch_rows(row_buffer, i);
     }
     TRY((*joined = batch_open(sorter->arena, NULL, count)) &&
         batch_new_lanes(*joined, sorter->plan.lanes));
@@ -85,7 +94,7 @@ static bool join_sorted(const Sorter *sorter, RowBuffer *row_buffer, size_t firs
         Batch *part;
         TRY(part = row_buffer_take(row_buffer, i, (*joined)->arena));
         for (size_t row = 0; row < part->count; row++) {
-            copy_row(*joined, filled++, part, row);
+            batch_copy_row(*joined, filled++, part, row);
         }
         LANES_EACH(lane, part->filled) {
             arena_release(part->lanes[lane]);
@@ -139,12 +148,12 @@ bool sorter_leaders(Sorter *sorter, int thread, const Batch **best) {
 
 static bool take_sample(Sorter *sorter, uint64_t stride, Buffer *sample) {
     uint64_t next = SMALLER(stride, sorter->row_buffer->rows) / 2;
-    VECTOR_EACH(packed_batch, &sorter->row_buffer->packed_batches) {
-        size_t count = packed_batch_rows(*packed_batch);
+    for (size_t i = 0; i < sorter->row_buffer->packed_batches.count; i++) {
+        size_t count = row_buffer_batch_rows(sorter->row_buffer, i);
         if (next < count) {
             Batch *batch;
             Indexes rows = {0};
-            TRY(batch = packed_batch_unpack(sample->arena, *packed_batch));
+            TRY(batch = row_buffer_read(sorter->row_buffer, i, sample->arena));
             for (; next < count; next += stride) {
                 TRY(VECTOR_PUSH(batch->arena, &rows, (uint32_t)next));
             }
@@ -240,8 +249,7 @@ static bool redistribute(Sorter *sorter) {
     }
     RowBuffer *received;
     TRY(choose_splitters(sorter, sizes[0].word));
-    TRY((received = row_buffer_open(sorter->arena)) &&
-        (sorter->mail = mail_open(sorter->row_buffer->arena)));
+    TRY(open_unsorted(sorter, &received) && (sorter->mail = mail_open(sorter->row_buffer->arena)));
     for (uint64_t round = 0; round < sizes[1].word; round++) {
         size_t count = SMALLER(stride, packed_batches - sorter->dealt);
         Text *incoming;
@@ -257,17 +265,31 @@ static bool redistribute(Sorter *sorter) {
     return true;
 }
 
+/* The runs of one pass share a file, in an arena of its own. */
+static bool open_run_spill(Sorter *sorter) {
+    Arena *arena;
+    return !sorter->plan.spills ||
+           ((arena = arena_child(sorter->arena)) && (sorter->run_spill = spill_open(arena, NULL)));
+}
+
+static bool open_run(const Sorter *sorter, RowBuffer **run) {
+    TRY(*run = row_buffer_open(sorter->arena));
+    (*run)->spill = sorter->run_spill;
+    return true;
+}
+
 static bool sort_run(void *job, size_t index, int thread) {
     (void)thread;
     Sorter *sorter = job;
-    Run *run = &sorter->runs.items[index];
-    size_t stride = sorter->context->chunk_sizes.batch_rows;
+    const uint64_t *start = &sorter->run_starts.items[index];
     Batch *joined;
     uint32_t *rows;
-    TRY(join_sorted(sorter, sorter->row_buffer, run->first, run->end, &joined, &rows));
-    TRY(run->sorted = row_buffer_open(sorter->arena));
+    TRY(join_sorted(sorter, sorter->row_buffer, start[0], start[1], &joined, &rows) &&
+        open_run(sorter, &sorter->runs[index]));
+    size_t stride =
+        SMALLER(sorter->context->chunk_sizes.batch_rows, divide_up(joined->count, sorter->pieces));
     for (size_t done = 0; done < joined->count; done += stride) {
-        TRY(row_buffer_add_rows(run->sorted, joined, sorter->plan.lanes, rows + done,
+        TRY(row_buffer_add_rows(sorter->runs[index], joined, sorter->plan.lanes, rows + done,
                                 SMALLER(stride, joined->count - done)));
     }
     uint64_t bulk = batch_bulk(joined);
@@ -275,45 +297,75 @@ static bool sort_run(void *job, size_t index, int thread) {
          !atomic_compare_exchange_weak(&sorter->bulk, &old, add_saturating(old, bulk));) {
     }
     batch_release(joined);
-    return (run->batch = row_buffer_take(run->sorted, run->taken++, sorter->arena));
+    return true;
 }
 
-/* Of equal rows, that of the earlier run goes first. */
-static bool precedes(const Sorter *sorter, const Run *a, const Run *b) {
-    int order = ordering_compare(&sorter->plan.ordering, a->batch, a->row, b->batch, b->row);
-    return order ? order < 0 : a < b;
-}
-
-static void sift_down(Sorter *sorter, size_t place) {
-    Run **heap = sorter->heap.items;
-    Run *run = heap[place];
-    for (size_t child; (child = 2 * place + 1) < sorter->heap.count; place = child) {
-        child += child + 1 < sorter->heap.count && precedes(sorter, heap[child + 1], heap[child]);
-        if (!precedes(sorter, heap[child], run)) {
-            break;
-        }
-        heap[place] = heap[child];
-    }
-    heap[place] = run;
-}
-
-static bool sort_runs(Sorter *sorter) {
+/* The threads together sort no more at once than `allowance` has room for. */
+static bool sort_runs(Sorter *sorter, size_t allowance) {
     const RowBuffer *row_buffer = sorter->row_buffer;
-    for (size_t end = 0; end < row_buffer->packed_batches.count;) {
-        Run run = {end};
-        for (size_t rows = 0; end < row_buffer->packed_batches.count &&
-                              rows < sorter->context->chunk_sizes.batch_rows * RUN_BATCHES;) {
-            rows += packed_batch_rows(row_buffer->packed_batches.items[end++]);
+    size_t most_rows = sorter->context->chunk_sizes.batch_rows * RUN_BATCHES;
+    size_t most_bytes = allowance / (size_t)sorter->context->threads;
+    for (size_t i = 0, rows = 0, bytes = 0; i < row_buffer->packed_batches.count; i++) {
+        if (i == 0 || rows >= most_rows || sorting_bytes(&sorter->plan, rows, bytes) > most_bytes) {
+            TRY(VECTOR_PUSH(sorter->arena, &sorter->run_starts, i));
+            rows = bytes = 0;
         }
-        run.end = end;
-        TRY(VECTOR_PUSH(sorter->arena, &sorter->runs, run));
+        rows += row_buffer_batch_rows(row_buffer, i);
+        bytes += row_buffer->packed_batches.items[i].length;
     }
-    TRY(threads_run(sorter->context, sorter->runs.count, sort_run, sorter));
-    VECTOR_EACH(run, &sorter->runs) {
-        TRY(VECTOR_PUSH(sorter->arena, &sorter->heap, run));
+    size_t total = sorting_bytes(&sorter->plan, row_buffer->rows, row_buffer->bytes);
+    size_t finest = SMALLER(most_bytes / SMALLEST_PIECE + 1, (size_t)MOST_PIECES);
+    sorter->pieces = SMALLER(total / allowance + 1, finest);
+    sorter->run_count = sorter->run_starts.count;
+    return VECTOR_PUSH(sorter->arena, &sorter->run_starts, row_buffer->packed_batches.count) &&
+           ALLOCATE(sorter->arena, sorter->runs, sorter->run_count) && open_run_spill(sorter) &&
+           threads_run(sorter->context, sorter->run_count, sort_run, sorter);
+}
+
+/* How many runs there is room to merge at once. */
+static size_t fan_in(const Sorter *sorter, size_t allowance) {
+    size_t total = 0;
+    for (size_t i = 0; i < sorter->run_count; i++) {
+        const RowBuffer *run = sorter->runs[i];
+        total += sorting_bytes(&sorter->plan, run->rows, run->bytes) / run->packed_batches.count;
     }
-    for (size_t place = sorter->heap.count; place-- > 0;) {
-        sift_down(sorter, place);
+    return total <= allowance
+               ? sorter->run_count
+               : LARGER(allowance / divide_up(total, sorter->run_count), (size_t)FEWEST_MERGED);
+}
+
+static bool merge_into_run(const Sorter *sorter, RowBuffer *const *runs, size_t count,
+                           RowBuffer **merged) {
+    size_t stride = row_buffer_batch_rows(runs[0], 0);
+    Arena *scratch;
+    RunMerge *merge;
+    TRY((scratch = arena_child(sorter->arena)) &&
+        (merge = run_merge_open(scratch, sorter->plan.ordering, sorter->plan.lanes, runs, count)) &&
+        open_run(sorter, merged));
+    for (;;) {
+        Batch *batch;
+        TRY(cancellation_poll(sorter->context) && run_merge_next(merge, scratch, stride, &batch));
+        if (!batch) {
+            arena_close(scratch);
+            return true;
+        }
+        TRY(row_buffer_add(*merged, batch, sorter->plan.lanes));
+        batch_release(batch);
+    }
+}
+
+/* Merges neighbouring runs, which keeps ties in order, until all can be merged at once. */
+static bool reduce_runs(Sorter *sorter, size_t allowance) {
+    for (size_t most; (most = fan_in(sorter, allowance)) < sorter->run_count;) {
+        const Spill *former = sorter->run_spill;
+        size_t count = 0;
+        TRY(open_run_spill(sorter));
+        for (size_t first = 0; first < sorter->run_count; first += most) {
+            TRY(merge_into_run(sorter, sorter->runs + first,
+                               SMALLER(most, sorter->run_count - first), &sorter->runs[count++]));
+        }
+        sorter->run_count = count;
+        arena_close(former->arena);
     }
     return true;
 }
@@ -325,11 +377,15 @@ bool sorter_finish(Sorter *sorter, SortTotals *totals) {
         TRY(row_buffer_add(sorter->row_buffer, sorter->leaders[thread].best, sorter->plan.lanes));
     }
     TRY(sorter->plan.local || context->ranks == 1 || redistribute(sorter));
-    TRY(sort_runs(sorter));
+    size_t allowance = sorter->plan.spills ? spill_allowance(context) : SIZE_MAX;
+    TRY(sort_runs(sorter, allowance));
 
     uint64_t mine[] = {sorter->row_buffer->rows, sorter->bulk};
     uint64_t *all;
     arena_close(sorter->row_buffer->arena);
+    TRY(reduce_runs(sorter, allowance) &&
+        (sorter->merge = run_merge_open(sorter->arena, sorter->plan.ordering, sorter->plan.lanes,
+                                        sorter->runs, sorter->run_count)));
     TRY(ALLOCATE(sorter->arena, all, 2 * (size_t)context->ranks));
     TRY(cluster_gather_fixed(context, mine, sizeof mine, all));
     *totals = (SortTotals){0};
@@ -343,41 +399,6 @@ bool sorter_finish(Sorter *sorter, SortTotals *totals) {
     return true;
 }
 
-/* Moves the first run on by a row. */
-static bool advance(Sorter *sorter) {
-    Run *run = sorter->heap.items[0];
-    if (++run->row == run->batch->count) {
-        batch_release(run->batch);
-        run->row = 0;
-        if (run->taken < run->sorted->packed_batches.count) {
-            TRY(run->batch = row_buffer_take(run->sorted, run->taken++, sorter->arena));
-        } else {
-            sorter->heap.items[0] = sorter->heap.items[--sorter->heap.count];
-        }
-    }
-    if (sorter->heap.count > 1) {
-        sift_down(sorter, 0);
-    }
-    return true;
-}
-
 bool sorter_next(Sorter *sorter, Arena *parent, Batch **batch) {
-    *batch = NULL;
-    if (sorter->heap.count == 0) {
-        return true;
-    }
-    size_t most = sorter->context->chunk_sizes.batch_rows;
-    Batch *merged;
-    TRY((merged = batch_open(parent, NULL, most)) && batch_new_lanes(merged, sorter->plan.lanes));
-    for (merged->count = 0; merged->count < most && sorter->heap.count; merged->count++) {
-        const Run *run = sorter->heap.items[0];
-        copy_row(merged, merged->count, run->batch, run->row);
-        LANES_EACH(lane, merged->filled) {
-            Value *value = &merged->lanes[lane][merged->count];
-            TRY(value_is_integer(*value) || value_keep(merged->arena, value));
-        }
-        TRY(advance(sorter));
-    }
-    *batch = merged;
-    return true;
+    return run_merge_next(sorter->merge, parent, sorter->context->chunk_sizes.batch_rows, batch);
 }

@@ -1,5 +1,6 @@
 /* A distributed sort. Rows wait packed; a sample chooses which rank gets which; each rank then
- * sorts runs of them in its threads, and merges the runs as they are asked for. */
+ * sorts runs of them in its threads, and merges the runs as they are asked for. If
+ * rows may spill, runs that are too many for the memory are first merged into fewer. */
 #pragma once
 
 #include "compute/ordering.h"
@@ -9,6 +10,7 @@ typedef struct SortPlan {
     LaneSet lanes; /* To keep, those of the ordering among them. */
     uint64_t keep; /* Only so many of the first rows matter, counting bulks; 0 for all. */
     bool local;    /* Rows stay on their rank. */
+    bool spills;   /* Rows that do not fit in memory wait in files. Their order is the same. */
 } SortPlan;
 
 enum {
@@ -23,6 +25,9 @@ typedef struct SortTotals {
     uint64_t bulk_before;
     uint64_t bulk; /* On all. */
 } SortTotals;
+
+/* Local. Whether a sort that spills has room to keep its first rows apart, as `keep` makes it. */
+bool sorter_can_keep(const Context *context, SortPlan plan);
 
 /* Local. */
 MUST_CHECK Sorter *sorter_open(Arena *arena, SortPlan plan);

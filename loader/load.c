@@ -408,7 +408,6 @@ bool load_finish(Load *load) {
         return budget_explain(context, "storing the largest shard needs up to", load->least_memory,
                               "raise --memory, or create the database with more --shards");
     }
-    context->meter.bytes_spilled += load->spill->size;
     arena_close(load->arena);
     return true;
 }

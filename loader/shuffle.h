@@ -2,7 +2,7 @@
  * Rows wait packed, at a few bytes a value, and are unpacked a shard at a time. */
 #pragma once
 
-#include "base/spill.h"
+#include "base/pile.h"
 #include "partition/sharding.h"
 #include "store/rows.h"
 

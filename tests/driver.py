@@ -28,6 +28,9 @@ ENVIRONMENT = dict(
 TINY = {"SHOAL_CHUNK_BYTES": "64", "SHOAL_PIECE_BYTES": "37", "SHOAL_PART_ROWS": "3",
         "SHOAL_SMALL_BYTES": "20", "SHOAL_BATCH_ROWS": "2", "SHOAL_TILE_EDGES": "1"}
 
+# Besides, makes every operator spill that can.
+SPILLING = {**TINY, "SHOAL_SPILL_BYTES": "16"}
+
 
 def leak_check(ranks):
     """Settings for LeakSanitizer. Under mpirun they cost seconds: it takes whole stacks to tell

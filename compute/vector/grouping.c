@@ -1,24 +1,18 @@
 #include "compute/vector/grouping.h"
 
 #include "base/bitmap.h"
+#include "base/budget.h"
 #include "base/hash_table.h"
+#include "base/spill.h"
 #include "base/threads.h"
 
 enum {
-    PARTITION_BITS = 6,
     PARTITIONS = 1 << PARTITION_BITS,
     FIRST_VECTORS = 4, /* The slots of a thread's table, in vectors. It grows to the next. */
     MOST_VECTORS = 64,
     ARRAY_WORDS_PER_ROW = 16, /* Clearing and reading so many costs less than hashing a row. */
     KEYS_AT_ONCE = 1 << 14,
 };
-
-/* Open addressing. A slot is a record, and is empty if its first word is 0. */
-typedef struct GroupTable {
-    Code *slots;
-    size_t capacity;
-    size_t count;
-} GroupTable;
 
 typedef struct GroupWorker {
     GroupTable table;
@@ -27,8 +21,7 @@ typedef struct GroupWorker {
     uint64_t
         *array; /* States by key, or a bitmap if they are empty. Then nothing else is in use. */
     uint64_t rows;
-    bool overflowed;
-    uint32_t offsets[MOST_VECTOR_ROWS];
+    GroupScratch scratch;
 } GroupWorker;
 
 struct Grouping {
@@ -38,133 +31,53 @@ struct Grouping {
     size_t array_words; /* SIZE_MAX if an array would be too large. */
     GroupWorker *workers;
     size_t worker_count;
+    Spill *spill;
+    pthread_mutex_t lock;
+    SpillExtents *spilled; /* By partition; NULL until something spills. */
+
+    /* Once the input has ended. Its parts are partitions, or keys or words of the arrays. */
+    bool merged;
+    bool has_arrays;
+    size_t next_part;
+    size_t parts;
     RecordBuffer *results;
+    Grouping *finer; /* Has the groups of the partition before `next_part`; or NULL. */
 };
 
 static size_t state_width(const Grouping *grouping) {
     return grouping->width - grouping->layout.key_width;
 }
 
-Grouping *grouping_open(Arena *arena, GroupLayout layout) {
-    const Context *context = arena_context(arena);
+static size_t bytes_of(const Grouping *grouping, size_t groups) {
+    return groups * grouping->width * sizeof(Code);
+}
+
+Grouping *grouping_open(Arena *parent, GroupLayout layout) {
+    const Context *context = arena_context(parent);
+    Arena *arena = arena_child(parent);
     Grouping *grouping;
-    if (!ALLOCATE(arena, grouping, 1)) {
+    if (!arena || !ALLOCATE(arena, grouping, 1)) {
         return NULL;
     }
-    *grouping = (Grouping){arena, layout, group_width(&layout), SIZE_MAX,
-                           .worker_count = (size_t)context->threads};
+    *grouping = (Grouping){arena,
+                           layout,
+                           group_width(&layout),
+                           SIZE_MAX,
+                           .worker_count = (size_t)context->threads,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
 
     size_t states = state_width(grouping);
     uint64_t words =
         states ? multiply_saturating(layout.key_range, states) : layout.key_range / 64 + 1;
     if (layout.key_range < UINT32_MAX / 2 &&
-        words < context->budget.limit / 8 / sizeof(uint64_t) / grouping->worker_count) {
+        words < budget_left(context) / 8 / sizeof(uint64_t) / grouping->worker_count) {
         grouping->array_words = words;
     }
     return ALLOCATE_ZEROED(arena, grouping->workers, grouping->worker_count) ? grouping : NULL;
 }
 
-ALWAYS_INLINE uint64_t hash_key(const Code *key, size_t width) {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < width; i++) {
-        hash = (hash ^ key[i] ^ (key[i] >> 32)) * 0xD6E8FEB86659FD93U;
-        hash = (hash ^ (hash >> 32)) * 0x9E3779B97F4A7C15U;
-    }
-    return hash;
-}
-
-uint64_t group_hash(const Code *key, size_t width) {
-    return hash_mix(hash_key(key, width));
-}
-
-ALWAYS_INLINE bool same_key(const Code *a, const Code *b, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        TRY(a[i] == b[i]);
-    }
-    return true;
-}
-
-/* The highest bits of a hash choose the partition, and the next ones the slot. */
-ALWAYS_INLINE void find_slots_of_width(GroupTable *table, size_t key_width, size_t width,
-                                       const GroupInput *input, uint32_t *restrict offsets) {
-    int shift = 64 - bit_width(table->capacity - 1);
-    size_t end = table->capacity * width;
-    Code *slots = table->slots;
-    size_t added = 0;
-    size_t count = input->count;
-    size_t stride = input->key_stride;
-    const Code *keys = input->keys;
-    for (size_t i = 0; i < count; i++) {
-        offsets[i] =
-            (uint32_t)((hash_key(keys + i * stride, key_width) << PARTITION_BITS >> shift) * width);
-        __builtin_prefetch(slots + offsets[i]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        const Code *key = keys + i * stride;
-        size_t at = offsets[i];
-        while ((slots[at] != 0) & !same_key(slots + at, key, key_width)) {
-            at = at + width == end ? 0 : at + width;
-        }
-        added += slots[at] == 0;
-        for (size_t k = 0; k < key_width; k++) {
-            slots[at + k] = key[k];
-        }
-        offsets[i] = (uint32_t)at;
-    }
-    table->count += added;
-}
-
-ALWAYS_INLINE bool accumulate_by(Accumulator accumulator, uint64_t *restrict states,
-                                 const uint32_t *restrict offsets, const GroupInput input) {
-    bool overflowed = false;
-    for (size_t i = 0; i < input.count; i++) {
-        uint64_t *state = states + offsets[i];
-        state[0] =
-            add_saturating(state[0], input.counts ? input.counts[i * input.state_stride] : 1);
-        uint64_t value = accumulator == ACCUMULATE_COUNT ? 0 : input.values[i * input.state_stride];
-        if (accumulator == ACCUMULATE_INTEGERS) {
-            overflowed |=
-                __builtin_add_overflow((int64_t)state[1], (int64_t)value, (int64_t *)&state[1]);
-        } else if (accumulator == ACCUMULATE_REALS) {
-            Value sum = {.word = state[1]};
-            sum.real += (Value){.word = value}.real;
-            state[1] = sum.word;
-        } else if (accumulator == ACCUMULATE_GREATEST) {
-            state[1] = LARGER(state[1], value);
-        }
-    }
-    return overflowed;
-}
-
-static void accumulate(const Grouping *grouping, GroupWorker *worker, uint64_t *states,
-                       const GroupInput *input) {
-    switch (grouping->layout.accumulator) {
-    case ACCUMULATE_NOTHING:
-        break;
-    case ACCUMULATE_COUNT:
-        accumulate_by(ACCUMULATE_COUNT, states, worker->offsets, *input);
-        break;
-    case ACCUMULATE_INTEGERS:
-        worker->overflowed |= accumulate_by(ACCUMULATE_INTEGERS, states, worker->offsets, *input);
-        break;
-    case ACCUMULATE_REALS:
-        accumulate_by(ACCUMULATE_REALS, states, worker->offsets, *input);
-        break;
-    case ACCUMULATE_GREATEST:
-        accumulate_by(ACCUMULATE_GREATEST, states, worker->offsets, *input);
-    }
-}
-
-/* The table must have room. */
-static void add_to_table(const Grouping *grouping, GroupWorker *worker, GroupTable *table,
-                         const GroupInput *input) {
-    size_t key_width = grouping->layout.key_width;
-    if (key_width == 1) {
-        find_slots_of_width(table, 1, grouping->width, input, worker->offsets);
-    } else {
-        find_slots_of_width(table, key_width, grouping->width, input, worker->offsets);
-    }
-    accumulate(grouping, worker, table->slots + key_width, input);
+void grouping_close(Grouping *grouping) {
+    arena_close(grouping ? grouping->arena : NULL);
 }
 
 static void add_to_array(const Grouping *grouping, GroupWorker *worker, const GroupInput *input) {
@@ -178,9 +91,9 @@ static void add_to_array(const Grouping *grouping, GroupWorker *worker, const Gr
         return;
     }
     for (size_t i = 0; i < rows.count; i++) {
-        worker->offsets[i] = (uint32_t)(rows.keys[i * rows.key_stride] * states);
+        worker->scratch.offsets[i] = (uint32_t)(rows.keys[i * rows.key_stride] * states);
     }
-    accumulate(grouping, worker, worker->array, input);
+    group_accumulate(&grouping->layout, &worker->scratch, worker->array, input);
 }
 
 /* A vector of a block of groups, from `first` on. */
@@ -199,28 +112,6 @@ static RecordBlock block_of(const RecordBuffer *buffer) {
     return (RecordBlock){buffer->words.items, buffer->count};
 }
 
-/* Moves the groups to the start of the slots, which are then no table until they are cleared. */
-static RecordBlock compact(const GroupTable *table, size_t width) {
-    Code *to = table->slots;
-    for (const Code *slot = table->slots; slot < table->slots + table->capacity * width;
-         slot += width) {
-        bool used = *slot;
-        record_copy(to, slot, width);
-        to += used ? width : 0;
-    }
-    return (RecordBlock){table->slots, table->count};
-}
-
-static bool open_table(const Grouping *grouping, GroupTable *table, size_t slots) {
-    size_t capacity = (size_t)1 << bit_width(slots - 1);
-    TRY(capacity * grouping->width <= UINT32_MAX ||
-        fail(arena_context(grouping->arena), ERROR_LIMIT,
-             "there are too many groups for one rank; add ranks"));
-    *table = (GroupTable){arena_zeroed(grouping->arena, capacity * grouping->width, sizeof(Code)),
-                          capacity};
-    return table->slots;
-}
-
 /* Aggregates one partition of some workers into `result`, which may be one of them. */
 static bool merge_partition(const Grouping *grouping, GroupWorker *merger, GroupWorker *workers,
                             size_t count, size_t partition, RecordBuffer *result) {
@@ -232,7 +123,7 @@ static bool merge_partition(const Grouping *grouping, GroupWorker *merger, Group
     if (rows == 0) {
         return true;
     }
-    TRY(open_table(grouping, &table, 2 * rows));
+    TRY(group_table_open(grouping->arena, &table, grouping->width, 2 * rows));
     for (size_t i = 0; i < count; i++) {
         if (!workers[i].partitions) {
             continue;
@@ -240,7 +131,7 @@ static bool merge_partition(const Grouping *grouping, GroupWorker *merger, Group
         RecordBuffer *buffer = &workers[i].partitions[partition];
         for (size_t first = 0; first < buffer->count;) {
             GroupInput input = input_of_groups(grouping, block_of(buffer), first);
-            add_to_table(grouping, merger, &table, &input);
+            group_table_add(&table, &grouping->layout, &merger->scratch, &input);
             first += input.count;
         }
         if (result->words.capacity < buffer->words.capacity) {
@@ -254,7 +145,7 @@ static bool merge_partition(const Grouping *grouping, GroupWorker *merger, Group
     Code *records;
     record_buffer_clear(result);
     TRY(records = record_buffer_extend(grouping->arena, result, grouping->width, table.count));
-    memcpy(records, compact(&table, grouping->width).words,
+    memcpy(records, group_table_compact(&table, grouping->width).words,
            table.count * grouping->width * sizeof(Code));
     arena_release(table.slots);
     return true;
@@ -267,10 +158,13 @@ static bool flush_table(const Grouping *grouping, GroupWorker *worker, int bits)
         return true;
     }
     TRY(worker->partitions || ALLOCATE_ZEROED(grouping->arena, worker->partitions, PARTITIONS));
-    RecordBlock groups = compact(&worker->table, width);
+    RecordBlock groups = group_table_compact(&worker->table, width);
     for (const Code *group = groups.words; group < groups.words + groups.count * width;
          group += width) {
-        size_t partition = bits ? hash_key(group, grouping->layout.key_width) >> (64 - bits) : 0;
+        size_t partition =
+            bits ? group_hash(group, grouping->layout.key_width, grouping->layout.seed) >>
+                       (64 - bits)
+                 : 0;
         Code *copy;
         TRY(copy = record_buffer_extend(grouping->arena, &worker->partitions[partition], width, 1));
         record_copy(copy, group, width);
@@ -280,24 +174,76 @@ static bool flush_table(const Grouping *grouping, GroupWorker *worker, int bits)
     return true;
 }
 
+static bool merge_own(const Grouping *grouping, GroupWorker *worker, size_t partition) {
+    TRY(merge_partition(grouping, worker, worker, 1, partition, &worker->partitions[partition]));
+    worker->merged_counts[partition] = worker->partitions[partition].count;
+    return true;
+}
+
+static bool note_extent(Grouping *grouping, size_t partition, SpillExtent extent) {
+    pthread_mutex_lock(&grouping->lock);
+    bool noted = VECTOR_PUSH(grouping->arena, &grouping->spilled[partition], extent);
+    pthread_mutex_unlock(&grouping->lock);
+    return noted;
+}
+
+/* Empties a worker's partitions into the file. They keep their memory. */
+static bool spill_partitions(Grouping *grouping, GroupWorker *worker) {
+    pthread_mutex_lock(&grouping->lock);
+    bool ready =
+        grouping->spilled || ((grouping->spill = spill_open(grouping->arena, NULL)) &&
+                              ALLOCATE_ZEROED(grouping->arena, grouping->spilled, PARTITIONS));
+    pthread_mutex_unlock(&grouping->lock);
+    TRY(ready);
+    for (size_t i = 0; worker->partitions && i < PARTITIONS; i++) {
+        RecordBuffer *buffer = &worker->partitions[i];
+        Text bytes = {(const char *)buffer->words.items, bytes_of(grouping, buffer->count)};
+        SpillExtent extent;
+        TRY(!buffer->count ||
+            (spill_write(grouping->spill, bytes, &extent) && note_extent(grouping, i, extent)));
+        record_buffer_clear(buffer);
+        worker->merged_counts[i] = 0;
+    }
+    return true;
+}
+
+/* The first partition tells whether merging would free enough, which saves the disk. */
+static bool shrink_partitions(Grouping *grouping, GroupWorker *worker) {
+    size_t before = worker->partitions->count;
+    TRY(merge_own(grouping, worker, 0));
+    if (2 * worker->partitions->count >= before) {
+        return spill_partitions(grouping, worker);
+    }
+    for (size_t i = 1; i < PARTITIONS; i++) {
+        TRY(merge_own(grouping, worker, i));
+    }
+    return true;
+}
+
 /* A partition is merged with itself whenever it has grown fourfold, so that memory follows the
  * groups and not the rows. */
-static bool make_room(const Grouping *grouping, GroupWorker *worker) {
-    size_t vector = vector_rows(arena_context(grouping->arena));
+static bool make_room(Grouping *grouping, GroupWorker *worker) {
+    const Context *context = arena_context(grouping->arena);
+    size_t vector = vector_rows(context);
     size_t capacity = worker->table.capacity;
+    size_t held = 0;
     TRY(flush_table(grouping, worker, PARTITION_BITS));
     for (size_t i = 0; worker->partitions && i < PARTITIONS; i++) {
-        RecordBuffer *partition = &worker->partitions[i];
-        if (partition->count > LARGER(4 * worker->merged_counts[i], MOST_VECTORS * vector / 2)) {
-            TRY(merge_partition(grouping, worker, worker, 1, i, partition));
-            worker->merged_counts[i] = partition->count;
-        }
+        TRY(worker->partitions[i].count <=
+                LARGER(4 * worker->merged_counts[i], MOST_VECTORS * vector / 2) ||
+            merge_own(grouping, worker, i));
+        held += worker->partitions[i].count;
     }
-    if (capacity >= MOST_VECTORS * vector) {
+    size_t allowance = spill_allowance(context) / grouping->worker_count;
+    TRY(!worker->partitions || bytes_of(grouping, held) <= allowance ||
+        shrink_partitions(grouping, worker));
+
+    if (capacity >= MOST_VECTORS * vector || bytes_of(grouping, 4 * capacity) > allowance) {
         return true;
     }
     arena_release(worker->table.slots);
-    return open_table(grouping, &worker->table, capacity ? 4 * capacity : FIRST_VECTORS * vector);
+    return group_table_open(grouping->arena, &worker->table, grouping->width,
+                            capacity ? 4 * capacity : FIRST_VECTORS * vector);
 }
 
 static void pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block) {
@@ -311,7 +257,7 @@ static void pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock 
 /* Adds all that a worker has hashed to the array of a worker. */
 static void pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into) {
     if (from->table.count) {
-        pour_block(grouping, into, compact(&from->table, grouping->width));
+        pour_block(grouping, into, group_table_compact(&from->table, grouping->width));
     }
     for (size_t i = 0; from->partitions && i < PARTITIONS; i++) {
         pour_block(grouping, into, block_of(&from->partitions[i]));
@@ -335,7 +281,7 @@ bool grouping_add(Grouping *grouping, const GroupInput *input, size_t worker_ind
     }
     TRY(2 * (worker->table.count + input->count) <= worker->table.capacity ||
         make_room(grouping, worker));
-    add_to_table(grouping, worker, &worker->table, input);
+    group_table_add(&worker->table, &grouping->layout, &worker->scratch, input);
     return true;
 }
 
@@ -362,10 +308,10 @@ bool grouping_add_groups(Grouping *grouping, const RecordBlocks *groups) {
     return true;
 }
 
-/* Lists the members of all workers' bitmaps among some words. */
+/* Lists the members of all workers' bitmaps among some words, counted from the next part. */
 static bool list_bits(void *job, size_t begin, size_t end, int thread) {
     const Grouping *grouping = job;
-    for (size_t word = begin; word < end; word++) {
+    for (size_t word = grouping->next_part + begin; word < grouping->next_part + end; word++) {
         uint64_t bits = 0;
         Code *keys;
         for (size_t i = 0; i < grouping->worker_count; i++) {
@@ -387,15 +333,18 @@ static bool list_states(void *job, size_t begin, size_t end, int thread) {
     GroupWorker *merger = &grouping->workers[thread];
     size_t states = state_width(grouping);
     uint64_t *total = NULL;
+    begin += grouping->next_part;
+    end += grouping->next_part;
     for (size_t i = 0; i < end - begin; i++) {
-        merger->offsets[i] = (uint32_t)(i * states);
+        merger->scratch.offsets[i] = (uint32_t)(i * states);
     }
     for (size_t i = 0; i < grouping->worker_count; i++) {
         uint64_t *array = grouping->workers[i].array;
         if (array && total) {
             array += begin * states;
-            accumulate(grouping, merger, total,
-                       &(GroupInput){end - begin, .counts = array, array + (states > 1), states});
+            group_accumulate(
+                &grouping->layout, &merger->scratch, total,
+                &(GroupInput){end - begin, .counts = array, array + (states > 1), states});
         } else if (array) {
             total = array + begin * states;
         }
@@ -415,63 +364,217 @@ static bool list_states(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
+/* Groups that one grouping has spilled, on their way into another or into its arrays. */
+typedef struct Replay {
+    const Spill *spill;
+    const SpillExtent *extents;
+    Grouping *into;
+    GroupWorker *with_array; /* Optional. It gets all, so tasks run one at a time. */
+} Replay;
+
+static bool replay_extent(void *job, size_t index, int thread) {
+    const Replay *replay = job;
+    SpillExtent extent = replay->extents[index];
+    Arena *scratch;
+    Code *words;
+    TRY((scratch = arena_child(replay->into->arena)) &&
+        ALLOCATE(scratch, words, extent.size / sizeof(Code)) &&
+        spill_read(replay->spill, extent, words));
+    RecordBlock block = {words, extent.size / bytes_of(replay->into, 1)};
+    if (replay->with_array) {
+        pour_block(replay->into, replay->with_array, block);
+    } else {
+        TRY(add_range(&(Regrouping){replay->into, block}, 0, block.count, thread));
+    }
+    arena_close(scratch);
+    return true;
+}
+
 static bool finish_arrays(Grouping *grouping, GroupWorker *with_array) {
-    Context *context = arena_context(grouping->arena);
     for (size_t i = 0; i < grouping->worker_count; i++) {
         if (!grouping->workers[i].array) {
             pour(grouping, &grouping->workers[i], with_array);
         }
     }
-    return state_width(grouping) ? threads_run_shares(context, grouping->layout.key_range,
-                                                      MOST_VECTOR_ROWS, list_states, grouping)
-                                 : threads_run_shares(context, grouping->array_words,
-                                                      MOST_VECTOR_ROWS, list_bits, grouping);
+    for (size_t partition = 0; grouping->spilled && partition < PARTITIONS; partition++) {
+        Replay replay = {grouping->spill, grouping->spilled[partition].items, grouping, with_array};
+        for (size_t i = 0; i < grouping->spilled[partition].count; i++) {
+            TRY(replay_extent(&replay, i, 0));
+        }
+    }
+    grouping->has_arrays = true;
+    grouping->parts = state_width(grouping) ? grouping->layout.key_range : grouping->array_words;
+    return true;
 }
 
-typedef struct Flushing {
-    const Grouping *grouping;
-    int bits;
-} Flushing;
+/* Lists the next stretch of the arrays, which has at most so many groups. */
+static bool list_arrays(Grouping *grouping, size_t most) {
+    size_t count = grouping->parts - grouping->next_part;
+    uint64_t rows = 0;
+    for (size_t i = 0; i < grouping->worker_count; i++) {
+        rows += grouping->workers[i].rows;
+    }
+    if (rows > most) {
+        count = SMALLER(count, (state_width(grouping) ? most : most / 64) + 1);
+    }
+    TRY(threads_run_shares(arena_context(grouping->arena), count, MOST_VECTOR_ROWS,
+                           state_width(grouping) ? list_states : list_bits, grouping));
+    grouping->next_part += count;
+    for (size_t i = 0; grouping->next_part == grouping->parts && i < grouping->worker_count; i++) {
+        arena_release(grouping->workers[i].array);
+    }
+    return true;
+}
 
+static void release_partition(GroupWorker *worker, size_t partition) {
+    if (worker->partitions) {
+        arena_release(worker->partitions[partition].words.items);
+        worker->partitions[partition] = (RecordBuffer){0};
+    }
+}
+
+/* If anything has spilled, all does, to make room for the merging. */
 static bool flush_worker(void *job, size_t index, int thread) {
     (void)thread;
-    const Flushing *flushing = job;
-    return flush_table(flushing->grouping, &flushing->grouping->workers[index], flushing->bits);
+    Grouping *grouping = job;
+    GroupWorker *worker = &grouping->workers[index];
+    TRY(flush_table(grouping, worker, grouping->parts > 1 ? PARTITION_BITS : 0) &&
+        (!grouping->spilled || spill_partitions(grouping, worker)));
+    for (size_t i = 0; grouping->spilled && i < PARTITIONS; i++) {
+        release_partition(worker, i);
+    }
+    return true;
 }
 
-static bool finish_partition(void *job, size_t partition, int thread) {
-    const Grouping *grouping = job;
-    return merge_partition(grouping, &grouping->workers[thread], grouping->workers,
-                           grouping->worker_count, partition, &grouping->results[partition]);
-}
-
-static bool finish_tables(Grouping *grouping, bool merged, RecordBlocks *groups) {
-    Context *context = arena_context(grouping->arena);
-    Flushing flushing = {grouping};
+static bool finish_tables(Grouping *grouping) {
+    grouping->parts = 1;
     for (size_t i = 0; i < grouping->worker_count; i++) {
-        flushing.bits = grouping->workers[i].partitions ? PARTITION_BITS : flushing.bits;
+        grouping->parts = grouping->workers[i].partitions ? PARTITIONS : grouping->parts;
     }
-    TRY(threads_run(context, grouping->worker_count, flush_worker, &flushing));
-    for (size_t i = 0; !merged && i < grouping->worker_count; i++) {
-        TRY(!grouping->workers[i].partitions ||
-            record_blocks_add(grouping->arena, groups, grouping->workers[i].partitions,
-                              PARTITIONS));
-    }
-    return !merged || threads_run(context, (size_t)1 << flushing.bits, finish_partition, grouping);
+    GroupWorker *first = grouping->workers;
+    return threads_run(arena_context(grouping->arena), grouping->worker_count, flush_worker,
+                       grouping) &&
+           (!grouping->spilled || first->partitions ||
+            ALLOCATE_ZEROED(grouping->arena, first->partitions, PARTITIONS));
 }
 
-bool grouping_finish(Grouping *grouping, bool merged, RecordBlocks *groups, bool *overflowed) {
-    size_t results = LARGER(grouping->worker_count, (size_t)PARTITIONS);
+static size_t result_count(const Grouping *grouping) {
+    return LARGER(grouping->worker_count, (size_t)PARTITIONS);
+}
+
+bool grouping_finish(Grouping *grouping, bool merged) {
     GroupWorker *with_array = NULL;
     for (size_t i = 0; i < grouping->worker_count; i++) {
         with_array = grouping->workers[i].array ? &grouping->workers[i] : with_array;
     }
-    TRY(ALLOCATE_ZEROED(grouping->arena, grouping->results, results));
-    TRY(with_array ? finish_arrays(grouping, with_array) : finish_tables(grouping, merged, groups));
+    grouping->merged = merged;
+    TRY(ALLOCATE(grouping->arena, grouping->results, result_count(grouping)) &&
+        (with_array ? finish_arrays(grouping, with_array) : finish_tables(grouping)));
     for (size_t i = 0; i < grouping->worker_count; i++) {
-        *overflowed |= grouping->workers[i].overflowed;
-        arena_release(grouping->workers[i].array);
         arena_release(grouping->workers[i].table.slots);
     }
-    return record_blocks_add(grouping->arena, groups, grouping->results, results);
+    return true;
+}
+
+/* In memory and in the file. */
+static size_t partition_records(const Grouping *grouping, size_t partition) {
+    size_t count = 0;
+    for (size_t i = 0; i < grouping->worker_count; i++) {
+        const RecordBuffer *partitions = grouping->workers[i].partitions;
+        count += partitions ? partitions[partition].count : 0;
+    }
+    for (size_t i = 0; grouping->spilled && i < grouping->spilled[partition].count; i++) {
+        count += grouping->spilled[partition].items[i].size / bytes_of(grouping, 1);
+    }
+    return count;
+}
+
+/* Reads a partition from the file into the first worker's. */
+static bool recall_partition(const Grouping *grouping, size_t partition) {
+    size_t count = partition_records(grouping, partition);
+    Code *words;
+    TRY(words = record_buffer_extend(grouping->arena, &grouping->workers->partitions[partition],
+                                     grouping->width, count));
+    VECTOR_EACH(extent, &grouping->spilled[partition]) {
+        TRY(spill_read(grouping->spill, *extent, words));
+        words += extent->size / sizeof(Code);
+    }
+    return true;
+}
+
+static bool finish_partition(void *job, size_t index, int thread) {
+    const Grouping *grouping = job;
+    size_t partition = grouping->next_part + index;
+    TRY(!grouping->spilled || recall_partition(grouping, partition));
+    if (!grouping->merged) {
+        return true;
+    }
+    TRY(merge_partition(grouping, &grouping->workers[thread], grouping->workers,
+                        grouping->worker_count, partition, &grouping->results[index]));
+    for (size_t i = 0; i < grouping->worker_count; i++) {
+        release_partition(&grouping->workers[i], partition);
+    }
+    return true;
+}
+
+/* Gives the next partition to a grouping of its own. */
+static bool repartition(Grouping *grouping) {
+    const SpillExtents *extents = &grouping->spilled[grouping->next_part++];
+    GroupLayout layout = grouping->layout;
+    layout.key_range = UINT64_MAX;
+    layout.seed = hash_combine(layout.seed, 0);
+    return (grouping->finer = grouping_open(grouping->arena, layout)) &&
+           threads_run(arena_context(grouping->arena), extents->count, replay_extent,
+                       &(Replay){grouping->spill, extents->items, grouping->finer}) &&
+           grouping_finish(grouping->finer, grouping->merged);
+}
+
+/* Lists the next partitions, with about so many records. Each thread merges one at a time, in a
+ * table of up to four times its size. */
+static bool list_partitions(Grouping *grouping, size_t most, Arena *arena, RecordBlocks *groups) {
+    size_t largest = grouping->merged ? most / grouping->worker_count : most;
+    size_t first = grouping->next_part;
+    size_t count = 0;
+    for (size_t records = 0; first + count < grouping->parts; count++) {
+        size_t more = partition_records(grouping, first + count);
+        records += more;
+        if ((grouping->spilled && more > largest) || (count && records > most)) {
+            break;
+        }
+    }
+    if (count == 0) {
+        return repartition(grouping);
+    }
+    TRY((!grouping->merged && !grouping->spilled) ||
+        threads_run(arena_context(grouping->arena), count, finish_partition, grouping));
+    for (size_t i = 0; !grouping->merged && i < grouping->worker_count; i++) {
+        RecordBuffer *partitions = grouping->workers[i].partitions;
+        TRY(!partitions || record_blocks_add(arena, groups, partitions + first, count));
+    }
+    grouping->next_part += count;
+    return true;
+}
+
+bool grouping_next(Grouping *grouping, Arena *arena, RecordBlocks *groups, bool *overflowed) {
+    if (grouping->finer && grouping_is_drained(grouping->finer)) {
+        grouping_close(grouping->finer);
+        grouping->finer = NULL;
+    }
+    if (!grouping->finer && grouping->next_part < grouping->parts) {
+        /* Those who get the groups copy them, to send them or to unpack them. */
+        size_t most = spill_allowance(arena_context(arena)) / 2 / bytes_of(grouping, 1);
+        memset(grouping->results, 0, result_count(grouping) * sizeof *grouping->results);
+        TRY((grouping->has_arrays ? list_arrays(grouping, most)
+                                  : list_partitions(grouping, most, arena, groups)) &&
+            record_blocks_add(arena, groups, grouping->results, result_count(grouping)));
+    }
+    for (size_t i = 0; i < grouping->worker_count; i++) {
+        *overflowed |= grouping->workers[i].scratch.overflowed;
+    }
+    return !grouping->finer || grouping_next(grouping->finer, arena, groups, overflowed);
+}
+
+bool grouping_is_drained(const Grouping *grouping) {
+    return grouping->next_part == grouping->parts &&
+           (!grouping->finer || grouping_is_drained(grouping->finer));
 }

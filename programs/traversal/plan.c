@@ -65,7 +65,7 @@ size_t subplan_count(const Subplan *subplan, unsigned traits) {
 
 bool subplan_has_barrier(const Subplan *subplan) {
     VECTOR_EACH(op, &subplan->operators) {
-        if (!((*op)->kind->traits & OPERATOR_PASSES) && (*op)->kind->finish) {
+        if (!((*op)->kind->traits & (OPERATOR_PASSES | OPERATOR_DEFERS)) && (*op)->kind->finish) {
             return true;
         }
     }

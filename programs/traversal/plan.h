@@ -42,6 +42,7 @@ typedef enum OperatorTrait {
     OPERATOR_TO_OWNER = 1 << 7, /* It only sends rows to the owner of what it reads. */
     OPERATOR_MOVES = 1 << 8,    /* It is an exchange. */
     OPERATOR_RACES = 1 << 9,    /* What it makes depends on which thread comes first. */
+    OPERATOR_DEFERS = 1 << 10,  /* It is no barrier: it finishes only the rows that have spilled. */
 } OperatorTrait;
 
 /* See executor.h for how these are called. An operator has one of transform, expand, absorb and

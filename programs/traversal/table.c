@@ -35,6 +35,10 @@ static inline bool matches(const void *closure, uint32_t ordinal) {
     return true;
 }
 
+uint32_t table_find(const Table *table, const Batch *batch, size_t row, uint64_t hash) {
+    return hash_table_find_by(&table->index, hash, matches, &(Sought){table, batch, row});
+}
+
 static bool grow(Table *table) {
     Batch *rows = &table->rows;
     table->capacity = LARGER(2 * table->capacity, FIRST_CAPACITY);

@@ -43,6 +43,9 @@ static inline size_t table_share(const Context *context, uint64_t hash) {
     return (size_t)((hash * 0xD1B54A32D192ED03U >> 32) * (uint64_t)context->threads >> 32);
 }
 
+/* The row with the same keys, or NOT_FOUND. */
+uint32_t table_find(const Table *table, const Batch *batch, size_t row, uint64_t hash);
+
 /* Finds the row with the same keys, or adds a copy of this one with a bulk of 0. */
 MUST_CHECK bool table_intern_hashed(Table *table, const Batch *batch, size_t row, uint64_t hash,
                                     uint32_t *ordinal, bool *added);

@@ -2,6 +2,7 @@
 
 #include "base/threads.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/operators/sort.h"
 #include "programs/traversal/table.h"
 
@@ -9,21 +10,20 @@ static bool keep_rows(Batch *batch, const uint32_t *rows, size_t count) {
     return (count == batch->count || batch_select(batch, rows, count)) && batch_set_bulks(batch, 1);
 }
 
-static bool open_seen(OperatorState *run, size_t count, size_t size) {
+/* What has been seen lasts through all levels of a loop. */
+static bool open_bitmap(OperatorState *run) {
     OperatorState *lasting;
     TRY(lasting = run_lasting(run));
-    TRY(lasting->state || (lasting->state = arena_zeroed(lasting->arena, count, size)));
-    run->state = lasting;
-    return true;
-}
-
-static bool open_bitmap(OperatorState *run) {
-    return open_seen(run, bitmap_words(run->graph->projection->owned), sizeof(uint64_t));
+    return (run->state = lasting->state =
+                lasting->state
+                    ? lasting->state
+                    : arena_zeroed(lasting->arena, bitmap_words(run->graph->projection->owned),
+                                   sizeof(uint64_t)));
 }
 
 static bool dedup_vertices(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    uint64_t *seen = ((OperatorState *)run->state)->state;
+    uint64_t *seen = run->state;
     const Value *vertices = batch->lanes[__builtin_ctzll(run->op->reads)];
     uint32_t *rows;
     size_t count = 0;
@@ -36,33 +36,52 @@ static bool dedup_vertices(OperatorState *run, Batch *batch, int thread) {
     return keep_rows(batch, rows, count);
 }
 
+typedef struct Seen {
+    Arena *arena;   /* Of the tables. */
+    Table **tables; /* By share of the hashes. */
+    Overflow *overflow;
+} Seen;
+
 static bool open_tables(OperatorState *run) {
-    return open_seen(run, (size_t)run->context->threads, sizeof(Table *));
+    OperatorState *lasting;
+    TRY(lasting = run_lasting(run));
+    if (!lasting->state) {
+        Seen *seen;
+        TRY((lasting->state = ALLOCATE_ZEROED(lasting->arena, seen, 1)) &&
+            (seen->arena = arena_child(lasting->arena)) &&
+            ALLOCATE_ZEROED(lasting->arena, seen->tables, (size_t)run->context->threads));
+    }
+    run->state = lasting->state;
+    return true;
 }
 
 typedef struct Sifting {
     const OperatorState *run;
     const Batches *wave;
-    uint64_t **firsts; /* By batch: a bit for each row that is the first of its kind. */
+    uint64_t **firsts; /* By batch: a bit for each row whose key the tables did not have. */
 } Sifting;
 
 /* Each thread goes through the whole wave in order, for its share of the hashes. */
 static bool sift_share(void *job, size_t share, int thread) {
     (void)thread;
     const Sifting *sifting = job;
-    const OperatorState *lasting = sifting->run->state;
-    LaneSet keys = lasting->op->reads;
-    Table **table = &((Table **)lasting->state)[share];
-    TRY(*table || (*table = table_open(lasting->arena, keys, 0)));
+    const OperatorState *run = sifting->run;
+    const Seen *seen = run->state;
+    LaneSet keys = run->op->reads;
+    bool full = overflow_is_on(seen->overflow);
+    Table **table = &seen->tables[share];
+    TRY(*table || (*table = table_open(seen->arena, keys, 0)));
     for (size_t i = 0; i < sifting->wave->count; i++) {
         const Batch *batch = sifting->wave->items[i];
         for (size_t row = 0; row < batch->count; row++) {
             uint64_t hash = row_hash(batch, row, keys);
+            if (table_share(run->context, hash) != share) {
+                continue;
+            }
             uint32_t ordinal;
-            bool added = false;
-            TRY(table_share(lasting->context, hash) != share ||
-                table_intern_hashed(*table, batch, row, hash, &ordinal, &added));
-            if (added) {
+            bool is_new = full && table_find(*table, batch, row, hash) == NOT_FOUND;
+            TRY(full || table_intern_hashed(*table, batch, row, hash, &ordinal, &is_new));
+            if (is_new) {
                 bitmap_claim(sifting->firsts[i], row);
             }
         }
@@ -70,19 +89,46 @@ static bool sift_share(void *job, size_t share, int thread) {
     return true;
 }
 
+static size_t list_firsts(const Sifting *sifting, size_t piece, uint32_t *rows) {
+    size_t count = 0;
+    for (uint32_t row = 0; row < sifting->wave->items[piece]->count; row++) {
+        rows[count] = row;
+        count += bitmap_has(sifting->firsts[piece], row);
+    }
+    return count;
+}
+
 static bool make_sifted(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Sifting *sifting = source;
     const Batch *whole = sifting->wave->items[piece];
     uint32_t *rows;
-    size_t count = 0;
     TRY((*output = batch_slice(parent, whole, 0, whole->count)) &&
         ALLOCATE((*output)->arena, rows, whole->count));
-    for (uint32_t row = 0; row < whole->count; row++) {
-        rows[count] = row;
-        count += bitmap_has(sifting->firsts[piece], row);
-    }
     (*output)->filled &= sifting->run->op->live;
-    return keep_rows(*output, rows, count);
+    return keep_rows(*output, rows, list_firsts(sifting, piece, rows));
+}
+
+static bool defer_firsts(const Sifting *sifting, Arena *scratch) {
+    Overflow *overflow = ((const Seen *)sifting->run->state)->overflow;
+    for (size_t i = 0; i < sifting->wave->count; i++) {
+        const Batch *batch = sifting->wave->items[i];
+        uint32_t *rows;
+        TRY(ALLOCATE(scratch, rows, batch->count) &&
+            overflow_add(overflow, batch, rows, list_firsts(sifting, i, rows)));
+        arena_release(rows);
+    }
+    return true;
+}
+
+static bool overflow_if_full(const OperatorState *run) {
+    Seen *seen = run->state;
+    if (!run->op->kind->finish || overflow_is_on(seen->overflow) ||
+        arena_usage(seen->arena).bytes <= overflow_allowance(run)) {
+        return true;
+    }
+    return (seen->overflow ||
+            (seen->overflow = overflow_open(run, run->op->reads, run->op->live, false))) &&
+           overflow_begin(seen->overflow);
 }
 
 static bool dedup_wave(OperatorState *run, const Batches *wave) {
@@ -93,8 +139,24 @@ static bool dedup_wave(OperatorState *run, const Batches *wave) {
         TRY(ALLOCATE_ZEROED(scratch, sifting.firsts[i], bitmap_words(wave->items[i]->count)));
     }
     TRY(threads_run(run->context, (size_t)run->context->threads, sift_share, &sifting));
-    TRY(run_emit_source(run, (BatchSource){wave->count, make_sifted, &sifting}));
+    bool full = overflow_is_on(((const Seen *)run->state)->overflow);
+    TRY((!full || defer_firsts(&sifting, scratch)) &&
+        run_emit_source(run, (BatchSource){full ? 0 : wave->count, make_sifted, &sifting}));
     arena_close(scratch);
+    return !wave->count || overflow_if_full(run);
+}
+
+static bool forget_seen(OperatorState *run) {
+    Seen *seen = run->state;
+    arena_clear(seen->arena);
+    memset((void *)seen->tables, 0, (size_t)run->context->threads * sizeof(Table *));
+    return true;
+}
+
+static bool dedup_overflow(OperatorState *run) {
+    Seen *seen = run->state;
+    TRY(overflow_finish(seen->overflow, run, dedup_wave, forget_seen));
+    seen->overflow = NULL;
     return true;
 }
 
@@ -102,8 +164,13 @@ bool lower_dedup(Lowering *lowering, LaneSet keys) {
     static const OperatorKind BY_BITMAP = {"dedup vertices",
                                            OPERATOR_WATCHES | OPERATOR_RECOUNTS | OPERATOR_RACES,
                                            .transform = dedup_vertices, .open = open_bitmap};
-    static const OperatorKind BY_TABLE = {"dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
-                                          .take = dedup_wave, .open = open_tables};
+    static const OperatorKind BY_TABLE = {
+        "dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS | OPERATOR_DEFERS, .take = dedup_wave,
+        .finish = dedup_overflow, .open = open_tables};
+
+    /* The next level of a loop needs all that this one has seen, so nothing can spill. */
+    static const OperatorKind IN_LOOP = {"dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
+                                         .take = dedup_wave, .open = open_tables};
     PhysicalProperties *stream = &lowering->stream;
     Lane first = __builtin_ctzll(keys);
     bool elements = !(stream->shapes[first] & ~TYPES_ELEMENT);
@@ -115,6 +182,6 @@ bool lower_dedup(Lowering *lowering, LaneSet keys) {
     /* Which of the duplicates is kept shows only in the other lanes. */
     TRY(lower_in_local_order(lowering, ~keys));
     stream->repeats = false;
-    return lowering_add(lowering, (Operator){vertices ? &BY_BITMAP : &BY_TABLE, .reads = keys},
-                        NULL, 0);
+    const OperatorKind *kind = vertices ? &BY_BITMAP : lowering->loops ? &IN_LOOP : &BY_TABLE;
+    return lowering_add(lowering, (Operator){kind, .reads = keys}, NULL, 0);
 }

@@ -211,7 +211,15 @@ static bool make_drained(const void *source, size_t piece, Arena *parent, Batch 
     return true;
 }
 
+static bool make_recalled(const void *source, size_t piece, Arena *parent, Batch **batch) {
+    return (*batch = row_buffer_take((RowBuffer *)source, piece, parent));
+}
+
 bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source) {
+    if (row_buffer->spill && row_buffer->spill->file) {
+        *batch_source = (BatchSource){row_buffer->packed_batches.count, make_recalled, row_buffer};
+        return true;
+    }
     Draining *draining;
     TRY(ALLOCATE(row_buffer->arena, draining, 1));
     *draining = (Draining){row_buffer};
@@ -222,7 +230,7 @@ bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source
 }
 
 static bool open_hold(OperatorState *run) {
-    return (run->state = row_buffer_open(run->arena));
+    return (run->state = row_buffer_open_spilling(run->arena));
 }
 
 static bool hold_batch(OperatorState *run, Batch *batch, int thread) {

@@ -36,7 +36,8 @@ static inline int rank_of_home(const Context *context, Value value) {
                                    : rank_of_hash(context, value_equality_hash(value));
 }
 
-/* Local. The rows of a row buffer, which it frees as they are taken unless the row buffer lasts. */
+/* Local. The rows of a row buffer, which it frees as they are taken unless the row buffer lasts.
+ * One that may spill cannot last. */
 MUST_CHECK bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source);
 
 /* Collective. One batch with the rows of all ranks, in the order of the ranks. */

@@ -1,31 +1,43 @@
 #include "programs/traversal/operators/group.h"
 
+#include "base/cluster.h"
 #include "compute/mail.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/table.h"
 
 typedef struct Grouping {
-    Table *seen; /* The keys that this rank's members have had. */
-    Values tags; /* For each of those. */
-    Table *own;  /* The groups of this rank. */
     Mail *mail;
+    Overflow *overflow;
+
+    /* These are for the groups in memory. */
+    Arena *arena;
+    Table *seen; /* The keys that this rank's members have had; once it is full, in one wave. */
+    Values tags; /* For each of those; absent if its group has to wait. */
+    Table *own;  /* The groups of this rank. */
     Scope scope;
     Firsts firsts;
     SubplanState *child;
 } Grouping;
 
+static bool begin_groups(OperatorState *run) {
+    Grouping *grouping = run->state;
+    Arena *arena;
+    TRY(arena = arena_child(run->arena));
+    *grouping = (Grouping){grouping->mail, grouping->overflow, arena, .scope.grows = true,
+                           .firsts.arena = arena};
+    TRY(grouping->seen = table_open(arena, run->op->reads, 0));
+    TRY(grouping->own =
+            run->context->ranks == 1 ? grouping->seen : table_open(arena, run->op->reads, 0));
+    return (grouping->child =
+                subplan_open(run, run->op->children.items[0], &grouping->scope, &grouping->firsts));
+}
+
 static bool open_group(OperatorState *run) {
     Grouping *grouping;
-    TRY(run->state = ALLOCATE_ZEROED(run->arena, grouping, 1));
-    grouping->scope.grows = true;
-    grouping->firsts.arena = run->arena;
-    TRY(grouping->seen = table_open(run->arena, run->op->reads, 0));
-    TRY(grouping->own =
-            run->context->ranks == 1 ? grouping->seen : table_open(run->arena, run->op->reads, 0));
-    return (grouping->mail = mail_open(run->arena)) &&
-           (grouping->child =
-                subplan_open(run, run->op->children.items[0], &grouping->scope, &grouping->firsts));
+    return (run->state = ALLOCATE_ZEROED(run->arena, grouping, 1)) &&
+           (grouping->mail = mail_open(run->arena)) && begin_groups(run);
 }
 
 static bool answer_keys(Grouping *grouping, Arena *scratch, Text packed_batch, Buffer *numbers) {
@@ -34,8 +46,12 @@ static bool answer_keys(Grouping *grouping, Arena *scratch, Text packed_batch, B
     for (size_t row = 0; row < keys->count; row++) {
         uint32_t number;
         bool added;
-        TRY(table_intern(grouping->own, keys, row, &number, &added) &&
-            buffer_append(numbers, &number, sizeof number));
+        if (overflow_is_on(grouping->overflow)) {
+            number = table_find(grouping->own, keys, row, row_hash(keys, row, grouping->own->keys));
+        } else {
+            TRY(table_intern(grouping->own, keys, row, &number, &added));
+        }
+        TRY(buffer_append(numbers, &number, sizeof number));
     }
     return true;
 }
@@ -49,8 +65,8 @@ static bool ask_for_tags(OperatorState *run, Arena *scratch) {
     Text *incoming;
     TRY(ALLOCATE_ZEROED(scratch, asked, (size_t)ranks));
     for (uint32_t row = (uint32_t)grouping->tags.count; row < keys->count; row++) {
-        TRY(VECTOR_PUSH(run->arena, &grouping->tags, tag_of(0, row)));
-        TRY(ranks == 1 ||
+        TRY(VECTOR_PUSH(grouping->arena, &grouping->tags, tag_of(0, row)));
+        TRY(grouping->seen == grouping->own ||
             VECTOR_PUSH(scratch,
                         &asked[rank_of_hash(run->context, row_hash(keys, row, keys->filled))],
                         row));
@@ -68,19 +84,59 @@ static bool ask_for_tags(OperatorState *run, Arena *scratch) {
     TRY(mail_deliver(grouping->mail, &incoming));
     for (int rank = 0; rank < ranks; rank++) {
         for (size_t i = 0; i < asked[rank].count; i++) {
+            uint32_t number = ((const uint32_t *)incoming[rank].data)[i];
             grouping->tags.items[asked[rank].items[i]] =
-                tag_of(rank, ((const uint32_t *)incoming[rank].data)[i]);
+                number == NOT_FOUND ? ABSENT_VALUE : tag_of(rank, number);
         }
     }
     grouping->scope.count = (uint32_t)grouping->own->rows.count;
     return true;
 }
 
+static bool forget_seen(Grouping *grouping) {
+    arena_close(grouping->seen == grouping->own ? NULL : grouping->seen->rows.arena);
+    grouping->tags.count = 0;
+    return (grouping->seen = table_open(grouping->arena, grouping->own->keys, 0));
+}
+
+/* Takes the members whose groups have to wait out of the batch, and out of its ordinals. */
+static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordinals) {
+    uint32_t *staying;
+    uint32_t *waiting;
+    size_t count = 0;
+    TRY(ALLOCATE(batch->arena, staying, batch->count) &&
+        ALLOCATE(batch->arena, waiting, batch->count));
+    for (uint32_t row = 0; row < batch->count; row++) {
+        staying[count] = waiting[row - count] = row;
+        ordinals[count] = ordinals[row];
+        count += grouping->tags.items[ordinals[row]].type != VALUE_ABSENT;
+    }
+    return overflow_add(grouping->overflow, batch, waiting, batch->count - count) &&
+           batch_select(batch, staying, count);
+}
+
+/* All ranks stop taking new keys together. The groups in memory go on growing, so that is early. */
+static bool overflow_if_full(OperatorState *run) {
+    Grouping *grouping = run->state;
+    size_t size = arena_usage(grouping->arena).bytes + arena_usage(grouping->child->arena).bytes;
+    Reducer full = {REDUCE_OR, .word = grouping->scope.count && size > overflow_allowance(run) / 2};
+    TRY(cluster_reduce(run->context, &full, 1));
+    if (!full.word) {
+        return true;
+    }
+    LaneSet lanes = run->op->children.items[0]->needs;
+    return (grouping->overflow ||
+            (grouping->overflow = overflow_open(run, run->op->reads, lanes, true))) &&
+           overflow_begin(grouping->overflow);
+}
+
 static bool take_members(OperatorState *run, const Batches *wave) {
     Grouping *grouping = run->state;
+    bool full = overflow_is_on(grouping->overflow);
     Arena *scratch;
     uint32_t **ordinals;
-    TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, ordinals, wave->count));
+    TRY((!full || forget_seen(grouping)) && (scratch = arena_child(run->arena)) &&
+        ALLOCATE(scratch, ordinals, wave->count));
     for (size_t i = 0; i < wave->count; i++) {
         TRY(ordinals[i] = table_intern_all(grouping->seen, wave->items[i]));
     }
@@ -88,6 +144,7 @@ static bool take_members(OperatorState *run, const Batches *wave) {
     for (size_t i = 0; i < wave->count; i++) {
         Batch *batch = wave->items[i];
         Value *tags;
+        TRY(!full || defer_members(grouping, batch, ordinals[i]));
         batch->filled &= run->op->children.items[0]->needs;
         TRY(tags = batch_new_lane(batch, LANE_TAG));
         for (size_t row = 0; row < batch->count; row++) {
@@ -95,7 +152,8 @@ static bool take_members(OperatorState *run, const Batches *wave) {
         }
     }
     arena_close(scratch);
-    return subplan_push(grouping->child, 0, batch_source_of_wave(wave));
+    return subplan_push(grouping->child, 0, batch_source_of_wave(wave)) &&
+           (full || overflow_if_full(run));
 }
 
 static bool make_entries(const void *source, size_t piece, Arena *parent, Batch **output) {
@@ -128,9 +186,14 @@ static bool emit_groups(OperatorState *run) {
     grouping->scope.grows = false;
     TRY(subplan_finish(grouping->child, 0));
     arena_close(grouping->child->arena);
-    return run_emit_source(run, (BatchSource){divide_up(grouping->firsts.values.count,
-                                                        run->context->chunk_sizes.batch_rows),
-                                              make_entries, run});
+    size_t pieces = divide_up(grouping->firsts.values.count, run->context->chunk_sizes.batch_rows);
+    TRY(run_emit_source(run, (BatchSource){pieces, make_entries, run}));
+    arena_close(grouping->arena);
+    return !grouping->overflow || begin_groups(run);
+}
+
+static bool finish_group(OperatorState *run) {
+    return overflow_finish(((Grouping *)run->state)->overflow, run, take_members, emit_groups);
 }
 
 static LaneSet analyse_group(Plan *plan, Operator *op) {
@@ -142,7 +205,7 @@ bool lower_group(Lowering *lowering, Lane key, bool (*lower)(Lowering *child, vo
     static const OperatorKind GROUP = {"group",
                                        OPERATOR_SCOPES,
                                        .take = take_members,
-                                       .finish = emit_groups,
+                                       .finish = finish_group,
                                        .open = open_group,
                                        .analyse = analyse_group};
     Operator op = {&GROUP, .reads = LANE(key) | (lowering->scoped ? LANE(LANE_TAG) : 0),

@@ -1,6 +1,8 @@
 #include "programs/traversal/operators/reduce.h"
 
+#include "base/cluster.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/table.h"
 
 typedef struct Reduce {
@@ -66,38 +68,115 @@ static bool add_batch(const OperatorState *run, Table *table, const Batch *batch
     return true;
 }
 
+/* What one thread has folded. */
+typedef struct Partials {
+    Table *table;
+    RowBuffer *earlier; /* The rows of tables that grew too large; or NULL. */
+} Partials;
+
 static bool open_partials(OperatorState *run) {
-    return (run->state = arena_zeroed(run->arena, (size_t)run->context->threads, sizeof(Table *)));
+    return (run->state = arena_zeroed(run->arena, (size_t)run->context->threads, sizeof(Partials)));
+}
+
+static bool set_aside(const OperatorState *run, Partials *partials) {
+    const Batch *rows = &partials->table->rows;
+    Batches slices = {0};
+    TRY((partials->earlier || (partials->earlier = row_buffer_open_spilling(run->arena))) &&
+        batch_cut(rows->arena, rows, rows->arena, &slices));
+    VECTOR_EACH(slice, &slices) {
+        TRY(row_buffer_add(partials->earlier, *slice, rows->filled));
+    }
+    arena_close(rows->arena);
+    partials->table = NULL;
+    return true;
 }
 
 static bool fold_partially(OperatorState *run, Batch *batch, int thread) {
-    Table **table = &((Table **)run->state)[thread];
-    TRY(*table || (*table = open_table(run)));
-    return ((const Reduce *)run->settings)->reduction.add ? add_batch(run, *table, batch)
-                                                          : fold_batch(run, *table, batch);
+    const Reduce *reduce = run->settings;
+    Partials *partials = (Partials *)run->state + thread;
+    TRY(partials->table || (partials->table = open_table(run)));
+    TRY((reduce->reduction.add ? add_batch : fold_batch)(run, partials->table, batch));
+    return reduce->key < 0 ||
+           arena_usage(partials->table->rows.arena).bytes <=
+               overflow_allowance(run) / (size_t)run->context->threads ||
+           set_aside(run, partials);
 }
 
-static bool emit_partials(OperatorState *run) {
-    Table **tables = run->state;
-    Batches wave = {0};
+static bool emit_earlier(OperatorState *run) {
+    Partials *partials = run->state;
+    Reducer threads = {REDUCE_MAX};
     for (int thread = 0; thread < run->context->threads; thread++) {
-        TRY(!tables[thread] ||
-            batch_cut(tables[thread]->rows.arena, &tables[thread]->rows, run->arena, &wave));
+        threads.word = partials[thread].earlier ? (uint64_t)thread + 1 : threads.word;
     }
-    TRY(run_emit(run, &wave));
-    for (int thread = 0; thread < run->context->threads; thread++) {
-        arena_close(tables[thread] ? tables[thread]->rows.arena : NULL);
+    TRY(cluster_reduce(run->context, &threads, 1));
+    for (uint64_t thread = 0; thread < threads.word; thread++) {
+        RowBuffer *rows =
+            thread < (uint64_t)run->context->threads ? partials[thread].earlier : NULL;
+        BatchSource source = {0};
+        TRY((!rows || batch_source_of_row_buffer(rows, &source)) && run_emit_source(run, source));
+        arena_close(rows ? rows->arena : NULL);
     }
     return true;
 }
 
+static bool emit_partials(OperatorState *run) {
+    Partials *partials = run->state;
+    Batches wave = {0};
+    for (int thread = 0; thread < run->context->threads; thread++) {
+        Table *table = partials[thread].table;
+        TRY(!table || batch_cut(table->rows.arena, &table->rows, run->arena, &wave));
+    }
+    TRY(run_emit(run, &wave));
+    for (int thread = 0; thread < run->context->threads; thread++) {
+        arena_close(partials[thread].table ? partials[thread].table->rows.arena : NULL);
+    }
+    return ((const Reduce *)run->settings)->key < 0 || emit_earlier(run);
+}
+
+/* What all threads and ranks have folded. */
+typedef struct Totals {
+    Table *table;
+    Overflow *overflow;
+} Totals;
+
 static bool open_final(OperatorState *run) {
-    return (run->state = open_table(run));
+    Totals *totals;
+    return (run->state = ALLOCATE_ZEROED(run->arena, totals, 1)) &&
+           (totals->table = open_table(run));
+}
+
+/* Folds the rows whose keys the full table has, and puts the others aside. */
+static bool fold_known(const OperatorState *run, Batch *batch) {
+    const Totals *totals = run->state;
+    uint32_t *known;
+    uint32_t *others;
+    size_t count = 0;
+    TRY(ALLOCATE(batch->arena, known, batch->count) &&
+        ALLOCATE(batch->arena, others, batch->count));
+    for (uint32_t row = 0; row < batch->count; row++) {
+        known[count] = others[row - count] = row;
+        count += table_find(totals->table, batch, row, row_hash(batch, row, totals->table->keys)) !=
+                 NOT_FOUND;
+    }
+    return overflow_add(totals->overflow, batch, others, batch->count - count) &&
+           batch_select(batch, known, count) && fold_batch(run, totals->table, batch);
 }
 
 static bool fold_finally(OperatorState *run, const Batches *wave) {
+    const Reduce *reduce = run->settings;
+    Totals *totals = run->state;
     VECTOR_EACH(batch, wave) {
-        TRY(fold_batch(run, run->state, *batch));
+        if (overflow_is_on(totals->overflow)) {
+            TRY(fold_known(run, *batch));
+            continue;
+        }
+        TRY(fold_batch(run, totals->table, *batch));
+        if (reduce->key >= 0 &&
+            arena_usage(totals->table->rows.arena).bytes > overflow_allowance(run)) {
+            TRY((totals->overflow ||
+                 (totals->overflow = overflow_open(run, reduce->keys, run->op->reads, false))) &&
+                overflow_begin(totals->overflow));
+        }
     }
     return true;
 }
@@ -122,14 +201,14 @@ static bool add_result(Batch *results, Value tag, Value object) {
     return true;
 }
 
+/* Without a key: a result for each parent. */
 static bool emit_results(OperatorState *run) {
     const Reduce *reduce = run->settings;
-    const Batch *rows = &((const Table *)run->state)->rows;
+    const Batch *rows = &((const Totals *)run->state)->table->rows;
     Indexes parents = {0};
     uint64_t *reached;
     Batch *results;
-    TRY(reduce->key >= 0 || reduce->reduction.empty.type == VALUE_ABSENT ||
-        run_parents(run, rows->arena, &parents));
+    TRY(reduce->reduction.empty.type == VALUE_ABSENT || run_parents(run, rows->arena, &parents));
     TRY(ALLOCATE_ZEROED(rows->arena, reached,
                         parents.count ? bitmap_words(run->subplan_state->scope->count) : 0));
     TRY((results = batch_open(rows->arena, NULL, rows->count + parents.count)) &&
@@ -156,11 +235,44 @@ static bool emit_results(OperatorState *run) {
     return true;
 }
 
+static bool make_entries(const void *source, size_t piece, Arena *parent, Batch **output) {
+    const OperatorState *run = source;
+    const Batch *rows = &((const Totals *)run->state)->table->rows;
+    size_t first = piece * run->context->chunk_sizes.batch_rows;
+    size_t count = SMALLER(run->context->chunk_sizes.batch_rows, rows->count - first);
+    Batch *entries;
+    TRY((*output = entries = batch_open(parent, NULL, count)) && batch_set_bulks(entries, 1) &&
+        batch_new_lanes(entries, LANE(LANE_TAG) | LANE(LANE_OBJECT)));
+    entries->count = 0;
+    for (size_t row = first; row < first + count; row++) {
+        Value entry;
+        TRY(conclude_row(run, rows, row, entries->arena, &entry) &&
+            add_result(entries, batch_get(rows, LANE_TAG, row), entry));
+    }
+    entries->filled &= run->op->live;
+    return true;
+}
+
+/* With a key: an entry for each row of the table, which is then emptied. */
+static bool emit_entries(OperatorState *run) {
+    Totals *totals = run->state;
+    size_t pieces = divide_up(totals->table->rows.count, run->context->chunk_sizes.batch_rows);
+    TRY(run_emit_source(run, (BatchSource){pieces, make_entries, run}));
+    arena_close(totals->table->rows.arena);
+    return (totals->table = open_table(run));
+}
+
+static bool finish_final(OperatorState *run) {
+    return ((const Reduce *)run->settings)->key < 0
+               ? emit_results(run)
+               : overflow_finish(((Totals *)run->state)->overflow, run, fold_finally, emit_entries);
+}
+
 static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
     static const OperatorKind PARTIAL = {"reduce in threads", .absorb = fold_partially,
                                          .finish = emit_partials, .open = open_partials};
     static const OperatorKind FINAL = {"reduce", OPERATOR_SEEDS, .take = fold_finally,
-                                       .finish = emit_results, .open = open_final};
+                                       .finish = finish_final, .open = open_final};
     Reduce reduce = {reduction, (lowering->scoped ? LANE(LANE_TAG) : 0) | (key < 0 ? 0 : LANE(key)),
                      key};
     Operator op = {&PARTIAL, .reads = reduce.keys | (reduction.combine ? LANE(LANE_OBJECT) : 0),

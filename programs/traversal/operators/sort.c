@@ -6,7 +6,8 @@
 #include "programs/traversal/order_key.h"
 
 enum {
-    BATCHES_PER_THREAD = 8
+    BATCHES_PER_THREAD = 8,
+    BUDGET_PER_BATCH = 1 << 22, /* A small budget gets smaller waves. */
 };
 
 typedef struct Sort {
@@ -35,7 +36,7 @@ static int order_tags(Value a, Value b) {
 
 static bool open_sort(OperatorState *run) {
     const Sort *sort = run->settings;
-    SortPlan plan = {.local = sort->scoped || sort->local};
+    SortPlan plan = {.local = sort->scoped || sort->local, .spills = true};
     TRY(!sort->scoped ||
         VECTOR_PUSH(run->arena, &plan.ordering, (SortKey){LANE_TAG, false, order_tags}));
     VECTOR_EACH(key, &sort->ordering) {
@@ -55,6 +56,9 @@ static bool open_sort(OperatorState *run) {
         plan.lanes |= LANE(key->lane);
     }
     plan.keep = sort->scoped || sort->window.high == UINT64_MAX ? 0 : sort->window.high;
+
+    /* A window that stops its input needs to know its first rows, whatever room they take. */
+    plan.keep = sort->arrival || sorter_can_keep(run->context, plan) ? plan.keep : 0;
 
     Sorting *sorting;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, sorting, 1));
@@ -95,7 +99,9 @@ static bool place_rows(const OperatorState *run, Batch *batch) {
 
 static bool next_wave(const OperatorState *run, Arena *arena, Batches *wave) {
     Sorting *sorting = run->state;
-    for (int i = 0; i < run->context->threads * BATCHES_PER_THREAD && !sorting->exhausted; i++) {
+    size_t most = (size_t)run->context->threads * BATCHES_PER_THREAD;
+    most = SMALLER(most, run->context->budget.limit / BUDGET_PER_BATCH + 1);
+    for (size_t i = 0; i < most && !sorting->exhausted; i++) {
         Batch *batch;
         TRY(sorter_next(sorting->sorter, arena, &batch));
         sorting->exhausted = !batch;

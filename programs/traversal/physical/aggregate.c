@@ -1,5 +1,6 @@
 /* Keys are packed into few words, aggregated on each rank, sent to their home rank, and aggregated
- * again. */
+ * again. Groups go on as many at a time as there is room for. */
+#include "base/cluster.h"
 #include "base/threads.h"
 #include "compute/vector/grouping.h"
 #include "programs/traversal/physical/operators.h"
@@ -18,12 +19,14 @@ typedef struct PackedKey {
 } PackedKey;
 
 typedef struct Aggregator {
-    const VectorState *state;
+    VectorState *state;
     const Aggregation *aggregation;
     const Encoding *operand;
     PackedKey keys[MOST_OPERANDS];
     GroupLayout layout;
     Grouping *grouping;
+    Grouping *home; /* Of what all ranks have sent here. */
+    Arena *slice;   /* Lasts while some of the groups are passed on. */
     Code **scratch; /* By worker: a vector of keys, and one of values. */
     bool seeding;
     ExpressionSet results;
@@ -50,7 +53,7 @@ static void lay_out_keys(Aggregator *aggregator) {
     const VectorState *state = aggregator->state;
     GroupLayout *layout = &aggregator->layout;
     int used = 0;
-    *layout = (GroupLayout){1, 1, accumulator_of(aggregator)};
+    *layout = (GroupLayout){1, 1, accumulator_of(aggregator), hash_mix(state->op->writes)};
     for (int i = 0; i < aggregator->aggregation->key_count; i++) {
         ExpressionId id = aggregator->aggregation->keys[i];
         Code last_row = state->execution->last_row_numbers[id];
@@ -190,20 +193,20 @@ static bool address_groups(void *job, size_t begin, size_t end, int thread) {
         size_t rank =
             home ? (size_t)numbering_owner(state->execution->numbering, unpack(home, group))
             : aggregator->aggregation->key_count
-                ? (group_hash(group, aggregator->layout.key_width) >> 32) * ranks >> 32
+                ? (hash_mix(group_hash(group, aggregator->layout.key_width, 0)) >> 32) * ranks >> 32
                 : 0;
         TRY(copy = record_buffer_extend(
-                state->arena, &aggregator->outgoing[(size_t)thread * ranks + rank], width, 1));
+                aggregator->slice, &aggregator->outgoing[(size_t)thread * ranks + rank], width, 1));
         record_copy(copy, group, width);
     }
     return true;
 }
 
-static bool merge_ranks(Aggregator *aggregator, RecordBlocks *groups, bool *overflowed) {
+static bool send_home(Aggregator *aggregator, RecordBlocks *groups) {
     const VectorState *state = aggregator->state;
     size_t threads = (size_t)state->context->threads;
     RecordBlocks received = {0};
-    TRY(ALLOCATE_ZEROED(state->arena, aggregator->outgoing,
+    TRY(ALLOCATE_ZEROED(aggregator->slice, aggregator->outgoing,
                         threads * (size_t)state->context->ranks));
     VECTOR_EACH(block, groups) {
         aggregator->groups = *block;
@@ -211,12 +214,9 @@ static bool merge_ranks(Aggregator *aggregator, RecordBlocks *groups, bool *over
                                aggregator));
         arena_release(block->words);
     }
-    groups->count = 0;
-    return records_exchange(state->arena, aggregator->outgoing, threads,
+    return records_exchange(aggregator->slice, aggregator->outgoing, threads,
                             group_width(&aggregator->layout), &received) &&
-           (aggregator->grouping = grouping_open(state->arena, aggregator->layout)) &&
-           grouping_add_groups(aggregator->grouping, &received) &&
-           grouping_finish(aggregator->grouping, true, groups, overflowed);
+           grouping_add_groups(aggregator->home, &received);
 }
 
 /* The code of a group's result; NO_CODE if it has none that is sure to be right. */
@@ -257,7 +257,7 @@ static bool unpack_block(void *job, size_t index, int thread) {
     size_t count = block->count;
     Code *records;
     bool exact = true;
-    TRY(ALLOCATE(aggregator->state->arena, records, count * stride));
+    TRY(ALLOCATE(aggregator->slice, records, count * stride));
     for (int k = 0; k < aggregation->key_count; k++) {
         Code *codes = records + expressions_place(aggregator->results, aggregation->groups[k]);
         const PackedKey key = aggregator->keys[k];
@@ -295,30 +295,51 @@ static bool add_seeds(VectorState *state) {
     return true;
 }
 
+/* Without keys there is at most one group, and so one call. */
+static bool emit_groups(Aggregator *aggregator, RecordBlocks *groups) {
+    static const Code ZERO = 1;
+    const VectorState *state = aggregator->state;
+    const Aggregation *aggregation = aggregator->aggregation;
+    aggregator->results = state->op->live | (aggregation->measure ? ONLY(aggregation->result) : 0);
+    aggregator->blocks = groups;
+    TRY(threads_run(state->context, groups->count, unpack_block, aggregator));
+    bool counts_nothing = aggregation->measure == MEASURE_COUNT && aggregation->result &&
+                          !aggregation->key_count && !groups->count && state->context->rank == 0;
+    return (!counts_nothing || VECTOR_PUSH(aggregator->slice, groups, (RecordBlock){&ZERO, 1})) &&
+           vector_emit(aggregator->state, &(RecordTable){aggregator->results, *groups});
+}
+
+/* Collective. Passes all groups to `consume`, slice by slice, and closes the grouping. */
+static bool drain(Aggregator *aggregator, Grouping *grouping, bool merged,
+                  bool (*consume)(Aggregator *aggregator, RecordBlocks *groups)) {
+    const VectorState *state = aggregator->state;
+    TRY(grouping_finish(grouping, merged));
+    for (Reducer more = {REDUCE_OR, .word = true}; more.word;) {
+        RecordBlocks groups = {0};
+        bool overflowed = false;
+        TRY((aggregator->slice = arena_child(state->arena)) &&
+            grouping_next(grouping, aggregator->slice, &groups, &overflowed) &&
+            (!overflowed || vector_give_up(state, "a sum overflows")) &&
+            consume(aggregator, &groups));
+        arena_close(aggregator->slice);
+        more.word = !grouping_is_drained(grouping);
+        TRY(!state->op->aggregation.key_count || cluster_reduce(state->context, &more, 1));
+    }
+    grouping_close(grouping);
+    return true;
+}
+
 static bool finish_aggregate(VectorState *state) {
     Aggregator *aggregator = state->data;
-    const Aggregation *aggregation = aggregator->aggregation;
-    bool travels = state->context->ranks > 1 && !state->op->at_owner;
-    bool overflowed = false;
-    RecordTable table = {state->op->live | (aggregation->measure ? ONLY(aggregation->result) : 0)};
-    TRY((!state->op->child || add_seeds(state)) &&
-        grouping_finish(aggregator->grouping, !travels, &table.blocks, &overflowed) &&
-        (!travels || merge_ranks(aggregator, &table.blocks, &overflowed)));
-    TRY(!overflowed || vector_give_up(state, "a sum overflows"));
-
-    aggregator->results = table.expressions;
-    aggregator->blocks = &table.blocks;
-    TRY(threads_run(state->context, table.blocks.count, unpack_block, aggregator));
-    static const Code ZERO = 1;
-    bool counts_nothing = aggregation->measure == MEASURE_COUNT && aggregation->result &&
-                          !aggregation->key_count && !table.blocks.count &&
-                          state->context->rank == 0;
-    TRY(!counts_nothing || VECTOR_PUSH(state->arena, &table.blocks, (RecordBlock){&ZERO, 1}));
-    TRY(vector_emit(state, &table));
-    for (size_t i = 0; !counts_nothing && i < table.blocks.count; i++) {
-        arena_release(table.blocks.items[i].words);
+    TRY(!state->op->child || add_seeds(state));
+    if (state->context->ranks == 1 || state->op->at_owner) {
+        return drain(aggregator, aggregator->grouping, true, emit_groups);
     }
-    return true;
+    GroupLayout layout = aggregator->layout;
+    layout.seed = hash_combine(layout.seed, 1);
+    return (aggregator->home = grouping_open(state->arena, layout)) &&
+           drain(aggregator, aggregator->grouping, false, send_home) &&
+           drain(aggregator, aggregator->home, true, emit_groups);
 }
 
 const VectorKind AGGREGATE = {"aggregate", .absorb = absorb_rows, .open = open_aggregate,

@@ -7,17 +7,20 @@ import os
 from random import Random
 
 import pytest
-from driver import TINY, plain
+from driver import SPILLING, TINY, plain
 from interpreter import Bag, Element, Interpreter, Map, Undetermined
 from invention import Inventor, graphson, invent_graph
 
 SEEDS = range(*map(int, os.environ.get("SHOAL_SEEDS", "0:2").split(":")))
 TRAVERSALS = 250
 
-# Ranks, threads, rewrites, tiny batches and chunks, and one in how many traversals is run.
-SETUPS = [(0, 1, True, False, 1), (0, 2, False, False, 1), (0, 2, True, True, 1),
-          (2, 1, True, False, 1), (2, 2, False, True, 5), (3, 1, True, True, 5),
-          (3, 2, False, False, 4), (5, 1, True, False, 4)]
+SIZES = {"usual": None, "tiny": TINY, "spilling": SPILLING}
+
+# Ranks, threads, rewrites, the sizes of batches and chunks, and one in how many traversals is run.
+SETUPS = [(0, 1, True, "usual", 1), (0, 2, False, "usual", 1), (0, 2, True, "tiny", 1),
+          (2, 1, True, "usual", 1), (2, 2, False, "tiny", 5), (3, 1, True, "tiny", 5),
+          (3, 2, False, "usual", 4), (5, 1, True, "usual", 4), (0, 2, True, "spilling", 1),
+          (0, 1, False, "spilling", 1), (2, 1, True, "spilling", 5), (3, 1, False, "spilling", 5)]
 
 
 @functools.cache
@@ -66,16 +69,16 @@ def agrees(answer, found):
     return not rest
 
 
-@pytest.mark.parametrize("ranks, threads, rewrites, tiny, stride", SETUPS)
+@pytest.mark.parametrize("ranks, threads, rewrites, sizes, stride", SETUPS)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_answers_are_the_interpreters(shoal, seed, ranks, threads, rewrites, tiny, stride):
+def test_the_answers_are_the_interpreters(shoal, seed, ranks, threads, rewrites, sizes, stride):
     graph, cases = invent(seed)
     shoal.ok("import", "--shards", 8, shoal.write("graph.json", graphson(graph)))
     source = "g.withoutStrategies(StandardVerificationStrategy)"  # Loops reduce, too.
     source += "" if rewrites else ".with('rewrites', false)"
     texts = list(cases)[ranks % stride::stride]
     replies = shoal.replies([f"{source}.{text}" for text in texts], ranks=ranks, threads=threads,
-                            env=TINY if tiny else None)
+                            env=SIZES[sizes])
     wrong = [f"{source}.{text}\n  wanted {cases[text]}\n  found {found}"
              for text, reply in zip(texts, replies)
              for found in [reply.get("error") or plain(reply["result"])]
