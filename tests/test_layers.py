@@ -5,6 +5,10 @@ from driver import ROOT
 
 FOLDERS = ["base", "partition", "store", "projection", "loader", "compute", "programs", "command"]
 
+# Within programs/traversal/. Of these only `gremlin` knows of steps.
+STAGES = ["functions", "access", "logical", "gremlin", "optimizer", "runtime", "physical",
+          "planner"]
+
 
 def includes(folder):
     """Each file of a folder, beside each thing that it includes or imports."""
@@ -21,6 +25,24 @@ def test_a_folder_includes_only_itself_and_those_before_it():
         assert not [(path, included) for path, included in includes(folder)
                     if ".." in included or included.startswith(later)
                     or (included[0] == '"' and not included.startswith(allowed))]
+
+
+def test_a_stage_of_a_traversal_includes_only_those_before_it():
+    for place, stage in enumerate(STAGES):
+        found = includes(f"programs/traversal/{stage}")
+        barred = {*STAGES[place + 1:], *["gremlin"] * (stage != "gremlin")}
+        for path, included in found:
+            parts = included[1:].split("/")
+            if parts[:2] == ["programs", "traversal"]:
+                assert parts[2] not in barred, (path, included)
+                assert stage == "gremlin" or parts[2] in STAGES, (path, included)
+        assert found
+
+
+def test_vectors_know_nothing_of_graphs():
+    found = includes("compute/vector")
+    assert found and not [(path, included) for path, included in found
+                          if not included.startswith(("<", '"base/', '"compute/vector/'))]
 
 
 def test_only_the_cluster_includes_mpi():

@@ -3,8 +3,8 @@
 #include "base/cancellation.h"
 #include "base/compare.h"
 #include "base/number.h"
-#include "programs/traversal/big_number.h"
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/big_number.h"
 
 #include <math.h>
 

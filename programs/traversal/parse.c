@@ -1,8 +1,8 @@
 #include "programs/traversal/parse.h"
 
 #include "base/compare.h"
-#include "programs/traversal/big_number.h"
 #include "programs/traversal/constants.h"
+#include "programs/traversal/functions/big_number.h"
 #include "programs/traversal/infix.h"
 #include "programs/traversal/predicate.h"
 #include "programs/traversal/signature.h"

@@ -1,8 +1,8 @@
 #include "programs/traversal/predicate.h"
 
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/regex.h"
 #include "programs/traversal/gtype.h"
-#include "programs/traversal/regex.h"
 #include "programs/traversal/signature.h"
 #include "store/schema.h"
 

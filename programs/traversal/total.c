@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "compute/batch.h"
 #include "programs/traversal/arithmetic.h"
-#include "programs/traversal/big_number.h"
+#include "programs/traversal/functions/big_number.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "programs/traversal/access/attribute.h"
-#include "programs/traversal/formula.h"
+#include "programs/traversal/functions/formula.h"
 
 enum {
     MOST_EXPRESSIONS = 128,

@@ -1,6 +1,7 @@
 /* Steps that put a string together from several values. */
 #include "loader/writers/display.h"
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/unicode.h"
 #include "programs/traversal/operators/detach.h"
 #include "programs/traversal/operators/entries.h"
 #include "programs/traversal/operators/exchange.h"
@@ -9,7 +10,6 @@
 #include "programs/traversal/property.h"
 #include "programs/traversal/steps/argument.h"
 #include "programs/traversal/steps/families.h"
-#include "programs/traversal/unicode.h"
 #include "programs/traversal/variable.h"
 
 /* Replaces the object by a map from 0, 1, 2… to the values of so many pieces. */

@@ -1,9 +1,9 @@
 /* Steps that test a list, or join it with another. Sets, bags and paths count as lists. */
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/unicode.h"
 #include "programs/traversal/predicate.h"
 #include "programs/traversal/steps/argument.h"
 #include "programs/traversal/steps/families.h"
-#include "programs/traversal/unicode.h"
 
 /* Whether the predicate says `sought` of any member. */
 static bool search_members(const Row *row, bool sought, bool *found) {

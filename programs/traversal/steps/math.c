@@ -1,6 +1,6 @@
 /* math(). Each variable of the formula has a lane. */
 #include "base/number.h"
-#include "programs/traversal/formula.h"
+#include "programs/traversal/functions/formula.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/steps/families.h"

@@ -1,10 +1,10 @@
 /* Steps that change a string or, with Scope.local, each string of a list. Null stays null. */
 #include "loader/writers/display.h"
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/unicode.h"
 #include "programs/traversal/operators/detach.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/steps/families.h"
-#include "programs/traversal/unicode.h"
 
 typedef bool Edit(const Row *row, Text text, Value *result);
 

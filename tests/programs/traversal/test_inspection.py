@@ -3,14 +3,15 @@ from sample import EDGES, VERTICES
 
 # Each traversal has one answer, whatever is rewritten.
 REWRITTEN = {
+    "vectors": 'V().has("age").out("knows").groupCount().by("age")',
     "early filter": 'V().order().by("name").has("age", 25).id()',
     "look-up": "V().hasId(1, 3, 77).id().order()",
     "stored count": 'E().hasLabel("knows", "read").count()',
     "skip edges": 'V(1).outE("knows").inV().id()',
     "early limit": "V(1).local(out().limit(2)).count()",
     "top-k": 'V().order().by("name").limit(3).id()',
-    "degrees": 'V().has("age").out().count()',
-    "frontier": 'V().out().out().out().has("age", 25).count()',
+    "degrees": 'V().out().count()',
+    "frontier": 'V().out().out().out().count()',
     "breadth first": 'V(2).repeat(out("knows")).until(hasId(4)).limit(1).path().by(id)',
     "idle labels": 'V(2).as("a").out("knows").as("b").select("b").id()',
     "narrow projection": 'V(1).values("name")',
@@ -32,7 +33,8 @@ def test_each_rewrite_is_named_and_leaves_the_answer_as_it_is(gremlin):
 
 
 def test_explain_shows_what_is_loaded_carried_and_exchanged_and_runs_nothing(gremlin):
-    plan, endless = gremlin.ask(['g.V().as("a").in("knows").has("age", 25).select("a").explain()',
+    plan, endless = gremlin.ask(['g.V().as("a").in("knows").has("age", 25).select("a")'
+                                 '.limit(9).explain()',
                                  'g.V(4).repeat(out("knows")).explain()'])
     details = {row["operator"]: row["detail"] for row in plan}
     assert (details["load vertices"], details["load edges"]) == ('"age"', "in side")
@@ -43,7 +45,8 @@ def test_explain_shows_what_is_loaded_carried_and_exchanged_and_runs_nothing(gre
 
 
 def test_profile_counts_what_each_step_gave(gremlin):
-    text = 'g.V().as("a").out().filter(has("age", 25)).not(out("wrote")).select("a").profile()'
+    text = ('g.with("rewrites", false).V().as("a").out().filter(has("age", 25))'
+            '.not(out("wrote")).select("a").profile()')
     steps, merged = gremlin.ask([text, "g.V().both().both().barrier().profile().next()"])
     young = [edge for edge in EDGES if VERTICES[edge.target][1].get("age") == 25]
     idle = [edge for edge in young if edge.target == 4]
@@ -60,6 +63,21 @@ def test_profile_counts_what_each_step_gave(gremlin):
     ends = [end for edge in EDGES for end in (edge.source, edge.target)]
     assert merged[-2]["traversers"] == len(set(ends))
     assert merged[-2]["bulk"] == sum(ends.count(vertex) ** 2 for vertex in VERTICES)
+
+
+def test_explain_has_estimates_and_profile_the_rows_beside_them(gremlin):
+    text = 'g.V().out("knows").has("age", 25).count()'
+    plan, steps = gremlin.ask([text + ".explain()", text + ".profile()"])
+    young = [edge for edge in EDGES
+             if edge.label == "knows" and VERTICES[edge.target][1].get("age") == 25]
+    estimates = {row["operator"]: row["detail"] for row in plan}
+    assert estimates["aggregate"] == "about 1 row" and estimates["scan"].startswith("about ")
+    counted = [(row["step"].split()[0], row["traversers"], row["estimate"]) for row in steps
+               if row["estimate"] is not None]
+    assert counted[0][0] == "scan" and counted[0][1] == counted[0][2]
+    assert counted[-1] == ("aggregate", 1, 1)
+    assert 0 < counted[-2][1] <= len(young)
+    assert [row["step"] for row in steps[:3]] == ["V()", 'out("knows")', 'has("age", 25)']
 
 
 def test_profile_writes_and_explain_does_not(gremlin):

@@ -130,3 +130,71 @@ def test_all_spellings_of_a_pattern_count_its_matches(shoal, seed, ranks, thread
     for text, found in zip(cases, shoal.ask(list(cases), ranks=ranks, threads=threads, env=env)):
         assert found == [cases[text]], text
     assert all(use_vectors(shoal, cases))
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_what_vectors_cannot_give_exactly_is_left_to_the_steps(shoal, ranks):
+    most = 2**63 - 1
+    rows = [f"0,a,{most},1", f"1,a,{most},0", f"2,a,{-most},2", "3,b,-1,2"]
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,n:Long,d:Int\n" + "\n".join(rows)),
+             shoal.write("e.csv", "~from,~to,~label\n0,1,e\n1,0,e\n0,0,e\n2,3,e\n"))
+    answers = {"g.V().hasLabel('a').values('n').sum()": [most],
+               "g.V().has('n', lt(0)).values('n').sum()": [-most - 1],
+               "g.V().has('d', neq(0)).math('4 / _').by('d').sum()": [8.0],
+               "g.V().has('d', 1).where(repeat(out('e')).until(has('d', 0))).count()": [1],
+               "g.V().has('d').repeat(out('e')).times(200).dedup().count()": [2]}
+    assert shoal.ask(list(answers), ranks=ranks) == list(answers.values())
+    shoal.refuses({"g.V().has('n', gt(0)).values('n').sum()": "overflows a long",
+                   "g.V().hasLabel('a').math('4 / _').by('d').sum()": "division by zero",
+                   "g.V().has('d').repeat(out('e')).times(200).count()": "2^63"}, ranks=ranks)
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_kept_columns_and_relations_follow_writes(shoal, ranks):
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,n:Int\n0,a,1\n1,a,2\n2,b,3\n"),
+             shoal.write("e.csv", "~from,~to,~label,w:Int\n0,1,e,5\n1,2,e,6\n"))
+    question = "g.V().hasLabel('a').outE('e').group().by(inV().values('n')).by(values('w').sum())"
+    writes = ["g.V(1).property('n', 'two')", "g.V(1).property('n', 9)", "g.E().property('w', 0.5)",
+              "g.V(0).addE('e').to(V(2)).property('w', 1.0)", "g.V(1).drop()"]
+    answers = shoal.ask([question, *(text for write in writes
+                                     for text in (write + ".iterate()", question))], ranks=ranks)
+    assert answers[::2] == [[{2: 5, 3: 6}], [{"two": 5, 3: 6}], [{9: 5, 3: 6}], [{9: 0.5, 3: 0.5}],
+                            [{9: 0.5, 3: 1.5}], [{3: 1.0}]]
+
+
+@pytest.mark.parametrize("ranks, threads, env", [(0, 2, None), (0, 2, {"SHOAL_BATCH_ROWS": "50"}),
+                                                 (3, 1, None)])
+def test_a_graph_with_hubs_and_indexed_keys(shoal, ranks, threads, env):
+    """It is large enough for indexes, marks, borrowed rows and partitioned hash tables."""
+    random = Random(5)
+    size = 3000
+    edges = [(int(size * random.random() ** 4), int(size * random.random() ** 3), i % 7)
+             for i in range(8 * size)]
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,name,n:Int\n" + "".join(
+        f"{i},{'ab'[i % 5 == 0]},name {i},{i % 400}\n" for i in range(size))),
+        shoal.write("e.csv", "~from,~to,~label,w:Int\n" + "".join(
+            f"{a},{b},e,{w}\n" for a, b, w in edges)))
+    weights = Counter((a, b) for a, b, _ in edges)
+    heavy = Counter((a, b) for a, b, w in edges if w > 3)
+    rows = [Counter() for _ in range(size)]
+    for (a, b), count in weights.items():
+        rows[a][b] = count
+    paths = [(a, b, c, count * more) for (a, b), count in heavy.items()
+             for c, more in rows[b].items()]
+    start = "g.V().as('a').outE('e').has('w', gt(3)).inV().out('e')"
+    answers = {
+        f"{start}.out('e').where(eq('a')).count()": sum(n * weights[c, a] for a, _, c, n in paths),
+        f"{start}.outE('e').has('w', gt(3)).inV().where(eq('a')).count()":
+            sum(n * heavy[c, a] for a, _, c, n in paths),
+        f"{start}.not(__.in('e').where(eq('a'))).count()":
+            sum(n for a, _, c, n in paths if (a, c) not in weights),
+        f"{start}.simplePath().count()": sum(n for *ends, n in paths if len(set(ends)) == 3),
+        f"{start}.as('c').dedup('a', 'c').count()": len({(a, c) for a, _, c, _ in paths}),
+        f"{start}.has('name', 'name 77').count()": sum(n for *_, c, n in paths if c == 77),
+        f"{start}.has('b', 'n', within(5, 6)).count()":
+            sum(n for *_, c, n in paths if c % 400 == 5),
+        "g.V().hasLabel('b').as('a').V().where(eq('a')).by('n').count()":
+            sum(len(range(i % 400, size, 400)) for i in range(0, size, 5))}
+    assert shoal.ask(list(answers), ranks=ranks, threads=threads, env=env) == [
+        [answer] for answer in answers.values()]
+    assert all(use_vectors(shoal, answers))

@@ -1,9 +1,9 @@
 /* A recursive descent over Java's grammar. The translation has groups of its own, so all go by
  * name: Java's group 1 is g1. */
-#include "programs/traversal/regex_translation.h"
+#include "programs/traversal/functions/regex_translation.h"
 
-#include "programs/traversal/regex_scanner.h"
-#include "programs/traversal/regex_sets.h"
+#include "programs/traversal/functions/regex_scanner.h"
+#include "programs/traversal/functions/regex_sets.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
-#include "programs/traversal/regex_scanner.h"
+#include "programs/traversal/functions/regex_scanner.h"
 
-#include "programs/traversal/regex_sets.h"
+#include "programs/traversal/functions/regex_sets.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>

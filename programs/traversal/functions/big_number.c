@@ -1,4 +1,4 @@
-#include "programs/traversal/big_number.h"
+#include "programs/traversal/functions/big_number.h"
 
 #include "base/number.h"
 

@@ -1,4 +1,4 @@
-#include "programs/traversal/regex_sets.h"
+#include "programs/traversal/functions/regex_sets.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
-#include "programs/traversal/regex.h"
+#include "programs/traversal/functions/regex.h"
 
-#include "programs/traversal/regex_translation.h"
+#include "programs/traversal/functions/regex_translation.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* The blocks of Unicode 14, which neither PCRE2 nor utf8proc knows. Three have an older name too.
  */
-#include "programs/traversal/regex_sets.h"
+#include "programs/traversal/functions/regex_sets.h"
 
 #include <ctype.h>
 

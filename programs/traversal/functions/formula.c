@@ -1,4 +1,4 @@
-#include "programs/traversal/formula.h"
+#include "programs/traversal/functions/formula.h"
 
 #include "base/number.h"
 

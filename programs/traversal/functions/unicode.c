@@ -1,4 +1,4 @@
-#include "programs/traversal/unicode.h"
+#include "programs/traversal/functions/unicode.h"
 
 #include <utf8proc.h>
 
