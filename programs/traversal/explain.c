@@ -79,8 +79,12 @@ static bool add_item(Buffer *list, bool applies, const char *item) {
     return !applies || buffer_format(list, "%s%s", list->count ? ", " : "", item);
 }
 
+static const Graph *graph_of(const Plan *plan) {
+    return plan->vector_query ? plan->vector_query->graph : plan->graph;
+}
+
 static bool explain_loading(Explanation *explanation, ElementKind kind) {
-    const Graph *graph = explanation->plan->graph;
+    const Graph *graph = graph_of(explanation->plan);
     const Wanted *wanted = &graph->wanted[kind];
     Buffer list = {explanation->arena};
     TRY(add_item(&list, kind == KIND_EDGE && direction_has(graph->walked, SIDE_OUT), "out side") &&
@@ -103,7 +107,7 @@ static bool explain_source(Explanation *explanation) {
     }
     return rewrite_was_made(plan, REWRITE_STORED_COUNT) ||
            (explain_loading(explanation, KIND_VERTEX) &&
-            (!plan->graph->has_edges || explain_loading(explanation, KIND_EDGE)));
+            (!graph_of(plan)->has_edges || explain_loading(explanation, KIND_EDGE)));
 }
 
 static bool explain_rewrites(Explanation *explanation) {

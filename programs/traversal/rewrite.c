@@ -128,9 +128,7 @@ static bool count_from_manifest(Plan *plan, Traversal *traversal) {
 }
 
 const RewriteKind REWRITE_KINDS[REWRITES] = {
-    [REWRITE_VECTORS] =
-        {"vectors",
-         "the first steps are planned by cost as joins and aggregates, and run on typed vectors"},
+    [REWRITE_VECTORS] = {"vectors", "the first steps run as joins and aggregates, ordered by cost"},
     [REWRITE_EARLY_FILTER] = {"early filter",
                               "has() runs before order(), dedup() and filters with children",
                               move_filters_early},

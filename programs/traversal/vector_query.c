@@ -93,6 +93,7 @@ static bool replace_steps(Plan *plan, VectorQuery *query) {
     Traversal rest = {0};
     Step *step;
     query->written = *traversal;
+    query->graph = plan->graph;
     TRY(ALLOCATE(plan->arena, step, 1));
     *step = (Step){&ROWS, traversal->steps.items[query->prefix.steps - 1]->syntax};
     TRY(traversal_add(plan->arena, &rest, step) &&

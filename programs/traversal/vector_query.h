@@ -22,7 +22,8 @@ typedef struct VectorQuery {
     Prefix prefix;
     const PhysicalPlan *physical;
     RecordTable rows;
-    Traversal written; /* All steps, as they were. */
+    Traversal written;  /* All steps, as they were, */
+    const Graph *graph; /* and what they need of the graph. */
     double seconds;
     uint64_t bytes_sent;
 } VectorQuery;

@@ -8,8 +8,9 @@
 
 enum {
     MOST_TEXTS = 1 << 22, /* Of a dictionary, which every rank has whole. */
-    BYTES_PER_TEXT = 80,  /* What it takes to build that, beside the text itself. */
-    SHARE_OF_MEMORY = 8,  /* It gets at most one part in so many. */
+    FEW_TEXTS = 1 << 15,
+    BYTES_PER_TEXT = 80, /* What it takes to build that, beside the text itself. */
+    SHARE_OF_MEMORY = 8, /* It gets at most one part in so many. */
     ROWS_AT_ONCE = 1 << 12,
     MILLISECONDS_PER_SECOND = 1000,
 };
@@ -92,7 +93,8 @@ static bool encode_texts(Attribute *attribute, Arena *scratch) {
     Reducer sizes[] = {{REDUCE_SUM}, {REDUCE_SUM}, {REDUCE_MIN, .word = room}};
     TRY(ALLOCATE(attribute->arena, attribute->entries, column->count));
     for (uint64_t place = 0;
-         place < column->count && sizes[0].word <= MOST_TEXTS && sizes[1].word <= room; place++) {
+         place < column->count && sizes[0].word <= attribute->most_texts && sizes[1].word <= room;
+         place++) {
         Text text = column_bytes(column, place);
         TRY((place % ROWS_AT_ONCE || cancellation_poll(context)) &&
             dictionary_intern(&texts, text, &attribute->entries[place]));
@@ -100,8 +102,10 @@ static bool encode_texts(Attribute *attribute, Arena *scratch) {
         sizes[0].word = texts.keys.count;
     }
     TRY(cluster_reduce(context, sizes, LENGTH(sizes)));
-    if (sizes[0].word > MOST_TEXTS || sizes[1].word > sizes[2].word) {
+    if (sizes[0].word > attribute->most_texts || sizes[1].word > sizes[2].word) {
+        attribute->deferred = attribute->most_texts < MOST_TEXTS;
         arena_release(attribute->entries);
+        attribute->entries = NULL;
         return true;
     }
 
@@ -182,23 +186,40 @@ static bool encode(Attribute *attribute) {
     return true;
 }
 
-Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
-                          const char *key) {
+static bool encode_if_deferred(Attribute *attribute) {
+    bool deferred = attribute->deferred;
+    attribute->deferred = false;
+    attribute->most_texts = MOST_TEXTS;
+    return !deferred || encode(attribute);
+}
+
+static Attribute *open_attribute(Access *access, ElementKind kind, AttributeSource source,
+                                 const char *key, size_t most_texts) {
     Arena *arena = access->value_arena;
     Attribute *attribute;
     VECTOR_EACH(known, &access->attributes) {
         if ((*known)->kind == kind && (*known)->source == source &&
             strcmp((*known)->key, key) == 0) {
-            return *known;
+            return encode_if_deferred(*known) ? *known : NULL;
         }
     }
     if (!ALLOCATE(arena, attribute, 1)) {
         return NULL;
     }
-    *attribute = (Attribute){arena, access, kind, source, arena_copy(arena, text_of(key))};
+    *attribute = (Attribute){
+        arena, access, kind, source, arena_copy(arena, text_of(key)), .most_texts = most_texts};
     return attribute->key && encode(attribute) && VECTOR_PUSH(arena, &access->attributes, attribute)
                ? attribute
                : NULL;
+}
+
+Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
+                          const char *key) {
+    return open_attribute(access, kind, source, key, MOST_TEXTS);
+}
+
+Attribute *attribute_open_to_test(Access *access, ElementKind kind, const char *key) {
+    return open_attribute(access, kind, ATTRIBUTE_PROPERTY, key, FEW_TEXTS);
 }
 
 typedef struct Testing {
@@ -240,7 +261,7 @@ Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTe
                              property->key,
                              true,
                              {VALUE_BOOL, .step = 1, .most = 1},
-                             property->stored};
+                             .stored = property->stored};
     return ALLOCATE(arena, attribute->entries, property->stored->count) &&
                    threads_run_ranges(arena_context(arena), property->stored->count, ROWS_AT_ONCE,
                                       test_places, &(Testing){attribute, test, closure})

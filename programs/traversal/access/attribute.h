@@ -32,6 +32,8 @@ typedef struct Attribute {
     Encoding encoding;
 
     /* The rest is private to attribute.c and attribute_column.c. */
+    size_t most_texts;
+    bool deferred; /* It has more texts than that, and is coded at its next use. */
     const Column *stored;
     uint32_t *entries; /* The codes of texts or tests by their place in `stored`, or of labels. */
     CodeColumn owned;  /* By slot. */
@@ -45,6 +47,10 @@ typedef struct Attribute {
 /* `key` is "" unless the source is a property. */
 MUST_CHECK Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
                                      const char *key);
+
+/* The same for a property that is only to be tested. A large dictionary costs more than one pass
+ * over the values, so the first time such a property is not coded. */
+MUST_CHECK Attribute *attribute_open_to_test(Access *access, ElementKind kind, const char *key);
 
 /* For a property that is not coded: the results of a test, which last as long as `arena`. */
 MUST_CHECK Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTest *test,

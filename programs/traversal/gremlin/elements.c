@@ -119,9 +119,8 @@ static bool test_property(Translation *translation, Value key, const Predicate *
     ExpressionId id;
     TRY((object.kind == TERM_VERTEX || object.kind == TERM_EDGE) && value_is_name(key) &&
         (name = arena_copy(plan->arena, value_text(key))));
-    TRY(attribute =
-            attribute_open(plan->access, object.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE,
-                           ATTRIBUTE_PROPERTY, name));
+    TRY(attribute = attribute_open_to_test(
+            plan->access, object.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE, name));
     bool coded = attribute->coded;
     TRY(coded || (attribute = attribute_open_test(plan->arena, attribute, test_stored, predicate)));
     TRY(expression_add(

@@ -87,6 +87,7 @@ typedef struct Execution {
     Context *context;
     const LogicalPlan *plan;
     const Numbering *numbering;
+    bool is_scanning;
     Code last_row_numbers[MOST_EXPRESSIONS]; /* Of the waves that subqueries are running for. */
 } Execution;
 

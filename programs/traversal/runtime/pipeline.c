@@ -1,5 +1,6 @@
 #include "base/cancellation.h"
 #include "base/cluster.h"
+#include "base/progress.h"
 #include "base/threads.h"
 #include "programs/traversal/runtime/physical_plan.h"
 
@@ -26,6 +27,7 @@ typedef struct VectorPipeline {
     uint64_t *first_pieces; /* By block, and one more. */
     VectorWorker *workers;
     size_t wave_rows;
+    bool shows_progress;
     _Alignas(64) atomic_size_t next_piece;
     atomic_size_t absorbed;
 } VectorPipeline;
@@ -95,6 +97,10 @@ static bool take_piece(VectorPipeline *pipeline, Frame *frame) {
     const RecordBlocks *blocks = &pipeline->table->blocks;
     size_t piece = atomic_fetch_add_explicit(&pipeline->next_piece, 1, memory_order_relaxed);
     TRY(piece < pipeline->first_pieces[blocks->count]);
+    if (pipeline->shows_progress && piece >= (size_t)pipeline->context->threads) {
+        progress_add(pipeline->context,
+                     1); /* A thread comes for more when it has finished a piece. */
+    }
     size_t block = sorted_count_through(pipeline->first_pieces, blocks->count, piece) - 1;
     size_t first = (piece - pipeline->first_pieces[block]) * pipeline->piece_rows;
     frame_load(frame, pipeline->table, blocks->items[block], first,
@@ -170,6 +176,13 @@ bool vector_push(VectorState *state, const RecordTable *table) {
     TRY(pipeline.arena && lay_out(&pipeline, state));
     size_t workers =
         SMALLER((size_t)state->context->threads, pipeline.first_pieces[table->blocks.count]);
+    /* How far a scan has come is the best measure of a query, unless it runs within another. */
+    pipeline.shows_progress = table->step && !state->execution->is_scanning;
+    if (pipeline.shows_progress) {
+        state->execution->is_scanning = true;
+        progress_begin(state->context, "traversing", PROGRESS_SHARE,
+                       pipeline.first_pieces[table->blocks.count]);
+    }
     for (bool more = true; more;) {
         pipeline.absorbed = 0;
         TRY(threads_run(state->context, workers, work, &pipeline));
@@ -181,6 +194,10 @@ bool vector_push(VectorState *state, const RecordTable *table) {
             (cluster_reduce(state->context, any, LENGTH(any)) &&
              (!any[1].word || pipeline.sink->op->kind->drain(pipeline.sink))));
         more = any[0].word;
+    }
+    if (pipeline.shows_progress) {
+        state->execution->is_scanning = false;
+        progress_end(state->context);
     }
     arena_close(pipeline.arena);
     return true;
