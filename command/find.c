@@ -6,6 +6,10 @@
 #include "programs/traversal/traversal.h"
 #include "store/declared.h"
 
+enum {
+    LONGEST_CHAIN = 64 /* More terms of && are children of one and(), which runs them in groups. */
+};
+
 typedef struct Finding {
     Statement *statement;
     Arena *arena;
@@ -274,17 +278,21 @@ static bool add_filter(const Finding *finding, Traversal *traversal, const Synta
                               "expected a condition, such as @user or age > 30");
     }
     bool all = strcmp(node->name, "&&") == 0;
+    bool chained = all && node->count <= LONGEST_CHAIN;
     if (!all && strcmp(node->name, "||") != 0 && strcmp(node->name, "!") != 0) {
         return add_comparison(finding, traversal, node);
     }
     Operand *children;
     TRY(ALLOCATE(finding->arena, children, node->count));
     for (size_t i = 0; i < node->count; i++) {
-        TRY(all || open_child(finding, node, &children[i]));
-        TRY(add_filter(finding, all ? traversal : children[i].traversal, &node->items[i]));
+        TRY(chained || open_child(finding, node, &children[i]));
+        TRY(add_filter(finding, chained ? traversal : children[i].traversal, &node->items[i]));
     }
-    return all || add_step(finding, traversal, node, node->count > 1 ? "or" : "not", children,
-                           node->count);
+    return chained || add_step(finding, traversal, node,
+                               all               ? "and"
+                               : node->count > 1 ? "or"
+                                                 : "not",
+                               children, node->count);
 }
 
 static const char *required_schema(const Syntax *node) {

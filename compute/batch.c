@@ -96,6 +96,25 @@ Batch *batch_gather(Arena *parent, Batch *origin, LaneSet lanes, const uint32_t 
     return batch && batch_select(batch, rows, count) ? batch : NULL;
 }
 
+bool batch_compact(Arena *parent, Batch **batch) {
+    size_t size = arena_usage((*batch)->arena).bytes;
+    Batch *copy;
+    TRY(copy = batch_join(parent, &(Batches){batch, 1}, ~(LaneSet)0));
+    LANES_EACH(lane, copy->filled) {
+        for (Value *value = copy->lanes[lane]; value < copy->lanes[lane] + copy->count; value++) {
+            TRY(value_keep(copy->arena, value));
+            if ((value_has_text(*value) || value_has_items(*value)) &&
+                arena_usage(copy->arena).bytes >= size) {
+                batch_release(copy);
+                return true;
+            }
+        }
+    }
+    batch_release(*batch);
+    *batch = copy;
+    return true;
+}
+
 void batch_release(Batch *batch) {
     while (batch && atomic_fetch_sub(&batch->holders, 1) == 1) {
         Batch *origin = batch->origin;

@@ -54,6 +54,10 @@ MUST_CHECK Batch *batch_join(Arena *parent, const Batches *batches, LaneSet lane
 MUST_CHECK Batch *batch_gather(Arena *parent, Batch *origin, LaneSet lanes, const uint32_t *rows,
                                size_t count);
 
+/* Replaces a batch by a copy that has nothing but its rows, and releases it. Rows that share a
+ * value each get their own, so it leaves the batch as it is if the copy would be no smaller. */
+MUST_CHECK bool batch_compact(Arena *parent, Batch **batch);
+
 /* Gives up a hold; the last frees the batch. Any thread may. Accepts NULL. */
 void batch_release(Batch *batch);
 

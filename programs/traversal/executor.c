@@ -13,6 +13,12 @@ enum {
     MOVES_PER_BATCH = 16, /* A round also ends after so much work, however little came of it. */
 };
 
+/* Each operator leaves its arrays in a batch's arena, so a long pipeline compacts its batches. */
+enum {
+    COMPACTION_INTERVAL = 32, /* In operators. */
+    SLACK_PER_ROW = 1024,     /* Bytes that are not worth it, for each row of a full batch. */
+};
+
 /* Whether a pipeline ends at the operator, which then gets whole waves. */
 static bool takes_waves(const OperatorState *run) {
     return run->op->kind->take || ((run->op->kind->traits & OPERATOR_RACES) &&
@@ -121,14 +127,28 @@ typedef struct Pipeline {
     size_t quota; /* Of batches, for each worker in this round. */
 } Pipeline;
 
+/* `kept` is the size after the last time. Waiting until that has doubled keeps the cost linear. */
+static bool compact_if_grown(const Pipeline *pipeline, Worker *worker, Batch **batch,
+                             size_t *kept) {
+    size_t slack = SLACK_PER_ROW * pipeline->context->chunk_sizes.batch_rows;
+    if (arena_usage((*batch)->arena).bytes > 2 * *kept + slack) {
+        TRY(batch_compact(worker->arena, batch));
+        *kept = arena_usage((*batch)->arena).bytes;
+    }
+    return true;
+}
+
 /* Takes a batch as far as it goes without being expanded. */
 static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, int thread) {
     Worker *worker = &pipeline->workers[thread];
     worker->rows += batch->count;
     profile_receive(pipeline->profile, thread, run->op, batch);
-    for (; batch->count && run < pipeline->last && run->op->kind->transform; run++) {
+    size_t kept = 0;
+    for (size_t done = 1; batch->count && run < pipeline->last && run->op->kind->transform;
+         run++, done++) {
         TRY(run->op->kind->transform(run, batch, thread));
         batch->filled &= run->op->live;
+        TRY(done % COMPACTION_INTERVAL || compact_if_grown(pipeline, worker, &batch, &kept));
         profile_receive(pipeline->profile, thread, run[1].op, batch);
     }
     const OperatorKind *kind = run->op->kind;

@@ -182,6 +182,7 @@ bool lowering_scope(const Lowering *lowering, Operator *op, Lane from, Lowering 
     child->scoped = true;
     child->object = LANE_OBJECT;
     child->inlined = NULL;
+    child->first_only = NULL;
     child->temporaries = 0;
     lowering_assign(child, LANE_OBJECT, lowering->stream.shapes[from]);
     child->stream.owned |= lowering->stream.owned >> from & 1;

@@ -52,6 +52,7 @@ struct Lowering {
     bool scoped;  /* Rows have tags. */
     bool ordered; /* And their parents have an order, which writes must keep. */
     const LoopFrame *loops;
+    const Traversal *first_only; /* The scope's child, if only its first result counts. */
 
     /* A child that maps and filters its parent's row alone runs in that row, on a lane of its own.
      * No row is dropped then: the lane becomes absent. Any operator that is not made for this marks

@@ -153,8 +153,11 @@ const RewriteKind REWRITE_KINDS[REWRITES] = {
                        "two hops that must end at a labelled vertex intersect their neighbours"},
     [REWRITE_REACH] = {"reach",
                        "in a child, out().dedup() makes no traverser of a vertex already seen"},
-    [REWRITE_BREADTH_FIRST] = {"breadth first", "repeat(out().simplePath()).until(…).limit(1) and "
-                                                "the like follow only one path to each vertex"},
+    [REWRITE_BREADTH_FIRST] =
+        {"breadth first", "repeat(out().simplePath()).until(…) and the like follow only one path "
+                          "to each vertex, before limit(1) or in a child such as where()"},
+    [REWRITE_DRAW_EDGES] = {"draw edges",
+                            "out().sample(n) without a seed reads at most n edges of each vertex"},
     [REWRITE_DISTINCT] = {"distinct", "simplePath() after plain hops, and where(neq(label)), "
                                       "compare vertices without a path, and count them in place"},
     [REWRITE_COLUMN] = {"column", "values(key), groupCount().by(key) or order().by(key).limit(k) "

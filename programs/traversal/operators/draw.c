@@ -207,15 +207,19 @@ static bool run_race(OperatorState *run, Expansion *expansion, int thread, Batch
 bool lower_sample(Lowering *lowering, uint64_t count, Lane weight) {
     static const OperatorKind RACE = {"race", OPERATOR_PASSES, .expand = run_race};
     Race race = {count, weight};
-    Ordering ordering = {0};
     TRY(lower_draw_for_units(lowering, &race.draw));
     TRY(lowering_add(lowering,
                      (Operator){&RACE, .reads = LANE(race.draw) | (weight < 0 ? 0 : LANE(weight)),
                                 .writes = LANE(race.draw)},
                      &race, sizeof race));
-    lowering_assign(lowering, race.draw, TYPE_BIT(DOUBLE));
+    return lower_earliest(lowering, count, race.draw);
+}
+
+bool lower_earliest(Lowering *lowering, uint64_t count, Lane time) {
+    Ordering ordering = {0};
+    lowering_assign(lowering, time, TYPE_BIT(DOUBLE));
     lowering->stream.order = ORDER_NONE;
-    TRY(VECTOR_PUSH(lowering->arena, &ordering, (SortKey){race.draw, false, value_order}));
+    TRY(VECTOR_PUSH(lowering->arena, &ordering, (SortKey){time, false, value_order}));
     TRY(lower_sort(lowering, ordering) && lower_window(lowering, (Window){0, count}));
     lowering->stream.order = SMALLER(lowering->stream.order, ORDER_LOOSE);
     return true;

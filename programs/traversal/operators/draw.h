@@ -27,3 +27,7 @@ MUST_CHECK bool lower_thinning(Lowering *lowering, double chance);
 /* Keeps `count` units of bulk for each parent, drawn without replacement. Their chances are in
  * proportion to the numbers in the lane `weight`, or equal if that is -1. */
 MUST_CHECK bool lower_sample(Lowering *lowering, uint64_t count, Lane weight);
+
+/* The end of that. Each row is one unit, and has in the lane `time` when it arrives: after an
+ * exponential time whose rate is its weight. Keeps the first `count` for each parent. */
+MUST_CHECK bool lower_earliest(Lowering *lowering, uint64_t count, Lane time);

@@ -1,28 +1,25 @@
 #include "programs/traversal/operators/entries.h"
 
 #include "programs/traversal/operators/rowwise.h"
+#include "programs/traversal/operators/scope.h"
 
-/* Lanes are few, so a wide map is put together in stretches of so many keys. */
 enum {
-    STRETCH = 8
+    STRETCH = 8, /* Lanes are few, so a map of more keys is made in halves, which are joined. */
+    WIDE = 512,  /* With more, its parts run apart, and for fewer rows than a full batch. */
+    KEYS_PER_ROW = 128, /* Such a batch has as many entries as a full one with these. */
 };
 
 typedef struct Stretch {
     const Value *keys;
     size_t count;
     Lane values[STRETCH];
-    Lane begun; /* With the map of the stretches before; -1 for the first. */
 } Stretch;
 
-static bool extend_map(const Row *row, Value *map) {
+static bool make_map(const Row *row, Value *map) {
     const Stretch *stretch = row->settings;
-    Value begun = stretch->begun < 0 ? ABSENT_VALUE : row_lane(row, stretch->begun);
     Value *items;
     size_t length = 0;
-    TRY(ALLOCATE(row->arena, items, begun.length + 2 * stretch->count));
-    for (; length < begun.length; length++) {
-        items[length] = begun.items[length];
-    }
+    TRY(ALLOCATE(row->arena, items, 2 * stretch->count));
     for (size_t i = 0; i < stretch->count; i++) {
         items[length] = stretch->keys[i];
         items[length + 1] = row_lane(row, stretch->values[i]);
@@ -32,35 +29,106 @@ static bool extend_map(const Row *row, Value *map) {
     return true;
 }
 
-/* Any lane without gaps can stand for the row, and then the object need not be made. */
-static bool lower_stretch(Lowering *lowering, const Stretch *stretch, Lane to) {
+/* The object is the second half, and the settings are the lane of the first. */
+static bool join_halves(const Row *row, Value *map) {
+    Value first = row_lane(row, *(const Lane *)row->settings);
+    Value *items;
+    TRY(ALLOCATE(row->arena, items, first.length + row->object.length));
+    memcpy(items, first.items, first.length * sizeof *items);
+    memcpy(items + first.length, row->object.items, row->object.length * sizeof *items);
+    *map = value_of_items(VALUE_MAP, items, first.length + row->object.length);
+    return true;
+}
+
+typedef struct Entries {
+    const Value *keys;
+    EntryLowering *lower;
+    const void *closure;
+    size_t first;
+    size_t count;
+    bool wide; /* They belong to a wide map, and are in its subplan. */
+} Entries;
+
+static bool lower_stretch(Lowering *lowering, const Entries *entries, Lane to) {
+    Stretch *stretch;
     LaneSet values = 0;
-    for (size_t i = 0; i < stretch->count; i++) {
+    TRY(ALLOCATE(lowering->arena, stretch, 1));
+    *stretch = (Stretch){entries->keys + entries->first, entries->count};
+    for (size_t i = 0; i < entries->count; i++) {
+        LaneSet before = lowering->temporaries;
+        TRY(entries->lower(lowering, entries->first + i, entries->closure, &stretch->values[i]));
+        lowering->temporaries = before | (lowering->temporaries & LANE(stretch->values[i]));
         values |= LANE(stretch->values[i]);
     }
+
+    /* Any lane without gaps can stand for the row, and then the object need not be made. */
     LaneSet full = lowering->inlined ? 0 : values & ~lowering->stream.gaps;
-    return lower_compute(lowering, extend_map, stretch,
-                         values | (stretch->begun < 0 ? 0 : LANE(stretch->begun)),
+    return lower_compute(lowering, make_map, stretch, values,
                          full ? __builtin_ctzll(full) : lowering->object, to, TYPE_BIT(MAP));
+}
+
+static bool lower_part(Lowering *lowering, const Entries *entries, Lane to);
+
+static bool lower_own_subplan(Lowering *child, void *entries) {
+    ((Entries *)entries)->wide = false;
+    return lower_part(child, entries, LANE_OBJECT);
+}
+
+static bool lower_part_apart(Lowering *lowering, Entries entries, Lane to) {
+    /* What the part runs is the step with only its keys. */
+    Operand keys[WIDE];
+    for (size_t i = 0; i < entries.count; i++) {
+        keys[i] = (Operand){entries.keys[entries.first + i]};
+    }
+    Step part = *lowering->step;
+    part.operands = (Operands){keys, entries.count};
+    Operand step = {.traversal = &(Traversal){{&(Step *){&part}, 1}}};
+    Lane map;
+    return lower_apart(lowering, (Apart){lower_own_subplan, &entries, &step, 1}, lowering->object,
+                       &map) &&
+           lower_require(lowering, map, true) && lower_copy(lowering, map, to);
+}
+
+static bool lower_halves(Lowering *lowering, const Entries *entries, Lane to) {
+    Entries front = *entries;
+    Entries back = *entries;
+    front.count = divide_up(entries->count, 2 * (size_t)STRETCH) * STRETCH;
+    back.first += front.count;
+    back.count -= front.count;
+    Lane *begun;
+    return ALLOCATE(lowering->arena, begun, 1) && lowering_temporary(lowering, begun) &&
+           lower_part(lowering, &front, *begun) && lower_part(lowering, &back, to) &&
+           lower_compute(lowering, join_halves, begun, LANE(*begun), to, to, TYPE_BIT(MAP));
+}
+
+/* The lane `to` is written only once all values are made, so it may be the object's. */
+static bool lower_part(Lowering *lowering, const Entries *entries, Lane to) {
+    LaneSet temporaries = lowering->temporaries;
+    TRY(entries->wide && entries->count <= WIDE ? lower_part_apart(lowering, *entries, to)
+        : entries->count <= STRETCH             ? lower_stretch(lowering, entries, to)
+                                                : lower_halves(lowering, entries, to));
+    lowering->temporaries = temporaries;
+    return true;
+}
+
+static bool cut_batch(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
+    (void)thread;
+    Batch *input = expansion->input;
+    size_t rows = divide_up(run->context->chunk_sizes.batch_rows * KEYS_PER_ROW,
+                            *(const size_t *)run->settings);
+    ExpandOutput expanded;
+    TRY(expand_output_begin(run, input, rows, &expanded));
+    for (; expansion->row < input->count && expanded.count < expanded.room; expanded.count++) {
+        expanded.objects[expanded.count] = batch_get(input, LANE_OBJECT, expansion->row);
+        expanded.parents[expanded.count] = (uint32_t)expansion->row++;
+    }
+    return expand_output_end(run, &expanded, output);
 }
 
 bool lower_entries(Lowering *lowering, const Value *keys, size_t count, EntryLowering *lower,
                    const void *closure) {
-    Lane begun = -1;
-    TRY(count <= STRETCH || lowering_temporary(lowering, &begun));
-    LaneSet temporaries = lowering->temporaries;
-    for (size_t first = 0; first == 0 || first < count; first += STRETCH) {
-        Stretch *stretch;
-        TRY(ALLOCATE(lowering->arena, stretch, 1));
-        *stretch = (Stretch){keys + first, SMALLER(count - first, (size_t)STRETCH),
-                             .begun = first ? begun : -1};
-        for (size_t i = 0; i < stretch->count; i++) {
-            LaneSet before = lowering->temporaries;
-            TRY(lower(lowering, first + i, closure, &stretch->values[i]));
-            lowering->temporaries = before | (lowering->temporaries & LANE(stretch->values[i]));
-        }
-        TRY(lower_stretch(lowering, stretch, first + STRETCH < count ? begun : lowering->object));
-        lowering->temporaries = temporaries;
-    }
-    return true;
+    static const OperatorKind CUT = {"cut batches", OPERATOR_PASSES, .expand = cut_batch};
+    TRY(count <= WIDE || lowering_add(lowering, (Operator){&CUT}, &count, sizeof count));
+    return lower_part(lowering, &(Entries){keys, lower, closure, 0, count, count > WIDE},
+                      lowering->object);
 }

@@ -21,9 +21,8 @@ static void add_neighbours(const Projection *projection, const Hop *hop, VertexI
 }
 
 /* Adds what fits of a row's edges, from the expansion's position on. True once none is left. */
-static bool follow_edges(const OperatorState *run, VertexIndex vertex, Expansion *expansion,
-                         ExpandOutput *expanded) {
-    const Hop *hop = run->settings;
+static bool follow_edges(const OperatorState *run, const Hop *hop, VertexIndex vertex,
+                         Expansion *expansion, ExpandOutput *expanded) {
     const Projection *projection = run->graph->projection;
     uint64_t skipped = expansion->position;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
@@ -51,6 +50,14 @@ static bool follow_edges(const OperatorState *run, VertexIndex vertex, Expansion
     return true;
 }
 
+Value hop_end(const OperatorState *run, const Hop *hop, VertexIndex vertex, uint64_t place) {
+    Hop whole = {hop->selection, hop->to_edges, UINT64_MAX};
+    Value end = ABSENT_VALUE;
+    follow_edges(run, &whole, vertex, &(Expansion){.position = place},
+                 &(ExpandOutput){.objects = &end, .parents = &(uint32_t){0}, .room = 1});
+    return end;
+}
+
 static bool expand_hop(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
     (void)thread;
     Batch *input = expansion->input;
@@ -60,7 +67,7 @@ static bool expand_hop(OperatorState *run, Expansion *expansion, int thread, Bat
         VertexIndex vertex;
         TRY(hop_vertex(run, batch_get(input, LANE_OBJECT, expansion->row), &vertex));
         if (run_wants(run, input, expansion->row) &&
-            !follow_edges(run, vertex, expansion, &expanded)) {
+            !follow_edges(run, run->settings, vertex, expansion, &expanded)) {
             break;
         }
     }
@@ -120,12 +127,16 @@ bool lower_hop(Lowering *lowering, Hop hop) {
     TRY(stream->order != ORDER_LOOSE || lower_forget(lowering, ~LANE(LANE_ORDER)));
     TRY((lowering->plan->reshaped ? lower_edited_hop : add_hop)(lowering, hop));
     *added = lowering->subplan->operators.items[lowering->subplan->operators.count - 1];
-
-    lowering->graph->named |= hop.to_edges ? hop.selection.direction : DIRECTION_NONE;
-    lowering_assign(lowering, LANE_OBJECT, hop.to_edges ? TYPE_BIT(EDGE) : TYPE_BIT(VERTEX));
-    stream->owned |=
-        hop.to_edges && hop.selection.direction == DIRECTION_OUT ? LANE(LANE_OBJECT) : 0;
-    stream->order = stream->order == ORDER_KEYED ? ORDER_KEYED : ORDER_NONE;
-    stream->repeats = !hop.to_edges;
+    lowering_note_hop(lowering, &hop);
     return true;
+}
+
+void lowering_note_hop(Lowering *lowering, const Hop *hop) {
+    PhysicalProperties *stream = &lowering->stream;
+    lowering->graph->named |= hop->to_edges ? hop->selection.direction : DIRECTION_NONE;
+    lowering_assign(lowering, LANE_OBJECT, hop->to_edges ? TYPE_BIT(EDGE) : TYPE_BIT(VERTEX));
+    stream->owned |=
+        hop->to_edges && hop->selection.direction == DIRECTION_OUT ? LANE(LANE_OBJECT) : 0;
+    stream->order = stream->order == ORDER_KEYED ? ORDER_KEYED : ORDER_NONE;
+    stream->repeats = !hop->to_edges;
 }

@@ -15,6 +15,12 @@ typedef struct Hop {
  * bulks by degrees. If traversers are just vertices and bulks, it moves them as one frontier. */
 MUST_CHECK bool lower_hop(Lowering *lowering, Hop hop);
 
+/* Notes that the objects are what a hop leads to. lower_hop does this. */
+void lowering_note_hop(Lowering *lowering, const Hop *hop);
+
+/* What a hop gives for the edge at a place among a vertex's, which is less than its degree. */
+Value hop_end(const OperatorState *run, const Hop *hop, VertexIndex vertex, uint64_t place);
+
 /* The owned vertex that a row's object is, or an error. */
 MUST_CHECK static inline bool hop_vertex(const OperatorState *run, Value object,
                                          VertexIndex *vertex) {

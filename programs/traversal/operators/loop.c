@@ -359,7 +359,7 @@ static bool widen_head(Lowering *lowering, Step *step, const PhysicalProperties 
     return true;
 }
 
-bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
+bool lower_search(Lowering *lowering, Step *step, LaneSet keys, SearchTree *tree) {
     static const OperatorKind LOOP = {"loop",
                                       OPERATOR_PASSES | OPERATOR_EXPANDS,
                                       .take = enter_loop,
@@ -379,7 +379,7 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
     inner.loops = &frame;
     inner.stream = *(const PhysicalProperties *)step->memo;
     TRY(lower_enlist(&inner) && lower_steps(&inner, loop_body(step)));
-    TRY(!keys || lower_dedup(&inner, keys));
+    TRY(!keys || (lower_dedup(&inner, keys) && lower_search_tree_grow(&inner, tree)));
 
     bool keyed = stream_is_keyed(&inner.stream);
     repeat.by_level = repeat.gated && keyed && subplan_has_barrier(inner.subplan);
@@ -400,5 +400,5 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys) {
 }
 
 bool lower_loop(Lowering *lowering, Step *step) {
-    return lower_search(lowering, step, 0);
+    return lower_search(lowering, step, 0, NULL);
 }

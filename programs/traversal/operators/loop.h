@@ -1,6 +1,6 @@
 #pragma once
 
-#include "programs/traversal/lowering.h"
+#include "programs/traversal/operators/search_tree.h"
 
 /* Local. repeat(), with its times(), until() and emit().
  *
@@ -16,8 +16,9 @@
  * traversers leave only at the level that is new. */
 MUST_CHECK bool lower_loop(Lowering *lowering, Step *step);
 
-/* Local. The same, with a dedup() by the lanes `keys` at the end of the body. */
-MUST_CHECK bool lower_search(Lowering *lowering, Step *step, LaneSet keys);
+/* Local. The same, with a dedup() by the lanes `keys` at the end of the body, after which the
+ * tree grows. */
+MUST_CHECK bool lower_search(Lowering *lowering, Step *step, LaneSet keys, SearchTree *tree);
 
 static inline Traversal *loop_body(const Step *repeat) {
     return repeat->operands.items[repeat->operands.count - 1].traversal;

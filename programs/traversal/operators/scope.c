@@ -246,6 +246,7 @@ static bool lower_child(const Lowering *lowering, Operator *op, Nesting *nesting
                         Traversal *traversal, Lowering *child) {
     TRY(lowering_scope(lowering, op, nesting->from, child));
     child->ordered = nesting->ordered;
+    child->first_only = nesting->yield == YIELD_FIRST ? traversal : NULL;
     TRY(lower_steps(child, traversal));
     nesting->cuts |= subplan_count(child->subplan, OPERATOR_STOPS) > 0;
     return true;
@@ -262,6 +263,20 @@ static bool lower_nested(Lowering *lowering, Traversal *traversal, Lane from, La
     TRY(lower_return_first(&child, needs_value));
     nesting.heavy = is_heavy(child.subplan);
     lowering_assign(lowering, to, needs_value ? lowering_types(&child) : TYPE_BIT(BOOL));
+    return lowering_add_inlinable(lowering, op, &nesting, sizeof nesting) &&
+           (!nesting.held || lower_hold(lowering));
+}
+
+bool lower_apart(Lowering *lowering, Apart apart, Lane from, Lane *to) {
+    TRY(lowering_temporary(lowering, to));
+    Nesting nesting = {YIELD_FIRST, from, *to};
+    Operator op = {&SCOPE, .reads = LANE(from), .writes = LANE(*to)};
+    Lowering child;
+    TRY(prepare_parents(lowering, apart.children, apart.count, &nesting) &&
+        lowering_scope(lowering, &op, from, &child));
+    child.ordered = nesting.ordered;
+    TRY(apart.lower(&child, apart.closure) && lower_return_first(&child, true));
+    lowering_assign(lowering, *to, lowering_types(&child));
     return lowering_add_inlinable(lowering, op, &nesting, sizeof nesting) &&
            (!nesting.held || lower_hold(lowering));
 }

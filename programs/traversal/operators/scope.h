@@ -15,6 +15,18 @@ MUST_CHECK bool lower_first(Lowering *lowering, Traversal *child, Lane from, Lan
 /* The same, but the lane only tells by being present that there is a result. */
 MUST_CHECK bool lower_exists(Lowering *lowering, Traversal *child, Lane from, Lane *to);
 
+typedef struct Apart {
+    Ending *lower; /* Gives at most one result for each parent. */
+    void *closure;
+    const Operand *children; /* They hold all that it runs. */
+    size_t count;
+} Apart;
+
+/* lower_first for a part of one step's work. Each scope or exchange in a subplan holds its rows and
+ * its stack frames until all later operators have run, so a step with thousands of children runs
+ * them in such parts. */
+MUST_CHECK bool lower_apart(Lowering *lowering, Apart apart, Lane from, Lane *to);
+
 /* lower_exists for an operand that is a traversal or a predicate. */
 MUST_CHECK bool lower_holds(Lowering *lowering, const Operand *test, Lane from, Lane *to);
 

@@ -7,8 +7,8 @@
 /* Adjacency lists lack what a traversal has added, and keep what it has dropped. A write is a full
  * barrier, so the steps before it may still read them. */
 bool lower_shortcut(Lowering *lowering, Step *step, bool *taken) {
-    static Shortcut *const SHORTCUTS[] = {shortcut_cycle, shortcut_reach, shortcut_distinct,
-                                          shortcut_column, shortcut_shortest};
+    static Shortcut *const SHORTCUTS[] = {shortcut_cycle,  shortcut_reach,    shortcut_distinct,
+                                          shortcut_column, shortcut_shortest, shortcut_sample};
     const Plan *plan = lowering->plan;
     bool allowed = !plan->as_written && !plan->reshaped;
     *taken = false;

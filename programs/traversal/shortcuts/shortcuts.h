@@ -26,8 +26,12 @@ MUST_CHECK Shortcut shortcut_distinct;
 /* V() or E(), and then one key's values, counts or best elements: reads the column. */
 MUST_CHECK Shortcut shortcut_column;
 
-/* repeat(hop).until(test), limit(1): searches breadth first. */
+/* repeat(hop) with until() or emit(), of which only the first result counts: searches breadth
+ * first. */
 MUST_CHECK Shortcut shortcut_shortest;
+
+/* hop, sample(k): draws at most k edges of each traverser, and reads no others. */
+MUST_CHECK Shortcut shortcut_sample;
 
 /* hop, count() at the start of an inlined child: reads the degree. */
 MUST_CHECK Shortcut shortcut_degree;

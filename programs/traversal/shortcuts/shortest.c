@@ -1,44 +1,74 @@
-/* repeat(hop).until(test).limit(1) asks for any one shortest path. The first traverser to reach a
- * vertex can then stand for all later ones, which makes the loop a breadth-first search.
+/* repeat(hop).until(test).limit(1) asks for any one shortest path, and so does such a loop in a
+ * child of which only the first result counts. The first traverser to reach a vertex can then stand
+ * for all later ones, which makes the loop a breadth-first search.
  *
- * That holds with simplePath() too, since the paths of a search tree are simple, but for one case:
- * a path may not end at its own start. So a start that passes the test has a search of its own. */
+ * That holds with simplePath() too, since the paths of a search tree are simple, but a path must
+ * also avoid what it came with. So traversers that came by different paths search apart. Those that
+ * came with nothing but their start share a search, unless that start could be a result. */
 #include "base/compare.h"
 #include "programs/traversal/operators/loop.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
+#include "programs/traversal/operators/sort.h"
 #include "programs/traversal/shortcuts/shortcuts.h"
+
+static bool is_filter(const Step *step) {
+    return step_among(step, "has hasNot hasLabel hasId and or not filter") ||
+           (step_is(step, "where") && step->operands.items->traversal);
+}
 
 /* Whether what it gives depends on nothing but the object. */
 static bool is_forgetful(void *unused, Traversal *traversal) {
     (void)unused;
     VECTOR_EACH(step, &traversal->steps) {
-        TRY(step_walks(*step) || step_among(*step, "has hasNot hasLabel hasId and or not filter "
-                                                   "outV inV bothV id label values count is"));
+        TRY(step_walks(*step) || is_filter(*step) ||
+            step_among(*step, "outV inV bothV id label values count is"));
     }
     return true;
 }
 
 static bool is_plain_filter(const Step *step) {
-    return step_among(step, "has hasNot hasLabel hasId and or not filter") &&
-           traversal_walk(&(Traversal){{(Step **)&step, 1}}, is_forgetful, NULL);
+    return is_filter(step) && traversal_walk(&(Traversal){{(Step **)&step, 1}}, is_forgetful, NULL);
 }
 
+typedef struct Search {
+    SearchTree tree;
+    bool simple;
+    Traversal *test; /* What a vertex must pass to leave the loop; NULL if that is not known. */
+    size_t filters;  /* How many plain ones follow the loop. */
+    bool traced;     /* The path of the result may be read. */
+} Search;
+
 /* Whether it goes along one edge to a vertex, and otherwise only filters. */
-static bool is_one_hop(const Traversal *body, bool *simple) {
+static bool is_one_hop(const Traversal *body, Search *search) {
     TypeSet shape = 0;
     VECTOR_EACH(each, &body->steps) {
         const Step *step = *each;
         if (shape ? shape == TYPE_BIT(EDGE) && step_among(step, "inV outV otherV")
                   : step_walks(step)) {
             shape = step_elements(step);
+            search->tree.stride++;
         } else if (shape == TYPE_BIT(VERTEX) && step_is_bare(step, "simplePath")) {
-            *simple = true;
+            search->simple = true;
         } else {
             TRY(is_plain_filter(step));
         }
     }
     return shape == TYPE_BIT(VERTEX);
+}
+
+/* Whether a traverser that leaves at a vertex would also leave there in an earlier round. With
+ * times() that takes an emit() of all. */
+static bool leaves_by_vertex(const Step *repeat, Search *search) {
+    const Modulator *emit = step_modulator(repeat, "emit", 0);
+    VECTOR_EACH(gate, &repeat->modulators) {
+        Traversal *test = gate->operands.count ? gate->operands.items->traversal : NULL;
+        TRY(test                               ? traversal_walk(test, is_forgetful, NULL)
+            : strcmp(gate->name, "times") == 0 ? emit && !emit->operands.count
+                                               : gate == emit && !emit->operands.count);
+        search->test = repeat->modulators.count == 1 ? test : NULL;
+    }
+    return repeat->modulators.count > 0;
 }
 
 /* Whether it gives one traverser for each. */
@@ -51,12 +81,19 @@ static bool drops_nothing(const Step *step) {
     return true;
 }
 
-static bool keeps_only_first(const Lowering *lowering) {
-    size_t places = 1;
-    while (drops_nothing(shortcut_ahead(lowering, places))) {
-        places++;
+static bool keeps_only_first(const Lowering *lowering, Search *search) {
+    while (is_plain_filter(shortcut_ahead(lowering, search->filters + 1))) {
+        search->filters++;
+    }
+    size_t places = search->filters + 1;
+    for (; drops_nothing(shortcut_ahead(lowering, places)); places++) {
+        search->traced |= step_is(shortcut_ahead(lowering, places), "path");
     }
     const Step *step = shortcut_ahead(lowering, places);
+    if (!step) {
+        return lowering->traversal == lowering->first_only;
+    }
+    search->traced = lowering->plan->reads_paths;
     return step_among(step, "limit next tryNext hasNext") &&
            (step->operands.count == 0 ||
             (step->operands.count == 1 && value_equal(step_value(step, 0), value_of_long(1))));
@@ -76,26 +113,50 @@ static bool give_start(const Row *row, Value *result) {
     return true;
 }
 
+/* Empties the lane `start` in the rows whose vertex fails a test. */
+static bool lower_start_test(Lowering *lowering, Traversal *test, Lane start) {
+    Lane passes;
+    return lower_exists(lowering, test, start, &passes) &&
+           lower_compute(lowering, give_start, NULL, LANE(LANE_OBJECT), passes, start,
+                         TYPE_BIT(VERTEX));
+}
+
+/* Gives a lane in which the traversers that may share a search agree. */
+static bool lower_search_key(Lowering *lowering, const Search *search, Lane *key) {
+    TRY(lowering_temporary(lowering, key));
+    if (!paths_begin_here(lowering)) {
+        return lower_copy(lowering, LANE_PATH, *key);
+    }
+    Traversal filters = {{lowering->traversal->steps.items + lowering->next, search->filters},
+                         .scoped = true};
+    return lower_copy(lowering, LANE_OBJECT, *key) &&
+           (!search->test || lower_start_test(lowering, search->test, *key)) &&
+           (!search->filters || lower_start_test(lowering, &filters, *key));
+}
+
 bool shortcut_shortest(Lowering *lowering, Step *step, bool *taken) {
-    const Modulator *until = step_is(step, "repeat") ? step_modulator(step, "until", 0) : NULL;
-    Traversal *test = until ? until->operands.items->traversal : NULL;
-    bool simple = false;
-    if (!test || step->modulators.count != 1 || lowering->loops ||
+    /* What a search has seen lasts through the loops around it, as far out as its scope. */
+    bool in_child = lowering->traversal == lowering->first_only;
+    Search search = {0};
+    if (!step_is(step, "repeat") || (lowering->loops && !in_child) ||
         lowering_types(lowering) != TYPE_BIT(VERTEX) || lowering->stream.order == ORDER_KEYED ||
-        !traversal_walk(test, is_forgetful, NULL) || !is_one_hop(loop_body(step), &simple) ||
-        !keeps_only_first(lowering)) {
+        !leaves_by_vertex(step, &search) || !is_one_hop(loop_body(step), &search) ||
+        !keeps_only_first(lowering, &search)) {
         return true;
     }
-    bool rivals = simple && lowering->stream.order != ORDER_SINGLE;
-    *taken = (!rivals || paths_begin_here(lowering)) &&
-             rewrite_fires(lowering->plan, REWRITE_BREADTH_FIRST);
-    if (!*taken || !rivals) {
-        return !*taken || lower_search(lowering, step, LANE(LANE_OBJECT));
+    bool rivals = search.simple && lowering->stream.order != ORDER_SINGLE;
+    *taken =
+        (!rivals || in_child || (paths_begin_here(lowering) && (search.test || search.filters))) &&
+        rewrite_fires(lowering->plan, REWRITE_BREADTH_FIRST);
+    if (!*taken) {
+        return true;
     }
-    Lane passes;
-    Lane start;
-    TRY(lower_exists(lowering, test, LANE_OBJECT, &passes) && lowering_temporary(lowering, &start));
-    return lower_compute(lowering, give_start, NULL, LANE(LANE_OBJECT), passes, start,
-                         TYPE_BIT(VERTEX)) &&
-           lower_search(lowering, step, LANE(LANE_OBJECT) | LANE(start));
+
+    Lane key = LANE_OBJECT;
+    TRY(!rivals || lower_search_key(lowering, &search, &key));
+    TRY(lower_search_tree_begin(lowering, &search.tree) &&
+        lower_search(lowering, step, LANE(LANE_OBJECT) | LANE(key), &search.tree));
+    return shortcut_lower_next(lowering, search.filters) &&
+           (!search.traced || (lower_window(lowering, (Window){0, 1}) &&
+                               lower_search_tree_trace(lowering, &search.tree)));
 }

@@ -4,29 +4,68 @@
 #include "programs/traversal/steps/effect.h"
 #include "programs/traversal/steps/families.h"
 
-static bool lower_all_hold(Lowering *lowering, Step *step) {
+enum {
+    MOST_IN_A_ROW = 64 /* Tests in one subplan. More are nested, in groups. */
+};
+
+/* Some of a step's children, and how to combine them. */
+typedef struct Tests {
+    const Operand *children;
+    size_t count;
+    Ending *lower;
+    bool negated;
+} Tests;
+
+static size_t group_size(const Tests *tests) {
+    size_t size = 1;
+    while (size * MOST_IN_A_ROW < tests->count) {
+        size *= MOST_IN_A_ROW;
+    }
+    return size;
+}
+
+static bool lower_group(Lowering *lowering, const Tests *tests, size_t first, Lane from,
+                        Lane *found) {
+    Tests group = {tests->children + first, SMALLER(group_size(tests), tests->count - first),
+                   tests->lower};
+    return group.count == 1
+               ? lower_exists(lowering, group.children->traversal, from, found)
+               : lower_apart(lowering, (Apart){group.lower, &group, group.children, group.count},
+                             from, found);
+}
+
+static bool lower_all(Lowering *lowering, void *tests) {
     LaneSet temporaries = lowering->temporaries;
-    VECTOR_EACH(operand, &step->operands) {
+    for (size_t first = 0; first < ((Tests *)tests)->count; first += group_size(tests)) {
         Lane found;
-        TRY(lower_exists(lowering, operand->traversal, lowering->object, &found));
-        TRY(lower_require(lowering, found, !step_is(step, "not")));
+        TRY(lower_group(lowering, tests, first, lowering->object, &found));
+        TRY(lower_require(lowering, found, !((Tests *)tests)->negated));
         lowering->temporaries = temporaries;
     }
     return true;
 }
 
 /* `untried` keeps the object of each row for which no child has had a result so far. */
-static bool lower_any_holds(Lowering *lowering, Step *step) {
+static bool lower_any(Lowering *lowering, void *tests) {
     Lane untried;
     TRY(lowering_temporary(lowering, &untried) && lower_copy(lowering, lowering->object, untried));
     LaneSet temporaries = lowering->temporaries;
-    VECTOR_EACH(operand, &step->operands) {
+    for (size_t first = 0; first < ((Tests *)tests)->count; first += group_size(tests)) {
         Lane found;
-        TRY(lower_exists(lowering, operand->traversal, untried, &found) &&
+        TRY(lower_group(lowering, tests, first, untried, &found) &&
             lower_unless(lowering, untried, found));
         lowering->temporaries = temporaries;
     }
     return lower_require(lowering, untried, false);
+}
+
+static bool lower_all_hold(Lowering *lowering, Step *step) {
+    return lower_all(lowering, &(Tests){step->operands.items, step->operands.count, lower_all,
+                                        step_is(step, "not")});
+}
+
+static bool lower_any_holds(Lowering *lowering, Step *step) {
+    return lower_any(lowering, &(Tests){step->operands.items, step->operands.count, lower_any});
 }
 
 static bool lower_first_result(Lowering *lowering, Step *step) {

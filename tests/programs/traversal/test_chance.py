@@ -1,6 +1,8 @@
 """coin, sample, shuffles and timeLimit. Bounds are about five standard deviations wide."""
 from collections import Counter
+from itertools import combinations, pairwise
 
+import pytest
 from driver import TINY
 
 SEEDED = "g.withStrategies(SeedStrategy(seed: {}))"
@@ -70,3 +72,38 @@ def test_a_with_after_it_does_not_undo_a_local_shuffle(gremlin_once):
     shuffle = f"g.withStrategies(SeedStrategy(seed: 1)).inject({items}).order(local).by(shuffle)"
     alone, followed = gremlin_once.ask([shuffle, shuffle + '.with("unused")'])
     assert followed == alone != [items]
+
+
+@pytest.mark.parametrize("ranks, env", [(0, None), (2, None), (3, {"SHOAL_BATCH_ROWS": "50"}),
+                                        (5, None)])
+def test_a_sample_of_neighbours_gives_each_edge_the_same_chance(shoal, ranks, env):
+    edges = [(0, 1, "a"), (0, 1, "b"), (0, 2, "a"), (0, 3, "b"), (0, 3, "c"), (4, 0, "a"),
+             (4, 5, "a")]
+    rows = "".join(f"{source},{target},{label}\n" for source, target, label in edges)
+    shoal.ok("import", "--shards", 8, shoal.write("e.csv", "~from,~to,~label\n" + rows))
+    # Each child, the ends that it draws from, and how many it draws.
+    cases = [("out().sample(1)", [1, 1, 2, 3, 3], 1),
+             ("both('a', 'c').sample(2)", [1, 2, 3, 4], 2),
+             ("outE('b', 'c').as('e').inV().sample(1)", [1, 3, 3], 1),
+             ("bothE().sample(4).otherV()", [1, 1, 2, 3, 3, 4], 4),
+             ("out('a').sample(9)", [1, 2], 2),
+             ("out().sample(3).limit(1)", [1, 1, 2, 3, 3], 1),
+             ("union(identity(), identity(), __.in()).barrier().out('a').sample(2)",
+              [1, 2, 1, 2, 0, 5], 2)]
+    trials = 3000
+    parents = f"g.inject({list(range(trials))}).unfold().V(0)"
+    found = shoal.ask([f"{parents}.local({child}.id().fold())" for child, _, _ in cases],
+                      ranks=ranks, env=env)
+    for (child, ends, size), samples in zip(cases, found):
+        ways = Counter(tuple(sorted(each)) for each in combinations(ends, size))
+        seen = Counter(tuple(sorted(each)) for each in samples)
+        assert set(seen) == set(ways) and seen.total() == trials, child
+        for outcome, count in ways.items():
+            expected = trials * count / ways.total()
+            assert abs(seen[outcome] - expected) < 6 * expected ** 0.5, (child, outcome)
+
+    walks = shoal.ask(["g.V().repeat(local(both().sample(1))).times(5).path().by(id)",
+                       "g.V(5).out().sample(1)"], ranks=ranks, env=env)
+    pairs = {frozenset(edge[:2]) for edge in edges}
+    assert sorted(walk[0] for walk in walks[0]) == list(range(6)) and walks[1] == []
+    assert all(len(walk) == 6 and set(map(frozenset, pairwise(walk))) <= pairs for walk in walks[0])

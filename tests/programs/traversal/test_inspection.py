@@ -13,6 +13,7 @@ REWRITTEN = {
     "degrees": 'V().out().count()',
     "frontier": 'V().out().out().out().count()',
     "breadth first": 'V(2).repeat(out("knows")).until(hasId(4)).limit(1).path().by(id)',
+    "draw edges": "V(1).local(out().sample(1)).count()",
     "idle labels": 'V(2).as("a").out("knows").as("b").select("b").id()',
     "narrow projection": 'V(1).values("name")',
 }
