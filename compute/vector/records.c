@@ -75,8 +75,8 @@ bool records_sort(Arena *arena, RecordBlocks *blocks, size_t width) {
     Sorting sorting = {.width = width};
     uint32_t *order;
     Code *sorted;
-    TRY(ALLOCATE(arena, sorting.records, count) && ALLOCATE(arena, sorted, count * width) &&
-        (order = sort_identity(arena, count)));
+    TRY(ALLOCATE(arena, sorting.records, count) &&
+        ALLOCATE(arena, sorted, count * LARGER(width, 1)) && (order = sort_identity(arena, count)));
     const Code **next = sorting.records;
     VECTOR_EACH(block, blocks) {
         for (size_t i = 0; i < block->count; i++) {
@@ -84,7 +84,18 @@ bool records_sort(Arena *arena, RecordBlocks *blocks, size_t width) {
         }
     }
 
-    sort_indexes(order, count, order_records, &sorting);
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = width ? *sorting.records[i] : 0;
+    }
+    TRY(sort_keys(arena, sorted, order, count));
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && sorted[end] == sorted[begin]) {
+            end++;
+        }
+        if (end - begin > 1) {
+            sort_indexes(order + begin, end - begin, order_records, &sorting);
+        }
+    }
     for (size_t i = 0; i < count; i++) {
         record_copy(sorted + i * width, sorting.records[order[i]], width);
     }

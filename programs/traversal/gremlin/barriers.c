@@ -1,6 +1,10 @@
 /* Steps that aggregate. */
 #include "programs/traversal/gremlin/translation.h"
 
+enum {
+    MOST_LOOKED_UP_KEYS = 1 << 20
+};
+
 /* After a barrier nothing is known of how a traverser came to be. */
 static void forget_history(Translation *translation) {
     translation->path = NULL;
@@ -52,6 +56,7 @@ static bool end_with_measure(Translation *translation, Aggregation aggregation, 
     TRY(expression_add(translation->plan, (Expression){EXPRESSION_INPUT, .encoding = encoding},
                        &result->id));
     aggregation.result = result->id;
+    translation->has_order = false;
     lose_labels(translation);
     return translation_end_block(translation,
                                  (QueryBlock){.ending = ENDING_AGGREGATE, aggregation});
@@ -130,6 +135,73 @@ static bool translate_members(Translation *translation, const Traversal *steps,
     return true;
 }
 
+/* One by() of a project() of the folded members: count(local) and the like, or unfold(), some steps
+ * and a reduction. It is a query of its own. */
+static bool look_up_measure(Translation *folded, const Traversal *steps, ExpressionId group,
+                            Term *item) {
+    Translation members = *folded;
+    QueryBlock block = {.ending = ENDING_AGGREGATE};
+    Expression lookup = {EXPRESSION_MEMBER, 1, {group}};
+    ExpressionId zero;
+    TRY(steps && steps->steps.count);
+    Step last = *steps->steps.items[steps->steps.count - 1];
+    TRY(steps->steps.count == 1
+            ? step_is_local(&last)
+            : step_is(steps->steps.items[0], "unfold") && !step_is_local(&last));
+    last.operands.count = 0;
+    members.first_free = members.plan->count;
+    lose_labels(&members);
+    TRY(translate_steps(&members, steps, 1, steps->steps.count - 1) &&
+        read_measure(&members, &last, &block.aggregation, &lookup.encoding) &&
+        term_group(members.plan, &block.aggregation, true, &members.group_key) &&
+        translation_end_block(&members, block));
+    memcpy(folded->same, members.same, sizeof members.same);
+    lookup.block = members.blocks;
+    *item = (Term){TERM_SCALAR, .optional = block.aggregation.measure != MEASURE_COUNT};
+    return expression_add(members.plan, lookup, &item->id) &&
+           (item->optional ||
+            (expression_add(
+                 members.plan,
+                 (Expression){EXPRESSION_CONSTANT, .encoding = lookup.encoding, .constant = 1},
+                 &zero) &&
+             expression_of(members.plan, EXPRESSION_COALESCE, item->id, zero, &item->id)));
+}
+
+/* The groups are found once, and each entry of the map is looked up by their key. */
+static bool translate_measures(Translation *translation, const Traversal *steps, Term *entry) {
+    const Step *project = steps->steps.items[steps->steps.count - 1];
+    Aggregation groups = {.measure = MEASURE_COUNT};
+    Translation folded = *translation;
+    Term count;
+    Value *keys;
+    Term *items;
+    TRY(entry->id &&
+        (entry->kind == TERM_VERTEX ||
+         (entry->kind == TERM_SCALAR &&
+          translation->plan->expressions[entry->id].encoding.most < MOST_LOOKED_UP_KEYS)) &&
+        project->operands.count <= MOST_OPERANDS);
+    folded.first_free = folded.plan->count;
+    TRY(translate_steps(&folded, steps, 0, steps->steps.count - 2) &&
+        term_group(translation->plan, &groups, true, entry));
+    TRY(ALLOCATE(translation->plan->arena, keys, project->operands.count) &&
+        ALLOCATE(translation->plan->arena, items, project->operands.count));
+    for (size_t i = 0; i < project->operands.count; i++) {
+        keys[i] = step_value(project, i);
+        TRY(look_up_measure(&folded, modulator_traversal(step_by_in_turn(project, i)), entry->id,
+                            &items[i]));
+    }
+    memcpy(translation->same, folded.same, sizeof folded.same);
+    entry[1] = (Term){TERM_MAP, .count = project->operands.count, .keys = keys, .items = items};
+    return end_with_measure(translation, groups, ENCODING_OF_COUNTS, &count);
+}
+
+static bool projects_fold(const Traversal *steps) {
+    size_t count = steps ? steps->steps.count : 0;
+    return count >= 2 && step_is(steps->steps.items[count - 2], "fold") &&
+           !steps->steps.items[count - 2]->operands.count &&
+           step_is(steps->steps.items[count - 1], "project");
+}
+
 static bool translate_group(Translation *translation, const Step *step) {
     const Modulator *second = step_modulator(step, "by", 1);
     Aggregation aggregation = {.measure = MEASURE_COUNT};
@@ -141,13 +213,17 @@ static bool translate_group(Translation *translation, const Step *step) {
                         translation->object, true, &entry[0]) &&
         entry[0].kind > TERM_LOST);
     translation->group_key = entry[0];
-    TRY(step_is(step, "groupCount") ||
-        (modulator_traversal(second) && second->operands.items->traversal &&
-         translate_members(translation, second->traversal, &aggregation, &encoding)));
-    entry[0] = translation->group_key;
+    if (projects_fold(modulator_traversal(second))) {
+        TRY(translate_measures(translation, second->traversal, entry));
+    } else {
+        TRY(step_is(step, "groupCount") ||
+            (modulator_traversal(second) && second->operands.items->traversal &&
+             translate_members(translation, second->traversal, &aggregation, &encoding)));
+        entry[0] = translation->group_key;
+        TRY(term_group(translation->plan, &aggregation, true, &entry[0]) && aggregation.key_count &&
+            end_with_measure(translation, aggregation, encoding, &entry[1]));
+    }
     translation->group_key = (Term){0};
-    TRY(term_group(translation->plan, &aggregation, true, &entry[0]) && aggregation.key_count &&
-        end_with_measure(translation, aggregation, encoding, &entry[1]));
     translation->object = (Term){TERM_GROUPS, .count = 2, .items = entry};
     return true;
 }
@@ -162,6 +238,7 @@ static bool translate_unfold(Translation *translation, const Step *step) {
 const TranslationRow BARRIER_TRANSLATIONS[] = {
     {"count sum mean min max", translate_reduction},
     {"dedup", translate_dedup},
+    {"order", translate_order},
     {"group groupCount", translate_group},
     {"unfold", translate_unfold},
     {NULL},

@@ -72,7 +72,7 @@ static bool translate_as_union(Translation *translation, const Branches *branche
             keeps_history(translation, &child) && translation_end_block(&child, (QueryBlock){0}));
         QueryBlock *first = (QueryBlock *)child.blocks;
         for (; first->previous; first = (QueryBlock *)first->previous) {
-            TRY(first->previous->ending != ENDING_AGGREGATE);
+            TRY(first->previous->ending == ENDING_LOOP || first->previous->ending == ENDING_UNION);
         }
         EXPRESSIONS_EACH(guard, branch->guards) {
             graph_pattern_require(child.plan, &first->pattern, guard);
@@ -133,6 +133,21 @@ static bool translate_union(Translation *translation, const Step *step) {
         TRY(has_no_barrier(operand->traversal) && add_branch(&branches, operand->traversal, 0));
     }
     return translation->object.kind != TERM_NONE && translate_as_union(translation, &branches);
+}
+
+bool translate_rounds_as_union(Translation *translation, const Traversal *body, int64_t fewest,
+                               int64_t most) {
+    Arena *arena = translation->plan->arena;
+    Branches branches = {0};
+    TRY(has_no_barrier(body));
+    for (int64_t rounds = fewest; rounds <= most; rounds++) {
+        Traversal *steps;
+        TRY(ALLOCATE_ZEROED(arena, steps, 1) && add_branch(&branches, steps, 0));
+        for (int64_t i = 0; i < rounds; i++) {
+            TRY(traversal_extend(arena, steps, body));
+        }
+    }
+    return translate_as_union(translation, &branches);
 }
 
 static bool negate(Translation *translation, ExpressionId condition, ExpressionSet *guards) {

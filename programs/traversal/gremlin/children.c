@@ -10,6 +10,7 @@ bool translate_child(Translation *translation, const Traversal *steps, Term obje
     child->pattern = (GraphPattern){0};
     child->object = object;
     child->group_key = (Term){0};
+    child->lone_parent = 0;
     child->first_own = child->first_free = translation->plan->count;
     TRY(++child->depth <= DEEPEST_TRANSLATED_CHILD &&
         translate_steps(child, steps, 0, steps->steps.count) && child->object.kind != TERM_GROUPS);
@@ -33,7 +34,9 @@ static Traversal without_limit(const Traversal *steps) {
     Traversal rest = *steps;
     const Step *last = rest.steps.count ? rest.steps.items[rest.steps.count - 1] : NULL;
     rest.steps.count -=
-        step_is(last, "limit") && last->operands.count == 1 && step_value(last, 0).integer > 0;
+        step_is(last, "limit") &&
+        (rest.steps.count < 2 || !step_is(rest.steps.items[rest.steps.count - 2], "order")) &&
+        last->operands.count == 1 && step_value(last, 0).integer > 0;
     return rest;
 }
 
@@ -82,12 +85,19 @@ bool translate_first(Translation *translation, const Traversal *steps, Term obje
     Traversal rest = without_limit(steps);
     const PathEntry *path = translation->path;
     translation->path = NULL;
-    TRY(translate_child(translation, &rest, object, &child) && !child.blocks &&
+    TRY(translate_child(translation, &rest, object, &child) &&
+        (!child.blocks ||
+         (child.blocks->ending == ENDING_TOP && child.blocks->ranking.limit == 1)) &&
         child.object.kind != TERM_LOST &&
         graph_pattern_is_functional(child.plan, &child.pattern, child.same, &functional) &&
         functional);
     translation->path = path;
     *result = child.object;
+    if (required && child.blocks) {
+        TRY(make_optional(&child, result));
+        result->optional = false;
+        return translation_require_present(translation, result->id);
+    }
     if (required) {
         graph_pattern_merge(&translation->pattern, &child.pattern);
         return true;
@@ -125,10 +135,33 @@ static bool translate_map(Translation *translation, const Step *step) {
                            &translation->object);
 }
 
+/* Where each vertex is one row, the vertex can stand for its row in a ranking. */
+static bool translate_local_ranking(Translation *translation, const Traversal *steps) {
+    const GraphPattern *pattern = &translation->pattern;
+    bool ranks = false;
+    TRY(!translation->depth && !translation->in_loop && !translation->blocks && !pattern->edges &&
+        translation->object.kind == TERM_VERTEX &&
+        pattern->vertices == ONLY(translation->object.id));
+    VECTOR_EACH(step, &steps->steps) {
+        TRY((!step_is_barrier(*step) || step_among(*step, "order limit")) &&
+            !step_among(*step, "repeat aggregate match"));
+        ranks |= step_is(*step, "order");
+    }
+    translation->lone_parent = translation->object.id;
+    TRY(ranks && translate_steps(translation, steps, 0, steps->steps.count));
+    translation->lone_parent = 0;
+    translation->has_order = true;
+    return true;
+}
+
 /* What flatMap() does to paths, labels and sacks stays within it, while local() passes that on. */
 static bool translate_all_results(Translation *translation, const Step *step) {
     const Traversal *steps = step->operands.items->traversal;
-    Translation child;
+    Translation child = *translation;
+    if (step_is(step, "local") && translate_local_ranking(&child, steps)) {
+        *translation = child;
+        return true;
+    }
     TRY(translate_child(translation, steps, translation->object, &child) && !child.blocks);
     graph_pattern_merge(&translation->pattern, &child.pattern);
     translation->object = child.object;

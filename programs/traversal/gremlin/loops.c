@@ -95,14 +95,9 @@ static bool translate_body(Translation *translation, const Step *step, Recursion
     return true;
 }
 
-static bool translate_repeat(Translation *translation, const Step *step) {
+static bool translate_recursion(Translation *translation, const Step *step) {
     LogicalPlan *plan = translation->plan;
     const Modulator *times = step_modulator(step, "times", 0);
-    Translation unrolled = *translation;
-    if (times && step->modulators.count == 1 && unroll(&unrolled, step, times)) {
-        *translation = unrolled;
-        return true;
-    }
     QueryBlock block = {.ending = ENDING_LOOP,
                         .recursion = {translation->object.id,
                                       .visits_once = ends_with_dedup(body_of(step)),
@@ -124,6 +119,26 @@ static bool translate_repeat(Translation *translation, const Step *step) {
     translation->path = NULL;
     translation->sack_value = (Term){0};
     return translation_end_block(translation, block);
+}
+
+/* A level has no paths, so a few rounds that read them are a union of chains. */
+static bool translate_repeat(Translation *translation, const Step *step) {
+    const Modulator *times = step_modulator(step, "times", 0);
+    const Modulator *emit = step_modulator(step, "emit", 0);
+    Translation tried = *translation;
+    if (times && step->modulators.count == 1 && unroll(&tried, step, times)) {
+        *translation = tried;
+        return true;
+    }
+    tried = *translation;
+    if (translate_recursion(&tried, step)) {
+        *translation = tried;
+        return true;
+    }
+    return times && !times->leads && emit && !emit->operands.count && step->modulators.count == 2 &&
+           times->operands.items->value.integer <= MOST_UNROLLED &&
+           translate_rounds_as_union(translation, body_of(step), !emit->leads,
+                                     LARGER(times->operands.items->value.integer, 1));
 }
 
 static bool read_induction(Translation *translation, Induction induction) {

@@ -4,7 +4,8 @@
 #include "programs/traversal/sack.h"
 
 enum {
-    LARGEST_SACK = 1 << 30
+    LARGEST_SACK = 1 << 30,
+    MOST_TRIED_STEPS = 1 << 13,
 };
 
 static bool takes_all_input(const Step *step) {
@@ -116,7 +117,7 @@ static bool can_assemble(const LogicalPlan *plan, Term term) {
 static bool ends_with_barrier(const Translation *translation) {
     const QueryBlock *last = translation->blocks;
     return last && !translation->pattern.vertices && !translation->pattern.edges &&
-           (last->ending == ENDING_TOP || last->aggregation.measure);
+           ((last->ending == ENDING_TOP && !last->ranking.is_exact) || last->aggregation.measure);
 }
 
 /* Whether the steps that are left can go on from here, and which labels they need. */
@@ -126,7 +127,8 @@ static bool can_end(const Translation *translation, uint32_t *labels) {
     TRY(traversal_walk(&(Traversal){{whole->steps.items + translation->next,
                                      whole->steps.count - translation->next}},
                        note_demands, &demands));
-    TRY(!demands.history && can_assemble(translation->plan, translation->object) &&
+    TRY(!demands.history && (!translation->has_order || ends_with_barrier(translation)) &&
+        can_assemble(translation->plan, translation->object) &&
         (ends_with_barrier(translation) || needs_all_rows(whole, translation->next)));
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(demands.labels >> i & 1) || can_assemble(translation->plan, translation->labels[i]));
@@ -174,7 +176,9 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     Translation translation;
     Translation best = {0};
     uint32_t labels = 0;
+    size_t steps_left = MOST_TRIED_STEPS;
     TRY(begin(plan, access, &translation));
+    translation.steps_left = &steps_left;
     while (translation_peek(&translation)) {
         Translation ranked = translation;
         if (translation.next && translate_ranking(&ranked) && can_end(&ranked, &labels)) {
@@ -193,7 +197,7 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(labels >> i & 1) || assemble(prefix, best.labels[i], &prefix->labels[i]));
     }
-    TRY((best.blocks && best.blocks->ending == ENDING_TOP) ||
+    TRY((prefix->blocks && best.blocks->ending == ENDING_TOP) ||
         translation_end_block(&best, (QueryBlock){0}));
     prefix->last = best.blocks;
     logical_plan_unify(best.plan, best.same);

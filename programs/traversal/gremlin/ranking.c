@@ -107,6 +107,18 @@ static bool rank_members(Translation *translation, const Step *group, Ranking *r
            expression_all(translation->plan, conditions, &ranking->keys[0]);
 }
 
+/* In a child there is no later step to cut, so all keys must have codes. */
+bool translate_order(Translation *translation, const Step *step) {
+    const Step *limit = translation_peek(translation);
+    QueryBlock block = {.ending = ENDING_TOP,
+                        .ranking = {.group = translation->lone_parent, .is_exact = true}};
+    TRY((translation->depth || translation->lone_parent) && !step_is_local(step) &&
+        step_is(limit, "limit") && read_limit(translation, limit, false, &block.ranking.limit));
+    translation->next++;
+    return read_keys(translation, step, &block.ranking, NULL) && !block.ranking.keeps_ties &&
+           translation_end_block(translation, block);
+}
+
 bool translate_ranking(Translation *translation) {
     const Step *step = translation_peek(translation);
     QueryBlock block = {.ending = ENDING_TOP};

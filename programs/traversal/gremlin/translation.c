@@ -18,6 +18,8 @@ bool translate_next_step(Translation *translation) {
     const Step *step = translation->traversal->steps.items[translation->next++];
     StepTranslation *translate = find_translation(step);
     PathEntry *entry;
+    TRY(*translation->steps_left);
+    --*translation->steps_left;
     TRY(translate &&
         (translation->object.kind != TERM_GROUPS || step_among(step, "unfold select count")) &&
         translate(translation, step));

@@ -38,6 +38,7 @@ typedef struct VertexSet {
 typedef struct Translation {
     const Plan *source;
     LogicalPlan *plan;
+    size_t *steps_left;       /* Shared by all copies, since nested tries multiply. */
     const QueryBlock *blocks; /* The last that has ended. */
     GraphPattern pattern;
     uint8_t same[MOST_EXPRESSIONS]; /* See logical_plan_unify. */
@@ -47,7 +48,10 @@ typedef struct Translation {
     int depth;              /* Of children. */
     ExpressionId first_own; /* In a child: earlier variables are its parent's. */
     bool in_loop;
-    Term group_key; /* In the second by() of a group(). */
+    ExpressionId lone_parent; /* In a local() whose parents are distinct vertices, and which is no
+                                 subquery: that vertex. */
+    bool has_order;           /* The traversers have one, which rows do not keep. */
+    Term group_key;           /* In the second by() of a group(). */
 
     Term object;
     Term labels[MOST_TRANSLATED_LABELS]; /* As in the source's list. */
@@ -134,6 +138,9 @@ MUST_CHECK bool translation_subquery(Translation *child, Aggregation aggregation
  * The steps themselves are left to run. */
 MUST_CHECK bool translate_ranking(Translation *translation);
 
-/* For the tables. The second gives the key of a dedup() with names. */
+/* For the tables. The last gives the key of a dedup() with names. */
+MUST_CHECK bool translate_order(Translation *translation, const Step *step);
+MUST_CHECK bool translate_rounds_as_union(Translation *translation, const Traversal *body,
+                                          int64_t fewest, int64_t most);
 MUST_CHECK bool translate_match(Translation *translation, const Step *step);
 MUST_CHECK bool translate_distinct_names(Translation *translation, const Step *step, Term *key);

@@ -61,6 +61,16 @@ static void recode_integers(const Encoding *from, const Encoding *to, const Code
     }
 }
 
+static void subtract(const Encoding left, const Encoding right, uint64_t bias,
+                     const Code *const *operands, size_t count, Code *restrict results) {
+    for (size_t i = 0; i < count; i++) {
+        Code a = operands[0][i];
+        Code b = operands[1][i];
+        results[i] =
+            a && b ? (Code)code_integer(&left, a) - (Code)code_integer(&right, b) - bias : NO_CODE;
+    }
+}
+
 /* An absent operand counts as 1, which is no error as a divisor. */
 VECTORISED static void read_numbers(const Encoding encoding, const Code *restrict codes,
                                     size_t count, double *restrict numbers) {
@@ -132,6 +142,10 @@ VECTORISED bool expression_compute(const LogicalPlan *plan, const Expression *ex
         } else {
             recode_integers(first, &expression->encoding, operands[0], count, results);
         }
+        return true;
+    case EXPRESSION_DIFFERENCE:
+        subtract(*first, plan->expressions[expression->operands[1]].encoding,
+                 expression->encoding.bias, operands, count, results);
         return true;
     case EXPRESSION_MATH:
         return calculate(plan, expression, operands, count, results);

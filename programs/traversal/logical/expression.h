@@ -61,9 +61,10 @@ typedef enum ExpressionKind {
     EXPRESSION_RECODE, /* An equal value in another encoding, if that has one. */
     EXPRESSION_ATTRIBUTE,
     EXPRESSION_MATH,
-    EXPRESSION_COALESCE, /* The first operand that is present. */
-    EXPRESSION_WHEN,     /* The first operand if the second holds. */
-    EXPRESSION_REQUIRE,  /* The operand, whose absence is an error. */
+    EXPRESSION_DIFFERENCE, /* Of two integers or datetimes. */
+    EXPRESSION_COALESCE,   /* The first operand that is present. */
+    EXPRESSION_WHEN,       /* The first operand if the second holds. */
+    EXPRESSION_REQUIRE,    /* The operand, whose absence is an error. */
 
     /* Conditions, which are 1 or 0. */
     EXPRESSION_TEST,
@@ -72,7 +73,8 @@ typedef enum ExpressionKind {
     EXPRESSION_OR,
     EXPRESSION_NOT,
     EXPRESSION_ADJACENT, /* Some edge leads from the first operand to the second. */
-    EXPRESSION_MEMBER, /* The operand is among the keys of a query that reads nothing of the row. */
+    EXPRESSION_MEMBER,   /* Looks the operand up among the keys of a query that reads nothing of the
+                            row. If that has a measure, it is the value. */
 
     EXPRESSION_SUBQUERY, /* What a query gives for the row: a condition or an aggregate. */
 } ExpressionKind;

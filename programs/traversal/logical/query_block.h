@@ -72,6 +72,8 @@ typedef struct Ranking {
     ExpressionId keys[MOST_OPERANDS];
     bool descending[MOST_OPERANDS];
     ExpressionId group; /* Optional. The limit is for each of its values. */
+    bool is_exact; /* No step follows that would cut. In a subquery it is then for each row that
+                      asks. */
     uint64_t limit;
     bool keeps_ties; /* Something else than the keys decides among them. */
 } Ranking;

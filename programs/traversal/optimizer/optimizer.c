@@ -10,6 +10,7 @@ enum {
 /* For each row, in the units of join_order.h. */
 static const double BARRIER_COST = 3;
 static const double CORRELATION_COST = 6;
+static const double RANKING_COST = 10;
 static const double COLUMN_COST = 0.5;
 
 /* What a chain of blocks begins with. */
@@ -284,8 +285,17 @@ static bool optimize_block(BlockPlan *result, const ChainStart *start, Expressio
     }
     TRY(optimize_pattern(result, operands, previous ? fmax(previous->rows, 1) : start->rows));
 
-    if (block->ending == ENDING_TOP && !block->ranking.group) {
-        result->rows = fmin(result->rows, (double)block->ranking.limit);
+    if (block->ending == ENDING_TOP) {
+        ExpressionSet owners = block->ranking.is_exact && !block->ranking.group
+                                   ? start->added.vertices
+                                   : graph->plan->expressions[block->ranking.group].variables;
+        const VertexStatistics *statistics =
+            owners ? graph->vertices[expressions_first(owners)] : NULL;
+        result->cost += owners || start->rows > 0 ? result->rows * RANKING_COST : 0;
+        result->rows =
+            fmin(result->rows, (double)block->ranking.limit * (statistics ? statistics->moments[0]
+                                                               : owners   ? INFINITY
+                                                                          : fmax(start->rows, 1)));
     }
     return block->ending == ENDING_AGGREGATE ? optimize_aggregation(result, start)
            : block->ending == ENDING_UNION

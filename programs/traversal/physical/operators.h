@@ -10,7 +10,8 @@ extern const VectorKind SCAN_VERTICES;
 extern const VectorKind COMPUTE;
 
 /* Reads `result` from `column` by `key`. With a `child`, that first fills the column, by the
- * variable `sought`, with results of its own or with bits. A column of bits is then on all ranks.
+ * variable `sought`, with results of its own or with bits. Unless it is read `at_owner`, all ranks
+ * get the whole.
  */
 extern const VectorKind FETCH;
 
@@ -50,7 +51,7 @@ extern const VectorKind APPLY;
  * on several ranks. */
 extern const VectorKind AGGREGATE;
 
-/* By the ranking of `block`. Rows stay on their ranks. */
+/* By the ranking of `block`, for each value of `key` if there is one. Rows stay on their ranks. */
 extern const VectorKind TOP_ROWS;
 
 /* By the recursion of `block`. `child` makes the next level, and

@@ -38,8 +38,9 @@ bool subquery_fill_column(VectorState *state) {
     TRY(fill_column(execution->arena, column, &table, op->sought,
                     execution->plan->expressions[op->result].encoding.most));
     arena_close(scratch);
-    return column->width || cluster_reduce_words(state->context, REDUCE_OR, column->items,
-                                                 bitmap_words(column->count));
+    return op->at_owner ||
+           cluster_reduce_words(state->context, REDUCE_OR, column->items,
+                                column->count / 64 * (column->width ? 8 * column->width : 1));
 }
 
 static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {

@@ -16,8 +16,13 @@ static size_t prefix_of(const VectorState *state) {
     return 1 + (size_t)state->op->block->ranking.key_count;
 }
 
+/* An exact cut counts bulks, whether or not they are read later. */
+static ExpressionSet stored_by(const VectorState *state) {
+    return state->op->live | (state->op->reads & ONLY(BULK_ID));
+}
+
 static size_t width_of(const VectorState *state) {
-    return prefix_of(state) + expressions_count(state->op->live);
+    return prefix_of(state) + expressions_count(stored_by(state));
 }
 
 static bool open_top(VectorState *state) {
@@ -100,6 +105,32 @@ static void screen(const VectorState *state, Leaders *leaders, Frame *frame) {
     }
 }
 
+/* The rows of a group often come together, as the edges of a vertex do. */
+static void screen_runs(const VectorState *state, Leaders *leaders, Frame *frame) {
+    uint64_t limit = state->op->block->ranking.limit;
+    const Code *groups = frame_read(frame, state->op->key);
+    const Code *keys = leaders->keys;
+    size_t count = 0;
+    read_key(state, frame, 0, leaders->keys, 1);
+    for (size_t begin = 0, end = 0; begin < frame->count; begin = end) {
+        Code least = UINT64_MAX;
+        for (; end < frame->count && groups[end] == groups[begin]; end++) {
+            least = SMALLER(least, keys[end]);
+        }
+        Code last =
+            limit == 1 ? least
+            : end - begin <= limit
+                ? UINT64_MAX
+                : select_word(memcpy(frame->scratch, keys + begin, (end - begin) * sizeof *keys),
+                              end - begin, limit - 1);
+        for (size_t i = begin; i < end; i++) {
+            frame->selection[count] = (uint32_t)i;
+            count += keys[i] <= last;
+        }
+    }
+    frame_select(frame, count, state->op->live_before);
+}
+
 static int order_prefixes(const Code *a, const Code *b, size_t prefix) {
     for (size_t i = 0; i < prefix; i++) {
         if (a[i] != b[i]) {
@@ -127,12 +158,18 @@ static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks)
                                order_prefixes(record, last, prefix_of(state)) != 0)) {
             continue;
         }
-        TRY(++place != limit ||
+        uint64_t before = place;
+        bool weighs = expressions_have(state->op->reads, BULK_ID);
+        place += weighs ? SMALLER(record[prefix_of(state)], limit - place) : 1;
+        TRY(place != limit ||
             (hash_table_intern(&leaders->groups, *record, &ordinal) &&
              VECTOR_PUSH(leaders->arena, &leaders->lasts, leaders->buffer.words.count)));
         TRY(copy = record_buffer_extend(state->arena, &leaders->buffer, width, 1));
         record_copy(copy, record, width);
         last = record;
+        if (weighs) {
+            copy[prefix_of(state)] = place - before;
+        }
     }
     leaders->kept = leaders->buffer.count;
     return true;
@@ -146,20 +183,18 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
     Code *records;
     TRY(leaders->arena || ((leaders->arena = arena_child(state->arena)) &&
                            ALLOCATE(state->arena, leaders->keys, vector_rows(state->context))));
-    if (!ranking->group) {
-        screen(state, leaders, frame);
-    }
+    (state->op->key ? screen_runs : screen)(state, leaders, frame);
     if (frame->count == 0) {
         return true;
     }
 
     TRY(records = record_buffer_extend(state->arena, buffer, width, frame->count));
-    const Code *groups = ranking->group ? frame_read(frame, ranking->group) : NULL;
+    const Code *groups = state->op->key ? frame_read(frame, state->op->key) : NULL;
     Code *end = records;
     for (int i = 0; i < ranking->key_count; i++) {
         read_key(state, frame, i, records + 1 + i, width);
     }
-    frame_store(frame, state->op->live, records + prefix_of(state), width);
+    frame_store(frame, stored_by(state), records + prefix_of(state), width);
     for (size_t i = 0; i < frame->count; i++, records += width) {
         *records = groups ? groups[i] : 0;
         uint32_t ordinal = hash_table_find(&leaders->groups, *records);
@@ -184,7 +219,7 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
 static bool finish_top(VectorState *state) {
     Leaders all = {state->arena};
     RecordBlocks blocks = {0};
-    RecordTable table = {state->op->live, .offset = prefix_of(state)};
+    RecordTable table = {stored_by(state), .offset = prefix_of(state)};
     for (int i = 0; i < state->context->threads; i++) {
         TRY(record_blocks_add(state->arena, &blocks, &((Leaders *)state->data)[i].buffer, 1));
     }

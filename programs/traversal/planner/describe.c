@@ -44,6 +44,7 @@ static bool add_call(Buffer *text, const LogicalPlan *plan, const char *name,
 static bool add_expression(Buffer *text, const LogicalPlan *plan, ExpressionId id) {
     static const char *const CALLS[] = {[EXPRESSION_CONSTANT] = "constant",
                                         [EXPRESSION_MATH] = "math",
+                                        [EXPRESSION_DIFFERENCE] = "difference",
                                         [EXPRESSION_COALESCE] = "coalesce",
                                         [EXPRESSION_WHEN] = "when",
                                         [EXPRESSION_COMPARE] = "compare",

@@ -134,12 +134,14 @@ static bool is_condition(const Expression *join) {
     return join->block->aggregation.measure == MEASURE_NONE;
 }
 
-/* The results of a condition are bits, which all ranks get. Others stay with the owners. */
+/* Values by vertex stay with the owners. All ranks get bits, and values by any other key. */
 static bool need_independent(Placement *placement, ExpressionId id, const BlockPlan *blocks) {
     const Expression *join = &placement->plan->expressions[id];
     bool is_member = join->kind == EXPRESSION_MEMBER;
     ExpressionId key = is_member ? join->operands[0] : expressions_first(join->variables);
     ExpressionId group = is_member ? join->block->aggregation.groups[0] : key;
+    bool at_owner =
+        !is_condition(join) && placement->plan->expressions[key].encoding.type == VALUE_VERTEX;
     Placement *child;
     Lookup *lookup;
     TRY((child = placement_new(placement->plan)) &&
@@ -150,16 +152,17 @@ static bool need_independent(Placement *placement, ExpressionId id, const BlockP
     VectorOperator *aggregate =
         child->physical->operators.items[child->physical->operators.count - 1];
     CodeRange range = child->ranges[group];
-    uint32_t shift = is_condition(join) ? 0 : placement->plan->access->numbering.rank_bits;
+    uint32_t shift = at_owner ? placement->plan->access->numbering.rank_bits : 0;
     aggregate->at_owner |= is_condition(join);
-    lookup->column = (CodeColumn){.shift = shift,
-                                  .first = range.least >> shift,
-                                  .count = (range.most >> shift) - (range.least >> shift) + 1};
+    lookup->column = (CodeColumn){
+        .shift = shift,
+        .first = range.least >> shift,
+        .count = 64 * bitmap_words((range.most >> shift) - (range.least >> shift) + 1)};
     TRY(placement_add(child, (VectorOperator){&COLLECT}) && placement_need(placement, key) &&
-        (is_condition(join) || placement_move(placement, key)));
+        (!at_owner || placement_move(placement, key)));
     return placement_add(
         placement,
-        (VectorOperator){&FETCH, id, key, group, !is_condition(join), .column = &lookup->column,
+        (VectorOperator){&FETCH, id, key, group, at_owner, .column = &lookup->column,
                          .lookup = lookup, .child = child->physical,
                          .child_results = ONLY(group) | (is_condition(join) ? 0 : ONLY(id)),
                          .writes = ONLY(id)});

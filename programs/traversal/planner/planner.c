@@ -427,11 +427,18 @@ static bool add_union(Placement *placement, const BlockPlan *plan) {
 }
 
 static bool add_top(Placement *placement, const BlockPlan *plan) {
+    const Ranking *ranking = &plan->block->ranking;
     ExpressionSet keys = query_block_operands(plan->block);
-    TRY(placement_need_all(placement, keys));
-    placement->rows = plan->rows;
-    return placement_add(placement,
-                         (VectorOperator){&TOP_ROWS, .block = plan->block, .reads = keys});
+    ExpressionId group =
+        ranking->is_exact && !ranking->group ? placement->scope_key : ranking->group;
+    TRY(placement_need_all(placement, keys) &&
+        (!ranking->is_exact || placement_move(placement, group)));
+    placement->source_rows = placement->rows = plan->rows * placement->scale;
+    return placement_add(
+        placement,
+        (VectorOperator){&TOP_ROWS, .key = group, .block = plan->block,
+                         .reads = keys |
+                                  (ranking->is_exact ? placement->available & ONLY(BULK_ID) : 0)});
 }
 
 bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionId result) {

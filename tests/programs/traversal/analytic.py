@@ -160,6 +160,10 @@ class Questioner:
     def measure(self, depth):
         return f"{self.child(depth)}.{self.reduction()}"
 
+    def ranked_edges(self, limit):
+        return (f"{self.pick('outE', 'inE')}({self.edge_labels()}).order()"
+                f".by('age', {self.pick('asc', 'desc')}).by('serial').limit({limit})")
+
     def scalar(self):
         return self.pick(
             "'age'", "'word'", "'score'", "'flag'", "'day'", "label", "id",
@@ -172,7 +176,10 @@ class Questioner:
             "choose(values('serial')).option(lt(20), constant('low')).option(between(10, 50), "
             "constant('middle')).option(none, constant('high'))",
             "coalesce(has('flag', true).constant(1.5), values('score'))",
-            "coalesce(values('nick'), values('word'))",
+            "coalesce(values('nick'), values('word'))", "values('day').asNumber()",
+            "values('day').dateDiff(datetime('2024-01-02'))",
+            lambda: f"{self.ranked_edges(1)}.{self.pick('inV().id()', 'values(%r)' % 'word')}",
+            lambda: f"{self.child(0)}.order().by('age').by(id).limit(2).{self.reduction()}",
             "coalesce(outE().values('age').sum(), constant(0))",
             *[f"select('{label}').values('size')" for label in self.labels])
 
@@ -186,9 +193,13 @@ class Questioner:
                          lambda: f"project('x', 'y').by({self.scalar()}).by({self.scalar()})")
 
     def groups(self):
-        value = self.pick(self.reduction, lambda: self.measure(0))
+        value, own = self.pick(self.reduction, lambda: self.measure(0)), self.reduction()
         return self.pick(lambda: f"groupCount().by({self.key()})",
-                         lambda: f"group().by({self.key()}).by({value})")
+                         lambda: f"group().by({self.key()}).by({value})",
+                         lambda: f"group().by({self.key()}).by({self.pick('', 'out().')}fold()"
+                                 f".project('n', 'm').by(count(local)).by(unfold().{own}))",
+                         "group().by('flag').by(values('age').fold().project('a', 'b')"
+                         ".by(sum(local)).by(max(local)))")
 
     def ending(self):
         order = self.pick("asc", "desc")
@@ -241,5 +252,11 @@ class Questioner:
             lambda: f"g.withSack({self.pick('1', '0.5')}).{start}.repeat(outE()"
                     f".sack({self.pick('sum', 'mult', 'minus', 'assign')}).by('score').inV())"
                     ".times(2).where(sack().is(gt(0))).sack().groupCount()",
+            lambda: f"g.{start}.local({self.ranked_edges(2)}).inV().{self.ending()}",
+            lambda: f"g.{start}.{self.pick('emit().', '')}repeat(__.{self.hop()}.simplePath())"
+                    f".times(3).{self.ending()}",
+            lambda: f"g.{start}.repeat(__.{self.hop()}.simplePath()).emit().times(2).count()",
+            lambda: f"g.{start}.has('day').as('a').{self.hop()}.values('day')"
+                    ".dateDiff(select('a').values('day')).is(gt(0)).groupCount()",
             lambda: f"g.{start}.outE().as('e').inV().outE().where(gt('e')).by('age')"
                     f".where(__.inV().outE().where(lt('e')).by('serial')).inV().{self.ending()}")
