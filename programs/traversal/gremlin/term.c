@@ -66,6 +66,7 @@ bool term_attribute(LogicalPlan *plan, Term element, AttributeSource source, con
 
 static bool map_texts(Arena *arena, const Encoding *from, const Encoding *to,
                       CodeColumn **mapping) {
+    ASSUME(to->dictionary);
     TRY(ALLOCATE(arena, *mapping, 1));
     **mapping = (CodeColumn){.count = from->most + 1};
     TRY(code_column_open(arena, *mapping, to->most));
@@ -90,6 +91,7 @@ static bool recode(LogicalPlan *plan, ExpressionId *id, const Encoding *to) {
 static bool merge_dictionaries(Arena *arena, const Encoding *a, const Encoding *b,
                                Encoding *merged) {
     Value *texts;
+    ASSUME(a->dictionary && b->dictionary);
     TRY(merged->dictionary = ALLOCATE(arena, texts, a->most + b->most + 1));
     merged->most = 0;
     for (Code i = 1, k = 1; i <= a->most || k <= b->most;) {

@@ -175,7 +175,7 @@ static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
 
 static bool add_moments(Sample *sample, const VertexStatistics *statistics, double unseen) {
     double moments[1 << MOST_SAMPLED_EDGES] = {0};
-    double products[1 << MOST_SAMPLED_EDGES];
+    double products[1 << MOST_SAMPLED_EDGES] = {0};
     size_t subsets = (size_t)1 << statistics->incidence_count;
     for (size_t i = 0; i < sample->count; i++) {
         products[0] = sample->weights[i] * (sample->passes[i] ? 1 : unseen);
@@ -328,7 +328,8 @@ bool join_graph_sample(JoinGraph *graph) {
         }
         Incidence only = statistics->incidences[0];
         if (statistics->incidence_count == 1 && !graph->relations[only / 2][only % 2]) {
-            statistics->moments[1] = fmax((double)graph->relations[only / 2][0]->size, UNSEEN);
+            const Relation *out = graph->relations[only / 2][0];
+            statistics->moments[1] = fmax((double)out->size, UNSEEN);
         }
     }
     EXPRESSIONS_EACH(edge, graph->pattern.edges) {

@@ -213,6 +213,7 @@ static bool count_edges(VectorState *state, Frame *frame, size_t worker) {
     discount_excluded(op, frame);
     const Code *before = counts && op->weighted ? frame_read(frame, BULK_ID) : NULL;
     Code *bulks = frame_write(frame, BULK_ID);
+    ASSUME(bulks);
     for (size_t i = 0; i < frame->count; i++) {
         uint64_t degree = frame->ends[i] - frame->begins[i];
         bulks[i] = before ? multiply_saturating(before[i], degree) : degree;

@@ -50,6 +50,7 @@ VECTORISED static void read_key(const VectorState *state, Frame *frame, int inde
 /* The word that would be at a place if they were sorted. It reorders them. */
 static Code select_word(Code *words, size_t count, size_t place) {
     for (;;) {
+        ASSUME(place < count);
         Code pivot = words[hash_mix(count) % count];
         size_t less = 0;
         size_t greater = 0;
@@ -154,8 +155,9 @@ static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks)
         uint32_t ordinal;
         Code *copy;
         place = last && *last == *record ? place : 0;
-        if (place >= limit && (!state->op->block->ranking.keeps_ties ||
-                               order_prefixes(record, last, prefix_of(state)) != 0)) {
+        if (last && place >= limit &&
+            (!state->op->block->ranking.keeps_ties ||
+             order_prefixes(record, last, prefix_of(state)) != 0)) {
             continue;
         }
         uint64_t before = place;
