@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 static size_t shrunk(const char *variable, size_t usual) {
     const char *text = getenv(variable);
@@ -19,6 +20,17 @@ static size_t chunk_size(const char *variable, size_t usual) {
     return size ? size : usual;
 }
 
+/* /tmp comes last, since it often lies in memory. */
+static const char *temporary_folder(void) {
+    const char *folders[] = {getenv("TMPDIR"), "/var/tmp", "/tmp"};
+    for (size_t i = 0; i < LENGTH(folders); i++) {
+        if (folders[i] && access(folders[i], W_OK | X_OK) == 0) {
+            return folders[i];
+        }
+    }
+    return NULL;
+}
+
 Context *process_init(Process *process) {
     *process = (Process){
         .ranks = 1,
@@ -28,6 +40,7 @@ Context *process_init(Process *process) {
         .memory.spares.lock = PTHREAD_MUTEX_INITIALIZER,
         .memory.eviction_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
         .context.process = process,
+        .spill_folder = temporary_folder(),
         .chunk_sizes.chunk_bytes = chunk_size("SHOAL_CHUNK_BYTES", 256U << 20),
         .chunk_sizes.piece_bytes = chunk_size("SHOAL_PIECE_BYTES", 4U << 20),
         .chunk_sizes.part_rows = chunk_size("SHOAL_PART_ROWS", 1U << 16),

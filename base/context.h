@@ -164,7 +164,7 @@ struct Process {
     struct Cluster *cluster;
     ChunkSizes chunk_sizes;
     Memory memory;
-    const char *spill_folder; /* NULL for the default; see spill.h. */
+    const char *spill_folder; /* NULL if there is none; see spill.h. */
 
     bool draws_bar;           /* Progress is a bar, rather than lines. */
     bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */

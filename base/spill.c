@@ -27,20 +27,15 @@ bool spill_check_folder(Context *context, const char *folder) {
 }
 
 size_t spill_allowance_of(const Context *context, size_t available) {
+    if (!context->process->spill_folder) {
+        return SIZE_MAX;
+    }
     return SMALLER(LARGER(available / ALLOWANCES, (size_t)LEAST_ALLOWANCE),
                    context->chunk_sizes.spill_bytes);
 }
 
 size_t spill_allowance(const Context *context) {
     return spill_allowance_of(context, budget_left(context));
-}
-
-/* /tmp often lies in memory, and /var/tmp does not. */
-static const char *folder_of(const Spill *spill) {
-    const char *named =
-        spill->folder ? spill->folder : arena_context(spill->arena)->process->spill_folder;
-    const char *temporary = getenv("TMPDIR");
-    return named ? named : temporary && *temporary ? temporary : "/var/tmp";
 }
 
 static void close_file(void *file) {
@@ -50,7 +45,7 @@ static void close_file(void *file) {
 /* Other users may share the folder, and mkostemp lets none of them open the file. */
 static bool make_file(Spill *spill) {
     Context *context = arena_context(spill->arena);
-    const char *folder = folder_of(spill);
+    const char *folder = spill->folder ? spill->folder : context->process->spill_folder;
     const char *description;
     char *path;
     File *file;

@@ -17,15 +17,16 @@ typedef struct Spill {
     atomic_size_t held; /* For its users to count what they keep in memory instead. */
 } Spill;
 
-/* The file ends with the arena. Without a `folder` it lies in the process's, or else in $TMPDIR, or
- * else in /var/tmp. The threshold begins as half the budget. */
+/* The file ends with the arena. Without a `folder` it lies in that of the process. The threshold
+ * begins as half the budget. */
 MUST_CHECK Spill *spill_open(Arena *arena, const char *folder);
 
 /* Fails unless spill files can be made in the folder. NULL is accepted. */
 MUST_CHECK bool spill_check_folder(Context *context, const char *folder);
 
 /* How many bytes an operator may hold, if `available` are left of the budget. It is a fraction of
- * them, since tables double as they grow, and other operators need room too. */
+ * them, since tables double as they grow, and other operators need room too. There is no bound
+ * if the process has no folder to spill to. */
 size_t spill_allowance_of(const Context *context, size_t available);
 
 /* The same for what is left now. */

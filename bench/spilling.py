@@ -21,6 +21,7 @@ TRAVERSALS = {
     "dedup, vectors": f"g.{PATHS}.dedup('a', 'c').count()",
     "groupCount, vectors": f"g.{PAIRS}.groupCount().unfold().order().by(values, desc).limit(5)"
                            ".select(values)",
+    "dedup, then order": f"g.{PAIRS}.dedup().order().by(select('c').id()).skip(1).count()",
     "dedup, steps": f"{STEPS}.{PATHS}.dedup('a', 'c').count()",
     "groupCount, steps": f"g.{PATHS}.map(select('a', 'c').select(values)).groupCount()"
                          ".select(values).max(local)",

@@ -226,8 +226,9 @@ static bool run_scripts(Invocation *invocation) {
         runner.session.context->process->draws_bar = true;
     }
     Context *context = arena_context(invocation->arena);
-    context->process->spill_folder = arguments_value(&invocation->arguments, "--spill");
-    TRY(spill_check_folder(context, context->process->spill_folder));
+    const char *folder = arguments_value(&invocation->arguments, "--spill");
+    TRY(spill_check_folder(context, folder));
+    context->process->spill_folder = folder ? folder : context->process->spill_folder;
 
     Arena *arena;
     TRY(open_session(&runner) && (arena = arena_child(invocation->arena)));

@@ -16,9 +16,14 @@ static bool make_traversers(const void *source, size_t piece, Arena *parent, Bat
     const OperatorState *run = source;
     const VectorQuery *query = run->subplan_state->executor->plan->vector_query;
     const RecordTable *rows = &query->rows;
-    RecordBlock block = ((const RecordBlocks *)run->state)->items[piece];
+    const RecordBlocks *pieces = run->state;
     size_t width = rows->offset + expressions_count(rows->expressions);
+    RecordBlock block = piece < pieces->count ? pieces->items[piece] : (RecordBlock){0};
+    Arena *recalled = NULL;
     Batch *batch;
+    TRY(piece < pieces->count ||
+        ((recalled = arena_child(parent)) &&
+         record_spill_read(query->spilled, piece - pieces->count, width, recalled, &block)));
     TRY((*output = batch = batch_open(parent, NULL, block.count)) && batch_set_bulks(batch, 1));
     for (size_t row = 0; expressions_have(rows->expressions, BULK_ID) && row < block.count; row++) {
         batch->bulks[row] = block.words[row * width];
@@ -38,6 +43,7 @@ static bool make_traversers(const void *source, size_t piece, Arena *parent, Bat
                                block.words + row * width, batch->arena, &values[row]));
         }
     }
+    arena_close(recalled);
     return true;
 }
 
@@ -49,6 +55,12 @@ static bool emit_rows(OperatorState *run) {
     size_t width = expressions_count(rows->expressions);
     size_t most = run->context->chunk_sizes.batch_rows;
     RecordBlocks pieces = {0};
+    size_t spilled = plan->vector_query->spilled->blocks.count;
+    while (plan->repeatable && spilled) {
+        RecordBlock block;
+        TRY(record_spill_read(plan->vector_query->spilled, --spilled, width, run->arena, &block) &&
+            VECTOR_PUSH(run->arena, &rows->blocks, block));
+    }
     TRY(!plan->repeatable || records_sort(run->arena, &rows->blocks, width));
     VECTOR_EACH(block, &rows->blocks) {
         for (size_t first = 0; first < block->count; first += most) {
@@ -58,7 +70,7 @@ static bool emit_rows(OperatorState *run) {
         }
     }
     run->state = &pieces;
-    return run_emit_source(run, (BatchSource){pieces.count, make_traversers, run});
+    return run_emit_source(run, (BatchSource){pieces.count + spilled, make_traversers, run});
 }
 
 static bool lower_rows(Lowering *lowering, Step *step) {
@@ -177,7 +189,15 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
         is_worthwhile(&query->prefix, blocks, plan->context) &&
         !suits_reach(plan, &query->prefix, blocks) &&
         (query->physical = planner_plan(blocks, query->prefix.results)) && access_agree(*access));
-    Execution execution = {arena, plan->context, query->prefix.plan, &(*access)->numbering};
+
+    /* Rows that are to be sorted must fit, and if they do not, the steps can still take over. */
+    TRY(query->spilled = record_spill_open(arena));
+    Execution execution = {arena,
+                           plan->context,
+                           query->prefix.plan,
+                           &(*access)->numbering,
+                           &query->rows,
+                           plan->repeatable ? NULL : query->spilled};
     query->seconds = -clock_seconds();
     query->bytes_sent = -plan->context->meter.bytes_sent;
     TRY(use == VECTORS_EXPLAIN ||

@@ -22,6 +22,7 @@ typedef struct VectorQuery {
     Prefix prefix;
     const PhysicalPlan *physical;
     RecordTable rows;
+    RecordSpill *spilled; /* More of them. */
     Traversal written;  /* All steps, as they were, */
     const Graph *graph; /* and what they need of the graph. */
     double seconds;

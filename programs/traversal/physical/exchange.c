@@ -26,16 +26,30 @@ bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *tabl
     return record_blocks_add(arena, &table->blocks, state->data, (size_t)state->context->threads);
 }
 
+static RecordSpill *spill_of(const VectorState *state) {
+    return state->output == state->execution->result ? state->execution->spilled : NULL;
+}
+
+static bool collect(VectorState *state, Frame *frame, size_t worker) {
+    RecordBuffer *buffer = (RecordBuffer *)state->data + worker;
+    TRY(buffers_of_threads_absorb(state, frame, worker));
+    return !spill_of(state) ||
+           buffer->words.count * sizeof(Code) <=
+               spill_allowance(state->context) / 2 / (size_t)state->context->threads ||
+           record_spill_add(spill_of(state), buffer);
+}
+
 static bool hand_over(VectorState *state) {
     TRY(buffers_of_threads_list(state, state->arena, state->output));
     if (state->op->rows) {
-        *state->op->rows += record_blocks_count(&state->output->blocks);
+        *state->op->rows += record_blocks_count(&state->output->blocks) +
+                            (spill_of(state) ? spill_of(state)->count : 0);
     }
     return true;
 }
 
-const VectorKind COLLECT = {"collect", .absorb = buffers_of_threads_absorb,
-                            .open = buffers_of_threads_open, .finish = hand_over};
+const VectorKind COLLECT = {"collect", .absorb = collect, .open = buffers_of_threads_open,
+                            .finish = hand_over};
 
 static size_t destinations(const VectorState *state) {
     return state->op->key ? (size_t)state->context->ranks : 1;

@@ -6,6 +6,7 @@
  * runs before the next wave is made, so memory stays bounded. */
 #pragma once
 
+#include "compute/vector/record_spill.h"
 #include "programs/traversal/logical/query_block.h"
 #include "programs/traversal/runtime/frame.h"
 
@@ -87,6 +88,8 @@ typedef struct Execution {
     Context *context;
     const LogicalPlan *plan;
     const Numbering *numbering;
+    const RecordTable *result; /* The output of the outermost plan, */
+    RecordSpill *spilled;      /* and the rows of it that do not fit; NULL if all must. */
     bool is_scanning;
     Code last_row_numbers[MOST_EXPRESSIONS]; /* Of the waves that subqueries are running for. */
 } Execution;

@@ -164,6 +164,13 @@ def open_files(process, folder):
     return [target for target in targets if target.startswith(str(folder))]
 
 
+def wait_for_file(process, folder):
+    deadline = time.monotonic() + 30
+    while not open_files(process, folder):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
 @pytest.mark.parametrize("statement, cause", [
     ("g.E().values('n').order().fail('enough')", "enough"),
     ("g.V().repeat(both()).times(9).path().order()", "timeout"),
@@ -173,9 +180,8 @@ def test_files_end_with_a_statement_that_fails_or_is_stopped(edges, statement, c
     with edges.shoal.running("run", "--spill", edges.spill, "--keep-going", "--timeout", "1",
                              "--format", "csv", "-", env=FORCED) as process:
         print(f"{statement};\ng.inject('done');", file=process.stdin, flush=True)
-        deadline = time.monotonic() + 30
-        while cause == "timeout" and not open_files(process, edges.spill):
-            assert time.monotonic() < deadline
+        if cause == "timeout":
+            wait_for_file(process, edges.spill)
         assert any("done" in line for line in process.stdout)
         assert not open_files(process, edges.spill) and not list(edges.spill.iterdir())
         process.stdin.close()
@@ -203,5 +209,14 @@ def test_a_missing_folder_is_named(edges, ranks):
 
 
 def test_the_default_folder_is_tmpdir(edges):
-    assert (edges.shoal.error("run", "-e", SORT, env={**FORCED, "TMPDIR": "nowhere"})
-            == "cannot write a spill file in nowhere (see --spill): No such file or directory")
+    statement = "g.V().repeat(both()).times(9).path().order()"
+    with edges.shoal.running("run", "-e", statement,
+                             env={**FORCED, "TMPDIR": str(edges.spill)}) as process:
+        wait_for_file(process, edges.spill)
+        process.kill()
+    assert not list(edges.spill.iterdir())
+
+
+def test_a_missing_tmpdir_is_passed_over(edges):
+    [cost] = edges.shoal.costs("run", "-e", SORT, env={**FORCED, "TMPDIR": "nowhere"})
+    assert cost["bytes_spilled"] > 0

@@ -1,0 +1,22 @@
+/* Records that wait in a file, in blocks of at most a batch. Everything here is local, and may be
+ * called from any thread. */
+#pragma once
+
+#include "base/spill.h"
+#include "compute/vector/records.h"
+
+typedef struct RecordSpill {
+    Spill *spill;
+    pthread_mutex_t lock;
+    SpillExtents blocks;
+    uint64_t count;
+} RecordSpill;
+
+MUST_CHECK RecordSpill *record_spill_open(Arena *arena);
+
+/* Empties the buffer into the file. Its records must have at least a word. */
+MUST_CHECK bool record_spill_add(RecordSpill *spilled, RecordBuffer *buffer);
+
+/* Copies a block to `arena`. No thread may be adding meanwhile. */
+MUST_CHECK bool record_spill_read(const RecordSpill *spilled, size_t index, size_t width,
+                                  Arena *arena, RecordBlock *block);
