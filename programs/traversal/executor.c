@@ -11,6 +11,8 @@ enum {
     WAVE_BATCHES = 16,
     WAVE_BATCHES_WITH_PATHS = 4,
     MOVES_PER_BATCH = 16, /* A round also ends after so much work, however little came of it. */
+    BUDGET_PER_ROW =
+        2048, /* For each row of a wave whose size must not depend on what is in use. */
 };
 
 /* Each operator leaves its arrays in a batch's arena, so a long pipeline compacts its batches. */
@@ -184,6 +186,14 @@ static size_t quota_now(const Pipeline *pipeline) {
                : pipeline->quota;
 }
 
+/* A repeatable plan cannot heed the memory in use, so a small limit makes all its waves small. */
+static size_t largest_quota(const Pipeline *pipeline, LaneSet lanes) {
+    const Context *context = pipeline->context;
+    size_t most = lanes & LANE(LANE_PATH) ? WAVE_BATCHES_WITH_PATHS : WAVE_BATCHES;
+    size_t rows = context->budget.limit / BUDGET_PER_ROW / (size_t)context->threads;
+    return pipeline->repeatable ? SMALLER(most, rows / context->chunk_sizes.batch_rows + 1) : most;
+}
+
 /* The piece that falls to a worker next, if pieces are taken in turn. */
 static size_t piece_in_turn(const Pipeline *pipeline, size_t index) {
     return index + pipeline->workers[index].pieces_taken * (size_t)pipeline->context->threads;
@@ -299,7 +309,7 @@ bool subplan_push(SubplanState *subplan_state, size_t first, BatchSource batch_s
          !pipeline.last->op->kind->absorb && !takes_waves(pipeline.last); pipeline.last++) {
         lanes |= pipeline.last->op->live;
     }
-    size_t most = lanes & LANE(LANE_PATH) ? WAVE_BATCHES_WITH_PATHS : WAVE_BATCHES;
+    size_t most = largest_quota(&pipeline, lanes);
     TRY(pipeline.arena = arena_child(subplan_state->arena));
     TRY(ALLOCATE_ZEROED(pipeline.arena, pipeline.workers, (size_t)pipeline.context->threads));
 
