@@ -12,20 +12,23 @@ RecordSpill *record_spill_open(Arena *arena) {
 bool record_spill_add(RecordSpill *spilled, RecordBuffer *buffer) {
     Arena *arena = spilled->spill->arena;
     size_t most = arena_context(arena)->chunk_sizes.batch_rows;
-    for (size_t first = 0; first < buffer->count; first += most) {
-        size_t width = buffer->words.count / buffer->count;
-        size_t count = SMALLER(most, buffer->count - first);
+    size_t width = buffer->words.count / buffer->count;
+    size_t first = 0;
+    for (; first + most <= buffer->count; first += most) {
         Text bytes = {(const char *)(buffer->words.items + first * width),
-                      count * width * sizeof(Code)};
+                      most * width * sizeof(Code)};
         SpillExtent extent;
         TRY(spill_write(spilled->spill, bytes, &extent));
         pthread_mutex_lock(&spilled->lock);
         bool added = VECTOR_PUSH(arena, &spilled->blocks, extent);
-        spilled->count += count;
+        spilled->count += most;
         pthread_mutex_unlock(&spilled->lock);
         TRY(added);
     }
-    record_buffer_clear(buffer);
+    buffer->count -= first;
+    buffer->words.count = buffer->count * width;
+    memmove(buffer->words.items, buffer->words.items + first * width,
+            buffer->words.count * sizeof(Code));
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Records that wait in a file, in blocks of at most a batch. Everything here is local, and may be
+/* Records that wait in a file, in blocks of a batch each. Everything here is local, and may be
  * called from any thread. */
 #pragma once
 
@@ -14,7 +14,7 @@ typedef struct RecordSpill {
 
 MUST_CHECK RecordSpill *record_spill_open(Arena *arena);
 
-/* Empties the buffer into the file. Its records must have at least a word. */
+/* Moves as many whole batches as the buffer begins with to the file. It must have some words. */
 MUST_CHECK bool record_spill_add(RecordSpill *spilled, RecordBuffer *buffer);
 
 /* Copies a block to `arena`. No thread may be adding meanwhile. */

@@ -18,12 +18,12 @@ static bool make_traversers(const void *source, size_t piece, Arena *parent, Bat
     const RecordTable *rows = &query->rows;
     const RecordBlocks *pieces = run->state;
     size_t width = rows->offset + expressions_count(rows->expressions);
-    RecordBlock block = piece < pieces->count ? pieces->items[piece] : (RecordBlock){0};
+    size_t spilled = query->spilled->blocks.count;
+    RecordBlock block = piece < spilled ? (RecordBlock){0} : pieces->items[piece - spilled];
     Arena *recalled = NULL;
     Batch *batch;
-    TRY(piece < pieces->count ||
-        ((recalled = arena_child(parent)) &&
-         record_spill_read(query->spilled, piece - pieces->count, width, recalled, &block)));
+    TRY(piece >= spilled || ((recalled = arena_child(parent)) &&
+                             record_spill_read(query->spilled, piece, width, recalled, &block)));
     TRY((*output = batch = batch_open(parent, NULL, block.count)) && batch_set_bulks(batch, 1));
     for (size_t row = 0; expressions_have(rows->expressions, BULK_ID) && row < block.count; row++) {
         batch->bulks[row] = block.words[row * width];
@@ -55,10 +55,10 @@ static bool emit_rows(OperatorState *run) {
     size_t width = expressions_count(rows->expressions);
     size_t most = run->context->chunk_sizes.batch_rows;
     RecordBlocks pieces = {0};
-    size_t spilled = plan->vector_query->spilled->blocks.count;
-    while (plan->repeatable && spilled) {
+    RecordSpill *spilled = plan->vector_query->spilled;
+    while (plan->repeatable && spilled->blocks.count) {
         RecordBlock block;
-        TRY(record_spill_read(plan->vector_query->spilled, --spilled, width, run->arena, &block) &&
+        TRY(record_spill_read(spilled, --spilled->blocks.count, width, run->arena, &block) &&
             VECTOR_PUSH(run->arena, &rows->blocks, block));
     }
     TRY(!plan->repeatable || records_sort(run->arena, &rows->blocks, width));
@@ -70,7 +70,8 @@ static bool emit_rows(OperatorState *run) {
         }
     }
     run->state = &pieces;
-    return run_emit_source(run, (BatchSource){pieces.count + spilled, make_traversers, run});
+    return run_emit_source(
+        run, (BatchSource){spilled->blocks.count + pieces.count, make_traversers, run});
 }
 
 static bool lower_rows(Lowering *lowering, Step *step) {

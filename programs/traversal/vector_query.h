@@ -22,9 +22,9 @@ typedef struct VectorQuery {
     Prefix prefix;
     const PhysicalPlan *physical;
     RecordTable rows;
-    RecordSpill *spilled; /* More of them. */
-    Traversal written;  /* All steps, as they were, */
-    const Graph *graph; /* and what they need of the graph. */
+    RecordSpill *spilled; /* Those that came before them. */
+    Traversal written;    /* All steps, as they were, */
+    const Graph *graph;   /* and what they need of the graph. */
     double seconds;
     uint64_t bytes_sent;
 } VectorQuery;
