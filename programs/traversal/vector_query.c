@@ -168,14 +168,18 @@ static bool suits_reach(const Plan *plan, const Prefix *prefix, const BlockPlan 
 }
 
 /* Rows that no barrier has reduced would otherwise stream, so they must be few, and it must have
- * taken joins to find them. */
-static bool is_worthwhile(const Prefix *prefix, const BlockPlan *blocks, Context *context) {
+ * taken joins to find them. Distinct rows may be many if they can spill, since the steps would hold
+ * them too. */
+static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPlan *blocks) {
+    Context *context = plan->context;
+    bool distinct = blocks->previous && blocks->previous->block->ending == ENDING_AGGREGATE &&
+                    blocks->rows <= blocks->previous->rows;
     bool joins = false;
     for (ExpressionId id = 0; id < prefix->plan->count; id++) {
         joins |= prefix->plan->expressions[id].kind == EXPRESSION_EDGE;
     }
     Reducer room = {REDUCE_MIN, .word = context->budget.limit / BYTES_PER_WAITING_ROW};
-    return prefix->blocks ||
+    return prefix->blocks || (joins && distinct && !plan->repeatable) ||
            (joins && cluster_reduce(context, &room, 1) && blocks->rows < (double)room.word);
 }
 
@@ -187,8 +191,7 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
     *is_encumbered = (*access)->edge_sets.count || (*access)->attributes.count;
     TRY(prefix_translate(plan, *access, &query->prefix) && !suits_kernels(plan, &query->prefix));
     TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
-        is_worthwhile(&query->prefix, blocks, plan->context) &&
-        !suits_reach(plan, &query->prefix, blocks) &&
+        is_worthwhile(plan, &query->prefix, blocks) && !suits_reach(plan, &query->prefix, blocks) &&
         (query->physical = planner_plan(blocks, query->prefix.results)) && access_agree(*access));
 
     /* Rows that are to be sorted must fit, and if they do not, the steps can still take over. */
