@@ -1,4 +1,4 @@
-"""Times barriers in memory, and with a quarter of the memory that they then used.
+"""Times barriers in memory, and with a quarter of what they then used beyond the projection.
 
     python3 bench/spilling.py --work DIR [--ranks N]
 
@@ -68,11 +68,13 @@ def main() -> None:
     subprocess.check_call([str(BUILD / "shoal"), "import", "--db", "db", "--replace", "--quiet",
                            "graph.el"], cwd=options.work)
 
+    projection = run(options, f"{STEPS}.V().count()").peak
+    print(f"The projection takes {projection >> 20} MB.")
     print("| barrier | peak MB | seconds | with a quarter | ratio | MB spilled |")
     for name, traversal in TRAVERSALS.items():
         roomy = min(run(options, traversal) for _ in range(options.rounds))
-        tight = min(run(options, traversal, "--memory", str(roomy.peak // 4))
-                    for _ in range(options.rounds))
+        limit = projection + (roomy.peak - projection) // 4
+        tight = min(run(options, traversal, "--memory", str(limit)) for _ in range(options.rounds))
         assert tight.printed == roomy.printed and not roomy.spilled, name
         print(f"| {name} | {roomy.peak >> 20} | {roomy.seconds:.2f} | {tight.seconds:.2f} "
               f"| {tight.seconds / roomy.seconds:.1f} | {tight.spilled >> 20} |", flush=True)
