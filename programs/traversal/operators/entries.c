@@ -1,5 +1,6 @@
 #include "programs/traversal/operators/entries.h"
 
+#include "base/cluster.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 
@@ -111,24 +112,29 @@ static bool lower_part(Lowering *lowering, const Entries *entries, Lane to) {
     return true;
 }
 
-static bool cut_batch(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
-    (void)thread;
-    Batch *input = expansion->input;
-    size_t rows = divide_up(run->context->chunk_sizes.batch_rows * KEYS_PER_ROW,
+/* Passes a few rows on at a time. The settings are the number of keys. */
+static bool ration_rows(OperatorState *run, const Batches *wave) {
+    size_t most = divide_up(run->context->chunk_sizes.batch_rows * KEYS_PER_ROW,
                             *(const size_t *)run->settings);
-    ExpandOutput expanded;
-    TRY(expand_output_begin(run, input, rows, &expanded));
-    for (; expansion->row < input->count && expanded.count < expanded.room; expanded.count++) {
-        expanded.objects[expanded.count] = batch_get(input, LANE_OBJECT, expansion->row);
-        expanded.parents[expanded.count] = (uint32_t)expansion->row++;
+    Batch *all;
+    TRY(all = batch_join(run->arena, wave, run->op->live));
+    Reducer longest = {REDUCE_MAX, .word = all->count};
+    TRY(cluster_reduce(run->context, &longest, 1));
+    for (size_t done = 0; done < longest.word && run_outlook(run).wanted; done += most) {
+        size_t first = SMALLER(done, all->count);
+        Batch *few;
+        TRY(few = batch_slice(run->arena, all, first, SMALLER(most, all->count - first)));
+        TRY(run_emit_rows(run, few));
+        batch_release(few);
     }
-    return expand_output_end(run, &expanded, output);
+    batch_release(all);
+    return true;
 }
 
 bool lower_entries(Lowering *lowering, const Value *keys, size_t count, EntryLowering *lower,
                    const void *closure) {
-    static const OperatorKind CUT = {"cut batches", OPERATOR_PASSES, .expand = cut_batch};
-    TRY(count <= WIDE || lowering_add(lowering, (Operator){&CUT}, &count, sizeof count));
+    static const OperatorKind RATION = {"few rows at a time", OPERATOR_PASSES, .take = ration_rows};
+    TRY(count <= WIDE || lowering_add(lowering, (Operator){&RATION}, &count, sizeof count));
     return lower_part(lowering, &(Entries){keys, lower, closure, 0, count, count > WIDE},
                       lowering->object);
 }

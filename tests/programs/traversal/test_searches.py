@@ -4,7 +4,7 @@ import random
 import networkx
 import pytest
 
-SETUPS = [(0, None), (2, None), (3, {"SHOAL_BATCH_ROWS": "16"}), (5, None)]
+SETUPS = [(0, None), (0, {"SHOAL_BATCH_ROWS": "16"}), (2, None), (3, None), (5, None)]
 HOPS = ["out()", "out().simplePath()", "outE().inV().simplePath()"]
 
 

@@ -46,3 +46,11 @@ def test_thousands_of_keys(shoal, ranks, env):
              for i in range(count) if i % 3 != 1] for v in reversed(range(size))]
     for wanted, found in zip(cases.values(), shoal.ask(list(cases), *MEMORY, ranks=ranks, env=env)):
         assert [list(each.items()) for each in found] == wanted
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_wide_maps_of_many_rows_are_not_all_held_at_once(shoal, ranks):
+    load_ring(shoal, 600)
+    keys = ",".join(f"'k{i}'" for i in range(10_000))
+    text = f"g.V().project({keys}).by('n').select('k9999').sum()"
+    assert shoal.ask([text], *MEMORY, ranks=ranks) == [[sum(range(600))]]
