@@ -150,7 +150,7 @@ static bool translate_local_ranking(Translation *translation, const Traversal *s
     translation->lone_parent = translation->object.id;
     TRY(ranks && translate_steps(translation, steps, 0, steps->steps.count));
     translation->lone_parent = 0;
-    translation->has_order = true;
+
     return true;
 }
 

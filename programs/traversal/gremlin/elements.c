@@ -1,6 +1,7 @@
 /* Steps that find elements, and that read or test them. */
 #include "base/compare.h"
 #include "base/datetime.h"
+#include "programs/traversal/collection.h"
 #include "programs/traversal/gremlin/translation.h"
 #include "programs/traversal/steps/navigate.h"
 
@@ -93,13 +94,42 @@ static bool require_label(Translation *translation, const Predicate *predicate) 
            expression_test(plan, object.id, codes, &id) && translation_require(translation, id);
 }
 
-static bool translate_has_label(Translation *translation, const Step *step) {
+/* The one predicate among the operands, or within() of their values. */
+static const Predicate *predicate_of_choices(Arena *arena, const Step *step) {
     size_t first = step_is(step, "has");
     Operands choices = {step->operands.items + first, step->operands.count - first};
-    Arena *arena = translation->plan->arena;
-    return require_label(translation, choices.count == 1
-                                          ? predicate_of_operand(arena, choices.items)
-                                          : predicate_new(arena, step->syntax, "within", &choices));
+    return choices.count == 1 ? predicate_of_operand(arena, choices.items)
+                              : predicate_new(arena, step->syntax, "within", &choices);
+}
+
+static bool translate_has_label(Translation *translation, const Step *step) {
+    return require_label(translation, predicate_of_choices(translation->plan->arena, step));
+}
+
+/* Ids that are spelled the same are equal, so only constants of the ids' own kind compare as values
+ * do. */
+static bool compares_as_values(const Predicate *predicate, const Encoding *ids) {
+    if (predicate->connective) {
+        return compares_as_values(predicate->left, ids) &&
+               (!predicate->right || compares_as_values(predicate->right, ids));
+    }
+    TRY(!value_has_items(predicate->argument) || !name_among(predicate_name(predicate), "eq neq"));
+    for (size_t i = 0; i < collection_size(predicate->argument); i++) {
+        Value constant = collection_member(predicate->argument, i);
+        TRY(ids->dictionary ? constant.type == VALUE_STRING : value_is_integer(constant));
+    }
+    return true;
+}
+
+static bool translate_has_id(Translation *translation, const Step *step) {
+    LogicalPlan *plan = translation->plan;
+    const Predicate *predicate;
+    ExpressionId id;
+    return (predicate = predicate_of_choices(plan->arena, step)) &&
+           term_attribute(plan, translation->object, ATTRIBUTE_ID, "", &id) &&
+           compares_as_values(predicate, &plan->expressions[id].encoding) &&
+           term_test(plan, (Term){TERM_SCALAR, id}, predicate, &id) &&
+           translation_require(translation, id);
 }
 
 /* Without a predicate any value passes. */
@@ -140,6 +170,9 @@ static bool translate_has(Translation *translation, const Step *step) {
     const Predicate *predicate = NULL;
     ExpressionId condition;
     TRY(!step->operands.items[step->operands.count - 1].traversal);
+    if (value_is_token(operands->value, "T.id")) {
+        return translate_has_id(translation, step);
+    }
     if (value_is_token(operands->value, "T.label")) {
         return translate_has_label(translation, step);
     }
@@ -249,6 +282,7 @@ const TranslationRow ELEMENT_TRANSLATIONS[] = {
     {"outV inV otherV toV", translate_end},
     {"has hasNot", translate_has},
     {"hasLabel", translate_has_label},
+    {"hasId", translate_has_id},
     {"values by", translate_values},
     {"id label", translate_identifier},
     {"constant", translate_constant},

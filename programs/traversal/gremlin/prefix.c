@@ -181,10 +181,9 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     translation.steps_left = &steps_left;
     while (translation_peek(&translation)) {
         Translation ranked = translation;
-        if (translation.next && translate_ranking(&ranked) && can_end(&ranked, &labels)) {
-            best = ranked;
-            break;
-        }
+        bool is_ranked =
+            translation.next && translate_ranking(&ranked) && can_end(&ranked, &labels);
+        best = is_ranked ? ranked : best;
         if (!translate_next_step(&translation)) {
             break;
         }

@@ -107,16 +107,25 @@ static bool rank_members(Translation *translation, const Step *group, Ranking *r
            expression_all(translation->plan, conditions, &ranking->keys[0]);
 }
 
-/* In a child there is no later step to cut, so all keys must have codes. */
+/* Where more of the plan follows, no step is left to cut, so all keys must have codes. A ranking of
+ * all rows first thins them out on each rank, and then has them meet as one group. */
 bool translate_order(Translation *translation, const Step *step) {
     const Step *limit = translation_peek(translation);
+    Term key = translation->group_key;
     QueryBlock block = {.ending = ENDING_TOP,
-                        .ranking = {.group = translation->lone_parent, .is_exact = true}};
-    TRY((translation->depth || translation->lone_parent) && !step_is_local(step) &&
-        step_is(limit, "limit") && read_limit(translation, limit, false, &block.ranking.limit));
+                        .ranking.group = key.kind ? key.id : translation->lone_parent};
+    Ranking *ranking = &block.ranking;
+    TRY(!step_is_local(step) && step_is(limit, "limit") &&
+        read_limit(translation, limit, false, &ranking->limit) &&
+        (!key.kind || (key.id && key.kind != TERM_EDGE)));
     translation->next++;
-    return read_keys(translation, step, &block.ranking, NULL) && !block.ranking.keeps_ties &&
-           translation_end_block(translation, block);
+    translation->has_order = true;
+    TRY(read_keys(translation, step, ranking, NULL) && !ranking->keeps_ties);
+    TRY(translation->depth || ranking->group ||
+        (translation_end_block(translation, block) &&
+         expression_all(translation->plan, 0, &ranking->group)));
+    ranking->is_exact = true;
+    return translation_end_block(translation, block);
 }
 
 bool translate_ranking(Translation *translation) {

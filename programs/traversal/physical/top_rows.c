@@ -50,7 +50,7 @@ VECTORISED static void read_key(const VectorState *state, Frame *frame, int inde
 /* The word that would be at a place if they were sorted. It reorders them. */
 static Code select_word(Code *words, size_t count, size_t place) {
     for (;;) {
-        ASSUME(place < count);
+        ASSUME(count > 0);
         Code pivot = words[hash_mix(count) % count];
         size_t less = 0;
         size_t greater = 0;

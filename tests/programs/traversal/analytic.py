@@ -103,8 +103,9 @@ class Questioner:
                     f"{self.predicate(self.number)})",
             lambda: f"has('{self.pick('word', 'nick', 'mixed')}', {self.predicate(self.word)})",
             "hasLabel('person')", "hasLabel('item', 'place')", "hasLabel(neq('item'))",
-            "has('flag', true)", "has('word', containing('o'))", "hasNot('nick')",
-            "has('day', gte(datetime('2024-01-03')))", "has('person', 'age', gt(1))")
+            "has('flag', true)", "hasId(neq(3))", "has('word', containing('o'))", "hasNot('nick')",
+            "has('day', gte(datetime('2024-01-03')))", "has('person', 'age', gt(1))",
+            "hasId(1, 2, 4, 5, 8)")
 
     def comparison(self):
         label = self.pick(*self.labels)
@@ -216,6 +217,11 @@ class Questioner:
             lambda: f"dedup().project('v', 'n').by().by({self.own_scalar()})",
             lambda: f"dedup().group().by('word').by(order().by({self.own_scalar()}, {order})"
                     ".by(id).limit(2).id().fold())",
+            lambda: f"order().by('age', {order}).by(id).limit(5).{self.hop()}"
+                    f".{self.pick(self.reduction, 'groupCount()')}",
+            "groupCount().unfold().order().by(values).by(select(keys).id()).limit(3).select(keys)"
+            ".out().count()",
+            "group().by('word').by(order().by('age').by(id).limit(2).out().count())",
             lambda: f"dedup().by({self.scalar()}).count()"]
         for label in self.labels:
             choices += [f"as('z').select('{label}', 'z').by('age').by(id)",
