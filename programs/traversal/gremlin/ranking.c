@@ -115,7 +115,7 @@ bool translate_order(Translation *translation, const Step *step) {
     QueryBlock block = {.ending = ENDING_TOP,
                         .ranking.group = key.kind ? key.id : translation->lone_parent};
     Ranking *ranking = &block.ranking;
-    TRY(!step_is_local(step) && step_is(limit, "limit") &&
+    TRY(!translation->has_order && !step_is_local(step) && step_is(limit, "limit") &&
         read_limit(translation, limit, false, &ranking->limit) &&
         (!key.kind || (key.id && key.kind != TERM_EDGE)));
     translation->next++;
@@ -132,6 +132,7 @@ bool translate_ranking(Translation *translation) {
     const Step *step = translation_peek(translation);
     QueryBlock block = {.ending = ENDING_TOP};
     bool spread = translation->object.kind == TERM_GROUPS;
+    TRY(!translation->has_order); /* That would decide among ties. */
     if (step_is(step, "group") && !spread) {
         TRY(rank_members(translation, step, &block.ranking));
     } else {

@@ -206,3 +206,10 @@ def test_the_order_of_a_ranking_for_each_vertex_is_kept(shoal):
         f"0,{i},e,{weight}\n" for i, weight in enumerate(weights))))
     text = "g.V().where(outE('e')).local(outE('e').order().by('w', desc).limit(4)).values('w')"
     assert shoal.ask([text, text + ".sum()"], ranks=2) == [[9, 8, 7, 5], [29]]
+
+
+def test_an_earlier_order_decides_among_ties(shoal):
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,n:Int,m:Int\n" + "".join(
+        f"{i},v,{i * 7 % 40},{i % 2}\n" for i in range(40))))
+    start = "g.V().has('n').order().by('n', desc).limit(30).order().by('m').limit(3).values('n')"
+    assert shoal.ask([start, start + ".sum()"], ranks=2) == [[38, 36, 34], [108]]
