@@ -115,6 +115,36 @@ static void sessions_share_projections_and_keep_their_own_timeouts(void **state)
     assert_false(has_projected());
 }
 
+/* As a statement that cannot start again. It adds `kept` megabytes to the projection, and needs
+ * `passing` more. */
+static bool use_memory(Session *session, size_t kept, size_t passing) {
+    ProjectionCache *cache = &session->instance->projections;
+    Projection *projection;
+    Arena *arena;
+    session_begin_statement(session);
+    session->context->budget.limit = 10 << 20;
+    cancellation_begin(session->context);
+    require(cache_snapshot(cache) && (projection = cache_private(cache, true)));
+    require(arena_charge(projection->arena, kept << 20) && (arena = arena_child(cache->arena)));
+
+    bool fits = !is_last_rank() || arena_charge(arena, passing << 20);
+    fits = cluster_agree(session->context) && fits;
+    cancellation_end(session->context);
+    arena_close(arena);
+    session_end_statement(session);
+    return fits;
+}
+
+static void what_was_in_the_way_is_gone_when_a_statement_is_next_run(void **state) {
+    Instance instance = {0};
+    require(instance_open(&instance, *state, "crowded", true));
+    Session session = open_session(&instance, *state);
+    require(run(&session, *state, TRIANGLE) && use_memory(&session, 7, 0));
+    assert_false(use_memory(&session, 0, 5));
+    expect_error(ERROR_LIMIT, "out of memory");
+    assert_true(use_memory(&session, 0, 5));
+}
+
 static bool read_count(void *count, const shoal_row *row) {
     *(int64_t *)count = row->cells->integer;
     return true;
@@ -143,4 +173,5 @@ static void a_cancelled_statement_changes_nothing(void **state) {
 }
 
 UNIT_MAIN(UNIT(sessions_share_projections_and_keep_their_own_timeouts),
+          UNIT(what_was_in_the_way_is_gone_when_a_statement_is_next_run),
           UNIT(a_cancelled_statement_changes_nothing))

@@ -13,6 +13,8 @@ pytestmark = pytest.mark.parametrize("ranks", [0, 2, 3])
 NAMES = ["a", "b", "c"]
 JOIN = 'g.V().inE().has("weight", gt(3)).outV().outE().has("weight", lt(9)).inV().dedup().count()'
 STEPS = 'g.with("rewrites", false).V().inE().has("weight", 3).count()'
+# It runs step by step, and has begun to print when it needs the most memory.
+GATHERING = "g.V().union(id().is(lt(9)), out().path().count(local).fold().sum(local))"
 ENDLESS = "g.V().repeat(both().simplePath()).times(30).path().count(local).max()"
 ENDLESS_JOIN = ('g.V().as("a").both().as("b").both().as("c").both().as("d").both()'
                 '.where(neq("a")).where(neq("b")).where(lt("c")).by(id).where(gt("a")).by(id)'
@@ -109,9 +111,7 @@ def test_a_name_follows_its_latest_version_and_spares_the_others(shoal, ranks):
     assert results(outcomes[9:]) == [[40]] and projected(outcomes[9:]) == [False]
 
 
-@pytest.mark.parametrize("later", [
-    "algo(triangle_counting)",
-    'g.with("rewrites", false).V().union(limit(1).id(), outE().dedup().count())'])
+@pytest.mark.parametrize("later", ["algo(triangle_counting)", GATHERING])
 def test_derived_forms_make_way_without_a_restart(graph, ranks, later):
     # It leaves in the projection all that JOIN does, but no derived form.
     columns = 'g.with("rewrites", false).V().outE().has("weight", 3).count()'
@@ -119,11 +119,12 @@ def test_derived_forms_make_way_without_a_restart(graph, ranks, later):
     _, joined, _, again = run(graph, [columns, JOIN, later, JOIN], ranks=ranks)
     assert projected([joined, again]) == [True, False]
 
-    limit = megabytes(alone) + 2
+    # Under a limit it may do with less.
+    _, alone = run(graph, [columns, later], f"--memory={megabytes(alone) + 2}M", ranks=ranks)
+    limit = megabytes(alone) + 1
     done = graph.ok("run", f"--memory={limit}M", "--report=report.json", "-e",
                     f"{columns}; {JOIN}; {later}; {JOIN}", ranks=ranks)
     costs = json.loads((graph.folder / "report.json").read_text())["statements"]
-    print(limit, [megabytes(cost) for cost in costs], megabytes(joined))
     assert "memory is short" not in done.stderr
     assert projected(costs[3:]) == [True]
     for cost in costs:
