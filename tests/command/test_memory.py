@@ -13,15 +13,15 @@ ON_NAMED = 'algo(wcc).params({project: "own", limit: 1})'
 ALL_COLUMNS = 'g.with("rewrites", false).E().has("weight", 3).count()'
 
 # Each holds something for every path of two or three hops, which is gigabytes.
-# What these hold cannot spill.
+# These end by holding what cannot spill.
 HOARDING = [
     "g.V().out().out().path().fold().count(local)",
     'g.V().out().out().path().groupCount("all").cap("all").count(local)',
     "g.V().repeat(out().dedup().by(path())).times(3).count()",
     "g.V().out().out().group().by(label).by(path().fold())",
     'g.V().out().out().path().aggregate("all").cap("all").count(local)',
-    "g.V().out().out().out().tree().count(local)",
-    'g.V().as("a").out().out().addE("reaches").from("a").count()',
+    "g.V().out().out().limit(3000000).tree().count(local)",
+    'g.V().as("a").out().out().limit(3000000).addE("reaches").from("a").count()',
     'g.inject("x").repeat(concat(identity())).length()',
 ]
 
