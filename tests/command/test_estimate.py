@@ -113,7 +113,7 @@ def test_an_estimate_checks_its_statement(shoal):
 
 
 def test_of_a_traversal_or_a_list_of_triangles_only_the_projection_is_foreseen(kronecker):
-    text = 'g.V().inE().has("weight", 3).count()'
+    text = 'g.V().inE().has("weight", 3).skip(1).count()'  # A plan's copies are optional.
     listing = "algo(triangle_counting).params({result_type: 2})"
     done = kronecker.ok("run", "-e", f"{text}.estimate(); {listing}.estimate()")
     assert done.stderr.count("the projection alone") == 2

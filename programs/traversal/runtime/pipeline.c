@@ -180,8 +180,9 @@ bool vector_push(VectorState *state, const RecordTable *table) {
     pipeline.shows_progress = table->step && !state->execution->is_scanning;
     if (pipeline.shows_progress) {
         state->execution->is_scanning = true;
-        progress_begin(state->context, "traversing", PROGRESS_SHARE,
-                       pipeline.first_pieces[table->blocks.count]);
+        progress_begin_over(
+            state->context, "traversing", pipeline.first_pieces[table->blocks.count],
+            record_blocks_count(&table->blocks) * (uint64_t)state->context->ranks, "vertices");
     }
     for (bool more = true; more;) {
         pipeline.absorbed = 0;
