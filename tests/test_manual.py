@@ -24,13 +24,13 @@ COMMAND = re.compile(r"^(\$ |(mpi)?cc |mpirun |(build/)?shoal )", re.M)
 PEOPLE = """
     g.addV("person").property(id, "Oslo").property("name", "ada").property("age", 36).as("a")
      .addV("book").property("pages", 320).property("title", "Notes").as("b")
-     .addV("paper").addE("cites").to("b")
+     .addV("paper").addE("cites").to("b").addE("wrote").from("a").to("b")
      .addE("knows").from("a").to("b").property("km", 2).property("amount", 500).iterate()
     create().project("web", {nodes: {"*": ["*"]}, edges: {"*": ["*"]}})
     create().project("pay", {nodes: {"*": ["*"]}, edges: {"*": ["*"]}})"""
 
 # What the examples of a page take for granted.
-GRAPHS = {"algorithms.md": PEOPLE, "gremlin.md": PEOPLE,
+GRAPHS = {"algorithms.md": PEOPLE, "gremlin.md": PEOPLE, "architecture.md": PEOPLE,
           "formats.md": 'g.addV("person").property("age", "36").property("email", "a@b.org")'}
 FILES = {
     "formats.md": {"users.csv": "user,_id\nann,1\nbo,2\ncy,3\n", "movies.csv": "movie\n1\n",
