@@ -4,12 +4,10 @@
 #include "base/cluster.h"
 #include "programs/traversal/executor.h"
 #include "programs/traversal/operators/collect.h"
+#include "programs/traversal/shortcuts/preference.h"
 
 enum {
     BYTES_PER_WAITING_ROW = 1024, /* Of the budget, for each row that no barrier has reduced. */
-    REACH_COST_PER_EDGE =
-        100, /* In the optimizer's units, from which on the reach kernel is taken. */
-    REACH_COST_AT_LEAST = 1000000,
 };
 
 static bool make_traversers(const void *source, size_t piece, Arena *parent, Batch **output) {
@@ -120,7 +118,7 @@ static bool replace_steps(Plan *plan, VectorQuery *query) {
 
 bool vector_query_may_apply(const Plan *plan) {
     return !plan->as_written && (!plan->named || plan->named->direction == DIRECTION_BOTH) &&
-           prefix_may_exist(plan);
+           prefix_may_exist(plan) && !kernels_suit_steps(plan);
 }
 
 static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
@@ -132,39 +130,6 @@ static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
         }
     }
     return true;
-}
-
-static bool is_unfiltered(const LogicalPlan *plan) {
-    size_t labels = edge_label_count(plan->access);
-    for (const Expression *each = plan->expressions; each < plan->expressions + plan->count;
-         each++) {
-        TRY(each->kind != EXPRESSION_TEST || code_set_includes(&each->set, &PRESENT_CODES));
-        for (size_t label = 0; each->labels && label < labels; label++) {
-            TRY(bitmap_has(each->labels, label));
-        }
-    }
-    return true;
-}
-
-/* The steps' kernels read the projection as it is. Where no filter narrows their work, building
- * relations would cost a job more than it saves. */
-static bool suits_kernels(const Plan *plan, const Prefix *prefix) {
-    static const Rewrite KERNELS[] = {REWRITE_DEGREES, REWRITE_FRONTIER, REWRITE_CYCLE,
-                                      REWRITE_REACH,   REWRITE_DISTINCT, REWRITE_COLUMN};
-    bool found = false;
-    for (size_t i = 0; i < LENGTH(KERNELS); i++) {
-        found |= rewrite_was_made(plan, KERNELS[i]);
-    }
-    return found && is_unfiltered(prefix->plan);
-}
-
-/* The reach kernel counts distinct ends with a bitmap for each parent, where an aggregate would
- * hash every path. */
-static bool suits_reach(const Plan *plan, const Prefix *prefix, const BlockPlan *blocks) {
-    return rewrite_was_made(plan, REWRITE_REACH) &&
-           blocks->cost >
-               REACH_COST_PER_EDGE * (double)prefix->plan->access->projection->totals[KIND_EDGE] +
-                   REACH_COST_AT_LEAST;
 }
 
 /* Rows that no barrier has reduced would otherwise stream, so they must be few, and it must have
@@ -189,9 +154,11 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
     const BlockPlan *blocks;
     TRY((*access = access_open(arena, projection)));
     *is_encumbered = (*access)->edge_sets.count || (*access)->attributes.count;
-    TRY(prefix_translate(plan, *access, &query->prefix) && !suits_kernels(plan, &query->prefix));
+    TRY(prefix_translate(plan, *access, &query->prefix) &&
+        !kernels_suit_prefix(plan, &query->prefix));
     TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
-        is_worthwhile(plan, &query->prefix, blocks) && !suits_reach(plan, &query->prefix, blocks) &&
+        is_worthwhile(plan, &query->prefix, blocks) &&
+        !kernels_suit_cost(plan, query->prefix.plan, blocks->cost) &&
         (query->physical = planner_plan(blocks, query->prefix.results)) && access_agree(*access));
 
     /* Rows that are to be sorted must fit, and if they do not, the steps can still take over. */

@@ -77,6 +77,7 @@ typedef struct TranslationRow {
 extern const TranslationRow ELEMENT_TRANSLATIONS[];
 extern const TranslationRow CHILD_TRANSLATIONS[];
 extern const TranslationRow BRANCH_TRANSLATIONS[];
+extern const TranslationRow TEXT_TRANSLATIONS[];
 extern const TranslationRow NAME_TRANSLATIONS[];
 extern const TranslationRow BARRIER_TRANSLATIONS[];
 extern const TranslationRow LOOP_TRANSLATIONS[];

@@ -58,7 +58,8 @@ typedef enum ExpressionKind {
     /* Values, which are NO_CODE where an operand is. */
     EXPRESSION_CONSTANT,
     EXPRESSION_COPY,   /* The same codes, perhaps with another encoding. */
-    EXPRESSION_RECODE, /* An equal value in another encoding, if that has one. */
+    EXPRESSION_RECODE, /* What `mapping` has for the code, or else an equal value in another
+                          encoding. */
     EXPRESSION_ATTRIBUTE,
     EXPRESSION_MATH,
     EXPRESSION_DIFFERENCE, /* Of two integers or datetimes. */
@@ -100,7 +101,7 @@ typedef struct Expression {
     const uint64_t *labels; /* Of an edge or an adjacency: a bitmap of edge labels, */
     bool either_way;        /* and whether it may also run from the second operand to the first. */
     const Formula *formula;
-    const CodeColumn *mapping;      /* For recoding text. */
+    const CodeColumn *mapping;
     const struct QueryBlock *block; /* The last of a query. */
     ExpressionId first_own;         /* Of a subquery: variables from this one on are its own. */
     ExpressionId row_number;        /* And this one numbers the rows that it runs for. */

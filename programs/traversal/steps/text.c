@@ -1,4 +1,6 @@
 /* Steps that change a string or, with Scope.local, each string of a list. Null stays null. */
+#include "programs/traversal/steps/text.h"
+#include "base/cancellation.h"
 #include "loader/writers/display.h"
 #include "programs/traversal/collection.h"
 #include "programs/traversal/functions/unicode.h"
@@ -138,7 +140,8 @@ static bool edit_strings(const Row *row, Value *result) {
     return map_members(row, edit_string, result);
 }
 
-static bool lower_edit(Lowering *lowering, Step *step) {
+/* Gives the type of what the step makes of a string. */
+static TypeSet read_editing(const Step *step, Editing *editing) {
     static const struct {
         const char *name;
         Edit *edit;
@@ -159,12 +162,29 @@ static bool lower_edit(Lowering *lowering, Step *step) {
         index++;
     }
     size_t first = step_value(step, 0).type == VALUE_TOKEN;
+    *editing = (Editing){EDITS[index].edit, step_value(step, first), step_value(step, first + 1)};
+    return EDITS[index].shape;
+}
+
+static bool lower_edit(Lowering *lowering, Step *step) {
     Editing *editing;
     TRY(ALLOCATE(lowering->arena, editing, 1));
-    *editing = (Editing){EDITS[index].edit, step_value(step, first), step_value(step, first + 1)};
-    return lower_map(lowering, step_is_local(step) ? edit_strings : edit_string, editing, 0,
-                     EDITS[index].shape | TYPE_BIT(NULL) |
-                         (step_is_local(step) ? TYPE_BIT(LIST) : 0));
+    TypeSet shape = read_editing(step, editing) | TYPE_BIT(NULL);
+    return step_is_local(step)
+               ? lower_map(lowering, edit_strings, editing, 0, shape | TYPE_BIT(LIST))
+               : lower_map(lowering, edit_string, editing, 0, shape);
+}
+
+bool text_step_apply(Arena *arena, const Step *step, const Value *strings, size_t count,
+                     Value *results) {
+    Editing editing;
+    Row row = {.arena = arena, .settings = &editing, .step = step};
+    read_editing(step, &editing);
+    for (size_t i = 0; i < count; i++) {
+        TRY(cancellation_poll_row(arena_context(arena), i, strings[i]) &&
+            editing.edit(&row, value_text(strings[i]), &results[i]));
+    }
+    return true;
 }
 
 static bool spell(const Row *row, Value *result) {

@@ -178,6 +178,7 @@ class Questioner:
             "constant('middle')).option(none, constant('high'))",
             "coalesce(has('flag', true).constant(1.5), values('score'))",
             "coalesce(values('nick'), values('word'))", "values('day').asNumber()",
+            "values('word').substring(1, 2).toUpper()", "values('nick').replace('o', '').length()",
             "values('day').dateDiff(datetime('2024-01-02'))",
             lambda: f"{self.ranked_edges(1)}.{self.pick('inV().id()', 'values(%r)' % 'word')}",
             lambda: f"{self.child(0)}.order().by('age').by(id).limit(2).{self.reduction()}",
