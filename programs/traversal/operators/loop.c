@@ -21,6 +21,7 @@ typedef struct Repeat {
     bool draws;    /* A level may come out differently when it is made again. */
     bool by_level; /* Order keys must tell the levels apart, as when the body sorts each anew. */
     bool scoped;
+    bool bounded; /* It has times(). */
 } Repeat;
 
 typedef struct Level {
@@ -181,8 +182,13 @@ static bool deepen(OperatorState *run) {
  * it or a later step has effects. Those of the current level are complete. */
 static bool needs_another_level(const OperatorState *run) {
     Outlook outlook = run_outlook(run);
-    return ((const Repeat *)run->settings)->gated ? !outlook.satisfied
-                                                  : run->op->effects || outlook.wanted;
+    const Repeat *repeat = run->settings;
+    /* How far a child has got when a limit outside it is met depends on its waves, and effects must
+     * not. */
+    if (repeat->scoped && repeat->bounded && run->op->effects) {
+        return true;
+    }
+    return repeat->gated ? !outlook.satisfied : run->op->effects || outlook.wanted;
 }
 
 static bool finish_loop(OperatorState *run) {
@@ -370,6 +376,7 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys, SearchTree *tree
     LoopFrame frame = {step, 0, lowering->loops};
     Repeat repeat = {.gated = step_modulator(step, "until", 0) || step_modulator(step, "emit", 0),
                      .draws = traversal_has(&(Traversal){{&step, 1}}, STEP_AFFECTS),
+                     .bounded = step_modulator(step, "times", 0),
                      .scoped = lowering->scoped};
     PhysicalProperties leaving = {
         .owned = ~(LaneSet)0, .order = step_modulator(step, "emit", 0) ? ORDER_NONE : ORDER_SINGLE};

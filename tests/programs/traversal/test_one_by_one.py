@@ -112,3 +112,11 @@ def test_a_real_without_a_fraction_finds_the_integer_id(shoal):
     load(shoal, networkx.path_graph(4, networkx.DiGraph))
     assert shoal.ask(["g.V(1.0).id()", "g.V().out().hasId(2.0, 2.5).id()", "g.V(1.5).id()",
                       "g.V().hasId(neq(1.0)).count()"], ranks=2) == [[1], [2], [], [3]]
+
+
+@setups
+def test_a_limit_outside_a_child_does_not_cut_the_effects_of_its_bounded_loop(shoal, ranks, threads,
+                                                                              env):
+    load(shoal, networkx.cycle_graph(9, networkx.DiGraph))
+    text = "g.V().flatMap(repeat(out().aggregate('x')).emit().times(3)).limit(2).cap('x')"
+    assert shoal.ask([text + ".count(local)"], ranks=ranks, threads=threads, env=env) == [[27]]
