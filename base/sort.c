@@ -161,3 +161,7 @@ uint32_t *sort_identity(Arena *arena, size_t count) {
     }
     return indexes;
 }
+
+int sort_order_of_texts(const void *texts, uint32_t a, uint32_t b) {
+    return text_compare(((const Text *)texts)[a], ((const Text *)texts)[b]);
+}

@@ -331,10 +331,6 @@ static bool add_column(Finding *finding, const char *title, Attribute attribute)
            VECTOR_PUSH(finding->arena, &finding->query.columns, title);
 }
 
-static int order_names(const void *names, uint32_t a, uint32_t b) {
-    return text_compare(((const Text *)names)[a], ((const Text *)names)[b]);
-}
-
 static bool add_all_columns(Finding *finding, const Syntax *syntax) {
     for (const Reserved *each = RESERVED; each < RESERVED + LENGTH(RESERVED); each++) {
         TRY(!each->listed || (each->end && finding->kind == KIND_VERTEX) ||
@@ -354,7 +350,7 @@ static bool add_all_columns(Finding *finding, const Syntax *syntax) {
     }
     uint32_t *order;
     TRY(order = sort_identity(finding->arena, keys.keys.count));
-    sort_indexes(order, keys.keys.count, order_names, keys.keys.items);
+    sort_indexes(order, keys.keys.count, sort_order_of_texts, keys.keys.items);
     for (size_t i = 0; i < keys.keys.count; i++) {
         const char *name = keys.keys.items[order[i]].data;
         TRY(add_column(finding, name, (Attribute){syntax, .name = name}));

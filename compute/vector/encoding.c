@@ -4,7 +4,27 @@
 #include "base/datetime.h"
 #include "base/number.h"
 
+#include "base/sort.h"
 #include <math.h>
+
+bool encoding_set_dictionary(Encoding *encoding, Arena *arena, Arena *scratch, const Text *texts,
+                             size_t count, uint32_t **codes) {
+    uint32_t *order;
+    Value *values;
+    TRY((order = sort_identity(scratch, count)) && ALLOCATE(scratch, *codes, count) &&
+        ALLOCATE_ZEROED(arena, values, count + 1));
+    sort_indexes(order, count, sort_order_of_texts, texts);
+    for (uint32_t i = 0; i < count; i++) {
+        values[i + 1] = value_of_text(VALUE_STRING, texts[order[i]]);
+        values[i + 1].variant = encoding->variant;
+        TRY(value_keep(arena, &values[i + 1]));
+        (*codes)[order[i]] = i + 1;
+    }
+    encoding->type = VALUE_STRING;
+    encoding->dictionary = values;
+    encoding->most = count;
+    return true;
+}
 
 Value encoding_decode(const Encoding *encoding, Code code) {
     if (code == NO_CODE) {

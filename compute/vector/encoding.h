@@ -60,6 +60,11 @@ static inline int64_t code_integer(const Encoding *encoding, Code code) {
     return (int64_t)(code * encoding->step + encoding->bias);
 }
 
+/* Gives an encoding, whose variant is set, a dictionary with copies of some distinct strings.
+ * `*codes` gets the code of each, and lies in `scratch`. */
+MUST_CHECK bool encoding_set_dictionary(Encoding *encoding, Arena *arena, Arena *scratch,
+                                        const Text *texts, size_t count, uint32_t **codes);
+
 /* The value of a code, which is absent for NO_CODE. */
 Value encoding_decode(const Encoding *encoding, Code code);
 

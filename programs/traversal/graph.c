@@ -77,10 +77,6 @@ bool graph_set_computed(Graph *graph, const char *name, const Column *column) {
     return column_extend(copy, column, 0, column->rows);
 }
 
-static int order_texts(const void *texts, uint32_t a, uint32_t b) {
-    return text_compare(((const Text *)texts)[a], ((const Text *)texts)[b]);
-}
-
 static bool list_all_keys(const Graph *graph, TypeSet shape, Dictionary *names) {
     VECTOR_EACH(key, &graph->keys) {
         uint32_t ordinal;
@@ -110,7 +106,7 @@ bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t c
     uint32_t *order;
     TRY(count || list_all_keys(graph, shape, &chosen));
     TRY(order = sort_identity(graph->arena, chosen.keys.count));
-    sort_indexes(order, count ? 0 : chosen.keys.count, order_texts, chosen.keys.items);
+    sort_indexes(order, count ? 0 : chosen.keys.count, sort_order_of_texts, chosen.keys.items);
 
     *keys = (GraphKeys){0};
     for (size_t i = 0; i < chosen.keys.count; i++) {

@@ -41,27 +41,11 @@ static bool encode_integers(Attribute *attribute) {
     return true;
 }
 
-static int order_texts(const void *items, uint32_t a, uint32_t b) {
-    return text_compare(((const Text *)items)[a], ((const Text *)items)[b]);
-}
-
 /* Makes the dictionary of an attribute from distinct texts. `*codes` gets the code of each. */
 static bool sort_texts(Attribute *attribute, Arena *scratch, const Dictionary *texts,
                        uint32_t **codes) {
-    size_t count = texts->keys.count;
-    uint32_t *order;
-    Value *values;
-    TRY((order = sort_identity(scratch, count)) && ALLOCATE(scratch, *codes, count) &&
-        ALLOCATE_ZEROED(attribute->arena, values, count + 1));
-    sort_indexes(order, count, order_texts, texts->keys.items);
-    for (uint32_t i = 0; i < count; i++) {
-        values[i + 1] = value_of_text(VALUE_STRING, texts->keys.items[order[i]]);
-        values[i + 1].variant = attribute->encoding.variant;
-        TRY(value_keep(attribute->arena, &values[i + 1]));
-        (*codes)[order[i]] = i + 1;
-    }
-    attribute->encoding.dictionary = values;
-    attribute->encoding.most = count;
+    TRY(encoding_set_dictionary(&attribute->encoding, attribute->arena, scratch, texts->keys.items,
+                                texts->keys.count, codes));
     attribute->coded = true;
     return true;
 }
@@ -125,7 +109,7 @@ static bool encode_labels(Attribute *attribute, Arena *scratch) {
     for (size_t i = 0; i < elements->n_labels; i++) {
         TRY(dictionary_intern(&names, text_of(elements->labels[i]->name), &attribute->entries[i]));
     }
-    attribute->encoding.type = VALUE_STRING;
+
     TRY(sort_texts(attribute, scratch, &names, &codes));
     for (size_t i = 0; i < elements->n_labels; i++) {
         attribute->entries[i] = codes[attribute->entries[i]];

@@ -5,18 +5,11 @@ enum {
     MOST_LOOKED_UP_KEYS = 1 << 20
 };
 
-/* After a barrier nothing is known of how a traverser came to be. */
-static void forget_history(Translation *translation) {
-    translation->path = NULL;
-    translation->path_length.type = translation->sack.type = VALUE_ABSENT;
-    translation->sack_value = (Term){0};
-}
-
 static void lose_labels(Translation *translation) {
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         translation->labels[i] = (Term){translation->depth ? TERM_LOST : TERM_NONE};
     }
-    forget_history(translation);
+    translation_forget_history(translation);
 }
 
 static bool read_measure(const Translation *translation, const Step *step, Aggregation *aggregation,
@@ -109,7 +102,7 @@ static bool translate_dedup(Translation *translation, const Step *step) {
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         keep_if_grouped(translation, &block.aggregation, &translation->labels[i]);
     }
-    forget_history(translation);
+    translation_forget_history(translation);
     return translation_end_block(translation, block);
 }
 

@@ -36,12 +36,6 @@ static bool keeps_history(const Translation *translation, const Translation *chi
     return true;
 }
 
-static void forget_path(Translation *translation) {
-    translation->path = NULL;
-    translation->path_length.type = translation->sack.type = VALUE_ABSENT;
-    translation->sack_value = (Term){0};
-}
-
 static bool share_objects(LogicalPlan *plan, Term *objects, Branching *branching) {
     Expression result = {objects->kind == TERM_VERTEX ? EXPRESSION_VERTEX : EXPRESSION_INPUT};
     ExpressionId ids[2];
@@ -83,7 +77,7 @@ static bool translate_as_union(Translation *translation, const Branches *branche
 
     TRY(share_objects(translation->plan, objects, &block.branching));
     translation->object = (Term){objects->kind, block.branching.result};
-    forget_path(translation);
+    translation_forget_history(translation);
     return translation_end_block(translation, block);
 }
 
@@ -111,7 +105,7 @@ static bool translate_as_expression(Translation *translation, const Branches *br
         result = result.kind ? result : child.object;
     }
     translation->object = result;
-    forget_path(translation);
+    translation_forget_history(translation);
     return true;
 }
 

@@ -114,9 +114,7 @@ bool translate_match(Translation *translation, const Step *step) {
     uint32_t listed = 0;
     Value *keys;
     Term *items;
-    translation->path = NULL;
-    translation->path_length.type = translation->sack.type = VALUE_ABSENT;
-    translation->sack_value = (Term){0};
+    translation_forget_history(translation);
     TRY(!translation->in_loop && translation->object.kind == TERM_VERTEX &&
         read_patterns(translation, step, &patterns) && solve(translation, &patterns));
     TRY(ALLOCATE(translation->plan->arena, keys, 2 * patterns.count) &&

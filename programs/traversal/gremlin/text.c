@@ -6,34 +6,22 @@ enum {
     MOST_EDITED_TEXTS = 1 << 17 /* Of a dictionary. With more, few rows may need far less work. */
 };
 
-static int order_strings(const void *items, uint32_t a, uint32_t b) {
-    return text_compare(((const Text *)items)[a], ((const Text *)items)[b]);
-}
-
 /* These two set the encoding of the results, and the code of each. */
 static bool encode_strings(Arena *arena, const Value *results, const CodeColumn *mapping,
                            Encoding *encoding) {
     Dictionary distinct = {{arena}};
-    uint32_t *order;
     uint32_t *codes;
-    Value *sorted;
     for (uint64_t code = 1; code < mapping->count; code++) {
         uint32_t ordinal;
         TRY(dictionary_intern(&distinct, value_text(results[code]), &ordinal));
         code_column_set(mapping, code, ordinal);
     }
-    size_t count = distinct.keys.count;
-    TRY((order = sort_identity(arena, count)) && ALLOCATE(arena, codes, count) &&
-        ALLOCATE_ZEROED(arena, sorted, count + 1));
-    sort_indexes(order, count, order_strings, distinct.keys.items);
-    for (uint32_t i = 0; i < count; i++) {
-        sorted[i + 1] = value_of_text(VALUE_STRING, distinct.keys.items[order[i]]);
-        codes[order[i]] = i + 1;
-    }
+    TRY(encoding_set_dictionary(encoding, arena, arena, distinct.keys.items, distinct.keys.count,
+                                &codes));
     for (uint64_t code = 1; code < mapping->count; code++) {
         code_column_set(mapping, code, codes[code_column_get(mapping, code)]);
     }
-    *encoding = (Encoding){VALUE_STRING, .most = count, .dictionary = sorted};
+
     return true;
 }
 

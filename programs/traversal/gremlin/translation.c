@@ -56,6 +56,12 @@ bool translation_require_present(Translation *translation, ExpressionId id) {
            translation_require(translation, condition);
 }
 
+void translation_forget_history(Translation *translation) {
+    translation->path = NULL;
+    translation->path_length.type = translation->sack.type = VALUE_ABSENT;
+    translation->sack_value = (Term){0};
+}
+
 static ExpressionId representative(const Translation *translation, ExpressionId vertex) {
     while (translation->same[vertex]) {
         vertex = translation->same[vertex];

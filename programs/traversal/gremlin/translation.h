@@ -101,6 +101,9 @@ static inline bool translation_require(Translation *translation, ExpressionId co
 }
 MUST_CHECK bool translation_require_present(Translation *translation, ExpressionId id);
 
+/* Local. From here on, nothing is known of the path or the sack. */
+void translation_forget_history(Translation *translation);
+
 /* Local. Keeps the rows in which two vertices are one. */
 MUST_CHECK bool translation_equate(Translation *translation, Term a, Term b);
 

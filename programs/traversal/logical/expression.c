@@ -106,6 +106,15 @@ ExpressionSet expressions_variables(const LogicalPlan *plan, ExpressionSet expre
     return variables;
 }
 
+ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet expressions,
+                                  ExpressionKind kind) {
+    ExpressionSet found = 0;
+    EXPRESSIONS_EACH(id, expressions) {
+        found |= plan->expressions[id].kind == kind ? ONLY(id) : 0;
+    }
+    return found;
+}
+
 void logical_plan_unify(LogicalPlan *plan, const uint8_t *same) {
     for (ExpressionId id = 1; id < plan->count; id++) {
         Expression *expression = &plan->expressions[id];

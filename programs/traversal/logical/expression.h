@@ -134,6 +134,9 @@ MUST_CHECK bool expression_all(LogicalPlan *plan, ExpressionSet conditions, Expr
 
 ExpressionSet expressions_variables(const LogicalPlan *plan, ExpressionSet expressions);
 
+ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet expressions,
+                                  ExpressionKind kind);
+
 /* Replaces each vertex by `same` of it, where that is not 0, which must be an earlier one. The
  * vertex itself becomes a copy. */
 void logical_plan_unify(LogicalPlan *plan, const uint8_t *same);

@@ -77,12 +77,11 @@ static bool need_attribute(Placement *placement, ExpressionId id) {
 
 bool placement_prefetch(Placement *placement, bool leaving) {
     const LogicalPlan *plan = placement->plan;
-    ExpressionSet edges = 0;
     for (ExpressionId id = 1; id < plan->count; id++) {
         const Expression *expression = &plan->expressions[id];
         ExpressionId element = expression->operands[0];
         const CodeColumn *owned;
-        edges |= expression->kind == EXPRESSION_EDGE ? ONLY(id) : 0;
+
         if (expression->kind != EXPRESSION_ATTRIBUTE ||
             !expressions_have(placement->available, element)) {
             continue;
@@ -94,7 +93,7 @@ bool placement_prefetch(Placement *placement, bool leaving) {
                 (may_replicate(placement, owned) || placement_need(placement, id)));
         }
     }
-    placement->available &= ~edges;
+    placement->available &= ~expressions_of_kind(plan, placement->available, EXPRESSION_EDGE);
     return true;
 }
 
@@ -171,13 +170,11 @@ static bool need_independent(Placement *placement, ExpressionId id, const BlockP
 static bool need_correlated(Placement *placement, ExpressionId id, const BlockPlan *blocks) {
     const Expression *join = &placement->plan->expressions[id];
     ExpressionId number = join->row_number;
-    ExpressionSet edges = 0;
+    ExpressionSet edges =
+        expressions_of_kind(placement->plan, placement->available, EXPRESSION_EDGE);
     Placement *child;
     Lookup *lookup;
-    EXPRESSIONS_EACH(variable, placement->available) {
-        edges |=
-            placement->plan->expressions[variable].kind == EXPRESSION_EDGE ? ONLY(variable) : 0;
-    }
+
     TRY(placement_prefetch(placement, false) && (child = placement_continue(placement)) &&
         ALLOCATE_ZEROED(placement->plan->arena, lookup, 1));
     placement->available |= edges;

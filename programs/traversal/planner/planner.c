@@ -6,14 +6,6 @@ enum {
     FEW_ROWS_PER_THREAD = 16 /* What comes of fewer is dealt to the threads again. */
 };
 
-static ExpressionSet of_kind(const Placement *placement, ExpressionSet ids, ExpressionKind kind) {
-    ExpressionSet found = 0;
-    EXPRESSIONS_EACH(id, ids) {
-        found |= placement->plan->expressions[id].kind == kind ? ONLY(id) : 0;
-    }
-    return found;
-}
-
 static bool add_filter(Placement *placement, ExpressionId condition) {
     TRY(placement_need(placement, condition));
     placement->rows = fmax(placement->rows * placement->graph->selectivities[condition],
@@ -252,7 +244,7 @@ static bool add_pattern(Placement *placement, const BlockPlan *plan) {
             pending &= ~step->exclusions;
             TRY(add_expansion(placement, step));
         }
-        bound |= of_kind(placement, placement->available, EXPRESSION_VERTEX) |
+        bound |= expressions_of_kind(placement->plan, placement->available, EXPRESSION_VERTEX) |
                  ((ONLY(step->subject) | ONLY(step->partner)) & plan->graph.pattern.edges);
         placement->least_rows = step->merges ? 0 : step->rows * placement->scale;
         TRY(add_filters(placement, bound, &pending));
