@@ -168,6 +168,7 @@ static bool summarise(const Request *request, const Answer *answer) {
     uint64_t supersteps = statement->context->meter.supersteps;
     Buffer summary = {statement->arena};
     TRY(buffer_format(&summary, "%lu superstep%s", supersteps, supersteps == 1 ? "" : "s"));
+    TRY(!answer->summary || buffer_format(&summary, ", %s", answer->summary));
     TRY(!answer->has_residual || buffer_format(&summary, ", residual %.3g", answer->residual));
     TRY(!answer->unconverged || buffer_add_string(&summary, "; it stopped before it converged"));
     TRY(statement->job->record->result = arena_copy(statement->arena, buffer_text(&summary)));

@@ -23,6 +23,24 @@ bool property_of_vertex(const Projection *projection, PropertyName name, VertexI
     return true;
 }
 
+bool property_of_vertices(Engine *engine, const PropertyNames *names, Column *values) {
+    Projection *projection = engine->projection;
+    Wanted wanted = {0};
+    VECTOR_EACH(name, names) {
+        TRY(projection_require_key(projection, KIND_VERTEX, name->label, name->key) &&
+            wanted_add_key(engine->arena, &wanted, name->key));
+    }
+    TRY(projection_load(projection, KIND_VERTEX, &wanted));
+    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
+        Value value = ABSENT_VALUE;
+        for (size_t i = 0; i < names->count && value.type == VALUE_ABSENT; i++) {
+            TRY(property_of_vertex(projection, names->items[i], vertex, engine->arena, &value));
+        }
+        TRY(column_append(values, value));
+    }
+    return true;
+}
+
 /* Fails unless the projection has each property, and it holds nothing but numbers. */
 static bool check_names(const Projection *projection, ElementKind kind,
                         const PropertyNames *names) {

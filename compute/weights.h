@@ -16,6 +16,9 @@ typedef VECTOR(PropertyName) PropertyNames;
 MUST_CHECK bool property_of_vertex(const Projection *projection, PropertyName name,
                                    VertexIndex vertex, Arena *arena, Value *value);
 
+/* Local. Appends each owned vertex's value of the first of the properties that it has. */
+MUST_CHECK bool property_of_vertices(Engine *engine, const PropertyNames *names, Column *values);
+
 /* What becomes of an element that has none of the properties. */
 typedef enum MissingWeight {
     MISSING_IS_DEFAULT,

@@ -14,6 +14,7 @@ typedef struct Answer {
     RowBuffer *table;         /* With a lane for each name, and its rows on any ranks. */
     size_t leading;           /* The column by which a table is sorted first. */
 
+    const char *summary; /* Optional. What stderr and the job say of the result as a whole. */
     bool has_residual;
     double residual;  /* How much the last superstep changed. */
     bool unconverged; /* It was to run until it converged, and ran out of supersteps. */

@@ -234,25 +234,6 @@ bool voting_run(Engine *engine, Voting *voting) {
     return true;
 }
 
-/* Each vertex's value of the first of the properties that it has. */
-static bool read_labels(Engine *engine, const PropertyNames *names, Column *labels) {
-    Projection *projection = engine->projection;
-    Wanted wanted = {0};
-    VECTOR_EACH(name, names) {
-        TRY(projection_require_key(projection, KIND_VERTEX, name->label, name->key) &&
-            wanted_add_key(engine->arena, &wanted, name->key));
-    }
-    TRY(projection_load(projection, KIND_VERTEX, &wanted));
-    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
-        Value value = ABSENT_VALUE;
-        for (size_t i = 0; i < names->count && value.type == VALUE_ABSENT; i++) {
-            TRY(property_of_vertex(projection, names->items[i], vertex, engine->arena, &value));
-        }
-        TRY(column_append(labels, value));
-    }
-    return true;
-}
-
 static bool run_lpa(Engine *engine, const Settings *settings, Answer *answer) {
     Voting voting = {{DIRECTION_BOTH},
                      .most_rounds = (uint64_t)settings_integer(settings, "loop_num")};
@@ -263,7 +244,7 @@ static bool run_lpa(Engine *engine, const Settings *settings, Answer *answer) {
     TRY(settings_properties(settings, "node_label_property", &names) &&
         settings_weighting(settings, "node_weight_property", &of_vertices) &&
         settings_weighting(settings, "edge_weight_property", &of_edges));
-    TRY(names.count == 0 || read_labels(engine, &names, &initial));
+    TRY(names.count == 0 || property_of_vertices(engine, &names, &initial));
     TRY(weights_of_vertices(engine, &of_vertices, &voting.strengths) &&
         weights_of_edges(engine, &of_edges, &voting.selection));
 
