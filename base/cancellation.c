@@ -56,6 +56,16 @@ void cancellation_begin(Context *context) {
     progress_restart(context);
 }
 
+void cancellation_shorten(Context *context, double seconds) {
+    Cancellation *cancellation = &context->cancellation;
+    double deadline = clock_seconds() + seconds;
+    if (deadline < cancellation->deadline) {
+        cancellation->deadline = deadline;
+        cancellation->timeout = seconds;
+        cancellation->is_shortened = true;
+    }
+}
+
 void cancellation_end(Context *context) {
     context->cancellation.armed = false;
     context->process->running = 0;
@@ -78,7 +88,8 @@ static bool fail_signalled(Context *context, int number) {
 }
 
 static bool fail_late(Context *context) {
-    return fail(context, ERROR_STOPPED, "stopped by --timeout after %g s",
+    return fail(context, ERROR_STOPPED, "stopped by %s after %g s",
+                context->cancellation.is_shortened ? "evaluationTimeout" : "--timeout",
                 context->cancellation.timeout);
 }
 

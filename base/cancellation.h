@@ -25,6 +25,10 @@ void cancellation_catch_signals(void);
 /* Begins a statement: it gets its id, it can be stopped, and its time runs. */
 void cancellation_begin(Context *context);
 
+/* From the main thread, for Gremlin's evaluationTimeout. The statement has at most so many more
+ * seconds. */
+void cancellation_shorten(Context *context, double seconds);
+
 /* What is left of the statement cannot be stopped. See also cluster_agree_to_finish. */
 void cancellation_end(Context *context);
 

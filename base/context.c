@@ -96,8 +96,8 @@ void context_recover(Context *context) {
 }
 
 const char *error_kind_name(ErrorKind kind) {
-    static const char *const names[] = {"syntax", "invalid",  "unsupported", "limit",
-                                        "io",     "internal", "limit"};
+    static const char *const names[] = {"syntax",   "invalid", "unsupported", "limit",   "io",
+                                        "internal", "limit",   "invalid",     "invalid", "invalid"};
     return names[kind];
 }
 
@@ -121,7 +121,14 @@ void warn(const Context *context, const char *format, ...) {
     if (context->rank == 0 && !context->muted) {
         va_list arguments;
         va_start(arguments, format);
-        print_line(context, "warning: ", format, arguments);
+        const WarningSink *sink = context->warning_sink;
+        if (sink) {
+            char line[2048];
+            vsnprintf(line, sizeof line, format, arguments);
+            sink->take(sink->closure, line);
+        } else {
+            print_line(context, "warning: ", format, arguments);
+        }
         va_end(arguments);
     }
 }

@@ -22,6 +22,11 @@ typedef enum ErrorKind {
     ERROR_IO,
     ERROR_INTERNAL,
     ERROR_STOPPED, /* See cancellation.h. Its name is that of a limit. */
+
+    /* A server has a status for each of these. Their name is that of invalid. */
+    ERROR_FORBIDDEN, /* This client may not do it. */
+    ERROR_BUSY,      /* Another session is in the way, for now. */
+    ERROR_FAIL_STEP, /* A traverser came to fail(). */
 } ErrorKind;
 
 typedef struct Error {
@@ -97,6 +102,7 @@ typedef struct Cancellation {
     void (*hook)(void *data); /* It may record an error, from any one thread. */
     void *hook_data;
 
+    bool is_shortened; /* The timeout is the statement's own. */
     bool armed;
     double deadline;
     _Atomic double next_tick;
@@ -128,6 +134,12 @@ typedef struct Progress {
 
 #define ERASE_LINE "\r\033[K"
 
+/* Takes the warnings of a statement, on rank 0 and from any thread. */
+typedef struct WarningSink {
+    void (*take)(void *closure, const char *warning);
+    void *closure;
+} WarningSink;
+
 typedef struct Process Process;
 
 /* The state of the running statement. A command that has no statements counts as one. */
@@ -146,6 +158,8 @@ typedef struct Context {
     bool muted; /* No warnings either, while statements are checked that will then run. */
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
     struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
+    const char *write_ban;           /* Why the database may not be changed, or NULL if it may. */
+    const WarningSink *warning_sink; /* NULL for stderr. */
     Meter meter;
     Cancellation cancellation;
     Progress progress;

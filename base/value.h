@@ -56,6 +56,7 @@ typedef enum ElementItem {
     ELEMENT_LABEL,
     ELEMENT_OUT_VERTEX, /* Detached too. Only edges have these two. */
     ELEMENT_IN_VERTEX,
+    ELEMENT_PROPERTIES, /* A list, in the order of their keys. Only results may have it. */
 } ElementItem;
 
 typedef enum PropertyItem {
@@ -174,6 +175,12 @@ static inline bool value_is_name(Value value) {
 /* The reference that an element is or, if it is detached, holds. */
 static inline Value value_reference(Value element) {
     return element.variant & VARIANT_DETACHED ? element.items[ELEMENT_REFERENCE] : element;
+}
+
+/* The properties that a detached element carries, as a list. */
+static inline Value value_properties(Value element) {
+    return element.length > ELEMENT_PROPERTIES ? element.items[ELEMENT_PROPERTIES]
+                                               : (Value){.type = VALUE_LIST};
 }
 
 /* The values under one property key: none if `*stored` is absent, its items if it is a multi, and

@@ -34,7 +34,7 @@ static void add_key(yajl_gen json, const char *key) {
 
 Report *report_open(Arena *arena, const char *path) {
     Report *report;
-    if (!ALLOCATE(arena, report, 1) || !output_guard_claim(arena, path)) {
+    if (!ALLOCATE(arena, report, 1) || !output_guard_claim(arena, &path)) {
         return NULL;
     }
     *report = (Report){arena, atomic_file_open(arena, path), yajl_gen_alloc(NULL)};

@@ -47,6 +47,8 @@ void session_begin_statement(Session *session) {
     context->quiet = session->quiet;
     context->checkpoints = session->checkpoints;
     context->output_guard = session->output_guard;
+    context->write_ban = session->write_ban;
+    context->warning_sink = session->warning_sink;
 }
 
 void session_end_statement(Session *session) {

@@ -26,6 +26,8 @@ typedef struct Session {
     bool quiet;
     struct CheckpointFiles *checkpoints;
     struct OutputGuard *output_guard;
+    const char *write_ban;
+    const WarningSink *warning_sink;
 } Session;
 
 /* Collective. Opens the database, or creates a missing one if `create` says so. */

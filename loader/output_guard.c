@@ -29,6 +29,8 @@ typedef struct OutputGuard {
     const char *database;
     VECTOR(KnownFile) inputs;
     Claim *claims;
+    bool confines;
+    const char *open_folder; /* Absolute, without links, and ending with a slash; or NULL. */
 } OutputGuard;
 
 bool output_guard_open(Arena *arena, const char *database) {
@@ -48,8 +50,14 @@ static bool check_apart(Context *context, KnownFile output, KnownFile input) {
                 output.path, input.path);
 }
 
+bool output_guard_allows_input(Context *context) {
+    return !context->output_guard || !context->output_guard->confines ||
+           fail(context, ERROR_FORBIDDEN, "a client cannot read the server's files");
+}
+
 bool output_guard_add_input(Context *context, const char *path) {
     OutputGuard *guard = context->output_guard;
+    TRY(output_guard_allows_input(context));
     bool is_stdin = strcmp(path, "-") == 0;
     struct stat status;
     if (!guard || (is_stdin ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0 ||
@@ -103,12 +111,55 @@ static void release(void *data) {
     *link = claim->next;
 }
 
-bool output_guard_claim(Arena *arena, const char *path) {
+bool output_guard_confine(Context *context, const char *folder) {
+    OutputGuard *guard = context->output_guard;
+    if (!guard) {
+        return true;
+    }
+    guard->confines = true;
+    char real[PATH_MAX];
+    const char *slashed;
+    return !folder ||
+           ((slashed = arena_format(guard->arena, "%s/", folder)) &&
+            (realpath(slashed, real) || fail_system(context, "open", folder)) &&
+            (guard->open_folder = arena_format(guard->arena, "%s/", real[1] ? real : "")));
+}
+
+/* One message for all causes, so that it tells nothing of the files outside. */
+static bool confine(const OutputGuard *guard, Arena *arena, const char **path) {
+    Context *context = arena_context(arena);
+    const char *folder = guard->open_folder;
+    if (!folder) {
+        return fail(context, ERROR_FORBIDDEN,
+                    "a client cannot write the server's files; take the results as they come, or "
+                    "start the server with --files DIR");
+    }
+
+    const char *joined;
+    char *resolved;
+    TRY(joined = **path == '/' ? *path : arena_format(arena, "%s%s", folder, *path));
+    path_refresh(joined);
+    TRY(resolve(arena, joined, &resolved));
+    struct stat status;
+    if (strstr(joined, "/../") || !text_starts_with(text_of(joined), text_of(folder)) ||
+        !resolved || !text_starts_with(text_of(resolved), text_of(folder)) ||
+        (lstat(resolved, &status) == 0 && !S_ISREG(status.st_mode))) {
+        return fail(context, ERROR_FORBIDDEN,
+                    "cannot write %.*s: name a regular file within the folder of --files",
+                    TEXT_ARGUMENTS(text_of(*path)));
+    }
+    *path = resolved;
+    return true;
+}
+
+bool output_guard_claim(Arena *arena, const char **named) {
     Context *context = arena_context(arena);
     OutputGuard *guard = context->output_guard;
     if (!guard) {
         return true;
     }
+    TRY(!guard->confines || confine(guard, arena, named));
+    const char *path = *named;
     struct stat status = {0};
     path_refresh(path);
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {

@@ -59,14 +59,17 @@ typedef struct Batch {
     uint64_t repeats; /* Of that row, that are done. */
 } Batch;
 
+static bool claim_path(Arena *arena, const char **path) {
+    return result_format_check_path(arena_context(arena), *path) && output_guard_claim(arena, path);
+}
+
 bool results_check_path(Arena *arena, const char *path) {
-    return result_format_check_path(arena_context(arena), path) && output_guard_claim(arena, path);
+    return claim_path(arena, &path);
 }
 
 Results *results_open(Arena *arena, ResultOptions options) {
     Results *results;
-    if (!ALLOCATE(arena, results, 1) ||
-        (options.path && !results_check_path(arena, options.path))) {
+    if (!ALLOCATE(arena, results, 1) || (options.path && !claim_path(arena, &options.path))) {
         return NULL;
     }
     options.sink = options.path ? NULL : options.sink;
@@ -289,6 +292,10 @@ bool results_begin(Results *results, const char *const *columns, size_t count) {
         TRY(layout_add_header(&results->layout, &results->ready, &results->remarks));
     }
     return flush(results);
+}
+
+bool results_take_properties(const Results *results) {
+    return results->options.sink && results->options.sink->takes_properties;
 }
 
 bool results_have_content(const Results *results) {

@@ -19,6 +19,7 @@ typedef struct ResultSink {
     bool (*begin)(void *closure, const char *const *columns, size_t count);
     bool (*write)(void *closure, ResultRows rows);
     void *closure;
+    bool takes_properties; /* Elements are to carry theirs; see value_properties. */
 } ResultSink;
 
 typedef struct ResultOptions {
@@ -56,6 +57,9 @@ MUST_CHECK bool results_repeat(Results *results, Text text);
 /* Begins the result of a statement: a table with these columns or, if there are none, a sequence
  * of plain values, as a traversal gives. A statement that has no result need not call it. */
 MUST_CHECK bool results_begin(Results *results, const char *const *columns, size_t count);
+
+/* Local. Whether they go to a sink that says so. */
+bool results_take_properties(const Results *results);
 
 /* Local. Until this is so, nothing of the statement's result is out, and it may begin again. */
 bool results_have_content(const Results *results);

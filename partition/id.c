@@ -87,9 +87,9 @@ static bool is_sought_id(const void *data, uint32_t ordinal) {
            compare_normal(sought->map->ids.items[ordinal], sought->id) == 0;
 }
 
-Value id_of_property(Value vertex_id, Text key, uint32_t ordinal) {
+Value id_of_property(Value vertex_id, Text key, uint32_t ordinal, int bits) {
     uint64_t hash = hash_combine(hash_mix(id_key(id_normal(vertex_id))), hash_text(key));
-    return value_of_long((int64_t)(hash_combine(hash, ordinal) >> 1));
+    return value_of_long((int64_t)(hash_combine(hash, ordinal) >> (64 - bits)));
 }
 
 uint32_t id_map_find(const IdMap *map, Value id) {

@@ -39,8 +39,8 @@ MUST_CHECK uint32_t *id_sort(Arena *arena, const Value *ids, size_t count);
 const char *id_describe(Arena *arena, Value id);
 
 /* The id of a vertex property that was given none: a hash of its vertex's id, its key, and its
- * place among the values of that key. */
-Value id_of_property(Value vertex_id, Text key, uint32_t ordinal);
+ * place among the values of that key. See schema_property_id_bits. */
+Value id_of_property(Value vertex_id, Text key, uint32_t ordinal, int bits);
 
 /* Numbers distinct ids in the order first seen. Begin with `IdMap map = {{arena}}`. */
 typedef struct IdMap {

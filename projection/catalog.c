@@ -41,7 +41,7 @@ static bool hold_lock(Arena *arena, const char *path) {
 
 /* Entries change only under this lock, which lasts as long as the arena that it returns. */
 static Arena *lock_catalog(const Database *database, Arena *parent) {
-    Arena *arena = arena_child(parent);
+    Arena *arena = change_is_allowed(arena_context(parent)) ? arena_child(parent) : NULL;
     return arena && hold_lock(arena, database_path(database, arena, "projections/LOCK")) ? arena
                                                                                          : NULL;
 }

@@ -12,6 +12,12 @@ static ino_t inode_of(const char *path) {
     return stat(path, &status) == 0 ? status.st_ino : 0;
 }
 
+bool change_is_allowed(Context *context) {
+    return !context->write_ban ||
+           fail(context, ERROR_FORBIDDEN, "the statement would change the database, but %s",
+                context->write_ban);
+}
+
 bool change_save(Arena *arena, const ProtobufCMessage *message, const char *path) {
     ino_t former = inode_of(path);
     bool saved = message_save(arena, message, path, true);

@@ -4,6 +4,10 @@
 
 #include "base/protobuf.h"
 
+/* On any rank. Fails if the statement may only read. Whoever takes a lock in order to change the
+ * database asks first. */
+MUST_CHECK bool change_is_allowed(Context *context);
+
 /* Under the lock that guards `path`: replaces or deletes that file, durably. Once others can see
  * that, the meter says that the statement wrote, even if these then fail. */
 MUST_CHECK bool change_save(Arena *arena, const ProtobufCMessage *message, const char *path);

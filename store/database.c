@@ -51,7 +51,7 @@ static bool take_lock(const Database *database, Arena *arena) {
 
 bool database_lock(const Database *database, Arena *arena) {
     Context *context = arena_context(arena);
-    TRY(cluster_agree(context));
+    TRY(change_is_allowed(context) && cluster_agree(context));
     bool locked = context->rank != 0 || take_lock(database, arena);
     cluster_idle(context);
     return cluster_agree(context) && locked;

@@ -4,6 +4,7 @@
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/protobuf.h"
+#include "store/change.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -246,6 +247,7 @@ bool job_clear(const Database *database, Arena *arena, uint64_t id) {
     static const char *const ENDINGS[] = {"", ".running", ".stop"};
     Context *context = arena_context(arena);
     const JobRecord *record;
+    TRY(change_is_allowed(context));
     if (!(record = job_find(database, arena, id))) {
         TRY(context->error.kind == ERROR_IO); /* A damaged record can be cleared too. */
         context_recover(context);

@@ -11,6 +11,12 @@ typedef Disk__Elements Elements;
 typedef Disk__Label Label;
 typedef Disk__Key Key;
 
+/* Of the ids that vertex properties get when they are given none. JavaScript holds 53 bits. A
+ * database that was created in format 1 has shown 63, and keeps to them. */
+static inline int schema_property_id_bits(const Manifest *manifest) {
+    return manifest->identity ? 53 : 63;
+}
+
 /* The label that every database has, for vertices and for edges. */
 #define DEFAULT_SCHEMA "default"
 

@@ -232,6 +232,7 @@ static bool open_lanes(ExportJob *job) {
         TRY(arena = arena_child(job->arena));
         lane->page = (Page){job->state, job->graph.keys, {arena}, arena_child(arena)};
         lane->page.all_undirected = all_undirected;
+        lane->page.property_id_bits = schema_property_id_bits(manifest);
         lane->compressed.arena = arena;
         TRY(lane->page.scratch && losses_open(arena, job->graph.keys, &lane->page.losses));
     }

@@ -118,7 +118,7 @@ static bool open_target(Output *output, bool several_files) {
         return several_files ? fail(context, ERROR_SYNTAX, "this format needs a folder, not stdout")
                              : (output->atomic_file = atomic_file_of_stdout(arena)) != NULL;
     }
-    TRY(output_guard_claim(arena, output->path));
+    TRY(output_guard_claim(arena, &output->path));
     struct stat status;
     bool exists = context->rank == 0 && stat(output->path, &status) == 0;
     Reducer is_folder = {REDUCE_OR, .word = exists && S_ISDIR(status.st_mode)};

@@ -3,6 +3,7 @@
 
 #include "base/cluster.h"
 #include "base/file.h"
+#include "loader/output_guard.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -77,7 +78,8 @@ static char *plain_name(Arena *arena, const char *path) {
 bool input_find(Arena *arena, const char *path, FileOptions options, Sources *sources) {
     Context *context = arena_context(arena);
     Buffer listing = {arena};
-    TRY(context->rank != 0 || list_files(&listing, path, 0));
+    TRY(context->rank != 0 ||
+        (output_guard_allows_input(context) && list_files(&listing, path, 0)));
     Cursor cursor = {arena, buffer_text(&listing)};
     TRY(cluster_broadcast(arena, 0, &cursor.rest));
     if (!cursor.rest.length) {

@@ -50,7 +50,7 @@ static bool add_properties(Page *page, const Exported *vertex) {
     VECTOR_EACH(property, &vertex->properties) {
         Text key = page_key(page, KIND_VERTEX, property->key);
         Value id = property->id.type == VALUE_ABSENT
-                       ? id_of_property(vertex->id, key, property->ordinal)
+                       ? id_of_property(vertex->id, key, property->ordinal, page->property_id_bits)
                        : property->id;
         TRY(property->ordinal ? buffer_add_byte(text, ',') : add_name(text, before, key, ":["));
         TRY(add_member(text, "{\"id\":", id) && add_member(text, ",\"value\":", property->value));

@@ -15,6 +15,7 @@ typedef struct Page {
     uint64_t written[ELEMENT_KINDS]; /* The writer counts the elements that the file holds. */
     Exported spare;                  /* For reading nested edges into. */
     bool all_undirected;             /* The graph has edges, and none has a direction. */
+    int property_id_bits;            /* See id_of_property. */
 } Page;
 
 static inline Text page_key(const Page *page, ElementKind kind, uint32_t key) {

@@ -245,6 +245,32 @@ bool graph_load_key(Graph *graph, ElementKind kind, GraphKey *key) {
     return true;
 }
 
+bool graph_load_all_keys(Graph *graph, ElementKind kind, Arena *arena, GraphKeys *keys) {
+    Dictionary names = {{arena}};
+    TRY(list_all_keys(graph, types_of_kind(kind), &names));
+    VECTOR_EACH(key, &graph->keys) {
+        uint32_t ordinal;
+        TRY(!(*key)->patches[kind] ||
+            dictionary_intern(&names, value_text((*key)->name), &ordinal));
+    }
+
+    uint32_t *order;
+    TRY((order = sort_identity(arena, names.keys.count)) &&
+        load(graph, kind, &(Wanted){.all_keys = true, .details = true}));
+    sort_indexes(order, names.keys.count, sort_order_of_texts, names.keys.items);
+    for (size_t i = 0; i < names.keys.count; i++) {
+        uint32_t ordinal;
+        TRY(need_key(graph, 0, names.keys.items[order[i]], false, &ordinal));
+        GraphKey *key = graph->keys.items[ordinal];
+        if (!key->complete[kind]) {
+            find_columns(graph, kind, key);
+            key->complete[kind] = true;
+        }
+        TRY(VECTOR_PUSH(arena, keys, key));
+    }
+    return true;
+}
+
 void graph_refuse_remote(const Graph *graph, Value element) {
     (void)fail(arena_context(graph->arena), ERROR_INTERNAL,
                "rank %d was asked to read a %s that rank %d owns", graph->projection->mirrors.rank,

@@ -89,6 +89,10 @@ MUST_CHECK bool graph_open(Graph *graph, Projection *projection);
 /* Reads the ids of a kind now, unless that is done. No other thread may be running. */
 MUST_CHECK bool graph_load_ids(Graph *graph, ElementKind kind);
 
+/* Likewise reads all the properties of a kind, and lists their keys by name, with those that the
+ * traversal has written or computed so far. */
+MUST_CHECK bool graph_load_all_keys(Graph *graph, ElementKind kind, Arena *arena, GraphKeys *keys);
+
 /* For steps that write; no other thread may be running. The first gives the key of that name, with
  * its patch for the kind, and the second reads all that the projection has under it. */
 MUST_CHECK GraphKey *graph_edit_key(Graph *graph, ElementKind kind, Text name);

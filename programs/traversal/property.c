@@ -32,7 +32,8 @@ static bool add_vertex_properties(const Row *row, const GraphKey *key, Value sto
                          detail_of(&metas, i)};
         Value property;
         if (items[PROPERTY_ID].type == VALUE_ABSENT) {
-            items[PROPERTY_ID] = id_of_property(vertex_id, value_text(key->name), (uint32_t)i);
+            items[PROPERTY_ID] = id_of_property(vertex_id, value_text(key->name), (uint32_t)i,
+                                                schema_property_id_bits(row->graph->manifest));
         }
         size_t length = LENGTH(items) - (items[PROPERTY_METAS].type == VALUE_ABSENT);
         TRY(value_collect(row->arena, VALUE_VERTEX_PROPERTY, items, length, &property) &&

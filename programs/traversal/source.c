@@ -90,3 +90,16 @@ bool source_text(Arena *arena, const Configurations *source, const char *key, co
     }
     return !with || (*text = arena_copy(arena, value_text(with->operands.items[1].value)));
 }
+
+bool source_asks_for_references(const Configurations *source) {
+    Value option = source_option(source, "materializeProperties");
+    bool asks = option.type == VALUE_STRING && text_is(value_text(option), "tokens");
+    VECTOR_EACH(configuration, source) {
+        const Syntax *call = configuration->call;
+        for (size_t i = 0; strcmp(call->name, "withStrategies") == 0 && i < call->count; i++) {
+            asks |= call->items[i].kind == SYNTAX_CHAIN &&
+                    strcmp(call->items[i].items->name, "ReferenceElementStrategy") == 0;
+        }
+    }
+    return asks;
+}

@@ -26,3 +26,7 @@ const char *source_name_at(size_t index);
 /* The text of with(key, text), or NULL. */
 MUST_CHECK bool source_text(Arena *arena, const Configurations *source, const char *key,
                             const char **text);
+
+/* Whether elements are to be returned without their properties: by ReferenceElementStrategy, or
+ * with("materializeProperties", "tokens"). */
+bool source_asks_for_references(const Configurations *source);

@@ -1,7 +1,9 @@
 #include "programs/traversal/traversal.h"
 
+#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/compare.h"
+#include "base/number.h"
 #include "programs/traversal/executor.h"
 #include "programs/traversal/explain.h"
 #include "programs/traversal/operators/print.h"
@@ -37,14 +39,21 @@ bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) 
 typedef struct Output {
     Results *results;
     size_t width;
+    bool with_properties;
 } Output;
 
 static bool lower_output(Lowering *lowering, void *closure) {
     const Output *output = closure;
-    return lower_print(lowering, output->results, output->width);
+    return lower_print(lowering, output->results, output->width, output->with_properties);
 }
 
 static bool read_options(Plan *plan) {
+    Value timeout = source_option(plan->source, "evaluationTimeout");
+    if (value_is_number(timeout) && number_to_real(timeout) > 0 &&
+        plan->context->cancellation.armed) {
+        cancellation_shorten(plan->context, number_to_real(timeout) / 1000);
+    }
+
     Value rewrites = source_option(plan->source, "rewrites");
     plan->as_written = rewrites.type == VALUE_BOOL && !rewrites.integer;
     plan->seed = plan->traversal->steps.items[0]->syntax->passage->seed;
@@ -137,7 +146,9 @@ bool query_writes(const Query *query) {
 
 static bool answer(Plan *plan, const Query *query, ProjectionCache *projections, Results *results) {
     const Step *inspection = take_inspection(plan->traversal);
-    Output output = {results, query->columns.count};
+    Output output = {results, query->columns.count,
+                     results_take_properties(results) &&
+                         !source_asks_for_references(&query->source)};
     bool profiles = step_is(inspection, "profile");
     plan->prints = !profiles;
 

@@ -7,17 +7,24 @@
 #include "base/threads.h"
 #include "compute/mail.h"
 #include "programs/traversal/executor.h"
+#include "programs/traversal/property.h"
+
+typedef struct Detach {
+    Lane lane;
+    bool with_properties;
+} Detach;
 
 typedef struct Round {
     OperatorState *run;
     const Batches *wave;
-    Lane lane;
+    Detach detach;
     ValueType type;
     Arena *arena;
-    Buffer *asked; /* By batch, then by rank: references, and later the answers. */
+    Buffer *asked; /* By batch, then by rank: questions, and later the answers. */
     Text *questions;
     Mail *mail;
     atomic_bool any;
+    PropertyKeys keys;
 } Round;
 
 typedef struct Walk {
@@ -27,44 +34,65 @@ typedef struct Walk {
     Cursor *answers; /* By rank; NULL while asking. */
 } Walk;
 
-static bool describe(const Graph *graph, Arena *arena, Value element, Value *detached) {
-    Value items[] = {element, ABSENT_VALUE, graph_label(graph, element), graph_tail(element),
-                     ABSENT_VALUE};
+/* What an owner is asked. */
+typedef struct Question {
+    Value reference;
+    uint64_t with_properties;
+} Question;
+
+static bool describe(const Round *round, Arena *arena, Question question, Value *detached) {
+    const Graph *graph = round->run->graph;
+    Value element = question.reference;
+    Value items[ELEMENT_PROPERTIES + 1] = {element, ABSENT_VALUE, graph_label(graph, element)};
+    size_t count = ELEMENT_LABEL + 1;
     TRY(graph_id(graph, element, arena, &items[ELEMENT_ID]));
-    bool edge = element.type == VALUE_EDGE;
-    items[ELEMENT_IN_VERTEX] = edge ? graph_head(graph, element) : ABSENT_VALUE;
-    TRY(value_collect(arena, element.type, items, edge ? LENGTH(items) : ELEMENT_OUT_VERTEX,
-                      detached));
+    if (element.type == VALUE_EDGE) {
+        items[count++] = graph_tail(element);
+        items[count++] = graph_head(graph, element);
+    }
+    if (question.with_properties) {
+        Values properties = {0};
+        TRY(property_list(&(Row){element, .arena = arena, .graph = graph}, &round->keys,
+                          &properties));
+        items[ELEMENT_PROPERTIES] = value_of_items(VALUE_LIST, properties.items, properties.count);
+        count = LENGTH(items);
+    }
+    TRY(value_collect(arena, element.type, items, count, detached));
     detached->variant = VARIANT_DETACHED;
     return true;
 }
 
-static bool visit_element(Walk *walk, Value *element) {
+static bool visit_element(Walk *walk, Value *element, bool with_properties) {
     const OperatorState *run = walk->round->run;
+    Question question = {value_reference(*element), with_properties};
     int owner = graph_owner(*element);
     if (!walk->answers) {
         if (!atomic_load_explicit(&walk->round->any, memory_order_relaxed)) {
             walk->round->any = true;
         }
         return owner == run->context->rank ||
-               buffer_append(&walk->asked[owner], element, sizeof *element);
+               buffer_append(&walk->asked[owner], &question, sizeof question);
     }
-    return owner == run->context->rank ? describe(run->graph, walk->arena, *element, element)
+    return owner == run->context->rank ? describe(walk->round, walk->arena, question, element)
                                        : value_decode(&walk->answers[owner], element);
 }
 
-/* A collection is copied only if something in it changes. */
-static bool visit(Walk *walk, Value *value) {
-    if (!value_has_items(*value)) {
-        return value->type != walk->round->type || visit_element(walk, value);
+/* A collection is copied only if something in it changes. The ends of an edge get no properties. */
+static bool visit(Walk *walk, Value *value, bool with_properties) {
+    if (value->type == walk->round->type && (with_properties || !value_has_items(*value))) {
+        return visit_element(walk, value, with_properties);
     }
+    if (!value_has_items(*value)) {
+        return true;
+    }
+    bool is_element = value_is_element(*value);
     Value *copy = NULL;
-    for (size_t i = value_is_element(*value) ? ELEMENT_OUT_VERTEX : 0; i < value->length; i++) {
+    for (size_t i = is_element ? ELEMENT_OUT_VERTEX : 0; i < value->length; i++) {
         Value item = value->items[i];
         if (value_is_property(*value) && i == PROPERTY_ELEMENT) {
             continue;
         }
-        TRY(visit(walk, &item));
+        TRY(visit(walk, &item, with_properties && !is_element));
         if (!copy &&
             (item.word != value->items[i].word || item.variant != value->items[i].variant)) {
             TRY(value->items = copy = (Value *)arena_copy(
@@ -83,8 +111,9 @@ static bool ask_for_batch(void *job, size_t index, int thread) {
     const Batch *batch = round->wave->items[index];
     Walk walk = {round, batch->arena, round->asked + index * (size_t)round->run->context->ranks};
     for (size_t row = 0; row < batch->count; row++) {
-        Value value = batch_get(batch, round->lane, row);
-        TRY(cancellation_poll_row(round->run->context, row, value) && visit(&walk, &value));
+        Value value = batch_get(batch, round->detach.lane, row);
+        TRY(cancellation_poll_row(round->run->context, row, value) &&
+            visit(&walk, &value, round->detach.with_properties));
     }
     return true;
 }
@@ -96,12 +125,13 @@ static bool answer_rank(void *job, size_t rank, int thread) {
     TRY(answers.arena = arena_child(round->arena));
     for (Cursor cursor = {answers.arena, round->questions[rank]}; cursor.rest.length;
          answers.count = 0) {
-        Text references;
-        TRY(cursor_sized(&cursor, &references));
-        for (size_t done = 0; done < references.length; done += sizeof(Value)) {
+        Text questions;
+        TRY(cursor_sized(&cursor, &questions));
+        for (size_t done = 0; done < questions.length; done += sizeof(Question)) {
             Value element;
-            memcpy(&element, references.data + done, sizeof element);
-            TRY(describe(round->run->graph, answers.arena, element, &element) &&
+            Question question;
+            memcpy(&question, questions.data + done, sizeof question);
+            TRY(describe(round, answers.arena, question, &element) &&
                 value_encode(&answers, element));
         }
         TRY(buffer_add_sized(mail_box(round->mail, thread, (int)rank), buffer_text(&answers)));
@@ -141,30 +171,32 @@ static bool finish_batch(void *job, size_t index, int thread) {
     Walk walk = {round, batch->arena};
     Value *values;
     TRY(ALLOCATE(batch->arena, walk.answers, ranks) &&
-        (values = batch_new_lane(batch, round->lane)));
+        (values = batch_new_lane(batch, round->detach.lane)));
     for (size_t rank = 0; rank < ranks; rank++) {
         walk.answers[rank] =
             (Cursor){batch->arena, buffer_text(&round->asked[index * ranks + rank])};
     }
     for (size_t row = 0; row < batch->count; row++) {
-        values[row] = batch_get(&before, round->lane, row);
+        values[row] = batch_get(&before, round->detach.lane, row);
         TRY(cancellation_poll_row(round->run->context, row, values[row]) &&
-            visit(&walk, &values[row]));
+            visit(&walk, &values[row], round->detach.with_properties));
     }
     return true;
 }
 
 static bool detach_kind(OperatorState *run, const Batches *wave, Arena *arena, ElementKind kind) {
     Context *context = run->context;
-    Round round = {run, wave, *(const Lane *)run->settings,
+    Round round = {run, wave, *(const Detach *)run->settings,
                    kind == KIND_VERTEX ? VALUE_VERTEX : VALUE_EDGE, arena};
     TRY(round.asked = buffers_open(arena, wave->count * (size_t)context->ranks));
     TRY(threads_run(context, wave->count, ask_for_batch, &round));
     Reducer any = {REDUCE_OR, .word = round.any};
     TRY(cluster_reduce(context, &any, 1));
-    return !any.word ||
-           (graph_load_ids(run->graph, kind) && (context->ranks == 1 || consult_owners(&round)) &&
-            threads_run(context, wave->count, finish_batch, &round));
+    return !any.word || (graph_load_ids(run->graph, kind) &&
+                         (!round.detach.with_properties ||
+                          graph_load_all_keys(run->graph, kind, arena, &round.keys.named)) &&
+                         (context->ranks == 1 || consult_owners(&round)) &&
+                         threads_run(context, wave->count, finish_batch, &round));
 }
 
 static bool detach_wave(OperatorState *run, const Batches *wave) {
@@ -176,10 +208,19 @@ static bool detach_wave(OperatorState *run, const Batches *wave) {
     return true;
 }
 
-bool lower_detach(Lowering *lowering, Lane lane) {
+static bool add_detach(Lowering *lowering, Detach detach) {
+    Lane lane = detach.lane;
     static const OperatorKind DETACH = {"detach", OPERATOR_PASSES, .take = detach_wave};
     return !(lowering->stream.shapes[lane] & ~TYPES_SCALAR) ||
            lowering_add_inlinable(lowering,
                                   (Operator){&DETACH, .reads = LANE(lane), .matters = LANE(lane)},
-                                  &lane, sizeof lane);
+                                  &detach, sizeof detach);
+}
+
+bool lower_detach(Lowering *lowering, Lane lane) {
+    return add_detach(lowering, (Detach){lane});
+}
+
+bool lower_detach_with_properties(Lowering *lowering, Lane lane) {
+    return add_detach(lowering, (Detach){lane, true});
 }

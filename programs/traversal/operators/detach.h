@@ -6,3 +6,6 @@
 /* Local. Replaces each element in a lane, at any depth, by one that carries its id and label, and
  * an edge's ends likewise. Rows stay where they are, and keep their order. */
 MUST_CHECK bool lower_detach(Lowering *lowering, Lane lane);
+
+/* Local. The same, and the elements carry their properties, which are read once one comes. */
+MUST_CHECK bool lower_detach_with_properties(Lowering *lowering, Lane lane);

@@ -45,10 +45,11 @@ static bool finish_print(OperatorState *run) {
     return !print->whole || results_end_members(print->results);
 }
 
-bool lower_print(Lowering *lowering, Results *results, size_t width) {
+bool lower_print(Lowering *lowering, Results *results, size_t width, bool with_properties) {
     static const OperatorKind PRINT = {"print", .take = print_wave, .finish = finish_print,
                                        .open = open_print};
-    return lower_in_order(lowering) && lower_detach(lowering, LANE_OBJECT) &&
+    return lower_in_order(lowering) &&
+           (with_properties ? lower_detach_with_properties : lower_detach)(lowering, LANE_OBJECT) &&
            lowering_add(lowering, (Operator){&PRINT, .reads = LANE(LANE_OBJECT)},
                         &(Print){results, width, lowering->printed_as}, sizeof(Print));
 }

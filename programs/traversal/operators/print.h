@@ -5,4 +5,5 @@
 
 /* Local. Ends the root by writing each object, in the stream's order. With `width` above 0, an
  * object is a list of so many cells. */
-MUST_CHECK bool lower_print(Lowering *lowering, Results *results, size_t width);
+MUST_CHECK bool lower_print(Lowering *lowering, Results *results, size_t width,
+                            bool with_properties);

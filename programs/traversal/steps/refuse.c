@@ -5,8 +5,10 @@
 static bool fail_row(const Row *row, bool *passes) {
     Value message = step_value(row->step, 0);
     *passes = false;
-    return message.type == VALUE_STRING ? row_fail(row, "%.*s", TEXT_ARGUMENTS(value_text(message)))
-                                        : row_fail(row, "fail() step triggered");
+    Text text =
+        message.type == VALUE_STRING ? value_text(message) : text_of("fail() step triggered");
+    return syntax_fail(row->run->context, row->step->syntax, ERROR_FAIL_STEP, "%.*s",
+                       TEXT_ARGUMENTS(text));
 }
 
 static bool refuse_call(Lowering *lowering, Step *step) {

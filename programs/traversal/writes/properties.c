@@ -160,7 +160,8 @@ static bool bundle_set(Bundle *bundle, Facet facet, size_t index, Value value) {
 
 static Value derived_id(const Bundle *bundle, size_t ordinal) {
     return id_of_property(bundle->vertex_id, value_text(bundle->editor->key->name),
-                          (uint32_t)ordinal);
+                          (uint32_t)ordinal,
+                          schema_property_id_bits(bundle->editor->run->graph->manifest));
 }
 
 static Value bundle_id(const Bundle *bundle, size_t index) {
