@@ -46,6 +46,14 @@ static bool add_as_string(Buffer *buffer, Value value) {
     return true;
 }
 
+static bool has_types(JsonDialect dialect) {
+    return dialect != JSON_PLAIN && dialect != JSON_GRAPHSON_UNTYPED;
+}
+
+static bool has_typed_collections(JsonDialect dialect) {
+    return has_types(dialect) && dialect != JSON_GRAPHSON_2;
+}
+
 /* In GraphSON a whole real has a point, without which JSON readers lose the sign of zero. */
 static bool add_real(Buffer *buffer, Value value, JsonDialect dialect) {
     if (!isfinite(value.real)) {
@@ -70,7 +78,7 @@ static bool add_array(Buffer *buffer, Value list, size_t first, size_t step, Jso
         TRY(i == first || buffer_add_byte(buffer, ','));
         size_t start = buffer->count;
         TRY(json_add_value(buffer, list.items[i], dialect));
-        if (list.type == VALUE_BAG && dialect == JSON_PLAIN) {
+        if (list.type == VALUE_BAG && !has_typed_collections(dialect)) {
             TRY(display_repeat(buffer, start, ",", list.items[i + 1].word));
         }
     }
@@ -87,7 +95,7 @@ bool json_add_object(Buffer *buffer, Value map, JsonDialect dialect) {
 }
 
 static bool add_path(Buffer *buffer, Value path, JsonDialect dialect) {
-    bool typed = dialect != JSON_PLAIN;
+    bool typed = has_typed_collections(dialect);
     const char *opening = typed ? "{\"@type\":\"g:List\",\"@value\":" : "";
     const char *closing = typed ? "}" : "";
     return buffer_format(buffer, "{\"labels\":%s", opening) &&
@@ -113,10 +121,37 @@ static bool add_graph(Buffer *buffer, Value graph, JsonDialect dialect) {
            add_array(buffer, graph.items[1], 0, 1, dialect) && buffer_add_byte(buffer, '}');
 }
 
+static bool has_same_key(const Value *property, const Value *other) {
+    return text_equal(value_text(property->items[PROPERTY_KEY]),
+                      value_text(other->items[PROPERTY_KEY]));
+}
+
+/* A vertex has an array under each key. Without types, an edge has the value alone. */
+static bool add_properties(Buffer *buffer, Value element, JsonDialect dialect) {
+    Value list = value_properties(element);
+    bool is_vertex = element.type == VALUE_VERTEX;
+    for (size_t i = 0; i < list.length; i++) {
+        const Value *property = &list.items[i];
+        bool opens = i == 0 || !has_same_key(property, property - 1);
+        bool closes = i + 1 == list.length || !has_same_key(property, property + 1);
+        TRY(buffer_add_string(buffer, i ? "," : ",\"properties\":{"));
+        TRY(!opens || (add_as_string(buffer, property->items[PROPERTY_KEY]) &&
+                       buffer_add_string(buffer, is_vertex ? ":[" : ":")));
+        TRY(json_add_value(
+            buffer, is_vertex || has_types(dialect) ? *property : property->items[PROPERTY_VALUE],
+            dialect));
+        TRY(!closes || !is_vertex || buffer_add_byte(buffer, ']'));
+    }
+    return !list.length || buffer_add_byte(buffer, '}');
+}
+
 static bool add_element(Buffer *buffer, Value element, JsonDialect dialect) {
     TRY(value_has_items(element) || display_refuse(buffer, element));
     TRY(add_member(buffer, "{\"id\":", element.items[ELEMENT_ID], dialect) &&
         add_member(buffer, ",\"label\":", element.items[ELEMENT_LABEL], dialect));
+    TRY(dialect != JSON_GRAPHSON_UNTYPED ||
+        buffer_add_string(buffer, element.type == VALUE_EDGE ? ",\"type\":\"edge\""
+                                                             : ",\"type\":\"vertex\""));
     if (element.type == VALUE_EDGE) {
         const Value *source = element.items[ELEMENT_OUT_VERTEX].items;
         const Value *target = element.items[ELEMENT_IN_VERTEX].items;
@@ -125,7 +160,7 @@ static bool add_element(Buffer *buffer, Value element, JsonDialect dialect) {
             add_member(buffer, ",\"inV\":", target[ELEMENT_ID], dialect) &&
             add_member(buffer, ",\"inVLabel\":", target[ELEMENT_LABEL], dialect));
     }
-    return buffer_add_byte(buffer, '}');
+    return add_properties(buffer, element, dialect) && buffer_add_byte(buffer, '}');
 }
 
 static Value item_or_absent(Value property, PropertyItem item) {
@@ -164,11 +199,11 @@ static bool add_content(Buffer *buffer, Value value, JsonDialect dialect) {
     case VALUE_MULTI:
         return add_array(buffer, value, 0, 1, dialect);
     case VALUE_BAG:
-        return add_array(buffer, value, 0, dialect == JSON_PLAIN ? 2 : 1, dialect);
+        return add_array(buffer, value, 0, has_typed_collections(dialect) ? 1 : 2, dialect);
     case VALUE_MAP:
     case VALUE_ENTRY:
-        return dialect == JSON_PLAIN ? json_add_object(buffer, value, dialect)
-                                     : add_array(buffer, value, 0, 1, dialect);
+        return !has_typed_collections(dialect) ? json_add_object(buffer, value, dialect)
+                                               : add_array(buffer, value, 0, 1, dialect);
     case VALUE_PATH:
         return add_path(buffer, value, dialect);
     case VALUE_TREE:
@@ -240,7 +275,9 @@ bool json_add_value(Buffer *buffer, Value value, JsonDialect dialect) {
         (value.type == VALUE_DATETIME || value.type == VALUE_STRING)) {
         return add_as_imported(buffer, value);
     }
-    if (dialect == JSON_PLAIN || (!opening && value.type != VALUE_TOKEN)) {
+    bool is_collection = value.type >= VALUE_LIST && value.type <= VALUE_BAG;
+    if (!(is_collection ? has_typed_collections(dialect) : has_types(dialect)) ||
+        (!opening && value.type != VALUE_TOKEN)) {
         return add_content(buffer, value, dialect);
     }
     if (opening) {
