@@ -1,17 +1,21 @@
 /* algo(name).params({…}).write({…}) and show().algo() */
 #include "command/answer.h"
 #include "command/statement.h"
+#include "command/stream.h"
 #include "loader/write_back.h"
 #include "programs/plugin/plugin.h"
+#include "programs/traversal/subquery.h"
+#include "programs/traversal/vertex_ids.h"
 
 static const Parameter TARGETS[] = {
     {"file", PARAMETER_MAP, NULL, "{filename: \"path\"}"},
-    {"db", PARAMETER_MAP, NULL, "{property: \"key\"}"},
+    {"db", PARAMETER_MAP, NULL, "{property: \"key\"}, or for pairs {edge: \"schema\"}"},
     {NULL},
 };
 
 static const Parameter FILE_TARGET[] = {{"filename", PARAMETER_TEXT, .required = true}, {NULL}};
-static const Parameter DB_TARGET[] = {{"property", PARAMETER_TEXT, .required = true}, {NULL}};
+static const Parameter DB_TARGET[] = {
+    {"property", PARAMETER_TEXT}, {"edge", PARAMETER_TEXT}, {NULL}};
 
 typedef struct Request {
     Statement *statement;
@@ -19,6 +23,7 @@ typedef struct Request {
     Settings settings;
     const char *path;
     const char *key;
+    const char *edge; /* The schema that pairs are stored in. */
     Results *file;
 } Request;
 
@@ -32,31 +37,50 @@ static bool take_link(const Statement *statement, const char *name, size_t *next
     ++*next;
     *map = value_of_items(VALUE_MAP, NULL, 0);
     return statement_arity(statement, link, 0, 1) &&
-           (link->count == 0 || syntax_to_value(statement->arena, link->items, map));
+           (link->count == 0 || settings_value_of_syntax(statement->arena, link->items, map));
 }
 
 static bool read_target(const Settings *targets, const char *name, const Parameter *table,
-                        const char **text) {
-    Settings target;
+                        Settings *target) {
     const char *subject;
-    if (settings_given(targets, name)) {
-        TRY(subject = arena_format(targets->arena, "write({%s: …})", name));
-        TRY(settings_read(targets->arena, subject, (const Parameter *[]){table, NULL},
-                          settings_value(targets, name), &target));
-        *text = settings_text(&target, table->name);
+    return (subject = arena_format(targets->arena, "write({%s: …})", name)) &&
+           settings_read(targets->arena, subject, (const Parameter *[]){table, NULL},
+                         settings_value(targets, name), target);
+}
+
+static bool read_db_target(Request *request, const Settings *targets) {
+    Context *context = request->statement->context;
+    const char *subject = request->settings.subject;
+    Settings target;
+    TRY(read_target(targets, "db", DB_TARGET, &target));
+    request->key = settings_text(&target, "property");
+    request->edge = settings_text(&target, "edge");
+    if (request->algorithm->gives_pairs) {
+        return request->edge ||
+               fail(context, ERROR_INVALID,
+                    "%s gives pairs, which are stored as edges; name their schema, as in "
+                    "{db: {edge: \"similar\", property: \"score\"}}",
+                    subject);
     }
-    return true;
+    return (!request->edge ||
+            fail(context, ERROR_INVALID, "%s gives no pairs to store as edges", subject)) &&
+           (request->key || fail(context, ERROR_INVALID, "%s needs `property`", target.subject));
 }
 
 static bool read_targets(Request *request, Value map) {
     Settings targets;
+    Settings file;
     TRY(settings_read(request->statement->arena, "write()", (const Parameter *[]){TARGETS, NULL},
                       map, &targets));
-    TRY(read_target(&targets, "file", FILE_TARGET, &request->path));
-    TRY(read_target(&targets, "db", DB_TARGET, &request->key));
-    return request->path || request->key ||
-           fail(request->statement->context, ERROR_INVALID,
-                "write() needs {file: {filename: …}}, {db: {property: …}} or both");
+    if (settings_given(&targets, "file")) {
+        TRY(read_target(&targets, "file", FILE_TARGET, &file));
+        request->path = settings_text(&file, "filename");
+    }
+    return settings_given(&targets, "db")
+               ? read_db_target(request, &targets)
+               : request->path ||
+                     fail(request->statement->context, ERROR_INVALID,
+                          "write() needs {file: {filename: …}}, {db: {property: …}} or both");
 }
 
 static bool find_named(const Statement *statement, const Syntax *node,
@@ -80,7 +104,8 @@ static bool read_request(Request *request) {
         take_link(statement, "write", &next, &targets));
     TRY(statement_ends_after(statement, next));
     TRY(subject = arena_format(statement->arena, "algo(%s)", request->algorithm->name));
-    const Parameter *tables[] = {request->algorithm->parameters, COMMON_PARAMETERS, NULL};
+    const Parameter *tables[PARAMETER_TABLES];
+    algorithm_parameters(request->algorithm, tables);
     parameters.type = parameters.type == VALUE_ABSENT ? VALUE_MAP : parameters.type;
     return settings_read(statement->arena, subject, tables, parameters, &request->settings) &&
            (!request->algorithm->check || request->algorithm->check(&request->settings)) &&
@@ -91,7 +116,7 @@ static bool check_tabular(const Request *request) {
     const shoal_program *plugin = request->algorithm->plugin;
     bool tabular = plugin ? plugin_map_reduce(plugin, &request->settings) != NULL
                           : request->algorithm->tabular;
-    const char *use = request->key                                           ? "write to a property"
+    const char *use = request->key && !request->edge                         ? "write to a property"
                       : settings_value(&request->settings, "columns").length ? "add `columns` to"
                                                                              : NULL;
     return !tabular || !use ||
@@ -101,49 +126,96 @@ static bool check_tabular(const Request *request) {
 
 static bool check_algorithm(Statement *statement) {
     Request request = {statement};
-    return read_request(&request) && check_tabular(&request) &&
-           (!request.path || results_check_path(statement->arena, request.path));
+    TRY(read_request(&request) && check_tabular(&request));
+    VECTOR_EACH(setting, &request.settings.all) {
+        const Syntax *traversal = settings_traversal(setting->value);
+        TRY(!traversal || subquery_check_argument(statement->arena, traversal));
+    }
+    return !request.path || results_check_path(statement->arena, request.path);
+}
+
+/* If pairs were found along the edges that they replace, each run would change the next. */
+static bool leave_out_replaced(Request *request, const Projection *projection) {
+    const Statement *statement = request->statement;
+    const Elements *edges = projection->snapshot->manifest->elements[KIND_EDGE];
+    const Label *replaced = schema_label(edges, request->edge);
+    if (!replaced || !replaced->count) {
+        return true;
+    }
+    Indexes *others;
+    TRY(request->settings.edge_labels = ALLOCATE_ZEROED(statement->arena, others, 1));
+    for (uint32_t label = 0; label < edges->n_labels; label++) {
+        TRY(edges->labels[label] == replaced || !edges->labels[label]->count ||
+            VECTOR_PUSH(statement->arena, others, label));
+    }
+    TRY(others->count ||
+        fail(statement->context, ERROR_INVALID,
+             "%s would replace the \"%s\" edges, which are all that it has to read; name another "
+             "schema",
+             request->settings.subject, request->edge));
+    notify(statement->context, "%s: the \"%s\" edges are to be replaced, and so are not read",
+           request->algorithm->name, request->edge);
+    return true;
+}
+
+static bool check_db_target(Request *request, const Projection *projection,
+                            const Manifest *current) {
+    ValueType type = request->algorithm->yields;
+    if (request->edge) {
+        return write_back_edges_check(projection, current,
+                                      (EdgeTarget){request->edge, request->key}, type) &&
+               leave_out_replaced(request, projection);
+    }
+    if (request->key && !request->path && algorithm_gives_communities(request->algorithm) &&
+        settings_integer(&request->settings, "size")) {
+        warn(request->statement->context, "%s: only the community is stored, and not its `size`",
+             request->algorithm->name);
+    }
+    return !request->key || write_back_check(projection, current, request->key, type);
 }
 
 /* Opens the file and the projection, having checked all that can be checked before the work. */
 static bool prepare(Request *request, Projection **projection) {
+    Arena *arena = request->statement->arena;
     Session *session = request->statement->session;
+    ProjectionCache *cache = &session->instance->projections;
     const char *name = settings_text(&request->settings, "project");
     ResultOptions options = {result_format_of_path(request->path, RESULTS_CSV), request->path,
                              session->options.verbatim};
     const Snapshot *current;
     TRY(check_tabular(request));
-    TRY(!request->path || (request->file = results_open(request->statement->arena, options)));
-    TRY(current = cache_snapshot(&session->instance->projections));
-    TRY(*projection = name ? cache_named(&session->instance->projections, name)
-                           : cache_private(&session->instance->projections, true));
+    TRY(!request->path || (request->file = results_open(arena, options)));
+    TRY(current = cache_snapshot(cache));
+    VECTOR_EACH(setting, &request->settings.all) {
+        const Syntax *traversal = settings_traversal(setting->value);
+        TRY(!traversal || vertex_ids_collect(arena, cache, traversal, &setting->found));
+    }
+    TRY(*projection = name ? cache_named(cache, name) : cache_private(cache, true));
     return answer_check(*projection, &request->settings) &&
-           (!request->key || write_back_check(*projection, current->manifest, request->key,
-                                              request->algorithm->yields));
+           check_db_target(request, *projection, current->manifest);
 }
 
-/* All that can fail comes before the commit. */
-static bool commit_and_report(const Request *request, Commit *commit, WriteBackCounts counts) {
+static Commit *begin_commit(const Request *request, const Engine *engine) {
+    Commit *commit = commit_begin(request->statement->session->instance->database, engine->arena);
+    return commit && database_check_identity(commit->base->database, engine->context,
+                                             engine->projection->snapshot->manifest, commit->next)
+               ? commit
+               : NULL;
+}
+
+/* All that can fail comes before the commit. `line` is NULL if making it has failed. */
+static bool commit_and_report(const Request *request, Commit *commit, const char *line) {
     const Statement *statement = request->statement;
-    const char *name = request->algorithm->name;
-    const char *line;
     char *result;
-    TRY((line = arena_format(statement->arena, "wrote \"%s\" on %lu %s, and cleared it on %lu",
-                             request->key, counts.written,
-                             counts.written == 1 ? "vertex" : "vertices", counts.cleared)) &&
+    TRY(line &&
         (result = arena_format(statement->arena, "%s; %s", statement->job->record->result, line)));
     TRY(commit_finish(commit));
-
     statement->job->record->result = result;
-    notify(statement->context, "%s: %s", name, line);
-    if (counts.gone) {
-        warn(statement->context, "%s: %lu of the projection's vertices %s gone from the graph",
-             name, counts.gone, counts.gone == 1 ? "is" : "are");
-    }
+    notify(statement->context, "%s: %s", request->algorithm->name, line);
     return true;
 }
 
-static bool store_answer(const Request *request, Engine *engine, Answer *answer) {
+static bool store_property(const Request *request, Engine *engine, Answer *answer) {
     TRY(answer_limit(engine, &request->settings, answer));
     if (answer->columns.count == 0) {
         Column *membership;
@@ -154,13 +226,36 @@ static bool store_answer(const Request *request, Engine *engine, Answer *answer)
     }
     Commit *commit;
     WriteBackCounts counts;
-    return (commit =
-                commit_begin(request->statement->session->instance->database, engine->arena)) &&
-           database_check_identity(commit->base->database, engine->context,
-                                   engine->projection->snapshot->manifest, commit->next) &&
-           write_back(commit, engine->projection, request->key, answer->columns.items[0],
-                      answer->members, &counts) &&
-           commit_and_report(request, commit, counts);
+    TRY((commit = begin_commit(request, engine)) &&
+        write_back(commit, engine->projection, request->key, answer->columns.items[0],
+                   answer->members, &counts));
+    TRY(commit_and_report(
+        request, commit,
+        arena_format(engine->arena, "wrote \"%s\" on %lu %s, and cleared it on %lu", request->key,
+                     counts.written, counts.written == 1 ? "vertex" : "vertices", counts.cleared)));
+    if (counts.gone) {
+        warn(engine->context, "%s: %lu of the projection's vertices %s gone from the graph",
+             request->algorithm->name, counts.gone, counts.gone == 1 ? "is" : "are");
+    }
+    return true;
+}
+
+static bool store_edges(const Request *request, Engine *engine, RowBuffer *pairs) {
+    Commit *commit;
+    EdgeWriteBack writing;
+    TRY((commit = begin_commit(request, engine)) &&
+        write_back_edges_begin(commit, engine->projection,
+                               (EdgeTarget){request->edge, request->key}, &writing) &&
+        stream_store(engine, pairs, &writing) && write_back_edges_finish(&writing));
+    TRY(commit_and_report(request, commit,
+                          arena_format(engine->arena, "wrote %lu \"%s\" edge%s in place of %lu",
+                                       writing.written, request->edge,
+                                       writing.written == 1 ? "" : "s", writing.removed)));
+    if (writing.left_out) {
+        warn(engine->context, "%s: %lu of the pairs had a vertex that is gone from the graph",
+             request->algorithm->name, writing.left_out);
+    }
+    return true;
 }
 
 static bool summarise(const Request *request, const Answer *answer) {
@@ -190,13 +285,44 @@ static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
             estimate_begin(estimate, current, true));
         estimate_build(estimate);
     }
+    VECTOR_EACH(setting, &request.settings.all) {
+        if (settings_traversal(setting->value)) {
+            notify(statement->context, "the estimate leaves out the traversal of `%s`",
+                   setting->parameter->name);
+        }
+    }
     if (!request.algorithm->estimate) {
         estimate->is_partial = true;
         return true;
     }
-    return request.algorithm->estimate(estimate, &request.settings) &&
-           (request.algorithm->tabular ||
-            answer_estimate(estimate, &request.settings, request.path || !request.key));
+    TRY(request.algorithm->estimate(estimate, &request.settings));
+    if (algorithm_gives_communities(request.algorithm)) {
+        answer_estimate_sizes(estimate, &request.settings);
+    }
+    return request.algorithm->tabular ||
+           answer_estimate(estimate, &request.settings, request.path || !request.key);
+}
+
+/* A stream does its work as it is written, so its summary comes afterwards. Pairs wait until all
+ * are known, so that other writers do not wait for the work. */
+static bool write_answer(const Request *request, Engine *engine, Answer *answer) {
+    Session *session = request->statement->session;
+    bool stores = request->key || request->edge;
+    Results *results = request->file ? request->file : stores ? NULL : session->results;
+    RowBuffer *pairs = NULL;
+    if (answer->stream.next) {
+        TRY(!request->edge || (pairs = row_buffer_open_spilling(engine->arena)));
+        TRY(stream_write(engine, &request->settings, answer, results, pairs) &&
+            summarise(request, answer));
+    } else {
+        TRY(summarise(request, answer));
+        meter_enter(engine->context, PHASE_WRITE);
+        TRY(!results || answer_print(engine, &request->settings, answer, results));
+    }
+    TRY(!request->file || (cluster_agree(engine->context) && results_end(request->file)));
+    TRY(!stores ||
+        (pairs ? store_edges(request, engine, pairs) : store_property(request, engine, answer)));
+    return !request->file || results_publish(request->file);
 }
 
 static bool run_algorithm(Statement *statement) {
@@ -212,16 +338,9 @@ static bool run_algorithm(Statement *statement) {
     }
     TRY(algorithm->plugin ? plugin_run(&engine, algorithm->plugin, &request.settings, &answer)
                           : algorithm->run(&engine, &request.settings, &answer));
-    TRY(summarise(&request, &answer));
-
-    meter_enter(statement->context, PHASE_WRITE);
-    if (!request.file && !request.key) {
-        return answer_print(&engine, &request.settings, &answer, statement->session->results);
-    }
-    TRY(!request.file || (answer_print(&engine, &request.settings, &answer, request.file) &&
-                          cluster_agree(statement->context) && results_end(request.file)));
-    TRY(!request.key || store_answer(&request, &engine, &answer));
-    return !request.file || results_publish(request.file);
+    TRY(!algorithm_gives_communities(algorithm) || answer.table ||
+        answer_size_communities(&engine, &request.settings, &answer));
+    return write_answer(&request, &engine, &answer);
 }
 
 static bool list_algorithms(const Statement *statement) {
@@ -230,8 +349,12 @@ static bool list_algorithms(const Statement *statement) {
     const Algorithm *each;
     for (size_t i = 0; (each = algorithm_at(&statement->session->instance->plugins, i)); i++) {
         Values names = {0};
-        for (const Parameter *parameter = each->parameters; parameter->name; parameter++) {
-            TRY(VECTOR_PUSH(statement->arena, &names, value_of_string(parameter->name)));
+        const Parameter *tables[PARAMETER_TABLES];
+        algorithm_parameters(each, tables);
+        for (size_t k = 0; tables[k] != COMMON_PARAMETERS; k++) {
+            for (const Parameter *parameter = tables[k]; parameter->name; parameter++) {
+                TRY(VECTOR_PUSH(statement->arena, &names, value_of_string(parameter->name)));
+            }
         }
         Value row[] = {value_of_string(each->name),
                        value_of_items(VALUE_LIST, names.items, names.count),
@@ -244,9 +367,10 @@ static bool list_algorithms(const Statement *statement) {
 static bool list_parameters(const Statement *statement, const Algorithm *algorithm) {
     static const char *const COLUMNS[] = {"parameter", "alias",   "takes",
                                           "required",  "default", "description"};
-    const Parameter *tables[] = {algorithm->parameters, COMMON_PARAMETERS};
+    const Parameter *tables[PARAMETER_TABLES];
     Values cells = {0};
-    for (size_t i = 0; i < LENGTH(tables); i++) {
+    algorithm_parameters(algorithm, tables);
+    for (size_t i = 0; tables[i]; i++) {
         for (const Parameter *parameter = tables[i]; parameter->name; parameter++) {
             const char *takes;
             TRY(takes = parameter_describe(statement->arena, parameter));

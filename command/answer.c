@@ -2,6 +2,7 @@
 
 #include "base/compare.h"
 #include "base/threads.h"
+#include "compute/community_sizes.h"
 #include "compute/mail.h"
 #include "compute/sorter.h"
 
@@ -35,6 +36,40 @@ bool answer_check(const Projection *projection, const Settings *settings) {
     return stored.count <= MOST_STORED_CELLS ||
            fail(arena_context(settings->arena), ERROR_LIMIT,
                 "`columns` may name at most %d properties", MOST_STORED_CELLS);
+}
+
+static bool asks_for_sizes(const Settings *settings) {
+    return settings_integer(settings, "size") || settings_given(settings, "min_size");
+}
+
+bool answer_size_communities(Engine *engine, const Settings *settings, Answer *answer) {
+    if (!asks_for_sizes(settings)) {
+        return true;
+    }
+    VertexIndex owned = engine->projection->owned;
+    int64_t least = settings_integer(settings, "min_size");
+    int64_t *sizes;
+    uint64_t *members;
+    Column *column = NULL;
+    TRY(ALLOCATE(engine->arena, sizes, owned) &&
+        ALLOCATE_ZEROED(engine->arena, members, bitmap_words(owned)) &&
+        community_sizes(engine, answer->columns.items[0], answer->members, sizes));
+    TRY(!settings_integer(settings, "size") || (column = answer_column(engine, answer, "size")));
+    for (VertexIndex vertex = 0; vertex < owned; vertex++) {
+        if (sizes[vertex] >= least && (!answer->members || bitmap_has(answer->members, vertex))) {
+            bitmap_set(members, vertex);
+        }
+        TRY(!column || !sizes[vertex] || column_put(column, vertex, value_of_long(sizes[vertex])));
+    }
+    answer->members = members;
+    arena_release(sizes);
+    return true;
+}
+
+void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings) {
+    if (asks_for_sizes(settings)) {
+        estimate_community_sizes(estimate);
+    }
 }
 
 static bool fill_lane(Batch *batch, Lane lane, const Column *column, const VertexIndex *vertices) {

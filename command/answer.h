@@ -7,6 +7,12 @@
 /* Local. Checks those parameters against the projection. */
 MUST_CHECK bool answer_check(const Projection *projection, const Settings *settings);
 
+/* Collective. Applies `size` and `min_size` to an answer whose first column names communities. */
+MUST_CHECK bool answer_size_communities(Engine *engine, const Settings *settings, Answer *answer);
+
+/* Local. */
+void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings);
+
 /* Collective. Writes the rows, in order and up to the limit. */
 MUST_CHECK bool answer_print(Engine *engine, const Settings *settings, const Answer *answer,
                              Results *results);

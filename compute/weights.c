@@ -212,6 +212,11 @@ static bool add_up(Engine *engine, ElementKind kind, Weighting *weighting, size_
         }
         TRY(!term.column || VECTOR_PUSH(engine->arena, &adding.terms, term));
     }
+    for (size_t label = 0, i = 0; weighting->labels && label < elements->n_labels; label++) {
+        bool is_listed = i < weighting->labels->count && weighting->labels->items[i] == label;
+        adding.is_named[label] &= is_listed;
+        i += is_listed;
+    }
 
     Reducer sums[] = {{REDUCE_REAL_MIN, .real = 0}, {REDUCE_SUM}, {REDUCE_SUM}};
     TRY(engine_visit(engine, rows, add_range, &adding, sums, LENGTH(sums)));

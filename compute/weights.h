@@ -30,6 +30,7 @@ typedef enum MissingWeight {
  * is of another schema than its own. */
 typedef struct Weighting {
     PropertyNames names;
+    const Indexes *labels; /* Ascending. If there is a list, other labels need no weight. */
     MissingWeight missing;
     double default_weight;
     double skipped_weight; /* One that makes the program act as if the element were not there. */

@@ -17,26 +17,38 @@ static bool can_hold(const DeclaredType *declared, ValueType type) {
             value_is_number(result));
 }
 
+bool write_back_check_database(const Projection *projection) {
+    const Database *database = projection->snapshot->database;
+    return access(database->segment_folder, W_OK) == 0 ||
+           fail_system(arena_context(projection->arena), "write to", database->path);
+}
+
+bool write_back_check_name(Context *context, ElementKind kind, const char *key) {
+    static const char *const RESERVED[] = {"",      "_id", "_uuid",      "_schema",
+                                           "_from", "_to", "_from_uuid", "_to_uuid"};
+    for (size_t i = 0; i < LENGTH(RESERVED) / (kind == KIND_VERTEX ? 2 : 1); i++) {
+        TRY(strcmp(key, RESERVED[i]) != 0 ||
+            fail(context, ERROR_INVALID, "\"%s\" cannot be the name of a property", key));
+    }
+    return true;
+}
+
+bool write_back_check_type(Context *context, const Label *label, const char *key, ValueType type) {
+    const DeclaredType *declared = schema_declared(schema_key(label, key));
+    return !label || !declared || can_hold(declared, type) ||
+           fail(context, ERROR_INVALID, "@%s.%s is declared as %s, which cannot hold a %s",
+                label->name, key, declared->name, value_type_name(type));
+}
+
 bool write_back_check(const Projection *projection, const Manifest *manifest, const char *key,
                       ValueType type) {
     Context *context = arena_context(projection->arena);
-    const Database *database = projection->snapshot->database;
-    if (!*key || strcmp(key, "_id") == 0 || strcmp(key, "_uuid") == 0 ||
-        strcmp(key, "_schema") == 0) {
-        return fail(context, ERROR_INVALID, "\"%s\" cannot be the name of a property", key);
-    }
-    if (access(database->segment_folder, W_OK) != 0) {
-        return fail_system(context, "write to", database->path);
-    }
+    TRY(write_back_check_name(context, KIND_VERTEX, key) && write_back_check_database(projection));
     const Elements *projected = projection->snapshot->manifest->elements[KIND_VERTEX];
     for (size_t i = 0; i < projected->n_labels; i++) {
-        const char *label = projected->labels[i]->name;
-        const DeclaredType *declared =
-            schema_declared(schema_key(schema_label(manifest->elements[KIND_VERTEX], label), key));
-        if (declared && projected->labels[i]->count && !can_hold(declared, type)) {
-            return fail(context, ERROR_INVALID, "@%s.%s is declared as %s, which cannot hold a %s",
-                        label, key, declared->name, value_type_name(type));
-        }
+        const Label *label =
+            schema_label(manifest->elements[KIND_VERTEX], projected->labels[i]->name);
+        TRY(!projected->labels[i]->count || write_back_check_type(context, label, key, type));
     }
     return true;
 }

@@ -9,6 +9,13 @@
 MUST_CHECK bool write_back_check(const Projection *projection, const Manifest *manifest,
                                  const char *key, ValueType type);
 
+/* Local. The parts of that check: that the database can be written, that the key is not reserved,
+ * and that `label`, which may be NULL, does not declare it to be of another type. */
+MUST_CHECK bool write_back_check_database(const Projection *projection);
+MUST_CHECK bool write_back_check_name(Context *context, ElementKind kind, const char *key);
+MUST_CHECK bool write_back_check_type(Context *context, const Label *label, const char *key,
+                                      ValueType type);
+
 /* Numbers of the projection's vertices, over all ranks. */
 typedef struct WriteBackCounts {
     uint64_t written;

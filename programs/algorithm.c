@@ -14,6 +14,8 @@ static const Algorithm *const ALGORITHMS[] = {
     &CLUSTERING_COEFFICIENT,
     &CLOSENESS_CENTRALITY,
     &BETWEENNESS_CENTRALITY,
+    &SIMILARITY,
+    &RANDOM_WALK,
 };
 
 const Parameter COMMON_PARAMETERS[] = {
@@ -28,27 +30,36 @@ const Parameter COMMON_PARAMETERS[] = {
     {NULL},
 };
 
+static const Parameter COMMUNITY_PARAMETERS[] = {
+    {"size", PARAMETER_BOOL, "false", "adds a column with the size of the vertex's community"},
+    {"min_size", PARAMETER_INTEGER, NULL, "leaves out the vertices of smaller communities", 1,
+     INFINITY},
+    {NULL},
+};
+
+bool algorithm_gives_communities(const Algorithm *algorithm) {
+    for (const Parameter *own = algorithm->parameters; own->name; own++) {
+        TRY(strcmp(own->name, "size") != 0 && strcmp(own->name, "min_size") != 0);
+    }
+    Text first = {algorithm->columns, strcspn(algorithm->columns, ",; ")};
+    return text_is(first, "community_id") || text_is(first, "label");
+}
+
+void algorithm_parameters(const Algorithm *algorithm, const Parameter *tables[PARAMETER_TABLES]) {
+    *tables++ = algorithm->parameters;
+    if (algorithm_gives_communities(algorithm)) {
+        *tables++ = COMMUNITY_PARAMETERS;
+    }
+    *tables++ = COMMON_PARAMETERS;
+    *tables = NULL;
+}
+
 const Algorithm *algorithm_at(const Algorithms *added, size_t index) {
     if (index < LENGTH(ALGORITHMS)) {
         return ALGORITHMS[index];
     }
     index -= LENGTH(ALGORITHMS);
     return added && index < added->each.count ? added->each.items[index] : NULL;
-}
-
-const Algorithm *algorithm_find(Context *context, const Algorithms *added, const char *name) {
-    Suggestion suggestion = {name};
-    const Algorithm *algorithm;
-    for (size_t i = 0; (algorithm = algorithm_at(added, i)); i++) {
-        if (strcmp(algorithm->name, name) == 0) {
-            return algorithm;
-        }
-        suggestion_offer(&suggestion, algorithm->name);
-    }
-    fail(context, ERROR_INVALID, "there is no algorithm \"%s\"%s", name,
-         suggestion.best ? suggestion_advice(&suggestion)
-                         : "; show().algo() lists them, and --plugin adds more");
-    return NULL;
 }
 
 Naming answer_naming(const Projection *projection, const Settings *settings) {

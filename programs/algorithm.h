@@ -4,15 +4,17 @@
 
 #include "compute/memory_estimates.h"
 #include "compute/row_buffer.h"
+#include "compute/row_wave.h"
 #include "programs/settings.h"
 
-/* What a program found: values for vertices, or else a table of its own. */
+/* What a program found: values for vertices, a table of its own, or a stream of rows. */
 typedef struct Answer {
     Names names;              /* Of the columns. */
     VECTOR(Column *) columns; /* By owned vertex. */
     const uint64_t *members;  /* A bit for each owned vertex that has a result; NULL if all do. */
     RowBuffer *table;         /* With a lane for each name, and its rows on any ranks. */
     size_t leading;           /* The column by which a table is sorted first. */
+    RowStream stream;         /* If it has a `next`. The one name is that of the last column. */
 
     const char *summary; /* Optional. What stderr and the job say of the result as a whole. */
     bool has_residual;
@@ -57,7 +59,8 @@ typedef struct Algorithm {
     /* Local, and optional. Refuses settings that do not go together, before any graph is opened. */
     bool (*check)(const Settings *settings);
 
-    bool tabular;                       /* Its answer is a table of its own. */
+    bool tabular;     /* Its answer is a table of its own, or a stream. */
+    bool gives_pairs; /* That is a stream of pairs, which can be stored as edges. */
     const struct shoal_program *plugin; /* If it is a user's, in place of `run`. */
 } Algorithm;
 
@@ -67,6 +70,17 @@ typedef struct Algorithms {
 } Algorithms;
 
 extern const Parameter COMMON_PARAMETERS[];
+
+enum {
+    PARAMETER_TABLES = 4
+};
+
+/* Local. Whether its first column is `community_id` or `label`, so that it takes `size` and
+ * `min_size`. A plugin that has a parameter of either name keeps its own instead. */
+bool algorithm_gives_communities(const Algorithm *algorithm);
+
+/* Local. All that it takes, as settings_read wants them. COMMON_PARAMETERS come last. */
+void algorithm_parameters(const Algorithm *algorithm, const Parameter *tables[PARAMETER_TABLES]);
 
 extern const Algorithm DEGREE;
 extern const Algorithm PAGE_RANK;
@@ -79,10 +93,12 @@ extern const Algorithm TRIANGLE_COUNTING;
 extern const Algorithm CLUSTERING_COEFFICIENT;
 extern const Algorithm CLOSENESS_CENTRALITY;
 extern const Algorithm BETWEENNESS_CENTRALITY;
+extern const Algorithm SIMILARITY;
+extern const Algorithm RANDOM_WALK;
 
 /* Local. The built-in algorithms, then those added, which may be NULL, and then NULL. */
 const Algorithm *algorithm_at(const Algorithms *added, size_t index);
 
-/* Local. The algorithm, or an error that suggests another. */
+/* Local. The algorithm, or an error that suggests another; see algorithm_names.c. */
 MUST_CHECK const Algorithm *algorithm_find(Context *context, const Algorithms *added,
                                            const char *name);

@@ -1,6 +1,7 @@
 #include "programs/settings.h"
 
 #include "base/number.h"
+#include "compute/id_lookup.h"
 
 #include <math.h>
 #include <strings.h>
@@ -33,9 +34,10 @@ const char *parameter_describe(Arena *arena, const Parameter *parameter) {
         [PARAMETER_WEIGHT] = "\"skip\", or a number",
         [PARAMETER_TEXT] = "text",
         [PARAMETER_CHOICE] = "one of",
-        [PARAMETER_IDS] = "a vertex id, or a list of them",
+        [PARAMETER_IDS] = "a vertex id, a list of them, or a traversal",
         [PARAMETER_NAMES] = "a property's name, or a list of them",
         [PARAMETER_MAP] = "a map, such as {key: value}",
+        [PARAMETER_TRAVERSAL] = "a traversal that only reads, such as __.has(\"age\", gt(30))",
     };
     const char *kind = KINDS[parameter->type];
     bool above = parameter->above_least;
@@ -99,6 +101,10 @@ static bool read_value(Arena *arena, const Parameter *parameter, Value *value) {
         return read_choice(parameter, value);
     case PARAMETER_MAP:
         return value->type == VALUE_MAP;
+    case PARAMETER_TRAVERSAL:
+        return settings_traversal(*value);
+    case PARAMETER_IDS:
+        return settings_traversal(*value) || read_list(arena, parameter, value);
     default:
         return read_list(arena, parameter, value);
     }
@@ -161,6 +167,24 @@ static bool check_needs(const Settings *settings, const Parameter *parameter) {
            fail(arena_context(settings->arena), ERROR_INVALID, "%s: `%s` needs `%s%s%s`",
                 settings->subject, parameter->name, needs[0], needs[1] ? "` or `" : "",
                 needs[1] ? needs[1] : "");
+}
+
+bool settings_value_of_syntax(Arena *arena, const Syntax *node, Value *value) {
+    if (node->kind == SYNTAX_CHAIN && !syntax_word(node)) {
+        *value = (Value){VALUE_SPREAD, .text = (const char *)node};
+        return true;
+    }
+    if (node->kind != SYNTAX_MAP) {
+        return syntax_to_value(arena, node, value);
+    }
+    Value *items;
+    TRY(ALLOCATE(arena, items, node->count));
+    for (size_t i = 0; i < node->count; i++) {
+        TRY((i % 2 ? settings_value_of_syntax : syntax_to_value)(arena, &node->items[i],
+                                                                 &items[i]));
+    }
+    *value = value_of_items(VALUE_MAP, items, node->count);
+    return true;
 }
 
 bool settings_read(Arena *arena, const char *subject, const Parameter *const *tables, Value map,
@@ -242,10 +266,30 @@ bool settings_weighting(const Settings *settings, const char *name, Weighting *w
     return settings_properties(settings, name, &weighting->names);
 }
 
+static bool find_traversed(const Settings *settings, const char *name, Projection *projection,
+                           Indexes *vertices) {
+    Engine engine = engine_of(settings->arena, projection);
+    const char *place = projection->name ? "projection" : "graph";
+    IdLookup lookup;
+    TRY(id_lookup(&engine, &find_setting(settings, text_of(name))->found, &lookup));
+    TRY(lookup.found ||
+        fail(engine.context, ERROR_INVALID, "%s: the traversal of `%s` gives no vertex of the %s",
+             settings->subject, name, place));
+    if (lookup.found < lookup.sought) {
+        warn(engine.context, "%s: the %s lacks %lu of the %lu vertices that `%s` gives",
+             settings->subject, place, lookup.sought - lookup.found, lookup.sought, name);
+    }
+    *vertices = lookup.vertices;
+    return true;
+}
+
 bool settings_vertices(const Settings *settings, const char *name, Projection *projection,
                        Indexes *vertices) {
     Arena *arena = settings->arena;
     Value ids = settings_value(settings, name);
+    if (settings_traversal(ids)) {
+        return find_traversed(settings, name, projection, vertices);
+    }
     HashTable seen = {arena};
     uint64_t *found;
     *vertices = (Indexes){0};

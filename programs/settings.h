@@ -2,6 +2,7 @@
  * local, but for settings_vertices. */
 #pragma once
 
+#include "base/syntax.h"
 #include "compute/weights.h"
 
 typedef enum ParameterType {
@@ -11,9 +12,10 @@ typedef enum ParameterType {
     PARAMETER_WEIGHT, /* A real, or the text "skip". */
     PARAMETER_TEXT,
     PARAMETER_CHOICE, /* One of `choices`, in any letter case. */
-    PARAMETER_IDS,    /* A vertex id, or a list of them. */
+    PARAMETER_IDS,    /* A vertex id, a list of them, or a traversal that gives vertices. */
     PARAMETER_NAMES,  /* A property, "p" or "@schema.p", or a list of them. */
     PARAMETER_MAP,
+    PARAMETER_TRAVERSAL,
 } ParameterType;
 
 typedef struct Parameter {
@@ -58,12 +60,15 @@ typedef struct Setting {
     const Parameter *parameter;
     Value value; /* Of the parameter's type; a choice is its number. Ids and names are lists. */
     bool given;
+    Values found; /* If ids are a traversal: this rank's part of them, once that has run. */
 } Setting;
 
 typedef struct Settings {
     Arena *arena;
     const char *subject; /* Such as "algo(degree)", for messages. */
     VECTOR(Setting) all;
+    const Indexes
+        *edge_labels; /* For an algorithm that gives pairs: those to read; NULL for all. */
 } Settings;
 
 /* What a parameter takes, in words: "a number from 0 to 1". */
@@ -71,6 +76,14 @@ MUST_CHECK const char *parameter_describe(Arena *arena, const Parameter *paramet
 
 /* Whether the default of a parameter that has one is of its type and range. */
 bool parameter_takes_default(Arena *arena, const Parameter *parameter);
+
+/* Like syntax_to_value, but a map may hold traversals, at any depth of maps. */
+MUST_CHECK bool settings_value_of_syntax(Arena *arena, const Syntax *node, Value *value);
+
+/* The traversal that a value of such a map stands for, or NULL. */
+static inline const Syntax *settings_traversal(Value value) {
+    return value.type == VALUE_SPREAD ? (const Syntax *)value.text : NULL;
+}
 
 /* Checks a map against `tables`, each of which, like the list of them, ends with NULL. */
 MUST_CHECK bool settings_read(Arena *arena, const char *subject, const Parameter *const *tables,
@@ -109,6 +122,7 @@ MUST_CHECK bool settings_properties(const Settings *settings, const char *name,
 MUST_CHECK bool settings_weighting(const Settings *settings, const char *name,
                                    Weighting *weighting);
 
-/* Collective. The owned vertices among the ids, each once. An id that no rank has is an error. */
+/* Collective. The owned vertices among the ids, each once. An id that no rank has is an error,
+ * unless a traversal gave it and others too: then there is a warning. */
 MUST_CHECK bool settings_vertices(const Settings *settings, const char *name,
                                   Projection *projection, Indexes *vertices);

@@ -294,8 +294,11 @@ static bool offer_algorithms(Offers *offers) {
     const Algorithm *each;
     for (size_t i = 0; (each = algorithm_at(NULL, i)); i++) {
         TRY(!text_is(call, "algo") || offer(offers, each->name, ")"));
-        TRY(!named || !text_is(spot->algorithm, each->name) ||
-            offer_parameters(offers, each->parameters));
+        const Parameter *tables[PARAMETER_TABLES];
+        algorithm_parameters(each, tables);
+        for (size_t k = 0; named && tables[k] != COMMON_PARAMETERS; k++) {
+            TRY(!text_is(spot->algorithm, each->name) || offer_parameters(offers, tables[k]));
+        }
     }
     return !named || offer_parameters(offers, COMMON_PARAMETERS);
 }

@@ -13,11 +13,14 @@
 static bool find_number(const shoal_job *job, const Settings *settings, const char *name,
                         shoal_value *vertex) {
     Indexes owned;
-    TRY(settings_value(settings, name).length == 1 || job_fail(job, "`%s` must be one id", name));
+    TRY(settings_value(settings, name).length <= 1 || job_fail(job, "`%s` must be one id", name));
     TRY(settings_vertices(settings, name, job->engine->projection, &owned));
-    Reducer number = {REDUCE_OR, .word = owned.count ? (uint64_t)job->keys->of[*owned.items] : 0};
-    TRY(engine_reduce(job->engine, &number, 1));
-    *vertex = (shoal_value){SHOAL_VERTEX, (int64_t)number.word};
+    Reducer found[] = {{REDUCE_OR, .word = owned.count ? (uint64_t)job->keys->of[*owned.items] : 0},
+                       {REDUCE_SUM, .word = owned.count}};
+    TRY(engine_reduce(job->engine, found, LENGTH(found)));
+    TRY(found[1].word == 1 ||
+        job_fail(job, "`%s` must be one vertex, not %lu", name, found[1].word));
+    *vertex = (shoal_value){SHOAL_VERTEX, (int64_t)found[0].word};
     return true;
 }
 

@@ -152,3 +152,23 @@ bool subqueries_resolve(Arena *arena, ProjectionCache *projections, const Syntax
                         size_t count) {
     return resolve_nodes((Resolving){arena, projections, *links}, links, count);
 }
+
+static bool require_start(Arena *arena, const Syntax *node) {
+    return syntax_is(node->items, SYNTAX_WORD, "g") ||
+           syntax_fail(arena_context(arena), node, ERROR_INVALID,
+                       "expected a traversal that begins with g, as in g.V().has(\"fraud\", true)");
+}
+
+bool subquery_check_argument(Arena *arena, const Syntax *node) {
+    Syntax copy = *node;
+    return require_start(arena, node) && subqueries_check(arena, &copy.items, copy.count) &&
+           check_subquery(arena, &copy, copy.items != node->items);
+}
+
+bool subquery_parse_argument(Arena *arena, ProjectionCache *projections, const Syntax *node,
+                             Query *query) {
+    Syntax copy = *node;
+    return require_start(arena, node) &&
+           subqueries_resolve(arena, projections, &copy.items, copy.count) &&
+           parse_subquery(arena, &copy, query);
+}

@@ -1,0 +1,25 @@
+/* For each local vertex, the owned vertices that have it as a neighbour: its holders. Finding the
+ * vertices that share neighbours with a set is then a walk over the holders of its members. A rank
+ * indexes only its own sets, so the index is as large as its edges. */
+#pragma once
+
+#include "compute/neighbour_sets.h"
+
+typedef struct InvertedIndex {
+    EdgeIndex *starts; /* By local vertex. */
+    uint32_t *holders; /* Places in the list of indexed vertices. They ascend in each row. */
+    double *weights;   /* Of the neighbour in each holder's set, if the sets have weights. */
+
+    /* By local vertex: bit r % 64 is set if rank r has holders of it. NULL on a lone rank. */
+    uint64_t *holding_ranks;
+    uint64_t skipped; /* Vertices of all ranks whose rows were emptied. */
+} InvertedIndex;
+
+/* Collective. Indexes the sets of the listed vertices, which are all that have neighbours. A vertex
+ * that has more than `most_holders` on all ranks together gets none. */
+MUST_CHECK bool inverted_index_build(Engine *engine, const NeighbourSets *sets,
+                                     const Indexes *vertices, uint64_t most_holders,
+                                     InvertedIndex *index);
+
+/* Local. For sets with so many neighbours in all. */
+void estimate_inverted_index(MemoryEstimate *estimate, uint64_t neighbours, bool weighted);
