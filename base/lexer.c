@@ -279,7 +279,8 @@ static bool read_number(Lexer *lexer, Token *token) {
 
 static bool read_symbol(Lexer *lexer) {
     static const char *const LONG_SYMBOLS[] = {
-        "<=>", "<>", "<=", ">=", "==", "!=", "&&", "||", "..", "->"};
+        "<=>", "<>", "<=", ">=", "==", "!=", "&&", "||", "..<",
+        "..",  "->", "**", "+=", "-=", "*=", "/=", "<<"};
     for (size_t i = 0; i < LENGTH(LONG_SYMBOLS); i++) {
         if (text_starts_with(rest_of(lexer), text_of(LONG_SYMBOLS[i]))) {
             lexer->offset += strlen(LONG_SYMBOLS[i]);

@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 enum {
@@ -150,12 +151,53 @@ static size_t skip_token(Script *script, size_t offset) {
     }
 }
 
+static size_t skip_spaces(Script *script, size_t offset) {
+    while (byte_at(script, offset) == ' ' || byte_at(script, offset) == '\t') {
+        offset++;
+    }
+    return offset;
+}
+
+static bool is_assigned(Script *script, size_t offset) {
+    offset = skip_spaces(script, offset);
+    int byte = byte_at(script, offset);
+    return byte == '=' || (byte > 0 && strchr("+-*/", byte) && byte_at(script, offset + 1) == '=');
+}
+
+static bool goes_on_after(int byte) {
+    return byte > 0 && strchr(".,=+-*/%&|", byte);
+}
+
+/* Whether the byte can be read without waiting for whoever drives the script. */
+static bool has_arrived(const Script *script, size_t offset) {
+    return !script->awaited || script->taken + offset < script->bytes.count ||
+           poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
+}
+
+/* The end of a ;[] whose semicolon lies at `offset`, or 0 if the brackets are more than that. */
+static size_t measure_silencer(Script *script, size_t offset) {
+    for (const char *awaited = "[]"; *awaited;) {
+        int byte = has_arrived(script, ++offset) ? byte_at(script, offset) : END;
+        if (byte != *awaited && byte != ' ' && byte != '\t') {
+            return 0;
+        }
+        awaited += byte == *awaited;
+    }
+    size_t end = offset + 1;
+    int after = ' ';
+    while (after == ' ' || after == '\t') {
+        after = has_arrived(script, ++offset) ? byte_at(script, offset) : END;
+    }
+    return after == END || after == ';' || after == '/' || lexer_ends_line(after) ? end : 0;
+}
+
 static bool goes_on_at(Script *script, size_t offset) {
     static const char *const WORDS[] = {"as", "return", "limit"};
     for (size_t i = 0; i < LENGTH(WORDS); i++) {
         if (has_at(script, offset, WORDS[i])) {
             int after = byte_at(script, offset + strlen(WORDS[i]));
-            return after == END || !lexer_is_name_byte((char)after);
+            return (after == END || !lexer_is_name_byte((char)after)) &&
+                   !is_assigned(script, offset + strlen(WORDS[i]));
         }
     }
     return byte_at(script, offset) == '.';
@@ -175,8 +217,12 @@ static size_t measure_statement(Script *script) {
             continue;
         }
         int last = length ? byte_at(script, length - 1) : END;
-        if (byte == END || byte == ';' ||
-            (line_ended && !depth && last != '.' && last != ',' && !goes_on_at(script, offset))) {
+        if (byte == ';') {
+            size_t silenced = measure_silencer(script, offset);
+            return silenced ? silenced : length;
+        }
+        if (byte == END ||
+            (line_ended && !depth && !goes_on_after(last) && !goes_on_at(script, offset))) {
             return length;
         }
         depth += byte == '(' || byte == '[' || byte == '{';

@@ -1,8 +1,9 @@
 /* Cuts a script into statements, reading no further than it must, so that a program can drive
  * Shoal through a pipe. Rank 0 reads, and every rank gets each statement.
  *
- * A statement ends at a semicolon, or at a line end outside brackets unless it goes on: a dot or a
- * comma ends the line, or a dot, `as`, `return` or `limit` begins the next. */
+ * A statement ends at a semicolon, or at a line end outside brackets unless it goes on: a dot, a
+ * comma or an operator ends the line, or a dot, `as`, `return` or `limit` begins the next. The ;[]
+ * that silences a statement is part of it. */
 #pragma once
 
 #include "base/lexer.h"

@@ -1,22 +1,11 @@
 #include "base/syntax.h"
 
-#include "base/datetime.h"
-#include "base/hash_table.h"
-
 #include <ctype.h>
 #include <math.h>
-#include <utf8proc.h>
-
-enum {
-    LONGEST_RANGE = 1000000
-};
-
-typedef VECTOR(Syntax) Nodes;
 
 typedef struct Parser {
     Arena *arena;
     Context *context;
-    const Variables *variables;
     Lexer lexer;
     Token token;
     Token next;
@@ -24,7 +13,10 @@ typedef struct Parser {
     bool returning; /* Within a return clause. */
 } Parser;
 
-static bool parse_expression(Parser *parser, Syntax *node);
+typedef bool Rule(Parser *parser, Syntax *node);
+
+static Rule parse_expression;
+static Rule parse_range;
 
 static bool advance(Parser *parser) {
     parser->token = parser->next;
@@ -69,13 +61,13 @@ static bool take_name(Parser *parser, const char **name) {
     return (*name = arena_copy(parser->arena, parser->token.text)) && advance(parser);
 }
 
-static bool set_items(Syntax *node, const Nodes *items) {
+static bool set_items(Syntax *node, const SyntaxNodes *items) {
     node->items = items->items;
     node->count = items->count;
     return true;
 }
 
-static bool parse_into(Parser *parser, Nodes *items) {
+static bool parse_into(Parser *parser, SyntaxNodes *items) {
     Syntax item;
     return parse_expression(parser, &item) && VECTOR_PUSH(parser->arena, items, item);
 }
@@ -84,7 +76,7 @@ static bool at_bare_key(const Parser *parser) {
     return parser->token.kind == TOKEN_NAME && token_is(&parser->next, ":");
 }
 
-static bool parse_key(Parser *parser, Nodes *items) {
+static bool parse_key(Parser *parser, SyntaxNodes *items) {
     if (!at_bare_key(parser)) {
         return parse_into(parser, items);
     }
@@ -95,7 +87,7 @@ static bool parse_key(Parser *parser, Nodes *items) {
 
 /* Reads up to and including `closer`. The node becomes a map if its first item is a key. */
 static bool parse_items(Parser *parser, const char *closer, Syntax *node) {
-    Nodes items = {0};
+    SyntaxNodes items = {0};
     while (!at(parser, closer)) {
         TRY(parse_key(parser, &items));
         if (items.count == 1 && at(parser, ":")) {
@@ -116,7 +108,7 @@ static bool parse_items(Parser *parser, const char *closer, Syntax *node) {
 }
 
 static bool parse_arguments(Parser *parser, Syntax *call) {
-    Nodes items = {0};
+    SyntaxNodes items = {0};
     while (!at(parser, ")")) {
         if (at_bare_key(parser)) {
             Syntax named = node_here(parser, SYNTAX_MAP);
@@ -129,11 +121,12 @@ static bool parse_arguments(Parser *parser, Syntax *call) {
     return set_items(call, &items) && advance(parser);
 }
 
-static bool parse_link(Parser *parser, Nodes *links) {
+static bool parse_link(Parser *parser, SyntaxNodes *links) {
     if (parser->token.kind != TOKEN_NAME) {
         return fail_expecting(parser, "a name");
     }
     Syntax link = node_here(parser, SYNTAX_WORD);
+    link.value = parser->token.value;
     TRY(take_name(parser, &link.name));
     if (at(parser, "(")) {
         link.kind = SYNTAX_CALL;
@@ -146,79 +139,50 @@ static bool parse_link(Parser *parser, Nodes *links) {
     return at(parser, "{") ? fail_lambda(parser) : VECTOR_PUSH(parser->arena, links, link);
 }
 
-static bool parse_links(Parser *parser, Nodes *links) {
-    TRY(parse_link(parser, links));
-    while (at(parser, ".")) {
-        TRY(advance(parser) && parse_link(parser, links));
+static bool descend(Parser *parser) {
+    Syntax here = node_here(parser, SYNTAX_LITERAL);
+    return ++parser->depth <= SYNTAX_DEEPEST ||
+           syntax_fail(parser->context, &here, ERROR_LIMIT,
+                       "the statement is nested more than %d deep", SYNTAX_DEEPEST);
+}
+
+/* As in Groovy, x[key] is x.getAt(key). A range stays an operator, since 1..-1 counts from the end.
+ */
+static bool parse_subscript(Parser *parser, SyntaxNodes *links) {
+    Syntax link = node_here(parser, SYNTAX_CALL);
+    Syntax key;
+    TRY(descend(parser) && advance(parser) && parse_range(parser, &key) &&
+        expect(parser, "]", "]"));
+    parser->depth--;
+    return syntax_make(parser->arena, &link, SYNTAX_CALL, "getAt", &key, 1, &link) &&
+           VECTOR_PUSH(parser->arena, links, link);
+}
+
+/* Reads the links that follow `*node`, which is a first link or any other operand. */
+static bool parse_links(Parser *parser, Syntax *node) {
+    bool is_link =
+        node->kind == SYNTAX_WORD || node->kind == SYNTAX_CALL || node->kind == SYNTAX_FIELDS;
+    if (!is_link && !at(parser, ".") && !at(parser, "[")) {
+        return true;
     }
+    SyntaxNodes links = {0};
+    bool is_chain = node->kind == SYNTAX_CHAIN;
+    for (size_t i = 0; i < (is_chain ? node->count : 1); i++) {
+        TRY(VECTOR_PUSH(parser->arena, &links, is_chain ? node->items[i] : *node));
+    }
+    while (at(parser, ".") || at(parser, "[")) {
+        TRY(at(parser, "[") ? parse_subscript(parser, &links)
+                            : advance(parser) && parse_link(parser, &links));
+    }
+    *node = syntax_node(node, SYNTAX_CHAIN, "", links.items, links.count);
     return true;
 }
 
-static bool make_datetime(const Parser *parser, const Syntax *call, Value *value) {
-    if (call->count == 0) {
-        *value = datetime_of_milliseconds(call->passage->moment);
-        return true;
-    }
-    Value text = call->items[0].value;
-    return (call->count == 1 && text.type == VALUE_STRING &&
-            datetime_parse(value_text(text), value)) ||
-           syntax_fail(parser->context, call, ERROR_INVALID,
-                       "expected a date such as \"2024-02-29\" or \"2024-02-29T13:05:09Z\"");
-}
-
-static bool make_uuid(const Parser *parser, const Syntax *call, Value *value) {
-    static const char PATTERN[] = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx";
-    char *uuid;
-    TRY(uuid = arena_copy(parser->arena, text_of(PATTERN)));
-    *value = value_of_text(VALUE_UUID, text_of(uuid));
-    Value given = call->count == 1 ? call->items[0].value : ABSENT_VALUE;
-    bool valid = call->count == 0 || (given.type == VALUE_STRING && given.length == value->length);
-    uint64_t draw = hash_combine(call->passage->seed, call->offset);
-    for (size_t i = 0; valid && uuid[i]; i++) {
-        if (call->count) {
-            unsigned char byte = (unsigned char)given.text[i];
-            valid = uuid[i] == '-' ? byte == '-' : isxdigit(byte);
-            uuid[i] = (char)tolower(byte);
-        } else if (uuid[i] == 'x') {
-            uuid[i] = "0123456789abcdef"[hash_combine(draw, i) % 16];
-        }
-    }
-    return valid || syntax_fail(parser->context, call, ERROR_INVALID,
-                                "expected a UUID of 8-4-4-4-12 hexadecimal digits");
-}
-
-/* Turns a chain of one link into the literal or variable that it names, if it does. */
-static bool resolve_literal(const Parser *parser, Syntax *node) {
-    const Syntax *link = node->items;
-    int variable = parser->variables ? names_find(&parser->variables->names, link->name) : -1;
-    Value value;
-    if (syntax_is(link, SYNTAX_CALL, "datetime") || syntax_is(link, SYNTAX_CALL, "DateTime")) {
-        TRY(make_datetime(parser, link, &value));
-    } else if (syntax_is(link, SYNTAX_CALL, "UUID")) {
-        TRY(make_uuid(parser, link, &value));
-    } else if (syntax_is(link, SYNTAX_WORD, "true") || syntax_is(link, SYNTAX_WORD, "false")) {
-        value = value_of_bool(link->name[0] == 't');
-    } else if (syntax_is(link, SYNTAX_WORD, "null")) {
-        value = NULL_VALUE;
-    } else if (syntax_is(link, SYNTAX_WORD, "NaN") || syntax_is(link, SYNTAX_WORD, "Infinity")) {
-        value = value_of_double(link->name[0] == 'N' ? NAN : INFINITY);
-    } else {
-        if (link->kind == SYNTAX_WORD && variable >= 0) {
-            *node = parser->variables->meanings.items[variable];
-        }
-        return true;
-    }
-    *node = (Syntax){SYNTAX_LITERAL, node->passage, node->offset, "", value};
-    return true;
-}
-
-static bool parse_chain(Parser *parser, Syntax *node) {
+static bool parse_first_link(Parser *parser, Syntax *node) {
+    SyntaxNodes link = {node, 0, 1};
     TRY(!at(parser, "new") || parser->next.kind != TOKEN_NAME || advance(parser));
-    *node = node_here(parser, SYNTAX_CHAIN);
-    bool quoted = parser->token.value.type != VALUE_ABSENT;
-    Nodes links = {0};
-    TRY(parse_links(parser, &links) && set_items(node, &links));
-    return node->count > 1 || quoted || resolve_literal(parser, node);
+    TRY(parse_link(parser, &link));
+    return node->value.type != VALUE_ABSENT || syntax_resolve_literal(parser->arena, node);
 }
 
 static bool parse_schema(Parser *parser, Syntax *node) {
@@ -227,82 +191,10 @@ static bool parse_schema(Parser *parser, Syntax *node) {
     if (parser->token.kind != TOKEN_NAME && !at(parser, "*")) {
         return fail_expecting(parser, "the name of a schema");
     }
-    Nodes property = {0};
+    SyntaxNodes property = {0};
     TRY(take_name(parser, &node->name));
     TRY(!at(parser, ".") || (advance(parser) && parse_link(parser, &property)));
     return set_items(node, &property);
-}
-
-/* Takes the last character off a string that has one. */
-static int32_t take_last_character(Text *text) {
-    size_t end = text->length;
-    int32_t point;
-    while (utf8_continues(text->data[--text->length])) {
-    }
-    utf8proc_iterate((const uint8_t *)text->data + text->length, (ssize_t)(end - text->length),
-                     &point);
-    return point;
-}
-
-/* The integers from one to another or, after a stem, the characters. */
-typedef struct Range {
-    int64_t first;
-    int64_t last;
-    ValueType type;
-    Text stem;
-} Range;
-
-static bool range_between(Value first, Value last, Range *range) {
-    if (value_is_integer(first) && value_is_integer(last)) {
-        *range = (Range){first.integer, last.integer, LARGER(first.type, last.type)};
-        return true;
-    }
-    TRY(first.type == VALUE_STRING && last.type == VALUE_STRING && first.length && last.length);
-    Text other = value_text(last);
-    *range = (Range){.type = VALUE_STRING, .stem = value_text(first)};
-    range->first = take_last_character(&range->stem);
-    range->last = take_last_character(&other);
-    return text_equal(range->stem, other);
-}
-
-static bool add_member(const Parser *parser, Range range, int64_t number, Syntax member,
-                       Nodes *members) {
-    member.value = value_of_integer(range.type, number);
-    if (range.type == VALUE_STRING) {
-        uint8_t *bytes;
-        if (!utf8proc_codepoint_valid((int32_t)number)) {
-            return true;
-        }
-        TRY(ALLOCATE(parser->arena, bytes, range.stem.length + 4));
-        uint8_t *end = mempcpy(bytes, range.stem.data, range.stem.length);
-        end += utf8proc_encode_char((int32_t)number, end);
-        member.value = value_of_text(VALUE_STRING, (Text){(char *)bytes, (size_t)(end - bytes)});
-    }
-    return VECTOR_PUSH(parser->arena, members, member);
-}
-
-/* `node` holds the start of a range such as 1..5 or "a1".."a5". */
-static bool parse_range(Parser *parser, Syntax *node) {
-    Range range;
-    TRY(advance(parser));
-    if (!range_between(node->value, parser->token.value, &range)) {
-        return fail_expecting(parser, "a range of integers, or of strings that differ only in "
-                                      "their last character");
-    }
-    uint64_t span =
-        (uint64_t)LARGER(range.first, range.last) - (uint64_t)SMALLER(range.first, range.last);
-    if (span >= LONGEST_RANGE) {
-        return syntax_fail(parser->context, node, ERROR_LIMIT, "a range may hold at most %d values",
-                           LONGEST_RANGE);
-    }
-    Nodes members = {0};
-    TRY(VECTOR_RESERVE(parser->arena, &members, span + 1));
-    for (int64_t i = 0; i <= (int64_t)span; i++) {
-        int64_t number = range.first < range.last ? range.first + i : range.first - i;
-        TRY(add_member(parser, range, number, *node, &members));
-    }
-    *node = (Syntax){SYNTAX_LIST, node->passage, node->offset, ""};
-    return set_items(node, &members) && advance(parser);
 }
 
 static bool parse_list(Parser *parser, Syntax *node) {
@@ -315,14 +207,14 @@ static bool parse_list(Parser *parser, Syntax *node) {
     return parse_items(parser, "]", node);
 }
 
-static bool parse_operand(Parser *parser, Syntax *node) {
+static bool parse_primary(Parser *parser, Syntax *node) {
     *node = node_here(parser, SYNTAX_LITERAL);
     if (parser->token.kind == TOKEN_LITERAL) {
         node->value = parser->token.value;
-        return advance(parser) && (!at(parser, "..") || parse_range(parser, node));
+        return advance(parser);
     }
     if (parser->token.kind == TOKEN_NAME) {
-        return parse_chain(parser, node);
+        return parse_first_link(parser, node);
     }
     if ((at(parser, "-") || at(parser, "+")) && token_is(&parser->next, "Infinity")) {
         node->value = value_of_double(at(parser, "-") ? -INFINITY : INFINITY);
@@ -341,10 +233,13 @@ static bool parse_operand(Parser *parser, Syntax *node) {
                              : fail_expecting(parser, "a value");
 }
 
+static bool parse_operand(Parser *parser, Syntax *node) {
+    return parse_primary(parser, node) && parse_links(parser, node);
+}
+
 /* Makes `*node` the first operand of the operator at hand, and reads the others. */
-static bool parse_operator(Parser *parser, bool (*parse)(Parser *, Syntax *), bool repeats,
-                           Syntax *node) {
-    Nodes operands = {0};
+static bool parse_operator(Parser *parser, Rule *parse, bool repeats, Syntax *node) {
+    SyntaxNodes operands = {0};
     TRY(VECTOR_PUSH(parser->arena, &operands, *node));
     *node = node_here(parser, SYNTAX_OPERATOR);
     do {
@@ -355,30 +250,81 @@ static bool parse_operator(Parser *parser, bool (*parse)(Parser *, Syntax *), bo
     return set_items(node, &operands);
 }
 
-static bool descend(Parser *parser) {
-    Syntax here = node_here(parser, SYNTAX_LITERAL);
-    return ++parser->depth <= SYNTAX_DEEPEST ||
-           syntax_fail(parser->context, &here, ERROR_LIMIT,
-                       "the statement is nested more than %d deep", SYNTAX_DEEPEST);
+static bool parse_prefix(Parser *parser, Rule *parse, Syntax *node) {
+    Syntax *operand;
+    TRY(ALLOCATE(parser->arena, operand, 1));
+    *node = node_here(parser, SYNTAX_OPERATOR);
+    node->items = operand;
+    node->count = 1;
+    TRY(descend(parser) && take_name(parser, &node->name) && parse(parser, operand));
+    parser->depth--;
+    return true;
+}
+
+/* The lexer takes a sign for part of the number after it. Where the sign is an operator, as in
+ * n -1, this makes it a token of its own. */
+static bool split_sign(Parser *parser) {
+    Token *token = &parser->token;
+    if (token->kind != TOKEN_LITERAL ||
+        (token->text.data[0] != '-' && token->text.data[0] != '+')) {
+        return true;
+    }
+    *token = (Token){TOKEN_SYMBOL, token->offset, {token->text.data, 1}};
+    parser->lexer.offset = token->offset + 1;
+    return lexer_next(&parser->lexer, &parser->next);
+}
+
+static bool parse_power(Parser *parser, Syntax *node) {
+    TRY(!token_is(&parser->next, "**") || split_sign(parser));
+    if (at(parser, "-") && !token_is(&parser->next, "Infinity")) {
+        return parse_prefix(parser, parse_power, node);
+    }
+    return parse_operand(parser, node) &&
+           (!at(parser, "**") || parse_operator(parser, parse_operand, true, node));
+}
+
+/* Operators of one precedence, which are single characters, from left to right. */
+static bool parse_series(Parser *parser, const char *symbols, Rule *parse, Syntax *node) {
+    int depth = parser->depth;
+    TRY(parse(parser, node) && split_sign(parser));
+    while (parser->token.kind == TOKEN_SYMBOL && parser->token.text.length == 1 &&
+           strchr(symbols, parser->token.text.data[0])) {
+        TRY(descend(parser) && parse_operator(parser, parse, true, node));
+    }
+    parser->depth = depth;
+    return true;
+}
+
+static bool parse_product(Parser *parser, Syntax *node) {
+    return parse_series(parser, "*/%", parse_power, node);
+}
+
+static bool parse_sum(Parser *parser, Syntax *node) {
+    return parse_series(parser, "+-", parse_product, node);
+}
+
+static bool parse_range(Parser *parser, Syntax *node) {
+    return parse_sum(parser, node) && ((!at(parser, "..") && !at(parser, "..<")) ||
+                                       parse_operator(parser, parse_sum, false, node));
+}
+
+/* A range between literals is a list at once. */
+static bool parse_comparand(Parser *parser, Syntax *node) {
+    TRY(parse_range(parser, node));
+    return !syntax_is_range(node) || node->items[0].kind != SYNTAX_LITERAL ||
+           node->items[1].kind != SYNTAX_LITERAL || syntax_expand_range(parser->arena, node);
 }
 
 static bool parse_comparison(Parser *parser, Syntax *node) {
     static const char *const OPERATORS[] = {"==", "!=",  "<",  "<=", ">",
                                             ">=", "<=>", "<>", "in", "nin"};
     if (at(parser, "!")) {
-        Syntax *operand;
-        TRY(ALLOCATE(parser->arena, operand, 1));
-        *node = node_here(parser, SYNTAX_OPERATOR);
-        node->items = operand;
-        node->count = 1;
-        TRY(descend(parser) && take_name(parser, &node->name) && parse_comparison(parser, operand));
-        parser->depth--;
-        return true;
+        return parse_prefix(parser, parse_comparison, node);
     }
-    TRY(parse_operand(parser, node));
+    TRY(parse_comparand(parser, node));
     for (size_t i = 0; i < LENGTH(OPERATORS); i++) {
         if (at(parser, OPERATORS[i])) {
-            return parse_operator(parser, parse_operand, false, node);
+            return parse_operator(parser, parse_comparand, false, node);
         }
     }
     return true;
@@ -396,9 +342,9 @@ static bool parse_expression(Parser *parser, Syntax *node) {
     return true;
 }
 
-static bool parse_clause(Parser *parser, Nodes *links) {
+static bool parse_clause(Parser *parser, SyntaxNodes *links) {
     Syntax clause = node_here(parser, SYNTAX_CLAUSE);
-    Nodes items = {0};
+    SyntaxNodes items = {0};
     parser->returning = at(parser, "return");
     TRY(take_name(parser, &clause.name));
     do {
@@ -420,22 +366,108 @@ static bool begin_parsing(Arena *arena, const Passage *passage, Parser *parser) 
     return lexer_next(&parser->lexer, &parser->next) && advance(parser);
 }
 
-bool syntax_parse_statement(Arena *arena, const Passage *passage, const Variables *variables,
-                            Syntax *statement) {
-    Parser parser;
-    Nodes links = {0};
-    TRY(begin_parsing(arena, passage, &parser));
-    parser.variables = variables;
-    *statement = node_here(&parser, SYNTAX_CHAIN);
-    TRY(parse_links(&parser, &links));
-    while (at(&parser, "as") || at(&parser, "return") || at(&parser, "limit")) {
-        TRY(parse_clause(&parser, &links));
+static bool at_clause(const Parser *parser) {
+    return at(parser, "as") || at(parser, "return") || at(parser, "limit");
+}
+
+static bool parse_clauses(Parser *parser, Syntax *chain) {
+    SyntaxNodes links = {0};
+    for (size_t i = 0; i < chain->count; i++) {
+        TRY(VECTOR_PUSH(parser->arena, &links, chain->items[i]));
     }
-    set_items(statement, &links);
-    if (at(&parser, "=")) {
-        return syntax_fail(parser.context, statement, ERROR_SYNTAX,
-                           "there are no assignments; pass a literal by --param, or write "
-                           "g.….next() where its value is needed");
+    while (at_clause(parser)) {
+        TRY(parse_clause(parser, &links));
+    }
+    return set_items(chain, &links);
+}
+
+static bool at_any(const Parser *parser, const char *const *texts, size_t count) {
+    while (count && !at(parser, texts[count - 1])) {
+        count--;
+    }
+    return count;
+}
+
+/* Passes over `def`, or the type that Java would write in its place. */
+static bool skip_declaration(Parser *parser, bool *declares) {
+    static const char *const WORDS[] = {"def",  "var",   "final",  "int",
+                                        "long", "float", "double", "boolean"};
+    for (*declares = false; parser->token.kind == TOKEN_NAME && parser->next.kind == TOKEN_NAME;
+         *declares = true) {
+        if (!at_any(parser, WORDS, LENGTH(WORDS)) &&
+            (!parser->token.text.length || !isupper((unsigned char)parser->token.text.data[0]))) {
+            break;
+        }
+        TRY(advance(parser));
+    }
+    return true;
+}
+
+/* `*node` is what stands before the operator. x += y becomes x = x + y. */
+static bool parse_assignment(Parser *parser, Syntax *node) {
+    Syntax sides[] = {*node, syntax_literal(node, NULL_VALUE)};
+    Syntax here = node_here(parser, SYNTAX_OPERATOR);
+    Text sign = parser->token.text;
+    if (!syntax_word(node) || at(parser, "<<")) {
+        return syntax_fail(parser->context, &here, ERROR_UNSUPPORTED,
+                           "only a variable can be assigned, and as a whole; write as in "
+                           "list += [item] or map += [key: value]");
+    }
+    if (text_ends_with(sign, text_of("="))) {
+        TRY(advance(parser) && parse_expression(parser, &sides[1]));
+        const char *name;
+        TRY(sign.length == 1 ||
+            ((name = arena_copy(parser->arena, (Text){sign.data, 1})) &&
+             syntax_make(parser->arena, &here, SYNTAX_OPERATOR, name, sides, 2, &sides[1])));
+    }
+    return syntax_make(parser->arena, node, SYNTAX_OPERATOR, "=", sides, 2, node);
+}
+
+/* println takes its argument with or without brackets. */
+static bool parse_printing(Parser *parser, Syntax *node) {
+    Syntax here = node_here(parser, SYNTAX_OPERATOR);
+    Syntax text = syntax_literal(&here, value_of_string(""));
+    TRY(advance(parser));
+    if (at(parser, "(") && token_is(&parser->next, ")")) {
+        TRY(advance(parser) && expect(parser, ")", ")"));
+    } else {
+        TRY(parser->token.kind == TOKEN_END || parse_expression(parser, &text));
+    }
+    return syntax_make(parser->arena, &here, SYNTAX_OPERATOR, "println", &text, 1, node);
+}
+
+static bool parse_statement(Parser *parser, Syntax *node) {
+    static const char *const CONTROLS[] = {"for",    "while", "if",    "try",
+                                           "switch", "class", "import"};
+    static const char *const ASSIGNMENTS[] = {"=", "+=", "-=", "*=", "/=", "<<"};
+    Syntax here = node_here(parser, SYNTAX_OPERATOR);
+    bool declares;
+    TRY(skip_declaration(parser, &declares));
+    if (at_any(parser, CONTROLS, LENGTH(CONTROLS)) || (declares && token_is(&parser->next, "("))) {
+        return syntax_fail(
+            parser->context, &here, ERROR_UNSUPPORTED,
+            "of Groovy there are only variables and expressions; say it with steps, "
+            "such as g.inject(list).unfold() for a loop and choose() for a condition");
+    }
+    if (at(parser, "println")) {
+        return parse_printing(parser, node);
+    }
+
+    TRY(parse_expression(parser, node));
+    if (declares || at_any(parser, ASSIGNMENTS, LENGTH(ASSIGNMENTS))) {
+        return parse_assignment(parser, node);
+    }
+    return node->kind != SYNTAX_CHAIN || !at_clause(parser) || parse_clauses(parser, node);
+}
+
+bool syntax_parse_statement(Arena *arena, const Passage *passage, Syntax *statement) {
+    Parser parser;
+    TRY(begin_parsing(arena, passage, &parser));
+    parser.depth = -1; /* The statement itself is not nested. */
+    TRY(parse_statement(&parser, statement));
+    if (at(&parser, ";")) {
+        TRY(advance(&parser) && expect(&parser, "[", "[]") && expect(&parser, "]", "]") &&
+            syntax_make(arena, statement, SYNTAX_OPERATOR, ";[]", statement, 1, statement));
     }
     return parser.token.kind == TOKEN_END ||
            fail_expecting(&parser, "a dot or the statement's end");
@@ -445,31 +477,4 @@ bool syntax_parse_expression(Arena *arena, const Passage *passage, Syntax *expre
     Parser parser;
     TRY(begin_parsing(arena, passage, &parser) && parse_expression(&parser, expression));
     return parser.token.kind == TOKEN_END || fail_expecting(&parser, "nothing more");
-}
-
-bool syntax_to_value(Arena *arena, const Syntax *node, Value *value) {
-    if (node->kind == SYNTAX_LITERAL) {
-        *value = node->value;
-        return true;
-    }
-    if (node->kind == SYNTAX_SCHEMA) {
-        const char *text;
-        TRY(text = arena_format(arena, "@%s%s%s", node->name, node->count ? "." : "",
-                                node->count ? node->items->name : ""));
-        *value = value_of_string(text);
-        return true;
-    }
-    if (node->kind != SYNTAX_LIST && node->kind != SYNTAX_SET && node->kind != SYNTAX_MAP) {
-        return syntax_fail(arena_context(arena), node, ERROR_INVALID, "expected a value%s",
-                           syntax_word(node) ? "; put text in quotes, or pass it by --param" : "");
-    }
-    Value *items;
-    TRY(ALLOCATE(arena, items, node->count));
-    for (size_t i = 0; i < node->count; i++) {
-        TRY(syntax_to_value(arena, &node->items[i], &items[i]));
-    }
-    bool is_map = node->kind == SYNTAX_MAP || (node->kind == SYNTAX_SET && node->count == 0);
-    ValueType type = is_map ? VALUE_MAP : node->kind == SYNTAX_SET ? VALUE_SET : VALUE_LIST;
-    *value = value_of_items(type, items, node->count);
-    return true;
 }

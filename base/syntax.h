@@ -9,17 +9,18 @@ enum {
 };
 
 typedef enum SyntaxKind {
-    SYNTAX_LITERAL,  /* `value`. Lists, sets and maps are kinds of their own. */
-    SYNTAX_CHAIN,    /* Of links: a.b(1).c */
-    SYNTAX_WORD,     /* A link without brackets. */
-    SYNTAX_CALL,     /* A link, with its arguments. Those with names are one map at the end. */
-    SYNTAX_CLAUSE,   /* A last link of a statement: as n, return a, b, limit 3. */
-    SYNTAX_FIELDS,   /* A link in a return clause: n{a, b}, or n{*}. */
-    SYNTAX_LIST,     /* [a, b], or 1..3 */
-    SYNTAX_SET,      /* {a, b}, and also UQL's filter. */
-    SYNTAX_MAP,      /* [a: b] or {a: b}: key, value, key, value… A bare key is a string. */
-    SYNTAX_SCHEMA,   /* @name or @*, with the word after a dot as its item. */
-    SYNTAX_OPERATOR, /* With its operands: ! && || == != < <= > >= <=> <> in nin, and as. */
+    SYNTAX_LITERAL, /* `value`. Lists, sets and maps are kinds of their own. */
+    SYNTAX_CHAIN,   /* Of links: a.b(1).c. The first may be any operand, and x[k] is x.getAt(k). */
+    SYNTAX_WORD,    /* A link without brackets. If it is in backticks, `value` is its name. */
+    SYNTAX_CALL,    /* A link, with its arguments. Those with names are one map at the end. */
+    SYNTAX_CLAUSE,  /* A last link of a statement: as n, return a, b, limit 3. */
+    SYNTAX_FIELDS,  /* A link in a return clause: n{a, b}, or n{*}. */
+    SYNTAX_LIST,    /* [a, b], or 1..3 */
+    SYNTAX_SET,     /* {a, b}, and also UQL's filter. */
+    SYNTAX_MAP,     /* [a: b] or {a: b}: key, value, key, value… A bare key is a string. */
+    SYNTAX_SCHEMA,  /* @name or @*, with the word after a dot as its item. */
+    /* With its operands: ! && || == != < <= > >= <=> <> in nin + - * / % ** .. ..< and as. */
+    SYNTAX_OPERATOR,
 } SyntaxKind;
 
 typedef struct Syntax {
@@ -32,15 +33,12 @@ typedef struct Syntax {
     size_t count;
 } Syntax;
 
-/* Names that stand for literals. */
-typedef struct Variables {
-    Names names;
-    VECTOR(Syntax) meanings;
-} Variables;
+typedef VECTOR(Syntax) SyntaxNodes;
 
-/* A statement is a chain. The tree points to the passage. */
-MUST_CHECK bool syntax_parse_statement(Arena *arena, const Passage *passage,
-                                       const Variables *variables, Syntax *statement);
+/* A statement is an expression, a chain with clauses, or one of the operators "=" (of a word and an
+ * expression) and "println". If it is silenced, it is the operand of the operator ";[]". The tree
+ * points to the passage. */
+MUST_CHECK bool syntax_parse_statement(Arena *arena, const Passage *passage, Syntax *statement);
 MUST_CHECK bool syntax_parse_expression(Arena *arena, const Passage *passage, Syntax *expression);
 
 /* Fails with an error that points at a node. */
@@ -55,6 +53,38 @@ MUST_CHECK bool syntax_parse_expression(Arena *arena, const Passage *passage, Sy
 static inline bool syntax_is(const Syntax *node, SyntaxKind kind, const char *name) {
     return node->kind == kind && strcmp(node->name, name) == 0;
 }
+
+static inline bool syntax_calls(const Syntax *node, const char *name) {
+    return syntax_is(node, SYNTAX_CALL, name);
+}
+
+static inline bool syntax_is_range(const Syntax *node) {
+    return syntax_is(node, SYNTAX_OPERATOR, "..") || syntax_is(node, SYNTAX_OPERATOR, "..<");
+}
+
+/* These make a node as if it had been written where `at` is. The last copies the items. */
+static inline Syntax syntax_node(const Syntax *at, SyntaxKind kind, const char *name,
+                                 const Syntax *items, size_t count) {
+    return (Syntax){kind, at->passage, at->offset, name, .items = items, count};
+}
+
+static inline Syntax syntax_literal(const Syntax *at, Value value) {
+    return (Syntax){SYNTAX_LITERAL, at->passage, at->offset, "", value};
+}
+
+MUST_CHECK bool syntax_make(Arena *arena, const Syntax *at, SyntaxKind kind, const char *name,
+                            const Syntax *items, size_t count, Syntax *node);
+
+/* Gives a node a changed item. Others may share its items, so the first change makes a `*copy` of
+ * them, which begins as NULL. An item that is the same as before makes none. */
+MUST_CHECK bool syntax_replace_item(Arena *arena, Syntax *node, size_t index, const Syntax *item,
+                                    Syntax **copy);
+
+/* Turns a link such as `true` or datetime("…") into its literal, and leaves any other alone. */
+MUST_CHECK bool syntax_resolve_literal(Arena *arena, Syntax *link);
+
+/* Turns a range between two literals into a list. */
+MUST_CHECK bool syntax_expand_range(Arena *arena, Syntax *node);
 
 /* The name of a chain that is one word, or NULL. */
 static inline const char *syntax_word(const Syntax *node) {

@@ -4,7 +4,7 @@
 #include "command/stream.h"
 #include "loader/write_back.h"
 #include "programs/plugin/plugin.h"
-#include "programs/traversal/subquery.h"
+#include "programs/traversal/groovy/evaluate.h"
 #include "programs/traversal/vertex_ids.h"
 
 static const Parameter TARGETS[] = {
@@ -129,7 +129,7 @@ static bool check_algorithm(Statement *statement) {
     TRY(read_request(&request) && check_tabular(&request));
     VECTOR_EACH(setting, &request.settings.all) {
         const Syntax *traversal = settings_traversal(setting->value);
-        TRY(!traversal || subquery_check_argument(statement->arena, traversal));
+        TRY(!traversal || evaluate_argument(statement->arena, NULL, traversal, &(Query){0}));
     }
     return !request.path || results_check_path(statement->arena, request.path);
 }

@@ -40,5 +40,8 @@ enum {
     MARK_FAILED = '-',
 };
 
+/* In place of a statement, and followed by a number, this changes the --rows of such a process. */
+#define ROWS_REQUEST ":rows "
+
 /* Prints the context's error, which all ranks have agreed on, once. */
 void command_print_error(const Context *context);

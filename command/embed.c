@@ -19,7 +19,7 @@ struct shoal_database {
     Arena *arena;
     Instance instance;
     Session session;
-    VECTOR(Arena *) bindings; /* For the text of each variable. */
+
     ResultSink sink;
     bool spreads_rows;
     bool is_open;
@@ -128,7 +128,7 @@ static bool open_session(shoal_database *database, const char *path, shoal_optio
 
     database->spreads_rows = options.spread_rows;
     database->sink = (ResultSink){begin_rows, write_rows, database};
-    *session = session_of(&database->instance, context);
+    *session = session_of(&database->instance, database->arena);
     session->options.sink = &database->sink;
     return (session->results = results_open(database->arena, session->options)) &&
            instance_open(&database->instance, database->arena, path, true);
@@ -170,21 +170,6 @@ bool shoal_add_program(shoal_database *database, const shoal_program *program) {
     return conclude_adding(database, former, plugin_add(database->arena, program, plugins));
 }
 
-static bool add_variable(shoal_database *database, const char *name) {
-    static const Passage NOWHERE = {{""}, "shoal_bind", 1, 1};
-    Variables *variables = &database->session.variables;
-    Arena *arena = database->arena;
-    Arena *binding;
-    TRY((binding = arena_child(arena)) && (name = arena_copy(arena, text_of(name))));
-    TRY(VECTOR_RESERVE(arena, &variables->names, 1) &&
-        VECTOR_RESERVE(arena, &variables->meanings, 1) &&
-        VECTOR_PUSH(arena, &database->bindings, binding));
-    variables->names.items[variables->names.count++] = name;
-    variables->meanings.items[variables->meanings.count++] =
-        (Syntax){SYNTAX_LITERAL, &NOWHERE, 0, "", NULL_VALUE};
-    return true;
-}
-
 /* All ranks take rank 0's name and value, as they take its script. */
 static bool bind_variable(shoal_database *database, const char *name, shoal_value given) {
     Value value = given.type == SHOAL_NONE ? NULL_VALUE : value_import(given);
@@ -200,15 +185,13 @@ static bool bind_variable(shoal_database *database, const char *name, shoal_valu
     TRY(cluster_broadcast(binding.arena, 0, &cursor.rest));
     name = cursor.rest.data;
     cursor.rest = text_from(cursor.rest, strlen(name) + 1);
-    TRY(value_decode(&cursor, &value));
-    TRY(names_find(&database->session.variables.names, name) >= 0 || add_variable(database, name));
-
-    int index = names_find(&database->session.variables.names, name);
-    Value *meaning = &database->session.variables.meanings.items[index].value;
-    *meaning = NULL_VALUE;
-    arena_clear(database->bindings.items[index]);
-    TRY(value_keep(database->bindings.items[index], &value));
-    *meaning = value;
+    Variables *variables = &database->session.variables;
+    Syntax meaning = {SYNTAX_LITERAL, .name = ""};
+    PreparedAssignment assignment;
+    TRY(value_decode(&cursor, &meaning.value) &&
+        variables_prepare(variables, binding.arena, name, &meaning, &assignment) &&
+        cluster_agree(database->context));
+    variables_assign(variables, &assignment);
     return true;
 }
 

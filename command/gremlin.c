@@ -1,65 +1,35 @@
 /* Statements that begin with `g`, and those that describe what may follow it. */
 #include "command/statement.h"
+#include "programs/traversal/groovy/evaluate.h"
 #include "programs/traversal/signature.h"
-#include "programs/traversal/subquery.h"
-#include "programs/traversal/traversal.h"
 
-/* `*pending` if traversals stand for values in it, so that it is not yet fit to run. */
-static bool read_query(const Statement *statement, Query *query, bool *pending) {
-    const Syntax *links = statement->links;
-    bool muted = statement->context->muted;
-    statement->context->muted = true;
-    bool checked = subqueries_check(statement->arena, &links, statement->count);
-    statement->context->muted = muted;
-    TRY(checked && query_parse(statement->arena, links, statement->count, query));
-    query->plugins = &statement->session->instance->plugins;
-    *pending = links != statement->links;
-    return true;
+static bool read_query(const Statement *statement, Evaluator *evaluator, Query *query) {
+    Syntax chain =
+        syntax_node(statement->links, SYNTAX_CHAIN, "", statement->links, statement->count);
+    return evaluate_query(evaluator, statement->arena, &chain, query);
 }
 
 static bool check_traversal(Statement *statement) {
+    Evaluator evaluator = statement_evaluator(statement, false);
     Query query;
-    bool pending;
-    TRY(read_query(statement, &query, &pending));
-    statement->fills = query_writes(&query);
-    return pending || query_check(statement->arena, &query);
-}
-
-static bool run_query(const Statement *statement, const Query *query) {
-    Session *session = statement->session;
-    return query_run(statement->arena, query, &session->instance->projections, session->results,
-                     session->options);
-}
-
-static bool resolve_and_run(const Statement *statement, Commit *commit) {
-    const Syntax *links = statement->links;
-    Query query;
-    TRY(subqueries_resolve(statement->arena, &statement->session->instance->projections, &links,
-                           statement->count) &&
-        query_parse(statement->arena, links, statement->count, &query));
-    query.plugins = &statement->session->instance->plugins;
-    query.commit = commit;
-    return run_query(statement, &query);
+    TRY(read_query(statement, &evaluator, &query));
+    statement->fills |= evaluator.writes;
+    return true;
 }
 
 static bool run_traversal(Statement *statement) {
-    ProjectionCache *cache = &statement->session->instance->projections;
+    Session *session = statement->session;
+    Evaluator evaluator = statement_evaluator(statement, true);
     Query query;
-    bool pending;
-    TRY(read_query(statement, &query, &pending));
-    if (!pending) {
-        return run_query(statement, &query);
-    }
-    /* All its traversals read one version, which is the one that its writes follow. */
-    Commit *commit = NULL;
-    TRY(!query_writes(&query) || (commit = commit_begin(cache->database, statement->arena)));
-    return resolve_and_run(statement, commit);
+    return read_query(statement, &evaluator, &query) &&
+           query_run(statement->arena, &query, evaluator.projections, session->results,
+                     session->options);
 }
 
 static bool estimate_traversal(Statement *statement, MemoryEstimate *estimate) {
+    Evaluator evaluator = statement_evaluator(statement, true);
     Query query;
-    TRY(query_parse(statement->arena, statement->links, statement->count, &query));
-    query.plugins = &statement->session->instance->plugins;
+    TRY(read_query(statement, &evaluator, &query));
     return query_estimate(statement->arena, &query, statement->session->instance->database,
                           estimate);
 }

@@ -81,10 +81,7 @@ static bool read_record(const Insertion *insertion, const Syntax *map, Record *r
                               insertion->kind == KIND_VERTEX ? "_id: \"A\""
                                                              : "_from: \"A\", _to: \"B\"");
     }
-    /* A record that a --param stands for lies in another passage. */
-    const Syntax *last = &statement->links[statement->count - 1];
-    Origin origin = map->passage == last->passage ? map->offset : last->offset;
-    *record = (Record){insertion->kind, origin, .label = text_of(insertion->schema)};
+    *record = (Record){insertion->kind, map->offset, .label = text_of(insertion->schema)};
     RecordProperty *properties;
     TRY(record->properties = ALLOCATE(statement->arena, properties, map->count / 2));
     for (size_t i = 0; i < map->count; i += 2) {

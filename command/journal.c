@@ -18,6 +18,7 @@ struct Journal {
     uint64_t skipped;
     Buffer output;         /* The results through the last write. */
     Transcript transcript; /* Those since. */
+    Buffer variables;      /* As the last write left them. */
     uint64_t failures;
 
     Arena *statement;
@@ -134,7 +135,9 @@ static bool take_up(Journal *journal, const CheckpointFiles *checkpoints) {
              "%" PRIu64 " of the statements before the checkpoint failed, and will not run again",
              own->failures);
     }
-    return results_repeat(journal->session->results,
+    return variables_restore(&journal->session->variables, journal->statement,
+                             (Text){(const char *)own->variables.data, own->variables.len}) &&
+           results_repeat(journal->session->results,
                           (Text){(const char *)own->output.data, own->output.len});
 }
 
@@ -168,6 +171,7 @@ Journal *journal_open(Arena *arena, Session *session, CheckpointOptions options,
                          session,
                          SAVED__JOURNAL__INIT,
                          .output = {arena},
+                         .variables = {arena},
                          .transcript = {{arena}, MOST_OUTPUT_BYTES},
                          .statement = arena_child(arena)};
     return journal->statement && start(journal, options, scripts, count) ? journal : NULL;
@@ -236,6 +240,11 @@ static bool note_end(Journal *journal) {
     saved->output = (ProtobufCBinaryData){journal->output.count, (uint8_t *)journal->output.items};
     journal->transcript.room -= journal->transcript.text.count;
     journal->transcript.text.count = 0;
+
+    journal->variables.count = 0;
+    TRY(variables_save(&journal->session->variables, &journal->variables));
+    saved->variables =
+        (ProtobufCBinaryData){journal->variables.count, (uint8_t *)journal->variables.items};
     return note_pins(journal);
 }
 

@@ -1,6 +1,7 @@
 /* What a command has done so far. Each checkpoint holds a copy, by which --resume passes over the
- * statements through the last one that wrote, and prints what they printed. That is right only for
- * the same scripts and parameters, and if nothing else has changed the database since. */
+ * statements through the last one that wrote, prints what they printed, and has the variables that
+ * they left. That is right only for the same scripts and parameters, and if nothing else has
+ * changed the database since. */
 #pragma once
 
 #include "base/script.h"

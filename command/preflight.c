@@ -4,7 +4,8 @@
 #include "base/cluster.h"
 #include "command/statement.h"
 
-static bool check_script(Preflight *preflight, Arena *scratch, Script *script) {
+static bool check_script(Preflight *preflight, Arena *scratch, Variables *variables,
+                         Script *script) {
     Context *context = preflight->session->context;
     for (;; arena_clear(scratch)) {
         Passage passage;
@@ -12,15 +13,22 @@ static bool check_script(Preflight *preflight, Arena *scratch, Script *script) {
         if (passage.text.length == 0) {
             return script_rewind(script);
         }
-        TRY(statement_check(preflight->session, scratch, &passage, &preflight->fills));
+        TRY(statement_check(preflight->session, scratch, &passage, variables, &preflight->fills));
     }
 }
 
-static bool check_scripts(Preflight *preflight, Arena *scratch, Script *const *scripts,
+/* Stdin may assign any variable, so the scripts after it cannot be checked either. */
+static bool check_scripts(Preflight *preflight, Arena *arena, Script *const *scripts,
                           size_t count) {
+    Variables variables = {{{arena}}, .outer = &preflight->session->variables};
+    Arena *scratch;
+    TRY(scratch = arena_child(arena));
     for (size_t i = 0; i < count; i++) {
-        preflight->fills |= script_is_awaited(scripts[i]);
-        TRY(script_is_awaited(scripts[i]) || check_script(preflight, scratch, scripts[i]));
+        if (script_is_awaited(scripts[i])) {
+            preflight->fills = true;
+            break;
+        }
+        TRY(check_script(preflight, scratch, &variables, scripts[i]));
     }
     return true;
 }

@@ -2,6 +2,7 @@
 #include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/file.h"
+#include "base/number.h"
 #include "base/script.h"
 #include "base/spill.h"
 #include "command/command.h"
@@ -61,7 +62,7 @@ static bool add_variable(Runner *runner, const char *definition) {
     Passage *passage;
     TRY((name = arena_copy(arena, (Text){definition, length})) && ALLOCATE(arena, passage, 1));
     if (!definition[length] || !lexer_is_name(name) ||
-        names_find(&runner->session.variables.names, name) >= 0) {
+        variables_find(&runner->session.variables, name)) {
         return fail(context, ERROR_SYNTAX,
                     "--param takes NAME=LITERAL, once for each name, not \"%s\"", definition);
     }
@@ -77,8 +78,10 @@ static bool add_variable(Runner *runner, const char *definition) {
         context->error.kind = ERROR_SYNTAX;
         return advise_quotes(context, name, passage->text);
     }
-    return VECTOR_PUSH(arena, &runner->session.variables.names, name) &&
-           VECTOR_PUSH(arena, &runner->session.variables.meanings, meaning);
+    PreparedAssignment assignment;
+    TRY(variables_prepare(&runner->session.variables, arena, name, &meaning, &assignment));
+    variables_assign(&runner->session.variables, &assignment);
+    return true;
 }
 
 static bool check_script_name(Context *context, const char *path) {
@@ -196,6 +199,16 @@ static bool run_statement(Runner *runner, const Passage *passage, Arena *parent,
     return journal_end_statement(runner->journal, *succeeded);
 }
 
+/* The console changes --rows without a new process, which would lose its variables. */
+static bool take_request(Runner *runner, Text text, bool *taken) {
+    Session *session = &runner->session;
+    *taken =
+        runner->driven && text_starts_with(text, text_of(ROWS_REQUEST)) &&
+        integer_from_canonical(text_from(text, strlen(ROWS_REQUEST)), &session->options.most_rows);
+    return !*taken ||
+           (session->results = results_open(runner->invocation->arena, session->options));
+}
+
 static bool run_script(Runner *runner, Script *script, Arena *arena) {
     Session *session = &runner->session;
     for (bool succeeded = true; !runner->ended;) {
@@ -207,7 +220,13 @@ static bool run_script(Runner *runner, Script *script, Arena *arena) {
         if (runner->driven) {
             passage.line = passage.column = 1;
         }
+        bool is_request;
         session_begin_statement(session);
+        TRY(take_request(runner, passage.text, &is_request));
+        if (is_request) {
+            succeeded = true;
+            continue;
+        }
         TRY(journal_skips(runner->journal, passage.text) ||
             run_statement(runner, &passage, arena, &succeeded));
         TRY(report_add(runner->invocation->report, passage.text));
@@ -218,7 +237,7 @@ static bool run_script(Runner *runner, Script *script, Arena *arena) {
 
 static bool run_scripts(Invocation *invocation) {
     Runner runner = {invocation};
-    runner.session = session_of(&runner.instance, arena_context(invocation->arena));
+    runner.session = session_of(&runner.instance, invocation->arena);
     runner.keeps_going = arguments_value(&invocation->arguments, "--keep-going");
     runner.driven = arguments_value(&invocation->arguments, "--driven");
     if (runner.driven) {

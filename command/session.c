@@ -31,9 +31,14 @@ bool instance_open(Instance *instance, Arena *arena, const char *path, bool crea
     return instance->projections.arena;
 }
 
-Session session_of(Instance *instance, Context *context) {
-    return (Session){context, instance, .timeout = context->cancellation.timeout,
-                     .quiet = context->quiet, .output_guard = context->output_guard};
+Session session_of(Instance *instance, Arena *arena) {
+    Context *context = arena_context(arena);
+    return (Session){context,
+                     instance,
+                     .variables = {{{arena}}},
+                     .timeout = context->cancellation.timeout,
+                     .quiet = context->quiet,
+                     .output_guard = context->output_guard};
 }
 
 void session_begin_statement(Session *session) {

@@ -2,7 +2,7 @@
  * its clients. */
 #pragma once
 
-#include "base/syntax.h"
+#include "base/variables.h"
 #include "loader/results.h"
 #include "programs/algorithm.h"
 #include "projection/cache.h"
@@ -36,8 +36,9 @@ MUST_CHECK bool instance_open(Instance *instance, Arena *arena, const char *path
 /* Collective. Opens the database for a job that may write, and clears up after dead jobs. */
 MUST_CHECK Database *session_open_database(Arena *arena, const char *path, DatabaseOptions options);
 
-/* Local. A session with the timeout, the notices and the output guard that `context` has now. */
-Session session_of(Instance *instance, Context *context);
+/* Local. A session with the timeout, the notices and the output guard that the context has now. Its
+ * variables will lie in `arena`. */
+Session session_of(Instance *instance, Arena *arena);
 
 /* Local. These surround a statement and the end of its results. The first resets the context. The
  * second unpins what the statement used, and leaves its error and its meter to be read. */

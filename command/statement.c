@@ -3,7 +3,11 @@
 #include "base/cancellation.h"
 #include "base/cluster.h"
 #include "command/estimate.h"
+#include "command/expression.h"
 #include "compute/checkpoint_files.h"
+#include "programs/traversal/groovy/chain.h"
+#include "programs/traversal/groovy/idioms.h"
+#include "programs/traversal/groovy/substitute.h"
 #include "store/change.h"
 
 static const StatementKind *const FAMILIES[] = {
@@ -22,7 +26,7 @@ const StatementKind *statement_kind_at(size_t index) {
     return NULL;
 }
 
-static const StatementKind *find_kind(const Statement *statement) {
+const StatementKind *statement_kind(const Statement *statement) {
     const Syntax *head = statement->links;
     const Syntax *second = statement->count > 1 ? head + 1 : NULL;
     Suggestion heads = {head->name};
@@ -45,7 +49,8 @@ static const StatementKind *find_kind(const Statement *statement) {
         syntax_fail(statement->context, head, ERROR_SYNTAX, "no statement begins with \"%s\"%s",
                     head->name,
                     heads.best ? suggestion_advice(&heads)
-                               : "; Gremlin begins as in g.V(), and UQL as in show().graph()");
+                               : ", and no variable has that name; Gremlin begins as in g.V(), and "
+                                 "UQL as in show().graph()");
     } else if (!second) {
         syntax_fail(statement->context, head, ERROR_SYNTAX, "say what to %s, as in %s().%s()",
                     head->name, head->name, example);
@@ -56,32 +61,128 @@ static const StatementKind *find_kind(const Statement *statement) {
     return NULL;
 }
 
-static bool parse(Statement *statement, const Passage *passage, const StatementKind **kind,
-                  bool *estimates) {
-    Syntax chain;
-    TRY(syntax_parse_statement(statement->arena, passage, &statement->session->variables, &chain));
-    statement->links = chain.items;
-    statement->count = chain.count;
-    TRY(*kind = find_kind(statement));
-    TRY(!(*kind)->second || statement_arity(statement, statement->links, 0, 0));
-    return estimate_detach(statement, *kind, estimates);
+Evaluator statement_evaluator(const Statement *statement, bool runs) {
+    Instance *instance = statement->session->instance;
+    return (Evaluator){statement->arena, runs ? &instance->projections : NULL, &instance->plugins};
 }
 
-bool statement_check(Session *session, Arena *arena, const Passage *passage, bool *fills) {
-    Statement statement = {session, session->context, arena, passage->text};
+/* Takes the silencer and the assignment off the tree. */
+static bool unwrap(Statement *statement, Syntax *tree) {
+    statement->is_silent = syntax_is(tree, SYNTAX_OPERATOR, ";[]");
+    *tree = statement->is_silent ? tree->items[0] : *tree;
+    TRY(idioms_rewrite_statement(statement->arena, tree));
+    if (syntax_is(tree, SYNTAX_OPERATOR, "=")) {
+        statement->target = syntax_word(tree->items);
+        *tree = tree->items[1];
+    }
+    return true;
+}
+
+/* Finds the kind of a statement, and gives it its links. */
+static bool interpret(Statement *statement, Substitution *substitution, Syntax *tree,
+                      const StatementKind **kind) {
+    TRY(unwrap(statement, tree));
+    const Syntax *head = tree->kind == SYNTAX_CHAIN ? tree->items : tree;
+    bool begins_with_variable =
+        head->kind == SYNTAX_WORD && variables_find(statement->variables, head->name);
+    TRY(substitute(substitution, tree));
+
+    bool is_expression = statement->target || expression_is_statement(tree) ||
+                         (begins_with_variable && !chain_is_traversal(tree));
+    statement->links = is_expression ? tree : tree->items;
+    statement->count = is_expression ? 1 : tree->count;
+    return (*kind = is_expression ? &EXPRESSION_STATEMENT : statement_kind(statement));
+}
+
+/* Expressions and traversals evaluate their own arguments, within their jobs. */
+static bool prepare_links(Statement *statement, const StatementKind *kind, Evaluator *evaluator,
+                          bool *estimates) {
+    if (statement->links->kind == SYNTAX_CALL) {
+        Syntax chain =
+            syntax_node(statement->links, SYNTAX_CHAIN, "", statement->links, statement->count);
+        TRY(evaluate_uql(evaluator, &chain));
+        statement->links = chain.items;
+        TRY(!kind->second || statement_arity(statement, statement->links, 0, 0));
+    } else if (kind->second && strcmp(kind->head, "g") != 0) {
+        return statement_arity(statement, statement->links, 0, 0);
+    }
+    return estimate_detach(statement, kind, estimates);
+}
+
+static void change_variables(const Statement *statement, const Substitution *substitution) {
+    VECTOR_EACH(name, &substitution->spent) {
+        variables_spend(statement->variables, *name);
+    }
+    if (statement->assignment.variable.arena) {
+        variables_assign(statement->variables, &statement->assignment);
+    }
+}
+
+static bool check(Statement *statement, const Passage *passage, bool *fills) {
+    Substitution substitution = {statement->arena, statement->variables};
+    Evaluator evaluator = statement_evaluator(statement, false);
     const StatementKind *kind;
+    Syntax tree;
     bool estimates;
+    TRY(syntax_parse_statement(statement->arena, passage, &tree) &&
+        interpret(statement, &substitution, &tree, &kind) &&
+        prepare_links(statement, kind, &evaluator, &estimates));
+
+    /* A value that is pending comes from a graph, which is there or is filled by then. */
+    TRY(evaluator.is_pending || kind->check(statement));
+    *fills |= statement->fills && !estimates;
+    change_variables(statement, &substitution);
+    return true;
+}
+
+bool statement_check(Session *session, Arena *arena, const Passage *passage, Variables *variables,
+                     bool *fills) {
+    Statement statement = {session, session->context, arena, passage->text, .variables = variables};
     session->context->muted = true;
-    bool sound = parse(&statement, passage, &kind, &estimates) && kind->check(&statement);
+    bool sound = check(&statement, passage, fills);
     session->context->muted = false;
-    *fills |= sound && statement.fills && !estimates;
     return sound;
 }
 
-static bool parse_and_run(Statement *statement, const Passage *passage) {
+/* A checkpoint belongs to the text of its statement, and to the values of the variables in it. */
+static bool begin_checkpoints(const Statement *statement, const Names *used) {
+    CheckpointFiles *checkpoints = statement->context->checkpoints;
+    uint64_t values = 0;
+    for (size_t i = 0; checkpoints && i < used->count; i++) {
+        values = hash_combine(
+            values, hash_text(variables_find(statement->variables, used->items[i])->meaning));
+    }
+    return checkpoint_files_begin_statement(checkpoints, statement->text, values);
+}
+
+static bool ignore_columns(void *closure, const char *const *columns, size_t count) {
+    (void)closure;
+    (void)columns;
+    (void)count;
+    return true;
+}
+
+static bool ignore_rows(void *closure, ResultRows rows) {
+    (void)closure;
+    (void)rows;
+    return true;
+}
+
+/* Until the statement ends, the session's results go nowhere. */
+static bool silence(const Statement *statement) {
+    static const ResultSink NOWHERE = {ignore_columns, ignore_rows};
+    return (statement->session->results =
+                results_open(statement->arena, (ResultOptions){.sink = &NOWHERE}));
+}
+
+static bool run_tree(Statement *statement, Substitution *substitution, Syntax *tree) {
+    Evaluator evaluator = statement_evaluator(statement, true);
     const StatementKind *kind;
     bool estimates;
-    TRY(parse(statement, passage, &kind, &estimates));
+    TRY(interpret(statement, substitution, tree, &kind) &&
+        begin_checkpoints(statement, &substitution->used) &&
+        (!statement->is_silent || silence(statement)) &&
+        prepare_links(statement, kind, &evaluator, &estimates));
     if (estimates) {
         return estimate_print(statement, kind);
     }
@@ -92,12 +193,19 @@ static bool parse_and_run(Statement *statement, const Passage *passage) {
 }
 
 bool statement_run(Session *session, Arena *arena, const Passage *passage) {
-    Statement statement = {session, session->context, arena, passage->text};
+    Statement statement = {session, session->context, arena, passage->text,
+                           .variables = &session->variables};
+    Substitution substitution = {arena, statement.variables};
+    Results *results = session->results;
+    Syntax tree;
     cancellation_begin(session->context);
     bool succeeded =
-        checkpoint_files_begin_statement(session->context->checkpoints, passage->text) &&
-        parse_and_run(&statement, passage);
+        syntax_parse_statement(arena, passage, &tree) && run_tree(&statement, &substitution, &tree);
     succeeded = cluster_agree(session->context) && succeeded;
+    session->results = results;
+    if (succeeded) {
+        change_variables(&statement, &substitution);
+    }
     cancellation_end(session->context);
     checkpoint_files_end_statement(session->context->checkpoints);
     change_admit(session->context);

@@ -3,6 +3,7 @@
 
 #include "base/syntax.h"
 #include "command/session.h"
+#include "programs/traversal/groovy/evaluate.h"
 #include "store/job.h"
 
 typedef struct Statement {
@@ -14,6 +15,11 @@ typedef struct Statement {
     size_t count;
     Job *job;   /* If it is one. */
     bool fills; /* Set by `check`: it could add to an empty database, and so may create one. */
+
+    Variables *variables;
+    const char *target; /* The variable that it assigns, or NULL. */
+    bool is_silent;
+    PreparedAssignment assignment; /* It takes effect if the statement succeeds. */
 } Statement;
 
 typedef struct StatementKind {
@@ -44,15 +50,22 @@ extern const StatementKind SCHEMA_STATEMENTS[];
 /* Local. Each row of those tables in turn, and then NULL. */
 const StatementKind *statement_kind_at(size_t index);
 
-/* Local. Parses a statement and checks it. Sets `*fills` if it could add to an empty database. */
+/* Local. Parses a statement and checks it. Sets `*fills` if it could add to an empty database. It
+ * reads and assigns `variables`, which stand in for the session's. */
 MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *passage,
-                                bool *fills);
+                                Variables *variables, bool *fills);
 
 /* Collective. Parses a statement and runs it. On failure, all ranks have agreed on the error.
  * See session_begin_statement. */
 MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage);
 
 /* The rest are local, and for the families' use. */
+
+/* The row for its links. */
+MUST_CHECK const StatementKind *statement_kind(const Statement *statement);
+
+/* For its expressions. Unless it `runs`, they are only checked. */
+Evaluator statement_evaluator(const Statement *statement, bool runs);
 
 /* Fails with an error of kind invalid that points at a node. */
 #define statement_fail(statement, node, ...) \

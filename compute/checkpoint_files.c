@@ -77,11 +77,11 @@ bool checkpoint_files_open(Arena *arena, const Database *database, CheckpointOpt
     return true;
 }
 
-bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text) {
+bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text, uint64_t variables) {
     if (!checkpoints) {
         return true;
     }
-    uint64_t key = hash_combine(checkpoints->options.parameters, hash_text(text));
+    uint64_t key = hash_combine(checkpoints->options.parameters + variables, hash_text(text));
     return (checkpoints->text = arena_copy(checkpoints->statement, text)) &&
            (checkpoints->stem =
                 arena_format(checkpoints->statement, "%s/%016" PRIx64, checkpoints->folder, key));

@@ -59,7 +59,8 @@ MUST_CHECK bool checkpoint_files_open(Arena *arena, const Database *database,
                                       Saved__Journal *journal);
 
 /* Local, on all ranks. This and the next two accept NULL. */
-MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text);
+MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text,
+                                                 uint64_t variables /* A hash of those it uses. */);
 
 /* Local, on all ranks. The statement runs again, and so its loops get the same numbers. */
 void checkpoint_files_restart_statement(CheckpointFiles *checkpoints);

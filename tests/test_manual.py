@@ -18,7 +18,7 @@ from driver import BUILD, ENVIRONMENT, ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 BLOCK = re.compile(r"(<!-- not run: .* -->)?\n\n( {4}.*(?:\n+ {4}.*)*)")
-STATEMENT = re.compile(r"g\.(?!io\()|[a-z]+\(")
+STATEMENT = re.compile(r"g\.(?!io\()|[a-z]+\(|g = graph")
 COMMAND = re.compile(r"^(\$ |(mpi)?cc |mpirun |(build/)?shoal )", re.M)
 
 PEOPLE = """
@@ -31,6 +31,7 @@ PEOPLE = """
 
 # What the examples of a page take for granted.
 GRAPHS = {"algorithms.md": PEOPLE, "gremlin.md": PEOPLE, "architecture.md": PEOPLE,
+          "variables.md": PEOPLE,
           "formats.md": 'g.addV("person").property("age", "36").property("email", "a@b.org")'}
 FILES = {
     "formats.md": {"users.csv": "user,_id\nann,1\nbo,2\ncy,3\n", "movies.csv": "movie\n1\n",

@@ -132,8 +132,10 @@ static bool set_rows(Console *console, Text number) {
         return false;
     }
     console->rows = rows;
-    worker_stop(console->worker);
-    return true;
+    const char *request = arena_format(console->arena, ROWS_REQUEST "%" PRId64, rows);
+    bool succeeded = true;
+    return !console->worker->process ||
+           (request && worker_run(console->worker, text_of(request), &succeeded) && succeeded);
 }
 
 static bool run_statement(Console *console, Text statement, bool *succeeded) {
@@ -156,7 +158,8 @@ static bool obey(Console *console, Text statement, bool *goes_on) {
         *goes_on = false;
     } else if (text_is(word, "help")) {
         fputs(HELP, stdout);
-    } else if (text_is(word, "rows") || text_starts_with(word, text_of("rows "))) {
+    } else if (text_is(word, "rows") ||
+               (text_starts_with(word, text_of("rows ")) && !memchr(word.data, '=', word.length))) {
         *goes_on = set_rows(console, text_from(word, strlen("rows")));
     } else {
         TRY(run_statement(console, statement, goes_on));

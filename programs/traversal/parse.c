@@ -66,6 +66,7 @@ static bool parse_collection(Arena *arena, const Syntax *node, Value *value) {
         TRY(type == VALUE_LIST || pending || value_set_intern(&members, member, &ordinal));
         items[ordinal * stride] = member;
         TRY(stride == 1 || parse_value(arena, &node->items[i + 1], &items[ordinal * stride + 1]));
+        pending |= items[ordinal * stride + stride - 1].type == VALUE_ABSENT;
     }
     size_t count = type == VALUE_LIST ? node->count : members.values.count * stride;
     *value = pending ? ABSENT_VALUE : value_of_items(type, items, count);
@@ -177,9 +178,8 @@ static bool parse_chain(Arena *arena, const Syntax *node, Operand *operand) {
                            "a child traversal begins with __; one that begins with g stands for a "
                            "value, and ends with next() or toList()");
     }
-    return syntax_fail(
-        context, head, ERROR_INVALID,
-        "unknown name; put text in quotes, or pass a variable by --param NAME=LITERAL");
+    return syntax_fail(context, head, ERROR_INVALID,
+                       "unknown name; put text in quotes, or assign the variable first");
 }
 
 bool operand_parse(Arena *arena, const Syntax *node, Operand *operand) {
@@ -303,10 +303,12 @@ static bool modulate(Arena *arena, Step *step, const Syntax *link) {
            step_modulate(arena, step, link, link->name, operands);
 }
 
-/* Whether a times() or until() follows a loop that has one of them, and a repeat() follows it. */
+/* Whether a times() or until() follows a program, or a loop that has one of them, and a repeat()
+ * follows it. */
 static bool opens_next_loop(const Step *step, const Syntax *link, const Syntax *end) {
     TRY(strcmp(link->name, "emit") != 0 &&
-        (step_modulator(step, "times", 0) || step_modulator(step, "until", 0)));
+        (!step_is(step, "repeat") || step_modulator(step, "times", 0) ||
+         step_modulator(step, "until", 0)));
     while (link < end && name_among(link->name, "times until emit")) {
         link++;
     }

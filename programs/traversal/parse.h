@@ -15,7 +15,7 @@ MUST_CHECK bool operand_parse(Arena *arena, const Syntax *node, Operand *operand
 
 MUST_CHECK bool operands_parse(Arena *arena, const Syntax *call, Operands *operands);
 
-/* Whether one is a value that is not known yet, which subqueries_check leaves. A step or a
+/* Whether one is a value that is not known yet, which groovy/evaluate.h leaves. A step or a
  * predicate that has one is parsed by its name alone, and cannot be lowered. */
 bool operands_are_pending(const Operands *operands);
 

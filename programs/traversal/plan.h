@@ -112,6 +112,7 @@ struct Plan {
     struct VectorQuery *vector_query; /* If that stands for its first steps. */
     Projection *named;                /* The projection that the statement names, or NULL. */
     bool prints;                      /* It ends with lower_print. */
+    bool has_references;              /* See Query. */
     bool as_written;                  /* No rewrite may be made. */
     uint32_t rewrites;                /* A bit for each that was. */
     uint32_t step_rewrites;           /* Those of them that were passes over the steps. */

@@ -3,10 +3,10 @@
 #include "base/threads.h"
 #include "compute/remote.h"
 #include "loader/write_back.h"
+#include "programs/traversal/groovy/evaluate.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/parse.h"
-#include "programs/traversal/subquery.h"
 
 typedef struct EdgeSink {
     DerivedEdges *edges;
@@ -285,7 +285,7 @@ bool projection_edges_check(Arena *arena, const Syntax *traversal) {
     Query query;
     return is_child(traversal) ? query_of_child(arena, traversal, &(Names){0}, NULL, &query) &&
                                      query_check(arena, &query)
-                               : subquery_check_argument(arena, traversal);
+                               : evaluate_argument(arena, NULL, traversal, &(Query){0});
 }
 
 static bool drain(Arena *scratch, const Query *query, ProjectionCache *projections,
@@ -312,7 +312,7 @@ bool projection_edges_add(DerivedEdges *edges, ProjectionCache *projections, con
         TRY(VECTOR_PUSH(scratch, &labels, vertices->labels[i]->name));
     }
     TRY(sink.is_child ? query_of_child(scratch, traversal, &labels, node_filter, &query)
-                      : subquery_parse_argument(scratch, projections, traversal, &query));
+                      : evaluate_argument(scratch, projections, traversal, &query));
     return drain(scratch, &query, projections, &sink);
 }
 

@@ -100,9 +100,13 @@ static bool make_plan(Plan *plan, ProjectionCache *projections, VectorUse use, E
     TRY(!name || (plan->named = cache_named(projections, name)));
     TRY(snapshot = plan->named ? plan->named->snapshot : cache_snapshot(projections));
 
-    TRY((plan->graph = graph_new(plan->arena, snapshot->manifest)) &&
-        plan_lower(plan, ending, closure) && schema_check_plan(plan));
-    if (vector_query_may_apply(plan)) {
+    TRY(plan->graph = graph_new(plan->arena, snapshot->manifest));
+    if (plan->has_references) {
+        plan->graph->has_edges = true;
+        plan->graph->named = DIRECTION_OUT;
+    }
+    TRY(plan_lower(plan, ending, closure) && schema_check_plan(plan));
+    if (!plan->has_references && vector_query_may_apply(plan)) {
         TRY((projection = open_projection(plan, projections)) &&
             vector_query_try(plan, projection, use) &&
             (!plan->vector_query || plan_lower_again(plan, ending, closure)));
@@ -171,8 +175,12 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
 }
 
 static Plan plan_of(Arena *arena, const Query *query) {
-    return (Plan){arena, arena_context(arena), .traversal = query->traversal,
-                  .source = &query->source, .plugins = query->plugins};
+    return (Plan){arena,
+                  arena_context(arena),
+                  .traversal = query->traversal,
+                  .source = &query->source,
+                  .plugins = query->plugins,
+                  .has_references = query->has_references};
 }
 
 bool query_check(Arena *arena, const Query *query) {
@@ -232,6 +240,9 @@ bool query_estimate(Arena *arena, const Query *query, Database *database,
 bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections, Ending *ending,
                  void *closure) {
     Plan plan = plan_of(arena, query);
+    TRY(!traversal_has(plan.traversal, STEP_WRITES) ||
+        (plan.commit = query->commit ? query->commit : commit_begin(projections->database, arena)));
     return make_plan(&plan, projections, VECTORS_RUN, ending, closure) &&
-           open_graph(&plan, projections) && executor_run(&plan, NULL);
+           open_graph(&plan, projections) && executor_run(&plan, NULL) &&
+           (!plan.commit || overlay_save(plan.graph));
 }

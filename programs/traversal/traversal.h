@@ -11,6 +11,9 @@ typedef struct Query {
     Names columns; /* If there are any, each result is a list of so many cells. */
     const struct Algorithms *plugins; /* For program(); optional. */
     Commit *commit; /* Optional: one that the caller has begun for a query that writes. */
+    /* Its arguments have references to elements, or its results are to become such. It then runs on
+     * the whole projection, so that the next such query finds the same one. */
+    bool has_references;
 } Query;
 
 /* Local. From the links of a statement that begins with `g`. */
@@ -30,7 +33,7 @@ MUST_CHECK bool query_run(Arena *arena, const Query *query, ProjectionCache *pro
 MUST_CHECK bool query_estimate(Arena *arena, const Query *query, Database *database,
                                MemoryEstimate *estimate);
 
-/* Collective. Runs a query that only reads, whose results go to the operators that `ending` adds.
+/* Collective. Runs a query whose results go to the operators that `ending` adds.
  */
 MUST_CHECK bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections,
                             Ending *ending, void *closure);

@@ -1,7 +1,7 @@
 #include "programs/traversal/vertex_ids.h"
 
+#include "programs/traversal/groovy/evaluate.h"
 #include "programs/traversal/operators/exchange.h"
-#include "programs/traversal/subquery.h"
 
 typedef struct IdSink {
     const Syntax *syntax;
@@ -44,7 +44,7 @@ bool vertex_ids_collect(Arena *arena, ProjectionCache *projections, const Syntax
         TRY((own = arena_unshared(arena)) && ALLOCATE(own, sink.maps[thread], 1));
         *sink.maps[thread] = (IdMap){{own}};
     }
-    TRY(subquery_parse_argument(scratch, projections, traversal, &query) &&
+    TRY(evaluate_argument(scratch, projections, traversal, &query) &&
         query_drain(scratch, &query, projections, lower_sink, &sink));
     cache_unpin(projections);
     arena_close(scratch);

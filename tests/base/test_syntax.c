@@ -13,7 +13,7 @@ static const Passage *passage_of(Arena *arena, const char *text) {
 }
 
 static bool parse(Arena *arena, const char *text, Syntax *statement) {
-    return syntax_parse_statement(arena, passage_of(arena, text), NULL, statement);
+    return syntax_parse_statement(arena, passage_of(arena, text), statement);
 }
 
 /* A node as its kind's letter and its name, with its items in brackets. */

@@ -201,6 +201,15 @@ def test_ctrl_c_skips_the_rows_that_are_under_way(start):
     assert console.results("g.V().count()") == [str(PEOPLE)]
 
 
+def test_variables_last_through_errors_and_a_change_of_rows(start):
+    console = start()
+    console.press("rows = g.V().count().next() + 1;[]\r")
+    assert "unknown name" in console.press("rows = nosuch\r")
+    console.press("rows 2\r")
+    assert console.results("-1 + rows") == [str(PEOPLE)]
+    assert "the first 2 of" in console.press("1..rows\r")
+
+
 def test_the_console_outlives_its_worker_but_not_the_reverse(start):
     console = start()
     console.press(ENDLESS + "\r", "so far")

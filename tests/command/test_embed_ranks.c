@@ -93,6 +93,9 @@ static void variables_are_copied_and_may_change(void **state) {
     expect_rows(half, "g.inject(v)", "0=0x') ");
     require(shoal_bind(half.database, "v", (shoal_value){SHOAL_INTEGER, 3 + half.rank}));
     expect_rows(half, "g.V(v).out().id()", "0=2 ");
+    require(shoal_run(half.database, "v = g.V(v).out().next()", NULL, NULL));
+    assert_false(shoal_run(half.database, "v = g.V(77).next()", NULL, NULL));
+    expect_rows(half, "v.id() + 5", "0=7 ");
     assert_false(shoal_bind(half.database, "two words", (shoal_value){SHOAL_NONE}));
     assert_string_equal(shoal_error_kind(half.database), "invalid");
     close_half(half);

@@ -49,7 +49,7 @@ def test_a_parameter_stands_for_a_literal(shoal):
     *_, listed = shoal.ask(["create().node_schema(name)", "insert().into(@`a;b`).nodes(rows)",
                             "show().node_schema()"], *flags)
     assert columns(listed, "name", "count") == [("a;b", 2), ("default", 0)]
-    assert "line 1, column 23: vertex 1 is already" in shoal.error(
+    assert "line 1, column 29: vertex 1 is already" in shoal.error(
         "run", *flags, "-e", "insert().into(@`a;b`).nodes(rows)")
 
 

@@ -68,7 +68,7 @@ static bool drop_rows(void *closure, ResultRows rows) {
 
 static Session open_session(Instance *instance, Arena *arena) {
     static ResultSink sink = {drop_columns, drop_rows};
-    Session session = session_of(instance, arena_context(arena));
+    Session session = session_of(instance, arena);
     session.quiet = true;
     session.options.sink = &sink;
     require(session.results = results_open(arena, session.options));

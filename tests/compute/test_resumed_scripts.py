@@ -54,6 +54,15 @@ def test_a_resumed_script_prints_what_an_unbroken_one_does(graph, ranks, words):
     assert "resuming after superstep" in done.stderr and graph.files("db/checkpoints/*") == []
 
 
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_resumed_script_has_the_variables_of_the_statements_that_it_skips(graph, ranks):
+    script = "n = 1;[]\nv = g.addV('night').next();[]\nn += 1;[]\n" + RANK + "g.V(v).constant(n)"
+    interrupt_text(graph, script, ranks=ranks)
+    done = resume(graph, script, ranks=ranks)
+    assert done.stdout.split() == ["_id,rank", "2"] and nights(graph) == 1
+    assert "resuming after superstep" in done.stderr
+
+
 def test_a_statement_is_not_run_again_on_what_later_ones_have_changed(graph):
     script = PROJECT + 'algo(degree).params({project: "p"}).write({file: {filename: "d.csv"}});' \
         'drop().project("p");' + WRITE + RANK

@@ -1,24 +1,21 @@
-/* A script is cut into statements, each is parsed, and a traversal is parsed into steps. */
+/* A script is cut into statements, and each is checked as it is before a run: its variables are
+ * substituted, its expressions worked out, and its traversals parsed and lowered. */
 #include "tests/fuzz/fuzz.h"
 
 #include "base/script.h"
-#include "programs/traversal/traversal.h"
-
-static bool parse(Arena *arena, const Passage *passage) {
-    Syntax chain;
-    Query query;
-    TRY(syntax_parse_statement(arena, passage, &(Variables){0}, &chain));
-    return strcmp(chain.items->name, "g") != 0 ||
-           query_parse(arena, chain.items, chain.count, &query);
-}
+#include "command/statement.h"
 
 bool fuzz_target(Arena *arena, Text input) {
+    Instance instance = {0};
+    Session session = session_of(&instance, arena);
     Script *script;
     Passage passage;
+    bool fills = false;
     TRY(script = script_of_text(arena, input));
     do {
         TRY(script_next(script, arena, &passage));
-        TRY(!passage.text.length || parse(arena, &passage));
+        TRY(!passage.text.length ||
+            statement_check(&session, arena, &passage, &session.variables, &fills));
     } while (passage.text.length);
     return true;
 }

@@ -211,6 +211,20 @@ def test_a_limit_stops_the_tracing_of_countless_paths(shoal):
                      env={"SHOAL_BATCH_ROWS": "64"}) == [[79, 79]]
 
 
+def test_the_older_modulators_are_the_options(shoal):
+    sample_graphs.store(shoal, SAMPLE)
+    results = ".order().by(id).values('r')"
+    for step, family in [("pageRank", "PageRank"), ("peerPressure", "PeerPressure")]:
+        older, newer, usual, looped = shoal.ask([
+            f"g.V().{step}().by(inE()).times(2).by('r')" + results,
+            f"g.V().{step}().with({family}.edges, inE()).with({family}.times, 2)"
+            f".with({family}.propertyName, 'r')" + results,
+            f"g.V().{step}().by('r')" + results,
+            f"g.V().{step}().by('r').times(1).repeat(identity())" + results], ranks=2, threads=1)
+        assert older == newer != usual == looped
+    shoal.refuses({"g.V().pageRank().by(id)": "its edges, as in by(outE())"})
+
+
 def test_bad_options_are_refused_by_name(shoal):
     sample_graphs.store(shoal, SAMPLE)
     shoal.refuses({

@@ -12,6 +12,7 @@
 typedef struct Detach {
     Lane lane;
     bool with_properties;
+    bool wholly;
 } Detach;
 
 typedef struct Round {
@@ -89,7 +90,7 @@ static bool visit(Walk *walk, Value *value, bool with_properties) {
     Value *copy = NULL;
     for (size_t i = is_element ? ELEMENT_OUT_VERTEX : 0; i < value->length; i++) {
         Value item = value->items[i];
-        if (value_is_property(*value) && i == PROPERTY_ELEMENT) {
+        if (value_is_property(*value) && i == PROPERTY_ELEMENT && !walk->round->detach.wholly) {
             continue;
         }
         TRY(visit(walk, &item, with_properties && !is_element));
@@ -223,4 +224,8 @@ bool lower_detach(Lowering *lowering, Lane lane) {
 
 bool lower_detach_with_properties(Lowering *lowering, Lane lane) {
     return add_detach(lowering, (Detach){lane, true});
+}
+
+bool lower_detach_wholly(Lowering *lowering, Lane lane) {
+    return add_detach(lowering, (Detach){lane, .wholly = true});
 }

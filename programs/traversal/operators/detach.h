@@ -9,3 +9,6 @@ MUST_CHECK bool lower_detach(Lowering *lowering, Lane lane);
 
 /* Local. The same, and the elements carry their properties, which are read once one comes. */
 MUST_CHECK bool lower_detach_with_properties(Lowering *lowering, Lane lane);
+
+/* Local. As lower_detach, and for the elements that properties belong to. */
+MUST_CHECK bool lower_detach_wholly(Lowering *lowering, Lane lane);

@@ -115,8 +115,32 @@ static bool opens_traversal(const Traversal *traversal, const Step *step) {
     return true;
 }
 
+/* Before TinkerPop 3.5 the options were by(edges), by(propertyName) and times(n). */
+static bool respell_as_option(Arena *arena, const Step *step, Modulator *modulator) {
+    const Operand *given = modulator->operands.items;
+    bool is_by = strcmp(modulator->name, "by") == 0;
+    if (is_by && (modulator->operands.count != 1 ||
+                  (!given->traversal && given->value.type != VALUE_STRING))) {
+        return syntax_fail(arena_context(arena), modulator->syntax, ERROR_INVALID,
+                           "by() gives %s() its edges, as in by(outE()), or the key of its result",
+                           step->kind->name);
+    }
+    const char *key;
+    Operands operands = {0};
+    TRY((key = option_key(arena, step,
+                          !is_by             ? "times"
+                          : given->traversal ? "edges"
+                                             : "propertyName")) &&
+        VECTOR_PUSH(arena, &operands,
+                    (Operand){value_of_string(key), .syntax = modulator->syntax}) &&
+        VECTOR_PUSH(arena, &operands, *given));
+    *modulator = (Modulator){"with", modulator->syntax, operands};
+    return true;
+}
+
 static bool complete_program(Arena *arena, const Traversal *traversal, Step *step) {
     VECTOR_EACH(with, &step->modulators) {
+        TRY(strcmp(with->name, "with") == 0 || respell_as_option(arena, step, with));
         TRY(check_option(arena, step, with));
     }
     step->memo =
@@ -336,14 +360,14 @@ enum {
 };
 
 const StepKind PROGRAM_STEPS[] = {
-    {"pageRank", "number?", NULL,
+    {"pageRank", "number?", "by* times",
      "gives every vertex its PageRank; with() takes edges, times and propertyName", COMPUTES,
      .lower = lower_page_rank, .complete = complete_program},
     {"connectedComponent", "", NULL,
      "gives every vertex the smallest id in its component, as text; with() takes edges and "
      "propertyName",
      COMPUTES, .lower = lower_connected_component, .complete = complete_program},
-    {"peerPressure", "", NULL,
+    {"peerPressure", "", "by* times",
      "gives every vertex the id of its cluster; with() takes edges, times and propertyName",
      COMPUTES, .lower = lower_peer_pressure, .complete = complete_program},
     {"shortestPath", "", NULL,

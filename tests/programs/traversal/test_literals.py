@@ -51,7 +51,6 @@ def test_a_whole_traversal_stands_for_its_result(gremlin):
         "g.V(5).addE('lives').to(g.V().has('name', 'lima').next()).inV().id()": ["lima"],
     })
     gremlin.refuses({
-        "g.V().is(g.V(1).next())": "pass on their id()",
         "g.inject(g.V(77).next())": "next() found no result",
         "g.V(g.addV().next())": "may only read",
     })

@@ -24,8 +24,8 @@ def test_mistakes_get_advice(gremlin_once):
         "g.V().has('name', contaning('a'))": 'did you mean "containing"',
         "g.V().has('name', textContains('a'))": "there are containing(), ",
         "g.V().has('name', Text.textPrefix('a'))": "there are containing(), ",
-        "n = g.V().count().next()": "there are no assignments",
-        "graph.traversal().V()": "Gremlin begins as in g.V()",
+        "g.V().limit(n)": "assign the variable first",
+        "grph.traversal().V()": "Gremlin begins as in g.V()",
         "g.out()": "cannot begin with out()",
         "g.V().filter(g.V())": "begins with __",
     })

@@ -1,0 +1,153 @@
+#include "command/expression.h"
+
+#include "programs/traversal/collection.h"
+#include "programs/traversal/groovy/chain.h"
+#include "programs/traversal/groovy/substitute.h"
+#include "programs/traversal/parse.h"
+
+bool expression_is_statement(const Syntax *node) {
+    if (node->kind != SYNTAX_CHAIN || !link_is_named(node->items)) {
+        return true;
+    }
+    size_t terminal = chain_is_traversal(node) ? chain_terminal(node) : node->count;
+    const Syntax *last = &node->items[node->count - 1];
+    return syntax_calls(last, "estimate")
+               ? terminal + 2 < node->count
+               : terminal + 1 < node->count ||
+                     (terminal < node->count && syntax_calls(last, "size"));
+}
+
+/* Whether it is a value or a collection of values, and no Gremlin that is yet to run. */
+static bool is_value(Arena *arena, const Syntax *node, bool *is) {
+    Operand operand = {0};
+    *is = node->kind != SYNTAX_SCHEMA && node->kind != SYNTAX_OPERATOR;
+    if (node->kind != SYNTAX_CHAIN) {
+        for (size_t i = 0; *is && i < node->count; i++) {
+            TRY(is_value(arena, &node->items[i], is));
+        }
+        return true;
+    }
+    const char *head = node->items->name;
+    bool configures =
+        name_among(head, "g graph") || text_ends_with(text_of(head), text_of("Strategy"));
+    TRY(configures || operand_parse(arena, node, &operand));
+    *is = operand.value.type != VALUE_ABSENT;
+    return true;
+}
+
+/* As in the Gremlin Console, a collection is a row for each member. Gremlin is shown as written. */
+static bool print_result(const Statement *statement, const Syntax *node) {
+    Arena *arena = statement->arena;
+    Buffer text = {arena};
+    Value value;
+    bool is;
+    TRY(is_value(arena, node, &is) &&
+        (is ? evaluated_value(arena, node, &value) : chain_describe(&text, node)));
+    value = is ? value : value_of_text(VALUE_STRING, buffer_text(&text));
+    Value list = value_of_items(VALUE_LIST, &value, 1);
+    TRY(!value_is_collection(value) || collection_to_list(arena, value, &list));
+
+    enum {
+        ROWS = 4096
+    };
+    Results *results = statement->session->results;
+    TRY(results_begin(results, NULL, 0));
+    for (size_t done = 0; done < list.length; done += ROWS) {
+        size_t count = statement->context->rank == 0 ? SMALLER(list.length - done, ROWS) : 0;
+        TRY(results_write(results, (ResultRows){list.items + done, NULL, count}));
+    }
+    return true;
+}
+
+static bool is_transaction_call(const Syntax *node) {
+    return chain_begins_with(node, "g") && !chain_is_traversal(node) &&
+           chain_source_length(node) + 1 < node->count;
+}
+
+/* Checks or runs a chain that is a statement of its own. A transaction is the session's, whatever
+ * the source that names it. */
+static bool pass_on(Statement *statement, const Syntax *node, bool runs) {
+    Chain chain = {statement->arena, node};
+    size_t first = is_transaction_call(node) ? chain_source_length(node) : 1;
+    TRY(chain_add_links(&chain, node->items, 1) &&
+        chain_add_links(&chain, node->items + first, node->count - first));
+    Statement inner = *statement;
+    inner.links = chain.links.items;
+    inner.count = chain.links.count;
+    const StatementKind *kind;
+    TRY((kind = statement_kind(&inner)) && (runs ? kind->run : kind->check)(&inner));
+    statement->fills = inner.fills;
+    return true;
+}
+
+static bool refuse_uql(const Statement *statement, const Syntax *node) {
+    const StatementKind *kind;
+    for (size_t i = 0; node->kind == SYNTAX_CHAIN && (kind = statement_kind_at(i)); i++) {
+        if (syntax_calls(node->items, kind->head) && node->count > 1 &&
+            (!kind->second || syntax_calls(&node->items[1], kind->second))) {
+            return syntax_fail(statement->context, node, ERROR_UNSUPPORTED,
+                               "a statement of UQL has no value; write its results to the graph, "
+                               "and read them with Gremlin");
+        }
+    }
+    return true;
+}
+
+static bool assign(Statement *statement, const Syntax *node) {
+    return !statement->target ||
+           variables_prepare(statement->variables, statement->arena, statement->target, node,
+                             &statement->assignment) ||
+           statement_blame(statement, statement->links);
+}
+
+/* A traversal that is assigned and silenced waits for its variable to be used, as in Groovy. */
+static bool take_traversal(Statement *statement, const Syntax *node, bool runs) {
+    bool waits = statement->target && statement->is_silent;
+    bool writes = chain_may_write(node);
+    TRY(assign(statement, node));
+    statement->assignment.variable.is_spent = writes && !waits;
+    if (waits && writes && runs) {
+        warn(statement->context,
+             "the traversal in \"%s\" has not run, and so has written nothing yet; "
+             "end it with next() or iterate()",
+             statement->target);
+    }
+    return (waits && runs) || pass_on(statement, node, runs);
+}
+
+static bool take_expression(Statement *statement, bool runs) {
+    Evaluator evaluator = statement_evaluator(statement, runs);
+    Syntax node = statement->links[0];
+    bool is;
+    TRY(refuse_uql(statement, &node) && evaluate_expression(&evaluator, &node));
+    statement->fills |= evaluator.writes;
+    if (chain_is_traversal(&node)) {
+        return take_traversal(statement, &node, runs);
+    }
+    if (is_transaction_call(&node)) {
+        /* begin() gives the source that it was called on. */
+        Syntax source =
+            syntax_node(&node, SYNTAX_CHAIN, "", node.items, chain_source_length(&node));
+        Syntax nothing = syntax_literal(&node, NULL_VALUE);
+        return assign(statement,
+                      syntax_calls(&node.items[node.count - 1], "begin") ? &source : &nothing) &&
+               pass_on(statement, &node, runs);
+    }
+    return is_value(statement->arena, &node, &is) && assign(statement, &node) &&
+           (!runs || statement->is_silent || print_result(statement, &node));
+}
+
+static bool check_expression(Statement *statement) {
+    return take_expression(statement, false);
+}
+
+/* Its mistakes are found first, since it may write and then go on. */
+static bool run_expression(Statement *statement) {
+    Evaluator checker = statement_evaluator(statement, false);
+    Syntax node = statement->links[0];
+    return refuse_uql(statement, &node) && evaluate_expression(&checker, &node) &&
+           take_expression(statement, true);
+}
+
+const StatementKind EXPRESSION_STATEMENT = {
+    "", NULL, "traversal", check_expression, run_expression, .is_often_brief = true};

@@ -1,0 +1,57 @@
+/* Builds and tells apart the chains of Groovy's expressions. Everything here is local. */
+#pragma once
+
+#include "programs/traversal/step.h"
+
+/* Begin with `Chain chain = {arena, at}`. What is added is as if written where `at` is. */
+typedef struct Chain {
+    Arena *arena;
+    const Syntax *at;
+    SyntaxNodes links;
+} Chain;
+
+MUST_CHECK bool chain_add_links(Chain *chain, const Syntax *links, size_t count);
+MUST_CHECK bool chain_add_word(Chain *chain, const char *name);
+
+/* The arguments are copied. */
+MUST_CHECK bool chain_add_call(Chain *chain, const char *name, const Syntax *arguments,
+                               size_t count);
+
+/* A property() for each key and value among the arguments of `call`, from the one at `first` on. */
+MUST_CHECK bool chain_add_properties(Chain *chain, const Syntax *call, size_t first);
+
+/* `g`, and of the source of `traversal` what chooses the graph that it reads. That may be NULL. */
+MUST_CHECK bool chain_add_plain_source(Chain *chain, const Syntax *traversal);
+
+static inline Syntax chain_syntax(const Chain *chain) {
+    return syntax_node(chain->at, SYNTAX_CHAIN, "", chain->links.items, chain->links.count);
+}
+
+/* Whether it is a call with one of the names, which stand between spaces. */
+static inline bool link_calls(const Syntax *link, const char *names) {
+    return link->kind == SYNTAX_CALL && name_among(link->name, names);
+}
+
+/* Whether a first link is a name, and not a value or another operand. */
+static inline bool link_is_named(const Syntax *link) {
+    return link->kind == SYNTAX_WORD || link->kind == SYNTAX_CALL;
+}
+
+static inline bool chain_begins_with(const Syntax *node, const char *word) {
+    return node->kind == SYNTAX_CHAIN && syntax_is(node->items, SYNTAX_WORD, word);
+}
+
+/* Of a chain that begins with `g`: how many links its source has, `g` included. */
+size_t chain_source_length(const Syntax *chain);
+
+/* Likewise: the place of the first link that takes the results, such as next(); or its count. */
+size_t chain_terminal(const Syntax *chain);
+
+/* Whether it begins with `g`, and has steps. */
+static inline bool chain_is_traversal(const Syntax *node) {
+    return chain_begins_with(node, "g") && chain_source_length(node) < node->count &&
+           !syntax_calls(&node->items[chain_source_length(node)], "tx");
+}
+
+/* Any tree as it might have been written. */
+MUST_CHECK bool chain_describe(Buffer *text, const Syntax *node);

@@ -1,0 +1,182 @@
+#include "programs/traversal/groovy/operators.h"
+
+#include "loader/writers/display.h"
+#include "programs/traversal/arithmetic.h"
+#include "programs/traversal/collection.h"
+
+#include <math.h>
+
+typedef struct Application {
+    Arena *arena;
+    Step step; /* Only its syntax, at which errors point. */
+} Application;
+
+static bool refuse(const Application *application, Value a, Value b) {
+    return step_fail(arena_context(application->arena), &application->step,
+                     "%s cannot take values of the types %s and %s", application->step.syntax->name,
+                     value_type_name(a.type), value_type_name(b.type));
+}
+
+static bool calculate(const Application *application, Operation operation, Value a, Value b,
+                      Value *result) {
+    return value_is_number(a) && value_is_number(b)
+               ? operation_apply(&application->step, application->arena, operation, a, b, result)
+               : refuse(application, a, b);
+}
+
+static bool is_whole(Value value) {
+    return value_is_integer(value) || value.type == VALUE_BIGINT;
+}
+
+static bool add(const Application *application, Value a, Value b, Value *result) {
+    Arena *arena = application->arena;
+    if (value_is_collection(a) || (a.type == VALUE_MAP && b.type == VALUE_MAP)) {
+        Collector sum = collector_of(arena, a.type);
+        TRY(collector_add_all(&sum, a));
+        TRY(a.type == VALUE_MAP || value_is_collection(b) ? collector_add_all(&sum, b)
+                                                          : collector_add(&sum, b, 1));
+        *result = collector_value(&sum);
+        return true;
+    }
+    if (a.type != VALUE_STRING && b.type != VALUE_STRING) {
+        return calculate(application, OPERATION_SUM, a, b, result);
+    }
+    Buffer text = {arena};
+    TRY(buffer_reserve(&text, 1) && display_add(&text, a) && display_add(&text, b));
+    TRY(text.count <= VALUE_LONGEST || fail(arena_context(arena), ERROR_LIMIT,
+                                            "a string may have at most %d bytes", VALUE_LONGEST));
+    *result = value_of_text(VALUE_STRING, buffer_text(&text));
+    return true;
+}
+
+static bool subtract(const Application *application, Value a, Value b, Value *result) {
+    if (!value_is_collection(a)) {
+        return calculate(application, OPERATION_MINUS, a, b, result);
+    }
+    Collector rest = collector_of(application->arena, a.type);
+    ValueIndex removed;
+    TRY(value_index_open(application->arena,
+                         value_is_collection(b) ? b : value_of_items(VALUE_LIST, &b, 1), &removed));
+    for (size_t i = 0; i < collection_size(a); i++) {
+        Value member = collection_member(a, i);
+        TRY(value_index_has(&removed, member) ||
+            collector_add(&rest, member, collection_bulk(a, i)));
+    }
+    *result = collector_value(&rest);
+    return true;
+}
+
+static bool multiply(const Application *application, Value a, Value b, Value *result) {
+    return calculate(application, OPERATION_MULT, a, b, result);
+}
+
+static bool to_real(const Application *application, Value *number) {
+    return number_convert(application->arena, *number, VALUE_DOUBLE, number);
+}
+
+static bool take_remainder(const Application *application, Value a, Value b, Value *result) {
+    if (is_whole(a) && is_whole(b)) {
+        return calculate(application, OPERATION_DIV, a, b, result) &&
+               multiply(application, *result, b, result) &&
+               subtract(application, a, *result, result);
+    }
+    TRY((value_is_number(a) && value_is_number(b)) || refuse(application, a, b));
+    TRY(to_real(application, &a) && to_real(application, &b));
+    *result = value_of_double(fmod(a.real, b.real));
+    return true;
+}
+
+/* Integers give an integer only if there is no remainder: 7 / 2 is 3.5. */
+static bool divide(const Application *application, Value a, Value b, Value *result) {
+    Value remainder = value_of_long(0);
+    TRY(!is_whole(a) || !is_whole(b) || take_remainder(application, a, b, &remainder));
+    return value_is_truthy(remainder)
+               ? number_ratio(&application->step, application->arena, a, b, result)
+               : calculate(application, OPERATION_DIV, a, b, result);
+}
+
+static bool raise(const Application *application, Value a, Value b, Value *result) {
+    TRY((value_is_number(a) && value_is_number(b)) || refuse(application, a, b));
+    if (!is_whole(a) || !value_is_integer(b) || b.integer < 0) {
+        TRY(to_real(application, &a) && to_real(application, &b));
+        *result = value_of_double(pow(a.real, b.real));
+        return true;
+    }
+    *result = value_of_integer(VALUE_INT, 1);
+    for (int64_t exponent = b.integer; exponent; exponent /= 2) {
+        TRY(exponent % 2 == 0 || multiply(application, *result, a, result));
+        TRY(exponent == 1 || multiply(application, a, a, &a));
+    }
+    return true;
+}
+
+static bool compare(const Application *application, Value a, Value b, Value *result) {
+    const char *name = application->step.syntax->name;
+    if (name_among(name, "== !=")) {
+        *result = value_of_bool(value_equal(a, b) == (*name == '='));
+        return true;
+    }
+    int order = value_compare(a, b);
+    TRY(order != INCOMPARABLE || value_is_nan(a) || value_is_nan(b) || refuse(application, a, b));
+    *result = value_of_bool(order == (*name == '<' ? -1 : 1) || (order == 0 && name[1] == '='));
+    return true;
+}
+
+static bool is_member(const Application *application, Value a, Value b, Value *result) {
+    TRY(value_is_iterable(b) || refuse(application, a, b));
+    *result = value_of_bool(false);
+    for (size_t i = 0; i < collection_size(b); i++) {
+        result->integer |= value_equal(a, collection_member(b, i));
+    }
+    return true;
+}
+
+static const struct {
+    const char *names;
+    bool (*apply)(const Application *application, Value a, Value b, Value *result);
+} OPERATORS[] = {
+    {"+", add},
+    {"-", subtract},
+    {"*", multiply},
+    {"/", divide},
+    {"%", take_remainder},
+    {"**", raise},
+    {"== != < <= > >=", compare},
+    {"in", is_member},
+};
+
+bool operator_is_arithmetic(const Syntax *node) {
+    return name_among(node->name, "+ - * / % ** .. ..<");
+}
+
+bool operator_apply(Arena *arena, const Syntax *node, const Value *operands, Value *result) {
+    Application application = {arena, {.syntax = node}};
+    *result = operands[0];
+    if (strcmp(node->name, "!") == 0) {
+        *result = value_of_bool(!value_is_truthy(*result));
+        return true;
+    }
+    if (node->count == 1) {
+        return multiply(&application, value_of_integer(VALUE_BYTE, -1), *result, result);
+    }
+    for (size_t kind = 0; kind < LENGTH(OPERATORS); kind++) {
+        if (name_among(node->name, OPERATORS[kind].names)) {
+            for (size_t i = 1; i < node->count; i++) {
+                TRY(OPERATORS[kind].apply(&application, *result, operands[i], result));
+            }
+            return true;
+        }
+    }
+    return syntax_fail(arena_context(arena), node, ERROR_SYNTAX,
+                       "%s is only for the filters of UQL", node->name);
+}
+
+bool value_is_truthy(Value value) {
+    if (value_is_number(value)) {
+        return !value_equal(value, value_of_long(0));
+    }
+    return value.type == VALUE_BOOL ? value.integer
+           : value.type == VALUE_STRING || value_is_iterable(value) || value_is_map(value)
+               ? value.length
+               : value.type != VALUE_NULL;
+}

@@ -1,0 +1,23 @@
+/* The results of a traversal as one value on every rank, and the way of their elements back into
+ * another traversal.
+ *
+ * A reference to an element means nothing in another projection. So the elements of such a value
+ * are detached, and their references are made of their ids, by which they then compare. */
+#pragma once
+
+#include "programs/traversal/traversal.h"
+
+/* Collective. Runs the query, and commits its writes. `type` is that of a list, a set or a bag. */
+MUST_CHECK bool query_collect(Arena *arena, const Query *query, ProjectionCache *projections,
+                              ValueType type, Value *all);
+
+/* Makes the elements among the arguments of a traversal fit for it, in a copy of `*chain`. Where a
+ * step takes ids, as V() does, they become ids. Elsewhere they are looked up in the projection,
+ * which stays pinned, and `*attached` is set. That is collective, unless `projections` is NULL:
+ * then they stay as they are, and the traversal can be parsed but not run. */
+MUST_CHECK bool elements_attach(Arena *arena, ProjectionCache *projections, Syntax *chain,
+                                bool *attached);
+
+/* Local. The same for a statement of UQL, where all elements become ids, and a literal collection
+ * becomes the nodes that would spell it. */
+MUST_CHECK bool elements_to_uql(Arena *arena, Syntax *node);

@@ -1,0 +1,82 @@
+#include "programs/traversal/groovy/substitute.h"
+
+#include "programs/traversal/groovy/chain.h"
+#include "programs/traversal/groovy/idioms.h"
+
+static bool step_writes(const char *name) {
+    for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
+        for (const StepKind *kind = *family; kind->name; kind++) {
+            if ((kind->traits & STEP_WRITES) && strcmp(kind->name, name) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool chain_may_write(const Syntax *node) {
+    bool writes = node->kind == SYNTAX_CALL && step_writes(node->name);
+    for (size_t i = 0; !writes && i < node->count; i++) {
+        writes = chain_may_write(&node->items[i]);
+    }
+    return writes;
+}
+
+/* A traversal runs anew whenever its variable is used. In Groovy it would go on where it stopped,
+ * so a use that would show the difference must be the last. */
+static bool note_traversal(Substitution *substitution, const Syntax *chain, const Syntax *meaning) {
+    const char *name = chain->items->name;
+    if (variables_find(substitution->variables, name)->is_spent ||
+        names_find(&substitution->spent, name) >= 0) {
+        return syntax_fail(arena_context(substitution->arena), chain, ERROR_INVALID,
+                           "the traversal in \"%s\" has run already; to keep its results, end it "
+                           "with next() or toList() where it is assigned",
+                           name);
+    }
+    bool advances = chain->count > 1 && link_calls(&chain->items[1], "next tryNext");
+    return (!advances && !chain_may_write(meaning)) ||
+           names_add(substitution->arena, &substitution->spent, name);
+}
+
+static bool substitute_head(Substitution *substitution, Syntax *chain) {
+    Arena *arena = substitution->arena;
+    const Syntax *head = chain->items;
+    const Variable *variable = head->kind == SYNTAX_WORD && head->value.type == VALUE_ABSENT
+                                   ? variables_find(substitution->variables, head->name)
+                                   : NULL;
+    if (!variable) {
+        return true;
+    }
+    Syntax meaning;
+    TRY(variable_read(variable, arena, head, &meaning) &&
+        VECTOR_PUSH(arena, &substitution->used, head->name));
+    TRY(!chain_is_traversal(&meaning) || note_traversal(substitution, chain, &meaning));
+    if (chain->count == 1) {
+        *chain = meaning;
+        return true;
+    }
+    Chain joined = {arena, head};
+    TRY(meaning.kind == SYNTAX_CHAIN ? chain_add_links(&joined, meaning.items, meaning.count)
+                                     : chain_add_links(&joined, &meaning, 1));
+    TRY(chain_add_links(&joined, head + 1, chain->count - 1));
+    *chain = chain_syntax(&joined);
+    return true;
+}
+
+bool substitute(Substitution *substitution, Syntax *node) {
+    /* The words after `as` and `return` are UQL's own, and so is that of algo(degree) unless a
+     * variable has a name for it. */
+    if (node->kind == SYNTAX_CLAUSE && strcmp(node->name, "limit") != 0) {
+        return true;
+    }
+    for (size_t i = 0; i < node->count; i++) {
+        Syntax item = node->items[i];
+        TRY(substitute(substitution, &item));
+        if (!syntax_calls(node, "algo") || item.value.type == VALUE_STRING) {
+            ((Syntax *)node->items)[i] = item;
+        }
+    }
+    return node->kind != SYNTAX_CHAIN ||
+           (substitute_head(substitution, node) &&
+            (node->kind != SYNTAX_CHAIN || idioms_rewrite_chain(substitution->arena, node)));
+}
