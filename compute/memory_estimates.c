@@ -11,6 +11,10 @@ enum {
     RUN_BATCHES = 32,       /* That a thread of a sorter unpacks at once. */
     SORTED_ROW = 16,        /* Bytes beside its cells. */
     PACKED_CELL = 5,
+    LEVEL_VERTEX = 40, /* Bytes, for each local vertex of a weighted graph... */
+    MEMBER = 21,       /* ...of a membership... */
+    COARSENED = 24,    /* ...and of a coarsening. */
+    PARTIAL_ENTRY = 16,
 };
 
 static const ChunkSizes *chunk_sizes_of(const MemoryEstimate *estimate) {
@@ -136,6 +140,28 @@ void estimate_orientation(MemoryEstimate *estimate) {
     estimate_release(estimate,
                      estimate_pieces(estimate, estimate->locals * (4 + estimate->threads) +
                                                    fetched * FETCHED_NEIGHBOUR));
+}
+
+void estimate_levels(MemoryEstimate *estimate, bool weighted, bool refines) {
+    const SizeEstimate *sizes = &estimate->sizes;
+    uint64_t vertices = estimate->locals;
+    uint64_t entries = edges_on(estimate, DIRECTION_BOTH);
+    uint64_t ranks = (uint64_t)sizes->outline->ownership.ranks;
+    uint64_t level = estimate_array(estimate, vertices, LEVEL_VERTEX) +
+                     estimate_array(estimate, entries, sizeof(VertexIndex)) +
+                     estimate_array(estimate, entries, weighted * sizeof(uint64_t));
+    for (int coarsening = 0; coarsening < 1 + refines; coarsening++) {
+        uint64_t work = estimate_array(estimate, vertices, MEMBER * (1 + refines) + COARSENED) +
+                        estimate_array(estimate, entries / ranks * (ranks - 1), PARTIAL_ENTRY);
+        vertices /= 2;
+        uint64_t coarse = estimate_array(estimate, vertices, LEVEL_VERTEX) +
+                          estimate_array(estimate, entries, sizeof(VertexIndex) + sizeof(uint64_t));
+        estimate_release(estimate, level + work + coarse);
+        entries = entries / 8 * 7;
+        level = estimate_array(estimate, vertices, LEVEL_VERTEX) +
+                estimate_array(estimate, entries, sizeof(VertexIndex) + sizeof(uint64_t));
+    }
+    estimate_release(estimate, level);
 }
 
 uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes) {

@@ -37,6 +37,10 @@ void estimate_simple_view(MemoryEstimate *estimate);
 /* orientation_find, and a scan. */
 void estimate_orientation(MemoryEstimate *estimate);
 
+/* weighted_graph_of_projection, and the levels of coarsening_run, whose memory it releases. If it
+ * `refines`, levels have a second membership, and shrink more slowly. */
+void estimate_levels(MemoryEstimate *estimate, bool weighted, bool refines);
+
 /* A sorter that is given a row for each owned vertex, with an id and as many other lanes. It gives
  * what the sorter keeps. */
 uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes);

@@ -6,9 +6,12 @@ static const Algorithm *const ALGORITHMS[] = {
     &DEGREE,
     &PAGE_RANK,
     &WCC,
+    &SCC,
     &BFS,
     &SSSP,
     &LPA,
+    &LEIDEN,
+    &LOUVAIN,
     &K_CORE,
     &TRIANGLE_COUNTING,
     &CLUSTERING_COEFFICIENT,
@@ -16,6 +19,7 @@ static const Algorithm *const ALGORITHMS[] = {
     &BETWEENNESS_CENTRALITY,
     &SIMILARITY,
     &RANDOM_WALK,
+    &FAST_RP,
 };
 
 const Parameter COMMON_PARAMETERS[] = {

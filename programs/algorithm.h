@@ -85,9 +85,12 @@ void algorithm_parameters(const Algorithm *algorithm, const Parameter *tables[PA
 extern const Algorithm DEGREE;
 extern const Algorithm PAGE_RANK;
 extern const Algorithm WCC;
+extern const Algorithm SCC;
 extern const Algorithm BFS;
 extern const Algorithm SSSP;
 extern const Algorithm LPA;
+extern const Algorithm LEIDEN;
+extern const Algorithm LOUVAIN;
 extern const Algorithm K_CORE;
 extern const Algorithm TRIANGLE_COUNTING;
 extern const Algorithm CLUSTERING_COEFFICIENT;
@@ -95,6 +98,7 @@ extern const Algorithm CLOSENESS_CENTRALITY;
 extern const Algorithm BETWEENNESS_CENTRALITY;
 extern const Algorithm SIMILARITY;
 extern const Algorithm RANDOM_WALK;
+extern const Algorithm FAST_RP;
 
 /* Local. The built-in algorithms, then those added, which may be NULL, and then NULL. */
 const Algorithm *algorithm_at(const Algorithms *added, size_t index);

@@ -1,4 +1,7 @@
 /* Closeness centrality: the vertices that a vertex reaches, divided by the sum of the hops to them.
+ * The scaled type (Wasserman and Faust, 1994) multiplies that by the share of the vertices that it
+ * reaches, and the harmonic type is the mean of 1 / hops over all other vertices.
+ *
  * Searches run backwards from 64 targets at a time, so that each vertex adds up its own hops. With
  * a sample of the targets, that is the estimate of Eppstein and Wang (2001). */
 #include "compute/multi_source_bfs.h"
@@ -7,30 +10,46 @@
 
 #include <math.h>
 
+typedef enum ClosenessType {
+    CLOSENESS_PLAIN,
+    CLOSENESS_SCALED,
+    CLOSENESS_HARMONIC,
+} ClosenessType;
+
 typedef struct Reach {
     uint64_t vertices;
-    uint64_t hops;
+    uint64_t sum; /* Of the hops; or of their inverses, in fixed point, if the type is harmonic. */
 } Reach;
 
 typedef struct Closeness {
+    ClosenessType type;
+    Sample targets;
     MultiSourceBfs bfs;
     uint64_t depth;
     Reach *reaches; /* By owned vertex. */
 } Closeness;
 
+/* 1 in fixed point. A sum of one for each target still fits. */
+static uint64_t unit_of(const Closeness *closeness) {
+    return UINT64_C(1) << (63 - bit_width(closeness->targets.total));
+}
+
 static bool add_level(void *program, Visit visit) {
     const Closeness *closeness = program;
+    uint64_t term = closeness->type == CLOSENESS_HARMONIC ? unit_of(closeness) / closeness->depth
+                                                          : closeness->depth;
     for (size_t i = visit.begin; i < visit.end; i++) {
         VertexIndex vertex = closeness->bfs.level.items[i];
         uint64_t targets =
             (uint64_t)__builtin_popcountll(multi_source_bfs_arrivals(&closeness->bfs, vertex));
         closeness->reaches[vertex].vertices += targets;
-        closeness->reaches[vertex].hops += targets * closeness->depth;
+        closeness->reaches[vertex].sum += targets * term;
     }
     return true;
 }
 
-static bool search_from_all(Engine *engine, Closeness *closeness, const Sample *targets) {
+static bool search_from_all(Engine *engine, Closeness *closeness) {
+    const Sample *targets = &closeness->targets;
     MultiSourceBfs *bfs = &closeness->bfs;
     uint64_t first = 0;
     Checkpoint checkpoint = {engine};
@@ -60,16 +79,36 @@ static bool has_neighbour(const Projection *projection, Direction direction, Ver
     return false;
 }
 
-/* A vertex that reaches others, but none of the sample, has no estimate: 0 would be wrong. */
-static bool report_scores(Engine *engine, Direction direction, const Reach *reaches,
+/* `others` is the number of targets but for the vertex itself. */
+static double score_of(const Closeness *closeness, Reach reach, uint64_t others) {
+    if (reach.vertices == 0) {
+        return 0;
+    }
+    if (closeness->type == CLOSENESS_HARMONIC) {
+        return (double)reach.sum / (double)unit_of(closeness) / (double)others;
+    }
+    double share =
+        closeness->type == CLOSENESS_SCALED ? (double)reach.vertices / (double)others : 1;
+    return (double)reach.vertices / (double)reach.sum * share;
+}
+
+/* A vertex that reaches others, but none of the sample, has no plain estimate: 0 would be wrong. */
+static bool report_scores(Engine *engine, Direction direction, const Closeness *closeness,
                           Answer *answer) {
     Reducer unknown = {REDUCE_SUM};
     Column *scores;
-    TRY(scores = answer_column(engine, answer, "closeness_centrality"));
+    uint64_t *is_target;
+    TRY((scores = answer_column(engine, answer, "closeness_centrality")) &&
+        ALLOCATE_ZEROED(engine->arena, is_target, bitmap_words(engine->projection->owned)));
+    VECTOR_EACH(vertex, &closeness->targets.vertices) {
+        bitmap_set(is_target, *vertex);
+    }
     for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
-        Reach reach = reaches[vertex];
-        bool is_known = reach.hops || !has_neighbour(engine->projection, direction, vertex);
-        Value score = value_of_double(reach.hops ? (double)reach.vertices / (double)reach.hops : 0);
+        Reach reach = closeness->reaches[vertex];
+        bool is_known = reach.vertices || closeness->type != CLOSENESS_PLAIN ||
+                        !has_neighbour(engine->projection, direction, vertex);
+        Value score = value_of_double(
+            score_of(closeness, reach, closeness->targets.total - bitmap_has(is_target, vertex)));
         TRY(column_append(scores, is_known ? score : ABSENT_VALUE));
         unknown.word += !is_known;
     }
@@ -87,15 +126,14 @@ static bool run_closeness(Engine *engine, const Settings *settings, Answer *answ
     const Projection *projection = engine->projection;
     double size = settings_real(settings, "sample_rate") * (double)projection->totals[KIND_VERTEX];
     EdgeSelection selection = {settings_direction(settings)};
-    Closeness closeness;
-    Sample targets;
+    Closeness closeness = {(ClosenessType)settings_integer(settings, "type")};
     TRY(view_reverse(engine, &selection) &&
         multi_source_bfs_open(engine, selection, &closeness.bfs));
     TRY(sample_draw(engine, (uint64_t)fmax(round(size), 2),
-                    (uint64_t)settings_integer(settings, "seed"), &targets));
+                    (uint64_t)settings_integer(settings, "seed"), &closeness.targets));
     TRY(ALLOCATE_ZEROED(engine->arena, closeness.reaches, projection->owned));
-    return search_from_all(engine, &closeness, &targets) &&
-           report_scores(engine, settings_direction(settings), closeness.reaches, answer);
+    return search_from_all(engine, &closeness) &&
+           report_scores(engine, settings_direction(settings), &closeness, answer);
 }
 
 static bool estimate_closeness(MemoryEstimate *estimate, const Settings *settings) {
@@ -114,6 +152,10 @@ const Algorithm CLOSENESS_CENTRALITY = {
     "closeness_centrality",
     (const Parameter[]){
         DIRECTION_PARAMETER("both", "the way that edges are followed from the vertex"),
+        {"type", PARAMETER_CHOICE, "plain",
+         "scaled multiplies that by the share of the other vertices that it reaches; harmonic is "
+         "the mean of 1 / hops to all others, with 0 for those that it does not reach",
+         .choices = "plain scaled harmonic"},
         {"sample_rate", PARAMETER_REAL, "1",
          "the share of the vertices that hops are counted to; at least two are", 0, 1,
          .above_least = true},

@@ -31,6 +31,7 @@ const char *parameter_describe(Arena *arena, const Parameter *parameter) {
         [PARAMETER_BOOL] = "true or false",
         [PARAMETER_INTEGER] = "a whole number",
         [PARAMETER_REAL] = "a number",
+        [PARAMETER_REALS] = "a list of numbers",
         [PARAMETER_WEIGHT] = "\"skip\", or a number",
         [PARAMETER_TEXT] = "text",
         [PARAMETER_CHOICE] = "one of",
@@ -60,6 +61,18 @@ static bool read_number(const Parameter *parameter, Value *value) {
     return !is_ranged(parameter) ||
            (real <= parameter->most &&
             (parameter->above_least ? real > parameter->least : real >= parameter->least));
+}
+
+static bool read_reals(Arena *arena, const Parameter *parameter, Value *value) {
+    Value *reals;
+    TRY((value->type == VALUE_LIST || value_collect(arena, VALUE_LIST, value, 1, value)) &&
+        ALLOCATE(arena, reals, value->length));
+    for (size_t i = 0; i < value->length; i++) {
+        reals[i] = value->items[i];
+        TRY(read_number(parameter, &reals[i]));
+    }
+    value->items = reals;
+    return true;
 }
 
 static bool read_choice(const Parameter *parameter, Value *value) {
@@ -92,6 +105,8 @@ static bool read_value(Arena *arena, const Parameter *parameter, Value *value) {
     case PARAMETER_INTEGER:
     case PARAMETER_REAL:
         return read_number(parameter, value);
+    case PARAMETER_REALS:
+        return read_reals(arena, parameter, value);
     case PARAMETER_WEIGHT:
         return value->type == VALUE_STRING ? text_is_any_case(value_text(*value), "skip")
                                            : read_number(parameter, value);
@@ -134,6 +149,19 @@ bool parameter_takes_default(Arena *arena, const Parameter *parameter) {
     return read_value(arena, parameter, &value);
 }
 
+static bool spelled_reals(Arena *arena, const char *spelling, Value *list) {
+    Values reals = {0};
+    for (const char *at = spelling; *(at += strspn(at, "[, ]"));) {
+        Text number = {at, strcspn(at, ",]")};
+        Value real;
+        TRY(number_parse(number, VALUE_DOUBLE, &real) == PARSED &&
+            VECTOR_PUSH(arena, &reals, real));
+        at += number.length;
+    }
+    *list = value_of_items(VALUE_LIST, reals.items, reals.count);
+    return true;
+}
+
 static bool take_default(const Settings *settings, Setting *setting) {
     const Parameter *parameter = setting->parameter;
     if (!parameter->fallback) {
@@ -141,6 +169,8 @@ static bool take_default(const Settings *settings, Setting *setting) {
                                             "%s needs `%s`", settings->subject, parameter->name);
     }
     setting->value = spelled_default(parameter);
+    TRY(parameter->type != PARAMETER_REALS ||
+        spelled_reals(settings->arena, parameter->fallback, &setting->value));
     return convert(settings, parameter, &setting->value);
 }
 

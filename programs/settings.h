@@ -9,6 +9,7 @@ typedef enum ParameterType {
     PARAMETER_BOOL,
     PARAMETER_INTEGER,
     PARAMETER_REAL,
+    PARAMETER_REALS,  /* A real, or a list of them. It is a list, and spelled as "[0, 1]". */
     PARAMETER_WEIGHT, /* A real, or the text "skip". */
     PARAMETER_TEXT,
     PARAMETER_CHOICE, /* One of `choices`, in any letter case. */

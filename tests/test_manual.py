@@ -31,7 +31,7 @@ PEOPLE = """
 
 # What the examples of a page take for granted.
 GRAPHS = {"algorithms.md": PEOPLE, "gremlin.md": PEOPLE, "architecture.md": PEOPLE,
-          "variables.md": PEOPLE,
+          "variables.md": PEOPLE, "communities.md": PEOPLE,
           "formats.md": 'g.addV("person").property("age", "36").property("email", "a@b.org")'}
 FILES = {
     "formats.md": {"users.csv": "user,_id\nann,1\nbo,2\ncy,3\n", "movies.csv": "movie\n1\n",

@@ -31,7 +31,12 @@ SHORT_PROGRAMS = [
     'algo(triangle_counting).params({project: "knot"})',
     'algo(triangle_counting).params({project: "knot", result_type: 2})',
     'algo(clustering_coefficient).params({project: "knot", direction: "out"})',
+    'algo(leiden).params({project: "knot"})',
+    'algo(louvain).params({project: "knot", edge_property: "weight"})',
+    'algo(fast_rp).params({project: "knot", dimension: 2, iteration_weights: %s})' % ([1] * 70),
 ]
+# This has rounds only on several ranks.
+SPREAD_PROGRAMS = ['algo(scc).params({project: "rings"})']
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +46,14 @@ def template(tmp_path_factory):
     strip = [(v, v + 1) for v in range(LENGTH)] + [(v, v + 2) for v in range(900, LENGTH, 7)]
     tangle = [(v, draw.randrange(LENGTH)) for v in range(LENGTH) for _ in range(3)]
     knot = [(v, v + draw.randrange(20)) for v in range(LENGTH) for _ in range(5)]
-    for name, edges in (("strip", strip), ("tangle", tangle), ("knot", knot)):
+    order = random.Random(8).sample(range(LENGTH), LENGTH)
+    rings = [*zip(order, order[1:]), *zip(order[299::300], order[::300])]
+    graphs = {"strip": strip, "tangle": tangle, "knot": knot, "rings": rings}
+    for name, edges in graphs.items():
         shoal.write(f"{name}.txt", "".join(f"{a} {b} {draw.randint(1, 9)}\n" for a, b in edges))
-    shoal.ok("import", "--label", "strip", "strip.txt", "--label", "tangle", "tangle.txt",
-             "--label", "knot", "knot.txt")
+    shoal.ok("import", *(word for name in graphs for word in ("--label", name, f"{name}.txt")))
     shoal.ask([f'create().project("{name}", {{nodes: {{"*": []}}, edges: {{"{name}": ["*"]}}}})'
-               for name in ("strip", "tangle", "knot")])
+               for name in graphs])
     return shoal.folder / "db"
 
 
@@ -92,7 +99,7 @@ def run(shoal, script, *words, **how):
 
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_every_long_algorithm_resumes_to_the_same_result(graph, ranks):
-    programs = PROGRAMS + SHORT_PROGRAMS
+    programs = PROGRAMS + SHORT_PROGRAMS + (SPREAD_PROGRAMS if ranks else [])
     script = ";".join(programs)
     whole = run(graph, script, ranks=ranks)
     for text in programs:

@@ -46,6 +46,12 @@ def wcc(sample):
                  for component in nx.connected_components(simple(sample)) for vertex in component})
 
 
+def scc(sample):
+    components = nx.strongly_connected_components(multigraph(sample))
+    return rows({vertex: min(component, key=id_order)
+                 for component in components for vertex in component})
+
+
 def sssp(sample, ids, direction="both", edge_property=None, delta=None, default_weight=None):
     graph = multigraph(sample, direction, edge_property, default_weight)
     return rows(nx.multi_source_dijkstra_path_length(graph, set(listed(ids))))
@@ -99,7 +105,24 @@ def clustering_coefficient(sample, direction="both"):
                  / max(k * (k - 1), 1) for vertex, k in graph.degree})
 
 
-def closeness_centrality(sample, direction="both", targets=None):
+def closeness_of_type(graph, targets, type):
+    """NetworkX counts the hops to a vertex, and not from it."""
+    others = {vertex: max(len(set(targets or graph) - {vertex}), 1) for vertex in graph}
+    if type == "harmonic":
+        sums = nx.harmonic_centrality(graph.reverse(), sources=targets)
+        return {vertex: sums[vertex] / others[vertex] for vertex in graph}
+    if not targets:
+        return nx.closeness_centrality(graph.reverse())
+    counted = {vertex: [hop for other, hop in hops.items() if hop and other in targets]
+               for vertex, hops in nx.all_pairs_shortest_path_length(graph)}
+    return {vertex: len(hops) ** 2 / (sum(hops) or 1) / others[vertex]
+            for vertex, hops in counted.items()}
+
+
+def closeness_centrality(sample, direction="both", targets=None, type="plain"):
+    if type != "plain":
+        return rows(closeness_of_type(multigraph(sample, direction), targets, type))
+
     def closeness(hops):
         counted = [hop for vertex, hop in hops.items() if hop and vertex in (targets or hops)]
         return len(counted) / sum(counted) if counted else None if len(hops) > 1 else 0

@@ -15,11 +15,12 @@ DIRECTIONS = ["out", "in", "both"]
 def plain_calls(sample):
     source = sample.edges[0][0]
     yield from [(name, {}) for name in [
-        "degree", "page_rank", "wcc", "lpa", "k_core", "triangle_counting",
+        "degree", "page_rank", "wcc", "scc", "lpa", "k_core", "triangle_counting",
         "clustering_coefficient", "closeness_centrality", "betweenness_centrality"]]
     yield "bfs", {"ids": source}
     yield "sssp", {"ids": source, "edge_property": "cost"}
     yield "lpa", {"node_label_property": "team", "node_weight_property": "mass"}
+    yield from (("closeness_centrality", {"type": kind}) for kind in ("scaled", "harmonic"))
     yield "triangle_counting", {"result_type": 2}
 
 
@@ -29,6 +30,8 @@ def directed_calls(sample, direction):
         ("degree", {}), ("degree", {"edge_property": "cost"}), ("page_rank", {}),
         ("page_rank", {"edge_property": "cost", "loop_num": 3}), ("bfs", {"ids": source}),
         ("sssp", {"ids": source, "edge_property": "cost"}), ("closeness_centrality", {}),
+        ("closeness_centrality", {"type": "scaled"}),
+        ("closeness_centrality", {"type": "harmonic"}),
     ]:
         yield name, {"direction": direction, **parameters}
 
@@ -171,6 +174,17 @@ def test_a_sample_is_of_its_size_and_depends_only_on_seed_and_ids(stored):
     assert is_near(results[-2], oracles.betweenness_centrality(sample))
     assert any(is_near(results[-1], oracles.closeness_centrality(sample, targets=targets))
                for targets in combinations(graph, n - 1))
+
+
+@pytest.mark.parametrize("kind", ["scaled", "harmonic"])
+def test_sampled_closeness_counts_the_targets_other_than_the_vertex(stored, kind):
+    chain = SAMPLES[3]
+    size = len(chain.vertices)
+    [result] = stored.ask([algo("closeness_centrality", project=chain.name, type=kind,
+                                direction="out", sample_rate=(size - 1) / size)])
+    assert any(dict(cells(result)) == pytest.approx(
+        dict(oracles.closeness_centrality(chain, "out", targets, kind)))
+        for targets in combinations(chain.vertices, size - 1))
 
 
 @pytest.mark.parametrize("ranks", [0, 3])

@@ -64,6 +64,17 @@ def test_programs_follow_undirected_edges_both_ways(shoal, mixed, ranks):
         assert got == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("mixed, ranks", [(False, 0), (True, 0), (True, 3)])
+def test_an_undirected_edge_is_a_cycle_of_two(shoal, mixed, ranks):
+    knows = [(a, b + 100, 1) for a, b, _ in EDGES["knows"][:12]]
+    pays = [(a + 100 * (weight % 2), b, 1) for a, b, weight in EDGES["pays"]] * mixed
+    shoal.ok("import", *["--label=pays", listed(shoal, "pays.csv", pays)] * mixed,
+             "--label=knows", "--undirected", listed(shoal, "knows.csv", knows))
+    graph = nx.DiGraph(edge[:2] for edge in both_ways(knows) + pays)
+    assert by_vertex(shoal.ask(["algo(scc)"], ranks=ranks)[0]) == {
+        vertex: min(part) for part in nx.strongly_connected_components(graph) for vertex in part}
+
+
 def test_a_direction_that_is_asked_for_follows_edges_as_they_are_stored(shoal):
     stock(shoal, False)
     shoal.ok("import", "--label=knows", "once.csv", db="once")

@@ -1,0 +1,381 @@
+#include "compute/local_moving.h"
+
+#include "base/threads.h"
+#include "compute/weight_tally.h"
+
+enum {
+    MOST_SWEEPS = 40,
+    HASTY_SWEEPS = 3, /* After these, a vertex sometimes waits a sweep... */
+    WAITING_ODDS = 4, /* ...once in so many times. That ends the swapping of neighbours. */
+    BUSY_WAKES = 4,   /* After moves that would wake each vertex so often, all are active. */
+    STRETCH = 1024,   /* The most vertices of a task... */
+    STRETCH_WORK = 4, /* ...and its entries, in batches. */
+    VERTEX_LOOK_AHEAD = 4,
+
+    /* Vertices list their candidates before any of them chooses, up to so many of either, so that
+     * the volumes arrive in the cache meanwhile. */
+    LISTED_VERTICES = 32,
+    LISTED_CANDIDATES = 96,
+};
+
+enum {
+    GAIN, /* In modularity, in fixed point. No move counts for more than its vertex weighs. */
+    MOVED,
+    READ,
+    WAITING,
+    SUMS,
+};
+
+static const double GAIN_UNIT = 0x1p60;
+
+typedef struct Mover {
+    uint64_t sums[SUMS];
+    VECTOR(TallyEntry) candidates;
+    char padding[72];
+} Mover;
+
+typedef struct Sweep {
+    const WeightedGraph *graph;
+    Membership *membership;
+    const uint32_t *bounds; /* In a refinement, the labels of the communities. */
+    double penalty;         /* The resolution over the total weight. */
+    double gain_scale;
+    uint64_t number;
+    bool wakes; /* A move makes the neighbours active. */
+
+    Arena *arena;
+    WeightTally *tallies; /* By thread. */
+    Mover *movers;        /* By thread. */
+    uint32_t class;
+    Indexes due; /* The vertices of that class that choose. */
+} Sweep;
+
+typedef struct Destination {
+    uint32_t label;
+    uint64_t key;
+    double score; /* The weight of the edges to the community, less what chance would give. */
+} Destination;
+
+/* A vertex that is about to choose. */
+typedef struct Chooser {
+    VertexIndex vertex;
+    double staying; /* The score of its own community. */
+    size_t end;     /* Of its candidates, which follow those of the one before. */
+} Chooser;
+
+/* Empties the tally, and lists the other communities whose weight alone would beat `score`. */
+ALWAYS_INLINE void list_candidates(const Sweep *sweep, const WeightTally *tally, uint32_t own,
+                                   double score, Mover *mover) {
+    const Volume *communities = sweep->membership->communities.items;
+    const WeightTally copy = *tally;
+    TallyEntry *restrict candidates = mover->candidates.items;
+    uint64_t least = (uint64_t)(int64_t)LARGER(score, 0);
+    size_t count = mover->candidates.count;
+    for (size_t i = 0; i < copy.count; i++) {
+        TallyEntry entry = weight_tally_take(&copy, i);
+        bool is_listed = (entry.weight > least) & (entry.label != own);
+        __builtin_prefetch(&communities[entry.label & -(uint32_t)is_listed]);
+        candidates[count] = entry;
+        count += is_listed;
+    }
+    mover->candidates.count = count;
+}
+
+ALWAYS_INLINE void consider(Destination *best, TallyEntry entry, Volume community, double penalty) {
+    double score = (double)(int64_t)entry.weight - penalty * (double)(int64_t)community.weight;
+    if ((score > best->score) | ((score == best->score) & (community.key < best->key))) {
+        *best = (Destination){entry.label, community.key, score};
+    }
+}
+
+/* Whether a community is still only its founder, which is choosing in this sub-round. */
+static inline bool is_choosing_alone(const Sweep *sweep, uint32_t label) {
+    const WeightedGraph *graph = sweep->graph;
+    Volume community = sweep->membership->communities.items[label];
+    return weighted_graph_class(graph, community.key) == sweep->class &&
+           label < mirrors_locals(&graph->mirrors) && sweep->membership->labels[label] == label &&
+           community.weight == graph->vertices[label].weight;
+}
+
+static bool waits(const Sweep *sweep, VertexIndex vertex, Destination choice) {
+    uint64_t key = sweep->graph->vertices[vertex].key;
+    if (sweep->number >= HASTY_SWEEPS) {
+        return hash_combine(key, sweep->number) % WAITING_ODDS == 0;
+    }
+    /* Of two lone vertices that may choose each other, one stays (Lu et al., 2015). */
+    return is_choosing_alone(sweep, choice.label) && choice.key > key &&
+           is_choosing_alone(sweep, vertex);
+}
+
+static inline void activate(uint8_t *is_active, VertexIndex vertex) {
+    if (!__atomic_load_n(&is_active[vertex], __ATOMIC_RELAXED)) {
+        __atomic_store_n(&is_active[vertex], true, __ATOMIC_RELAXED);
+    }
+}
+
+static void wake_neighbours(const Sweep *sweep, VertexIndex vertex, uint32_t joined) {
+    const Membership *membership = sweep->membership;
+    EdgeRange row = sweep->graph->rows[vertex];
+    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+        VertexIndex neighbour = sweep->graph->neighbours[edge];
+        activate(membership->is_active,
+                 membership->labels[neighbour] == joined ? vertex : neighbour);
+    }
+}
+
+static inline bool record(const Sweep *sweep, int thread, Move move) {
+    sweep->movers[thread].sums[MOVED]++;
+    return VECTOR_PUSH(sweep->membership->arena, &sweep->membership->moves[thread].list, move);
+}
+
+static inline double penalty_of(const Sweep *sweep, VertexIndex vertex) {
+    return sweep->penalty * (double)(int64_t)sweep->graph->vertices[vertex].weight;
+}
+
+/* Returns the score of staying. */
+ALWAYS_INLINE double list_communities(const Sweep *sweep, VertexIndex vertex, WeightTally *tally,
+                                      Mover *mover) {
+    const Membership *membership = sweep->membership;
+    uint32_t own = membership->labels[vertex];
+    uint64_t others =
+        membership->communities.items[own].weight - sweep->graph->vertices[vertex].weight;
+    weight_tally_add_row(tally, sweep->graph, vertex, membership->labels);
+    double staying = (double)(int64_t)tally->weights[weight_tally_slot(tally, own)] -
+                     penalty_of(sweep, vertex) * (double)(int64_t)others;
+    list_candidates(sweep, tally, own, staying, mover);
+    return staying;
+}
+
+/* A vertex that is better off alone can return to the community that it founded, if that is empty.
+ */
+ALWAYS_INLINE bool choose_community(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
+    const Membership *membership = sweep->membership;
+    const Volume *communities = membership->communities.items;
+    Mover *mover = &sweep->movers[thread];
+    VertexIndex vertex = chooser.vertex;
+    double penalty = penalty_of(sweep, vertex);
+    Destination best = {vertex, 0, chooser.staying};
+    if (chooser.staying < 0 && communities[vertex].weight == 0) {
+        best.score = 0;
+    }
+    for (const TallyEntry *each = mover->candidates.items + first;
+         each < mover->candidates.items + chooser.end; each++) {
+        consider(&best, *each, communities[each->label], penalty);
+    }
+    if (best.score <= chooser.staying) {
+        return true;
+    }
+
+    double degree = (double)(int64_t)sweep->graph->vertices[vertex].weight;
+    mover->sums[GAIN] +=
+        (uint64_t)(int64_t)(SMALLER(best.score - chooser.staying, degree) * sweep->gain_scale);
+    if (sweep->wakes) {
+        activate(membership->is_active, vertex);
+    }
+    if (waits(sweep, vertex, best)) {
+        return true;
+    }
+    if (sweep->wakes) {
+        wake_neighbours(sweep, vertex, best.label);
+    }
+    return record(sweep, thread, (Move){vertex, best.label});
+}
+
+/* Tallies the neighbours that are in the vertex's community. They are listed first, since a branch
+ * on that could not be predicted. */
+ALWAYS_INLINE void tally_within(const Sweep *sweep, VertexIndex vertex, WeightTally *tally,
+                                TallyEntry *restrict within) {
+    const VertexIndex *neighbours = sweep->graph->neighbours;
+    const uint64_t *weights = sweep->graph->weights;
+    const uint32_t *bounds = sweep->bounds;
+    const uint32_t *labels = sweep->membership->labels;
+    EdgeRange row = sweep->graph->rows[vertex];
+    size_t count = 0;
+    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+        __builtin_prefetch(&bounds[neighbours[edge + ROW_LOOK_AHEAD]]);
+        within[count] = (TallyEntry){neighbours[edge], weights ? weights[edge] : 1};
+        count += bounds[neighbours[edge]] == bounds[vertex];
+    }
+    for (size_t i = 0; i < count; i++) {
+        within[i].label = labels[within[i].label];
+    }
+    WeightTally copy = *tally;
+    for (size_t i = 0; i < count; i++) {
+        weight_tally_add(&copy, within[i].label, within[i].weight);
+    }
+    tally->count = copy.count;
+}
+
+/* A part that is only its founder may not be joined while that may leave it. */
+ALWAYS_INLINE bool choose_part(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
+    const Volume *parts = sweep->membership->communities.items;
+    Mover *mover = &sweep->movers[thread];
+    VertexIndex vertex = chooser.vertex;
+    double penalty = penalty_of(sweep, vertex);
+    Destination best = {vertex};
+    Destination barred = {vertex};
+    for (const TallyEntry *each = mover->candidates.items + first;
+         each < mover->candidates.items + chooser.end; each++) {
+        if (is_choosing_alone(sweep, each->label)) {
+            consider(&barred, *each, parts[each->label], penalty);
+        } else {
+            consider(&best, *each, parts[each->label], penalty);
+        }
+    }
+    mover->sums[WAITING] += best.label == vertex && barred.label != vertex;
+    return best.label == vertex || record(sweep, thread, (Move){vertex, best.label});
+}
+
+/* Each stage reads what the one before it fetched. */
+ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
+    const WeightedGraph *graph = sweep->graph;
+    const Membership *membership = sweep->membership;
+    VertexIndex far = sweep->due.items[index + 2 * VERTEX_LOOK_AHEAD];
+    VertexIndex near = sweep->due.items[index + VERTEX_LOOK_AHEAD];
+    __builtin_prefetch(&graph->rows[far]);
+    __builtin_prefetch(&graph->vertices[far]);
+    __builtin_prefetch(&membership->labels[far]);
+    __builtin_prefetch(&graph->neighbours[graph->rows[near].begin]);
+    __builtin_prefetch(&membership->communities.items[membership->labels[near]]);
+}
+
+ALWAYS_INLINE bool list_for(const Sweep *sweep, Chooser *chooser, int thread, bool refines) {
+    WeightTally *tally = &sweep->tallies[thread];
+    Mover *mover = &sweep->movers[thread];
+    EdgeRange row = sweep->graph->rows[chooser->vertex];
+    mover->sums[READ] += row.end - row.begin;
+    TRY(VECTOR_RESERVE(sweep->arena, &mover->candidates, row.end - row.begin + 1) &&
+        weight_tally_begin(tally, row.end - row.begin,
+                           (uint32_t)sweep->membership->communities.count));
+    if (refines) {
+        tally_within(sweep, chooser->vertex, tally,
+                     mover->candidates.items + mover->candidates.count);
+        list_candidates(sweep, tally, chooser->vertex, 0, mover);
+    } else {
+        chooser->staying = list_communities(sweep, chooser->vertex, tally, mover);
+    }
+    chooser->end = mover->candidates.count;
+    return true;
+}
+
+ALWAYS_INLINE bool choose_all(const Sweep *sweep, size_t next, size_t end, int thread,
+                              bool refines) {
+    Mover *mover = &sweep->movers[thread];
+    while (next < end) {
+        Chooser choosers[LISTED_VERTICES];
+        size_t count = 0;
+        size_t listed = 0;
+        for (mover->candidates.count = 0;
+             next < end && count < LISTED_VERTICES && listed < LISTED_CANDIDATES; next++) {
+            prefetch_due(sweep, next);
+            choosers[count] = (Chooser){sweep->due.items[next]};
+            TRY(list_for(sweep, &choosers[count], thread, refines));
+            count += (mover->candidates.count > listed) | (choosers[count].staying < 0);
+            listed = mover->candidates.count;
+        }
+        for (size_t i = 0; i < count; i++) {
+            size_t first = i ? choosers[i - 1].end : 0;
+            TRY(refines ? choose_part(sweep, choosers[i], first, thread)
+                        : choose_community(sweep, choosers[i], first, thread));
+        }
+    }
+    return true;
+}
+
+static bool choose_communities(void *job, size_t begin, size_t end, int thread) {
+    return choose_all(job, begin, end, thread, false);
+}
+
+static bool choose_parts(void *job, size_t begin, size_t end, int thread) {
+    return choose_all(job, begin, end, thread, true);
+}
+
+/* Those of the class that are active, or in a refinement still alone. */
+static void list_due(Sweep *sweep, bool takes_all) {
+    const WeightedGraph *graph = sweep->graph;
+    const Volume *parts = sweep->membership->communities.items;
+    uint8_t *is_active = sweep->membership->is_active;
+    VertexIndex begin = graph->class_starts[sweep->class];
+    VertexIndex end = graph->class_starts[sweep->class + 1];
+    VertexIndex *restrict due = sweep->due.items;
+    size_t count = 0;
+    for (VertexIndex vertex = begin; vertex < end; vertex++) {
+        due[count] = vertex;
+        count += sweep->bounds ? parts[vertex].weight == graph->vertices[vertex].weight
+                               : takes_all | is_active[vertex];
+    }
+    memset(is_active + begin, 0, end - begin);
+    sweep->due.count = count;
+}
+
+static uint64_t mean_degree(const WeightedGraph *graph) {
+    return divide_up(graph->total_entries + 1, graph->total_vertices + 1);
+}
+
+static bool run_sweep(Sweep *sweep, bool takes_all, Reducer sums[SUMS]) {
+    const WeightedGraph *graph = sweep->graph;
+    Context *context = graph->engine->context;
+    size_t stride = divide_up(context->chunk_sizes.batch_rows * STRETCH_WORK, mean_degree(graph));
+    for (sweep->class = 0; sweep->class < graph->classes; sweep->class ++) {
+        list_due(sweep, takes_all);
+        TRY(threads_run_ranges(context, sweep->due.count, SMALLER(stride, STRETCH),
+                               sweep->bounds ? choose_parts : choose_communities, sweep) &&
+            membership_commit(sweep->membership, (sweep->class + 1) % graph->classes));
+    }
+    for (size_t i = 0; i < SUMS; i++) {
+        sums[i] = (Reducer){REDUCE_SUM};
+        for (int thread = 0; thread < context->threads; thread++) {
+            sums[i].word += sweep->movers[thread].sums[i];
+            sweep->movers[thread].sums[i] = 0;
+        }
+    }
+    TRY(engine_end_superstep(graph->engine, sums, SUMS));
+    return true;
+}
+
+static bool open_sweep(Membership *membership, double resolution, Sweep *sweep) {
+    const WeightedGraph *graph = membership->graph;
+    size_t largest = 0;
+    for (uint32_t class = 0; class < graph->classes; class ++) {
+        largest = LARGER(largest, graph->class_starts[class + 1] - graph->class_starts[class]);
+    }
+    double total = (double)LARGER(graph->total_weight, 1);
+    *sweep = (Sweep){graph, membership, .penalty = resolution / total,
+                     .gain_scale = 2 * GAIN_UNIT / total};
+    return (sweep->arena = arena_child(graph->arena)) &&
+           (sweep->tallies = weight_tallies_open(sweep->arena)) &&
+           ALLOCATE_ZEROED(sweep->arena, sweep->movers, (size_t)graph->engine->context->threads) &&
+           ALLOCATE_ZEROED(sweep->arena, sweep->due.items, largest + 2 * VERTEX_LOOK_AHEAD);
+}
+
+bool local_moving_run(Membership *membership, MovingOptions options) {
+    const WeightedGraph *graph = membership->graph;
+    Sweep sweep;
+    TRY(open_sweep(membership, options.resolution, &sweep));
+    bool is_busy = options.begins_alone;
+    for (bool takes_all = true; sweep.number < MOST_SWEEPS; sweep.number++) {
+        Reducer sums[SUMS];
+        sweep.wakes = !is_busy;
+        TRY(run_sweep(&sweep, takes_all, sums));
+        double gain = (double)sums[GAIN].word / GAIN_UNIT;
+        if (gain <= options.least_gain * (double)(sums[READ].word + graph->total_vertices)) {
+            break;
+        }
+        takes_all = is_busy;
+        is_busy = sums[MOVED].word * mean_degree(graph) > BUSY_WAKES * graph->total_vertices;
+    }
+    arena_close(sweep.arena);
+    return true;
+}
+
+bool local_moving_refine(const Membership *communities, Membership *parts, double resolution,
+                         uint64_t *waiting) {
+    Sweep sweep;
+    Reducer sums[SUMS];
+    TRY(open_sweep(parts, resolution, &sweep));
+    sweep.bounds = communities->labels;
+    TRY(run_sweep(&sweep, true, sums));
+    *waiting = sums[WAITING].word;
+    arena_close(sweep.arena);
+    return true;
+}

@@ -1,0 +1,66 @@
+/* Which community each vertex of a weighted graph is in, and the volumes of those communities.
+ *
+ * A community is named by a vertex, its founder, who need not be a member. The founder's owner
+ * keeps its volume, and tells every change to the ranks that have asked for it. A rank knows the
+ * communities that its vertices and mirrors found or have been in, and gives each a label: the
+ * founder's index, or one past the mirrors if the founder is not local. */
+#pragma once
+
+#include "compute/mail.h"
+#include "compute/weighted_graph.h"
+
+typedef struct Move {
+    VertexIndex vertex;
+    uint32_t label;
+} Move;
+
+typedef struct Moves {
+    VECTOR(Move) list;
+    char padding[104];
+} Moves;
+
+typedef struct Membership {
+    const WeightedGraph *graph;
+    Arena *arena;               /* Closing it ends the membership. */
+    uint32_t *labels;           /* By local vertex. */
+    VECTOR(Volume) communities; /* By label. */
+    Moves *moves;               /* By thread: of owned vertices, until the next commit. */
+    uint8_t *is_active;         /* By local vertex, for the caller; see membership_commit. */
+
+    /* For a graph that is spread. */
+    Mail *mail;
+    HashTable far_labels;   /* From the handles of founders that are not local... */
+    Words far_founders;     /* ...and back. */
+    size_t subscribed;      /* How many of those have been asked for. */
+    uint64_t **mirrored_by; /* By rank, a bit for each owned vertex... */
+    uint64_t **known_to;    /* ...and for each owned community. */
+    uint64_t *is_changed;
+    PaddedIndexes *changed;
+    Buffer *unlabelled; /* By thread: news of mirrors that have joined far communities. */
+} Membership;
+
+/* Collective. `founders` has a handle for each owned vertex. If it is NULL, each is alone. */
+MUST_CHECK Membership *membership_open(const WeightedGraph *graph, const VertexHandle *founders);
+
+/* Local. */
+static inline VertexHandle membership_founder(const Membership *membership, uint32_t label) {
+    const Mirrors *mirrors = &membership->graph->mirrors;
+    return label < mirrors_locals(mirrors)
+               ? mirrors_handle(mirrors, label)
+               : membership->far_founders.items[label - mirrors_locals(mirrors)];
+}
+
+/* Collective if the graph is spread. Makes the moves, and brings all ranks up to date. The mirrors
+ * of `next_class` that are active cease to be, and their originals become so. */
+MUST_CHECK bool membership_commit(Membership *membership, uint32_t next_class);
+
+/* A vertex that may found a community. */
+typedef struct Nominee {
+    uint64_t key;
+    VertexHandle handle;
+} Nominee;
+
+/* Collective. Replaces each nominee by the one of least key that any rank has under the same name.
+ * A rank's names all differ. */
+MUST_CHECK bool membership_elect(const WeightedGraph *graph, const uint64_t *names,
+                                 Nominee *nominees, size_t count);

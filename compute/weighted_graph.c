@@ -1,0 +1,335 @@
+#include "compute/weighted_graph.h"
+
+#include <math.h>
+
+enum {
+    FEWEST_CLASSES = 8,
+    SMALL_CLASSES = 32,
+    SMALL_ENTRIES = 1 << 18, /* A graph with fewer has at least SMALL_CLASSES. */
+    WEIGHT_BITS = 61,
+};
+
+/* Neighbours in one class do not see each other's moves, so a denser graph needs more classes. But
+ * each class is a pass over the arrays of vertices, and a few exchanges. */
+static uint32_t choose_classes(uint64_t vertices, uint64_t entries) {
+    uint32_t classes = entries < SMALL_ENTRIES ? SMALL_CLASSES : FEWEST_CLASSES;
+    while (classes < MOST_CLASSES && classes * vertices < entries) {
+        classes *= 2;
+    }
+    return classes;
+}
+
+WeightedGraph *weighted_graph_open(Engine *engine, uint64_t vertices, uint64_t entries) {
+    WeightedGraph *graph;
+    if (!ALLOCATE(engine->arena, graph, 1)) {
+        return NULL;
+    }
+    *graph = (WeightedGraph){engine, vertices, .is_spread = engine->context->ranks > 1,
+                             .classes = choose_classes(vertices, entries)};
+    return (graph->arena = arena_child(engine->arena)) ? graph : NULL;
+}
+
+bool weighted_graph_place(WeightedGraph *graph, const Volume *vertices, size_t count) {
+    VertexIndex next[MOST_CLASSES] = {0};
+    TRY(ALLOCATE(graph->arena, graph->vertices, count) &&
+        ALLOCATE(graph->arena, graph->order, count));
+    for (size_t i = 0; i < count; i++) {
+        next[weighted_graph_class(graph, vertices[i].key)]++;
+    }
+    for (uint32_t class = 0; class < graph->classes; class ++) {
+        graph->class_starts[class + 1] = graph->class_starts[class] + next[class];
+        next[class] = graph->class_starts[class];
+    }
+    for (size_t i = 0; i < count; i++) {
+        VertexIndex vertex = next[weighted_graph_class(graph, vertices[i].key)]++;
+        graph->order[i] = vertex;
+        graph->vertices[vertex] = vertices[i];
+    }
+    graph->mirrors.owned = (VertexIndex)count;
+    return true;
+}
+
+uint64_t **weighted_graph_open_wanted(const WeightedGraph *graph, Arena *arena) {
+    Context *context = graph->engine->context;
+    VertexIndex *owned;
+    uint64_t **wanted;
+    bool opened = ALLOCATE(arena, owned, (size_t)context->ranks) &&
+                  ALLOCATE(arena, wanted, (size_t)context->ranks) &&
+                  cluster_gather_fixed(context, &graph->mirrors.owned, sizeof *owned, owned);
+    for (int rank = 0; opened && rank < context->ranks; rank++) {
+        opened = ALLOCATE_ZEROED(arena, wanted[rank], bitmap_words(owned[rank]));
+    }
+    return opened ? wanted : NULL;
+}
+
+/* Sends each owner its bitmap, from which it lists the vertices that it shares. */
+static bool share_wanted(WeightedGraph *graph, Arena *scratch, uint64_t *const *wanted) {
+    Context *context = graph->engine->context;
+    Mirrors *mirrors = &graph->mirrors;
+    size_t ranks = (size_t)context->ranks;
+    VertexIndex *owned;
+    Text *outgoing;
+    Text *incoming;
+    TRY(ALLOCATE(scratch, owned, ranks) && ALLOCATE(scratch, outgoing, ranks) &&
+        cluster_gather_fixed(context, &mirrors->owned, sizeof *owned, owned));
+    for (int peer = 0; peer < context->ranks; peer++) {
+        size_t words = peer == context->rank ? 0 : bitmap_words(owned[peer]);
+        outgoing[peer] = (Text){(const char *)wanted[peer], words * sizeof(uint64_t)};
+    }
+    TRY(cluster_exchange(scratch, outgoing, &incoming));
+
+    Indexes shared = {0};
+    TRY(ALLOCATE_ZEROED(graph->engine->arena, mirrors->shared_starts, ranks + 1));
+    for (size_t peer = 0; peer < ranks; peer++) {
+        const uint64_t *words = (const uint64_t *)incoming[peer].data;
+        for (size_t i = 0; i < incoming[peer].length / sizeof *words; i++) {
+            for (uint64_t bits = words[i]; bits; bits &= bits - 1) {
+                TRY(VECTOR_PUSH(graph->engine->arena, &shared,
+                                (VertexIndex)(i * 64 + (size_t)__builtin_ctzll(bits))));
+            }
+        }
+        mirrors->shared_starts[peer + 1] = shared.count;
+    }
+    mirrors->shared = shared.items;
+    return true;
+}
+
+bool weighted_graph_mirror(WeightedGraph *graph, uint64_t *const *wanted) {
+    Mirrors *mirrors = &graph->mirrors;
+    Arena *scratch;
+    Volume *staging;
+    TRY((scratch = arena_child(graph->arena)) && share_wanted(graph, scratch, wanted) &&
+        mirrors_plan(graph->engine->arena, mirrors));
+    TRY(mirrors_locals(mirrors) == mirrors->owned ||
+        (graph->vertices = arena_resize(graph->arena, graph->vertices, mirrors_locals(mirrors),
+                                        sizeof *graph->vertices)));
+    TRY(ALLOCATE(scratch, staging, mirrors_shared_count(mirrors)) &&
+        mirrors_update(graph->engine->context, mirrors, graph->vertices, sizeof *staging, staging));
+    arena_close(scratch);
+    return true;
+}
+
+typedef struct Copy {
+    WeightedGraph *graph;
+    const EdgeSelection *selection;
+    const int64_t *ids;
+    uint64_t seed;
+    int exponent;            /* The power of two by which weights are scaled. */
+    Volume *vertices;        /* By owned vertex of the projection... */
+    VertexIndex *renumbered; /* ...and by local one. */
+} Copy;
+
+static bool find_heaviest(void *job, Visit visit) {
+    const double *weights = ((const Copy *)job)->selection->weights[SIDE_OUT];
+    for (size_t edge = visit.begin; edge < visit.end; edge++) {
+        visit.reducers[0].real = LARGER(visit.reducers[0].real, weights[edge]);
+    }
+    return true;
+}
+
+static bool choose_scale(Engine *engine, Copy *copy) {
+    const Projection *projection = engine->projection;
+    Reducer heaviest = {REDUCE_REAL_MAX, .real = 0};
+    int exponent;
+    TRY(engine_visit(engine, projection_edges(projection, SIDE_OUT), find_heaviest, copy, &heaviest,
+                     1));
+    (void)frexp(heaviest.real, &exponent);
+    copy->exponent = WEIGHT_BITS - bit_width(projection->totals[KIND_EDGE]) - exponent;
+    return true;
+}
+
+static inline uint64_t whole_weight(const Copy *copy, double weight) {
+    return LARGER((uint64_t)ceil(ldexp(weight, copy->exponent)), (uint64_t)(weight > 0));
+}
+
+static bool weigh_vertices(void *job, Visit visit) {
+    const Copy *copy = job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        uint64_t degree = 0;
+        for (Side side = SIDE_OUT; side < SIDES; side++) {
+            const double *weights = copy->selection->weights[side];
+            EdgeRange row =
+                adjacency_row(&copy->graph->engine->projection->sides[side], (VertexIndex)vertex);
+            degree += weights ? 0 : row.end - row.begin;
+            for (EdgeIndex edge = row.begin; weights && edge < row.end; edge++) {
+                degree += whole_weight(copy, weights[edge]);
+            }
+        }
+        copy->vertices[vertex] =
+            (Volume){degree, hash_combine(copy->seed, (uint64_t)copy->ids[vertex])};
+        visit.reducers[0].word += degree;
+    }
+    return true;
+}
+
+/* The copy has the projection's mirrors, in the order of their new indexes. */
+static bool renumber(Engine *engine, Copy *copy, Arena *scratch) {
+    WeightedGraph *graph = copy->graph;
+    const Mirrors *former = &engine->projection->mirrors;
+    uint64_t **wanted;
+    TRY(ALLOCATE(engine->arena, copy->renumbered, mirrors_locals(former)));
+    memcpy(copy->renumbered, graph->order, former->owned * sizeof *graph->order);
+    TRY(engine_update_mirrors(engine, copy->renumbered, sizeof *copy->renumbered) &&
+        (wanted = weighted_graph_open_wanted(graph, scratch)));
+    for (VertexIndex mirror = former->owned; mirror < mirrors_locals(former); mirror++) {
+        bitmap_set(wanted[handle_rank(mirrors_handle(former, mirror))], copy->renumbered[mirror]);
+    }
+    TRY(weighted_graph_mirror(graph, wanted));
+    for (VertexIndex mirror = former->owned; mirror < mirrors_locals(former); mirror++) {
+        int owner = handle_rank(mirrors_handle(former, mirror));
+        copy->renumbered[mirror] =
+            mirrors_find(&graph->mirrors, handle_of(owner, copy->renumbered[mirror]));
+    }
+    graph->parents = copy->renumbered;
+    return true;
+}
+
+static bool measure_rows(void *job, Visit visit) {
+    const Copy *copy = job;
+    const Adjacency *sides = copy->graph->engine->projection->sides;
+    for (VertexIndex vertex = (VertexIndex)visit.begin; vertex < visit.end; vertex++) {
+        copy->graph->rows[copy->renumbered[vertex]].end =
+            adjacency_degree(&sides[SIDE_OUT], vertex) + adjacency_degree(&sides[SIDE_IN], vertex);
+    }
+    return true;
+}
+
+/* What is left out of a row leaves a gap, which holds valid indexes for the prefetcher. */
+static bool copy_rows(void *job, Visit visit) {
+    const Copy *copy = job;
+    const WeightedGraph *graph = copy->graph;
+    const Adjacency *sides = graph->engine->projection->sides;
+    const VertexIndex *renumbered = copy->renumbered;
+    VertexIndex *restrict neighbours = graph->neighbours;
+    uint64_t entries = 0;
+    for (VertexIndex vertex = (VertexIndex)visit.begin; vertex < visit.end; vertex++) {
+        EdgeRange *copied = &graph->rows[renumbered[vertex]];
+        EdgeIndex next = copied->begin;
+        for (Side side = SIDE_OUT; side < SIDES; side++) {
+            const double *weights = copy->selection->weights[side];
+            const VertexIndex *from = sides[side].neighbours;
+            EdgeRange row = adjacency_row(&sides[side], vertex);
+            for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+                neighbours[next] = renumbered[from[edge]];
+                if (weights) {
+                    graph->weights[next] = whole_weight(copy, weights[edge]);
+                }
+                next += from[edge] != vertex && (!weights || weights[edge] > 0);
+            }
+        }
+        for (EdgeIndex gap = next; gap < copied->end; gap++) {
+            neighbours[gap] = 0;
+        }
+        copied->end = next;
+        entries += next - copied->begin;
+    }
+    visit.reducers[0].word = entries;
+    return true;
+}
+
+static bool copy_edges(Engine *engine, Copy *copy) {
+    WeightedGraph *graph = copy->graph;
+    VertexIndex owned = graph->mirrors.owned;
+    TRY(ALLOCATE(graph->arena, graph->rows, owned) &&
+        engine_visit(engine, owned, measure_rows, copy, NULL, 0));
+    EdgeIndex end = 0;
+    for (EdgeRange *row = graph->rows; row < graph->rows + owned; row++) {
+        *row = (EdgeRange){end, end + row->end};
+        end = row->end;
+    }
+
+    Reducer entries = {REDUCE_SUM};
+    TRY(ALLOCATE(graph->arena, graph->neighbours, end + ROW_LOOK_AHEAD) &&
+        (!copy->selection->weights[SIDE_OUT] || ALLOCATE(graph->arena, graph->weights, end)));
+    TRY(engine_visit_rows(engine, owned, copy_rows, copy, &entries, 1));
+    memset(graph->neighbours + end, 0, ROW_LOOK_AHEAD * sizeof *graph->neighbours);
+    graph->total_entries = entries.word;
+    return true;
+}
+
+static bool copy_projection(Engine *engine, Copy *copy) {
+    VertexIndex owned = engine->projection->owned;
+    Reducer total = {REDUCE_SUM};
+    Arena *scratch;
+    TRY((scratch = arena_child(engine->arena)) && ALLOCATE(scratch, copy->vertices, owned));
+    TRY(!copy->selection->weights[SIDE_OUT] || choose_scale(engine, copy));
+    TRY(engine_visit(engine, owned, weigh_vertices, copy, &total, 1));
+    copy->graph->total_weight = total.word;
+    TRY(weighted_graph_place(copy->graph, copy->vertices, owned) &&
+        renumber(engine, copy, scratch));
+    arena_close(scratch);
+    return copy_edges(engine, copy);
+}
+
+WeightedGraph *weighted_graph_of_projection(Engine *engine, const EdgeSelection *selection,
+                                            const int64_t *ids, uint64_t seed) {
+    const uint64_t *totals = engine->projection->totals;
+    Copy copy = {weighted_graph_open(engine, totals[KIND_VERTEX], 2 * totals[KIND_EDGE]), selection,
+                 ids, hash_mix(seed)};
+    return copy.graph && copy_projection(engine, &copy) ? copy.graph : NULL;
+}
+
+static size_t count_children(const WeightedGraph *graph) {
+    return graph->finer ? graph->finer->mirrors.owned : graph->engine->projection->owned;
+}
+
+/* The least id in each owned vertex, in an array by local vertex. */
+static bool least_upwards(const WeightedGraph *graph, Arena *arena, const int64_t *ids,
+                          int64_t **least) {
+    const Mirrors *mirrors = &graph->mirrors;
+    int64_t *finer = NULL;
+    int64_t *own;
+    int64_t *collected;
+    TRY(!graph->finer || least_upwards(graph->finer, arena, ids, &finer));
+    TRY((*least = ALLOCATE(arena, own, mirrors_locals(mirrors))) &&
+        ALLOCATE(arena, collected, mirrors_shared_count(mirrors)));
+    for (size_t vertex = 0; vertex < mirrors_locals(mirrors); vertex++) {
+        own[vertex] = INT64_MAX;
+    }
+    const int64_t *offers = finer ? finer : ids;
+    for (size_t child = 0, count = count_children(graph); child < count; child++) {
+        own[graph->parents[child]] = SMALLER(own[graph->parents[child]], offers[child]);
+    }
+    TRY(mirrors_collect(graph->engine->context, mirrors, own, sizeof *own, collected));
+    for (size_t i = 0; i < mirrors_shared_count(mirrors); i++) {
+        own[mirrors->shared[i]] = SMALLER(own[mirrors->shared[i]], collected[i]);
+    }
+    arena_release(collected);
+    arena_release(finer);
+    return true;
+}
+
+typedef struct Inheritance {
+    const VertexIndex *parents;
+    const int64_t *of_parents;
+    int64_t *of_children;
+} Inheritance;
+
+static bool inherit(void *job, Visit visit) {
+    const Inheritance *inheritance = job;
+    for (size_t child = visit.begin; child < visit.end; child++) {
+        inheritance->of_children[child] = inheritance->of_parents[inheritance->parents[child]];
+    }
+    return true;
+}
+
+bool weighted_graph_least(const WeightedGraph *graph, const int64_t *ids, int64_t *least) {
+    Engine *engine = graph->engine;
+    Arena *scratch;
+    int64_t *values;
+    TRY((scratch = arena_child(engine->arena)) && least_upwards(graph, scratch, ids, &values));
+    for (; graph; graph = graph->finer) {
+        Inheritance inheritance = {graph->parents, values, least};
+        int64_t *staging;
+        TRY(ALLOCATE(scratch, staging, mirrors_shared_count(&graph->mirrors)) &&
+            mirrors_update(engine->context, &graph->mirrors, values, sizeof *values, staging));
+        TRY(!graph->finer ||
+            ALLOCATE(scratch, inheritance.of_children, mirrors_locals(&graph->finer->mirrors)));
+        TRY(engine_visit(engine, count_children(graph), inherit, &inheritance, NULL, 0));
+        arena_release(staging);
+        arena_release(values);
+        values = inheritance.of_children;
+    }
+    arena_close(scratch);
+    return true;
+}
