@@ -61,8 +61,9 @@ static bool read_entry(Arena *arena, const char *path, const CatalogEntry **entr
            (*entry = message_unseal(arena, &catalog__entry__descriptor, bytes, path));
 }
 
-/* The current version, or the one that a projection pins. */
+/* The current version, a snapshot, or the one that a projection pins. */
 typedef struct Version {
+    const char *snapshot_file;
     const char *pin;
     const char *entry_path;
 } Version;
@@ -99,22 +100,33 @@ static bool check_segments(Check *check, const Manifest *manifest, bool *all_sou
     return true;
 }
 
-/* Its lease keeps other jobs from deleting its segments. */
+/* Its lease keeps other jobs from deleting its segments and its snapshots. */
 static bool check_version(Check *check, Version version) {
     const char *pin = version.pin;
+    const char *file = version.snapshot_file;
     Arena *arena;
     const char *path;
     bool sound;
     TRY(arena = arena_child(check->arena));
-    TRY(path = arena_format(arena, "%s/%s%s", check->database->path, pin ? "pins/" : "MANIFEST",
-                            pin ? pin : ""));
-    const Manifest *manifest = database_lease(check->database, arena, pin);
+    TRY(path = arena_format(arena, "%s/%s%s", check->database->path,
+                            pin    ? "pins/"
+                            : file ? "snapshots/"
+                                   : "MANIFEST",
+                            pin    ? pin
+                            : file ? file
+                                   : ""));
+
+    Manifest *manifest = database_lease_file(arena, path);
     TRY(settle_version(check, version, manifest, &sound));
+    size_t snapshots = sound && !pin ? manifest->n_snapshots : 0;
     TRY(!sound || check_segments(check, manifest, &sound));
     if (sound) {
-        const Snapshot *snapshot = snapshot_open(check->database, arena, pin);
+        const Snapshot *snapshot = snapshot_of(check->database, arena, manifest);
         bool verified = snapshot && verify_references(snapshot, path, !pin);
         TRY(settle_version(check, version, verified, &sound));
+    }
+    for (size_t i = 0; i < snapshots; i++) {
+        TRY(check_version(check, (Version){manifest->snapshots[i]->file}));
     }
     arena_close(arena);
     return true;
@@ -151,7 +163,8 @@ static bool check_projections(Check *check) {
         bool sound;
         const CatalogEntry *entry = NULL;
         TRY(settle(check, read_entry(check->arena, *path, &entry), &sound));
-        TRY(!sound || !entry || !entry->done || check_version(check, (Version){entry->pin, *path}));
+        TRY(!sound || !entry || !entry->done ||
+            check_version(check, (Version){NULL, entry->pin, *path}));
         check->projections++;
     }
     return true;

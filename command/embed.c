@@ -100,6 +100,7 @@ static bool conclude(shoal_database *database, bool succeeded) {
     succeeded = cluster_agree(context) && succeeded;
     database->error = succeeded ? (Error){0} : context->error;
     if (!succeeded && database->is_open) {
+        session_fail_transaction(&database->session);
         context_recover(context);
     }
     if (database->statement) {
@@ -249,6 +250,7 @@ const char *shoal_error_kind(const shoal_database *database) {
 
 void shoal_close(shoal_database *database) {
     if (database) {
+        session_roll_back(&database->session);
         arena_close(database->arena);
         cluster_leave(database->context);
         free(database);

@@ -114,6 +114,10 @@ static bool show_graph(Statement *statement) {
     TRY((projection = cache_private(cache, true)) &&
         projection_require(projection, DIRECTION_BOTH));
 
+    Value strict[] = {value_of_string("setting"), value_of_string("strict"),
+                      value_of_string("true"), ABSENT_VALUE, ABSENT_VALUE};
+    TRY(!overview.snapshot->manifest->strict ||
+        statement_add_row(statement, &overview.cells, strict, LENGTH(strict)));
     TRY(list_labels(&overview, KIND_VERTEX) && list_labels(&overview, KIND_EDGE));
     TRY(list_ends(&overview, projection));
     TRY(list_keys(&overview, KIND_VERTEX) && list_keys(&overview, KIND_EDGE));

@@ -1,6 +1,7 @@
 /* insert(), insert().overwrite() and upsert(): the records of a statement become a bulk load. */
 #include "command/statement.h"
 #include "loader/edge_ids.h"
+#include "loader/load_constraints.h"
 
 typedef struct Insertion {
     Statement *statement;
@@ -147,7 +148,8 @@ static bool run_insertion(Statement *statement, LoadMode mode) {
     insertion.report->passage = statement->links->passage;
     LoadOptions options = {mode, DANGLING_FAIL, "upsert() or insert().overwrite() would update it",
                            "insert that first"};
-    return load_records(&insertion, options) && commit_finish(insertion.commit);
+    return load_watch_constraints(insertion.commit, insertion.report, NULL) &&
+           load_records(&insertion, options) && load_commit(insertion.commit, insertion.report);
 }
 
 static bool insert(Statement *statement) {

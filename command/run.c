@@ -254,6 +254,12 @@ static bool run_scripts(Invocation *invocation) {
     VECTOR_EACH(script, &runner.scripts) {
         TRY(run_script(&runner, *script, arena));
     }
+    if (!runner.ended && runner.session.transaction == TRANSACTION_OPEN) {
+        session_roll_back(&runner.session);
+        return fail(context, ERROR_INVALID,
+                    "the script ended with a transaction open, which was rolled back; end it with "
+                    "g.tx().commit()");
+    }
     TRY(runner.ended || results_publish(runner.session.results));
     journal_close(runner.journal, !invocation->failures_reported);
     return true;

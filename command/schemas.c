@@ -1,30 +1,11 @@
-/* create(), drop() and show() of schemas and properties. */
+/* create(), alter() and drop() of schemas and properties. */
+#include "command/constraints.h"
+#include "command/schema_subject.h"
 #include "command/statement.h"
 #include "store/drop.h"
+#include "store/version.h"
 
-/* What a link such as node_property(…) is about. */
-typedef struct Subject {
-    const char *name;
-    ElementKind kind; /* ELEMENT_KINDS for both, which only show() takes. */
-    bool is_property;
-} Subject;
-
-static const Subject SUBJECTS[] = {
-    {"node_schema", KIND_VERTEX, false},  {"edge_schema", KIND_EDGE, false},
-    {"node_property", KIND_VERTEX, true}, {"edge_property", KIND_EDGE, true},
-    {"schema", ELEMENT_KINDS, false},     {"property", ELEMENT_KINDS, true},
-};
-
-static const Subject *subject_of(const Syntax *link) {
-    for (size_t i = 0; i < LENGTH(SUBJECTS); i++) {
-        if (strcmp(SUBJECTS[i].name, link->name) == 0) {
-            return &SUBJECTS[i];
-        }
-    }
-    return NULL;
-}
-
-/* One link of a chain that creates or drops. */
+/* One link of a chain that creates, alters or drops. */
 typedef struct Change {
     const Statement *statement;
     const Syntax *link;
@@ -34,6 +15,8 @@ typedef struct Change {
     const char *key;
     const DeclaredType *type;
     char *description;
+    const Syntax *constraints; /* Their map, or NULL. */
+    size_t arguments;          /* How many come before that. */
 } Change;
 
 typedef struct ChangeKind {
@@ -53,7 +36,7 @@ static bool read_new_name(const Change *change, const Syntax *node, const char *
 }
 
 static bool read_description(Change *change, size_t place) {
-    if (place >= change->link->count) {
+    if (place >= change->arguments) {
         return true;
     }
     const Syntax *node = &change->link->items[place];
@@ -69,28 +52,57 @@ static bool require_schema(const Change *change, const Commit *commit) {
            statement_blame(change->statement, change->link->items);
 }
 
-static bool read_new_schema(Change *change) {
-    return statement_arity(change->statement, change->link, 1, 2) &&
-           read_new_name(change, change->link->items, &change->schema) &&
-           read_description(change, 1);
+/* Constraints are a last argument, after at least `least` others and at most `most`. */
+static bool read_arguments(Change *change, size_t least, size_t most) {
+    const Syntax *link = change->link;
+    bool given = link->count > least && constraints_are_given(&link->items[link->count - 1]);
+    change->arguments = link->count - given;
+    change->constraints = given ? &link->items[change->arguments] : NULL;
+    return statement_arity(change->statement, link, least + given, most + given);
 }
 
+static bool constrain_label(const Change *change, const Manifest *schema, Label *label) {
+    label->declared = true;
+    return !change->constraints || constraints_read_label(change->statement, change->constraints,
+                                                          change->kind, schema, label);
+}
+
+static bool constrain_key(const Change *change, Label *label, Key *key) {
+    label->declared = true;
+    return !change->constraints ||
+           constraints_read_key(change->statement, change->constraints, change->kind, key);
+}
+
+static bool check_constraints(const Change *change) {
+    Label label = DISK__LABEL__INIT;
+    Key key = DISK__KEY__INIT;
+    return change->key ? constrain_key(change, &label, &key)
+                       : constrain_label(change, NULL, &label);
+}
+
+static bool read_new_schema(Change *change) {
+    return read_arguments(change, 1, 2) &&
+           read_new_name(change, change->link->items, &change->schema) &&
+           read_description(change, 1) && check_constraints(change);
+}
+
+/* With constraints, it may be a schema that an import has made, or that has none yet. */
 static bool create_schema(const Change *change, Commit *commit) {
     Elements *elements = commit->next->elements[change->kind];
-    Label *label;
-    if (schema_label(elements, change->schema)) {
-        return statement_fail(change->statement, change->link->items, "%s schema \"%s\" exists",
-                              schema_kind_name(change->kind), change->schema);
+    Label *label = schema_label(elements, change->schema);
+    if (label && (!change->constraints || label_is_constrained(label))) {
+        return statement_fail(change->statement, change->link->items, "%s schema \"%s\" exists%s",
+                              schema_kind_name(change->kind), change->schema,
+                              change->constraints ? "; change its constraints with alter()" : "");
     }
     TRY(label = schema_add_label(commit->arena, elements, change->schema, commit->next->version));
-    label->declared = true;
-    label->description = change->description;
-    return true;
+    label->description = *change->description ? change->description : label->description;
+    return constrain_label(change, commit->next, label);
 }
 
 static bool read_type(Change *change) {
     const Syntax *node = &change->link->items[2];
-    const char *name = change->link->count > 2 ? syntax_word(node) : "string";
+    const char *name = change->arguments > 2 ? syntax_word(node) : "string";
     if (!name && node->value.type == VALUE_STRING) {
         TRY(name = arena_copy(change->statement->arena, value_text(node->value)));
     }
@@ -107,14 +119,30 @@ static bool is_reserved(const char *key) {
 
 static bool read_new_property(Change *change) {
     const Syntax *arguments = change->link->items;
-    TRY(statement_arity(change->statement, change->link, 2, 4));
+    TRY(read_arguments(change, 2, 4));
     TRY(statement_schema(change->statement, arguments, true, &change->schema));
     TRY(read_new_name(change, &arguments[1], &change->key) && read_type(change));
     if (is_reserved(change->key)) {
         return statement_fail(change->statement, &arguments[1], "the name %s is reserved",
                               change->key);
     }
-    return read_description(change, 3);
+    return read_description(change, 3) && check_constraints(change);
+}
+
+/* With constraints, it may be a key that exists, and that keeps its type unless one is given. */
+static bool create_key(const Change *change, Commit *commit, Label *label) {
+    Key *key = schema_key(label, change->key);
+    if (key && (!change->constraints || key_is_constrained(key))) {
+        return statement_fail(change->statement, &change->link->items[1],
+                              "%s property @%s.%s exists%s", schema_kind_name(change->kind),
+                              label->name, change->key,
+                              change->constraints ? "; change its constraints with alter()" : "");
+    }
+    bool is_typed = !key || change->arguments > 2;
+    TRY(key = schema_add_key(commit->arena, label, change->key, commit->next->version));
+    key->declared = is_typed ? (char *)change->type->name : key->declared;
+    key->description = *change->description ? change->description : key->description;
+    return constrain_key(change, label, key);
 }
 
 static bool create_property(const Change *change, Commit *commit) {
@@ -122,20 +150,11 @@ static bool create_property(const Change *change, Commit *commit) {
     TRY(!change->schema || require_schema(change, commit));
     for (size_t i = 0; i < elements->n_labels; i++) {
         Label *label = elements->labels[i];
-        Key *key = schema_key(label, change->key);
-        if (change->schema ? strcmp(change->schema, label->name) != 0
-                           : schema_declared(key) == change->type) {
-            continue;
-        }
-        if (key) {
-            return statement_fail(change->statement, &change->link->items[1],
-                                  "%s property @%s.%s exists", schema_kind_name(change->kind),
-                                  label->name, change->key);
-        }
-        TRY(key = schema_add_key(commit->arena, label, change->key, commit->next->version));
-        key->declared = (char *)change->type->name;
-        key->description = change->description;
-        label->declared = true;
+        bool skipped = change->schema
+                           ? strcmp(change->schema, label->name) != 0
+                           : !change->constraints &&
+                                 schema_declared(schema_key(label, change->key)) == change->type;
+        TRY(skipped || create_key(change, commit, label));
     }
     return true;
 }
@@ -151,11 +170,22 @@ static bool read_dropped_schema(Change *change) {
 
 static bool drop_schema(const Change *change, Commit *commit) {
     TRY(require_schema(change, commit));
+    const Elements *edges = commit->next->elements[KIND_EDGE];
+    for (size_t i = 0; change->kind == KIND_VERTEX && i < edges->n_labels; i++) {
+        const Label *label = edges->labels[i];
+        if (strcmp(label->source_label, change->schema) == 0 ||
+            strcmp(label->target_label, change->schema) == 0) {
+            return statement_fail(change->statement, change->link->items,
+                                  "the edges of @%s must end at this schema; drop that one first, "
+                                  "or alter its from and to",
+                                  label->name);
+        }
+    }
     schema_remove_label(commit->next->elements[change->kind], change->schema);
     return true;
 }
 
-static bool read_dropped_property(Change *change) {
+static bool read_property(Change *change) {
     const Syntax *node = change->link->items;
     TRY(statement_arity(change->statement, change->link, 1, 1));
     if (node->kind != SYNTAX_SCHEMA || !node->count || node->items->kind != SYNTAX_WORD) {
@@ -167,11 +197,15 @@ static bool read_dropped_property(Change *change) {
     return true;
 }
 
+static bool require_property(const Change *change, const Commit *commit) {
+    return schema_require_key(change->statement->context, commit->next, change->kind,
+                              change->schema, change->key) ||
+           statement_blame(change->statement, change->link->items);
+}
+
 static bool drop_property(const Change *change, Commit *commit) {
     const Elements *elements = commit->next->elements[change->kind];
-    TRY(schema_require_key(change->statement->context, commit->next, change->kind, change->schema,
-                           change->key) ||
-        statement_blame(change->statement, change->link->items));
+    TRY(require_property(change, commit));
     for (size_t i = 0; i < elements->n_labels; i++) {
         if (!change->schema || strcmp(change->schema, elements->labels[i]->name) == 0) {
             schema_remove_key(elements->labels[i], change->key);
@@ -180,29 +214,73 @@ static bool drop_property(const Change *change, Commit *commit) {
     return true;
 }
 
-static bool creates(const Statement *statement) {
-    return strcmp(statement->links->name, "create") == 0;
+/* The set({…}) that ends an alteration. */
+static bool read_setting(const Statement *statement, const Syntax **map) {
+    const Syntax *set = &statement->links[SMALLER(2, statement->count - 1)];
+    TRY(strcmp(set->name, "set") == 0 ||
+        syntax_fail(statement->context, set, ERROR_SYNTAX, "expected set({…})"));
+    *map = set->items;
+    return statement_arity(statement, set, 1, 1) && statement_ends_after(statement, 3);
+}
+
+static bool read_altered_schema(Change *change) {
+    return statement_arity(change->statement, change->link, 1, 1) &&
+           statement_schema(change->statement, change->link->items, false, &change->schema) &&
+           read_setting(change->statement, &change->constraints) && check_constraints(change);
+}
+
+static bool alter_schema(const Change *change, Commit *commit) {
+    return require_schema(change, commit) &&
+           constrain_label(change, commit->next,
+                           schema_label(commit->next->elements[change->kind], change->schema));
+}
+
+static bool read_altered_property(Change *change) {
+    return read_property(change) && read_setting(change->statement, &change->constraints) &&
+           check_constraints(change);
+}
+
+static bool alter_property(const Change *change, Commit *commit) {
+    const Elements *elements = commit->next->elements[change->kind];
+    TRY(require_property(change, commit));
+    for (size_t i = 0; i < elements->n_labels; i++) {
+        Label *label = elements->labels[i];
+        Key *key = !change->schema || strcmp(change->schema, label->name) == 0
+                       ? schema_key(label, change->key)
+                       : NULL;
+        TRY(!key || constrain_key(change, label, key));
+    }
+    return true;
+}
+
+static bool begins_with(const Statement *statement, const char *head) {
+    return strcmp(statement->links->name, head) == 0;
 }
 
 static bool read_changes(const Statement *statement, Changes *changes) {
     static const ChangeKind CREATIONS[] = {{read_new_schema, create_schema},
                                            {read_new_property, create_property}};
+    static const ChangeKind ALTERATIONS[] = {{read_altered_schema, alter_schema},
+                                             {read_altered_property, alter_property}};
     static const ChangeKind DROPS[] = {{read_dropped_schema, drop_schema},
-                                       {read_dropped_property, drop_property}};
-    for (size_t i = 1; i < statement->count; i++) {
-        const Subject *subject = subject_of(&statement->links[i]);
+                                       {read_property, drop_property}};
+    const ChangeKind *kinds = begins_with(statement, "create")  ? CREATIONS
+                              : begins_with(statement, "alter") ? ALTERATIONS
+                                                                : DROPS;
+    for (size_t i = 1; i < (kinds == ALTERATIONS ? 2 : statement->count); i++) {
+        const SchemaSubject *subject = schema_subject_of(&statement->links[i]);
         if (!subject || subject->kind == ELEMENT_KINDS) {
             return statement_ends_after(statement, i);
         }
-        const ChangeKind *how = (creates(statement) ? CREATIONS : DROPS) + subject->is_property;
-        Change change = {statement, &statement->links[i], subject->kind, how, .description = ""};
-        TRY(how->read(&change) && VECTOR_PUSH(statement->arena, changes, change));
+        Change change = {statement, &statement->links[i], subject->kind,
+                         kinds + subject->is_property, .description = ""};
+        TRY(change.how->read(&change) && VECTOR_PUSH(statement->arena, changes, change));
     }
     return true;
 }
 
 static bool check_changes(Statement *statement) {
-    statement->fills = creates(statement);
+    statement->fills = begins_with(statement, "create");
     return read_changes(statement, &(Changes){0});
 }
 
@@ -216,88 +294,38 @@ static bool change_schema(Statement *statement) {
         TRY(change->how->apply(change, commit));
     }
     commit->changed = true;
+    if (begins_with(statement, "drop")) {
+        version_forget_ancestors(commit->next);
+    }
     return drop_loose_edges(commit) && commit_finish(commit);
 }
 
-static bool describe_label(const Statement *statement, ElementKind kind, const Label *label,
-                           Values *cells) {
-    Value *keys;
-    TRY(ALLOCATE(statement->arena, keys, label->n_keys));
-    for (size_t i = 0; i < label->n_keys; i++) {
-        keys[i] = value_of_string(label->keys[i]->name);
-    }
-    Value row[] = {value_of_string(schema_kind_name(kind)), value_of_string(label->name),
-                   value_of_long(label->count), value_of_items(VALUE_LIST, keys, label->n_keys),
-                   statement_text(label->description)};
-    return statement_add_row(statement, cells, row, LENGTH(row));
+static bool read_graph_setting(const Statement *statement, Manifest *manifest) {
+    const Syntax *map;
+    return statement_arity(statement, &statement->links[1], 0, 0) &&
+           read_setting(statement, &map) && constraints_read_graph(statement, map, manifest);
 }
 
-static bool describe_keys(const Statement *statement, ElementKind kind, const Label *label,
-                          Values *cells) {
-    for (size_t i = 0; i < label->n_keys; i++) {
-        const Key *key = label->keys[i];
-        const char *type = key->declared;
-        TRY(*type || (type = schema_describe_types(statement->arena, key->types)));
-        Value row[] = {value_of_string(schema_kind_name(kind)),
-                       value_of_string(label->name),
-                       value_of_string(key->name),
-                       statement_text(type),
-                       value_of_bool(*key->declared),
-                       statement_text(key->description)};
-        TRY(statement_add_row(statement, cells, row, LENGTH(row)));
-    }
-    return true;
+static bool check_alter_graph(Statement *statement) {
+    statement->fills = true;
+    return read_graph_setting(statement, &(Manifest){0});
 }
 
-/* Where both kinds are shown, either may have the schema. */
-static bool require_shown(const Statement *statement, const Manifest *manifest, ElementKind kind,
-                          const char *name) {
-    if (kind == ELEMENT_KINDS) {
-        kind = schema_label(manifest->elements[KIND_EDGE], name) ? KIND_EDGE : KIND_VERTEX;
-    }
-    return schema_require_selected(statement->context, manifest, kind, name, NULL) ||
-           statement_blame(statement, statement->links[1].items);
-}
-
-/* `*name` is NULL for all schemas. */
-static bool read_shown(const Statement *statement, const char **name) {
-    const Syntax *call = &statement->links[1];
-    *name = NULL;
-    return statement_takes(statement, 0, 1) &&
-           (call->count == 0 || statement_schema(statement, call->items, true, name));
-}
-
-static bool check_show(Statement *statement) {
-    return read_shown(statement, &(const char *){0});
-}
-
-static bool show_schema(Statement *statement) {
-    static const char *const OF_LABELS[] = {"kind", "name", "count", "properties", "description"};
-    static const char *const OF_KEYS[] = {"kind", "schema",   "name",
-                                          "type", "declared", "description"};
-    const Subject *subject = subject_of(&statement->links[1]);
-    const char *name;
-    const Manifest *manifest;
-    TRY(read_shown(statement, &name));
-    TRY(manifest = database_lease(statement->session->instance->database, statement->arena, NULL));
-    TRY(!name || require_shown(statement, manifest, subject->kind, name));
-
-    Values cells = {0};
-    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        const Elements *elements = manifest->elements[kind];
-        bool shown = subject->kind == kind || subject->kind == ELEMENT_KINDS;
-        for (size_t i = 0; shown && i < elements->n_labels; i++) {
-            const Label *label = elements->labels[i];
-            TRY(!schema_selects(kind, name, label->name) ||
-                (subject->is_property ? describe_keys : describe_label)(statement, kind, label,
-                                                                        &cells));
-        }
-    }
-    return subject->is_property ? statement_print(statement, OF_KEYS, LENGTH(OF_KEYS), &cells)
-                                : statement_print(statement, OF_LABELS, LENGTH(OF_LABELS), &cells);
+static bool alter_graph(Statement *statement) {
+    Commit *commit;
+    meter_enter(statement->context, PHASE_WRITE);
+    TRY((commit = commit_begin(statement->session->instance->database, statement->arena)) &&
+        read_graph_setting(statement, commit->next));
+    commit->changed = commit->next->strict != commit->base->manifest->strict;
+    return commit_finish(commit);
 }
 
 const StatementKind SCHEMA_STATEMENTS[] = {
+    {"alter", "graph", NULL, check_alter_graph, alter_graph},
+    {"alter", "node_schema", NULL, check_changes, change_schema},
+    {"alter", "edge_schema", NULL, check_changes, change_schema},
+    {"alter", "node_property", NULL, check_changes, change_schema},
+    {"alter", "edge_property", NULL, check_changes, change_schema},
     {"create", "node_schema", NULL, check_changes, change_schema},
     {"create", "edge_schema", NULL, check_changes, change_schema},
     {"create", "node_property", NULL, check_changes, change_schema},
@@ -306,11 +334,5 @@ const StatementKind SCHEMA_STATEMENTS[] = {
     {"drop", "edge_schema", NULL, check_changes, change_schema},
     {"drop", "node_property", NULL, check_changes, change_schema},
     {"drop", "edge_property", NULL, check_changes, change_schema},
-    {"show", "schema", NULL, check_show, show_schema},
-    {"show", "node_schema", NULL, check_show, show_schema},
-    {"show", "edge_schema", NULL, check_show, show_schema},
-    {"show", "property", NULL, check_show, show_schema},
-    {"show", "node_property", NULL, check_show, show_schema},
-    {"show", "edge_property", NULL, check_show, show_schema},
     {NULL},
 };

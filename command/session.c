@@ -2,6 +2,7 @@
 
 #include "projection/catalog.h"
 #include "store/job.h"
+#include "store/transaction.h"
 
 /* With a context of its own, since a database that cannot be tidied can still be used. */
 static void tidy(const Database *database) {
@@ -54,8 +55,33 @@ void session_begin_statement(Session *session) {
     context->output_guard = session->output_guard;
     context->write_ban = session->write_ban;
     context->warning_sink = session->warning_sink;
+
+    Transaction *transaction = session->instance->database->transaction;
+    if (transaction) {
+        transaction->is_entered = session->transaction == TRANSACTION_OPEN;
+    }
 }
 
 void session_end_statement(Session *session) {
     cache_end_statement(&session->instance->projections);
+    if (session->context->failure_agreed) {
+        session_fail_transaction(session);
+    }
+}
+
+void session_roll_back(Session *session) {
+    if (session->transaction == TRANSACTION_OPEN) {
+        Database *database = session->instance->database;
+        cache_forget_after(&session->instance->projections, database->transaction->version);
+        transaction_close(database);
+    }
+    session->transaction = TRANSACTION_NONE;
+}
+
+void session_fail_transaction(Session *session) {
+    if (session->transaction == TRANSACTION_OPEN) {
+        session_roll_back(session);
+        session->transaction = TRANSACTION_FAILED;
+        warn(session->context, "the transaction was rolled back");
+    }
 }

@@ -14,10 +14,17 @@ typedef struct Instance {
     Algorithms plugins;
 } Instance;
 
+typedef enum TransactionState {
+    TRANSACTION_NONE,
+    TRANSACTION_OPEN,
+    TRANSACTION_FAILED, /* An error has rolled it back, and its remaining statements are refused. */
+} TransactionState;
+
 typedef struct Session {
     Context *context;
     Instance *instance;
     Variables variables;
+    TransactionState transaction;
     Results *results;
     ResultOptions options; /* Of the results. */
 
@@ -41,6 +48,19 @@ MUST_CHECK Database *session_open_database(Arena *arena, const char *path, Datab
 Session session_of(Instance *instance, Arena *arena);
 
 /* Local. These surround a statement and the end of its results. The first resets the context. The
- * second unpins what the statement used, and leaves its error and its meter to be read. */
+ * second unpins what the statement used, fails the transaction if the statement failed, and leaves
+ * its error and its meter to be read. */
 void session_begin_statement(Session *session);
 void session_end_statement(Session *session);
+
+/* Local, on all ranks. Rolls back the session's transaction, if it has one, as when it closes. */
+void session_roll_back(Session *session);
+
+/* The same for an error. The transaction's remaining statements must not take effect on their own,
+ * so they are refused until the user ends it. */
+void session_fail_transaction(Session *session);
+
+/* Local. Whether a write would be refused now, because another session's transaction is open. */
+static inline bool session_is_locked_out(const Session *session) {
+    return session->instance->database->transaction && session->transaction != TRANSACTION_OPEN;
+}

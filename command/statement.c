@@ -11,8 +11,9 @@
 #include "store/change.h"
 
 static const StatementKind *const FAMILIES[] = {
-    ALGORITHM_STATEMENTS,  GREMLIN_STATEMENTS, SCHEMA_STATEMENTS, INSERT_STATEMENTS,
-    PROJECTION_STATEMENTS, JOB_STATEMENTS,     GRAPH_STATEMENTS,  FIND_STATEMENTS,
+    ALGORITHM_STATEMENTS, TRANSACTION_STATEMENTS, SNAPSHOT_STATEMENTS, SHOW_SCHEMA_STATEMENTS,
+    GREMLIN_STATEMENTS,   SCHEMA_STATEMENTS,      INSERT_STATEMENTS,   PROJECTION_STATEMENTS,
+    JOB_STATEMENTS,       GRAPH_STATEMENTS,       FIND_STATEMENTS,
 };
 
 const StatementKind *statement_kind_at(size_t index) {
@@ -179,8 +180,13 @@ static bool run_tree(Statement *statement, Substitution *substitution, Syntax *t
     Evaluator evaluator = statement_evaluator(statement, true);
     const StatementKind *kind;
     bool estimates;
-    TRY(interpret(statement, substitution, tree, &kind) &&
-        begin_checkpoints(statement, &substitution->used) &&
+    TRY(interpret(statement, substitution, tree, &kind));
+    if (statement->session->transaction == TRANSACTION_FAILED && kind != TRANSACTION_STATEMENTS) {
+        return statement_fail(
+            statement, statement->links,
+            "an earlier error rolled the transaction back; end it with g.tx().rollback()");
+    }
+    TRY(begin_checkpoints(statement, &substitution->used) &&
         (!statement->is_silent || silence(statement)) &&
         prepare_links(statement, kind, &evaluator, &estimates));
     if (estimates) {

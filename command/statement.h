@@ -46,6 +46,9 @@ extern const StatementKind INSERT_STATEMENTS[];
 extern const StatementKind JOB_STATEMENTS[];
 extern const StatementKind PROJECTION_STATEMENTS[];
 extern const StatementKind SCHEMA_STATEMENTS[];
+extern const StatementKind SHOW_SCHEMA_STATEMENTS[];
+extern const StatementKind SNAPSHOT_STATEMENTS[];
+extern const StatementKind TRANSACTION_STATEMENTS[];
 
 /* Local. Each row of those tables in turn, and then NULL. */
 const StatementKind *statement_kind_at(size_t index);

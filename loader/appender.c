@@ -20,6 +20,7 @@ enum {
 typedef struct BatchKey {
     const char *name;
     const DeclaredType *declared;
+    const char *refusal;     /* Why a strict graph has no room for it; NULL if it has. */
     ValueType type;          /* As --type gives it, or VALUE_ABSENT. */
     Column *columns[FACETS]; /* Found when first needed. */
     CellProfile profile;
@@ -33,6 +34,7 @@ typedef struct LabelBatch {
     Rows *rows;      /* Its own, or the appender's pool. */
     int64_t waiting; /* Of those, the ones of this label. */
     BatchKey keyless;
+    const char *refusal; /* As for a key. */
     Dictionary key_names;
     VECTOR(BatchKey) keys;
     uint64_t records;
@@ -125,6 +127,9 @@ static bool select_batch(Appender *appender, ElementKind kind, Text label) {
                               .keyless = {""},
                               .key_names = {{appender->arena}},
                               .claims = NO_CLAIMS};
+        TRY(!appender->follows_schema ||
+            constraints_check_name(appender->arena, appender->commit->next, kind, batch->label.data,
+                                   NULL, &batch->refusal));
         TRY(ordinal >= UNPOOLED_LABELS || leave_pool(appender, batch));
         TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
     }
@@ -148,11 +153,14 @@ static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *o
                     "label \"%s\" has more than %d keys", batch->label.data, MOST_KEYS);
     }
     const char *kept = batch->key_names.keys.items[*ordinal].data;
-    const DeclaredType *declared =
-        schema_declared_in(appender->commit->next, batch->kind, batch->label.data, kept);
-    return VECTOR_PUSH(appender->arena, &batch->keys,
-                       (BatchKey){kept, declared, key_types_find(appender->types, name),
-                                  .profile = EMPTY_PROFILE});
+    BatchKey key = {kept, .type = key_types_find(appender->types, name), .profile = EMPTY_PROFILE};
+    const Manifest *schema = appender->commit->next;
+    if (appender->follows_schema) {
+        key.declared = constraints_of_key(schema, batch->kind, batch->label.data, kept).type;
+        TRY(constraints_check_name(appender->arena, schema, batch->kind, batch->label.data, kept,
+                                   &key.refusal));
+    }
+    return VECTOR_PUSH(appender->arena, &batch->keys, key);
 }
 
 static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
@@ -220,6 +228,9 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
     LabelBatch *batch = appender->latest;
     *sound = false;
     batch->records++;
+    if (batch->refusal) {
+        return appender_reject(appender, record, "%s", batch->refusal);
+    }
     TRY(VECTOR_RESERVE(appender->arena, &appender->placed, record->property_count));
     for (uint32_t i = 0, key_number = NOT_FOUND; i < record->property_count; i++) {
         const RecordProperty *property = &record->properties[i];
@@ -233,6 +244,9 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
         *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
                            .facets = {property->value, property->id, property->metas}};
 
+        if (key->refusal && property->value.type != VALUE_NULL) {
+            return appender_reject(appender, record, "%s", key->refusal);
+        }
         if (key->type || key->declared) {
             bool fits = true;
             TRY(!key->type || convert_typed(appender, record, placed, &fits));
@@ -444,12 +458,15 @@ bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges)
     }
     TRY(select_batch(appender, KIND_EDGE, label));
     LabelBatch *batch = appender->latest;
+    if (batch->refusal) {
+        return add_one_by_one(appender, label, edges);
+    }
     TRY(!is_pooled(appender, batch) || leave_pool(appender, batch));
     if (plain_edges_have_weights(edges)) {
         uint32_t ordinal;
         TRY(find_key(appender, text_of(WEIGHT_KEY), 0, &ordinal));
         BatchKey *key = &batch->keys.items[ordinal];
-        if (key->type || key->declared) {
+        if (key->type || key->declared || key->refusal) {
             return add_one_by_one(appender, label, edges);
         }
         TRY(put_weights(batch, key, edges));

@@ -4,8 +4,8 @@
 
 #include "loader/directedness.h"
 #include "loader/key_types.h"
-#include "loader/shuffle.h"
 #include "store/commit.h"
+#include "store/shuffle.h"
 
 typedef struct RecordProperty {
     Text key;          /* A vertex may repeat a key, for a property with several values. */
@@ -66,6 +66,7 @@ typedef struct Appender {
     Shuffle *const *shuffles; /* By kind. */
     const KeyTypes *types;    /* May be NULL. */
 
+    bool follows_schema; /* Its records are to be stored, and so must fit the schema. */
     IdFence fences[ELEMENT_KINDS];
     bool saw_vertex;
     bool saw_edge_id;

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "loader/shuffle.h"
 #include "store/commit.h"
+#include "store/shuffle.h"
 
 /* An optional column of longs: how many equal edges each row stands for. */
 #define FACET_BULK FACET_ORIGIN

@@ -73,6 +73,7 @@ static bool open_parts(Load *load) {
                 appender_open(arena, load->report, load->commit, load->arriving));
         load->appenders[thread]->given_directions = load->options.given_directions;
         load->appenders[thread]->types = load->options.types;
+        load->appenders[thread]->follows_schema = load->options.mode != LOAD_DELETE;
     }
     TRY(ALLOCATE(arena, load->shards, sharding.shards));
     for (uint32_t shard = 0; shard < sharding.shards; shard++) {
@@ -155,7 +156,6 @@ static bool take_stock(Load *load) {
             saw_vertex.word |= load->appenders[thread]->saw_vertex;
         }
         TRY(commit_fence_ids(load->commit, kind, fence));
-        TRY(load_choose_readings(load->arena, load->appenders, kind, &load->readings[kind]));
     }
     TRY(cluster_reduce(context, &saw_vertex, 1) && plan_edges(load));
     if (load->options.dangling == DANGLING_USUAL) {
@@ -167,8 +167,8 @@ static bool take_stock(Load *load) {
     return true;
 }
 
-static bool take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
-                         ShardRows *records) {
+bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
+                       ShardRows *records) {
     TRY(shuffle_take(load->arriving[kind], shard, arena, records));
     VECTOR_EACH(labelled, records) {
         TRY(load_read_cells(&load->readings[kind], &labelled->rows));
@@ -191,12 +191,12 @@ static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
 /* An edge waits at the shard of its target, where that shard's vertices are known. */
 static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
-    TRY(take_records(load, KIND_VERTEX, shard->number, scratch, &records) &&
+    TRY(load_take_records(load, KIND_VERTEX, shard->number, scratch, &records) &&
         pooled_rows_split(scratch, &records));
     TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
     arena_clear(scratch);
 
-    TRY(take_records(load, KIND_EDGE, shard->number, scratch, &records));
+    TRY(load_take_records(load, KIND_EDGE, shard->number, scratch, &records));
     TRY(!load->reverses || pooled_rows_split(scratch, &records));
     shard->created_targets[0] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     VECTOR_EACH(edges, &records) {
@@ -205,8 +205,8 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     TRY(load_resolve_ends(shard, scratch, &records, FACET_TARGET));
     VECTOR_EACH(edges, &records) {
         uint32_t *routes;
-        if (load->options.dangling == DANGLING_CREATE && !load_ends_must_differ(&load->options) &&
-            edges_are_bare(&edges->rows)) {
+        if (load->options.dangling == DANGLING_CREATE && !load->commit->audit &&
+            !load_ends_must_differ(&load->options) && edges_are_bare(&edges->rows)) {
             /* No message will name their lines, and their order tells nothing. */
             edges_forget_origins(&edges->rows);
         }
@@ -397,10 +397,18 @@ static bool store_shards(Load *load) {
            (!load->shared_ids || find_shared_ids(load));
 }
 
+bool load_end_input(Load *load) {
+    Context *context = arena_context(load->arena);
+    TRY(threads_run(context, (size_t)context->threads, drain_appender, load) && load_flush(load));
+    for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
+        TRY(load_choose_readings(load->arena, load->appenders, kind, &load->readings[kind]));
+    }
+    return true;
+}
+
 bool load_finish(Load *load) {
     Context *context = arena_context(load->arena);
-    TRY(threads_run(context, (size_t)context->threads, drain_appender, load));
-    TRY(load_flush(load) && take_stock(load) && cluster_agree(context));
+    TRY(load_end_input(load) && take_stock(load) && cluster_agree(context));
     load_report_be_patient(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 

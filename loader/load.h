@@ -13,12 +13,14 @@
 #include "loader/key_types.h"
 #include "loader/load_report.h"
 #include "store/commit.h"
+#include "store/shuffle.h"
 
 /* What happens to a record whose element exists. */
 typedef enum LoadMode {
     LOAD_INSERT,    /* A vertex is rejected; an edge is added again. */
     LOAD_UPSERT,    /* The properties that it gives are set. */
     LOAD_OVERWRITE, /* And the others are removed. */
+    LOAD_DELETE,    /* It is deleted; see deletion.h. */
 } LoadMode;
 
 /* What happens to an edge that ends at no known vertex. */
@@ -80,3 +82,10 @@ MUST_CHECK bool load_flush(Load *load);
 
 /* Collective. Writes all records to the commit, which the caller then finishes. */
 MUST_CHECK bool load_finish(Load *load);
+
+/* In place of load_finish, for a caller that has another use for the records. The first is
+ * collective. The second is local, for any thread of a shard's writer, and gives the vertices whose
+ * ids belong to the shard or the edges whose targets do; see pooled_rows.h. */
+MUST_CHECK bool load_end_input(Load *load);
+MUST_CHECK bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
+                                  ShardRows *records);

@@ -51,7 +51,9 @@ static bool sort_and_match(LoadShard *shard, Arena *scratch, LabelledRows *edges
     TRY(sorted_edges_open(scratch, shard->commit->base->sharding, rows, FACET_ORIGIN, &sorted) &&
         load_merge_listings(shard, edges, &sorted));
     TRY(shard->options->mode == LOAD_INSERT || update_stored(shard, scratch, edges, &sorted));
-    edges_forget_origins(rows);
+    if (!shard->commit->audit) {
+        edges_forget_origins(rows);
+    }
     return rows_select(rows, sorted.order, sorted.count);
 }
 
@@ -65,7 +67,8 @@ void edges_forget_origins(Rows *edges) {
 bool load_edges(LoadShard *shard, Arena *scratch, LabelledRows *edges) {
     Rows *rows = &edges->rows;
     bool sorted = rows->count == 0;
-    if (!sorted && shard->options->mode == LOAD_INSERT && edges_are_bare(rows)) {
+    if (!sorted && shard->options->mode == LOAD_INSERT && !shard->commit->audit &&
+        edges_are_bare(rows)) {
         edges_forget_origins(rows);
         TRY(sorted_edges_sort_bare(scratch, shard->commit->base->sharding, rows, &sorted));
     }

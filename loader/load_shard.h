@@ -2,8 +2,8 @@
 #pragma once
 
 #include "loader/load.h"
-#include "loader/shuffle.h"
 #include "loader/sorted_edges.h"
+#include "store/shuffle.h"
 
 #define NO_UUID UINT64_MAX
 

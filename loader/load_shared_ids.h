@@ -3,7 +3,7 @@
  * load.c alone. The functions that take a scratch arena are local, and any thread may call them. */
 #pragma once
 
-#include "loader/shuffle.h"
+#include "store/shuffle.h"
 #include "store/snapshot.h"
 
 typedef struct SharedIds {

@@ -17,6 +17,9 @@ typedef struct Update {
     bool overwrites;
     Rows patch; /* A row for each stored one. */
     uint64_t *changed;
+    const Manifest *schema;
+    ElementKind kind;
+    const char *label;
 } Update;
 
 static KeyColumns columns_of(const Rows *rows, const char *key) {
@@ -50,6 +53,9 @@ static bool differs(const Value *given, const Value *stored) {
 }
 
 static bool update_key(Update *update, const char *key) {
+    Cardinality cardinality =
+        constraints_of_key(update->schema, update->kind, update->label, key).cardinality;
+    bool appends = cardinality_appends(cardinality) && !update->overwrites;
     KeyColumns given_columns = columns_of(update->records, key);
     KeyColumns stored_columns = columns_of(update->stored, key);
     for (size_t row = 0; row < update->stored->count; row++) {
@@ -62,6 +68,12 @@ static bool update_key(Update *update, const char *key) {
         TRY(read_facets(&stored_columns, row, update->scratch, stored));
         if (update->overwrites && given[FACET_VALUES].type == VALUE_ABSENT) {
             given[FACET_VALUES] = NULL_VALUE;
+        }
+        if (appends && given[FACET_VALUES].type > VALUE_NULL) {
+            Value more[FACET_METAS + 1];
+            memcpy(more, given, sizeof more);
+            memcpy(given, stored, sizeof given);
+            TRY(constraints_append(update->scratch, cardinality, given, more));
         }
         if (!differs(given, stored)) {
             continue;
@@ -76,6 +88,16 @@ static bool update_key(Update *update, const char *key) {
     return true;
 }
 
+static bool add_origins(Update *update, const Indexes *changed) {
+    const Origin *given = rows_words(update->records, FACET_ORIGIN);
+    Origin *origins;
+    TRY(origins = rows_new_words(&update->patch, FACET_ORIGIN));
+    for (size_t i = 0; i < changed->count; i++) {
+        origins[i] = given[update->matches[changed->items[i]]];
+    }
+    return true;
+}
+
 bool load_updates(LoadShard *shard, Arena *scratch, ElementKind kind, const LabelledRows *records,
                   const Rows *stored, const uint32_t *matches) {
     Update update = {scratch,
@@ -83,7 +105,11 @@ bool load_updates(LoadShard *shard, Arena *scratch, ElementKind kind, const Labe
                      stored,
                      matches,
                      shard->options->mode == LOAD_OVERWRITE,
-                     rows_empty(scratch)};
+                     rows_empty(scratch),
+                     NULL,
+                     shard->commit->next,
+                     kind,
+                     records->label};
     TRY(ALLOCATE_ZEROED(scratch, update.changed, bitmap_words(stored->count)));
     VECTOR_EACH(field, &records->rows.fields) {
         TRY((*field)->facet != FACET_VALUES || update_key(&update, (*field)->key));
@@ -104,6 +130,7 @@ bool load_updates(LoadShard *shard, Arena *scratch, ElementKind kind, const Labe
     TRY(places = rows_column(&update.patch, FACET_PLACE, ""));
     TRY(column_extend(places, rows_find(stored, FACET_PLACE, ""), 0, stored->count));
     TRY(rows_select(&update.patch, changed.items, changed.count));
+    TRY(!shard->commit->audit || add_origins(&update, &changed));
     return commit_patch(shard->commit, kind, shard->number, records->label, &update.patch) &&
            load_report_count(shard->report, kind, records->label, OUTCOME_UPDATED,
                              (int64_t)changed.count) &&

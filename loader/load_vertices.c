@@ -126,6 +126,37 @@ static bool match_records(Matching *matching, Matched *matched, size_t labels) {
     return true;
 }
 
+/* For a key that is declared as a list or a set: the values of all records of an id, in place of
+ * those of its last. */
+static bool fold_appending(const Matched *matched, const uint32_t *folds_into, const char *key,
+                           Cardinality cardinality, Rows *folded) {
+    const Rows *rows = &matched->records->rows;
+    Value(*all)[FACET_METAS + 1];
+    TRY(ALLOCATE_ZEROED(folded->arena, all, rows->count));
+    VECTOR_EACH(row, &matched->accepted) {
+        Value facets[FACET_METAS + 1];
+        Value *into = all[folds_into[*row]];
+        for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
+            TRY(rows_get(rows, facet, key, *row, &facets[facet]));
+        }
+        if (facets[FACET_VALUES].type == VALUE_NULL ||
+            (facets[FACET_VALUES].type && into[FACET_VALUES].type <= VALUE_NULL)) {
+            memcpy(into, facets, sizeof facets);
+        } else if (facets[FACET_VALUES].type) {
+            TRY(constraints_append(folded->arena, cardinality, into, facets));
+        }
+    }
+    for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
+        Column *column;
+        TRY(column = rows_column(folded, facet, key));
+        column_clear(column);
+        for (size_t row = 0; row < rows->count; row++) {
+            TRY(column_put(column, row, all[row][facet]));
+        }
+    }
+    return true;
+}
+
 /* Folds the records of each id into the first of them, later values winning. */
 static bool fold_repeats(const LoadShard *shard, Arena *scratch, Matched *matched) {
     Rows *rows = &matched->records->rows;
@@ -161,6 +192,14 @@ static bool fold_repeats(const LoadShard *shard, Arena *scratch, Matched *matche
         Column *column;
         TRY(column = rows_column(&folded, (*field)->facet, (*field)->key));
         TRY(column_gather(column, &(*field)->column, chosen, rows->count));
+    }
+    VECTOR_EACH(field, &rows->fields) {
+        Cardinality cardinality = constraints_of_key(shard->commit->next, KIND_VERTEX,
+                                                     matched->records->label, (*field)->key)
+                                      .cardinality;
+        TRY((*field)->facet != FACET_VALUES || !cardinality_appends(cardinality) ||
+            shard->options->mode == LOAD_OVERWRITE ||
+            fold_appending(matched, folds_into, (*field)->key, cardinality, &folded));
     }
     folded.count = rows->count;
     *rows = folded;

@@ -3,7 +3,7 @@
  * its label under FACET_LABEL, until a stage needs them by label. Everything here is local. */
 #pragma once
 
-#include "loader/shuffle.h"
+#include "store/shuffle.h"
 
 /* What they travel as. No label is empty, so a shard gets these rows first. */
 #define POOLED_LABEL ""

@@ -3,9 +3,9 @@
 #include "base/cluster.h"
 #include "base/sort.h"
 #include "base/threads.h"
-#include "loader/shuffle.h"
 #include "store/declared.h"
 #include "store/scan.h"
+#include "store/shuffle.h"
 
 #include <unistd.h>
 
@@ -33,11 +33,16 @@ bool write_back_check_name(Context *context, ElementKind kind, const char *key) 
     return true;
 }
 
-bool write_back_check_type(Context *context, const Label *label, const char *key, ValueType type) {
-    const DeclaredType *declared = schema_declared(schema_key(label, key));
-    return !label || !declared || can_hold(declared, type) ||
-           fail(context, ERROR_INVALID, "@%s.%s is declared as %s, which cannot hold a %s",
-                label->name, key, declared->name, value_type_name(type));
+bool write_back_check_key(Arena *arena, const Manifest *manifest, ElementKind kind,
+                          const char *label, const char *key, ValueType type) {
+    const char *refusal;
+    TRY(constraints_check_name(arena, manifest, kind, label, key, &refusal));
+    TRY(!refusal || fail(arena_context(arena), ERROR_INVALID, "%s", refusal));
+    const DeclaredType *declared = key ? constraints_of_key(manifest, kind, label, key).type : NULL;
+    return !declared || can_hold(declared, type) ||
+           fail(arena_context(arena), ERROR_INVALID,
+                "@%s.%s is declared as %s, which cannot hold a %s", label, key, declared->name,
+                value_type_name(type));
 }
 
 bool write_back_check(const Projection *projection, const Manifest *manifest, const char *key,
@@ -46,9 +51,9 @@ bool write_back_check(const Projection *projection, const Manifest *manifest, co
     TRY(write_back_check_name(context, KIND_VERTEX, key) && write_back_check_database(projection));
     const Elements *projected = projection->snapshot->manifest->elements[KIND_VERTEX];
     for (size_t i = 0; i < projected->n_labels; i++) {
-        const Label *label =
-            schema_label(manifest->elements[KIND_VERTEX], projected->labels[i]->name);
-        TRY(!projected->labels[i]->count || write_back_check_type(context, label, key, type));
+        const Label *label = projected->labels[i];
+        TRY(!label->count ||
+            write_back_check_key(projection->arena, manifest, KIND_VERTEX, label->name, key, type));
     }
     return true;
 }

@@ -10,11 +10,11 @@ MUST_CHECK bool write_back_check(const Projection *projection, const Manifest *m
                                  const char *key, ValueType type);
 
 /* Local. The parts of that check: that the database can be written, that the key is not reserved,
- * and that `label`, which may be NULL, does not declare it to be of another type. */
+ * and that the schema has room for the label and the key, which may be NULL, and for that type. */
 MUST_CHECK bool write_back_check_database(const Projection *projection);
 MUST_CHECK bool write_back_check_name(Context *context, ElementKind kind, const char *key);
-MUST_CHECK bool write_back_check_type(Context *context, const Label *label, const char *key,
-                                      ValueType type);
+MUST_CHECK bool write_back_check_key(Arena *arena, const Manifest *manifest, ElementKind kind,
+                                     const char *label, const char *key, ValueType type);
 
 /* Numbers of the projection's vertices, over all ranks. */
 typedef struct WriteBackCounts {

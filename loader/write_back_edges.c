@@ -23,8 +23,9 @@ bool write_back_edges_check(const Projection *projection, const Manifest *manife
                     target.label);
     }
     return write_back_check_database(projection) &&
-           (!target.key || (write_back_check_name(context, KIND_EDGE, target.key) &&
-                            write_back_check_type(context, label, target.key, type)));
+           (!target.key || write_back_check_name(context, KIND_EDGE, target.key)) &&
+           write_back_check_key(projection->arena, manifest, KIND_EDGE, target.label, target.key,
+                                type);
 }
 
 typedef struct Removal {

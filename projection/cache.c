@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "base/cluster.h"
+#include "store/named_snapshot.h"
 #include "store/version.h"
 
 static CacheEntry *entry_new(Arena *parent) {
@@ -29,42 +30,64 @@ static bool entry_pin(ProjectionCache *cache, CacheEntry *entry) {
     return true;
 }
 
-/* Sets `*later` to the current version, unless the cache has that already. */
-static bool open_later(const ProjectionCache *cache, Arena *scratch, Snapshot **later) {
+/* Sets `*later` to the current version, unless the cache has that already, and `*descends` to
+ * whether it descends from the projected one. */
+static bool open_later(const ProjectionCache *cache, Arena *scratch, Snapshot **later,
+                       bool *descends) {
+    Arena *arena;
+    Manifest *manifest;
+    TRY((arena = arena_child(scratch)) &&
+        (manifest = database_lease(cache->database, arena, NULL)));
     if (cache->current) {
-        const Manifest *manifest;
-        uint64_t held;
-        uint64_t stored;
-        TRY((manifest = database_lease(cache->database, scratch, NULL)) &&
-            version_fingerprint(scratch, manifest, &stored) &&
-            version_fingerprint(scratch, cache->current->manifest, &held));
-        if (held == stored) {
+        const Manifest *held = cache->current->manifest;
+        bool same;
+        TRY(version_shares_ancestor(scratch, held, manifest,
+                                    LARGER(held->version, manifest->version), &same));
+        if (same) {
             return true;
         }
+        TRY(!cache->projected ||
+            version_shares_ancestor(scratch, held, manifest, cache->projected->manifest->version,
+                                    descends));
     }
-    return (*later = snapshot_open(cache->database, scratch, NULL)) &&
+    return (*later = snapshot_in(cache->database, arena, manifest)) &&
            cluster_agree(arena_context(scratch));
 }
 
-/* No statement is using the private projection, since the version is not pinned. */
-static void replace_current(ProjectionCache *cache, Snapshot *later) {
-    CacheEntry *private = cache->private;
-    if (private && evictable_pin(private->evictable)) {
-        bool advanced = projection_advance(private->projection, later);
-        (advanced ? evictable_unpin : evictable_evict)(private->evictable);
+static void set_projected(ProjectionCache *cache, Snapshot *projected) {
+    if (cache->projected && cache->projected != cache->current) {
+        arena_close(cache->projected->arena);
     }
-    arena_close(cache->current ? cache->current->arena : NULL);
-    arena_move(later->arena, cache->arena);
-    cache->current = later;
+    cache->projected = projected;
 }
 
+static void forget_private(ProjectionCache *cache) {
+    if (cache->private) {
+        evictable_evict(cache->private->evictable);
+    }
+    set_projected(cache, NULL);
+}
+
+static void set_current(ProjectionCache *cache, Snapshot *current) {
+    if (cache->current && cache->current != cache->projected) {
+        arena_close(cache->current->arena);
+    }
+    cache->current = current;
+}
+
+/* No statement is using the private projection, since the version is not pinned. */
 Snapshot *cache_snapshot(ProjectionCache *cache) {
     if (!cache->is_current_pinned) {
         Arena *scratch = arena_child(cache->arena);
         Snapshot *later = NULL;
-        cache->is_current_pinned = scratch && open_later(cache, scratch, &later);
+        bool descends = false;
+        cache->is_current_pinned = scratch && open_later(cache, scratch, &later, &descends);
         if (cache->is_current_pinned && later) {
-            replace_current(cache, later);
+            if (!descends) {
+                forget_private(cache);
+            }
+            arena_move(later->arena, cache->arena);
+            set_current(cache, later);
         }
         arena_close(scratch);
     }
@@ -76,19 +99,25 @@ static bool build_private(ProjectionCache *cache, Arena *scratch, bool edges) {
         TRY(cache->private = entry_new(scratch));
         arena_move(cache->private->arena, cache->arena);
     }
-    evictable_evict(cache->private->evictable);
-
+    forget_private(cache);
     Projection *projection;
     TRY(projection = projection_build(cache->current, edges));
     entry_fill(cache->private, projection, projection->arena);
+    set_projected(cache, cache->current);
     return true;
+}
+
+Projection *cache_earlier(ProjectionCache *cache) {
+    return entry_pin(cache, cache->private) ? cache->private->projection : NULL;
 }
 
 Projection *cache_private(ProjectionCache *cache, bool edges) {
     bool was_encumbered = cache->is_encumbered;
-    if (entry_pin(cache, cache->private) &&
-        (!edges || cache->private->projection->direction != DIRECTION_NONE)) {
-        return cache->private->projection;
+    Projection *earlier = cache_earlier(cache);
+    if (earlier && (!edges || earlier->direction != DIRECTION_NONE) &&
+        (cache->projected == cache->current || projection_advance(earlier, cache->current))) {
+        set_projected(cache, cache->current);
+        return earlier;
     }
     cache->is_encumbered = was_encumbered;
     Context *context = arena_context(cache->arena);
@@ -98,9 +127,10 @@ Projection *cache_private(ProjectionCache *cache, bool edges) {
     return built ? cache->private->projection : NULL;
 }
 
-static CacheEntry *find_named(const ProjectionCache *cache, const char *name) {
+static CacheEntry *find_named(const ProjectionCache *cache, const char *name, bool is_snapshot) {
     for (size_t i = 0; i < cache->named_count; i++) {
-        if (strcmp(cache->named[i]->name, name) == 0) {
+        if (cache->named[i]->is_snapshot == is_snapshot &&
+            strcmp(cache->named[i]->name, name) == 0) {
             return cache->named[i];
         }
     }
@@ -117,25 +147,30 @@ static void remove_named(ProjectionCache *cache, const CacheEntry *entry) {
     cache->named_count = kept;
 }
 
-void cache_forget(ProjectionCache *cache, const char *name) {
-    CacheEntry *entry = find_named(cache, name);
+static void forget_entry(ProjectionCache *cache, CacheEntry *entry) {
     if (entry) {
         remove_named(cache, entry);
         arena_close(entry->arena);
     }
 }
 
-static bool adopt(ProjectionCache *cache, Arena *scratch, Projection *projection,
-                  const char *version) {
+void cache_forget(ProjectionCache *cache, const char *name) {
+    forget_entry(cache, find_named(cache, name, false));
+}
+
+/* `like` has the name and the version. */
+static bool adopt(ProjectionCache *cache, Arena *scratch, Projection *projection, CacheEntry like) {
     CacheEntry *entry;
     TRY((entry = entry_new(scratch)) &&
-        (entry->name = arena_copy(entry->arena, text_of(projection->name))) &&
-        (entry->version = arena_copy(entry->arena, text_of(version))));
+        (entry->name = arena_copy(entry->arena, text_of(like.name))) &&
+        (entry->version = arena_copy(entry->arena, text_of(like.version))));
     TRY(cluster_agree(arena_context(scratch)));
 
-    cache_forget(cache, entry->name);
+    entry->is_snapshot = like.is_snapshot;
+    entry->number = projection->snapshot->manifest->version;
+    forget_entry(cache, find_named(cache, entry->name, entry->is_snapshot));
     if (cache->named_count == MOST_CACHED_NAMES) {
-        cache_forget(cache, cache->named[0]->name);
+        forget_entry(cache, cache->named[0]);
     }
     entry_fill(entry, projection, projection->snapshot->arena);
     arena_move(entry->arena, cache->arena);
@@ -145,36 +180,67 @@ static bool adopt(ProjectionCache *cache, Arena *scratch, Projection *projection
 
 bool cache_adopt(ProjectionCache *cache, Projection *projection, const char *version) {
     Arena *scratch = arena_child(cache->arena);
-    bool adopted = scratch && adopt(cache, scratch, projection, version);
+    bool adopted = scratch && adopt(cache, scratch, projection,
+                                    (CacheEntry){.name = projection->name, .version = version});
     arena_close(scratch);
     return adopted;
 }
 
-static bool pin_named(ProjectionCache *cache, Arena *scratch, const char *name) {
-    const CatalogEntry *listed;
-    TRY(listed = catalog_find(cache->database, scratch, name));
-    CacheEntry *entry = find_named(cache, name);
-    if (entry_pin(cache, entry && strcmp(entry->version, listed->pin) == 0 ? entry : NULL)) {
+/* Collective. False if the cache lacks that version, and on failure. */
+static bool pin_kept(ProjectionCache *cache, CacheEntry like) {
+    CacheEntry *entry = find_named(cache, like.name, like.is_snapshot);
+    if (entry_pin(cache, entry && strcmp(entry->version, like.version) == 0 ? entry : NULL)) {
         remove_named(cache, entry);
         cache->named[cache->named_count++] = entry;
         return true;
     }
-    TRY(!arena_context(scratch)->failed);
-
-    cache_forget(cache, name);
-    Projection *projection;
-    return (projection = catalog_open(cache->database, scratch, &listed)) &&
-           adopt(cache, scratch, projection, listed->pin);
+    forget_entry(cache, arena_context(cache->arena)->failed ? NULL : entry);
+    return false;
 }
 
-Projection *cache_named(ProjectionCache *cache, const char *name) {
-    const CacheEntry *entry = find_named(cache, name);
+static bool pin_named(ProjectionCache *cache, Arena *scratch, const char *name) {
+    const CatalogEntry *listed;
+    Projection *projection;
+    TRY(listed = catalog_find(cache->database, scratch, name));
+    return pin_kept(cache, (CacheEntry){.name = name, .version = listed->pin}) ||
+           (!arena_context(scratch)->failed &&
+            (projection = catalog_open(cache->database, scratch, &listed)) &&
+            adopt(cache, scratch, projection, (CacheEntry){.name = name, .version = listed->pin}));
+}
+
+static bool pin_snapshot(ProjectionCache *cache, Arena *scratch, const char *name) {
+    Context *context = arena_context(scratch);
+    const Snapshot *current;
+    const NamedSnapshot *named;
+    TRY((current = cache_snapshot(cache)) &&
+        (named = named_snapshot_require(context, current->manifest, name)));
+
+    CacheEntry like = {.name = name, .version = named->file, .is_snapshot = true};
+    Snapshot *snapshot;
+    Projection *projection;
+    return pin_kept(cache, like) ||
+           (!context->failed && (snapshot = named_snapshot_open(cache->database, scratch, named)) &&
+            (projection = projection_build(snapshot, true)) &&
+            adopt(cache, scratch, projection, like));
+}
+
+static Projection *pin_by_name(ProjectionCache *cache, const char *name, bool is_snapshot) {
+    const CacheEntry *entry = find_named(cache, name, is_snapshot);
     if (!entry || !evictable_is_pinned(entry->evictable)) {
         Arena *scratch = arena_child(cache->arena);
-        entry = scratch && pin_named(cache, scratch, name) ? find_named(cache, name) : NULL;
+        bool pinned = scratch && (is_snapshot ? pin_snapshot : pin_named)(cache, scratch, name);
+        entry = pinned ? find_named(cache, name, is_snapshot) : NULL;
         arena_close(scratch);
     }
     return entry ? entry->projection : NULL;
+}
+
+Projection *cache_named(ProjectionCache *cache, const char *name) {
+    return pin_by_name(cache, name, false);
+}
+
+Projection *cache_of_snapshot(ProjectionCache *cache, const char *name) {
+    return pin_by_name(cache, name, true);
 }
 
 void cache_unpin(ProjectionCache *cache) {
@@ -199,8 +265,22 @@ void cache_end_statement(ProjectionCache *cache) {
     cache->is_current_pinned = cache->is_encumbered = false;
 }
 
+/* The current version tells whether the next descends from the projected one, so it gives way to
+ * that. */
+void cache_forget_after(ProjectionCache *cache, uint64_t version) {
+    for (size_t i = cache->named_count; i-- > 0;) {
+        forget_entry(cache, cache->named[i]->number > version ? cache->named[i] : NULL);
+    }
+    if (cache->projected && cache->projected->manifest->version > version) {
+        forget_private(cache);
+    }
+    if (cache->current && cache->current->manifest->version > version) {
+        set_current(cache, cache->projected);
+    }
+}
+
 void cache_clear(ProjectionCache *cache) {
     arena_clear(cache->arena);
     *cache = (ProjectionCache){cache->arena, cache->database};
-    database_forget_footers(cache->database);
+    footers_forget(&cache->database->footers);
 }

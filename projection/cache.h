@@ -1,5 +1,6 @@
-/* The projections that a process keeps between statements: the private one of the current version,
- * and named ones, by name and version.
+/* The projections that a process keeps between statements: the private one, named ones by name and
+ * version, and those of snapshots. The private one is kept past a commit, for a traversal that can
+ * read it together with the changes since.
  *
  * What a statement gets here is pinned until the statement ends. The rest is evictable, and so
  * never in the way; see base/evictable.h. A projection joins the cache once all ranks agree that it
@@ -18,14 +19,18 @@ typedef struct CacheEntry {
     Evictable *evictable;   /* Holds the projection, and the snapshot of a named one. */
     Projection *projection; /* To be read only while that is pinned. */
     const char *name;       /* NULL for the private projection, as is the next. */
-    const char *version;    /* The pin of its catalog entry. */
-    uint64_t last_use;      /* The id of a statement. */
+    const char *version;    /* The pin of its catalog entry, or the file of its snapshot. */
+    bool is_snapshot;
+    uint64_t number;   /* Of the version that it projects. */
+    uint64_t last_use; /* The id of a statement. */
 } CacheEntry;
 
 typedef struct ProjectionCache {
     Arena *arena;
     Database *database;
     Snapshot *current;
+    Snapshot *projected; /* Of the private projection: the current version, or one that it descends
+                            from. */
     CacheEntry *private;
     CacheEntry *named[MOST_CACHED_NAMES]; /* The least recently used first. */
     size_t named_count;
@@ -42,6 +47,13 @@ MUST_CHECK Snapshot *cache_snapshot(ProjectionCache *cache);
 /* Collective. The private projection of that version. If it was made without `edges` and they are
  * now asked for, it is closed and replaced. */
 MUST_CHECK Projection *cache_private(ProjectionCache *cache, bool edges);
+
+/* Collective, after cache_snapshot. The private projection as it is, of that version or of an
+ * ancestor. NULL if there is none, and on failure. */
+Projection *cache_earlier(ProjectionCache *cache);
+
+/* Collective. A projection of all of the snapshot of that name. */
+MUST_CHECK Projection *cache_of_snapshot(ProjectionCache *cache, const char *name);
 
 /* Collective. A name stands for one projection while that is pinned. Fewer than
  * MOST_CACHED_NAMES may be pinned at once. */
@@ -62,5 +74,8 @@ void cache_end_statement(ProjectionCache *cache);
 /* Frees the projection of that name, if it is here. */
 void cache_forget(ProjectionCache *cache, const char *name);
 
-/* Frees everything, and the database's footers. No snapshot may be open elsewhere. */
+/* Frees what is of a later version, as after a rollback. */
+void cache_forget_after(ProjectionCache *cache, uint64_t version);
+
+/* Frees everything, and the database's footers. */
 void cache_clear(ProjectionCache *cache);

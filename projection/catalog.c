@@ -67,7 +67,7 @@ static bool list_folder(const Database *database, Arena *arena, const char *name
     return folder && folder_list(arena, folder, paths, count);
 }
 
-static bool list_entries(const Database *database, Arena *arena, CatalogEntries *entries) {
+static bool list_stored(const Database *database, Arena *arena, CatalogEntries *entries) {
     const char **paths;
     size_t count;
     *entries = (CatalogEntries){0};
@@ -79,17 +79,78 @@ static bool list_entries(const Database *database, Arena *arena, CatalogEntries 
             TRY(!entry || VECTOR_PUSH(arena, entries, entry));
         }
     }
-    if (entries->count) {
-        qsort(entries->items, entries->count, sizeof *entries->items, order_by_name);
-    }
     return true;
 }
 
 /* `*entry` is NULL if there is none. */
-static bool read_entry(const Database *database, Arena *arena, const char *name,
-                       CatalogEntry **entry) {
+static bool read_stored(const Database *database, Arena *arena, const char *name,
+                        CatalogEntry **entry) {
     const char *path = entry_path(database, arena, name);
     return path && message_load_if_any(arena, &catalog__entry__descriptor, path, entry);
+}
+
+/* The entries that a transaction will save, one for a name. One that is not done drops that name.
+ */
+typedef struct PendingEntries {
+    CatalogEntries entries;
+} PendingEntries;
+
+static CatalogEntries pending_entries(const Database *database) {
+    const Transaction *transaction = database_transaction(database);
+    return transaction && transaction->catalog ? transaction->catalog->entries
+                                               : (CatalogEntries){0};
+}
+
+static CatalogEntry **find_pending(const Database *database, const char *name) {
+    CatalogEntries pending = pending_entries(database);
+    VECTOR_EACH(entry, &pending) {
+        if (strcmp((*entry)->name, name) == 0) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static CatalogEntry *copy_entry(Arena *arena, const CatalogEntry *entry) {
+    Buffer sealed = {arena};
+    return message_seal(&sealed, &entry->base) ? message_unseal(arena, &catalog__entry__descriptor,
+                                                                buffer_text(&sealed), entry->name)
+                                               : NULL;
+}
+
+static bool add_pending(const Database *database, const CatalogEntry *entry) {
+    Transaction *transaction = database->transaction;
+    CatalogEntry **former = find_pending(database, entry->name);
+    CatalogEntry *copy;
+    TRY((copy = copy_entry(transaction->arena, entry)) &&
+        (transaction->catalog || ALLOCATE_ZEROED(transaction->arena, transaction->catalog, 1)));
+    return former ? (*former = copy) != NULL
+                  : VECTOR_PUSH(transaction->arena, &transaction->catalog->entries, copy);
+}
+
+/* These two show the entries as the running statement's transaction has them. */
+static bool read_entry(const Database *database, Arena *arena, const char *name,
+                       CatalogEntry **entry) {
+    CatalogEntry **pending = find_pending(database, name);
+    *entry = pending && (*pending)->done ? *pending : NULL;
+    return pending || read_stored(database, arena, name, entry);
+}
+
+static bool list_entries(const Database *database, Arena *arena, CatalogEntries *entries) {
+    CatalogEntries stored;
+    CatalogEntries pending = pending_entries(database);
+    *entries = (CatalogEntries){0};
+    TRY(list_stored(database, arena, &stored));
+    VECTOR_EACH(entry, &stored) {
+        TRY(find_pending(database, (*entry)->name) || VECTOR_PUSH(arena, entries, *entry));
+    }
+    VECTOR_EACH(entry, &pending) {
+        TRY(!(*entry)->done || VECTOR_PUSH(arena, entries, *entry));
+    }
+    if (entries->count) {
+        qsort(entries->items, entries->count, sizeof *entries->items, order_by_name);
+    }
+    return true;
 }
 
 static bool require_entry(const Database *database, Arena *arena, const char *name,
@@ -152,7 +213,7 @@ static bool sweep_folder(const Database *database, Arena *arena, const char *nam
 static bool sweep(const Database *database, Arena *arena) {
     CatalogEntries entries;
     Names pins = {0};
-    TRY(list_entries(database, arena, &entries));
+    TRY(list_stored(database, arena, &entries));
     VECTOR_EACH(entry, &entries) {
         TRY(!(*entry)->done || VECTOR_PUSH(arena, &pins, (*entry)->pin));
     }
@@ -173,7 +234,7 @@ static bool save_entry(const Database *database, Arena *arena, const CatalogEntr
     return path && message_save(arena, &entry->base, path, true);
 }
 
-/* What rank 0 holds while a projection is being created. */
+/* What rank 0 holds while a projection is being created, and until its transaction ends. */
 typedef struct Claim {
     const Database *database;
     CatalogEntry *entry;
@@ -184,7 +245,7 @@ typedef struct Claim {
 static bool withdraw(const Claim *claim, Arena *arena) {
     CatalogEntry *current;
     TRY(lock_catalog(claim->database, arena));
-    TRY(read_entry(claim->database, arena, claim->entry->name, &current));
+    TRY(read_stored(claim->database, arena, claim->entry->name, &current));
     const char *path;
     if (current && !current->done && strcmp(current->pin, claim->entry->pin) == 0) {
         TRY(path = entry_path(claim->database, arena, current->name));
@@ -221,10 +282,11 @@ static bool claim_name(Claim *claim, const Manifest *selection, bool replace) {
     TRY(locked = lock_catalog(database, claim->arena));
     TRY(hold_lock(claim->arena, creating_path(database, claim->arena, entry->pin)));
 
-    bool claimed = read_entry(database, locked, entry->name, &former);
+    CatalogEntry **pending = find_pending(database, entry->name);
+    bool claimed = read_stored(database, locked, entry->name, &former);
     bool taken =
         claimed && former && (former->done || is_being_created(database, locked, former->pin));
-    if (taken && !replace) {
+    if (claimed && !replace && (pending ? (*pending)->done : taken)) {
         claimed = fail(arena_context(locked), ERROR_INVALID,
                        "projection \"%s\" exists; drop it, or pass replace: true", entry->name);
     }
@@ -275,9 +337,12 @@ static bool record_holders(const Projection *projection, Arena *arena, uint64_t 
 static bool publish(const Claim *claim) {
     Arena *locked;
     const char *path;
+    claim->entry->done = true;
+    if (database_transaction(claim->database)) {
+        return add_pending(claim->database, claim->entry);
+    }
     TRY(path = entry_path(claim->database, claim->arena, claim->entry->name));
     TRY(locked = lock_catalog(claim->database, claim->arena));
-    claim->entry->done = true;
     bool saved = change_save(locked, &claim->entry->base, path);
     arena_close(locked);
     return saved;
@@ -304,13 +369,22 @@ static bool create(Database *database, Arena *parent, const Manifest *selection,
 
 Projection *catalog_create(Database *database, Arena *parent, const Manifest *selection,
                            CatalogEntry *entry, bool replace) {
-    Claim claim = {database, entry, arena_child(parent)};
+    Arena *arena = arena_child(parent);
+    Claim *claim = NULL;
     Projection *projection = NULL;
-    bool created = claim.arena && create(database, parent, selection, &claim, replace, &projection);
+    if (arena && ALLOCATE(arena, claim, 1)) {
+        *claim = (Claim){database, entry, arena};
+    }
+    bool created = claim && create(database, parent, selection, claim, replace, &projection);
 
     /* No rank may still be saving its image when the claim is withdrawn. */
     created = cluster_agree(arena_context(parent)) && created;
-    arena_close(claim.arena);
+    if (created && database_transaction(database) && arena_context(parent)->rank == 0) {
+        claim->entry = *find_pending(database, entry->name);
+        arena_move(arena, database->transaction->arena);
+    } else {
+        arena_close(arena);
+    }
     return created ? projection : NULL;
 }
 
@@ -417,6 +491,11 @@ static bool drop(const Database *database, Arena *arena, const char *name) {
     if (readable && !entry->done && is_being_created(database, arena, entry->pin)) {
         return fail(context, ERROR_INVALID, "projection \"%s\" is being created", name);
     }
+    if (database_transaction(database)) {
+        CatalogEntry dropped = CATALOG__ENTRY__INIT;
+        dropped.name = (char *)name;
+        return add_pending(database, &dropped);
+    }
     TRY(change_delete(arena, path));
     clear_up(database, NULL);
     return true;
@@ -432,4 +511,24 @@ bool catalog_drop(const Database *database, Arena *arena, const char *name) {
         TRY(dropped);
     }
     return cluster_agree(arena_context(arena));
+}
+
+static bool publish_pending(const Database *database, Arena *locked,
+                            const CatalogEntries *pending) {
+    VECTOR_EACH(entry, pending) {
+        const char *path;
+        TRY(path = entry_path(database, locked, (*entry)->name));
+        TRY((*entry)->done ? change_save(locked, &(*entry)->base, path)
+                           : !path_exists(path) || change_delete(locked, path));
+    }
+    clear_up(database, NULL);
+    return true;
+}
+
+bool catalog_publish(const Database *database, Arena *arena) {
+    CatalogEntries pending = pending_entries(database);
+    Arena *locked = pending.count ? lock_catalog(database, arena) : NULL;
+    bool published = !pending.count || (locked && publish_pending(database, locked, &pending));
+    arena_close(locked);
+    return cluster_agree(arena_context(arena)) && published;
 }

@@ -29,6 +29,10 @@ MUST_CHECK Snapshot *catalog_snapshot(Database *database, Arena *parent, const c
 /* Collective. */
 MUST_CHECK bool catalog_drop(const Database *database, Arena *arena, const char *name);
 
+/* Collective, once a transaction's version is published. Until then other jobs see the projections
+ * that it has created as "CREATING", and still have those that it has replaced or dropped. */
+MUST_CHECK bool catalog_publish(const Database *database, Arena *arena);
+
 /* For rank 0. Deletes the pins and images that dead jobs left, as far as it can at once. */
 void catalog_tidy(const Database *database, Arena *arena);
 

@@ -4,7 +4,6 @@
 #include "base/progress.h"
 #include "base/threads.h"
 #include "projection/transpose.h"
-#include "store/version.h"
 
 enum {
     ROWS_AT_ONCE = 1 << 12
@@ -42,7 +41,7 @@ static bool same_elements(const Elements *a, const Elements *b) {
 }
 
 bool projection_advance(Projection *projection, Snapshot *later) {
-    TRY(version_extends(later->manifest, projection->snapshot->manifest));
+
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         TRY(same_elements(projection->snapshot->manifest->elements[kind],
                           later->manifest->elements[kind]));

@@ -2,10 +2,10 @@
  * if the arena is closed before that, the database is as it was.
  *
  * The functions that take rows are local, and threads may call them at once. They enforce declared
- * types, and create labels and keys as they meet them. */
+ * types and sets, and create labels and keys as they meet them, unless the graph is strict. */
 #pragma once
 
-#include "store/declared.h"
+#include "store/constraints.h"
 #include "store/segment_writer.h"
 #include "store/snapshot.h"
 
@@ -14,6 +14,10 @@ typedef struct Commit {
     Snapshot *base; /* The version that it follows. */
     Manifest *next; /* All ranks may change its schema, alike, before they write any rows. */
     bool changed;   /* Set by whoever does so. A commit that changes nothing makes no version. */
+
+    /* Set by a load that has constraints to meet; see audit.h. If it lists all violations, those
+     * are no error, and the next commit of the same transaction is to take them back. */
+    struct Audit *audit;
 
     SegmentWriter *writer;
     pthread_mutex_t lock;
@@ -85,7 +89,8 @@ void commit_forget_segments(Commit *commit);
 /* Adds elements that the base has, at their own places, and with the `id_base` of their parts. */
 MUST_CHECK bool commit_restore(Commit *commit, const Disk__Part *like, const Rows *rows);
 
-/* Sets properties of the elements at the rows' ascending places. Any rank may. */
+/* Sets properties of the elements at the rows' ascending places, each of which the base has and is
+ * patched once under a key. Any rank may. */
 MUST_CHECK bool commit_patch(Commit *commit, ElementKind kind, uint32_t shard, const char *label,
                              const Rows *rows);
 
@@ -94,9 +99,16 @@ MUST_CHECK bool commit_patch(Commit *commit, ElementKind kind, uint32_t shard, c
 MUST_CHECK bool commit_delete(Commit *commit, ElementKind kind, uint32_t shard, const char *label,
                               const Rows *rows);
 
-/* Collective. Makes the version durable and current, and closes the commit's arena. */
+/* Collective. Checks the constraints, merges small segments if that is due, and makes the version
+ * durable and current or, within a transaction, its latest. `commit->next` is then that version. */
+MUST_CHECK bool commit_publish(Commit *commit);
+
+/* Collective. The same, and closes the commit's arena. */
 MUST_CHECK bool commit_finish(Commit *commit);
 
 /* Collective. The same, but the current version stays. The new one is only leased, for as long as
  * `arena` lasts, so that it can be pinned. */
 MUST_CHECK Manifest *commit_set_aside(Commit *commit, Arena *arena);
+
+/* Local, for commit.c. Makes a commit that has its base and its next manifest ready for rows. */
+MUST_CHECK bool commit_open_segment(Commit *commit);

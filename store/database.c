@@ -52,6 +52,12 @@ static bool take_lock(const Database *database, Arena *arena) {
 bool database_lock(const Database *database, Arena *arena) {
     Context *context = arena_context(arena);
     TRY(change_is_allowed(context) && cluster_agree(context));
+    if (database->transaction) {
+        return database->transaction->is_entered ||
+               fail(context, ERROR_LIMIT,
+                    "another session has a transaction open on %s; try again when it has ended",
+                    database->name);
+    }
     bool locked = context->rank != 0 || take_lock(database, arena);
     cluster_idle(context);
     return cluster_agree(context) && locked;
@@ -154,21 +160,15 @@ Database *database_open(Arena *arena, const char *path, DatabaseOptions options)
     }
     const char *slash = strrchr(database->path, '/');
     database->arena = arena;
-    database->footers = database->segment_names.table.arena = arena_child(arena);
+
     database->name = slash ? slash + 1 : database->path;
     database->segment_folder = database_path(database, arena, "segments");
 
+    database->footers = (Footers){arena, database->segment_folder};
     Arena *scratch = arena_child(arena);
-    bool opened = database->footers && database->segment_folder && scratch &&
-                  prepare(database, scratch, options);
+    bool opened = database->segment_folder && scratch && prepare(database, scratch, options);
     arena_close(scratch);
     return opened ? database : NULL;
-}
-
-void database_forget_footers(Database *database) {
-    arena_clear(database->footers);
-    database->segment_names = (Dictionary){{database->footers}};
-    memset(&database->segments, 0, sizeof database->segments);
 }
 
 /* A sweep may expire the file between our opening and locking it, so the lease counts only if the
@@ -207,17 +207,19 @@ static bool check_manifest(Context *context, const Manifest *manifest, const cha
                     path, manifest->format, STORE_FORMAT);
     }
     bool sound = manifest->shards >= 1 && manifest->shards <= MOST_SHARDS &&
-                 manifest->n_elements == ELEMENT_KINDS;
+                 manifest->n_elements == ELEMENT_KINDS &&
+                 manifest->n_ancestors <= manifest->version;
     for (int kind = 0; sound && kind < ELEMENT_KINDS; kind++) {
         sound = manifest->elements[kind]->n_next_places == manifest->shards;
+    }
+    for (size_t i = 0; sound && i < manifest->n_snapshots; i++) {
+        sound = manifest->snapshots[i]->n_counts == ELEMENT_KINDS;
     }
     return sound || fail_damaged(context, path);
 }
 
-Manifest *database_lease(const Database *database, Arena *arena, const char *pin) {
+Manifest *database_lease_file(Arena *arena, const char *path) {
     Context *context = arena_context(arena);
-    const char *path = pin ? arena_format(arena, "%s/pins/%s", database->path, pin)
-                           : database_path(database, arena, "MANIFEST");
     Text sealed = {0};
     if (!path || (context->rank == 0 && !lease_file(arena, path, &sealed)) ||
         !cluster_broadcast(arena, 0, &sealed)) {
@@ -225,6 +227,14 @@ Manifest *database_lease(const Database *database, Arena *arena, const char *pin
     }
     Manifest *manifest = message_unseal(arena, &disk__manifest__descriptor, sealed, path);
     return manifest && check_manifest(context, manifest, path) ? manifest : NULL;
+}
+
+Manifest *database_lease(const Database *database, Arena *arena, const char *pin) {
+    const Transaction *transaction = database_transaction(database);
+    return database_lease_file(arena, pin ? arena_format(arena, "%s/pins/%s", database->path, pin)
+                                      : transaction && transaction->head
+                                          ? arena_copy(arena, text_of(transaction->head))
+                                          : database_path(database, arena, "MANIFEST"));
 }
 
 Manifest *database_peek(const Database *database, Arena *arena) {
@@ -250,14 +260,16 @@ static char *retired_path(const Database *database, Arena *arena) {
     return arena_format(arena, "%s/retired/%016" PRIx64, database->path, unique_token());
 }
 
-bool database_lease_aside(const Database *database, Arena *arena, const Manifest *manifest) {
+/* It need not be durable: a power cut ends the lease too. */
+const char *database_lease_aside(const Database *database, Arena *arena, const Manifest *manifest) {
     const char *path = retired_path(database, arena);
-    return path && message_save(arena, &manifest->base, path, true) &&
-           lease_file(arena, path, &(Text){0});
+    return path && message_save(arena, &manifest->base, path, false) &&
+                   lease_file(arena, path, &(Text){0})
+               ? path
+               : NULL;
 }
 
-/* Gives a manifest that is about to lose its name another, under which its leases can be seen. */
-static bool retire(const Database *database, Arena *arena, const char *path) {
+bool database_retire(const Database *database, Arena *arena, const char *path) {
     const char *retired;
     TRY(retired = retired_path(database, arena));
     path_refresh(path);
@@ -269,105 +281,31 @@ static bool retire(const Database *database, Arena *arena, const char *path) {
 bool database_unpin(const Database *database, Arena *arena, const char *pin) {
     const char *path;
     TRY(path = arena_format(arena, "%s/pins/%s", database->path, pin));
-    TRY(retire(database, arena, path));
+    TRY(database_retire(database, arena, path));
     unlink(path);
     return true;
 }
 
 /* The lock keeps other writers out, unless its file was deleted or hosts do not share locks. */
 static bool check_succession(const Database *database, Context *context, const Manifest *current,
-                             const Manifest *next) {
-    return current->version + 1 == next->version ||
+                             uint64_t former) {
+    return current->version == former ||
            fail(context, ERROR_IO,
                 "another job has written to %s while this one held its lock; do not delete LOCK, "
                 "and mount the file system so that flock holds across hosts",
                 database->path);
 }
 
-bool database_publish(const Database *database, Arena *arena, const Manifest *manifest) {
+bool database_publish(const Database *database, Arena *arena, const Manifest *manifest,
+                      uint64_t former) {
     const char *path;
     const Manifest *current;
     TRY((path = database_path(database, arena, "MANIFEST")) &&
         (current = database_peek(database, arena)));
     Meter *meter = &arena_context(arena)->meter;
     return database_check_identity(database, arena_context(arena), manifest, current) &&
-           check_succession(database, arena_context(arena), current, manifest) &&
+           check_succession(database, arena_context(arena), current, former) &&
            version_fingerprint(arena, current, &meter->version_replaced) &&
            version_fingerprint(arena, manifest, &meter->version_made) &&
-           retire(database, arena, path) && change_save(arena, &manifest->base, path);
-}
-
-static bool note_segments(const Manifest *manifest, Dictionary *needed) {
-    for (size_t i = 0; i < manifest->n_segments; i++) {
-        uint32_t ordinal;
-        TRY(dictionary_intern(needed, text_of(manifest->segments[i]->name), &ordinal));
-    }
-    return true;
-}
-
-static bool is_temporary(const char *path) {
-    return text_ends_with(text_of(path), text_of(".tmp"));
-}
-
-/* Deletes a retired manifest unless it is leased. */
-static bool expire(const char *path) {
-    int descriptor = open(path, O_RDWR | O_CLOEXEC);
-    bool expired = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) == 0 && !unlink(path);
-    if (descriptor >= 0) {
-        close(descriptor);
-    }
-    return expired;
-}
-
-static bool note_folder(const Database *database, Arena *arena, const char *name,
-                        Dictionary *needed) {
-    const char *folder;
-    const char **paths;
-    size_t count;
-    TRY(folder = database_path(database, arena, name));
-    TRY(folder_list(arena, folder, &paths, &count));
-    bool retired = strcmp(name, "retired") == 0;
-    for (size_t i = 0; i < count; i++) {
-        const Manifest *manifest = NULL;
-        TRY((retired && expire(paths[i])) || is_temporary(paths[i]) ||
-            message_load_if_any(arena, &disk__manifest__descriptor, paths[i], &manifest));
-        TRY(!manifest || note_segments(manifest, needed));
-    }
-    return true;
-}
-
-bool database_sweep(const Database *database, Arena *arena, uint64_t identity) {
-    /* Other jobs turn leases into pins and pins into leases meanwhile. Either is made before the
-     * other ends, so a version that changes sides is seen by one of these three looks. */
-    Dictionary needed = {{arena}};
-    const char *current;
-    const Manifest *manifest;
-    TRY(current = database_path(database, arena, "MANIFEST"));
-    TRY(manifest = database_peek(database, arena));
-    if (manifest->identity != identity) {
-        return true;
-    }
-    TRY(note_segments(manifest, &needed));
-    TRY(note_folder(database, arena, "retired", &needed));
-    TRY(note_folder(database, arena, "pins", &needed));
-    TRY(note_folder(database, arena, "retired", &needed));
-
-    const char **paths;
-    size_t count;
-    TRY(folder_list(arena, database->segment_folder, &paths, &count));
-    bool synced = false;
-    for (size_t i = 0; i < count; i++) {
-        if (dictionary_find(&needed, text_of(strrchr(paths[i], '/') + 1)) == NOT_FOUND) {
-            /* If the last writer did not get to sync its rename, a power cut could undo that. */
-            TRY(synced || (synced = folder_sync(arena, database->path)));
-            unlink(paths[i]);
-        }
-    }
-    TRY(folder_list(arena, database->path, &paths, &count));
-    for (size_t i = 0; i < count; i++) {
-        if (text_starts_with(text_of(paths[i]), text_of(current)) && is_temporary(paths[i])) {
-            unlink(paths[i]);
-        }
-    }
-    return true;
+           database_retire(database, arena, path) && change_save(arena, &manifest->base, path);
 }

@@ -2,28 +2,47 @@
  *
  *     MANIFEST     the current version        segments/    what manifests list
  *     retired/     older ones, still leased   pins/        copies of those that must be kept
- *     LOCK         held by the one writer     jobs/, projections/
+ *     LOCK         held by the one writer     snapshots/   those of named snapshots
+ *     jobs/, projections/
  *
  * A reader leases a manifest by holding a shared flock on it, which ends with the process. Only
  * rank 0 touches these files. */
 #pragma once
 
+#include "store/footers.h"
 #include "store/schema.h"
-#include "store/segment.h"
 
 enum {
     STORE_FORMAT = 2
 };
+
+/* See transaction.h. */
+typedef struct Transaction {
+    Arena *arena;     /* Holds the writer's lock. */
+    uint64_t version; /* The one that it follows. */
+    bool is_entered;  /* The running statement is one of its own. */
+    Names unsynced;   /* The paths of the segments that this rank has written. */
+
+    /* On rank 0. */
+    const char *head; /* The path of its latest manifest; NULL until it has written. */
+    Arena *head_lease;
+    struct PendingEntries *catalog; /* See projection/catalog.h. */
+} Transaction;
 
 typedef struct Database {
     Arena *arena;
     const char *path;
     const char *name; /* The last part of the path. */
     const char *segment_folder;
-    Arena *footers; /* Those that have been read, which later versions share. */
-    Dictionary segment_names;
-    VECTOR(Segment *) segments;
+    Footers footers;
+    Transaction *transaction; /* At most one is open in a process. */
 } Database;
+
+/* The transaction of the running statement, or NULL. */
+static inline Transaction *database_transaction(const Database *database) {
+    return database->transaction && database->transaction->is_entered ? database->transaction
+                                                                      : NULL;
+}
 
 typedef struct DatabaseOptions {
     bool create;     /* If it is missing. */
@@ -36,17 +55,18 @@ MUST_CHECK Database *database_open(Arena *arena, const char *path, DatabaseOptio
 /* Local. Whether the folder holds a database. */
 bool database_is_at(const char *folder);
 
-/* Local. Gives back the memory of the footers. No snapshot that is open may be read afterwards. */
-void database_forget_footers(Database *database);
-
 /* Local. The path of something in the database. */
 MUST_CHECK char *database_path(const Database *database, Arena *arena, const char *name);
 
 /* Collective. Reads the pinned manifest, or the current one if `pin` is NULL, and leases it for as
- * long as `arena` lasts. */
+ * long as `arena` lasts. Within a transaction, the current one is the transaction's latest. */
 MUST_CHECK Manifest *database_lease(const Database *database, Arena *arena, const char *pin);
 
-/* Collective. Waits to be the only writer, which lasts as long as `arena`. */
+/* Collective. The same for the manifest in any file. */
+MUST_CHECK Manifest *database_lease_file(Arena *arena, const char *path);
+
+/* Collective. Waits to be the only writer, which lasts as long as `arena`. It fails at once if
+ * another transaction of this process is the writer, since that cannot end meanwhile. */
 MUST_CHECK bool database_lock(const Database *database, Arena *arena);
 
 /* Local. Fails unless both manifests are of one database, and not of two that had the same path. */
@@ -55,7 +75,7 @@ MUST_CHECK bool database_check_identity(const Database *database, Context *conte
 
 /* The rest are for rank 0 alone. */
 
-/* The current manifest, without a lease. */
+/* The manifest that other jobs see as current, without a lease. */
 MUST_CHECK Manifest *database_peek(const Database *database, Arena *arena);
 
 /* Keeps the version of a leased manifest readable under the name `pin`, until it is unpinned. */
@@ -63,14 +83,15 @@ MUST_CHECK bool database_pin(const Database *database, Arena *arena, const Manif
                              const char *pin);
 MUST_CHECK bool database_unpin(const Database *database, Arena *arena, const char *pin);
 
-/* With the lock: leases a manifest that will never be current, for as long as `arena` lasts. */
-MUST_CHECK bool database_lease_aside(const Database *database, Arena *arena,
-                                     const Manifest *manifest);
+/* Gives a manifest that is about to lose its name another, under which its leases can be seen. */
+MUST_CHECK bool database_retire(const Database *database, Arena *arena, const char *path);
+
+/* With the lock: saves a manifest that is not current and leases it, for as long as `arena` lasts.
+ * Returns its path. */
+MUST_CHECK const char *database_lease_aside(const Database *database, Arena *arena,
+                                            const Manifest *manifest);
 
 /* With the lock: makes `manifest` the current one, durably. Fails if the folder now holds another
- * database, for which that lock does not count, or another version than the one before it. */
-MUST_CHECK bool database_publish(const Database *database, Arena *arena, const Manifest *manifest);
-
-/* With the lock: deletes the manifests that nobody leases and the segments that none lists, among
- * them whatever a failed writer left. A database of another `identity` is left alone. */
-MUST_CHECK bool database_sweep(const Database *database, Arena *arena, uint64_t identity);
+ * database, for which that lock does not count, or another version than `former`. */
+MUST_CHECK bool database_publish(const Database *database, Arena *arena, const Manifest *manifest,
+                                 uint64_t former);

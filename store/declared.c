@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 static const DeclaredType DECLARED_TYPES[] = {
     {"int32", VALUE_INT, INT32_MIN, INT32_MAX},
@@ -104,18 +103,4 @@ bool declared_convert(Arena *arena, const DeclaredType *type, Value *value, bool
     }
     *value = *fits ? converted : *value;
     return true;
-}
-
-const DeclaredType *schema_declared_in(const Manifest *manifest, ElementKind kind,
-                                       const char *label, const char *key) {
-    const Elements *elements = manifest->elements[kind];
-    const DeclaredType *type = schema_declared(schema_key(schema_label(elements, label), key));
-    bool has_several = kind == KIND_VERTEX && strstr(label, LABEL_SEPARATOR);
-    for (Text rest = text_of(label); has_several && !type && rest.length;) {
-        Text one = schema_take_label(&rest);
-        char name[LONGEST_NAME + 1];
-        snprintf(name, sizeof name, "%.*s", (int)one.length, one.data);
-        type = schema_declared(schema_key(schema_label(elements, name), key));
-    }
-    return type;
 }

@@ -16,11 +16,6 @@ const DeclaredType *declared_type(const char *name);
 /* The type declared for a key, or NULL. `key` may be NULL. */
 const DeclaredType *schema_declared(const Key *key);
 
-/* The same for a key of the elements stored under `label`. For vertices with several labels, a
- * declaration in any of them holds. */
-const DeclaredType *schema_declared_in(const Manifest *manifest, ElementKind kind,
-                                       const char *label, const char *key);
-
 /* "int32, uint32, …", for messages. */
 extern const char DECLARED_TYPE_NAMES[];
 

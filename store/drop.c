@@ -6,6 +6,8 @@
 typedef struct Drop {
     Commit *commit;
     VertexSet *dropped;
+    EdgesDropped *tell;
+    void *data;
 } Drop;
 
 static bool is_kept(const Commit *commit, ElementKind kind, const Label *label) {
@@ -42,12 +44,13 @@ static bool delete_edges(void *job, const Part *part, Arena *scratch) {
             TRY(column_put(loose_places, loose.count++, value_of_long((int64_t)places[row])));
         }
     }
-    return commit_delete(drop->commit, KIND_EDGE, part->stored->shard, part->label->name, &loose);
+    return (!drop->tell || !loose.count || drop->tell(drop->data, part, &loose)) &&
+           commit_delete(drop->commit, KIND_EDGE, part->stored->shard, part->label->name, &loose);
 }
 
-bool drop_edges_at(Commit *commit, VertexSet *vertices) {
-    return vertex_set_share(vertices) &&
-           scan_parts(commit->base, KIND_EDGE, delete_edges, &(Drop){commit, vertices});
+bool drop_edges_at(Commit *commit, VertexSet *vertices, EdgesDropped *dropped, void *data) {
+    return vertex_set_share(vertices) && scan_parts(commit->base, KIND_EDGE, delete_edges,
+                                                    &(Drop){commit, vertices, dropped, data});
 }
 
 bool drop_loose_edges(Commit *commit) {
@@ -60,5 +63,5 @@ bool drop_loose_edges(Commit *commit) {
     return !any ||
            (vertex_set_open(commit->arena, commit->base, &dropped) &&
             scan_parts(commit->base, KIND_VERTEX, note_vertices, &(Drop){commit, &dropped}) &&
-            drop_edges_at(commit, &dropped));
+            drop_edges_at(commit, &dropped, NULL, NULL));
 }

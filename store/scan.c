@@ -1,7 +1,12 @@
 #include "store/scan.h"
 
+#include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
+
+enum {
+    SHARDS_PER_THREAD = 4 /* Between two deliveries. */
+};
 
 typedef struct Scan {
     Arena *arena;
@@ -46,6 +51,26 @@ static bool run(Scan *scan, size_t count) {
 bool scan_shards(const Snapshot *snapshot, ShardVisitor *visitor, void *job) {
     Scan scan = {.job = job, .visit_shard = visitor};
     return list_shards(snapshot, &scan) && run(&scan, scan.shards.count);
+}
+
+bool scan_shards_sending(const Snapshot *snapshot, ShardVisitor *visitor, void *job,
+                         Shuffle *shuffle) {
+    Context *context = arena_context(snapshot->arena);
+    Scan scan = {.job = job, .visit_shard = visitor};
+    TRY(list_shards(snapshot, &scan));
+    const Indexes own = scan.shards;
+    Reducer round = {REDUCE_MIN, .word = (size_t)context->threads * SHARDS_PER_THREAD};
+    TRY(cluster_reduce(context, &round, 1));
+    progress_begin(context, "scanning the store", PROGRESS_SHARE, own.count);
+    for (size_t done = 0; done < divide_up(snapshot->sharding.shards, (uint64_t)context->ranks);
+         done += round.word) {
+        size_t count = SMALLER(round.word, own.count - SMALLER(done, own.count));
+        scan.shards.items = count ? own.items + done : NULL;
+        TRY(threads_run(context, count, visit, &scan) && shuffle_deliver(shuffle));
+    }
+    progress_end(context);
+    arena_close(scan.arena);
+    return true;
 }
 
 bool scan_parts(const Snapshot *snapshot, ElementKind kind, PartVisitor *visitor, void *job) {

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum {
     USUAL_SMALL_PART = 96 /* Bytes, so that most need no second allocation. */
@@ -198,7 +199,13 @@ static bool finish_small_parts(SegmentWriter *writer) {
     return true;
 }
 
-bool segment_finish(SegmentWriter *writer, Disk__SegmentEntry **entry) {
+/* Closing any descriptor of a file makes an NFS client send it, and report a failure to. */
+static bool flush_to_server(const File *file) {
+    int copy = dup(file->descriptor);
+    return (copy >= 0 && close(copy) == 0) || fail_system(file->context, "write", file->path);
+}
+
+bool segment_finish(SegmentWriter *writer, bool durable, Disk__SegmentEntry **entry) {
     TRY(!writer->small_parts.count || finish_small_parts(writer));
     *entry = writer->file ? writer->entry : NULL;
     if (!writer->file) {
@@ -208,5 +215,6 @@ bool segment_finish(SegmentWriter *writer, Disk__SegmentEntry **entry) {
     TRY(message_seal(&sealed, &writer->footer->base));
     writer->entry->footer_size = sealed.count;
     return file_write_at(writer->file, writer->entry->footer_offset, buffer_text(&sealed)) &&
-           file_sync(writer->file) && folder_sync(writer->arena, writer->folder);
+           (durable ? file_sync(writer->file) && folder_sync(writer->arena, writer->folder)
+                    : flush_to_server(writer->file));
 }

@@ -15,5 +15,6 @@ MUST_CHECK bool segment_add_label(SegmentWriter *writer, const char *label, uint
 MUST_CHECK bool segment_write_part(SegmentWriter *writer, const Disk__Part *header, uint32_t label,
                                    const Rows *rows);
 
-/* Writes the footer and syncs the file. `*entry` is NULL if there were no parts. */
-MUST_CHECK bool segment_finish(SegmentWriter *writer, Disk__SegmentEntry **entry);
+/* Writes the footer, after which any host can read the file. `*entry` is NULL if there were no
+ * parts. */
+MUST_CHECK bool segment_finish(SegmentWriter *writer, bool durable, Disk__SegmentEntry **entry);

@@ -3,26 +3,6 @@
 #include "base/protobuf.h"
 #include "base/sort.h"
 
-static const Segment *cached_segment(Database *database, const Disk__SegmentEntry *entry) {
-    uint32_t ordinal = dictionary_find(&database->segment_names, text_of(entry->name));
-    if (ordinal != NOT_FOUND) {
-        return database->segments.items[ordinal];
-    }
-    Arena *arena = arena_child(database->footers);
-    Segment *segment = arena ? segment_open(arena, database->segment_folder, entry) : NULL;
-    bool cached = segment && VECTOR_RESERVE(database->footers, &database->segments, 1) &&
-                  dictionary_intern(&database->segment_names, text_of(entry->name), &ordinal);
-
-    /* A name takes its ordinal even if it could not be copied, and the two lists must stay level.
-     */
-    if (database->segment_names.keys.count > database->segments.count) {
-        database->segments.items[database->segments.count++] = segment;
-    } else {
-        arena_close(arena);
-    }
-    return cached ? segment : NULL;
-}
-
 typedef struct Listing {
     Snapshot *snapshot;
     Arena *scratch;
@@ -98,9 +78,11 @@ static bool list_parts(Snapshot *snapshot) {
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         TRY(ALLOCATE_ZEROED(snapshot->arena, snapshot->shards[kind], manifest->shards));
     }
+    TRY(ALLOCATE(snapshot->arena, snapshot->segments, manifest->n_segments));
     for (size_t i = 0; i < manifest->n_segments; i++) {
         const Segment *segment;
-        TRY(segment = cached_segment(snapshot->database, manifest->segments[i]));
+        TRY(segment = snapshot->segments[i] =
+                footers_hold(&snapshot->database->footers, manifest->segments[i], snapshot->arena));
         VECTOR_EACH(stored, &segment->parts) {
             TRY(list_part(&listing, segment, *stored));
         }
@@ -111,7 +93,7 @@ static bool list_parts(Snapshot *snapshot) {
         }
     }
     arena_close(listing.scratch);
-    return true;
+    return footers_prune(&snapshot->database->footers);
 }
 
 /* Where a label begins among parts that are in the order of their labels, or that `order` puts so.
@@ -129,14 +111,14 @@ static size_t seek_label(const Parts *parts, const uint32_t *order, size_t label
     return low;
 }
 
-static Parts changes_to(const Snapshot *snapshot, const Part *part) {
+Parts snapshot_changes(const Snapshot *snapshot, const Part *part) {
     const Parts *all = &snapshot->shards[part->stored->kind][part->stored->shard].changes;
     size_t first = seek_label(all, NULL, part->label_index);
     size_t count = seek_label(all, NULL, part->label_index + 1U) - first;
     return (Parts){count ? all->items + first : NULL, count};
 }
 
-static Snapshot *open_in(Arena *arena, Database *database, Manifest *manifest) {
+Snapshot *snapshot_in(Database *database, Arena *arena, Manifest *manifest) {
     Snapshot *snapshot;
     if (!arena || !manifest || !ALLOCATE(arena, snapshot, 1)) {
         return NULL;
@@ -147,11 +129,11 @@ static Snapshot *open_in(Arena *arena, Database *database, Manifest *manifest) {
 
 Snapshot *snapshot_open(Database *database, Arena *parent, const char *pin) {
     Arena *arena = arena_child(parent);
-    return arena ? open_in(arena, database, database_lease(database, arena, pin)) : NULL;
+    return arena ? snapshot_in(database, arena, database_lease(database, arena, pin)) : NULL;
 }
 
 Snapshot *snapshot_of(Database *database, Arena *parent, Manifest *manifest) {
-    return open_in(arena_child(parent), database, manifest);
+    return snapshot_in(database, arena_child(parent), manifest);
 }
 
 uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind) {
@@ -201,8 +183,7 @@ static bool fill_places(const Disk__Part *stored, Rows *rows, size_t first) {
     return true;
 }
 
-/* Adds the rows of a part as it was written. */
-static bool append_stored(const Part *part, const Wanted *wanted, Rows *rows) {
+bool snapshot_append_stored(const Part *part, const Wanted *wanted, Rows *rows) {
     const Disk__Part *stored = part->stored;
     size_t first = rows->count;
     ColumnFilter filter = {wants_column, &(Reading){part, wanted}, wants_keys(wanted)};
@@ -254,7 +235,7 @@ typedef struct Changes {
 static bool collect_change(const Part *change, const Wanted *wanted, const Rows *rows,
                            Changes *changes) {
     Rows read = rows_empty(changes->patches.arena);
-    TRY(append_stored(change, wanted, &read));
+    TRY(snapshot_append_stored(change, wanted, &read));
     const uint64_t *places = rows_words(rows, FACET_PLACE);
     const uint64_t *changed = rows_words(&read, FACET_PLACE);
     for (size_t i = 0; i < read.count; i++) {
@@ -387,13 +368,13 @@ static bool apply_changes(const Parts *all, const Part *part, const Wanted *want
 
 bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wanted, Arena *arena,
                    Rows *rows) {
-    Parts changes = changes_to(snapshot, part);
+    Parts changes = snapshot_changes(snapshot, part);
     bool changed = is_affected(&changes, part, wanted);
     Wanted needed = *wanted;
     needed.places |= wanted->ids || changed;
 
     *rows = rows_empty(arena);
-    TRY(append_stored(part, &needed, rows));
+    TRY(snapshot_append_stored(part, &needed, rows));
     TRY(!changed || apply_changes(&changes, part, &needed, rows));
     return !wanted->ids || fill_generated_ids(snapshot, part->stored, rows, 0);
 }
@@ -415,7 +396,7 @@ static bool append_apart(const Snapshot *snapshot, const Part *part, const Wante
 }
 
 bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *wanted, Rows *rows) {
-    Parts changes = changes_to(snapshot, part);
+    Parts changes = snapshot_changes(snapshot, part);
     Wanted needed = *wanted;
     needed.places |= wanted->ids;
     bool mixes_ids = wanted->ids && part->stored->id_base && segment_part_has_ids(part->stored);
@@ -423,7 +404,7 @@ bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *w
         return append_apart(snapshot, part, &needed, rows);
     }
     size_t first = rows->count;
-    return append_stored(part, &needed, rows) &&
+    return snapshot_append_stored(part, &needed, rows) &&
            (!wanted->ids || fill_generated_ids(snapshot, part->stored, rows, first));
 }
 

@@ -25,6 +25,7 @@ typedef struct Snapshot {
     Manifest *manifest;
     Sharding sharding;
     ShardParts *shards[ELEMENT_KINDS];
+    const Segment **segments; /* As the manifest lists them. */
 } Snapshot;
 
 /* Collective. Opens the pinned version, or the current one if `pin` is NULL. */
@@ -32,6 +33,10 @@ MUST_CHECK Snapshot *snapshot_open(Database *database, Arena *parent, const char
 
 /* Local. The same for a manifest that the caller has leased, and may have narrowed. */
 MUST_CHECK Snapshot *snapshot_of(Database *database, Arena *parent, Manifest *manifest);
+
+/* Local. The same in `arena` itself, which may hold the lease. Either of the two may be NULL, for
+ * a failure to get it. */
+MUST_CHECK Snapshot *snapshot_in(Database *database, Arena *arena, Manifest *manifest);
 
 /* Local. How many vertices or edges there are. */
 uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind);
@@ -74,3 +79,9 @@ MUST_CHECK bool snapshot_append(const Snapshot *snapshot, const Part *part, cons
 MUST_CHECK bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
                                     const char *label, const Wanted *wanted, Arena *arena,
                                     Rows *rows);
+
+/* The patches and deletions of a part's shard and label, oldest first. */
+Parts snapshot_changes(const Snapshot *snapshot, const Part *part);
+
+/* Adds the rows of a part of any action as they were written, less the keys that are void. */
+MUST_CHECK bool snapshot_append_stored(const Part *part, const Wanted *wanted, Rows *rows);

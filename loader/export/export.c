@@ -46,7 +46,10 @@ static bool write_vertex(const ExportJob *job, Lane *lane, Uuid uuid) {
         around.at[end] = incident_edges_at(&lane->incident, end,
                                            uuid_place(job->graph.snapshot->sharding, uuid));
     }
-    return job->writer->add_vertex(&lane->page, &lane->element, &around);
+    const uint64_t *changed = lane->sheets.items[lane->sheet].changed;
+    bool is_idle = changed && !bitmap_has(changed, lane->row) && !around.at[END_SOURCE].count &&
+                   !around.at[END_TARGET].count;
+    return is_idle || job->writer->add_vertex(&lane->page, &lane->element, &around);
 }
 
 static bool write_edge(const ExportJob *job, Lane *lane, Uuid source) {
@@ -207,8 +210,9 @@ static bool write_files(ExportJob *job) {
     const Writer *writer = job->writer;
     Text footer = text_of(writer->footer ? writer->footer : "");
     if (writer->splits_kinds) {
-        return begin_file(job, FILE_OF_VERTICES, KIND_VERTEX) && write_kind(job, KIND_VERTEX) &&
-               output_end(job->output, footer) && begin_file(job, FILE_OF_EDGES, KIND_EDGE) &&
+        OutputFile first = job->graph.lists_removed ? FILE_OF_DELETED_VERTICES : FILE_OF_VERTICES;
+        return begin_file(job, first, KIND_VERTEX) && write_kind(job, KIND_VERTEX) &&
+               output_end(job->output, footer) && begin_file(job, first + 1, KIND_EDGE) &&
                write_kind(job, KIND_EDGE) && output_end(job->output, footer);
     }
     TRY(begin_file(job, FILE_OF_GRAPH, KIND_VERTEX));
@@ -251,7 +255,7 @@ static bool sum_up(ExportJob *job, ExportCounts *counts) {
         }
     }
     const Label *undirected = schema_find_direction(job->graph.snapshot->manifest, true);
-    if (undirected && !job->writer->holds_undirected) {
+    if (undirected && !job->graph.lists_removed && !job->writer->holds_undirected) {
         warn(job->context,
              "the format %s cannot say that edges are undirected, as those of \"%s\" are: each is "
              "written once, with a source; graphml can",
@@ -261,17 +265,44 @@ static bool sum_up(ExportJob *job, ExportCounts *counts) {
            losses_report(job->arena, &first->losses, job->writer->name);
 }
 
-bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *writer, const char *path,
-                     ExportCounts *counts) {
-    ExportJob job = {arena_child(arena), arena_context(arena), writer,
-                     .graph = {snapshot, .skips_generated_edge_ids = writer->bare_edges}};
-    TRY(job.arena && (job.wave = arena_child(job.arena)));
-    TRY(job.output = output_open(job.arena, path, writer->endings[0], writer->splits_kinds));
-    TRY(export_graph_list(job.arena, &job.graph));
-    TRY(job.graph.ids = vertex_ids_open(job.arena, snapshot, writer->bare_edges));
+static bool write_graph(Arena *parent, Output *output, const Writer *writer, ExportGraph graph,
+                        ExportCounts *counts) {
+    ExportJob job = {arena_child(parent), arena_context(parent), writer, .graph = graph,
+                     .output = output};
+    job.graph.skips_generated_edge_ids = writer->bare_edges;
+    job.graph.keeps_vertices = writer->nests_edges;
+    TRY(job.arena && (job.wave = arena_child(job.arena)) &&
+        export_graph_list(job.arena, &job.graph));
+    TRY(job.graph.ids = vertex_ids_open(job.arena, graph.snapshot, writer->bare_edges));
     TRY(!writer->open || (job.state = writer->open(job.arena, job.graph.keys)));
-    TRY(open_lanes(&job) && write_files(&job));
-    TRY(sum_up(&job, counts) && output_publish(job.output));
+    TRY(open_lanes(&job) && write_files(&job) && sum_up(&job, counts));
     arena_close(job.arena);
     return true;
+}
+
+bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *writer, const char *path,
+                     ExportCounts *counts) {
+    Arena *scratch;
+    Output *output;
+    TRY((scratch = arena_child(arena)) &&
+        (output = output_open(scratch, path, writer->endings[0], writer->splits_kinds)));
+    TRY(write_graph(scratch, output, writer, (ExportGraph){snapshot}, counts) &&
+        output_publish(output));
+    arena_close(scratch);
+    return true;
+}
+
+/* A format of one file lies in the folder as parts. */
+bool export_changes(Arena *arena, const Snapshot *earlier, const Snapshot *later,
+                    const Writer *writer, const char *path, ExportCounts *written,
+                    ExportCounts *removed) {
+    Output *output;
+    bool needs_slash = !writer->splits_kinds && strcmp(path, "-") != 0 &&
+                       !text_ends_with(text_of(path), text_of("/"));
+    TRY((!needs_slash || (path = arena_format(arena, "%s/", path))) &&
+        (output = output_open(arena, path, writer->endings[0], true)));
+    return write_graph(arena, output, writer, (ExportGraph){later, earlier}, written) &&
+           write_graph(arena, output, &NEPTUNE_CSV_WRITER, (ExportGraph){earlier, later, true},
+                       removed) &&
+           output_publish(output);
 }

@@ -13,3 +13,9 @@ typedef struct ExportCounts {
  * Warns of what the format cannot hold. */
 MUST_CHECK bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *writer,
                                 const char *path, ExportCounts *counts);
+
+/* Collective. Writes a folder that an import applies to the earlier version to get the later: the
+ * elements that are new, the properties that have changed, and lists of deletions as CSV. */
+MUST_CHECK bool export_changes(Arena *arena, const Snapshot *earlier, const Snapshot *later,
+                               const Writer *writer, const char *path, ExportCounts *written,
+                               ExportCounts *removed);

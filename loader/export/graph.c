@@ -1,10 +1,17 @@
 #include "loader/export/graph.h"
+#include "loader/deletion.h"
+#include "loader/export/changes.h"
 
 bool export_graph_list(Arena *arena, ExportGraph *graph) {
     const Context *context = arena_context(arena);
     const Snapshot *snapshot = graph->snapshot;
+    Key key = {.name = PROPERTY_COLUMN, .types = 1U << VALUE_STRING};
+    Label label = {.count = 1, .n_keys = 1, .keys = (Key *[]){&key}};
+    const Elements removals = {.n_labels = 1, .labels = (Label *[]){&label}};
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
-        TRY(key_table_fill(arena, snapshot->manifest->elements[kind], &graph->keys[kind]));
+        TRY(key_table_fill(arena,
+                           graph->lists_removed ? &removals : snapshot->manifest->elements[kind],
+                           &graph->keys[kind]));
         for (uint32_t shard = 0; shard < snapshot->sharding.shards; shard++) {
             VECTOR_EACH(part, &snapshot->shards[kind][shard].added) {
                 TRY(shard_writer(context, shard) != context->rank ||
@@ -28,14 +35,40 @@ static bool prepare_edges(const ExportGraph *graph, Sheet *sheet) {
     return ALLOCATE(sheet->rows.arena, sheet->far_ids, sheet->rows.count);
 }
 
+static bool read_changes(const ExportGraph *graph, const Part *part, Wanted wanted, Rows *rows,
+                         uint64_t **changed) {
+    bool keeps_all = graph->keeps_vertices && part->stored->kind == KIND_VERTEX;
+    wanted.all_keys = !changes_spare(graph->snapshot, graph->other, part);
+    if (!wanted.all_keys && !keeps_all) {
+        return true;
+    }
+    TRY(snapshot_read(graph->snapshot, part, &wanted, rows->arena, rows));
+    if (graph->lists_removed) {
+        return changes_keep_removed(graph->other, part, rows);
+    }
+
+    Indexes written = {0};
+    TRY(!wanted.all_keys || changes_keep_written(graph->other, part, rows, &written));
+    if (!keeps_all) {
+        return rows_select(rows, written.items, written.count);
+    }
+    TRY(ALLOCATE_ZEROED(rows->arena, *changed, bitmap_words(rows->count)));
+    VECTOR_EACH(row, &written) {
+        bitmap_set(*changed, *row);
+    }
+    return true;
+}
+
 bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena, Sheets *sheets) {
     ElementKind kind = (ElementKind)part->stored->kind;
     Wanted wanted = WANT_EVERYTHING;
     wanted.ids = kind == KIND_VERTEX || !graph->skips_generated_edge_ids ||
                  segment_part_has_ids(part->stored);
-    Rows rows;
+    Rows rows = rows_empty(arena);
     Sheet sheet;
-    TRY(snapshot_read(graph->snapshot, part, &wanted, arena, &rows));
+    uint64_t *changed = NULL;
+    TRY(graph->other ? read_changes(graph, part, wanted, &rows, &changed)
+                     : snapshot_read(graph->snapshot, part, &wanted, arena, &rows));
     if (!rows.count) {
         return true;
     }
@@ -47,6 +80,7 @@ bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena,
         places[row] = uuid_of(graph->snapshot->sharding, part->stored->shard, places[row]);
     }
     sheet.homes = places;
+    sheet.changed = changed;
     return (kind == KIND_VERTEX || prepare_edges(graph, &sheet)) &&
            VECTOR_PUSH(arena, sheets, sheet);
 }

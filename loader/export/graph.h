@@ -7,6 +7,12 @@
 
 typedef struct ExportGraph {
     const Snapshot *snapshot;
+    /* If only changes are exported, the version that it is compared with; see changes.h. That is
+     * the later one if what is exported is what has been removed. */
+    const Snapshot *other;
+    bool lists_removed;
+    bool keeps_vertices; /* Those that have not changed are read too, without properties. */
+
     const VertexIds *ids;
     KeyTable keys[ELEMENT_KINDS];
     bool skips_generated_edge_ids; /* Edges of a part that stores no ids are read without any. */

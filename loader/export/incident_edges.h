@@ -3,7 +3,7 @@
 #pragma once
 
 #include "loader/export/graph.h"
-#include "loader/shuffle.h"
+#include "store/shuffle.h"
 
 typedef struct EdgeRow {
     uint32_t sheet;

@@ -6,6 +6,7 @@
 #include "loader/output_guard.h"
 #include "loader/writers/writer.h"
 
+#include "loader/deletion.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,7 +16,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const STEMS[OUTPUT_FILES] = {"part", "vertices", "edges"};
+static const char *const STEMS[OUTPUT_FILES] = {
+    "part", "vertices", "edges", DELETIONS_STEM "-vertices", DELETIONS_STEM "-edges"};
 
 struct Output {
     Arena *arena;
@@ -115,7 +117,7 @@ static bool open_target(Output *output, bool several_files) {
     Arena *arena = output->arena;
     Context *context = arena_context(arena);
     if (strcmp(output->path, "-") == 0) {
-        return several_files ? fail(context, ERROR_SYNTAX, "this format needs a folder, not stdout")
+        return several_files ? fail(context, ERROR_SYNTAX, "this export needs a folder, not stdout")
                              : (output->atomic_file = atomic_file_of_stdout(arena)) != NULL;
     }
     TRY(output_guard_claim(arena, &output->path));
@@ -161,18 +163,20 @@ static Text from_rank_0(const Output *output, const Buffer *bytes) {
 bool output_begin(Output *output, OutputFile file, Text header) {
     Arena *arena = output->arena;
     const char *compression = compressor_ending(output->compressor);
+    const char *ending =
+        file >= FILE_OF_DELETED_VERTICES ? NEPTUNE_CSV_WRITER.endings[0] : output->ending;
     output->header.count = 0;
     TRY(compressor_add(output->compressor, &output->header, header));
     if (output->in_parts) {
         output->part = NULL;
         return (output->part_path =
                     arena_format(arena, "%s/%s-%05d%s%s", output->hidden, STEMS[file],
-                                 arena_context(arena)->rank, output->ending, compression));
+                                 arena_context(arena)->rank, ending, compression));
     }
     if (output->hidden) {
         const char *path;
-        TRY(path = arena_format(arena, "%s/%s%s%s", output->hidden, STEMS[file], output->ending,
-                                compression));
+        TRY(path =
+                arena_format(arena, "%s/%s%s%s", output->hidden, STEMS[file], ending, compression));
         TRY(output->atomic_file = atomic_file_open(arena, path));
     }
     return atomic_file_append(output->atomic_file, from_rank_0(output, &output->header));

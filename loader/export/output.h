@@ -18,6 +18,8 @@ typedef enum OutputFile {
     FILE_OF_GRAPH,
     FILE_OF_VERTICES,
     FILE_OF_EDGES,
+    FILE_OF_DELETED_VERTICES, /* These two are always CSV. */
+    FILE_OF_DELETED_EDGES,
     OUTPUT_FILES,
 } OutputFile;
 

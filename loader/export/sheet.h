@@ -33,6 +33,8 @@ typedef struct Sheet {
     const Uuid *homes; /* Each vertex, or the end of each edge that lies in this shard. */
     EdgeEnd far_end;   /* The other end of those edges... */
     Value *far_ids;    /* ...and its id, which is absent if that vertex is gone. */
+    const uint64_t
+        *changed; /* A bit for each vertex that is written even without edges; NULL for all. */
 } Sheet;
 
 typedef VECTOR(Sheet) Sheets;

@@ -18,7 +18,8 @@ static bool has_ending(const Writer *writer, Text path) {
     return false;
 }
 
-const Writer *writer_choose(Context *context, const char *name, const char *path) {
+const Writer *writer_choose(Context *context, const char *name, const char *path,
+                            const Writer *usual) {
     for (size_t i = 0; i < LENGTH(WRITERS); i++) {
         if (name ? text_is_any_case(text_of(name), WRITERS[i]->name)
                  : has_ending(WRITERS[i], text_of(path))) {
@@ -27,10 +28,10 @@ const Writer *writer_choose(Context *context, const char *name, const char *path
     }
     if (name) {
         fail(context, ERROR_SYNTAX, "--format must be " WRITER_NAMES ", not \"%s\"", name);
-    } else {
+    } else if (!usual) {
         fail(context, ERROR_SYNTAX, "name the format with --format: " WRITER_NAMES);
     }
-    return NULL;
+    return name ? NULL : usual;
 }
 
 bool writer_gives_ending(Text ending) {

@@ -50,9 +50,10 @@ extern const Writer GRAPHML_WRITER;
 extern const Writer NEPTUNE_CSV_WRITER;
 extern const Writer EDGE_LIST_WRITER;
 
-/* The writer called `name` or, if that is NULL, the one for the ending of `path`. Otherwise it
- * fails, as wrong usage. */
-MUST_CHECK const Writer *writer_choose(Context *context, const char *name, const char *path);
+/* The writer called `name` or, if that is NULL, the one for the ending of `path`, or else `usual`.
+ * If that is NULL too it fails, as wrong usage. */
+MUST_CHECK const Writer *writer_choose(Context *context, const char *name, const char *path,
+                                       const Writer *usual);
 
 /* Whether some writer gives this ending to the files of a folder. */
 bool writer_gives_ending(Text ending);

@@ -101,7 +101,7 @@ static bool explain_loading(Explanation *explanation, ElementKind kind) {
 
 static bool explain_source(Explanation *explanation) {
     const Plan *plan = explanation->plan;
-    if (plan->named) {
+    if (plan->named && plan->named->name) {
         return add_row(explanation, 0, "open projection", BLANK,
                        value_of_string(plan->named->name));
     }

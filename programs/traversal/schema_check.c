@@ -64,7 +64,7 @@ static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool
         (!certain && !suggestion.best)) {
         return true;
     }
-    if (plan->named && is_key && certain) {
+    if (plan->named && plan->named->name && is_key && certain) {
         return projection_require_key(plan->named,
                                       shape & TYPE_BIT(VERTEX) ? KIND_VERTEX : KIND_EDGE, NULL,
                                       suggestion.typed);
@@ -74,8 +74,9 @@ static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool
                                                        : "element";
     const char *warning;
     TRY(warning = arena_format(plan->arena, "no %s%s has the %s \"%s\"%s", holder,
-                               plan->named ? " of the projection" : "", is_key ? "key" : "label",
-                               suggestion.typed, suggestion_advice(&suggestion)));
+                               plan->named && plan->named->name ? " of the projection" : "",
+                               is_key ? "key" : "label", suggestion.typed,
+                               suggestion_advice(&suggestion)));
     step_warn(plan->context, step, warning);
     return excuse(check, name);
 }

@@ -14,6 +14,7 @@
 #include "programs/traversal/strategy.h"
 #include "programs/traversal/vector_query.h"
 #include "programs/traversal/writes/save.h"
+#include "store/named_snapshot.h"
 
 bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) {
     Context *context = arena_context(arena);
@@ -25,8 +26,8 @@ bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) 
                            "expected a traversal, such as g.V()");
     }
     if (syntax_is(&links[taken + 1], SYNTAX_CALL, "tx")) {
-        return syntax_fail(context, &links[taken + 1], ERROR_UNSUPPORTED,
-                           "leave out tx(): each statement is committed as a whole when it ends");
+        return syntax_fail(context, &links[taken + 1], ERROR_SYNTAX,
+                           "tx() follows g directly, as in g.tx().begin()");
     }
     TRY(query->traversal = traversal_parse(arena, links + 1 + taken, count - 1 - taken));
     const Step *first = query->traversal->steps.items[0];
@@ -62,17 +63,31 @@ static bool read_options(Plan *plan) {
                        ERROR_INVALID, "with(\"rewrites\", …) takes true or false");
 }
 
-/* `*name` is that of the projection to run on, or NULL. */
-static bool read_source(Plan *plan, const char **name) {
+/* The names of what the traversal reads in place of the current version. At least one is NULL. */
+typedef struct Subject {
+    const char *projection;
+    const char *snapshot;
+} Subject;
+
+static bool read_source(Plan *plan, Subject *subject) {
     TRY(read_options(plan) && strategies_apply(plan));
-    TRY(source_text(plan->arena, plan->source, "project", name));
-    TRY(*name || source_text(plan->arena, plan->source, "projection", name));
-    if (*name && traversal_has(plan->traversal, STEP_WRITES)) {
-        return step_fail(plan->context, plan->traversal->steps.items[0],
-                         "projection \"%s\" is read-only; leave out with(\"project\", …) to write",
-                         *name);
+    TRY(source_text(plan->arena, plan->source, "project", &subject->projection));
+    TRY(subject->projection ||
+        source_text(plan->arena, plan->source, "projection", &subject->projection));
+    TRY(source_text(plan->arena, plan->source, "snapshot", &subject->snapshot));
+
+    const Step *first = plan->traversal->steps.items[0];
+    if (subject->projection && subject->snapshot) {
+        return step_fail(
+            plan->context, first,
+            "a projection has its own version; name a projection or a snapshot, not both");
     }
-    return true;
+    const char *name = subject->snapshot ? subject->snapshot : subject->projection;
+    return !name || !traversal_has(plan->traversal, STEP_WRITES) ||
+           step_fail(plan->context, first,
+                     "%s \"%s\" is read-only; leave out with(\"%s\", …) to write",
+                     subject->snapshot ? "snapshot" : "projection", name,
+                     subject->snapshot ? "snapshot" : "project");
 }
 
 static void widen_unless_rewritten(Plan *plan) {
@@ -94,10 +109,11 @@ static Projection *open_projection(const Plan *plan, ProjectionCache *projection
 static bool make_plan(Plan *plan, ProjectionCache *projections, VectorUse use, Ending *ending,
                       void *closure) {
     Projection *projection;
-    const char *name;
+    Subject subject;
     const Snapshot *snapshot;
-    TRY(read_source(plan, &name));
-    TRY(!name || (plan->named = cache_named(projections, name)));
+    TRY(read_source(plan, &subject));
+    TRY(!subject.projection || (plan->named = cache_named(projections, subject.projection)));
+    TRY(!subject.snapshot || (plan->named = cache_of_snapshot(projections, subject.snapshot)));
     TRY(snapshot = plan->named ? plan->named->snapshot : cache_snapshot(projections));
 
     TRY(plan->graph = graph_new(plan->arena, snapshot->manifest));
@@ -192,7 +208,7 @@ bool query_check(Arena *arena, const Query *query) {
     take_inspection(plan.traversal);
     TRY(source_text(arena, &query->source, "output", &name) &&
         (!name || results_check_path(arena, name)));
-    return read_source(&plan, &name) && (plan.graph = graph_new(arena, &empty)) &&
+    return read_source(&plan, &(Subject){0}) && (plan.graph = graph_new(arena, &empty)) &&
            plan_lower(&plan, lower_profiled, NULL);
 }
 
@@ -212,16 +228,17 @@ bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, R
 bool query_estimate(Arena *arena, const Query *query, Database *database,
                     MemoryEstimate *estimate) {
     Plan plan = plan_of(arena, query);
-    const char *name;
+    Subject subject;
     Snapshot *snapshot;
     take_inspection(plan.traversal);
-    TRY(read_source(&plan, &name));
-    if (name) {
-        TRY(catalog_estimate(database, arena, name, estimate));
+    TRY(read_source(&plan, &subject));
+    if (subject.projection) {
+        TRY(catalog_estimate(database, arena, subject.projection, estimate));
         estimate->is_partial = true;
         return true;
     }
-    TRY((snapshot = snapshot_open(database, arena, NULL)) &&
+    TRY((snapshot = subject.snapshot ? named_snapshot_find(database, arena, subject.snapshot)
+                                     : snapshot_open(database, arena, NULL)) &&
         (plan.graph = graph_new(arena, snapshot->manifest)) &&
         plan_lower(&plan, lower_profiled, NULL));
     widen_unless_rewritten(&plan);

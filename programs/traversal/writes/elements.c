@@ -74,6 +74,11 @@ static bool draft_element(Addition *addition, Value map) {
                                                      : value_text(identity.label);
     TRY(dictionary_intern(&overlay->labels, label, &added.label) &&
         value_keep(overlay->arena, &added.id));
+    const char *refusal;
+    TRY(constraints_check_name(addition->editor->scratch, overlay->commit->next, addition->kind,
+                               overlay_label(overlay, added.label).text, NULL, &refusal));
+    TRY(!refusal || editor_fail(addition->editor, "%s", refusal));
+
     uint64_t claim = 0;
     if (addition->kind == KIND_EDGE) {
         TRY(check_ends(addition, &identity));
@@ -201,11 +206,10 @@ static bool create(Addition *addition, const Added *added, Value *object, Buffer
                     *added));
     *object = graph_element(graph, addition->kind, graph_rows(graph, addition->kind) - 1);
     for (size_t i = 0; i < map.length; i += 2) {
-        bool appends = addition->kind == KIND_VERTEX && map.items[i + 1].type != VALUE_NULL;
-        Cardinality cardinality = appends ? CARDINALITY_LIST : CARDINALITY_DEFAULT;
+        Assignment assignment = {
+            .key = map.items[i], map.items[i + 1], .appends = addition->kind == KIND_VERTEX};
         TRY(map.items[i].type == VALUE_TOKEN ||
-            property_assign(addition->editor, object,
-                            (Assignment){cardinality, map.items[i], map.items[i + 1]}));
+            property_assign(addition->editor, object, assignment));
     }
     return addition->kind == KIND_VERTEX || link_edge(addition, added, *object, outgoing);
 }

@@ -72,20 +72,42 @@ static bool choose_checked_key(Editor *editor, ElementKind kind, Value name) {
            choose_key(editor, kind, name);
 }
 
-static bool conform(Editor *editor, Value element, Value *value) {
+static bool find_declaration(Editor *editor, Value element) {
     const Graph *graph = editor->run->graph;
+    const Manifest *schema = graph->overlay->commit->next;
     const char *label = graph_label(graph, element).text;
-    const char *key = editor->key->name.text;
+    const char *refusal = NULL;
     if (label != editor->label) {
-        const Elements *elements = graph->overlay->commit->next->elements[editor->kind];
-        editor->declared = schema_declared(schema_key(schema_label(elements, label), key));
+        editor->declared = constraints_of_key(schema, editor->kind, label, editor->key->name.text);
         editor->label = label;
     }
+    TRY(editor->declared.exists || constraints_check_name(editor->scratch, schema, editor->kind,
+                                                          label, editor->key->name.text, &refusal));
+    return !refusal || editor_fail(editor, "%s", refusal);
+}
+
+/* As in JanusGraph, Cardinality.single may be given for any key, to replace all its values. */
+static bool choose_cardinality(const Editor *editor, Assignment *assignment) {
+    Cardinality declared = editor->declared.cardinality;
+    Cardinality given = assignment->cardinality;
+    assignment->cardinality = given                 ? given
+                              : declared            ? declared
+                              : assignment->appends ? CARDINALITY_LIST
+                                                    : CARDINALITY_DEFAULT;
+    return !declared || !cardinality_appends(given) || given == declared ||
+           editor_fail(editor, "@%s.%s has the cardinality %s, not %s", editor->label,
+                       editor->key->name.text, CARDINALITY_NAMES[declared],
+                       CARDINALITY_NAMES[given]);
+}
+
+static bool conform(const Editor *editor, Value *value) {
+    const DeclaredType *type = editor->declared.type;
     bool fits = true;
     ValueType given = value->type;
-    TRY(!editor->declared || declared_convert(editor->scratch, editor->declared, value, &fits));
-    return fits || editor_fail(editor, "@%s.%s is declared as %s, which cannot hold this %s", label,
-                               key, editor->declared->name, value_type_name(given));
+    TRY(!type || declared_convert(editor->scratch, type, value, &fits));
+    return fits ||
+           editor_fail(editor, "@%s.%s is declared as %s, which cannot hold this %s", editor->label,
+                       editor->key->name.text, type->name, value_type_name(given));
 }
 
 /* The properties of a vertex under the editor's key, in arrays of the overlay that are changed in
@@ -336,16 +358,17 @@ static bool assign_to_element(Editor *editor, Value element, Assignment assignme
     TRY(choose_checked_key(editor, kind, assignment.key));
     Patch *patch = editor->key->patches[kind];
     uint64_t row = graph_row(graph, element);
-    bool replaces = assignment.cardinality <= CARDINALITY_SINGLE;
     if (assignment.value.type == VALUE_NULL) {
-        return !replaces ||
+        return cardinality_appends(assignment.cardinality) ||
                patch_set(graph->overlay, patch, row, (Value[FACET_METAS + 1]){NULL_VALUE});
     }
-    TRY(conform(editor, element, &assignment.value) && keep_value(editor, &assignment.value, 0));
+    TRY(find_declaration(editor, element) && choose_cardinality(editor, &assignment));
+    TRY(conform(editor, &assignment.value) && keep_value(editor, &assignment.value, 0));
     TRY(!patch->index || search_note(patch, row, assignment.value));
 
     const Added *added = overlay_added(graph->overlay, kind, row);
-    replaces |= added && cells_get(&patch->facets[FACET_VALUES], row).type == VALUE_ABSENT;
+    bool replaces = !cardinality_appends(assignment.cardinality) ||
+                    (added && cells_get(&patch->facets[FACET_VALUES], row).type == VALUE_ABSENT);
     return kind == KIND_EDGE || (replaces && assignment.metas.length == 0)
                ? patch_set(graph->overlay, patch, row, (Value[FACET_METAS + 1]){assignment.value})
                : assign_among_several(editor, element, assignment);

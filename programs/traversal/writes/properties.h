@@ -4,21 +4,15 @@
 
 #include "programs/traversal/executor.h"
 
-typedef enum Cardinality {
-    CARDINALITY_DEFAULT, /* None was given: one value, which replaces the others. */
-    CARDINALITY_SINGLE,
-    CARDINALITY_LIST,
-    CARDINALITY_SET,
-} Cardinality;
-
 /* The default for anything but a token of that family. */
 Cardinality cardinality_of(Value token);
 
 typedef struct Assignment {
     Cardinality cardinality;
     Value key;
-    Value value; /* Null removes. Cardinality.list(1) and the like bring their own cardinality. */
-    Value metas; /* A map, which may give the property a T.id; or absent. */
+    Value value;  /* Null removes. Cardinality.list(1) and the like bring their own cardinality. */
+    Value metas;  /* A map, which may give the property a T.id; or absent. */
+    bool appends; /* With no cardinality given or declared, it is added to the other values. */
 } Assignment;
 
 /* Writes for one step. It keeps what it last looked up. */
@@ -29,7 +23,7 @@ typedef struct Editor {
     ElementKind kind;
     GraphKey *key;
     const char *label; /* For which `declared` holds; NULL if for none. */
-    const DeclaredType *declared;
+    KeyDeclaration declared;
 
     struct Crowds *crowds; /* Of vertices with many values under a key; NULL until it meets one. */
 } Editor;

@@ -284,7 +284,7 @@ static bool save_drops(Saving *saving) {
     TRY(cluster_reduce(arena_context(saving->arena), &vertices, 1));
     TRY(!vertices.word || vertex_set_open(saving->arena, saving->commit->base, &saving->dropped));
     return write_piles(saving, write_dropped) &&
-           (!vertices.word || drop_edges_at(saving->commit, &saving->dropped));
+           (!vertices.word || drop_edges_at(saving->commit, &saving->dropped, NULL, NULL));
 }
 
 /* The owner of each new edge's target tells the edge's owner where that vertex lies. */

@@ -62,5 +62,4 @@ def test_bad_literals_are_refused(gremlin_once):
         "g.inject(1..'a')": "a range of integers",
         "g.inject(datetime('2023-02-29'))": "expected a date",
         "g.inject([out()])": "expected a value, not a traversal",
-        "g.tx().commit()": "each statement is committed",
     })

@@ -1,4 +1,4 @@
-#include "loader/shuffle.h"
+#include "store/shuffle.h"
 
 #include "base/cluster.h"
 

@@ -1,0 +1,39 @@
+/* `shoal import`, as its files share it. */
+#pragma once
+
+#include "command/command.h"
+#include "loader/deletion.h"
+#include "loader/input/input.h"
+#include "loader/results.h"
+#include "store/job.h"
+
+typedef struct Import {
+    Invocation *invocation;
+    Arena *arena;
+    DatabaseOptions database;
+    LoadOptions load;
+    bool replaces;
+    bool is_dry;
+    Sources sources; /* All of them, by number, and then by what they are for. */
+    Sources added;
+    Sources deleted;
+    KeyTypes types;
+    const char *rejects_path;
+    Results *rejects;
+    Tally *tallies;
+    size_t tally_count;
+    uint64_t shared_ids;
+    Tally deletion_tally; /* Of the records in the files of deletions. */
+    DeletionCounts deletions;
+} Import;
+
+static inline int64_t tally_loaded(const Tally *tally) {
+    return tally->counts[OUTCOME_ADDED] + tally->counts[OUTCOME_UPDATED] +
+           tally->counts[OUTCOME_UNCHANGED];
+}
+
+/* Collective. Reads the flags, and finds the files. */
+MUST_CHECK bool import_read_arguments(Import *import);
+
+/* Local. Prints a line for each label and one for all, which is also the result of the job. */
+MUST_CHECK bool import_summarise(const Import *import, Job *job);

@@ -1,0 +1,348 @@
+/* The records of edges travel as in a load: to the shard of their target, and then to that of their
+ * source, where they meet the stored edges. If some label is undirected, they then go back and meet
+ * those that are stored the other way round. */
+#include "loader/deletion_search.h"
+
+#include "base/compare.h"
+#include "loader/pooled_rows.h"
+#include "store/scan.h"
+
+/* A column of the records on their way back: whether they have named an edge already. */
+#define FACET_FOUND FACET_SIDE
+
+static bool has_label(ElementKind kind, const char *given, const Part *part) {
+    return strcmp(given, kind_name(kind)) == 0 || schema_selects(kind, given, part->label->name);
+}
+
+static bool doom(Deletion *deletion, const Part *part, uint64_t place, const Rows *records,
+                 size_t record) {
+    const Disk__Part *stored = part->stored;
+    Doomed *doomed = &deletion->doomed[stored->kind][stored->shard];
+    Value key;
+    TRY(rows_get(records, FACET_VALUES, PROPERTY_COLUMN, record, &key));
+    if (key.type > VALUE_NULL && !(key.type == VALUE_STRING && !key.length)) {
+        const char *name = key.type == VALUE_STRING ? arena_copy(deletion->arena, value_text(key))
+                                                    : id_describe(deletion->arena, key);
+        return name &&
+               VECTOR_PUSH(deletion->arena, &doomed->removals, (Removal){part, place, name});
+    }
+    uint64_t places = deletion->base->manifest->elements[stored->kind]->next_places[stored->shard];
+    TRY(doomed->places || ALLOCATE_ZEROED(deletion->arena, doomed->places, bitmap_words(places)));
+    bitmap_set(doomed->places, place);
+    return true;
+}
+
+/* The stored vertices of a shard that have the ids which records give. */
+typedef struct Sought {
+    IdMap ids;
+    const Part **parts; /* By ordinal; NULL where there is none. */
+    uint64_t *places;
+} Sought;
+
+static bool seek_ids(Sought *sought, const ShardRows *records, Facet facet) {
+    VECTOR_EACH(labelled, records) {
+        for (size_t row = 0; row < labelled->rows.count; row++) {
+            Value id;
+            uint32_t ordinal;
+            TRY(rows_get(&labelled->rows, facet, "", row, &id) &&
+                (!id.type || id_map_intern(&sought->ids, id, &ordinal)));
+        }
+    }
+    return true;
+}
+
+static bool find_sought(const Snapshot *base, uint32_t shard, Sought *sought) {
+    Arena *arena = sought->ids.table.arena;
+    Arena *scratch;
+    TRY(ALLOCATE_ZEROED(arena, sought->parts, sought->ids.ids.count) &&
+        ALLOCATE(arena, sought->places, sought->ids.ids.count) && (scratch = arena_child(arena)));
+    VECTOR_EACH(part, &base->shards[KIND_VERTEX][shard].added) {
+        Rows rows = {0};
+        TRY(!sought->ids.ids.count ||
+            snapshot_read(base, part, &(Wanted){.places = true, .ids = true}, scratch, &rows));
+        const Column *ids = rows_find(&rows, FACET_ID, "");
+        const uint64_t *places = rows_words(&rows, FACET_PLACE);
+        for (size_t row = 0; row < rows.count; row++) {
+            Value id;
+            TRY(column_get(ids, row, scratch, &id));
+            uint32_t ordinal = id_map_find(&sought->ids, id);
+            if (ordinal != NOT_FOUND) {
+                sought->parts[ordinal] = part;
+                sought->places[ordinal] = places[row];
+            }
+        }
+        arena_clear(scratch);
+    }
+    return true;
+}
+
+/* `*ordinal` is NOT_FOUND if the record's vertex is not stored. */
+static bool find_vertex(const Sought *sought, const Rows *records, Facet facet, size_t row,
+                        uint32_t *ordinal) {
+    Value id;
+    TRY(rows_get(records, facet, "", row, &id));
+    *ordinal = id.type ? id_map_find(&sought->ids, id) : NOT_FOUND;
+    *ordinal = *ordinal != NOT_FOUND && sought->parts[*ordinal] ? *ordinal : NOT_FOUND;
+    return true;
+}
+
+static bool doom_vertices(Deletion *deletion, const Sought *sought, const LabelledRows *records) {
+    for (size_t row = 0; row < records->rows.count; row++) {
+        uint32_t ordinal;
+        TRY(find_vertex(sought, &records->rows, FACET_ID, row, &ordinal));
+        bool found =
+            ordinal != NOT_FOUND && has_label(KIND_VERTEX, records->label, sought->parts[ordinal]);
+        deletion_count(&deletion->counts.not_found, !found);
+        TRY(!found ||
+            doom(deletion, sought->parts[ordinal], sought->places[ordinal], &records->rows, row));
+    }
+    return true;
+}
+
+/* Turns the ids at one end into uuids, and leaves out the edges whose end is unknown. */
+static bool resolve_end(Deletion *deletion, uint32_t shard, const Sought *sought, Facet end,
+                        Rows *edges) {
+    Indexes kept = {0};
+    Words uuids = {0};
+    for (uint32_t row = 0; row < edges->count; row++) {
+        uint32_t ordinal;
+        TRY(find_vertex(sought, edges, end, row, &ordinal));
+        TRY(ordinal == NOT_FOUND ||
+            (VECTOR_PUSH(edges->arena, &kept, row) &&
+             VECTOR_PUSH(edges->arena, &uuids,
+                         uuid_of(deletion->base->sharding, shard, sought->places[ordinal]))));
+    }
+    deletion_count(&deletion->counts.not_found, edges->count - kept.count);
+    uint64_t *words;
+    TRY(rows_select(edges, kept.items, kept.count) && (words = rows_new_words(edges, end)));
+    for (size_t row = 0; row < uuids.count; row++) {
+        words[row] = uuids.items[row];
+    }
+    return true;
+}
+
+static bool visit_targets(void *job, uint32_t shard, Arena *scratch) {
+    Deletion *deletion = job;
+    ShardRows vertices;
+    ShardRows edges;
+    Sought sought = {{{scratch}}};
+    TRY(load_take_records(deletion->load, KIND_VERTEX, shard, scratch, &vertices) &&
+        pooled_rows_split(scratch, &vertices));
+    TRY(load_take_records(deletion->load, KIND_EDGE, shard, scratch, &edges) &&
+        pooled_rows_split(scratch, &edges));
+    TRY(seek_ids(&sought, &vertices, FACET_ID) && seek_ids(&sought, &edges, FACET_TARGET) &&
+        find_sought(deletion->base, shard, &sought));
+
+    VECTOR_EACH(records, &vertices) {
+        TRY(doom_vertices(deletion, &sought, records));
+    }
+    VECTOR_EACH(records, &edges) {
+        uint32_t *routes;
+        TRY(resolve_end(deletion, shard, &sought, FACET_TARGET, &records->rows));
+        TRY(!records->rows.count ||
+            (shuffle_route(scratch, deletion->base->sharding, &records->rows, FACET_SOURCE,
+                           &routes) &&
+             shuffle_add(deletion->by_source, records->label, &records->rows, routes)));
+    }
+    return true;
+}
+
+/* The records of one label in one shard, whose ends are uuids, by a hash of their ends and of what
+ * else they all give. */
+typedef struct EdgeRecords {
+    const LabelledRows *records;
+    Wanted wanted;
+    VECTOR(const Field *) compared; /* The id, and the keys that some stored edge may have. */
+    uint64_t *hashes;
+    uint32_t *order;
+    HashTable ends;
+    uint64_t *found; /* A bit for each record. */
+} EdgeRecords;
+
+static bool is_edge_key(const Manifest *manifest, const char *key) {
+    for (size_t i = 0; i < manifest->elements[KIND_EDGE]->n_labels; i++) {
+        if (schema_key(manifest->elements[KIND_EDGE]->labels[i], key)) {
+            return strcmp(key, PROPERTY_COLUMN) != 0;
+        }
+    }
+    return false;
+}
+
+/* "7" agrees with 7, since one cell of text makes a file's whole column text. */
+static bool read_compared(const Rows *rows, const Field *field, size_t row, Value *value) {
+    TRY(rows_get(rows, field->facet, field->key, row, value));
+    *value = value->type && (field->facet == FACET_ID || value->type == VALUE_STRING)
+                 ? id_normal(*value)
+                 : *value;
+    return true;
+}
+
+static uint64_t hash_ends(const Rows *rows, size_t row) {
+    return hash_combine(rows_words(rows, FACET_SOURCE)[row], rows_words(rows, FACET_TARGET)[row]);
+}
+
+/* Properties count only if no record has an id, since those of a record with one are ignored. */
+static bool hash_edge(const EdgeRecords *index, const Rows *rows, size_t row, uint64_t *hash) {
+    *hash = hash_ends(rows, row);
+    VECTOR_EACH(field, &index->compared) {
+        Value value;
+        if ((*field)->column.count == index->records->rows.count &&
+            ((*field)->facet == FACET_ID || !index->wanted.ids)) {
+            TRY(read_compared(rows, *field, row, &value));
+            *hash = hash_combine(*hash, value_equality_hash(value));
+        }
+    }
+    return true;
+}
+
+static bool index_records(const Deletion *deletion, Arena *arena, EdgeRecords *index) {
+    const Rows *rows = &index->records->rows;
+    index->wanted = (Wanted){.places = true, .ends = true};
+    VECTOR_EACH(each, &rows->fields) {
+        const Field *field = *each;
+        bool is_id = field->facet == FACET_ID && field->column.count;
+        bool is_key =
+            field->facet == FACET_VALUES && is_edge_key(deletion->base->manifest, field->key);
+        index->wanted.ids |= is_id;
+        TRY((!is_key || wanted_add_key(arena, &index->wanted, field->key)) &&
+            (!(is_id || is_key) || VECTOR_PUSH(arena, &index->compared, field)));
+    }
+    index->ends.arena = arena;
+    TRY(ALLOCATE(arena, index->hashes, rows->count) &&
+        (index->order = sort_identity(arena, rows->count)) &&
+        ALLOCATE_ZEROED(arena, index->found, bitmap_words(rows->count)));
+    for (size_t row = 0; row < rows->count; row++) {
+        uint32_t ordinal;
+        TRY(hash_edge(index, rows, row, &index->hashes[row]) &&
+            hash_table_intern(&index->ends, hash_ends(rows, row), &ordinal));
+    }
+    return sort_keys(arena, index->hashes, index->order, rows->count);
+}
+
+static bool names_edge(const EdgeRecords *index, size_t record, const Rows *stored, size_t row,
+                       bool *names) {
+    const Rows *records = &index->records->rows;
+    Value id;
+    TRY(rows_get(records, FACET_ID, "", record, &id));
+    *names = rows_words(records, FACET_SOURCE)[record] == rows_words(stored, FACET_SOURCE)[row] &&
+             rows_words(records, FACET_TARGET)[record] == rows_words(stored, FACET_TARGET)[row];
+    VECTOR_EACH(field, &index->compared) {
+        Value given;
+        Value held;
+        TRY(read_compared(records, *field, record, &given) &&
+            read_compared(stored, *field, row, &held));
+        *names &= given.type <= VALUE_NULL || (id.type && (*field)->facet != FACET_ID) ||
+                  value_same(given, held) || value_equal(given, held);
+    }
+    return true;
+}
+
+static bool match_part(Deletion *deletion, const EdgeRecords *index, const Part *part,
+                       Arena *scratch) {
+    const Rows *records = &index->records->rows;
+    Rows stored;
+    TRY(snapshot_read(deletion->base, part, &index->wanted, scratch, &stored));
+    const Uuid *sources = rows_words(&stored, FACET_SOURCE);
+    const Uuid *targets = rows_words(&stored, FACET_TARGET);
+    for (size_t row = 0; row < stored.count; row++) {
+        uint64_t hash;
+        if (hash_table_find(&index->ends, hash_combine(sources[row], targets[row])) == NOT_FOUND) {
+            continue;
+        }
+        TRY(hash_edge(index, &stored, row, &hash));
+        for (size_t i = sorted_count_through(index->hashes, records->count, hash);
+             i-- > 0 && index->hashes[i] == hash;) {
+            bool names;
+            TRY(names_edge(index, index->order[i], &stored, row, &names));
+            if (names) {
+                bitmap_set(index->found, index->order[i]);
+                TRY(doom(deletion, part, rows_words(&stored, FACET_PLACE)[row], records,
+                         index->order[i]));
+            }
+        }
+    }
+    return true;
+}
+
+static bool send_reversed(const Deletion *deletion, const EdgeRecords *index,
+                          LabelledRows *records) {
+    Rows *rows = &records->rows;
+    Uuid *sources = rows_words(rows, FACET_SOURCE);
+    Uuid *targets = rows_words(rows, FACET_TARGET);
+    uint64_t *found;
+    uint32_t *routes;
+    TRY((found = rows_new_words(rows, FACET_FOUND)) && ALLOCATE(rows->arena, routes, rows->count));
+    for (size_t row = 0; row < rows->count; row++) {
+        Uuid target = targets[row];
+        targets[row] = sources[row];
+        sources[row] = target;
+        found[row] = bitmap_has(index->found, row);
+        routes[row] = uuid_shard(deletion->base->sharding, target);
+    }
+    return shuffle_add(deletion->reversed, records->label, rows, routes);
+}
+
+static bool match_edges(Deletion *deletion, uint32_t shard, LabelledRows *records,
+                        bool are_reversed, Arena *arena) {
+    EdgeRecords index = {records};
+    Arena *scratch;
+    TRY(index_records(deletion, arena, &index) && (scratch = arena_child(arena)));
+    VECTOR_EACH(part, &deletion->base->shards[KIND_EDGE][shard].added) {
+        if (has_label(KIND_EDGE, records->label, part) &&
+            (!are_reversed || part->label->undirected)) {
+            TRY(match_part(deletion, &index, part, scratch));
+            arena_clear(scratch);
+        }
+    }
+    if (deletion->reversed && !are_reversed) {
+        return send_reversed(deletion, &index, records);
+    }
+    const uint64_t *found = are_reversed ? rows_words(&records->rows, FACET_FOUND) : NULL;
+    for (size_t row = 0; row < records->rows.count; row++) {
+        deletion_count(&deletion->counts.not_found,
+                       !bitmap_has(index.found, row) && !(found && found[row]));
+    }
+    return true;
+}
+
+static bool visit_sources(void *job, uint32_t shard, Arena *scratch) {
+    Deletion *deletion = job;
+    ShardRows edges;
+    Sought sought = {{{scratch}}};
+    TRY(shuffle_take(deletion->by_source, shard, scratch, &edges) &&
+        seek_ids(&sought, &edges, FACET_SOURCE) && find_sought(deletion->base, shard, &sought));
+    VECTOR_EACH(records, &edges) {
+        TRY(resolve_end(deletion, shard, &sought, FACET_SOURCE, &records->rows) &&
+            (!records->rows.count || match_edges(deletion, shard, records, false, scratch)));
+    }
+    return true;
+}
+
+static bool visit_reversed(void *job, uint32_t shard, Arena *scratch) {
+    Deletion *deletion = job;
+    ShardRows edges;
+    TRY(shuffle_take(deletion->reversed, shard, scratch, &edges));
+    VECTOR_EACH(records, &edges) {
+        TRY(match_edges(deletion, shard, records, true, scratch));
+    }
+    return true;
+}
+
+bool deletion_find(Deletion *deletion) {
+    const Snapshot *base = deletion->base;
+    Arena *arena = deletion->arena;
+    Spill *spill;
+    TRY((spill = spill_open(arena, base->database->segment_folder)) &&
+        (deletion->by_source = shuffle_open(arena, base->sharding, spill)));
+    TRY(!schema_find_direction(base->manifest, true) ||
+        (deletion->reversed = shuffle_open(arena, base->sharding, spill)));
+    TRY(ALLOCATE_ZEROED(arena, deletion->doomed[KIND_VERTEX], base->sharding.shards) &&
+        ALLOCATE_ZEROED(arena, deletion->doomed[KIND_EDGE], base->sharding.shards));
+
+    TRY(load_end_input(deletion->load) &&
+        scan_shards_sending(base, visit_targets, deletion, deletion->by_source));
+    return deletion->reversed
+               ? scan_shards_sending(base, visit_sources, deletion, deletion->reversed) &&
+                     scan_shards(base, visit_reversed, deletion)
+               : scan_shards(base, visit_sources, deletion);
+}

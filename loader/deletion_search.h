@@ -1,0 +1,38 @@
+/* Finds the stored elements that the records of a deletion name. For deletion.c alone. */
+#pragma once
+
+#include "loader/deletion.h"
+#include "store/vertex_set.h"
+
+/* A property that is to be removed. */
+typedef struct Removal {
+    const Part *part;
+    uint64_t place;
+    const char *key;
+} Removal;
+
+/* What is to go, of one kind in one shard. */
+typedef struct Doomed {
+    uint64_t *places; /* A bit for each; NULL if there are none. */
+    VECTOR(Removal) removals;
+} Doomed;
+
+typedef struct Deletion {
+    Load *load;
+    Commit *commit;
+    const Snapshot *base;
+    Arena *arena;
+    Doomed *doomed[ELEMENT_KINDS]; /* By shard. */
+    VertexSet vertices;
+    Shuffle *by_source;
+    Shuffle *reversed; /* NULL unless some label is undirected. */
+    DeletionCounts counts;
+} Deletion;
+
+/* From any thread. */
+static inline void deletion_count(uint64_t *counter, uint64_t number) {
+    __atomic_fetch_add(counter, number, __ATOMIC_RELAXED);
+}
+
+/* Collective. Fills in what is doomed. */
+MUST_CHECK bool deletion_find(Deletion *deletion);
