@@ -251,6 +251,7 @@ const char *shoal_error_kind(const shoal_database *database) {
 void shoal_close(shoal_database *database) {
     if (database) {
         session_roll_back(&database->session);
+        instance_close(&database->instance);
         arena_close(database->arena);
         cluster_leave(database->context);
         free(database);

@@ -260,6 +260,7 @@ static bool run_scripts(Invocation *invocation) {
                     "the script ended with a transaction open, which was rolled back; end it with "
                     "g.tx().commit()");
     }
+    instance_close(&runner.instance);
     TRY(runner.ended || results_publish(runner.session.results));
     journal_close(runner.journal, !invocation->failures_reported);
     return true;

@@ -2,6 +2,7 @@
 
 #include "projection/catalog.h"
 #include "store/job.h"
+#include "store/sweep.h"
 #include "store/transaction.h"
 
 /* With a context of its own, since a database that cannot be tidied can still be used. */
@@ -30,6 +31,19 @@ bool instance_open(Instance *instance, Arena *arena, const char *path, bool crea
             session_open_database(arena, path, (DatabaseOptions){.create = create}));
     instance->projections = (ProjectionCache){arena_child(arena), instance->database};
     return instance->projections.arena;
+}
+
+void instance_close(Instance *instance) {
+    const Database *database = instance->database;
+    const Snapshot *current = instance->projections.current;
+    if (!current) {
+        return;
+    }
+    uint64_t identity = current->manifest->identity;
+    cache_clear(&instance->projections);
+    if (database->has_written && arena_context(database->arena)->rank == 0) {
+        sweep_unless_locked(database, identity);
+    }
 }
 
 Session session_of(Instance *instance, Arena *arena) {

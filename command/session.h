@@ -40,6 +40,10 @@ typedef struct Session {
 /* Collective. Opens the database, or creates a missing one if `create` says so. */
 MUST_CHECK bool instance_open(Instance *instance, Arena *arena, const char *path, bool create);
 
+/* Local. Frees the projections, and deletes the files that only they kept from its commits' sweeps.
+ */
+void instance_close(Instance *instance);
+
 /* Collective. Opens the database for a job that may write, and clears up after dead jobs. */
 MUST_CHECK Database *session_open_database(Arena *arena, const char *path, DatabaseOptions options);
 

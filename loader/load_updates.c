@@ -89,11 +89,14 @@ static bool update_key(Update *update, const char *key) {
 }
 
 static bool add_origins(Update *update, const Indexes *changed) {
-    const Origin *given = rows_words(update->records, FACET_ORIGIN);
+
     Origin *origins;
     TRY(origins = rows_new_words(&update->patch, FACET_ORIGIN));
     for (size_t i = 0; i < changed->count; i++) {
-        origins[i] = given[update->matches[changed->items[i]]];
+        Value origin;
+        TRY(rows_get(update->records, FACET_ORIGIN, "", update->matches[changed->items[i]],
+                     &origin));
+        origins[i] = origin.word;
     }
     return true;
 }

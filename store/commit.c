@@ -15,6 +15,7 @@ static bool begin(Commit *commit, Database *database) {
     TRY(database_lock(database, arena) && (commit->base = snapshot_open(database, arena, NULL)));
     TRY(sweep_defer(database, arena, commit->base->manifest->identity) &&
         (commit->next = version_after(arena, commit->base->manifest)));
+    database->has_written = true;
     commit->next->format = STORE_FORMAT;
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         Elements *next = commit->next->elements[kind];

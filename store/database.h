@@ -35,6 +35,7 @@ typedef struct Database {
     const char *name; /* The last part of the path. */
     const char *segment_folder;
     Footers footers;
+    bool has_written;         /* This process has begun a commit. */
     Transaction *transaction; /* At most one is open in a process. */
 } Database;
 

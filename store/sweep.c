@@ -3,6 +3,8 @@
 #include "base/protobuf.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -144,4 +146,18 @@ bool sweep_defer(const Database *database, Arena *arena, uint64_t identity) {
     TRY(ALLOCATE(arena, sweep, 1));
     *sweep = (Sweep){database, identity};
     return arena_context(arena)->rank != 0 || arena_defer(arena, run_sweep, sweep);
+}
+
+void sweep_unless_locked(const Database *database, uint64_t identity) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/LOCK", database->path);
+    path_refresh(path);
+    int descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0) {
+        return;
+    }
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+        run_sweep(&(Sweep){database, identity});
+    }
+    close(descriptor);
 }

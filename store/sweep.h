@@ -7,3 +7,6 @@
  * the manifests that nobody leases or names, and the segments that no manifest lists, among them
  * whatever a failed writer left. A database of another `identity` is left alone. */
 MUST_CHECK bool sweep_defer(const Database *database, Arena *arena, uint64_t identity);
+
+/* For rank 0. The same at once, unless there is a writer, which will do it. */
+void sweep_unless_locked(const Database *database, uint64_t identity);
