@@ -3,7 +3,7 @@
 #include "command/schema_subject.h"
 
 static bool describe_label(const Statement *statement, ElementKind kind, const Label *label,
-                           Values *cells) {
+                           size_t width, Values *cells) {
     Value *keys;
     Value constraints;
     TRY(ALLOCATE(statement->arena, keys, label->n_keys) &&
@@ -17,11 +17,11 @@ static bool describe_label(const Statement *statement, ElementKind kind, const L
                    value_of_items(VALUE_LIST, keys, label->n_keys),
                    statement_text(label->description),
                    constraints};
-    return statement_add_row(statement, cells, row, LENGTH(row));
+    return statement_add_row(statement, cells, row, width);
 }
 
 static bool describe_keys(const Statement *statement, ElementKind kind, const Label *label,
-                          Values *cells) {
+                          size_t width, Values *cells) {
     for (size_t i = 0; i < label->n_keys; i++) {
         const Key *key = label->keys[i];
         const char *type = key->declared;
@@ -35,7 +35,7 @@ static bool describe_keys(const Statement *statement, ElementKind kind, const La
                        value_of_bool(*key->declared),
                        statement_text(key->description),
                        constraints};
-        TRY(statement_add_row(statement, cells, row, LENGTH(row)));
+        TRY(statement_add_row(statement, cells, row, width));
     }
     return true;
 }
@@ -74,6 +74,9 @@ static bool show_schema(Statement *statement) {
     TRY(manifest = database_lease(statement->session->instance->database, statement->arena, NULL));
     TRY(!name || require_shown(statement, manifest, subject->kind, name));
 
+    /* The last column is left out for a graph that has no constraints. */
+    size_t width =
+        (subject->is_property ? LENGTH(OF_KEYS) : LENGTH(OF_LABELS)) - !constraints_exist(manifest);
     Values cells = {0};
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = manifest->elements[kind];
@@ -82,11 +85,10 @@ static bool show_schema(Statement *statement) {
             const Label *label = elements->labels[i];
             TRY(!schema_selects(kind, name, label->name) ||
                 (subject->is_property ? describe_keys : describe_label)(statement, kind, label,
-                                                                        &cells));
+                                                                        width, &cells));
         }
     }
-    return subject->is_property ? statement_print(statement, OF_KEYS, LENGTH(OF_KEYS), &cells)
-                                : statement_print(statement, OF_LABELS, LENGTH(OF_LABELS), &cells);
+    return statement_print(statement, subject->is_property ? OF_KEYS : OF_LABELS, width, &cells);
 }
 
 const StatementKind SHOW_SCHEMA_STATEMENTS[] = {
