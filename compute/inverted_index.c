@@ -131,7 +131,7 @@ static bool invert(Engine *engine, Inversion *inversion) {
     inversion->buckets = divide_up(inversion->locals, UINT64_C(1) << inversion->shift);
     inversion->parts = (size_t)engine->context->threads * PARTS_PER_THREAD;
     TRY(ALLOCATE(engine->arena, index->starts, inversion->locals + 1) &&
-        ALLOCATE(engine->arena, index->holders, total) &&
+        ALLOCATE(engine->arena, index->holders, total + INVERTED_INDEX_SLACK) &&
         (!inversion->sets->weights || ALLOCATE(engine->arena, index->weights, total)));
     TRY(ALLOCATE_ZEROED(scratch, inversion->cuts, inversion->parts + 1) &&
         ALLOCATE_ZEROED(scratch, inversion->next, inversion->parts * inversion->buckets) &&

@@ -5,6 +5,10 @@
 
 #include "compute/neighbour_sets.h"
 
+enum {
+    INVERTED_INDEX_SLACK = 16 /* So many holders may be read from anywhere in a row. */
+};
+
 typedef struct InvertedIndex {
     EdgeIndex *starts; /* By local vertex. */
     uint32_t *holders; /* Places in the list of indexed vertices. They ascend in each row. */

@@ -193,19 +193,6 @@ bool neighbour_sets_build_weighted(Engine *engine, const EdgeSelection *selectio
     return build(engine, selection, keys, sets);
 }
 
-void neighbour_sets_rescale(const NeighbourSets *sets, VertexIndex vertex) {
-    EdgeRange row = neighbour_sets_row(sets, vertex);
-    double largest = 0;
-    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-        largest = LARGER(largest, sets->weights[edge]);
-    }
-    int exponent;
-    frexp(largest, &exponent);
-    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-        sets->weights[edge] = ldexp(sets->weights[edge], -exponent);
-    }
-}
-
 uint64_t estimate_neighbour_sets(MemoryEstimate *estimate, Direction direction, bool weighted) {
     uint64_t edges = direction_has(direction, SIDE_OUT) * estimate->sizes.edges[SIDE_OUT] +
                      direction_has(direction, SIDE_IN) * estimate->sizes.edges[SIDE_IN];

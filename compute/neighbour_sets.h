@@ -25,9 +25,5 @@ MUST_CHECK bool neighbour_sets_build(Engine *engine, const EdgeSelection *select
 MUST_CHECK bool neighbour_sets_build_weighted(Engine *engine, const EdgeSelection *selection,
                                               const int64_t *keys, NeighbourSets *sets);
 
-/* Multiplies a vertex's weights by the power of two that brings the largest just under 1. Their
- * ratios stay exact, and their sums and squares stay in range. */
-void neighbour_sets_rescale(const NeighbourSets *sets, VertexIndex vertex);
-
 /* Either way of building them. It gives the number of neighbours. */
 uint64_t estimate_neighbour_sets(MemoryEstimate *estimate, Direction direction, bool weighted);

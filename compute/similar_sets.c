@@ -14,7 +14,10 @@
 
 enum {
     BOUNDED_COUNTS = 32,
-    ROWS_AT_ONCE = 64,
+    LOOK_AHEAD = 12,      /* In rows. */
+    PREFETCHED_LINES = 6, /* Of a row. */
+    GATHERED = 64,        /* Holders that are counted at once... */
+    GROUP = 8,            /* ...and that are read at once. */
     BYTES_PER_CANDIDATE = 20,
 };
 
@@ -30,12 +33,13 @@ typedef struct SearchState {
     uint32_t base;
     double *shared; /* With weights. */
     uint32_t *listed;
+    size_t listed_count;
+    VECTOR(EdgeRange) rows; /* Of the probes that were last located. */
 
     Ranked *heap; /* The worst is first. */
     size_t held;
     size_t room;
     double least_score;
-    uint32_t bounds[BOUNDED_COUNTS]; /* By count: no candidate from this one on is good enough. */
     char padding[128];
 } SearchState;
 
@@ -88,43 +92,78 @@ static inline bool offer(const SimilarSets *similar, SearchState *state, const P
     return true;
 }
 
-/* Lists each candidate as its count reaches `least`, and gives their number. Rows are looked up
- * ahead, so that their cache misses overlap. */
-static size_t count_shared(const InvertedIndex *index, SearchState *state, const Probe *probe,
-                           uint32_t least) {
-    const uint32_t *holders = index->holders;
-    uint32_t *restrict counts = state->counts;
-    uint32_t *restrict listed = state->listed;
+/* Raises the count of each holder, of which there are up to GATHERED, and lists those that reach
+ * `least`. It takes whole groups.
+ *
+ * A processor may hold back a load until it knows the addresses of all earlier stores. So a group's
+ * holders are read before any is counted, and nothing is listed until all are. */
+ALWAYS_INLINE void count_holders(SearchState *state, const uint32_t *holders, size_t count,
+                                 uint32_t least) {
+    uint32_t *counts = state->counts;
     uint32_t base = state->base;
-    size_t count = 0;
-    least += base;
-    for (size_t first = 0; first < probe->count; first += ROWS_AT_ONCE) {
-        EdgeRange rows[ROWS_AT_ONCE];
-        size_t row_count = SMALLER(probe->count - first, ROWS_AT_ONCE);
-        for (size_t i = 0; i < row_count; i++) {
-            const EdgeIndex *start = &index->starts[probe->neighbours[first + i]];
-            rows[i] = (EdgeRange){start[0], start[1]};
-            __builtin_prefetch(holders + start[0]);
-            __builtin_prefetch(holders + start[1]);
+    uint64_t reached = 0;
+    for (size_t first = 0; first < count; first += GROUP) {
+        uint64_t pairs[GROUP / 2];
+        memcpy(pairs, holders + first, sizeof pairs);
+        uint64_t bits = 0;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < GROUP; i++) {
+            uint32_t *counter = &counts[(uint32_t)(pairs[i / 2] >> i % 2 * 32)];
+            *counter = LARGER(*counter, base) + 1;
+            bits = 2 * bits + (*counter == least);
         }
-        for (size_t i = 0; i < row_count; i++) {
-            for (EdgeIndex edge = rows[i].begin; edge < rows[i].end; edge++) {
-                uint32_t candidate = holders[edge];
-                uint32_t raised = counts[candidate] = LARGER(counts[candidate], base) + 1;
-                listed[count] = candidate;
-                count += raised == least;
+        reached |= bits << first;
+    }
+    for (; reached; reached &= reached - 1) {
+        state->listed[state->listed_count++] = holders[__builtin_ctzll(reached) ^ (GROUP - 1)];
+    }
+}
+
+/* Without a branch, which would often be mispredicted. */
+ALWAYS_INLINE void prefetch_row(const uint32_t *holders, EdgeRange row) {
+    EdgeIndex last = row.begin + ((row.end - row.begin) | (INVERTED_INDEX_SLACK - 1));
+    for (size_t line = 0; line < PREFETCHED_LINES; line++) {
+        __builtin_prefetch(holders + SMALLER(row.begin + line * INVERTED_INDEX_SLACK, last));
+    }
+}
+
+/* Lists each candidate as its count reaches `least`. Rows are copied end to end, so that counting
+ * has no branch at the end of each. */
+VECTORISED static void count_shared(const SimilarSets *similar, SearchState *state,
+                                    const Probe *probe, uint32_t least) {
+    const uint32_t *holders = similar->index.holders;
+    uint32_t gathered[GATHERED + INVERTED_INDEX_SLACK];
+    size_t waiting = 0;
+    least += state->base;
+    for (const EdgeRange *row = probe->rows; row < probe->rows + probe->count; row++) {
+        prefetch_row(holders, row[LOOK_AHEAD]);
+        for (EdgeIndex edge = row->begin; edge < row->end; edge += INVERTED_INDEX_SLACK) {
+            memcpy(gathered + waiting, holders + edge, INVERTED_INDEX_SLACK * sizeof *gathered);
+            waiting += SMALLER(row->end - edge, INVERTED_INDEX_SLACK);
+            if (waiting >= GATHERED) {
+                count_holders(state, gathered, GATHERED, least);
+                memcpy(gathered, gathered + GATHERED, INVERTED_INDEX_SLACK * sizeof *gathered);
+                waiting -= GATHERED;
             }
         }
     }
-    return count;
+
+    /* A spare counter fills the last group. It starts too high to be listed. */
+    uint32_t spare = (uint32_t)similar->vertices.count;
+    state->counts[spare] = least;
+    for (size_t i = 0; i < GROUP; i++) {
+        gathered[waiting + i] = spare;
+    }
+    count_holders(state, gathered, waiting, least);
 }
 
-static void offer_listed(const SimilarSets *similar, SearchState *state, const Probe *probe,
-                         size_t listed) {
-    for (size_t i = 0; i < listed; i++) {
+static void offer_listed(const SimilarSets *similar, SearchState *state, const Probe *probe) {
+    uint32_t bounds[BOUNDED_COUNTS]; /* By count: no candidate from this one on is good enough. */
+    memset(bounds, 0xFF, sizeof bounds);
+    for (size_t i = 0; i < state->listed_count; i++) {
         uint32_t candidate = state->listed[i];
         uint32_t count = state->counts[candidate] - state->base;
-        uint32_t *bound = &state->bounds[count < BOUNDED_COUNTS ? count : 0];
+        uint32_t *bound = &bounds[count < BOUNDED_COUNTS ? count : 0];
         if (candidate < *bound && !offer(similar, state, probe, candidate, count) &&
             count < BOUNDED_COUNTS) {
             *bound = candidate;
@@ -133,16 +172,15 @@ static void offer_listed(const SimilarSets *similar, SearchState *state, const P
 }
 
 static void offer_singles(const SimilarSets *similar, SearchState *state, const Probe *probe) {
-    const InvertedIndex *index = &similar->index;
+    const uint32_t *holders = similar->index.holders;
     double best = score_of(similar->query.measure, 1, probe->size, similar->sizes[0]);
     uint32_t bound = NOT_FOUND;
     for (size_t i = 0; i < probe->count && best >= state->least_score; i++) {
-        const EdgeIndex *start = &index->starts[probe->neighbours[i]];
-        for (EdgeIndex edge = start[0]; edge < start[1] && index->holders[edge] < bound; edge++) {
-            uint32_t candidate = index->holders[edge];
-            if (state->counts[candidate] == state->base + 1 &&
-                !offer(similar, state, probe, candidate, 1)) {
-                bound = candidate;
+        EdgeRange row = probe->rows[i];
+        for (EdgeIndex edge = row.begin; edge < row.end && holders[edge] < bound; edge++) {
+            if (state->counts[holders[edge]] == state->base + 1 &&
+                !offer(similar, state, probe, holders[edge], 1)) {
+                bound = holders[edge];
             }
         }
     }
@@ -150,9 +188,8 @@ static void offer_singles(const SimilarSets *similar, SearchState *state, const 
 
 static void search_unweighted(const SimilarSets *similar, SearchState *state, const Probe *probe) {
     uint32_t least = (uint32_t)similar->query.min_common;
-    size_t listed = count_shared(&similar->index, state, probe, LARGER(least, 2));
-    memset(state->bounds, 0xFF, sizeof state->bounds);
-    offer_listed(similar, state, probe, listed);
+    count_shared(similar, state, probe, LARGER(least, 2));
+    offer_listed(similar, state, probe);
     if (least == 1) {
         offer_singles(similar, state, probe);
     }
@@ -164,9 +201,10 @@ static void search_weighted(const SimilarSets *similar, SearchState *state, cons
     uint32_t base = state->base;
     size_t listed = 0;
     for (size_t i = 0; i < probe->count; i++) {
-        const EdgeIndex *start = &index.starts[probe->neighbours[i]];
         double own = probe->weights[i];
-        for (EdgeIndex edge = start[0]; edge < start[1]; edge++) {
+        prefetch_row(index.holders, probe->rows[i + LOOK_AHEAD]);
+        __builtin_prefetch(index.weights + probe->rows[i + LOOK_AHEAD].begin);
+        for (EdgeIndex edge = probe->rows[i].begin; edge < probe->rows[i].end; edge++) {
             uint32_t candidate = index.holders[edge];
             double weight = index.weights[edge];
             state->listed[listed] = candidate;
@@ -198,17 +236,37 @@ static bool empty_heap(const SimilarSets *similar, SearchState *state, Buffer *f
     return true;
 }
 
+bool similar_sets_locate(const SimilarSets *similar, Probe *probes, size_t count, int thread) {
+    SearchState *state = similar->states[thread];
+    size_t total = LOOK_AHEAD;
+    for (size_t i = 0; i < count; i++) {
+        total += probes[i].count;
+    }
+    TRY(VECTOR_RESERVE(similar->arena, &state->rows, total));
+    EdgeRange *next = state->rows.items;
+    for (Probe *probe = probes; probe < probes + count; probe++) {
+        probe->rows = next;
+        for (size_t i = 0, end = probe->count; i < end; i++) {
+            const EdgeIndex *start = &similar->index.starts[probe->neighbours[i]];
+            *next++ = (EdgeRange){start[0], start[1]};
+        }
+    }
+    memset(next, 0, LOOK_AHEAD * sizeof *next);
+    return true;
+}
+
 bool similar_sets_search(const SimilarSets *similar, const Probe *probe, int thread,
                          Buffer *found) {
     SearchState *state = similar->states[thread];
     if (probe->count < similar->query.min_common) {
         return true;
     }
-    if (probe->count + 1 >= UINT32_MAX - state->base) {
+    if (probe->count + 2 + GROUP >= UINT32_MAX - state->base) {
         memset(state->counts, 0, similar->vertices.count * sizeof *state->counts);
         state->base = 0;
     }
     state->least_score = similar->query.cutoff;
+    state->listed_count = 0;
     (similar->sets.weights ? search_weighted : search_unweighted)(similar, state, probe);
     state->base += (uint32_t)probe->count;
     return !state->held || empty_heap(similar, state, found);
@@ -222,6 +280,21 @@ Probe similar_sets_probe(const SimilarSets *similar, VertexIndex vertex) {
                    row.end - row.begin, similar->sizes[self], self};
 }
 
+/* Multiplies a vertex's weights by the power of two that brings the largest just under 1. Their
+ * ratios stay exact, and their squares stay in range. */
+static void rescale(const NeighbourSets *sets, VertexIndex vertex) {
+    EdgeRange row = neighbour_sets_row(sets, vertex);
+    double largest = 0;
+    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+        largest = LARGER(largest, sets->weights[edge]);
+    }
+    int exponent;
+    frexp(largest, &exponent);
+    for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
+        sets->weights[edge] = ldexp(sets->weights[edge], -exponent);
+    }
+}
+
 static double size_of(const SimilarSets *similar, VertexIndex vertex) {
     const NeighbourSets *sets = &similar->sets;
     EdgeRange row = neighbour_sets_row(sets, vertex);
@@ -230,7 +303,7 @@ static double size_of(const SimilarSets *similar, VertexIndex vertex) {
     }
     bool squares = similar->query.measure == SIMILARITY_COSINE;
     if (squares) {
-        neighbour_sets_rescale(sets, vertex);
+        rescale(sets, vertex);
     }
     double size = 0;
     for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
@@ -278,7 +351,7 @@ static bool open_states(Engine *engine, SimilarSets *similar) {
         SearchState *state;
         TRY(similar->states[thread] = ALLOCATE_ZEROED(engine->arena, state, 1));
         state->room = SMALLER(similar->query.top_k, candidates);
-        TRY(ALLOCATE_ZEROED(engine->arena, state->counts, candidates) &&
+        TRY(ALLOCATE_ZEROED(engine->arena, state->counts, candidates + 1) &&
             ALLOCATE_ZEROED(engine->arena, state->shared, similar->sets.weights ? candidates : 0) &&
             ALLOCATE(engine->arena, state->listed, candidates + 1) &&
             ALLOCATE(engine->arena, state->heap, state->room + sizeof state->padding));
@@ -288,7 +361,7 @@ static bool open_states(Engine *engine, SimilarSets *similar) {
 
 bool similar_sets_open(Engine *engine, const EdgeSelection *selection, const int64_t *keys,
                        SimilarityQuery query, SimilarSets *similar) {
-    *similar = (SimilarSets){query, engine->projection, keys};
+    *similar = (SimilarSets){engine->arena, query, engine->projection, keys};
     TRY(selection->weights[SIDE_OUT]
             ? neighbour_sets_build_weighted(engine, selection, keys, &similar->sets)
             : neighbour_sets_build(engine, selection, &similar->sets));

@@ -20,6 +20,7 @@ typedef struct SimilarityQuery {
 } SimilarityQuery;
 
 typedef struct SimilarSets {
+    Arena *arena;
     SimilarityQuery query;
     const Projection *projection;
     const int64_t *keys;
@@ -44,11 +45,17 @@ typedef struct Probe {
     const double *weights; /* They are added in this order. */
     size_t count;
     double size;
-    uint32_t self; /* The candidate whose set it is, or NOT_FOUND. */
+    uint32_t self;         /* The candidate whose set it is, or NOT_FOUND. */
+    const EdgeRange *rows; /* Of the neighbours in the index, once it is located. */
 } Probe;
 
 /* Local. That of an owned vertex which is a candidate. */
 Probe similar_sets_probe(const SimilarSets *similar, VertexIndex vertex);
+
+/* Local, from any thread. Readies probes for that thread to search, until it locates others. With
+ * several at once, their cache misses overlap. */
+MUST_CHECK bool similar_sets_locate(const SimilarSets *similar, Probe *probes, size_t count,
+                                    int thread);
 
 typedef struct Match {
     double score;

@@ -160,14 +160,23 @@ static Probe received_probe(const Join *join, ProbeMessage *message) {
 static bool search(void *job, size_t begin, size_t end, int thread) {
     const Join *join = job;
     size_t own = join->end_source - join->first_source;
+    ProbeMessage headers[SEARCHES_PER_TASK];
+    Probe probes[SEARCHES_PER_TASK];
     for (size_t i = begin; i < end; i++) {
-        ProbeMessage header = i < own ? (ProbeMessage){0} : *join->received.items[i - own];
-        Probe probe = i < own ? own_probe(join, join->first_source + i, &header)
-                              : received_probe(join, join->received.items[i - own]);
+        if (i < own) {
+            probes[i - begin] = own_probe(join, join->first_source + i, &headers[i - begin]);
+        } else {
+            headers[i - begin] = *join->received.items[i - own];
+            probes[i - begin] = received_probe(join, join->received.items[i - own]);
+        }
+    }
+    TRY(similar_sets_locate(join->similar, probes, end - begin, thread));
+    for (size_t i = 0; i < end - begin; i++) {
+        ProbeMessage header = headers[i];
         Buffer *box = mail_box(join->matches, thread, (int)(header.slot / join->slots_per_rank));
         size_t start = box->count;
         TRY(buffer_append(box, &(MatchMessage){header.source, header.slot}, sizeof(MatchMessage)) &&
-            similar_sets_search(join->similar, &probe, thread, box));
+            similar_sets_search(join->similar, &probes[i], thread, box));
         size_t count = (box->count - start - sizeof(MatchMessage)) / sizeof(Match);
         ((MatchMessage *)(box->items + start))->count = (uint32_t)count;
         box->count = count ? box->count : start;

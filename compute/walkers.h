@@ -15,11 +15,9 @@ typedef struct Walker {
 
     /* For the program. They begin as zeros. */
     VertexHandle previous;
-    int64_t previous_key;
-    int64_t proposed_key;
-    uint32_t proposed;
-    uint16_t trial;
-    uint16_t stage;
+    uint64_t proposal;
+    uint32_t trial;
+    uint32_t stage;
 
     uint64_t attached; /* The bytes that follow it in a message; a multiple of 8. */
 } Walker;

@@ -2,10 +2,10 @@
  * in proportion to weight(v, x) × a, where a is 1/p if x is t, 1 if x is a neighbour of t, and
  * otherwise 1/q.
  *
- * A step is drawn by rejection, as in KnightKing (Yang et al., 2019): v's owner proposes x, and
- * only if the draw falls between 1 and 1/q is t's owner asked whether it has x. The way back has
- * its exact share, so p causes no rejections. After many, v's neighbours go to t's owner together,
- * which bounds the cost of an extreme q. */
+ * A step is drawn by rejection, as in KnightKing (Yang et al., 2019): v's owner proposes x by its
+ * weight, and only if a draw falls between 1 and 1/q is t's owner asked whether it has x. What 1/p
+ * has above both is drawn apart. After many rejections all of v's neighbours go to t's owner, which
+ * bounds the cost of an extreme p or q. */
 #include "compute/neighbour_sampler.h"
 #include "compute/walkers.h"
 #include "programs/algorithm.h"
@@ -13,150 +13,174 @@
 #include <math.h>
 
 enum {
-    MOST_TRIALS = 64
+    FEWEST_TRIALS = 8, /* And one for each neighbour. */
+    MOST_TRIALS = 64,
 };
 
+/* A stage ends where the next would wait for memory, so that other walkers move meanwhile. */
 typedef enum Stage {
-    STAGE_PROPOSE, /* At v. */
-    STAGE_TEST,    /* At t, with a proposal. */
-    STAGE_CHOOSE,  /* At t, with all of v's neighbours. */
-    STAGE_ACCEPT,  /* At v, with the neighbour to take. */
+    STAGE_DRAW,    /* At v. It picks a slot as the proposal... */
+    STAGE_PROPOSE, /* ...and this turns that into x. */
+    STAGE_LOCATE,  /* At t, like the rest. */
+    STAGE_TEST,
+    STAGE_CHOOSE, /* Among all of v's neighbours. */
 } Stage;
 
 typedef struct Node2vec {
-    const Mirrors *mirrors;
     NeighbourSampler sampler;
     double back;    /* 1/p */
     double outward; /* 1/q */
 } Node2vec;
 
 typedef struct Option {
-    int64_t key;
+    VertexHandle vertex;
     double weight;
 } Option;
 
-/* One of a trial's three numbers, from 0 up to 1. */
-static double draw(const Walker *walker, uint64_t which) {
-    uint64_t number = (uint64_t)walker->step << 32 | (uint64_t)walker->trial << 2 | which;
-    return (double)(hash_combine(walker->hash, number) >> 11) * 0x1p-53;
+/* One of a trial's four random words. */
+static uint64_t draw(const Walker *walker, uint64_t which) {
+    return hash_combine(walker->hash, (uint64_t)walker->step << 32 | walker->trial << 2 | which);
+}
+
+static double draw_below(const Walker *walker, uint64_t which, double bound) {
+    return (double)(draw(walker, which) >> 11) * 0x1p-53 * bound;
 }
 
 static EdgeRange row_of(const Node2vec *program, VertexHandle vertex) {
-    return neighbour_sets_row(&program->sampler.sets, handle_index(vertex));
+    return neighbour_sampler_row(&program->sampler, handle_index(vertex));
 }
 
 static void pass_to(Move *move, Stage stage) {
     Walker *walker = move->walker;
-    bool at_previous = stage == STAGE_TEST || stage == STAGE_CHOOSE;
-    walker->stage = (uint16_t)stage;
-    move->rank = handle_rank(at_previous ? walker->previous : walker->vertex);
+    walker->stage = stage;
+    move->rank = handle_rank(stage >= STAGE_LOCATE ? walker->previous : walker->vertex);
 }
 
-static void take_step(const Node2vec *program, Move *move, EdgeIndex edge) {
+static void take_step(const Node2vec *program, Move *move, VertexHandle next) {
     Walker *walker = move->walker;
-    VertexIndex next = program->sampler.sets.neighbours[edge];
-    walker->previous = walker->vertex;
-    walker->previous_key = program->sampler.keys[handle_index(walker->vertex)];
-    walker->vertex = mirrors_handle(program->mirrors, next);
-    walker->step++;
-    walker->trial = 0;
-    __builtin_prefetch(&program->sampler.sets.starts[SMALLER(next, program->mirrors->owned)]);
-    pass_to(move, STAGE_PROPOSE);
+    *walker = (Walker){walker->hash, walker->slot, walker->step + 1, next, walker->vertex};
+    pass_to(move, STAGE_DRAW);
+    if (move->rank == program->sampler.mirrors->rank) {
+        __builtin_prefetch(&program->sampler.starts[handle_index(next)]);
+    }
 }
 
-static bool attach_options(const Node2vec *program, Move *move, EdgeRange row) {
-    const NeighbourSampler *sampler = &program->sampler;
+static void settle(const Node2vec *program, Move *move, VertexHandle next, bool accepted) {
+    if (accepted) {
+        take_step(program, move, next);
+    } else {
+        move->walker->trial++;
+        pass_to(move, STAGE_DRAW);
+    }
+}
+
+static bool attach_options(const NeighbourSampler *sampler, Move *move, EdgeRange row) {
     for (EdgeIndex edge = row.begin; move->may_attach && edge < row.end; edge++) {
-        Option option = {sampler->keys[sampler->sets.neighbours[edge]],
-                         neighbour_sampler_weight(sampler, row, edge)};
+        Option option = {mirrors_handle(sampler->mirrors, sampler->slots[edge].neighbour),
+                         sampler->weights[edge]};
         TRY(buffer_append(move->attachment, &option, sizeof option));
     }
-    pass_to(move, move->may_attach ? STAGE_CHOOSE : STAGE_PROPOSE);
+    pass_to(move, move->may_attach ? STAGE_CHOOSE : STAGE_DRAW);
     return true;
 }
 
-static bool propose(const Node2vec *program, Move *move, EdgeRange row) {
+static bool draw_slot(const Node2vec *program, Move *move) {
     const NeighbourSampler *sampler = &program->sampler;
     Walker *walker = move->walker;
-    EdgeIndex back = neighbour_sampler_find(sampler, row, walker->previous_key);
-    double behind = back == NO_NEIGHBOUR ? 0 : neighbour_sampler_weight(sampler, row, back);
-    double ahead = neighbour_sampler_before(sampler, row, row.end) - behind;
-    double ceiling = LARGER(program->outward, 1);
-    for (; walker->trial < SMALLER(row.end - row.begin + 2, MOST_TRIALS); walker->trial++) {
-        double returning = behind * program->back;
-        if (draw(walker, 0) * (returning + ahead * ceiling) < returning) {
-            take_step(program, move, back);
-            return true;
-        }
-        double point = draw(walker, 1) * ahead;
-        point += behind > 0 && point >= neighbour_sampler_before(sampler, row, back) ? behind : 0;
-        EdgeIndex edge = neighbour_sampler_pick(sampler, row, point);
-        if (edge == back) {
-            continue; /* By rounding. */
-        }
-        if (draw(walker, 2) * ceiling < SMALLER(program->outward, 1)) {
-            take_step(program, move, edge);
-        } else {
-            walker->proposed = (uint32_t)(edge - row.begin);
-            walker->proposed_key = sampler->keys[sampler->sets.neighbours[edge]];
-            pass_to(move, STAGE_TEST);
-        }
+    EdgeRange row = row_of(program, walker->vertex);
+    if (row.begin == row.end) {
+        move->rank = -1;
         return true;
     }
-    return attach_options(program, move, row);
+    if (walker->trial >= SMALLER(FEWEST_TRIALS + row.end - row.begin, MOST_TRIALS)) {
+        return attach_options(sampler, move, row);
+    }
+
+    /* The way back gets room for a weight of 1, the largest, until a draw falls there. */
+    double ceiling = LARGER(program->outward, 1);
+    double excess = program->back - ceiling;
+    if (excess > 0 && walker->step) {
+        double total = sampler->totals[handle_index(walker->vertex)];
+        double point = draw_below(walker, 0, excess + total * ceiling);
+        if (point < excess) {
+            EdgeIndex back = neighbour_sampler_find(sampler, row, walker->previous);
+            settle(program, move, walker->previous,
+                   back != NO_NEIGHBOUR && point < excess * sampler->weights[back]);
+            return true;
+        }
+    }
+    walker->proposal = neighbour_sampler_slot(row, draw(walker, 1));
+    __builtin_prefetch(&sampler->slots[walker->proposal]);
+    walker->stage = STAGE_PROPOSE;
+    move->rank = sampler->mirrors->rank;
+    return true;
 }
 
-static bool is_near(const Node2vec *program, const Walker *walker, int64_t key) {
-    EdgeRange row = row_of(program, walker->previous);
-    return neighbour_sampler_find(&program->sampler, row, key) != NO_NEIGHBOUR;
+static void propose(const Node2vec *program, Move *move) {
+    const NeighbourSampler *sampler = &program->sampler;
+    Walker *walker = move->walker;
+    VertexHandle next =
+        mirrors_handle(sampler->mirrors, neighbour_sampler_toss(&sampler->slots[walker->proposal],
+                                                                (uint32_t)draw(walker, 2)));
+    double height = draw_below(walker, 3, LARGER(program->outward, 1));
+    if (walker->step && next == walker->previous) {
+        settle(program, move, next, height < program->back);
+    } else if (walker->step == 0 || height < SMALLER(program->outward, 1)) {
+        take_step(program, move, next);
+    } else {
+        walker->proposal = next;
+        pass_to(move, STAGE_LOCATE);
+    }
+}
+
+static bool is_near(const Node2vec *program, const Walker *walker, VertexHandle vertex) {
+    return neighbour_sampler_find(&program->sampler, row_of(program, walker->previous), vertex) !=
+           NO_NEIGHBOUR;
 }
 
 static double biased_weight(const Node2vec *program, const Walker *walker, Option option) {
-    return option.weight * (option.key == walker->previous_key     ? program->back
-                            : is_near(program, walker, option.key) ? 1
-                                                                   : program->outward);
+    return option.weight * (option.vertex == walker->previous         ? program->back
+                            : is_near(program, walker, option.vertex) ? 1
+                                                                      : program->outward);
 }
 
-static uint32_t choose(const Node2vec *program, const Walker *walker, const Option *options) {
-    size_t count = walker->attached / sizeof *options;
+static VertexHandle choose(const Node2vec *program, const Walker *walker, const Option *options) {
+    const Option *last = options + walker->attached / sizeof *options - 1;
     double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        total += biased_weight(program, walker, options[i]);
+    for (const Option *option = options; option <= last; option++) {
+        total += biased_weight(program, walker, *option);
     }
-    double point = draw(walker, 0) * total;
-    double passed = biased_weight(program, walker, options[0]);
-    uint32_t chosen = 0;
-    while (chosen + 1 < count && passed <= point) {
-        passed += biased_weight(program, walker, options[++chosen]);
+    double point = draw_below(walker, 0, total);
+    for (double passed = 0; options < last; options++) {
+        passed += biased_weight(program, walker, *options);
+        if (point < passed) {
+            break;
+        }
     }
-    return chosen;
+    return options->vertex;
 }
 
 static bool move_walker(const void *untyped, Move *move) {
     const Node2vec *program = untyped;
     Walker *walker = move->walker;
-    if (walker->stage == STAGE_TEST) {
-        bool accepted = is_near(program, walker, walker->proposed_key) == (program->outward < 1);
-        walker->trial++;
-        pass_to(move, accepted ? STAGE_ACCEPT : STAGE_PROPOSE);
-        return true;
-    }
-    if (walker->stage == STAGE_CHOOSE) {
-        walker->proposed = choose(program, walker, move->attached);
-        pass_to(move, STAGE_ACCEPT);
-        return true;
-    }
-
-    EdgeRange row = row_of(program, walker->vertex);
-    if (row.begin == row.end) {
-        move->rank = -1;
-    } else if (walker->stage == STAGE_ACCEPT) {
-        take_step(program, move, row.begin + walker->proposed);
-    } else if (walker->step == 0 || (program->back == 1 && program->outward == 1)) {
-        double point = draw(walker, 1) * neighbour_sampler_before(&program->sampler, row, row.end);
-        take_step(program, move, neighbour_sampler_pick(&program->sampler, row, point));
-    } else {
-        return propose(program, move, row);
+    switch ((Stage)walker->stage) {
+    case STAGE_DRAW:
+        return draw_slot(program, move);
+    case STAGE_PROPOSE:
+        propose(program, move);
+        break;
+    case STAGE_LOCATE:
+        __builtin_prefetch(&program->sampler.slots[neighbour_sampler_filter_slot(
+            row_of(program, walker->previous), walker->proposal)]);
+        pass_to(move, STAGE_TEST);
+        break;
+    case STAGE_TEST:
+        settle(program, move, walker->proposal,
+               is_near(program, walker, walker->proposal) == (program->outward < 1));
+        break;
+    case STAGE_CHOOSE:
+        take_step(program, move, choose(program, walker, move->attached));
+        break;
     }
     return true;
 }
@@ -173,7 +197,7 @@ static bool run_random_walk(Engine *engine, const Settings *settings, Answer *an
     const int64_t *keys;
     Node2vec *program;
     TRY((keys = id_order_keys(engine)) && ALLOCATE(engine->arena, program, 1));
-    *program = (Node2vec){&engine->projection->mirrors, .back = 1 / settings_real(settings, "p"),
+    *program = (Node2vec){.back = 1 / settings_real(settings, "p"),
                           .outward = 1 / settings_real(settings, "q")};
     WalkPlan plan = {move_walker, program, (uint64_t)settings_integer(settings, "seed"),
                      (uint64_t)settings_integer(settings, "walk_length"),
@@ -189,7 +213,7 @@ static bool estimate_random_walk(MemoryEstimate *estimate, const Settings *setti
         estimate_weights(estimate, &names, settings_direction(settings)));
     estimate_keys(estimate);
     estimate_array(estimate, estimate->locals, sizeof(int64_t));
-    estimate_neighbour_sets(estimate, settings_direction(settings), true);
+    estimate_neighbour_sampler(estimate, settings_direction(settings));
     estimate_walkers(estimate, (uint64_t)settings_integer(settings, "walk_length"),
                      (uint64_t)settings_integer(settings, "walk_num"));
     return true;
