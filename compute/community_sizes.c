@@ -4,7 +4,7 @@
 #include "compute/sorted_dictionary.h"
 
 enum {
-    BYTES_PER_LABEL = 64 /* In two tables, and on its way between them. */
+    BYTES_PER_LABEL = 48 /* In a table. Other ranks add a second, and mail. */
 };
 
 typedef struct LabelCount {
@@ -90,6 +90,7 @@ void estimate_community_sizes(MemoryEstimate *estimate) {
     estimate_words(estimate);
     uint64_t held = estimate->held;
     estimate_keys(estimate);
-    estimate_pieces(estimate, estimate->sizes.owned * BYTES_PER_LABEL);
+    estimate_pieces(estimate,
+                    estimate->sizes.owned * BYTES_PER_LABEL * (estimate->sizes.mirrors ? 2 : 1));
     estimate_release(estimate, estimate->held - held);
 }

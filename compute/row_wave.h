@@ -2,7 +2,7 @@
  * time, as they are written. The rows of a wave follow one another in the order of the ranks. */
 #pragma once
 
-#include "partition/mirrors.h"
+#include "projection/memory_estimate.h"
 
 typedef struct RowWave {
     size_t count;
@@ -18,3 +18,11 @@ typedef struct RowStream {
     void *program;
     bool has_pairs; /* Otherwise each row is a sequence of vertices. */
 } RowStream;
+
+/* Local. What ids that are text add to a wave of so many vertices. Those from other ranks are
+ * copied several times on their way. */
+static inline void estimate_wave_ids(MemoryEstimate *estimate, uint64_t vertices) {
+    const SizeEstimate *sizes = &estimate->sizes;
+    uint64_t length = sizes->has_text_ids ? sizes->id_bytes / LARGER(sizes->owned, 1) : 0;
+    estimate_pieces(estimate, vertices * length * (sizes->mirrors ? 3 : 1));
+}

@@ -195,30 +195,69 @@ static void search_unweighted(const SimilarSets *similar, SearchState *state, co
     }
 }
 
-static void search_weighted(const SimilarSets *similar, SearchState *state, const Probe *probe) {
+ALWAYS_INLINE void add_shared(const SimilarSets *similar, SearchState *state, const Probe *probe,
+                              bool multiplies) {
     const InvertedIndex index = similar->index;
-    bool multiplies = similar->query.measure == SIMILARITY_COSINE;
-    uint32_t base = state->base;
-    size_t listed = 0;
+    double *restrict shared = state->shared;
     for (size_t i = 0; i < probe->count; i++) {
         double own = probe->weights[i];
-        prefetch_row(index.holders, probe->rows[i + LOOK_AHEAD]);
-        __builtin_prefetch(index.weights + probe->rows[i + LOOK_AHEAD].begin);
+        EdgeRange ahead = probe->rows[i + LOOK_AHEAD];
+        prefetch_row(index.holders, ahead);
+        for (size_t line = 0; line < PREFETCHED_LINES; line++) {
+            __builtin_prefetch(index.weights + SMALLER(ahead.begin + line * 8, ahead.end));
+        }
         for (EdgeIndex edge = probe->rows[i].begin; edge < probe->rows[i].end; edge++) {
-            uint32_t candidate = index.holders[edge];
             double weight = index.weights[edge];
-            state->listed[listed] = candidate;
-            listed += state->counts[candidate] <= base;
-            state->counts[candidate] = LARGER(state->counts[candidate], base) + 1;
-            state->shared[candidate] += multiplies ? own * weight : SMALLER(own, weight);
+            shared[index.holders[edge]] += multiplies ? own * weight : SMALLER(own, weight);
         }
     }
-    for (size_t i = 0; i < listed; i++) {
-        uint32_t candidate = state->listed[i];
-        if (state->counts[candidate] - base >= similar->query.min_common) {
-            offer(similar, state, probe, candidate, state->shared[candidate]);
+}
+
+/* Without a division, and with a margin for rounding. It is false if nothing is shared. */
+ALWAYS_INLINE bool may_reach(SimilarityMeasure measure, double shared, double a, double b,
+                             double score) {
+    score *= 1 - 1e-9;
+    return (shared > 0) &
+           (measure == SIMILARITY_JACCARD   ? shared >= score * (a + b - shared)
+            : measure == SIMILARITY_OVERLAP ? shared >= score * SMALLER(a, b)
+                                            : shared * shared >= score * score * a * b);
+}
+
+/* A second walk over the rows meets each candidate, and clears its sum. */
+ALWAYS_INLINE void search_by(const SimilarSets *similar, SearchState *state, const Probe *probe,
+                             SimilarityMeasure measure) {
+    const uint32_t *holders = similar->index.holders;
+    const double *sizes = similar->sizes;
+    uint64_t least = similar->query.min_common;
+    double *sums = state->shared;
+    add_shared(similar, state, probe, measure == SIMILARITY_COSINE);
+    for (size_t i = 0; i < probe->count; i++) {
+        for (EdgeIndex edge = probe->rows[i].begin; edge < probe->rows[i].end; edge++) {
+            uint32_t candidate = holders[edge];
+            double shared = sums[candidate];
+            sums[candidate] = 0;
+            if (may_reach(measure, shared, probe->size, sizes[candidate], state->least_score) &&
+                (least == 1 || state->counts[candidate] - state->base >= least)) {
+                offer(similar, state, probe, candidate, shared);
+            }
         }
-        state->shared[candidate] = 0;
+    }
+}
+
+static void search_weighted(const SimilarSets *similar, SearchState *state, const Probe *probe) {
+    if (similar->query.min_common > 1) {
+        count_shared(similar, state, probe, (uint32_t)similar->query.min_common);
+    }
+    switch (similar->query.measure) {
+    case SIMILARITY_JACCARD:
+        search_by(similar, state, probe, SIMILARITY_JACCARD);
+        break;
+    case SIMILARITY_OVERLAP:
+        search_by(similar, state, probe, SIMILARITY_OVERLAP);
+        break;
+    case SIMILARITY_COSINE:
+        search_by(similar, state, probe, SIMILARITY_COSINE);
+        break;
     }
 }
 

@@ -288,7 +288,12 @@ void estimate_similarity_join(MemoryEstimate *estimate, uint64_t top_k) {
     top_k = SMALLER(top_k, vertices);
     uint64_t sources = SMALLER(sources_per_wave(context, top_k), vertices);
     estimate_pieces(estimate, estimate->sizes.owned * (sizeof(VertexIndex) + sizeof(uint64_t)));
-    estimate_pieces(estimate, sources * top_k * BYTES_PER_MATCH / (uint64_t)context->ranks);
-    estimate_pieces(estimate, (context->ranks > 1) * context->chunk_sizes.batch_rows *
-                                  NEIGHBOURS_PER_ROW * 2 * sizeof(VertexHandle));
+    uint64_t ranks = (uint64_t)context->ranks;
+    estimate_pieces(estimate, sources * top_k * BYTES_PER_MATCH / ranks);
+    estimate_wave_ids(estimate, 2 * sources * top_k / ranks);
+
+    uint64_t edges = snapshot_count(estimate->sizes.outline->snapshot, KIND_EDGE);
+    uint64_t probed = SMALLER(context->chunk_sizes.batch_rows * NEIGHBOURS_PER_ROW,
+                              edges / LARGER(vertices, 1) * sources);
+    estimate_pieces(estimate, probed / ranks * (ranks - 1) * sizeof(VertexHandle));
 }

@@ -12,8 +12,9 @@ enum {
     VERTICES_PER_ROW = 64,   /* Of the walks that a rank writes in a wave. */
     ATTACHED_PER_ROW = 1024, /* Bytes that it sends in a superstep. */
 
-    WALKERS_PER_TASK = 64, /* They move in turns, so that their cache misses overlap. */
-    BYTES_PER_VERTEX = 56, /* In the wave, as a value, and as text. */
+    WALKERS_PER_TASK = 64,        /* They move in turns, so that their cache misses overlap. */
+    BYTES_PER_VERTEX = 56,        /* In the wave, as a value, and as text. */
+    BYTES_PER_REMOTE_VERTEX = 80, /* Besides: in mail, and while its id is fetched. */
     BYTES_PER_WALK = 320,
 };
 
@@ -221,7 +222,8 @@ void estimate_walkers(MemoryEstimate *estimate, uint64_t length, uint64_t walks_
     const Context *context = arena_context(estimate->sizes.outline->arena);
     uint64_t walks =
         SMALLER(walks_per_rank(context, length), estimate->sizes.owned * walks_per_start);
-    uint64_t per_vertex = BYTES_PER_VERTEX + (context->ranks > 1) * 2 * sizeof(Visited);
+    uint64_t per_vertex = BYTES_PER_VERTEX + (context->ranks > 1) * BYTES_PER_REMOTE_VERTEX;
     estimate_pieces(estimate, estimate->sizes.owned * (sizeof(VertexIndex) + sizeof(uint64_t)));
     estimate_pieces(estimate, walks * (BYTES_PER_WALK + length * per_vertex));
+    estimate_wave_ids(estimate, walks * length);
 }

@@ -25,6 +25,8 @@ ALGORITHMS = [
     "algo(clustering_coefficient)",
     "algo(closeness_centrality).params({sample_rate: 0.0001})",
     "algo(betweenness_centrality).params({sample_size: 16})",
+    'algo(similarity).params({direction: "out", max_degree: 50, limit: 70000})',
+    "algo(random_walk).params({limit: 4000})",
 ]
 
 

@@ -1,14 +1,21 @@
 """algo(random_walk): the steps have node2vec's probabilities, and depend on the seed alone."""
+import random
 from collections import Counter, defaultdict
 
 import pytest
 from driver import RANKS, TINY, Shoal
-from programs.sample_graphs import (SAMPLES, WHOLE, Sample, algo, id_order, multigraph, projecting,
-                                    store, tangled)
+from programs.sample_graphs import (SAMPLES, WHOLE, Sample, algo, dress, id_order, multigraph,
+                                    projecting, store, tangled)
 from scipy.stats import chi2
 
 SMALL = tangled("small", list(range(8000, 8021)), 22, 7)
-GRAPH = Sample(None, {**WHOLE.vertices, **SMALL.vertices}, WHOLE.edges + SMALL.edges)
+# Its hub has a row that is searched by halves.
+WHEEL = dress("wheel", range(9000, 9041),
+              [pair for spoke in range(40)
+               for pair in [(9040, 9000 + spoke), (9000 + spoke, 9000 + (spoke + 1) % 40)]],
+              random.Random(8))
+GRAPH = Sample(None, {**WHOLE.vertices, **SMALL.vertices, **WHEEL.vertices},
+               WHOLE.edges + SMALL.edges + WHEEL.edges)
 COSTS = {"edge_property": "cost", "default_weight": 1}
 
 
@@ -16,7 +23,7 @@ COSTS = {"edge_property": "cost", "default_weight": 1}
 def stored(tmp_path_factory):
     shoal = Shoal(tmp_path_factory.mktemp("walks"))
     store(shoal, GRAPH)
-    shoal.ask([projecting(sample) for sample in [*SAMPLES, SMALL]]
+    shoal.ask([projecting(sample) for sample in [*SAMPLES, SMALL, WHEEL]]
               + ['create().project("none", {})'])
     return shoal
 
@@ -55,12 +62,13 @@ def misfit(walks, weights, p=1, q=1, **_):
 
 @pytest.mark.parametrize("parameters", [
     {}, {"p": 0.25, "q": 4}, {"p": 4, "q": 0.25, **COSTS}, {"p": 0.5, "direction": "out", **COSTS},
-    {"p": 1e9, "q": 1e9, **COSTS}, {"p": 1e-3, "q": 1e-3}, {"q": 3, "direction": "in"}], ids=str)
+    {"p": 1e9, "q": 1e9, **COSTS}, {"p": 1e-3, "q": 1e-3}, {"q": 3, "direction": "in"},
+    {"p": 0.1, "q": 5, "project": "wheel", **COSTS}], ids=str)
 def test_steps_have_the_probabilities_of_node2vec(stored, parameters):
-    _, *rows = stored.table(algo("random_walk", project="small", walk_length=20, walk_num=200,
-                                 **parameters))
+    _, *rows = stored.table(algo("random_walk", walk_length=20, walk_num=200,
+                                 **{"project": "small", **parameters}))
     walks = [[int(vertex) for vertex in walk.strip("[]").split(",")] for _, walk in rows]
-    weights = weights_of(SMALL, **parameters)
+    weights = weights_of(WHEEL if "project" in parameters else SMALL, **parameters)
     assert misfit(walks, weights, **parameters) > 1e-3
     assert misfit(walks, weights, **{**parameters, "p": parameters.get("p", 1) * 1.3}) < 1e-6
 
@@ -73,6 +81,7 @@ def calls():
     yield SAMPLES[0], {**short, "p": 0.3, "q": 1000, **COSTS}
     yield SAMPLES[2], {**short, "q": 0.01, "edge_property": "toll", "default_weight": "skip"}
     yield SAMPLES[1], {"walk_length": 1, "walk_num": 3}
+    yield WHEEL, {**short, "p": 0.1, "q": 5}
     yield SMALL, {"walk_length": 3, "walk_num": 150, "ids": [8003, 8001]}
 
 
