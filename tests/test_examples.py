@@ -64,3 +64,27 @@ def test_the_recommender_counts_votes(shoal, ranks):
     assert [(row["product"], row["votes"]) for row in best] == ranking("c2")[:3] != []
     assert [(row["customer"], row["product"]) for row in stored] == [
         (customer, (ranking(customer) or [["nothing yet"]])[0][0]) for customer in sorted(rated)]
+
+
+def test_purchases_lead_to_departments_and_stored_recommendations(shoal, ranks):
+    buyers, baskets = defaultdict(set), defaultdict(set)
+    for customer, product in load(shoal, "purchases.csv"):
+        buyers[product].add(customer)
+        baskets[customer].add(product)
+    departments = [["bell", "bike_lock", "helmet", "pannier", "pump"],
+                   ["cake_tin", "flour_sieve", "rolling_pin", "scales", "whisk"],
+                   ["compass", "lantern", "sleeping_bag", "stove", "tent"]]
+    similar = {a: sorted((-len(buyers[a] & buyers[b]) / len(buyers[a] | buyers[b]), b)
+                         for b in buyers if b != a and len(buyers[a] & buyers[b]) >= 2)[:3]
+               for a in buyers}
+    offers = {customer: [(score, b) for a in basket for score, b in similar[a] if b not in basket
+                         and any({a, b} <= set(each) for each in departments)]
+              for customer, basket in sorted(baskets.items())}
+    expected = [{"customer": customer, "product": min(each)[1]}
+                for customer, each in offers.items() if each]
+    assert len(expected) >= 15
+
+    for _ in range(2):
+        results = run(shoal, "communities.uql", ranks)
+        assert results[2] == [{each[0]: each for each in departments}]
+        assert results[-1] == expected
