@@ -4,7 +4,7 @@
  * Most candidates are never scored. For a given count the score falls as the size grows, so once a
  * candidate has scored too low, all later ones with that count are passed over. Those that share
  * only one neighbour are the great majority, and are not even listed: the few that can matter lie
- * at the heads of the rows. */
+ * at the heads of the rows. With weights there is no such order, and every sum is looked at. */
 #include "compute/similar_sets.h"
 
 #include "base/sort.h"

@@ -1,5 +1,6 @@
 #include "loader/derived_edges.h"
 
+#include "base/cluster.h"
 #include "base/compare.h"
 #include "base/number.h"
 #include "base/progress.h"
@@ -35,7 +36,8 @@ bool derived_edges_open(DerivedEdges *edges) {
             add_rule_keys(edges, label));
     }
     Spill *spill;
-    return (spill = spill_open(commit->arena, commit->base->database->segment_folder)) &&
+    return ALLOCATE_ZEROED(commit->arena, edges->made, edges->rules.count + 1) &&
+           (spill = spill_open(commit->arena, commit->base->database->segment_folder)) &&
            (edges->shuffle = shuffle_open(commit->arena, commit->base->sharding, spill));
 }
 
@@ -239,8 +241,12 @@ static bool merge_rows(const DerivedEdges *edges, Merging *merging, Rows *merged
     }
 
     Column *to;
+    bitmap_claim(&edges->made[edges->rules.count], 0);
     VECTOR_EACH(rule, &edges->rules) {
         const Column *from = rule->key ? rows_find(merging->rows, FACET_VALUES, rule->key) : NULL;
+        if (from) {
+            bitmap_claim(&edges->made[rule - edges->rules.items], 0);
+        }
         TRY((rule->key && !from) || ((to = rows_column(merged, FACET_VALUES, rule->name)) &&
                                      merge_column(merging, &ends, rule, from, to)));
     }
@@ -293,6 +299,24 @@ static bool store_shard(void *job, uint32_t shard, Arena *scratch) {
     return true;
 }
 
+/* Only now is it known which keys the edges of traversals have. */
+static bool check_keys(const DerivedEdges *edges) {
+    Context *context = arena_context(edges->commit->arena);
+    const Elements *labels = edges->commit->next->elements[KIND_EDGE];
+    TRY(cluster_reduce_words(context, REDUCE_OR, edges->made, edges->rules.count + 1));
+    for (size_t i = 0; edges->made[edges->rules.count] && i < edges->rules.count; i++) {
+        const MergeRule *rule = &edges->rules.items[i];
+        bool is_known = edges->made[i];
+        for (size_t label = 0; label < labels->n_labels; label++) {
+            is_known |= schema_key(labels->labels[label], rule->name) != NULL;
+        }
+        TRY(is_known ||
+            fail(context, ERROR_INVALID,
+                 "`parallel_edges`: no edge of the projection has the key \"%s\"", rule->key));
+    }
+    return true;
+}
+
 bool derived_edges_finish(DerivedEdges *edges) {
     const Snapshot *base = edges->commit->base;
     Context *context = arena_context(edges->commit->arena);
@@ -300,5 +324,5 @@ bool derived_edges_finish(DerivedEdges *edges) {
                    divide_up(base->sharding.shards, (uint64_t)context->ranks));
     TRY(shuffle_deliver(edges->shuffle) && scan_shards(base, store_shard, edges));
     progress_end(context);
-    return true;
+    return check_keys(edges);
 }

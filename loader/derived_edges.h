@@ -33,6 +33,7 @@ typedef struct DerivedEdges {
     MergeRules rules;
     Shuffle *shuffle;
     Names stored_labels; /* Whose edges are merged. They keep only the keys that the commit has. */
+    uint64_t *made; /* By rule: whether any edge has had its key. Last, whether there is any. */
 } DerivedEdges;
 
 /* Local, on all ranks, with the first three set. If it merges, the commit's edge labels become
@@ -52,5 +53,5 @@ MUST_CHECK bool derived_edges_add_label(DerivedEdges *edges, const char *label);
  * this rank until the shuffle is delivered. */
 MUST_CHECK bool derived_edges_add(const DerivedEdges *edges, const char *label, Rows *rows);
 
-/* Collective. Writes them to the commit. */
+/* Collective. Writes them to the commit. It fails if a rule's key is unknown to all labels. */
 MUST_CHECK bool derived_edges_finish(DerivedEdges *edges);

@@ -33,6 +33,14 @@ STATEMENTS = {
         'algo(bfs).params({project: "p", ids: 1}).write({db: {property: "rank"}})',
         "algo(triangle_counting).params({result_type: 2})", "algo(clustering_coefficient)",
         "algo(closeness_centrality)", "algo(betweenness_centrality)", 'show().algo("lpa")'],
+    "composing": [
+        'algo(similarity).params({max_degree: 3, order: "desc"}).write({db: {edge: "knows"}})',
+        'algo(similarity).params({edge_property: "weight", default_weight: 1, limit: 0})',
+        'algo(random_walk).params({walk_length: 3, walk_num: 1, q: 99}).write({file: '
+        '{filename: "walks.csv"}})',
+        'algo(wcc).params({size: true})',
+        'create().project("q", {nodes: {"*": []}, edges: {"*": []}, replace: true, '
+        'parallel_edges: {count: "n", sum: "weight"}})'],
     "traversals": [
         'g.V().out().out().count()',
         'g.V().group().by(label).by(bothE().values("weight").sum())',

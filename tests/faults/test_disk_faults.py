@@ -12,6 +12,7 @@ WRITES = {
     "import": ["import", *FILES],
     "replacing import": ["import", "--replace", "--dangling", "create", *FILES],
     "write-back": ["run", "-e", 'algo(degree).write({db: {property: "degree"}})'],
+    "pairs": ["run", "-e", 'algo(similarity).write({db: {edge: "knows", property: "score"}})'],
     "gremlin": ["run", "-e", 'g.V().hasLabel("book").as("b").addV("copy").addE("of").to("b").'
                              'V(3).sideEffect(outE().drop()).property("age", 42).iterate()'],
     "projection": ["run", "-e", project("q")],

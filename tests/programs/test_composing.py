@@ -62,7 +62,8 @@ def test_a_traversal_that_gives_no_sources_is_refused(stored):
         from_traversal("bfs", "g.V().otu()"): 'no step "otu"',
         "algo(page_rank).params({damping: g.V().count()})": "`damping` must be a number",
     }, ranks=2)
-    assert "otu" in stored.error("run", "-e", 'g.addV("x"); ' + from_traversal("bfs", "g.V().otu()"))
+    script = 'g.addV("x"); ' + from_traversal("bfs", "g.V().otu()")
+    assert "otu" in stored.error("run", "-e", script)
     assert stored.ask(['g.V().hasLabel("x").count()']) == [[0]]
 
 

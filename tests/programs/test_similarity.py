@@ -42,8 +42,8 @@ def similarity(sample, type="jaccard", direction="both", top_k=10, min_common=1,
 
     rows = []
     for a in sorted(set(ids or sets), key=id_order):
-        pairs = [(a, b, score(a, b, common)) for b in sets
-                 if b != a and len(common := (sets[a].keys() & sets[b].keys()) - hubs) >= min_common]
+        pairs = [(a, b, score(a, b, common)) for b in sets if b != a
+                 if len(common := (sets[a].keys() & sets[b].keys()) - hubs) >= min_common]
         rows += sorted((pair for pair in pairs if pair[2] >= cutoff),
                        key=lambda pair: (-pair[2], id_order(pair[1])))[:top_k]
     if order:

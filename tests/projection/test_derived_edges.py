@@ -50,9 +50,11 @@ def cases():
     yield ('edges: {back: outE().has("cost").project("_to", "cost").by(inV()).by("cost")}',
            [(a, b, "back", {"cost": values["cost"]}) for a, b, _, values in edges
             if "cost" in values])
-    yield ('edges: {back: g.E().has("cost", gt(2)).project("_from", "_to", "cost").by(inV())'
-           f'.by(outV()).by("cost")}}, parallel_edges: {RULES}',
-           merged((b, a, "back", {"cost": values["cost"]}) for a, b, _, values in costly))
+    yield ('edges: {back: g.E().has("cost", gt(2)).project("_from", "_to", "cost", "toll")'
+           '.by(inV())'
+           f'.by(outV()).by("cost").by(constant(1))}}, parallel_edges: {RULES}',
+           merged((b, a, "back", {"cost": values["cost"], "toll": 1})
+                  for a, b, _, values in costly))
     yield ('edges: {"*": [], numbers_x: g.V().inE().has("cost", gt(2))}, edge_filter: has("toll")',
            [(a, b, "numbers_x", values) for a, b, _, values in costly]
            + [(*each[:3], {}) for each in edges if each[2] == "numbers_y" and "toll" in each[3]])
@@ -92,12 +94,14 @@ def test_the_edges_are_as_described_now_and_on_other_ranks_after_the_graph_has_g
     assert sum(row["degree_centrality"] for row in degrees) == sum(
         dict(values)["n"] for *_, values in CASES[4][1])
 
-    shoal.ask([f'drop().project("{number}")' for number in range(len(CASES))] + ["compact().graph()"])
+    shoal.ask([f'drop().project("{number}")' for number in range(len(CASES))]
+              + ["compact().graph()"])
     assert not shoal.files("db/segments/*")
 
 
 def test_undirected_edges_are_parallel_either_way_round(shoal):
-    shoal.ok("import", "--undirected", shoal.write("e.csv", "from,to,w\n1,2,1\n2,1,2\n1,2,4\n2,3,8\n"))
+    shoal.ok("import", "--undirected",
+             shoal.write("e.csv", "from,to,w\n1,2,1\n2,1,2\n1,2,4\n2,3,8\n"))
     _, rows, ranks = shoal.ask([
         'create().project("p", {nodes: {"*": []}, edges: {"*": []}, parallel_edges: {sum: "w"}})',
         listing("p"), algo("page_rank", project="p")], ranks=2)
@@ -128,6 +132,7 @@ def test_what_cannot_be_made_is_refused_and_leaves_nothing(stored, ranks):
                         merging + '{sum: "note"}': "not only numbers",
                         merging + '{sum: "big"}': "overflows",
                         merging + '{sum: "huge"}': "overflows",
+                        'edges: {e: out()}, parallel_edges: {max: "big"}': 'has the key "big"',
                         "edges: g.E()": "name a schema",
                         'edges: {"*": out()}': "name one schema",
                         "edges: {e: out().id()}": "must be vertices, or maps",
