@@ -4,8 +4,8 @@ import argparse
 import json
 import math
 import sys
-import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from bench import BenchmarkError, literature, report, shoal
 from bench.graph import Graph
 from bench.questions import QUESTIONS, Shape
-from bench.trial import Layout, Trial
+from bench.trial import Layout, Trial, print_in_work_folder
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 TIMER = Path(__file__).resolve().with_name("duckdb_timer.py")
@@ -146,11 +146,4 @@ def _compare(options: argparse.Namespace, folder: Path) -> str:
 
 def main() -> int:
     options = _parse_options()
-    try:
-        options.work.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=options.work.resolve()) as folder:
-            print(_compare(options, Path(folder)))
-    except (BenchmarkError, OSError) as error:
-        print(f"bench/analytics: {error}", file=sys.stderr)
-        return 1
-    return 0
+    return print_in_work_folder("bench/analytics", options.work, partial(_compare, options))

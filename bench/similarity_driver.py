@@ -6,8 +6,8 @@ import json
 import math
 import shutil
 import sys
-import tempfile
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from bench import BenchmarkError, report, shoal
 from bench.graph import Graph
-from bench.trial import Layout, Trial
+from bench.trial import Layout, Trial, print_in_work_folder
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 PEERS = Path(__file__).resolve().with_name("similarity_peers.py")
@@ -166,11 +166,4 @@ def _compare(options: argparse.Namespace, folder: Path) -> str:
 
 def main() -> int:
     options = _parse_options()
-    try:
-        options.work.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=options.work.resolve()) as folder:
-            print(_compare(options, Path(folder)))
-    except (BenchmarkError, OSError) as error:
-        print(f"bench/similarity: {error}", file=sys.stderr)
-        return 1
-    return 0
+    return print_in_work_folder("bench/similarity", options.work, partial(_compare, options))

@@ -5,7 +5,10 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
+import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -121,6 +124,18 @@ class Job(Protocol):
 
     def run(self, trial: Trial) -> tuple[Sample, Answer]:
         ...
+
+
+def print_in_work_folder(program: str, work: Path, measure: Callable[[Path], str]) -> int:
+    """Prints what `measure` finds in a temporary folder under `work`, and gives the exit status."""
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=work.resolve()) as folder:
+            print(measure(Path(folder)))
+    except (BenchmarkError, OSError) as error:
+        print(f"{program}: {error}", file=sys.stderr)
+        return 1
+    return 0
 
 
 def find_numbers(pattern: str, output: str) -> list[list[float]]:

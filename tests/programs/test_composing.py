@@ -69,7 +69,8 @@ def test_a_traversal_that_gives_no_sources_is_refused(stored):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_sizes_count_the_vertices_of_each_community(stored, ranks):
-    cases = [("wcc", {}), ("wcc", {"project": "numbers"}), ("lpa", {}),
+    cases = [("wcc", {}), ("wcc", {"project": "numbers"}), ("lpa", {}), ("scc", {}),
+             ("leiden", {}), ("louvain", {}),
              ("lpa", {"node_label_property": "team", "loop_num": 0})]
     answers = iter(stored.ask([
         algo(name, **parameters, **more) for name, parameters in cases
@@ -146,7 +147,9 @@ def test_an_unknown_name_leads_only_to_an_algorithm_of_that_meaning(stored):
         "pagerank": '"page_rank"?', "PageRank": '"page_rank"?', "connected_components": '"wcc"?',
         "WCC": '"wcc"?', "label_propagation": '"lpa"?', "nodeSimilarity": '"similarity"?',
         "simliarity": '"similarity"?', "cosine": '"similarity" with type: "cosine"?',
-        "degre": '"degree"?', "lcc": '"clustering_coefficient"?', "dijkstra": '"sssp"?'}
+        "degre": '"degree"?', "lcc": '"clustering_coefficient"?', "dijkstra": '"sssp"?',
+        "SCC": '"scc"?', "strongly_connected_components": '"scc"?', "lieden": '"leiden"?',
+        "fastRP": '"fast_rp"?'}
     unknown = ["dfs", "bcc", "apsp", "slpa", "s_core", "k_truss", "edge_betweenness_centrality",
                "eigenvector_centrality", "biconnected_components", "x" * 300]
     stored.refuses({f"algo({name})": f"did you mean {meant}" for name, meant in advice.items()}
