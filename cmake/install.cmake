@@ -30,7 +30,7 @@ configure_package_config_file(cmake/ShoalConfig.cmake.in ${STAGED}/ShoalConfig.c
 write_basic_package_version_file(${STAGED}/ShoalConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 
 set(DOC_DIR ${CMAKE_INSTALL_DATAROOTDIR}/doc/shoal)
-install(TARGETS shoal)
+install(TARGETS shoal shoal-server)
 install(DIRECTORY include/shoal TYPE INCLUDE)
 install(FILES ${STAGED}/libshoal.a TYPE LIB)
 install(FILES ${STAGED}/shoal.pc DESTINATION ${PKGCONFIG_DIR})

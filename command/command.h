@@ -20,15 +20,19 @@ typedef struct Command {
     const char *example;
     const Flag *flags; /* Besides those that all commands take. */
 
-    /* Collective. An error of kind syntax that it leaves in the context is wrong usage. */
+    /* Collective. An error of kind syntax that it leaves in the context is wrong usage. NULL
+     * if shoal-server runs the command. */
     bool (*run)(Invocation *invocation);
 
-    bool launches; /* It starts mpirun itself, and does not run under it. */
+    bool launches;        /* It starts mpirun itself, and does not run under it. */
+    bool has_no_database; /* It takes none of the flags that the others share. */
 } Command;
 
 extern const Command IMPORT_COMMAND;
 extern const Command RUN_COMMAND;
 extern const Command CONSOLE_COMMAND;
+extern const Command SERVE_COMMAND;
+extern const Command PASSWORD_COMMAND;
 extern const Command EXPORT_COMMAND;
 extern const Command CHECK_COMMAND;
 

@@ -2,6 +2,7 @@
 
 #include "programs/traversal/collection.h"
 #include "programs/traversal/groovy/chain.h"
+#include "programs/traversal/groovy/results.h"
 #include "programs/traversal/groovy/substitute.h"
 #include "programs/traversal/parse.h"
 
@@ -51,6 +52,8 @@ static bool print_result(const Statement *statement, const Syntax *node) {
         ROWS = 4096
     };
     Results *results = statement->session->results;
+    TRY(!results_take_properties(results) ||
+        elements_fetch_properties(arena, &statement->session->instance->projections, node, &list));
     TRY(results_begin(results, NULL, 0));
     for (size_t done = 0; done < list.length; done += ROWS) {
         size_t count = statement->context->rank == 0 ? SMALLER(list.length - done, ROWS) : 0;

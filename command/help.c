@@ -23,8 +23,9 @@ static void print_flags(const Flag *flags) {
 }
 
 void help_print_command(const Command *command, const Flag *common) {
-    printf("usage: %sshoal %s --db DIR [FLAG]...%s%s\n\n%s\n\n",
-           command->launches ? "" : "[mpirun -np N] ", command->name, *command->operands ? " " : "",
+    printf("usage: %sshoal %s %s[FLAG]...%s%s\n\n%s\n\n",
+           command->launches || command->has_no_database ? "" : "[mpirun -np N] ", command->name,
+           command->has_no_database ? "" : "--db DIR ", *command->operands ? " " : "",
            command->operands, command->summary);
     print_flags(command->flags);
     print_flags(common);
@@ -53,7 +54,8 @@ static void print_manual_flags(const Flag *flags) {
 }
 
 static void print_manual_command(const Command *command) {
-    printf(".SS \"shoal %s \\-\\-db DIR [FLAG]... ", command->name);
+    printf(".SS \"shoal %s %s[FLAG]... ", command->name,
+           command->has_no_database ? "" : "\\-\\-db DIR ");
     print_literally(command->operands, "\"\n");
     print_literally(command->summary, "\n");
     print_manual_flags(command->flags);
@@ -79,7 +81,7 @@ void help_print_manual(const Command *const *commands, const Flag *common) {
     for (; *commands; commands++) {
         print_manual_command(*commands);
     }
-    puts(".SH FLAGS OF ALL COMMANDS");
+    puts(".SH FLAGS OF ALL COMMANDS ON A DATABASE");
     print_manual_flags(common);
     puts(".SH EXIT STATUS\n"
          "0 for success, 1 for a failure, and 2 for wrong usage.\n"

@@ -1,165 +1,33 @@
-#include "base/cancellation.h"
-#include "base/cluster.h"
-#include "base/host.h"
-#include "base/launcher.h"
-#include "command/help.h"
-#include "loader/output_guard.h"
-#include "store/change.h"
+#include "command/program.h"
 
-#include <signal.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    EXIT_FAILED = 1,
-    EXIT_USAGE = 2,
-};
-
 static const Command *const COMMANDS[] = {
-    &IMPORT_COMMAND, &RUN_COMMAND, &CONSOLE_COMMAND, &EXPORT_COMMAND, &CHECK_COMMAND, NULL,
+    &IMPORT_COMMAND,   &RUN_COMMAND,    &CONSOLE_COMMAND, &SERVE_COMMAND,
+    &PASSWORD_COMMAND, &EXPORT_COMMAND, &CHECK_COMMAND,   NULL,
 };
 
-static const Flag COMMON_FLAGS[] = {
-    {"--db", "DIR", "the database: a directory that all ranks can see"},
-    {"--threads", "N", "threads in each rank (default: its share of the cores that it may use)"},
-    {"--memory", "SIZE",
-     "the most memory for each rank, such as 8G (default: its share of the host's)"},
-    {"--link-speed", "SIZE", "what a host can send in a second, such as 1G (default: measured)"},
-    {"--timeout", "T", "stop a job or statement that takes longer, such as 90s, 5m or 2h"},
-    {"--report", "FILE", "write the times, supersteps, traffic and memory as JSON"},
-    {"--quiet", NULL, "print no notices and no progress"},
-    {"--help", NULL, "print this"},
-    {"-h", NULL, "the same"},
-    {NULL},
-};
-
-static const Command *find_command(Context *context, const char *name) {
-    Suggestion suggestion = {name};
-    suggestion_offer(&suggestion, "--help");
-    suggestion_offer(&suggestion, "--version");
-    for (const Command *const *each = COMMANDS; *each; each++) {
-        if (strcmp((*each)->name, name) == 0) {
-            return *each;
-        }
-        suggestion_offer(&suggestion, (*each)->name);
-    }
-    fail(context, ERROR_SYNTAX, "unknown command \"%s\"%s", name,
-         *name == '-' && !suggestion.best ? "; the command comes before its flags"
-                                          : suggestion_advice(&suggestion));
-    return NULL;
-}
-
-static bool apply_common_flags(Invocation *invocation) {
-    Context *context = arena_context(invocation->arena);
-    const Arguments *arguments = &invocation->arguments;
-    Process *process = context->process;
-    int64_t threads = process->threads;
-    TRY(arguments_number(context, arguments, "--threads", 1, MOST_THREADS, &threads));
-    process->threads = (int)threads;
-    process->memory.limit = host_share(process->host_ranks);
-    TRY(arguments_size(context, arguments, "--memory", &process->memory.limit));
-    context_reset(context);
-
-    TRY(arguments_duration(context, arguments, "--timeout", &context->cancellation.timeout));
-    size_t link_speed = 0;
-    TRY(arguments_size(context, arguments, "--link-speed", &link_speed) &&
-        cluster_tune(context, link_speed));
-    context->quiet = arguments_value(arguments, "--quiet");
-    process->draws_bar = !launcher_is_present() && isatty(STDERR_FILENO);
-
-    invocation->database_path = arguments_value(arguments, "--db");
-    if (!invocation->database_path || !*invocation->database_path) {
-        return fail(context, ERROR_SYNTAX, "name the database with --db DIR");
-    }
-    TRY(output_guard_open(invocation->arena, invocation->database_path));
-    const char *report = arguments_value(arguments, "--report");
-    return !report || (invocation->report = report_open(invocation->arena, report));
-}
-
-static bool asks_for_help(const char *word) {
-    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-}
-
-static bool describe_command(const Context *context, const Command *command) {
-    if (command && context->rank == 0) {
-        help_print_command(command, COMMON_FLAGS);
-    }
-    return command;
-}
-
-/* Whether the first word asks about the program itself. Rank 0 answers. */
-static bool answer_question(const Context *context, const char *word) {
-    bool help = asks_for_help(word);
-    bool manual = strcmp(word, "--man") == 0;
-    TRY(help || manual || strcmp(word, "--version") == 0);
-    if (context->rank != 0) {
-        return true;
-    }
-    if (help) {
-        help_print_overview(COMMANDS);
-    } else if (manual) {
-        help_print_manual(COMMANDS, COMMON_FLAGS);
-    } else {
-        puts("shoal " SHOAL_VERSION);
-    }
-    return true;
-}
-
-static bool invoke(Invocation *invocation, char *const *words) {
-    Context *context = arena_context(invocation->arena);
-    if (!words[0]) {
-        return fail(context, ERROR_SYNTAX, "name a command");
-    }
-    if (asks_for_help(words[0]) && words[1]) {
-        return describe_command(context, find_command(context, words[1]));
-    }
-    if (answer_question(context, words[0])) {
-        return true;
-    }
-
-    const Command *command;
-    TRY(command = find_command(context, words[0]));
-    const Flag *tables[] = {command->flags, COMMON_FLAGS, NULL};
-    TRY(arguments_parse(invocation->arena, words + 1, tables, &invocation->arguments));
-    if (arguments_value(&invocation->arguments, "--help") ||
-        arguments_value(&invocation->arguments, "-h")) {
-        return describe_command(context, command);
-    }
-
-    Buffer line = {invocation->arena};
-    for (char *const *word = words; *word; word++) {
-        TRY(buffer_format(&line, word == words ? "%s" : " %s", *word));
-    }
-    invocation->line = buffer_text(&line);
-    TRY(apply_common_flags(invocation));
-    cancellation_begin(context);
-    bool succeeded = command->run(invocation);
-    cancellation_end(context);
-    return succeeded && report_publish(invocation->report);
+/* Becomes the program of that name beside this one. */
+static int hand_over(const char *name, char *const *words) {
+    char own[PATH_MAX];
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/%s",
+             realpath("/proc/self/exe", own) ? dirname(own) : "/proc/self/exe", name);
+    execv(path, words);
+    fprintf(stderr, "error: cannot run %s: %s\n", path, strerror(errno));
+    return EXIT_FAILURE;
 }
 
 int main(int count, char **words) {
-    /* A reader that has gone, or a file past its limit, is then an error like any other. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    cancellation_catch_signals();
-
-    Process process;
-    Context *context = process_init(&process);
-    Invocation invocation = {0};
-    bool succeeded = cluster_join(context) && (invocation.arena = arena_open(context)) &&
-                     invoke(&invocation, words + (count > 0));
-    int status = invocation.failures_reported ? EXIT_FAILED : 0;
-    if (!cluster_agree(context) || !succeeded) {
-        status = context->error.kind == ERROR_SYNTAX ? EXIT_USAGE : EXIT_FAILED;
-        change_admit(context);
-        command_print_error(context);
-        if (status == EXIT_USAGE && context->rank == 0) {
-            fputs("`shoal --help` lists the commands, and `shoal COMMAND --help` their flags.\n",
-                  stderr);
+    for (const Command *const *each = COMMANDS; count > 1 && *each; each++) {
+        if (!(*each)->run && strcmp((*each)->name, words[1]) == 0) {
+            return hand_over("shoal-server", words);
         }
     }
-    arena_close(invocation.arena);
-    cluster_leave(context);
-    return status;
+    return program_run(COMMANDS, words + (count > 0));
 }

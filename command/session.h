@@ -63,8 +63,3 @@ void session_roll_back(Session *session);
 /* The same for an error. The transaction's remaining statements must not take effect on their own,
  * so they are refused until the user ends it. */
 void session_fail_transaction(Session *session);
-
-/* Local. Whether a write would be refused now, because another session's transaction is open. */
-static inline bool session_is_locked_out(const Session *session) {
-    return session->instance->database->transaction && session->transaction != TRANSACTION_OPEN;
-}

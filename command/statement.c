@@ -198,15 +198,16 @@ static bool run_tree(Statement *statement, Substitution *substitution, Syntax *t
     return kind->estimate ? estimate_guard(statement, kind) : kind->run(statement);
 }
 
-bool statement_run(Session *session, Arena *arena, const Passage *passage) {
+bool statement_run_tree(Session *session, Arena *arena, const Passage *passage,
+                        const Syntax *given) {
     Statement statement = {session, session->context, arena, passage->text,
                            .variables = &session->variables};
     Substitution substitution = {arena, statement.variables};
     Results *results = session->results;
-    Syntax tree;
+    Syntax tree = given ? *given : (Syntax){0};
     cancellation_begin(session->context);
-    bool succeeded =
-        syntax_parse_statement(arena, passage, &tree) && run_tree(&statement, &substitution, &tree);
+    bool succeeded = (given || syntax_parse_statement(arena, passage, &tree)) &&
+                     run_tree(&statement, &substitution, &tree);
     succeeded = cluster_agree(session->context) && succeeded;
     session->results = results;
     if (succeeded) {
@@ -217,6 +218,10 @@ bool statement_run(Session *session, Arena *arena, const Passage *passage) {
     change_admit(session->context);
     job_end(statement.job);
     return succeeded;
+}
+
+bool statement_run(Session *session, Arena *arena, const Passage *passage) {
+    return statement_run_tree(session, arena, passage, NULL);
 }
 
 bool statement_arity(const Statement *statement, const Syntax *link, size_t least, size_t most) {

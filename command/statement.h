@@ -62,6 +62,11 @@ MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *p
  * See session_begin_statement. */
 MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage);
 
+/* The same for a statement that is `given` as a tree, unless that is NULL. The tree may be changed.
+ * The passage then only stands for it in messages. */
+MUST_CHECK bool statement_run_tree(Session *session, Arena *arena, const Passage *passage,
+                                   const Syntax *given);
+
 /* The rest are local, and for the families' use. */
 
 /* The row for its links. */

@@ -438,9 +438,11 @@ bool results_write(Results *results, ResultRows rows) {
                                               : write_rows(results, rows);
 }
 
-/* Only GraphSON tells a bag from a list. */
+/* Of the formats, only GraphSON tells a bag from a list. */
 bool results_begin_members(Results *results, ValueType whole) {
-    bool listed = whole == VALUE_BAG && results->options.format != RESULTS_GRAPHSON;
+    const ResultSink *sink = results->options.sink;
+    bool listed = whole == VALUE_BAG &&
+                  !(sink ? sink->takes_bags : results->options.format == RESULTS_GRAPHSON);
     results->sampling = results->itemised = true;
     return layout_open_whole(results->statement, &results->layout, listed ? VALUE_LIST : whole);
 }

@@ -20,6 +20,7 @@ typedef struct ResultSink {
     bool (*write)(void *closure, ResultRows rows);
     void *closure;
     bool takes_properties; /* Elements are to carry theirs; see value_properties. */
+    bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
 } ResultSink;
 
 typedef struct ResultOptions {

@@ -6,10 +6,11 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libopenmpi-dev openmpi-bin
                 libprotobuf-c-dev protobuf-c-compiler libzstd-dev zlib1g-dev libxxhash-dev
                 libyajl-dev libexpat1-dev libpcre2-dev libutf8proc-dev libgmp-dev libedit-dev tzdata
-                libbz2-dev liblz4-dev libsnappy-dev)
+                libbz2-dev liblz4-dev libsnappy-dev libwebsockets-dev libssl-dev)
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-hypothesis python3-networkx
                python3-pytest-xdist python3-numpy python3-scipy python3-pexpect groff-base
-               python3-igraph python3-lz4 python3-snappy time zstd iproute2 python3-pandas locales)
+               python3-igraph python3-lz4 python3-snappy time zstd iproute2 python3-pandas locales
+               openssl)
 
 # The Python that sees the packages above, whichever comes first on PATH.
 PYTHON=/usr/bin/python3

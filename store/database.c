@@ -54,7 +54,7 @@ bool database_lock(const Database *database, Arena *arena) {
     TRY(change_is_allowed(context) && cluster_agree(context));
     if (database->transaction) {
         return database->transaction->is_entered ||
-               fail(context, ERROR_LIMIT,
+               fail(context, ERROR_BUSY,
                     "another session has a transaction open on %s; try again when it has ended",
                     database->name);
     }

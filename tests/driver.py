@@ -87,7 +87,8 @@ class Shoal:
 
     def line(self, command, words, ranks=0, threads=2, db="db"):
         launcher = ["mpirun", "-np", ranks] if ranks else []
-        line = [*launcher, BUILD / "shoal", command, "--db", db, "--threads", threads, *words]
+        common = [] if db is None else ["--db", db, "--threads", threads]
+        line = [*launcher, BUILD / "shoal", command, *common, *words]
         return list(map(str, line))
 
     @contextlib.contextmanager

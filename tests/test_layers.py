@@ -3,7 +3,8 @@ import re
 
 from driver import ROOT
 
-FOLDERS = ["base", "partition", "store", "projection", "loader", "compute", "programs", "command"]
+FOLDERS = ["base", "partition", "store", "projection", "loader", "compute", "programs", "command",
+           "server"]
 
 # Within programs/traversal/. Of these only `gremlin` knows of steps.
 STAGES = ["functions", "access", "logical", "gremlin", "optimizer", "runtime", "physical",
@@ -51,4 +52,6 @@ def test_only_the_cluster_includes_mpi():
 
 
 def test_the_build_lists_the_same_folders():
-    assert f"set(FOLDERS {' '.join(FOLDERS)})" in (ROOT / "CMakeLists.txt").read_text()
+    build = (ROOT / "CMakeLists.txt").read_text()
+    assert f"set(FOLDERS {' '.join(FOLDERS[:-1])})" in build
+    assert f"add_subdirectory({FOLDERS[-1]})" in build

@@ -29,7 +29,8 @@ def test_the_help_of_each_command_has_an_example_with_flags_that_it_takes():
         example = shlex.split(printed(BUILD / "shoal", command, "--help").split("\nexample: ")[1])
         assert example[example.index("shoal") + 1] == command
         flags = {word for word in example[example.index(command):] if word.startswith("-")}
-        assert {"--db"} <= flags <= set(names(command))
+        needed = "--credentials" if command == "password" else "--db"
+        assert {needed} <= flags <= set(names(command))
 
 
 def test_help_is_given_however_it_is_asked_for(shoal):
@@ -42,7 +43,7 @@ def test_the_man_page_has_every_command_and_flag(shoal):
     page = shoal.folder / shoal.write("shoal.1", printed(BUILD / "shoal", "--man"))
     shown = printed("groff", "-man", "-ww", "-Tascii", "-P-cbou", page)
     for command in names():
-        assert f"shoal {command} --db DIR" in shown
+        assert f"shoal {command} {'[FLAG]' if command == 'password' else '--db DIR'}" in shown
         assert set(names(command)) <= set(shown.split())
 
 

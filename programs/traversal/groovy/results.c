@@ -10,6 +10,7 @@
 
 typedef struct Capture {
     ValueType type;
+    bool with_properties;
     Buffer *bytes;
 } Capture;
 
@@ -25,18 +26,21 @@ static bool encode_collection(OperatorState *run, const Batches *wave) {
 static bool lower_capture(Lowering *lowering, void *closure) {
     static const OperatorKind CAPTURE = {"capture", .take = encode_collection};
     const Capture *capture = closure;
-    return lower_detach_wholly(lowering, LANE_OBJECT) && lower_gather(lowering, capture->type) &&
+    return (capture->with_properties ? lower_detach_with_properties
+                                     : lower_detach_wholly)(lowering, LANE_OBJECT) &&
+           lower_gather(lowering, capture->type) &&
            lowering_add(lowering, (Operator){&CAPTURE, .reads = LANE(LANE_OBJECT)}, capture,
                         sizeof *capture);
 }
 
 /* The root's parent has the collection, on rank 0. Its references are those of the projection. */
-static bool capture(Arena *arena, const Query *query, ProjectionCache *projections, ValueType type,
+static bool capture(Arena *arena, const Query *query, ProjectionCache *projections, Capture wanted,
                     Value *all) {
     Buffer encoded = {arena};
+    wanted.bytes = &encoded;
     Arena *scratch;
     TRY((scratch = arena_child(arena)) &&
-        query_drain(scratch, query, projections, lower_capture, &(Capture){type, &encoded}));
+        query_drain(scratch, query, projections, lower_capture, &wanted));
     arena_close(scratch);
     Cursor cursor = {arena, buffer_text(&encoded)};
     return cluster_broadcast(arena, 0, &cursor.rest) && value_decode(&cursor, all);
@@ -55,7 +59,7 @@ static void refer_by_ids(Value value) {
 
 bool query_collect(Arena *arena, const Query *query, ProjectionCache *projections, ValueType type,
                    Value *all) {
-    TRY(capture(arena, query, projections, type, all));
+    TRY(capture(arena, query, projections, (Capture){type}, all));
     cache_unpin(projections);
     refer_by_ids(*all);
     return true;
@@ -74,6 +78,7 @@ typedef struct Attaching {
     IdMap ids[ELEMENT_KINDS];    /* Of those that are not used as ids. */
     Value *found[ELEMENT_KINDS]; /* For each of them, once they have been looked up. */
     bool is_uql;
+    bool with_properties;
 } Attaching;
 
 static bool names_token(const Syntax *node, const char *names) {
@@ -200,7 +205,8 @@ static bool look_up(Attaching *attaching, ProjectionCache *projections, const Sy
         chain_add_call(&search, kind == KIND_VERTEX ? "V" : "E", &list, 1) &&
         query_parse(arena, search.links.items, search.links.count, &query));
     query.has_references = true;
-    TRY(capture(arena, &query, projections, VALUE_LIST, &all) &&
+    TRY(capture(arena, &query, projections, (Capture){VALUE_LIST, attaching->with_properties},
+                &all) &&
         ALLOCATE_ZEROED(arena, attaching->found[kind], ids->ids.count));
     for (size_t i = 0; i < all.length; i++) {
         attaching->found[kind][id_map_find(ids, all.items[i].items[ELEMENT_ID])] = all.items[i];
@@ -219,6 +225,19 @@ bool elements_attach(Arena *arena, ProjectionCache *projections, Syntax *chain, 
         TRY(!attaching.ids[kind].ids.count || look_up(&attaching, projections, chain, kind));
     }
     return attach_node(&attaching, USE_OBJECT, chain);
+}
+
+bool elements_fetch_properties(Arena *arena, ProjectionCache *projections, const Syntax *at,
+                               Value *value) {
+    Attaching attaching = {arena, {{{arena}}, {{arena}}}, .with_properties = true};
+    Syntax source;
+    TRY(syntax_make(arena, at, SYNTAX_CHAIN, "",
+                    (Syntax[]){syntax_node(at, SYNTAX_WORD, "g", NULL, 0)}, 1, &source) &&
+        attach_value(&attaching, at, USE_COMPARAND, value));
+    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
+        TRY(!attaching.ids[kind].ids.count || look_up(&attaching, projections, &source, kind));
+    }
+    return attach_value(&attaching, at, USE_COMPARAND, value);
 }
 
 bool elements_to_uql(Arena *arena, Syntax *node) {

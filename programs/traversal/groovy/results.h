@@ -18,6 +18,10 @@ MUST_CHECK bool query_collect(Arena *arena, const Query *query, ProjectionCache 
 MUST_CHECK bool elements_attach(Arena *arena, ProjectionCache *projections, Syntax *chain,
                                 bool *attached);
 
-/* Local. The same for a statement of UQL, where all elements become ids, and a literal collection
- * becomes the nodes that would spell it. */
+/* Collective. Gives the elements within a value the properties that they have now, for a result. */
+MUST_CHECK bool elements_fetch_properties(Arena *arena, ProjectionCache *projections,
+                                          const Syntax *at, Value *value);
+
+/* Local. As elements_attach, for a statement of UQL, where all elements become ids, and a literal
+ * collection becomes the nodes that would spell it. */
 MUST_CHECK bool elements_to_uql(Arena *arena, Syntax *node);

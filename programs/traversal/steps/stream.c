@@ -82,9 +82,17 @@ static bool lower_nothing(Lowering *lowering, Step *step) {
     return true;
 }
 
+static bool refuse_row(const Row *row, bool *passes) {
+    (void)row;
+    *passes = false;
+    return true;
+}
+
+/* Not as limit(0), which would keep the steps before it from running: a driver's iterate() sends
+ * it, and must hear of their errors. */
 static bool lower_none(Lowering *lowering, Step *step) {
     (void)step;
-    return lower_window(lowering, (Window){0, 0});
+    return lower_filter(lowering, refuse_row, NULL, 0);
 }
 
 const StepKind STREAM_STEPS[] = {

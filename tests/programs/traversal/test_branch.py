@@ -98,6 +98,7 @@ def test_a_body_reduces_only_on_request(gremlin_once):
 def test_refusals(gremlin):
     gremlin.refuses({
         "g.V().out().has('name', 'lima').fail('no way to Lima')": "no way to Lima",
+        "g.V().fail('on the way').discard()": "on the way",
         "g.V().coalesce(values('age'), fail())": "fail() step triggered",
         "g.V().choose(label()).option(any, id())": "has no Pick.any",
         "g.V().choose(label()).option(out(), id())": "use branch()",

@@ -1,0 +1,8 @@
+/* What the programs `shoal` and `shoal-server` share: from the command line to the exit status. */
+#pragma once
+
+#include "command/command.h"
+
+/* Joins the other ranks and runs the command that the first word names. Both lists end with NULL.
+ */
+int program_run(const Command *const *commands, char *const *words);

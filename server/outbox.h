@@ -1,0 +1,89 @@
+/* What waits to be sent to one client. Any thread of rank 0 adds to it, and the network thread
+ * takes from it. It lasts until its connection and all its calls have released it. */
+#pragma once
+
+#include "server/metrics.h"
+
+enum {
+    PACKET_HEADROOM = 32 /* For the header of a WebSocket frame. */
+};
+
+/* One message of WebSocket, or the body of an HTTP response. */
+typedef struct Packet {
+    STAILQ_ENTRY(Packet) link;
+    Status status;
+    const char *media_type;
+    bool is_text;
+    size_t length;
+    size_t sent;
+    char headroom[PACKET_HEADROOM];
+    char bytes[];
+} Packet;
+
+/* What the outboxes of a server share. */
+typedef struct Outboxes {
+    size_t limit; /* In bytes, for each. Together they have a few times that. */
+    Metrics *metrics;
+    void (*wake)(void *closure); /* Has the network thread call outboxes_take_news. */
+    void *closure;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_room;
+    TAILQ_HEAD(, Outbox) with_news;
+} Outboxes;
+
+/* What the check of a password came to. */
+typedef enum Verdict {
+    VERDICT_NONE,
+    VERDICT_ACCEPTED,
+    VERDICT_REJECTED,
+} Verdict;
+
+typedef struct Outbox Outbox;
+
+void outboxes_init(Outboxes *outboxes, size_t limit, Metrics *metrics);
+
+/* NULL if there is no memory. `owner` is the connection. */
+Outbox *outbox_open(Outboxes *outboxes, void *owner);
+Outbox *outbox_retain(Outbox *outbox);
+void outbox_release(Outbox *outbox);
+
+/* Drops what it holds and whatever is added later, and releases it. */
+void outbox_close(Outbox *outbox);
+
+/* Adds a packet like `model` that holds the three texts, however full the outbox is. If there is no
+ * memory for it, the outbox breaks, and its connection is to be closed. */
+void outbox_add(Outbox *outbox, const Packet *model, Text opening, Text middle, Text closing);
+
+/* Adds a response with its results. `scratch` is for the text around them. */
+void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
+                    const Response *response, Text results);
+
+/* The same for a response that is only a status and a message. */
+void outbox_refuse(Outbox *outbox, const Addressee *addressee, Status status, const char *format,
+                   ...) FORMATS(4, 5);
+
+void outbox_add_verdict(Outbox *outbox, Verdict verdict);
+
+/* Whether it is within its limit, after waiting up to so long for that. */
+bool outbox_has_room(Outbox *outbox, double seconds);
+
+/* For how many seconds it has held something of which the client has taken nothing. */
+double outbox_stalled_for(Outbox *outbox);
+
+/* The rest are for the network thread. */
+
+typedef struct OutboxNews {
+    void *owner;
+    Verdict verdict;
+    bool is_broken;
+} OutboxNews;
+
+/* Tells of one outbox that has been added to. False if there is none. */
+bool outboxes_take_news(Outboxes *outboxes, OutboxNews *news);
+
+/* The packet to send, or NULL. */
+Packet *outbox_first(Outbox *outbox);
+
+/* Notes that so many more of its bytes are sent, and frees it after the last. */
+void outbox_advance(Outbox *outbox, size_t size);

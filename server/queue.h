@@ -1,0 +1,82 @@
+/* The calls that wait for one thread of rank 0, which takes them one at a time, in order. Any
+ * thread may use these functions. */
+#pragma once
+
+#include "server/outbox.h"
+
+typedef enum CallKind {
+    CALL_REQUEST,
+    CALL_CLOSE_SESSION,
+    CALL_EXPIRE_TRANSACTION,
+    CALL_STOP,
+    CALL_CHECK_PASSWORD, /* Its message is the user, a zero byte, and the password. */
+    CALL_METRICS,        /* The network thread answers it. */
+} CallKind;
+
+/* What all ranks need to know of a call, besides its message. */
+typedef struct CallHeader {
+    CallKind kind;
+    Encoding encoding; /* Of the message. */
+    Addressee addressee;
+    bool is_get;      /* It came by HTTP's GET, and so may change nothing. */
+    uint64_t session; /* A number that is never reused, or 0 for none. */
+    double waited;    /* In seconds, until it was taken. */
+    int64_t moment;   /* As those of a Passage. */
+    uint64_t seed;
+} CallHeader;
+
+typedef struct Call {
+    TAILQ_ENTRY(Call) link;
+    Arena *arena;   /* Holds the call and its message. NULL if it was allocated alone. */
+    Outbox *outbox; /* NULL if nobody is to be answered. */
+    CallHeader header;
+    Text message;
+    double arrived;
+    double deadline; /* For it to be taken by, or 0. */
+    atomic_bool is_abandoned;
+} Call;
+
+typedef TAILQ_HEAD(Calls, Call) Calls;
+
+/* A call without a message or an outbox; NULL if there is no memory. */
+Call *call_new(CallHeader header);
+void call_free(Call *call);
+
+typedef struct Queue {
+    size_t limit;
+    Metrics *metrics; /* Optional. */
+    Process *process; /* Optional: the one that runs its calls as statements. */
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_calls;
+    Calls waiting;
+    size_t count; /* Of those, but for the ones that end a session. */
+    Call *running;
+    bool is_closed;
+} Queue;
+
+void queue_init(Queue *queue, size_t limit, Metrics *metrics, Process *process);
+
+/* False if it is full, and the call is still the caller's. There is always room to end a session.
+ */
+MUST_CHECK bool queue_add(Queue *queue, Call *call);
+
+/* Once the calls that it holds are done, it gives no more. */
+void queue_close(Queue *queue);
+
+/* The next call, which is running until queue_finish frees it. NULL if the queue is closed and
+ * empty, which sets `*has_ended`, or at the deadline, which may be infinite. */
+Call *queue_take(Queue *queue, double deadline, bool *has_ended);
+void queue_finish(Queue *queue);
+
+/* Drops the waiting calls of an outbox, and cancels its running one. Those of all if it is NULL,
+ * and then their clients are told that the server stops. Sessions are still ended. */
+void queue_abandon(Queue *queue, const Outbox *outbox);
+
+/* To be called often. Refuses the calls whose time has run out while they waited, and repeats a
+ * cancellation that came between two statements. */
+void queue_look_after(Queue *queue);
+
+bool queue_is_idle(Queue *queue);
+bool queue_has_session(Queue *queue, uint64_t session);
+bool queue_has_other_than(Queue *queue, const Outbox *outbox);
