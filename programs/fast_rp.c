@@ -16,7 +16,7 @@
 enum {
     SLAB_WIDTH = 32,
     SPARSENESS = 3, /* One in so many starting numbers is not 0 (Achlioptas, 2003). */
-    LOOK_AHEAD = 8,
+    LOOK_AHEAD = 16,
     MOST_DIMENSIONS = 1 << 14,
     MOST_ITERATIONS = 100,
     ENCODED_FLOAT = 9, /* Bytes in a column. */
@@ -38,15 +38,14 @@ typedef struct Embedding {
     Slab *sent;    /* One slab, by local vertex, as it was before this iteration. */
     Slab *current; /* Where that slab lies in `vectors`. */
     double weight; /* Of this iteration. */
-    float *sums;   /* By owned vertex, and then by dimension. */
+    Slab *sums;    /* By owned vertex, and then slab by slab. */
 } Embedding;
 
-static inline float *entry_of(const Embedding *embedding, size_t vertex, size_t dimension) {
-    return &embedding
-                ->vectors[dimension / SLAB_WIDTH * embedding->engine->projection->owned + vertex]
-                .items[dimension % SLAB_WIDTH];
+static inline Slab *slab_of(const Embedding *embedding, size_t vertex, size_t slab) {
+    return &embedding->vectors[slab * embedding->engine->projection->owned + vertex];
 }
 
+/* The last slab is filled up with zeros. */
 static bool draw_vectors(void *job, Visit visit) {
     const Embedding *embedding = job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
@@ -54,7 +53,8 @@ static bool draw_vectors(void *job, Visit visit) {
         embedding->keys[vertex] = hash_combine(embedding->seed, id_key(id));
         for (size_t i = 0; i < embedding->slabs * SLAB_WIDTH; i++) {
             uint64_t draw = (hash_combine(embedding->keys[vertex], i) >> 32) * 2 * SPARSENESS >> 32;
-            *entry_of(embedding, vertex, i) = (float)((draw == 0) - (draw == 1));
+            slab_of(embedding, vertex, i / SLAB_WIDTH)->items[i % SLAB_WIDTH] =
+ (float)(((draw == 0) - (draw == 1)) * (i < embedding->dimension));
         }
     }
     return true;
@@ -72,7 +72,6 @@ VECTORISED static bool take_means(void *job, Visit visit) {
             const Slab *ahead = &embedding.sent[rows->neighbours[SMALLER(edge + LOOK_AHEAD, last)]];
             __builtin_prefetch(&ahead->items[0]);
             __builtin_prefetch(&ahead->items[SLAB_WIDTH / 2]);
-            __builtin_prefetch(&ahead->items[SLAB_WIDTH - 1]);
 
             const float *items = embedding.sent[rows->neighbours[edge]].items;
             double share = shares ? shares[edge] : 1;
@@ -96,18 +95,32 @@ static bool copy_slab(void *job, Visit visit) {
     return true;
 }
 
+static double length_of(const Embedding *embedding, size_t vertex) {
+    double squares[SLAB_WIDTH] = {0};
+    double sum = 0;
+    for (size_t slab = 0; slab < embedding->slabs; slab++) {
+        const float *items = slab_of(embedding, vertex, slab)->items;
+        for (size_t i = 0; i < SLAB_WIDTH; i++) {
+            squares[i] += (double)items[i] * items[i];
+        }
+    }
+    for (size_t i = 0; i < SLAB_WIDTH; i++) {
+        sum += squares[i];
+    }
+    return sqrt(sum);
+}
+
 static bool add_unit_vectors(void *job, Visit visit) {
     const Embedding *embedding = job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        float *sums = embedding->sums + vertex * embedding->dimension;
-        double squares = 0;
-        for (size_t i = 0; i < embedding->dimension; i++) {
-            double entry = *entry_of(embedding, vertex, i);
-            squares += entry * entry;
-        }
-        double factor = squares > 0 ? embedding->weight / sqrt(squares) : 0;
-        for (size_t i = 0; i < embedding->dimension; i++) {
-            sums[i] += (float)(factor * *entry_of(embedding, vertex, i));
+        double length = length_of(embedding, vertex);
+        double factor = length > 0 ? embedding->weight / length : 0;
+        for (size_t slab = 0; slab < embedding->slabs; slab++) {
+            const Slab from = *slab_of(embedding, vertex, slab);
+            Slab *sums = &embedding->sums[vertex * embedding->slabs + slab];
+            for (size_t i = 0; i < SLAB_WIDTH; i++) {
+                sums->items[i] += (float)(factor * from.items[i]);
+            }
         }
     }
     return true;
@@ -120,7 +133,7 @@ static bool iterate(Embedding *embedding, Value weights) {
     Checkpoint checkpoint = {engine};
     TRY(CHECKPOINT_KEEP(&checkpoint, &step, 1) &&
         CHECKPOINT_KEEP(&checkpoint, embedding->vectors, embedding->slabs * owned) &&
-        CHECKPOINT_KEEP(&checkpoint, embedding->sums, owned * embedding->dimension));
+        CHECKPOINT_KEEP(&checkpoint, embedding->sums, owned * embedding->slabs));
     progress_expect_supersteps(engine->context, weights.length * embedding->slabs);
     for (; step < weights.length * embedding->slabs; step++) {
         TRY(checkpoint_pass(&checkpoint));
@@ -133,6 +146,7 @@ static bool iterate(Embedding *embedding, Value weights) {
             engine_visit_rows(engine, owned, add_unit_vectors, embedding, NULL, 0));
         TRY(engine_end_superstep(engine, NULL, 0));
     }
+    progress_end(engine->context);
     return true;
 }
 
@@ -145,22 +159,26 @@ static bool embed(Embedding *embedding, const Settings *settings) {
     TRY(settings_weighting(settings, "edge_property", &weighting) &&
         weights_of_edges(engine, &weighting, &selection) &&
         projection_load(projection, KIND_VERTEX, &(Wanted){.ids = true}));
+    char *unaligned; /* An aligned slab takes two cache lines, and any other three. */
+    TRY(unaligned = arena_allocate(engine->arena, locals + 1, sizeof(Slab)));
+    embedding->sent = (Slab *)(unaligned + -(uintptr_t)unaligned % sizeof(Slab));
     return ALLOCATE(engine->arena, embedding->vectors, embedding->slabs * projection->owned) &&
-           ALLOCATE(engine->arena, embedding->sent, locals) &&
            ALLOCATE(engine->arena, embedding->keys, locals) &&
            engine_visit_rows(engine, projection->owned, draw_vectors, embedding, NULL, 0) &&
            transitions_build(engine, &selection, embedding->keys, &embedding->transitions) &&
            iterate(embedding, settings_value(settings, "iteration_weights"));
 }
 
-static bool list_embeddings(Engine *engine, const float *sums, size_t dimension, Column *column) {
+static bool list_embeddings(Engine *engine, const Embedding *embedding, Column *column) {
+    size_t dimension = embedding->dimension;
     size_t owned = engine->projection->owned;
     Value *items;
     TRY(ALLOCATE(engine->arena, items, dimension) &&
         buffer_reserve(&column->data, owned * (dimension + 1) * ENCODED_FLOAT));
     for (size_t vertex = 0; vertex < owned; vertex++) {
+        const Slab *sums = &embedding->sums[vertex * embedding->slabs];
         for (size_t i = 0; i < dimension; i++) {
-            items[i] = value_of_float(sums[vertex * dimension + i]);
+            items[i] = value_of_float(sums[i / SLAB_WIDTH].items[i % SLAB_WIDTH]);
         }
         TRY(((vertex + 1) % POLL_ROWS || cancellation_poll(engine->context)) &&
             column_append(column, value_of_items(VALUE_LIST, items, dimension)));
@@ -176,11 +194,11 @@ static bool run_fast_rp(Engine *engine, const Settings *settings, Answer *answer
     Engine working = engine_of(scratch, engine->projection);
     Embedding embedding = {&working, .seed = hash_mix((uint64_t)settings_integer(settings, "seed")),
                            .dimension = dimension, .slabs = divide_up(dimension, SLAB_WIDTH)};
-    TRY(ALLOCATE_ZEROED(engine->arena, embedding.sums, engine->projection->owned * dimension) &&
+    TRY(ALLOCATE_ZEROED(engine->arena, embedding.sums, engine->projection->owned * embedding.slabs) &&
         embed(&embedding, settings));
     arena_close(scratch);
     TRY((column = answer_column(engine, answer, "embedding")) &&
-        list_embeddings(engine, embedding.sums, dimension, column));
+        list_embeddings(engine, &embedding, column));
     arena_release(embedding.sums);
     return true;
 }
@@ -193,9 +211,10 @@ static bool estimate_fast_rp(MemoryEstimate *estimate, const Settings *settings)
     TRY(settings_properties(settings, "edge_property", &names) &&
         estimate_weights(estimate, &names, direction) &&
         estimate_load(estimate, KIND_VERTEX, &(Wanted){.ids = true}));
-    uint64_t sums = estimate_array(estimate, sizes->owned * dimension, sizeof(float));
+    uint64_t slabs = sizes->owned * divide_up(dimension, SLAB_WIDTH);
+    uint64_t sums = estimate_array(estimate, slabs, sizeof(Slab));
     uint64_t working =
-        estimate_array(estimate, sizes->owned * divide_up(dimension, SLAB_WIDTH), sizeof(Slab)) +
+        estimate_array(estimate, slabs, sizeof(Slab)) +
         estimate_array(estimate, estimate->locals, sizeof(Slab)) +
         estimate_array(estimate, sizes->shared, sizeof(Slab)) +
         estimate_array(estimate, estimate->locals + sizes->owned, sizeof(uint64_t)) +

@@ -1,0 +1,11 @@
+/* Joins the strong components that the ranks have found among their own vertices. Those that lie on
+ * a path from another rank to another rank become the nodes of a smaller, distributed graph. */
+#pragma once
+
+#include "compute/forward_backward.h"
+#include "compute/tarjan.h"
+
+/* Collective. `least` has a number for each local component, which becomes the least of all in the
+ * same strong component. A core that is not whole is in the local components, and is one node. */
+MUST_CHECK bool condensation_join(Engine *engine, const Adjacency *rows, const Core *core,
+                                  const LocalComponents *local, int64_t *least);
