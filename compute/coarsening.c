@@ -10,7 +10,7 @@ enum {
     GATHERED_BATCHES = 16, /* Of vertices and entries, in a level that rank 0 takes. */
     STRETCH = 1024,        /* The most coarse vertices of a task... */
     STRETCH_WORK = 8,      /* ...and the entries that it reads, in batches. */
-    MEMBER_LOOK_AHEAD = 8,
+    MEMBER_LOOK_AHEAD = 4,
 };
 
 #define UNUSED_LABEL UINT64_MAX
@@ -162,7 +162,8 @@ static bool form_groups(Coarsening *coarsening, const uint32_t *numbers, size_t 
     arena_release(groups->starts);
     arena_release(groups->members);
     TRY(ALLOCATE_ZEROED(coarsening->scratch.arena, groups->starts, count + 2) &&
-        ALLOCATE(coarsening->scratch.arena, groups->members, owned));
+        ALLOCATE(coarsening->scratch.arena, groups->members, (size_t)owned + 4 * MEMBER_LOOK_AHEAD));
+    memset(groups->members + owned, 0, 4 * MEMBER_LOOK_AHEAD * sizeof *groups->members);
     VertexIndex *restrict starts = groups->starts;
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {
         starts[numbers[vertex] + 2]++;
@@ -176,6 +177,27 @@ static bool form_groups(Coarsening *coarsening, const uint32_t *numbers, size_t 
     return true;
 }
 
+/* The rows of members are scattered. Each stage here reads what the one before it fetched. */
+ALWAYS_INLINE void prefetch_members(const Coarsening *coarsening, size_t index,
+                                    const uint32_t *labels) {
+    const WeightedGraph *fine = coarsening->fine;
+    const VertexIndex *members = coarsening->groups.members + index;
+    __builtin_prefetch(&fine->rows[members[4 * MEMBER_LOOK_AHEAD]]);
+
+    EdgeRange far = fine->rows[members[2 * MEMBER_LOOK_AHEAD]];
+    __builtin_prefetch(&fine->neighbours[far.begin]);
+    __builtin_prefetch(&fine->neighbours[SMALLER(far.begin + ROW_LOOK_AHEAD / 2, far.end)]);
+
+    EdgeRange near = fine->rows[members[MEMBER_LOOK_AHEAD]];
+    near.end = SMALLER(near.end, near.begin + ROW_LOOK_AHEAD);
+    for (EdgeIndex edge = near.begin; edge < near.end; edge++) {
+        __builtin_prefetch(&labels[fine->neighbours[edge]]);
+        if (fine->weights) {
+            __builtin_prefetch(&fine->weights[edge]);
+        }
+    }
+}
+
 /* Begins a sum with the rows of a group's members, and with room for `extra` more entries. */
 ALWAYS_INLINE bool tally_group(const Coarsening *coarsening, WeightTally *tally, size_t group,
                                const uint32_t *labels, size_t label_count, uint64_t extra) {
@@ -183,19 +205,13 @@ ALWAYS_INLINE bool tally_group(const Coarsening *coarsening, WeightTally *tally,
     const VertexIndex *members = coarsening->groups.members;
     size_t begin = coarsening->groups.starts[group];
     size_t end = coarsening->groups.starts[group + 1];
-    size_t last = fine->mirrors.owned - 1;
     for (size_t i = begin; i < end; i++) {
-        __builtin_prefetch(&fine->rows[members[SMALLER(i + 2 * MEMBER_LOOK_AHEAD, last)]]);
         extra += fine->rows[members[i]].end - fine->rows[members[i]].begin;
     }
     TRY(weight_tally_begin(tally, extra, (uint32_t)label_count));
     for (size_t i = begin; i < end; i++) {
-        EdgeIndex ahead = fine->rows[members[SMALLER(i + MEMBER_LOOK_AHEAD, last)]].begin;
-        __builtin_prefetch(&fine->neighbours[ahead]);
-        if (fine->weights) {
-            __builtin_prefetch(&fine->weights[ahead]);
-        }
-        weight_tally_add_row(tally, fine, members[i], labels);
+        prefetch_members(coarsening, i, labels);
+        weight_tally_add_row(tally, fine, members[i], labels, false);
     }
     return true;
 }

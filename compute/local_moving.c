@@ -11,6 +11,7 @@ enum {
     STRETCH = 1024,   /* The most vertices of a task... */
     STRETCH_WORK = 4, /* ...and its entries, in batches. */
     VERTEX_LOOK_AHEAD = 4,
+    HANDFUL = 4,
 
     /* Vertices list their candidates before any of them chooses, up to so many of either, so that
      * the volumes arrive in the cache meanwhile. */
@@ -63,20 +64,32 @@ typedef struct Chooser {
     size_t end;     /* Of its candidates, which follow those of the one before. */
 } Chooser;
 
-/* Empties the tally, and lists the other communities whose weight alone would beat `score`. */
+/* A community can beat that score only if the edges to it weigh more than this. */
+static inline uint64_t least_weight(double score) {
+    int64_t whole = (int64_t)LARGER(score, -1);
+    return (uint64_t)LARGER(whole, 0);
+}
+
+/* Returns the new count. */
+ALWAYS_INLINE size_t list_candidate(const Volume *communities, TallyEntry *candidates, size_t count,
+                                    TallyEntry entry, bool is_listed) {
+    __builtin_prefetch(&communities[entry.label & -(uint32_t)is_listed]);
+    candidates[count] = entry;
+    return count + is_listed;
+}
+
+/* Empties the tally, and lists the other communities that could beat `score`. */
 ALWAYS_INLINE void list_candidates(const Sweep *sweep, const WeightTally *tally, uint32_t own,
                                    double score, Mover *mover) {
     const Volume *communities = sweep->membership->communities.items;
     const WeightTally copy = *tally;
-    TallyEntry *restrict candidates = mover->candidates.items;
-    uint64_t least = (uint64_t)(int64_t)LARGER(score, 0);
+    TallyEntry *candidates = mover->candidates.items;
+    uint64_t least = least_weight(score);
     size_t count = mover->candidates.count;
     for (size_t i = 0; i < copy.count; i++) {
         TallyEntry entry = weight_tally_take(&copy, i);
-        bool is_listed = (entry.weight > least) & (entry.label != own);
-        __builtin_prefetch(&communities[entry.label & -(uint32_t)is_listed]);
-        candidates[count] = entry;
-        count += is_listed;
+        count = list_candidate(communities, candidates, count, entry,
+                               (entry.weight > least) & (entry.label != own));
     }
     mover->candidates.count = count;
 }
@@ -132,18 +145,12 @@ static inline double penalty_of(const Sweep *sweep, VertexIndex vertex) {
     return sweep->penalty * (double)(int64_t)sweep->graph->vertices[vertex].weight;
 }
 
-/* Returns the score of staying. */
-ALWAYS_INLINE double list_communities(const Sweep *sweep, VertexIndex vertex, WeightTally *tally,
-                                      Mover *mover) {
+/* `inside` is the weight of the vertex's edges to its own community. */
+static inline double score_of_staying(const Sweep *sweep, VertexIndex vertex, uint64_t inside) {
     const Membership *membership = sweep->membership;
-    uint32_t own = membership->labels[vertex];
-    uint64_t others =
-        membership->communities.items[own].weight - sweep->graph->vertices[vertex].weight;
-    weight_tally_add_row(tally, sweep->graph, vertex, membership->labels);
-    double staying = (double)(int64_t)tally->weights[weight_tally_slot(tally, own)] -
-                     penalty_of(sweep, vertex) * (double)(int64_t)others;
-    list_candidates(sweep, tally, own, staying, mover);
-    return staying;
+    uint64_t others = membership->communities.items[membership->labels[vertex]].weight -
+                      sweep->graph->vertices[vertex].weight;
+    return (double)(int64_t)inside - penalty_of(sweep, vertex) * (double)(int64_t)others;
 }
 
 /* A vertex that is better off alone can return to the community that it founded, if that is empty.
@@ -239,22 +246,74 @@ ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
     __builtin_prefetch(&membership->communities.items[membership->labels[near]]);
 }
 
+/* Lists the candidates of a row with from 1 to HANDFUL entries, and returns the score of staying. It
+ * takes no branch, where a tally would mispredict the end of each of its loops. */
+ALWAYS_INLINE double list_handful(const Sweep *sweep, VertexIndex vertex, EdgeRange row,
+                                  Mover *mover, bool refines) {
+    const WeightedGraph *graph = sweep->graph;
+    const uint32_t *labels = sweep->membership->labels;
+    const Volume *communities = sweep->membership->communities.items;
+    uint32_t own = labels[vertex];
+    uint64_t inside = 0;
+    TallyEntry entries[HANDFUL];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HANDFUL; i++) {
+        VertexIndex ahead = graph->neighbours[row.begin + ROW_LOOK_AHEAD - i];
+        __builtin_prefetch(&labels[ahead]);
+        if (refines) {
+            __builtin_prefetch(&sweep->bounds[ahead]);
+        }
+
+        EdgeIndex edge = SMALLER(row.begin + i, row.end - 1);
+        VertexIndex neighbour = graph->neighbours[edge];
+        bool counts = (row.begin + i < row.end) &
+                      (!refines || sweep->bounds[neighbour] == sweep->bounds[vertex]);
+        uint64_t weight = (graph->weights ? graph->weights[edge] : 1) & -(uint64_t)counts;
+        entries[i] = (TallyEntry){labels[neighbour], weight};
+        inside += weight & -(uint64_t)(entries[i].label == own);
+    }
+
+    double staying = refines ? 0 : score_of_staying(sweep, vertex, inside);
+    uint64_t least = least_weight(staying);
+    size_t count = mover->candidates.count;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HANDFUL; i++) {
+        /* Only the first entry of a label gets its whole sum, which outscores the later ones. */
+#pragma GCC unroll 4
+        for (size_t k = i + 1; k < HANDFUL; k++) {
+            entries[i].weight += entries[k].weight & -(uint64_t)(entries[k].label == entries[i].label);
+        }
+        count = list_candidate(communities, mover->candidates.items, count, entries[i],
+                               (entries[i].weight > least) & (entries[i].label != own));
+    }
+    mover->candidates.count = count;
+    return staying;
+}
+
 ALWAYS_INLINE bool list_for(const Sweep *sweep, Chooser *chooser, int thread, bool refines) {
+    const Membership *membership = sweep->membership;
     WeightTally *tally = &sweep->tallies[thread];
     Mover *mover = &sweep->movers[thread];
-    EdgeRange row = sweep->graph->rows[chooser->vertex];
-    mover->sums[READ] += row.end - row.begin;
-    TRY(VECTOR_RESERVE(sweep->arena, &mover->candidates, row.end - row.begin + 1) &&
-        weight_tally_begin(tally, row.end - row.begin,
-                           (uint32_t)sweep->membership->communities.count));
-    if (refines) {
-        tally_within(sweep, chooser->vertex, tally,
-                     mover->candidates.items + mover->candidates.count);
-        list_candidates(sweep, tally, chooser->vertex, 0, mover);
-    } else {
-        chooser->staying = list_communities(sweep, chooser->vertex, tally, mover);
+    VertexIndex vertex = chooser->vertex;
+    EdgeRange row = sweep->graph->rows[vertex];
+    uint64_t length = row.end - row.begin;
+    mover->sums[READ] += length;
+    TRY(VECTOR_RESERVE(sweep->arena, &mover->candidates, length + HANDFUL));
+    if (length >= 1 && length <= HANDFUL) {
+        chooser->staying = list_handful(sweep, vertex, row, mover, refines);
+        return true;
     }
-    chooser->end = mover->candidates.count;
+
+    uint32_t own = membership->labels[vertex];
+    TRY(weight_tally_begin(tally, length, (uint32_t)membership->communities.count));
+    if (refines) {
+        tally_within(sweep, vertex, tally, mover->candidates.items + mover->candidates.count);
+    } else {
+        weight_tally_add_row(tally, sweep->graph, vertex, membership->labels, true);
+        chooser->staying =
+            score_of_staying(sweep, vertex, tally->weights[weight_tally_slot(tally, own)]);
+    }
+    list_candidates(sweep, tally, own, chooser->staying, mover);
     return true;
 }
 
@@ -270,6 +329,7 @@ ALWAYS_INLINE bool choose_all(const Sweep *sweep, size_t next, size_t end, int t
             prefetch_due(sweep, next);
             choosers[count] = (Chooser){sweep->due.items[next]};
             TRY(list_for(sweep, &choosers[count], thread, refines));
+            choosers[count].end = mover->candidates.count;
             count += (mover->candidates.count > listed) | (choosers[count].staying < 0);
             listed = mover->candidates.count;
         }

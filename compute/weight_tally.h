@@ -60,15 +60,17 @@ ALWAYS_INLINE void weight_tally_add(WeightTally *tally, uint32_t label, uint64_t
     tally->weights[slot] += weight;
 }
 
-/* Adds the row of an owned vertex. `labels` is by local vertex. */
+/* Adds the row of an owned vertex. `labels` is by local vertex. It prefetches the labels of later
+ * entries, past the end of the row too if the caller `reads_on` there. */
 ALWAYS_INLINE void weight_tally_add_row(WeightTally *tally, const WeightedGraph *graph,
-                                        VertexIndex vertex, const uint32_t *labels) {
+                                        VertexIndex vertex, const uint32_t *labels, bool reads_on) {
     WeightTally copy = *tally; /* Unlike the original, it can stay in registers. */
     const VertexIndex *neighbours = graph->neighbours;
     const uint64_t *weights = graph->weights;
     EdgeRange row = graph->rows[vertex];
     for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-        __builtin_prefetch(&labels[neighbours[edge + ROW_LOOK_AHEAD]]);
+        EdgeIndex ahead = reads_on ? edge + ROW_LOOK_AHEAD : SMALLER(edge + ROW_LOOK_AHEAD, row.end - 1);
+        __builtin_prefetch(&labels[neighbours[ahead]]);
         weight_tally_add(&copy, labels[neighbours[edge]], weights ? weights[edge] : 1);
     }
     tally->count = copy.count;

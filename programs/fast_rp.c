@@ -70,12 +70,11 @@ VECTORISED static bool take_means(void *job, Visit visit) {
         double sums[SLAB_WIDTH] = {0};
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
             const Slab *ahead = &embedding.sent[rows->neighbours[SMALLER(edge + LOOK_AHEAD, last)]];
-            __builtin_prefetch(&ahead->items[0]);
-            __builtin_prefetch(&ahead->items[SLAB_WIDTH / 2]);
+            __builtin_prefetch(&ahead->items[0], 0, 2);
+            __builtin_prefetch(&ahead->items[SLAB_WIDTH / 2], 0, 2);
 
             const float *items = embedding.sent[rows->neighbours[edge]].items;
             double share = shares ? shares[edge] : 1;
-#pragma GCC unroll 32
             for (size_t i = 0; i < SLAB_WIDTH; i++) {
                 sums[i] += share * items[i];
             }

@@ -315,7 +315,7 @@ bool modularity_run(Engine *engine, ModularityMethod method, const Settings *set
     }
     return (answer->summary =
                 arena_format(engine->arena, "modularity %.6f, %lu level%s, %lu communit%s",
-                             round(detection.modularity * 1e6) / 1e6 + 0.0, detection.levels,
+                             fabs(detection.modularity) < 5e-7 ? 0 : detection.modularity, detection.levels,
                              detection.levels == 1 ? "" : "s", detection.count,
                              detection.count == 1 ? "y" : "ies")) &&
            sorted_dictionary_restore(engine, detection.ids, answer->columns.items[0]);
