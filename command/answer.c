@@ -12,6 +12,8 @@ enum {
     MOST_CELLS = MOST_LANES - 2,
     MOST_STORED_CELLS = 48,
     BATCHES_PER_WRITE = 8,
+    LISTED_ITEM = 44,  /* Bytes for an item of a list in a batch, with its text... */
+    PACKED_ITEM = 9,   /* ...and in a sorter. */
     PRINTED_CELL = 56, /* Bytes: two copies of its value, and two of its text. */
     DESCENDING = 1,    /* A choice of `order`. */
 };
@@ -347,6 +349,15 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
         SMALLER(SMALLER(estimate->sizes.owned, (uint64_t)limit),
                 arena_context(settings->arena)->chunk_sizes.batch_rows * BATCHES_PER_WRITE);
     estimate_pieces(estimate, prints * rows * (2 + stored.count) * PRINTED_CELL);
+    if (!is_in_order(settings) && (prints || limit >= 0)) {
+        uint64_t sorted =
+            estimate->threads * arena_context(settings->arena)->chunk_sizes.batch_rows;
+        estimate_pieces(estimate, estimate->list_items *
+                                      (limit < 0 || limit > SORTER_MOST_KEPT
+                                           ? estimate->sizes.owned * PACKED_ITEM
+                                           : SMALLER(sorted, estimate->sizes.owned) * LISTED_ITEM));
+    }
+    estimate_pieces(estimate, prints * rows * estimate->list_items * LISTED_ITEM);
     estimate_vector(estimate, prints ? 0 : estimate->sizes.owned, sizeof(VertexIndex));
     return true;
 }

@@ -162,7 +162,8 @@ static bool form_groups(Coarsening *coarsening, const uint32_t *numbers, size_t 
     arena_release(groups->starts);
     arena_release(groups->members);
     TRY(ALLOCATE_ZEROED(coarsening->scratch.arena, groups->starts, count + 2) &&
-        ALLOCATE(coarsening->scratch.arena, groups->members, (size_t)owned + 4 * MEMBER_LOOK_AHEAD));
+        ALLOCATE(coarsening->scratch.arena, groups->members,
+                 (size_t)owned + 4 * MEMBER_LOOK_AHEAD));
     memset(groups->members + owned, 0, 4 * MEMBER_LOOK_AHEAD * sizeof *groups->members);
     VertexIndex *restrict starts = groups->starts;
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {

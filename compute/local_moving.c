@@ -47,7 +47,7 @@ typedef struct Sweep {
     Arena *arena;
     WeightTally *tallies; /* By thread. */
     Mover *movers;        /* By thread. */
-    uint32_t class;
+    uint32_t class_index;
     Indexes due; /* The vertices of that class that choose. */
 } Sweep;
 
@@ -105,7 +105,7 @@ ALWAYS_INLINE void consider(Destination *best, TallyEntry entry, Volume communit
 static inline bool is_choosing_alone(const Sweep *sweep, uint32_t label) {
     const WeightedGraph *graph = sweep->graph;
     Volume community = sweep->membership->communities.items[label];
-    return weighted_graph_class(graph, community.key) == sweep->class &&
+    return weighted_graph_class(graph, community.key) == sweep->class_index &&
            label < mirrors_locals(&graph->mirrors) && sweep->membership->labels[label] == label &&
            community.weight == graph->vertices[label].weight;
 }
@@ -246,8 +246,8 @@ ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
     __builtin_prefetch(&membership->communities.items[membership->labels[near]]);
 }
 
-/* Lists the candidates of a row with from 1 to HANDFUL entries, and returns the score of staying. It
- * takes no branch, where a tally would mispredict the end of each of its loops. */
+/* Lists the candidates of a row with from 1 to HANDFUL entries, and returns the score of staying.
+ * It takes no branch, where a tally would mispredict the end of each of its loops. */
 ALWAYS_INLINE double list_handful(const Sweep *sweep, VertexIndex vertex, EdgeRange row,
                                   Mover *mover, bool refines) {
     const WeightedGraph *graph = sweep->graph;
@@ -281,7 +281,8 @@ ALWAYS_INLINE double list_handful(const Sweep *sweep, VertexIndex vertex, EdgeRa
         /* Only the first entry of a label gets its whole sum, which outscores the later ones. */
 #pragma GCC unroll 4
         for (size_t k = i + 1; k < HANDFUL; k++) {
-            entries[i].weight += entries[k].weight & -(uint64_t)(entries[k].label == entries[i].label);
+            entries[i].weight +=
+                entries[k].weight & -(uint64_t)(entries[k].label == entries[i].label);
         }
         count = list_candidate(communities, mover->candidates.items, count, entries[i],
                                (entries[i].weight > least) & (entries[i].label != own));
@@ -355,8 +356,8 @@ static void list_due(Sweep *sweep, bool takes_all) {
     const WeightedGraph *graph = sweep->graph;
     const Volume *parts = sweep->membership->communities.items;
     uint8_t *is_active = sweep->membership->is_active;
-    VertexIndex begin = graph->class_starts[sweep->class];
-    VertexIndex end = graph->class_starts[sweep->class + 1];
+    VertexIndex begin = graph->class_starts[sweep->class_index];
+    VertexIndex end = graph->class_starts[sweep->class_index + 1];
     VertexIndex *restrict due = sweep->due.items;
     size_t count = 0;
     for (VertexIndex vertex = begin; vertex < end; vertex++) {
@@ -376,11 +377,11 @@ static bool run_sweep(Sweep *sweep, bool takes_all, Reducer sums[SUMS]) {
     const WeightedGraph *graph = sweep->graph;
     Context *context = graph->engine->context;
     size_t stride = divide_up(context->chunk_sizes.batch_rows * STRETCH_WORK, mean_degree(graph));
-    for (sweep->class = 0; sweep->class < graph->classes; sweep->class ++) {
+    for (sweep->class_index = 0; sweep->class_index < graph->classes; sweep->class_index++) {
         list_due(sweep, takes_all);
         TRY(threads_run_ranges(context, sweep->due.count, SMALLER(stride, STRETCH),
                                sweep->bounds ? choose_parts : choose_communities, sweep) &&
-            membership_commit(sweep->membership, (sweep->class + 1) % graph->classes));
+            membership_commit(sweep->membership, (sweep->class_index + 1) % graph->classes));
     }
     for (size_t i = 0; i < SUMS; i++) {
         sums[i] = (Reducer){REDUCE_SUM};
@@ -396,8 +397,9 @@ static bool run_sweep(Sweep *sweep, bool takes_all, Reducer sums[SUMS]) {
 static bool open_sweep(Membership *membership, double resolution, Sweep *sweep) {
     const WeightedGraph *graph = membership->graph;
     size_t largest = 0;
-    for (uint32_t class = 0; class < graph->classes; class ++) {
-        largest = LARGER(largest, graph->class_starts[class + 1] - graph->class_starts[class]);
+    for (uint32_t class_index = 0; class_index < graph->classes; class_index++) {
+        largest = LARGER(largest,
+                         graph->class_starts[class_index + 1] - graph->class_starts[class_index]);
     }
     double total = (double)LARGER(graph->total_weight, 1);
     *sweep = (Sweep){graph, membership, .penalty = resolution / total,

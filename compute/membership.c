@@ -103,22 +103,22 @@ static bool make_moves(void *job, size_t list, int thread) {
 }
 
 /* Where the mirrors of a peer's class begin. They lie class by class, as their originals do. */
-static uint64_t find_class(const WeightedGraph *graph, int peer, uint32_t class) {
+static uint64_t find_class(const WeightedGraph *graph, int peer, uint32_t class_index) {
     uint64_t low = graph->mirrors.starts[peer];
     for (uint64_t high = graph->mirrors.starts[peer + 1]; low < high;) {
         uint64_t middle = low + (high - low) / 2;
-        bool is_before = weighted_graph_class(graph, graph->vertices[middle].key) < class;
+        bool is_before = weighted_graph_class(graph, graph->vertices[middle].key) < class_index;
         low = is_before ? middle + 1 : low;
         high = is_before ? high : middle;
     }
     return low;
 }
 
-static bool post_activity(const Membership *membership, uint32_t class) {
+static bool post_activity(const Membership *membership, uint32_t class_index) {
     const WeightedGraph *graph = membership->graph;
     for (int peer = 0; peer < graph->mirrors.ranks; peer++) {
-        uint64_t end = find_class(graph, peer, class + 1);
-        for (uint64_t mirror = find_class(graph, peer, class); mirror < end; mirror++) {
+        uint64_t end = find_class(graph, peer, class_index + 1);
+        for (uint64_t mirror = find_class(graph, peer, class_index); mirror < end; mirror++) {
             if (membership->is_active[mirror]) {
                 VertexIndex original = graph->mirrors.originals[mirror - graph->mirrors.owned];
                 membership->is_active[mirror] = false;

@@ -69,7 +69,8 @@ ALWAYS_INLINE void weight_tally_add_row(WeightTally *tally, const WeightedGraph 
     const uint64_t *weights = graph->weights;
     EdgeRange row = graph->rows[vertex];
     for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-        EdgeIndex ahead = reads_on ? edge + ROW_LOOK_AHEAD : SMALLER(edge + ROW_LOOK_AHEAD, row.end - 1);
+        EdgeIndex ahead =
+            reads_on ? edge + ROW_LOOK_AHEAD : SMALLER(edge + ROW_LOOK_AHEAD, row.end - 1);
         __builtin_prefetch(&labels[neighbours[ahead]]);
         weight_tally_add(&copy, labels[neighbours[edge]], weights ? weights[edge] : 1);
     }

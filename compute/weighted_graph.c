@@ -36,9 +36,9 @@ bool weighted_graph_place(WeightedGraph *graph, const Volume *vertices, size_t c
     for (size_t i = 0; i < count; i++) {
         next[weighted_graph_class(graph, vertices[i].key)]++;
     }
-    for (uint32_t class = 0; class < graph->classes; class ++) {
-        graph->class_starts[class + 1] = graph->class_starts[class] + next[class];
-        next[class] = graph->class_starts[class];
+    for (uint32_t class_index = 0; class_index < graph->classes; class_index++) {
+        graph->class_starts[class_index + 1] = graph->class_starts[class_index] + next[class_index];
+        next[class_index] = graph->class_starts[class_index];
     }
     for (size_t i = 0; i < count; i++) {
         VertexIndex vertex = next[weighted_graph_class(graph, vertices[i].key)]++;

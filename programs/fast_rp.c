@@ -54,7 +54,7 @@ static bool draw_vectors(void *job, Visit visit) {
         for (size_t i = 0; i < embedding->slabs * SLAB_WIDTH; i++) {
             uint64_t draw = (hash_combine(embedding->keys[vertex], i) >> 32) * 2 * SPARSENESS >> 32;
             slab_of(embedding, vertex, i / SLAB_WIDTH)->items[i % SLAB_WIDTH] =
- (float)(((draw == 0) - (draw == 1)) * (i < embedding->dimension));
+                (float)(((draw == 0) - (draw == 1)) * (i < embedding->dimension));
         }
     }
     return true;
@@ -193,7 +193,8 @@ static bool run_fast_rp(Engine *engine, const Settings *settings, Answer *answer
     Engine working = engine_of(scratch, engine->projection);
     Embedding embedding = {&working, .seed = hash_mix((uint64_t)settings_integer(settings, "seed")),
                            .dimension = dimension, .slabs = divide_up(dimension, SLAB_WIDTH)};
-    TRY(ALLOCATE_ZEROED(engine->arena, embedding.sums, engine->projection->owned * embedding.slabs) &&
+    TRY(ALLOCATE_ZEROED(engine->arena, embedding.sums,
+                        engine->projection->owned * embedding.slabs) &&
         embed(&embedding, settings));
     arena_close(scratch);
     TRY((column = answer_column(engine, answer, "embedding")) &&
@@ -212,19 +213,19 @@ static bool estimate_fast_rp(MemoryEstimate *estimate, const Settings *settings)
         estimate_load(estimate, KIND_VERTEX, &(Wanted){.ids = true}));
     uint64_t slabs = sizes->owned * divide_up(dimension, SLAB_WIDTH);
     uint64_t sums = estimate_array(estimate, slabs, sizeof(Slab));
-    uint64_t working =
-        estimate_array(estimate, slabs, sizeof(Slab)) +
-        estimate_array(estimate, estimate->locals, sizeof(Slab)) +
-        estimate_array(estimate, sizes->shared, sizeof(Slab)) +
-        estimate_array(estimate, estimate->locals + sizes->owned, sizeof(uint64_t)) +
-        estimate_array(estimate,
-                       direction_has(direction, SIDE_OUT) * sizes->edges[SIDE_OUT] +
-                           direction_has(direction, SIDE_IN) * sizes->edges[SIDE_IN],
-                       sizeof(VertexIndex) + (names.count ? sizeof(float) : 0));
+    uint64_t working = estimate_array(estimate, slabs, sizeof(Slab)) +
+                       estimate_array(estimate, estimate->locals, sizeof(Slab)) +
+                       estimate_array(estimate, sizes->shared, sizeof(Slab)) +
+                       estimate_array(estimate, estimate->locals + sizes->owned, sizeof(uint64_t)) +
+                       estimate_array(estimate,
+                                      direction_has(direction, SIDE_OUT) * sizes->edges[SIDE_OUT] +
+                                          direction_has(direction, SIDE_IN) * sizes->edges[SIDE_IN],
+                                      sizeof(VertexIndex) + (names.count ? sizeof(float) : 0));
     estimate_release(estimate, working);
     estimate_array(estimate, sizes->owned * (dimension + 1), ENCODED_FLOAT);
     estimate_words(estimate);
     estimate_release(estimate, sums);
+    estimate->list_items = dimension;
     return true;
 }
 

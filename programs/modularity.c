@@ -314,9 +314,9 @@ bool modularity_run(Engine *engine, ModularityMethod method, const Settings *set
         arena_close(scratch);
     }
     return (answer->summary =
-                arena_format(engine->arena, "modularity %.6f, %lu level%s, %lu communit%s",
-                             fabs(detection.modularity) < 5e-7 ? 0 : detection.modularity, detection.levels,
-                             detection.levels == 1 ? "" : "s", detection.count,
+                arena_format(engine->arena, "modularity %.6g, %lu level%s, %lu communit%s",
+                             fabs(detection.modularity) < 1e-12 ? 0 : detection.modularity,
+                             detection.levels, detection.levels == 1 ? "" : "s", detection.count,
                              detection.count == 1 ? "y" : "ies")) &&
            sorted_dictionary_restore(engine, detection.ids, answer->columns.items[0]);
 }

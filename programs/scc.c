@@ -1,6 +1,6 @@
-/* Strongly connected components. A forward-backward search takes the giant one, each rank finds those
- * among the rest of its own vertices by Tarjan's algorithm, and the ranks then join what they have
- * found. */
+/* Strongly connected components. A forward-backward search takes the giant one, each rank finds
+ * those among the rest of its own vertices by Tarjan's algorithm, and the ranks then join what they
+ * have found. */
 #include "compute/condensation.h"
 #include "compute/undirected.h"
 #include "programs/algorithm.h"

@@ -14,6 +14,8 @@ typedef struct MemoryEstimate {
     Direction sides;                    /* Those in memory. */
     bool has_properties[ELEMENT_KINDS]; /* All of them. */
 
+    uint64_t list_items; /* Of each vertex's result, if that is a list. */
+
     uint64_t held;
     uint64_t peak;
     bool is_partial; /* It has the projection, but not the work on it. */

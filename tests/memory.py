@@ -19,7 +19,7 @@ ALGORITHMS = [
     "algo(scc)",
     "algo(leiden)",
     'algo(louvain).params({edge_property: "weight"})',
-    "algo(fast_rp).params({dimension: 16})",
+    "algo(fast_rp).params({dimension: 32})",
     "algo(k_core)",
     "algo(triangle_counting)",
     "algo(clustering_coefficient)",

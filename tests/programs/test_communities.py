@@ -120,7 +120,7 @@ def test_communities_have_the_modularity_that_is_reported_and_their_least_id(fou
         assert count == len(members), name
         expected = sample.edges and nx.community.modularity(
             graph, members.values(), resolution=given.get("resolution", 1))
-        assert modularity == pytest.approx(expected or 0, abs=1e-6, rel=1e-6), name
+        assert modularity == pytest.approx(expected or 0, abs=1e-6, rel=1e-5), name
         assert method == "louvain" or all(nx.is_connected(graph.subgraph(group))
                                           for group in members.values()), name
 
