@@ -214,3 +214,12 @@ const Label *schema_find_direction(const Manifest *manifest, bool undirected) {
     }
     return NULL;
 }
+
+uint64_t schema_count(const Manifest *manifest, ElementKind kind) {
+    const Elements *elements = manifest->elements[kind];
+    uint64_t count = 0;
+    for (size_t i = 0; i < elements->n_labels; i++) {
+        count += (uint64_t)elements->labels[i]->count;
+    }
+    return count;
+}

@@ -36,6 +36,9 @@ static inline const char *schema_kind_name(ElementKind kind) {
     return kind == KIND_VERTEX ? "node" : "edge";
 }
 
+/* How many vertices or edges there are. */
+uint64_t schema_count(const Manifest *manifest, ElementKind kind);
+
 /* The place of a label among the labels, or -1. */
 int schema_label_index(const Elements *elements, const char *name);
 

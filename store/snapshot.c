@@ -136,15 +136,6 @@ Snapshot *snapshot_of(Database *database, Arena *parent, Manifest *manifest) {
     return snapshot_in(database, arena_child(parent), manifest);
 }
 
-uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind) {
-    const Elements *elements = snapshot->manifest->elements[kind];
-    uint64_t count = 0;
-    for (size_t i = 0; i < elements->n_labels; i++) {
-        count += (uint64_t)elements->labels[i]->count;
-    }
-    return count;
-}
-
 typedef struct Reading {
     const Part *part;
     const Wanted *wanted;

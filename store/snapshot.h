@@ -39,7 +39,9 @@ MUST_CHECK Snapshot *snapshot_of(Database *database, Arena *parent, Manifest *ma
 MUST_CHECK Snapshot *snapshot_in(Database *database, Arena *arena, Manifest *manifest);
 
 /* Local. How many vertices or edges there are. */
-uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind);
+static inline uint64_t snapshot_count(const Snapshot *snapshot, ElementKind kind) {
+    return schema_count(snapshot->manifest, kind);
+}
 
 /* Which columns to read. */
 typedef struct Wanted {

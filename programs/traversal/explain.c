@@ -105,6 +105,8 @@ static bool explain_source(Explanation *explanation) {
         return add_row(explanation, 0, "open projection", BLANK,
                        value_of_string(plan->named->name));
     }
+    TRY(!plan->changes || add_row(explanation, 0, "open changes", BLANK,
+                                  value_of_string("since the kept projection")));
     return rewrite_was_made(plan, REWRITE_STORED_COUNT) ||
            (explain_loading(explanation, KIND_VERTEX) &&
             (!graph_of(plan)->has_edges || explain_loading(explanation, KIND_EDGE)));

@@ -22,7 +22,7 @@ Graph *graph_new(Arena *arena, const Manifest *manifest) {
     if (!ALLOCATE(arena, graph, 1)) {
         return NULL;
     }
-    *graph = (Graph){arena, manifest, .key_names = {{arena}}};
+    *graph = (Graph){arena, manifest, .key_names = {{arena}}, .combination_names = {{arena}}};
     return name_labels(graph) ? graph : NULL;
 }
 
@@ -114,7 +114,7 @@ bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t c
         TRY(key = graph_need_key(graph, shape, chosen.keys.items[order[i]], details));
         TRY(VECTOR_PUSH(graph->arena, keys, key));
     }
-    return count || !graph->writes ||
+    return count || !graph->is_edited ||
            VECTOR_PUSH(graph->arena, &graph->open_keys, (OpenKeys){shape, keys});
 }
 
@@ -137,7 +137,7 @@ TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name) 
 }
 
 TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name) {
-    TypeSet types = graph->writes            ? TYPES_STORED | TYPE_BIT(MULTI)
+    TypeSet types = graph->is_edited         ? TYPES_STORED | TYPE_BIT(MULTI)
                     : shape & ~TYPES_ELEMENT ? TYPES_STORED
                                              : 0;
     types |= shape & TYPE_BIT(VERTEX) ? graph_computed_types(graph, text_of(name)) : 0;
@@ -186,8 +186,15 @@ bool graph_load_ids(Graph *graph, ElementKind kind) {
     return true;
 }
 
-bool graph_open(Graph *graph, Projection *projection) {
+bool graph_open(Graph *graph, Projection *projection, Overlay *overlay) {
     graph->projection = projection;
+    graph->overlay = overlay;
+    for (ElementKind kind = KIND_VERTEX; overlay && kind < ELEMENT_KINDS; kind++) {
+        VECTOR_EACH(patch, &overlay->edits[kind].patches) {
+            TRY(graph_edit_key(graph, kind, text_of((*patch)->key)));
+        }
+    }
+
     graph->named |= graph->severs ? graph->walked : DIRECTION_NONE;
     TRY(projection_require(projection, graph->walked));
     TRY(!graph->named || projection_require_edges(projection, graph->named & graph->walked));

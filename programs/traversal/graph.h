@@ -31,9 +31,9 @@ typedef struct Graph {
     Arena *arena;
     const Manifest *manifest;
     Projection *projection; /* Once it is open. */
-    Overlay *overlay;       /* Likewise, if the traversal writes. */
-    bool writes;
-    bool severs; /* Edges may be dropped on their own. */
+    Overlay *overlay;       /* Likewise, if it is edited. */
+    bool is_edited;         /* The traversal writes, or reads changes that the projection lacks. */
+    bool severs;            /* Edges may be dropped on their own. */
 
     Direction walked; /* The sides that hops take. */
     Direction named;  /* Those whose edges become objects. */
@@ -45,6 +45,9 @@ typedef struct Graph {
     VECTOR(OpenKeys) open_keys;
     Value *labels[ELEMENT_KINDS]; /* By index. */
     const Column *ids[ELEMENT_KINDS];
+
+    Dictionary combination_names; /* See combination.h. */
+    VECTOR(struct Combination *) combinations;
 } Graph;
 
 MUST_CHECK Graph *graph_new(Arena *arena, const Manifest *manifest);
@@ -83,8 +86,9 @@ TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name);
 MUST_CHECK bool graph_need_selection(Graph *graph, Direction direction, const Operand *labels,
                                      size_t count, EdgeSelection *selection);
 
-/* Collective. `projection` is of the graph's manifest, and has edges if the graph needs them. */
-MUST_CHECK bool graph_open(Graph *graph, Projection *projection);
+/* Collective. `projection` is of the graph's manifest, and has edges if the graph needs them.
+ * `overlay` is NULL unless the graph is edited. */
+MUST_CHECK bool graph_open(Graph *graph, Projection *projection, Overlay *overlay);
 
 /* Reads the ids of a kind now, unless that is done. No other thread may be running. */
 MUST_CHECK bool graph_load_ids(Graph *graph, ElementKind kind);

@@ -38,14 +38,16 @@ static bool declare_steps(void *closure, Traversal *traversal) {
 }
 
 static bool lower_root(Plan *plan, Ending *ending, void *closure) {
-    const Manifest *manifest = plan->graph->manifest;
+    const Manifest *manifest =
+        plan->changes ? plan->changes->projection->snapshot->manifest : plan->version;
     uint32_t rewrites = plan->rewrites;
     do {
-        plan->unsettled = plan->reshaped = false;
+        plan->unsettled = false;
+        plan->reshaped = plan->changes;
         plan->rewrites = rewrites;
         TRY(ALLOCATE_ZEROED(plan->arena, plan->root, 1) &&
             (plan->graph = graph_new(plan->arena, manifest)));
-        plan->graph->writes = plan->writes;
+        plan->graph->is_edited = plan->writes || plan->changes;
         Lowering lowering = {plan, plan->arena, plan->context, plan->graph, plan->root};
         lowering_restart(&lowering, TYPES_START, ORDER_SINGLE);
         TRY(lower_steps(&lowering, plan->traversal));
@@ -56,14 +58,16 @@ static bool lower_root(Plan *plan, Ending *ending, void *closure) {
     return true;
 }
 
-bool plan_lower(Plan *plan, Ending *ending, void *closure) {
-    TRY(lazy_effects_serialise(plan) && sacks_place_barriers(plan) && effects_declare(plan) &&
+bool plan_prepare(Plan *plan, const Manifest *version) {
+    plan->version = version;
+    TRY((plan->graph = graph_new(plan->arena, version)) && lazy_effects_serialise(plan) &&
+        sacks_place_barriers(plan) && effects_declare(plan) &&
         traversal_walk(plan->traversal, declare_steps, plan) && rewrite_steps(plan));
     plan->step_rewrites = plan->rewrites;
-    return lower_root(plan, ending, closure);
+    return true;
 }
 
-bool plan_lower_again(Plan *plan, Ending *ending, void *closure) {
+bool plan_lower(Plan *plan, Ending *ending, void *closure) {
     plan->reads_paths = plan->repeatable = false;
     plan->rewrites = plan->step_rewrites | (plan->rewrites & 1U << REWRITE_VECTORS);
     return lower_root(plan, ending, closure);

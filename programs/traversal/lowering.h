@@ -69,11 +69,12 @@ struct Lowering {
 
 typedef bool Ending(Lowering *lowering, void *closure);
 
-/* Makes the plan's root: the traversal, and then whatever `ending` adds. */
-MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
+/* Rewrites the steps, for a version of the graph. */
+MUST_CHECK bool plan_prepare(Plan *plan, const Manifest *version);
 
-/* The same again, once some of its steps have been replaced. */
-MUST_CHECK bool plan_lower_again(Plan *plan, Ending *ending, void *closure);
+/* Makes the plan's root: the traversal, and then whatever `ending` adds. It may be called again,
+ * as once some steps have been replaced. */
+MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
 
 /* Lowers a traversal's steps into the subplan at hand. */
 MUST_CHECK bool lower_steps(Lowering *lowering, Traversal *traversal);

@@ -111,14 +111,16 @@ struct Plan {
     Commit *commit;                   /* If it writes, and is to be run. */
     struct VectorQuery *vector_query; /* If that stands for its first steps. */
     Projection *named;                /* The projection that the statement names, or NULL. */
-    bool prints;                      /* It ends with lower_print. */
-    bool has_references;              /* See Query. */
-    bool as_written;                  /* No rewrite may be made. */
-    uint32_t rewrites;                /* A bit for each that was. */
-    uint32_t step_rewrites;           /* Those of them that were passes over the steps. */
-    bool on_computer; /* The source asks for a GraphComputer, which changes nothing. */
-    uint64_t seed;    /* Of random draws; the same on all ranks. */
-    bool seeded;      /* The user has chosen it, and expects the same draws every time. */
+    const Manifest *version;          /* That it reads. */
+    Overlay *changes;       /* If it reads an earlier projection: what has been committed since. */
+    bool prints;            /* It ends with lower_print. */
+    bool has_references;    /* See Query. */
+    bool as_written;        /* No rewrite may be made. */
+    uint32_t rewrites;      /* A bit for each that was. */
+    uint32_t step_rewrites; /* Those of them that were passes over the steps. */
+    bool on_computer;       /* The source asks for a GraphComputer, which changes nothing. */
+    uint64_t seed;          /* Of random draws; the same on all ranks. */
+    bool seeded;            /* The user has chosen it, and expects the same draws every time. */
 
     VECTOR(Effect *) effects;    /* See effect.h. */
     Effect *mirrors[MOST_LANES]; /* By the lane of a label. */

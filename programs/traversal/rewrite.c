@@ -116,7 +116,7 @@ static bool count_from_manifest(Plan *plan, Traversal *traversal) {
         return true;
     }
     const Elements *elements =
-        plan->graph->manifest->elements[step_is(steps[0], "V") ? KIND_VERTEX : KIND_EDGE];
+        plan->version->elements[step_is(steps[0], "V") ? KIND_VERTEX : KIND_EDGE];
     Operand total = {value_of_long(0)};
     for (size_t i = 0; i < elements->n_labels; i++) {
         const Label *label = elements->labels[i];

@@ -60,8 +60,7 @@ static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool
     Suggestion suggestion = {arena_copy(plan->arena, value_text(name))};
     bool certain = !(shape & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)));
     TRY(suggestion.typed);
-    if (is_known(plan->graph->manifest, shape, is_key, &suggestion) ||
-        (!certain && !suggestion.best)) {
+    if (is_known(plan->version, shape, is_key, &suggestion) || (!certain && !suggestion.best)) {
         return true;
     }
     if (plan->named && plan->named->name && is_key && certain) {

@@ -13,6 +13,7 @@
 #include "programs/traversal/schema_check.h"
 #include "programs/traversal/strategy.h"
 #include "programs/traversal/vector_query.h"
+#include "programs/traversal/writes/kept_overlay.h"
 #include "programs/traversal/writes/save.h"
 #include "store/named_snapshot.h"
 
@@ -101,13 +102,15 @@ static void widen_unless_rewritten(Plan *plan) {
 }
 
 static Projection *open_projection(const Plan *plan, ProjectionCache *projections) {
-    return plan->named ? plan->named : cache_private(projections, plan->graph->has_edges);
+    return plan->named     ? plan->named
+           : plan->changes ? plan->changes->projection
+                           : cache_private(projections, plan->graph->has_edges);
 }
 
 /* The steps are lowered as a whole first, which finds their mistakes and what they need of the
  * graph. */
-static bool make_plan(Plan *plan, ProjectionCache *projections, VectorUse use, Ending *ending,
-                      void *closure) {
+static bool make_plan(Plan *plan, ProjectionCache *projections, bool needs_current, VectorUse use,
+                      Ending *ending, void *closure) {
     Projection *projection;
     Subject subject;
     const Snapshot *snapshot;
@@ -116,16 +119,24 @@ static bool make_plan(Plan *plan, ProjectionCache *projections, VectorUse use, E
     TRY(!subject.snapshot || (plan->named = cache_of_snapshot(projections, subject.snapshot)));
     TRY(snapshot = plan->named ? plan->named->snapshot : cache_snapshot(projections));
 
-    TRY(plan->graph = graph_new(plan->arena, snapshot->manifest));
+    TRY(plan_prepare(plan, snapshot->manifest));
+    TRY(plan->named || needs_current || plan->has_references ||
+        kept_overlay_choose(plan, projections));
+    TRY(plan_lower(plan, ending, closure));
+    if (plan->changes && plan->graph->has_edges &&
+        plan->changes->projection->direction == DIRECTION_NONE) {
+        plan->changes = NULL;
+        TRY(plan_lower(plan, ending, closure));
+    }
     if (plan->has_references) {
         plan->graph->has_edges = true;
-        plan->graph->named = DIRECTION_OUT;
+        plan->graph->named |= DIRECTION_OUT;
     }
-    TRY(plan_lower(plan, ending, closure) && schema_check_plan(plan));
-    if (!plan->has_references && vector_query_may_apply(plan)) {
+    TRY(schema_check_plan(plan));
+    if (!plan->has_references && !plan->changes && vector_query_may_apply(plan)) {
         TRY((projection = open_projection(plan, projections)) &&
             vector_query_try(plan, projection, use) &&
-            (!plan->vector_query || plan_lower_again(plan, ending, closure)));
+            (!plan->vector_query || plan_lower(plan, ending, closure)));
     }
     widen_unless_rewritten(plan);
     return true;
@@ -136,12 +147,10 @@ static bool open_graph(const Plan *plan, ProjectionCache *projections) {
         return true;
     }
     Projection *projection = open_projection(plan, projections);
-    TRY(projection && graph_open(plan->graph, projection));
-    if (plan->commit) {
-        TRY(plan->graph->overlay = overlay_open(plan->arena, projection));
-        plan->graph->overlay->commit = plan->commit;
-    }
-    return true;
+    Overlay *overlay = NULL;
+    return projection &&
+           (!plan->graph->is_edited || (overlay = kept_overlay_open(plan, projection))) &&
+           graph_open(plan->graph, projection, overlay);
 }
 
 /* Takes explain() or profile() off the end of a traversal, along with the steps by which a program
@@ -176,7 +185,7 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
     TRY(step_is(inspection, "explain") || !traversal_has(plan->traversal, STEP_WRITES) ||
         (plan->commit =
              query->commit ? query->commit : commit_begin(projections->database, plan->arena)));
-    TRY(make_plan(plan, projections,
+    TRY(make_plan(plan, projections, false,
                   profiles     ? VECTORS_PROFILE
                   : inspection ? VECTORS_EXPLAIN
                                : VECTORS_RUN,
@@ -208,7 +217,7 @@ bool query_check(Arena *arena, const Query *query) {
     take_inspection(plan.traversal);
     TRY(source_text(arena, &query->source, "output", &name) &&
         (!name || results_check_path(arena, name)));
-    return read_source(&plan, &(Subject){0}) && (plan.graph = graph_new(arena, &empty)) &&
+    return read_source(&plan, &(Subject){0}) && plan_prepare(&plan, &empty) &&
            plan_lower(&plan, lower_profiled, NULL);
 }
 
@@ -239,8 +248,7 @@ bool query_estimate(Arena *arena, const Query *query, Database *database,
     }
     TRY((snapshot = subject.snapshot ? named_snapshot_find(database, arena, subject.snapshot)
                                      : snapshot_open(database, arena, NULL)) &&
-        (plan.graph = graph_new(arena, snapshot->manifest)) &&
-        plan_lower(&plan, lower_profiled, NULL));
+        plan_prepare(&plan, snapshot->manifest) && plan_lower(&plan, lower_profiled, NULL));
     widen_unless_rewritten(&plan);
 
     const Graph *graph = plan.graph;
@@ -259,7 +267,7 @@ bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections,
     Plan plan = plan_of(arena, query);
     TRY(!traversal_has(plan.traversal, STEP_WRITES) ||
         (plan.commit = query->commit ? query->commit : commit_begin(projections->database, arena)));
-    return make_plan(&plan, projections, VECTORS_RUN, ending, closure) &&
+    return make_plan(&plan, projections, !query->detaches, VECTORS_RUN, ending, closure) &&
            open_graph(&plan, projections) && executor_run(&plan, NULL) &&
            (!plan.commit || overlay_save(plan.graph));
 }

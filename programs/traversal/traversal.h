@@ -14,6 +14,8 @@ typedef struct Query {
     /* Its arguments have references to elements, or its results are to become such. It then runs on
      * the whole projection, so that the next such query finds the same one. */
     bool has_references;
+    bool detaches; /* Its caller reads no handles, so query_drain need not use the current
+                      projection. */
 } Query;
 
 /* Local. From the links of a statement that begins with `g`. */

@@ -39,8 +39,10 @@ static bool capture(Arena *arena, const Query *query, ProjectionCache *projectio
     Buffer encoded = {arena};
     wanted.bytes = &encoded;
     Arena *scratch;
+    Query detaching = *query;
+    detaching.detaches = true;
     TRY((scratch = arena_child(arena)) &&
-        query_drain(scratch, query, projections, lower_capture, &wanted));
+        query_drain(scratch, &detaching, projections, lower_capture, &wanted));
     arena_close(scratch);
     Cursor cursor = {arena, buffer_text(&encoded)};
     return cluster_broadcast(arena, 0, &cursor.rest) && value_decode(&cursor, all);

@@ -4,6 +4,7 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/order_key.h"
+#include "programs/traversal/predicate.h"
 #include "programs/traversal/writes/search.h"
 
 typedef struct Scanning {
@@ -118,6 +119,41 @@ static bool match_indexed(const OperatorState *run, const Scan *scan, Matches *m
     return true;
 }
 
+/* The key and the value of has(key, value), with or without a label before them. */
+static bool read_equality(const Step *test, Value entry[2]) {
+    size_t count = test->operands.count;
+    TRY(step_is(test, "has") && count >= 2);
+    const Operand *sought = &test->operands.items[count - 1];
+    const Predicate *predicate = sought->predicate;
+    entry[0] = step_value(test, count - 2);
+    entry[1] = predicate && !predicate->connective && strcmp(predicate_name(predicate), "eq") == 0
+                   ? predicate->argument
+                   : sought->value;
+    return value_is_name(entry[0]) && entry[1].type > VALUE_NULL && entry[1].type < VALUE_OPAQUE;
+}
+
+const Step *scan_find_equality(const Traversal *traversal, size_t step) {
+    while (++step < traversal->steps.count &&
+           step_among(traversal->steps.items[step], "has hasLabel hasNot")) {
+        if (read_equality(traversal->steps.items[step], (Value[2]){0})) {
+            return traversal->steps.items[step];
+        }
+    }
+    return NULL;
+}
+
+static bool match_equal(const OperatorState *run, const Scan *scan, Matches *matches) {
+    Value entry[2];
+    Values found = {0};
+    TRY(read_equality(scan->equality, entry) &&
+        search_by_map(run->graph, scan->kind, &(Identity){0}, value_of_items(VALUE_MAP, entry, 2),
+                      run->arena, &found));
+    VECTOR_EACH(element, &found) {
+        TRY(VECTOR_PUSH(run->arena, matches, (Match){*element}));
+    }
+    return true;
+}
+
 /* A projection has no index of edges by id, so this reads them all. */
 static bool match_edges(const OperatorState *run, const Values *ids, Matches *matches) {
     IdMap sought = {{run->arena}};
@@ -177,6 +213,10 @@ static bool scan_wave(OperatorState *run, const Batches *wave) {
                 ? match_indexed(run, scan, run->state)
                 : match_edges(run, &scan->ids, run->state));
     }
+    if (scan->equality) {
+        TRY((run->state = arena_zeroed(run->arena, 1, sizeof(Matches))) &&
+            match_equal(run, scan, run->state));
+    }
     Pairing pairing = {run, .matches = run->state};
     pairing.elements =
         pairing.matches ? pairing.matches->count : graph_rows(run->graph, scan->kind);
@@ -219,7 +259,8 @@ bool lower_scan(Lowering *lowering, Scan scan) {
     lowering->graph->has_edges |= scan.kind == KIND_EDGE;
     lowering->graph->named |= scan.kind == KIND_EDGE ? DIRECTION_OUT : DIRECTION_NONE;
     return lowering_add(lowering,
-                        (Operator){scan.by_id ? &LOOK_UP : &SCAN, .writes = LANE(LANE_OBJECT)},
+                        (Operator){scan.by_id || scan.equality ? &LOOK_UP : &SCAN,
+                                   .writes = LANE(LANE_OBJECT)},
                         &scanning, sizeof scanning) &&
            (!lowering->plan->reshaped || lower_filter(lowering, is_there, NULL, 0));
 }

@@ -57,11 +57,12 @@ static bool lower_values(Lowering *lowering, Step *step) {
     VECTOR_EACH(key, &keys->named) {
         shape |= graph_key_types(lowering->graph, objects, (*key)->name.text);
     }
-    bool single = step_is(step, "by") || (step->operands.count == 1 && keys->named.count == 1 &&
-                                          !(shape & TYPE_BIT(MULTI)) && !lowering->plan->writes);
-    shape = objects & ~TYPES_ELEMENT ? TYPES_ANY
-            : lowering->plan->writes ? TYPES_STORED
-                                     : shape & ~TYPE_BIT(MULTI);
+    bool single =
+        step_is(step, "by") || (step->operands.count == 1 && keys->named.count == 1 &&
+                                !(shape & TYPE_BIT(MULTI)) && !lowering->graph->is_edited);
+    shape = objects & ~TYPES_ELEMENT     ? TYPES_ANY
+            : lowering->graph->is_edited ? TYPES_STORED
+                                         : shape & ~TYPE_BIT(MULTI);
     if (!single) {
         return lower_expand(lowering, give_values, keys, 0, shape);
     }

@@ -14,6 +14,10 @@ static bool lower_elements(Lowering *lowering, Step *step) {
                             id_sought(several ? operand->value.items[i] : operand->value)));
         }
     }
+    /* A kept overlay keeps its indexes too, so they pay. */
+    if (!scan.by_id && lowering->plan->changes && lowering->traversal && scan.kind == KIND_VERTEX) {
+        scan.equality = scan_find_equality(lowering->traversal, lowering->next - 1);
+    }
     return lower_scan(lowering, scan);
 }
 

@@ -20,29 +20,29 @@ struct Combination {
 };
 
 static bool add_combination(Combination like, GraphKey *const *keys, size_t count) {
-    Overlay *overlay = like.graph->overlay;
+    Graph *graph = like.graph;
     Combination *combination;
-    TRY(ALLOCATE(overlay->arena, combination, 1));
+    TRY(ALLOCATE(graph->arena, combination, 1));
     *combination = like;
     for (size_t i = 0; i < count; i++) {
-        TRY(!keys[i] || VECTOR_PUSH(overlay->arena, &combination->members, (Member){keys[i], i}));
+        TRY(!keys[i] || VECTOR_PUSH(graph->arena, &combination->members, (Member){keys[i], i}));
     }
-    return VECTOR_PUSH(overlay->arena, &overlay->combinations, combination);
+    return VECTOR_PUSH(graph->arena, &graph->combinations, combination);
 }
 
 Combination *combination_find(Graph *graph, ElementKind kind, const Identity *identity,
                               GraphKey *const *keys, size_t count, Arena *scratch) {
-    Overlay *overlay = graph->overlay;
+
     Combination like = {graph, kind, identity->label.type != VALUE_ABSENT,
-                        identity->ends[SIDE_IN].type != VALUE_ABSENT, .index = {{overlay->arena}}};
+                        identity->ends[SIDE_IN].type != VALUE_ABSENT, .index = {{graph->arena}}};
     Buffer name = {scratch};
     uint32_t ordinal;
     bool found = buffer_append(&name, (uint8_t[]){kind, like.labelled, like.headed}, 3) &&
                  buffer_append(&name, keys, count * sizeof(GraphKey *)) &&
-                 dictionary_intern(&overlay->combination_names, buffer_text(&name), &ordinal) &&
-                 (ordinal < overlay->combinations.count || add_combination(like, keys, count));
+                 dictionary_intern(&graph->combination_names, buffer_text(&name), &ordinal) &&
+                 (ordinal < graph->combinations.count || add_combination(like, keys, count));
     buffer_release(&name);
-    return found ? overlay->combinations.items[ordinal] : NULL;
+    return found ? graph->combinations.items[ordinal] : NULL;
 }
 
 void combination_note_misses(Combination *combination, uint64_t misses) {
@@ -69,7 +69,7 @@ static bool note_row(Combination *combination, uint64_t row, Arena *scratch) {
         crowded |= stored.type == VALUE_MULTI;
         hash = crowded ? 0 : hash_combine(hash, search_hash(stored));
     }
-    return crowded ? VECTOR_PUSH(graph->overlay->arena, &combination->crowded, row)
+    return crowded ? VECTOR_PUSH(graph->arena, &combination->crowded, row)
                    : multimap_add(&combination->index, hash, row);
 }
 

@@ -1,4 +1,5 @@
 #include "programs/traversal/writes/overlay.h"
+#include "store/version.h"
 
 Overlay *overlay_open(Arena *parent, Projection *projection) {
     Arena *arena = arena_child(parent);
@@ -14,15 +15,33 @@ Overlay *overlay_open(Arena *parent, Projection *projection) {
                          .severed = {{arena}},
                          .by_ends = {{arena}},
                          .indexed_sources = {arena},
-                         .combination_names = {{arena}}};
+                         .advances = projection->advances};
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         overlay->edits[kind] = (Edits){kind == KIND_VERTEX ? projection->owned
                                                            : projection_edges(projection, SIDE_OUT),
                                        .keys = {{arena}}, .by_id = {{arena}}};
     }
-    return ALLOCATE_ZEROED(arena, overlay->dropped_vertices, (size_t)arena_context(arena)->ranks)
+    return (overlay->version_arena = arena_child(arena)) &&
+                   ALLOCATE_ZEROED(arena, overlay->dropped_vertices,
+                                   (size_t)arena_context(arena)->ranks)
                ? overlay
                : NULL;
+}
+
+bool overlay_settle(Overlay *overlay, const Manifest *version) {
+    for (Edits *edits = overlay->edits; edits < overlay->edits + ELEMENT_KINDS; edits++) {
+        overlay->writes += edits->added.count - edits->saved + edits->drops.count;
+        edits->saved = edits->added.count;
+        edits->drops.count = 0;
+        VECTOR_EACH(patch, &edits->patches) {
+            overlay->writes += (*patch)->written.count;
+            (*patch)->written.count = 0;
+        }
+    }
+    overlay->saved_arrivals = overlay->arrivals.count;
+    overlay->scans = 0;
+    arena_clear(overlay->version_arena);
+    return (overlay->version = version_copy(overlay->version_arena, version));
 }
 
 Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key) {

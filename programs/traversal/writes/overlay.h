@@ -1,4 +1,5 @@
-/* What a traversal has written over a projection, which itself never changes. Each rank keeps what
+/* What has been written over a projection, which itself never changes: by the running traversal
+ * and, if the overlay was kept (see kept_overlay.h), by earlier commits. Each rank keeps what
  * concerns its own elements, and graph.h reads through it. It changes only while no thread reads.
  *
  * Elements go by their rows: those of the projection, and then those that were added. An added
@@ -26,7 +27,7 @@ typedef VECTOR(Value *) Cells;
 typedef struct Patch {
     const char *key;
     Cells facets[FACET_METAS + 1];
-    Words written;   /* Rows, perhaps repeated. */
+    Words written;   /* Rows that are yet to be saved, perhaps repeated. */
     Multimap *index; /* See search.h; NULL until it is needed. */
 } Patch;
 
@@ -50,7 +51,8 @@ typedef struct Arrival {
 typedef struct Edits {
     uint64_t stored; /* The rows of the projection. */
     VECTOR(Added) added;
-    Words drops;
+    uint64_t saved; /* So many of those are in the store, or were dropped before they got there. */
+    Words drops;    /* Yet to be saved. */
 
     Dictionary keys;
     VECTOR(Patch *) patches;
@@ -62,13 +64,22 @@ typedef struct Edits {
 typedef struct Overlay {
     Arena *arena; /* Closing it ends the overlay. */
     Projection *projection;
-    Commit *commit;
+    Commit *commit; /* Of the running statement, if that writes. */
+
+    /* What the projection and the overlay make together; NULL while it has unsaved writes. */
+    const Manifest *version;
+    Arena *version_arena;
+    uint64_t advances; /* Of the projection, when the overlay began. */
+    uint64_t writes;   /* How many it has taken in. */
+    uint64_t scans;    /* By traversals that only read, since it last changed. */
+
     Dictionary labels;
     Edits edits[ELEMENT_KINDS];
 
     Multimap leaving;  /* By the index of their source: the numbers of added edges. */
     Multimap entering; /* By the index of their target: those of arrivals. */
     VECTOR(Arrival) arrivals;
+    uint64_t saved_arrivals;
 
     /* An edge is gone with either of its ends, so all ranks know all dropped vertices. */
     bool has_drops;
@@ -78,11 +89,13 @@ typedef struct Overlay {
 
     Multimap by_ends; /* See search.h. */
     HashTable indexed_sources;
-    Dictionary combination_names; /* See combination.h. */
-    VECTOR(struct Combination *) combinations;
+
 } Overlay;
 
 MUST_CHECK Overlay *overlay_open(Arena *parent, Projection *projection);
+
+/* Notes that all its writes are in the store, and make that version. */
+MUST_CHECK bool overlay_settle(Overlay *overlay, const Manifest *version);
 
 /* Finds or adds. */
 MUST_CHECK Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key);

@@ -120,9 +120,20 @@ typedef struct Bundle {
     Value *facets[FACET_METAS + 1]; /* NULL where all would be null. */
 } Bundle;
 
+static size_t room_for(size_t count) {
+    return (size_t)1 << bit_width(count - 1);
+}
+
+bool property_make_room(Arena *arena, Value *multi) {
+    Value *items;
+    TRY(ALLOCATE(arena, items, room_for(multi->length)));
+    multi->items = memcpy(items, multi->items, multi->length * sizeof *items);
+    return true;
+}
+
 static bool allocate_facet(Bundle *bundle, Facet facet, size_t least) {
     const Value *former = bundle->facets[facet];
-    size_t room = (size_t)1 << bit_width(least - 1);
+    size_t room = room_for(least);
     TRY(ALLOCATE(bundle->editor->run->graph->overlay->arena, bundle->facets[facet], room));
     for (size_t i = 0; i < room; i++) {
         bundle->facets[facet][i] = former && i < bundle->count ? former[i] : NULL_VALUE;

@@ -41,3 +41,6 @@ MUST_CHECK bool property_assign(Editor *editor, Value *object, Assignment assign
  * else reads or writes, call properties_close_gaps. */
 MUST_CHECK bool property_remove(Editor *editor, Value property);
 MUST_CHECK bool properties_close_gaps(Editor *editor);
+
+/* Copies the items of a multi to where later writes can append to them, as an overlay needs. */
+MUST_CHECK bool property_make_room(Arena *arena, Value *multi);

@@ -24,11 +24,11 @@ typedef struct Group {
 typedef bool GroupWriter(Saving *saving, Group group, Rows *columns);
 
 /* The rows of a shard that wait to be written, each with its label above a place. */
-typedef struct Pile {
+typedef struct ShardQueue {
     Words rows;
     Words keys;
     uint64_t next_place;
-} Pile;
+} ShardQueue;
 
 struct Saving {
     Graph *graph;
@@ -38,11 +38,11 @@ struct Saving {
     Sharding sharding;
     ElementKind kind;
     const Column *edge_places;
-    Uuid *targets; /* Of the added edges. */
+    Uuid *targets; /* Of the added edges that are yet to be saved. */
     VertexSet dropped;
 
-    Pile *piles;
-    Indexes shards; /* Those whose piles are not empty. */
+    ShardQueue *queues;
+    Indexes shards; /* Those whose queues are not empty. */
     GroupWriter *write;
     const Patch *patch;
 };
@@ -52,7 +52,7 @@ static Edits *edits_of(const Saving *saving) {
 }
 
 static bool is_stored(const Saving *saving, uint64_t row) {
-    return row < edits_of(saving)->stored;
+    return row < edits_of(saving)->stored + edits_of(saving)->saved;
 }
 
 static bool is_dropped(const Saving *saving, uint64_t row) {
@@ -71,7 +71,7 @@ static uint64_t stored_labels(const Saving *saving) {
     return saving->graph->manifest->elements[saving->kind]->n_labels;
 }
 
-static bool pile_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t place) {
+static bool queue_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t place) {
     const Projection *projection = saving->graph->projection;
     const Added *added = overlay_added(saving->overlay, saving->kind, row);
     uint64_t label =
@@ -79,58 +79,62 @@ static bool pile_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t plac
               : labelling_get(saving->kind == KIND_VERTEX ? &projection->vertex_labels
                                                           : &projection->sides[SIDE_OUT].labels,
                               row);
-    Pile *pile = &saving->piles[shard];
-    return (pile->rows.count || VECTOR_PUSH(saving->arena, &saving->shards, shard)) &&
-           VECTOR_PUSH(saving->arena, &pile->rows, row) &&
-           VECTOR_PUSH(saving->arena, &pile->keys, label << LABEL_SHIFT | place);
+    ShardQueue *queue = &saving->queues[shard];
+    return (queue->rows.count || VECTOR_PUSH(saving->arena, &saving->shards, shard)) &&
+           VECTOR_PUSH(saving->arena, &queue->rows, row) &&
+           VECTOR_PUSH(saving->arena, &queue->keys, label << LABEL_SHIFT | place);
 }
 
 /* Files an element that is in the store under its place there. */
-static bool pile_add_stored(Saving *saving, uint64_t row) {
+static bool queue_add_stored(Saving *saving, uint64_t row) {
     Graph *graph = saving->graph;
+    const Added *added = overlay_added(saving->overlay, saving->kind, row);
+    if (added) {
+        return queue_add(saving, row, added->shard, added->place);
+    }
     if (saving->kind == KIND_VERTEX) {
         Uuid uuid = graph->projection->uuids[row];
-        return pile_add(saving, row, uuid_shard(saving->sharding, uuid),
-                        uuid_place(saving->sharding, uuid));
+        return queue_add(saving, row, uuid_shard(saving->sharding, uuid),
+                         uuid_place(saving->sharding, uuid));
     }
     if (!saving->edge_places) {
         TRY(projection_load(graph->projection, KIND_EDGE, &(Wanted){.places = true}));
         saving->edge_places = projection_column(graph->projection, KIND_EDGE, FACET_PLACE, "");
     }
     VertexIndex source = handle_index(graph_element(graph, KIND_EDGE, row).word);
-    return pile_add(saving, row, overlay_shard(saving->overlay, source),
-                    column_plain_value(saving->edge_places, row).word);
+    return queue_add(saving, row, overlay_shard(saving->overlay, source),
+                     column_plain_value(saving->edge_places, row).word);
 }
 
 /* An element comes once, however often it was filed. */
-static bool sort_pile(Pile *pile, Arena *scratch, uint64_t **rows) {
+static bool sort_queue(ShardQueue *queue, Arena *scratch, uint64_t **rows) {
     uint32_t *order;
-    size_t count = pile->rows.count;
+    size_t count = queue->rows.count;
     TRY((order = sort_identity(scratch, count)) && ALLOCATE(scratch, *rows, count) &&
-        sort_keys(scratch, pile->keys.items, order, count));
-    pile->keys.count = 0;
+        sort_keys(scratch, queue->keys.items, order, count));
+    queue->keys.count = 0;
     for (size_t i = 0; i < count; i++) {
-        uint64_t row = pile->rows.items[order[i]];
-        if (i == 0 || row != (*rows)[pile->keys.count - 1]) {
-            pile->keys.items[pile->keys.count] = pile->keys.items[i];
-            (*rows)[pile->keys.count++] = row;
+        uint64_t row = queue->rows.items[order[i]];
+        if (i == 0 || row != (*rows)[queue->keys.count - 1]) {
+            queue->keys.items[queue->keys.count] = queue->keys.items[i];
+            (*rows)[queue->keys.count++] = row;
         }
     }
     return true;
 }
 
-static bool write_pile(void *job, size_t index, int thread) {
+static bool write_queue(void *job, size_t index, int thread) {
     (void)thread;
     Saving *saving = job;
     uint32_t shard = saving->shards.items[index];
-    Pile *pile = &saving->piles[shard];
+    ShardQueue *queue = &saving->queues[shard];
     Arena *scratch;
     uint64_t *rows;
-    TRY((scratch = arena_child(saving->arena)) && sort_pile(pile, scratch, &rows));
-    const uint64_t *keys = pile->keys.items;
-    for (size_t begin = 0, end = 0; begin < pile->keys.count; begin = end) {
+    TRY((scratch = arena_child(saving->arena)) && sort_queue(queue, scratch, &rows));
+    const uint64_t *keys = queue->keys.items;
+    for (size_t begin = 0, end = 0; begin < queue->keys.count; begin = end) {
         uint64_t label = keys[begin] >> LABEL_SHIFT;
-        while (end < pile->keys.count && keys[end] >> LABEL_SHIFT == label) {
+        while (end < queue->keys.count && keys[end] >> LABEL_SHIFT == label) {
             end++;
         }
         Value name =
@@ -146,14 +150,14 @@ static bool write_pile(void *job, size_t index, int thread) {
         }
         TRY(saving->write(saving, (Group){shard, name.text, rows + begin}, &columns));
     }
-    pile->rows.count = pile->keys.count = 0;
+    queue->rows.count = queue->keys.count = 0;
     arena_close(scratch);
     return true;
 }
 
-static bool write_piles(Saving *saving, GroupWriter *write) {
+static bool write_queues(Saving *saving, GroupWriter *write) {
     saving->write = write;
-    TRY(threads_run(arena_context(saving->arena), saving->shards.count, write_pile, saving));
+    TRY(threads_run(arena_context(saving->arena), saving->shards.count, write_queue, saving));
     saving->shards.count = 0;
     return true;
 }
@@ -181,7 +185,7 @@ static bool fill_ends(const Saving *saving, Group group, Rows *columns) {
     for (size_t i = 0; i < columns->count; i++) {
         uint64_t number = group.rows[i] - edits->stored;
         sources[i] = vertex_uuid(saving, handle_index(edits->added.items[number].source));
-        targets[i] = saving->targets[number];
+        targets[i] = saving->targets[number - edits->saved];
     }
     return true;
 }
@@ -195,7 +199,7 @@ static bool write_added(Saving *saving, Group group, Rows *columns) {
     TRY(ids = rows_column(columns, FACET_ID, ""));
     for (size_t i = 0; i < columns->count; i++) {
         Added *added = &edits->added.items[group.rows[i] - edits->stored];
-        places[i] = added->place = saving->piles[group.shard].next_place++;
+        places[i] = added->place = saving->queues[group.shard].next_place++;
         Uuid uuid = uuid_of(saving->sharding, group.shard, added->place);
         Value generated = value_of_long(commit_generated_id(saving->commit, saving->kind, uuid));
         TRY(value_same(added->id, generated) || column_put(ids, i, added->id));
@@ -225,16 +229,16 @@ static bool share_places(Saving *saving) {
     Words counts = {0};
     Text *all;
     VECTOR_EACH(shard, &saving->shards) {
-        saving->piles[*shard].next_place = before->next_places[*shard];
+        saving->queues[*shard].next_place = before->next_places[*shard];
         TRY(VECTOR_PUSH(saving->arena, &counts,
-                        (uint64_t)*shard << LABEL_SHIFT | saving->piles[*shard].rows.count));
+                        (uint64_t)*shard << LABEL_SHIFT | saving->queues[*shard].rows.count));
     }
     TRY(cluster_gather_all(
         saving->arena, (Text){(const char *)counts.items, counts.count * sizeof(uint64_t)}, &all));
     for (int rank = 0; rank < arena_context(saving->arena)->rank; rank++) {
         const uint64_t *words = (const uint64_t *)all[rank].data;
         for (size_t i = 0; i < all[rank].length / sizeof *words; i++) {
-            saving->piles[words[i] >> LABEL_SHIFT].next_place += (uint32_t)words[i];
+            saving->queues[words[i] >> LABEL_SHIFT].next_place += (uint32_t)words[i];
         }
     }
     return true;
@@ -242,25 +246,25 @@ static bool share_places(Saving *saving) {
 
 static bool save_added(Saving *saving) {
     const Edits *edits = edits_of(saving);
-    for (size_t i = 0; i < edits->added.count; i++) {
+    for (size_t i = edits->saved; i < edits->added.count; i++) {
         const Added *added = &edits->added.items[i];
         Uuid source =
             saving->kind == KIND_EDGE ? vertex_uuid(saving, handle_index(added->source)) : 0;
         TRY(is_dropped(saving, edits->stored + i) ||
-            pile_add(saving, edits->stored + i, added->shard,
-                     uuid_place(saving->sharding, source)));
+            queue_add(saving, edits->stored + i, added->shard,
+                      uuid_place(saving->sharding, source)));
     }
-    return share_places(saving) && write_piles(saving, write_added);
+    return share_places(saving) && write_queues(saving, write_added);
 }
 
 static bool save_patches(Saving *saving) {
     VECTOR_EACH(patch, &edits_of(saving)->patches) {
         VECTOR_EACH(row, &(*patch)->written) {
             TRY(!is_stored(saving, *row) || is_dropped(saving, *row) ||
-                pile_add_stored(saving, *row));
+                queue_add_stored(saving, *row));
         }
         saving->patch = *patch;
-        TRY(write_piles(saving, write_patched));
+        TRY(write_queues(saving, write_patched));
     }
     return true;
 }
@@ -277,13 +281,13 @@ static bool save_drops(Saving *saving) {
     VECTOR_EACH(row, &edits->drops) {
         TRY(!is_stored(saving, *row) ||
             (saving->kind == KIND_EDGE && goes_with_end(saving, *row)) ||
-            pile_add_stored(saving, *row));
+            queue_add_stored(saving, *row));
     }
 
     Reducer vertices = {REDUCE_OR, .word = saving->kind == KIND_VERTEX && saving->shards.count};
     TRY(cluster_reduce(arena_context(saving->arena), &vertices, 1));
     TRY(!vertices.word || vertex_set_open(saving->arena, saving->commit->base, &saving->dropped));
-    return write_piles(saving, write_dropped) &&
+    return write_queues(saving, write_dropped) &&
            (!vertices.word || drop_edges_at(saving->commit, &saving->dropped, NULL, NULL));
 }
 
@@ -295,8 +299,9 @@ static bool learn_targets(Saving *saving) {
     Buffer *outgoing;
     Text *incoming;
     TRY((outgoing = buffers_open(saving->arena, ranks)) &&
-        ALLOCATE(saving->arena, saving->targets, edits->added.count));
-    VECTOR_EACH(arrival, &overlay->arrivals) {
+        ALLOCATE(saving->arena, saving->targets, edits->added.count - edits->saved));
+    for (size_t i = overlay->saved_arrivals; i < overlay->arrivals.count; i++) {
+        const Arrival *arrival = &overlay->arrivals.items[i];
         uint64_t pair[] = {arrival->ordinal - FIRST_ADDED_ORDINAL,
                            vertex_uuid(saving, arrival->target)};
         TRY(buffer_append(&outgoing[handle_rank(arrival->source)], pair, sizeof pair));
@@ -305,7 +310,7 @@ static bool learn_targets(Saving *saving) {
     for (size_t rank = 0; rank < ranks; rank++) {
         const uint64_t *words = (const uint64_t *)incoming[rank].data;
         for (size_t i = 0; i < incoming[rank].length / sizeof *words; i += 2) {
-            saving->targets[words[i]] = words[i + 1];
+            saving->targets[words[i] - edits->saved] = words[i + 1];
         }
     }
     return true;
@@ -315,10 +320,18 @@ bool overlay_save(Graph *graph) {
     Commit *commit = graph->overlay->commit;
     Saving saving = {graph, graph->overlay, commit, commit->arena, commit->base->sharding};
     meter_enter(arena_context(saving.arena), PHASE_WRITE);
-    TRY(ALLOCATE_ZEROED(saving.arena, saving.piles, saving.sharding.shards));
+    TRY(ALLOCATE_ZEROED(saving.arena, saving.queues, saving.sharding.shards));
     for (saving.kind = KIND_VERTEX; saving.kind < ELEMENT_KINDS; saving.kind++) {
         TRY(saving.kind == KIND_VERTEX || learn_targets(&saving));
         TRY(save_added(&saving) && save_patches(&saving) && save_drops(&saving));
     }
-    return commit_finish(commit);
+    TRY(commit_publish(commit));
+
+    /* The statement has succeeded, even if there is no room to keep its overlay. */
+    if (!overlay_settle(graph->overlay, commit->next)) {
+        context_recover(arena_context(commit->arena));
+    }
+    graph->overlay->commit = NULL;
+    arena_close(commit->arena);
+    return true;
 }

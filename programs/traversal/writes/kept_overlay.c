@@ -1,0 +1,138 @@
+#include "programs/traversal/writes/kept_overlay.h"
+
+#include "base/cluster.h"
+#include "programs/traversal/operators/scan.h"
+#include "programs/traversal/steps/families.h"
+#include "programs/traversal/writes/replay.h"
+#include "store/version.h"
+
+static const char KEPT_NAME[] = "overlay";
+
+enum {
+    MOST_HOPS = 3,  /* From elements that are looked up. */
+    MOST_SCANS = 8, /* Of vertices, until the next commit. More would have paid for a projection. */
+
+    /* An overlay is given up once it has more writes than these, and than that share of the graph,
+     * or takes that share of the memory. */
+    FEW_WRITES = 1 << 16,
+    LARGEST_SHARE = 8,
+};
+
+/* How much of the graph a traversal may touch. */
+typedef struct Reach {
+    size_t hops;
+    bool scans;
+    bool scans_edges;
+    bool is_unbounded;
+} Reach;
+
+static bool step_runs_program(const Step *step) {
+    for (const StepKind *kind = PROGRAM_STEPS; kind->name; kind++) {
+        if (kind == step->kind) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool measure_reach(void *closure, Traversal *traversal) {
+    Reach *reach = closure;
+    for (size_t i = 0; i < traversal->steps.count; i++) {
+        const Step *step = traversal->steps.items[i];
+        reach->hops += step_walks(step);
+        reach->scans |= step_among(step, "V E") && !step->operands.count &&
+                        (step_is(step, "E") || !scan_find_equality(traversal, i));
+        reach->scans_edges |= step_is(step, "E");
+        reach->is_unbounded |= step_among(step, "repeat match") || step_runs_program(step);
+    }
+    return true;
+}
+
+static bool keep_new(Projection *projection, Overlay **overlay) {
+    Arena *scratch = arena_child(projection->arena);
+    bool kept = scratch && (*overlay = overlay_open(scratch, projection)) &&
+                overlay_settle(*overlay, projection->snapshot->manifest) &&
+                projection_keep(projection, KEPT_NAME, (*overlay)->arena, *overlay);
+    arena_close(scratch);
+    return kept;
+}
+
+typedef enum Fitness {
+    FIT,
+    STALE, /* It has to be filled again from the store. */
+    TOO_LARGE,
+} Fitness;
+
+static bool judge(const Plan *plan, const Overlay *overlay, Fitness *fitness) {
+    const Projection *projection = overlay->projection;
+    const Manifest *version = overlay->version;
+    bool leads_there = version && overlay->advances == projection->advances;
+    TRY(!leads_there || version_shares_ancestor(plan->arena, version, plan->version,
+                                                version->version, &leads_there));
+
+    Reducer all[] = {{REDUCE_OR, .word = !leads_there},
+                     {REDUCE_SUM, .word = overlay->writes},
+                     {REDUCE_OR, .word = arena_usage(overlay->arena).bytes >
+                                         plan->context->budget.limit / LARGEST_SHARE}};
+    TRY(cluster_reduce(plan->context, all, LENGTH(all)));
+    uint64_t elements = projection->totals[KIND_VERTEX] + projection->totals[KIND_EDGE];
+    *fitness = all[0].word ? STALE
+               : all[2].word || all[1].word > LARGER(FEW_WRITES, elements / LARGEST_SHARE)
+                   ? TOO_LARGE
+                   : FIT;
+    return true;
+}
+
+/* `*overlay` is NULL if it cannot be brought up to date. */
+static bool bring_up_to_date(const Plan *plan, Projection *projection, const Snapshot *current,
+                             Overlay **overlay) {
+    Fitness fitness = STALE;
+    *overlay = projection_derived(projection, KEPT_NAME);
+    TRY(*overlay ? judge(plan, *overlay, &fitness) : !plan->context->failed);
+    TRY(fitness != STALE || keep_new(projection, overlay));
+
+    bool is_current = fitness != TOO_LARGE;
+    TRY(!is_current || (*overlay)->version->version == current->manifest->version ||
+        replay_commits(*overlay, current, &is_current));
+    if (!is_current) {
+        evictable_evict(projection_evictable(projection, KEPT_NAME));
+        *overlay = NULL;
+    }
+    return true;
+}
+
+/* On a projection that is current, only a traversal that writes gains: it finds the indexes of
+ * earlier ones. */
+bool kept_overlay_choose(Plan *plan, ProjectionCache *projections) {
+    Reach reach = {0};
+    TRY(traversal_walk(plan->traversal, measure_reach, &reach));
+    if (!projections->projected ||
+        (projections->projected == projections->current && (!plan->writes || reach.hops)) ||
+        plan->as_written || rewrite_was_made(plan, REWRITE_STORED_COUNT) || reach.is_unbounded ||
+        reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
+        return true;
+    }
+    Projection *projection = cache_earlier(projections);
+    Overlay *overlay = NULL;
+    TRY(projection ? bring_up_to_date(plan, projection, projections->current, &overlay)
+                   : !plan->context->failed);
+    if (overlay) {
+        overlay->scans += plan->writes        ? 0
+                          : reach.scans_edges ? MOST_SCANS
+                                              : reach.scans || reach.hops > 1;
+        plan->changes = overlay->scans <= MOST_SCANS ? overlay : NULL;
+    }
+    return true;
+}
+
+Overlay *kept_overlay_open(const Plan *plan, Projection *projection) {
+    Overlay *overlay = plan->changes;
+    Reducer severed = {REDUCE_OR, .word = overlay && overlay->severed.values.count};
+    if (!(overlay ? cluster_reduce(plan->context, &severed, 1) : keep_new(projection, &overlay))) {
+        return NULL;
+    }
+    plan->graph->severs |= severed.word;
+    overlay->commit = plan->commit;
+    overlay->version = plan->commit ? NULL : overlay->version;
+    return overlay;
+}
