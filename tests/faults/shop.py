@@ -15,6 +15,7 @@ GRAPH = ['g.V().project("id", "label", "properties").by(id).by(label).'
          'by(properties().group().by(id).by(union(key(), value(), valueMap()).fold()))',
          "g.E().elementMap()"]
 PROJECTED = 'g.with("project", "{}").V().union(elementMap(), outE().elementMap())'
+SNAPSHOT = 'g.with("snapshot", "s").V().union(elementMap(), outE().elementMap())'
 
 
 def stock(shoal):
@@ -30,16 +31,17 @@ def unordered(reply):
 
 
 def contents(shoal, **how):
-    """The graph, and the finished projections with what they hold."""
+    """The graph, the finished projections with what they hold, and the snapshot `s`."""
     names = ["p", "q"]
-    listed, *replies = shoal.replies(
-        ["show().project()", *GRAPH, *map(PROJECTED.format, names)], **how)
+    listed, snapshot, *replies = shoal.replies(
+        ["show().project()", SNAPSHOT, *GRAPH, *map(PROJECTED.format, names)], **how)
     finished = {row["name"] for row in plain(listed["result"]) if row["status"] == "DONE"}
     projected = dict(zip(names, replies[len(GRAPH):]))
     for reply in [*replies[:len(GRAPH)], *map(projected.get, finished)]:
         assert "error" not in reply, json.dumps(reply)
     return ([unordered(reply) for reply in replies[:len(GRAPH)]],
-            {name: unordered(projected[name]) for name in finished})
+            {name: unordered(projected[name]) for name in finished},
+            "no snapshot" in json.dumps(snapshot) or unordered(snapshot))
 
 
 def assert_tidy(shoal):
@@ -49,7 +51,7 @@ def assert_tidy(shoal):
     pins = {path.name for path in shoal.files("db/pins/*")}
     assert pins == {path.name.split(".")[0] for path in shoal.files("db/projections/*.image")}
     assert len(pins) <= len(shoal.files("db/projections/*.entry"))
-    needed = (r"MANIFEST|(projections/)?LOCK|jobs/(LAST|\d+)|segments/.*|pins/\w+"
+    needed = (r"MANIFEST|(projections/)?LOCK|jobs/(LAST|\d+)|segments/.*|(pins|snapshots)/\w+"
               r"|projections/.*\.(entry|image)")
     names = [str(path.relative_to(shoal.folder / "db"))
              for path in shoal.files("db/**/*") if path.is_file()]

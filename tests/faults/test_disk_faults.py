@@ -19,6 +19,16 @@ WRITES = {
     "replacing projection": ["run", "-e", FILTERED.format("p")],
     "drop projection": ["run", "-e", 'drop().project("p")'],
     "compact": ["run", "-e", "compact().graph()"],
+    "transaction": ["run", "-e", 'g.tx().begin(); g.V(1).drop(); g.addV("late").property(id, 9);'
+                                 'algo(degree).write({db: {property: "degree"}});'
+                                 'create().snapshot("s"); g.tx().commit()'],
+    "deleting import": ["import", "--incremental", "--delete", "gone.csv", *FILES],
+    "merging": ["run", "-e", 'g.V(2).property("age", 9)'],
+    "restoring": ["run", "-e", 'restore().snapshot("s")'],
+}
+PREPARATIONS = {
+    "merging": [f'g.V(2).property("age", {age})' for age in range(5)],
+    "restoring": ['create().snapshot("s")', "g.V(1).drop()", "compact().graph()"],
 }
 ADMISSION = "the database has been changed nonetheless"
 
@@ -28,6 +38,8 @@ class Trial(Spoiler):
 
     def __init__(self, shoal, write, ranks=0, rank=0):
         stock(shoal)
+        shoal.write("gone.csv", "id\n3\n")
+        shoal.ask(PREPARATIONS.get(write, []))
         if write == "first import":
             shutil.rmtree(shoal.folder / "db")
         super().__init__(shoal, WRITES[write], ranks, rank)
@@ -37,6 +49,8 @@ class Trial(Spoiler):
         self.calls = self.logged()
         self.new = contents(shoal)
         assert (self.old == self.new) == (write == "compact")
+        assert write != "merging" or sum("create" in call and "/segments/" in call
+                                         for call in self.calls) >= (rank == 0) + 1
 
     def strike(self, kind, call):
         """False if there are not so many calls."""
@@ -100,14 +114,16 @@ def test_a_fault_at_any_call_leaves_a_whole_version(shoal, write, ranks, rank, k
     record_property("fault points", points)
 
 
-@pytest.mark.parametrize("write", ["first import", "compact", "replacing projection"])
+@pytest.mark.parametrize("write", ["first import", "compact", "replacing projection",
+                                   "transaction", "merging"])
 def test_all_that_a_change_needs_is_synced_before_it_and_it_is_synced_before_files_go(shoal, write):
     trial = Trial(shoal, write)
     calls = [line.split(" ", 1) for line in trial.calls]
     unsynced = set()
     for number, (call, path) in enumerate(calls, 1):
         folder, name = path.rsplit("/", 1)
-        if folder.endswith("/jobs") or ".image" in name or name.endswith(("LOCK", ".creating")):
+        if (folder.endswith(("/jobs", "/retired")) or ".image" in name
+                or name.endswith(("LOCK", ".creating"))):
             continue
         if number == trial.turning_point():
             assert unsynced <= {folder}
@@ -138,7 +154,7 @@ def overtake(trial, call):
     return waits
 
 
-@pytest.mark.parametrize("write", ["gremlin", "compact"])
+@pytest.mark.parametrize("write", ["gremlin", "compact", "transaction"])
 def test_in_the_middle_of_a_commit_readers_go_on_and_a_writer_waits(shoal, write):
     trial = Trial(shoal, write)
     assert overtake(trial, trial.turning_point()) and overtake(trial, trial.turning_point() + 1)

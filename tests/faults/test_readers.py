@@ -4,15 +4,20 @@ import json
 import pytest
 from driver import assert_sane
 from scripted import project
-from shop import FILTERED, GRAPH, PROJECTED, assert_tidy, stock, unordered
+from shop import FILTERED, GRAPH, PROJECTED, SNAPSHOT, assert_tidy, stock, unordered
 from spoiler import Spoiler
 
 UPHEAVAL = ["g.V(1).drop()", "compact().graph()", FILTERED.format("p"), 'drop().project("q")',
-            "clear().job(1)", "compact().graph()"]
+            "clear().job(1)", "g.tx().begin()", 'create().snapshot("t")', "g.V().drop()",
+            'restore().snapshot("t")', 'drop().snapshot("t")', 'drop().snapshot("s")',
+            'create().snapshot("s")', "g.tx().commit()",
+            *[f'g.V(2).property("age", {age}).iterate()' for age in range(18, 27)],
+            "compact().graph()"]
 RUN = ["run", "--format", "graphson", "-e"]
 READS = {
     "graph": [*RUN, GRAPH[0]],
     "projection": [*RUN, PROJECTED.format("p")],
+    "snapshot": [*RUN, SNAPSHOT],
     "projections": [*RUN, "show().project()"],
     "jobs": [*RUN, "show().job()"],
     "export": ["export", "--format", "graphson", "--project", "p", "out.json"],
@@ -24,10 +29,11 @@ def sweep(shoal, read, ranks, is_wanted):
     def answer(stdout):
         if read == "export":
             return (shoal.folder / "out.json").read_text()
-        return unordered(json.loads(stdout)) if read in ("graph", "projection") else None
+        is_graph = read in ("graph", "projection", "snapshot")
+        return unordered(json.loads(stdout)) if is_graph else None
 
     stock(shoal)
-    shoal.ask([project("q")])
+    shoal.ask([project("q"), 'create().snapshot("s")'])
     # `run` begins by tidying up, and may keep writers waiting meanwhile.
     reader = Spoiler(shoal, [*RUN, ""], ranks)
     assert reader.run(reads=1).returncode == 0
