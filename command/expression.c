@@ -1,5 +1,6 @@
 #include "command/expression.h"
 
+#include "base/cluster.h"
 #include "programs/traversal/collection.h"
 #include "programs/traversal/groovy/chain.h"
 #include "programs/traversal/groovy/results.h"
@@ -7,7 +8,8 @@
 #include "programs/traversal/parse.h"
 
 bool expression_is_statement(const Syntax *node) {
-    if (node->kind != SYNTAX_CHAIN || !link_is_named(node->items)) {
+    if (node->kind != SYNTAX_CHAIN || !link_is_named(node->items) ||
+        chain_begins_with(node, "Geoshape")) {
         return true;
     }
     size_t terminal = chain_is_traversal(node) ? chain_terminal(node) : node->count;
@@ -62,23 +64,11 @@ static bool print_result(const Statement *statement, const Syntax *node) {
     return true;
 }
 
-static bool is_transaction_call(const Syntax *node) {
-    return chain_begins_with(node, "g") && !chain_is_traversal(node) &&
-           chain_source_length(node) + 1 < node->count;
-}
-
-/* Checks or runs a chain that is a statement of its own. A transaction is the session's, whatever
- * the source that names it. */
-static bool pass_on(Statement *statement, const Syntax *node, bool runs) {
-    Chain chain = {statement->arena, node};
-    size_t first = is_transaction_call(node) ? chain_source_length(node) : 1;
-    TRY(chain_add_links(&chain, node->items, 1) &&
-        chain_add_links(&chain, node->items + first, node->count - first));
+/* Checks or runs a chain that is a statement of its own. */
+static bool pass_on(Statement *statement, const Syntax *chain, bool runs) {
     Statement inner = *statement;
-    inner.links = chain.links.items;
-    inner.count = chain.links.count;
     const StatementKind *kind;
-    TRY((kind = statement_kind(&inner)) && (runs ? kind->run : kind->check)(&inner));
+    TRY((kind = statement_take_chain(&inner, chain)) && (runs ? kind->run : kind->check)(&inner));
     statement->fills = inner.fills;
     return true;
 }
@@ -118,8 +108,20 @@ static bool take_traversal(Statement *statement, const Syntax *node, bool runs) 
     return (waits && runs) || pass_on(statement, node, runs);
 }
 
-static bool take_expression(Statement *statement, bool runs) {
-    Evaluator evaluator = statement_evaluator(statement, runs);
+/* begin() gives the source that it was called on, as it does in the drivers. */
+static bool take_transaction_call(Statement *statement, const Syntax *node, bool runs) {
+    const Syntax *method = &node->items[node->count - 1];
+    bool is_open = statement->session->transaction != TRANSACTION_NONE;
+    Syntax result =
+        syntax_calls(method, "begin")
+            ? syntax_node(node, SYNTAX_CHAIN, "", node->items, chain_source_length(node))
+            : syntax_literal(node,
+                             syntax_calls(method, "isOpen") ? value_of_bool(is_open) : NULL_VALUE);
+    return assign(statement, &result) && pass_on(statement, node, runs);
+}
+
+static bool take_expression(Statement *statement, Evaluator evaluator) {
+    bool runs = evaluator.projections;
     Syntax node = statement->links[0];
     bool is;
     TRY(refuse_uql(statement, &node) && evaluate_expression(&evaluator, &node));
@@ -127,29 +129,50 @@ static bool take_expression(Statement *statement, bool runs) {
     if (chain_is_traversal(&node)) {
         return take_traversal(statement, &node, runs);
     }
-    if (is_transaction_call(&node)) {
-        /* begin() gives the source that it was called on. */
-        Syntax source =
-            syntax_node(&node, SYNTAX_CHAIN, "", node.items, chain_source_length(&node));
-        Syntax nothing = syntax_literal(&node, NULL_VALUE);
-        return assign(statement,
-                      syntax_calls(&node.items[node.count - 1], "begin") ? &source : &nothing) &&
-               pass_on(statement, &node, runs);
+    if (chain_is_transaction_call(&node)) {
+        return take_transaction_call(statement, &node, runs);
     }
     return is_value(statement->arena, &node, &is) && assign(statement, &node) &&
            (!runs || statement->is_silent || print_result(statement, &node));
 }
 
 static bool check_expression(Statement *statement) {
-    return take_expression(statement, false);
+    return take_expression(statement, statement_evaluator(statement, false));
 }
 
-/* Its mistakes are found first, since it may write and then go on. */
+/* An expression may write and then fail, as g.addV().next().value("key") does. So its writes are a
+ * transaction, unless the session has one. */
+typedef struct OwnTransaction {
+    Session *session;
+    bool has_begun;
+} OwnTransaction;
+
+static bool begin_own_transaction(void *closure) {
+    OwnTransaction *own = closure;
+    if (own->session->transaction == TRANSACTION_NONE) {
+        TRY(own->has_begun = session_begin_transaction(own->session));
+    }
+    return true;
+}
+
 static bool run_expression(Statement *statement) {
+    Session *session = statement->session;
     Evaluator checker = statement_evaluator(statement, false);
     Syntax node = statement->links[0];
-    return refuse_uql(statement, &node) && evaluate_expression(&checker, &node) &&
-           take_expression(statement, true);
+    TRY(refuse_uql(statement, &node) && evaluate_expression(&checker, &node));
+
+    OwnTransaction own = {session};
+    Evaluator evaluator = statement_evaluator(statement, true);
+    evaluator.prepare_write = begin_own_transaction;
+    evaluator.closure = &own;
+    bool succeeded = take_expression(statement, evaluator);
+    if (own.has_begun) {
+        succeeded = cluster_agree(statement->context) && succeeded;
+        cache_end_statement(evaluator.projections);
+        succeeded = succeeded && session_commit(session, statement->arena);
+        session_roll_back(session);
+    }
+    return succeeded;
 }
 
 const StatementKind EXPRESSION_STATEMENT = {

@@ -26,7 +26,8 @@ static const Flag FLAGS[] = {
     {"--rejects", "FILE", "set bad records aside in this CSV file, and load the rest"},
     {"--spill", "DIR", "where records wait that do not fit in memory (default: the database)"},
     {"--type", "KEY:TYPE", "the type of a key, whatever the files say; may be repeated"},
-    {"--format", "edges|vertices|csv|mtx|graphson|graphml",
+    {"--plugin", "FILE", "a shared object with formats of your own; may be repeated"},
+    {"--format", "edges|vertices|csv|mtx|graphson|graphml|gryo",
      "this and the flags below apply to the files that follow them"},
     {"--encoding", "NAME", "of the text, such as windows-1252 (default: UTF-8)"},
     {"--label", "NAME", "the label of records that give none"},
@@ -204,7 +205,7 @@ static bool run_import(Invocation *invocation) {
 const Command IMPORT_COMMAND = {
     "import",
     "FILE|FOLDER...",
-    "load edge lists, CSV, Matrix Market, GraphSON or GraphML into a database",
+    "load edge lists, CSV, Matrix Market, GraphSON, GraphML or Gryo into a database",
     "mpirun -np 4 shoal import --db shop --label user users.csv --label follows follows.txt.gz",
     FLAGS,
     run_import,

@@ -5,6 +5,7 @@
 #include "loader/deletion.h"
 #include "loader/input/input.h"
 #include "loader/results.h"
+#include "programs/plugin/format.h"
 #include "store/job.h"
 
 typedef struct Import {
@@ -14,6 +15,7 @@ typedef struct Import {
     LoadOptions load;
     bool replaces;
     bool is_dry;
+    PluginFormats formats;
     Sources sources; /* All of them, by number, and then by what they are for. */
     Sources added;
     Sources deleted;

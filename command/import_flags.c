@@ -167,8 +167,7 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     if (*applied && value && text_valid_length(text_of(value)) < strlen(value)) {
         return fail(context, ERROR_SYNTAX, "the value of %s is not valid UTF-8", flag->name);
     }
-    return (!options->format || format_named(context, options->format)) &&
-           (!options->separator || parse_separator(context, &options->separator));
+    return !options->separator || parse_separator(context, &options->separator);
 }
 
 /* Any table has a column3, so a place that was given for vertices must not reach files of edges,
@@ -189,8 +188,9 @@ static void forget_places(const FileOptions *former, FileOptions *options) {
 static bool add_sources(Import *import, const char *path, FileOptions options, bool deletes) {
     size_t known = import->sources.count;
     TRY(input_find(import->arena, path, options, &import->sources));
-    for (const Source *source = import->sources.items + known;
+    for (Source *source = import->sources.items + known;
          source < import->sources.items + import->sources.count; source++) {
+        plugin_formats_choose(&import->formats, source);
         Sources *use = deletes || text_starts_with(text_of(source->name), text_of(DELETIONS_STEM))
                            ? &import->deleted
                            : &import->added;
@@ -231,6 +231,24 @@ static bool find_sources(Import *import) {
                            "%s applies to the files that follow it, and none does", unused);
 }
 
+/* Loads the plugins, wherever they are named, and checks the names of formats. */
+static bool load_formats(Import *import) {
+    PluginFormats *formats = &import->formats;
+    const Arguments *arguments = &import->invocation->arguments;
+    VECTOR_EACH(argument, arguments) {
+        TRY(!argument->flag || strcmp(argument->flag->name, "--plugin") != 0 ||
+            plugin_formats_load(import->arena, argument->value, formats));
+    }
+    VECTOR_EACH(argument, arguments) {
+        TRY(!argument->flag || strcmp(argument->flag->name, "--format") != 0 || !*argument->value ||
+            plugin_format_named(formats, argument->value) ||
+            format_named(arena_context(import->arena), argument->value));
+    }
+    return true;
+}
+
 bool import_read_arguments(Import *import) {
-    return parse_modes(import) && find_sources(import);
+    return parse_modes(import) && load_formats(import) && find_sources(import) &&
+           plugin_formats_check_use(arena_context(import->arena), &import->formats,
+                                    &import->sources);
 }

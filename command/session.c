@@ -83,6 +83,24 @@ void session_end_statement(Session *session) {
     }
 }
 
+bool session_begin_transaction(Session *session) {
+    TRY(transaction_begin(session->instance->database));
+    session->transaction = TRANSACTION_OPEN;
+    return true;
+}
+
+bool session_commit(Session *session, Arena *arena) {
+    Database *database = session->instance->database;
+    meter_enter(session->context, PHASE_WRITE);
+    bool published = transaction_publish(database, arena) && catalog_publish(database, arena);
+    if (published) {
+        transaction_close(database);
+        session->transaction = TRANSACTION_NONE;
+    }
+    session_roll_back(session);
+    return published;
+}
+
 void session_roll_back(Session *session) {
     if (session->transaction == TRANSACTION_OPEN) {
         Database *database = session->instance->database;

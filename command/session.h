@@ -57,6 +57,11 @@ Session session_of(Instance *instance, Arena *arena);
 void session_begin_statement(Session *session);
 void session_end_statement(Session *session);
 
+/* Collective, within a statement. The first is for a session that has no transaction. The second
+ * ends its open one, and rolls it back if it fails. */
+MUST_CHECK bool session_begin_transaction(Session *session);
+MUST_CHECK bool session_commit(Session *session, Arena *arena);
+
 /* Local, on all ranks. Rolls back the session's transaction, if it has one, as when it closes. */
 void session_roll_back(Session *session);
 

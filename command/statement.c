@@ -27,7 +27,7 @@ const StatementKind *statement_kind_at(size_t index) {
     return NULL;
 }
 
-const StatementKind *statement_kind(const Statement *statement) {
+static const StatementKind *find_kind(const Statement *statement) {
     const Syntax *head = statement->links;
     const Syntax *second = statement->count > 1 ? head + 1 : NULL;
     Suggestion heads = {head->name};
@@ -62,6 +62,20 @@ const StatementKind *statement_kind(const Statement *statement) {
     return NULL;
 }
 
+/* A transaction is the session's, whatever the source that names it. */
+const StatementKind *statement_take_chain(Statement *statement, const Syntax *chain) {
+    size_t skipped = chain_is_transaction_call(chain) ? chain_source_length(chain) - 1 : 0;
+    Chain plain = {statement->arena, chain};
+    if (skipped &&
+        (!chain_add_links(&plain, chain->items, 1) ||
+         !chain_add_links(&plain, chain->items + 1 + skipped, chain->count - 1 - skipped))) {
+        return NULL;
+    }
+    statement->links = skipped ? plain.links.items : chain->items;
+    statement->count = chain->count - skipped;
+    return find_kind(statement);
+}
+
 Evaluator statement_evaluator(const Statement *statement, bool runs) {
     Instance *instance = statement->session->instance;
     return (Evaluator){statement->arena, runs ? &instance->projections : NULL, &instance->plugins};
@@ -88,11 +102,13 @@ static bool interpret(Statement *statement, Substitution *substitution, Syntax *
         head->kind == SYNTAX_WORD && variables_find(statement->variables, head->name);
     TRY(substitute(substitution, tree));
 
-    bool is_expression = statement->target || expression_is_statement(tree) ||
-                         (begins_with_variable && !chain_is_traversal(tree));
-    statement->links = is_expression ? tree : tree->items;
-    statement->count = is_expression ? 1 : tree->count;
-    return (*kind = is_expression ? &EXPRESSION_STATEMENT : statement_kind(statement));
+    if (statement->target || expression_is_statement(tree) ||
+        (begins_with_variable && !chain_is_traversal(tree) && !chain_is_transaction_call(tree))) {
+        statement->links = tree;
+        statement->count = 1;
+        return (*kind = &EXPRESSION_STATEMENT);
+    }
+    return (*kind = statement_take_chain(statement, tree));
 }
 
 /* Expressions and traversals evaluate their own arguments, within their jobs. */

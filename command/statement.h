@@ -69,8 +69,8 @@ MUST_CHECK bool statement_run_tree(Session *session, Arena *arena, const Passage
 
 /* The rest are local, and for the families' use. */
 
-/* The row for its links. */
-MUST_CHECK const StatementKind *statement_kind(const Statement *statement);
+/* Gives it the links of a chain, and finds the row for them. */
+MUST_CHECK const StatementKind *statement_take_chain(Statement *statement, const Syntax *chain);
 
 /* For its expressions. Unless it `runs`, they are only checked. */
 Evaluator statement_evaluator(const Statement *statement, bool runs);

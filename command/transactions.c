@@ -1,8 +1,6 @@
 /* g.tx().begin(), commit() and rollback(). */
 #include "command/statement.h"
 
-#include "store/transaction.h"
-
 static bool begin(Statement *statement) {
     Session *session = statement->session;
     if (session->transaction != TRANSACTION_NONE) {
@@ -10,15 +8,13 @@ static bool begin(Statement *statement) {
             statement, &statement->links[2],
             "transactions do not nest; end the last one with g.tx().commit() or g.tx().rollback()");
     }
-    TRY(transaction_begin(session->instance->database));
-    session->transaction = TRANSACTION_OPEN;
-    return true;
+    return session_begin_transaction(session);
 }
 
 /* Scripts for JanusGraph, where a transaction begins by itself, end with a commit() alone. */
 static bool commit(Statement *statement) {
     Session *session = statement->session;
-    Database *database = session->instance->database;
+
     if (session->transaction == TRANSACTION_NONE) {
         notify(statement->context,
                "no transaction is open; each statement was committed as it ended");
@@ -31,15 +27,7 @@ static bool commit(Statement *statement) {
             "nothing was committed: an earlier error rolled the transaction back");
     }
 
-    meter_enter(statement->context, PHASE_WRITE);
-    bool published = transaction_publish(database, statement->arena) &&
-                     catalog_publish(database, statement->arena);
-    if (published) {
-        transaction_close(database);
-        session->transaction = TRANSACTION_NONE;
-    }
-    session_roll_back(session);
-    return published;
+    return session_commit(session, statement->arena);
 }
 
 static bool roll_back(Statement *statement) {

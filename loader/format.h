@@ -31,6 +31,7 @@ typedef enum MarkedLines {
 /* The flags that apply to one file. Any may be NULL. */
 typedef struct FileOptions {
     const char *format;
+    const struct Format *plugin; /* The format, if it is a plugin's. */
     const char *encoding;
     const char *label;
     const char *id_column; /* COLUMN[:SPACE], as the next two. */
@@ -95,6 +96,7 @@ enum {
 typedef enum Splitting {
     SPLIT_LINES,        /* After any line end. */
     SPLIT_QUOTED_LINES, /* After a line end that is outside quotes. */
+    SPLIT_TERMINATORS,  /* After the terminator of a binary record. */
     SPLIT_NOWHERE,      /* One thread of one rank reads it all, in order. */
 } Splitting;
 
@@ -116,7 +118,7 @@ typedef struct Reader {
      * has not been checked to be valid UTF-8. `scratch` is cleared after the piece. */
     bool (*read)(void *state, Piece piece, Appender *appender, Arena *scratch);
 
-    Delimiters delimiters; /* For SPLIT_QUOTED_LINES. */
+    Delimiters delimiters; /* For SPLIT_QUOTED_LINES and SPLIT_TERMINATORS. */
 
     /* Collective, after the last piece; may be NULL. */
     bool (*finish)(void *state, Load *load);

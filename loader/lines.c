@@ -108,7 +108,31 @@ void quoting_scan(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]) {
     memcpy(after, states, sizeof states);
 }
 
+static bool find_terminator(Text text, bool complete, Text terminator, size_t *at) {
+    const char *found = *at < text.length ? memmem(text.data + *at, text.length - *at,
+                                                   terminator.data, terminator.length)
+                                          : NULL;
+    size_t undecided = complete ? 0 : SMALLER(terminator.length - 1, text.length - *at);
+    *at = found ? (size_t)(found - text.data) + terminator.length : text.length - undecided;
+    return found;
+}
+
+uint64_t delimited_lines_count(Text text, size_t size, Delimiters delimiters) {
+    if (!delimiters.terminator.length) {
+        return lines_count(text, size);
+    }
+    uint64_t count = 0;
+    text.length = SMALLER(text.length, size + delimiters.terminator.length - 1);
+    for (size_t at = 0; find_terminator(text, true, delimiters.terminator, &at);) {
+        count++;
+    }
+    return count;
+}
+
 bool record_find_end(Text text, bool complete, Delimiters delimiters, size_t *at, Quoting *state) {
+    if (delimiters.terminator.length) {
+        return find_terminator(text, complete, delimiters.terminator, at);
+    }
     text.length -= !complete && text.length > *at && text.data[text.length - 1] == '\r';
     while (*at < text.length) {
         Text rest = text_from(text, *at);

@@ -36,7 +36,13 @@ typedef enum Quoting {
 typedef struct Delimiters {
     char separator; /* Of cells. A space stands for tabs too; 0 says that quotes mean nothing. */
     char escape;    /* If not 0, the byte after it is plain text, unless that ends a line. */
+    /* Of a binary file: records end with these bytes, and count as its lines. No end of them may
+     * also be their beginning. */
+    Text terminator;
 } Delimiters;
+
+/* As lines_count, but a terminator counts if it begins within the first `size` bytes. */
+uint64_t delimited_lines_count(Text text, size_t size, Delimiters delimiters);
 
 /* What `text` turns each state into. It lets a block be scanned before its first state is known. */
 void quoting_scan(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]);

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* It changes with any struct or function of these headers. */
+/* It changes whenever a struct or a function of these headers does; not for a new one. */
 #define SHOAL_API_VERSION 1
 
 #ifdef __cplusplus

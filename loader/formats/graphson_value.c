@@ -3,6 +3,7 @@
 #include "base/compare.h"
 #include "base/datetime.h"
 #include "base/number.h"
+#include "loader/geoshape/geoshape.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -193,7 +194,7 @@ static bool read_opaque(GraphsonDecoder *decoder, Typed typed, Value *opaque) {
     TRY(buffer_add_string(&text, ",\"@value\":") && json_copy(&text, typed.body));
     TRY(buffer_add_byte(&text, '}'));
     *opaque = value_of_text(VALUE_OPAQUE, buffer_text(&text));
-    return true;
+    return geoshape_normalise(decoder->arena, opaque);
 }
 
 bool graphson_distinct(GraphsonDecoder *decoder, ValueType type, Value *items, size_t *count) {

@@ -17,25 +17,37 @@ static const Format *const FORMATS[] = {
     &VERTEX_LIST_FORMAT, &CSV_FORMAT,     &MATRIX_MARKET_FORMAT, &UNREAD_FORMAT,
 };
 
+const Format *format_find(const char *name) {
+    for (size_t i = 0; i < LENGTH(FORMATS); i++) {
+        if (FORMATS[i]->name && text_is_any_case(text_of(name), FORMATS[i]->name)) {
+            return FORMATS[i];
+        }
+    }
+    return NULL;
+}
+
 const Format *format_named(Context *context, const char *name) {
+    if (format_find(name)) {
+        return format_find(name);
+    }
     char names[256];
     size_t length = 0;
     for (size_t i = 0; i < LENGTH(FORMATS); i++) {
         if (!FORMATS[i]->name) {
             continue;
         }
-
-        if (text_is_any_case(text_of(name), FORMATS[i]->name)) {
-            return FORMATS[i];
-        }
         length += (size_t)snprintf(names + length, sizeof names - length, "%s%s", i ? ", " : "",
                                    FORMATS[i]->name);
     }
-    fail(context, ERROR_SYNTAX, "unknown format \"%s\"; the formats are %s", name, names);
+    fail(context, ERROR_SYNTAX,
+         "unknown format \"%s\"; the formats are %s, and those of a --plugin", name, names);
     return NULL;
 }
 
 const Format *format_choose(Context *context, const Source *source, Text head) {
+    if (source->options.plugin) {
+        return source->options.plugin;
+    }
     if (source->options.format) {
         return format_named(context, source->options.format);
     }

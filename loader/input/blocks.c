@@ -84,8 +84,11 @@ static bool summarise_block(void *job, size_t slot, int thread) {
     Buffer *text = &round->texts[slot];
     text->count = 0;
     progress_add(arena_context(text->arena), block->size);
-    TRY(read_more(block, text, block->size + SMALLER(block->size, FIRST_OVERHANG)));
-    round->summaries[slot].lines = lines_count(buffer_text(text), block->size);
+    TRY(read_more(block, text,
+                  block->size + SMALLER(block->size, FIRST_OVERHANG) +
+                      block->file->delimiters.terminator.length));
+    round->summaries[slot].lines =
+        delimited_lines_count(buffer_text(text), block->size, block->file->delimiters);
     quoting_scan((Text){text->items, block->size}, block->file->delimiters,
                  round->summaries[slot].quoting_after);
     return true;
@@ -109,22 +112,24 @@ static bool parse_block(void *job, size_t slot, int thread) {
     const OpenFile *file = block->file;
     Buffer *text = &round->texts[slot];
 
-    /* With one byte to spare, a CR that ends the block is seen for what it is. */
+    /* With one byte to spare, a CR that ends the block is seen for what it is. A terminator belongs
+     * to the block in which it begins. */
     size_t begin = 0;
+    size_t terminator = file->delimiters.terminator.length;
     Quoting state = block->before;
-    Text own = {text->items, SMALLER(block->size + 1, text->count)};
-    if (!block->is_first &&
-        (!record_find_end(own, true, file->delimiters, &begin, &state) || begin > block->size)) {
+    Text own = {text->items, SMALLER(block->size + (terminator ? terminator - 1 : 1), text->count)};
+    if (!block->is_first && (!record_find_end(own, true, file->delimiters, &begin, &state) ||
+                             begin > block->size + terminator)) {
         return true;
     }
 
-    Piece piece = {.line = block->line + lines_count(own, begin)};
+    Piece piece = {.line = block->line + delimited_lines_count(own, begin, file->delimiters)};
     size_t end = block->size;
     state = block->after;
     for (;;) {
         bool complete = reaches_end(block, text);
         bool found = record_find_end(buffer_text(text), complete, file->delimiters, &end, &state);
-        piece.text = (Text){text->items + begin, end - begin};
+        piece.text = (Text){text->items + begin, LARGER(end, begin) - begin};
         TRY(group_check_length(round->group, file, piece.text, piece.line));
         if (found || complete) {
             piece.last = !found;

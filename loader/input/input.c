@@ -44,7 +44,8 @@ bool group_pull(const FileGroup *group, OpenFile *file, size_t size) {
     if (!problem) {
         return true;
     }
-    uint64_t line = file->line + lines_count(buffer_text(&file->pending), file->pending.count);
+    uint64_t line = file->line + delimited_lines_count(buffer_text(&file->pending),
+                                                       file->pending.count, file->delimiters);
     return load_report_fail(group->report, ERROR_INVALID, origin_of(file->source->number, line),
                             "%s", problem);
 }
@@ -62,7 +63,8 @@ bool group_check_length(const FileGroup *group, const OpenFile *file, Text text,
     }
     return text.length - start <= LONGEST_RECORD ||
            load_report_fail(group->report, ERROR_LIMIT,
-                            origin_of(file->source->number, line + lines_count(text, start)),
+                            origin_of(file->source->number,
+                                      line + delimited_lines_count(text, start, file->delimiters)),
                             "the record is longer than %d MB%s", LONGEST_RECORD >> 20,
                             file->delimiters.separator ? "; is a quote left open?" : "");
 }
@@ -88,7 +90,7 @@ static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening,
     TRY(format = format_choose(arena_context(group->arena), file->source, head));
     TRY(format->open(group->arena, group->report, file->source, head, opening.whole, reader));
 
-    if (reader->splitting == SPLIT_QUOTED_LINES) {
+    if (reader->splitting == SPLIT_QUOTED_LINES || reader->splitting == SPLIT_TERMINATORS) {
         file->delimiters = reader->delimiters;
     }
     file->access = reader->splitting == SPLIT_NOWHERE ? ACCESS_SERIAL

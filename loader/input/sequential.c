@@ -92,7 +92,7 @@ static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
 
 /* Drops the first `size` pending bytes. */
 static void consume(OpenFile *file, size_t size) {
-    file->line += lines_count(buffer_text(&file->pending), size);
+    file->line += delimited_lines_count(buffer_text(&file->pending), size, file->delimiters);
     file->pending.count -= size;
     memmove(file->pending.items, file->pending.items + size, file->pending.count);
     if (file->finished) {

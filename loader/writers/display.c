@@ -2,6 +2,7 @@
 
 #include "base/datetime.h"
 #include "base/number.h"
+#include "loader/geoshape/geoshape.h"
 
 #include <math.h>
 
@@ -129,8 +130,20 @@ static bool add_property(Buffer *buffer, Value property, Spelling spelling) {
            add(buffer, property.items[PROPERTY_VALUE], spelling) && buffer_add_byte(buffer, ']');
 }
 
+static bool add_opaque(Buffer *buffer, Value opaque) {
+    Arena *scratch = NULL;
+    Geoshape shape;
+    TRY(geoshape_of_value(buffer->arena, &scratch, opaque, &shape));
+    TRY(shape.kind ? geoshape_add_wkt(buffer, &shape)
+                   : buffer_add_text(buffer, value_text(opaque)));
+    arena_close(scratch);
+    return true;
+}
+
 static bool add(Buffer *buffer, Value value, Spelling spelling) {
     switch ((ValueType)value.type) {
+    case VALUE_OPAQUE:
+        return add_opaque(buffer, value);
     case VALUE_ABSENT:
     case VALUE_NULL:
         return buffer_add_string(buffer, "null");

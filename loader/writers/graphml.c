@@ -49,10 +49,11 @@ static bool add_escaped(Page *page, Text text, ElementKind kind, uint32_t key) {
 }
 
 static bool add_value(Page *page, Value value, ElementKind kind, uint32_t key) {
-    if (value_has_text(value)) {
+    bool is_spelled_out = value_has_items(value) || value.type == VALUE_OPAQUE;
+    if (!is_spelled_out && value_has_text(value)) {
         return add_escaped(page, value_text(value), kind, key);
     }
-    if (!value_has_items(value)) {
+    if (!is_spelled_out) {
         return slots_add_value(&page->text, value);
     }
     Buffer json = {page->scratch};

@@ -216,6 +216,8 @@ static bool add_content(Buffer *buffer, Value value, JsonDialect dialect) {
     case VALUE_VERTEX_PROPERTY:
     case VALUE_PROPERTY:
         return add_property(buffer, value, dialect);
+    case VALUE_OPAQUE:
+        return buffer_add_text(buffer, value_text(value));
     default: /* The others display as JSON has them. */
         return display_add_shortest(buffer, value);
     }

@@ -1,10 +1,9 @@
 #include "programs/plugin/plugin.h"
 
 #include "base/lexer.h"
-#include "loader/output_guard.h"
 #include "programs/plugin/job.h"
+#include "programs/plugin/shared_object.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <strings.h>
 
@@ -170,43 +169,12 @@ bool plugin_add(Arena *arena, const shoal_program *program, Algorithms *added) {
            VECTOR_PUSH(arena, &added->each, algorithm);
 }
 
-static void close_object(void *object) {
-    dlclose(object);
-}
-
-static bool open_object(Arena *arena, const char *path, int binding, void **object) {
-    const char *file; /* Without a slash, it would be sought among the system's libraries. */
-    TRY(file = arena_format(arena, "%s%s", strchr(path, '/') ? "" : "./", path));
-    *object = dlopen(file, binding | RTLD_LOCAL);
-    return *object ? arena_defer(arena, close_object, *object)
-                   : fail(arena_context(arena), ERROR_IO, "cannot load the plugin %s: %s", path,
-                          dlerror());
-}
-
-/* It binds lazily, since another version's plugin may call functions that this one lacks. */
-static bool check_version(Arena *arena, const char *path) {
-    Context *context = arena_context(arena);
-    Arena *scratch;
-    void *object;
-    TRY((scratch = arena_child(arena)) && open_object(scratch, path, RTLD_LAZY, &object));
-    const int *found = dlsym(object, "shoal_plugin_version");
-    int version = found ? *found : 0;
-    arena_close(scratch);
-    return version == 0 || version == SHOAL_API_VERSION ||
-           fail(context, ERROR_INVALID,
-                "the plugin %s was built for API version %d, and this Shoal has version %d; "
-                "build it again with this Shoal's headers",
-                path, version, SHOAL_API_VERSION);
-}
-
 bool plugin_load(Arena *arena, const char *path, Algorithms *added) {
-    void *object;
-    TRY(output_guard_add_input(arena_context(arena), path));
-    TRY(check_version(arena, path) && open_object(arena, path, RTLD_NOW, &object));
-    const shoal_program *const *programs = dlsym(object, "shoal_plugin_programs");
-    TRY((programs && dlsym(object, "shoal_plugin_version")) ||
-        fail(arena_context(arena), ERROR_INVALID,
-             "%s is not a plugin: it must list its programs with SHOAL_PLUGIN", path));
+    const void *list;
+    TRY(shared_object_load(arena, path, "shoal_plugin_version", "shoal_plugin_programs", &list));
+    const shoal_program *const *programs = list;
+    TRY(programs || fail(arena_context(arena), ERROR_INVALID,
+                         "%s is not a plugin: it must list its programs with SHOAL_PLUGIN", path));
     for (; *programs; programs++) {
         TRY(plugin_add(arena, *programs, added));
     }

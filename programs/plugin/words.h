@@ -1,15 +1,9 @@
-/* The values and combiners of the public API, in the engine's terms. Everything here is local. */
+/* The words and combiners of the public API, in the engine's terms. Everything here is local. */
 #pragma once
 
 #include "compute/flow.h"
+#include "programs/plugin/values.h"
 #include "shoal/program.h"
-
-/* Text points into the value, or into `arena`. */
-MUST_CHECK bool value_export(Arena *arena, Value value, shoal_value *exported);
-
-/* Text is not copied. A vertex keeps its number in `integer`. Absent if it is none, and if it is
- * not a value that a user may give. */
-Value value_import(shoal_value value);
 
 static inline Value value_of_word(shoal_type type, Message word) {
     ValueType types[] = {

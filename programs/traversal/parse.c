@@ -107,7 +107,7 @@ static bool starts_predicate(const Syntax *link) {
            link->items->kind == SYNTAX_CHAIN) {
         link = link->items->items;
     }
-    return syntax_is(link, SYNTAX_WORD, "P") || syntax_is(link, SYNTAX_WORD, "TextP") ||
+    return (link->kind == SYNTAX_WORD && name_among(link->name, "P TextP Text Geo")) ||
            (link->kind == SYNTAX_CALL && predicate_is_named(link->name));
 }
 
@@ -140,16 +140,6 @@ static bool parse_constant(Arena *arena, const Syntax *node, Value *value) {
     return true;
 }
 
-/* Such as Text.textPrefix(), textContains() or geoWithin(). */
-static bool is_janusgraph_predicate(const Syntax *head) {
-    Text name = text_of(head->name);
-    size_t stem = text_starts_with(name, text_of("text"))  ? 4
-                  : text_starts_with(name, text_of("geo")) ? 3
-                                                           : 0;
-    return head->kind == SYNTAX_CALL ? stem && name.data[stem] >= 'A' && name.data[stem] <= 'Z'
-                                     : text_is(name, "Text") || text_is(name, "Geo");
-}
-
 static bool parse_chain(Arena *arena, const Syntax *node, Operand *operand) {
     Context *context = arena_context(arena);
     const Syntax *head = node->items;
@@ -159,11 +149,6 @@ static bool parse_chain(Arena *arena, const Syntax *node, Operand *operand) {
     TRY(parse_constant(arena, node, &operand->value));
     if (operand->value.type != VALUE_ABSENT) {
         return true;
-    }
-    if (is_janusgraph_predicate(head)) {
-        return syntax_fail(context, head, ERROR_SYNTAX,
-                           "JanusGraph's own predicates are not part of Gremlin; for text there "
-                           "are containing(), startingWith(), endingWith() and regex()");
     }
     bool anonymous = syntax_is(head, SYNTAX_WORD, "__");
     if (anonymous || head->kind == SYNTAX_CALL) {

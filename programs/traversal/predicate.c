@@ -3,6 +3,7 @@
 #include "programs/traversal/collection.h"
 #include "programs/traversal/functions/regex.h"
 #include "programs/traversal/gtype.h"
+#include "programs/traversal/janusgraph.h"
 #include "programs/traversal/signature.h"
 #include "store/schema.h"
 
@@ -124,6 +125,11 @@ static bool has_type(const Predicate *predicate, Value value, bool *passes) {
     return true;
 }
 
+#define TEXT_SEARCH(name, negated) \
+    { name, "string", never, false, negated, janusgraph_prepare_text, janusgraph_test_text }
+#define SHAPE_RELATION(name) \
+    { name, "shape/string", never, false, false, janusgraph_prepare_shape, janusgraph_test_shape }
+
 static const PredicateKind KINDS[] = {
     {"eq", "value", value_equal},
     {"neq", "value", value_equal, .negated = true},
@@ -145,6 +151,26 @@ static const PredicateKind KINDS[] = {
     {"notContaining", "string/null", contains, .negated = true},
     {"regex", "string", never, false, false, compile_pattern, matches_pattern},
     {"notRegex", "string", never, false, true, compile_pattern, matches_pattern},
+    TEXT_SEARCH("textContains", false),
+    TEXT_SEARCH("textNotContains", true),
+    TEXT_SEARCH("textContainsPrefix", false),
+    TEXT_SEARCH("textNotContainsPrefix", true),
+    TEXT_SEARCH("textContainsRegex", false),
+    TEXT_SEARCH("textNotContainsRegex", true),
+    TEXT_SEARCH("textContainsFuzzy", false),
+    TEXT_SEARCH("textNotContainsFuzzy", true),
+    TEXT_SEARCH("textContainsPhrase", false),
+    TEXT_SEARCH("textNotContainsPhrase", true),
+    TEXT_SEARCH("textPrefix", false),
+    TEXT_SEARCH("textNotPrefix", true),
+    TEXT_SEARCH("textRegex", false),
+    TEXT_SEARCH("textNotRegex", true),
+    TEXT_SEARCH("textFuzzy", false),
+    TEXT_SEARCH("textNotFuzzy", true),
+    SHAPE_RELATION("geoWithin"),
+    SHAPE_RELATION("geoIntersect"),
+    SHAPE_RELATION("geoDisjoint"),
+    SHAPE_RELATION("geoContains"),
 };
 
 static const PredicateKind *find_kind(const char *name) {
@@ -258,6 +284,13 @@ bool predicate_orders(const Predicate *predicate) {
     }
     const PredicateKind *kind = predicate->kind;
     return is_range(kind) || (strcmp(kind->signature, "value") == 0 && kind->holds != value_equal);
+}
+
+bool predicate_spells_values(const Predicate *predicate) {
+    return predicate->connective == CONNECTIVE_NONE
+               ? predicate->kind->test == janusgraph_test_text
+               : predicate_spells_values(predicate->left) ||
+                     (predicate->right && predicate_spells_values(predicate->right));
 }
 
 bool predicate_arguments(Arena *arena, const Predicate *predicate, Values *arguments) {

@@ -1,4 +1,4 @@
-/* P and TextP. Everything here is local. */
+/* P and TextP, and JanusGraph's Text and Geo. Everything here is local. */
 #pragma once
 
 #include "programs/traversal/step.h"
@@ -33,6 +33,9 @@ const char *predicate_name(const Predicate *predicate);
 
 /* Whether any part of it asks which of two values is the greater. */
 bool predicate_orders(const Predicate *predicate);
+
+/* Whether any part of it searches the text of values that are no strings, such as numbers. */
+bool predicate_spells_values(const Predicate *predicate);
 
 /* `operands` are values. */
 MUST_CHECK Predicate *predicate_new(Arena *arena, const Syntax *syntax, const char *name,

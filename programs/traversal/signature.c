@@ -20,6 +20,7 @@ static bool fits_choice(Text choice, const Operand *operand) {
            (text_is(choice, "number") && value_is_number(value)) ||
            (text_is(choice, "bool") && value.type == VALUE_BOOL) ||
            (text_is(choice, "list") && value.type == VALUE_SET) ||
+           (text_is(choice, "shape") && (value.type == VALUE_OPAQUE || value.type == VALUE_MAP)) ||
            text_is(choice, value_type_name(value.type));
 }
 

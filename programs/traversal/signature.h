@@ -4,8 +4,8 @@
  *
  * A bar parts whole forms, and a slash the choices for one operand, which ? makes optional, and *
  * or
- * + repeat. A choice is value, null, bool, integer, number, string, list, map, datetime, traversal,
- * predicate, a family of tokens, or one token. Everything here is local. */
+ * + repeat. A choice is value, null, bool, integer, number, string, list, map, datetime, shape,
+ * traversal, predicate, a family of tokens, or one token. Everything here is local. */
 #pragma once
 
 #include "programs/traversal/step.h"

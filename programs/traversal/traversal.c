@@ -28,7 +28,7 @@ bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query) 
     }
     if (syntax_is(&links[taken + 1], SYNTAX_CALL, "tx")) {
         return syntax_fail(context, &links[taken + 1], ERROR_SYNTAX,
-                           "tx() follows g directly, as in g.tx().begin()");
+                           "expected g.tx().begin(), commit() or rollback(), as a statement");
     }
     TRY(query->traversal = traversal_parse(arena, links + 1 + taken, count - 1 - taken));
     const Step *first = query->traversal->steps.items[0];

@@ -110,5 +110,5 @@ def test_misuse_is_refused(graph):
     graph.refuses({"g.tx().rollback()": "no transaction is open",
                    "g.tx()": "expected g.tx().begin()",
                    "g.tx().begin(1)": "takes 0 arguments",
-                   "g.with('a', 1).tx().begin()": "follows g directly"})
+                   "g.with('a', 1).tx()": "expected g.tx().begin()"})
     graph.ok("run", "-e", "g.addV(); g.tx().commit()")

@@ -1,5 +1,5 @@
 # Without libFuzzer, a target runs on the files that it is given.
-foreach(target statement delimited graphson graphml segment graphbinary_request graphson_request)
+foreach(target statement delimited graphson graphml gryo segment graphbinary_request graphson_request)
   add_executable(fuzz_${target} ${target}.c)
   set_target_properties(fuzz_${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
   target_link_libraries(fuzz_${target} PRIVATE fuzzing)

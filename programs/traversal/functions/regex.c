@@ -1,6 +1,7 @@
 #include "programs/traversal/functions/regex.h"
 
 #include "programs/traversal/functions/regex_translation.h"
+#include "programs/traversal/functions/unicode.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <ctype.h>
@@ -46,12 +47,6 @@ static bool is_mark(int32_t character) {
     return utf8proc_category(character) == UTF8PROC_CATEGORY_MN;
 }
 
-static bool is_letter_or_digit(int32_t character) {
-    utf8proc_category_t category = utf8proc_category(character);
-    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
-           category == UTF8PROC_CATEGORY_ND;
-}
-
 /* For Java's \b, unlike its \w, a word has the letters and digits of all scripts, with the
  * non-spacing marks that follow them, and underscores. */
 static bool is_word_boundary(Text text, size_t offset) {
@@ -66,8 +61,8 @@ static bool is_word_boundary(Text text, size_t offset) {
     while (is_mark(base)) {
         base = character_before(text, &offset);
     }
-    return (before == '_' || is_letter_or_digit(base)) !=
-           (after == '_' || is_letter_or_digit(after));
+    return (before == '_' || unicode_is_letter_or_digit(base)) !=
+           (after == '_' || unicode_is_letter_or_digit(after));
 }
 
 static bool ends_with_any_case(Text text, Text end) {
@@ -100,7 +95,8 @@ static int answer_callout(pcre2_callout_block *block, void *code) {
                                (Text){subject.data + group[0], group[1] - group[0]});
 }
 
-bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern, const Regex **compiled) {
+static bool compile(Arena *arena, const Syntax *syntax, Text pattern, uint32_t options,
+                    const Regex **compiled) {
     Regex *regex;
     TRY(*compiled = ALLOCATE(arena, regex, 1));
     *regex = (Regex){arena_context(arena), syntax};
@@ -111,8 +107,8 @@ bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern, const Regex
     TRY(scratch && regex_translate(scratch, syntax, pattern, &translation));
 
     /* PCRE2 overlooks callouts when it decides that a repeat need never give anything back. */
-    uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF |
-                       (translation.has_callouts ? PCRE2_NO_AUTO_POSSESS : 0);
+    options |= PCRE2_UTF | PCRE2_MATCH_INVALID_UTF |
+               (translation.has_callouts ? PCRE2_NO_AUTO_POSSESS : 0);
     Text text = translation.pattern;
     int error;
     size_t offset;
@@ -126,6 +122,14 @@ bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern, const Regex
     pcre2_set_callout(regex->limits, answer_callout, regex->code);
     pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE);
     return true;
+}
+
+bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern, const Regex **compiled) {
+    return compile(arena, syntax, pattern, 0, compiled);
+}
+
+bool regex_compile_whole(Arena *arena, const Syntax *syntax, Text pattern, const Regex **compiled) {
+    return compile(arena, syntax, pattern, PCRE2_ANCHORED | PCRE2_ENDANCHORED, compiled);
 }
 
 bool regex_search(const Regex *regex, Text text, bool *found) {

@@ -9,5 +9,9 @@ typedef struct Regex Regex;
 MUST_CHECK bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern,
                               const Regex **compiled);
 
+/* The same for one that matches only a whole text. */
+MUST_CHECK bool regex_compile_whole(Arena *arena, const Syntax *syntax, Text pattern,
+                                    const Regex **compiled);
+
 /* From any thread. Whether it matches anywhere in the text. Too much backtracking is an error. */
 MUST_CHECK bool regex_search(const Regex *regex, Text text, bool *found);

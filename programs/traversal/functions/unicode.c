@@ -148,3 +148,9 @@ bool string_of_buffer(const Buffer *buffer, Value *string) {
            fail(arena_context(buffer->arena), ERROR_LIMIT, "a string may have at most %d bytes",
                 VALUE_LONGEST);
 }
+
+bool unicode_is_letter_or_digit(int32_t character) {
+    utf8proc_category_t category = utf8proc_category(character);
+    return (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) ||
+           category == UTF8PROC_CATEGORY_ND;
+}

@@ -5,6 +5,8 @@
 
 size_t unicode_length(Text text);
 
+bool unicode_is_letter_or_digit(int32_t character);
+
 /* The bytes that the first `count` characters take, or all if there are fewer. */
 size_t unicode_prefix(Text text, size_t count);
 

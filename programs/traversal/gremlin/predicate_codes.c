@@ -52,7 +52,8 @@ bool predicate_codes(Arena *arena, const Predicate *predicate, const Encoding *e
             TRY(test_from(arena, predicate, encoding, code, &bounds));
         }
     } else if (first <= last) {
-        TRY((only_compares(predicate) || !encoding->widens) && VECTOR_PUSH(arena, &cuts, first) &&
+        TRY((only_compares(predicate) || !encoding->widens) &&
+            !predicate_spells_values(predicate) && VECTOR_PUSH(arena, &cuts, first) &&
             cut_at_constants(arena, predicate, encoding, &cuts) &&
             sort_keys(arena, cuts.items, NULL, cuts.count));
         VECTOR_EACH(cut, &cuts) {

@@ -53,5 +53,11 @@ static inline bool chain_is_traversal(const Syntax *node) {
            !syntax_calls(&node->items[chain_source_length(node)], "tx");
 }
 
+/* Whether it is g.tx() and a method of that. */
+static inline bool chain_is_transaction_call(const Syntax *node) {
+    return chain_begins_with(node, "g") && !chain_is_traversal(node) &&
+           chain_source_length(node) + 1 < node->count;
+}
+
 /* Any tree as it might have been written. */
 MUST_CHECK bool chain_describe(Buffer *text, const Syntax *node);

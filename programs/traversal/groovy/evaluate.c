@@ -3,6 +3,7 @@
 #include "programs/traversal/groovy/methods.h"
 #include "programs/traversal/groovy/operators.h"
 #include "programs/traversal/groovy/results.h"
+#include "programs/traversal/janusgraph.h"
 #include "programs/traversal/parse.h"
 
 /* Where a node stands. */
@@ -129,6 +130,7 @@ bool evaluate_query(Evaluator *evaluator, Arena *arena, const Syntax *chain, Que
     Commit *commit = NULL;
     if (writes) {
         cache_end_statement(evaluator->projections); /* The version is chosen under the lock. */
+        TRY(!evaluator->prepare_write || evaluator->prepare_write(evaluator->closure));
     }
     TRY(!checker.is_pending || !writes ||
         (commit = commit_begin(evaluator->projections->database, arena)));
@@ -160,7 +162,8 @@ bool evaluate_argument(Arena *arena, ProjectionCache *projections, const Syntax 
 static bool run_traversal(Evaluator *evaluator, Position position, const Syntax *chain,
                           Value *value) {
     const Syntax *terminal = &chain->items[chain->count - 1];
-    Evaluator own = {evaluator->arena, evaluator->projections, evaluator->plugins};
+    Evaluator own = *evaluator;
+    own.writes = false;
     Arena *scratch;
     Query query;
     TRY((scratch = arena_child(evaluator->arena)) &&
@@ -274,6 +277,14 @@ static bool call_methods(Evaluator *evaluator, Position position, Value value, s
     return true;
 }
 
+static bool make_shape(Evaluator *evaluator, Position position, const Syntax *call, Value *shape) {
+    Value *arguments;
+    bool known;
+    *shape = ABSENT_VALUE;
+    return evaluate_values(evaluator, position, call, &arguments, &known) &&
+           (!known || janusgraph_make_shape(evaluator->arena, call, arguments, shape));
+}
+
 static bool evaluate_chain(Evaluator *evaluator, Position position, Syntax *chain) {
     TRY(chain->count <= MOST_STEPS || link_is_named(chain->items) ||
         syntax_fail(arena_context(evaluator->arena), chain, ERROR_LIMIT,
@@ -285,6 +296,8 @@ static bool evaluate_chain(Evaluator *evaluator, Position position, Syntax *chai
         if (chain_is_traversal(chain) && chain_terminal(chain) < chain->count) {
             TRY(cut_traversal(evaluator->arena, chain, &head, &taken) &&
                 run_traversal(evaluator, position, &head, &value));
+        } else if (chain_begins_with(chain, "Geoshape") && chain->count > 1) {
+            TRY(make_shape(evaluator, position, &chain->items[taken++], &value));
         } else if (head.kind != SYNTAX_FIELDS && !link_is_named(&head)) {
             TRY(evaluate(evaluator, position, &head) &&
                 evaluated_value(evaluator->arena, &head, &value));

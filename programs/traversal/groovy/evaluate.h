@@ -18,9 +18,14 @@ typedef struct Evaluator {
     const struct Algorithms *plugins;
     bool is_pending; /* Set if that has happened, or if such a literal was there. */
     bool writes;     /* Set if a traversal writes. */
+
+    /* Optional, for evaluate_expression. It is called before each traversal that writes. */
+    bool (*prepare_write)(void *closure);
+    void *closure;
 } Evaluator;
 
-/* An expression that is a statement, or is assigned. Its traversals may write, each by itself. */
+/* An expression that is a statement, or is assigned. Each of its traversals that writes is a
+ * commit. */
 MUST_CHECK bool evaluate_expression(Evaluator *evaluator, Syntax *node);
 
 /* Makes the chain of a traversal a query that is ready to run. One that writes and reads a value

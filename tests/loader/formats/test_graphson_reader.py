@@ -417,10 +417,3 @@ def test_a_cut_first_line_does_not_take_the_next_with_it(shoal):
 def test_a_broken_document_names_its_line(shoal, text, line, cause):
     message = shoal.error("import", shoal.write("g.json", text), env=TINY)
     assert message.startswith(f"g.json:{line}: ") and cause in message
-
-
-@pytest.mark.parametrize("name, content", [("g.kryo", b"\1\2\3"),
-                                           ("part-r-00000", b"gio" + bytes(13) + b"\1\2")])
-def test_gryo_is_refused_with_advice(shoal, name, content):
-    message = shoal.error("import", shoal.write(name, content))
-    assert message.startswith(name) and "Gryo" in message and "GraphSON" in message

@@ -69,6 +69,8 @@ def test_an_assignment_may_write(gremlin):
         ("[a.property('age').value(), b.property('age').orElse(0)]", [7000, 0]),
         ("g.addV().next().nosuch()", "has no method nosuch()"),
         ("b = g.addV().fail('no').next()", "no"),
+        ("b = [g.addV().next(), a.addEdge('x', b), g.addV().next().value('x')]", "no property"),
+        ("g.E().hasLabel('x').count()", [0]),
         ("b.remove()", []),
         ("[g.V().hasLabel('god').toList().size(), g.V().size()]", [1, 10]),
         ("late = g.addV('late');[]", []),
@@ -77,6 +79,22 @@ def test_an_assignment_may_write(gremlin):
         ("late.next()", "has run already"),
         ("g.addV('late');[]", []),
         ("g.V().hasLabel('late').count()", [2]),
+    ])
+
+
+def test_the_drivers_transactions_are_the_sessions(gremlin):
+    follow(gremlin, [
+        ("tx = g.withStrategies(SeedStrategy(seed: 1)).tx();[]", []),
+        ("gtx = tx.begin()", []),
+        ("v = gtx.addV('kept').next();[]", []),
+        ("open = tx.isOpen();[]", []),
+        ("tx.commit()", []),
+        ("graph.tx().open()", []),
+        ("v.remove()", []),
+        ("v.value('name')", "no longer in the graph"),
+        ("g.addV().next().id()", "rolled the transaction back"),
+        ("tx.rollback()", []),
+        ("[open, g.V(v).label().next()]", [True, "kept"]),
     ])
 
 
