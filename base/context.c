@@ -47,6 +47,7 @@ Context *process_init(Process *process) {
         .chunk_sizes.small_bytes = chunk_size("SHOAL_SMALL_BYTES", 256),
         .chunk_sizes.batch_rows = chunk_size("SHOAL_BATCH_ROWS", 1U << 12),
         .chunk_sizes.tile_edges = chunk_size("SHOAL_TILE_EDGES", 1U << 20),
+        .chunk_sizes.replica_values = chunk_size("SHOAL_REPLICA_VALUES", 1U << 22),
         .chunk_sizes.spill_bytes = chunk_size("SHOAL_SPILL_BYTES", SIZE_MAX),
         .chunk_sizes.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),
     };

@@ -92,6 +92,7 @@ typedef struct ChunkSizes {
     size_t small_bytes;           /* Of a part or a column that gets no block of its own. */
     size_t batch_rows;            /* Of a batch of traversers or vertices. */
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
+    size_t replica_values;        /* The longest column that is copied to all ranks. */
     size_t spill_bytes;           /* That an operator holds before it spills. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */
 } ChunkSizes;

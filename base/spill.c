@@ -6,12 +6,17 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum {
     LEAST_ALLOWANCE = 1 << 18,
-    ALLOWANCES = 4, /* In the memory that is available. */
+    ALLOWANCES = 4,          /* In the memory that is available. */
+    RESERVED_SHARE = 20,     /* One part in so many of a disk stays free. */
+    CHECKED_BYTES = 1 << 18, /* Written between two looks at the disk. */
 };
+
+#define LARGEST_RESERVE (UINT64_C(4) << 30)
 
 Spill *spill_open(Arena *arena, const char *folder) {
     Spill *spill;
@@ -60,6 +65,19 @@ static bool make_file(Spill *spill) {
     return true;
 }
 
+/* Other programs need the disk too, and some lose data when it is full. */
+static bool leaves_room(const File *file, size_t bytes) {
+    struct statvfs disk;
+    TRY(fstatvfs(file->descriptor, &disk) == 0 || fail_system(file->context, "write", file->path));
+    uint64_t reserve =
+        SMALLER((uint64_t)disk.f_blocks * disk.f_frsize / RESERVED_SHARE, LARGEST_RESERVE);
+    return !disk.f_blocks || (uint64_t)disk.f_bavail * disk.f_frsize >= reserve + bytes ||
+           fail(file->context, ERROR_LIMIT,
+                "cannot write %s: the disk would have less than %lu MB left; make room, or name "
+                "another folder",
+                file->path, reserve >> 20);
+}
+
 bool spill_write(Spill *spill, Text bytes, SpillExtent *extent) {
     pthread_mutex_lock(&spill->lock);
     bool has_file = spill->file || make_file(spill);
@@ -70,7 +88,10 @@ bool spill_write(Spill *spill, Text bytes, SpillExtent *extent) {
                        __ATOMIC_RELAXED);
     *extent =
         (SpillExtent){atomic_fetch_add(&spill->size, bytes.length), hash_text(bytes), bytes.length};
-    return file_write_at(spill->file, extent->offset, bytes);
+    bool checked = extent->offset && extent->offset / CHECKED_BYTES ==
+                                         (extent->offset + bytes.length) / CHECKED_BYTES;
+    return (checked || leaves_room(spill->file, bytes.length + CHECKED_BYTES)) &&
+           file_write_at(spill->file, extent->offset, bytes);
 }
 
 bool spill_read(const Spill *spill, SpillExtent extent, void *bytes) {

@@ -94,12 +94,6 @@ static bool pull_counts(void *job, size_t task, int thread) {
     return true;
 }
 
-bool count_spmv_can_extend(const Projection *projection, const EdgeSelection *selection,
-                           uint64_t most) {
-    return !selection->labels && most <= UINT32_MAX &&
-           edge_selection_can_reverse(selection, projection);
-}
-
 bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t most,
                        uint64_t *counts) {
     const Projection *projection = engine->projection;
@@ -239,8 +233,8 @@ static bool follow_idle_edges(void *job, Visit visit) {
     return true;
 }
 
-const uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
-                                   const uint64_t *counts) {
+uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
+                             const uint64_t *counts) {
     const Projection *projection = engine->projection;
     Idling idling = {projection, *selection, counts};
     engine->context->meter.supersteps++;

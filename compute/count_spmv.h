@@ -9,12 +9,9 @@
 #include "compute/edge_selection.h"
 #include "compute/engine.h"
 
-/* Local. Whether count_spmv_extend can do it, where no count on any rank is more than `most`. */
-bool count_spmv_can_extend(const Projection *projection, const EdgeSelection *selection,
-                           uint64_t most);
-
 /* Collective, and one superstep. Replaces the count of each owned vertex by the sum of those that
- * reach it along the edge selection. Sums wrap. */
+ * reach it along the edge selection. Sums wrap. No count on any rank may be more than `most`, which
+ * must fit 32 bits. It needs edge_selection_can_reverse, and a selection without labels. */
 MUST_CHECK bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t most,
                                   uint64_t *counts);
 
@@ -25,5 +22,5 @@ MUST_CHECK bool count_spmv_reach(Engine *engine, const EdgeSelection *selection,
 
 /* Collective. For each owned vertex, the edges of the edge selection that lead to it from a vertex
  * whose count is 0. It costs what those edges cost, and a scan of the counts. */
-MUST_CHECK const uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
-                                              const uint64_t *counts);
+MUST_CHECK uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
+                                        const uint64_t *counts);

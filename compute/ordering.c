@@ -1,5 +1,9 @@
 #include "compute/ordering.h"
 
+enum {
+    FEWEST_FOR_RADIX = 16
+};
+
 typedef struct Sorting {
     Ordering ordering;
     const Batch *batch;
@@ -11,40 +15,52 @@ static int compare_rows(const void *items, uint32_t a, uint32_t b) {
 }
 
 /* False unless the lane holds only integers, or only reals. */
-static bool make_keys(const SortKey *key, const Batch *batch, const uint32_t *rows,
+static bool make_keys(const SortKey *key, const Batch *batch, const uint32_t *rows, size_t count,
                       uint64_t *keys) {
     TRY(batch->filled & LANE(key->lane));
     const Value *values = batch->lanes[key->lane];
-    bool real = value_is_real(values[0]);
+    Value first = values[rows[0]];
+    bool real = value_is_real(first);
     uint64_t flip = key->descending ? UINT64_MAX : 0;
-    for (size_t i = 0; i < batch->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         Value value = values[rows[i]];
-        TRY(real ? value.type == values[0].type : value_is_integer(value));
+        TRY(real ? value.type == first.type : value_is_integer(value));
         keys[i] =
             flip ^ (real ? sort_key_of_real(value.real + 0.0) : sort_key_of_integer(value.integer));
     }
     return true;
 }
 
-/* Radix sorts by each key from the last to the first, and compares rows if any is not numeric. */
-static bool sort_rows(const Ordering *ordering, const Batch *batch, uint32_t *rows) {
-    uint64_t *keys;
-    TRY(ALLOCATE(batch->arena, keys, batch->count));
-    for (size_t i = ordering->count; i-- > 0;) {
-        if (!make_keys(&ordering->items[i], batch, rows, keys)) {
-            for (uint32_t row = 0; row < batch->count; row++) {
-                rows[row] = row;
-            }
-            sort_indexes(rows, batch->count, compare_rows, &(Sorting){*ordering, batch});
-            break;
-        }
-        TRY(sort_keys(batch->arena, keys, rows, batch->count));
+/* Radix sorts by the first key if that is numeric, and then each run of ties by the other keys.
+ * `keys` is scratch. */
+static bool sort_rows(Ordering ordering, const Batch *batch, uint32_t *rows, uint64_t *keys,
+                      size_t count) {
+    if (count < 2 || ordering.count == 0) {
+        return true;
     }
-    arena_release(keys);
+    if (count < FEWEST_FOR_RADIX || !make_keys(ordering.items, batch, rows, count, keys)) {
+        sort_indexes(rows, count, compare_rows, &(Sorting){ordering, batch});
+        return true;
+    }
+
+    Ordering others = {ordering.items + 1, ordering.count - 1};
+    TRY(sort_keys(batch->arena, keys, rows, count));
+    for (size_t begin = 0, end = 0; others.count && begin < count; begin = end) {
+        while (end < count && keys[end] == keys[begin]) {
+            end++;
+        }
+        TRY(sort_rows(others, batch, rows + begin, keys + begin, end - begin));
+    }
     return true;
 }
 
 uint32_t *ordering_sort(const Ordering *ordering, const Batch *batch) {
     uint32_t *rows = sort_identity(batch->arena, batch->count);
-    return rows && (batch->count < 2 || sort_rows(ordering, batch, rows)) ? rows : NULL;
+    uint64_t *keys;
+    if (!rows || !ALLOCATE(batch->arena, keys, batch->count) ||
+        !sort_rows(*ordering, batch, rows, keys, batch->count)) {
+        return NULL;
+    }
+    arena_release(keys);
+    return rows;
 }

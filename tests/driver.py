@@ -26,7 +26,8 @@ ENVIRONMENT = dict(
 
 # Makes small inputs cross every boundary at which work is cut up.
 TINY = {"SHOAL_CHUNK_BYTES": "64", "SHOAL_PIECE_BYTES": "37", "SHOAL_PART_ROWS": "3",
-        "SHOAL_SMALL_BYTES": "20", "SHOAL_BATCH_ROWS": "2", "SHOAL_TILE_EDGES": "1"}
+        "SHOAL_SMALL_BYTES": "20", "SHOAL_BATCH_ROWS": "2", "SHOAL_TILE_EDGES": "1",
+        "SHOAL_REPLICA_VALUES": "1"}
 
 # Besides, makes every operator spill that can.
 SPILLING = {**TINY, "SHOAL_SPILL_BYTES": "16"}

@@ -3,6 +3,12 @@
 
 #include "compute/vector/encoding.h"
 
+/* The codes from one to another, inclusive. */
+typedef struct CodeRange {
+    Code least;
+    Code most;
+} CodeRange;
+
 /* The code for a key is item `(key >> shift) - first`. Keys outside the array read as NO_CODE. */
 typedef struct CodeColumn {
     void *items;
@@ -10,6 +16,8 @@ typedef struct CodeColumn {
     uint32_t shift;
     uint64_t first;
     uint64_t count;
+    CodeRange
+        *zones; /* Optional: the least and greatest code of each zone; see code_column_zone. */
 } CodeColumn;
 
 /* Allocates `column->count` items that are NO_CODE, and wide enough for `most`. */
@@ -64,3 +72,16 @@ void code_column_gather(const CodeColumn *column, const Code *keys, size_t count
 
 /* The same for the keys of `count` adjacent items, which must all be within the column. */
 void code_column_read(const CodeColumn *column, uint64_t place, size_t count, Code *codes);
+
+/* Sets the zones, unless it has them. A zone is vector_rows() adjacent items. */
+MUST_CHECK bool code_column_zone(Arena *arena, CodeColumn *column);
+
+static inline bool code_ranges_meet(CodeRange a, CodeRange b) {
+    return a.least <= b.most && b.least <= a.most;
+}
+
+/* Lists the places from `*place` up to `end` whose codes are in a range, as far as there is room,
+ * and moves `*place` on. It skips the zones that have none, and reads the others in their own
+ * width. */
+size_t code_column_find(const CodeColumn *column, size_t zone_size, CodeRange range,
+                        uint64_t *place, uint64_t end, Code *found, size_t room);

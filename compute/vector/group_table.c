@@ -1,12 +1,5 @@
 #include "compute/vector/group_table.h"
 
-ALWAYS_INLINE bool same_key(const Code *a, const Code *b, size_t width) {
-    for (size_t i = 0; i < width; i++) {
-        TRY(a[i] == b[i]);
-    }
-    return true;
-}
-
 /* The highest bits of a hash choose the partition, and the next ones the slot. */
 ALWAYS_INLINE void find_slots_of_width(GroupTable *table, size_t key_width, size_t width,
                                        uint64_t seed, const GroupInput *input,
@@ -27,7 +20,7 @@ ALWAYS_INLINE void find_slots_of_width(GroupTable *table, size_t key_width, size
     for (size_t i = 0; i < count; i++) {
         const Code *key = keys + i * stride;
         size_t at = offsets[i];
-        while ((slots[at] != 0) & !same_key(slots + at, key, key_width)) {
+        while ((slots[at] != 0) & !records_agree(slots + at, key, key_width)) {
             at = at + width == end ? 0 : at + width;
         }
         added += slots[at] == 0;

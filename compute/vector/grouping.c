@@ -5,52 +5,14 @@
 #include "base/hash_table.h"
 #include "base/spill.h"
 #include "base/threads.h"
+#include "compute/vector/grouping_state.h"
 
 enum {
-    PARTITIONS = 1 << PARTITION_BITS,
     FIRST_VECTORS = 4, /* The slots of a thread's table, in vectors. It grows to the next. */
     MOST_VECTORS = 64,
     ARRAY_WORDS_PER_ROW = 16, /* Clearing and reading so many costs less than hashing a row. */
     KEYS_AT_ONCE = 1 << 14,
 };
-
-typedef struct GroupWorker {
-    GroupTable table;
-    RecordBuffer *partitions; /* NULL until the table has been emptied. */
-    size_t merged_counts[PARTITIONS];
-    uint64_t
-        *array; /* States by key, or a bitmap if they are empty. Then nothing else is in use. */
-    uint64_t rows;
-    GroupScratch scratch;
-} GroupWorker;
-
-struct Grouping {
-    Arena *arena;
-    GroupLayout layout;
-    size_t width;
-    size_t array_words; /* SIZE_MAX if an array would be too large. */
-    GroupWorker *workers;
-    size_t worker_count;
-    Spill *spill;
-    pthread_mutex_t lock;
-    SpillExtents *spilled; /* By partition; NULL until something spills. */
-
-    /* Once the input has ended. Its parts are partitions, or keys or words of the arrays. */
-    bool merged;
-    bool has_arrays;
-    size_t next_part;
-    size_t parts;
-    RecordBuffer *results;
-    Grouping *finer; /* Has the groups of the partition before `next_part`; or NULL. */
-};
-
-static size_t state_width(const Grouping *grouping) {
-    return grouping->width - grouping->layout.key_width;
-}
-
-static size_t bytes_of(const Grouping *grouping, size_t groups) {
-    return groups * grouping->width * sizeof(Code);
-}
 
 Grouping *grouping_open(Arena *parent, GroupLayout layout) {
     const Context *context = arena_context(parent);
@@ -90,6 +52,14 @@ static void add_to_array(const Grouping *grouping, GroupWorker *worker, const Gr
         }
         return;
     }
+    if (grouping->layout.accumulator == ACCUMULATE_COUNT && !rows.counts) {
+        uint64_t *counts = worker->array;
+#pragma GCC unroll 4
+        for (size_t i = 0; i < rows.count; i++) {
+            counts[rows.keys[i * rows.key_stride] & ~KEY_MARK]++;
+        }
+        return;
+    }
     for (size_t i = 0; i < rows.count; i++) {
         worker->scratch.offsets[i] = (uint32_t)(rows.keys[i * rows.key_stride] * states);
     }
@@ -112,9 +82,8 @@ static RecordBlock block_of(const RecordBuffer *buffer) {
     return (RecordBlock){buffer->words.items, buffer->count};
 }
 
-/* Aggregates one partition of some workers into `result`, which may be one of them. */
-static bool merge_partition(const Grouping *grouping, GroupWorker *merger, GroupWorker *workers,
-                            size_t count, size_t partition, RecordBuffer *result) {
+bool grouping_merge_partition(const Grouping *grouping, GroupWorker *merger, GroupWorker *workers,
+                              size_t count, size_t partition, RecordBuffer *result) {
     size_t rows = 0;
     GroupTable table;
     for (size_t i = 0; i < count; i++) {
@@ -151,8 +120,7 @@ static bool merge_partition(const Grouping *grouping, GroupWorker *merger, Group
     return true;
 }
 
-/* Empties a worker's table into its partitions, of which it uses the first `1 << bits`. */
-static bool flush_table(const Grouping *grouping, GroupWorker *worker, int bits) {
+bool grouping_flush_table(const Grouping *grouping, GroupWorker *worker, int bits) {
     size_t width = grouping->width;
     if (!worker->table.count) {
         return true;
@@ -175,7 +143,8 @@ static bool flush_table(const Grouping *grouping, GroupWorker *worker, int bits)
 }
 
 static bool merge_own(const Grouping *grouping, GroupWorker *worker, size_t partition) {
-    TRY(merge_partition(grouping, worker, worker, 1, partition, &worker->partitions[partition]));
+    TRY(grouping_merge_partition(grouping, worker, worker, 1, partition,
+                                 &worker->partitions[partition]));
     worker->merged_counts[partition] = worker->partitions[partition].count;
     return true;
 }
@@ -187,8 +156,7 @@ static bool note_extent(Grouping *grouping, size_t partition, SpillExtent extent
     return noted;
 }
 
-/* Empties a worker's partitions into the file. They keep their memory. */
-static bool spill_partitions(Grouping *grouping, GroupWorker *worker) {
+bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker) {
     pthread_mutex_lock(&grouping->lock);
     bool ready =
         grouping->spilled || ((grouping->spill = spill_open(grouping->arena, NULL)) &&
@@ -212,7 +180,7 @@ static bool shrink_partitions(Grouping *grouping, GroupWorker *worker) {
     size_t before = worker->partitions->count;
     TRY(merge_own(grouping, worker, 0));
     if (2 * worker->partitions->count >= before) {
-        return spill_partitions(grouping, worker);
+        return grouping_spill_partitions(grouping, worker);
     }
     for (size_t i = 1; i < PARTITIONS; i++) {
         TRY(merge_own(grouping, worker, i));
@@ -227,7 +195,7 @@ static bool make_room(Grouping *grouping, GroupWorker *worker) {
     size_t vector = vector_rows(context);
     size_t capacity = worker->table.capacity;
     size_t held = 0;
-    TRY(flush_table(grouping, worker, PARTITION_BITS));
+    TRY(grouping_flush_table(grouping, worker, PARTITION_BITS));
     for (size_t i = 0; worker->partitions && i < PARTITIONS; i++) {
         TRY(worker->partitions[i].count <=
                 LARGER(4 * worker->merged_counts[i], MOST_VECTORS * vector / 2) ||
@@ -246,7 +214,7 @@ static bool make_room(Grouping *grouping, GroupWorker *worker) {
                             capacity ? 4 * capacity : FIRST_VECTORS * vector);
 }
 
-static void pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block) {
+void grouping_pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block) {
     for (size_t first = 0; first < block.count;) {
         GroupInput input = input_of_groups(grouping, block, first);
         add_to_array(grouping, into, &input);
@@ -254,13 +222,12 @@ static void pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock 
     }
 }
 
-/* Adds all that a worker has hashed to the array of a worker. */
-static void pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into) {
+void grouping_pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into) {
     if (from->table.count) {
-        pour_block(grouping, into, group_table_compact(&from->table, grouping->width));
+        grouping_pour_block(grouping, into, group_table_compact(&from->table, grouping->width));
     }
     for (size_t i = 0; from->partitions && i < PARTITIONS; i++) {
-        pour_block(grouping, into, block_of(&from->partitions[i]));
+        grouping_pour_block(grouping, into, block_of(&from->partitions[i]));
     }
 }
 
@@ -273,7 +240,7 @@ bool grouping_add(Grouping *grouping, const GroupInput *input, size_t worker_ind
     worker->rows += input->count;
     if (!worker->array && suits_array(grouping, worker->rows)) {
         TRY(ALLOCATE_ZEROED(grouping->arena, worker->array, grouping->array_words));
-        pour(grouping, worker, worker);
+        grouping_pour(grouping, worker, worker);
     }
     if (worker->array) {
         add_to_array(grouping, worker, input);
@@ -290,14 +257,19 @@ typedef struct Regrouping {
     RecordBlock block;
 } Regrouping;
 
-static bool add_range(void *job, size_t begin, size_t end, int thread) {
-    const Regrouping *regrouping = job;
-    for (RecordBlock part = {regrouping->block.words, end}; begin < end;) {
-        GroupInput input = input_of_groups(regrouping->grouping, part, begin);
-        TRY(grouping_add(regrouping->grouping, &input, (size_t)thread));
-        begin += input.count;
+bool grouping_add_block(Grouping *grouping, RecordBlock block, size_t worker) {
+    for (size_t first = 0; first < block.count;) {
+        GroupInput input = input_of_groups(grouping, block, first);
+        TRY(grouping_add(grouping, &input, worker));
+        first += input.count;
     }
     return true;
+}
+
+static bool add_range(void *job, size_t begin, size_t end, int thread) {
+    const Regrouping *regrouping = job;
+    RecordBlock part = {regrouping->block.words + begin * regrouping->grouping->width, end - begin};
+    return grouping_add_block(regrouping->grouping, part, (size_t)thread);
 }
 
 bool grouping_add_groups(Grouping *grouping, const RecordBlocks *groups) {
@@ -306,275 +278,4 @@ bool grouping_add_groups(Grouping *grouping, const RecordBlocks *groups) {
                                add_range, &(Regrouping){grouping, *block}));
     }
     return true;
-}
-
-/* Lists the members of all workers' bitmaps among some words, counted from the next part. */
-static bool list_bits(void *job, size_t begin, size_t end, int thread) {
-    const Grouping *grouping = job;
-    for (size_t word = grouping->next_part + begin; word < grouping->next_part + end; word++) {
-        uint64_t bits = 0;
-        Code *keys;
-        for (size_t i = 0; i < grouping->worker_count; i++) {
-            bits |= grouping->workers[i].array ? grouping->workers[i].array[word] : 0;
-        }
-        TRY(keys = record_buffer_extend(grouping->arena, &grouping->results[thread], 1,
-                                        (size_t)__builtin_popcountll(bits)));
-        for (; bits; bits &= bits - 1) {
-            *keys++ = KEY_MARK | (word * 64 + (size_t)__builtin_ctzll(bits));
-        }
-    }
-    return true;
-}
-
-/* Adds up all workers' arrays for at most a vector of keys, and lists the states that are in use.
- */
-static bool list_states(void *job, size_t begin, size_t end, int thread) {
-    const Grouping *grouping = job;
-    GroupWorker *merger = &grouping->workers[thread];
-    size_t states = state_width(grouping);
-    uint64_t *total = NULL;
-    begin += grouping->next_part;
-    end += grouping->next_part;
-    for (size_t i = 0; i < end - begin; i++) {
-        merger->scratch.offsets[i] = (uint32_t)(i * states);
-    }
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        uint64_t *array = grouping->workers[i].array;
-        if (array && total) {
-            array += begin * states;
-            group_accumulate(
-                &grouping->layout, &merger->scratch, total,
-                &(GroupInput){end - begin, .counts = array, array + (states > 1), states});
-        } else if (array) {
-            total = array + begin * states;
-        }
-    }
-
-    RecordBuffer *result = &grouping->results[thread];
-    Code *record;
-    TRY(total && (record = record_buffer_extend(grouping->arena, result, states + 1, end - begin)));
-    for (size_t key = begin; key < end; key++, total += states) {
-        record[0] = KEY_MARK | key;
-        record[1] = total[0];
-        record[states] = total[states - 1];
-        record += total[0] | total[states - 1] ? states + 1 : 0;
-    }
-    result->words.count = (size_t)(record - result->words.items);
-    result->count = result->words.count / (states + 1);
-    return true;
-}
-
-/* Groups that one grouping has spilled, on their way into another or into its arrays. */
-typedef struct Replay {
-    const Spill *spill;
-    const SpillExtent *extents;
-    Grouping *into;
-    GroupWorker *with_array; /* Optional. It gets all, so tasks run one at a time. */
-} Replay;
-
-static bool replay_extent(void *job, size_t index, int thread) {
-    const Replay *replay = job;
-    SpillExtent extent = replay->extents[index];
-    Arena *scratch;
-    Code *words;
-    TRY((scratch = arena_child(replay->into->arena)) &&
-        ALLOCATE(scratch, words, extent.size / sizeof(Code)) &&
-        spill_read(replay->spill, extent, words));
-    RecordBlock block = {words, extent.size / bytes_of(replay->into, 1)};
-    if (replay->with_array) {
-        pour_block(replay->into, replay->with_array, block);
-    } else {
-        TRY(add_range(&(Regrouping){replay->into, block}, 0, block.count, thread));
-    }
-    arena_close(scratch);
-    return true;
-}
-
-static bool finish_arrays(Grouping *grouping, GroupWorker *with_array) {
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        if (!grouping->workers[i].array) {
-            pour(grouping, &grouping->workers[i], with_array);
-        }
-    }
-    for (size_t partition = 0; grouping->spilled && partition < PARTITIONS; partition++) {
-        Replay replay = {grouping->spill, grouping->spilled[partition].items, grouping, with_array};
-        for (size_t i = 0; i < grouping->spilled[partition].count; i++) {
-            TRY(replay_extent(&replay, i, 0));
-        }
-    }
-    grouping->has_arrays = true;
-    grouping->parts = state_width(grouping) ? grouping->layout.key_range : grouping->array_words;
-    return true;
-}
-
-/* Lists the next stretch of the arrays, which has at most so many groups. */
-static bool list_arrays(Grouping *grouping, size_t most) {
-    size_t count = grouping->parts - grouping->next_part;
-    uint64_t rows = 0;
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        rows += grouping->workers[i].rows;
-    }
-    if (rows > most) {
-        count = SMALLER(count, (state_width(grouping) ? most : most / 64) + 1);
-    }
-    TRY(threads_run_shares(arena_context(grouping->arena), count, MOST_VECTOR_ROWS,
-                           state_width(grouping) ? list_states : list_bits, grouping));
-    grouping->next_part += count;
-    for (size_t i = 0; grouping->next_part == grouping->parts && i < grouping->worker_count; i++) {
-        arena_release(grouping->workers[i].array);
-    }
-    return true;
-}
-
-static void release_partition(GroupWorker *worker, size_t partition) {
-    if (worker->partitions) {
-        arena_release(worker->partitions[partition].words.items);
-        worker->partitions[partition] = (RecordBuffer){0};
-    }
-}
-
-/* If anything has spilled, all does, to make room for the merging. */
-static bool flush_worker(void *job, size_t index, int thread) {
-    (void)thread;
-    Grouping *grouping = job;
-    GroupWorker *worker = &grouping->workers[index];
-    TRY(flush_table(grouping, worker, grouping->parts > 1 ? PARTITION_BITS : 0) &&
-        (!grouping->spilled || spill_partitions(grouping, worker)));
-    for (size_t i = 0; grouping->spilled && i < PARTITIONS; i++) {
-        release_partition(worker, i);
-    }
-    return true;
-}
-
-static bool finish_tables(Grouping *grouping) {
-    grouping->parts = 1;
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        grouping->parts = grouping->workers[i].partitions ? PARTITIONS : grouping->parts;
-    }
-    GroupWorker *first = grouping->workers;
-    return threads_run(arena_context(grouping->arena), grouping->worker_count, flush_worker,
-                       grouping) &&
-           (!grouping->spilled || first->partitions ||
-            ALLOCATE_ZEROED(grouping->arena, first->partitions, PARTITIONS));
-}
-
-static size_t result_count(const Grouping *grouping) {
-    return LARGER(grouping->worker_count, (size_t)PARTITIONS);
-}
-
-bool grouping_finish(Grouping *grouping, bool merged) {
-    GroupWorker *with_array = NULL;
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        with_array = grouping->workers[i].array ? &grouping->workers[i] : with_array;
-    }
-    grouping->merged = merged;
-    TRY(ALLOCATE(grouping->arena, grouping->results, result_count(grouping)) &&
-        (with_array ? finish_arrays(grouping, with_array) : finish_tables(grouping)));
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        arena_release(grouping->workers[i].table.slots);
-    }
-    return true;
-}
-
-/* In memory and in the file. */
-static size_t partition_records(const Grouping *grouping, size_t partition) {
-    size_t count = 0;
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        const RecordBuffer *partitions = grouping->workers[i].partitions;
-        count += partitions ? partitions[partition].count : 0;
-    }
-    for (size_t i = 0; grouping->spilled && i < grouping->spilled[partition].count; i++) {
-        count += grouping->spilled[partition].items[i].size / bytes_of(grouping, 1);
-    }
-    return count;
-}
-
-/* Reads a partition from the file into the first worker's. */
-static bool recall_partition(const Grouping *grouping, size_t partition) {
-    size_t count = partition_records(grouping, partition);
-    Code *words;
-    TRY(words = record_buffer_extend(grouping->arena, &grouping->workers->partitions[partition],
-                                     grouping->width, count));
-    VECTOR_EACH(extent, &grouping->spilled[partition]) {
-        TRY(spill_read(grouping->spill, *extent, words));
-        words += extent->size / sizeof(Code);
-    }
-    return true;
-}
-
-static bool finish_partition(void *job, size_t index, int thread) {
-    const Grouping *grouping = job;
-    size_t partition = grouping->next_part + index;
-    TRY(!grouping->spilled || recall_partition(grouping, partition));
-    if (!grouping->merged) {
-        return true;
-    }
-    TRY(merge_partition(grouping, &grouping->workers[thread], grouping->workers,
-                        grouping->worker_count, partition, &grouping->results[index]));
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        release_partition(&grouping->workers[i], partition);
-    }
-    return true;
-}
-
-/* Gives the next partition to a grouping of its own. */
-static bool repartition(Grouping *grouping) {
-    const SpillExtents *extents = &grouping->spilled[grouping->next_part++];
-    GroupLayout layout = grouping->layout;
-    layout.key_range = UINT64_MAX;
-    layout.seed = hash_combine(layout.seed, 0);
-    return (grouping->finer = grouping_open(grouping->arena, layout)) &&
-           threads_run(arena_context(grouping->arena), extents->count, replay_extent,
-                       &(Replay){grouping->spill, extents->items, grouping->finer}) &&
-           grouping_finish(grouping->finer, grouping->merged);
-}
-
-/* Lists the next partitions, with about so many records. Each thread merges one at a time, in a
- * table of up to four times its size. */
-static bool list_partitions(Grouping *grouping, size_t most, Arena *arena, RecordBlocks *groups) {
-    size_t largest = grouping->merged ? most / grouping->worker_count : most;
-    size_t first = grouping->next_part;
-    size_t count = 0;
-    for (size_t records = 0; first + count < grouping->parts; count++) {
-        size_t more = partition_records(grouping, first + count);
-        records += more;
-        if ((grouping->spilled && more > largest) || (count && records > most)) {
-            break;
-        }
-    }
-    if (count == 0) {
-        return repartition(grouping);
-    }
-    TRY((!grouping->merged && !grouping->spilled) ||
-        threads_run(arena_context(grouping->arena), count, finish_partition, grouping));
-    for (size_t i = 0; !grouping->merged && i < grouping->worker_count; i++) {
-        RecordBuffer *partitions = grouping->workers[i].partitions;
-        TRY(!partitions || record_blocks_add(arena, groups, partitions + first, count));
-    }
-    grouping->next_part += count;
-    return true;
-}
-
-bool grouping_next(Grouping *grouping, Arena *arena, RecordBlocks *groups, bool *overflowed) {
-    if (grouping->finer && grouping_is_drained(grouping->finer)) {
-        grouping_close(grouping->finer);
-        grouping->finer = NULL;
-    }
-    if (!grouping->finer && grouping->next_part < grouping->parts) {
-        /* Those who get the groups copy them, to send them or to unpack them. */
-        size_t most = spill_allowance(arena_context(arena)) / 2 / bytes_of(grouping, 1);
-        memset(grouping->results, 0, result_count(grouping) * sizeof *grouping->results);
-        TRY((grouping->has_arrays ? list_arrays(grouping, most)
-                                  : list_partitions(grouping, most, arena, groups)) &&
-            record_blocks_add(arena, groups, grouping->results, result_count(grouping)));
-    }
-    for (size_t i = 0; i < grouping->worker_count; i++) {
-        *overflowed |= grouping->workers[i].scratch.overflowed;
-    }
-    return !grouping->finer || grouping_next(grouping->finer, arena, groups, overflowed);
-}
-
-bool grouping_is_drained(const Grouping *grouping) {
-    return grouping->next_part == grouping->parts &&
-           (!grouping->finer || grouping_is_drained(grouping->finer));
 }

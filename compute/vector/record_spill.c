@@ -32,6 +32,13 @@ bool record_spill_add(RecordSpill *spilled, RecordBuffer *buffer) {
     return true;
 }
 
+bool record_spill_if_full(RecordSpill *spilled, RecordBuffer *buffer) {
+    const Context *context = arena_context(spilled->spill->arena);
+    return buffer->words.count * sizeof(Code) <=
+               spill_allowance(context) / 2 / (size_t)context->threads ||
+           record_spill_add(spilled, buffer);
+}
+
 bool record_spill_read(const RecordSpill *spilled, size_t index, size_t width, Arena *arena,
                        RecordBlock *block) {
     SpillExtent extent = spilled->blocks.items[index];

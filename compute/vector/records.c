@@ -55,50 +55,47 @@ bool records_exchange(Arena *arena, const RecordBuffer *buffers, size_t senders,
     return true;
 }
 
-typedef struct Sorting {
-    const Code **records;
-    size_t width;
-} Sorting;
-
-static int order_records(const void *items, uint32_t a, uint32_t b) {
-    const Sorting *sorting = items;
-    for (size_t i = 0; i < sorting->width; i++) {
-        if (sorting->records[a][i] != sorting->records[b][i]) {
-            return COMPARE(sorting->records[a][i], sorting->records[b][i]);
-        }
+/* Sorts by one word, and then each run of ties by the next. `keys` is scratch. */
+static bool sort_from(Arena *arena, const Code **records, size_t word, size_t key_width,
+                      uint32_t *order, Code *keys, size_t count) {
+    if (count < 2 || word == key_width) {
+        return true;
     }
-    return 0;
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = records[order[i]][word];
+    }
+    TRY(sort_keys(arena, keys, order, count));
+    for (size_t begin = 0, end = 0; word + 1 < key_width && begin < count; begin = end) {
+        while (end < count && keys[end] == keys[begin]) {
+            end++;
+        }
+        TRY(sort_from(arena, records, word + 1, key_width, order + begin, keys + begin,
+                      end - begin));
+    }
+    return true;
 }
 
-bool records_sort(Arena *arena, RecordBlocks *blocks, size_t width) {
+bool records_sort(Arena *arena, const RecordBlocks *blocks, size_t width, size_t key_width,
+                  RecordBlock *result) {
     size_t count = record_blocks_count(blocks);
-    Sorting sorting = {.width = width};
+    const Code **records;
     uint32_t *order;
     Code *sorted;
-    TRY(ALLOCATE(arena, sorting.records, count) &&
-        ALLOCATE(arena, sorted, count * LARGER(width, 1)) && (order = sort_identity(arena, count)));
-    const Code **next = sorting.records;
+    TRY(ALLOCATE(arena, records, count) && ALLOCATE(arena, sorted, count * LARGER(width, 1)) &&
+        (order = sort_identity(arena, count)));
+    const Code **next = records;
     VECTOR_EACH(block, blocks) {
         for (size_t i = 0; i < block->count; i++) {
             *next++ = block->words + i * width;
         }
     }
 
+    TRY(sort_from(arena, records, 0, key_width, order, sorted, count));
     for (size_t i = 0; i < count; i++) {
-        sorted[i] = width ? *sorting.records[i] : 0;
+        record_copy(sorted + i * width, records[order[i]], width);
     }
-    TRY(sort_keys(arena, sorted, order, count));
-    for (size_t begin = 0, end = 0; begin < count; begin = end) {
-        while (end < count && sorted[end] == sorted[begin]) {
-            end++;
-        }
-        if (end - begin > 1) {
-            sort_indexes(order + begin, end - begin, order_records, &sorting);
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        record_copy(sorted + i * width, sorting.records[order[i]], width);
-    }
-    blocks->count = 0;
-    return VECTOR_PUSH(arena, blocks, (RecordBlock){sorted, count});
+    arena_release(order);
+    arena_release((const void *)records);
+    *result = (RecordBlock){sorted, count};
+    return true;
 }

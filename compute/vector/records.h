@@ -47,6 +47,13 @@ static inline void record_copy(Code *to, const Code *from, size_t width) {
     }
 }
 
+ALWAYS_INLINE bool records_agree(const Code *a, const Code *b, size_t width) {
+    for (size_t i = 0; i < width; i++) {
+        TRY(a[i] == b[i]);
+    }
+    return true;
+}
+
 /* Local. Lists the records of some buffers, without copying them. */
 MUST_CHECK bool record_blocks_add(Arena *arena, RecordBlocks *blocks, const RecordBuffer *buffers,
                                   size_t count);
@@ -60,5 +67,6 @@ size_t record_blocks_count(const RecordBlocks *blocks);
 MUST_CHECK bool records_exchange(Arena *arena, const RecordBuffer *buffers, size_t senders,
                                  size_t width, RecordBlocks *blocks);
 
-/* Local. Copies the records to one block, in the order of their words. */
-MUST_CHECK bool records_sort(Arena *arena, RecordBlocks *blocks, size_t width);
+/* Local. Copies the records to one block, in the order of their first `key_width` words. */
+MUST_CHECK bool records_sort(Arena *arena, const RecordBlocks *blocks, size_t width,
+                             size_t key_width, RecordBlock *result);

@@ -7,7 +7,6 @@
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/sack.h"
-#include "programs/traversal/shortcuts/shortcuts.h"
 
 bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
     bool widened = (stream->owned & ~other->owned) || other->order > stream->order ||
@@ -92,13 +91,12 @@ bool lower_steps(Lowering *lowering, Traversal *traversal) {
         step->input = lowering_types(lowering);
         lowering->plan->reshaped |=
             lowering->plan->writes && traversal_has(&(Traversal){{&step, 1}}, STEP_RESHAPES);
-        bool taken;
-        TRY(lower_shortcut(lowering, step, &taken));
-        TRY(taken || (step->kind->lower ? step->kind->lower(lowering, step)
-                                        : lower_row_function(lowering, step)));
+        TRY(step->kind->lower ? step->kind->lower(lowering, step)
+                              : lower_row_function(lowering, step));
         lowering->temporaries = outer.temporaries;
-        TRY(taken || step->kind->test || (step->kind->traits & STEP_KEEPS) ||
+        TRY(lowering->has_extended_path || step->kind->test || (step->kind->traits & STEP_KEEPS) ||
             lower_path_step(lowering));
+        lowering->has_extended_path = false;
     }
     lowering->traversal = outer.traversal;
     lowering->next = outer.next;
@@ -106,11 +104,16 @@ bool lower_steps(Lowering *lowering, Traversal *traversal) {
     return true;
 }
 
-Step *lowering_peek(const Lowering *lowering) {
+Step *lowering_ahead(const Lowering *lowering, size_t places) {
     const Traversal *traversal = lowering->traversal;
-    return traversal && lowering->next < traversal->steps.count
-               ? traversal->steps.items[lowering->next]
-               : NULL;
+    size_t index = lowering->next + places;
+    return traversal && index < traversal->steps.count ? traversal->steps.items[index] : NULL;
+}
+
+bool lower_next_steps(Lowering *lowering, size_t count) {
+    Traversal stretch = {{lowering->traversal->steps.items + lowering->next, count}};
+    lowering->next += count;
+    return lower_steps(lowering, &stretch);
 }
 
 void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape) {

@@ -64,7 +64,8 @@ struct Lowering {
     Traversal *traversal;
     size_t next; /* Among its steps. */
     const Step *step;
-    ValueType printed_as; /* See lower_collect. */
+    bool has_extended_path; /* The step has seen to that itself. */
+    ValueType printed_as;   /* See lower_collect. */
 };
 
 typedef bool Ending(Lowering *lowering, void *closure);
@@ -79,8 +80,22 @@ MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
 /* Lowers a traversal's steps into the subplan at hand. */
 MUST_CHECK bool lower_steps(Lowering *lowering, Traversal *traversal);
 
-/* The next step of the traversal, or NULL. A step may do that one's work too, and skip it. */
-Step *lowering_peek(const Lowering *lowering);
+/* The step so many places after the next one of the traversal, or NULL. A step may do the work of
+ * those after it too, and skip them. */
+Step *lowering_ahead(const Lowering *lowering, size_t places);
+
+static inline Step *lowering_peek(const Lowering *lowering) {
+    return lowering_ahead(lowering, 0);
+}
+
+/* Lowers the next `count` steps as they are, and skips them. */
+MUST_CHECK bool lower_next_steps(Lowering *lowering, size_t count);
+
+/* Whether a rewrite may read the projection's lists. They lack what a traversal has added, and keep
+ * what it has dropped; but a write is a full barrier, so the steps before it may. */
+static inline bool lowering_may_read_lists(const Lowering *lowering) {
+    return !lowering->plan->as_written && !lowering->plan->reshaped;
+}
 
 static inline void lowering_skip(Lowering *lowering) {
     lowering->next++;

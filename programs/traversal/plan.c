@@ -42,13 +42,42 @@ static void refine_subplan(Plan *plan, Subplan *subplan) {
     subplan->operators.count = kept;
 }
 
+static bool adds_elements(const Operator *op) {
+    return step_among(op->step, "addV addE");
+}
+
+/* Rows that are all to end up in memory gain nothing by waiting on a disk, and would only fill it
+ * before the statement fails. Returns whether that holds for the subplan's input. */
+static bool confine_to_memory(Subplan *subplan) {
+    bool kept = false;
+    for (size_t i = subplan->operators.count; i-- > 0;) {
+        Operator *op = subplan->operators.items[i];
+        unsigned traits = op->kind->traits;
+        op->stays_in_memory = kept || adds_elements(op);
+        kept = adds_elements(op) ||
+               ((traits & OPERATOR_GATHERS) && (op->live & LANE(LANE_OBJECT))) ||
+               (kept && (op->matters || (traits & (OPERATOR_MOVES | OPERATOR_CONSERVES)))) ||
+               (op->effects && op->children.count && confine_to_memory(op->children.items[0]));
+    }
+    return kept;
+}
+
 /* A loop needs what its body needed in the pass before, so lanes only ever become live. */
-void plan_analyse(Plan *plan) {
+static void find_live_lanes(Plan *plan, bool carries_idle_labels) {
+    plan->carries_idle_labels = carries_idle_labels;
     do {
         plan->unsettled = false;
-        subplan_analyse(plan, plan->root, plan->as_written ? plan_label_lanes(plan) : 0);
+        subplan_analyse(plan, plan->root, carries_idle_labels ? plan_label_lanes(plan) : 0);
     } while (plan->unsettled);
+}
+
+void plan_analyse(Plan *plan) {
+    find_live_lanes(plan, false);
+    if (plan->as_written) {
+        find_live_lanes(plan, true);
+    }
     refine_subplan(plan, plan->root);
+    confine_to_memory(plan->root);
 }
 
 size_t subplan_count(const Subplan *subplan, unsigned traits) {

@@ -38,11 +38,12 @@ typedef enum OperatorTrait {
     OPERATOR_SEEDS = 1 << 3,    /* It gives rows for a parent that none has reached it from. */
     OPERATOR_EXPANDS = 1 << 4,  /* It may give many rows for one. */
     OPERATOR_SCOPES = 1 << 5,   /* Its children run apart, for parents of their own. */
-    OPERATOR_RECOUNTS = 1 << 6, /* The bulks that it gets make no difference. */
-    OPERATOR_TO_OWNER = 1 << 7, /* It only sends rows to the owner of what it reads. */
-    OPERATOR_MOVES = 1 << 8,    /* It is an exchange. */
-    OPERATOR_RACES = 1 << 9,    /* What it makes depends on which thread comes first. */
-    OPERATOR_DEFERS = 1 << 10,  /* It is no barrier: it finishes only the rows that have spilled. */
+    OPERATOR_TO_OWNER = 1 << 6, /* It only sends rows to the owner of what it reads. */
+    OPERATOR_MOVES = 1 << 7,    /* It is an exchange. */
+    OPERATOR_RACES = 1 << 8,    /* What it makes depends on which thread comes first. */
+    OPERATOR_DEFERS = 1 << 9,   /* It is no barrier: it finishes only the rows that have spilled. */
+    OPERATOR_CONSERVES = 1 << 10, /* Each row that it gets comes out. */
+    OPERATOR_GATHERS = 1 << 11,   /* It keeps every object in memory, if its result is read. */
 } OperatorTrait;
 
 /* See executor.h for how these are called. An operator has one of transform, expand, absorb and
@@ -95,8 +96,9 @@ struct Operator {
     Lane object;  /* Where that step has its objects. */
     LaneSet live; /* The lanes of its output that later operators read. */
     bool dropped;
-    size_t number; /* Among those of a plan that is profiled. */
-    bool passes;   /* As its kind's trait, and counting its children. */
+    size_t number;        /* Among those of a plan that is profiled. */
+    bool passes;          /* As its kind's trait, and counting its children. */
+    bool stays_in_memory; /* It does not spill, since all that it gives will be kept in memory. */
 };
 
 struct Plan {
@@ -131,7 +133,8 @@ struct Plan {
     bool reshaped;    /* Elements may be added or dropped before the step being lowered ends. */
     bool repeatable;  /* A window cuts rows as they come, so they must come alike in each run. */
     bool reads_paths; /* Some operator does, as an earlier pass has found. */
-    bool unsettled;   /* This pass of lowering or analysis has found a reason for another. */
+    bool carries_idle_labels; /* This pass of analysis takes all labels to be read. */
+    bool unsettled; /* This pass of lowering or analysis has found a reason for another. */
 };
 
 static inline LaneSet plan_label_lanes(const Plan *plan) {

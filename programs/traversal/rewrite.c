@@ -1,6 +1,7 @@
 #include "programs/traversal/rewrite.h"
 
 #include "partition/id.h"
+#include "programs/traversal/equalities.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/predicate.h"
 
@@ -129,6 +130,9 @@ static bool count_from_manifest(Plan *plan, Traversal *traversal) {
 
 const RewriteKind REWRITE_KINDS[REWRITES] = {
     [REWRITE_VECTORS] = {"vectors", "the first steps run as joins and aggregates, ordered by cost"},
+    [REWRITE_EQUALITIES] =
+        {"equalities", "an or() of has(key, value) with one key runs as one has(key, within(…))",
+         equalities_merge},
     [REWRITE_EARLY_FILTER] = {"early filter",
                               "has() runs before order(), dedup() and filters with children",
                               move_filters_early},
@@ -142,26 +146,16 @@ const RewriteKind REWRITE_KINDS[REWRITES] = {
                             "outE().inV() and the like run as out(), unless a path is read"},
     [REWRITE_EARLY_LIMIT] = {"early limit",
                              "in a child, out().limit(n) follows at most n edges of each vertex"},
-    [REWRITE_PATTERN_ORDER] = {"pattern order",
-                               "match() runs first the patterns that let the least of a sample "
-                               "of its traversers through"},
+    [REWRITE_PATTERN_ORDER] = {"pattern order", "match() runs first the patterns that let the "
+                                                "least of a sample of its traversers through"},
     [REWRITE_TOP_K] = {"top-k", "order().limit(k) keeps only k traversers in each thread"},
     [REWRITE_DEGREES] = {"degrees", "a hop whose ends are only counted reads degrees"},
-    [REWRITE_FRONTIER] = {"frontier",
-                          "traversers that are only a vertex and a bulk hop as one vector"},
-    [REWRITE_CYCLE] = {"cycle",
-                       "two hops that must end at a labelled vertex intersect their neighbours"},
-    [REWRITE_REACH] = {"reach",
-                       "in a child, out().dedup() makes no traverser of a vertex already seen"},
+
     [REWRITE_BREADTH_FIRST] =
         {"breadth first", "repeat(out().simplePath()).until(…) and the like follow only one path "
                           "to each vertex, before limit(1) or in a child such as where()"},
-    [REWRITE_DRAW_EDGES] = {"draw edges",
-                            "out().sample(n) without a seed reads at most n edges of each vertex"},
-    [REWRITE_DISTINCT] = {"distinct", "simplePath() after plain hops, and where(neq(label)), "
-                                      "compare vertices without a path, and count them in place"},
-    [REWRITE_COLUMN] = {"column", "values(key), groupCount().by(key) or order().by(key).limit(k) "
-                                  "of all elements reads one column in place"},
+    [REWRITE_DRAW_EDGES] = {"draw edges", "out().sample(n) reads at most n edges of each vertex"},
+
     [REWRITE_SPREAD] =
         {"spread",
          "the collection of a barrier stays on all ranks for unfold(), "

@@ -121,6 +121,11 @@ static inline bool step_among(const Step *step, const char *names) {
     return step && name_among(step->kind->name, names);
 }
 
+/* Whether it has that name, and no operands or modulators. */
+static inline bool step_is_bare(const Step *step, const char *name) {
+    return step_is(step, name) && step->operands.count == 0 && step->modulators.count == 0;
+}
+
 /* Whether it follows the edges of a vertex. */
 static inline bool step_walks(const Step *step) {
     return step_among(step, "out in both to outE inE bothE toE");

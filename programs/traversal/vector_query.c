@@ -2,22 +2,31 @@
 
 #include "base/budget.h"
 #include "base/cluster.h"
+#include "compute/vector/record_sorter.h"
 #include "programs/traversal/executor.h"
 #include "programs/traversal/operators/collect.h"
-#include "programs/traversal/shortcuts/preference.h"
 
 enum {
     BYTES_PER_WAITING_ROW = 1024, /* Of the budget, for each row that no barrier has reduced. */
+    FEW_ROWS = 256,               /* A limit would save little of the search for so few. */
 };
 
+/* Rows on their way to the steps: the blocks of a file, and then pieces of at most a batch. */
+typedef struct Handover {
+    const OperatorState *run;
+    size_t spilled;
+    RecordBlocks pieces;
+} Handover;
+
 static bool make_traversers(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const OperatorState *run = source;
+    const Handover *handover = source;
+    const OperatorState *run = handover->run;
     const VectorQuery *query = run->subplan_state->executor->plan->vector_query;
     const RecordTable *rows = &query->rows;
-    const RecordBlocks *pieces = run->state;
     size_t width = rows->offset + expressions_count(rows->expressions);
-    size_t spilled = query->spilled->blocks.count;
-    RecordBlock block = piece < spilled ? (RecordBlock){0} : pieces->items[piece - spilled];
+    size_t spilled = handover->spilled;
+    RecordBlock block =
+        piece < spilled ? (RecordBlock){0} : handover->pieces.items[piece - spilled];
     Arena *recalled = NULL;
     Batch *batch;
     TRY(piece >= spilled || ((recalled = arena_child(parent)) &&
@@ -45,31 +54,43 @@ static bool make_traversers(const void *source, size_t piece, Arena *parent, Bat
     return true;
 }
 
-/* Threads make rows in any order, so they are sorted where a window must find the same sequence in
- * each run. */
-static bool emit_rows(OperatorState *run) {
-    const Plan *plan = run->subplan_state->executor->plan;
-    RecordTable *rows = &plan->vector_query->rows;
-    size_t width = expressions_count(rows->expressions);
+static bool emit_blocks(OperatorState *run, Arena *arena, size_t spilled,
+                        const RecordBlocks *blocks) {
+    size_t width =
+        expressions_count(run->subplan_state->executor->plan->vector_query->rows.expressions);
     size_t most = run->context->chunk_sizes.batch_rows;
-    RecordBlocks pieces = {0};
-    RecordSpill *spilled = plan->vector_query->spilled;
-    while (plan->repeatable && spilled->blocks.count) {
-        RecordBlock block;
-        TRY(record_spill_read(spilled, --spilled->blocks.count, width, run->arena, &block) &&
-            VECTOR_PUSH(run->arena, &rows->blocks, block));
-    }
-    TRY(!plan->repeatable || records_sort(run->arena, &rows->blocks, width));
-    VECTOR_EACH(block, &rows->blocks) {
+    Handover handover = {run, spilled};
+    VECTOR_EACH(block, blocks) {
         for (size_t first = 0; first < block->count; first += most) {
             TRY(VECTOR_PUSH(
-                run->arena, &pieces,
+                arena, &handover.pieces,
                 (RecordBlock){block->words + first * width, SMALLER(most, block->count - first)}));
         }
     }
-    run->state = &pieces;
     return run_emit_source(
-        run, (BatchSource){spilled->blocks.count + pieces.count, make_traversers, run});
+        run, (BatchSource){spilled + handover.pieces.count, make_traversers, &handover});
+}
+
+static bool emit_slice(void *run, Arena *arena, RecordBlock slice, bool *enough) {
+    TRY(emit_blocks(run, arena, 0, &(RecordBlocks){&slice, 1}));
+    *enough = !run_outlook(run).wanted;
+    return true;
+}
+
+/* Threads make rows in any order, so they are sorted where a window must find the same sequence in
+ * each run. Slices that the window does not reach are not. */
+static bool emit_rows(OperatorState *run) {
+    const Plan *plan = run->subplan_state->executor->plan;
+    const VectorQuery *query = plan->vector_query;
+    if (!plan->repeatable) {
+        return emit_blocks(run, run->arena, query->spilled->blocks.count, &query->rows.blocks);
+    }
+
+    size_t width = expressions_count(query->rows.expressions);
+    RecordSorter *sorter;
+    TRY(sorter = record_sorter_open(run->arena, width, width));
+    record_sorter_adopt(sorter, query->spilled, query->rows.blocks);
+    return record_sorter_drain(sorter, emit_slice, run);
 }
 
 static bool lower_rows(Lowering *lowering, Step *step) {
@@ -93,6 +114,14 @@ static bool lower_rows(Lowering *lowering, Step *step) {
            (prefix->object.term.kind != TERM_GROUPS || lower_collect(lowering, VALUE_MAP));
 }
 
+/* Makes the child read the value that the rows bring. */
+static bool replace_child(Plan *plan, Operand *child) {
+    Operand lane = {value_of_long((int64_t)(FIRST_FREE_LANE + plan->labels.count))};
+    return VECTOR_PUSH(plan->arena, &plan->labels, "~value") &&
+           (child->traversal = traversal_of_step(
+                plan->arena, step_new(plan->arena, child->syntax, "resume", &lane, 1)));
+}
+
 static bool replace_steps(Plan *plan, VectorQuery *query) {
     static const StepKind ROWS = {"rows",
                                   "",
@@ -111,14 +140,17 @@ static bool replace_steps(Plan *plan, VectorQuery *query) {
         traversal_extend(plan->arena, &rest,
                          &(Traversal){{traversal->steps.items + query->prefix.steps,
                                        traversal->steps.count - query->prefix.steps}}));
+    TRY(!query->prefix.written || replace_child(plan, query->prefix.written));
     *traversal = rest;
     plan->vector_query = query;
     return true;
 }
 
 bool vector_query_may_apply(const Plan *plan) {
-    return !plan->as_written && (!plan->named || plan->named->direction == DIRECTION_BOTH) &&
-           prefix_may_exist(plan) && !kernels_suit_steps(plan);
+    const Projection *named = plan->named;
+    return !plan->as_written &&
+           (!named || (named->direction && !(plan->graph->walked & ~named->direction))) &&
+           prefix_may_exist(plan);
 }
 
 static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
@@ -143,8 +175,13 @@ static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPla
     for (ExpressionId id = 0; id < prefix->plan->count; id++) {
         joins |= prefix->plan->expressions[id].kind == EXPRESSION_EDGE;
     }
-    Reducer room = {REDUCE_MIN, .word = context->budget.limit / BYTES_PER_WAITING_ROW};
-    return prefix->blocks || (joins && distinct && !plan->repeatable) ||
+    if (prefix->runs_ahead) {
+        return joins && blocks->rows <= FEW_ROWS;
+    }
+    Reducer room = {REDUCE_MIN,
+                    .word = LARGER(context->budget.limit / BYTES_PER_WAITING_ROW,
+                                   prefix->plan->access->projection->totals[KIND_VERTEX] + 1)};
+    return prefix->blocks || (joins && distinct) ||
            (joins && cluster_reduce(context, &room, 1) && blocks->rows < (double)room.word);
 }
 
@@ -152,23 +189,20 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
                     Access **access, bool *is_encumbered) {
     Arena *arena = plan->arena;
     const BlockPlan *blocks;
-    TRY((*access = access_open(arena, projection)));
+    TRY(!plan->traversal->steps.items[0]->operands.count ||
+        prefix_start_is_heavy(plan, projection));
+    TRY((!plan->graph->has_edges || projection_require_edges(projection, DIRECTION_NONE)) &&
+        (*access = access_open(arena, projection)));
     *is_encumbered = (*access)->edge_sets.count || (*access)->attributes.count;
-    TRY(prefix_translate(plan, *access, &query->prefix) &&
-        !kernels_suit_prefix(plan, &query->prefix));
+    TRY(prefix_translate(plan, *access, &query->prefix));
     TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
         is_worthwhile(plan, &query->prefix, blocks) &&
-        !kernels_suit_cost(plan, query->prefix.plan, blocks->cost) &&
+
         (query->physical = planner_plan(blocks, query->prefix.results)) && access_agree(*access));
 
-    /* Rows that are to be sorted must fit, and if they do not, the steps can still take over. */
     TRY(query->spilled = record_spill_open(arena));
-    Execution execution = {arena,
-                           plan->context,
-                           query->prefix.plan,
-                           &(*access)->numbering,
-                           &query->rows,
-                           plan->repeatable ? NULL : query->spilled};
+    Execution execution = {arena,        plan->context, query->prefix.plan, &(*access)->numbering,
+                           &query->rows, query->spilled};
     query->seconds = -clock_seconds();
     query->bytes_sent = -plan->context->meter.bytes_sent;
     TRY(use == VECTORS_EXPLAIN ||

@@ -25,7 +25,7 @@ static bool collect_ids(OperatorState *run, Batch *batch, int thread) {
 }
 
 static bool lower_sink(Lowering *lowering, void *sink) {
-    static const OperatorKind COLLECT = {"collect ids", OPERATOR_RECOUNTS, .absorb = collect_ids};
+    static const OperatorKind COLLECT = {"collect ids", .absorb = collect_ids};
     graph_need_ids(lowering->graph, TYPE_BIT(VERTEX));
     return lower_to_owner(lowering, LANE_OBJECT) &&
            lowering_add(lowering, (Operator){&COLLECT, .reads = LANE(LANE_OBJECT), .effects = true},

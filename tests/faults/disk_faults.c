@@ -21,6 +21,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
@@ -131,4 +132,16 @@ int unlink(const char *path) {
 
 int remove(const char *path) {
     return fails("delete", path) ? -1 : REAL(remove)(path);
+}
+
+/* With FAULT_FREE_PERCENT, every disk has a gigabyte, of which so much is free. */
+int fstatvfs(int descriptor, struct statvfs *disk) {
+    const char *percent = getenv("FAULT_FREE_PERCENT");
+
+    if (!percent) {
+        return REAL(fstatvfs)(descriptor, disk);
+    }
+    *disk = (struct statvfs){
+        .f_frsize = 10000000, .f_blocks = 100, .f_bavail = strtoul(percent, NULL, 10)};
+    return 0;
 }

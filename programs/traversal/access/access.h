@@ -21,12 +21,18 @@ typedef struct Access {
     uint64_t whole_at; /* The arena's allocations when all ranks last agreed that it was whole. */
 } Access;
 
-/* Collective. The projection has either no edges or both sides to offer. The access is pinned until
- * access_close or the end of the statement. `arena` holds it while it is new and not yet whole. */
+/* Collective. The projection has its out side, unless no edge is to be read. The access is pinned
+ * until access_close or the end of the statement. `arena` holds it while it is new and not yet
+ * whole. */
 MUST_CHECK Access *access_open(Arena *arena, Projection *projection);
 
 /* Collective. Whether no rank has failed. If so, all that has been built will outlast a failure. */
 MUST_CHECK bool access_agree(Access *access);
+
+/* Local. For a change that begins without allocating: it is not whole until the next agreement. */
+MUST_CHECK static inline bool access_note_change(Access *access) {
+    return arena_allocate(access->arena, 1, 1);
+}
 
 /* Local, on all ranks. Unpins it, or frees it if something has been added since the last agreement.
  */

@@ -162,6 +162,14 @@ static bool encode(Attribute *attribute) {
         attribute->coded = true;
         return true;
     }
+    if (attribute->source == ATTRIBUTE_TAIL) {
+        TRY(attribute->vertex_ids =
+                attribute_open(attribute->access, KIND_VERTEX, ATTRIBUTE_ID, ""));
+        attribute->encoding = attribute->vertex_ids->encoding;
+        attribute->coded = attribute->vertex_ids->coded;
+        return true;
+    }
+
     Phase phase = meter_enter(context, PHASE_PROJECT);
     TRY((scratch = arena_child(attribute->arena)) &&
         (attribute->source == ATTRIBUTE_LABEL ? encode_labels : encode_stored)(attribute, scratch));
@@ -202,8 +210,9 @@ Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource sour
     return open_attribute(access, kind, source, key, MOST_TEXTS);
 }
 
-Attribute *attribute_open_to_test(Access *access, ElementKind kind, const char *key) {
-    return open_attribute(access, kind, ATTRIBUTE_PROPERTY, key, FEW_TEXTS);
+Attribute *attribute_open_cheaply(Access *access, ElementKind kind, AttributeSource source,
+                                  const char *key) {
+    return open_attribute(access, kind, source, key, FEW_TEXTS);
 }
 
 typedef struct Testing {
@@ -253,12 +262,16 @@ Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTe
                : NULL;
 }
 
-Code attribute_code(const Attribute *attribute, uint64_t row, uint64_t first) {
+Code attribute_code(const Attribute *attribute, uint64_t row, VertexIndex tail) {
     const Projection *projection = attribute->access->projection;
     const Column *column = attribute->stored;
     const Encoding *encoding = &attribute->encoding;
     if (attribute->source == ATTRIBUTE_REFERENCE) {
-        return row - first + 1;
+        return row - (attribute->kind == KIND_EDGE ? projection->sides[SIDE_OUT].starts[tail] : 0) +
+               1;
+    }
+    if (attribute->source == ATTRIBUTE_TAIL) {
+        return attribute_code(attribute->vertex_ids, tail, 0);
     }
     if (attribute->source == ATTRIBUTE_LABEL) {
         return attribute->entries[labelling_get(attribute->kind == KIND_VERTEX

@@ -10,7 +10,8 @@ typedef enum AttributeSource {
     ATTRIBUTE_LABEL,
     ATTRIBUTE_REFERENCE, /* One more than a vertex's index, or than an edge's place in its tail's
                             row. */
-    ATTRIBUTE_TEST,      /* 1 where a property passes a test. */
+    ATTRIBUTE_TAIL, /* The id of an edge's tail, for relations in which that may be either end. */
+    ATTRIBUTE_TEST, /* 1 where a property passes a test. */
 } AttributeSource;
 
 /* From any thread. `stored` is what an element has under a key, and may be a multi. */
@@ -20,6 +21,7 @@ typedef struct EdgeColumn {
     const Relation *relation;
     CodeColumn codes; /* By position. */
     bool complete;    /* On all ranks, every edge has a code. */
+    bool sorted;      /* As the relation was when it was filled. */
 } EdgeColumn;
 
 typedef struct Attribute {
@@ -35,6 +37,7 @@ typedef struct Attribute {
     size_t most_texts;
     bool deferred; /* It has more texts than that, and is coded at its next use. */
     const Column *stored;
+    const struct Attribute *vertex_ids;
     uint32_t *entries; /* The codes of texts or tests by their place in `stored`, or of labels. */
     CodeColumn owned;  /* By slot. */
     CodeColumn replica;
@@ -48,17 +51,18 @@ typedef struct Attribute {
 MUST_CHECK Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
                                      const char *key);
 
-/* The same for a property that is only to be tested. A large dictionary costs more than one pass
- * over the values, so the first time such a property is not coded. */
-MUST_CHECK Attribute *attribute_open_to_test(Access *access, ElementKind kind, const char *key);
+/* The same for a caller that can do without codes. A large dictionary costs more than one pass over
+ * the values, so the first time such an attribute is not coded. */
+MUST_CHECK Attribute *attribute_open_cheaply(Access *access, ElementKind kind,
+                                             AttributeSource source, const char *key);
 
 /* For a property that is not coded: the results of a test, which last as long as `arena`. */
 MUST_CHECK Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTest *test,
                                           const void *closure);
 
-/* Local, from any thread. The code of a row of the projection. For an edge, `first` is the first
- * out-edge of its tail. */
-Code attribute_code(const Attribute *attribute, uint64_t row, uint64_t first);
+/* Local, from any thread. The code of a row of the projection. For an edge, `tail` is the vertex
+ * that it leaves. */
+Code attribute_code(const Attribute *attribute, uint64_t row, VertexIndex tail);
 
 /* Local. For the attribute that is the label: the code of one, by its place in the manifest. */
 static inline Code attribute_label_code(const Attribute *attribute, size_t label) {
@@ -72,6 +76,7 @@ MUST_CHECK const CodeColumn *attribute_of_owned(Attribute *attribute);
 /* The same for the vertices of all ranks. Only for a small column. */
 MUST_CHECK const CodeColumn *attribute_replicate(Attribute *attribute);
 
+/* It holds until the relation is sorted. */
 MUST_CHECK const EdgeColumn *attribute_of_edges(Attribute *attribute, const Relation *relation);
 
 /* Local, after attribute_of_owned. The slots of this rank's vertices that have a code from `least`

@@ -97,26 +97,45 @@ typedef struct EdgeFilling {
     atomic_bool lacking;
 } EdgeFilling;
 
+/* The values, if every edge has a long. A code is then the value less the bias. Otherwise NULL. */
+static const uint64_t *stored_longs(const Attribute *attribute) {
+    uint64_t edges = projection_edges(attribute->access->projection, SIDE_OUT);
+    return attribute->stored && !attribute->entries && column_has_words(attribute->stored, edges)
+               ? (const uint64_t *)attribute->stored->data.items
+               : NULL;
+}
+
+static void make_codes(const void *attribute, EdgeRun run, uint64_t *codes) {
+    for (EdgeIndex edge = run.edges.begin; edge < run.edges.end; edge++) {
+        *codes++ = attribute_code(attribute, edge, run.tail);
+    }
+}
+
 static bool fill_edges(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     EdgeFilling *filling = job;
     const Relation *relation = filling->column->relation;
-    const Access *access = filling->attribute->access;
+    const Adjacency *side = &filling->attribute->access->projection->sides[SIDE_OUT];
+    const CodeColumn codes = filling->column->codes;
+    const uint64_t *words =
+        filling->transposed ? filling->transposed : stored_longs(filling->attribute);
+    uint64_t bias = filling->transposed ? 0 : filling->attribute->encoding.bias;
     bool lacking = false;
     for (size_t row = begin; row < end; row++) {
-        bool names_edges = filling->attribute->source == ATTRIBUTE_REFERENCE &&
-                           !filling->transposed &&
-                           relation->starts[row] < relation->starts[row + 1];
-        uint64_t first = names_edges
-                             ? access->projection->sides[SIDE_OUT]
-                                   .starts[access->numbering.indexes[relation->first_slot + row]]
-                             : 0;
+        EdgeRange rest =
+            filling->transposed ? (EdgeRange){0} : relation_projected_row(relation, row);
+        EdgeRange run = {0};
+        VertexIndex tail =
+            filling->attribute->access->numbering.indexes[relation->first_slot + row];
         for (uint32_t position = relation->starts[row]; position < relation->starts[row + 1];
              position++) {
-            uint32_t origin = relation->origins[position];
-            Code code = filling->transposed ? filling->transposed[origin]
-                                            : attribute_code(filling->attribute, origin, first);
-            code_column_set(&filling->column->codes, position, code);
+            if (!relation->origins && run.begin == run.end) {
+                edge_set_next_run(relation->edge_set, side, &rest, &run);
+            }
+            uint64_t origin = relation->origins ? relation->origins[position] : run.begin++;
+            Code code =
+                words ? words[origin] - bias : attribute_code(filling->attribute, origin, tail);
+            code_column_set(&codes, position, code);
             lacking |= code == NO_CODE;
         }
     }
@@ -126,46 +145,46 @@ static bool fill_edges(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool build_edge_column(Attribute *attribute, EdgeColumn *column) {
+static bool fill_edge_column(Attribute *attribute, EdgeColumn *column) {
     Context *context = attribute->access->context;
     const Relation *relation = column->relation;
     EdgeFilling filling = {attribute, column};
-    Arena *scratch;
-    TRY(scratch = arena_child(attribute->arena));
-    if (relation->direction != DIRECTION_OUT) {
-        const EdgeColumn *out;
-        uint64_t *words;
-        TRY((out = attribute_of_edges(attribute, relation->edge_set->relations[DIRECTION_OUT])) &&
-            ALLOCATE(scratch, words, out->codes.count));
-        code_column_read(&out->codes, 0, out->codes.count, words);
-        TRY(filling.transposed = relation_transpose(scratch, relation, words));
-        arena_release(words);
-    }
-    TRY(code_column_open(attribute->arena, &column->codes, attribute->encoding.most) &&
-        threads_run_ranges(context, relation->slots, SLOTS_AT_ONCE, fill_edges, &filling));
+    Phase phase = meter_enter(context, PHASE_PROJECT);
+    TRY(access_note_change(attribute->access) &&
+        (column->codes.items ||
+         code_column_open(attribute->arena, &column->codes, attribute->encoding.most)));
+    TRY(relation->direction == DIRECTION_OUT ||
+        (relation_list(relation) && (filling.transposed = relation_transpose(
+                                         attribute->arena, relation, make_codes, attribute))));
+    TRY(threads_run_ranges(context, relation->slots, SLOTS_AT_ONCE, fill_edges, &filling));
+    arena_release(filling.transposed);
 
     Reducer lacking = {REDUCE_OR, .word = filling.lacking};
     TRY(cluster_reduce(context, &lacking, 1));
     column->complete = !lacking.word;
-    arena_close(scratch);
-    return VECTOR_PUSH(attribute->arena, &attribute->edge_columns, column);
+    column->sorted = relation->sorted;
+    column->codes.zones = NULL;
+    meter_enter(context, phase);
+    return true;
 }
 
 const EdgeColumn *attribute_of_edges(Attribute *attribute, const Relation *relation) {
     EdgeColumn *column;
     VECTOR_EACH(known, &attribute->edge_columns) {
         if ((*known)->relation == relation) {
-            return *known;
+            return (*known)->sorted == relation->sorted || fill_edge_column(attribute, *known)
+                       ? *known
+                       : NULL;
         }
     }
     if (!ALLOCATE(attribute->arena, column, 1)) {
         return NULL;
     }
     *column = (EdgeColumn){relation, {.count = relation->neighbours.count}};
-    Phase phase = meter_enter(attribute->access->context, PHASE_PROJECT);
-    bool built = build_edge_column(attribute, column);
-    meter_enter(attribute->access->context, phase);
-    return built ? column : NULL;
+    return fill_edge_column(attribute, column) &&
+                   VECTOR_PUSH(attribute->arena, &attribute->edge_columns, column)
+               ? column
+               : NULL;
 }
 
 static bool build_index(Attribute *attribute) {

@@ -11,7 +11,7 @@ bool translate_child(Translation *translation, const Traversal *steps, Term obje
     child->object = object;
     child->group_key = (Term){0};
     child->lone_parent = 0;
-    child->has_order = false;
+    child->has_order = child->order_is_loose = false;
     child->first_own = child->first_free = translation->plan->count;
     TRY(++child->depth <= DEEPEST_TRANSLATED_CHILD &&
         translate_steps(child, steps, 0, steps->steps.count) && child->object.kind != TERM_GROUPS);

@@ -36,10 +36,12 @@ static bool add_edge(Translation *translation, Expression edge, const Operand *n
 
 static bool translate_scan(Translation *translation, const Step *step) {
     Expression edge = {EXPRESSION_EDGE, 2};
-    TRY(step->operands.count == 0 && add_vertex(translation, &edge.operands[0]));
+    TRY((step->operands.count == 0 || step_is(step, "V")) &&
+        add_vertex(translation, &edge.operands[0]));
     translation->object = (Term){step_is(step, "V") ? TERM_VERTEX : TERM_EDGE, edge.operands[0]};
-    return step_is(step, "V") || (add_vertex(translation, &edge.operands[1]) &&
-                                  add_edge(translation, edge, NULL, 0, &translation->object.id));
+    return step_is(step, "V") ? !step->operands.count || translate_ids(translation, step)
+                              : (add_vertex(translation, &edge.operands[1]) &&
+                                 add_edge(translation, edge, NULL, 0, &translation->object.id));
 }
 
 static bool translate_walk(Translation *translation, const Step *step) {
@@ -48,6 +50,7 @@ static bool translate_walk(Translation *translation, const Step *step) {
     bool from_head = direction == DIRECTION_IN;
     Expression edge = {EXPRESSION_EDGE, 2, .either_way = direction == DIRECTION_BOTH};
     ExpressionId id;
+    translation_note_hop(translation);
     edge.operands[from_head] = translation->object.id;
     TRY(translation->object.kind == TERM_VERTEX &&
         add_vertex(translation, &edge.operands[!from_head]) &&
@@ -151,8 +154,9 @@ static bool test_property(Translation *translation, Value key, const Predicate *
     ExpressionId id;
     TRY((object.kind == TERM_VERTEX || object.kind == TERM_EDGE) && value_is_name(key) &&
         (name = arena_copy(plan->arena, value_text(key))));
-    TRY(attribute = attribute_open_to_test(
-            plan->access, object.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE, name));
+    TRY(attribute = attribute_open_cheaply(plan->access,
+                                           object.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE,
+                                           ATTRIBUTE_PROPERTY, name));
     bool coded = attribute->coded;
     TRY(coded || (attribute = attribute_open_test(plan->arena, attribute, test_stored, predicate)));
     TRY(expression_add(

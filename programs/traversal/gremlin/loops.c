@@ -13,7 +13,7 @@ static const Traversal *body_of(const Step *repeat) {
 
 static bool ends_with_dedup(const Traversal *body) {
     const Step *last = body->steps.count ? body->steps.items[body->steps.count - 1] : NULL;
-    return step_is(last, "dedup") && !last->operands.count && !last->modulators.count;
+    return step_is_bare(last, "dedup");
 }
 
 /* As one pattern, the rounds can be joined in any order. */
@@ -115,6 +115,7 @@ static bool translate_recursion(Translation *translation, const Step *step) {
     }
     TRY(translate_exits(translation, step, recursion) &&
         translate_body(translation, step, recursion));
+    translation_note_hop(translation);
     translation->object = (Term){TERM_VERTEX, recursion->current};
     translation->path = NULL;
     translation->sack_value = (Term){0};

@@ -17,22 +17,27 @@ static bool may_stop_early(const Step *step) {
            !step_is_local(step);
 }
 
-static bool walks_nowhere(void *unused, Traversal *traversal) {
-    (void)unused;
-    VECTOR_EACH(step, &traversal->steps) {
-        TRY(!step_walks(*step));
-    }
-    return true;
-}
-
-/* Whether the steps from `first` on need all of their input. Otherwise it is better made as they
- * ask for it. */
+/* Whether the steps from `first` on need all of their input. */
 static bool needs_all_rows(const Traversal *traversal, size_t first) {
     for (size_t i = first;
          i < traversal->steps.count && !takes_all_input(traversal->steps.items[i]); i++) {
         TRY(!may_stop_early(traversal->steps.items[i]));
     }
     return true;
+}
+
+static bool has_no_loop(void *unused, Traversal *traversal) {
+    (void)unused;
+    VECTOR_EACH(step, &traversal->steps) {
+        TRY(!step_is(*step, "repeat"));
+    }
+    return true;
+}
+
+/* Rows of which only some are needed are better made as the steps ask for them, unless it takes
+ * joins to find them and they turn out to be rare. A loop might make them without end. */
+static bool may_run_ahead(const Plan *plan) {
+    return prefix_count_hops(plan) > 1 && traversal_walk(plan->traversal, has_no_loop, NULL);
 }
 
 bool prefix_may_exist(const Plan *plan) {
@@ -42,10 +47,11 @@ bool prefix_may_exist(const Plan *plan) {
     VECTOR_EACH(step, &plan->traversal->steps) {
         blocks |= takes_all_input(*step);
     }
-    return step_among(first, "V E") && !first->operands.count && !plan->writes &&
+    return (first->operands.count ? step_is(first, "V") && prefix_count_hops(plan) > 1
+                                  : step_among(first, "V E")) &&
            !sacks.merges_show && !sacks.bulkless && plan->labels.count <= MOST_TRANSLATED_LABELS &&
-           needs_all_rows(plan->traversal, 0) &&
-           (blocks || !traversal_walk(plan->traversal, walks_nowhere, NULL));
+           (needs_all_rows(plan->traversal, 0) || may_run_ahead(plan)) &&
+           (blocks || prefix_count_hops(plan) > 0);
 }
 
 /* What the steps that are left may read of a traverser. It errs towards more. */
@@ -120,8 +126,14 @@ static bool ends_with_barrier(const Translation *translation) {
            ((last->ending == ENDING_TOP && !last->ranking.is_exact) || last->aggregation.measure);
 }
 
-/* Whether the steps that are left can go on from here, and which labels they need. */
-static bool can_end(const Translation *translation, uint32_t *labels) {
+static bool runs_ahead(const Translation *translation) {
+    return !ends_with_barrier(translation) &&
+           !needs_all_rows(translation->traversal, translation->next);
+}
+
+/* Whether the steps that are left can go on from here, and which labels they need. With `may_lead`
+ * they need not read all rows. */
+static bool can_end(const Translation *translation, bool may_lead, uint32_t *labels) {
     const Traversal *whole = translation->traversal;
     Demands demands = {translation};
     TRY(traversal_walk(&(Traversal){{whole->steps.items + translation->next,
@@ -129,7 +141,7 @@ static bool can_end(const Translation *translation, uint32_t *labels) {
                        note_demands, &demands));
     TRY(!demands.history && (!translation->has_order || ends_with_barrier(translation)) &&
         can_assemble(translation->plan, translation->object) &&
-        (ends_with_barrier(translation) || needs_all_rows(whole, translation->next)));
+        (!runs_ahead(translation) || may_lead));
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(demands.labels >> i & 1) || can_assemble(translation->plan, translation->labels[i]));
     }
@@ -158,6 +170,30 @@ static bool assemble(Prefix *prefix, Term term, Assembly *assembly) {
     return true;
 }
 
+/* The value that a property() after the prefix is to write can be planned too, since the step
+ * reads for all traversers before it writes for any. It becomes one more label. */
+static void take_written_value(Translation *translation, uint32_t *labels, Operand **taken) {
+    const Step *step = translation_peek(translation);
+    size_t label = translation->source->labels.count;
+    if (!step_is(step, "property") || label == MOST_TRANSLATED_LABELS ||
+        ends_with_barrier(translation)) {
+        return;
+    }
+    VECTOR_EACH(operand, &step->operands) {
+        Translation tried = *translation;
+        Term value;
+        if (operand->traversal &&
+            translate_first(&tried, operand->traversal, tried.object, false, &value) &&
+            value.kind == TERM_SCALAR && !value.optional) {
+            *translation = tried;
+            translation->labels[label] = value;
+            *labels |= 1U << label;
+            *taken = operand;
+            return;
+        }
+    }
+}
+
 static bool begin(const Plan *plan, Access *access, Translation *translation) {
     static const PathEntry NOTHING;
     Value sack = sacks_of(plan).initial;
@@ -177,21 +213,28 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     Translation best = {0};
     uint32_t labels = 0;
     size_t steps_left = MOST_TRIED_STEPS;
+    bool may_lead = may_run_ahead(plan);
     TRY(begin(plan, access, &translation));
     translation.steps_left = &steps_left;
     while (translation_peek(&translation)) {
         Translation ranked = translation;
         bool is_ranked =
-            translation.next && translate_ranking(&ranked) && can_end(&ranked, &labels);
+            translation.next && translate_ranking(&ranked) && can_end(&ranked, false, &labels);
         best = is_ranked ? ranked : best;
         if (!translate_next_step(&translation)) {
             break;
         }
-        best = can_end(&translation, &labels) ? translation : best;
+        best = can_end(&translation, may_lead && (!best.plan || runs_ahead(&best)), &labels)
+                   ? translation
+                   : best;
     }
-    TRY(best.plan && !plan->context->failed);
+    Operand *written = NULL;
+    TRY(best.plan);
+    take_written_value(&best, &labels, &written);
+    TRY(!plan->context->failed);
 
-    *prefix = (Prefix){best.plan, .steps = best.next, .blocks = ends_with_barrier(&best)};
+    *prefix = (Prefix){best.plan, .steps = best.next, .blocks = ends_with_barrier(&best),
+                       .runs_ahead = runs_ahead(&best), .written = written};
     TRY(assemble(prefix, best.object, &prefix->object));
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(labels >> i & 1) || assemble(prefix, best.labels[i], &prefix->labels[i]));

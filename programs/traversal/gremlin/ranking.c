@@ -12,6 +12,68 @@ static bool read_limit(const Translation *translation, const Step *step, bool lo
     return window.high > 0 && window.high <= INT32_MAX;
 }
 
+static bool add_tie_key(Ranking *ranking, ExpressionId id) {
+    for (int i = 0; i < ranking->key_count; i++) {
+        if (ranking->keys[i] == id) {
+            return true;
+        }
+    }
+    TRY(ranking->key_count < MOST_OPERANDS);
+    ranking->keys[ranking->key_count++] = id;
+    ranking->tie_key_count++;
+    return true;
+}
+
+/* The keys by which the steps settle ties; see operators/ties.h. Without `needed`, ids are not
+ * worth a large dictionary. */
+static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *ranking) {
+    Term term = object.kind == TERM_ENTRY ? object.items[0] : object;
+    const Expression *edge = &plan->expressions[term.id];
+    const Attribute *ids;
+    ExpressionId id;
+    if (term.kind != TERM_VERTEX && term.kind != TERM_EDGE) {
+        return term_expression(plan, term, &id) && add_tie_key(ranking, id);
+    }
+    TRY(needed || ((ids = attribute_open_cheaply(plan->access, KIND_VERTEX, ATTRIBUTE_ID, "")) &&
+                   ids->coded));
+    if (term.kind == TERM_VERTEX) {
+        return term_attribute(plan, term, ATTRIBUTE_ID, "", &id) && add_tie_key(ranking, id);
+    }
+    return (edge->either_way ? term_attribute(plan, term, ATTRIBUTE_TAIL, "", &id)
+                             : term_attribute(plan, (Term){TERM_VERTEX, edge->operands[0]},
+                                              ATTRIBUTE_ID, "", &id)) &&
+           add_tie_key(ranking, id) && term_attribute(plan, term, ATTRIBUTE_REFERENCE, "", &id) &&
+           add_tie_key(ranking, id);
+}
+
+/* For a ranking that the steps finish. Rows of one object may differ in their labels. */
+static bool leave_ties_to_steps(const Translation *translation, Ranking *ranking) {
+    Term object = translation->object;
+    ranking->keeps_ties = ranking->keeps_ties ||
+                          !add_tie_keys(translation->plan, object, false, ranking) ||
+                          translation->source->labels.count || object.kind == TERM_ENTRY;
+    return true;
+}
+
+/* Rows of one object tie for good, so what else they have is that of any one of them. */
+static void lose_undecided_labels(Translation *translation) {
+    const LogicalPlan *plan = translation->plan;
+    Term object = translation->object;
+    ExpressionSet decided = (ONLY(translation->first_own) - 1) | ONLY(translation->lone_parent);
+    if (object.kind == TERM_VERTEX || object.kind == TERM_EDGE) {
+        const Expression *element = &plan->expressions[object.id];
+        decided |=
+            ONLY(object.id) |
+            (element->either_way ? 0 : ONLY(element->operands[0]) | ONLY(element->operands[1]));
+    }
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        if (term_variables(plan, translation->labels[i]) & ~decided) {
+            translation->labels[i] = (Term){TERM_LOST};
+        }
+    }
+    translation_forget_history(translation);
+}
+
 /* Keys after one that has no codes are left to the step. With `conditions`, rows without a key are
  * not dropped, but the conditions that they fail are collected. */
 static bool read_keys(Translation *translation, const Step *order, Ranking *ranking,
@@ -104,7 +166,8 @@ static bool rank_members(Translation *translation, const Step *group, Ranking *r
     ranking->key_count = 1;
     ranking->descending[0] = true;
     return read_keys(translation, steps->steps.items[0], ranking, &conditions) &&
-           expression_all(translation->plan, conditions, &ranking->keys[0]);
+           expression_all(translation->plan, conditions, &ranking->keys[0]) &&
+           leave_ties_to_steps(translation, ranking);
 }
 
 /* Where more of the plan follows, no step is left to cut, so all keys must have codes. A ranking of
@@ -120,7 +183,9 @@ bool translate_order(Translation *translation, const Step *step) {
         (!key.kind || (key.id && key.kind != TERM_EDGE)));
     translation->next++;
     translation->has_order = true;
-    TRY(read_keys(translation, step, ranking, NULL) && !ranking->keeps_ties);
+    TRY(read_keys(translation, step, ranking, NULL) && !ranking->keeps_ties &&
+        add_tie_keys(translation->plan, translation->object, true, ranking));
+    lose_undecided_labels(translation);
     TRY(translation->depth || ranking->group ||
         (translation_end_block(translation, block) &&
          expression_all(translation->plan, 0, &ranking->group)));
@@ -139,7 +204,8 @@ bool translate_ranking(Translation *translation) {
         TRY(step_is(step, "order") && step_is_local(step) == spread);
         TRY(spread ? rank_entries(translation, step, &block.ranking)
                    : find_limit(translation, translation->next + 1, &block.ranking.limit) &&
-                         read_keys(translation, step, &block.ranking, NULL));
+                         read_keys(translation, step, &block.ranking, NULL) &&
+                         leave_ties_to_steps(translation, &block.ranking));
     }
     return translation_end_block(translation, block);
 }

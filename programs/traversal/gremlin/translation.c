@@ -87,6 +87,7 @@ bool translation_equate(Translation *translation, Term a, Term b) {
 }
 
 bool translation_end_block(Translation *translation, QueryBlock block) {
+    translation->order_is_loose = false;
     block.previous = translation->blocks;
     block.pattern = translation->pattern;
     translation->pattern = (GraphPattern){0};

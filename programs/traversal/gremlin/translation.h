@@ -51,6 +51,7 @@ typedef struct Translation {
     ExpressionId lone_parent; /* In a local() whose parents are distinct vertices, and which is no
                                  subquery: that vertex. */
     bool has_order;           /* The traversers have one, which rows do not keep. */
+    bool order_is_loose;      /* It is that of V(id), and ends at the next hop. */
     Term group_key;           /* In the second by() of a group(). */
 
     Term object;
@@ -101,6 +102,11 @@ static inline bool translation_require(Translation *translation, ExpressionId co
 }
 MUST_CHECK bool translation_require_present(Translation *translation, ExpressionId id);
 
+/* Local. */
+static inline void translation_note_hop(Translation *translation) {
+    translation->has_order &= !translation->order_is_loose;
+}
+
 /* Local. From here on, nothing is known of the path or the sack. */
 void translation_forget_history(Translation *translation);
 
@@ -143,6 +149,7 @@ MUST_CHECK bool translation_subquery(Translation *child, Aggregation aggregation
 MUST_CHECK bool translate_ranking(Translation *translation);
 
 /* For the tables. The last gives the key of a dedup() with names. */
+MUST_CHECK bool translate_ids(Translation *translation, const Step *step);
 MUST_CHECK bool translate_order(Translation *translation, const Step *step);
 MUST_CHECK bool translate_rounds_as_union(Translation *translation, const Traversal *body,
                                           int64_t fewest, int64_t most);

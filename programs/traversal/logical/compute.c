@@ -133,6 +133,7 @@ VECTORISED bool expression_compute(const LogicalPlan *plan, const Expression *ex
     const Encoding *first = &plan->expressions[expression->operands[0]].encoding;
     Code constant = expression->constant;
     switch (expression->kind) {
+    case EXPRESSION_CODE:
     case EXPRESSION_COPY:
         memcpy(results, operands[0], count * sizeof *results);
         return true;

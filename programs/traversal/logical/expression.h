@@ -58,8 +58,9 @@ typedef enum ExpressionKind {
     /* Values, which are NO_CODE where an operand is. */
     EXPRESSION_CONSTANT,
     EXPRESSION_COPY,   /* The same codes, perhaps with another encoding. */
+    EXPRESSION_CODE,   /* Of a vertex, for tests that are not of whole labels. */
     EXPRESSION_RECODE, /* What `mapping` has for the code, or else an equal value in another
-                          encoding. */
+                              encoding. */
     EXPRESSION_ATTRIBUTE,
     EXPRESSION_MATH,
     EXPRESSION_DIFFERENCE, /* Of two integers or datetimes. */

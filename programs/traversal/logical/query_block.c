@@ -66,9 +66,11 @@ bool graph_pattern_is_functional(const LogicalPlan *plan, const GraphPattern *pa
                 if (expressions_have(left.vertices, end_of(&plan->expressions[edge], end, same))) {
                     continue;
                 }
-                TRY(relation = graph_pattern_relation(plan, pattern, edge, end));
-                if (expressions_have(left.vertices, far) ? relation->functional
-                                                         : relation->simple) {
+                TRY((relation = graph_pattern_relation(plan, pattern, edge, end)) &&
+                    (expressions_have(left.vertices, far) || relation->functional ||
+                     relation_sort(relation)));
+                if (relation->functional ||
+                    (!expressions_have(left.vertices, far) && relation->simple)) {
                     left.edges &= ~ONLY(edge);
                     left.vertices &= ~ONLY(far);
                 }

@@ -69,6 +69,7 @@ typedef struct Branching {
 
 typedef struct Ranking {
     int key_count;
+    int tie_key_count; /* The last so many were not written, and only settle ties. */
     ExpressionId keys[MOST_OPERANDS];
     bool descending[MOST_OPERANDS];
     ExpressionId group; /* Optional. The limit is for each of its values. */

@@ -4,11 +4,14 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/sort.h"
 
+#include "programs/traversal/operators/detach.h"
+#include "programs/traversal/operators/rowwise.h"
 #include <stdlib.h>
 
 typedef struct Gather {
     ValueType type;
-    bool keyed;
+    Lane key; /* For a map without an order: its keys, with the ids of their elements. Otherwise 0.
+               */
 } Gather;
 
 typedef VECTOR(Values) Collections; /* By parent. */
@@ -46,19 +49,38 @@ static bool collection_of(const OperatorState *run, uint32_t number, Values **it
     return true;
 }
 
+/* It follows the entry until the map is sorted. */
+static bool add_sort_key(const OperatorState *run, Values *items, Value key) {
+    bool differs = value_has_items(key);
+    key = differs ? key : items->items[items->count - 2];
+    return (!differs || value_keep(run->arena, &key)) && VECTOR_PUSH(run->arena, items, key);
+}
+
 static bool gather_items(OperatorState *run, const Batches *wave) {
+    const Gather *gather = run->settings;
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; (run->op->live & LANE(LANE_OBJECT)) && row < (*batch)->count; row++) {
             Values *items;
             TRY(collection_of(run, handle_index(batch_get(*batch, LANE_TAG, row).word), &items));
             TRY(add_item(run, items, (*batch)->lanes[LANE_OBJECT][row], (*batch)->bulks[row]));
+            TRY(!gather->key || add_sort_key(run, items, (*batch)->lanes[gather->key][row]));
         }
     }
     return true;
 }
 
-static int order_pairs(const void *a, const void *b) {
-    return value_order(*(const Value *)a, *(const Value *)b);
+static int order_entries(const void *a, const void *b) {
+    return value_order(((const Value *)a)[2], ((const Value *)b)[2]);
+}
+
+/* A map has no order of its own, and should not take one from the number of ranks. */
+static void sort_entries(Values *items) {
+    size_t count = items->count / 3;
+    qsort(items->items, count, 3 * sizeof(Value), order_entries);
+    for (size_t i = 0; i < count; i++) {
+        memmove(&items->items[2 * i], &items->items[3 * i], 2 * sizeof(Value));
+    }
+    items->count = 2 * count;
 }
 
 /* Leaves each member of a set or bag once. */
@@ -97,9 +119,8 @@ static bool emit_collections(OperatorState *run) {
         TRY(gather->type == VALUE_LIST || gather->type == VALUE_MAP ||
             unite(results->arena, gather->type, items));
 
-        /* A map has no order of its own, and should not take one from the number of ranks. */
-        if (gather->type == VALUE_MAP && !gather->keyed && items->count) {
-            qsort(items->items, items->count / 2, 2 * sizeof(Value), order_pairs);
+        if (gather->key && items->count) {
+            sort_entries(items);
         }
         tags[row] = tag_of(run->context->rank, parents.items[row]);
         objects[row] = value_of_items(gather->type, items->items, items->count);
@@ -111,20 +132,31 @@ static bool emit_collections(OperatorState *run) {
 /* A collection that nothing reads stays empty. */
 static LaneSet analyse_gather(Plan *plan, Operator *op) {
     (void)plan;
-    return op->live & LANE(LANE_OBJECT);
+    return op->live & LANE(LANE_OBJECT)
+               ? LANE(LANE_OBJECT) | LANE(((const Gather *)op->settings)->key)
+               : 0;
+}
+
+static bool give_key(const Row *row, Value *key) {
+    *key = row->object.items[0];
+    return true;
 }
 
 bool lower_gather(Lowering *lowering, ValueType type) {
     static const OperatorKind GATHER = {"gather",
-                                        OPERATOR_SEEDS,
+                                        OPERATOR_SEEDS | OPERATOR_GATHERS,
                                         .take = gather_items,
                                         .finish = emit_collections,
                                         .open = open_gather,
                                         .analyse = analyse_gather};
-    Gather gather = {type, stream_is_keyed(&lowering->stream)};
+    Gather gather = {type};
     LaneSet reads = lowering->scoped ? LANE(LANE_TAG) : 0;
 
     TRY(lower_to_parent(lowering) && lower_in_local_order(lowering, LANE(LANE_OBJECT)));
+    TRY(type != VALUE_MAP || stream_is_keyed(&lowering->stream) ||
+        (lowering_temporary(lowering, &gather.key) &&
+         lower_compute(lowering, give_key, NULL, 0, LANE_OBJECT, gather.key, TYPES_ANY) &&
+         lower_detach(lowering, gather.key)));
     TRY(lowering_add(lowering, (Operator){&GATHER, .reads = reads, .writes = ~(LaneSet)0}, &gather,
                      sizeof gather));
     lowering_restart(lowering, (TypeSet)1 << type, ORDER_SINGLE);

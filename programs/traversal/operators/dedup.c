@@ -122,7 +122,7 @@ static bool defer_firsts(const Sifting *sifting, Arena *scratch) {
 
 static bool overflow_if_full(const OperatorState *run) {
     Seen *seen = run->state;
-    if (!run->op->kind->finish || overflow_is_on(seen->overflow) ||
+    if (!run->op->kind->finish || run->op->stays_in_memory || overflow_is_on(seen->overflow) ||
         arena_usage(seen->arena).bytes <= overflow_allowance(run)) {
         return true;
     }
@@ -161,16 +161,15 @@ static bool dedup_overflow(OperatorState *run) {
 }
 
 bool lower_dedup(Lowering *lowering, LaneSet keys) {
-    static const OperatorKind BY_BITMAP = {"dedup vertices",
-                                           OPERATOR_WATCHES | OPERATOR_RECOUNTS | OPERATOR_RACES,
+    static const OperatorKind BY_BITMAP = {"dedup vertices", OPERATOR_WATCHES | OPERATOR_RACES,
                                            .transform = dedup_vertices, .open = open_bitmap};
-    static const OperatorKind BY_TABLE = {
-        "dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS | OPERATOR_DEFERS, .take = dedup_wave,
-        .finish = dedup_overflow, .open = open_tables};
+    static const OperatorKind BY_TABLE = {"dedup", OPERATOR_WATCHES | OPERATOR_DEFERS,
+                                          .take = dedup_wave, .finish = dedup_overflow,
+                                          .open = open_tables};
 
     /* The next level of a loop needs all that this one has seen, so nothing can spill. */
-    static const OperatorKind IN_LOOP = {"dedup", OPERATOR_WATCHES | OPERATOR_RECOUNTS,
-                                         .take = dedup_wave, .open = open_tables};
+    static const OperatorKind IN_LOOP = {"dedup", OPERATOR_WATCHES, .take = dedup_wave,
+                                         .open = open_tables};
     PhysicalProperties *stream = &lowering->stream;
     Lane first = __builtin_ctzll(keys);
     bool elements = !(stream->shapes[first] & ~TYPES_ELEMENT);

@@ -81,9 +81,7 @@ bool lower_draw(Lowering *lowering, Lane *to) {
            lower_compute(lowering, draw_for_object, seed, 0, *to, *to, TYPE_BIT(LONG));
 }
 
-/* How far equal traversers have merged depends on ranks and threads, so seeded draws for the units
- * of a bulk must wait until they all have. */
-static bool lower_draw_for_units(Lowering *lowering, Lane *to) {
+bool lower_draw_for_units(Lowering *lowering, Lane *to) {
     return (!lowering->plan->seeded || lower_merge(lowering, true, NULL)) &&
            lower_draw(lowering, to);
 }
@@ -144,83 +142,4 @@ bool lower_thinning(Lowering *lowering, double chance) {
     return lower_draw_for_units(lowering, &thinning.draw) &&
            lowering_add(lowering, (Operator){&THIN, .reads = LANE(thinning.draw)}, &thinning,
                         sizeof thinning);
-}
-
-/* Sampling is a race (Efraimidis and Spirakis): each unit of bulk arrives after an exponential time
- * whose rate is its weight, and the first to arrive are the sample. */
-typedef struct Race {
-    uint64_t places;
-    Lane weight;
-    Lane draw; /* It becomes the time. */
-} Race;
-
-typedef struct Runner {
-    uint64_t state;
-    double weight;
-    double time; /* At a rate of 1. */
-} Runner;
-
-static bool start_runner(const OperatorState *run, const Batch *batch, size_t row, Runner *runner) {
-    const Race *race = run->settings;
-    Value weight = race->weight < 0 ? value_of_long(1) : batch_get(batch, race->weight, row);
-    if (!value_is_number(weight)) {
-        return step_fail(run->context, run->op->step,
-                         "the weights of sample() must be numbers, but one is of type %s",
-                         value_type_name(weight.type));
-    }
-    *runner = (Runner){batch_get(batch, race->draw, row).word, number_to_real(weight)};
-    return runner->weight >= 0 ||
-           step_fail(run->context, run->op->step,
-                     "the weights of sample() must be 0 or more, but one is %g", runner->weight);
-}
-
-/* Of a row's units only the earliest can be placed, so it gives just those, one after another. */
-static bool run_race(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
-    (void)thread;
-    const Race *race = run->settings;
-    Batch *input = expansion->input;
-    Runner *runner = expansion->held;
-    ExpandOutput expanded;
-    Value *times;
-    TRY(runner || (expansion->held = ALLOCATE(input->arena, runner, 1)));
-    TRY(expand_output_begin(run, input, batch_bulk(input), &expanded) &&
-        ALLOCATE(expanded.batch->arena, times, expanded.room));
-    for (; expansion->row < input->count && expanded.count < expanded.room; expanded.count++) {
-        uint64_t bulk = input->bulks[expansion->row];
-        TRY(expansion->position || start_runner(run, input, expansion->row, runner));
-        runner->time -= log(draw_uniform(&runner->state)) / (double)(bulk - expansion->position);
-        times[expanded.count] =
-            value_of_double(runner->weight > 0 ? runner->time / runner->weight : INFINITY);
-        expanded.objects[expanded.count] = batch_get(input, LANE_OBJECT, expansion->row);
-        expanded.parents[expanded.count] = (uint32_t)expansion->row;
-        if (++expansion->position >= SMALLER(bulk, race->places)) {
-            expansion->row++;
-            expansion->position = 0;
-        }
-    }
-    TRY(expand_output_end(run, &expanded, output));
-    (*output)->lanes[race->draw] = times;
-    (*output)->filled |= LANE(race->draw);
-    return batch_set_bulks(*output, 1);
-}
-
-bool lower_sample(Lowering *lowering, uint64_t count, Lane weight) {
-    static const OperatorKind RACE = {"race", OPERATOR_PASSES, .expand = run_race};
-    Race race = {count, weight};
-    TRY(lower_draw_for_units(lowering, &race.draw));
-    TRY(lowering_add(lowering,
-                     (Operator){&RACE, .reads = LANE(race.draw) | (weight < 0 ? 0 : LANE(weight)),
-                                .writes = LANE(race.draw)},
-                     &race, sizeof race));
-    return lower_earliest(lowering, count, race.draw);
-}
-
-bool lower_earliest(Lowering *lowering, uint64_t count, Lane time) {
-    Ordering ordering = {0};
-    lowering_assign(lowering, time, TYPE_BIT(DOUBLE));
-    lowering->stream.order = ORDER_NONE;
-    TRY(VECTOR_PUSH(lowering->arena, &ordering, (SortKey){time, false, value_order}));
-    TRY(lower_sort(lowering, ordering) && lower_window(lowering, (Window){0, count}));
-    lowering->stream.order = SMALLER(lowering->stream.order, ORDER_LOOSE);
-    return true;
 }

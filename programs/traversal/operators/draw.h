@@ -11,6 +11,10 @@
 /* Gives a temporary lane with such a word, as a long. */
 MUST_CHECK bool lower_draw(Lowering *lowering, Lane *to);
 
+/* The same for drawing among the units of a bulk. How far equal traversers have merged depends on
+ * ranks and threads, so seeded draws wait until they all have. */
+MUST_CHECK bool lower_draw_for_units(Lowering *lowering, Lane *to);
+
 /* The next number of a sequence: SplitMix64. */
 static inline uint64_t draw_next(uint64_t *state) {
     return hash_mix(*state += 0x9E3779B97F4A7C15U);
@@ -23,11 +27,3 @@ static inline double draw_uniform(uint64_t *state) {
 
 /* Keeps each unit of bulk with that chance. */
 MUST_CHECK bool lower_thinning(Lowering *lowering, double chance);
-
-/* Keeps `count` units of bulk for each parent, drawn without replacement. Their chances are in
- * proportion to the numbers in the lane `weight`, or equal if that is -1. */
-MUST_CHECK bool lower_sample(Lowering *lowering, uint64_t count, Lane weight);
-
-/* The end of that. Each row is one unit, and has in the lane `time` when it arrives: after an
- * exponential time whose rate is its weight. Keeps the first `count` for each parent. */
-MUST_CHECK bool lower_earliest(Lowering *lowering, uint64_t count, Lane time);

@@ -230,7 +230,8 @@ bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source
 }
 
 static bool open_hold(OperatorState *run) {
-    return (run->state = row_buffer_open_spilling(run->arena));
+    return (run->state = (run->op->stays_in_memory ? row_buffer_open
+                                                   : row_buffer_open_spilling)(run->arena));
 }
 
 static bool hold_batch(OperatorState *run, Batch *batch, int thread) {
@@ -248,8 +249,9 @@ static bool release_held(OperatorState *run) {
 }
 
 bool lower_hold(Lowering *lowering) {
-    static const OperatorKind HOLD = {"hold", OPERATOR_RACES, .absorb = hold_batch,
-                                      .finish = release_held, .open = open_hold};
+    static const OperatorKind HOLD = {"hold", OPERATOR_RACES | OPERATOR_CONSERVES,
+                                      .absorb = hold_batch, .finish = release_held,
+                                      .open = open_hold};
     return lowering_add(lowering, (Operator){&HOLD}, NULL, 0);
 }
 

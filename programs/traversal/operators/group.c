@@ -101,18 +101,11 @@ static bool forget_seen(Grouping *grouping) {
 
 /* Takes the members whose groups have to wait out of the batch, and out of its ordinals. */
 static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordinals) {
-    uint32_t *staying;
-    uint32_t *waiting;
-    size_t count = 0;
-    TRY(ALLOCATE(batch->arena, staying, batch->count) &&
-        ALLOCATE(batch->arena, waiting, batch->count));
-    for (uint32_t row = 0; row < batch->count; row++) {
-        staying[count] = waiting[row - count] = row;
-        ordinals[count] = ordinals[row];
-        count += grouping->tags.items[ordinals[row]].type != VALUE_ABSENT;
+    for (size_t row = 0; row < batch->count; row++) {
+        ordinals[row] =
+            grouping->tags.items[ordinals[row]].type == VALUE_ABSENT ? NOT_FOUND : ordinals[row];
     }
-    return overflow_add(grouping->overflow, batch, waiting, batch->count - count) &&
-           batch_select(batch, staying, count);
+    return overflow_take_unknown(grouping->overflow, batch, ordinals);
 }
 
 /* All ranks stop taking new keys together. The groups in memory go on growing, so that is early. */

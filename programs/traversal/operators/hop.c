@@ -2,7 +2,7 @@
 
 #include "programs/traversal/operators/edited_hop.h"
 #include "programs/traversal/operators/exchange.h"
-#include "programs/traversal/operators/fork.h"
+
 #include "programs/traversal/operators/merge.h"
 #include "programs/traversal/operators/rowwise.h"
 
@@ -74,49 +74,42 @@ static bool expand_hop(OperatorState *run, Expansion *expansion, int thread, Bat
     return expand_output_end(run, &expanded, output);
 }
 
-static uint64_t count_edges(const OperatorState *run, const Batch *batch, size_t row,
-                            VertexIndex vertex) {
-    (void)batch;
-    (void)row;
-    return hop_degree(run, &((const Hop *)run->settings)->selection, vertex);
-}
-
 static bool multiply_by_degrees(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    return hop_multiply(run, batch, count_edges);
-}
-
-static const OperatorKind PLAIN_HOP = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
-                                       .expand = expand_hop};
-static const OperatorKind DEGREE_HOP = {"count from degrees", OPERATOR_PASSES,
-                                        .transform = multiply_by_degrees,
-                                        .rewrite = REWRITE_DEGREES};
-
-static LaneSet analyse_hop(Plan *plan, Operator *op) {
-    subplan_analyse(plan, op->children.items[0], LANE(LANE_OBJECT));
-    return 0;
+    const Hop *hop = run->settings;
+    uint64_t *bulks;
+    uint32_t *rows;
+    size_t count = 0;
+    TRY(ALLOCATE(batch->arena, bulks, batch->count) && ALLOCATE(batch->arena, rows, batch->count));
+    for (uint32_t row = 0; row < batch->count; row++) {
+        VertexIndex vertex;
+        TRY(hop_vertex(run, batch_get(batch, LANE_OBJECT, row), &vertex));
+        bulks[row] =
+            multiply_saturating(batch->bulks[row], hop_degree(run, &hop->selection, vertex));
+        rows[count] = row;
+        count += bulks[row] > 0;
+    }
+    batch->bulks = bulks;
+    batch->filled &= run->op->live;
+    return count == batch->count || batch_select(batch, rows, count);
 }
 
 static void refine_hop(Operator *op) {
-    const Hop *hop = op->settings;
-    bool dense = op->live == LANE(LANE_OBJECT) && !hop->to_edges && hop->most == UINT64_MAX;
-    op->kind = dense ? &FRONTIER_HOP : op->live & LANE(LANE_OBJECT) ? &PLAIN_HOP : &DEGREE_HOP;
-    op->children.count = dense;
+    static const OperatorKind DEGREES = {"count from degrees", OPERATOR_PASSES,
+                                         .transform = multiply_by_degrees,
+                                         .rewrite = REWRITE_DEGREES};
+    op->kind = op->live & LANE(LANE_OBJECT) ? op->kind : &DEGREES;
 }
 
 static bool add_hop(Lowering *lowering, Hop hop) {
-    static const OperatorKind UNDECIDED = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
-                                           .expand = expand_hop, .analyse = analyse_hop,
-                                           .refine = refine_hop};
-    const Operator plain = {&PLAIN_HOP, .reads = LANE(LANE_OBJECT), .writes = LANE(LANE_OBJECT)};
-    Operator op = plain;
-    if (!lowering->plan->as_written) {
-        Lowering sparse;
-        op.kind = &UNDECIDED;
-        TRY(lowering_branch(lowering, &op, &sparse));
-        TRY(lowering_add(&sparse, plain, &hop, sizeof hop) && lower_rejoin(&sparse));
-    }
-    return lowering_add(lowering, op, &hop, sizeof hop);
+    static const OperatorKind HOP = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
+                                     .expand = expand_hop, .refine = refine_hop};
+    static const OperatorKind AS_WRITTEN = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
+                                            .expand = expand_hop};
+    return lowering_add(lowering,
+                        (Operator){lowering->plan->as_written ? &AS_WRITTEN : &HOP,
+                                   .reads = LANE(LANE_OBJECT), .writes = LANE(LANE_OBJECT)},
+                        &hop, sizeof hop);
 }
 
 bool lower_hop(Lowering *lowering, Hop hop) {

@@ -12,7 +12,7 @@ typedef struct Hop {
 } Hop;
 
 /* From vertices to their neighbours or their edges. If nothing reads those, it only multiplies
- * bulks by degrees. If traversers are just vertices and bulks, it moves them as one frontier. */
+ * bulks by degrees.  */
 MUST_CHECK bool lower_hop(Lowering *lowering, Hop hop);
 
 /* Notes that the objects are what a hop leads to. lower_hop does this. */
@@ -35,28 +35,3 @@ static inline uint64_t hop_degree(const OperatorState *run, const EdgeSelection 
                                   VertexIndex vertex) {
     return edge_selection_edges(selection, run->graph->projection, vertex);
 }
-
-/* How many traversers a hop would make of a row, whose object is `vertex`. */
-typedef uint64_t HopCount(const OperatorState *run, const Batch *batch, size_t row,
-                          VertexIndex vertex);
-
-/* A hop whose ends nothing reads. */
-MUST_CHECK ALWAYS_INLINE bool hop_multiply(const OperatorState *run, Batch *batch, HopCount *ends) {
-    uint64_t *bulks;
-    uint32_t *rows;
-    size_t count = 0;
-    TRY(ALLOCATE(batch->arena, bulks, batch->count) && ALLOCATE(batch->arena, rows, batch->count));
-    for (uint32_t row = 0; row < batch->count; row++) {
-        VertexIndex vertex;
-        TRY(hop_vertex(run, batch_get(batch, LANE_OBJECT, row), &vertex));
-        bulks[row] = multiply_saturating(batch->bulks[row], ends(run, batch, row, vertex));
-        rows[count] = row;
-        count += bulks[row] > 0;
-    }
-    batch->bulks = bulks;
-    batch->filled &= run->op->live;
-    return count == batch->count || batch_select(batch, rows, count);
-}
-
-/* The operator for frontiers. Its one child is a plain hop, for when there are few traversers. */
-extern const OperatorKind FRONTIER_HOP;

@@ -106,6 +106,21 @@ bool overflow_add(Overflow *overflow, const Batch *batch, const uint32_t *rows, 
     return true;
 }
 
+bool overflow_take_unknown(Overflow *overflow, Batch *batch, uint32_t *ordinals) {
+    uint32_t *staying;
+    uint32_t *waiting;
+    size_t count = 0;
+    TRY(ALLOCATE(batch->arena, staying, batch->count) &&
+        ALLOCATE(batch->arena, waiting, batch->count));
+    for (uint32_t row = 0; row < batch->count; row++) {
+        staying[count] = waiting[row - count] = row;
+        ordinals[count] = ordinals[row];
+        count += ordinals[row] != NOT_FOUND;
+    }
+    return overflow_add(overflow, batch, waiting, batch->count - count) &&
+           batch_select(batch, staying, count);
+}
+
 /* A bit for each of the partitions being filled that has rows. */
 static uint64_t filled_partitions(const Overflow *overflow) {
     uint64_t filled = 0;

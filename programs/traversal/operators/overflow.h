@@ -28,6 +28,10 @@ bool overflow_is_on(const Overflow *overflow);
 MUST_CHECK bool overflow_add(Overflow *overflow, const Batch *batch, const uint32_t *rows,
                              size_t count);
 
+/* Local. The same for the rows whose ordinal is NOT_FOUND. They leave the batch, and the ordinals.
+ */
+MUST_CHECK bool overflow_take_unknown(Overflow *overflow, Batch *batch, uint32_t *ordinals);
+
 /* Collective, when the input has ended. `overflow` may be NULL on any rank. Calls `end_input`,
  * which must empty the table; and for each partition, `take` for its waves and then `end_input`. */
 MUST_CHECK bool overflow_finish(Overflow *overflow, OperatorState *run,

@@ -148,18 +148,14 @@ static bool open_final(OperatorState *run) {
 /* Folds the rows whose keys the full table has, and puts the others aside. */
 static bool fold_known(const OperatorState *run, Batch *batch) {
     const Totals *totals = run->state;
-    uint32_t *known;
-    uint32_t *others;
-    size_t count = 0;
-    TRY(ALLOCATE(batch->arena, known, batch->count) &&
-        ALLOCATE(batch->arena, others, batch->count));
-    for (uint32_t row = 0; row < batch->count; row++) {
-        known[count] = others[row - count] = row;
-        count += table_find(totals->table, batch, row, row_hash(batch, row, totals->table->keys)) !=
-                 NOT_FOUND;
+    uint32_t *ordinals;
+    TRY(ALLOCATE(batch->arena, ordinals, batch->count));
+    for (size_t row = 0; row < batch->count; row++) {
+        ordinals[row] =
+            table_find(totals->table, batch, row, row_hash(batch, row, totals->table->keys));
     }
-    return overflow_add(totals->overflow, batch, others, batch->count - count) &&
-           batch_select(batch, known, count) && fold_batch(run, totals->table, batch);
+    return overflow_take_unknown(totals->overflow, batch, ordinals) &&
+           fold_batch(run, totals->table, batch);
 }
 
 static bool fold_finally(OperatorState *run, const Batches *wave) {

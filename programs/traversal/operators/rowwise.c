@@ -347,6 +347,7 @@ static bool unbulk_rows(OperatorState *run, Expansion *expansion, int thread, Ba
 }
 
 bool lower_unbulk(Lowering *lowering) {
-    static const OperatorKind UNBULK = {"unbulk", OPERATOR_PASSES, .expand = unbulk_rows};
+    static const OperatorKind UNBULK = {"unbulk", OPERATOR_PASSES | OPERATOR_CONSERVES,
+                                        .expand = unbulk_rows};
     return lowering_add(lowering, (Operator){&UNBULK}, NULL, 0);
 }

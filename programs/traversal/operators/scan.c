@@ -264,3 +264,14 @@ bool lower_scan(Lowering *lowering, Scan scan) {
                         &scanning, sizeof scanning) &&
            (!lowering->plan->reshaped || lower_filter(lowering, is_there, NULL, 0));
 }
+
+bool scan_list_ids(Arena *arena, const Step *step, Values *ids) {
+    VECTOR_EACH(operand, &step->operands) {
+        bool several = operand->value.type == VALUE_LIST || operand->value.type == VALUE_SET;
+        for (size_t i = 0; i < (several ? operand->value.length : 1); i++) {
+            TRY(VECTOR_PUSH(arena, ids,
+                            id_sought(several ? operand->value.items[i] : operand->value)));
+        }
+    }
+    return true;
+}

@@ -15,3 +15,6 @@ MUST_CHECK bool lower_scan(Lowering *lowering, Scan scan);
 
 /* Local. Among the tests that follow a step, the first that asks for one value under a key. */
 const Step *scan_find_equality(const Traversal *traversal, size_t step);
+
+/* Local. The ids that V() or E() names. */
+MUST_CHECK bool scan_list_ids(Arena *arena, const Step *step, Values *ids);

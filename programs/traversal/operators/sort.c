@@ -17,6 +17,7 @@ typedef struct Sort {
     bool local;
     bool in_turn; /* A rank emits only when those before it have done. */
     Lane arrival; /* Numbers the rows, so that of two with one key the earlier comes first; or 0. */
+    Ties *ties;   /* Optional. */
 } Sort;
 
 typedef struct Sorting {
@@ -36,7 +37,8 @@ static int order_tags(Value a, Value b) {
 
 static bool open_sort(OperatorState *run) {
     const Sort *sort = run->settings;
-    SortPlan plan = {.local = sort->scoped || sort->local, .spills = true};
+    SortPlan plan = {.local = sort->scoped || sort->local,
+                     .spills = !run->op->stays_in_memory || sort->window.high != UINT64_MAX};
     TRY(!sort->scoped ||
         VECTOR_PUSH(run->arena, &plan.ordering, (SortKey){LANE_TAG, false, order_tags}));
     VECTOR_EACH(key, &sort->ordering) {
@@ -46,11 +48,11 @@ static bool open_sort(OperatorState *run) {
     }
     plan.lanes = run->op->live & ~run->op->writes;
 
-    /* Ties are broken by all that a row has, so that the windows of one order() fit together. */
-    bool is_cut = sort->window.low || sort->window.high != UINT64_MAX;
-    LANES_EACH(lane, is_cut && !sort->arrival ? plan.lanes & ~LANE(LANE_TAG) : 0) {
-        TRY(VECTOR_PUSH(run->arena, &plan.ordering,
-                        (SortKey){(Lane)lane, sort->window.from_end, value_order}));
+    for (size_t i = 0; sort->ties && i < sort->ties->ordering.count; i++) {
+        SortKey key = sort->ties->ordering.items[i];
+        key.descending = sort->window.from_end;
+        TRY(!(ties_lanes(sort->ties) & LANE(key.lane)) ||
+            VECTOR_PUSH(run->arena, &plan.ordering, key));
     }
     VECTOR_EACH(key, &plan.ordering) {
         plan.lanes |= LANE(key->lane);
@@ -190,8 +192,17 @@ static bool precedes_cutoff(const OperatorState *run, const Batch *batch, size_t
                              ((const Sorting *)run->state)->cutoff) < 0;
 }
 
-static const OperatorKind SORT = {"sort", OPERATOR_RACES, .absorb = sort_batch,
-                                  .finish = emit_sorted, .open = open_sort};
+static LaneSet analyse_sort(Plan *plan, Operator *op) {
+    Ties *ties = ((const Sort *)op->settings)->ties;
+    return ties ? ties_analyse(plan, ties, op->live) : 0;
+}
+
+static const OperatorKind SORT = {"sort",
+                                  OPERATOR_RACES,
+                                  .absorb = sort_batch,
+                                  .finish = emit_sorted,
+                                  .open = open_sort,
+                                  .analyse = analyse_sort};
 static const OperatorKind FIRST = {"range by order",     OPERATOR_STOPS,
                                    .take = take_leaders, .finish = emit_sorted,
                                    .open = open_sort,    .wants = precedes_cutoff};
@@ -214,9 +225,9 @@ static Operator *add_sort(Lowering *lowering, Sort sort) {
     return lowering_add(lowering, op, &sort, sizeof sort);
 }
 
-bool lower_sort(Lowering *lowering, Ordering ordering) {
+bool lower_sort(Lowering *lowering, Ordering ordering, Ties *ties) {
     return lowering->stream.order == ORDER_SINGLE ||
-           add_sort(lowering, (Sort){ordering, WHOLE_WINDOW});
+           add_sort(lowering, (Sort){ordering, WHOLE_WINDOW, .ties = ties});
 }
 
 /* The sort that the rows come from, if they have stayed in place since; with `all`, all of them. */

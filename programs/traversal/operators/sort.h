@@ -4,9 +4,11 @@
 
 #include "compute/ordering.h"
 #include "programs/traversal/lowering.h"
+#include "programs/traversal/operators/ties.h"
 
-/* A barrier that sorts by some lanes and then by the former order, and gives new order keys. */
-MUST_CHECK bool lower_sort(Lowering *lowering, Ordering ordering);
+/* A barrier that sorts by some lanes, then by the former order, and then by `ties` if that is not
+ * NULL. It gives new order keys. */
+MUST_CHECK bool lower_sort(Lowering *lowering, Ordering ordering, Ties *ties);
 
 /* Sees to it that the next operator, which takes waves, gets the rows in the stream's order: wave
  * by wave, and within one rank by rank. In a scope, the rows of a parent are on its rank. */

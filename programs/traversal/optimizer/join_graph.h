@@ -16,6 +16,7 @@ typedef struct VertexStatistics {
     double scanned;        /* How many vertices a scan reads, which an index may make fewer. */
     const uint32_t *slots; /* If it does, those on this rank; else NULL. */
     size_t slot_count;
+    bool is_indexed; /* On some rank. */
 
     int incidence_count;
     Incidence incidences[MOST_SAMPLED_EDGES];
@@ -31,6 +32,13 @@ typedef struct JoinGraph {
     Domains domains;
     ExpressionSet wanted; /* The variables that are read after it. */
     ExpressionSet inputs; /* Those that it is given. */
+    bool repeats;         /* It is the body of a loop, whose levels may be of any size. */
+
+    /* If its rows are then made distinct: by which keys, and those with the variables of the
+     * parent. */
+    ExpressionSet distinct_keys;
+    ExpressionSet distinct_variables;
+
     const Relation
         *relations[MOST_EXPRESSIONS][2]; /* By edge or adjacency, from each end. NULL from a head
                                             that no other edge or condition has. */

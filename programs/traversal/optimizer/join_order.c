@@ -11,7 +11,8 @@ enum {
 /* For each row. */
 static const struct {
     double scan, seek, condition, next_row, cached_row, distant_row, neighbour, intersection,
-        search, marked_search, exchange, dense_merge, hash, later;
+        search, marked_search, exchange, dense_merge, hash, later, dense_vertex, dense_edge, sort,
+        mark;
 } COSTS = {.scan = 0.3,
            .seek = 4,
            .condition = 1.2,
@@ -25,11 +26,18 @@ static const struct {
            .exchange = 5,
            .dense_merge = 2,
            .hash = 12,
-           .later = 3};
+           .later = 3,
+           .dense_vertex = 3,
+           .dense_edge = 0.8,
+           .sort = 20,
+           .mark = 0.6};
 
 /* Real graphs close more cycles than their degrees alone would: about this share of the shorter
  * row. */
 static const double TYPICAL_CLUSTERING = 0.02;
+
+/* Of the neighbours in several lists. */
+static const double TYPICAL_DISTINCT_SHARE = 0.7;
 
 typedef struct PartialOrder {
     const struct PartialOrder *previous;
@@ -40,6 +48,8 @@ typedef struct PartialOrder {
     double fanout;          /* How many rows in succession agree in all earlier ones. */
     ExpressionId ascending; /* A vertex in whose order the rows come, or 0. */
     ExpressionId at;        /* The vertex at whose owner they are, or 0. */
+    double later;           /* The cost of a row after the pattern. */
+    bool is_distinct;
 } PartialOrder;
 
 typedef struct Search {
@@ -111,6 +121,7 @@ static void consider_merging(const Search *search, PartialOrder *order) {
     double cost = varying == 1 ? COSTS.dense_merge : COSTS.hash;
     if (live && order->step.rows > combinations * (1 + cost / 2)) {
         order->cost += order->step.rows * cost + combinations * COSTS.hash / 2;
+        order->is_distinct = false;
         order->step.merges = true;
         order->step.rows = combinations;
         order->fanout = 1;
@@ -119,7 +130,7 @@ static void consider_merging(const Search *search, PartialOrder *order) {
 }
 
 static double promise(const PartialOrder *order) {
-    return order->cost + order->step.rows * COSTS.later;
+    return order->cost + order->step.rows * order->later;
 }
 
 static void offer(Search *search, PartialOrder order, ExpressionSet counted) {
@@ -216,6 +227,67 @@ static double mean_degree(const JoinGraph *graph, ExpressionId vertex, Expressio
            join_graph_moment(graph, vertex, before);
 }
 
+/* In these two, `next` is the plain expansion without the cost of its neighbours. */
+static void offer_multiplication(Search *search, PartialOrder next, const Relation *relation) {
+    const JoinGraph *graph = search->graph;
+    const Projection *projection = graph->plan->access->projection;
+    const VertexStatistics *far = graph->vertices[next.newest];
+    if (!relation->edge_set->is_whole || relation->functional ||
+        (relation->direction & ~projection->direction)) {
+        return;
+    }
+
+    /* Going against the edges reads the out side, which every projection has. */
+    double dense =
+        (double)projection->totals[KIND_VERTEX] * COSTS.dense_vertex +
+        (double)relation->size * COSTS.dense_edge * (relation->direction == DIRECTION_IN ? 1 : 1.1);
+    next.cost += fmin(dense, next.step.produced * (graph->repeats ? COSTS.mark : COSTS.hash));
+    next.step.method = JOIN_MULTIPLY;
+    next.step.produced = fmin(next.step.produced, far->size);
+    next.step.rows = fmin(next.step.rows, far->moments[0]);
+    next.fanout = 1;
+    next.at = next.ascending = next.newest;
+    offer(search, next, ONLY(next.newest));
+}
+
+static void offer_reach(Search *search, PartialOrder next, ExpressionId near) {
+    const JoinGraph *graph = search->graph;
+    ExpressionSet read = next.step.kept | ONLY(next.newest);
+    next.is_distinct = !(graph->pattern.edges & ~next.done) &&
+                       !(graph->pattern.vertices & ~next.done) && !(graph->distinct_keys & ~read) &&
+                       !(read & ~graph->distinct_variables);
+    bool meets =
+        !expressions_have(next.step.kept, near); /* The rows of a group have several lists. */
+    if (!meets && !next.is_distinct) {
+        return;
+    }
+
+    next.cost += next.previous->step.rows * COSTS.sort + next.step.produced * COSTS.mark;
+    next.step.method = JOIN_REACH;
+    next.step.produced *= meets ? TYPICAL_DISTINCT_SHARE : 1;
+    next.step.rows *= meets ? TYPICAL_DISTINCT_SHARE : 1;
+    next.cost += next.step.produced * COSTS.neighbour;
+    next.later = next.is_distinct ? COSTS.next_row : next.later;
+    next.at = next.ascending = 0;
+    offer(search, next, ONLY(next.newest));
+}
+
+/* Expansions that make no row of each edge. */
+static void offer_merging_expansions(Search *search, PartialOrder next, ExpressionId near,
+                                     const Relation *relation) {
+    const JoinGraph *graph = search->graph;
+    ExpressionSet read = pending_variables(search, next.done) & next.done;
+    next.step.kept = read & ~ONLY(next.newest);
+    if (expressions_of_kind(graph->plan, read, EXPRESSION_EDGE)) {
+        return;
+    }
+    if (!next.step.kept) {
+        offer_multiplication(search, next, relation);
+    } else if (graph->distinct_keys) {
+        offer_reach(search, next, near);
+    }
+}
+
 static void offer_edge(Search *search, const PartialOrder *order, ExpressionId edge, int end) {
     const JoinGraph *graph = search->graph;
     const Relation *relation = graph->relations[edge][end];
@@ -242,10 +314,11 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
         next.step.produced = next.step.rows = rows * fmin(degree, 1);
     } else {
         next.step.produced = rows * degree;
-        next.cost += next.step.produced * COSTS.neighbour;
         next.newest = far;
         next.fanout = fmax(next.step.rows / fmax(rows, 1e-9), 1) *
                       (near == order->newest && degree > 1 ? 1 : order->fanout);
+        offer_merging_expansions(search, next, near, relation);
+        next.cost += next.step.produced * COSTS.neighbour;
     }
     offer(search, next, probes ? 0 : ONLY(far));
 }
@@ -267,9 +340,7 @@ static void offer_intersection(Search *search, const PartialOrder *order, JoinSt
     step.produced = step.rows = rows * degree * marks * join_graph_moment(graph, far, next.done) /
                                 fmax((double)scanned->size, 1) / fmax((double)marked->size, 1);
     step.probed =
-        (pending_variables(search, next.done) | (scanned->simple ? 0 : ONLY(step.subject)) |
-         (marked->simple ? 0 : ONLY(step.partner))) &
-        (ONLY(step.subject) | ONLY(step.partner));
+        (pending_variables(search, next.done)) & (ONLY(step.subject) | ONLY(step.partner));
 
     next.cost += rows * (row_cost(search, order, anchor, marked) + COSTS.distant_row +
                          (graph->plan->access->context->ranks > 1) * COSTS.hash +
@@ -361,8 +432,11 @@ bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order) {
     const GraphPattern *pattern = &graph->pattern;
     Search search = {graph, graph->plan->expressions, rows,
                      pattern->vertices | pattern->edges | pattern->conditions};
-    PartialOrder start = {
-        .step = {.produced = rows, .rows = rows}, .done = graph->inputs, .fanout = 1};
+    PartialOrder start = {.step = {.produced = rows, .rows = rows},
+                          .done = graph->inputs,
+                          .fanout = 1,
+                          .later = expressions_count(graph->distinct_variables) > 1 ? COSTS.hash
+                                                                                    : COSTS.later};
     const PartialOrder *best = NULL;
     TRY(ALLOCATE(arena, search.beam, BEAM_WIDTH));
     if (rows > 0) {
@@ -387,6 +461,7 @@ bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order) {
         }
     }
     TRY(best);
-    *order = (JoinOrder){.rows = best->step.rows, .cost = best->cost};
+    *order =
+        (JoinOrder){.rows = best->step.rows, .cost = best->cost, .is_distinct = best->is_distinct};
     return list_steps(arena, best, order);
 }

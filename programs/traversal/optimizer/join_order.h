@@ -10,6 +10,9 @@ typedef enum JoinMethod {
     JOIN_PROBE,     /* Looks the edge up in the row of that operand, since both are known. */
     JOIN_INTERSECT, /* Follows the edge only to vertices that `partner` reaches too, from its
                        operand `partner_end`. */
+    JOIN_MULTIPLY,  /* Follows the edge, after which only its far end is read, and merges the rows.
+                     */
+    JOIN_REACH,     /* Follows the edge to each far end once for each value of `kept`. */
     JOIN_HASH,      /* By an equality, whose operand `end` is of the new vertex. */
     JOIN_FILTER, /* By a condition that has joins of its own. Other conditions apply as soon as they
                     can. */
@@ -21,8 +24,8 @@ typedef struct JoinStep {
     int end;
     ExpressionId partner;
     int partner_end;
-    ExpressionSet probed; /* Those of the two that must then be looked up, since they are read or
-                             may be parallel. */
+    ExpressionSet probed; /* Those of the two that must then be looked up, since they are read. */
+    ExpressionSet kept;   /* The earlier variables that are still read. */
     bool counts;          /* Nothing is read of the edge or its far end, so only bulks change. */
     ExpressionSet exclusions; /* Conditions that such a count sees to: the far end is not some other
                                  vertex. */
@@ -35,6 +38,7 @@ typedef struct JoinOrder {
     VECTOR(JoinStep) steps;
     double rows;
     double cost;
+    bool is_distinct; /* Its rows are, in the graph's `distinct_keys`. */
 } JoinOrder;
 
 /* Two ways to run a subquery. */

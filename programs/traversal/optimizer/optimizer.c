@@ -68,7 +68,8 @@ static bool optimize_join(JoinGraph *graph, ExpressionId id, ExpressionSet varia
     if (join->kind == EXPRESSION_ADJACENT) {
         graph->selectivities[id] = 0.1;
         return (graph->relations[id][0] = graph_pattern_relation(plan, &graph->pattern, id, 0)) &&
-               (graph->relations[id][1] = graph_pattern_relation(plan, &graph->pattern, id, 1));
+               (graph->relations[id][1] = graph_pattern_relation(plan, &graph->pattern, id, 1)) &&
+               relation_sort(graph->relations[id][0]) && relation_sort(graph->relations[id][1]);
     }
     TRY(graph->subqueries[id] = ALLOCATE_ZEROED(plan->arena, plans, 1));
     if (join->kind == EXPRESSION_MEMBER) {
@@ -138,6 +139,17 @@ static bool open_relations(JoinGraph *graph) {
     return true;
 }
 
+/* Sorting moves edges, so it comes before the planner asks for any of their columns. */
+static bool sort_searched_relations(const JoinGraph *graph, const JoinOrder *order) {
+    VECTOR_EACH(step, &order->steps) {
+        bool searches =
+            step->method == JOIN_PROBE || step->method == JOIN_INTERSECT || step->exclusions;
+        TRY((!searches || relation_sort(graph->relations[step->subject][step->end])) &&
+            (!step->partner || relation_sort(graph->relations[step->partner][step->partner_end])));
+    }
+    return true;
+}
+
 /* `graph` has its pattern, domains and variables. */
 static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double rows) {
     JoinGraph *graph = &result->graph;
@@ -145,7 +157,8 @@ static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double ro
     TRY(simplify_semi_joins(graph->plan, &graph->pattern) && open_relations(graph));
     TRY(simplify_conditions(graph->plan, &graph->pattern, graph->relations, &graph->domains) &&
         join_graph_sample(graph) && optimize_joins(graph, results) &&
-        join_order_find(graph, rows, &result->order));
+        join_order_find(graph, rows, &result->order) &&
+        sort_searched_relations(graph, &result->order));
 
     EXPRESSIONS_EACH(id, results) {
         joins |= graph->plan->expressions[id].joins;
@@ -222,8 +235,11 @@ static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
     TRY(result->exits = exits =
             new_block_plan(outer->plan, result->block, &outer->domains, body->graph.inputs));
     body->graph.pattern = recursion->body;
+    body->graph.repeats = true;
+    ExpressionSet inner = graph_pattern_variables(outer->plan, &recursion->body) |
+                          expressions_variables(outer->plan, conditions);
     body->graph.wanted =
-        (later & carried) | expressions_variables(outer->plan, ONLY(recursion->next));
+        ((later | inner) & carried) | expressions_variables(outer->plan, ONLY(recursion->next));
     result->counts_levels = !(later & body->graph.inputs);
     double rows = fmax(result->rows, 1);
     TRY(optimize_pattern(body, 0, rows) && optimize_pattern(exits, conditions, rows * levels));
@@ -259,6 +275,16 @@ static bool optimize_union(BlockPlan *result, ExpressionSet later) {
     return true;
 }
 
+static void note_distinct_keys(JoinGraph *graph, const Aggregation *aggregation,
+                               ExpressionSet scope) {
+    ExpressionSet keys = 0;
+    for (int i = 0; aggregation->measure == MEASURE_NONE && i < aggregation->key_count; i++) {
+        keys |= ONLY(aggregation->keys[i]);
+    }
+    graph->distinct_keys = keys;
+    graph->distinct_variables = keys ? keys | scope : 0;
+}
+
 /* `later` are the variables that the blocks after this one read. */
 static bool optimize_block(BlockPlan *result, const ChainStart *start, ExpressionSet results,
                            ExpressionSet later) {
@@ -277,6 +303,7 @@ static bool optimize_block(BlockPlan *result, const ChainStart *start, Expressio
         ending.pattern = (GraphPattern){0};
         graph->wanted |= query_block_variables(graph->plan, &ending);
     }
+    note_distinct_keys(graph, &block->aggregation, start->scope);
     if (previous) {
         pass_domains(previous, &graph->domains);
         result->cost = previous->cost;

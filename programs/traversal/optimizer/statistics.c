@@ -53,15 +53,14 @@ static bool evaluate(Sample *sample, ExpressionId id) {
         return true;
     }
 
-    const CodeColumn *column;
-    const EdgeColumn *edges;
-    if (expression->attribute->kind == KIND_VERTEX) {
-        TRY(column = attribute_of_owned(expression->attribute));
-    } else {
-        TRY(edges = attribute_of_edges(expression->attribute,
-                                       sample->graph->relations[sample->variable][0]));
-        column = &edges->codes;
+    if (expression->attribute->kind == KIND_EDGE) {
+        for (size_t i = 0; i < sample->count; i++) {
+            sample->vectors[id][i] = attribute_code(expression->attribute, operands[0][i], 0);
+        }
+        return true;
     }
+    const CodeColumn *column;
+    TRY(column = attribute_of_owned(expression->attribute));
     code_column_gather(column, operands[0], sample->count, sample->vectors[id]);
     return true;
 }
@@ -149,6 +148,25 @@ static bool apply_condition(Sample *sample, ExpressionId id, double *weight, siz
     return true;
 }
 
+/* A test of a vertex's own code, as for V(id), names its vertices. */
+static bool list_named(const Sample *sample, const CodeSet *codes, VertexStatistics *statistics,
+                       double *passing) {
+    const LogicalPlan *plan = sample->graph->plan;
+    const Numbering *numbering = &plan->access->numbering;
+    Indexes slots = {0};
+    TRY(VECTOR_RESERVE(plan->arena, &slots, 1));
+    for (size_t i = 0; i < codes->count; i += 2) {
+        for (Code code = codes->bounds[i]; code <= code_set_last(codes, i); code++) {
+            TRY(numbering_owner(numbering, code) != numbering->rank ||
+                VECTOR_PUSH(plan->arena, &slots, (uint32_t)(code >> numbering->rank_bits)));
+        }
+    }
+    statistics->slots = slots.items;
+    statistics->slot_count = slots.count;
+    *passing = (double)slots.count;
+    return true;
+}
+
 /* Each rank decides alone whether it reads an index. */
 static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
                       VertexStatistics *statistics, double *passing) {
@@ -158,6 +176,9 @@ static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
     size_t count;
     Code least;
     Code most;
+    if (test->kind == EXPRESSION_TEST && tested->kind == EXPRESSION_CODE) {
+        return list_named(sample, &test->set, statistics, passing);
+    }
     if (test->kind != EXPRESSION_TEST || tested->kind != EXPRESSION_ATTRIBUTE ||
         tested->attribute->source == ATTRIBUTE_TEST || code_set_has(&test->set, NO_CODE) ||
         size <= SMALL_DOMAIN) {
@@ -195,7 +216,8 @@ static bool add_moments(Sample *sample, const VertexStatistics *statistics, doub
     return buffer_append(&sample->figures, moments, subsets * sizeof *moments);
 }
 
-/* Its figures are the size, what each condition passes, what a scan reads, and the moments. */
+/* Its figures are the size, what each condition passes, what a scan reads and whether by an index,
+ * and the moments. */
 static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics *statistics) {
     const JoinGraph *graph = sample->graph;
     const Numbering *numbering = &graph->plan->access->numbering;
@@ -226,21 +248,27 @@ static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics 
     }
     bool none_passed = !memchr(sample->passes, true, sample->count);
     return add_figure(sample, (double)population) &&
+           add_figure(sample, statistics->slots != NULL) &&
            add_moments(sample, statistics,
                        none_passed && population > SAMPLE_ROWS ? UNSEEN / SAMPLE_ROWS : 0);
 }
 
+/* Edges are sampled by their indexes in the projection, so that the figures need no column. */
 static bool sample_edge(Sample *sample, ExpressionId edge) {
-    size_t count = sample->graph->relations[edge][0]->neighbours.count;
-    size_t strata = SMALLER(count, (size_t)SAMPLE_ROWS);
+    const Relation *out = sample->graph->relations[edge][0]->edge_set->relations[DIRECTION_OUT];
+    ExpressionSet conditions = join_graph_conditions_on(sample->graph, edge);
+    size_t count = out->neighbours.count;
+    size_t strata = conditions ? SMALLER(count, (size_t)SAMPLE_ROWS) : 0;
     double weight;
     size_t hits;
     TRY(begin_sample(sample, edge));
     for (size_t i = 0; i < strata; i++) {
-        add_to_sample(sample, pick(count * i / strata, count * (i + 1) / strata),
+        add_to_sample(sample,
+                      relation_projected_edge(
+                          out, (uint32_t)pick(count * i / strata, count * (i + 1) / strata)),
                       (double)count / (double)strata);
     }
-    EXPRESSIONS_EACH(id, join_graph_conditions_on(sample->graph, edge)) {
+    EXPRESSIONS_EACH(id, conditions) {
         TRY(apply_condition(sample, id, &weight, &hits) && add_figure(sample, weight));
     }
     return true;
@@ -323,6 +351,7 @@ bool join_graph_sample(JoinGraph *graph) {
         statistics->size = *figures;
         figures = read_selectivities(graph, vertex, statistics->size, figures + 1);
         statistics->scanned = *figures++;
+        statistics->is_indexed = *figures++ > 0;
         for (int subset = 0; subset < 1 << statistics->incidence_count; subset++) {
             statistics->moments[subset] = fmax(*figures++, UNSEEN);
         }
@@ -333,7 +362,9 @@ bool join_graph_sample(JoinGraph *graph) {
         }
     }
     EXPRESSIONS_EACH(edge, graph->pattern.edges) {
-        figures = read_selectivities(graph, edge, (double)graph->relations[edge][0]->size, figures);
+        figures = read_selectivities(
+            graph, edge,
+            (double)graph->relations[edge][0]->edge_set->relations[DIRECTION_OUT]->size, figures);
     }
     arena_close(sample.arena);
     return true;

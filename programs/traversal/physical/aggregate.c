@@ -86,6 +86,15 @@ VECTORISED static void pack_keys(const Aggregator *aggregator, Frame *frame,
                                  Code *restrict packed) {
     size_t width = aggregator->layout.key_width;
     size_t count = frame->count;
+    if (aggregator->aggregation->key_count == 1 && width == 1) {
+        const Code *restrict codes = frame_read(frame, aggregator->aggregation->keys[0]);
+        Code least = aggregator->keys[0].least;
+        for (size_t i = 0; i < count; i++) {
+            packed[i] = KEY_MARK | (codes[i] - least);
+        }
+        return;
+    }
+
     for (size_t i = 0; i < count * width; i++) {
         packed[i] = width == 1 ? KEY_MARK : 0;
     }

@@ -33,10 +33,7 @@ static RecordSpill *spill_of(const VectorState *state) {
 static bool collect(VectorState *state, Frame *frame, size_t worker) {
     RecordBuffer *buffer = (RecordBuffer *)state->data + worker;
     TRY(buffers_of_threads_absorb(state, frame, worker));
-    return !spill_of(state) ||
-           buffer->words.count * sizeof(Code) <=
-               spill_allowance(state->context) / 2 / (size_t)state->context->threads ||
-           record_spill_add(spill_of(state), buffer);
+    return !spill_of(state) || record_spill_if_full(spill_of(state), buffer);
 }
 
 static bool hand_over(VectorState *state) {

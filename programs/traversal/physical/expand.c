@@ -6,47 +6,9 @@ enum {
     FEWEST_PROBES = 4 /* Of one row in succession, for marking it to be considered. */
 };
 
-static bool build_hash_table(VectorState *state) {
-    const VectorOperator *op = state->op;
-    Lookup *lookup = op->lookup;
-    Arena *arena = state->execution->arena;
-    RecordTable table;
-    uint32_t *ordinals;
-    Arena *scratch;
-    TRY((scratch = arena_child(arena)) &&
-        physical_plan_run(state->execution, scratch, op->child, NULL, &table));
-    size_t count = lookup->column.count = record_blocks_count(&table.blocks);
-    size_t width = expressions_count(table.expressions);
-    size_t vertex = expressions_place(table.expressions, op->sought);
-    size_t key = width - 1 - vertex;
-    TRY(count < UINT32_MAX || vector_give_up(state, "a hash table is too large"));
-    lookup->rows.arena = arena;
-    TRY(ALLOCATE(scratch, ordinals, count) && ALLOCATE_ZEROED(arena, lookup->starts, count + 2) &&
-        code_column_open(arena, &lookup->column, UINT32_MAX));
-
-    uint32_t *next = ordinals;
-    VECTOR_EACH(block, &table.blocks) {
-        for (size_t i = 0; i < block->count; i++) {
-            TRY(hash_table_intern(&lookup->rows, block->words[i * width + key], next));
-            lookup->starts[*next++ + 2]++;
-        }
-    }
-    for (size_t i = 2; i < (size_t)lookup->rows.count + 2; i++) {
-        lookup->starts[i] += lookup->starts[i - 1];
-    }
-    VECTOR_EACH(block, &table.blocks) {
-        for (size_t i = 0; i < block->count; i++) {
-            code_column_set(&lookup->column, lookup->starts[*ordinals++ + 1]++,
-                            block->words[i * width + vertex]);
-        }
-    }
-    arena_close(scratch);
-    return true;
-}
-
 static bool open_join(VectorState *state) {
     if (!state->op->relation) {
-        return state->op->lookup->starts || build_hash_table(state);
+        return !state->op->child || state->op->lookup->starts || hash_join_build(state);
     }
     return row_marks_open(state);
 }
@@ -236,3 +198,28 @@ static bool find_edge(VectorState *state, Frame *frame, size_t worker) {
 }
 
 const VectorKind FIND_EDGE = {"find edge", find_edge, .open = open_join};
+
+static void scan_edges(VectorState *state, Frame *child, size_t worker) {
+    const VectorOperator *op = state->op;
+    Frame *parent = child->parent;
+    CodeRange bounds = op->lookup ? op->lookup->bounds[worker] : op->bounds;
+    size_t capacity = vector_rows(state->context);
+    Code *positions = child->vectors[op->result];
+    size_t row = parent->next_row;
+    uint64_t place = parent->begins[row];
+    uint64_t end = parent->ends[parent->count - 1];
+    child->count = code_column_find(op->column, capacity, bounds, &place, end, positions, capacity);
+    for (size_t i = 0; i < child->count; i++) {
+        while (parent->ends[row] <= positions[i]) {
+            row++;
+        }
+        child->parents[i] = (uint32_t)row;
+    }
+    parent->begins[row] = (uint32_t)place;
+    parent->next_row = place < end ? row : parent->count;
+    child->filled = ONLY(op->result);
+    child->ascending = ONLY(op->result);
+}
+
+const VectorKind SCAN_EDGES = {"expand", .expand = find_ranges, .produce = scan_edges,
+                               .open = open_join};

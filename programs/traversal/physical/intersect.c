@@ -1,78 +1,13 @@
 /* The join that closes a cycle: of one vertex's neighbours, those that another has too. No row is
- * made for the rest. A row of another rank is borrowed, and so travels once in a wave however many
- * paths need it. */
+ * made for the rest.  */
 #include "base/cluster.h"
+#include "programs/traversal/physical/borrow.h"
 #include "programs/traversal/physical/marks.h"
 #include "programs/traversal/physical/operators.h"
 
 enum {
-    SCANS_PER_SEARCH = 16
+    SCANS_PER_SEARCH = 96
 };
-
-static bool ask_for_rows(const VectorState *state, Arena *arena, const RecordTable *table,
-                         Text **asked) {
-    const Numbering *numbering = state->execution->numbering;
-    HashTable *rows = &state->op->lookup->rows;
-    size_t width = expressions_count(table->expressions);
-    size_t place = expressions_place(table->expressions, state->op->key);
-    Buffer *requests;
-    *rows = (HashTable){arena};
-    TRY(requests = buffers_open(arena, (size_t)state->context->ranks));
-    VECTOR_EACH(block, &table->blocks) {
-        for (size_t i = 0; i < block->count; i++) {
-            uint32_t vertex = (uint32_t)block->words[i * width + place];
-            int owner = numbering_owner(numbering, vertex);
-            uint32_t known = rows->count;
-            uint32_t ordinal = 0;
-            TRY(owner == numbering->rank || hash_table_intern(rows, vertex, &ordinal));
-            TRY(rows->count == known || buffer_append(&requests[owner], &vertex, sizeof vertex));
-        }
-    }
-    return cluster_exchange_buffers(arena, requests, asked);
-}
-
-/* A reply is a vertex, a count and the neighbours. */
-static bool lend_rows(const VectorState *state, Arena *arena, const Text *asked, Text **lent) {
-    const Relation *relation = state->op->relation;
-    Buffer *replies;
-    TRY(replies = buffers_open(arena, (size_t)state->context->ranks));
-    for (int rank = 0; rank < state->context->ranks; rank++) {
-        const uint32_t *vertices = (const uint32_t *)asked[rank].data;
-        for (size_t i = 0; i < asked[rank].length / sizeof *vertices; i++) {
-            uint32_t head[] = {vertices[i], relation_degree(relation, vertices[i])};
-            TRY(buffer_append(&replies[rank], head, sizeof head) &&
-                buffer_append(&replies[rank],
-                              (const uint32_t *)relation->neighbours.items +
-                                  *relation_row(relation, vertices[i]),
-                              head[1] * sizeof *head));
-        }
-    }
-    return cluster_exchange_buffers(arena, replies, lent);
-}
-
-static bool borrow_wave(VectorState *state) {
-    Lookup *lookup = state->op->lookup;
-    RecordTable table;
-    Arena *scratch;
-    Text *asked;
-    Text *lent;
-    TRY((scratch = arena_child(state->arena)) && buffers_of_threads_list(state, scratch, &table) &&
-        ask_for_rows(state, scratch, &table, &asked) && lend_rows(state, scratch, asked, &lent) &&
-        ALLOCATE(scratch, lookup->lists, lookup->rows.count));
-    for (int rank = 0; rank < state->context->ranks; rank++) {
-        const uint32_t *words = (const uint32_t *)lent[rank].data;
-        for (size_t i = 0; i < lent[rank].length / sizeof *words; i += 2 + words[i + 1]) {
-            lookup->lists[hash_table_find(&lookup->rows, words[i])] = &words[i + 1];
-        }
-    }
-    TRY(vector_emit(state, &table));
-    buffers_of_threads_clear(state);
-    arena_close(scratch);
-    return true;
-}
-
-const VectorKind BORROW_ROWS = {"borrow neighbours", .absorb = buffers_of_threads_absorb,
-                                .open = buffers_of_threads_open, .drain = borrow_wave};
 
 /* Each row gets the address of its list in `scratch`, and a range within that. */
 static bool find_lists(VectorState *state, Frame *frame, size_t worker) {
@@ -82,16 +17,9 @@ static bool find_lists(VectorState *state, Frame *frame, size_t worker) {
     const Code *vertices = frame_read(frame, op->sought);
     const uint32_t **lists = (const uint32_t **)frame->scratch;
     for (size_t i = 0; i < frame->count; i++) {
-        if (numbering_owner(numbering, vertices[i]) == numbering->rank) {
-            const uint32_t *row = relation_row(&relation, vertices[i]);
-            lists[i] = (const uint32_t *)relation.neighbours.items + row[0];
-            frame->ends[i] = row[1] - row[0];
-        } else {
-            const uint32_t *list =
-                op->lookup->lists[hash_table_find(&op->lookup->rows, vertices[i])];
-            lists[i] = list + 1;
-            frame->ends[i] = *list;
-        }
+        NeighbourList list = borrowed_row(numbering, &relation, op->lookup, vertices[i]);
+        lists[i] = list.items;
+        frame->ends[i] = list.count;
         frame->begins[i] = 0;
     }
     return row_marks_reserve(state, (RowMarks *)state->data + worker);

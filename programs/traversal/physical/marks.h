@@ -6,7 +6,7 @@
 
 enum {
     MARKS_PER_SEARCH =
-        6 /* Marking so many neighbours, and clearing them, costs about one search. */
+        16 /* Marking so many neighbours, and clearing them, costs about one search. */
 };
 
 typedef struct RowMarks {

@@ -3,7 +3,8 @@
 
 #include "programs/traversal/runtime/physical_plan.h"
 
-/* Gives this rank's vertices of `domain` as `result`; or those in `slots`, if there are any. */
+/* Gives this rank's vertices of `domain` as `result`; or those in `slots`, if there are any. With a
+ * `column`, it skips the zones that lie outside `bounds`. */
 extern const VectorKind SCAN_VERTICES;
 
 /* Computes `result` from its operands or, if there is a `key`, copies that. */
@@ -29,11 +30,31 @@ extern const VectorKind EXPAND;
 extern const VectorKind COUNT_EDGES;
 extern const VectorKind FIND_EDGE;
 
+/* Before such an EXPAND without a child, for a table that does not fit. It passes the rows on in
+ * slices by their `key`, each while `lookup` has its part of the table. END_BUILD_SIDE ends its
+ * `child`, with the same `lookup`, and gives that the vertices `sought` by their `key`. */
+extern const VectorKind PARTITION_JOIN;
+extern const VectorKind END_BUILD_SIDE;
+
+/* EXPAND for the vertices of a scan, whose rows are adjacent. It gives only the edges whose code in
+ * `column` lies within `bounds`, or within those of `lookup` if there is one. */
+extern const VectorKind SCAN_EDGES;
+
 /* Gives as `result` each vertex that is in the row of `key` in `relation`, and in that of `sought`
  * in `other_relation`. On several ranks the second has been put in `lookup` by BORROW_ROWS, for its
  * `key` and `relation`. */
 extern const VectorKind INTERSECT;
 extern const VectorKind BORROW_ROWS;
+
+/* Follows the edges of `key` in `relation`, and gives a row for each vertex that they reach, with
+ * its owner and with the sum of the bulks. `other_relation` is the reverse. */
+extern const VectorKind MULTIPLY;
+
+/* The first groups the rows by all that is read later, and puts the rows of their `key` in
+ * `relation` into `lookup`. The second follows it at once, and gives as `sought` each vertex in a
+ * group's lists once; or, if that is not read, their number as the bulk. */
+extern const VectorKind GROUP_LISTS;
+extern const VectorKind REACH;
 
 /* Sends rows to the owner of `key` or, if that is no vertex, to the rank of its hash. Without a
  * key, rows stay, and are only dealt to the threads anew. */
@@ -53,6 +74,10 @@ extern const VectorKind AGGREGATE;
 
 /* By the ranking of `block`, for each value of `key` if there is one. Rows stay on their ranks. */
 extern const VectorKind TOP_ROWS;
+
+/* Before that: drops rows that their first key alone rules out. It keeps the bounds of `lookup`, if
+ * there is one. */
+extern const VectorKind SCREEN_ROWS;
 
 /* By the recursion of `block`. `child` makes the next level, and
  * `lookup` has the visited vertices. If it `writes` bulks, it gives a row for each level and
@@ -77,3 +102,7 @@ MUST_CHECK bool buffers_of_threads_list(VectorState *state, Arena *arena, Record
 
 /* Collective. Runs the child of a FETCH, unless that is done. */
 MUST_CHECK bool subquery_fill_column(VectorState *state);
+
+/* Collective. Runs the child of an EXPAND, and puts its rows into the lookup for the whole query.
+ */
+MUST_CHECK bool hash_join_build(VectorState *state);

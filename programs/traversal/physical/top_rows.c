@@ -9,7 +9,7 @@ typedef struct Leaders {
     size_t kept;      /* At the last cut. */
     HashTable groups; /* Those that have their fill, */
     Words lasts;      /* and for each, the place in the buffer of its last row. */
-    Code *keys;       /* Scratch for a vector. */
+
 } Leaders;
 
 static size_t prefix_of(const VectorState *state) {
@@ -88,31 +88,74 @@ VECTORISED static void keep_through(const VectorState *state, Frame *frame,
     }
 }
 
+/* What one thread knows of the first key. */
+typedef struct Screen {
+    Code *keys;   /* Scratch for a vector. */
+    Words best;   /* The least that it has seen, and some more. */
+    bool is_full; /* It has seen `limit` rows, */
+    Code last;    /* whose keys are at most this. */
+    char padding[64];
+} Screen;
+
+static bool open_screen(VectorState *state) {
+    Lookup *lookup = state->op->lookup;
+    TRY(!lookup || ALLOCATE(state->arena, lookup->bounds, (size_t)state->context->threads));
+    for (int i = 0; lookup && i < state->context->threads; i++) {
+        lookup->bounds[i] = (CodeRange){0, UINT64_MAX};
+    }
+    return (state->data =
+                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Screen)));
+}
+
+static bool lower_last(const VectorState *state, Screen *screen) {
+    size_t limit = state->op->block->ranking.limit;
+    Words *best = &screen->best;
+    size_t kept = 0;
+    TRY(VECTOR_RESERVE(state->arena, best, best->count));
+    screen->last =
+        select_word(memcpy(best->items + best->count, best->items, best->count * sizeof(Code)),
+                    best->count, limit - 1);
+    screen->is_full = true;
+    VECTOR_EACH(key, best) {
+        best->items[kept] = *key;
+        kept += best->items[kept] < screen->last;
+    }
+    for (best->count = limit; kept < limit; kept++) {
+        best->items[kept] = screen->last;
+    }
+    return true;
+}
+
 /* Without groups the first key alone rules out most rows, even if they come in the worst order. */
-static void screen(const VectorState *state, Leaders *leaders, Frame *frame) {
+static bool screen_all(const VectorState *state, Screen *screen, Frame *frame) {
     const Ranking *ranking = &state->op->block->ranking;
-    uint64_t limit = ranking->limit;
-    if (leaders->lasts.count) {
-        Code last = leaders->buffer.words.items[leaders->lasts.items[0] + 1];
-        bool decides = ranking->key_count == 1 && !ranking->keeps_ties && last > 0;
-        read_key(state, frame, 0, leaders->keys, 1);
-        keep_through(state, frame, leaders->keys, last - decides);
+    if (screen->is_full) {
+        bool decides = ranking->key_count == 1 && !ranking->keeps_ties && screen->last > 0;
+        read_key(state, frame, 0, screen->keys, 1);
+        keep_through(state, frame, screen->keys, screen->last - decides);
     }
-    if (frame->count / 2 > limit) {
-        read_key(state, frame, 0, leaders->keys, 1);
-        keep_through(state, frame, leaders->keys,
-                     select_word(memcpy(frame->scratch, leaders->keys, frame->count * sizeof(Code)),
-                                 frame->count, limit - 1));
+    if (frame->count == 0) {
+        return true;
     }
+
+    read_key(state, frame, 0, screen->keys, 1);
+    TRY(VECTOR_RESERVE(state->arena, &screen->best, frame->count));
+    memcpy(screen->best.items + screen->best.count, screen->keys, frame->count * sizeof(Code));
+    screen->best.count += frame->count;
+    if (screen->best.count / 2 >= ranking->limit) {
+        TRY(lower_last(state, screen));
+        keep_through(state, frame, screen->keys, screen->last);
+    }
+    return true;
 }
 
 /* The rows of a group often come together, as the edges of a vertex do. */
-static void screen_runs(const VectorState *state, Leaders *leaders, Frame *frame) {
+static bool screen_runs(const VectorState *state, Screen *screen, Frame *frame) {
     uint64_t limit = state->op->block->ranking.limit;
     const Code *groups = frame_read(frame, state->op->key);
-    const Code *keys = leaders->keys;
+    const Code *keys = screen->keys;
     size_t count = 0;
-    read_key(state, frame, 0, leaders->keys, 1);
+    read_key(state, frame, 0, screen->keys, 1);
     for (size_t begin = 0, end = 0; begin < frame->count; begin = end) {
         Code least = UINT64_MAX;
         for (; end < frame->count && groups[end] == groups[begin]; end++) {
@@ -129,8 +172,25 @@ static void screen_runs(const VectorState *state, Leaders *leaders, Frame *frame
             count += keys[i] <= last;
         }
     }
-    frame_select(frame, count, state->op->live_before);
+    frame_select(frame, count, state->op->live);
+    return true;
 }
+
+static bool screen_rows(VectorState *state, Frame *frame, size_t worker) {
+    Screen *screen = (Screen *)state->data + worker;
+    TRY((screen->keys || ALLOCATE(state->arena, screen->keys, vector_rows(state->context))) &&
+        (state->op->key ? screen_runs : screen_all)(state, screen, frame));
+    if (state->op->lookup && screen->is_full) {
+        Code least = ~screen->last;
+        state->op->lookup->bounds[worker] =
+            state->op->block->ranking.descending[0]
+                ? (CodeRange){least - (least == CODE_OF_ZERO), UINT64_MAX}
+                : (CodeRange){0, screen->last};
+    }
+    return true;
+}
+
+const VectorKind SCREEN_ROWS = {"screen", screen_rows, .open = open_screen};
 
 static int order_prefixes(const Code *a, const Code *b, size_t prefix) {
     for (size_t i = 0; i < prefix; i++) {
@@ -146,12 +206,13 @@ static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks)
     uint64_t limit = state->op->block->ranking.limit;
     uint64_t place = 0;
     const Code *last = NULL;
-    TRY(records_sort(leaders->arena, &blocks, width));
+    RecordBlock sorted;
+    TRY(records_sort(leaders->arena, &blocks, width, width, &sorted));
     record_buffer_clear(&leaders->buffer);
     leaders->groups = (HashTable){leaders->arena};
     leaders->lasts = (Words){0};
-    for (const Code *record = blocks.items->words;
-         record < blocks.items->words + blocks.items->count * width; record += width) {
+    for (const Code *record = sorted.words; record < sorted.words + sorted.count * width;
+         record += width) {
         uint32_t ordinal;
         Code *copy;
         place = last && *last == *record ? place : 0;
@@ -183,12 +244,7 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
     RecordBuffer *buffer = &leaders->buffer;
     size_t width = width_of(state);
     Code *records;
-    TRY(leaders->arena || ((leaders->arena = arena_child(state->arena)) &&
-                           ALLOCATE(state->arena, leaders->keys, vector_rows(state->context))));
-    (state->op->key ? screen_runs : screen)(state, leaders, frame);
-    if (frame->count == 0) {
-        return true;
-    }
+    TRY(leaders->arena || (leaders->arena = arena_child(state->arena)));
 
     TRY(records = record_buffer_extend(state->arena, buffer, width, frame->count));
     const Code *groups = state->op->key ? frame_read(frame, state->op->key) : NULL;

@@ -54,8 +54,10 @@ static bool add_expression(Buffer *text, const LogicalPlan *plan, ExpressionId i
                                         [EXPRESSION_ADJACENT] = "adjacent",
                                         [EXPRESSION_MEMBER] = "member",
                                         [EXPRESSION_SUBQUERY] = NULL};
-    static const char *const SOURCES[ATTRIBUTE_TEST + 1] = {
-        [ATTRIBUTE_ID] = "id", [ATTRIBUTE_LABEL] = "label", [ATTRIBUTE_REFERENCE] = "reference"};
+    static const char *const SOURCES[ATTRIBUTE_TEST + 1] = {[ATTRIBUTE_ID] = "id",
+                                                            [ATTRIBUTE_LABEL] = "label",
+                                                            [ATTRIBUTE_REFERENCE] = "reference",
+                                                            [ATTRIBUTE_TAIL] = "tail"};
     const Expression *expression = &plan->expressions[id];
     switch (expression->kind) {
     case EXPRESSION_BULK:
@@ -82,17 +84,18 @@ static bool add_expression(Buffer *text, const LogicalPlan *plan, ExpressionId i
 static bool add_join(Buffer *text, const LogicalPlan *plan, const VectorOperator *op) {
     const Relation *relation = op->relation;
     const ExpressionId *ends = plan->expressions[op->result].operands;
+    ExpressionId near = op->key ? op->key : ends[ends[0] == op->sought];
     size_t named = 0;
     if (!relation) {
         return add_call(text, plan, "equal", ends, 2);
     }
-    TRY(buffer_format(text, "v%d %s", op->key, relation->direction == DIRECTION_IN ? "<-" : "-"));
+    TRY(buffer_format(text, "v%d %s", near, relation->direction == DIRECTION_IN ? "<-" : "-"));
     for (size_t label = 0; label < edge_label_count(plan->access); label++) {
         TRY(!bitmap_has(relation->edge_set->labels, label) ||
             add_label(text, labels_of(plan, KIND_EDGE), label, &named));
     }
     return buffer_format(text, "%s v%d", relation->direction == DIRECTION_OUT ? "->" : "-",
-                         ends[ends[0] == op->key]);
+                         ends[ends[0] == near]);
 }
 
 static bool add_subject(Buffer *text, const LogicalPlan *plan, const VectorOperator *op) {
@@ -101,7 +104,8 @@ static bool add_subject(Buffer *text, const LogicalPlan *plan, const VectorOpera
     if (op->kind == &SCAN_VERTICES || op->kind == &RESTRICT) {
         return add_domain(text, plan, op->result ? op->result : op->key, &op->domain);
     }
-    if (op->kind == &EXPAND || op->kind == &COUNT_EDGES || op->kind == &FIND_EDGE) {
+    if (op->kind == &EXPAND || op->kind == &SCAN_EDGES || op->kind == &COUNT_EDGES ||
+        op->kind == &FIND_EDGE || op->kind == &MULTIPLY || op->kind == &REACH) {
         return add_join(text, plan, op);
     }
     if (op->kind == &INTERSECT) {
@@ -132,8 +136,10 @@ bool physical_plan_describe(const LogicalPlan *plan, const PhysicalPlan *physica
     VECTOR_EACH(each, &physical->operators) {
         const VectorOperator *op = *each;
         Buffer subject = {plan->arena};
-        if (op->dropped || op->kind == &COMPUTE || op->kind == &COLLECT || op->kind == &END_ROUND ||
-            op->kind == &END_BRANCH || (op->kind == &FETCH && !op->child)) {
+        if (op->dropped || op->kind == &COMPUTE || op->kind == &COLLECT ||
+            op->kind == &SCREEN_ROWS || op->kind == &GROUP_LISTS || op->kind == &END_ROUND ||
+            op->kind == &END_BRANCH || op->kind == &END_BUILD_SIDE ||
+            (op->kind == &FETCH && !op->child)) {
             continue;
         }
         TRY(add_subject(&subject, plan, op) && buffer_add_byte(&subject, '\0'));

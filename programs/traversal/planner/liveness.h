@@ -5,6 +5,6 @@
 
 /* Local. Drops the operators whose results nothing reads, and fits the others to what is read, so
  * that a merge keeps apart just what matters. `*needs` gets what the plan reads of its input.
- * False, without an error, if an aggregate would have too many keys. It may be called again with
- * more. */
+ * False, without an error, if an aggregate would have too many keys, or a multiplication would lose
+ * a value. It may be called again with more. */
 MUST_CHECK bool liveness_analyse(PhysicalPlan *plan, ExpressionSet results, ExpressionSet *needs);

@@ -1,8 +1,7 @@
 #include "programs/traversal/planner/placement.h"
 
 enum {
-    REPLICA_BATCHES = 1 << 10,     /* The longest column that all ranks may have. */
-    FEWEST_ROWS_FOR_REPLICA = 256, /* Fewer are quicker to send. */
+    FEWEST_ROWS_FOR_REPLICA = 256 /* Fewer are quicker to send. */
 };
 
 Placement *placement_new(LogicalPlan *plan) {
@@ -53,8 +52,7 @@ static bool fetch(Placement *placement, ExpressionId id, ExpressionId key,
 
 static bool may_replicate(const Placement *placement, const CodeColumn *owned) {
     const Context *context = placement->plan->access->context;
-    return owned->count << owned->shift <= REPLICA_BATCHES * context->chunk_sizes.batch_rows &&
-           context->chunk_sizes.batch_rows >= FEWEST_ROWS_FOR_REPLICA;
+    return owned->count << owned->shift <= context->chunk_sizes.replica_values;
 }
 
 static bool need_attribute(Placement *placement, ExpressionId id) {

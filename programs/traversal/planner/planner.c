@@ -1,13 +1,17 @@
+#include "base/cluster.h"
 #include "programs/traversal/planner/liveness.h"
 #include "programs/traversal/planner/placement.h"
+#include "programs/traversal/planner/pushdown.h"
+#include "programs/traversal/planner/verifier.h"
 #include <math.h>
 
 enum {
-    FEW_ROWS_PER_THREAD = 16 /* What comes of fewer is dealt to the threads again. */
+    FEW_ROWS_PER_THREAD = 16,  /* What comes of fewer is dealt to the threads again. */
+    BYTES_PER_HASHED_ROW = 80, /* While the table is built. */
 };
 
 static bool add_filter(Placement *placement, ExpressionId condition) {
-    TRY(placement_need(placement, condition));
+    TRY(push_down_test(placement, condition) && placement_need(placement, condition));
     placement->rows = fmax(placement->rows * placement->graph->selectivities[condition],
                            fmin(placement->rows, placement->least_rows));
     return placement_add(placement, (VectorOperator){&FILTER, .key = condition});
@@ -47,11 +51,11 @@ static bool add_scan(Placement *placement, ExpressionId vertex) {
     placement->local = ONLY(vertex);
     placement->rows = statistics->scanned;
     placement->source_rows = statistics->moments[0];
-    return placement_add(placement, (VectorOperator){&SCAN_VERTICES, vertex,
-                                                     .domain = placement->graph->domains.of[vertex],
-                                                     .slots = statistics->slots,
-                                                     .slot_count = statistics->slot_count,
-                                                     .writes = ONLY(vertex)});
+    return placement_add(
+        placement,
+        (VectorOperator){&SCAN_VERTICES, vertex, .domain = placement->graph->domains.of[vertex],
+                         .is_indexed = statistics->is_indexed, .slots = statistics->slots,
+                         .slot_count = statistics->slot_count, .writes = ONLY(vertex)});
 }
 
 static bool deal_to_threads(Placement *placement) {
@@ -113,7 +117,42 @@ static bool add_expansion(Placement *placement, const JoinStep *step) {
                              (VectorOperator){&EXPAND, .writes = ONLY(edge)}) &&
            placement_add(placement,
                          (VectorOperator){&FETCH, far, edge, .column = &relation->neighbours,
-                                          .writes = ONLY(far)}) &&
+                                          .relation = relation, .writes = ONLY(far)}) &&
+           restrict_labels(placement, far, relation);
+}
+
+static bool add_multiplication(Placement *placement, const JoinStep *step) {
+    ExpressionId far = end_of(placement, step->subject, !step->end);
+    const Relation *relation = placement->graph->relations[step->subject][step->end];
+    VectorOperator op = {&MULTIPLY, .writes = ONLY(far) | ONLY(BULK_ID)};
+    TRY((op.other_relation = relation_open(placement->plan->access, relation->edge_set->labels,
+                                           direction_reverse(relation->direction))) &&
+        add_edge_operator(placement, step->subject, step->end, step->produced, op));
+    placement->available = op.writes;
+    placement->source_rows = placement->rows;
+    TRY(restrict_labels(placement, far, relation));
+    placement->local = ONLY(far);
+    return true;
+}
+
+static bool add_reach(Placement *placement, const JoinStep *step) {
+    ExpressionId near = end_of(placement, step->subject, step->end);
+    ExpressionId far = end_of(placement, step->subject, !step->end);
+    const Relation *relation = placement->graph->relations[step->subject][step->end];
+    ExpressionSet vertices = expressions_of_kind(placement->plan, step->kept, EXPRESSION_VERTEX);
+    Lookup *lists;
+    TRY(ALLOCATE_ZEROED(placement->plan->arena, lists, 1) && placement_prefetch(placement, false) &&
+        ((step->kept & placement->local) ||
+         placement_move(placement, expressions_first(vertices ? vertices : step->kept))) &&
+        placement_add(placement, (VectorOperator){&GROUP_LISTS, .key = near, .lookup = lists,
+                                                  .relation = relation}));
+    placement->source_rows = placement->rows;
+    placement->rows = step->produced * placement->scale;
+    placement->local &= step->kept;
+    return placement_add(placement,
+                         (VectorOperator){&REACH, step->subject, .sought = far, .lookup = lists,
+                                          .relation = relation, .reads = step->kept,
+                                          .writes = ONLY(far) | ONLY(BULK_ID)}) &&
            restrict_labels(placement, far, relation);
 }
 
@@ -122,6 +161,7 @@ static bool add_intersection(Placement *placement, const JoinStep *step) {
     ExpressionId far = end_of(placement, step->subject, !step->end);
     ExpressionId anchor = end_of(placement, step->partner, step->partner_end);
     const Relation *scanned = placement->graph->relations[step->subject][step->end];
+    const Relation *marked = placement->graph->relations[step->partner][step->partner_end];
     Lookup *borrowed;
     TRY(placement_move(placement, anchor) && ALLOCATE_ZEROED(placement->plan->arena, borrowed, 1));
     TRY(placement->plan->access->context->ranks == 1 || expressions_have(placement->local, near)
@@ -131,15 +171,23 @@ static bool add_intersection(Placement *placement, const JoinStep *step) {
                   NULL);
     placement->rows = step->produced * placement->scale;
     TRY(placement_add(placement,
-                      (VectorOperator){
-                          &INTERSECT, far, anchor, near, true, .lookup = borrowed,
-                          .relation = placement->graph->relations[step->partner][step->partner_end],
-                          .other_relation = scanned, .reads = ONLY(near), .writes = ONLY(far)}) &&
+                      (VectorOperator){&INTERSECT, far, anchor, near, true, .lookup = borrowed,
+                                       .relation = marked, .other_relation = scanned,
+                                       .reads = ONLY(near), .writes = ONLY(far)}) &&
         restrict_labels(placement, far, scanned));
-    return (!expressions_have(step->probed, step->partner) ||
+    /* Parallel edges are rows of their own. */
+    return ((marked->simple && !expressions_have(step->probed, step->partner)) ||
             add_probe(placement, step->partner, step->partner_end, step->produced)) &&
-           (!expressions_have(step->probed, step->subject) ||
+           ((scanned->simple && !expressions_have(step->probed, step->subject)) ||
             add_probe(placement, step->subject, step->end, step->produced));
+}
+
+static bool table_fits(const Placement *placement, double rows, bool *fits) {
+    Context *context = placement->plan->access->context;
+    Reducer room = {REDUCE_MIN, .word = spill_allowance_of(context, context->budget.limit)};
+    TRY(cluster_reduce(context, &room, 1));
+    *fits = rows / context->ranks * BYTES_PER_HASHED_ROW <= (double)room.word;
+    return true;
 }
 
 /* The new vertices are scanned, filtered and hashed first. The equality itself stands for a
@@ -159,16 +207,27 @@ static bool add_hash_join(Placement *placement, const JoinStep *step, Expression
     *pending &= ~own;
     child->least_rows = child->graph->vertices[vertex]->moments[0];
     TRY(add_scan(child, vertex) && add_filters(child, ONLY(vertex), &own) &&
-        placement_need(child, built) && placement_move(child, built) &&
-        placement_add(child, (VectorOperator){&COLLECT}));
-
+        placement_need(child, built) && placement_move(child, built));
     TRY(placement_need(placement, probing) && placement_move(placement, probing));
+
+    VectorOperator join = {&EXPAND, step->subject,    probing,
+                           vertex,  .lookup = lookup, .writes = ONLY(step->subject)};
+    bool fits;
+    TRY(table_fits(placement, child->least_rows, &fits));
+    if (fits) {
+        join.child = child->physical;
+        join.child_results = ONLY(vertex) | ONLY(built);
+        TRY(placement_add(child, (VectorOperator){&COLLECT}));
+    } else {
+        TRY(placement_add(child, (VectorOperator){&END_BUILD_SIDE, .key = built, .sought = vertex,
+                                                  .lookup = lookup, .reads = ONLY(vertex)}) &&
+            placement_add(placement, (VectorOperator){&PARTITION_JOIN, .key = probing,
+                                                      .lookup = lookup, .child = child->physical}));
+    }
+
     placement->rows = step->produced * placement->scale;
     note_vertex(placement, vertex);
-    TRY(placement_add(placement, (VectorOperator){&EXPAND, step->subject, probing, vertex,
-                                                  .lookup = lookup, .child = child->physical,
-                                                  .child_results = ONLY(vertex) | ONLY(built),
-                                                  .writes = ONLY(step->subject)}));
+    TRY(placement_add(placement, join));
     placement->available &= ~ONLY(step->subject);
     return placement_add(placement,
                          (VectorOperator){&FETCH, vertex, step->subject, .column = &lookup->column,
@@ -208,7 +267,8 @@ static bool add_merge(Placement *placement, ExpressionId home) {
 static ExpressionId next_vertex(const Placement *placement, const JoinOrder *order,
                                 const JoinStep *step) {
     while (++step < order->steps.items + order->steps.count) {
-        if (step->method == JOIN_EXPAND || step->method == JOIN_PROBE) {
+        if (step->method == JOIN_EXPAND || step->method == JOIN_PROBE ||
+            step->method == JOIN_MULTIPLY) {
             ExpressionId vertex = placement->plan->expressions[step->subject].operands[step->end];
             return expressions_have(placement->available, vertex) ? vertex : 0;
         }
@@ -236,6 +296,12 @@ static bool add_pattern(Placement *placement, const BlockPlan *plan) {
             break;
         case JOIN_PROBE:
             TRY(add_probe(placement, step->subject, step->end, step->produced));
+            break;
+        case JOIN_MULTIPLY:
+            TRY(add_multiplication(placement, step));
+            break;
+        case JOIN_REACH:
+            TRY(add_reach(placement, step));
             break;
         case JOIN_INTERSECT:
             TRY(add_intersection(placement, step));
@@ -267,6 +333,18 @@ static bool add_seeds(Placement *placement, const BlockPlan *plan, VectorOperato
     }
     op->child = child->physical;
     return placement_add(child, (VectorOperator){&COLLECT});
+}
+
+/* The pattern has left its rows distinct. Where their far ends are not read, they have bulks. */
+static bool rename_keys(Placement *placement, const Aggregation *aggregation) {
+    ExpressionSet groups = 0;
+    for (int i = 0; i < aggregation->key_count; i++) {
+        TRY(placement_copy(placement, aggregation->keys[i], aggregation->groups[i]));
+        groups |= ONLY(aggregation->groups[i]);
+    }
+    placement->available = placement->scope | groups | ONLY(BULK_ID);
+    placement->local &= placement->available;
+    return true;
 }
 
 static bool add_aggregation(Placement *placement, const BlockPlan *plan, ExpressionId result) {
@@ -338,12 +416,14 @@ static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
     const Recursion *recursion = &plan->block->recursion;
     ExpressionId current = recursion->current;
     CodeRange range = body->ranges[current];
+    const JoinOrder *order = &plan->body->order;
+    bool is_merged = order->steps.items[order->steps.count - 1].method == JOIN_MULTIPLY;
     TRY(add_pattern(body, plan->body) && placement_prefetch(body, false) &&
         placement_copy(body, recursion->next, current));
     body->ranges[current] = range;
     forget_what_depends_on(body, current);
     TRY(!(recursion->visits_once || may_converge(plan->body)) ||
-        (add_aggregate(body, (VectorOperator){.writes = ONLY(BULK_ID)}, current) &&
+        ((is_merged || add_aggregate(body, (VectorOperator){.writes = ONLY(BULK_ID)}, current)) &&
          placement_add(body, (VectorOperator){&VISIT_ONCE, .key = current, .at_owner = true,
                                               .lookup = visited})));
     return (!recursion->visits_once || add_bulks(body)) && add_exits(body, plan, false) &&
@@ -423,6 +503,16 @@ static bool add_top(Placement *placement, const BlockPlan *plan) {
     ExpressionSet keys = query_block_operands(plan->block);
     ExpressionId group =
         ranking->is_exact && !ranking->group ? placement->scope_key : ranking->group;
+    ExpressionSet written = group ? ONLY(group) : 0;
+    for (int i = 0; i < ranking->key_count - ranking->tie_key_count; i++) {
+        written |= ONLY(ranking->keys[i]);
+    }
+    Lookup *bounds = NULL;
+    TRY((group || push_down_ranking(placement, ranking->keys[0], &bounds)) &&
+        placement_need_all(placement, written) &&
+        placement_add(placement,
+                      (VectorOperator){&SCREEN_ROWS, .key = group, .lookup = bounds,
+                                       .block = plan->block, .reads = ONLY(ranking->keys[0])}));
     TRY(placement_need_all(placement, keys) &&
         (!ranking->is_exact || placement_move(placement, group)));
     placement->source_rows = placement->rows = plan->rows * placement->scale;
@@ -438,7 +528,8 @@ bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionI
         add_pattern(placement, last));
     switch (last->block->ending) {
     case ENDING_AGGREGATE:
-        return add_aggregation(placement, last, result);
+        return last->order.is_distinct ? rename_keys(placement, &last->block->aggregation)
+                                       : add_aggregation(placement, last, result);
     case ENDING_LOOP:
         return add_loop(placement, last);
     case ENDING_UNION:
@@ -450,6 +541,23 @@ bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionI
     }
 }
 
+/* Only now is it known whose neighbours are read. */
+static bool list_neighbours(const PhysicalPlan *plan) {
+    VECTOR_EACH(each, &plan->operators) {
+        const VectorOperator *op = *each;
+        if (op->dropped) {
+            continue;
+        }
+        TRY(!op->relation || (op->kind != &FETCH && op->kind != &REACH) ||
+            relation_list(op->relation));
+        TRY(!op->child || list_neighbours(op->child));
+        VECTOR_EACH(branch, &op->branches) {
+            TRY(list_neighbours(*branch));
+        }
+    }
+    return true;
+}
+
 PhysicalPlan *planner_plan(const BlockPlan *last, ExpressionSet results) {
     Placement *placement = placement_new(last->graph.plan);
     ExpressionSet needs;
@@ -457,7 +565,9 @@ PhysicalPlan *planner_plan(const BlockPlan *last, ExpressionSet results) {
         !placement_need_all(placement, results) ||
         !placement_add(placement, (VectorOperator){&COLLECT}) ||
         !liveness_analyse(placement->physical, results | (placement->available & ONLY(BULK_ID)),
-                          &needs)) {
+                          &needs) ||
+        !physical_plan_verify(placement->plan, placement->physical) ||
+        !list_neighbours(placement->physical)) {
         return NULL;
     }
     return !needs || fail(placement->plan->access->context, ERROR_INTERNAL,

@@ -21,7 +21,8 @@ VECTORISED void frame_load(Frame *frame, const RecordTable *table, RecordBlock b
     Code step = table->step;
     frame->count = count;
     frame->table = table;
-    frame->filled = frame->ascending = 0;
+    frame->filled = 0;
+    frame->ascending = table->ascending;
     for (uint32_t i = 0; i < count; i++) {
         parents[i] = i;
     }
@@ -48,7 +49,8 @@ ALWAYS_INLINE void gather(const Code *from, size_t stride, const uint32_t *restr
 void frame_fill(Frame *frame, ExpressionId id) {
     const RecordTable *table = frame->table;
     size_t count = frame->count;
-    Code *codes = frame_write(frame, id);
+    Code *codes = frame->vectors[id];
+    frame->filled |= ONLY(id);
     if (frame->parent) {
         gather(frame_read(frame->parent, id), 1, frame->parents, count, codes);
     } else if (id && id == table->constant_id) {
@@ -112,6 +114,7 @@ VECTORISED void frame_expand(Frame *child, size_t capacity, ExpressionId id) {
         Code position = begins[row];
         length = overflows ? capacity - count : length;
         size_t done = 0;
+
         do {
             for (size_t i = 0; i < FRAME_SLACK; i++) {
                 parents[count + done + i] = (uint32_t)row;

@@ -22,6 +22,7 @@ typedef struct RecordTable {
     Code step; /* If not 0, a block has one record, and stands for codes that rise from it in such
                   steps. */
 
+    ExpressionSet ascending;  /* These rise strictly through all blocks. */
     ExpressionId constant_id; /* Optional. All rows have `constant` for it. */
     Code constant;
 } RecordTable;

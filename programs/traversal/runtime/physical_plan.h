@@ -37,18 +37,16 @@ typedef struct PhysicalPlan {
 /* An array that a child plan fills, or the like. Several operators may share it. */
 typedef struct Lookup {
     CodeColumn column;
-    HashTable rows;         /* Of a hash join: numbers the keys, */
-    uint32_t *starts;       /* whose rows of the column begin here. */
-    VectorState *parent;    /* Of a loop or a union, for the operators that end its children. */
+    HashTable rows;   /* Of a hash join: numbers the keys, */
+    uint32_t *starts; /* whose rows of the column begin here. */
+    VectorState
+        *parent; /* Of a loop, a union or a join, for the operators that end its children. */
     const uint32_t **lists; /* Of borrowed rows, by the numbers of their vertices: a count, and then
                                    the neighbours. */
+    CodeRange *bounds;      /* By thread: the first keys that a ranking may still keep. */
+    const Code *members; /* Of groups of lists: the vertex of each is the last word of a record */
+    size_t member_width; /* of this width. */
 } Lookup;
-
-/* The codes that a key can have. */
-typedef struct CodeRange {
-    Code least;
-    Code most;
-} CodeRange;
 
 struct VectorOperator {
     const VectorKind *kind;
@@ -63,7 +61,9 @@ struct VectorOperator {
     const Relation *relation;
     const Relation *other_relation;
     CodeSet domain;
+    CodeRange bounds; /* Of the codes in `column` that are worth a row. */
     ExpressionSet excluded;
+    bool is_indexed; /* Some rank has `slots`. */
     const uint32_t *slots;
     size_t slot_count;
     const QueryBlock *block;
@@ -89,7 +89,7 @@ typedef struct Execution {
     const LogicalPlan *plan;
     const Numbering *numbering;
     const RecordTable *result; /* The output of the outermost plan, */
-    RecordSpill *spilled;      /* and the rows of it that do not fit; NULL if all must. */
+    RecordSpill *spilled;      /* and the rows of it that do not fit. */
     bool is_scanning;
     Code last_row_numbers[MOST_EXPRESSIONS]; /* Of the waves that subqueries are running for. */
 } Execution;

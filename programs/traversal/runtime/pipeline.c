@@ -70,7 +70,8 @@ static bool carry(VectorPipeline *pipeline, size_t index, size_t level) {
         if (state->op->kind->drain) {
             atomic_fetch_add_explicit(&pipeline->absorbed, frame->count, memory_order_relaxed);
         }
-        return state->op->kind->absorb(state, frame, index);
+        return (!state->op->relation || check_owner(state, frame)) &&
+               state->op->kind->absorb(state, frame, index);
     }
     frame->next_row = 0;
     worker->depth = level + 1;

@@ -1,7 +1,7 @@
 /* Steps that split the stream, or send it round. */
 #include "base/compare.h"
+#include "programs/traversal/operators/breadth_first.h"
 #include "programs/traversal/operators/fork.h"
-#include "programs/traversal/operators/loop.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/steps/families.h"
 
@@ -48,7 +48,7 @@ const StepKind BRANCH_STEPS[] = {
     {"union", "traversal*", NULL, "sends each traverser through all children",
      STEP_STARTS | STEP_KEEPS, .lower = lower_union},
     {"repeat", "string? traversal", "times until emit",
-     "sends traversers through the child again and again", STEP_KEEPS, .lower = lower_loop},
+     "sends traversers through the child again and again", STEP_KEEPS, .lower = lower_repeat},
     {"loops", "string/null?", NULL,
      "how often the traverser has gone round the innermost or the named loop",
      .yields = TYPE_BIT(INT), .map = give_loops, .prepare = find_loop},

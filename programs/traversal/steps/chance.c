@@ -7,6 +7,7 @@
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/steps/families.h"
 
+#include "programs/traversal/operators/sample.h"
 #include <math.h>
 
 static bool lower_coin(Lowering *lowering, Step *step) {

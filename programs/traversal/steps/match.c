@@ -1,4 +1,4 @@
-/* match(). Its patterns become plain steps, one after another, so all that speeds up those applies.
+/* match(), where no plan stands for it. Its patterns become plain steps, one after another.
  * Mere tests run as soon as they can. Where several other patterns could come next, each order is
  * lowered, and samples of the traversers decide among them. */
 #include "programs/traversal/operators/choice.h"
@@ -53,47 +53,6 @@ static bool write_pattern(Lowering *lowering, Course *course, const Pattern *pat
     return true;
 }
 
-static bool ends_with_hop(const Traversal *steps) {
-    size_t count = steps->steps.count;
-    while (count && step_among(steps->steps.items[count - 1], "has hasNot hasLabel hasId")) {
-        count--;
-    }
-    return count && step_is_hop(steps->steps.items[count - 1]);
-}
-
-/* The same edges, followed from the pattern's end. */
-static bool write_reversed(Lowering *lowering, Course *course, Pattern pattern) {
-    const Step *hop = pattern.steps.steps.items[0];
-    const char *name = step_is(hop, "out") ? "in" : step_is(hop, "in") ? "out" : "both";
-    Step *back;
-    TRY(back =
-            step_new(lowering->arena, hop->syntax, name, hop->operands.items, hop->operands.count));
-    return write_pattern(
-        lowering, course,
-        &(Pattern){pattern.syntax, pattern.end, pattern.start, .steps = {{&back, 1}}});
-}
-
-/* A hop to a new variable, and then one between that and an earlier variable, is an intersection of
- * neighbours. That costs about what the first would alone, so the second need not be weighed. */
-static bool write_closing(Lowering *lowering, Course *course, Lane fresh) {
-    const Plan *plan = lowering->plan;
-    bool both_ways = !plan->writes && (!plan->named || plan->named->direction == DIRECTION_BOTH);
-    LANES_EACH(index, course->left) {
-        const Pattern *pattern = pattern_at(course, index);
-        bool closes = pattern->steps.steps.count == 1 && ends_with_hop(&pattern->steps) &&
-                      pattern->end >= 0 && pattern->start != pattern->end &&
-                      !((pattern->needs | pattern->binds) & ~course->bound.surely);
-        bool reverses = closes && pattern->end == fresh && both_ways &&
-                        !step_is(pattern->steps.steps.items[0], "to");
-        if (reverses || (closes && pattern->start == fresh)) {
-            course->left &= ~LANE(index);
-            return reverses ? write_reversed(lowering, course, *pattern)
-                            : write_pattern(lowering, course, pattern);
-        }
-    }
-    return true;
-}
-
 static bool write_tests(Lowering *lowering, Course *course) {
     LANES_EACH(index, course->rigid ? 0 : course->left) {
         const Pattern *pattern = pattern_at(course, index);
@@ -127,7 +86,7 @@ static bool lower_disjunct(Lowering *branch, size_t index, void *closure) {
     return lower_course(branch, course);
 }
 
-/* Goes on by one pattern, and by those that go with it. */
+/* Goes on by one pattern, and by the tests that it allows. */
 static bool make_move(Lowering *lowering, Course *course, size_t index) {
     const Pattern *pattern = pattern_at(course, index);
     course->left &= ~LANE(index);
@@ -138,9 +97,7 @@ static bool make_move(Lowering *lowering, Course *course, size_t index) {
         course->bound = bound_after(course->bound, pattern);
         course->at = 0;
     } else {
-        bool hops = (pattern->binds & ~course->bound.perhaps) && ends_with_hop(&pattern->steps);
         TRY(write_pattern(lowering, course, pattern));
-        TRY(!hops || course->rigid || write_closing(lowering, course, pattern->end));
     }
     return write_tests(lowering, course);
 }

@@ -4,6 +4,7 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/hop.h"
 #include "programs/traversal/operators/rowwise.h"
+#include "programs/traversal/operators/sample.h"
 #include "programs/traversal/steps/families.h"
 
 /* From a first operand that is a direction, or else from how the step's name begins. */
@@ -36,11 +37,39 @@ static bool can_skip_edges(const Lowering *lowering, Direction direction) {
            (step_is(next, "count") && next->operands.count == 0);
 }
 
+static bool give_degree(const Row *row, Value *degree) {
+    VertexIndex vertex;
+    TRY(hop_vertex(row->run, row->object, &vertex));
+    *degree = value_of_long((int64_t)hop_degree(row->run, row->settings, vertex));
+    return true;
+}
+
+/* A child that counts the edges of its parent needs no scope. */
+static bool counts_degree(const Lowering *lowering) {
+    return lowering_may_read_lists(lowering) && lowering->traversal == lowering->inlined &&
+           lowering->next == 1 && step_is_bare(lowering_peek(lowering), "count") &&
+           rewrite_fires(lowering->plan, REWRITE_DEGREES);
+}
+
+static bool lower_degree(Lowering *lowering, EdgeSelection selection) {
+    const void *settings =
+        arena_copy(lowering->arena, (Text){(const char *)&selection, sizeof selection});
+    lowering_skip(lowering);
+    return settings && lower_to_owner(lowering, lowering->object) &&
+           lower_map(lowering, give_degree, settings, 0, TYPE_BIT(LONG));
+}
+
 static bool lower_walk(Lowering *lowering, Step *step) {
     Hop hop = {.to_edges = text_ends_with(text_of(step->kind->name), text_of("E")),
                .most = UINT64_MAX,
                .labels = walk_labels(step)};
     TRY(walk_selection(lowering, step, walk_direction(step), &hop.selection));
+    if (counts_degree(lowering)) {
+        return lower_degree(lowering, hop.selection);
+    }
+    if (hop_is_sampled(lowering, &hop)) {
+        return lower_sampled_hop(lowering, hop);
+    }
 
     if (hop.to_edges && can_skip_edges(lowering, hop.selection.direction) &&
         rewrite_fires(lowering->plan, REWRITE_SKIP_EDGES)) {

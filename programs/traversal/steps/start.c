@@ -7,13 +7,8 @@
 
 static bool lower_elements(Lowering *lowering, Step *step) {
     Scan scan = {step_is(step, "V") ? KIND_VERTEX : KIND_EDGE, step->operands.count > 0};
-    VECTOR_EACH(operand, &step->operands) {
-        bool several = operand->value.type == VALUE_LIST || operand->value.type == VALUE_SET;
-        for (size_t i = 0; i < (several ? operand->value.length : 1); i++) {
-            TRY(VECTOR_PUSH(lowering->arena, &scan.ids,
-                            id_sought(several ? operand->value.items[i] : operand->value)));
-        }
-    }
+    TRY(scan_list_ids(lowering->arena, step, &scan.ids));
+
     /* A kept overlay keeps its indexes too, so they pay. */
     if (!scan.by_id && lowering->plan->changes && lowering->traversal && scan.kind == KIND_VERTEX) {
         scan.equality = scan_find_equality(lowering->traversal, lowering->next - 1);

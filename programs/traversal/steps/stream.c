@@ -45,6 +45,8 @@ static bool lower_range(Lowering *lowering, Step *step) {
 static bool lower_order(Lowering *lowering, Step *step) {
     Ordering ordering = {0};
     bool shuffles = false;
+    Ties *ties = NULL;
+    TRY(lowering->stream.order == ORDER_SINGLE || (ties = lower_ties(lowering)));
     for (size_t i = 0; i == 0 || step_modulator(step, "by", i); i++) {
         const Modulator *by = step_modulator(step, "by", i);
         SortKey key = {.descending = by && value_is_token(by->order, "Order.desc"),
@@ -60,7 +62,7 @@ static bool lower_order(Lowering *lowering, Step *step) {
     SortKey draw = {.order = value_order};
     TRY(!shuffles ||
         (lower_draw(lowering, &draw.lane) && VECTOR_PUSH(lowering->arena, &ordering, draw)));
-    return lower_sort(lowering, ordering);
+    return lower_sort(lowering, ordering, ties);
 }
 
 static bool lower_distinct(Lowering *lowering, Step *step) {

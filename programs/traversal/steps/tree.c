@@ -3,8 +3,11 @@
 #include "base/sort.h"
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/dedup.h"
+#include "programs/traversal/operators/group.h"
+#include "programs/traversal/operators/reduce.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
+#include "programs/traversal/operators/sort.h"
 #include "programs/traversal/steps/effect.h"
 #include "programs/traversal/steps/families.h"
 
@@ -75,23 +78,92 @@ static bool grow_tree(const Row *row, const uint32_t *sorted, size_t count, size
     return true;
 }
 
+/* With settings, it begins below the key that all branches share. */
 static bool give_tree(const Row *row, Value *tree) {
     uint32_t *sorted;
     TRY(sorted = sort_identity(row->arena, row->object.length));
     sort_indexes(sorted, row->object.length, order_branches, row->object.items);
-    return grow_tree(row, sorted, row->object.length, 0, tree);
+    return grow_tree(row, sorted, row->object.length, row->settings != NULL, tree);
+}
+
+/* If nothing reads the structure, nothing is gathered. */
+static bool lower_structure_of(Lowering *lowering, RowMap *build, const void *settings,
+                               TypeSet type) {
+    return lower_gather(lowering, VALUE_SET) &&
+           lower_compute(lowering, build, settings, 0, LANE_OBJECT, LANE_OBJECT, type);
 }
 
 static bool lower_tree_of_branches(Lowering *lowering) {
-    return lower_gather(lowering, VALUE_SET) &&
-           lower_map(lowering, give_tree, NULL, 0, TYPE_BIT(TREE));
+    return lower_structure_of(lowering, give_tree, NULL, TYPE_BIT(TREE));
 }
 
+/* The first key of a branch, or of an entry. */
+static bool give_root(const Row *row, Value *root) {
+    *root = row->object.length ? row->object.items[0] : ABSENT_VALUE;
+    return true;
+}
+
+static bool lower_roots(Lowering *lowering, Lane *roots) {
+    return lowering_temporary(lowering, roots) &&
+           lower_compute(lowering, give_root, NULL, 0, LANE_OBJECT, *roots, TYPES_ANY) &&
+           lower_require(lowering, *roots, true);
+}
+
+static bool lower_in_key_order(Lowering *lowering, Lane keys) {
+    Ordering ordering = {0};
+    return VECTOR_PUSH(lowering->arena, &ordering, (SortKey){keys, false, order_keys}) &&
+           lower_sort(lowering, ordering, NULL);
+}
+
+static bool lower_subtree(Lowering *child, void *step) {
+    return lower_dedup(child, LANE(LANE_OBJECT)) &&
+           lower_structure_of(child, give_tree, step, TYPE_BIT(TREE));
+}
+
+static bool reads_no_path(void *unused, Traversal *traversal) {
+    (void)unused;
+    VECTOR_EACH(step, &traversal->steps) {
+        TRY(!step_among(*step, "path simplePath cyclicPath tree"));
+    }
+    return true;
+}
+
+/* The next step, if it reads only part of the tree and no later path would hold the whole. */
+static const Step *find_partial_use(const Lowering *lowering) {
+    const Step *next = lowering_peek(lowering);
+    const Traversal *steps = lowering->traversal;
+    bool is_partial = step_is(next, "unfold") || (step_is(next, "count") && step_is_local(next)) ||
+                      (step_is(next, "select") && !next->modulators.count &&
+                       value_is_token(step_value(next, 0), "Column.keys"));
+    return is_partial && steps == lowering->plan->traversal &&
+                   traversal_walk(&(Traversal){{steps->steps.items + lowering->next,
+                                                steps->steps.count - lowering->next}},
+                                  reads_no_path, NULL) &&
+                   rewrite_fires(lowering->plan, REWRITE_SPREAD)
+               ? next
+               : NULL;
+}
+
+/* For unfold(), each subtree is gathered on a rank of its own. */
 static bool lower_tree(Lowering *lowering, Step *step) {
-    (void)step;
+    const Step *use = find_partial_use(lowering);
+    Lane roots;
     lowering->stream.order = ORDER_NONE;
-    return lower_branch(lowering) && lower_dedup(lowering, LANE(lowering->object)) &&
-           lower_tree_of_branches(lowering);
+    TRY(lower_branch(lowering));
+    if (!use) {
+        return lower_dedup(lowering, LANE(lowering->object)) && lower_tree_of_branches(lowering);
+    }
+
+    lowering_skip(lowering);
+    TRY(lower_roots(lowering, &roots));
+    if (step_is(use, "unfold")) {
+        return lower_group(lowering, roots, lower_subtree, step) && lower_roots(lowering, &roots) &&
+               lower_in_key_order(lowering, roots);
+    }
+    TRY(lower_copy(lowering, roots, LANE_OBJECT) && lower_dedup(lowering, LANE(LANE_OBJECT)));
+    return step_is(use, "count")
+               ? lower_reduce(lowering, COUNTING)
+               : lower_in_key_order(lowering, LANE_OBJECT) && lower_gather(lowering, VALUE_SET);
 }
 
 static bool lower_kept_tree(Lowering *lowering, Effect *effect) {
@@ -129,8 +201,7 @@ static bool give_graph(const Row *row, Value *graph) {
 static bool lower_subgraph(Lowering *lowering, Effect *effect) {
     return lower_replay(lowering, effect, NULL) &&
            lower_map(lowering, give_edge_with_ends, NULL, 0, TYPE_BIT(LIST)) &&
-           lower_gather(lowering, VALUE_SET) &&
-           lower_map(lowering, give_graph, NULL, 0, TYPE_BIT(GRAPH));
+           lower_structure_of(lowering, give_graph, NULL, TYPE_BIT(GRAPH));
 }
 
 static bool is_edge(const Row *row, bool *passes) {

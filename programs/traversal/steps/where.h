@@ -21,8 +21,3 @@ MUST_CHECK bool traversal_isolate(Arena *arena, Traversal *steps);
 
 /* A step that keeps traversers whose object is the same as what a lane has, if it has anything. */
 MUST_CHECK Step *step_arriving_at(Arena *arena, const Syntax *syntax, Lane lane);
-
-/* The lane of such a step; -1 for any other, or for NULL. */
-static inline Lane step_goal(const Step *step) {
-    return step_is(step, "arrive") ? (Lane)step_value(step, 0).integer : -1;
-}

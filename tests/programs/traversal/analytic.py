@@ -215,6 +215,8 @@ class Questioner:
                     f".by(values, {order}).by(keys).limit(2)",
             lambda: f"order().by({self.scalar()}, {order}).by(id).limit({self.pick(1, 4)}).id()",
             lambda: f"outE().order().by('age', {order}).by('serial').range(1, 4)",
+            lambda: f"inE().order().by('age', {order}).range(1, 4)",
+            lambda: f"order().by('flag').limit(3).{self.hop()}.groupCount()",
             lambda: f"dedup().project('v', 'n').by().by({self.own_scalar()})",
             lambda: f"dedup().group().by('word').by(order().by({self.own_scalar()}, {order})"
                     ".by(id).limit(2).id().fold())",
@@ -233,7 +235,8 @@ class Questioner:
 
     def traversal(self):
         self.labels = []
-        steps = [self.pick("g.V()", "g.V()", "g.V()", lambda: f"g.E().{self.edge_test()}.inV()")]
+        steps = [self.pick("g.V()", "g.V()", "g.V()", lambda: f"g.E().{self.edge_test()}.inV()",
+                           "g.V()", "g.V().both().out()")]
         for _ in range(self.random.randrange(1, 5)):
             if self.random.random() < 0.4:
                 self.labels.append("abcd"[len(self.labels)])

@@ -183,7 +183,7 @@ class Inventor:
 
     @move(7, ["vertex"])
     def walk(self, place):
-        """Runs of steps that have shortcuts, or nearly so."""
+        """Runs of steps that plans treat specially, or nearly so."""
         steps = []
         for _ in range(self.pick(1, 2, 2, 3)):
             steps += [self.neighbours(), *self.pick([], self.aside(place))]

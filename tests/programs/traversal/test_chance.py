@@ -16,11 +16,14 @@ def import_ring(shoal):
 
 def test_a_seed_gives_the_same_draws_on_any_ranks(shoal):
     import_ring(shoal)
+    shoal.ask(["g.V().as('a').repeat(both()).times(3).addE('far').from('a').iterate()"], ranks=2)
     draws = ["V().coin(0.3).order().by(id).id()", "V().both().both().coin(0.1).id().order()",
              "E().sample(50).by('weight').outV().id().order()",
              "V().order().by(shuffle).limit(40).id()",
              "V().local(both().sample(1)).id().order()",
              "V().hasId(lt(50)).repeat(local(both().sample(1))).times(9).id().order()",
+             "V().repeat(local(out().sample(1))).times(3).id().order()",
+             "V().both().outE().inV().sample(30).path().by(id).order()",
              "V().id().order().fold().sample(local, 9)"]
     statements = [f"{SEEDED.format(seed)}.{draw}" for seed in (1, 2) for draw in draws]
     alone = shoal.ask(statements, threads=1)

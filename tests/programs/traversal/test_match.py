@@ -136,7 +136,7 @@ def test_the_pattern_that_filters_most_runs_first(gremlin):
 
 
 def test_triangles_intersect_neighbours(gremlin):
-    """Whichever way the closing pattern points, and on a projection only if it has the sides."""
+    """Whichever way the closing pattern points, and whichever sides a projection has."""
     out = HOPS[0]
     path = [link("a", out, "b"), link("b", out, "c")]
     gremlin.ask(f'create().project("{side}", {{nodes: {{"*": []}}, edges: {{"*": []}}, '
@@ -151,8 +151,7 @@ def test_triangles_intersect_neighbours(gremlin):
     for (text, count), found, plan in zip(cases.items(), answers[::2], answers[1::2]):
         operators = [row["operator"].strip() for row in plan]
         assert found == [count], text
-        assert ("filter" in operators) == ("'out'" in text), text
-        assert ("hop to common neighbours" in operators) != ("'out'" in text), text
+        assert "filter" not in operators and {"intersect", "probe"} & set(operators), text
 
 
 def test_bad_patterns_are_refused(gremlin_once):

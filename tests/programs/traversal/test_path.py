@@ -93,3 +93,11 @@ def test_bad_bounds_are_refused(gremlin_once):
         THREE + ".path().to(out())": "takes a label",
         THREE + ".dedup('z')": '"z" is no key',
     })
+
+
+def test_parts_of_a_tree_are_those_of_the_whole(gremlin):
+    texts = [f"V().both().out().tree(){by}.{use}" for by in (".by(id)", ".by('age').by(label)")
+             for use in ("count(local)", "select(keys)", "unfold()", "unfold().path()", "count()")]
+    found = gremlin.replies(f"{source}.{text}" for source in ("g", "g.with('rewrites', false)")
+                            for text in texts)
+    assert found[:len(texts)] == found[len(texts):] and all(each["result"] for each in found)

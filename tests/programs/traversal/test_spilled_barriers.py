@@ -11,7 +11,7 @@ from random import Random
 
 import numpy
 import pytest
-from driver import ENVIRONMENT, RANKS, SANITIZED, Shoal, plain
+from driver import BUILD, ENVIRONMENT, RANKS, SANITIZED, Shoal, plain
 
 FORCED = {"SHOAL_BATCH_ROWS": "48", "SHOAL_SPILL_BYTES": "3000"}
 STEPS = "g.with('rewrites', false)"
@@ -75,8 +75,8 @@ def test_sorts(edges, ranks):
         f"{STEPS}.E().values('n').order().range(5000, 5100)": sorted(n)[5000:5100],
         f"{STEPS}.E().values('t').order().tail(300)": sorted(t)[-300:],
         "g.E().values('n').order().skip(11000)": sorted(n)[11000:],
-        "g.V().order().by(id).local(outE().values('n').order().fold())":
-            [sorted(group) for _, group in sorted(grouped(edges.column("from"), n).items())],
+        "g.V().order().by(id).local(outE().values('n').order().skip(1).fold())":
+            [sorted(group)[1:] for _, group in sorted(grouped(edges.column("from"), n).items())],
     }, ranks=ranks, env=FORCED)
 
 
@@ -115,6 +115,23 @@ def test_groups_and_distinct_rows(edges, ranks, source):
                 threads=1 if ranks > 2 else 2, env=FORCED)
 
 
+@pytest.mark.parametrize("ranks", RANKS)
+def test_joins_and_distinct_neighbours(shoal, ranks):
+    size = 2000
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,k:Int,m:Int\n" + "".join(
+        f"{i},v,{i % 700},{i * 7 % 900}\n" for i in range(size))),
+        shoal.write("e.csv", "~from,~to,~label\n" + "".join(
+            f"{i},{(i + step) % size},e\n" for i in range(size) for step in range(1, 9))))
+    by_key = grouped((i % 700 for i in range(size)), range(size))
+    cases = {"g.V().as('a').V().where(eq('a')).by('k').by('m').math('a * _').by(id).sum()":
+             sum(i * sum(by_key[i * 7 % 900]) for i in range(size)),
+             "g.V().as('a').out().out().as('c').dedup('a', 'c').count()": 15 * size}
+    found = shoal.ask(list(cases), "--report", "report.json", ranks=ranks, env=FORCED)
+    assert found == [[wanted] for wanted in cases.values()]
+    for cost in json.loads((shoal.folder / "report.json").read_text())["statements"]:
+        assert cost["bytes_spilled"] > 0
+
+
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_arrays_by_key_are_read_in_slices(edges, ranks):
     found = edges.ask(["g.E().groupCount().by('k')",
@@ -124,11 +141,26 @@ def test_arrays_by_key_are_read_in_slices(edges, ranks):
                                                [len({row[:2] for row in edges.rows})]]
 
 
-def test_windows_of_spilled_distinct_rows_fit_together(edges):
-    windows = [f"{STEPS}.E().values('n').dedup().range({low}, {low + 3000})"
-               for low in range(0, 12000, 3000)]
-    found = [value for window, _ in edges.ask(windows, ranks=2, env=FORCED) for value in window]
-    assert sorted(found) == sorted(set(edges.column("n")))
+@pytest.mark.parametrize("steps", [f"{STEPS}.E().values('n').dedup()",
+                                   "g.E().groupCount().by('n').unfold().select(keys)"])
+def test_windows_of_spilled_distinct_rows_fit_together(edges, steps):
+    windows = [f"{steps}.range({low}, {low + 3000})" for low in range(0, 12000, 3000)]
+    pages, spilled = zip(*edges.ask(windows, ranks=2, env=FORCED))
+    assert sorted(sum(pages, [])) == sorted(set(edges.column("n"))) and all(spilled)
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_rows_that_must_all_stay_in_memory_fail_without_spilling(edges, ranks):
+    paths = "g.V().repeat(both()).times(9)"
+    statements = [f"{paths}.tree()", f"{paths}.path().order().fold().as('all')",
+                  f"{paths}.path().addV()", f"{paths}.path().sideEffect(addV())"]
+    no_files = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 24,) * 2)}
+    line = edges.shoal.line("run", ["--spill", edges.spill, "--memory", "8M", "--keep-going",
+                                    "--format", "graphson", "-e", ";".join(statements)], ranks)
+    done = subprocess.run(line, cwd=edges.shoal.folder, capture_output=True, timeout=120,
+                          env={**ENVIRONMENT, "SHOAL_BATCH_ROWS": "256"}, **no_files)
+    messages = [json.loads(reply)["error"]["message"] for reply in done.stdout.splitlines()]
+    assert [message[:13] for message in messages] == ["out of memory"] * len(statements)
 
 
 @pytest.mark.skipif(SANITIZED, reason="every allocation is larger")
@@ -200,6 +232,12 @@ def test_a_file_that_cannot_grow_is_an_error_of_its_statement(edges):
     assert [reply["error"]["message"] for reply in failed] == [
         f"cannot write a spill file in {edges.spill} (see --spill): File too large"] * 3
     assert plain(last["result"]) == [len(edges.rows)] and not list(edges.spill.iterdir())
+
+
+def test_spilling_leaves_part_of_the_disk_free(edges):
+    env = {**FORCED, "LD_PRELOAD": str(BUILD / "libdisk_faults.so"), "FAULT_FREE_PERCENT": "4"}
+    assert "the disk would have less than" in edges.shoal.error("run", "-e", SORT, env=env)
+    edges.check({SORT: [len(edges.rows) - 1]}, env={**env, "FAULT_FREE_PERCENT": "6"})
 
 
 @pytest.mark.parametrize("ranks", [0, 3])

@@ -26,6 +26,11 @@ def test_thousands_of_terms(shoal, ranks, env):
             [{"count(x)": len(set(range(size)) - set(few))}],
         "g.V().or(%s).id()" % ",".join(f"out().has('n', {i})" for i in few):
             [i for i in range(size) if (i + 1) % size in few],
+        "g.V().or(%s).id()" % ",".join(f"has('n', gt({i})), hasId({-i}), has('v', 'n', {i}.0),"
+                                       f"hasLabel('w').has('n', within({i + 1}))" for i in [9, 6]):
+            list(range(6, size)),
+        "find().nodes({_id == 7 || _id == 2 || _id == 7}) as x return x.n":
+            [{"x.n": 2}, {"x.n": 7}],
         "g.V().not(and(%s)).id()" % ",".join(f"has('n', neq({i}))" for i in thirds):
             list(range(0, size, 3)),
     }

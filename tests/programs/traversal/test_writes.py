@@ -140,11 +140,22 @@ def test_a_failed_write_changes_nothing(gremlin):
 
 
 def test_adjacency_is_read_in_place_until_elements_come_or_go(gremlin_once):
-    reach = "property('n', out().out().dedup().count())"
+    reach = "property('n', out().sample(1).count())"
     plans = gremlin_once.ask(f"g.{steps}.explain()" for steps in (
         f"V().{reach}", f"V().{reach}.addE('x')", f"V().addE('x').V().{reach}",
         f"V().repeat({reach}.sideEffect(outE().drop())).times(2)"))
-    assert ["rewrite: reach" in json.dumps(plan) for plan in plans] == [True, True, False, False]
+    assert ["rewrite: draw edges" in json.dumps(plan) for plan in plans] == [True, True, False, False]
+
+
+def test_the_value_of_a_property_is_planned_and_read_before_any_write(gremlin):
+    values = {"n": "both().both().dedup().count()",
+              "age": "coalesce(both().values('age').sum(), constant(0))"}
+    for key, child in values.items():
+        write = f"g.V().as('a').property('{key}', {child}).select('a')"
+        wanted, plan, _, found = gremlin.ask([
+            f"g.with('rewrites', false).V().order().by(id).map({child})", f"{write}.explain()",
+            write, f"g.V().order().by(id).values('{key}')"])
+        assert found == wanted and (key == "age" or "rewrite: vectors" in json.dumps(plan))
 
 
 def test_a_property_of_all_vertices_adds_little_to_the_store(shoal):

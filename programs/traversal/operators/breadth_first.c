@@ -5,12 +5,12 @@
  * That holds with simplePath() too, since the paths of a search tree are simple, but a path must
  * also avoid what it came with. So traversers that came by different paths search apart. Those that
  * came with nothing but their start share a search, unless that start could be a result. */
+#include "programs/traversal/operators/breadth_first.h"
 #include "base/compare.h"
 #include "programs/traversal/operators/loop.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/operators/sort.h"
-#include "programs/traversal/shortcuts/shortcuts.h"
 
 static bool is_filter(const Step *step) {
     return step_among(step, "has hasNot hasLabel hasId and or not filter") ||
@@ -82,14 +82,14 @@ static bool drops_nothing(const Step *step) {
 }
 
 static bool keeps_only_first(const Lowering *lowering, Search *search) {
-    while (is_plain_filter(shortcut_ahead(lowering, search->filters + 1))) {
+    while (is_plain_filter(lowering_ahead(lowering, search->filters))) {
         search->filters++;
     }
-    size_t places = search->filters + 1;
-    for (; drops_nothing(shortcut_ahead(lowering, places)); places++) {
-        search->traced |= step_is(shortcut_ahead(lowering, places), "path");
+    size_t places = search->filters;
+    for (; drops_nothing(lowering_ahead(lowering, places)); places++) {
+        search->traced |= step_is(lowering_ahead(lowering, places), "path");
     }
-    const Step *step = shortcut_ahead(lowering, places);
+    const Step *step = lowering_ahead(lowering, places);
     if (!step) {
         return lowering->traversal == lowering->first_only;
     }
@@ -134,29 +134,28 @@ static bool lower_search_key(Lowering *lowering, const Search *search, Lane *key
            (!search->filters || lower_start_test(lowering, &filters, *key));
 }
 
-bool shortcut_shortest(Lowering *lowering, Step *step, bool *taken) {
+bool lower_repeat(Lowering *lowering, Step *step) {
     /* What a search has seen lasts through the loops around it, as far out as its scope. */
     bool in_child = lowering->traversal == lowering->first_only;
     Search search = {0};
-    if (!step_is(step, "repeat") || (lowering->loops && !in_child) ||
+    if (!lowering_may_read_lists(lowering) || lowering->inlined || (lowering->loops && !in_child) ||
         lowering_types(lowering) != TYPE_BIT(VERTEX) || lowering->stream.order == ORDER_KEYED ||
         !leaves_by_vertex(step, &search) || !is_one_hop(loop_body(step), &search) ||
         !keeps_only_first(lowering, &search)) {
-        return true;
+        return lower_loop(lowering, step);
     }
     bool rivals = search.simple && lowering->stream.order != ORDER_SINGLE;
-    *taken =
-        (!rivals || in_child || (paths_begin_here(lowering) && (search.test || search.filters))) &&
-        rewrite_fires(lowering->plan, REWRITE_BREADTH_FIRST);
-    if (!*taken) {
-        return true;
+    bool may_share =
+        !rivals || in_child || (paths_begin_here(lowering) && (search.test || search.filters));
+    if (!may_share || !rewrite_fires(lowering->plan, REWRITE_BREADTH_FIRST)) {
+        return lower_loop(lowering, step);
     }
 
     Lane key = LANE_OBJECT;
     TRY(!rivals || lower_search_key(lowering, &search, &key));
     TRY(lower_search_tree_begin(lowering, &search.tree) &&
         lower_search(lowering, step, LANE(LANE_OBJECT) | LANE(key), &search.tree));
-    return shortcut_lower_next(lowering, search.filters) &&
+    return lower_next_steps(lowering, search.filters) &&
            (!search.traced || (lower_window(lowering, (Window){0, 1}) &&
                                lower_search_tree_trace(lowering, &search.tree)));
 }

@@ -1,6 +1,8 @@
-"""Each shortcut gives what a walk over a list of edges gives, and what the plain steps give."""
+"""Expansions that count, merge or intersect give what a walk over a list of edges gives."""
+import json
 import random
 from collections import Counter, namedtuple
+from functools import cache
 from operator import eq, ge, gt, le, lt, ne
 
 import pytest
@@ -110,6 +112,29 @@ def column_cases():
     yield "g.E().order().by('weight').limit(5).values('weight')", weights[:5]
     yield "g.E().order().by('weight', desc).range(2, 9).values('weight')", weights[::-1][2:9]
     yield "g.V().groupCount().by('weight')", [{}]
+    for low, high in ((-3, 2), (40, 47), (85, 99), (200, 300)):
+        yield (f"g.E().has('weight', between({low}, {high})).outV().id().groupCount()",
+               [dict(Counter(edge.source for edge in EDGES if edge.weight in range(low, high)))])
+    yield ("g.E().order().by('weight').limit(9).has('weight', gt(85)).count()",
+           [sum(weight > 85 for weight in weights[:9])])
+
+
+def start_cases():
+    """V(id) keeps the order of its ids until a hop, and a vertex that is named twice."""
+    first, second = VERTICES[7], VERTICES[0]
+    for starts in ([first], [second, 999, first], [second, second]):
+        found = walks("out().both().out()", [start for start in starts if start in VERTICES])
+        yield f"g.V({starts}).out().both().out().count()", [len(found)]
+        yield (f"g.V({starts}).repeat(out()).times(7).count()",
+               [sum(count_walks(start, 7) for start in starts)])
+        yield (f"g.V({starts}).local(out().both().out().dedup().count()).fold()",
+               [[len({walk[-1] for walk in found if walk[0] == start})
+                 for start in starts if start in VERTICES]])
+
+
+@cache
+def count_walks(vertex, hops):
+    return sum(count_walks(end, hops - 1) for end in ends(vertex, "out()")) if hops else 1
 
 
 def canonical(results):
@@ -117,13 +142,43 @@ def canonical(results):
 
 
 @pytest.mark.parametrize("ranks, env", SETUPS)
-def test_shortcuts_keep_the_answers(shoal, ranks, env):
+def test_planned_expansions_and_their_steps_keep_the_answers(shoal, ranks, env):
     rows = [",".join("" if cell is None else str(cell) for cell in edge) for edge in EDGES]
     shoal.ok("import", shoal.write("edges.csv", "\n".join(["~id,~from,~label,~to,weight", *rows])))
     cases = [*degree_cases(), *reach_cases(), *distinct_cases(), *cycle_cases(), *column_cases(),
-             *frontier_cases()]
+             *frontier_cases(), *start_cases()]
     cases += [(text.replace("g.", "g.with('rewrites', false).", 1), wanted)
               for text, wanted in cases if not env]
     answers = shoal.ask([text for text, _ in cases], ranks=ranks, env=env)
     for (text, wanted), found in zip(cases, answers):
         assert canonical(found) == canonical(wanted), text
+
+    operators = {"g.V().out().out().out().dedup().count()": "expand and merge",
+                 "g.V().map(out().out().dedup().count()).sum()": "expand distinct",
+                 f"g.V({VERTICES[0]}).repeat(out()).times(7).count()": "expand and merge",
+                 f"g.V({VERTICES[0]}).out().count()": "count from degrees"}
+    plans = shoal.ask([f"{text}.explain()" for text in operators], ranks=ranks, env=env)
+    for (text, operator), plan in zip(operators.items(), plans):
+        assert operator in json.dumps(plan), text
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_frontier_is_a_list_while_it_is_small_and_zones_are_skipped(shoal, ranks):
+    """A long path leads into a clique. Vertices have their ids as `n`."""
+    size, clique = 3000, range(2940, 3000)
+    edges = [(i, i + 1) for i in range(clique[0])] + [(a, b) for a in clique for b in clique]
+    shoal.ok("import",
+             shoal.write("v.csv", "~id,~label,n:Int\n" + "".join(
+                 f"{i},v,{i}\n" for i in range(size))),
+             shoal.write("e.csv", "~from,~to,~label,w:Int\n" + "".join(
+                 f"{a},{b},e,{a}\n" for a, b in edges)))
+    *answers, vertices, scanned = shoal.ask([
+        "g.V().has('n', 2900).repeat(out()).times(44).count()",
+        "g.V().has('n', 2900).repeat(both()).times(9).dedup().count()",
+        "g.V().has('n', between(100, 500)).values('n').sum()",
+        "g.V().has('n', between(100, 500)).values('n').sum().profile()",
+        "g.E().has('w', lt(70)).count().profile()"], ranks=ranks, env={"SHOAL_BATCH_ROWS": "50"})
+    assert answers == [[len(clique) ** 4], [10], [sum(range(100, 500))]]
+    [scan] = [row["traversers"] for row in vertices if row["step"].startswith("  scan")]
+    [expansion] = [row["traversers"] for row in scanned if row["step"].startswith("  expand")]
+    assert 400 <= scan < size / 2 and expansion == 70

@@ -1,0 +1,194 @@
+/* Sampling is a race (Efraimidis and Spirakis): each unit of bulk arrives after an exponential time
+ * whose rate is its weight, and the first to arrive are the sample. Of a row's units only the
+ * earliest can be among them, so it gives just those, one after another. */
+#include "programs/traversal/operators/sample.h"
+
+#include <math.h>
+
+#include "base/compare.h"
+#include "base/number.h"
+#include "programs/traversal/operators/draw.h"
+#include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/path.h"
+#include "programs/traversal/operators/rowwise.h"
+#include "programs/traversal/operators/sort.h"
+
+typedef struct Race {
+    uint64_t places;
+    Lane weight;
+    Lane draw; /* It becomes the time. */
+    Hop hop;   /* If it has a direction, a row has its bulk of units for each of its edges. */
+} Race;
+
+typedef struct Runner {
+    uint64_t state;
+    double weight;
+    double time; /* At a rate of 1. */
+    uint64_t units;
+
+    /* For a hop. */
+    VertexIndex vertex;
+    uint64_t degree;
+    Words chosen; /* The units that come first. Those that have arrived are at the front. */
+} Runner;
+
+/* Floyd's method: `count` distinct units, in as many draws. */
+static bool choose_units(Arena *arena, Runner *runner, uint64_t count) {
+    bool all = count == runner->units;
+    HashTable seen = {0};
+    TRY(all || count == 1 || (seen.arena = arena_child(arena)));
+    runner->chosen.count = 0;
+    for (uint64_t last = runner->units - count; last < runner->units; last++) {
+        uint64_t unit = all ? last : draw_next(&runner->state) % (last + 1);
+        if (seen.arena) {
+            unit = hash_table_find(&seen, unit) == NOT_FOUND ? unit : last;
+            TRY(hash_table_intern(&seen, unit, &(uint32_t){0}));
+        }
+        TRY(VECTOR_PUSH(arena, &runner->chosen, unit));
+    }
+    arena_close(seen.arena);
+    return true;
+}
+
+static bool start_runner(const OperatorState *run, const Batch *batch, size_t row, Runner *runner) {
+    const Race *race = run->settings;
+    Value weight = race->weight < 0 ? value_of_long(1) : batch_get(batch, race->weight, row);
+    if (!value_is_number(weight)) {
+        return step_fail(run->context, run->op->step,
+                         "the weights of sample() must be numbers, but one is of type %s",
+                         value_type_name(weight.type));
+    }
+    *runner = (Runner){batch_get(batch, race->draw, row).word, number_to_real(weight),
+                       .units = batch->bulks[row], .chosen = runner->chosen};
+    if (!race->hop.selection.direction) {
+        return runner->weight >= 0 ||
+               step_fail(run->context, run->op->step,
+                         "the weights of sample() must be 0 or more, but one is %g",
+                         runner->weight);
+    }
+
+    TRY(hop_vertex(run, batch_get(batch, LANE_OBJECT, row), &runner->vertex));
+    runner->degree = hop_degree(run, &race->hop.selection, runner->vertex);
+    runner->units = multiply_saturating(runner->degree, runner->units);
+    return choose_units(batch->arena, runner, SMALLER(runner->units, race->places));
+}
+
+/* Where the next of the chosen units leads. */
+static Value take_edge(const OperatorState *run, Runner *runner, uint64_t arrived) {
+    uint64_t *rest = runner->chosen.items + arrived;
+    uint64_t next = draw_next(&runner->state) % (runner->chosen.count - arrived);
+    uint64_t unit = rest[next];
+    rest[next] = rest[0];
+    return hop_end(run, &((const Race *)run->settings)->hop, runner->vertex, unit % runner->degree);
+}
+
+static bool run_race(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
+    (void)thread;
+    const Race *race = run->settings;
+    bool hops = race->hop.selection.direction;
+    Batch *input = expansion->input;
+    Runner *runner = expansion->held;
+    ExpandOutput expanded;
+    Value *times;
+    TRY(runner || (expansion->held = ALLOCATE_ZEROED(input->arena, runner, 1)));
+    TRY(expand_output_begin(run, input, multiply_saturating(input->count, LARGER(race->places, 1)),
+                            &expanded) &&
+        ALLOCATE(expanded.batch->arena, times, expanded.room));
+    while (expansion->row < input->count && expanded.count < expanded.room) {
+        TRY(expansion->position || start_runner(run, input, expansion->row, runner));
+        uint64_t placed = SMALLER(runner->units, race->places);
+        for (; expansion->position < placed && expanded.count < expanded.room;
+             expansion->position++, expanded.count++) {
+            runner->time -=
+                log(draw_uniform(&runner->state)) / (double)(runner->units - expansion->position);
+            times[expanded.count] =
+                value_of_double(runner->weight > 0 ? runner->time / runner->weight : INFINITY);
+            expanded.objects[expanded.count] = hops ? take_edge(run, runner, expansion->position)
+                                                    : batch_get(input, LANE_OBJECT, expansion->row);
+            expanded.parents[expanded.count] = (uint32_t)expansion->row;
+        }
+        if (expansion->position == placed) {
+            expansion->row++;
+            expansion->position = 0;
+        }
+    }
+    TRY(expand_output_end(run, &expanded, output));
+    (*output)->lanes[race->draw] = times;
+    (*output)->filled |= run->op->live & LANE(race->draw);
+    return batch_set_bulks(*output, 1);
+}
+
+static bool lower_race(Lowering *lowering, Race *race) {
+    static const OperatorKind RACE = {"race", OPERATOR_PASSES, .expand = run_race};
+    static const OperatorKind DRAW = {"draw edges", OPERATOR_PASSES | OPERATOR_EXPANDS,
+                                      .expand = run_race};
+    bool hops = race->hop.selection.direction;
+    TRY((!hops || lower_to_owner(lowering, LANE_OBJECT)) &&
+        lower_draw_for_units(lowering, &race->draw));
+    LaneSet lanes = LANE(race->draw) | (hops ? LANE(LANE_OBJECT) : 0);
+    lowering_assign(lowering, race->draw, TYPE_BIT(DOUBLE));
+    return lowering_add(lowering,
+                        (Operator){hops ? &DRAW : &RACE,
+                                   .reads = lanes | (race->weight < 0 ? 0 : LANE(race->weight)),
+                                   .writes = lanes},
+                        race, sizeof *race);
+}
+
+/* Keeps the first to arrive for each parent. Seeded times may tie. */
+static bool lower_winners(Lowering *lowering, const Race *race) {
+    Ordering ordering = {0};
+    Ties *ties = NULL;
+    lowering->stream.order = ORDER_NONE;
+    TRY(VECTOR_PUSH(lowering->arena, &ordering, (SortKey){race->draw, false, value_order}) &&
+        (!lowering->plan->seeded || (ties = lower_ties(lowering))));
+    TRY(lower_sort(lowering, ordering, ties) && lower_window(lowering, (Window){0, race->places}));
+    lowering->stream.order = SMALLER(lowering->stream.order, ORDER_LOOSE);
+    return true;
+}
+
+bool lower_sample(Lowering *lowering, uint64_t count, Lane weight) {
+    Race race = {count, weight};
+    return lower_race(lowering, &race) && lower_winners(lowering, &race);
+}
+
+/* How many of the next steps give one traverser for each. */
+static size_t count_maps(const Lowering *lowering, bool edges) {
+    for (size_t count = 0;; count++) {
+        const Step *step = lowering_ahead(lowering, count);
+        if (!step_is(step, "as") && !(edges && step_among(step, "inV outV otherV"))) {
+            return count;
+        }
+        edges &= step_is(step, "as");
+    }
+}
+
+static int64_t sample_size(const Step *sample) {
+    return step_value(sample, sample->operands.count - 1).integer;
+}
+
+/* The places of in-edges depend on the ranks, which seeded draws must not. Those of out-edges are
+ * part of what a seed means, and so count without rewrites too. */
+bool hop_is_sampled(const Lowering *lowering, const Hop *hop) {
+    Plan *plan = lowering->plan;
+    const Step *sample = lowering_ahead(lowering, count_maps(lowering, hop->to_edges));
+    return !plan->reshaped && !lowering->inlined && step_is(sample, "sample") &&
+           !step_is_local(sample) && !sample->modulators.count && sample_size(sample) > 0 &&
+           (!plan->seeded || hop->selection.direction == DIRECTION_OUT) &&
+           (rewrite_fires(plan, REWRITE_DRAW_EDGES) || plan->seeded);
+}
+
+bool lower_sampled_hop(Lowering *lowering, Hop hop) {
+    size_t maps = count_maps(lowering, hop.to_edges);
+    const Step *sample = lowering_ahead(lowering, maps);
+    Race race = {(uint64_t)sample_size(sample), -1, .hop = hop};
+    bool single = lowering->stream.order == ORDER_SINGLE && race.places == 1;
+    TRY(lower_race(lowering, &race));
+    lowering_note_hop(lowering, &hop);
+    lowering->stream.order = single ? ORDER_SINGLE : ORDER_NONE;
+
+    TRY(lower_path_step(lowering) && lower_next_steps(lowering, maps));
+    lowering_skip(lowering);
+    lowering->step = sample;
+    lowering->has_extended_path = true;
+    return single || lower_winners(lowering, &race);
+}

@@ -1,0 +1,12 @@
+/* Bounds on an attribute that are passed down to the scan of its element, which then skips zones of
+ * the column. Whatever sets the bounds still tests each row. Functions are collective. */
+#pragma once
+
+#include "programs/traversal/planner/placement.h"
+
+/* For a condition that is about to be applied. */
+MUST_CHECK bool push_down_test(const Placement *placement, ExpressionId condition);
+
+/* For the first key of a ranking without groups. If the scan takes its bounds, `*lookup` is set to
+ * where they are to be kept. */
+MUST_CHECK bool push_down_ranking(const Placement *placement, ExpressionId key, Lookup **lookup);
