@@ -4,13 +4,92 @@
 
 #include "base/compare.h"
 
+enum {
+    FILTER_BITS_PER_RECORD = 32
+};
+
+/* A bit for the ends of each record, which few other edges find set. */
+typedef struct EndsFilter {
+    uint64_t *bits;
+    int shift;
+} EndsFilter;
+
+static inline uint64_t filter_bit(EndsFilter filter, Uuid source, Uuid target) {
+    return (source * 0x9E3779B97F4A7C15U + target) * 0xD6E8FEB86659FD93U >> filter.shift;
+}
+
+static bool filter_open(Arena *arena, const Rows *records, EndsFilter *filter) {
+    const Uuid *sources = rows_words(records, FACET_SOURCE);
+    const Uuid *targets = rows_words(records, FACET_TARGET);
+    int width = bit_width(records->count * FILTER_BITS_PER_RECORD);
+    filter->shift = 64 - width;
+    TRY(ALLOCATE_ZEROED(arena, filter->bits, bitmap_words(UINT64_C(1) << width)));
+    for (size_t row = 0; row < records->count; row++) {
+        bitmap_set(filter->bits, filter_bit(*filter, sources[row], targets[row]));
+    }
+    return true;
+}
+
+/* A part's other columns are read only if it has a candidate. */
+static bool add_candidates(const Snapshot *base, const Part *part, EndsFilter filter,
+                           const Wanted *rest, Arena *scratch, Rows *stored) {
+    Rows ends;
+    uint32_t *chosen;
+    size_t count = 0;
+    TRY(snapshot_read(base, part, &(Wanted){.ends = true}, scratch, &ends) &&
+        ALLOCATE(scratch, chosen, ends.count));
+    const Uuid *sources = rows_words(&ends, FACET_SOURCE);
+    const Uuid *targets = rows_words(&ends, FACET_TARGET);
+    for (uint32_t row = 0; row < ends.count; row++) {
+        chosen[count] = row;
+        count += bitmap_has(filter.bits, filter_bit(filter, sources[row], targets[row]));
+    }
+    if (count == 0) {
+        return true;
+    }
+
+    Rows rows;
+    TRY(snapshot_read(base, part, rest, scratch, &rows));
+    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
+        Column *column;
+        TRY(column = rows_column(&rows, end, ""));
+        *column = *rows_find(&ends, end, "");
+    }
+    return rows_gather(stored, &rows, chosen, count);
+}
+
+/* The stored edges of the label that may lie between the ends of some record, by place. */
+static bool read_candidates(const LoadShard *shard, Arena *arena, const LabelledRows *records,
+                            Rows *stored) {
+    const Snapshot *base = shard->commit->base;
+    const Column *ids = rows_find(&records->rows, FACET_ID, "");
+    Wanted rest = {.places = true,
+                   .ids = ids && ids->count,
+                   .given_ids = true,
+                   .all_keys = true,
+                   .details = true};
+    Parts parts;
+    EndsFilter filter;
+    Arena *scratch;
+    *stored = rows_empty(arena);
+    TRY(snapshot_list_label(base, KIND_EDGE, shard->number, records->label, arena, &parts));
+    if (parts.count == 0) {
+        return true;
+    }
+    TRY(filter_open(arena, &records->rows, &filter) && (scratch = arena_child(arena)));
+    VECTOR_EACH(part, &parts) {
+        TRY(add_candidates(base, part, filter, &rest, scratch, stored));
+        arena_clear(scratch);
+    }
+    return true;
+}
+
 /* Updates the edges that are stored already, and leaves the others in `given`. */
 static bool update_stored(LoadShard *shard, Arena *scratch, const LabelledRows *records,
                           SortedEdges *given) {
     const Snapshot *base = shard->commit->base;
     Rows stored;
-    TRY(snapshot_read_label(base, KIND_EDGE, shard->number, records->label, &WANT_EVERYTHING,
-                            scratch, &stored));
+    TRY(read_candidates(shard, scratch, records, &stored));
     if (stored.count == 0) {
         return true;
     }

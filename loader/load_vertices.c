@@ -4,19 +4,34 @@
 #include "base/sort.h"
 #include "loader/pooled_rows.h"
 
+static bool number_ids(LoadShard *shard, Arena *scratch, const Rows *rows, Facet facet,
+                       uint32_t *ordinals) {
+    const uint64_t *integers = rows_words(rows, facet);
+    if (integers) {
+        return id_map_intern_integers(&shard->ids, integers, rows->count, ordinals);
+    }
+    const Column *ids = rows_find(rows, facet, "");
+    for (size_t row = 0; row < rows->count; row++) {
+        Value id;
+        TRY(column_get(ids, row, scratch, &id) && id_map_intern(&shard->ids, id, &ordinals[row]));
+    }
+    return true;
+}
+
 static bool note_stored_part(LoadShard *shard, const Part *part, Arena *scratch) {
     const Snapshot *base = shard->commit->base;
     Rows rows;
     TRY(snapshot_read(base, part, &(Wanted){.places = true, .ids = true}, scratch, &rows));
-    const Column *ids = rows_find(&rows, FACET_ID, "");
     const uint64_t *places = rows_words(&rows, FACET_PLACE);
+    uint32_t *ordinals;
+    TRY(ALLOCATE(scratch, ordinals, rows.count) &&
+        number_ids(shard, scratch, &rows, FACET_ID, ordinals));
+    TRY(VECTOR_RESERVE(shard->arena, &shard->uuids, rows.count) &&
+        VECTOR_RESERVE(shard->arena, &shard->labels, rows.count));
     for (size_t row = 0; row < rows.count; row++) {
-        Value id;
-        uint32_t ordinal;
-        TRY(column_get(ids, row, scratch, &id) && id_map_intern(&shard->ids, id, &ordinal));
-        Uuid uuid = uuid_of(base->sharding, shard->number, places[row]);
-        TRY(VECTOR_PUSH(shard->arena, &shard->uuids, uuid));
-        TRY(VECTOR_PUSH(shard->arena, &shard->labels, part->label->name));
+        shard->uuids.items[shard->uuids.count++] =
+            uuid_of(base->sharding, shard->number, places[row]);
+        shard->labels.items[shard->labels.count++] = part->label->name;
     }
     return true;
 }
@@ -30,6 +45,11 @@ static bool read_stored_ids(LoadShard *shard) {
     TRY((shard->arena = arena_child(shard->commit->arena)) &&
         (scratch = arena_child(shard->arena)));
     shard->ids = (IdMap){{shard->arena}};
+    size_t stored = 0;
+    VECTOR_EACH(part, &shard->commit->base->shards[KIND_VERTEX][shard->number].added) {
+        stored += part->stored->rows;
+    }
+    TRY(!stored || hash_table_reserve(&shard->ids.table, stored + stored / 16));
     VECTOR_EACH(part, &shard->commit->base->shards[KIND_VERTEX][shard->number].added) {
         TRY(note_stored_part(shard, part, scratch));
         arena_clear(scratch);
@@ -219,7 +239,8 @@ static bool update_stored(const Matching *matching, const Matched *matched) {
         }
         if (!matches) {
             TRY(snapshot_read_label(base, KIND_VERTEX, shard->number, matched->records->label,
-                                    &WANT_EVERYTHING, matching->scratch, &stored));
+                                    &(Wanted){.places = true, .all_keys = true, .details = true},
+                                    matching->scratch, &stored));
             TRY(ALLOCATE(matching->scratch, matches, stored.count));
             memset(matches, 0xFF, stored.count * sizeof *matches);
         }
@@ -397,20 +418,6 @@ static bool check_sources_are_no_targets(const LoadShard *shard, Arena *scratch,
     return reason && load_report_stop(shard->report, (Reject){first, reason});
 }
 
-static bool number_ends(LoadShard *shard, Arena *scratch, const Rows *rows, Facet end,
-                        uint32_t *ordinals) {
-    const uint64_t *integers = rows_words(rows, end);
-    if (integers) {
-        return id_map_intern_integers(&shard->ids, integers, rows->count, ordinals);
-    }
-    const Column *ids = rows_find(rows, end, "");
-    for (size_t row = 0; row < rows->count; row++) {
-        Value id;
-        TRY(column_get(ids, row, scratch, &id) && id_map_intern(&shard->ids, id, &ordinals[row]));
-    }
-    return true;
-}
-
 static bool replace_ends(LoadShard *shard, Arena *scratch, LabelledRows *edges, Facet end,
                          uint32_t *ordinals) {
     Rows *rows = &edges->rows;
@@ -434,7 +441,7 @@ static bool number_all_ends(LoadShard *shard, Arena *scratch, const ShardRows *r
     for (size_t i = 0; i < records->count; i++) {
         const Rows *rows = &records->items[i].rows;
         TRY(ALLOCATE(scratch, (*ordinals)[i], rows->count) &&
-            number_ends(shard, scratch, rows, end, (*ordinals)[i]));
+            number_ids(shard, scratch, rows, end, (*ordinals)[i]));
     }
     return true;
 }

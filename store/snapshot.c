@@ -399,17 +399,28 @@ bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *w
            (!wanted->ids || fill_generated_ids(snapshot, part->stored, rows, first));
 }
 
-bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
-                         const char *label, const Wanted *wanted, Arena *arena, Rows *rows) {
+bool snapshot_list_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
+                         const char *label, Arena *arena, Parts *listed) {
     const ShardParts *parts = &snapshot->shards[kind][shard];
     int index = schema_label_index(snapshot->manifest->elements[kind], label);
-    *rows = rows_empty(arena);
+    *listed = (Parts){0};
     if (index < 0) {
         return true;
     }
     size_t end = seek_label(&parts->added, parts->by_label, (size_t)index + 1);
     for (size_t i = seek_label(&parts->added, parts->by_label, (size_t)index); i < end; i++) {
-        TRY(snapshot_append(snapshot, &parts->added.items[parts->by_label[i]], wanted, rows));
+        TRY(VECTOR_PUSH(arena, listed, parts->added.items[parts->by_label[i]]));
+    }
+    return true;
+}
+
+bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
+                         const char *label, const Wanted *wanted, Arena *arena, Rows *rows) {
+    Parts parts;
+    *rows = rows_empty(arena);
+    TRY(snapshot_list_label(snapshot, kind, shard, label, arena, &parts));
+    VECTOR_EACH(part, &parts) {
+        TRY(snapshot_append(snapshot, part, wanted, rows));
     }
     return true;
 }

@@ -77,6 +77,10 @@ MUST_CHECK bool snapshot_read(const Snapshot *snapshot, const Part *part, const 
 MUST_CHECK bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
                                 Rows *rows);
 
+/* The added parts of a label in a shard, in the order of their places. */
+MUST_CHECK bool snapshot_list_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
+                                    const char *label, Arena *arena, Parts *listed);
+
 /* Like snapshot_read, for all elements of a label in a shard, in the order of their places. */
 MUST_CHECK bool snapshot_read_label(const Snapshot *snapshot, ElementKind kind, uint32_t shard,
                                     const char *label, const Wanted *wanted, Arena *arena,

@@ -1,6 +1,7 @@
 #include "programs/traversal/writes/elements.h"
 
 #include "base/cluster.h"
+#include "programs/traversal/writes/incident.h"
 
 static Value *identity_field(Identity *identity, ElementKind kind, Value key) {
     return value_is_token(key, "T.id")            ? &identity->id
@@ -274,7 +275,14 @@ static bool publish_drops(const Editor *editor, const Buffer *vertices, const Bu
 bool elements_drop(Editor *editor, const Value *objects, size_t count) {
     Buffer vertices = {editor->scratch};
     Buffer *edges;
-    TRY(edges = buffers_open(editor->scratch, (size_t)editor->run->context->ranks));
+    Values incident = {0};
+    TRY((edges = buffers_open(editor->scratch, (size_t)editor->run->context->ranks)) &&
+        incident_list(editor->run->graph, objects, count, editor->scratch, &incident));
+    VECTOR_EACH(edge, &incident) {
+        TRY(graph_lacks(editor->run->graph, *edge) ||
+            drop_element(editor, *edge, &vertices, edges));
+    }
+
     for (const Value *object = objects; count && object < objects + count; object++) {
         if (value_is_property(*object)) {
             TRY(property_remove(editor, *object));

@@ -40,6 +40,8 @@ bool overlay_settle(Overlay *overlay, const Manifest *version) {
     }
     overlay->saved_arrivals = overlay->arrivals.count;
     overlay->scans = 0;
+    overlay->edge_scans += overlay->needs_edge_scan;
+    overlay->needs_edge_scan = false;
     arena_clear(overlay->version_arena);
     return (overlay->version = version_copy(overlay->version_arena, version));
 }

@@ -86,6 +86,8 @@ typedef struct Overlay {
     Words *dropped_vertices; /* A bitmap for each rank. */
     Words dropped_edges;     /* A bitmap of rows. */
     ValueSet severed;        /* Dropped edges that enter a vertex of this rank. */
+    bool needs_edge_scan; /* Some unsaved drop of a vertex has not dropped its edges one by one. */
+    uint64_t edge_scans;  /* How many commits have needed one. */
 
     Multimap by_ends; /* See search.h. */
     HashTable indexed_sources;

@@ -217,7 +217,7 @@ static bool write_patched(Saving *saving, Group group, Rows *columns) {
 }
 
 static bool write_dropped(Saving *saving, Group group, Rows *columns) {
-    if (saving->kind == KIND_VERTEX) {
+    if (saving->kind == KIND_VERTEX && saving->dropped.bits) {
         vertex_set_add(&saving->dropped, group.shard, columns);
     }
     return commit_delete(saving->commit, saving->kind, group.shard, group.label, columns);
@@ -269,8 +269,9 @@ static bool save_patches(Saving *saving) {
     return true;
 }
 
-/* An edge at a dropped vertex is deleted along with that. */
+/* The scan deletes every edge at a dropped vertex. */
 static bool goes_with_end(const Saving *saving, uint64_t row) {
+    TRY(saving->overlay->needs_edge_scan);
     Value edge = graph_element(saving->graph, KIND_EDGE, row);
     return overlay_lacks_vertex(saving->overlay, edge.word) ||
            overlay_lacks_vertex(saving->overlay, graph_head(saving->graph, edge).word);
@@ -284,7 +285,9 @@ static bool save_drops(Saving *saving) {
             queue_add_stored(saving, *row));
     }
 
-    Reducer vertices = {REDUCE_OR, .word = saving->kind == KIND_VERTEX && saving->shards.count};
+    Reducer vertices = {REDUCE_OR, .word = saving->kind == KIND_VERTEX &&
+                                           saving->overlay->needs_edge_scan &&
+                                           saving->shards.count};
     TRY(cluster_reduce(arena_context(saving->arena), &vertices, 1));
     TRY(!vertices.word || vertex_set_open(saving->arena, saving->commit->base, &saving->dropped));
     return write_queues(saving, write_dropped) &&
