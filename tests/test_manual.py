@@ -32,6 +32,7 @@ PEOPLE = """
 # What the examples of a page take for granted.
 GRAPHS = {"algorithms.md": PEOPLE, "gremlin.md": PEOPLE, "architecture.md": PEOPLE,
           "variables.md": PEOPLE, "communities.md": PEOPLE,
+          "transactions.md": PEOPLE, "constraints.md": PEOPLE,
           "formats.md": 'g.addV("person").property("age", "36").property("email", "a@b.org")'}
 FILES = {
     "formats.md": {"users.csv": "user,_id\nann,1\nbo,2\ncy,3\n", "movies.csv": "movie\n1\n",
@@ -39,9 +40,11 @@ FILES = {
                    "follows.txt.gz": gzip.compress(b"1 2\n2 3\n3 1\n1 3\n")},
     "janusgraph.md": {"dump/~g/part-m-00000": dumps.lines([{"id": 8, "label": "user"}])},
     "operations.md": {"nightly.uql": "algo(page_rank)\n"},
+    "transactions.md": {"new.csv": "source,target\nAmberhithe,Zeal\n", "gone.csv": "id\nx\n"},
     "statements.md": {"nightly.uql": "algo(wcc)\n"},
 }
 COMMANDS = {"api.md": "shoal import --db ferries examples/ports.csv examples/routes.csv",
+            "transactions.md": "echo x y | shoal import --db shop --format edges -",
             **dict.fromkeys(["operations.md", "statements.md", "storage.md"],
                             "shoal import --db shop examples/routes.csv")}
 
