@@ -181,7 +181,7 @@ static bool find_holding_ranks(Engine *engine, const Inversion *inversion) {
     InvertedIndex *index = inversion->index;
     uint64_t *ranks;
     uint64_t *collected;
-    TRY((index->holding_ranks = ALLOCATE(engine->arena, ranks, inversion->locals)) &&
+    TRY(ALLOCATE(inversion->scratch, ranks, inversion->locals) &&
         ALLOCATE(inversion->scratch, collected, mirrors_shared_count(mirrors)));
     for (size_t vertex = 0; vertex < inversion->locals; vertex++) {
         ranks[vertex] = (uint64_t)(index->starts[vertex + 1] > index->starts[vertex])
@@ -191,7 +191,12 @@ static bool find_holding_ranks(Engine *engine, const Inversion *inversion) {
     for (size_t i = 0; i < mirrors_shared_count(mirrors); i++) {
         ranks[mirrors->shared[i]] |= collected[i];
     }
-    return mirrors_update(engine->context, mirrors, ranks, sizeof *ranks, collected);
+    TRY(mirrors_update(engine->context, mirrors, ranks, sizeof *ranks, collected) &&
+        ALLOCATE(engine->arena, index->holdings, inversion->locals));
+    for (VertexIndex vertex = 0; vertex < inversion->locals; vertex++) {
+        index->holdings[vertex] = (Holding){mirrors_handle(mirrors, vertex), ranks[vertex]};
+    }
+    return true;
 }
 
 bool inverted_index_build(Engine *engine, const NeighbourSets *sets, const Indexes *vertices,
@@ -212,5 +217,5 @@ void estimate_inverted_index(MemoryEstimate *estimate, uint64_t neighbours, bool
     estimate_array(estimate, neighbours, sizeof(uint32_t));
     estimate_array(estimate, weighted * neighbours, sizeof(double));
     estimate_release(estimate, estimate_array(estimate, neighbours, sizeof(uint16_t)));
-    estimate_array(estimate, estimate->sizes.mirrors ? estimate->locals : 0, sizeof(uint64_t));
+    estimate_array(estimate, estimate->sizes.mirrors ? estimate->locals : 0, sizeof(Holding));
 }

@@ -9,14 +9,19 @@ enum {
     INVERTED_INDEX_SLACK = 16 /* So many holders may be read from anywhere in a row. */
 };
 
+/* Where a vertex has holders. */
+typedef struct Holding {
+    VertexHandle vertex;
+    uint64_t ranks; /* Bit r % 64 is set if rank r has any. */
+} Holding;
+
 typedef struct InvertedIndex {
     EdgeIndex *starts; /* By local vertex. */
     uint32_t *holders; /* Places in the list of indexed vertices. They ascend in each row. */
     double *weights;   /* Of the neighbour in each holder's set, if the sets have weights. */
 
-    /* By local vertex: bit r % 64 is set if rank r has holders of it. NULL on a lone rank. */
-    uint64_t *holding_ranks;
-    uint64_t skipped; /* Vertices of all ranks whose rows were emptied. */
+    Holding *holdings; /* By local vertex. NULL on a lone rank. */
+    uint64_t skipped;  /* Vertices of all ranks whose rows were emptied. */
 } InvertedIndex;
 
 /* Collective. Indexes the sets of the listed vertices, which are all that have neighbours. A vertex

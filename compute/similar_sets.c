@@ -304,7 +304,7 @@ bool similar_sets_search(const SimilarSets *similar, const Probe *probe, int thr
         memset(state->counts, 0, similar->vertices.count * sizeof *state->counts);
         state->base = 0;
     }
-    state->least_score = similar->query.cutoff;
+    state->least_score = probe->least_score;
     state->listed_count = 0;
     (similar->sets.weights ? search_weighted : search_unweighted)(similar, state, probe);
     state->base += (uint32_t)probe->count;
@@ -316,7 +316,8 @@ Probe similar_sets_probe(const SimilarSets *similar, VertexIndex vertex) {
     EdgeRange row = neighbour_sets_row(sets, vertex);
     uint32_t self = similar->numbers[vertex];
     return (Probe){sets->neighbours + row.begin, sets->weights ? sets->weights + row.begin : NULL,
-                   row.end - row.begin, similar->sizes[self], self};
+                   row.end - row.begin,          similar->sizes[self],
+                   similar->query.cutoff,        self};
 }
 
 /* Multiplies a vertex's weights by the power of two that brings the largest just under 1. Their

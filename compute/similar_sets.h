@@ -45,6 +45,7 @@ typedef struct Probe {
     const double *weights; /* They are added in this order. */
     size_t count;
     double size;
+    double least_score;    /* Of a match. */
     uint32_t self;         /* The candidate whose set it is, or NOT_FOUND. */
     const EdgeRange *rows; /* Of the neighbours in the index, once it is located. */
 } Probe;

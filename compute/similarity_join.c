@@ -1,7 +1,7 @@
-/* A wave takes the next sources in the order of ids. Each source's set goes to the ranks that hold
- * any of its neighbours, each of them finds its own best matches, and those are merged on the rank
- * that will write the source's rows. So a pair is scored on one rank, and never travels unless it
- * is among that rank's best. */
+/* A wave takes the next sources in the order of ids. A source's owner finds its own best matches,
+ * and sends the set to the ranks that hold any of its neighbours, with the score to beat. The best
+ * of all are merged on the rank that will write the source's rows. So a pair is scored on one rank,
+ * and never travels unless it is among that rank's best. */
 #include "compute/similarity_join.h"
 
 #include "base/progress.h"
@@ -13,6 +13,8 @@ enum {
     MATCHES_PER_ROW = 16,
     NEIGHBOURS_PER_ROW = 128,
 
+    LARGE_SET_SHARE = 8, /* A set is large from this fraction of the rows of a batch on. */
+    LOOK_AHEAD = 32,
     SEARCHES_PER_TASK = 16,
     BYTES_PER_MATCH = 320, /* In mail, in the wave, and as a row that is being written. */
 };
@@ -34,13 +36,14 @@ typedef struct Join {
     VECTOR(struct ProbeMessage *) received;
 } Join;
 
-/* It is followed by the handles of `count` neighbours, and then by their weights if they have any.
- */
+/* It is followed by the handles of `count` neighbours, and by any weights of theirs. One that a
+ * rank sends to itself has none. */
 typedef struct ProbeMessage {
     VertexHandle source;
     uint32_t slot; /* The source's place in the wave. */
     uint32_t count;
     double size;
+    double least_score;
 } ProbeMessage;
 
 typedef struct MatchMessage {
@@ -77,42 +80,79 @@ static bool choose_wave(Join *join) {
 static Probe own_probe(const Join *join, size_t source, ProbeMessage *header) {
     VertexIndex vertex = join->order.vertices.items[source];
     Probe probe = similar_sets_probe(join->similar, vertex);
-    *header =
-        (ProbeMessage){handle_of(join->engine->context->rank, vertex),
-                       (uint32_t)(join->order.positions[source] - join->begin), 0, probe.size};
+    *header = (ProbeMessage){handle_of(join->engine->context->rank, vertex),
+                             (uint32_t)(join->order.positions[source] - join->begin), 0, probe.size,
+                             probe.least_score};
     return probe;
 }
 
 static bool send_probe(const Join *join, const Probe *probe, ProbeMessage header, int rank,
                        Buffer *box) {
-    const Mirrors mirrors = join->engine->projection->mirrors;
-    const uint64_t *holding = join->similar->index.holding_ranks;
+    const Holding *holdings = join->similar->index.holdings;
+    const VertexIndex *neighbours = probe->neighbours;
     TRY(buffer_reserve(box, sizeof header + (2 * probe->count + 1) * sizeof(VertexHandle)));
     ProbeMessage *message = (ProbeMessage *)(box->items + box->count);
     VertexHandle *handles = (VertexHandle *)(message + 1);
-    for (size_t i = 0; i < probe->count; i++) {
-        handles[header.count] = mirrors_handle(&mirrors, probe->neighbours[i]);
-        header.count += holding[probe->neighbours[i]] >> rank % 64 & 1;
+    for (size_t i = 0, count = probe->count; i < count; i++) {
+        __builtin_prefetch(&holdings[neighbours[SMALLER(i + LOOK_AHEAD, count - 1)]]);
+        handles[header.count] = holdings[neighbours[i]].vertex;
+        header.count += holdings[neighbours[i]].ranks >> rank % 64 & 1;
     }
     size_t words = header.count;
     for (size_t i = 0; probe->weights && i < probe->count; i++) {
         memcpy(&handles[words], &probe->weights[i], sizeof(double));
-        words += holding[probe->neighbours[i]] >> rank % 64 & 1;
+        words += holdings[neighbours[i]].ranks >> rank % 64 & 1;
     }
     *message = header;
     box->count += header.count ? sizeof header + words * sizeof(VertexHandle) : 0;
     return true;
 }
 
-static bool send_probes(void *job, size_t begin, size_t end, int thread) {
+/* Mails the matches that this rank has for a probe. If they are `top_k`, no other rank need look at
+ * lower scores. */
+static bool search(const Join *join, const Probe *probe, ProbeMessage *header, int thread) {
+    Buffer *box = mail_box(join->matches, thread, (int)(header->slot / join->slots_per_rank));
+    size_t start = box->count;
+    TRY(buffer_append(box, &(MatchMessage){header->source, header->slot}, sizeof(MatchMessage)) &&
+        similar_sets_search(join->similar, probe, thread, box));
+    MatchMessage *message = (MatchMessage *)(box->items + start);
+    message->count = (uint32_t)((box->count - start - sizeof *message) / sizeof(Match));
+    if (message->count == join->similar->query.top_k) {
+        header->least_score = message->matches[message->count - 1].score;
+    }
+    box->count = message->count ? box->count : start;
+    return true;
+}
+
+/* A large set is searched with those of other ranks, which would otherwise wait for it. */
+static bool is_deferred(const Join *join, const Probe *probe) {
+    const Context *context = join->engine->context;
+    return context->ranks > 1 && probe->count > context->chunk_sizes.batch_rows / LARGE_SET_SHARE;
+}
+
+static bool search_own(void *job, size_t begin, size_t end, int thread) {
     const Join *join = job;
     const Context *context = join->engine->context;
+    const Holding *holdings = join->similar->index.holdings;
+    ProbeMessage header;
+    Probe probes[SEARCHES_PER_TASK];
+    size_t count = 0;
     for (size_t i = begin; i < end; i++) {
-        ProbeMessage header;
+        probes[count] = own_probe(join, join->first_source + i, &header);
+        count += !is_deferred(join, &probes[count]);
+    }
+    TRY(similar_sets_locate(join->similar, probes, count, thread));
+    for (size_t i = begin, located = 0; i < end; i++) {
         Probe probe = own_probe(join, join->first_source + i, &header);
+        bool deferred = is_deferred(join, &probe);
+        for (size_t k = 0; holdings && k < SMALLER(probe.count, LOOK_AHEAD); k++) {
+            __builtin_prefetch(&holdings[probe.neighbours[k]]);
+        }
+        TRY(deferred || search(join, &probes[located++], &header, thread));
         for (int rank = 0; rank < context->ranks; rank++) {
-            TRY(rank == context->rank ||
-                send_probe(join, &probe, header, rank, mail_box(join->probes, thread, rank)));
+            Buffer *box = mail_box(join->probes, thread, rank);
+            TRY(rank != context->rank ? send_probe(join, &probe, header, rank, box)
+                                      : !deferred || buffer_append(box, &header, sizeof header));
         }
     }
     return true;
@@ -123,9 +163,7 @@ static bool exchange_probes(Join *join) {
     size_t per_neighbour =
         sizeof(VertexHandle) + (join->similar->sets.weights ? sizeof(double) : 0);
     Text *incoming;
-    TRY(threads_run_ranges(context, join->end_source - join->first_source, SEARCHES_PER_TASK,
-                           send_probes, join) &&
-        mail_deliver(join->probes, &incoming));
+    TRY(mail_deliver(join->probes, &incoming));
     join->received.count = 0;
     for (int rank = 0; rank < context->ranks; rank++) {
         for (Text rest = incoming[rank]; rest.length;) {
@@ -140,6 +178,9 @@ static bool exchange_probes(Join *join) {
 /* Turns the handles into indexes, in their place. */
 static Probe received_probe(const Join *join, ProbeMessage *message) {
     const Mirrors mirrors = join->engine->projection->mirrors;
+    if (handle_rank(message->source) == mirrors.rank) {
+        return similar_sets_probe(join->similar, handle_index(message->source));
+    }
     char *items = (char *)(message + 1);
     size_t sent = message->count;
     double *weights = join->similar->sets.weights ? (double *)items + sent : NULL;
@@ -154,32 +195,20 @@ static Probe received_probe(const Join *join, ProbeMessage *message) {
         }
         count += neighbour != NOT_FOUND;
     }
-    return (Probe){(const VertexIndex *)items, weights, count, message->size, NOT_FOUND};
+    return (Probe){(const VertexIndex *)items, weights,  count, message->size,
+                   message->least_score,       NOT_FOUND};
 }
 
-static bool search(void *job, size_t begin, size_t end, int thread) {
+static bool search_received(void *job, size_t begin, size_t end, int thread) {
     const Join *join = job;
-    size_t own = join->end_source - join->first_source;
-    ProbeMessage headers[SEARCHES_PER_TASK];
+    ProbeMessage *const *messages = join->received.items + begin;
     Probe probes[SEARCHES_PER_TASK];
-    for (size_t i = begin; i < end; i++) {
-        if (i < own) {
-            probes[i - begin] = own_probe(join, join->first_source + i, &headers[i - begin]);
-        } else {
-            headers[i - begin] = *join->received.items[i - own];
-            probes[i - begin] = received_probe(join, join->received.items[i - own]);
-        }
+    for (size_t i = 0; i < end - begin; i++) {
+        probes[i] = received_probe(join, messages[i]);
     }
     TRY(similar_sets_locate(join->similar, probes, end - begin, thread));
     for (size_t i = 0; i < end - begin; i++) {
-        ProbeMessage header = headers[i];
-        Buffer *box = mail_box(join->matches, thread, (int)(header.slot / join->slots_per_rank));
-        size_t start = box->count;
-        TRY(buffer_append(box, &(MatchMessage){header.source, header.slot}, sizeof(MatchMessage)) &&
-            similar_sets_search(join->similar, &probes[i], thread, box));
-        size_t count = (box->count - start - sizeof(MatchMessage)) / sizeof(Match);
-        ((MatchMessage *)(box->items + start))->count = (uint32_t)count;
-        box->count = count ? box->count : start;
+        TRY(search(join, &probes[i], messages[i], thread));
     }
     return true;
 }
@@ -248,9 +277,10 @@ static bool merge_matches(const Join *join, Arena *arena, RowWave *wave) {
 static bool next_wave(void *program, Arena *arena, RowWave *wave) {
     Join *join = program;
     Context *context = join->engine->context;
-    TRY(choose_wave(join) && (context->ranks == 1 || exchange_probes(join)));
-    TRY(threads_run_ranges(context, join->end_source - join->first_source + join->received.count,
-                           SEARCHES_PER_TASK, search, join));
+    TRY(choose_wave(join) && threads_run_ranges(context, join->end_source - join->first_source,
+                                                SEARCHES_PER_TASK, search_own, join));
+    TRY(exchange_probes(join) && threads_run_ranges(context, join->received.count,
+                                                    SEARCHES_PER_TASK, search_received, join));
     progress_add(context, join->end - join->begin);
     *wave = (RowWave){.is_last = join->end == join->order.total};
     return merge_matches(join, arena, wave);

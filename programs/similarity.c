@@ -32,8 +32,8 @@ static bool run_similarity(Engine *engine, const Settings *settings, Answer *ans
         similar_sets_open(engine, &selection, keys, read_query(settings), similar));
     uint64_t skipped = similar->index.skipped;
     TRY(!settings_given(settings, "max_degree") ||
-        (answer->summary = arena_format(engine->arena, "max_degree skipped %lu neighbour%s", skipped,
-                                       skipped == 1 ? "" : "s")));
+        (answer->summary = arena_format(engine->arena, "max_degree skipped %lu neighbour%s",
+                                        skipped, skipped == 1 ? "" : "s")));
     return VECTOR_PUSH(engine->arena, &answer->names, "similarity") &&
            similarity_join_open(engine, similar, for_all ? NULL : &sources, &answer->stream);
 }

@@ -110,7 +110,7 @@ def test_the_pairs_are_the_best_of_all(on_one_thread):
 
 @pytest.mark.parametrize("ranks", RANKS)
 def test_no_bit_depends_on_ranks_threads_or_waves(stored, on_one_thread, ranks):
-    env = {0: SPILLING, 3: TINY}.get(ranks)
+    env = {0: SPILLING, 2: {"SHOAL_BATCH_ROWS": "32"}, 3: TINY}.get(ranks)
     assert ask_all(stored, ranks=ranks, env=env) == on_one_thread
 
 
