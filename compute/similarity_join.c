@@ -90,6 +90,7 @@ static bool send_probe(const Join *join, const Probe *probe, ProbeMessage header
                        Buffer *box) {
     const Holding *holdings = join->similar->index.holdings;
     const VertexIndex *neighbours = probe->neighbours;
+    ASSUME(holdings);
     TRY(buffer_reserve(box, sizeof header + (2 * probe->count + 1) * sizeof(VertexHandle)));
     ProbeMessage *message = (ProbeMessage *)(box->items + box->count);
     VertexHandle *handles = (VertexHandle *)(message + 1);

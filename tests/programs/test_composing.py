@@ -154,3 +154,19 @@ def test_an_unknown_name_leads_only_to_an_algorithm_of_that_meaning(stored):
                "eigenvector_centrality", "biconnected_components", "x" * 300]
     stored.refuses({f"algo({name})": f"did you mean {meant}" for name, meant in advice.items()}
                    | {f"algo({name})": "show().algo() lists them" for name in unknown})
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_composed_statements_see_recent_writes_and_follow_a_transaction(shoal, ranks):
+    shoal.ok("import", shoal.write("e.csv", "from,to\na,x\nb,x\n"))
+    write = from_traversal("similarity", 'g.V().where(out("edge"))') + \
+        '.write({db: {edge: "similar"}})'
+    count = 'g.E().hasLabel("similar").count()'
+    answers = shoal.ask([
+        "g.V().out().count()", 'g.addV("vertex").property(id, "c").addE("edge").to(V("x"))',
+        'create().project("p", {nodes: {"*": []}, edges: {shares: out().in()}})',
+        "g.tx().begin()", write, write, count, "g.tx().rollback()", count,
+        "g.tx().begin()", write, write, "g.tx().commit()", count,
+        'g.with("project", "p").E().count()'], ranks=ranks)
+    assert [answers[i] for i in (6, 8, 13, 14)] == [[6], [0], [6], [9]]
+    shoal.ok("check")
