@@ -5,8 +5,8 @@ from collections import namedtuple
 HEADER = b"gio".ljust(16, b"\0")
 TERMINATOR = b"\x0f\x01\x01\x09" + struct.pack(">q", 4185403236219066774)
 
-# An object of the class with that number or name. Its parts are bytes, objects with their class, and
-# Known ones without. The same instance is written once in a record, and then referred to.
+# An object of the class with that number or name. Its parts are bytes, objects with their class,
+# and Known ones without. The same instance is written once in a record, and then referred to.
 Java = namedtuple("Java", "kind parts")
 Known = namedtuple("Known", "object")
 

@@ -94,6 +94,13 @@ static bool part_connectives(const Strategy *strategy, Traversal *traversal) {
     return true;
 }
 
+#define SUBGRAPH_OPTIONS                                                                        \
+    {                                                                                           \
+        {"vertices", "traversal"}, {"edges", "traversal"}, {"vertexProperties", "traversal"}, { \
+            "checkAdjacentVertices", "bool"                                                     \
+        }                                                                                       \
+    }
+
 /* They apply in this order. The first is the only one that acts by being taken away. */
 static const StrategyKind KINDS[] = {
     {"ConnectiveStrategy", part_connectives},
@@ -113,12 +120,7 @@ static const StrategyKind KINDS[] = {
       {"writePartition", "string"},
       {"readPartitions", "list/string"},
       {"includeMetaProperties", "bool"}}},
-    {"SubgraphStrategy",
-     view_subgraph,
-     {{"vertices", "traversal"},
-      {"edges", "traversal"},
-      {"vertexProperties", "traversal"},
-      {"checkAdjacentVertices", "bool"}}},
+    {"SubgraphStrategy", view_subgraph, SUBGRAPH_OPTIONS},
     {"ProductiveByStrategy", make_productive, {{"productiveKeys", "list"}}},
     {"SeedStrategy", set_seed, {{"seed", "integer"}}},
 
@@ -151,10 +153,11 @@ static const StrategyKind KINDS[] = {
     {"TinkerGraphCountStrategy"},
     {"TinkerGraphStepStrategy"},
     {"VertexProgramStrategy"},
+    {STRATEGY_OF_SUBGRAPH, view_subgraph, SUBGRAPH_OPTIONS},
 };
 
 const StrategyKind *strategy_kind_at(size_t index) {
-    return index < LENGTH(KINDS) ? &KINDS[index] : NULL;
+    return index + 1 < LENGTH(KINDS) ? &KINDS[index] : NULL; /* The last is not for users. */
 }
 
 static bool read_option(Strategy *strategy, const Syntax *key, const Syntax *value) {

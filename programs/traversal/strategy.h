@@ -33,3 +33,7 @@ const Operand *strategy_option(const Strategy *strategy, const char *name);
 
 /* Applies the strategies of the plan's source to its traversal. */
 MUST_CHECK bool strategies_apply(Plan *plan);
+
+/* The SubgraphStrategy of the source of a subgraph(). It has a name of its own, so that a user's
+ * does not replace it. */
+#define STRATEGY_OF_SUBGRAPH "ExtractedSubgraph"

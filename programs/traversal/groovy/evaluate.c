@@ -5,6 +5,7 @@
 #include "programs/traversal/groovy/results.h"
 #include "programs/traversal/janusgraph.h"
 #include "programs/traversal/parse.h"
+#include "programs/traversal/strategy.h"
 
 /* Where a node stands. */
 typedef enum Position {
@@ -224,7 +225,7 @@ static bool add_subgraph_source(Chain *source, Value graph) {
     Chain guard = {arena, source->at};
     Syntax map;
     return syntax_make(arena, source->at, SYNTAX_MAP, "", options, LENGTH(options), &map) &&
-           elements_to_uql(arena, &map) && chain_add_call(&view, "SubgraphStrategy", &map, 1) &&
+           elements_to_uql(arena, &map) && chain_add_call(&view, STRATEGY_OF_SUBGRAPH, &map, 1) &&
            chain_add_word(&guard, "ReadOnlyStrategy") &&
            chain_add_call(source, "withStrategies",
                           (Syntax[]){chain_syntax(&view), chain_syntax(&guard)}, 2);
@@ -247,6 +248,9 @@ static bool check_methods(Evaluator *evaluator, Syntax *chain, size_t place) {
 static bool call_methods(Evaluator *evaluator, Position position, Value value, size_t place,
                          Syntax *chain) {
     Arena *arena = evaluator->arena;
+    TRY(chain->count - place <= MOST_STEPS ||
+        syntax_fail(arena_context(arena), chain, ERROR_LIMIT, "a chain may have at most %d methods",
+                    MOST_STEPS));
     for (; place < chain->count && value.type != VALUE_ABSENT; place++) {
         const Syntax *link = &chain->items[place];
         bool opens_subgraph = value.type == VALUE_GRAPH && syntax_calls(link, "traversal");
@@ -286,9 +290,6 @@ static bool make_shape(Evaluator *evaluator, Position position, const Syntax *ca
 }
 
 static bool evaluate_chain(Evaluator *evaluator, Position position, Syntax *chain) {
-    TRY(chain->count <= MOST_STEPS || link_is_named(chain->items) ||
-        syntax_fail(arena_context(evaluator->arena), chain, ERROR_LIMIT,
-                    "a chain may have at most %d steps", MOST_STEPS));
     while (chain->kind == SYNTAX_CHAIN) {
         Syntax head = chain->items[0];
         size_t taken = 1;

@@ -2,10 +2,13 @@
 
 #include "base/number.h"
 #include "loader/writers/display.h"
+#include "partition/id.h"
 #include "programs/traversal/arithmetic.h"
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/unicode.h"
 #include "programs/traversal/operators/path.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define TYPES_COLLECTION (TYPE_BIT(LIST) | TYPE_BIT(SET) | TYPE_BIT(BAG))
@@ -225,13 +228,12 @@ static bool reduce(const MethodCall *call, Value *result) {
 static bool make_text(const MethodCall *call, Value *result) {
     Buffer text = {call->arena};
     Value list = value_of_items(VALUE_LIST, &call->receiver, 1);
-    TRY(buffer_reserve(&text, 1) && (!call->count || list_members(call, &list)));
+    TRY(!call->count || list_members(call, &list));
     for (size_t i = 0; i < list.length; i++) {
         TRY((i == 0 || display_add(&text, call->arguments[0])) &&
             display_add(&text, list.items[i]));
     }
-    *result = value_of_text(VALUE_STRING, buffer_text(&text));
-    return text.count <= VALUE_LONGEST || method_fail(call, "the string is too long");
+    return string_of_buffer(&text, result);
 }
 
 static bool convert_number(const MethodCall *call, Value *result) {
@@ -245,6 +247,45 @@ static bool convert_number(const MethodCall *call, Value *result) {
     return number_convert(call->arena, call->receiver, type, result) &&
            (result->type != VALUE_ABSENT ||
             method_fail(call, "the number is out of range for %s", value_type_name(type)));
+}
+
+static bool take_magnitude(const MethodCall *call, Value *result) {
+    Value sign = value_of_integer(VALUE_BYTE, number_to_real(call->receiver) < 0 ? -1 : 1);
+    return operation_apply(&(Step){.syntax = call->link}, call->arena, OPERATION_MULT, sign,
+                           call->receiver, result);
+}
+
+/* As in Java, a half goes up. */
+static bool round_number(const MethodCall *call, Value *result) {
+    int64_t places = 0;
+    TRY(!call->count || read_place(call, 0, call->receiver, &places));
+    double scale = pow(10, (double)places);
+    double rounded = floor(number_to_real(call->receiver) * scale + 0.5) / scale;
+    *result = value_is_integer(call->receiver) || !isfinite(rounded) ? call->receiver
+              : call->count                                          ? value_of_double(rounded)
+                            : id_sought(value_of_double(rounded));
+    return true;
+}
+
+static bool edit_string(const MethodCall *call, Value *result) {
+    Text given = value_text(call->receiver);
+    Buffer text = {call->arena};
+    return (is_named(call, "trim")          ? buffer_add_text(&text, text_trim(given))
+            : is_named(call, "toLowerCase") ? unicode_add_lower(&text, given)
+                                            : unicode_add_upper(&text, given)) &&
+           string_of_buffer(&text, result);
+}
+
+static bool has_part(const MethodCall *call, Value *result) {
+    TRY(call->arguments->type == VALUE_STRING || method_fail(call, "expected a string"));
+    Text text = value_text(call->receiver);
+    Text part = value_text(call->arguments[0]);
+    *result = value_of_bool(is_named(call, "startsWith") ? text_starts_with(text, part)
+                            : is_named(call, "endsWith")
+                                ? text_ends_with(text, part)
+                                : !part.length || (text.length && memmem(text.data, text.length,
+                                                                         part.data, part.length)));
+    return true;
 }
 
 static bool divide_wholly(const MethodCall *call, Value *result) {
@@ -325,6 +366,11 @@ static const Method METHODS[] = {
     {"intValue longValue doubleValue toInteger toLong toDouble", TYPES_NUMBER | TYPE_BIT(STRING), 0,
      convert_number},
     {"intdiv", TYPES_NUMBER, 1, divide_wholly},
+    {"abs", TYPES_NUMBER, 0, take_magnitude},
+    {"round", TYPES_NUMBER, 0, round_number},
+    {"round", TYPES_NUMBER, 1, round_number},
+    {"toLowerCase toUpperCase trim", TYPE_BIT(STRING), 0, edit_string},
+    {"contains startsWith endsWith", TYPE_BIT(STRING), 1, has_part},
     {"getLeafObjects", TYPE_BIT(TREE), 0, take_level},
     {"getObjectsAtDepth", TYPE_BIT(TREE), 1, take_level},
 };

@@ -3,6 +3,7 @@
 #include "loader/writers/display.h"
 #include "programs/traversal/arithmetic.h"
 #include "programs/traversal/collection.h"
+#include "programs/traversal/functions/unicode.h"
 
 #include <math.h>
 
@@ -28,24 +29,41 @@ static bool is_whole(Value value) {
     return value_is_integer(value) || value.type == VALUE_BIGINT;
 }
 
-static bool add(const Application *application, Value a, Value b, Value *result) {
-    Arena *arena = application->arena;
-    if (value_is_collection(a) || (a.type == VALUE_MAP && b.type == VALUE_MAP)) {
-        Collector sum = collector_of(arena, a.type);
-        TRY(collector_add_all(&sum, a));
-        TRY(a.type == VALUE_MAP || value_is_collection(b) ? collector_add_all(&sum, b)
-                                                          : collector_add(&sum, b, 1));
-        *result = collector_value(&sum);
-        return true;
+static bool join_collections(const Application *application, const Value *terms, size_t count,
+                             Value *sum) {
+    Collector collector = collector_of(application->arena, sum->type);
+    TRY(collector_add_all(&collector, *sum));
+    for (const Value *term = terms; term < terms + count; term++) {
+        TRY(sum->type != VALUE_MAP || term->type == VALUE_MAP || refuse(application, *sum, *term));
+        TRY(sum->type == VALUE_MAP || value_is_collection(*term)
+                ? collector_add_all(&collector, *term)
+                : collector_add(&collector, *term, 1));
     }
-    if (a.type != VALUE_STRING && b.type != VALUE_STRING) {
-        return calculate(application, OPERATION_SUM, a, b, result);
+    *sum = collector_value(&collector);
+    return true;
+}
+
+static bool join_strings(const Application *application, const Value *terms, size_t count,
+                         Value *sum) {
+    Buffer text = {application->arena};
+    TRY(display_add(&text, *sum));
+    for (size_t i = 0; i < count; i++) {
+        TRY(display_add(&text, terms[i]));
     }
-    Buffer text = {arena};
-    TRY(buffer_reserve(&text, 1) && display_add(&text, a) && display_add(&text, b));
-    TRY(text.count <= VALUE_LONGEST || fail(arena_context(arena), ERROR_LIMIT,
-                                            "a string may have at most %d bytes", VALUE_LONGEST));
-    *result = value_of_text(VALUE_STRING, buffer_text(&text));
+    return string_of_buffer(&text, sum);
+}
+
+/* A sum that has become a collection or a string stays one, and takes all further terms at once. */
+static bool add_all(const Application *application, const Value *terms, size_t count, Value *sum) {
+    for (; count; terms++, count--) {
+        if (value_is_collection(*sum) || sum->type == VALUE_MAP) {
+            return join_collections(application, terms, count, sum);
+        }
+        if (sum->type == VALUE_STRING || terms->type == VALUE_STRING) {
+            return join_strings(application, terms, count, sum);
+        }
+        TRY(calculate(application, OPERATION_SUM, *sum, *terms, sum));
+    }
     return true;
 }
 
@@ -135,13 +153,9 @@ static const struct {
     const char *names;
     bool (*apply)(const Application *application, Value a, Value b, Value *result);
 } OPERATORS[] = {
-    {"+", add},
-    {"-", subtract},
-    {"*", multiply},
-    {"/", divide},
-    {"%", take_remainder},
-    {"**", raise},
-    {"== != < <= > >=", compare},
+
+    {"-", subtract},       {"*", multiply}, {"/", divide},
+    {"%", take_remainder}, {"**", raise},   {"== != < <= > >=", compare},
     {"in", is_member},
 };
 
@@ -158,6 +172,9 @@ bool operator_apply(Arena *arena, const Syntax *node, const Value *operands, Val
     }
     if (node->count == 1) {
         return multiply(&application, value_of_integer(VALUE_BYTE, -1), *result, result);
+    }
+    if (strcmp(node->name, "+") == 0) {
+        return add_all(&application, operands + 1, node->count - 1, result);
     }
     for (size_t kind = 0; kind < LENGTH(OPERATORS); kind++) {
         if (name_among(node->name, OPERATORS[kind].names)) {

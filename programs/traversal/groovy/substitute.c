@@ -63,7 +63,39 @@ static bool substitute_head(Substitution *substitution, Syntax *chain) {
     return true;
 }
 
+/* Groovy would put a variable's value into "${name}", and gremlin-language would not. */
+static bool check_string(const Substitution *substitution, const Syntax *string) {
+    Lexer lexer = {substitution->arena, string->passage, string->offset};
+    Token token;
+    if (string->value.length < 2 || !memmem(string->value.text, string->value.length, "${", 2) ||
+        string->offset >= string->passage->text.length ||
+        string->passage->text.data[string->offset] != '"') {
+        return true;
+    }
+    TRY(lexer_next(&lexer, &token));
+    for (size_t at = 0; at < token.text.length; at += token.text.data[at] == '\\' ? 2 : 1) {
+        if (!text_starts_with(text_from(token.text, at), text_of("${"))) {
+            continue;
+        }
+        Text word = {token.text.data + at + 2};
+        while (lexer_is_name_byte(word.data[word.length])) {
+            word.length++;
+        }
+        const char *name;
+        TRY(name = arena_copy(substitution->arena, word));
+        TRY(!variables_find(substitution->variables, name) ||
+            syntax_fail(arena_context(substitution->arena), string, ERROR_UNSUPPORTED,
+                        "only println puts variables into a string; write 'text' + %s, or single "
+                        "quotes for the text itself",
+                        name));
+    }
+    return true;
+}
+
 bool substitute(Substitution *substitution, Syntax *node) {
+    if (node->kind == SYNTAX_LITERAL) {
+        return node->value.type != VALUE_STRING || check_string(substitution, node);
+    }
     /* The words after `as` and `return` are UQL's own, and so is that of algo(degree) unless a
      * variable has a name for it. */
     if (node->kind == SYNTAX_CLAUSE && strcmp(node->name, "limit") != 0) {

@@ -47,7 +47,8 @@ VALUES = [
     (java(5, "€".encode("utf-16-be")), typed("gx:Char", "€")),
     (java(34, big(-10 ** 30)), typed("gx:BigInteger", -10 ** 30)),
     *((java(35, big(digits), zigzag(scale)), typed("gx:BigDecimal", number))
-      for digits, scale, number in [(-125, 2, -1.25), (5, 3, 0.005), (15, 10, 1.5e-9), (7, -30, 7e30)]),
+      for digits, scale, number in
+      [(-125, 2, -1.25), (5, 3, 0.005), (15, 10, 1.5e-9), (7, -30, 7e30)]),
     (java(17, bytes(range(16))), typed("g:UUID", "00010203-0405-0607-0809-0a0b0c0d0e0f")),
     (java(25, varint(5), b"\0\xffab"), typed("gx:ByteBuffer", "AP9hYg==")),
     (java(38, varint(-1)), typed("g:Date", -1)), (java(161, varint(5)), typed("g:Timestamp", 5)),
@@ -158,7 +159,8 @@ def test_a_bad_record_is_refused_with_its_number_and_cause(shoal):
         'vertex 2, property "k0": the class TraverserSet cannot be read': holding(2, java(58)),
         "the class com.example.Money cannot be read": holding(2, java("com.example.Money")),
         "the number 65536, which an IoRegistry has added,": holding(2, java(65536)),
-        "is no org.janusgraph.core.attribute.Geoshape": holding(2, geoshape(b"\1\1" + reals(0, 91))),
+        "is no org.janusgraph.core.attribute.Geoshape":
+            holding(2, geoshape(b"\1\1" + reals(0, 91))),
         "ends too soon": holding(2, java(10, varint(2 ** 31 - 1))),
         "a value contains itself": holding(2, cycle),
         "expand the record more than 1000 times": holding(2, *nested(60)),
@@ -177,8 +179,8 @@ def test_a_bad_record_is_refused_with_its_number_and_cause(shoal):
     assert len(rejects) == len(causes)
     for number, (cause, line) in enumerate(zip(causes, rejects), 2):
         assert line.startswith(f"g.kryo,{number},") and cause in line
-    assert refusal(shoal, "g.kryo", holding(3) + holding(4, java(58)), "--replace", ranks=2).startswith(
-        'g.kryo:2: vertex 4, property "k0": the class TraverserSet')
+    message = refusal(shoal, "g.kryo", holding(3) + holding(4, java(58)), "--replace", ranks=2)
+    assert message.startswith('g.kryo:2: vertex 4, property "k0": the class TraverserSet')
     assert "is not a file of vertices in Gryo" in refusal(shoal, "x.kryo", b"\1\2\3", "--replace")
     assert list(load(shoal, "g.kryo", holding(9)).vertices) == [9]
 

@@ -51,10 +51,11 @@ def test_a_format_is_chosen_by_name_or_ending(shoal):
 
 
 def test_a_misused_function_rejects_the_line(shoal):
-    causes = {"early": "before any vertex", "real": "no integer or text", "bytes": "no bool, number",
+    causes = {"early": "before any vertex", "real": "no integer or text", "bytes": "no bool",
               "loose": "no target", "twice": "key", "\udcff": "not valid UTF-8", "a\0": "zero byte"}
     text = "\n".join(["all", *causes]).encode(errors="surrogateescape")
-    graph = load(shoal, "g", text, *PROBE, "--format=probe", "--label=thing", "--rejects=rejects.csv")
+    graph = load(shoal, "g", text, *PROBE, "--format=probe", "--label=thing",
+                 "--rejects=rejects.csv")
     assert graph.vertices[1] == ("thing", {"path": "g", "key": (True, -7)})
     assert graph.edge_ids == [(1, 1, "e")]
     assert len(rejects(shoal)) == len(causes)

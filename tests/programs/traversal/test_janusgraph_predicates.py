@@ -71,7 +71,8 @@ def test_text_is_searched_as_janusgraph_does(shoal, ranks):
         "has('k2', textPrefix('11'))": [10, 11],
         "has('k2', not(textRegex('10.')))": [10, 11],
         "constant(null).is(textNotPrefix('a'))": [],
-        "as('a').constant('lyon').as('b').select('a').where('a', textContains('b')).by('k0').by()": [5],
+        "as('a').constant('lyon').as('b').select('a').where('a', textContains('b')).by('k0').by()":
+            [5],
     }, ranks=ranks)
     assert_planned(shoal, "has('k0', textContainsFuzzy('lion'))")
     shoal.refuses({"g.V().has('k0', textContains(' '))": "is blank",
@@ -86,7 +87,8 @@ def kilometres(a, b):
 
 DRAW = random.Random(1)
 PLACES = [(38.1, 23.7), (10.0, 180.0), (10.0, -180.0), (90.0, 0.0), (0.0, 0.0),
-          *((round(DRAW.uniform(-90, 90), 3), round(DRAW.uniform(-180, 180), 3)) for _ in range(90))]
+          *((round(DRAW.uniform(-90, 90), 3), round(DRAW.uniform(-180, 180), 3))
+            for _ in range(90))]
 REGIONS = {
     "circle(37.97, 23.72, 50)": lambda *at: kilometres(at, (37.97, 23.72)) <= 50,
     "circle(60, -170, 6000)": lambda *at: kilometres(at, (60, -170)) <= 6000,
@@ -100,8 +102,9 @@ REGIONS = {
 
 
 def graphson(spell):
-    return "".join(json.dumps({**({"@class": "java.util.HashMap"} if "@class" in spell(0, 0) else {}),
-                               "id": at, "properties": {"k0": [{"value": spell(lon, lat)}]}}) + "\n"
+    classes = {"@class": "java.util.HashMap"} if "@class" in spell(0, 0) else {}
+    return "".join(json.dumps({**classes, "id": at,
+                               "properties": {"k0": [{"value": spell(lon, lat)}]}}) + "\n"
                    for at, (lat, lon) in enumerate(PLACES))
 
 
@@ -127,7 +130,8 @@ def geo_cases(regions):
         assert inside
         for name in ["Within", "Intersect"]:
             cases[f"has('k0', geo{name}(Geoshape.{region}))"] = inside
-        cases[f"has('k0', geoDisjoint(Geoshape.{region}))"] = sorted({*range(len(PLACES))} - {*inside})
+        cases[f"has('k0', geoDisjoint(Geoshape.{region}))"] = [at for at in range(len(PLACES))
+                                                              if at not in inside]
     return cases
 
 
@@ -147,9 +151,9 @@ def test_shapes_survive_an_export(shoal, form):
     shoal.ok("export", "--format", form, "out")
     shoal.ok("import", "out", db="copy")
     places = PLACES[:20]
-    found = shoal.ask(["g.V(9).values('k0').asString()", *(
-        f"g.V().has('k0', geoContains(Geoshape.point{place})).id().asString()" for place in places)],
-        db="copy")
+    searches = [f"g.V().has('k0', geoContains(Geoshape.point{place})).id().asString()"
+                for place in places]
+    found = shoal.ask(["g.V(9).values('k0').asString()", *searches], db="copy")
     assert found[0] == ["POINT (100.25 -1.5)"]
     assert [sorted(ids) for ids in found[1:]] == [
         [str(at) for at, holds in enumerate(REGIONS.values()) if holds(*place)] for place in places]
