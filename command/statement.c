@@ -121,7 +121,7 @@ static bool prepare_links(Statement *statement, const StatementKind *kind, Evalu
         statement->links = chain.items;
         TRY(!kind->second || statement_arity(statement, statement->links, 0, 0));
     } else if (kind->second && strcmp(kind->head, "g") != 0) {
-        return statement_arity(statement, statement->links, 0, 0);
+        TRY(statement_arity(statement, statement->links, 0, 0));
     }
     return estimate_detach(statement, kind, estimates);
 }

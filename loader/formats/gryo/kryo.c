@@ -61,12 +61,11 @@ static const KryoClass REFUSED[] = {
     {0},
 };
 
-bool kryo_refuse(Kryo *kryo, const char *format, ...) {
+void kryo_set_fault(Kryo *kryo, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(kryo->fault, sizeof kryo->fault, format, arguments);
     va_end(arguments);
-    return false;
 }
 
 bool kryo_check_count(Kryo *kryo, uint64_t count) {
@@ -83,6 +82,7 @@ bool kryo_take(Kryo *kryo, uint64_t size, Text *bytes) {
 
 bool kryo_take_fixed(Kryo *kryo, size_t size, int64_t *integer) {
     uint64_t word;
+    ASSUME(size > 0);
     TRY(kryo_check_count(kryo, size) && text_take_big_endian(&kryo->rest, size, &word));
     *integer = (int64_t)(word << (64 - 8 * size)) >> (64 - 8 * size);
     return true;

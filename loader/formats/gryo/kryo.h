@@ -69,8 +69,10 @@ extern const KryoClass KRYO_JANUSGRAPH[];
  */
 MUST_CHECK bool kryo_begin(Kryo *kryo, Text record);
 
+void kryo_set_fault(Kryo *kryo, const char *format, ...) FORMATS(2, 3);
+
 /* Sets the fault, and is false. */
-MUST_CHECK bool kryo_refuse(Kryo *kryo, const char *format, ...) FORMATS(2, 3);
+#define kryo_refuse(...) (kryo_set_fault(__VA_ARGS__), context_failure())
 
 /* Kryo's writeClassAndObject. Only an id may be of JanusGraph's class for those. */
 MUST_CHECK bool kryo_read_any(Kryo *kryo, Value *value);

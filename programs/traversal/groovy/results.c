@@ -138,7 +138,7 @@ static bool attach_value(Attaching *attaching, const Syntax *node, Use use, Valu
     for (size_t i = 0; value_has_items(*value) && i < value->length; i++) {
         Value item = value->items[i];
         TRY(attach_value(attaching, node, use, &item));
-        if (!copy && memcmp(&item, &value->items[i], sizeof item) != 0) {
+        if (!copy && (item.word != value->items[i].word || item.type != value->items[i].type)) {
             TRY(ALLOCATE(attaching->arena, copy, value->length));
             value->items = memcpy(copy, value->items, value->length * sizeof item);
         }

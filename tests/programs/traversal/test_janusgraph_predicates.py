@@ -130,8 +130,8 @@ def geo_cases(regions):
         assert inside
         for name in ["Within", "Intersect"]:
             cases[f"has('k0', geo{name}(Geoshape.{region}))"] = inside
-        cases[f"has('k0', geoDisjoint(Geoshape.{region}))"] = [at for at in range(len(PLACES))
-                                                              if at not in inside]
+        cases[f"has('k0', geoDisjoint(Geoshape.{region}))"] = [
+            at for at in range(len(PLACES)) if at not in inside]
     return cases
 
 
