@@ -102,14 +102,14 @@ static bool bring_up_to_date(const Plan *plan, Projection *projection, const Sna
 }
 
 /* On a projection that is current, only a traversal that writes gains: it finds the indexes of
- * earlier ones. */
+ * earlier ones. Seeded draws go by the places of edges, and must not depend on what is kept. */
 bool kept_overlay_choose(Plan *plan, ProjectionCache *projections) {
     Reach reach = {0};
     TRY(traversal_walk(plan->traversal, measure_reach, &reach));
     if (!projections->projected ||
         (projections->projected == projections->current && (!plan->writes || reach.hops)) ||
-        plan->as_written || rewrite_was_made(plan, REWRITE_STORED_COUNT) || reach.is_unbounded ||
-        reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
+        plan->as_written || plan->seeded || rewrite_was_made(plan, REWRITE_STORED_COUNT) ||
+        reach.is_unbounded || reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
         return true;
     }
     Projection *projection = cache_earlier(projections);
