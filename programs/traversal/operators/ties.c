@@ -68,17 +68,29 @@ static bool add_key(Lowering *lowering, Ties *ties, Lane lane) {
     return VECTOR_PUSH(lowering->arena, &ties->ordering, (SortKey){lane, false, value_order});
 }
 
+/* As for order() without a by(). */
+static bool sorts_by_object(const Step *step) {
+    bool found = !step_modulator(step, "by", 0);
+    VECTOR_EACH(by, &step->modulators) {
+        if (strcmp(by->name, "by") == 0) {
+            found = !value_is_token(by->order, "Order.shuffle") && (found || !by->traversal);
+        }
+    }
+    return step_is(step, "order") && found;
+}
+
 static bool add_keys(Lowering *lowering, Ties *ties) {
     static const OperatorKind NESTED = {"list for ties", OPERATOR_PASSES, .transform = list_nested,
                                         .analyse = analyse_nested};
     TypeSet objects = lowering_types(lowering);
     Lane first = LANE_OBJECT;
-    if (objects == TYPE_BIT(VERTEX) || objects == TYPE_BIT(EDGE)) {
+    bool is_key = sorts_by_object(lowering->step);
+    if (!is_key && (objects == TYPE_BIT(VERTEX) || objects == TYPE_BIT(EDGE))) {
         graph_need_ids(lowering->graph, TYPE_BIT(VERTEX));
         TRY(lower_to_owner(lowering, LANE_OBJECT) && lowering_temporary(lowering, &first) &&
             lower_compute(lowering, give_id, NULL, 0, LANE_OBJECT, first, TYPES_SCALAR));
     }
-    ties->nests_object = first == LANE_OBJECT && (objects & ~TYPES_SCALAR);
+    ties->nests_object = !is_key && first == LANE_OBJECT && (objects & ~TYPES_SCALAR);
 
     TRY(lowering_temporary(lowering, &ties->nested));
     lowering_assign(lowering, ties->nested, TYPES_ANY);
@@ -86,7 +98,7 @@ static bool add_keys(Lowering *lowering, Ties *ties) {
     TRY(lowering_add(lowering, op, NULL, 0) && lower_detach(lowering, ties->nested));
 
     /* The edges of one tail compare by their places in its row, which the store decides. */
-    return (ties->nests_object || add_key(lowering, ties, first)) &&
+    return (is_key || ties->nests_object || add_key(lowering, ties, first)) &&
            add_key(lowering, ties, ties->nested) &&
            (!(ties->nests_object || objects == TYPE_BIT(EDGE)) ||
             add_key(lowering, ties, LANE_OBJECT));

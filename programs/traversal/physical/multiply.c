@@ -265,7 +265,7 @@ static bool emit_arrivals(VectorState *state) {
         RecordTable arrivals = {state->op->writes,
                                 {frontier->pieces, divide_up(count, stride)},
                                 .ascending = state->op->writes & ~ONLY(BULK_ID)};
-        TRY(threads_run_shares(state->context, count, stride, list_arrivals, frontier) &&
+        TRY(threads_run_ranges(state->context, count, stride, list_arrivals, frontier) &&
             vector_emit(state, &arrivals));
     }
     return true;

@@ -149,7 +149,8 @@ def test_planned_expansions_and_their_steps_keep_the_answers(shoal, ranks, env):
              *frontier_cases(), *start_cases()]
     cases += [(text.replace("g.", "g.with('rewrites', false).", 1), wanted)
               for text, wanted in cases if not env]
-    answers = shoal.ask([text for text, _ in cases], ranks=ranks, env=env)
+    answers = shoal.ask([text for text, _ in cases], ranks=ranks, env=env,
+                        threads=2 if ranks else 3)
     for (text, wanted), found in zip(cases, answers):
         assert canonical(found) == canonical(wanted), text
 

@@ -20,12 +20,14 @@ PAGED = [
     ("V().project('v', 'n').by().by('age').order().by(select('n'))", "select('v').id()", BY_AGE),
     ("V().group().by().by(values('age').sum()).unfold().order().by(values)", "select(keys).id()",
      BY_AGE),
+    ("V().as('a').out().order()", "select('a').id()",
+     [tail for _, tail in sorted(hop[1:] for hop in HOPS)]),
     ("V().id().order().by(constant(1))", "identity()", sorted(VERTICES)),
 ]
 
 
 def edge_cases(stored):
-    """`stored` has the ids of the edges by tail, and then in the order that the store has chosen."""
+    """`stored` has the ids of the edges by tail, and then in the store's order."""
     assert [EDGES[id_][0] for id_ in stored] == sorted(tail for tail, _, _ in EDGES.values())
     by_weight = sorted(stored, key=lambda id_: EDGES[id_][2])
     heads, others = {}, {}

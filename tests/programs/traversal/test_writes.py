@@ -140,11 +140,11 @@ def test_a_failed_write_changes_nothing(gremlin):
 
 
 def test_adjacency_is_read_in_place_until_elements_come_or_go(gremlin_once):
-    reach = "property('n', out().sample(1).count())"
+    drawn = "property('n', out().sample(1).count())"
     plans = gremlin_once.ask(f"g.{steps}.explain()" for steps in (
-        f"V().{reach}", f"V().{reach}.addE('x')", f"V().addE('x').V().{reach}",
-        f"V().repeat({reach}.sideEffect(outE().drop())).times(2)"))
-    assert ["rewrite: draw edges" in json.dumps(plan) for plan in plans] == [True, True, False, False]
+        f"V().{drawn}", f"V().{drawn}.addE('x')", f"V().addE('x').V().{drawn}",
+        f"V().repeat({drawn}.sideEffect(outE().drop())).times(2)"))
+    assert ["draw edges" in json.dumps(plan) for plan in plans] == [True, True, False, False]
 
 
 def test_the_value_of_a_property_is_planned_and_read_before_any_write(gremlin):
