@@ -191,6 +191,15 @@ bool http_end(Connection *connection) {
     return true;
 }
 
+/* A UUID of version 4. */
+static RequestId random_id(void) {
+    uint8_t bytes[16];
+    memcpy(bytes, (uint64_t[]){unique_token(), unique_token()}, sizeof bytes);
+    bytes[6] = (bytes[6] & 0x0f) | 0x40;
+    bytes[8] = (bytes[8] & 0x3f) | 0x80;
+    return request_id_of_bytes(bytes);
+}
+
 static bool prepare_header(Connection *connection, bool is_get) {
     char text[LONGEST_HEADERS];
     const Serialization *accepted =
@@ -205,15 +214,11 @@ static bool prepare_header(Connection *connection, bool is_get) {
     }
     const Serialization *sent =
         serialization_named(http_header(connection, WSI_TOKEN_HTTP_CONTENT_TYPE, text));
-    uint64_t draws[] = {unique_token(), unique_token()};
-    uint8_t *id = (uint8_t *)draws;
-    id[6] = (id[6] & 0x0f) | 0x40; /* A UUID of version 4. */
-    id[8] = (id[8] & 0x3f) | 0x80;
     connection->http.header = (CallHeader){
         CALL_REQUEST,
         sent && !is_get && sent->encoding == ENCODING_GRAPHBINARY ? ENCODING_GRAPHBINARY
                                                                   : ENCODING_JSON,
-        {request_id_of_bytes(id), (uint8_t)(accepted - SERIALIZATIONS), .is_http = true},
+        {random_id(), (uint8_t)(accepted - SERIALIZATIONS), .is_http = true},
         is_get};
     return true;
 }

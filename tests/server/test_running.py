@@ -15,17 +15,22 @@ def occupy(server):
     return client
 
 
+def memory_at_rest(server):
+    server.await_metric("running_requests", 0)
+    return server.metric("memory_bytes")
+
+
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_a_statement_ends_by_its_timeout_its_client_leaving_or_stop(shoal, ranks):
     shoal.ask(["g.addV().addE('e')"])
     with serving(shoal, ranks=ranks) as server:
         other = server.connect()
         assert other.ask("g.V().out().count()") == [1]
-        warm = server.metric("memory_bytes")
+        warm = memory_at_rest(server)
         other.refuses(598, "evaluationTimeout after 0.05 s", ENDLESS, evaluationTimeout=50)
         other.refuses(598, "evaluationTimeout after 0.05 s",
                       ENDLESS.replace("g.", 'g.with("evaluationTimeout", 50).'))
-        assert server.metric("memory_bytes") >= warm
+        assert memory_at_rest(server) >= warm
 
         busy = occupy(server)
         busy.send(request("g.addV()"))
@@ -103,8 +108,7 @@ def test_memory_does_not_grow_with_requests(shoal):
                 client.ask("y = g.V(x).outE().toList()", bindings={"x": 1}, session="s")
                 client.submit(None, "close", session="s")
                 client.refuses(595, "fail", "g.V().fail()")
-            server.await_metric("running_requests", 0)
-            used.append(server.metric("memory_bytes"))
+            used.append(memory_at_rest(server))
         assert used[1] == used[2]
 
 

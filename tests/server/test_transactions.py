@@ -1,6 +1,6 @@
 """Transactions of sessions, as scripts and as drivers have them."""
 import pytest
-from served import serving
+from served import await_truth, serving
 
 from bench.gremlin_client import bytecode
 
@@ -66,8 +66,7 @@ def test_an_idle_transaction_is_rolled_back_and_its_rest_refused(shoal):
     with serving(shoal, "--idle-transaction", "100ms") as server:
         client = server.connect()
         client.ask(ADD, session="s")
-        server.await_metric("transactions", 0)
-        client.ask(ADD)
+        await_truth(lambda: client.submit(ADD)["code"] == 200)
         client.refuses(500, "--idle-transaction", ADD, session="s")
         client.refuses(500, "nothing was committed", COMMIT, session="s")
         assert count(client) == 1
