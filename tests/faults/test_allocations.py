@@ -33,6 +33,9 @@ STATEMENTS = {
         'algo(bfs).params({project: "p", ids: 1}).write({db: {property: "rank"}})',
         "algo(triangle_counting).params({result_type: 2})", "algo(clustering_coefficient)",
         "algo(closeness_centrality)", "algo(betweenness_centrality)", 'show().algo("lpa")'],
+    "communities": [
+        'algo(leiden).params({loop_num: 1, node_label_property: "age"})', "algo(scc)",
+        'algo(fast_rp).params({dimension: 2, edge_property: "weight", default_weight: 1})'],
     "composing": [
         'algo(similarity).params({max_degree: 3, order: "desc"}).write({db: {edge: "knows"}})',
         'algo(similarity).params({edge_property: "weight", default_weight: 1, limit: 0})',
