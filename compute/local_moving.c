@@ -29,6 +29,11 @@ enum {
 
 static const double GAIN_UNIT = 0x1p60;
 
+/* The edges to a vertex's own community count for this much more. Otherwise the vertices of a
+ * large, sparse graph drift between communities that they are equally tied to, for next to no gain.
+ */
+static const double INERTIA = 1 + 0x1p-10;
+
 typedef struct Mover {
     uint64_t sums[SUMS];
     VECTOR(TallyEntry) candidates;
@@ -150,7 +155,7 @@ static inline double score_of_staying(const Sweep *sweep, VertexIndex vertex, ui
     const Membership *membership = sweep->membership;
     uint64_t others = membership->communities.items[membership->labels[vertex]].weight -
                       sweep->graph->vertices[vertex].weight;
-    return (double)(int64_t)inside - penalty_of(sweep, vertex) * (double)(int64_t)others;
+    return (double)(int64_t)inside * INERTIA - penalty_of(sweep, vertex) * (double)(int64_t)others;
 }
 
 /* A vertex that is better off alone can return to the community that it founded, if that is empty.

@@ -184,7 +184,11 @@ static bool read_subscriptions(void *job, const void *records, size_t count, int
 
 static bool post_changed(void *job, size_t list, int thread) {
     const Membership *membership = job;
-    VECTOR_EACH(label, &membership->changed[list].list) {
+    const Indexes *changed = &membership->changed[list].list;
+    VECTOR_EACH(label, changed) {
+        size_t ahead =
+            SMALLER((size_t)(label - changed->items) + MOVE_LOOK_AHEAD, changed->count - 1);
+        __builtin_prefetch(&membership->communities.items[changed->items[ahead]]);
         __atomic_store_n(&membership->is_changed[*label / 64], 0, __ATOMIC_RELAXED);
         for (int peer = 0; peer < membership->graph->mirrors.ranks; peer++) {
             TRY(!bitmap_has(membership->known_to[peer], *label) ||
