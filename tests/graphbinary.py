@@ -144,6 +144,13 @@ TOKEN = re.compile(r"""\s*("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[-+]?Infinity|
 SUFFIXES = {"b": 0x24, "s": 0x26, "i": 0x01, "l": 0x02, "f": 0x08, "d": 0x07}
 SOURCES = {"with", "withBulk", "withPath", "withSack", "withSideEffect", "withStrategies",
            "withoutStrategies"}
+FAMILIES = {name: family for family, names in {
+    "Order": "asc desc shuffle", "Scope": "local global", "Merge": "onCreate onMatch",
+    "Operator": "sum minus mult div min max assign addAll", "T": "id label",
+    "Column": "keys values", "Pop": "first last all mixed"}.items() for name in names.split()}
+LITERALS = {"datetime", "DateTime", "UUID"}
+PREDICATES = {"eq", "neq", "lt", "lte", "gt", "gte", "between", "inside", "outside", "within",
+              "without"}
 
 
 def big(number):
@@ -174,7 +181,7 @@ def moment_of(text):
 
 
 class Translator:
-    """For Gremlin that is spelled in full, with `__.`, `P.` and the families of enums."""
+    """Does to the text of a traversal what a driver does to its calls."""
 
     def __init__(self, text):
         self.tokens = TOKEN.findall(text)[::-1]
@@ -237,9 +244,14 @@ class Translator:
             options = arguments or []
             return (b"\x29\0" + string(f"org.apache.tinkerpop.{head}")
                     + struct.pack(">i", len(options) // 2) + counted(options)[4:])
-        if head in ("datetime", "DateTime", "UUID") and arguments:
+        if head in LITERALS and arguments:
             return (b"\x0c\0" + uuid.UUID(arguments[0]).bytes if head == "UUID"
                     else moment_of(arguments[0]))
+        if arguments is None and head in FAMILIES:
+            return self.chain([(FAMILIES[head], None), *links])
+        if arguments is not None and head.isidentifier() and head not in LITERALS:
+            is_predicate = head in PREDICATES or (head == "not" and arguments[0][0] == 0x1e)
+            return self.chain([("P" if is_predicate else "__", None), *links])
         raise NeedsScript(head)
 
 
