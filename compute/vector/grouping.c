@@ -45,6 +45,7 @@ void grouping_close(Grouping *grouping) {
 static void add_to_array(const Grouping *grouping, GroupWorker *worker, const GroupInput *input) {
     size_t states = state_width(grouping);
     const GroupInput rows = *input;
+    ASSUME(rows.keys);
     if (states == 0) {
         uint64_t *bitmap = worker->array;
         for (size_t i = 0; i < rows.count; i++) {

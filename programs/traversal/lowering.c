@@ -10,9 +10,10 @@
 
 bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
     bool widened = (stream->owned & ~other->owned) || other->order > stream->order ||
-                   other->repeats > stream->repeats || (other->gaps & ~stream->gaps) ||
-                   (other->relabelled & ~stream->relabelled) || (stream->echoed & ~other->echoed) ||
-                   (stream->mirrored & ~other->mirrored);
+                   other->repeats > stream->repeats ||
+                   other->order_is_partial > stream->order_is_partial ||
+                   (other->gaps & ~stream->gaps) || (other->relabelled & ~stream->relabelled) ||
+                   (stream->echoed & ~other->echoed) || (stream->mirrored & ~other->mirrored);
     for (Lane lane = 0; lane < MOST_LANES; lane++) {
         widened |= (other->shapes[lane] & ~stream->shapes[lane]) != 0;
         stream->shapes[lane] |= other->shapes[lane];
@@ -20,6 +21,7 @@ bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
     stream->owned &= other->owned;
     stream->order = LARGER(stream->order, other->order);
     stream->repeats |= other->repeats;
+    stream->order_is_partial |= other->order_is_partial;
     stream->gaps |= other->gaps;
     stream->relabelled |= other->relabelled;
     stream->echoed &= other->echoed;

@@ -19,7 +19,9 @@ typedef struct PhysicalProperties {
     TypeSet shapes[MOST_LANES];
     LaneSet owned; /* Lanes whose elements belong to the rank that the row is on. */
     Order order;
-    bool repeats; /* Many may be equal, so merging could pay. */
+    bool
+        order_is_partial; /* Only rows of one origin have an order; the origins are as they came. */
+    bool repeats;         /* Many may be equal, so merging could pay. */
 
     /* Of the lanes of labels, and those that variable.h gives. One without a shape is empty. */
     LaneSet gaps;       /* Some row may have no value there. */

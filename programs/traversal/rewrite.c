@@ -73,7 +73,7 @@ static bool list_sought_ids(Arena *arena, const Step *test, Operands *ids) {
     return true;
 }
 
-/* The test stays, and has the last word. */
+/* The test stays, and has the last word. It becomes the memo of the V(). */
 static bool look_up_ids(Plan *plan, Traversal *traversal) {
     Step *scan = NULL;
     VECTOR_EACH(step, &traversal->steps) {
@@ -85,6 +85,7 @@ static bool look_up_ids(Plan *plan, Traversal *traversal) {
         }
         if (scan && ids.count && rewrite_fires(plan, REWRITE_LOOK_UP)) {
             scan->operands = ids;
+            scan->memo = *step;
             scan = NULL;
         }
     }

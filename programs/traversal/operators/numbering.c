@@ -24,6 +24,8 @@ bool lower_order_begin(Lowering *lowering) {
     static const OperatorKind NUMBER = {"number", OPERATOR_PASSES | OPERATOR_RACES,
                                         .transform = number_rows};
     Order before = lowering->stream.order;
+    lowering->stream.order_is_partial =
+        before == ORDER_NONE || (before != ORDER_SINGLE && lowering->stream.order_is_partial);
     lowering->stream.order = before == ORDER_LOOSE ? ORDER_LOOSE : ORDER_KEYED;
     if (before == ORDER_SINGLE) {
         return lower_forget(lowering, ~LANE(LANE_ORDER));
@@ -56,6 +58,7 @@ static bool mark_rows(OperatorState *run, Batch *batch, int thread) {
 bool lower_order_mark(Lowering *lowering, uint64_t number, bool leading) {
     static const OperatorKind MARK = {"mark", OPERATOR_PASSES, .transform = mark_rows};
     bool keyed = stream_is_keyed(&lowering->stream);
+    lowering->stream.order_is_partial &= keyed;
     lowering->stream.order = keyed ? lowering->stream.order : ORDER_KEYED;
     return lowering_add(
         lowering,

@@ -446,6 +446,7 @@ bool lower_descent(Lowering *lowering, Descent descent) {
     }
     TRY(!nesting.keyed || lower_order_begin(lowering));
     joined.order = LARGER(joined.order, lowering->stream.order);
+    joined.order_is_partial |= nesting.keyed && lowering->stream.order_is_partial;
     joined.owned = lowering->stream.owned & (descent.discards ? ~(LaneSet)0 : LANE(LANE_TAG));
     lowering->stream = joined;
     return lowering_add(lowering, op, &nesting, sizeof nesting) &&

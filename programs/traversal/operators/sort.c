@@ -210,9 +210,13 @@ static const OperatorKind FIRST = {"range by order",     OPERATOR_STOPS,
 static Operator *add_sort(Lowering *lowering, Sort sort) {
     Operator op = {&SORT, .writes = LANE(LANE_ORDER), .matters = LANE(LANE_ORDER)};
     sort.scoped = lowering->scoped && !sort.local;
-    if ((stream_is_keyed(&lowering->stream) &&
-         !VECTOR_PUSH(lowering->arena, &sort.ordering,
-                      (SortKey){LANE_ORDER, false, order_key_compare})) ||
+
+    /* An order that depends on how rows came must not settle ties. */
+    bool is_stable =
+        stream_is_keyed(&lowering->stream) && !(sort.ties && lowering->stream.order_is_partial);
+    lowering->stream.order_is_partial &= !sort.ties;
+    if ((is_stable && !VECTOR_PUSH(lowering->arena, &sort.ordering,
+                                   (SortKey){LANE_ORDER, false, order_key_compare})) ||
         (sort.scoped && !lower_to_parent(lowering))) {
         return NULL;
     }

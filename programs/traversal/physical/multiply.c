@@ -47,7 +47,7 @@ static bool widen(Frontier *frontier) {
                                        sizeof(uint64_t));
     }
     pthread_mutex_unlock(&frontier->lock);
-    return frontier->bulks;
+    return frontier->bulks != NULL;
 }
 
 static void add_atomically(uint64_t *sum, uint64_t term) {
@@ -206,7 +206,8 @@ static bool send_densely(const VectorState *state) {
             frontier->bulks = NULL;
             return true;
         }
-        return (frontier->bulks = count_spmv_missing(engine, &selection, frontier->bulks));
+        frontier->bulks = count_spmv_missing(engine, &selection, frontier->bulks);
+        return frontier->bulks != NULL;
     }
 
     bool pulls = (edges >= relation->size / PULLED_SHARE || !can_push) &&

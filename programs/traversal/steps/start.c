@@ -13,7 +13,11 @@ static bool lower_elements(Lowering *lowering, Step *step) {
     if (!scan.by_id && lowering->plan->changes && lowering->traversal && scan.kind == KIND_VERTEX) {
         scan.equality = scan_find_equality(lowering->traversal, lowering->next - 1);
     }
-    return lower_scan(lowering, scan);
+    TRY(lower_scan(lowering, scan));
+
+    /* The ids of a hasId() have no order that could settle ties. */
+    lowering->stream.order_is_partial |= step->memo && lowering->stream.order == ORDER_LOOSE;
+    return true;
 }
 
 static bool list_operands(const Row *row, Values *results) {

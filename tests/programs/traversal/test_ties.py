@@ -22,6 +22,7 @@ PAGED = [
      BY_AGE),
     ("V().as('a').out().order()", "select('a').id()",
      [tail for _, tail in sorted(hop[1:] for hop in HOPS)]),
+    ("V().local(out().order()).order().by('age')", "id()", [head for _, head, _ in HOPS]),
     ("V().id().order().by(constant(1))", "identity()", sorted(VERTICES)),
 ]
 
