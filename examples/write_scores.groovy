@@ -1,4 +1,5 @@
-// Sets a property of vertices in JanusGraph from a CSV file of Shoal's: `_id`, then a score.
+// Sets a property of vertices in JanusGraph from a CSV file of Shoal's: either `_id` and then a
+// score, or the vertices.csv of an export, which has the key among its columns.
 // It was not run against JanusGraph; try it on a copy of the graph first.
 //
 //   gremlin> :load examples/write_scores.groovy
@@ -60,13 +61,16 @@ Map writeScores(graph, String path, String key,
     long written = 0
     new File(path).withReader('UTF-8') { reader ->
         def header = readRow(reader)
-        if (header == null || header.size() < 2 || header[0] != '_id') {
-            throw new IllegalArgumentException(path + ' must begin with _id and a score column')
+        int column = header == null || header.size() < 2 ? -1 :
+                     header[0] == '_id' ? 1 :
+                     header[0] == '~id' ? header.findIndexOf { it.startsWith(key + ':') } : -1
+        if (column < 0) {
+            throw new IllegalArgumentException(path + ' needs a column of ids and one of scores')
         }
         def scores = [:]
         for (def row = readRow(reader); row != null; row = readRow(reader)) {
-            if (row.size() > 1 && row[1] != '') {
-                scores.put(row[0], parse(row[1]))
+            if (row.size() > column && row[column] != '') {
+                scores.put(row[0], parse(row[column]))
                 rows++
             }
             if (scores.size() == batchSize) {

@@ -32,26 +32,17 @@ static bool entry_pin(ProjectionCache *cache, CacheEntry *entry) {
 
 /* Sets `*later` to the current version, unless the cache has that already, and `*descends` to
  * whether it descends from the projected one. */
-static bool open_later(const ProjectionCache *cache, Arena *scratch, Snapshot **later,
-                       bool *descends) {
+static bool open_later(const ProjectionCache *cache, Arena *scratch, FileStamp *stamp,
+                       Snapshot **later, bool *descends) {
     Arena *arena;
     Manifest *manifest;
     TRY((arena = arena_child(scratch)) &&
-        (manifest = database_lease(cache->database, arena, NULL)));
-    if (cache->current) {
-        const Manifest *held = cache->current->manifest;
-        bool same;
-        TRY(version_shares_ancestor(scratch, held, manifest,
-                                    LARGER(held->version, manifest->version), &same));
-        if (same) {
-            return true;
-        }
-        TRY(!cache->projected ||
-            version_shares_ancestor(scratch, held, manifest, cache->projected->manifest->version,
-                                    descends));
-    }
-    return (*later = snapshot_in(cache->database, arena, manifest)) &&
-           cluster_agree(arena_context(scratch));
+        database_lease_if_new(cache->database, arena, stamp, &manifest));
+    return !manifest || ((!cache->projected ||
+                          version_shares_ancestor(scratch, cache->current->manifest, manifest,
+                                                  cache->projected->manifest->version, descends)) &&
+                         (*later = snapshot_in(cache->database, arena, manifest)) &&
+                         cluster_agree(arena_context(scratch)));
 }
 
 static void set_projected(ProjectionCache *cache, Snapshot *projected) {
@@ -68,7 +59,8 @@ static void forget_private(ProjectionCache *cache) {
     set_projected(cache, NULL);
 }
 
-static void set_current(ProjectionCache *cache, Snapshot *current) {
+static void set_current(ProjectionCache *cache, Snapshot *current, FileStamp stamp) {
+    cache->stamp = stamp;
     if (cache->current && cache->current != cache->projected) {
         arena_close(cache->current->arena);
     }
@@ -81,13 +73,14 @@ Snapshot *cache_snapshot(ProjectionCache *cache) {
         Arena *scratch = arena_child(cache->arena);
         Snapshot *later = NULL;
         bool descends = false;
-        cache->is_current_pinned = scratch && open_later(cache, scratch, &later, &descends);
+        FileStamp stamp = cache->stamp;
+        cache->is_current_pinned = scratch && open_later(cache, scratch, &stamp, &later, &descends);
         if (cache->is_current_pinned && later) {
             if (!descends) {
                 forget_private(cache);
             }
             arena_move(later->arena, cache->arena);
-            set_current(cache, later);
+            set_current(cache, later, stamp);
         }
         arena_close(scratch);
     }
@@ -275,7 +268,7 @@ void cache_forget_after(ProjectionCache *cache, uint64_t version) {
         forget_private(cache);
     }
     if (cache->current && cache->current->manifest->version > version) {
-        set_current(cache, cache->projected);
+        set_current(cache, cache->projected, (FileStamp){0});
     }
 }
 

@@ -29,6 +29,7 @@ typedef struct ProjectionCache {
     Arena *arena;
     Database *database;
     Snapshot *current;
+    FileStamp stamp;     /* Of its manifest. */
     Snapshot *projected; /* Of the private projection: the current version, or one that it descends
                             from. */
     CacheEntry *private;

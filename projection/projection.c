@@ -46,6 +46,11 @@ bool projection_advance(Projection *projection, Snapshot *later) {
         TRY(same_elements(projection->snapshot->manifest->elements[kind],
                           later->manifest->elements[kind]));
     }
+    bool is_same = later->manifest->version == projection->snapshot->manifest->version;
+    projection->snapshot = later;
+    if (is_same) {
+        return true;
+    }
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         VECTOR_EACH(field, &projection->columns[kind].fields) {
             if (facet_is_property((*field)->facet)) {
@@ -58,7 +63,6 @@ bool projection_advance(Projection *projection, Snapshot *later) {
         }
     }
     arena_clear(projection->properties);
-    projection->snapshot = later;
     projection->advances++;
     return true;
 }

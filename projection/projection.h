@@ -53,8 +53,9 @@ typedef struct Projection {
 MUST_CHECK Projection *projection_build(Snapshot *snapshot, bool edges);
 
 /* Local. If `later`, which descends from its version, has the same vertices and edges, the
- * projection is from now on of that version, and this is true. It forgets its properties. The
- * caller may close the former snapshot, out of whose arena it has moved the projection's. */
+ * projection is from now on of that version, and this is true. If that is a later one, it forgets
+ * its properties. The caller may close the former snapshot, out of whose arena it has moved the
+ * projection's. */
 bool projection_advance(Projection *projection, Snapshot *later);
 
 /* Collective. Brings those sides into memory, or fails if the projection was made without one. */

@@ -13,6 +13,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *const FOLDERS[] = {"segments", "retired", "pins", "jobs", "projections"};
@@ -184,7 +185,20 @@ static bool try_lease(Arena *arena, const char *path, File **leased) {
     return *leased || cancellation_poll(file->context);
 }
 
-static bool lease_file(Arena *arena, const char *path, Text *sealed) {
+static FileStamp stamp_of(const struct stat *status) {
+    return (FileStamp){status->st_dev, status->st_ino, status->st_size, status->st_mtim.tv_sec,
+                       status->st_mtim.tv_nsec};
+}
+
+static bool has_stamp(const char *path, const FileStamp *stamp) {
+    struct stat status;
+    path_refresh(path);
+    TRY(stat(path, &status) == 0);
+    FileStamp found = stamp_of(&status);
+    return memcmp(&found, stamp, sizeof found) == 0;
+}
+
+static bool lease_file(Arena *arena, const char *path, FileStamp *stamp, Text *sealed) {
     File *file = NULL;
     while (!file) {
         Arena *lease;
@@ -193,9 +207,12 @@ static bool lease_file(Arena *arena, const char *path, Text *sealed) {
             arena_close(lease);
         }
     }
-    uint64_t size;
+    struct stat status;
     char *bytes;
-    TRY(file_size(file, &size) && ALLOCATE(arena, bytes, size));
+    TRY(fstat(file->descriptor, &status) == 0 || fail_system(file->context, "read", path));
+    size_t size = (size_t)status.st_size;
+    *stamp = stamp_of(&status);
+    TRY(ALLOCATE(arena, bytes, size));
     *sealed = (Text){bytes, size};
     return file_read_at(file, 0, bytes, size);
 }
@@ -218,23 +235,40 @@ static bool check_manifest(Context *context, const Manifest *manifest, const cha
     return sound || fail_damaged(context, path);
 }
 
-Manifest *database_lease_file(Arena *arena, const char *path) {
+static bool lease_if_new(Arena *arena, const char *path, FileStamp *stamp, Manifest **manifest) {
     Context *context = arena_context(arena);
     Text sealed = {0};
-    if (!path || (context->rank == 0 && !lease_file(arena, path, &sealed)) ||
-        !cluster_broadcast(arena, 0, &sealed)) {
-        return NULL;
+    TRY(path);
+    if (context->rank == 0 && !(stamp->size && has_stamp(path, stamp))) {
+        TRY(lease_file(arena, path, stamp, &sealed) &&
+            (sealed.length || fail_damaged(context, path)));
     }
-    Manifest *manifest = message_unseal(arena, &disk__manifest__descriptor, sealed, path);
-    return manifest && check_manifest(context, manifest, path) ? manifest : NULL;
+    *manifest = NULL;
+    return cluster_broadcast(arena, 0, &sealed) &&
+           (!sealed.length ||
+            ((*manifest = message_unseal(arena, &disk__manifest__descriptor, sealed, path)) &&
+             check_manifest(context, *manifest, path)));
+}
+
+static const char *current_path(const Database *database, Arena *arena) {
+    const Transaction *transaction = database_transaction(database);
+    return transaction && transaction->head ? arena_copy(arena, text_of(transaction->head))
+                                            : database_path(database, arena, "MANIFEST");
+}
+
+bool database_lease_if_new(const Database *database, Arena *arena, FileStamp *stamp,
+                           Manifest **manifest) {
+    return lease_if_new(arena, current_path(database, arena), stamp, manifest);
+}
+
+Manifest *database_lease_file(Arena *arena, const char *path) {
+    Manifest *manifest;
+    return lease_if_new(arena, path, &(FileStamp){0}, &manifest) ? manifest : NULL;
 }
 
 Manifest *database_lease(const Database *database, Arena *arena, const char *pin) {
-    const Transaction *transaction = database_transaction(database);
     return database_lease_file(arena, pin ? arena_format(arena, "%s/pins/%s", database->path, pin)
-                                      : transaction && transaction->head
-                                          ? arena_copy(arena, text_of(transaction->head))
-                                          : database_path(database, arena, "MANIFEST"));
+                                          : current_path(database, arena));
 }
 
 Manifest *database_peek(const Database *database, Arena *arena) {
@@ -264,7 +298,7 @@ static char *retired_path(const Database *database, Arena *arena) {
 const char *database_lease_aside(const Database *database, Arena *arena, const Manifest *manifest) {
     const char *path = retired_path(database, arena);
     return path && message_save(arena, &manifest->base, path, false) &&
-                   lease_file(arena, path, &(Text){0})
+                   lease_file(arena, path, &(FileStamp){0}, &(Text){0})
                ? path
                : NULL;
 }

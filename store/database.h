@@ -63,7 +63,21 @@ MUST_CHECK char *database_path(const Database *database, Arena *arena, const cha
  * long as `arena` lasts. Within a transaction, the current one is the transaction's latest. */
 MUST_CHECK Manifest *database_lease(const Database *database, Arena *arena, const char *pin);
 
-/* Collective. The same for the manifest in any file. */
+/* Tells one file from another, on rank 0, for as long as it is leased. All is 0 for none. */
+typedef struct FileStamp {
+    uint64_t device;
+    uint64_t inode;
+    int64_t size;
+    int64_t seconds;
+    int64_t nanoseconds;
+} FileStamp;
+
+/* Collective. Leases the current manifest and stamps it, unless it has that stamp already. Then
+ * `*manifest` is NULL, and nothing is read. */
+MUST_CHECK bool database_lease_if_new(const Database *database, Arena *arena, FileStamp *stamp,
+                                      Manifest **manifest);
+
+/* Collective. Leases the manifest in any file. */
 MUST_CHECK Manifest *database_lease_file(Arena *arena, const char *path);
 
 /* Collective. Waits to be the only writer, which lasts as long as `arena`. It fails at once if

@@ -107,7 +107,8 @@ bool kept_overlay_choose(Plan *plan, ProjectionCache *projections) {
     Reach reach = {0};
     TRY(traversal_walk(plan->traversal, measure_reach, &reach));
     if (!projections->projected ||
-        (projections->projected == projections->current && (!plan->writes || reach.hops)) ||
+        (projections->projected->manifest->version == plan->version->version &&
+         (!plan->writes || reach.hops)) ||
         plan->as_written || plan->seeded || rewrite_was_made(plan, REWRITE_STORED_COUNT) ||
         reach.is_unbounded || reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
         return true;

@@ -89,7 +89,8 @@ typedef struct Overlay {
     bool needs_edge_scan; /* Some unsaved drop of a vertex has not dropped its edges one by one. */
     uint64_t edge_scans;  /* How many commits have needed one. */
 
-    Multimap by_ends; /* See search.h. */
+    struct PlaceIndex *vertex_places; /* See replay.c; NULL until it is needed. */
+    Multimap by_ends;                 /* See search.h. */
     HashTable indexed_sources;
 
 } Overlay;

@@ -28,7 +28,8 @@ typedef struct Location {
 typedef struct Named {
     VECTOR(NewPart) parts; /* The added ones first. */
     HashTable uuids;
-    VECTOR(Location) locations; /* By their ordinals. */
+    Words listed; /* The uuids by their ordinals, as are the next. */
+    VECTOR(Location) locations;
     uint64_t filter[FILTER_BITS / 64];
     int64_t growth; /* Of the number of elements. */
 } Named;
@@ -75,7 +76,8 @@ static bool name(Replay *replay, ElementKind kind, Uuid uuid) {
     bitmap_set(named->filter, uuid % FILTER_BITS);
     return hash_table_intern(&named->uuids, uuid, &ordinal) &&
            (ordinal < named->locations.count ||
-            VECTOR_PUSH(replay->arena, &named->locations, (Location){0}));
+            (VECTOR_PUSH(replay->arena, &named->listed, uuid) &&
+             VECTOR_PUSH(replay->arena, &named->locations, (Location){0})));
 }
 
 /* NULL if no new part names it. */
@@ -138,15 +140,65 @@ static bool locate_projected_edges(Replay *replay) {
     return true;
 }
 
+/* The projection's own vertices, by their places. */
+typedef struct PlaceIndex {
+    uint64_t *starts;      /* Of each shard's range among the following. */
+    VertexIndex *vertices; /* NOT_FOUND for a place that has none. */
+} PlaceIndex;
+
+/* NULL if the uuid is not in this rank's range. */
+static VertexIndex *vertex_at(const Replay *replay, const PlaceIndex *index, Uuid uuid) {
+    const Ownership *ownership = &replay->graph.projection->ownership;
+    uint32_t shard = uuid_shard(ownership->sharding, uuid);
+    uint64_t place = uuid_place(ownership->sharding, uuid);
+    const uint64_t *cuts = ownership_cuts(ownership, shard) + replay->rank;
+    return place >= cuts[0] && place < cuts[1]
+               ? &index->vertices[index->starts[shard] + place - cuts[0]]
+               : NULL;
+}
+
+static bool index_vertices(const Replay *replay) {
+    const Projection *projection = replay->graph.projection;
+    Arena *arena = replay->overlay->arena;
+    PlaceIndex *index;
+    uint64_t count = 0;
+    TRY(ALLOCATE(arena, index, 1) &&
+        ALLOCATE(arena, index->starts, projection->ownership.sharding.shards));
+    for (uint32_t shard = 0; shard < projection->ownership.sharding.shards; shard++) {
+        const uint64_t *cuts = ownership_cuts(&projection->ownership, shard) + replay->rank;
+        index->starts[shard] = count;
+        count += cuts[1] - cuts[0];
+    }
+    TRY(ALLOCATE(arena, index->vertices, count));
+    memset(index->vertices, 0xFF, count * sizeof *index->vertices);
+    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
+        VertexIndex *slot = vertex_at(replay, index, projection->uuids[vertex]);
+        ASSUME(slot);
+        *slot = vertex;
+    }
+    replay->overlay->vertex_places = index;
+    return true;
+}
+
+static bool locate_projected_vertices(Replay *replay) {
+    TRY(replay->overlay->vertex_places || index_vertices(replay));
+    VECTOR_EACH(uuid, &replay->named[KIND_VERTEX].listed) {
+        const VertexIndex *vertex = vertex_at(replay, replay->overlay->vertex_places, *uuid);
+        if (vertex && *vertex != NOT_FOUND) {
+            locate(replay, KIND_VERTEX, *uuid, *vertex);
+        }
+    }
+    return true;
+}
+
 /* Whether any of the named elements is old enough to lie in the projection. */
 static bool names_projected(const Replay *replay, ElementKind kind) {
-    const HashTable *uuids = &replay->named[kind].uuids;
+
     const uint64_t *ends =
         replay->graph.projection->snapshot->manifest->elements[kind]->next_places;
     Sharding sharding = replay->current->sharding;
-    for (const HashSlot *slot = uuids->slots; slot < uuids->slots + uuids->capacity; slot++) {
-        if (slot->after &&
-            uuid_place(sharding, slot->key) < ends[uuid_shard(sharding, slot->key)]) {
+    VECTOR_EACH(uuid, &replay->named[kind].listed) {
+        if (uuid_place(sharding, *uuid) < ends[uuid_shard(sharding, *uuid)]) {
             return true;
         }
     }
@@ -160,12 +212,8 @@ static bool locate_named(Replay *replay, ElementKind kind) {
     if (!named->locations.count) {
         return true;
     }
-    if (names_projected(replay, kind)) {
-        TRY(kind == KIND_VERTEX || locate_projected_edges(replay));
-        for (VertexIndex vertex = 0; kind == KIND_VERTEX && vertex < edits->stored; vertex++) {
-            locate(replay, kind, replay->graph.projection->uuids[vertex], vertex);
-        }
-    }
+    TRY(!names_projected(replay, kind) ||
+        (kind == KIND_VERTEX ? locate_projected_vertices : locate_projected_edges)(replay));
     for (size_t i = 0; i < edits->added.count; i++) {
         const Added *added = &edits->added.items[i];
         locate(replay, kind, uuid_of(replay->current->sharding, added->shard, added->place),
