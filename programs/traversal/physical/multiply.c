@@ -103,6 +103,7 @@ static bool add_arrival(Arena *arena, HashTable *seen, Indexes *places, RecordBu
         record[0] = 0;
         record[1] = vertex;
     }
+    ASSUME(places->items && outgoing->words.items);
     Code *sum = &outgoing->words.items[places->items[ordinal]];
     *sum = add_saturating(*sum, bulk);
     return true;
