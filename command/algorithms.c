@@ -134,6 +134,15 @@ static bool check_algorithm(Statement *statement) {
     return !request.path || results_check_path(statement->arena, request.path);
 }
 
+static bool has_weight(const Label *label, const PropertyNames *weights) {
+    VECTOR_EACH(name, weights) {
+        if (schema_selects(KIND_EDGE, name->label, label->name) && schema_key(label, name->key)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* If pairs were found along the edges that they replace, each run would change the next. */
 static bool leave_out_replaced(Request *request, const Projection *projection) {
     const Statement *statement = request->statement;
@@ -152,6 +161,17 @@ static bool leave_out_replaced(Request *request, const Projection *projection) {
         fail(statement->context, ERROR_INVALID,
              "%s would replace the \"%s\" edges, which are all that it has to read; name another "
              "schema",
+             request->settings.subject, request->edge));
+    PropertyNames weights;
+    TRY(settings_properties(&request->settings, "edge_property", &weights));
+    bool others_weigh = false;
+    VECTOR_EACH(label, others) {
+        others_weigh |= has_weight(edges->labels[*label], &weights);
+    }
+    TRY(others_weigh || !has_weight(replaced, &weights) ||
+        fail(statement->context, ERROR_INVALID,
+             "%s would replace the \"%s\" edges, and only they have `edge_property`; name another "
+             "schema or weight",
              request->settings.subject, request->edge));
     notify(statement->context, "%s: the \"%s\" edges are to be replaced, and so are not read",
            request->algorithm->name, request->edge);

@@ -140,6 +140,11 @@ def test_pairs_that_cannot_be_stored_are_refused_and_change_nothing(shoal):
         '{edge: "ranked", property: "n"}': "declared as int32",
         '{edge: "bought"}': "all that it has to read"}.items()})
     shoal.refuses({'algo(wcc).write({db: {edge: "e", property: "c"}})': "gives no pairs"})
+    write = '.write({db: {edge: "similar", property: "score"}})'
+    shoal.ask([algo("similarity") + write])
+    shoal.refuses({algo("similarity", **weights) + write: "only they have" for weights in [
+        {"edge_property": "@similar.score"}, {"edge_property": "score", "default_weight": "skip"},
+        {"edge_property": "score", "default_weight": 1}]})
 
 
 def test_an_unknown_name_leads_only_to_an_algorithm_of_that_meaning(stored):
