@@ -41,7 +41,14 @@ bool property_of_vertices(Engine *engine, const PropertyNames *names, Column *va
     return true;
 }
 
-/* Fails unless the projection has each property, and it holds nothing but numbers. */
+static bool refuse_type(Context *context, const char *label, const char *key, ValueType type) {
+    return fail(context, ERROR_INVALID,
+                "@%s.%s cannot be a weight: it holds %s values, not only numbers", label, key,
+                value_type_name(type == VALUE_MULTI ? VALUE_LIST : type));
+}
+
+/* Fails unless the projection has each property, and it is declared as a number or not at all. The
+ * schema's other types are no guide, since they include those of values that are gone. */
 static bool check_names(const Projection *projection, ElementKind kind,
                         const PropertyNames *names) {
     const Elements *elements = projection->snapshot->manifest->elements[kind];
@@ -49,15 +56,11 @@ static bool check_names(const Projection *projection, ElementKind kind,
         TRY(projection_require_key(projection, kind, name->label, name->key));
         for (size_t i = 0; i < elements->n_labels; i++) {
             const Label *label = elements->labels[i];
-            const Key *key = schema_key(label, name->key);
-            const DeclaredType *declared = schema_declared(key);
-            uint32_t others =
-                ((key ? key->types : 0) | (declared ? 1U << declared->stored : 0)) & ~NUMBER_TYPES;
-            if (others && schema_selects(kind, name->label, label->name)) {
-                return fail(arena_context(projection->arena), ERROR_INVALID,
-                            "@%s.%s cannot be a weight: it holds %s values, not only numbers",
-                            label->name, name->key, value_type_name(__builtin_ctz(others)));
-            }
+            const DeclaredType *declared = schema_declared(schema_key(label, name->key));
+            TRY(!declared || NUMBER_TYPES >> declared->stored & 1 ||
+                !schema_selects(kind, name->label, label->name) ||
+                refuse_type(arena_context(projection->arena), label->name, name->key,
+                            declared->stored));
         }
     }
     return true;
@@ -66,6 +69,7 @@ static bool check_names(const Projection *projection, ElementKind kind,
 /* One of the properties that make up a weight. */
 typedef struct Term {
     const Column *column;
+    const char *key;
     bool *applies; /* By label; NULL if to all. */
 } Term;
 
@@ -79,6 +83,7 @@ typedef struct Adding {
     Arena *arena;
     ElementKind kind;
     const Weighting *weighting;
+    const Elements *elements;
     VECTOR(Term) terms;
     const Labelling *labels;
     bool *is_named; /* By label. */
@@ -125,6 +130,10 @@ static bool add_term(const Adding *adding, Term term, Visit visit, bool *found) 
         if (integers) {
             adding->weights[row] += (double)integers[row];
         } else if (!value_is_number(value)) {
+            uint32_t label = labelling_get(adding->labels, row);
+            TRY(value.type <= VALUE_NULL || !adding->is_named[label] ||
+                refuse_type(arena_context(adding->arena), adding->elements->labels[label]->name,
+                            term.key, value.type));
             continue;
         } else if (value_is_real(value) && !found[row - visit.begin]) {
             adding->weights[row] += value.real;
@@ -195,13 +204,13 @@ static bool add_up(Engine *engine, ElementKind kind, Weighting *weighting, size_
     }
     TRY(projection_load(projection, kind, &wanted));
 
-    Adding adding = {engine->arena, kind, weighting};
+    Adding adding = {engine->arena, kind, weighting, elements};
     adding.labels =
         kind == KIND_VERTEX ? &projection->vertex_labels : &projection->sides[SIDE_OUT].labels;
     adding.weights = weights;
     TRY(ALLOCATE_ZEROED(engine->arena, adding.is_named, elements->n_labels));
     VECTOR_EACH(name, &weighting->names) {
-        Term term = {projection_column(projection, kind, FACET_VALUES, name->key)};
+        Term term = {projection_column(projection, kind, FACET_VALUES, name->key), name->key};
         TRY(!name->label || ALLOCATE(engine->arena, term.applies, elements->n_labels));
         for (size_t label = 0; label < elements->n_labels; label++) {
             bool applies = schema_selects(kind, name->label, elements->labels[label]->name);

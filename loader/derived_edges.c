@@ -25,6 +25,11 @@ static bool add_rule_keys(const DerivedEdges *edges, Label *label) {
     return true;
 }
 
+static Shuffle *open_shuffle(const Commit *commit) {
+    Spill *spill = spill_open(commit->arena, commit->base->database->segment_folder);
+    return spill ? shuffle_open(commit->arena, commit->base->sharding, spill) : NULL;
+}
+
 bool derived_edges_open(DerivedEdges *edges) {
     Commit *commit = edges->commit;
     const Elements *labels = commit->next->elements[KIND_EDGE];
@@ -35,10 +40,8 @@ bool derived_edges_open(DerivedEdges *edges) {
         TRY(VECTOR_PUSH(commit->arena, &edges->stored_labels, label->name) &&
             add_rule_keys(edges, label));
     }
-    Spill *spill;
     return ALLOCATE_ZEROED(commit->arena, edges->made, edges->rules.count + 1) &&
-           (spill = spill_open(commit->arena, commit->base->database->segment_folder)) &&
-           (edges->shuffle = shuffle_open(commit->arena, commit->base->sharding, spill));
+           (edges->shuffle = open_shuffle(commit));
 }
 
 bool derived_edges_add_label(DerivedEdges *edges, const char *label) {
@@ -63,22 +66,26 @@ bool derived_edges_want(const DerivedEdges *edges, Wanted *wanted) {
     return true;
 }
 
-bool derived_edges_add(const DerivedEdges *edges, const char *label, Rows *rows) {
-    const Commit *commit = edges->commit;
-    bool undirected = schema_label(commit->next->elements[KIND_EDGE], label)->undirected;
-    Uuid *sources = rows_words(rows, FACET_SOURCE);
-    Uuid *targets = rows_words(rows, FACET_TARGET);
+static bool is_undirected(const DerivedEdges *edges, const char *label) {
+    return schema_label(edges->commit->next->elements[KIND_EDGE], label)->undirected;
+}
+
+/* Sends each edge to the shard of its source, or of its lesser end. */
+static bool send_edges(const DerivedEdges *edges, Shuffle *shuffle, const char *label,
+                       const Rows *rows, bool by_lesser_end) {
+    const Uuid *sources = rows_words(rows, FACET_SOURCE);
+    const Uuid *targets = rows_words(rows, FACET_TARGET);
     uint32_t *shards;
     TRY(ALLOCATE(rows->arena, shards, rows->count));
     for (size_t row = 0; row < rows->count; row++) {
-        if (undirected && targets[row] < sources[row]) {
-            Uuid lesser = targets[row];
-            targets[row] = sources[row];
-            sources[row] = lesser;
-        }
-        shards[row] = uuid_shard(commit->base->sharding, sources[row]);
+        Uuid end = by_lesser_end ? SMALLER(sources[row], targets[row]) : sources[row];
+        shards[row] = uuid_shard(edges->commit->base->sharding, end);
     }
-    return rows->count == 0 || shuffle_add(edges->shuffle, label, rows, shards);
+    return rows->count == 0 || shuffle_add(shuffle, label, rows, shards);
+}
+
+bool derived_edges_add(const DerivedEdges *edges, const char *label, const Rows *rows) {
+    return send_edges(edges, edges->shuffle, label, rows, is_undirected(edges, label));
 }
 
 typedef struct StoredScan {
@@ -235,9 +242,17 @@ static bool merge_rows(const DerivedEdges *edges, Merging *merging, Rows *merged
     merged->count = ends.count;
     TRY((sources = rows_new_words(merged, FACET_SOURCE)) &&
         (targets = rows_new_words(merged, FACET_TARGET)));
-    for (size_t row = 0; row < ends.count; row++) {
-        sources[row] = sorted->sources[sorted->order[ends.items[row] - 1]];
-        targets[row] = sorted->targets[sorted->order[ends.items[row] - 1]];
+    /* Undirected edges that all lead from their greater end keep doing so. */
+    const Uuid *given = rows_words(merging->rows, FACET_SOURCE);
+    for (size_t row = 0, i = 0; row < ends.count; row++) {
+        Uuid first = sorted->sources[sorted->order[i]];
+        Uuid second = sorted->targets[sorted->order[i]];
+        bool leaves_first = false;
+        for (; i < ends.items[row]; i++) {
+            leaves_first |= given[sorted->order[i]] == first;
+        }
+        sources[row] = leaves_first ? first : second;
+        targets[row] = leaves_first ? second : first;
     }
 
     Column *to;
@@ -283,19 +298,41 @@ static bool repeat_rows(const Merging *merging, Rows *repeated) {
     return rows_gather(repeated, merging->rows, chosen.items, chosen.count);
 }
 
+typedef struct Storing {
+    const DerivedEdges *edges;
+    Shuffle *undirected; /* Merged edges, on their way to the shards of their sources. */
+} Storing;
+
 static bool store_shard(void *job, uint32_t shard, Arena *scratch) {
-    const DerivedEdges *edges = job;
+    const Storing *storing = job;
+    const DerivedEdges *edges = storing->edges;
     ShardRows taken;
     TRY(shuffle_take(edges->shuffle, shard, scratch, &taken));
     VECTOR_EACH(each, &taken) {
         Merging merging = {each->label, &each->rows, rows_find(&each->rows, FACET_BULK, "")};
         Rows rows = rows_empty(scratch);
-        TRY(sorted_edges_open(scratch, edges->commit->base->sharding, &each->rows, FACET_BULK,
-                              &merging.sorted));
+        bool undirected = is_undirected(edges, each->label);
+        TRY((undirected ? sorted_edges_open_undirected : sorted_edges_open)(
+            scratch, edges->commit->base->sharding, &each->rows, FACET_BULK, &merging.sorted));
         TRY(edges->merges ? merge_rows(edges, &merging, &rows) : repeat_rows(&merging, &rows));
-        TRY(commit_add(edges->commit, KIND_EDGE, shard, each->label, &rows));
+        TRY(undirected ? send_edges(edges, storing->undirected, each->label, &rows, false)
+                       : commit_add(edges->commit, KIND_EDGE, shard, each->label, &rows));
     }
     progress_add(arena_context(scratch), 1);
+    return true;
+}
+
+static bool store_undirected(void *job, uint32_t shard, Arena *scratch) {
+    const Storing *storing = job;
+    Commit *commit = storing->edges->commit;
+    ShardRows taken;
+    TRY(shuffle_take(storing->undirected, shard, scratch, &taken));
+    VECTOR_EACH(each, &taken) {
+        SortedEdges sorted;
+        TRY(sorted_edges_open(scratch, commit->base->sharding, &each->rows, FACET_BULK, &sorted) &&
+            rows_select(&each->rows, sorted.order, sorted.count) &&
+            commit_add(commit, KIND_EDGE, shard, each->label, &each->rows));
+    }
     return true;
 }
 
@@ -322,7 +359,10 @@ bool derived_edges_finish(DerivedEdges *edges) {
     Context *context = arena_context(edges->commit->arena);
     progress_begin(context, "sorting edges", PROGRESS_SHARE,
                    divide_up(base->sharding.shards, (uint64_t)context->ranks));
-    TRY(shuffle_deliver(edges->shuffle) && scan_shards(base, store_shard, edges));
+    Storing storing = {edges};
+    TRY((storing.undirected = open_shuffle(edges->commit)) && shuffle_deliver(edges->shuffle) &&
+        scan_shards(base, store_shard, &storing));
+    TRY(shuffle_deliver(storing.undirected) && scan_shards(base, store_undirected, &storing));
     progress_end(context);
     return check_keys(edges);
 }

@@ -49,9 +49,9 @@ MUST_CHECK bool derived_edges_add_stored(DerivedEdges *edges);
 /* Local, on all ranks. Adds a label that the commit does not have. */
 MUST_CHECK bool derived_edges_add_label(DerivedEdges *edges, const char *label);
 
-/* Local, from any thread. The rows have the uuids of their ends, which this may swap. They wait on
- * this rank until the shuffle is delivered. */
-MUST_CHECK bool derived_edges_add(const DerivedEdges *edges, const char *label, Rows *rows);
+/* Local, from any thread. The rows have the uuids of their ends. They wait on this rank until
+ * the shuffle is delivered. */
+MUST_CHECK bool derived_edges_add(const DerivedEdges *edges, const char *label, const Rows *rows);
 
 /* Collective. Writes them to the commit. It fails if a rule's key is unknown to all labels. */
 MUST_CHECK bool derived_edges_finish(DerivedEdges *edges);

@@ -3,7 +3,7 @@ import random
 from fractions import Fraction
 
 import pytest
-from driver import TINY
+from driver import TINY, plain
 from programs import oracles
 from programs.sample_graphs import NUMBERS, Sample, algo, projecting, store
 
@@ -136,3 +136,18 @@ def test_a_sum_is_right_or_overflows_with_an_error(shoal, ranks):
         algo("page_rank", init_value=1.7e308): "the ranks overflow",
         **{algo("degree", edge_property=names, default_weight=0): "out of the range of a double"
            for names in ("tiny", "huge", ["cost", "@e.cost"])}}, ranks=ranks)
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_only_values_that_are_there_can_disqualify_a_weight(shoal, ranks):
+    shoal.ok("import", shoal.write("e.csv", "from,to,w\n1,2,3\n2,3,4\n"))
+    degrees = algo("degree", edge_property="w", direction="out")
+    _, refused, _, filtered, _, repaired = shoal.replies([
+        'g.V(2).outE().property("w", "unknown").iterate()', degrees,
+        'create().project("p", {nodes: {"*": []}, edges: {"*": ["w"]}, '
+        'edge_filter: __.has("w", gt(0))})',
+        algo("degree", edge_property="w", direction="out", project="p"),
+        'g.V(2).outE().property("w", 5).iterate()', degrees], ranks=ranks)
+    assert "@edge.w cannot be a weight: it holds string values" in refused["error"]["message"]
+    assert [row["degree_centrality"] for row in plain(filtered["result"])] == [3, 0, 0]
+    assert [row["degree_centrality"] for row in plain(repaired["result"])] == [3, 5, 0]

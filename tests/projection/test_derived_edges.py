@@ -110,6 +110,21 @@ def test_undirected_edges_are_parallel_either_way_round(shoal):
     assert ranks[0]["rank"] == ranks[2]["rank"]
 
 
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_merged_undirected_edges_keep_their_source(shoal, ranks):
+    pairs = {(f"user{i}", f"item{k}"): i + k for i in range(12) for k in range(9) if (i + k) % 3}
+    lines = "".join(f"{user},{item},{w}\n" * 2 for (user, item), w in pairs.items())
+    shoal.ok("import", "--undirected", shoal.write("e.csv", "from,to,w\n" + lines))
+    merging = 'nodes: {"*": []}, edges: {"*": []}, parallel_edges: {sum: "w"}'
+    _, plain, _, filtered = shoal.ask([
+        f'create().project("p", {{{merging}}})', listing("p"),
+        f'create().project("q", {{{merging}, edge_filter: __.has("w")}})', listing("q"),
+    ], ranks=ranks, env=TINY if ranks else None)
+    for rows in plain, filtered:
+        assert sorted((row["a"], row["b"], row["values"]["w"]) for row in rows) == sorted(
+            (*ends, 2 * w) for ends, w in pairs.items())
+
+
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     shoal = Shoal(tmp_path_factory.mktemp("derived"))
