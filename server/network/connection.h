@@ -2,6 +2,7 @@
  * a queue. Everything here is for the network thread. */
 #pragma once
 
+#include "server/network/chunks.h"
 #include "server/network/gateway.h"
 #include "server/network/listener.h"
 
@@ -34,6 +35,8 @@ typedef struct HttpExchange {
     bool has_headers; /* Those of the response are sent. */
     bool keeps_alive;
     bool is_head;
+    bool is_chunked;
+    Chunks chunks;
     const char *origin; /* An allowed one, or NULL. */
     CallHeader header;
 } HttpExchange;

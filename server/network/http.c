@@ -1,6 +1,6 @@
 /* libwebsockets does not keep pipelined requests apart, and does not read the socket while a
- * request without a body waits for its answer. So a connection is kept only after a POST that
- * nothing has followed yet, and otherwise its socket is watched from here. */
+ * request without a body waits for its answer. So a connection is kept only after a POST of a
+ * stated length that nothing has followed yet, and otherwise its socket is watched from here. */
 #include "server/network/http.h"
 
 #include "base/file.h"
@@ -114,6 +114,10 @@ void http_resume(Connection *connection) {
 }
 
 bool http_look_after(Connection *connection) {
+    if (connection->http.is_chunked && connection->http.has_ended) {
+        /* The library still waits for more of the body, and would give up on it. */
+        lws_set_timeout(connection->wsi, NO_PENDING_TIMEOUT, 0);
+    }
     struct pollfd watched = {lws_get_socket_fd(connection->wsi), POLLRDHUP};
     return !connection->http.is_paused || poll(&watched, 1, 0) <= 0;
 }
@@ -170,10 +174,37 @@ static void submit(Connection *connection, bool is_received) {
     }
 }
 
-void http_receive(Connection *connection, Text piece) {
-    if (connection->http.takes_body && !connection_receive(connection, piece)) {
+static void refuse_body(Connection *connection, int status, const char *message) {
+    connection->http.takes_body = false;
+    outbox_refuse(connection->outbox, &HTTP_CLIENT, (Status)status, "%s", message);
+    connection_drop_incoming(connection);
+}
+
+static void receive_data(Connection *connection, Text data) {
+    if (!connection_receive(connection, data)) {
         connection->http.takes_body = false;
         submit(connection, false);
+    }
+}
+
+static void receive_chunks(Connection *connection, Text piece) {
+    HttpExchange *exchange = &connection->http;
+    do {
+        receive_data(connection, chunks_take(&exchange->chunks, &piece));
+    } while (exchange->takes_body && piece.length && exchange->chunks.part < CHUNKS_ENDED);
+
+    if (exchange->takes_body && exchange->chunks.part == CHUNKS_MALFORMED) {
+        refuse_body(connection, HTTP_STATUS_BAD_REQUEST, "the body has a malformed chunk");
+    } else if (exchange->takes_body && exchange->chunks.part == CHUNKS_ENDED) {
+        exchange->takes_body = false;
+        exchange->has_ended = true;
+        submit(connection, true);
+    }
+}
+
+void http_receive(Connection *connection, Text piece) {
+    if (connection->http.takes_body) {
+        (connection->http.is_chunked ? receive_chunks : receive_data)(connection, piece);
     }
 }
 
@@ -183,6 +214,10 @@ bool http_end(Connection *connection) {
         /* The library says so again if more bytes have come. */
         TRY(!exchange->is_paused);
         pause_reading(connection);
+    } else if (exchange->takes_body && exchange->is_chunked) {
+        /* The library takes a body without a length to have so many bytes. */
+        refuse_body(connection, HTTP_STATUS_LENGTH_REQUIRED,
+                    "send a body of more than 100 MB with a Content-Length");
     } else if (exchange->takes_body) {
         exchange->takes_body = false;
         submit(connection, connection_receive(connection, (Text){0}));
@@ -225,18 +260,22 @@ static bool prepare_header(Connection *connection, bool is_get) {
 
 static bool begin_post(Connection *connection) {
     char text[LONGEST_HEADERS];
-    int64_t length;
+    int64_t length = 0;
     size_t limit = connection->gateway->settings->limits.message;
-    if (!integer_from_canonical(http_header(connection, WSI_TOKEN_HTTP_CONTENT_LENGTH, text),
-                                &length) ||
-        length < 0 || http_header(connection, WSI_TOKEN_HTTP_TRANSFER_ENCODING, text).length) {
+    Text coding = http_header(connection, WSI_TOKEN_HTTP_TRANSFER_ENCODING, text);
+    bool is_coded = coding.length > 0;
+    bool is_chunked = text_is_any_case(coding, "chunked");
+    Text stated = http_header(connection, WSI_TOKEN_HTTP_CONTENT_LENGTH, text);
+    if (is_coded ? !is_chunked || stated.length
+                 : !integer_from_canonical(stated, &length) || length < 0) {
         outbox_refuse(connection->outbox, &HTTP_CLIENT, (Status)HTTP_STATUS_LENGTH_REQUIRED,
-                      "send the body with a Content-Length, and not in chunks");
+                      "send the body either with a Content-Length or in plain chunks");
     } else if ((size_t)length > limit) {
         outbox_refuse(connection->outbox, &HTTP_CLIENT, (Status)HTTP_STATUS_REQ_ENTITY_TOO_LARGE,
                       "the request is larger than the %zu bytes of --max-message", limit);
     } else if (prepare_header(connection, false)) {
         connection->http.takes_body = true;
+        connection->http.is_chunked = is_chunked;
         connection->http.keeps_alive = length > 0;
         if (text_is_any_case(http_header(connection, WSI_TOKEN_HTTP_EXPECT, text),
                              "100-continue")) {

@@ -4,6 +4,7 @@
 #include "server/protocol/request.h"
 
 typedef enum BinaryType {
+    BINARY_CUSTOM = 0x00,
     BINARY_INT = 0x01,
     BINARY_LONG = 0x02,
     BINARY_STRING = 0x03,

@@ -3,6 +3,7 @@
 #include "base/datetime.h"
 #include "base/number.h"
 #include "server/protocol/opaque.h"
+#include "server/protocol/shape_reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -331,14 +332,35 @@ static bool read_bare(Reader *reader, BinaryType type, Syntax *node) {
     }
 }
 
+/* One of the types that JanusGraph's drivers add. */
+static bool read_custom(Reader *reader, Text name, Syntax *node) {
+    if (text_is(name, "janusgraph.Geoshape")) {
+        *node = bytecode_literal(reader->maker, NULL_VALUE);
+        return shape_read(reader->maker, &reader->rest, &node->value);
+    }
+    TRY(text_is(name, "janusgraph.P") ||
+        maker_fail(reader->maker, "a request cannot hold the custom type \"%.*s\"",
+                   TEXT_ARGUMENTS(name)));
+    SyntaxNodes arguments = {0};
+    return read_string(reader, &name) && read_node(reader, node) &&
+           VECTOR_PUSH(reader->maker->arena, &arguments, *node) &&
+           bytecode_predicate(reader->maker, name, arguments, node);
+}
+
 static bool read_node(Reader *reader, Syntax *node) {
     Text head;
-    TRY(bytecode_check_depth(reader->maker, ++reader->depth) && take(reader, 2, &head));
-    BinaryType type = (uint8_t)head.data[0];
-    if (head.data[1] == BINARY_FLAG_NULL) {
+    Text custom = {0};
+    TRY(bytecode_check_depth(reader->maker, ++reader->depth) && take(reader, 1, &head));
+    BinaryType type = (uint8_t)*head.data;
+
+    /* A custom type has a name, and then a number that says the same. */
+    TRY(type != BINARY_CUSTOM || (read_string(reader, &custom) && take(reader, 4, &head)));
+    TRY(take(reader, 1, &head));
+    if (*head.data == BINARY_FLAG_NULL) {
         *node = bytecode_literal(reader->maker, NULL_VALUE);
     } else {
-        TRY(read_bare(reader, type, node));
+        TRY(type == BINARY_CUSTOM ? read_custom(reader, custom, node)
+                                  : read_bare(reader, type, node));
     }
     reader->depth--;
     return true;

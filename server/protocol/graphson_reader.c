@@ -116,7 +116,10 @@ static bool read_element(Reader *reader, Typed typed, bool is_edge, Syntax *node
 
 static bool read_scalar(Reader *reader, const Json *json, Syntax *node) {
     *node = bytecode_literal(reader->maker, NULL_VALUE);
-    return graphson_value(&reader->decoder, json, 0, &node->value) ||
+    const Json *type = graphson_typed(&reader->decoder, json).type;
+    return (type && json_is(type, "janusgraph:RelationIdentifier")
+                ? graphson_id(&reader->decoder, json, &node->value)
+                : graphson_value(&reader->decoder, json, 0, &node->value)) ||
            maker_fail(reader->maker, "%s", reader->decoder.fault);
 }
 
@@ -173,6 +176,8 @@ static bool read_node(Reader *reader, const Json *json, Syntax *node) {
     Typed typed = graphson_typed(&reader->decoder, json);
     if (typed.type && text_starts_with(json_text(typed.type), text_of("g:"))) {
         TRY(read_typed(reader, json, typed, text_from(json_text(typed.type), 2), node));
+    } else if (typed.type && json_is(typed.type, "janusgraph:JanusGraphP")) {
+        TRY(read_predicate(reader, typed, node));
     } else if (!typed.type && json->kind >= JSON_ARRAY) {
         TRY(read_collection(reader, json->kind == JSON_ARRAY ? SYNTAX_LIST : SYNTAX_MAP, json,
                             node));

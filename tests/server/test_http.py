@@ -11,6 +11,7 @@ from served import ENDLESS, serving
 from bench.gremlin_client import GRAPHBINARY, bytecode, request
 
 UNTYPED = "application/vnd.gremlin-v3.0+json;types=false"
+CHUNKED = {"Transfer-Encoding": "chunked"}
 
 
 def data(response):
@@ -60,6 +61,17 @@ def test_post_and_get_answer_as_accept_asks(shoal):
         assert server.metric('queue_wait_seconds_bucket{le="+Inf"}') >= 13
 
 
+def test_a_body_may_come_in_chunks(shoal):
+    body = json.dumps({"gremlin": "x.size()", "bindings": {"x": "a" * 200000}}).encode()
+    with serving(shoal) as server:
+        for size in (171, len(body)):
+            pieces = (body[start:start + size] for start in range(0, len(body), size))
+            assert plain(data(server.http("POST", "/", pieces))) == [200000]
+        coded = b'A;note=1\r\n{"gremlin"\r\n05\r\n:"7"}\r\n0\r\nTrailer: 1\r\n\r\n'
+        assert plain(data(server.http("POST", "/", (bytes([byte]) for byte in coded),
+                                      CHUNKED))) == [7]
+
+
 def test_mistakes_get_a_status_and_a_message(shoal):
     with serving(shoal, "--max-message", "4K", "--max-buffer", "64K") as server:
         for status, cause, *asked in [
@@ -75,7 +87,11 @@ def test_mistakes_get_a_status_and_a_message(shoal):
                 (403, "send it by POST", "GET", "/?gremlin=g.addV()"),
                 (404, "nothing at /sparql", "GET", "/sparql"), (405, "GET or POST", "DELETE", "/"),
                 (406, "text/html", "POST", "/", {"gremlin": "1"}, {"Accept": "text/html"}),
-                (411, "Content-Length", "POST", "/", None, {"Transfer-Encoding": "chunked"}),
+                (411, "Content-Length", "POST", "/", None, {"Transfer-Encoding": "gzip"}),
+                (411, "either", "POST", "/", "0\r\n\r\n", {**CHUNKED, "Content-Length": "5"}),
+                *[(400, "malformed chunk", "POST", "/", body, CHUNKED)
+                  for body in ("{}", "1\r\n{}\r\n", "\r\n", "2x\r\n", "f" * 17)],
+                (400, "--max-message", "POST", "/", "1388\r\n" + " " * 5000, CHUNKED),
                 (413, "--max-message", "POST", "/", " " * 5000)]:
             response = server.http(*asked)
             assert (response.status, cause in json.loads(response.body)["message"]) == (

@@ -124,7 +124,7 @@ def test_files_are_written_only_within_the_folder_that_is_opened(shoal, ranks):
 
 def test_a_read_only_server_changes_nothing_and_has_no_files(shoal):
     project = 'create().project("%s", {nodes: {"*": []}, edges: {"*": []}})'
-    shoal.ask(["g.addV().property(id, 1)", project % "all"])
+    shoal.ask(["g.addV().property(id, 1)", project % "all", 'create().snapshot("old")'])
     before = shoal.stored()
     with serving(shoal, "--read-only") as server:
         client = server.connect()
@@ -134,8 +134,11 @@ def test_a_read_only_server_changes_nothing_and_has_no_files(shoal):
                        'insert().into(@default).nodes({_id: "a"})', "compact().graph()",
                        'algo(degree).write({db: {property: "d"}})', project % "new",
                        'drop().project("all")', 'create().node_schema("s")', "clear().job(1)",
-                       'create().snapshot("s")', "g.tx().begin()"]:
+                       'create().snapshot("s")', 'restore().snapshot("old")',
+                       'drop().snapshot("old")', "alter().graph().set({strict: true})",
+                       "v = g.V(1).next(); v.remove()", "g.tx().begin()"]:
             client.refuses(403, "--read-only", change)
+        client.refuses(403, "--read-only", bytecode([["addV"]]), session="driver")
         client.refuses(597, "not supported", 'g.io("db/MANIFEST").read()')
         assert client.ask('algo(degree).params({project: "all"})') == [
             {"_id": 1, "degree_centrality": 0}]
