@@ -230,6 +230,10 @@ class Translator:
         if head in ("P", "TextP"):
             code, result = b"\x1e\0" if head == "P" else b"\x28\0", None
             for name, given in rest:
+                only = typed(given[0]) if len(given) == 1 else b""
+                if name in ("within", "without") and only.startswith((b"\x09", b"\x0b")):
+                    result = code + string(name) + only[2:]  # The members of the collection
+                    continue
                 result = (b"\x1e\0" + string("not" if name == "negate" else name)
                           + counted([result, *given]) if result
                           else code + string(name) + counted(given))

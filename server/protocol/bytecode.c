@@ -119,12 +119,6 @@ static bool connect(const SyntaxMaker *maker, Syntax call, Syntax *node) {
 }
 
 bool bytecode_predicate(const SyntaxMaker *maker, Text name, SyntaxNodes arguments, Syntax *node) {
-    /* In GraphBinary, drivers send the items of a list as if they were the arguments. */
-    if ((text_is(name, "eq") || text_is(name, "neq")) && arguments.count != 1) {
-        Syntax list = bytecode_collection(maker, SYNTAX_LIST, arguments);
-        arguments = (SyntaxNodes){0};
-        TRY(VECTOR_PUSH(maker->arena, &arguments, list));
-    }
     Syntax links[] = {node_of(maker, SYNTAX_WORD, "P"), {0}};
     TRY(bytecode_call(maker, name, arguments, &links[1]));
     return text_is(name, "and") || text_is(name, "or") ? connect(maker, links[1], node)

@@ -46,7 +46,7 @@ MUST_CHECK bool bytecode_strategy(const SyntaxMaker *maker, Text class, SyntaxNo
 MUST_CHECK bool bytecode_element(const SyntaxMaker *maker, const Syntax *id, Text label,
                                  const Syntax *ends, Syntax *node);
 
-/* These are refused where they are used. */
+/* These are refused later: a property unless it is part of an element, and a lambda by its step. */
 MUST_CHECK bool bytecode_property(const SyntaxMaker *maker, Syntax *node);
 MUST_CHECK bool bytecode_lambda(const SyntaxMaker *maker, Syntax *node);
 

@@ -101,6 +101,20 @@ static bool read_bytecode(Reader *reader, Syntax *node) {
            bytecode_traversal(reader->maker, sources, steps, node);
 }
 
+/* Drivers send the items of a collection as if they were the arguments. */
+static bool read_predicate(Reader *reader, Syntax *node) {
+    Text name;
+    SyntaxNodes arguments;
+    TRY(read_string(reader, &name) && read_nodes(reader, 1, &arguments));
+    if (text_is(name, "within") || text_is(name, "without") ||
+        ((text_is(name, "eq") || text_is(name, "neq")) && arguments.count != 1)) {
+        Syntax list = bytecode_collection(reader->maker, SYNTAX_LIST, arguments);
+        arguments = (SyntaxNodes){0};
+        TRY(VECTOR_PUSH(reader->maker->arena, &arguments, list));
+    }
+    return bytecode_predicate(reader->maker, name, arguments, node);
+}
+
 static bool read_identity(Reader *reader, Syntax *id, Text *label) {
     return read_node(reader, id) && read_string(reader, label);
 }
@@ -307,8 +321,7 @@ static bool read_bare(Reader *reader, BinaryType type, Syntax *node) {
         return read_bytecode(reader, node);
     case BINARY_P:
     case BINARY_TEXT_P:
-        return read_string(reader, &text) && read_nodes(reader, 1, &items) &&
-               bytecode_predicate(maker, text, items, node);
+        return read_predicate(reader, node);
     case BINARY_CLASS:
     case BINARY_STRATEGY:
         return read_string(reader, &text) &&

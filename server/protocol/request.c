@@ -90,10 +90,10 @@ static bool read_names(const Reading *reading, const char *name, bool of_strings
            refuse(reading, name, of_strings ? "a map of names to names" : "a map by names");
 }
 
-static bool holds_traversal(const Syntax *node) {
-    bool holds = syntax_is(node, SYNTAX_WORD, "__");
+static bool holds_word(const Syntax *node, const char *word) {
+    bool holds = syntax_is(node, SYNTAX_WORD, word);
     for (size_t i = 0; !holds && i < node->count; i++) {
-        holds = holds_traversal(&node->items[i]);
+        holds = holds_word(&node->items[i], word);
     }
     return holds;
 }
@@ -116,7 +116,7 @@ static bool read_options(const Reading *reading, Request *request) {
     request->manages_transaction =
         manages && manages->value.type == VALUE_BOOL && manages->value.integer;
     return read_names(reading, "bindings", false, &request->bindings) &&
-           (request->operation == OPERATION_BYTECODE || !holds_traversal(&request->bindings) ||
+           (request->operation == OPERATION_BYTECODE || !holds_word(&request->bindings, "__") ||
             refuse(reading, "bindings", "values, and not traversals")) &&
            read_names(reading, "aliases", true, &request->aliases);
 }
@@ -174,6 +174,9 @@ bool request_read(Arena *arena, Encoding encoding, Text bytes, Request *request)
     case OPERATION_AUTHENTICATION:
         return read_text(&reading, "sasl", &request->sasl);
     default:
+        TRY(!holds_word(&envelope.arguments, "Property") ||
+            fail(reading.context, ERROR_INVALID,
+                 "a request cannot hold a property; send its id, its key or its value"));
         return read_gremlin(&reading, !envelope.operation.length, request) &&
                read_options(&reading, request);
     }

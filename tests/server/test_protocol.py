@@ -111,6 +111,17 @@ def test_elements_carry_their_properties_wherever_they_stand(shoal, ranks):
             assert list(map(values, client.submit(script)["results"])) == [expected], script
 
 
+def test_a_list_may_be_the_only_member_of_within_and_a_property_is_refused(shoal):
+    with serving(shoal) as server:
+        client = server.connect()
+        for name, expected in [("within", [[1, 2]]), ("without", [1])]:
+            rows = client.ask(translate(f"g.inject(1, [1, 2]).is({name}([[1, 2]]))"))
+            assert [row["value"] for row in rows] == expected
+        held = b"\x0f\0" + string("key") + typed(1) + typed(None)
+        client.refuses(499, "cannot hold a property", bytecode([["E"], ["is", held]]))
+        client.refuses(499, "cannot hold a property", "x", bindings={"x": held})
+
+
 def test_scripts_bindings_batches_and_bulks(shoal):
     shoal.ask([GRAPH])
     with serving(shoal) as server:
