@@ -143,16 +143,17 @@ static bool check_expression(Statement *statement) {
 /* An expression may write and then fail, as g.addV().next().value("key") does. So its writes are a
  * transaction, unless the session has one. */
 typedef struct OwnTransaction {
-    Session *session;
+    const Statement *statement;
     bool has_begun;
 } OwnTransaction;
 
 static bool begin_own_transaction(void *closure) {
     OwnTransaction *own = closure;
-    if (own->session->transaction == TRANSACTION_NONE) {
-        TRY(own->has_begun = session_begin_transaction(own->session));
+    Session *session = own->statement->session;
+    if (session->transaction == TRANSACTION_NONE) {
+        TRY(own->has_begun = session_begin_transaction(session));
     }
-    return true;
+    return statement_check_transaction(own->statement);
 }
 
 static bool run_expression(Statement *statement) {
@@ -161,7 +162,7 @@ static bool run_expression(Statement *statement) {
     Syntax node = statement->links[0];
     TRY(refuse_uql(statement, &node) && evaluate_expression(&checker, &node));
 
-    OwnTransaction own = {session};
+    OwnTransaction own = {statement};
     Evaluator evaluator = statement_evaluator(statement, true);
     evaluator.prepare_write = begin_own_transaction;
     evaluator.closure = &own;

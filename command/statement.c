@@ -192,16 +192,27 @@ static bool silence(const Statement *statement) {
                 results_open(statement->arena, (ResultOptions){.sink = &NOWHERE}));
 }
 
+/* Such as g.tx().rollback(), but also tx = g.tx(). */
+static bool concerns_transaction(const Statement *statement, const StatementKind *kind) {
+    const Syntax *node = statement->links;
+    return kind == TRANSACTION_STATEMENTS ||
+           (kind == &EXPRESSION_STATEMENT && chain_begins_with(node, "g") &&
+            !chain_is_traversal(node) && chain_source_length(node) < node->count);
+}
+
+bool statement_check_transaction(const Statement *statement) {
+    return statement->session->transaction != TRANSACTION_FAILED ||
+           statement_fail(
+               statement, statement->links,
+               "an earlier error rolled the transaction back; end it with g.tx().rollback()");
+}
+
 static bool run_tree(Statement *statement, Substitution *substitution, Syntax *tree) {
     Evaluator evaluator = statement_evaluator(statement, true);
     const StatementKind *kind;
     bool estimates;
     TRY(interpret(statement, substitution, tree, &kind));
-    if (statement->session->transaction == TRANSACTION_FAILED && kind != TRANSACTION_STATEMENTS) {
-        return statement_fail(
-            statement, statement->links,
-            "an earlier error rolled the transaction back; end it with g.tx().rollback()");
-    }
+    TRY(concerns_transaction(statement, kind) || statement_check_transaction(statement));
     TRY(begin_checkpoints(statement, &substitution->used) &&
         (!statement->is_silent || silence(statement)) &&
         prepare_links(statement, kind, &evaluator, &estimates));

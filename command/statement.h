@@ -114,3 +114,6 @@ MUST_CHECK bool statement_add_row(const Statement *statement, Values *cells, con
 /* Collective. Prints a small table whose cells, row after row, rank 0 has. */
 MUST_CHECK bool statement_print(const Statement *statement, const char *const *columns,
                                 size_t count, const Values *cells);
+
+/* Fails if an error has rolled the session's transaction back, and nothing has ended it yet. */
+MUST_CHECK bool statement_check_transaction(const Statement *statement);

@@ -1,5 +1,6 @@
 #include "loader/appender.h"
 
+#include "loader/deletion.h"
 #include "loader/pooled_rows.h"
 #include "store/declared.h"
 
@@ -69,8 +70,8 @@ Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
     return opened ? appender : NULL;
 }
 
-static Text label_or_default(ElementKind kind, Text label) {
-    return label.length ? label : text_of(kind_name(kind));
+static Text label_or_default(const Appender *appender, ElementKind kind, Text label) {
+    return label.length ? label : text_of(appender->follows_schema ? kind_name(kind) : ANY_LABEL);
 }
 
 static bool is_name(Text name) {
@@ -87,7 +88,7 @@ bool appender_reject(Appender *appender, const Record *record, const char *forma
     const char *label;
     Text given = is_name(record->label) ? record->label : (Text){0};
     appender->saw_vertex |= record->kind == KIND_VERTEX;
-    TRY(label = arena_copy(appender->scratch, label_or_default(record->kind, given)));
+    TRY(label = arena_copy(appender->scratch, label_or_default(appender, record->kind, given)));
     return load_report_count(appender->report, record->kind, label, OUTCOME_READ, 1) &&
            load_report_reject(appender->report, record->kind, label,
                               (Reject){record->origin, reason, record->text});
@@ -375,7 +376,7 @@ static bool store_record(Appender *appender, const Record *record) {
 }
 
 bool appender_add(Appender *appender, const Record *record) {
-    Text label = label_or_default(record->kind, record->label);
+    Text label = label_or_default(appender, record->kind, record->label);
     if (!is_name(label)) {
         return appender_reject(appender, record, "a label must be 1 to %d bytes of text",
                                LONGEST_NAME);
@@ -451,7 +452,7 @@ VECTORISED static void fence_ids(IdFence *fence, const int64_t *ids, size_t coun
 }
 
 bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges) {
-    label = label_or_default(KIND_EDGE, label);
+    label = label_or_default(appender, KIND_EDGE, label);
     size_t count = edges->count;
     if (count == 0 || !is_name(label)) {
         return add_one_by_one(appender, label, edges);

@@ -10,6 +10,9 @@
 
 #define PROPERTY_COLUMN "_property"
 
+/* The label of the records that give none. It is not UTF-8, so no file can give it. */
+#define ANY_LABEL "\xFF"
+
 /* An import takes a file whose name begins so as a list of deletions; see export/changes.h. */
 #define DELETIONS_STEM "shoal-delete"
 

@@ -4,6 +4,7 @@
 #include "loader/deletion_search.h"
 
 #include "base/compare.h"
+#include "base/number.h"
 #include "loader/pooled_rows.h"
 #include "store/scan.h"
 
@@ -11,15 +12,22 @@
 #define FACET_FOUND FACET_SIDE
 
 static bool has_label(ElementKind kind, const char *given, const Part *part) {
-    return strcmp(given, kind_name(kind)) == 0 || schema_selects(kind, given, part->label->name);
+    return strcmp(given, ANY_LABEL) == 0 || schema_selects(kind, given, part->label->name);
+}
+
+static bool is_property_column(const Field *field) {
+    return field->facet == FACET_VALUES && text_is_any_case(text_of(field->key), PROPERTY_COLUMN);
 }
 
 static bool doom(Deletion *deletion, const Part *part, uint64_t place, const Rows *records,
                  size_t record) {
     const Disk__Part *stored = part->stored;
     Doomed *doomed = &deletion->doomed[stored->kind][stored->shard];
-    Value key;
-    TRY(rows_get(records, FACET_VALUES, PROPERTY_COLUMN, record, &key));
+    Value key = ABSENT_VALUE;
+    VECTOR_EACH(field, &records->fields) {
+        TRY(key.type || !is_property_column(*field) ||
+            rows_get(records, FACET_VALUES, (*field)->key, record, &key));
+    }
     if (key.type > VALUE_NULL && !(key.type == VALUE_STRING && !key.length)) {
         const char *name = key.type == VALUE_STRING ? arena_copy(deletion->arena, value_text(key))
                                                     : id_describe(deletion->arena, key);
@@ -147,33 +155,57 @@ static bool visit_targets(void *job, uint32_t shard, Arena *scratch) {
     return true;
 }
 
+/* A column of the records that stored edges must agree with, and the key that it has there. */
+typedef struct Compared {
+    const Field *field;
+    const char *key;
+} Compared;
+
 /* The records of one label in one shard, whose ends are uuids, by a hash of their ends and of what
  * else they all give. */
 typedef struct EdgeRecords {
     const LabelledRows *records;
     Wanted wanted;
-    VECTOR(const Field *) compared; /* The id, and the keys that some stored edge may have. */
+    VECTOR(Compared) compared; /* The id, and the keys that some stored edge may have. */
+    const Field *labels; /* A plain column "label", unless edges have that key. May be NULL. */
     uint64_t *hashes;
     uint32_t *order;
     HashTable ends;
     uint64_t *found; /* A bit for each record. */
 } EdgeRecords;
 
-static bool is_edge_key(const Manifest *manifest, const char *key) {
-    for (size_t i = 0; i < manifest->elements[KIND_EDGE]->n_labels; i++) {
-        if (schema_key(manifest->elements[KIND_EDGE]->labels[i], key)) {
-            return strcmp(key, PROPERTY_COLUMN) != 0;
+/* The key of that name or, failing that, of that name in another case. NULL if no edge has one. */
+static const char *find_edge_key(const Elements *edges, const char *name) {
+    for (size_t i = 0; i < edges->n_labels; i++) {
+        if (schema_key(edges->labels[i], name)) {
+            return name;
         }
     }
-    return false;
+    for (size_t i = 0; i < edges->n_labels; i++) {
+        for (size_t k = 0; k < edges->labels[i]->n_keys; k++) {
+            if (text_is_any_case(text_of(name), edges->labels[i]->keys[k]->name)) {
+                return edges->labels[i]->keys[k]->name;
+            }
+        }
+    }
+    return NULL;
 }
 
-/* "7" agrees with 7, since one cell of text makes a file's whole column text. */
-static bool read_compared(const Rows *rows, const Field *field, size_t row, Value *value) {
-    TRY(rows_get(rows, field->facet, field->key, row, value));
-    *value = value->type && (field->facet == FACET_ID || value->type == VALUE_STRING)
-                 ? id_normal(*value)
-                 : *value;
+/* "7" agrees with 7, since one cell of text makes a file's whole column text. A float agrees
+ * with the double that is spelled like it. */
+static bool read_compared(const EdgeRecords *index, const Rows *rows, const Compared *compared,
+                          size_t row, Value *value) {
+    Facet facet = compared->field->facet;
+    const char *key = rows == &index->records->rows ? compared->field->key : compared->key;
+    TRY(rows_get(rows, facet, key, row, value));
+    if (value->type == VALUE_FLOAT) {
+        char text[NUMBER_TEXT_SIZE];
+        Value wide;
+        Text spelled = {text, real_to_text(value->real, true, text)};
+        *value = number_parse(spelled, VALUE_DOUBLE, &wide) == PARSED ? wide : *value;
+    }
+    *value = value->type && (facet == FACET_ID || value->type == VALUE_STRING) ? id_normal(*value)
+                                                                               : *value;
     return true;
 }
 
@@ -184,11 +216,11 @@ static uint64_t hash_ends(const Rows *rows, size_t row) {
 /* Properties count only if no record has an id, since those of a record with one are ignored. */
 static bool hash_edge(const EdgeRecords *index, const Rows *rows, size_t row, uint64_t *hash) {
     *hash = hash_ends(rows, row);
-    VECTOR_EACH(field, &index->compared) {
+    VECTOR_EACH(each, &index->compared) {
         Value value;
-        if ((*field)->column.count == index->records->rows.count &&
-            ((*field)->facet == FACET_ID || !index->wanted.ids)) {
-            TRY(read_compared(rows, *field, row, &value));
+        if (each->field->column.count == index->records->rows.count &&
+            (each->field->facet == FACET_ID || !index->wanted.ids)) {
+            TRY(read_compared(index, rows, each, row, &value));
             *hash = hash_combine(*hash, value_equality_hash(value));
         }
     }
@@ -201,11 +233,18 @@ static bool index_records(const Deletion *deletion, Arena *arena, EdgeRecords *i
     VECTOR_EACH(each, &rows->fields) {
         const Field *field = *each;
         bool is_id = field->facet == FACET_ID && field->column.count;
-        bool is_key =
-            field->facet == FACET_VALUES && is_edge_key(deletion->base->manifest, field->key);
+        const char *key =
+            field->facet == FACET_VALUES && !is_property_column(field)
+                ? find_edge_key(deletion->base->manifest->elements[KIND_EDGE], field->key)
+                : NULL;
+        if (!key && field->facet == FACET_VALUES &&
+            text_is_any_case(text_of(field->key), "label")) {
+            index->labels = field;
+        }
         index->wanted.ids |= is_id;
-        TRY((!is_key || wanted_add_key(arena, &index->wanted, field->key)) &&
-            (!(is_id || is_key) || VECTOR_PUSH(arena, &index->compared, field)));
+        TRY((!key || wanted_add_key(arena, &index->wanted, key)) &&
+            (!(is_id || key) ||
+             VECTOR_PUSH(arena, &index->compared, (Compared){field, key ? key : ""})));
     }
     index->ends.arena = arena;
     TRY(ALLOCATE(arena, index->hashes, rows->count) &&
@@ -219,6 +258,15 @@ static bool index_records(const Deletion *deletion, Arena *arena, EdgeRecords *i
     return sort_keys(arena, index->hashes, index->order, rows->count);
 }
 
+static bool names_label(const EdgeRecords *index, size_t record, const Part *part, bool *names) {
+    Value given = ABSENT_VALUE;
+    TRY(!index->labels ||
+        rows_get(&index->records->rows, FACET_VALUES, index->labels->key, record, &given));
+    *names = given.type <= VALUE_NULL ||
+             value_same(id_normal(given), id_normal(value_of_string(part->label->name)));
+    return true;
+}
+
 static bool names_edge(const EdgeRecords *index, size_t record, const Rows *stored, size_t row,
                        bool *names) {
     const Rows *records = &index->records->rows;
@@ -226,12 +274,12 @@ static bool names_edge(const EdgeRecords *index, size_t record, const Rows *stor
     TRY(rows_get(records, FACET_ID, "", record, &id));
     *names = rows_words(records, FACET_SOURCE)[record] == rows_words(stored, FACET_SOURCE)[row] &&
              rows_words(records, FACET_TARGET)[record] == rows_words(stored, FACET_TARGET)[row];
-    VECTOR_EACH(field, &index->compared) {
+    VECTOR_EACH(each, &index->compared) {
         Value given;
         Value held;
-        TRY(read_compared(records, *field, record, &given) &&
-            read_compared(stored, *field, row, &held));
-        *names &= given.type <= VALUE_NULL || (id.type && (*field)->facet != FACET_ID) ||
+        TRY(read_compared(index, records, each, record, &given) &&
+            read_compared(index, stored, each, row, &held));
+        *names &= given.type <= VALUE_NULL || (id.type && each->field->facet != FACET_ID) ||
                   value_same(given, held) || value_equal(given, held);
     }
     return true;
@@ -253,7 +301,8 @@ static bool match_part(Deletion *deletion, const EdgeRecords *index, const Part 
         for (size_t i = sorted_count_through(index->hashes, records->count, hash);
              i-- > 0 && index->hashes[i] == hash;) {
             bool names;
-            TRY(names_edge(index, index->order[i], &stored, row, &names));
+            TRY(names_label(index, index->order[i], part, &names) &&
+                (!names || names_edge(index, index->order[i], &stored, row, &names)));
             if (names) {
                 bitmap_set(index->found, index->order[i]);
                 TRY(doom(deletion, part, rows_words(&stored, FACET_PLACE)[row], records,

@@ -78,9 +78,13 @@ static bool read_ids(const ListReader *reader, Record *record, const char **faul
     size_t ids = list_id_count(layout);
     if (row->cells.count < ids || !cell_text(cells[0]).length ||
         !cell_text(cells[ids - 1]).length) {
-        return (*fault = arena_format(row->arena, "%s, and the line is \"%.*s\"",
-                                      ids == 2 ? "an edge needs two ids" : "a vertex needs an id",
-                                      TEXT_ARGUMENTS(row->text)));
+        return (*fault = arena_format(
+                    row->arena, "%s, and the line is \"%.*s\"%s",
+                    ids == 2 ? "an edge needs two ids" : "a vertex needs an id",
+                    TEXT_ARGUMENTS(row->text),
+                    layout->usual < ids
+                        ? "; if the file lists vertices, put --format vertices before it"
+                        : ""));
     }
     if (reader->line.dictionary.length && row->cells.count > ids) {
         return (*fault = arena_format(row->arena,

@@ -90,6 +90,14 @@ def test_what_follows_an_error_does_not_take_effect_on_its_own(graph):
     assert plain(replies[6]["result"]) == [3]
 
 
+def test_a_failed_transaction_is_ended_through_a_variable(graph):
+    replies = graph.replies(["g.tx().begin()", "g.V().nonsense()",
+                             "t = g.with('a', g.addV().next()).tx()", "tx = g.tx()",
+                             "open = tx.isOpen()", "done = tx.rollback()", "g.V().count()"])
+    assert ["error" in reply for reply in replies] == [False, True, True] + [False] * 4
+    assert plain(replies[-1]["result"]) == [3]
+
+
 def test_projections_are_replaced_and_dropped_with_the_commit(graph):
     create = "create().projection('{}', {{nodes: {{'*': []}}, edges: {{'*': []}}, replace: true}})"
     changes = ["g.tx().begin()", "g.V('a').drop()", create.format("p"), "drop().projection('q')",

@@ -41,6 +41,23 @@ def test_a_record_deletes_what_it_names(graph, ranks, listed, gone, not_found):
     graph.ok("check")
 
 
+def test_a_list_deletes_no_more_and_no_less_than_it_says(shoal):
+    shoal.ok("import", shoal.write("e.csv", "~from,~to,~label,day:Int,share:Float\n"
+                                            "a,b,edge,1,\na,b,pays,2,\nb,c,pays,3,\nb,c,pays,4,\n"
+                                            "c,d,pays,5,0.1\nc,d,pays,6,0.2\nd,a,pays,7,\n"
+                                            "a,c,pays,8,\na,c,likes,9,\n"))
+    lists = ["~from,~to,~label\na,b,edge\n", "Source,Target,Day\nb,c,3\n",
+             "source,target,label\na,c,likes\n",
+             "source,target,share\nc,d,0.1\n", "SOURCE,TARGET,_PROPERTY\nd,a,day\n"]
+    shoal.ok("import", *(f"--delete={shoal.write(f'{i}.csv', text)}"
+                         for i, text in enumerate(lists)), ranks=2)
+    assert edges(shoal) == ["a b pays 2", "a c pays 8", "b c pays 4", "c d pays 6", "d a pays"]
+
+    bare = shoal.write("bare.txt", "a\nb\n")
+    assert "--format vertices" in shoal.error("import", "--delete", bare)
+    assert "2 vertices" in shoal.ok("import", "--format", "vertices", "--delete", bare).stderr
+
+
 def test_deletions_come_first_and_in_the_same_commit(graph):
     gone, before = graph.write("gone.txt", "id\na\n"), graph.stored()
     assert "bad.csv:2" in graph.error("import", "--delete", gone, "--dangling", "fail",
