@@ -139,10 +139,11 @@ static bool check(Statement *statement, const Passage *passage, bool *fills) {
     Substitution substitution = {statement->arena, statement->variables};
     Evaluator evaluator = statement_evaluator(statement, false);
     const StatementKind *kind;
-    Syntax tree;
+    Syntax *tree;
     bool estimates;
-    TRY(syntax_parse_statement(statement->arena, passage, &tree) &&
-        interpret(statement, &substitution, &tree, &kind) &&
+    TRY(ALLOCATE(statement->arena, tree, 1) &&
+        syntax_parse_statement(statement->arena, passage, tree) &&
+        interpret(statement, &substitution, tree, &kind) &&
         prepare_links(statement, kind, &evaluator, &estimates));
 
     /* A value that is pending comes from a graph, which is there or is filled by then. */
