@@ -1,10 +1,36 @@
 /* create().project, show().project and drop().project. */
+#include "base/lexer.h"
 #include "base/protobuf.h"
 #include "command/projection_config.h"
+#include "programs/traversal/groovy/chain.h"
 
+static bool spell(Buffer *text, const Syntax *node, bool is_key) {
+    bool is_map = node->kind == SYNTAX_MAP;
+    if (node->kind == SYNTAX_LITERAL && node->value.type == VALUE_STRING) {
+        const char *string;
+        TRY(string = arena_copy(text->arena, value_text(node->value)));
+        return buffer_format(text, is_key && lexer_is_name(string) ? "%s" : "\"%s\"", string);
+    }
+    if (!is_map && node->kind != SYNTAX_LIST) {
+        return chain_describe(text, node);
+    }
+    TRY(buffer_add_string(text, is_map ? "{" : "["));
+    for (size_t i = 0; i < node->count; i++) {
+        TRY((i == 0 || buffer_add_string(text, is_map && i % 2 ? ": " : ", ")) &&
+            spell(text, &node->items[i], is_map && i % 2 == 0));
+    }
+    return buffer_add_string(text, is_map ? "}" : "]");
+}
+
+/* The configuration is kept as it was written, or is spelled out if it came from a variable. */
 static bool describe(const Statement *statement, const Settings *config, CatalogEntry *entry) {
     const Syntax *call = &statement->links[1];
     Text written = text_from(call->items[1].passage->text, call->items[1].offset);
+    if (written.length && !strchr("{[", written.data[0])) {
+        Buffer spelled = {statement->arena};
+        TRY(spell(&spelled, &call->items[1], false));
+        written = buffer_text(&spelled);
+    }
     while (written.length && !strchr("}]", written.data[written.length - 1])) {
         written.length--;
     }
