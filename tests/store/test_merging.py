@@ -5,7 +5,8 @@ from driver import TINY
 
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_many_commits_leave_few_segments(shoal, ranks):
-    shoal.ok("import", shoal.write("v.csv", "id,n,old\n" + "".join(f"{i},0,1\n" for i in range(50))))
+    rows = "".join(f"{i},0,1\n" for i in range(50))
+    shoal.ok("import", shoal.write("v.csv", "id,n,old\n" + rows))
     writes = [statement for i in range(50) for statement in (
         f"g.addV().property(id, {100 + i}).property('n', {i}).iterate()",
         f"g.V({i % 7}).property('n', {i}).iterate()",
@@ -28,7 +29,8 @@ def test_many_commits_leave_few_segments(shoal, ranks):
 def test_a_write_back_to_all_vertices_replaces_the_last(shoal):
     shoal.ok("import", shoal.write("e.txt", "".join(f"{i} {i + 1}\n" for i in range(999))))
     write = "algo({}).params().write({{db: {{property: 'score'}}}})"
-    keys = shoal.ask([write.format("page_rank")] * 3 + [write.format("degree"), "show().property()"])
+    keys = shoal.ask([write.format("page_rank")] * 3 + [write.format("degree"),
+                                                        "show().property()"])
     assert len(shoal.files("db/segments/*")) == 2 and keys[-1][0]["type"] == "long"
     assert shoal.ask(["g.V().values('score').sum()"]) == [[1998]]
 

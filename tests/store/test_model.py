@@ -34,7 +34,7 @@ class Graph:
         self.edges = {name: edge for name, edge in self.edges.items() if vertex not in edge[1:3]}
 
     def is_sound(self):
-        keys = [properties["key"][0] for properties in self.vertices.values() if "key" in properties]
+        keys = [each["key"][0] for each in self.vertices.values() if "key" in each]
         bossed = [edge[1] for edge in self.edges.values() if edge[0] == "boss"]
         return len(set(keys)) == len(keys) and len(set(bossed)) == len(bossed)
 
@@ -84,8 +84,8 @@ def choose_write(chance, graph, snapshots, serial):
     if kind == "edge" or (edge is None and kind in ("weigh", "cut")):
         label = chance.choice(["e", "e", "boss"])
         graph.edges[serial] = [label, a, b, None]
-        return (f"insert().into(@{label}).edges([{{_id: {serial}, _from: {a}, _to: {b}}}])" if in_uql
-                else f"g.V({a}).addE('{label}').to(V({b})).property(id, {serial})")
+        return (f"insert().into(@{label}).edges([{{_id: {serial}, _from: {a}, _to: {b}}}])"
+                if in_uql else f"g.V({a}).addE('{label}').to(V({b})).property(id, {serial})")
     if kind == "set":
         key = chance.choice(["n", "key"])
         graph.vertices[a][key] = [n]
@@ -144,7 +144,8 @@ def check_reads(chance, client, graph, snapshots):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_processes_in_turn_agree_with_the_model(shoal, seed):
     chance = random.Random(seed)
-    shoal.ok("import", "--shards", chance.choice([1, 4]), "--delete", shoal.write("no.csv", "id\n0\n"))
+    shoal.ok("import", "--shards", chance.choice([1, 4]), "--delete",
+             shoal.write("no.csv", "id\n0\n"))
     shoal.ok("run", "-e", SCHEMA)
     committed = seen = (Graph(), {})
     holder = None
