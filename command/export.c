@@ -57,6 +57,9 @@ static bool run_export(Invocation *invocation) {
     TRY(!projection || !(name || since) ||
         fail(context, ERROR_SYNTAX, "--project cannot go with --snapshot or --since"));
     TRY(writer = writer_choose(context, format, path, since ? &NEPTUNE_CSV_WRITER : NULL));
+    TRY(!since || !writer->bare_edges ||
+        fail(context, ERROR_SYNTAX,
+             "an edge list has no ids to update edges by; write the changes as csv or graphson"));
 
     Database *database;
     Snapshot *snapshot;

@@ -77,7 +77,7 @@ static bool delete_listed(Import *import, Database *database, LoadReport *main) 
         (commit = commit_begin(database, import->arena)) &&
         (load = load_begin(commit, report, options)));
     TRY(input_read(import->arena, &import->deleted, report, load) &&
-        deletion_finish(load, commit, &import->deletions) && commit_finish(commit));
+        deletion_finish(load, commit, report, &import->deletions) && commit_finish(commit));
 
     Tally *tallies;
     size_t count;

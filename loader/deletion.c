@@ -77,9 +77,9 @@ static bool remove_from_shard(void *job, uint32_t shard, Arena *scratch) {
            remove_properties(deletion, &deletion->doomed[KIND_EDGE][shard], scratch);
 }
 
-bool deletion_finish(Load *load, Commit *commit, DeletionCounts *counts) {
+bool deletion_finish(Load *load, Commit *commit, const LoadReport *report, DeletionCounts *counts) {
     Context *context = arena_context(commit->arena);
-    Deletion deletion = {load, commit, commit->base, commit->arena};
+    Deletion deletion = {load, commit, commit->base, commit->arena, .report = report};
     TRY(deletion_find(&deletion));
 
     Reducer any_vertex = {REDUCE_OR};

@@ -24,4 +24,5 @@ typedef struct DeletionCounts {
 } DeletionCounts;
 
 /* Collective. In place of load_finish, for a load of the mode LOAD_DELETE. */
-MUST_CHECK bool deletion_finish(Load *load, Commit *commit, DeletionCounts *counts);
+MUST_CHECK bool deletion_finish(Load *load, Commit *commit, const LoadReport *report,
+                                DeletionCounts *counts);

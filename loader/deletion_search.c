@@ -227,6 +227,21 @@ static bool hash_edge(const EdgeRecords *index, const Rows *rows, size_t row, ui
     return true;
 }
 
+/* To ignore a misspelled key would delete more than was meant. A record with an id is exact. */
+static bool refuse_unknown_key(const Deletion *deletion, const Rows *records, const Field *field) {
+    const Column *ids = rows_find(records, FACET_ID, "");
+    const Origin *origins = rows_words(records, FACET_ORIGIN);
+    Origin first = UINT64_MAX;
+    COLUMN_EACH(row, &field->column) {
+        first = ids && column_has(ids, row) ? first : SMALLER(first, origins[row]);
+    }
+    return first == UINT64_MAX ||
+           load_report_fail(deletion->report, ERROR_INVALID, first,
+                            "no edge has the property \"%s\", so it cannot tell which edge to "
+                            "delete; leave that column out",
+                            field->key);
+}
+
 static bool index_records(const Deletion *deletion, Arena *arena, EdgeRecords *index) {
     const Rows *rows = &index->records->rows;
     index->wanted = (Wanted){.places = true, .ends = true};
@@ -241,6 +256,8 @@ static bool index_records(const Deletion *deletion, Arena *arena, EdgeRecords *i
             text_is_any_case(text_of(field->key), "label")) {
             index->labels = field;
         }
+        TRY(key || field->facet != FACET_VALUES || is_property_column(field) ||
+            index->labels == field || refuse_unknown_key(deletion, rows, field));
         index->wanted.ids |= is_id;
         TRY((!key || wanted_add_key(arena, &index->wanted, key)) &&
             (!(is_id || key) ||

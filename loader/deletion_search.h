@@ -26,6 +26,7 @@ typedef struct Deletion {
     VertexSet vertices;
     Shuffle *by_source;
     Shuffle *reversed; /* NULL unless some label is undirected. */
+    const LoadReport *report;
     DeletionCounts counts;
 } Deletion;
 

@@ -156,13 +156,6 @@ static bool update_label(Commit *commit, Elements *elements, const Label *noted,
     return true;
 }
 
-static bool is_empty(const Elements *elements) {
-    for (size_t i = 0; i < elements->n_labels; i++) {
-        TRY(elements->labels[i]->count == 0);
-    }
-    return true;
-}
-
 static bool update_schema(Commit *commit) {
     Manifest *next = commit->next;
     bool voids = next->n_ancestors == 0;
@@ -175,7 +168,7 @@ static bool update_schema(Commit *commit) {
     if (voids) {
         merge_drop_void_segments(commit->base, next);
     }
-    if (is_empty(next->elements[KIND_VERTEX])) {
+    if (!schema_count(next, KIND_VERTEX) && !schema_count(next, KIND_EDGE)) {
         next->n_segments = 0;
     }
     return true;

@@ -20,7 +20,7 @@ HOARDING = [
     "g.V().repeat(out().dedup().by(path())).times(3).count()",
     "g.V().out().out().group().by(label).by(path().fold())",
     'g.V().out().out().path().aggregate("all").cap("all").count(local)',
-    "g.V().out().out().limit(3000000).tree().count(local)",
+    "g.V().out().out().limit(3000000).tree()",
     'g.V().as("a").out().out().limit(3000000).addE("reaches").from("a").count()',
     'g.inject("x").repeat(concat(identity())).length()',
 ]

@@ -28,7 +28,7 @@ def graph(shoal):
     ("id\nc\nnobody\nc\n", ["b c pays 1", "c d pays 1"], 1),
     ("source,target\na,b\nb,a\na,d\nd,a\nx,a\n", ["a b likes", "a b pays 1", "a b pays 2",
                                                   "d a near"], 2),
-    ("source,target,day,why\na,b,2,refund\nb,c,9,typo\n", ["a b pays 2"], 1),
+    ("source,target,day\na,b,2\nb,c,9\n", ["a b pays 2"], 1),
     ("~id,~from,~to,~label\n1,a,b,pays\n,a,b,likes\n4,b,c,likes\n", ["a b likes", "a b pays 1"], 1),
 ], ids=["vertices", "ends", "properties", "ids"])
 def test_a_record_deletes_what_it_names(graph, ranks, listed, gone, not_found):
@@ -62,6 +62,8 @@ def test_deletions_come_first_and_in_the_same_commit(graph):
     gone, before = graph.write("gone.txt", "id\na\n"), graph.stored()
     assert "bad.csv:2" in graph.error("import", "--delete", gone, "--dangling", "fail",
                                       graph.write("bad.csv", "source,target\nb,a\n"), ranks=2)
+    assert 'typo.csv:2: no edge has the property "dya"' in graph.error(
+        "import", "--delete", graph.write("typo.csv", "source,target,dya\na,b,2\n"), ranks=2)
     assert "--replace" in graph.error("import", "--replace", "--delete", gone, status=2)
     assert graph.stored() == before
     graph.ok("import", graph.write("new.csv", "~id,~label\na,again\n"), "--delete", gone, ranks=2)
@@ -119,4 +121,5 @@ def test_only_the_scores_that_changed_are_written(graph):
     assert "0 vertices and 1 edges" in graph.ok("export", "--since", "s", "--snapshot", "t",
                                                 "delta").stderr
     assert "4 vertices and 7 edges" in graph.ok("export", "--snapshot", "s", "old.json").stderr
+    assert "no ids" in graph.error("export", "--since", "s", "delta.txt", status=2)
     assert "needs a folder" in graph.error("export", "--since", "s", "-", status=2)

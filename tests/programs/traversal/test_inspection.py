@@ -76,7 +76,9 @@ def test_explain_has_estimates_and_profile_the_rows_beside_them(gremlin):
     assert estimates["aggregate"] == "about 1 row" and estimates["scan"].startswith("about ")
     counted = [(row["step"].split()[0], row["traversers"], row["estimate"]) for row in steps
                if row["estimate"] is not None]
-    assert counted[0][0] == "scan" and counted[0][1] == counted[0][2]
+    # A scan may skip blocks in which no vertex has that age.
+    assert counted[0][0] == "scan" and len(young) <= counted[0][1] <= counted[0][2]
+    assert estimates["scan"] == f"about {counted[0][2]} rows"
     assert counted[-1] == ("aggregate", 1, 1)
     assert 0 < counted[-2][1] <= len(young)
     assert [row["step"] for row in steps[:3]] == ["V()", 'out("knows")', 'has("age", 25)']

@@ -174,7 +174,7 @@ def test_barriers_finish_in_a_fraction_of_their_memory(shoal, ranks):
     paths = "V().as('a').out().out().as('c')"
     pairs = f"{paths}.select('a', 'c').by(id)"
     cases = {
-        f"g.{paths}.dedup('a', 'c').count()": sum(map(len, ends)),
+        f"g.{pairs}.dedup().count()": sum(map(len, ends)),
         f"{STEPS}.{paths}.dedup('a', 'c').count()": sum(map(len, ends)),
         f"g.{pairs}.groupCount().select(values).max(local)":
             max(max(counts.values(), default=0) for counts in ends),
