@@ -162,7 +162,8 @@ def _deltas(options: argparse.Namespace, folder: Path) -> str:
         samples.append((_import(options, folder / "large", *whole),
                         _import(options, folder / "large", "--incremental", "--match-edges", "ends",
                                 *delta)))
-    all_of_it, a_hundredth = map(median, zip(*samples))
+    all_of_it = median(sample[0] for sample in samples)
+    a_hundredth = median(sample[1] for sample in samples)
     return report.markdown(["whole import, s", "delta of 1%, s", "delta ÷ whole"], 0, [
         list(map(report.number, (all_of_it, a_hundredth, a_hundredth / all_of_it)))])
 
