@@ -60,7 +60,7 @@ static bool parse_collection(Arena *arena, const Syntax *node, Value *value) {
     TRY(ALLOCATE(arena, items, node->count));
     for (size_t i = 0; i < node->count; i += stride) {
         Value member;
-        uint32_t ordinal = (uint32_t)i;
+        uint32_t ordinal = (uint32_t)(i / stride);
         TRY(parse_value(arena, &node->items[i], &member));
         pending |= member.type == VALUE_ABSENT;
         TRY(type == VALUE_LIST || pending || value_set_intern(&members, member, &ordinal));
