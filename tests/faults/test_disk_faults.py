@@ -149,7 +149,9 @@ def overtake(trial, call):
             trial.resume()
             assert (first.wait(60), second.wait(60)) == (0, 0), first.stderr.read()
     assert contents(shoal) == trial.new
-    shoal.ask(["drop().node_schema(@second)"])
+    # A restore that comes after the second writer undoes that.
+    shoal.ask(["drop().node_schema(@second)" if waits or "restore" not in trial.words[-1]
+               else 'create().node_schema("next")'])
     assert_tidy(shoal)
     return waits
 

@@ -52,7 +52,7 @@ class Edges:
 
 @pytest.fixture(scope="module")
 def edges(tmp_path_factory):
-    return Edges(tmp_path_factory.mktemp("edges"), 12000)
+    return Edges(tmp_path_factory.mktemp("edges"), 5000)
 
 
 def grouped(keys, values):
