@@ -6,6 +6,7 @@
 #define SHOAL_EMBED_H
 
 #include "shoal/program.h"
+#include "shoal/result.h"
 
 #include <mpi.h>
 
@@ -43,10 +44,30 @@ SHOAL_API bool shoal_add_program(shoal_database *database, const shoal_program *
 /* Sets rank 0's variable, which stands wherever a literal may. Text is copied. */
 SHOAL_API bool shoal_bind(shoal_database *database, const char *name, shoal_value value);
 
+/* The same for an object of a type up to SHOAL_OBJECT_MAP, other than SHOAL_OBJECT_GRAPHSON. */
+SHOAL_API bool shoal_bind_object(shoal_database *database, const char *name, shoal_object object);
+
 /* Checks all of rank 0's statements, and then runs them up to the first that fails, which changes
  * nothing. Without a `reader`, their rows are dropped. */
 SHOAL_API bool shoal_run(shoal_database *database, const char *script, shoal_reader *reader,
                          void *data);
+
+/* Which ranks have the rows of a result. */
+typedef enum shoal_placement {
+    SHOAL_ON_ALL_RANKS, /* Each has all of them, in order. */
+    SHOAL_ON_RANK_0,    /* It has all of them, in order, and the others have none. */
+    SHOAL_SPREAD,       /* Each has those that it made. */
+} shoal_placement;
+
+/* Runs a script as shoal_run does, to its end, and keeps the result of its last statement. What
+ * does not fit in memory waits in a temporary file. `*result` is to be closed; on failure it is
+ * NULL. */
+SHOAL_API bool shoal_query(shoal_database *database, const char *script, shoal_placement placement,
+                           shoal_result **result);
+
+/* Local. The seconds that this rank spent in a phase of the last statement: "load", "project",
+ * "compute", or "write", which includes listing the rows of a result. */
+SHOAL_API double shoal_seconds(const shoal_database *database, const char *phase);
 
 /* These two are local, and any thread may call them while the database is open, a reader too.
  *
