@@ -181,6 +181,8 @@ struct Process {
     Memory memory;
     const char *spill_folder; /* NULL if there is none; see spill.h. */
 
+    const struct shoal_arrow_files
+        *arrow_files;         /* NULL for the module; see loader/arrow/files.h. */
     bool draws_bar;           /* Progress is a bar, rather than lines. */
     bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */
     bool has_cut_output;      /* A stream did not take the rest of a text. */

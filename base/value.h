@@ -44,6 +44,8 @@ enum {
     VARIANT_DATE = 1,      /* A datetime that was, and is exported as, GraphSON's g:Date. */
     VARIANT_TIMESTAMP = 2, /* Likewise g:Timestamp. */
     VARIANT_INSTANT = 3,   /* Likewise gx:Instant. */
+    VARIANT_DAY = 4,       /* A datetime that was a date without a time, in Arrow. */
+    VARIANT_LOCAL = 5,     /* One that was a time stamp without a zone there. */
     VARIANT_CHAR = 1,      /* A string that was gx:Char. */
     VARIANT_RELATION = 2,  /* A string that was JanusGraph's RelationIdentifier. */
     VARIANT_DETACHED = 1,  /* An element that carries, by ElementItem, what it takes to show it. */

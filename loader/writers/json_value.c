@@ -274,7 +274,8 @@ static bool add_as_imported(Buffer *buffer, Value value) {
 bool json_add_value(Buffer *buffer, Value value, JsonDialect dialect) {
     const char *opening = OPENINGS[value.type];
     if (value.variant && dialect == JSON_GRAPHSON_STORED &&
-        (value.type == VALUE_DATETIME || value.type == VALUE_STRING)) {
+        (value.type == VALUE_DATETIME ? value.variant <= VARIANT_INSTANT
+                                      : value.type == VALUE_STRING)) {
         return add_as_imported(buffer, value);
     }
     bool is_collection = value.type >= VALUE_LIST && value.type <= VALUE_BAG;

@@ -201,7 +201,8 @@ arrow::ipc::IpcReadOptions ipc_options() {
     return options;
 }
 
-/* The arrays of an IPC file are its bytes, so their offsets are checked before anyone follows one. */
+/* The arrays of an IPC file are its bytes, so their offsets are checked before anyone follows one.
+ */
 Result<Batch> validated(Result<Batch> batch) {
     for (int i = 0; batch.ok() && *batch && i < (*batch)->num_columns(); i++) {
         Status status = (*batch)->column(i)->length() == (*batch)->num_rows()

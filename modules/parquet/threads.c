@@ -13,7 +13,9 @@ void thread_enter_module(void) {
 /* Each copy of glibc numbers its thread-specific keys from 0, yet both keep the values in one array
  * (glibc's bug 24776). The libraries in this namespace get the functions below instead, which keep
  * theirs apart. Destructors are not run: Shoal's threads last as long as the process. */
-enum { MOST_KEYS = 256 };
+enum {
+    MOST_KEYS = 256
+};
 
 static atomic_uint key_count;
 static _Thread_local const void *values[MOST_KEYS];
