@@ -27,6 +27,7 @@ typedef struct Cluster {
     Text *sends;
     Text *receives;
     bool started_mpi;
+    bool is_whole_job;
 
     int *hosts; /* By rank, the first rank on its host. */
     Network network;
@@ -67,8 +68,9 @@ static void *allocate_or_abort(size_t count, size_t size) {
     return memory;
 }
 
-static void open_cluster(Context *context, MPI_Comm communicator) {
+static void open_cluster(Context *context, MPI_Comm communicator, bool is_whole_job) {
     Cluster *cluster = allocate_or_abort(1, sizeof *cluster);
+    cluster->is_whole_job = is_whole_job;
     MPI_Comm_dup(communicator, &cluster->world);
     MPI_Comm_set_errhandler(cluster->world, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(cluster->world, &context->process->rank);
@@ -117,8 +119,8 @@ static bool parameters_bind(void) {
     return asked;
 }
 
-/* The ranks of a host share the CPUs that they may run on, and none takes more than its own. A
- * program that runs MPI itself keeps its binding. */
+/* The ranks of a host share the CPUs that they may run on, and none takes more than its own. Ranks
+ * that share the job with other work keep their binding. */
 static int share_cpus(Context *context, MPI_Comm host) {
     Cluster *cluster = context->process->cluster;
     int host_rank;
@@ -127,7 +129,7 @@ static int share_cpus(Context *context, MPI_Comm host) {
     cpu_set_t *bound = allocate_or_abort((size_t)context->process->host_ranks, sizeof *bound);
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, bound, sizeof mine, MPI_BYTE, host);
     cpu_set_t share;
-    if (cluster->started_mpi &&
+    if (cluster->is_whole_job &&
         ((binding_widen_default(context, bound, host_rank, &share) && !parameters_bind()) ||
          binding_divide_places(context, bound, host_rank, &share))) {
         mine = cluster->share = share;
@@ -170,7 +172,7 @@ bool cluster_join(Context *context) {
         if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS) {
             return fail(context, ERROR_INTERNAL, "MPI did not start");
         }
-        open_cluster(context, MPI_COMM_WORLD);
+        open_cluster(context, MPI_COMM_WORLD, true);
         context->process->cluster->started_mpi = true;
     }
     context->threads = context->process->threads = default_threads(context);
@@ -194,22 +196,26 @@ static bool check_communicator(Context *context, MPI_Comm communicator) {
     return !joins_groups || fail(context, ERROR_INVALID, "an intercommunicator cannot be used");
 }
 
-bool cluster_borrow(Context *context, const void *communicator) {
+bool cluster_borrow(Context *context, const void *communicator, bool is_whole_job) {
     MPI_Comm given = *(const MPI_Comm *)communicator;
     if (given != MPI_COMM_NULL) {
         TRY(check_communicator(context, given));
-        open_cluster(context, given);
+        open_cluster(context, given, is_whole_job);
     }
     context->threads = context->process->threads = default_threads(context);
-    return true;
+    return !is_whole_job || launcher_check_size(context, context->ranks);
 }
 
 void cluster_leave(Context *context) {
     Cluster *cluster = context->process->cluster;
     if (cluster) {
-        MPI_Op_free(&cluster->agreement_operation);
-        MPI_Type_free(&cluster->agreement_type);
-        MPI_Comm_free(&cluster->world);
+        int ended;
+        MPI_Finalized(&ended);
+        if (!ended) {
+            MPI_Op_free(&cluster->agreement_operation);
+            MPI_Type_free(&cluster->agreement_type);
+            MPI_Comm_free(&cluster->world);
+        }
         if (cluster->started_mpi) {
             MPI_Finalize();
         }

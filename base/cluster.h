@@ -14,8 +14,9 @@ MUST_CHECK bool cluster_join(Context *context);
 
 /* In its place, within a program that runs MPI itself. The ranks are those of the MPI_Comm at
  * `communicator`, of which they use a duplicate, and cluster_leave does not end MPI. MPI_COMM_NULL
- * is a lone rank. */
-MUST_CHECK bool cluster_borrow(Context *context, const void *communicator);
+ * is a lone rank. If they are the whole job, they are checked against the launcher and share its
+ * cores, as after cluster_join. */
+MUST_CHECK bool cluster_borrow(Context *context, const void *communicator, bool is_whole_job);
 
 void cluster_leave(Context *context);
 

@@ -102,18 +102,22 @@ const char *error_kind_name(ErrorKind kind) {
     return names[kind];
 }
 
-static void print_line(const Context *context, const char *prefix, const char *format,
-                       va_list arguments) {
+static void print_line(const Context *context, void (*take)(void *, const char *),
+                       const char *prefix, const char *format, va_list arguments) {
     char line[2048];
     vsnprintf(line, sizeof line, format, arguments);
-    fprintf(stderr, "%s%s%s\n", context->progress.bar_is_up ? ERASE_LINE : "", prefix, line);
+    if (take) {
+        take(context->messages.closure, line);
+    } else {
+        fprintf(stderr, "%s%s%s\n", context->progress.bar_is_up ? ERASE_LINE : "", prefix, line);
+    }
 }
 
 void notify(const Context *context, const char *format, ...) {
     if (context->rank == 0 && !context->quiet && !context->muted) {
         va_list arguments;
         va_start(arguments, format);
-        print_line(context, "", format, arguments);
+        print_line(context, context->messages.take_notice, "", format, arguments);
         va_end(arguments);
     }
 }
@@ -122,14 +126,7 @@ void warn(const Context *context, const char *format, ...) {
     if (context->rank == 0 && !context->muted) {
         va_list arguments;
         va_start(arguments, format);
-        const WarningSink *sink = context->warning_sink;
-        if (sink) {
-            char line[2048];
-            vsnprintf(line, sizeof line, format, arguments);
-            sink->take(sink->closure, line);
-        } else {
-            print_line(context, "warning: ", format, arguments);
-        }
+        print_line(context, context->messages.take_warning, "warning: ", format, arguments);
         va_end(arguments);
     }
 }

@@ -135,11 +135,14 @@ typedef struct Progress {
 
 #define ERASE_LINE "\r\033[K"
 
-/* Takes the warnings of a statement, on rank 0 and from any thread. */
-typedef struct WarningSink {
-    void (*take)(void *closure, const char *warning);
+/* Takes the messages of a statement, on rank 0 and from any thread. A kind for which it has no
+ * function goes to stderr. */
+typedef struct MessageSink {
     void *closure;
-} WarningSink;
+    void (*take_warning)(void *closure, const char *text);
+    void (*take_notice)(void *closure, const char *text);
+    void (*take_progress)(void *closure, const char *text); /* In place of a bar. */
+} MessageSink;
 
 typedef struct Process Process;
 
@@ -160,7 +163,7 @@ typedef struct Context {
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
     struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
     const char *write_ban;           /* Why the database may not be changed, or NULL if it may. */
-    const WarningSink *warning_sink; /* NULL for stderr. */
+    MessageSink messages;
     Meter meter;
     Cancellation cancellation;
     Progress progress;
@@ -180,6 +183,7 @@ struct Process {
     ChunkSizes chunk_sizes;
     Memory memory;
     const char *spill_folder; /* NULL if there is none; see spill.h. */
+    const char *unsynced_folder; /* Optional. What lies in it need not outlast a power cut. */
 
     const struct shoal_arrow_files
         *arrow_files;         /* NULL for the module; see loader/arrow/files.h. */

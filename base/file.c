@@ -191,8 +191,22 @@ bool file_write(const File *file, Text bytes) {
     return true;
 }
 
+static bool is_unsynced(const File *file) {
+    const char *folder = file->context->process->unsynced_folder;
+    size_t length = folder ? strlen(folder) : 0;
+    return folder && strncmp(file->path, folder, length) == 0 &&
+           (file->path[length] == '/' || file->path[length] == '\0');
+}
+
+void file_start_sync(const File *file, uint64_t offset, size_t size) {
+    if (!is_unsynced(file)) {
+        sync_file_range(file->descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 bool file_sync(const File *file) {
-    return fsync(file->descriptor) == 0 || fail_system(file->context, "write", file->path);
+    return is_unsynced(file) || fsync(file->descriptor) == 0 ||
+           fail_system(file->context, "write", file->path);
 }
 
 bool file_lock(const File *file, int operation) {

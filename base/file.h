@@ -49,6 +49,10 @@ MUST_CHECK bool file_write_shared(const File *file, uint64_t offset, Text bytes)
 
 /* Writes at the file's position, as a pipe or terminal needs. */
 MUST_CHECK bool file_write(const File *file, Text bytes);
+
+/* The first is only a hint, so that the disk works meanwhile. Neither does anything within the
+ * process's unsynced folder. */
+void file_start_sync(const File *file, uint64_t offset, size_t size);
 MUST_CHECK bool file_sync(const File *file);
 
 /* Waits for flock(2)'s LOCK_SH or LOCK_EX, which lasts until the file is closed. NFS grants the

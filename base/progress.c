@@ -130,6 +130,10 @@ void progress_show(Context *context) {
     }
     char text[PROGRESS_TEXT_SIZE];
     progress_describe(context, text);
+    if (context->messages.take_progress) {
+        context->messages.take_progress(context->messages.closure, text);
+        return;
+    }
     if (context->process->draws_bar) {
         draw_bar(context, text);
         return;

@@ -140,7 +140,7 @@ bool shoal_open(MPI_Comm communicator, const char *path, const shoal_options *op
     shoal_database *opened = *database = calloc(1, sizeof *opened);
     TRY(opened);
     opened->context = process_init(&opened->process);
-    bool succeeded = cluster_borrow(opened->context, &communicator) &&
+    bool succeeded = cluster_borrow(opened->context, &communicator, false) &&
                      open_session(opened, path, options ? *options : (shoal_options){0});
     return opened->is_open = conclude(opened, succeeded);
 }

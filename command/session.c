@@ -53,6 +53,7 @@ Session session_of(Instance *instance, Arena *arena) {
                      .variables = {{{arena}}},
                      .timeout = context->cancellation.timeout,
                      .quiet = context->quiet,
+                     .messages = context->messages,
                      .output_guard = context->output_guard};
 }
 
@@ -68,7 +69,7 @@ void session_begin_statement(Session *session) {
     context->checkpoints = session->checkpoints;
     context->output_guard = session->output_guard;
     context->write_ban = session->write_ban;
-    context->warning_sink = session->warning_sink;
+    context->messages = session->messages;
 
     Transaction *transaction = session->instance->database->transaction;
     if (transaction) {

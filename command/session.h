@@ -34,7 +34,7 @@ typedef struct Session {
     struct CheckpointFiles *checkpoints;
     struct OutputGuard *output_guard;
     const char *write_ban;
-    const WarningSink *warning_sink;
+    MessageSink messages;
 } Session;
 
 /* Collective. Opens the database, or creates a missing one if `create` says so. */

@@ -18,7 +18,6 @@ struct Executor {
     Arena *scratch; /* Of one call. */
     Reply reply;
     ResultSink result_sink;
-    WarningSink warning_sink;
 };
 
 /* Two locks of one process would wait for each other. */
@@ -56,11 +55,10 @@ Executor *executor_open(Arena *arena, const ServerSettings *settings, Queue *que
     *executor =
         (Executor){arena, arena_context(arena), settings, queue, .model = session_of(NULL, arena)};
     executor->result_sink = reply_result_sink(&executor->reply);
-    executor->warning_sink = reply_warning_sink(&executor->reply);
     Session *model = &executor->model;
     model->quiet = true;
     model->options.sink = &executor->result_sink;
-    model->warning_sink = &executor->warning_sink;
+    model->messages = reply_warning_sink(&executor->reply);
     bool opened = (executor->scratch = arena_child(arena)) &&
                   (model->results = results_open(arena, model->options)) &&
                   open_databases(executor, plugins);

@@ -174,8 +174,8 @@ static void take_warning(void *closure, const char *warning) {
     pthread_mutex_unlock(&reply->warning_lock);
 }
 
-WarningSink reply_warning_sink(Reply *reply) {
-    return (WarningSink){take_warning, reply};
+MessageSink reply_warning_sink(Reply *reply) {
+    return (MessageSink){reply, take_warning};
 }
 
 /* The last response is made apart from the budget, which may be what has run out. */

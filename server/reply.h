@@ -26,7 +26,7 @@ typedef struct Reply {
 
 /* Local. These lead to whatever reply lies at that address. */
 ResultSink reply_result_sink(Reply *reply);
-WarningSink reply_warning_sink(Reply *reply);
+MessageSink reply_warning_sink(Reply *reply);
 
 /* Local. Waits until the client has room for more. Fails if it has gone, or keeps others waiting.
  */

@@ -32,6 +32,11 @@ bool database_is_at(const char *folder) {
     return true;
 }
 
+/* Closing the file would not do: a child that an embedding program has forked shares the lock. */
+static void release_lock(void *file) {
+    flock(((File *)file)->descriptor, LOCK_UN);
+}
+
 static bool take_lock(const Database *database, Arena *arena) {
     const char *path;
     File *file;
@@ -47,7 +52,7 @@ static bool take_lock(const Database *database, Arena *arena) {
         TRY(cancellation_pause(file->context));
     }
     progress_end(file->context);
-    return true;
+    return arena_defer(arena, release_lock, file);
 }
 
 bool database_lock(const Database *database, Arena *arena) {

@@ -160,9 +160,7 @@ static bool write_blocks(SegmentWriter *writer, const Disk__Part *header, const 
     bool placed = place_part(writer, part, blocks.count, &offset);
     pthread_mutex_unlock(&writer->lock);
     TRY(placed && file_write_at(writer->file, offset, buffer_text(&blocks)));
-    /* Only a hint, so that the disk works while the next part is made. The final sync decides. */
-    sync_file_range(writer->file->descriptor, (off_t)offset, (off_t)blocks.count,
-                    SYNC_FILE_RANGE_WRITE);
+    file_start_sync(writer->file, offset, blocks.count);
     buffer_release(&blocks);
     return true;
 }
