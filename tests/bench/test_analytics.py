@@ -9,7 +9,7 @@ from bench import BenchmarkError, literature
 from bench.analytics_driver import Times, check, tables
 from bench.questions import QUESTIONS, Shape
 
-DUCKDB = os.environ.get("SHOAL_DUCKDB")
+DUCKDB = os.environ.get("SHOAL_PYTHON")
 
 
 def analytics(folder, duckdb, *flags):
@@ -18,7 +18,7 @@ def analytics(folder, duckdb, *flags):
                           env=ENVIRONMENT, capture_output=True, text=True)
 
 
-@pytest.mark.skipif(not DUCKDB, reason="set SHOAL_DUCKDB to a Python that has DuckDB")
+@pytest.mark.skipif(not DUCKDB, reason="set SHOAL_PYTHON to a Python that has DuckDB")
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_every_spelling_agrees_with_duckdb_and_gets_a_row(tmp_path, ranks):
     done = analytics(tmp_path, DUCKDB, "--ranks", str(ranks))

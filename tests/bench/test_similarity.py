@@ -9,7 +9,7 @@ from driver import BUILD, ENVIRONMENT, ROOT
 from bench import BenchmarkError
 from bench.similarity_driver import check
 
-DUCKDB = os.environ.get("SHOAL_DUCKDB")
+DUCKDB = os.environ.get("SHOAL_PYTHON")
 
 
 def test_the_peers_agree_with_shoal_and_get_a_row(tmp_path):
