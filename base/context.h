@@ -92,6 +92,7 @@ typedef struct ChunkSizes {
     size_t small_bytes;           /* Of a part or a column that gets no block of its own. */
     size_t batch_rows;            /* Of a batch of traversers or vertices. */
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
+    size_t cached_elements;       /* A graph with fewer is not kept in the disk cache. */
     size_t replica_values;        /* The longest column that is copied to all ranks. */
     size_t spill_bytes;           /* That an operator holds before it spills. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */
@@ -162,7 +163,7 @@ typedef struct Context {
     bool muted; /* No warnings either, while statements are checked that will then run. */
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
     struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
-    const char *write_ban;           /* Why the database may not be changed, or NULL if it may. */
+    const char *write_ban; /* Why the database may not be changed, or NULL if it may. */
     MessageSink messages;
     Meter meter;
     Cancellation cancellation;
@@ -182,8 +183,10 @@ struct Process {
     struct Cluster *cluster;
     ChunkSizes chunk_sizes;
     Memory memory;
-    const char *spill_folder; /* NULL if there is none; see spill.h. */
+    const char *spill_folder;    /* NULL if there is none; see spill.h. */
     const char *unsynced_folder; /* Optional. What lies in it need not outlast a power cut. */
+    const char *local_folder;    /* NULL without --local; see store/disk_cache.h. */
+    size_t cache_limit;          /* Of the disk cache; SIZE_MAX for a share of the free space. */
 
     const struct shoal_arrow_files
         *arrow_files;         /* NULL for the module; see loader/arrow/files.h. */

@@ -22,6 +22,9 @@ static const Flag COMMON_FLAGS[] = {
     {"--threads", "N", "threads in each rank (default: its share of the cores that it may use)"},
     {"--memory", "SIZE",
      "the most memory for each rank, such as 8G (default: its share of the host's)"},
+    {"--local", "DIR",
+     "a directory on each host's own disk, for what its ranks save for later jobs"},
+    {"--cache", "SIZE", "the most disk for that, or 0 (default: a quarter of the free space)"},
     {"--link-speed", "SIZE", "what a host can send in a second, such as 1G (default: measured)"},
     {"--timeout", "T", "stop a job or statement that takes longer, such as 90s, 5m or 2h"},
     {"--report", "FILE", "write the times, supersteps, traffic and memory as JSON"},
@@ -58,6 +61,20 @@ static const Command *find_command(Context *context, const Command *const *comma
     return NULL;
 }
 
+static bool apply_cache_flags(Context *context, const Arguments *arguments) {
+    Process *process = context->process;
+    const char *limit = arguments_value(arguments, "--cache");
+    process->local_folder = arguments_value(arguments, "--local");
+    if (process->local_folder && !*process->local_folder) {
+        return fail(context, ERROR_SYNTAX, "--local needs a directory");
+    }
+    if (limit && strcmp(limit, "0") == 0) {
+        process->cache_limit = 0;
+        return true;
+    }
+    return arguments_size(context, arguments, "--cache", &process->cache_limit);
+}
+
 static bool apply_common_flags(Invocation *invocation) {
     Context *context = arena_context(invocation->arena);
     const Arguments *arguments = &invocation->arguments;
@@ -67,6 +84,7 @@ static bool apply_common_flags(Invocation *invocation) {
     process->threads = (int)threads;
     process->memory.limit = host_share(process->host_ranks);
     TRY(arguments_size(context, arguments, "--memory", &process->memory.limit));
+    TRY(apply_cache_flags(context, arguments));
     context_reset(context);
 
     TRY(arguments_duration(context, arguments, "--timeout", &context->cancellation.timeout));

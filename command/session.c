@@ -1,6 +1,7 @@
 #include "command/session.h"
 
 #include "projection/catalog.h"
+#include "store/disk_cache.h"
 #include "store/job.h"
 #include "store/sweep.h"
 #include "store/transaction.h"
@@ -22,6 +23,9 @@ Database *session_open_database(Arena *arena, const char *path, DatabaseOptions 
     Database *database = database_open(arena, path, options);
     if (database && arena_context(arena)->rank == 0) {
         tidy(database);
+    }
+    if (database) {
+        disk_cache_tidy(database);
     }
     return database;
 }

@@ -4,6 +4,7 @@
 #include "base/progress.h"
 #include "base/threads.h"
 #include "projection/transpose.h"
+#include "store/version.h"
 
 enum {
     ROWS_AT_ONCE = 1 << 12
@@ -28,24 +29,8 @@ Projection *projection_new(Snapshot *snapshot) {
     return projection;
 }
 
-/* Places are never reused, so with none added, equal counts mean that none was deleted. */
-static bool same_elements(const Elements *a, const Elements *b) {
-    TRY(a->n_labels == b->n_labels && a->n_next_places == b->n_next_places);
-    TRY(memcmp(a->next_places, b->next_places, a->n_next_places * sizeof *a->next_places) == 0);
-    for (size_t i = 0; i < a->n_labels; i++) {
-        TRY(a->labels[i]->count == b->labels[i]->count);
-        TRY(a->labels[i]->undirected == b->labels[i]->undirected);
-        TRY(strcmp(a->labels[i]->name, b->labels[i]->name) == 0);
-    }
-    return true;
-}
-
 bool projection_advance(Projection *projection, Snapshot *later) {
-
-    for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
-        TRY(same_elements(projection->snapshot->manifest->elements[kind],
-                          later->manifest->elements[kind]));
-    }
+    TRY(version_has_same_elements(projection->snapshot->manifest, later->manifest));
     bool is_same = later->manifest->version == projection->snapshot->manifest->version;
     projection->snapshot = later;
     if (is_same) {

@@ -171,7 +171,7 @@ static bool update_schema(Commit *commit) {
     if (!schema_count(next, KIND_VERTEX) && !schema_count(next, KIND_EDGE)) {
         next->n_segments = 0;
     }
-    return true;
+    return version_set_topology(commit->arena, commit->base->manifest, next);
 }
 
 /* Collective. Gives all ranks rank 0's next manifest, and whether it differs from the base. */

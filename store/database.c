@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "base/protobuf.h"
 #include "store/change.h"
+#include "store/disk_cache.h"
 #include "store/version.h"
 
 #include <errno.h>
@@ -172,7 +173,8 @@ Database *database_open(Arena *arena, const char *path, DatabaseOptions options)
 
     database->footers = (Footers){arena, database->segment_folder};
     Arena *scratch = arena_child(arena);
-    bool opened = database->segment_folder && scratch && prepare(database, scratch, options);
+    bool opened = database->segment_folder && scratch && prepare(database, scratch, options) &&
+                  disk_cache_locate(database);
     arena_close(scratch);
     return opened ? database : NULL;
 }

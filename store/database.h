@@ -3,7 +3,7 @@
  *     MANIFEST     the current version        segments/    what manifests list
  *     retired/     older ones, still leased   pins/        copies of those that must be kept
  *     LOCK         held by the one writer     snapshots/   those of named snapshots
- *     jobs/, projections/
+ *     jobs/, projections/, cache/
  *
  * A reader leases a manifest by holding a shared flock on it, which ends with the process. Only
  * rank 0 touches these files. */
@@ -34,6 +34,8 @@ typedef struct Database {
     const char *path;
     const char *name; /* The last part of the path. */
     const char *segment_folder;
+    const char *local_folder; /* Its own on this host, with --local; otherwise NULL. */
+    const char *cache_folder; /* See disk_cache.h. */
     Footers footers;
     bool has_written;         /* This process has begun a commit. */
     Transaction *transaction; /* At most one is open in a process. */

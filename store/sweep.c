@@ -1,6 +1,7 @@
 #include "store/sweep.h"
 
 #include "base/protobuf.h"
+#include "store/disk_cache.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -132,6 +133,10 @@ static bool sweep_database(Sweep *sweep) {
 /* The writer's outcome is settled by now, so a failure here is kept apart from it. */
 static void run_sweep(void *data) {
     Sweep *sweep = data;
+    disk_cache_sweep(sweep->database);
+    if (arena_context(sweep->database->arena)->rank != 0) {
+        return;
+    }
     Process process;
     Context *apart = process_init(&process);
     sweep->arena = sweep->segments.table.arena = sweep->snapshots.table.arena = arena_open(apart);
@@ -145,7 +150,8 @@ bool sweep_defer(const Database *database, Arena *arena, uint64_t identity) {
     Sweep *sweep;
     TRY(ALLOCATE(arena, sweep, 1));
     *sweep = (Sweep){database, identity};
-    return arena_context(arena)->rank != 0 || arena_defer(arena, run_sweep, sweep);
+    return (arena_context(arena)->rank != 0 && !database->local_folder) ||
+           arena_defer(arena, run_sweep, sweep);
 }
 
 void sweep_unless_locked(const Database *database, uint64_t identity) {

@@ -1,6 +1,9 @@
 #include "store/version.h"
 
+#include "base/file.h"
 #include "base/protobuf.h"
+
+#include <inttypes.h>
 
 enum {
     MOST_ANCESTORS = 32
@@ -11,6 +14,44 @@ bool version_fingerprint(Arena *arena, const Manifest *manifest, uint64_t *finge
     TRY(message_seal(&sealed, &manifest->base));
     *fingerprint = hash_text(buffer_text(&sealed));
     return true;
+}
+
+/* A manifest of format 1 has none, and shares the one that stands in for it with no ancestor. */
+static bool find_topology(Arena *arena, const Manifest *manifest, uint64_t *topology) {
+    uint64_t fingerprint = 0;
+    TRY(manifest->topology || version_fingerprint(arena, manifest, &fingerprint));
+    *topology = manifest->topology ? manifest->topology : ~fingerprint;
+    return true;
+}
+
+char *version_key(Arena *arena, const Manifest *manifest, bool properties) {
+    uint64_t word;
+    return (properties ? version_fingerprint : find_topology)(arena, manifest, &word)
+               ? arena_format(arena, "%016" PRIx64, word)
+               : NULL;
+}
+
+/* Places are never reused, so with none added, equal counts mean that none was deleted. */
+static bool same_elements(const Elements *a, const Elements *b) {
+    TRY(a->n_labels == b->n_labels && a->n_next_places == b->n_next_places);
+    TRY(memcmp(a->next_places, b->next_places, a->n_next_places * sizeof *a->next_places) == 0);
+    for (size_t i = 0; i < a->n_labels; i++) {
+        TRY(a->labels[i]->count == b->labels[i]->count);
+        TRY(a->labels[i]->undirected == b->labels[i]->undirected);
+        TRY(strcmp(a->labels[i]->name, b->labels[i]->name) == 0);
+    }
+    return true;
+}
+
+bool version_has_same_elements(const Manifest *manifest, const Manifest *later) {
+    return same_elements(manifest->elements[KIND_VERTEX], later->elements[KIND_VERTEX]) &&
+           same_elements(manifest->elements[KIND_EDGE], later->elements[KIND_EDGE]);
+}
+
+bool version_set_topology(Arena *arena, const Manifest *base, Manifest *next) {
+    next->topology = unique_token();
+    return !next->n_ancestors || !version_has_same_elements(base, next) ||
+           find_topology(arena, base, &next->topology);
 }
 
 Manifest *version_copy(Arena *arena, const Manifest *manifest) {

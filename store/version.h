@@ -3,13 +3,24 @@
  * Their fingerprints do, since the names of segments are random. Everything here is local.
  *
  * A manifest lists the fingerprints of its latest ancestors, newest first, as far back as the
- * commits between only added elements, patched them or deleted them by place. */
+ * commits between only added elements, patched them or deleted them by place.
+ *
+ * Its topology is a random word that a commit hands on if it changes nothing but properties. */
 #pragma once
 
 #include "store/schema.h"
 
 /* A hash of all of a manifest. Versions that have the same hold the same graph. */
 MUST_CHECK bool version_fingerprint(Arena *arena, const Manifest *manifest, uint64_t *fingerprint);
+
+/* Its fingerprint as text or, without `properties`, its topology. */
+MUST_CHECK char *version_key(Arena *arena, const Manifest *manifest, bool properties);
+
+/* Whether a manifest has the same vertices and edges as a later one that descends from it. */
+bool version_has_same_elements(const Manifest *manifest, const Manifest *later);
+
+/* Sets the topology of a finished manifest that follows `base`. */
+MUST_CHECK bool version_set_topology(Arena *arena, const Manifest *base, Manifest *next);
 
 MUST_CHECK Manifest *version_copy(Arena *arena, const Manifest *manifest);
 

@@ -1,0 +1,34 @@
+/* The folder of files that only save later jobs work: cache/ in the database or, with --local, on
+ * each host's own disk. Any of them may be deleted at any time. Everything here is local.
+ *
+ * A file's name begins with a key, which says what it was made from: a version's fingerprint or
+ * topology (see version.h), or a pin. It is deleted once the database no longer holds that, so what
+ * a user deletes does not stay behind here. */
+#pragma once
+
+#include "store/database.h"
+
+#define CACHED_ENDING ".image"
+
+/* Sets the database's local and cache folders, and makes the first. */
+MUST_CHECK bool disk_cache_locate(Database *database);
+
+/* This rank's file among those that the ranks of a job save together. `name` has no dot. */
+MUST_CHECK char *disk_cache_path(const Database *database, Arena *arena, const char *key,
+                                 const char *name);
+
+/* Whether a file of disk_cache_path should be written: its key is still needed, the folder can be
+ * written, and the budget has room if the other ranks' files are as large. It makes that room by
+ * deleting the least recently used files, but none of `kept_key` for this number of ranks. */
+bool disk_cache_admits(const Database *database, const char *path, uint64_t size,
+                       const char *kept_key);
+
+/* Marks a file as just used. */
+void disk_cache_touch(const char *path);
+
+/* Deletes the files whose keys the database no longer holds. Call it after changing the database,
+ * and after saving a file, so that one of two jobs that do so at once sees what the other did. */
+void disk_cache_sweep(const Database *database);
+
+/* The same, and deletes the unfinished files of dead jobs. */
+void disk_cache_tidy(const Database *database);
