@@ -152,3 +152,9 @@ size_t column_width_of(ValueType type);
 
 /* The value_type_bits of all its values together. */
 MUST_CHECK bool column_types(const Column *column, Arena *scratch, uint32_t *types);
+
+/* A column that only reads an array of values. One of text also needs its `ends`. */
+static inline Column column_view(ValueType type, const void *values, size_t count) {
+    return (Column){(uint8_t)type, .width = (uint8_t)column_width_of(type), count, count,
+                    .data.items = (char *)values};
+}

@@ -7,6 +7,9 @@ enum {
     DATETIME_TEXT_SIZE = 48
 };
 
+/* How far from 1970 a datetime may lie, so that its milliseconds fit in a long. */
+#define DATETIME_MOST_SECONDS (INT64_MAX / 1000 - 1)
+
 /* Reads ISO 8601, with a space allowed for the T and slashes for the dashes: 2024-02-29,
  * 2024-02-29 13:05, 2024-02-29T13:05:09.25+01:00. Without an offset it is UTC. After an offset, a
  * zone may be named as in [Europe/Oslo], which changes nothing. */

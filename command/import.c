@@ -27,7 +27,7 @@ static const Flag FLAGS[] = {
     {"--spill", "DIR", "where records wait that do not fit in memory (default: the database)"},
     {"--type", "KEY:TYPE", "the type of a key, whatever the files say; may be repeated"},
     {"--plugin", "FILE", "a shared object with formats of your own; may be repeated"},
-    {"--format", "edges|vertices|csv|mtx|graphson|graphml|gryo",
+    {"--format", "edges|vertices|csv|mtx|graphson|graphml|gryo|parquet|arrow",
      "this and the flags below apply to the files that follow them"},
     {"--encoding", "NAME", "of the text, such as windows-1252 (default: UTF-8)"},
     {"--label", "NAME", "the label of records that give none"},
@@ -36,6 +36,7 @@ static const Flag FLAGS[] = {
     {"--id", "COLUMN[:SPACE]", "the column of ids, and the space that keeps them apart"},
     {"--from", "COLUMN[:SPACE]", "the column of the edges' sources"},
     {"--to", "COLUMN[:SPACE]", "the column of the edges' targets"},
+    {"--ignore", "COLUMN,...", "columns of tables that are left out"},
     {"--separator", "C", "between cells: one character, tab or space"},
     {"--escape", "C", "the character that escapes a quote in CSV, such as a backslash"},
     {"--header", "yes|no", "whether the first row of a table names its columns"},
@@ -205,7 +206,8 @@ static bool run_import(Invocation *invocation) {
 const Command IMPORT_COMMAND = {
     "import",
     "FILE|FOLDER...",
-    "load edge lists, CSV, Matrix Market, GraphSON, GraphML or Gryo into a database",
+    "load edge lists, CSV, Parquet, Arrow, Matrix Market, GraphSON, GraphML or Gryo into a "
+    "database",
     "mpirun -np 4 shoal import --db shop --label user users.csv --label follows follows.txt.gz",
     FLAGS,
     run_import,

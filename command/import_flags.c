@@ -5,6 +5,7 @@
 #include "loader/formats/delimited.h"
 #include "loader/formats/registry.h"
 
+#include "loader/arrow/files.h"
 #include <ctype.h>
 
 /* The place of the flag's value among `choices`, counted from 1; 0 if it has no value. */
@@ -153,10 +154,10 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     const struct {
         const char *flag;
         const char **option;
-    } texts[] = {{"--format", &options->format},      {"--encoding", &options->encoding},
-                 {"--label", &options->label},        {"--id", &options->id_column},
-                 {"--from", &options->from_column},   {"--to", &options->to_column},
-                 {"--separator", &options->separator}};
+    } texts[] = {{"--format", &options->format},    {"--encoding", &options->encoding},
+                 {"--label", &options->label},      {"--id", &options->id_column},
+                 {"--from", &options->from_column}, {"--to", &options->to_column},
+                 {"--ignore", &options->ignored},   {"--separator", &options->separator}};
     *applied = false;
     for (size_t i = 0; i < LENGTH(texts); i++) {
         if (strcmp(flag->name, texts[i].flag) == 0) {
@@ -242,6 +243,7 @@ static bool load_formats(Import *import) {
     VECTOR_EACH(argument, arguments) {
         TRY(!argument->flag || strcmp(argument->flag->name, "--format") != 0 || !*argument->value ||
             plugin_format_named(formats, argument->value) ||
+            arrow_format_named(argument->value, &(shoal_arrow_format){0}) ||
             format_named(arena_context(import->arena), argument->value));
     }
     return true;

@@ -1,5 +1,6 @@
 #include "loader/appender.h"
 
+#include "loader/appender_batch.h"
 #include "loader/deletion.h"
 #include "loader/pooled_rows.h"
 #include "store/declared.h"
@@ -13,34 +14,9 @@ enum {
     PIECE_BYTES_PER_VALUE = 32,
     FEWEST_BATCH_VALUES = 1 << 12,
 
-    /* Of the labels after the first few, so many records of each are pooled. */
+    /* The labels after these begin in the pool. */
     UNPOOLED_LABELS = 64,
-    POOLED_RECORDS = 1024,
 };
-
-typedef struct BatchKey {
-    const char *name;
-    const DeclaredType *declared;
-    const char *refusal;     /* Why a strict graph has no room for it; NULL if it has. */
-    ValueType type;          /* As --type gives it, or VALUE_ABSENT. */
-    Column *columns[FACETS]; /* Found when first needed. */
-    CellProfile profile;
-    uint64_t record; /* The last one that had this key, and where it first did. */
-    uint32_t first;
-} BatchKey;
-
-typedef struct LabelBatch {
-    ElementKind kind;
-    Text label;
-    Rows *rows;      /* Its own, or the appender's pool. */
-    int64_t waiting; /* Of those, the ones of this label. */
-    BatchKey keyless;
-    const char *refusal; /* As for a key. */
-    Dictionary key_names;
-    VECTOR(BatchKey) keys;
-    uint64_t records;
-    DirectionClaims claims;
-} LabelBatch;
 
 /* A property of the record in hand, checked and ready to be stored. */
 typedef struct Placed {
@@ -59,23 +35,25 @@ Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
     if (!arena || !ALLOCATE(arena, appender, 1)) {
         return NULL;
     }
-    *appender = (Appender){
-        arena, arena_context(arena), report, commit, shuffles, .scratch = arena_unshared(arena)};
+    *appender = (Appender){arena,
+                           arena_context(arena),
+                           report,
+                           commit,
+                           shuffles,
+                           .scratch = arena_unshared(arena),
+                           .record = arena_unshared(arena)};
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         appender->labels[kind].table.arena = arena;
         appender->pools[kind] = rows_empty(arena);
     }
-    bool opened = appender->scratch && ALLOCATE_ZEROED(arena, appender->states_undirected,
-                                                       bitmap_words(report->sources.count));
+    bool opened =
+        appender->scratch && appender->record &&
+        ALLOCATE_ZEROED(arena, appender->states_undirected, bitmap_words(report->sources.count));
     return opened ? appender : NULL;
 }
 
-static Text label_or_default(const Appender *appender, ElementKind kind, Text label) {
+Text appender_label(const Appender *appender, ElementKind kind, Text label) {
     return label.length ? label : text_of(appender->follows_schema ? kind_name(kind) : ANY_LABEL);
-}
-
-static bool is_name(Text name) {
-    return name.length && name.length <= LONGEST_NAME && !memchr(name.data, '\0', name.length);
 }
 
 bool appender_reject(Appender *appender, const Record *record, const char *format, ...) {
@@ -88,17 +66,13 @@ bool appender_reject(Appender *appender, const Record *record, const char *forma
     const char *label;
     Text given = is_name(record->label) ? record->label : (Text){0};
     appender->saw_vertex |= record->kind == KIND_VERTEX;
-    TRY(label = arena_copy(appender->scratch, label_or_default(appender, record->kind, given)));
+    TRY(label = arena_copy(appender->scratch, appender_label(appender, record->kind, given)));
     return load_report_count(appender->report, record->kind, label, OUTCOME_READ, 1) &&
            load_report_reject(appender->report, record->kind, label,
                               (Reject){record->origin, reason, record->text});
 }
 
-static bool is_pooled(const Appender *appender, const LabelBatch *batch) {
-    return batch->rows == &appender->pools[batch->kind];
-}
-
-static bool leave_pool(Appender *appender, LabelBatch *batch) {
+bool batch_leave_pool(Appender *appender, LabelBatch *batch) {
     TRY(ALLOCATE(appender->arena, batch->rows, 1));
     *batch->rows = rows_empty(appender->arena);
     batch->keyless = (BatchKey){""};
@@ -108,7 +82,7 @@ static bool leave_pool(Appender *appender, LabelBatch *batch) {
     return true;
 }
 
-static bool select_batch(Appender *appender, ElementKind kind, Text label) {
+bool batch_select(Appender *appender, ElementKind kind, Text label) {
     LabelBatch *batch = appender->latest;
     if (batch && batch->kind == kind && text_equal(batch->label, label)) {
         return true;
@@ -131,15 +105,14 @@ static bool select_batch(Appender *appender, ElementKind kind, Text label) {
         TRY(!appender->follows_schema ||
             constraints_check_name(appender->arena, appender->commit->next, kind, batch->label.data,
                                    NULL, &batch->refusal));
-        TRY(ordinal >= UNPOOLED_LABELS || leave_pool(appender, batch));
+        TRY(ordinal >= UNPOOLED_LABELS || batch_leave_pool(appender, batch));
         TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
     }
     appender->latest = appender->batches[kind].items[ordinal];
     return true;
 }
 
-/* Records mostly list their keys in the order in which the batch first met them. */
-static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal) {
+bool batch_find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal) {
     LabelBatch *batch = appender->latest;
     if (likely < batch->keys.count && text_equal(batch->key_names.keys.items[likely], name)) {
         *ordinal = likely;
@@ -162,13 +135,6 @@ static bool find_key(Appender *appender, Text name, uint32_t likely, uint32_t *o
                                    &key.refusal));
     }
     return VECTOR_PUSH(appender->arena, &batch->keys, key);
-}
-
-static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
-    if (!key->columns[facet]) {
-        key->columns[facet] = rows_column(batch->rows, facet, key->name);
-    }
-    return key->columns[facet];
 }
 
 static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value value) {
@@ -239,7 +205,7 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
             return appender_reject(appender, record,
                                    "a property's key must be 1 to %d bytes of text", LONGEST_NAME);
         }
-        TRY(find_key(appender, property->key, key_number + 1, &key_number));
+        TRY(batch_find_key(appender, property->key, key_number + 1, &key_number));
         BatchKey *key = &batch->keys.items[key_number];
         Placed *placed = &appender->placed.items[i];
         *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
@@ -296,8 +262,7 @@ static bool collect_facet(Appender *appender, const Placed *first, Facet facet, 
     return true;
 }
 
-/* While all cells of a key are integers they travel as such, in a fraction of the room. */
-static void note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
+void batch_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
     int64_t integer;
     cell_profile_note(&key->profile, value_text(*cell), readings, origin);
     if (key->profile.shared & READING_INTEGER &&
@@ -311,7 +276,7 @@ static bool store_property(Appender *appender, Placed *placed, Origin origin) {
     BatchKey *key = &batch->keys.items[placed->key];
     Placed *each = placed;
     for (uint32_t i = 0; placed->readings && i < placed->count; i++) {
-        note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
+        batch_note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
         each = &appender->placed.items[each->next];
     }
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
@@ -323,14 +288,13 @@ static bool store_property(Appender *appender, Placed *placed, Origin origin) {
     return true;
 }
 
-static bool drain_if_full(Appender *appender, size_t added) {
+bool appender_drain_if_full(Appender *appender, size_t added) {
     appender->waiting += added;
     size_t full = appender->context->chunk_sizes.piece_bytes / PIECE_BYTES_PER_VALUE;
     return appender->waiting < LARGER(full, FEWEST_BATCH_VALUES) || appender_drain(appender);
 }
 
-/* What the user said of a file overrules what the file says. */
-static void note_direction(Appender *appender, Origin origin, Directedness stated) {
+void batch_note_direction(Appender *appender, Origin origin, Directedness stated) {
     DirectionClaims *claims = &appender->latest->claims;
     uint32_t source = origin_source(origin);
     Directedness given =
@@ -345,7 +309,7 @@ static void note_direction(Appender *appender, Origin origin, Directedness state
 static bool store_record(Appender *appender, const Record *record) {
     LabelBatch *batch = appender->latest;
     if (is_pooled(appender, batch)) {
-        TRY(batch->records > POOLED_RECORDS ? leave_pool(appender, batch)
+        TRY(batch->records > POOLED_RECORDS ? batch_leave_pool(appender, batch)
                                             : put(batch, &batch->keyless, FACET_LABEL,
                                                   value_of_text(VALUE_STRING, batch->label)));
     }
@@ -355,7 +319,7 @@ static bool store_record(Appender *appender, const Record *record) {
         TRY(put(batch, &batch->keyless, FACET_ID, record->id));
     }
     if (record->kind == KIND_EDGE) {
-        note_direction(appender, record->origin, record->directedness);
+        batch_note_direction(appender, record->origin, record->directedness);
         appender->saw_edge_id |= record->id.type != VALUE_ABSENT;
         Value ends[] = {id_normal(record->from), id_normal(record->to)};
         for (int end = 0; end < 2; end++) {
@@ -372,11 +336,11 @@ static bool store_record(Appender *appender, const Record *record) {
     batch->rows->count++;
     batch->waiting++;
     appender->saw_vertex |= record->kind == KIND_VERTEX;
-    return drain_if_full(appender, 1 + record->property_count);
+    return appender_drain_if_full(appender, 1 + record->property_count);
 }
 
 bool appender_add(Appender *appender, const Record *record) {
-    Text label = label_or_default(appender, record->kind, record->label);
+    Text label = appender_label(appender, record->kind, record->label);
     if (!is_name(label)) {
         return appender_reject(appender, record, "a label must be 1 to %d bytes of text",
                                LONGEST_NAME);
@@ -391,103 +355,8 @@ bool appender_add(Appender *appender, const Record *record) {
                                "an edge needs the ids of both its ends, as integers or text");
     }
     bool sound;
-    TRY(select_batch(appender, record->kind, label) && place_properties(appender, record, &sound));
+    TRY(batch_select(appender, record->kind, label) && place_properties(appender, record, &sound));
     return !sound || store_record(appender, record);
-}
-
-static bool put_integers(LabelBatch *batch, BatchKey *key, Facet facet, const int64_t *integers,
-                         size_t count) {
-    Column *column;
-    TRY((column = column_of(batch, key, facet)) && column_pad(column, batch->rows->count));
-    Column given = {VALUE_LONG, .width = sizeof(int64_t), .rows = count, .count = count,
-                    .data.items = (char *)integers};
-    return column_extend(column, &given, 0, count);
-}
-
-static bool put_weights(LabelBatch *batch, BatchKey *key, const PlainEdges *edges) {
-    if (edges->weights) {
-        cell_profile_merge(&key->profile, &(CellProfile){READINGS_OF_INTEGER, edges->count});
-        return put_integers(batch, key, FACET_CELLS, edges->weights, edges->count);
-    }
-    Column *column;
-    TRY(column = column_of(batch, key, FACET_CELLS));
-    for (size_t i = 0; i < edges->count; i++) {
-        Value cell = value_of_text(VALUE_STRING, edges->cells[i]);
-        note_cell(key, &cell, edges->readings[i], edges->first + i);
-        TRY(column_put(column, batch->rows->count + i, cell));
-    }
-    return true;
-}
-
-static bool add_one_by_one(Appender *appender, Text label, const PlainEdges *edges) {
-    for (size_t i = 0; i < edges->count; i++) {
-        RecordProperty weight = {text_of(WEIGHT_KEY)};
-        if (edges->weights) {
-            weight.value = value_of_long(edges->weights[i]);
-        } else if (edges->cells) {
-            weight.value = value_of_text(VALUE_STRING, edges->cells[i]);
-            weight.readings = edges->readings[i];
-        }
-        Record record = {KIND_EDGE,
-                         edges->first + i,
-                         .label = label,
-                         .from = value_of_long(edges->from[i]),
-                         .to = value_of_long(edges->to[i]),
-                         .properties = &weight,
-                         .property_count = weight.value.type != VALUE_ABSENT,
-                         .directedness = edges->directedness};
-        TRY(appender_add(appender, &record));
-    }
-    return true;
-}
-
-VECTORISED static void fence_ids(IdFence *fence, const int64_t *ids, size_t count) {
-    int64_t largest = 0;
-    for (size_t i = 0; i < count; i++) {
-        largest = LARGER(largest, ids[i]);
-    }
-    for (size_t i = 0; largest >= (int64_t)FIRST_GENERATED_ID && i < count; i++) {
-        id_fence_note(fence, value_of_long(ids[i]));
-    }
-}
-
-bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges) {
-    label = label_or_default(appender, KIND_EDGE, label);
-    size_t count = edges->count;
-    if (count == 0 || !is_name(label)) {
-        return add_one_by_one(appender, label, edges);
-    }
-    TRY(select_batch(appender, KIND_EDGE, label));
-    LabelBatch *batch = appender->latest;
-    if (batch->refusal) {
-        return add_one_by_one(appender, label, edges);
-    }
-    TRY(!is_pooled(appender, batch) || leave_pool(appender, batch));
-    if (plain_edges_have_weights(edges)) {
-        uint32_t ordinal;
-        TRY(find_key(appender, text_of(WEIGHT_KEY), 0, &ordinal));
-        BatchKey *key = &batch->keys.items[ordinal];
-        if (key->type || key->declared || key->refusal) {
-            return add_one_by_one(appender, label, edges);
-        }
-        TRY(put_weights(batch, key, edges));
-    }
-
-    Column *column;
-    Origin *origins;
-    note_direction(appender, edges->first, edges->directedness);
-    TRY(column = column_of(batch, &batch->keyless, FACET_ORIGIN));
-    TRY(origins = column_add_plain(column, VALUE_LONG, count));
-    for (size_t i = 0; i < count; i++) {
-        origins[i] = edges->first + i;
-    }
-    TRY(put_integers(batch, &batch->keyless, FACET_SOURCE, edges->from, count));
-    TRY(put_integers(batch, &batch->keyless, FACET_TARGET, edges->to, count));
-    fence_ids(&appender->fences[KIND_VERTEX], edges->from, count);
-    fence_ids(&appender->fences[KIND_VERTEX], edges->to, count);
-    batch->rows->count += count;
-    batch->waiting += (int64_t)count;
-    return drain_if_full(appender, count);
 }
 
 bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer) {

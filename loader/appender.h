@@ -37,6 +37,32 @@ typedef struct Record {
     Directedness directedness; /* Of an edge. */
 } Record;
 
+/* One key of many records. */
+typedef struct RecordColumn {
+    Text key;
+    const Column *values; /* A multi stands for the several values of a vertex. */
+    bool are_cells;       /* They are integers that a double holds, and their type is still open. */
+
+    /* In place of `values`: text whose type is still open, in every row. */
+    const Text *cells;
+    const Readings *readings;
+} RecordColumn;
+
+/* Records of one label, from consecutive lines. */
+typedef struct RecordColumns {
+    ElementKind kind;
+    Text label;
+    Origin first; /* Of row 0. */
+    size_t count;
+    const uint32_t *rows; /* The `count` rows that are meant, rising; NULL for the first so many. */
+    const Column *id; /* May be NULL. This and the ends hold integers or text that is not empty. */
+    const Column *from; /* An edge has both. */
+    const Column *to;
+    const RecordColumn *properties;
+    size_t property_count;
+    Directedness directedness;
+} RecordColumns;
+
 /* Edges with integer ends and no ids, from consecutive lines. */
 typedef struct PlainEdges {
     Origin first;
@@ -80,6 +106,8 @@ typedef struct Appender {
     size_t waiting; /* Values in all batches. */
     Arena *scratch;
     VECTOR(struct Placed) placed;
+    VECTOR(RecordProperty) properties; /* Of a record that is taken out of columns. */
+    Arena *record;                     /* For its collections. */
 } Appender;
 
 MUST_CHECK Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
@@ -90,6 +118,7 @@ MUST_CHECK Appender *appender_open(Arena *parent, LoadReport *report, const Comm
 MUST_CHECK bool appender_add(Appender *appender, const Record *record);
 
 /* The same for many, and faster. */
+MUST_CHECK bool appender_add_columns(Appender *appender, const RecordColumns *records);
 MUST_CHECK bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges);
 
 /* Counts a bad record as read and rejects it. Only its kind, origin, text and label are used. */

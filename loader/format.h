@@ -28,6 +28,13 @@ typedef enum MarkedLines {
     MARKED_RECORDS,
 } MarkedLines;
 
+/* What the caller says of a table's rows. */
+typedef enum Holds {
+    HOLDS_UNSTATED,
+    HOLDS_VERTICES,
+    HOLDS_EDGES,
+} Holds;
+
 /* The flags that apply to one file. Any may be NULL. */
 typedef struct FileOptions {
     const char *format;
@@ -45,7 +52,9 @@ typedef struct FileOptions {
     MarkedLines comments;
     Directedness directedness; /* It overrules what the file says. */
     const char *escape;        /* One byte. */
-    const KeyTypes *types;     /* For a reader that has the text of a typed value. */
+    const char *ignored;       /* Names of columns, with commas between. */
+    Holds holds;
+    const KeyTypes *types; /* For a reader that has the text of a typed value. */
 } FileOptions;
 
 /* What the files of an import that have been opened settle for the others. Only a format's `open`
@@ -54,7 +63,8 @@ typedef struct EarlierFiles {
     Arena *arena;              /* It lasts for the import. */
     Origin real_id_as_integer; /* The first id such as 2.0 that became an integer, or 0. */
     bool has_real_id_as_text;
-    struct HeaderFiles *headers; /* See csv/parts.h. */
+    const struct ArrowHeader *arrow_header; /* The latest; see arrow/import_header.h. */
+    struct HeaderFiles *headers;            /* See csv/parts.h. */
 } EarlierFiles;
 
 typedef struct Source {
@@ -64,6 +74,12 @@ typedef struct Source {
     FileOptions options;
     bool is_pipe; /* Only rank 0 can read it, and only once. */
     EarlierFiles *earlier;
+    int owner; /* The rank that opens it. */
+
+    /* A rank's part of a table in memory, whose name is the path. Only the owner may have a stream.
+     */
+    bool is_in_memory;
+    struct ArrowArrayStream *batches;
 } Source;
 
 static inline bool source_is_named(const Source *source, const char *ending) {

@@ -74,20 +74,24 @@ bool arrow_format_of_bytes(Text start, shoal_arrow_format *format) {
     return is_parquet || is_file || is_stream;
 }
 
-bool arrow_format_of_name(const char *path, shoal_arrow_format *format) {
+bool arrow_format_named(const char *name, shoal_arrow_format *format) {
     static const struct {
-        const char *ending;
+        const char *name;
         shoal_arrow_format format;
-    } ENDINGS[] = {
-        {".parquet", SHOAL_PARQUET},    {".pq", SHOAL_PARQUET},     {".arrow", SHOAL_ARROW_FILE},
-        {".feather", SHOAL_ARROW_FILE}, {".ipc", SHOAL_ARROW_FILE}, {".arrows", SHOAL_ARROW_STREAM},
+    } NAMES[] = {
+        {"parquet", SHOAL_PARQUET},    {"pq", SHOAL_PARQUET},     {"arrow", SHOAL_ARROW_FILE},
+        {"feather", SHOAL_ARROW_FILE}, {"ipc", SHOAL_ARROW_FILE}, {"arrows", SHOAL_ARROW_STREAM},
     };
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < LENGTH(ENDINGS); i++) {
-        if (text_is_any_case(text_of(ending), ENDINGS[i].ending)) {
-            *format = ENDINGS[i].format;
+    for (size_t i = 0; i < LENGTH(NAMES); i++) {
+        if (text_is_any_case(text_of(name), NAMES[i].name)) {
+            *format = NAMES[i].format;
             return true;
         }
     }
     return false;
+}
+
+bool arrow_format_of_name(const char *path, shoal_arrow_format *format) {
+    const char *dot = strrchr(path, '.');
+    return dot && arrow_format_named(dot + 1, format);
 }

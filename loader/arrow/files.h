@@ -16,3 +16,6 @@ bool arrow_format_of_bytes(Text start, shoal_arrow_format *format);
 
 /* The same by the ending of its name, in any letter case. */
 bool arrow_format_of_name(const char *path, shoal_arrow_format *format);
+
+/* The same by the value of --format. */
+bool arrow_format_named(const char *name, shoal_arrow_format *format);

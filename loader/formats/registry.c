@@ -40,7 +40,8 @@ const Format *format_named(Context *context, const char *name) {
                                    FORMATS[i]->name);
     }
     fail(context, ERROR_SYNTAX,
-         "unknown format \"%s\"; the formats are %s, and those of a --plugin", name, names);
+         "unknown format \"%s\"; the formats are %s, parquet, arrow, and those of a --plugin", name,
+         names);
     return NULL;
 }
 

@@ -20,11 +20,20 @@ static const char *last_part(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-/* Hadoop and Spark write parts below _temporary, and move them up as they finish. */
-static bool check_finished(Context *context, const char *folder, const char **paths, size_t count) {
+/* Refuses a folder whose files are not its table. Hadoop and Spark write parts below _temporary,
+ * and move them up as they finish. */
+static bool check_folder(Context *context, const char *folder, const char **paths, size_t count) {
     bool has_begun = false;
     bool has_finished = false;
     for (size_t i = 0; i < count; i++) {
+        if (strcmp(last_part(paths[i]), "_delta_log") == 0 ||
+            strcmp(last_part(paths[i]), ".hoodie") == 0) {
+            return fail(
+                context, ERROR_UNSUPPORTED,
+                "%s is a Delta Lake or Hudi table, whose files include rows that were deleted or "
+                "replaced; write its current rows to plain Parquet, and import that",
+                folder);
+        }
         has_begun |= strcmp(last_part(paths[i]), "_temporary") == 0;
         has_finished |= strcmp(last_part(paths[i]), "_SUCCESS") == 0;
     }
@@ -55,7 +64,7 @@ static bool list_files(Buffer *listing, const char *path, int depth) {
     const char **paths;
     size_t count;
     TRY(folder_list(listing->arena, path, &paths, &count) &&
-        check_finished(context, path, paths, count));
+        check_folder(context, path, paths, count));
     for (size_t i = 0; i < count; i++) {
         TRY(strchr("_.", last_part(paths[i])[0]) || list_files(listing, paths[i], depth + 1));
     }
@@ -75,6 +84,38 @@ static char *plain_name(Arena *arena, const char *path) {
     return name;
 }
 
+static bool add_source(Arena *arena, Text path, Source source, Sources *sources) {
+    if (sources->count == MOST_SOURCES) {
+        return fail(arena_context(arena), ERROR_LIMIT, "one import reads at most %d files",
+                    MOST_SOURCES);
+    }
+    source.number = (uint32_t)sources->count;
+    source.earlier = sources->count ? sources->items[0].earlier : NULL;
+    if (!source.earlier) {
+        TRY(ALLOCATE(arena, source.earlier, 1));
+        *source.earlier = (EarlierFiles){arena};
+    }
+    return (source.path = arena_copy(arena, path)) &&
+           (source.name = source.is_in_memory ? "" : plain_name(arena, source.path)) &&
+           VECTOR_PUSH(arena, sources, source);
+}
+
+bool input_add_table(Arena *arena, const char *name, struct ArrowArrayStream *batches,
+                     FileOptions options, Sources *sources) {
+    const Context *context = arena_context(arena);
+    for (int rank = 0; rank < context->ranks; rank++) {
+        const char *part =
+            context->ranks == 1 ? name : arena_format(arena, "%s on rank %d", name, rank);
+        TRY(part && add_source(arena, text_of(part),
+                               (Source){.options = options,
+                                        .owner = rank,
+                                        .is_in_memory = true,
+                                        .batches = rank == context->rank ? batches : NULL},
+                               sources));
+    }
+    return true;
+}
+
 bool input_find(Arena *arena, const char *path, FileOptions options, Sources *sources) {
     Context *context = arena_context(arena);
     Buffer listing = {arena};
@@ -86,22 +127,14 @@ bool input_find(Arena *arena, const char *path, FileOptions options, Sources *so
         return fail(context, ERROR_INVALID, "the folder %s holds no files to import", path);
     }
 
-    EarlierFiles *earlier = sources->count ? sources->items[0].earlier : NULL;
-    if (!earlier) {
-        TRY(ALLOCATE(arena, earlier, 1));
-        *earlier = (EarlierFiles){arena};
-    }
     while (cursor.rest.length) {
         uint64_t is_pipe;
         Text found;
-        TRY(cursor_varint(&cursor, &is_pipe) && cursor_sized(&cursor, &found));
-        if (sources->count == MOST_SOURCES) {
-            return fail(context, ERROR_LIMIT, "one import reads at most %d files", MOST_SOURCES);
-        }
-        Source source = {.number = (uint32_t)sources->count, options, is_pipe, earlier};
-        TRY((source.path = arena_copy(arena, found)) &&
-            (source.name = plain_name(arena, source.path)));
-        TRY(VECTOR_PUSH(arena, sources, source));
+        int owner = (int)(sources->count % (size_t)context->ranks);
+        TRY(cursor_varint(&cursor, &is_pipe) && cursor_sized(&cursor, &found) &&
+            add_source(arena, found,
+                       (Source){.options = options, is_pipe, .owner = is_pipe ? 0 : owner},
+                       sources));
     }
     return true;
 }

@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "loader/formats/registry.h"
 
+#include "loader/arrow/import_table.h"
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,7 @@ enum {
 
 /* What the owner of a file tells the others, besides its head. */
 typedef struct Opening {
+    uint64_t is_table; /* Of Arrow. Its description stands in for the head. */
     uint64_t whole;
     uint64_t verbatim;
     uint64_t start;
@@ -74,7 +76,7 @@ static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
     TRY(file->stream = stream_open(group->arena, source->path, source->options.encoding));
     TRY(group_pull(group, file, HEAD_BYTES));
 
-    Opening opening = {stream_has_ended(file->stream)};
+    Opening opening = {.whole = stream_has_ended(file->stream)};
     opening.verbatim = stream_is_verbatim(file->stream, &opening.start) && !source->is_pipe;
     if (opening.verbatim) {
         TRY(file->file = file_open(group->arena, source->path, O_RDONLY));
@@ -110,17 +112,56 @@ static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening,
     return true;
 }
 
+/* A file's first bytes count before its name, since a flag may be meant for the files before it. */
+static bool find_arrow_format(Arena *arena, OpenFile *file, bool *is_table) {
+    const Source *source = file->source;
+    *is_table = source->is_in_memory;
+    if (source->is_in_memory || source->is_pipe || source->options.plugin) {
+        return true;
+    }
+    char start[16];
+    File *opened;
+    TRY((opened = file_open(arena, source->path, O_RDONLY)) && file_size(opened, &file->size));
+    size_t length = SMALLER(sizeof start, file->size);
+    shoal_arrow_format *format = &file->table->format;
+    TRY(file_read_at(opened, 0, start, length));
+    *is_table = arrow_format_of_bytes((Text){start, length}, format) ||
+                (source->options.format ? arrow_format_named(source->options.format, format)
+                                        : arrow_format_of_name(source->path, format));
+    return true;
+}
+
+static bool describe_file(const FileGroup *group, OpenFile *file, Buffer *message) {
+    Arena *opening = arena_child(group->arena);
+    bool is_table;
+    TRY(opening && find_arrow_format(opening, file, &is_table));
+    arena_close(opening);
+    if (!is_table) {
+        return read_head(group, file, message);
+    }
+    return buffer_append(message, &(Opening){.is_table = true, .size = file->size},
+                         sizeof(Opening)) &&
+           arrow_table_describe(file->table, message);
+}
+
 static bool open_file(const FileGroup *group, const Source *source, OpenFile *file) {
     const Context *context = arena_context(group->arena);
-    int owner = source->is_pipe ? 0 : (int)(source->number % (uint32_t)context->ranks);
-    *file = (OpenFile){source, .owner = owner, .line = 1, .pending = {group->arena}};
+    *file = (OpenFile){source, .line = 1, .pending = {group->arena}};
+    TRY(ALLOCATE(group->arena, file->table, 1));
+    *file->table = (ArrowTable){group->arena, group->report, source};
 
     Buffer message = {group->arena};
-    TRY(context->rank != owner || read_head(group, file, &message));
+    TRY(context->rank != source->owner || describe_file(group, file, &message));
     Cursor cursor = {group->arena, buffer_text(&message)};
     Opening opening;
-    TRY(cluster_broadcast(group->arena, owner, &cursor.rest));
+    TRY(cluster_broadcast(group->arena, source->owner, &cursor.rest));
     TRY(cursor_read(&cursor, &opening, sizeof opening));
+    if (opening.is_table) {
+        TRY(arrow_table_learn(file->table, cursor.rest));
+        file->access = file->table->header ? ACCESS_ROW_GROUPS : ACCESS_NONE;
+        file->size = opening.size;
+        return true;
+    }
     bool is_empty = opening.whole && text_trim(cursor.rest).length == 0;
     return is_empty || open_reader(group, file, opening, cursor.rest);
 }
@@ -136,7 +177,8 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
         TRY(open_file(group, sources[i], &group->files[i]));
     }
 
-    TRY(group_read_blocks(group) && group_read_dealt(group) && group_read_serial(group));
+    TRY(group_read_blocks(group) && group_read_dealt(group) && group_read_serial(group) &&
+        group_read_row_groups(group));
     for (size_t i = 0; i < group->count; i++) {
         const Reader *reader = &group->files[i].reader;
         TRY(!reader->finish || reader->finish(reader->state, group->load));
@@ -144,12 +186,12 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
     return true;
 }
 
-/* 0 if a pipe is among them. */
+/* 0 if a pipe or a table in memory is among them. */
 static uint64_t total_size(const Sources *sources) {
     uint64_t total = 0;
     VECTOR_EACH(source, sources) {
         struct stat status;
-        if (source->is_pipe || stat(source->path, &status) != 0) {
+        if (source->is_pipe || source->is_in_memory || stat(source->path, &status) != 0) {
             return 0;
         }
         total += (uint64_t)status.st_size;

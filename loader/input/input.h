@@ -10,5 +10,10 @@ typedef VECTOR(Source) Sources;
  * their names, except those whose names begin with "_" or ".". Standard input is "-". */
 MUST_CHECK bool input_find(Arena *arena, const char *path, FileOptions options, Sources *sources);
 
+/* Local, on all ranks. Adds each rank's part of a table in memory. `batches` is this rank's, or
+ * NULL; the caller releases it after the import. */
+MUST_CHECK bool input_add_table(Arena *arena, const char *name, struct ArrowArrayStream *batches,
+                                FileOptions options, Sources *sources);
+
 /* Collective. The load report lists the sources in the same order. */
 MUST_CHECK bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *load);

@@ -1,4 +1,4 @@
-/* A file whose format is known, and the three ways to read one. For this folder alone. */
+/* A file whose format is known, and the four ways to read one. For this folder alone. */
 #pragma once
 
 #include "base/file.h"
@@ -7,10 +7,11 @@
 #include "loader/lines.h"
 
 typedef enum Access {
-    ACCESS_NONE,   /* It is empty. */
-    ACCESS_BLOCKS, /* Every rank reads its share of the bytes. */
-    ACCESS_DEALT,  /* Its owner cuts the text into pieces, and deals them out. */
-    ACCESS_SERIAL, /* One thread of its owner parses all of it. */
+    ACCESS_NONE,       /* It is empty. */
+    ACCESS_BLOCKS,     /* Every rank reads its share of the bytes. */
+    ACCESS_DEALT,      /* Its owner cuts the text into pieces, and deals them out. */
+    ACCESS_SERIAL,     /* One thread of its owner parses all of it. */
+    ACCESS_ROW_GROUPS, /* It is an Arrow table, whose groups of rows are dealt to the ranks. */
 } Access;
 
 typedef struct OpenFile {
@@ -18,13 +19,15 @@ typedef struct OpenFile {
     Reader reader;
     Access access;
     Delimiters delimiters;
-    int owner;     /* The rank that has the stream. */
+
     uint64_t line; /* On which the text that is yet to be read begins. */
 
     File *file; /* For blocks: the records lie from `offset` up to `size`. */
     uint64_t offset;
     uint64_t size;
     Quoting quoting; /* At `offset`. */
+
+    struct ArrowTable *table;
 
     Stream *stream;
     Buffer pending;   /* What the stream has given and no piece has taken. */
@@ -51,6 +54,7 @@ enum {
 MUST_CHECK bool group_read_blocks(FileGroup *group);
 MUST_CHECK bool group_read_dealt(FileGroup *group);
 MUST_CHECK bool group_read_serial(FileGroup *group);
+MUST_CHECK bool group_read_row_groups(FileGroup *group);
 
 /* The rest are local. */
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "loader/input/codec.h"
 
+#include "loader/arrow/files.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
@@ -168,6 +169,12 @@ static bool choose_compression(Stream *stream, const char *path) {
     TRY((!stream->codec || stream->codec->open(&stream->decompressor)) && refill_expanded(stream));
 
     Text start = stream->expanded.unread;
+    if (arrow_format_of_bytes(start, &(shoal_arrow_format){0})) {
+        return fail(
+            arena_context(stream->arena), ERROR_UNSUPPORTED,
+            "%s is Parquet or Arrow in an archive or a pipe; import it from a file of its own",
+            path);
+    }
     const char *binary =
         stream->codec && codec_choose("", start) ? "compressed twice" : binary_format_name(start);
     return !binary ||

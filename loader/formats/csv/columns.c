@@ -67,16 +67,16 @@ Directedness table_direction(Text cell) {
 
 /* Under Type, other tables have kinds of their own, of which "directed" may be one. A few
  * misspelt cells must not make undirected edges directed. */
-static void settle_direction(const Settling *settling) {
-    Heading *type = header_named(settling->header, text_of("type"), 0);
-    if (!type || type->role != ROLE_PROPERTY || settling->header->kind != KIND_EDGE) {
+static void settle_direction(const Header *header, TableSample below) {
+    Heading *type = header_named(header, text_of("type"), 0);
+    if (!type || type->role != ROLE_PROPERTY || header->kind != KIND_EDGE) {
         return;
     }
     size_t directions = 0;
     size_t others = 0;
     bool has_undirected = false;
-    for (size_t row = 0; row < settling->below.rows; row++) {
-        Text cell = sample_cell(settling->below, row, column_of(settling, type));
+    for (size_t row = 0; row < below.rows; row++) {
+        Text cell = sample_cell(below, row, (size_t)(type - header->headings));
         bool is_direction = table_direction(cell) || text_is_any_case(cell, "mixed") ||
                             text_is_any_case(cell, "mutual");
         directions += is_direction;
@@ -86,7 +86,8 @@ static void settle_direction(const Settling *settling) {
     type->states_direction = !others || (has_undirected && directions > others);
 }
 
-static void mark_id_parts(const Header *header) {
+void table_settle_roles(const Header *header, TableSample below) {
+    settle_direction(header, below);
     size_t counts[ID_ROLES] = {0};
     HEADER_EACH(each, header) {
         if (each->role < ROLE_LABEL) {
@@ -141,7 +142,6 @@ bool table_settle_columns(Arena *arena, const LoadReport *report, Table *table, 
         settle_type(&settling, each);
         TRY(settle_zone(&settling, each));
     }
-    settle_direction(&settling);
-    mark_id_parts(&table->header);
+    table_settle_roles(&table->header, settling.below);
     return settle_ids(&settling);
 }

@@ -34,19 +34,6 @@ static bool warn_of_totals(Arena *arena, const Table *table, Text head) {
     return true;
 }
 
-static void tell_of_header(const Context *context, const Source *source, const Header *header) {
-    if (header->titles) {
-        notify(context, "%s:%" PRIu64 ": this is the %s; skipped the rows above it", source->path,
-               header->line, header->text.length ? "header" : "first record");
-    }
-    if (header->notice) {
-        notify(context, "%s:%" PRIu64 ": %s", source->path, header->line, header->notice);
-    }
-    if (header->warning) {
-        warn(context, "%s:%" PRIu64 ": %s", source->path, header->line, header->warning);
-    }
-}
-
 static bool fail_without_header(const LoadReport *report, const Source *source, Text head) {
     Text first = lines_take(&head);
     first.length = text_valid_length(first);
@@ -64,14 +51,21 @@ static bool find_header(Arena *arena, const Source *source, Text head, Header *h
            (source_may_be_header(source) || parts_adopt_header(arena, source, head, header));
 }
 
-static bool allow_repeats(void *state, Load *load) {
-    const Table *table = state;
-    Names single_keys = {0};
-    HEADER_EACH(each, &table->header) {
-        const char *key = each->is_single ? arena_copy(table->arena, each->key) : "";
-        TRY(key && (!*key || VECTOR_PUSH(table->arena, &single_keys, key)));
+bool table_allow_repeats(Arena *arena, const Header *header, const Source *source, Load *load) {
+    if (!header->dialect->has_sets || header->kind != KIND_VERTEX) {
+        return true;
     }
-    return load_allow_repeats(load, table->source->number, single_keys);
+    Names single_keys = {0};
+    HEADER_EACH(each, header) {
+        const char *key = each->is_single ? arena_copy(arena, each->key) : "";
+        TRY(key && (!*key || VECTOR_PUSH(arena, &single_keys, key)));
+    }
+    return load_allow_repeats(load, source->number, single_keys);
+}
+
+static bool finish_csv(void *state, Load *load) {
+    const Table *table = state;
+    return table_allow_repeats(table->arena, &table->header, table->source, load);
 }
 
 static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
@@ -88,7 +82,7 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
         return load_report_fail(report, ERROR_LIMIT, origin,
                                 "the header must end within the first %d MB", HEAD_BYTES >> 20);
     }
-    tell_of_header(arena_context(arena), source, header);
+    header_tell(arena_context(arena), source, header);
     TRY(table_settle_columns(arena, report, table, head));
 
     const Heading *id = header_role(header, ROLE_ID);
@@ -96,13 +90,8 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
     table->locale.has_comma_lists = header->delimiters.separator == ',';
     table->label = table->label.length || !id ? table->label : heading_option(id, "label");
     table->is_edge_list = is_edge_list(header);
-    *reader =
-        (Reader){SPLIT_QUOTED_LINES,
-                 header->end,
-                 table,
-                 table_read_rows,
-                 header->delimiters,
-                 header->dialect->has_sets && header->kind == KIND_VERTEX ? allow_repeats : NULL};
+    *reader = (Reader){SPLIT_QUOTED_LINES, header->end,        table,
+                       table_read_rows,    header->delimiters, finish_csv};
     if (!whole) {
         return true;
     }

@@ -1,6 +1,7 @@
 #include "loader/formats/csv/header.h"
 
 #include "loader/id_spelling.h"
+#include <inttypes.h>
 
 enum {
     ROWS_THAT_SHOW_NAMES = 16
@@ -124,6 +125,10 @@ bool header_is_repeated(const Header *header, const Row *row) {
 }
 
 bool header_sample(Arena *arena, const Header *header, Text head, TableSample *sample) {
+    if (header->sample) {
+        *sample = *header->sample;
+        return true;
+    }
     Row row = {arena, .escape = header->delimiters.escape};
     VECTOR(Text) cells = {0};
     VECTOR(uint64_t) lines = {0};
@@ -226,4 +231,17 @@ bool header_check(Arena *arena, const LoadReport *report, Origin origin, const H
     return check_roles(report, header, origin) &&
            check_keys(arena, report, header->headings, split, origin) &&
            check_keys(arena, report, header->headings + split, header->count - split, origin);
+}
+
+void header_tell(const Context *context, const Source *source, const Header *header) {
+    if (header->titles) {
+        notify(context, "%s:%" PRIu64 ": this is the %s; skipped the rows above it", source->path,
+               header->line, header->text.length ? "header" : "first record");
+    }
+    if (header->notice) {
+        notify(context, "%s:%" PRIu64 ": %s", source->path, header->line, header->notice);
+    }
+    if (header->warning) {
+        warn(context, "%s:%" PRIu64 ": %s", source->path, header->line, header->warning);
+    }
 }

@@ -19,6 +19,8 @@ typedef struct Header {
     size_t titles; /* Rows above it that are neither blank nor comments. */
     size_t end;    /* The offset in the head at which records begin. */
 
+    const TableSample *sample; /* Of a table that is not text, and so has no head. */
+
     /* For the user, where not NULL. */
     const char *doubt; /* Why the file cannot be read without a further flag. */
     const char *warning;
@@ -57,3 +59,6 @@ MUST_CHECK bool header_doubt(Arena *arena, Header *header, Text row, const char 
 /* Fails if the header cannot be used. */
 MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, Origin origin,
                              const Header *header);
+
+/* Gives the user its notice and its warning. */
+void header_tell(const Context *context, const Source *source, const Header *header);

@@ -122,13 +122,15 @@ static bool take_as_edges(Arena *arena, Header *header, EndColumns ends, Evidenc
                               columns->from, columns->to, true));
 }
 
-static bool decide(Arena *arena, Header *header, TableSample below, EndColumns ends,
-                   PlainColumns *columns) {
+static bool decide(Arena *arena, const Source *source, Header *header, TableSample below,
+                   EndColumns ends, PlainColumns *columns) {
     const Heading *from = &header->headings[ends.from];
     const Heading *to = &header->headings[ends.to];
     Evidence evidence = {columns->id};
     TRY(gather_evidence(arena, header, below, ends, &evidence));
-    Verdict verdict = columns->is_id_stated ? VERDICT_VERTICES : weigh(ends, evidence);
+    Verdict verdict = source->options.holds == HOLDS_EDGES && !ends.has_rival ? VERDICT_EDGES
+                      : columns->is_id_stated                                 ? VERDICT_VERTICES
+                                              : weigh(ends, evidence);
     if (verdict == VERDICT_EDGES) {
         return take_as_edges(arena, header, ends, evidence, columns);
     }
@@ -229,5 +231,5 @@ bool plain_find_ends(Arena *arena, const Source *source, Text head, Header *head
     }
     bool is_half_stated = !columns->id && (columns->from || columns->to);
     return !ends.certainty || may_be_record || is_half_stated ||
-           decide(arena, header, below, ends, columns);
+           decide(arena, source, header, below, ends, columns);
 }

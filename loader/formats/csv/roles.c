@@ -71,7 +71,9 @@ static bool has_ends(const Claim *claims) {
 static bool claim_usual(Arena *arena, const Source *source, Text head, Header *header,
                         Claim *claims) {
     Heading *id = header->dialect->is_plain ? header_named(header, text_of("id"), 0) : NULL;
-    if (!has_ends(claims) && header->text.length) {
+    if (source->options.holds == HOLDS_VERTICES) {
+        claims[ROLE_FROM] = claims[ROLE_TO] = (Claim){0};
+    } else if (!has_ends(claims) && header->text.length) {
         PlainColumns columns = {claims[ROLE_ID].heading ? claims[ROLE_ID].heading : id,
                                 claims[ROLE_FROM].heading, claims[ROLE_TO].heading,
                                 claims[ROLE_ID].heading};
@@ -132,8 +134,20 @@ static bool check_flags(Arena *arena, const Source *source, Header *header, cons
     return true;
 }
 
+static void ignore_columns(const Source *source, Header *header) {
+    for (const char *at = source->options.ignored; at && *at;) {
+        size_t length = strcspn(at, ",");
+        Heading *heading = header_named(header, text_trim((Text){at, length}), 0);
+        if (heading) {
+            *heading = (Heading){heading->written, heading->name, ROLE_IGNORED};
+        }
+        at += length + (at[length] == ',');
+    }
+}
+
 bool roles_assign(Arena *arena, const Source *source, Text head, Header *header, bool *has_ids) {
     Claim claims[ID_ROLES] = {0};
+    ignore_columns(source, header);
     claim_stated(source, header, claims);
     TRY(claim_usual(arena, source, head, header, claims));
     header->kind = has_ends(claims) ? KIND_EDGE : KIND_VERTEX;
@@ -144,6 +158,10 @@ bool roles_assign(Arena *arena, const Source *source, Text head, Header *header,
     }
     *has_ids =
         has_ends(claims) || claims[ROLE_ID].heading || !header->dialect->is_plain || header->doubt;
+    if (*has_ids && !header->doubt && !has_ends(claims) && source->options.holds == HOLDS_EDGES) {
+        header->doubt =
+            "no two columns are named like the ends of edges; name them with --from and --to";
+    }
     return check_flags(arena, source, header, claims);
 }
 
@@ -155,4 +173,10 @@ bool roles_assume_ends(Arena *arena, Header *header) {
     grant(header, (Claim){&ends[0]}, ROLE_FROM);
     grant(header, (Claim){&ends[1]}, ROLE_TO);
     return plain_tell_ends(arena, header, &ends[0], &ends[1]);
+}
+
+bool roles_assume_id(Arena *arena, Header *header) {
+    grant(header, (Claim){header->headings}, ROLE_ID);
+    return (header->notice = arena_format(arena, "the rows are vertices with their ids in \"%.*s\"",
+                                          TEXT_ARGUMENTS(header->headings->name)));
 }

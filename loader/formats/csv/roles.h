@@ -15,5 +15,8 @@ bool roles_are_named(const Source *source);
 MUST_CHECK bool roles_assign(Arena *arena, const Source *source, Text head, Header *header,
                              bool *has_ids);
 
+/* Makes the first column the ids of vertices. */
+MUST_CHECK bool roles_assume_id(Arena *arena, Header *header);
+
 /* Makes the first two columns the ends. */
 MUST_CHECK bool roles_assume_ends(Arena *arena, Header *header);

@@ -68,34 +68,42 @@ static bool convert_id(Conversion *conversion, const Heading *heading, Cell cell
     return !heading->key.length || add_id_property(conversion, heading, cell, own);
 }
 
-/* The labels of a vertex, from all its columns of them, become one: A::B. */
+bool table_join_labels(Arena *arena, const Dialect *dialect, Text cell, Text *label) {
+    char mark = dialect->has_colon_labels ? ':' : ';';
+    if (!label->length && !memchr(cell.data, mark, cell.length)) {
+        *label = cell;
+        return true;
+    }
+
+    Values items = {0};
+    Buffer joined = {arena};
+    TRY(table_split(arena, cell, mark, &items) && buffer_add_text(&joined, *label));
+    VECTOR_EACH(item, &items) {
+        Text part = text_trim(value_text(*item));
+        bool is_new = !joined.count || (joined.count <= LONGEST_NAME &&
+                                        !schema_label_matches(buffer_text(&joined), part));
+        if (part.length && is_new) {
+            TRY((!joined.count || buffer_add_string(&joined, LABEL_SEPARATOR)) &&
+                buffer_add_text(&joined, part));
+        }
+    }
+    *label = buffer_text(&joined);
+    return true;
+}
+
+/* The labels of a vertex, from all its columns of them, become one. */
 static bool convert_label(Conversion *conversion, Text cell) {
-    Record *record = &conversion->record;
-    char mark = conversion->table->header.dialect->has_colon_labels ? ':' : ';';
-    bool is_first = !conversion->has_label;
+    Text *label = &conversion->label;
     if (!cell.length) {
         return true;
     }
-    conversion->has_label = true;
-    if (record->kind == KIND_EDGE || (is_first && !memchr(cell.data, mark, cell.length))) {
-        record->label = cell;
-        return true;
+    if (conversion->record.kind == KIND_EDGE) {
+        *label = cell;
+    } else {
+        TRY(table_join_labels(conversion->arena, conversion->table->header.dialect, cell, label));
+        conversion->has_allocated |= label->data != cell.data;
     }
-    Values items = {0};
-    Buffer joined = {conversion->arena};
-    TRY(conversion_split(conversion, cell, mark, &items));
-    TRY(is_first || buffer_add_text(&joined, record->label));
-    VECTOR_EACH(item, &items) {
-        Text label = text_trim(value_text(*item));
-        bool is_new = !joined.count || (joined.count <= LONGEST_NAME &&
-                                        !schema_label_matches(buffer_text(&joined), label));
-        if (label.length && is_new) {
-            TRY((!joined.count || buffer_add_string(&joined, LABEL_SEPARATOR)) &&
-                buffer_add_text(&joined, label));
-        }
-    }
-    conversion->has_label = joined.count;
-    record->label = joined.count ? buffer_text(&joined) : record->label;
+    conversion->record.label = label->length ? *label : conversion->record.label;
     return true;
 }
 
@@ -161,7 +169,7 @@ static bool add_row(Conversion *conversion, const Row *row, Appender *appender) 
     size_t end = header->count;
     conversion->properties.count = 0;
     conversion->problem = NULL;
-    conversion->has_label = false;
+    conversion->label = (Text){0};
     TRY(!header->edge_start || choose_kind(conversion, row, &begin, &end));
     for (size_t i = begin; i < end; i++) {
         TRY(convert_cell(conversion, &header->headings[i], row->cells.items[i]));

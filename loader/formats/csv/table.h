@@ -1,4 +1,5 @@
-/* A CSV file that is ready to be read. For this folder alone. Everything here is local. */
+/* A CSV file that is ready to be read, and the rules that other tables share with it. Everything
+ * here is local. */
 #pragma once
 
 #include "loader/formats/csv/header.h"
@@ -18,6 +19,16 @@ typedef struct Table {
 MUST_CHECK bool table_settle_columns(Arena *arena, const LoadReport *report, Table *table,
                                      Text head);
 
+/* The part of that which any table needs: the direction of edges, and ids of several columns. */
+void table_settle_roles(const Header *header, TableSample below);
+
+/* Where the dialect has that rule, lets the rows of a source add to vertices with the same id. */
+MUST_CHECK bool table_allow_repeats(Arena *arena, const Header *header, const Source *source,
+                                    Load *load);
+
+/* Adds the labels in a vertex's cell to `*label`, which may be empty: A;B becomes A::B. */
+MUST_CHECK bool table_join_labels(Arena *arena, const Dialect *dialect, Text cell, Text *label);
+
 /* A Reader's `read`, whose state is the table. */
 MUST_CHECK bool table_read_rows(void *state, Piece piece, Appender *appender, Arena *scratch);
 
@@ -30,7 +41,8 @@ typedef struct Conversion {
     Arena *arena; /* For this record. */
     bool has_allocated;
     Record record;
-    bool has_label;
+    Text label; /* As its cells give it. */
+
     Text id_texts[ID_ROLES]; /* Of the ids that are put together from parts. */
     const char *problem;     /* The first. */
 
@@ -46,7 +58,7 @@ MUST_CHECK bool conversion_complain(Conversion *conversion, const Heading *headi
                                     const char *what);
 
 /* Cuts a cell into strings at each `mark` that does not follow a backslash. */
-MUST_CHECK bool conversion_split(Conversion *conversion, Text cell, char mark, Values *items);
+MUST_CHECK bool table_split(Arena *arena, Text cell, char mark, Values *items);
 
 /* Adds the values of a cell, if it has any, under the heading's key. */
 MUST_CHECK bool conversion_add_cell(Conversion *conversion, const Heading *heading, Cell cell);

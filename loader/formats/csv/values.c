@@ -107,13 +107,12 @@ static Text take_item(Text *cell, char mark, char **copy) {
     return item;
 }
 
-bool conversion_split(Conversion *conversion, Text cell, char mark, Values *items) {
+bool table_split(Arena *arena, Text cell, char mark, Values *items) {
     char *copy;
-    conversion->has_allocated = true;
-    TRY(ALLOCATE(conversion->arena, copy, cell.length));
+    TRY(ALLOCATE(arena, copy, cell.length));
     for (;; cell = text_from(cell, 1)) {
         Text item = take_item(&cell, mark, &copy);
-        TRY(VECTOR_PUSH(conversion->arena, items, value_of_text(VALUE_STRING, item)));
+        TRY(VECTOR_PUSH(arena, items, value_of_text(VALUE_STRING, item)));
         if (!cell.length) {
             return true;
         }
@@ -148,7 +147,8 @@ static bool add_items(Conversion *conversion, Text key, Values items) {
 static bool add_array(Conversion *conversion, const Heading *heading, Text cell) {
     Values items = {0};
     size_t count = 0;
-    TRY(conversion_split(conversion, cell, ';', &items));
+    conversion->has_allocated = true;
+    TRY(table_split(conversion->arena, cell, ';', &items));
     VECTOR_EACH(item, &items) {
         TRY(parse_typed(conversion, heading, value_text(*item), &items.items[count]));
         count += items.items[count].type != VALUE_ABSENT;

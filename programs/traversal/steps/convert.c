@@ -10,9 +10,6 @@
 #include <ctype.h>
 #include <math.h>
 
-/* Some 250 million years each way, so that a date in milliseconds fits a long. */
-#define MOST_SECONDS (INT64_MAX / 1000 - 1)
-
 static bool refuse_text(const Row *row, const char *expected) {
     return row_fail(row, "%s() cannot read \"%.*s\"; it expects %s", row->step->kind->name,
                     TEXT_ARGUMENTS(value_text(row->object)), expected);
@@ -166,7 +163,8 @@ static bool add_to_date(const Row *row, Value *result) {
     TRY(result->type == VALUE_DATETIME || row_refuse(row, "a date, as asDate() makes one"));
     return (!__builtin_add_overflow(row->object.integer, *(const int64_t *)row->settings,
                                     &result->integer) &&
-            result->integer >= -MOST_SECONDS && result->integer <= MOST_SECONDS) ||
+            result->integer >= -DATETIME_MOST_SECONDS &&
+            result->integer <= DATETIME_MOST_SECONDS) ||
            row_fail(row, "the result is out of range for a date");
 }
 

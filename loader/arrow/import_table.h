@@ -1,0 +1,51 @@
+/* An Arrow table that is being imported: a Parquet or IPC file, or one rank's part of a table in
+ * memory. Everything here is local. */
+#pragma once
+
+#include "loader/arrow/files.h"
+#include "loader/arrow/import_partitions.h"
+#include "loader/arrow/read_field.h"
+#include "loader/formats/csv/header.h"
+
+/* The batches of one group of rows. */
+typedef struct ArrowGroup {
+    Arena *arena;
+    const struct ArrowTable *table;
+    struct ArrowArrayStream stream;
+    ArrowField *fields;      /* Of the stream's columns. Those that are ignored are of null. */
+    struct ArrowArray first; /* A batch that was read ahead, unless it has been released. */
+    uint64_t row;            /* In the table, of the next batch's first; from 1. */
+} ArrowGroup;
+
+typedef struct ArrowTable {
+    Arena *arena;
+    LoadReport *report;
+    const Source *source;
+    const Header *header; /* NULL if it has no rows. The partitions follow its own columns. */
+    size_t columns;       /* Its own. */
+    Partitions partitions;
+    Directedness directedness;
+
+    shoal_arrow_format format;
+    const shoal_arrow_files *files;
+    void *file;         /* NULL until this rank opens it. */
+    int64_t skipped;    /* Groups at its start that are known to have no rows. */
+    Words first_rows;   /* Of each of the others. */
+    ArrowGroup *peeked; /* On the owner, the first of those, if the header needed it. */
+} ArrowTable;
+
+/* On the source's owner. Opens the table, and appends what all ranks need to know of it. A file's
+ * `format` must have been set. */
+MUST_CHECK bool arrow_table_describe(ArrowTable *table, Buffer *description);
+
+/* On all ranks, in the order of the sources. */
+MUST_CHECK bool arrow_table_learn(ArrowTable *table, Text description);
+
+/* On the main thread of a rank that will read any group of it. */
+MUST_CHECK bool arrow_table_open(ArrowTable *table);
+
+/* For any thread. `number` is a place in `first_rows`. Closing the group's arena frees it. */
+MUST_CHECK ArrowGroup *arrow_group_open(const ArrowTable *table, size_t number);
+
+/* The caller releases the batch, which has rows. At the group's end it has no `release`. */
+MUST_CHECK bool arrow_group_next(ArrowGroup *group, struct ArrowArray *batch);
