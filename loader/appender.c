@@ -72,7 +72,7 @@ bool appender_reject(Appender *appender, const Record *record, const char *forma
                               (Reject){record->origin, reason, record->text});
 }
 
-bool batch_leave_pool(Appender *appender, LabelBatch *batch) {
+bool appender_leave_pool(Appender *appender, LabelBatch *batch) {
     TRY(ALLOCATE(appender->arena, batch->rows, 1));
     *batch->rows = rows_empty(appender->arena);
     batch->keyless = (BatchKey){""};
@@ -82,7 +82,7 @@ bool batch_leave_pool(Appender *appender, LabelBatch *batch) {
     return true;
 }
 
-bool batch_select(Appender *appender, ElementKind kind, Text label) {
+bool appender_select_label(Appender *appender, ElementKind kind, Text label) {
     LabelBatch *batch = appender->latest;
     if (batch && batch->kind == kind && text_equal(batch->label, label)) {
         return true;
@@ -105,14 +105,14 @@ bool batch_select(Appender *appender, ElementKind kind, Text label) {
         TRY(!appender->follows_schema ||
             constraints_check_name(appender->arena, appender->commit->next, kind, batch->label.data,
                                    NULL, &batch->refusal));
-        TRY(ordinal >= UNPOOLED_LABELS || batch_leave_pool(appender, batch));
+        TRY(ordinal >= UNPOOLED_LABELS || appender_leave_pool(appender, batch));
         TRY(VECTOR_PUSH(appender->arena, &appender->batches[kind], batch));
     }
     appender->latest = appender->batches[kind].items[ordinal];
     return true;
 }
 
-bool batch_find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal) {
+bool appender_find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal) {
     LabelBatch *batch = appender->latest;
     if (likely < batch->keys.count && text_equal(batch->key_names.keys.items[likely], name)) {
         *ordinal = likely;
@@ -205,7 +205,7 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
             return appender_reject(appender, record,
                                    "a property's key must be 1 to %d bytes of text", LONGEST_NAME);
         }
-        TRY(batch_find_key(appender, property->key, key_number + 1, &key_number));
+        TRY(appender_find_key(appender, property->key, key_number + 1, &key_number));
         BatchKey *key = &batch->keys.items[key_number];
         Placed *placed = &appender->placed.items[i];
         *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
@@ -262,7 +262,7 @@ static bool collect_facet(Appender *appender, const Placed *first, Facet facet, 
     return true;
 }
 
-void batch_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
+void appender_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
     int64_t integer;
     cell_profile_note(&key->profile, value_text(*cell), readings, origin);
     if (key->profile.shared & READING_INTEGER &&
@@ -276,7 +276,7 @@ static bool store_property(Appender *appender, Placed *placed, Origin origin) {
     BatchKey *key = &batch->keys.items[placed->key];
     Placed *each = placed;
     for (uint32_t i = 0; placed->readings && i < placed->count; i++) {
-        batch_note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
+        appender_note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
         each = &appender->placed.items[each->next];
     }
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
@@ -294,7 +294,7 @@ bool appender_drain_if_full(Appender *appender, size_t added) {
     return appender->waiting < LARGER(full, FEWEST_BATCH_VALUES) || appender_drain(appender);
 }
 
-void batch_note_direction(Appender *appender, Origin origin, Directedness stated) {
+void appender_note_direction(Appender *appender, Origin origin, Directedness stated) {
     DirectionClaims *claims = &appender->latest->claims;
     uint32_t source = origin_source(origin);
     Directedness given =
@@ -309,7 +309,7 @@ void batch_note_direction(Appender *appender, Origin origin, Directedness stated
 static bool store_record(Appender *appender, const Record *record) {
     LabelBatch *batch = appender->latest;
     if (is_pooled(appender, batch)) {
-        TRY(batch->records > POOLED_RECORDS ? batch_leave_pool(appender, batch)
+        TRY(batch->records > POOLED_RECORDS ? appender_leave_pool(appender, batch)
                                             : put(batch, &batch->keyless, FACET_LABEL,
                                                   value_of_text(VALUE_STRING, batch->label)));
     }
@@ -319,7 +319,7 @@ static bool store_record(Appender *appender, const Record *record) {
         TRY(put(batch, &batch->keyless, FACET_ID, record->id));
     }
     if (record->kind == KIND_EDGE) {
-        batch_note_direction(appender, record->origin, record->directedness);
+        appender_note_direction(appender, record->origin, record->directedness);
         appender->saw_edge_id |= record->id.type != VALUE_ABSENT;
         Value ends[] = {id_normal(record->from), id_normal(record->to)};
         for (int end = 0; end < 2; end++) {
@@ -355,7 +355,8 @@ bool appender_add(Appender *appender, const Record *record) {
                                "an edge needs the ids of both its ends, as integers or text");
     }
     bool sound;
-    TRY(batch_select(appender, record->kind, label) && place_properties(appender, record, &sound));
+    TRY(appender_select_label(appender, record->kind, label) &&
+        place_properties(appender, record, &sound));
     return !sound || store_record(appender, record);
 }
 

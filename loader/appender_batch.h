@@ -53,16 +53,17 @@ Text appender_label(const Appender *appender, ElementKind kind, Text label);
 MUST_CHECK bool appender_drain_if_full(Appender *appender, size_t added);
 
 /* Makes a label's batch the appender's `latest`, which the next two work on. */
-MUST_CHECK bool batch_select(Appender *appender, ElementKind kind, Text label);
+MUST_CHECK bool appender_select_label(Appender *appender, ElementKind kind, Text label);
 
 /* Records mostly list their keys in the order in which the batch first met them, so the ordinal
  * that is `likely` is tried first. */
-MUST_CHECK bool batch_find_key(Appender *appender, Text name, uint32_t likely, uint32_t *ordinal);
+MUST_CHECK bool appender_find_key(Appender *appender, Text name, uint32_t likely,
+                                  uint32_t *ordinal);
 
 /* What the user said of a file overrules what the file has `stated`. */
-void batch_note_direction(Appender *appender, Origin origin, Directedness stated);
+void appender_note_direction(Appender *appender, Origin origin, Directedness stated);
 
-MUST_CHECK bool batch_leave_pool(Appender *appender, LabelBatch *batch);
+MUST_CHECK bool appender_leave_pool(Appender *appender, LabelBatch *batch);
 
 /* While all cells of a key are integers it makes them such, which take a fraction of the room. */
-void batch_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin);
+void appender_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin);

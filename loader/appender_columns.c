@@ -63,7 +63,7 @@ static bool fit_as_they_are(Appender *appender, const RecordColumns *records, bo
     if (!is_name(label)) {
         return true;
     }
-    TRY(batch_select(appender, records->kind, label));
+    TRY(appender_select_label(appender, records->kind, label));
     LabelBatch *batch = appender->latest;
     if (batch->refusal ||
         (is_pooled(appender, batch) && batch->records + records->count <= POOLED_RECORDS)) {
@@ -79,7 +79,7 @@ static bool fit_as_they_are(Appender *appender, const RecordColumns *records, bo
         if (!is_name(column->key)) {
             return true;
         }
-        TRY(batch_find_key(appender, column->key, ordinal + 1, &ordinal));
+        TRY(appender_find_key(appender, column->key, ordinal + 1, &ordinal));
         BatchKey *key = &batch->keys.items[ordinal];
         if (key->type || key->declared || key->refusal || key->record == batch->records) {
             return true;
@@ -87,7 +87,7 @@ static bool fit_as_they_are(Appender *appender, const RecordColumns *records, bo
         key->record = batch->records;
     }
     *fit = true;
-    return !is_pooled(appender, batch) || batch_leave_pool(appender, batch);
+    return !is_pooled(appender, batch) || appender_leave_pool(appender, batch);
 }
 
 static bool put_column(LabelBatch *batch, BatchKey *key, Facet facet, const RecordColumns *records,
@@ -112,7 +112,7 @@ static bool put_property(LabelBatch *batch, BatchKey *key, const RecordColumns *
     for (size_t i = 0; i < records->count; i++) {
         size_t row = row_at(records, i);
         Value cell = value_of_text(VALUE_STRING, from->cells[row]);
-        batch_note_cell(key, &cell, from->readings[row], records->first + row);
+        appender_note_cell(key, &cell, from->readings[row], records->first + row);
         TRY(column_put(column, batch->rows->count + i, cell));
     }
     return true;
@@ -171,7 +171,8 @@ bool appender_add_columns(Appender *appender, const RecordColumns *records) {
     TRY(put_origins(batch, records) &&
         (!records->id || put_ids(appender, records, FACET_ID, records->id)));
     if (records->kind == KIND_EDGE) {
-        batch_note_direction(appender, records->first + row_at(records, 0), records->directedness);
+        appender_note_direction(appender, records->first + row_at(records, 0),
+                                records->directedness);
         appender->saw_edge_id |= records->id && records->id->count;
         TRY(put_ids(appender, records, FACET_SOURCE, records->from) &&
             put_ids(appender, records, FACET_TARGET, records->to));
@@ -179,7 +180,7 @@ bool appender_add_columns(Appender *appender, const RecordColumns *records) {
     for (uint32_t i = 0, ordinal = NOT_FOUND; i < records->property_count; i++) {
         const RecordColumn *column = &records->properties[i];
         TRY(!has_values(records, column) ||
-            (batch_find_key(appender, column->key, ordinal + 1, &ordinal) &&
+            (appender_find_key(appender, column->key, ordinal + 1, &ordinal) &&
              put_property(batch, &batch->keys.items[ordinal], records, column)));
     }
 
