@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -18,10 +17,6 @@ struct AtomicFile {
     File *file;
     uint64_t size;
 };
-
-static void discard(void *atomic_file) {
-    unlink(((AtomicFile *)atomic_file)->temporary);
-}
 
 /* Creates the hidden file beside the target, or opens a pipe or device. */
 static bool create(AtomicFile *atomic_file, const char *path) {
@@ -40,11 +35,7 @@ static bool create(AtomicFile *atomic_file, const char *path) {
     char *real = exists ? realpath(path, NULL) : NULL;
     atomic_file->path = arena_copy(arena, text_of(real ? real : path));
     free(real);
-    TRY(atomic_file->path);
-    const char *slash = strrchr(atomic_file->path, '/');
-    int folder_length = slash ? (int)(slash + 1 - atomic_file->path) : 0;
-    TRY(atomic_file->temporary = arena_format(arena, "%.*s.shoal-%016" PRIx64 ".tmp", folder_length,
-                                              atomic_file->path, unique_token()));
+    TRY(atomic_file->path && (atomic_file->temporary = path_hide_beside(arena, atomic_file->path)));
 
     mode_t mode = exists ? status.st_mode & 0777 : 0666;
     int descriptor = open(atomic_file->temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
@@ -55,7 +46,7 @@ static bool create(AtomicFile *atomic_file, const char *path) {
         fchmod(descriptor, mode); /* Undoes the umask, where the file system has modes. */
     }
     close(descriptor);
-    return arena_defer(arena, discard, atomic_file);
+    return true;
 }
 
 static bool open_everywhere(AtomicFile *atomic_file, const char *path) {

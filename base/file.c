@@ -390,3 +390,15 @@ uint64_t unique_token(void) {
     }
     return token;
 }
+
+static void remove_hidden(void *path) {
+    path_remove(path);
+}
+
+const char *path_hide_beside(Arena *arena, const char *path) {
+    char *copy = arena_copy(arena, text_of(path));
+    char *hidden =
+        copy ? arena_format(arena, "%s/.shoal-%016" PRIx64 ".tmp", dirname(copy), unique_token())
+             : NULL;
+    return hidden && arena_defer(arena, remove_hidden, hidden) ? hidden : NULL;
+}

@@ -87,5 +87,9 @@ MUST_CHECK bool folder_list(Arena *arena, const char *path, const char ***paths,
 /* Removes a file, or a folder and all in it, as far as it can. */
 void path_remove(const char *path);
 
+/* An unused, hidden name in the folder that holds `path`. Whatever has that name when the arena
+ * closes is removed. */
+MUST_CHECK const char *path_hide_beside(Arena *arena, const char *path);
+
 /* A word that no other process or call will come up with, to name a file by. */
 uint64_t unique_token(void);

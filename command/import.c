@@ -5,15 +5,11 @@
 #include "base/cluster.h"
 #include "command/session.h"
 #include "loader/load_constraints.h"
-#include "loader/output_guard.h"
 #include "loader/rejects.h"
 #include "store/change.h"
 #include "store/transaction.h"
 
-#include <inttypes.h>
-#include <libgen.h>
-
-static const Flag FLAGS[] = {
+const Flag IMPORT_FLAGS[] = {
     {"--incremental", NULL, "update the elements that exist, and add the others"},
     {"--match-edges", "ends|all|KEY,...", "which stored edge one without an id updates"},
     {"--replace", NULL, "swap the whole graph for these files, in one commit"},
@@ -36,6 +32,7 @@ static const Flag FLAGS[] = {
     {"--id", "COLUMN[:SPACE]", "the column of ids, and the space that keeps them apart"},
     {"--from", "COLUMN[:SPACE]", "the column of the edges' sources"},
     {"--to", "COLUMN[:SPACE]", "the column of the edges' targets"},
+    {"--holds", "vertices|edges", "what the rows of a table are, if its names leave that open"},
     {"--ignore", "COLUMN,...", "columns of tables that are left out"},
     {"--separator", "C", "between cells: one character, tab or space"},
     {"--escape", "C", "the character that escapes a quote in CSV, such as a backslash"},
@@ -123,6 +120,8 @@ static bool load_sources(Import *import, Database *database, LoadReport *report)
         return take_account(import, report, commit->next, had_vertices) &&
                load_commit(commit, report);
     }
+
+    /* Here the commit comes first, since the constraints that it checks may reject records. */
     Arena *lease;
     const Manifest *loaded;
     TRY(load_commit(commit, report) && (lease = arena_child(import->arena)) &&
@@ -142,18 +141,28 @@ static bool import_sources(Import *import, Database *database) {
         TRY(VECTOR_PUSH(import->arena, &names, source->path));
     }
     TRY(report = load_report_open(import->arena, names, import->rejects_path));
-    if (!import->deleted.count && !import->is_dry && !import->rejects) {
-        return load_sources(import, database, report);
+    bool has_own_transaction = !database_transaction(database) &&
+                               (import->deleted.count || import->is_dry || import->rejects);
+    bool imported =
+        (!has_own_transaction || transaction_begin(database)) &&
+        (!import->deleted.count || delete_listed(import, database, report)) &&
+        load_sources(import, database, report) &&
+        (!has_own_transaction || import->is_dry || transaction_publish(database, import->arena));
+    if (has_own_transaction) {
+        transaction_close(database);
     }
-
-    return transaction_begin(database) &&
-           (!import->deleted.count || delete_listed(import, database, report)) &&
-           load_sources(import, database, report) &&
-           (import->is_dry || transaction_publish(database, import->arena));
+    return imported;
 }
 
-static void discard(void *path) {
-    path_remove(path);
+bool import_run(Import *import, Database *database) {
+    Context *context = arena_context(import->arena);
+    Job *job = job_begin(database, import->arena, "import", import->invocation->line);
+    bool imported = job && import_sources(import, database) && import_summarise(import, job);
+    imported = cluster_agree(context) && imported;
+    cancellation_end(context);
+    change_admit(context);
+    job_end(job);
+    return imported;
 }
 
 /* Where there is no database yet, a dry run has a hidden one of its own, beside that path. */
@@ -162,12 +171,8 @@ static bool choose_database(const Import *import, const char **path) {
     Text hidden = {0};
     *path = import->invocation->database_path;
     if (import->is_dry && arena_context(arena)->rank == 0 && !database_is_at(*path)) {
-        char *copy;
-        char *name;
-        TRY((copy = arena_copy(arena, text_of(*path))) &&
-            (name = arena_format(arena, "%s/.shoal-%016" PRIx64 ".tmp", dirname(copy),
-                                 unique_token())) &&
-            arena_defer(arena, discard, name));
+        const char *name;
+        TRY(name = path_hide_beside(arena, *path));
         hidden = text_of(name);
     }
     TRY(cluster_broadcast(arena, 0, &hidden));
@@ -181,26 +186,14 @@ static bool run_import(Invocation *invocation) {
     Import import = {invocation, invocation->arena};
     Database *database;
     TRY(import_read_arguments(&import));
-    VECTOR_EACH(source, &import.sources) {
-        TRY(output_guard_add_input(context, source->path));
-    }
-    TRY(!import.rejects_path || (import.rejects = rejects_open(import.arena, import.rejects_path)));
     const char *path;
     bool quiet = context->quiet;
     TRY(choose_database(&import, &path));
     context->quiet |= import.is_dry;
     database = session_open_database(import.arena, path, import.database);
     context->quiet = quiet;
-    TRY(database);
-
-    Job *job = job_begin(database, import.arena, "import", invocation->line);
-    bool imported = job && import_sources(&import, database) && import_summarise(&import, job);
-    imported = cluster_agree(context) && imported;
-    cancellation_end(context);
-    change_admit(context);
-    job_end(job);
-    transaction_close(database);
-    return imported && report_add(invocation->report, invocation->line);
+    return database && import_run(&import, database) &&
+           report_add(invocation->report, invocation->line);
 }
 
 const Command IMPORT_COMMAND = {
@@ -209,6 +202,6 @@ const Command IMPORT_COMMAND = {
     "load edge lists, CSV, Parquet, Arrow, Matrix Market, GraphSON, GraphML or Gryo into a "
     "database",
     "mpirun -np 4 shoal import --db shop --label user users.csv --label follows follows.txt.gz",
-    FLAGS,
+    IMPORT_FLAGS,
     run_import,
 };

@@ -6,11 +6,13 @@
 #include "loader/input/input.h"
 #include "loader/results.h"
 #include "programs/plugin/format.h"
+#include "shoal/arrow.h"
 #include "store/job.h"
 
 typedef struct Import {
     Invocation *invocation;
     Arena *arena;
+    VECTOR(shoal_table) tables; /* Those that any rank of an embedding program has in memory. */
     DatabaseOptions database;
     LoadOptions load;
     bool replaces;
@@ -34,8 +36,13 @@ static inline int64_t tally_loaded(const Tally *tally) {
            tally->counts[OUTCOME_UNCHANGED];
 }
 
-/* Collective. Reads the flags, and finds the files. */
+extern const Flag IMPORT_FLAGS[];
+
+/* Collective. Reads the flags, finds the files, and opens that of the rejects. */
 MUST_CHECK bool import_read_arguments(Import *import);
+
+/* Collective. Runs it as a job, within the database's transaction if one is open. */
+MUST_CHECK bool import_run(Import *import, Database *database);
 
 /* Local. Prints a line for each label and one for all, which is also the result of the job. */
 MUST_CHECK bool import_summarise(const Import *import, Job *job);

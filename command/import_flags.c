@@ -6,6 +6,8 @@
 #include "loader/formats/registry.h"
 
 #include "loader/arrow/files.h"
+#include "loader/output_guard.h"
+#include "loader/rejects.h"
 #include <ctype.h>
 
 /* The place of the flag's value among `choices`, counted from 1; 0 if it has no value. */
@@ -132,6 +134,11 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
         options->header = (HeaderPresence)choice;
         return true;
     }
+    if (strcmp(flag->name, "--holds") == 0) {
+        TRY(choose(context, flag->name, value, flag->value, &choice));
+        options->holds = (Holds)choice;
+        return true;
+    }
     if (strcmp(flag->name, "--comments") == 0) {
         TRY(choose(context, flag->name, value, flag->value, &choice));
         options->comments = (MarkedLines)choice;
@@ -186,9 +193,20 @@ static void forget_places(const FileOptions *former, FileOptions *options) {
     }
 }
 
+static const shoal_table *find_table(const Import *import, const char *name) {
+    VECTOR_EACH(table, &import->tables) {
+        if (strcmp(table->name, name) == 0) {
+            return table;
+        }
+    }
+    return NULL;
+}
+
 static bool add_sources(Import *import, const char *path, FileOptions options, bool deletes) {
     size_t known = import->sources.count;
-    TRY(input_find(import->arena, path, options, &import->sources));
+    const shoal_table *table = find_table(import, path);
+    TRY(table ? input_add_table(import->arena, path, table->stream, options, &import->sources)
+              : input_find(import->arena, path, options, &import->sources));
     for (Source *source = import->sources.items + known;
          source < import->sources.items + import->sources.count; source++) {
         plugin_formats_choose(&import->formats, source);
@@ -250,7 +268,12 @@ static bool load_formats(Import *import) {
 }
 
 bool import_read_arguments(Import *import) {
-    return parse_modes(import) && load_formats(import) && find_sources(import) &&
-           plugin_formats_check_use(arena_context(import->arena), &import->formats,
-                                    &import->sources);
+    Context *context = arena_context(import->arena);
+    TRY(parse_modes(import) && load_formats(import) && find_sources(import) &&
+        plugin_formats_check_use(context, &import->formats, &import->sources));
+    VECTOR_EACH(source, &import->sources) {
+        TRY(source->is_in_memory || output_guard_add_input(context, source->path));
+    }
+    return !import->rejects_path ||
+           (import->rejects = rejects_open(import->arena, import->rejects_path));
 }

@@ -28,7 +28,7 @@ typedef enum MarkedLines {
     MARKED_RECORDS,
 } MarkedLines;
 
-/* What the caller says of a table's rows. */
+/* What the rows of a table are. */
 typedef enum Holds {
     HOLDS_UNSTATED,
     HOLDS_VERTICES,

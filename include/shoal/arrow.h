@@ -1,5 +1,5 @@
-/* Tables as Apache Arrow lays them out in memory. The three structs are those of Arrow's C data and
- * stream interfaces, which fix their names, fields and guards. They need no library. */
+/* Tables as Apache Arrow lays them out in memory. The first three structs are those of Arrow's C
+ * data and stream interfaces, which fix their names, fields and guards. They need no library. */
 #ifndef SHOAL_ARROW_H
 #define SHOAL_ARROW_H
 
@@ -51,5 +51,14 @@ struct ArrowArrayStream {
 };
 
 #endif
+
+/* A table in memory, for shoal_import. */
+typedef struct shoal_table {
+    const char *name; /* An argument that equals it stands for the table. Messages use it too. */
+
+    /* This rank's part of the rows, or NULL if it has none. Any thread may read it, one at a time.
+     * The caller releases it after the import. */
+    struct ArrowArrayStream *stream;
+} shoal_table;
 
 #endif

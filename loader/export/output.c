@@ -9,7 +9,6 @@
 #include "loader/deletion.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,10 +33,6 @@ struct Output {
     const char *part_path;
     Buffer header;
 };
-
-static void discard(void *path) {
-    path_remove(path);
-}
 
 /* part-00003.json.gz, say, or vertices.csv in the company of edges.csv. */
 static bool is_exported_file(const char *path) {
@@ -103,14 +98,14 @@ static bool make_hidden_folder(Output *output, const struct stat *existing) {
     const char *parent = dirname(copy);
     TRY(!existing || (check_replaceable(output) && check_movable(output, existing, parent)));
 
-    char *hidden;
-    TRY(hidden = arena_format(arena, "%s/.shoal-%016" PRIx64 ".tmp", parent, unique_token()));
+    const char *hidden;
+    TRY(hidden = path_hide_beside(arena, output->folder));
     if ((existing && access(output->folder, W_OK) != 0) ||
         mkdir(hidden, existing ? existing->st_mode & 0777 : 0777) != 0) {
         return fail_system(context, "write", output->path);
     }
     output->hidden = hidden;
-    return arena_defer(arena, discard, hidden);
+    return true;
 }
 
 static bool open_target(Output *output, bool several_files) {

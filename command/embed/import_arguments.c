@@ -1,0 +1,97 @@
+#include "command/embed/import_arguments.h"
+
+#include "base/cluster.h"
+
+/* The words of one rank. */
+typedef struct Request {
+    Arguments arguments;
+    size_t merged;
+} Request;
+
+static bool take_word(Cursor *cursor, const char **word) {
+    Text text;
+    return cursor_sized(cursor, &text) && (*word = arena_copy(cursor->arena, text));
+}
+
+/* The rank's own tables are listed first, so those are the ones that a name finds. */
+static bool parse_request(Import *import, Text packed, Request *request) {
+    Cursor cursor = {import->arena, packed};
+    Names words = {0};
+    uint64_t tables;
+    TRY(cursor_varint(&cursor, &tables));
+    for (uint64_t i = 0; cursor.rest.length; i++) {
+        const char *word;
+        TRY(take_word(&cursor, &word) &&
+            (i < tables ? VECTOR_PUSH(import->arena, &import->tables, (shoal_table){word})
+                        : VECTOR_PUSH(import->arena, &words, word)));
+    }
+    return VECTOR_PUSH(import->arena, &words, NULL) &&
+           arguments_parse(import->arena, (char *const *)words.items,
+                           (const Flag *[]){IMPORT_FLAGS, NULL}, &request->arguments);
+}
+
+static const Argument *next_argument(const Request *request) {
+    return request->merged < request->arguments.count ? &request->arguments.items[request->merged]
+                                                      : NULL;
+}
+
+/* Those up to each rank's next flag. */
+static bool merge_operands(Import *import, Request *requests, int ranks) {
+    Dictionary seen = {{import->arena}};
+    for (Request *request = requests; request < requests + ranks; request++) {
+        size_t of_others = seen.keys.count;
+        for (const Argument *operand; (operand = next_argument(request)) && !operand->flag;
+             request->merged++) {
+            uint32_t ordinal;
+            TRY(dictionary_intern(&seen, text_of(operand->value), &ordinal) &&
+                (ordinal < of_others ||
+                 VECTOR_PUSH(import->arena, &import->invocation->arguments, *operand)));
+        }
+    }
+    return true;
+}
+
+static bool merge_requests(Import *import, Request *requests, int ranks) {
+    for (;;) {
+        TRY(merge_operands(import, requests, ranks));
+        const Argument *flag = next_argument(requests);
+        for (int rank = 0; rank < ranks; rank++) {
+            const Argument *own = next_argument(&requests[rank]);
+            TRY((own && flag ? own->flag == flag->flag && strcmp(own->value, flag->value) == 0
+                             : own == flag) ||
+                fail(arena_context(import->arena), ERROR_INVALID,
+                     "ranks 0 and %d give the import different flags", rank));
+            requests[rank].merged++;
+        }
+        if (!flag) {
+            return true;
+        }
+        TRY(VECTOR_PUSH(import->arena, &import->invocation->arguments, *flag));
+    }
+}
+
+bool import_merge_arguments(Import *import, const char *const *words, size_t count,
+                            const shoal_table *tables, size_t table_count) {
+    Arena *arena = import->arena;
+    int ranks = arena_context(arena)->ranks;
+    Buffer packed = {arena};
+    Buffer line = {arena};
+    TRY(buffer_add_varint(&packed, table_count) && buffer_add_string(&line, "import"));
+    for (size_t i = 0; i < table_count; i++) {
+        TRY(buffer_add_sized(&packed, text_of(tables[i].name)) &&
+            VECTOR_PUSH(arena, &import->tables, tables[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        TRY(buffer_add_sized(&packed, text_of(words[i])) && buffer_format(&line, " %s", words[i]));
+    }
+    import->invocation->line = buffer_text(&line);
+
+    Text *all;
+    Request *requests;
+    TRY(cluster_gather_all(arena, buffer_text(&packed), &all) &&
+        ALLOCATE_ZEROED(arena, requests, (size_t)ranks));
+    for (int rank = 0; rank < ranks; rank++) {
+        TRY(parse_request(import, all[rank], &requests[rank]));
+    }
+    return merge_requests(import, requests, ranks);
+}
