@@ -284,11 +284,9 @@ static bool copy_aligned(Arena *arena, const File *file, size_t size, Text *byte
     return file_read_at(file, 0, data, size);
 }
 
-bool file_map(Arena *arena, const char *path, Text *bytes) {
-    File *file;
+static bool map_whole(Arena *arena, const File *file, Text *bytes) {
     Text *mapping;
     uint64_t size;
-    TRY(file = file_open(arena, path, O_RDONLY));
     TRY(file_size(file, &size));
     struct statfs system;
     if (fstatfs(file->descriptor, &system) == 0 && system.f_type == NFS_SUPER_MAGIC) {
@@ -301,10 +299,20 @@ bool file_map(Arena *arena, const char *path, Text *bytes) {
     }
     void *data = mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file->descriptor, 0);
     if (data == MAP_FAILED) {
-        return fail_system(file->context, "map", path);
+        return fail_system(file->context, "map", file->path);
     }
     *bytes = *mapping = (Text){data, size};
     return arena_defer(arena, unmap, mapping);
+}
+
+/* The mapping needs no descriptor, of which a process may have few. */
+bool file_map(Arena *arena, const char *path, Text *bytes) {
+    Arena *scratch;
+    const File *file;
+    TRY((scratch = arena_child(arena)) && (file = file_open(scratch, path, O_RDONLY)) &&
+        map_whole(arena, file, bytes));
+    arena_close(scratch);
+    return true;
 }
 
 /* Other hosts see the bytes only once the file is closed, which may also be when writing fails. */

@@ -1,6 +1,10 @@
 #include "base/hash_table.h"
 
+/* The second chooses vector instructions at run time. */
 #include <xxhash.h>
+#ifdef __x86_64__
+#include <xxh_x86dispatch.h>
+#endif
 
 uint64_t hash_text(Text text) {
     return XXH3_64bits(text.data, text.length);

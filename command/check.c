@@ -7,6 +7,7 @@
 #include "compute/checkpoint_files.h"
 #include "projection/catalog.h"
 #include "projection/image.h"
+#include "store/disk_cache.h"
 #include "store/job.h"
 #include "store/verify.h"
 
@@ -176,12 +177,13 @@ static bool verify_job(Arena *arena, const char *path) {
     return message_load(arena, &disk__job__descriptor, path);
 }
 
-/* Deals the files out to the ranks, which then tell each other what they found. */
-static bool check_files(Check *check, const Names *paths, FileCheck *verify, const char *advice) {
+/* Deals shared files out to the ranks, which then tell each other what they found. */
+static bool check_files(Check *check, const Names *paths, bool are_shared, FileCheck *verify,
+                        const char *advice) {
     Context *context = check->context;
     Buffer found = {check->arena};
     VECTOR_EACH(path, paths) {
-        bool mine = (path - paths->items) % context->ranks == context->rank;
+        bool mine = !are_shared || (path - paths->items) % context->ranks == context->rank;
         if (mine && !verify(check->scratch, *path)) {
             TRY(context->error.kind == ERROR_IO);
             context_recover(context);
@@ -198,6 +200,30 @@ static bool check_files(Check *check, const Names *paths, FileCheck *verify, con
         }
     }
     return true;
+}
+
+static bool list_local_images(const Check *check, Names *names) {
+    const Database *database = check->database;
+    const char **paths;
+    size_t count = 0;
+    TRY(!database->local_folder || !path_exists(database->cache_folder) ||
+        folder_list(check->arena, database->cache_folder, &paths, &count));
+    for (size_t i = 0; i < count; i++) {
+        TRY(!text_ends_with(text_of(paths[i]), text_of(CACHED_ENDING)) ||
+            VECTOR_PUSH(check->arena, names, paths[i]));
+    }
+    return true;
+}
+
+static bool check_images(Check *check) {
+    static const char ADVICE[] = "the next job that uses it will rebuild it";
+    Names shared = {0};
+    Names local = {0};
+    TRY(list_files(check, "projections", ".image", &shared) &&
+        list_files(check, "cache", CACHED_ENDING, &shared) && list_local_images(check, &local));
+    check->images = shared.count + local.count;
+    return check_files(check, &shared, true, image_verify, ADVICE) &&
+           check_files(check, &local, false, image_verify, ADVICE);
 }
 
 static bool conclude(const Check *check) {
@@ -230,16 +256,13 @@ static bool run_check(Invocation *invocation) {
         (check.database = database_open(arena, invocation->database_path, (DatabaseOptions){0})));
     TRY(check_version(&check, (Version){0}) && check_projections(&check));
 
-    Names images = {0};
     Names jobs = {0};
     Names checkpoints = {0};
-    TRY(list_files(&check, "projections", ".image", &images) &&
-        list_files(&check, "jobs", NULL, &jobs) &&
+    TRY(list_files(&check, "jobs", NULL, &jobs) &&
         list_files(&check, "checkpoints", HEADER_ENDING, &checkpoints));
-    check.images = images.count;
-    TRY(check_files(&check, &images, image_verify, "the next job that uses it will rebuild it"));
-    TRY(check_files(&check, &jobs, verify_job, "clear().job(N) deletes it"));
-    TRY(check_files(&check, &checkpoints, checkpoint_verify, "its job cannot be resumed"));
+    TRY(check_images(&check));
+    TRY(check_files(&check, &jobs, true, verify_job, "clear().job(N) deletes it"));
+    TRY(check_files(&check, &checkpoints, true, checkpoint_verify, "its job cannot be resumed"));
     return conclude(&check) && report_add(invocation->report, invocation->line);
 }
 

@@ -337,7 +337,8 @@ bool frontier_open(Engine *engine, Direction direction, const Indexes *sources,
     const Projection *projection = engine->projection;
     Arena *arena = engine->arena;
     EdgeSelection selection = {direction};
-    TRY(projection_require(engine->projection, direction) && joined_selection(engine, &selection));
+    TRY(joined_selection(engine, &selection) &&
+        (selection.view || projection_require(engine->projection, direction)));
     *frontier =
         (Frontier){engine, selection.direction, edge_selection_sides(&selection, projection)};
     frontier->unexplored = projection->totals[KIND_VERTEX] +

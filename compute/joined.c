@@ -1,5 +1,7 @@
 #include "compute/joined.h"
 
+#include "compute/view.h"
+
 enum {
     SHORT_ROW = 4 /* So many items are copied at once, whether or not they are the row's. */
 };
@@ -45,36 +47,35 @@ static bool join_weights(void *joining, Visit visit) {
     return true;
 }
 
-static bool keep_view(Engine *engine, const char *name, Adjacency **view) {
+static bool build_view(void *closure, Arena *arena, void *form) {
+    Engine *engine = closure;
+    Adjacency *view = form;
     Projection *projection = engine->projection;
     const Adjacency *sides = projection->sides;
-    Arena *arena;
-    Adjacency rows = {0};
-    TRY((arena = arena_child(engine->arena)) && ALLOCATE(arena, *view, SIDES));
-    TRY(ALLOCATE(arena, rows.starts, (size_t)projection->owned + 1) &&
-        ALLOCATE(arena, rows.neighbours,
+    TRY(projection_require(projection, DIRECTION_BOTH));
+    TRY(ALLOCATE(arena, view->starts, (size_t)projection->owned + 1) &&
+        ALLOCATE(arena, view->neighbours,
                  projection_edges(projection, SIDE_OUT) + projection_edges(projection, SIDE_IN)));
-    rows.starts[0] = 0;
-    (*view)[SIDE_OUT] = (*view)[SIDE_IN] = rows;
+    view->starts[0] = 0;
+    view[SIDE_IN] = view[SIDE_OUT];
     Joining joining = {projection,
                        {sides[SIDE_OUT].neighbours, sides[SIDE_IN].neighbours},
-                       rows.neighbours,
-                       rows.starts};
-    return engine_visit(engine, projection->owned, join_neighbours, &joining, NULL, 0) &&
-           projection_keep(projection, name, arena, *view);
+                       view->neighbours,
+                       view->starts};
+    return engine_visit(engine, projection->owned, join_neighbours, &joining, NULL, 0);
 }
 
 bool joined_selection(Engine *engine, EdgeSelection *selection) {
-    static const char NAME[] = "joined";
-    const Projection *projection = engine->projection;
+    Projection *projection = engine->projection;
     if (selection->labels || selection->view ||
         !joined_pays(selection->direction, projection->totals[KIND_VERTEX],
                      projection->totals[KIND_EDGE])) {
         return true;
     }
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    Adjacency *view = projection_derived(projection, NAME);
-    TRY(view || keep_view(engine, NAME, &view));
+    const Adjacency *view;
+    Form form = {"joined rows", SIDES * sizeof *view, build_view, view_walk_symmetric};
+    TRY(view = form_find(projection, form, engine));
 
     double *weights = NULL;
     if (selection->weights[SIDE_OUT]) {

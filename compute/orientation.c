@@ -87,7 +87,10 @@ static bool transpose_stretch(void *untyped, size_t stretch, int thread) {
     return true;
 }
 
-static bool orient(Engine *engine, Arena *arena, Orientation *orientation) {
+static bool orient(void *closure, Arena *arena, void *form) {
+    Engine *engine = closure;
+    Orientation *orientation = form;
+    TRY(projection_require(engine->projection, DIRECTION_BOTH));
     Orienting job = {engine->projection, orientation};
     size_t locals = mirrors_locals(&engine->projection->mirrors);
     TRY(order_vertices(engine, arena, &job) && cut_positions(engine, &job));
@@ -105,19 +108,25 @@ static bool orient(Engine *engine, Arena *arena, Orientation *orientation) {
            threads_run(engine->context, job.cuts.count - 1, transpose_stretch, &job);
 }
 
-static bool keep_orientation(Engine *engine, const char *name, Orientation **orientation) {
-    TRY(projection_require(engine->projection, DIRECTION_BOTH));
-    Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    Arena *arena;
-    TRY((arena = arena_child(engine->arena)) && ALLOCATE_ZEROED(arena, *orientation, 1));
-    TRY(orient(engine, arena, *orientation) &&
-        projection_keep(engine->projection, name, arena, *orientation));
-    meter_enter(engine->context, phase);
-    return true;
+/* Hub bitmaps hold pointers, and are quick to make. */
+static bool walk_orientation(Walk *walk, Projection *projection, void *form) {
+    Orientation *orientation = form;
+    Adjacency *rows = &orientation->above.rows;
+    size_t locals = mirrors_locals(&projection->mirrors);
+    TRY(WALK_ARRAY(walk, orientation->positions, locals) &&
+        WALK_ARRAY(walk, orientation->vertices, locals));
+    TRY(walk_adjacency(walk, rows, projection->owned) &&
+        WALK_ARRAY(walk, orientation->above.links, rows->starts[projection->owned]));
+    TRY(WALK_ARRAY(walk, orientation->below, locals + 1) &&
+        WALK_ARRAY(walk, orientation->approaches, orientation->below[locals]));
+    if (!walk_arena(walk)) {
+        return true;
+    }
+    Engine engine = engine_of(walk_arena(walk), projection);
+    return hub_bitmaps_build(&engine, engine.arena, rows, &orientation->hub_bitmaps);
 }
 
 const Orientation *orientation_find(Engine *engine) {
-    static const char NAME[] = "orientation";
-    Orientation *orientation = projection_derived(engine->projection, NAME);
-    return orientation || keep_orientation(engine, NAME, &orientation) ? orientation : NULL;
+    Form form = {"orientation", sizeof(Orientation), orient, walk_orientation};
+    return form_find(engine->projection, form, engine);
 }

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "compute/remote.h"
 #include "compute/sorter.h"
+#include "projection/forms.h"
 
 enum {
     LANE_SORTED,
@@ -158,14 +159,13 @@ static bool are_keys(const int64_t *longs, size_t count) {
 }
 
 static bool make_keys(Engine *engine, Arena *arena, const Column *column, KeyOrder order,
-                      SortedDictionary **keys) {
+                      SortedDictionary *keys) {
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
     uint64_t supersteps = engine->context->meter.supersteps; /* The program's own. */
     size_t owned = engine->projection->owned;
-    TRY(ALLOCATE(arena, *keys, 1));
-    **keys = (SortedDictionary){column ? (const int64_t *)column_words(column, owned) : NULL,
-                                .values = column_empty(arena)};
-    Reducer sorts = {REDUCE_OR, .word = order == KEYS_BY_SPELLING || !are_keys((*keys)->of, owned)};
+    *keys = (SortedDictionary){column ? (const int64_t *)column_words(column, owned) : NULL,
+                               .values = column_empty(arena)};
+    Reducer sorts = {REDUCE_OR, .word = order == KEYS_BY_SPELLING || !are_keys(keys->of, owned)};
     TRY(engine_reduce(engine, &sorts, 1));
     if (sorts.word) {
         Arena *scratch;
@@ -173,7 +173,7 @@ static bool make_keys(Engine *engine, Arena *arena, const Column *column, KeyOrd
         Numbering numbering = {engine_of(scratch, engine->projection), column, order,
                                order == KEYS_BY_ID ? id_compare : value_order,
                                .distinct = column_empty(scratch)};
-        TRY(number_values(&numbering, arena, *keys));
+        TRY(number_values(&numbering, arena, keys));
         arena_close(scratch);
     }
     engine->context->meter.supersteps = supersteps;
@@ -181,26 +181,45 @@ static bool make_keys(Engine *engine, Arena *arena, const Column *column, KeyOrd
     return true;
 }
 
-static bool keep_id_keys(Engine *engine, const char *name, KeyOrder order,
-                         SortedDictionary **keys) {
-    Projection *projection = engine->projection;
-    Arena *arena;
-    TRY((arena = arena_child(engine->arena)) &&
-        projection_load(projection, KIND_VERTEX, &(Wanted){.ids = true}));
-    const Column *ids = projection_column(projection, KIND_VERTEX, FACET_ID, "");
-    return make_keys(engine, arena, ids, order, keys) &&
-           projection_keep(projection, name, arena, *keys);
+typedef struct IdKeys {
+    Engine *engine;
+    KeyOrder order;
+} IdKeys;
+
+static bool build_id_keys(void *closure, Arena *arena, void *keys) {
+    const IdKeys *job = closure;
+    const Column *ids = projection_column(job->engine->projection, KIND_VERTEX, FACET_ID, "");
+    return make_keys(job->engine, arena, ids, job->order, keys);
+}
+
+static bool walk_id_keys(Walk *walk, Projection *projection, void *form) {
+    SortedDictionary *keys = form;
+    bool is_numbered = keys->starts;
+    TRY(WALK_NUMBER(walk, is_numbered));
+    if (!is_numbered) {
+        const Column *ids = projection_column(projection, KIND_VERTEX, FACET_ID, "");
+        keys->of = ids ? (const int64_t *)column_words(ids, projection->owned) : NULL;
+        return true;
+    }
+    return WALK_ARRAY(walk, keys->of, projection->owned) &&
+           WALK_ARRAY(walk, keys->starts, (size_t)projection->mirrors.ranks) &&
+           walk_column(walk, &keys->values);
 }
 
 const SortedDictionary *sorted_dictionary_of_ids(Engine *engine, KeyOrder order) {
     static const char *const NAMES[] = {"keys by id", "keys by spelling", "keys by value"};
-    SortedDictionary *keys = projection_derived(engine->projection, NAMES[order]);
-    return keys || keep_id_keys(engine, NAMES[order], order, &keys) ? keys : NULL;
+    Form form = {NAMES[order], sizeof(SortedDictionary), build_id_keys, walk_id_keys};
+    return projection_load(engine->projection, KIND_VERTEX, &(Wanted){.ids = true})
+               ? form_find(engine->projection, form, &(IdKeys){engine, order})
+               : NULL;
 }
 
 const SortedDictionary *sorted_dictionary_of_values(Engine *engine, const Column *column) {
     SortedDictionary *keys;
-    return make_keys(engine, engine->arena, column, KEYS_BY_VALUE, &keys) ? keys : NULL;
+    return ALLOCATE(engine->arena, keys, 1) &&
+                   make_keys(engine, engine->arena, column, KEYS_BY_VALUE, keys)
+               ? keys
+               : NULL;
 }
 
 bool sorted_dictionary_restore(Engine *engine, const SortedDictionary *keys, Column *column) {

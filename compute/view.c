@@ -124,38 +124,47 @@ bool view_build_simple(Engine *engine, Arena *arena, const uint32_t *positions,
     return true;
 }
 
-static bool build_simple(Engine *engine, Arena *arena, Adjacency *sides) {
+static bool build_simple(void *closure, Arena *arena, void *form) {
+    Engine *engine = closure;
+    Adjacency *sides = form;
     SimpleRows simple;
-    TRY(view_build_simple(engine, arena, NULL, &simple));
+    TRY(projection_require(engine->projection, DIRECTION_BOTH) &&
+        view_build_simple(engine, arena, NULL, &simple));
     sides[SIDE_OUT] = sides[SIDE_IN] = simple.rows;
     return true;
 }
 
-static bool build_both_sides(Engine *engine, Arena *arena, Adjacency *sides) {
-    Projection *projection = engine->projection;
+bool view_walk_symmetric(Walk *walk, Projection *projection, void *form) {
+    Adjacency *sides = form;
+    TRY(walk_adjacency(walk, &sides[SIDE_OUT], projection->owned));
+    sides[SIDE_IN] = sides[SIDE_OUT];
+    return true;
+}
+
+static bool build_both_sides(void *closure, Arena *arena, void *form) {
+    Projection *projection = closure;
+    Adjacency *sides = form;
     TRY(projection_require_edges(projection, DIRECTION_NONE));
     memcpy(sides, projection->sides, sizeof projection->sides);
     return sides[SIDE_IN].starts || transpose_side(projection, arena, &sides[SIDE_IN]);
 }
 
-static bool find_view(Engine *engine, const char *name,
-                      bool (*build)(Engine *, Arena *, Adjacency *), EdgeSelection *selection) {
-    Adjacency *sides = projection_derived(engine->projection, name);
-    if (!sides) {
-        Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-        Arena *arena;
-        TRY((arena = arena_child(engine->arena)) && ALLOCATE(arena, sides, SIDES));
-        TRY(build(engine, arena, sides) && projection_keep(engine->projection, name, arena, sides));
-        meter_enter(engine->context, phase);
+static bool walk_both_sides(Walk *walk, Projection *projection, void *form) {
+    Adjacency *sides = form;
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        if (direction_has(projection->direction, side)) {
+            sides[side] = projection->sides[side];
+        } else {
+            TRY(walk_adjacency(walk, &sides[side], projection->owned));
+        }
     }
-    selection->view = sides;
     return true;
 }
 
 bool view_simple(Engine *engine, EdgeSelection *selection) {
     *selection = (EdgeSelection){DIRECTION_OUT};
-    return projection_require(engine->projection, DIRECTION_BOTH) &&
-           find_view(engine, "simple graph", build_simple, selection);
+    Form form = {"simple graph", SIDES * sizeof(Adjacency), build_simple, view_walk_symmetric};
+    return (selection->view = form_find(engine->projection, form, engine));
 }
 
 bool view_reverse(Engine *engine, EdgeSelection *selection) {
@@ -165,7 +174,8 @@ bool view_reverse(Engine *engine, EdgeSelection *selection) {
     if (selection->view) {
         return true;
     }
+    Form form = {"both sides", SIDES * sizeof(Adjacency), build_both_sides, walk_both_sides};
     return selection->direction & ~projection->direction
-               ? find_view(engine, "both sides", build_both_sides, selection)
+               ? (selection->view = form_find(projection, form, projection)) != NULL
                : projection_require(projection, selection->direction);
 }

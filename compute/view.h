@@ -4,6 +4,7 @@
 
 #include "compute/edge_selection.h"
 #include "compute/engine.h"
+#include "projection/forms.h"
 
 /* Makes `selection` lead from each vertex to each of its other neighbours once: direction, labels,
  * self-loops and parallel edges are gone. Its rows are those of the out side. */
@@ -12,6 +13,9 @@ MUST_CHECK bool view_simple(Engine *engine, EdgeSelection *selection);
 /* Turns an edge selection without weights around. If the projection was made without the side that
  * this takes, the edge selection gets a view that has it. */
 MUST_CHECK bool view_reverse(Engine *engine, EdgeSelection *selection);
+
+/* Local. The walk of a form that is a view whose two sides are the same rows. */
+MUST_CHECK bool view_walk_symmetric(Walk *walk, Projection *projection, void *form);
 
 typedef struct SimpleRows {
     Adjacency rows; /* Each ascends. */

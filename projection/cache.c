@@ -2,6 +2,7 @@
 
 #include "base/budget.h"
 #include "base/cluster.h"
+#include "projection/projection_image.h"
 #include "store/named_snapshot.h"
 #include "store/version.h"
 
@@ -94,7 +95,7 @@ static bool build_private(ProjectionCache *cache, Arena *scratch, bool edges) {
     }
     forget_private(cache);
     Projection *projection;
-    TRY(projection = projection_build(cache->current, edges));
+    TRY(projection = projection_open_private(cache->current, edges));
     entry_fill(cache->private, projection, projection->arena);
     set_projected(cache, cache->current);
     return true;
@@ -213,7 +214,7 @@ static bool pin_snapshot(ProjectionCache *cache, Arena *scratch, const char *nam
     Projection *projection;
     return pin_kept(cache, like) ||
            (!context->failed && (snapshot = named_snapshot_open(cache->database, scratch, named)) &&
-            (projection = projection_build(snapshot, true)) &&
+            (projection = projection_open_private(snapshot, true)) &&
             adopt(cache, scratch, projection, like));
 }
 

@@ -3,17 +3,13 @@
 
 #include "base/cluster.h"
 #include "base/protobuf.h"
-#include "projection/image.h"
+#include "projection/projection_image.h"
 
-static char *image_path(const Database *database, Arena *arena, const char *pin) {
-    const Context *context = arena_context(arena);
-    return arena_format(arena, "%s/projections/%s.%d-of-%d.image", database->path, pin,
-                        context->rank, context->ranks);
-}
-
-static void describe(Projection *projection, const CatalogEntry *entry) {
+static bool describe(Projection *projection, const CatalogEntry *entry) {
     projection->direction = entry->direction;
     projection->load_id = entry->load_id;
+    return (projection->name = arena_copy(projection->arena, text_of(entry->name))) &&
+           (projection->key = arena_copy(projection->arena, text_of(entry->pin)));
 }
 
 static Projection *build_whole(Snapshot *snapshot, const CatalogEntry *entry) {
@@ -21,10 +17,8 @@ static Projection *build_whole(Snapshot *snapshot, const CatalogEntry *entry) {
     if (!projection) {
         return NULL;
     }
-    describe(projection, entry);
     Wanted properties = {.all_keys = true, .details = true};
-    bool built = (projection->name = arena_copy(projection->arena, text_of(entry->name))) &&
-                 projection_require(projection, entry->direction) &&
+    bool built = describe(projection, entry) && projection_require(projection, entry->direction) &&
                  projection_load(projection, KIND_VERTEX, &properties) &&
                  projection_load(projection, KIND_EDGE, &properties);
     return built ? projection : NULL;
@@ -59,11 +53,10 @@ static bool create(Database *database, Arena *parent, const Manifest *selection,
     TRY(context->rank != 0 || claim_name(claim, selection, replace));
 
     Snapshot *snapshot;
-    const char *path;
     uint64_t bytes;
     TRY(snapshot = snapshot_open(database, parent, entry->pin));
     TRY(*projection = build_whole(snapshot, entry));
-    TRY((path = image_path(database, parent, entry->pin)) && image_save(*projection, path, &bytes));
+    TRY(projection_save_images(*projection, true, &bytes));
     TRY(record_holders(*projection, parent, bytes, entry) && cluster_agree_to_finish(context));
     return (context->rank != 0 || claim_publish(claim)) && cluster_agree(context);
 }
@@ -114,50 +107,35 @@ Snapshot *catalog_snapshot(Database *database, Arena *parent, const char *name) 
 bool catalog_estimate(Database *database, Arena *parent, const char *name,
                       MemoryEstimate *estimate) {
     const CatalogEntry *entry;
-    const char *path;
     Snapshot *snapshot;
     TRY((entry = catalog_find(database, parent, name)) &&
         (snapshot = open_pinned(database, parent, &entry)));
-    TRY((path = image_path(database, parent, entry->pin)) &&
-        estimate_begin(estimate, snapshot, true));
-    estimate->sizes.outline->name = name;
-    Reducer missing = {REDUCE_OR, .word = !path_exists(path)};
-    return cluster_reduce(arena_context(parent), &missing, 1) &&
-           estimate_named(estimate, entry->direction, !missing.word);
+    bool has_images;
+    return estimate_begin(estimate, snapshot, true) && describe(estimate->sizes.outline, entry) &&
+           projection_has_images(estimate->sizes.outline, &has_images) &&
+           estimate_named(estimate, entry->direction, has_images);
 }
 
-/* An image is only a cache, so the job goes on without one. */
-static bool open_or_rebuild(Snapshot *snapshot, const CatalogEntry *entry, const char *path,
+static bool open_or_rebuild(Snapshot *snapshot, const CatalogEntry *entry,
                             Projection **projection) {
-    Context *context = arena_context(snapshot->arena);
-    Reducer missing = {REDUCE_OR, .word = !path_exists(path)};
-    TRY(cluster_reduce(context, &missing, 1));
-    if (!missing.word) {
-        TRY(*projection = projection_new(snapshot));
-        describe(*projection, entry);
-        TRY((*projection)->name = arena_copy(snapshot->arena, text_of(entry->name)));
-        bool opened = image_open(*projection, path);
-        if (cluster_agree(context) && opened) {
-            return true;
-        }
-        TRY(catalog_survives(context, false, "rebuilding the projection"));
-        arena_close((*projection)->arena);
+    bool opened;
+    TRY((*projection = projection_new(snapshot)) && describe(*projection, entry) &&
+        projection_open_images(*projection, &opened));
+    if (opened) {
+        return true;
     }
-
+    arena_close((*projection)->arena);
     uint64_t bytes;
-    TRY((*projection = build_whole(snapshot, entry)) && cluster_agree(context));
-    bool saved = image_save(*projection, path, &bytes);
-    return catalog_survives(context, cluster_agree(context) && saved,
-                            "the next job will rebuild it too");
+    return (*projection = build_whole(snapshot, entry)) &&
+           projection_save_images(*projection, false, &bytes);
 }
 
 Projection *catalog_open(Database *database, Arena *parent, const CatalogEntry **entry) {
     Context *context = arena_context(parent);
     Phase phase = meter_enter(context, PHASE_PROJECT);
     Snapshot *snapshot = open_pinned(database, parent, entry);
-    const char *path = snapshot ? image_path(database, parent, (*entry)->pin) : NULL;
     Projection *projection = NULL;
-    bool opened = path && open_or_rebuild(snapshot, *entry, path, &projection);
+    bool opened = snapshot && open_or_rebuild(snapshot, *entry, &projection);
     meter_enter(context, phase);
     return opened ? projection : NULL;
 }

@@ -3,7 +3,9 @@
 
 #include "base/cluster.h"
 #include "base/protobuf.h"
+#include "projection/image.h"
 #include "store/change.h"
+#include "store/disk_cache.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -169,15 +171,6 @@ bool catalog_list(const Database *database, Arena *arena, const char *name,
     return require_entry(database, arena, name, &entry) && VECTOR_PUSH(arena, entries, entry);
 }
 
-bool catalog_survives(Context *context, bool succeeded, const char *consequence) {
-    if (!succeeded && context->error.kind == ERROR_IO) {
-        warn(context, "%s; %s", context->error.message, consequence);
-        context_recover(context);
-        return true;
-    }
-    return succeeded;
-}
-
 static bool sweep_folder(const Database *database, Arena *arena, const char *name,
                          const Names *pins) {
     const char **paths;
@@ -248,6 +241,7 @@ static void clear_up(const Database *database, const Claim *claim) {
         warn(apart, "unused files were left in the database: %s", apart->error.message);
     }
     arena_close(arena);
+    disk_cache_sweep(database);
 }
 
 /* Runs as the creation ends, finished or not. */
@@ -323,7 +317,7 @@ static bool drop(const Database *database, Arena *arena, const char *name) {
     const char *path;
     bool readable = require_entry(database, arena, name, &entry);
     TRY(path = entry_path(database, arena, name));
-    TRY(readable || (path_exists(path) && catalog_survives(context, false, "dropping it")));
+    TRY(readable || (path_exists(path) && survive_io_error(context, false, "dropping it")));
     if (readable && !entry->done && is_being_created(database, arena, entry->pin)) {
         return fail(context, ERROR_INVALID, "projection \"%s\" is being created", name);
     }

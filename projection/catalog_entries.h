@@ -22,6 +22,3 @@ MUST_CHECK bool claim_publish(const Claim *claim);
 
 /* Makes a claim that was published in a transaction last as long as that. */
 void claim_prolong(Claim *claim);
-
-/* For trouble with a file that the job can do without: a warning, in place of the error. */
-MUST_CHECK bool catalog_survives(Context *context, bool succeeded, const char *consequence);

@@ -1,16 +1,18 @@
 #include "projection/image.h"
 
+#include "base/file.h"
 #include "base/protobuf.h"
 #include "base/threads.h"
 #include "projection/catalog.pb-c.h"
+#include "store/disk_cache.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
 
 enum {
-    IMAGE_LAYOUT = 1, /* Change it with the walk below, or with the order that building gives. */
     ALIGNMENT = 64,
+    TAIL_BYTES = 40, /* At most, for the tag, the seal and the offset of the footer. */
     STRETCH_BYTES = 4 << 20,
 };
 
@@ -20,12 +22,11 @@ typedef struct Stretch {
     uint64_t *checksum;
 } Stretch;
 
-/* Saving and opening walk the projection alike: one notes its parts, and the other sets them. */
-typedef struct Walk {
-    Projection *projection;
+struct Walk {
+    Arena *arena; /* NULL when saving. */
     Arena *scratch;
     const char *path;
-    File *file; /* Only when saving. */
+    File *file;
     Text mapped;
     Catalog__Image *footer;
     size_t numbers; /* How many of each have been passed. */
@@ -33,27 +34,25 @@ typedef struct Walk {
     size_t arrays;
     uint64_t size;
     VECTOR(Stretch) stretches;
-} Walk;
+};
 
 static bool damaged(const Walk *walk) {
     return fail_damaged(arena_context(walk->scratch), walk->path);
 }
 
-#define WALK_NUMBER(walk, number) walk_number(walk, &(number), sizeof(number))
-
-static bool walk_number(Walk *walk, void *number, size_t size) {
+bool walk_number(Walk *walk, void *number, size_t size) {
     uint64_t word = 0;
     memcpy(&word, number, size);
-    TRY(!walk->file || MESSAGE_PUSH(walk->scratch, walk->footer, numbers, word));
+    TRY(walk->arena || MESSAGE_PUSH(walk->scratch, walk->footer, numbers, word));
     TRY(walk->numbers < walk->footer->n_numbers || damaged(walk));
     memcpy(number, &walk->footer->numbers[walk->numbers++], size);
     return true;
 }
 
-static bool walk_key(Walk *walk, const char **key) {
-    TRY(!walk->file || MESSAGE_PUSH(walk->scratch, walk->footer, keys, (char *)*key));
+bool walk_text(Walk *walk, const char **text) {
+    TRY(walk->arena || MESSAGE_PUSH(walk->scratch, walk->footer, keys, (char *)*text));
     TRY(walk->keys < walk->footer->n_keys || damaged(walk));
-    *key = walk->footer->keys[walk->keys++];
+    *text = walk->footer->keys[walk->keys++];
     return true;
 }
 
@@ -78,66 +77,31 @@ static bool list_stretches(Walk *walk, const Catalog__Array *array, const char *
     return true;
 }
 
-#define WALK_ARRAY(walk, pointer, count) walk_array(walk, &(pointer), (count) * sizeof *(pointer))
-
-static bool walk_array(Walk *walk, void *pointer, size_t size) {
+bool walk_array(Walk *walk, void *pointer, size_t size) {
     const char **data = pointer;
-    TRY(!walk->file || note_array(walk, size));
+    TRY(walk->arena || note_array(walk, size));
     TRY(walk->arrays < walk->footer->n_arrays || damaged(walk));
     const Catalog__Array *array = walk->footer->arrays[walk->arrays++];
-    if (!walk->file) {
+    if (walk->arena) {
         TRY(array->size == size || damaged(walk));
         *data = walk->mapped.data + array->offset;
     }
-    return !walk->file || list_stretches(walk, array, *data);
+    return walk->arena || list_stretches(walk, array, *data);
 }
 
-#define WALK_VECTOR(walk, vector) \
-    (WALK_NUMBER(walk, (vector).count) && WALK_ARRAY(walk, (vector).items, (vector).count))
-
-static bool walk_labelling(Walk *walk, Labelling *labelling, uint64_t count) {
+bool walk_labelling(Walk *walk, Labelling *labelling, uint64_t count) {
     return WALK_NUMBER(walk, labelling->width) && WALK_NUMBER(walk, labelling->only) &&
            walk_array(walk, &labelling->items, count * labelling->width);
 }
 
-static bool walk_vertices(Walk *walk) {
-    Projection *projection = walk->projection;
-    Ownership *ownership = &projection->ownership;
-    ownership->sharding = projection->snapshot->sharding;
-    ownership->ranks = arena_context(walk->scratch)->ranks;
-    TRY(WALK_ARRAY(walk, ownership->cuts,
-                   ownership->sharding.shards * (size_t)(ownership->ranks + 1)));
-    TRY(walk->file || ownership_number(projection->arena, ownership));
-    TRY(WALK_NUMBER(walk, projection->totals[KIND_VERTEX]));
-    TRY(projection->totals[KIND_VERTEX] == ownership->slots ||
-        WALK_ARRAY(walk, projection->alive, bitmap_words(ownership->slots)));
-
-    TRY(WALK_NUMBER(walk, projection->owned));
-    TRY(WALK_ARRAY(walk, projection->uuids, projection->owned));
-    TRY(WALK_ARRAY(walk, projection->by_id, projection->owned));
-    return walk_labelling(walk, &projection->vertex_labels, projection->owned);
-}
-
-static bool walk_mirrors(Walk *walk) {
-    Mirrors *mirrors = &walk->projection->mirrors;
-    mirrors->rank = arena_context(walk->scratch)->rank;
-    mirrors->ranks = arena_context(walk->scratch)->ranks;
-    mirrors->owned = walk->projection->owned;
-    TRY(WALK_ARRAY(walk, mirrors->starts, (size_t)mirrors->ranks + 1));
-    TRY(WALK_ARRAY(walk, mirrors->shared_starts, (size_t)mirrors->ranks + 1));
-    return WALK_ARRAY(walk, mirrors->originals, mirrors_locals(mirrors) - mirrors->owned) &&
-           WALK_ARRAY(walk, mirrors->shared, mirrors_shared_count(mirrors));
-}
-
-static bool walk_side(Walk *walk, Side side) {
-    Adjacency *adjacency = &walk->projection->sides[side];
-    TRY(WALK_ARRAY(walk, adjacency->starts, (size_t)walk->projection->owned + 1));
-    EdgeIndex edges = projection_edges(walk->projection, side);
+bool walk_adjacency(Walk *walk, Adjacency *adjacency, VertexIndex rows) {
+    TRY(WALK_ARRAY(walk, adjacency->starts, (size_t)rows + 1));
+    EdgeIndex edges = adjacency->starts[rows];
     return WALK_ARRAY(walk, adjacency->neighbours, edges) &&
            walk_labelling(walk, &adjacency->labels, edges);
 }
 
-static bool walk_column(Walk *walk, Column *column) {
+bool walk_column(Walk *walk, Column *column) {
     TRY(WALK_NUMBER(walk, column->type) && WALK_NUMBER(walk, column->variant));
     TRY(WALK_NUMBER(walk, column->width) && WALK_NUMBER(walk, column->rows));
     TRY(WALK_NUMBER(walk, column->count) && WALK_VECTOR(walk, column->presence));
@@ -145,34 +109,21 @@ static bool walk_column(Walk *walk, Column *column) {
     return WALK_VECTOR(walk, column->data) && WALK_VECTOR(walk, column->ends);
 }
 
-static bool walk_columns(Walk *walk, ElementKind kind, Facet facet) {
-    Projection *projection = walk->projection;
-    const Dictionary *loaded = &projection->loaded[kind][facet];
-    size_t count = facet == FACET_ID && !projection->load_id ? 0 : loaded->keys.count;
-    TRY(WALK_NUMBER(walk, count));
-    for (size_t i = 0; i < count; i++) {
-        const char *key = walk->file ? loaded->keys.items[i].data : NULL;
-        Column *column;
-        TRY(walk_key(walk, &key));
-        TRY(walk->file || projection_note_loaded(projection, kind, facet, key));
-        TRY(column = rows_column(&projection->columns[kind], facet, key));
-        TRY(walk_column(walk, column));
-    }
-    return true;
+Arena *walk_arena(const Walk *walk) {
+    return walk->arena;
 }
 
-static bool walk_projection(Walk *walk) {
-    TRY(walk_vertices(walk) && walk_mirrors(walk));
-    TRY(WALK_NUMBER(walk, walk->projection->totals[KIND_EDGE]));
-    for (Side side = SIDE_OUT; side < SIDES; side++) {
-        TRY(!direction_has(walk->projection->direction, side) || walk_side(walk, side));
+Walk *image_begin(Arena *scratch) {
+    Walk *walk;
+    if (!ALLOCATE(scratch, walk, 1)) {
+        return NULL;
     }
-    for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        for (Facet facet = FACET_VALUES; facet <= FACET_ID; facet++) {
-            TRY(walk_columns(walk, kind, facet));
-        }
-    }
-    return true;
+    *walk = (Walk){.scratch = scratch, .footer = message_new(scratch, &catalog__image__descriptor)};
+    return walk->footer ? walk : NULL;
+}
+
+uint64_t image_size(const Walk *walk) {
+    return walk->size;
 }
 
 static bool write_stretch(void *job, size_t index, int thread) {
@@ -184,33 +135,44 @@ static bool write_stretch(void *job, size_t index, int thread) {
 }
 
 /* It is not synced: a checksum catches what a power cut leaves. */
-static bool save(Walk *walk, const char *temporary) {
+static bool save(Walk *walk, const char *temporary, ImageTag *tag) {
     Context *context = arena_context(walk->scratch);
     TRY(walk->file = file_open(walk->scratch, temporary, O_WRONLY | O_CREAT | O_EXCL));
-    /* The lock tells the catalog that the file has not been abandoned. */
+    /* The lock tells other jobs that the file has not been abandoned. */
     TRY(file_lock(walk->file, LOCK_EX));
-    TRY(walk->footer = message_new(walk->scratch, &catalog__image__descriptor));
-    walk->footer->layout = IMAGE_LAYOUT;
-    TRY(walk_projection(walk));
     TRY(threads_run(context, walk->stretches.count, write_stretch, walk));
 
     Buffer footer = {walk->scratch};
+    walk->footer->layout = tag->layout;
+    walk->footer->basis = tag->basis;
+    walk->footer->origin = tag->origin;
     TRY(message_seal(&footer, &walk->footer->base));
+    uint64_t digest = hash_text(buffer_text(&footer));
     TRY(buffer_append(&footer, &walk->size, sizeof walk->size));
     TRY(file_write_at(walk->file, walk->size, buffer_text(&footer)));
-    return rename(temporary, walk->path) == 0 || fail_system(context, "write", walk->path);
+    TRY(rename(temporary, walk->path) == 0 || fail_system(context, "write", walk->path));
+    tag->digest = digest;
+    return true;
 }
 
-bool image_save(Projection *projection, const char *path, uint64_t *size) {
-    Walk walk = {projection, .path = path};
+bool image_save(Walk *walk, const char *path, ImageTag *tag) {
     const char *temporary;
-    TRY(walk.scratch = arena_child(projection->arena));
-    TRY(temporary = arena_format(walk.scratch, "%s.%016lx.tmp", path, unique_token()));
-    bool saved = save(&walk, temporary);
+    walk->path = path;
+    TRY(temporary = arena_format(walk->scratch, "%s.%016lx.tmp", path, unique_token()));
+    bool saved = save(walk, temporary, tag);
     path_remove(temporary);
-    arena_close(walk.scratch);
-    *size = walk.size;
     return saved;
+}
+
+bool image_offer(Walk *walk, const Database *database, const char *path, const char *kept_key,
+                 ImageTag *tag) {
+    uint64_t size =
+        walk->size + protobuf_c_message_get_packed_size(&walk->footer->base) + TAIL_BYTES;
+    if (disk_cache_admits(database, path, size, kept_key)) {
+        TRY(image_save(walk, path, tag));
+        disk_cache_sweep(database);
+    }
+    return true;
 }
 
 static bool verify_stretch(void *job, size_t index, int thread) {
@@ -236,9 +198,8 @@ static bool list_arrays(Walk *walk) {
     return end == walk->size || damaged(walk);
 }
 
-static bool map_and_verify(Walk *walk, Arena *arena) {
-    TRY(walk->scratch = arena_child(arena));
-    TRY(file_map(arena, walk->path, &walk->mapped));
+static bool map_and_verify(Walk *walk) {
+    TRY(file_map(walk->arena, walk->path, &walk->mapped));
     TRY(walk->mapped.length >= sizeof walk->size || damaged(walk));
     walk->mapped.length -= sizeof walk->size;
     memcpy(&walk->size, walk->mapped.data + walk->mapped.length, sizeof walk->size);
@@ -246,20 +207,32 @@ static bool map_and_verify(Walk *walk, Arena *arena) {
     TRY(walk->footer = message_unseal(walk->scratch, &catalog__image__descriptor,
                                       text_from(walk->mapped, walk->size), walk->path));
     return list_arrays(walk) &&
-           threads_run(arena_context(arena), walk->stretches.count, verify_stretch, walk);
+           threads_run(arena_context(walk->arena), walk->stretches.count, verify_stretch, walk);
+}
+
+Walk *image_open(Arena *arena, Arena *scratch, const char *path, ImageTag *tag) {
+    Walk *walk;
+    if (!ALLOCATE(scratch, walk, 1)) {
+        return NULL;
+    }
+    *walk = (Walk){arena, scratch, path};
+    if (!map_and_verify(walk)) {
+        return NULL;
+    }
+    *tag = (ImageTag){walk->footer->layout, walk->footer->basis, walk->footer->origin,
+                      hash_text(text_from(walk->mapped, walk->size))};
+    return walk;
 }
 
 bool image_verify(Arena *arena, const char *path) {
-    return map_and_verify(&(Walk){.path = path}, arena);
+    return map_and_verify(&(Walk){arena, arena, path});
 }
 
-bool image_open(Projection *projection, const char *path) {
-    Walk walk = {projection, .path = path};
-    TRY(map_and_verify(&walk, projection->arena));
-    if (walk.footer->layout != IMAGE_LAYOUT) {
-        return fail(arena_context(walk.scratch), ERROR_IO, "%s is of another release", path);
+bool survive_io_error(Context *context, bool succeeded, const char *consequence) {
+    if (!succeeded && context->error.kind == ERROR_IO) {
+        warn(context, "%s; %s", context->error.message, consequence);
+        context_recover(context);
+        return true;
     }
-    TRY(walk_projection(&walk));
-    arena_close(walk.scratch);
-    return mirrors_index(projection->arena, &projection->mirrors);
+    return succeeded;
 }

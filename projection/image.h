@@ -1,14 +1,66 @@
-/* One rank's part of a projection as a file, which later jobs map into memory. An image is only a
- * cache: it can always be rebuilt from the pinned version. Everything here is local. */
+/* Arrays as they lie in memory, in a file that later jobs map. An image is only a cache: what it
+ * holds can always be built again. Everything here is local.
+ *
+ * What is saved describes itself by one function, which walks over its numbers and arrays. On
+ * saving, each is noted; on opening, each is set, and arrays then point into a read-only mapping.
+ */
 #pragma once
 
-#include "projection/projection.h"
+#include "base/column.h"
+#include "projection/adjacency.h"
+#include "store/database.h"
 
-/* Saves the sides of the projection's direction, and the columns that it has loaded. */
-MUST_CHECK bool image_save(Projection *projection, const char *path, uint64_t *size);
+typedef struct Walk Walk;
 
-/* Fills a new projection, after verifying every checksum. */
-MUST_CHECK bool image_open(Projection *projection, const char *path);
+/* What an image's footer says of it, besides its contents. */
+typedef struct ImageTag {
+    uint32_t layout;
+    uint64_t basis;  /* A hash of what it is an image of. */
+    uint64_t origin; /* The images of several ranks fit together if they have the same. */
+    uint64_t digest; /* Of all the file. Saving sets it. */
+} ImageTag;
 
-/* Verifies an image of any rank. It stays mapped until `arena` is closed. */
+/* Begins a walk that notes what is to be saved. */
+MUST_CHECK Walk *image_begin(Arena *scratch);
+
+/* After that walk, the bytes of its arrays. */
+uint64_t image_size(const Walk *walk);
+
+/* After that walk. The file appears whole or not at all. */
+MUST_CHECK bool image_save(Walk *walk, const char *path, ImageTag *tag);
+
+/* The same for a path of the disk cache, if that admits it; see disk_cache_admits. */
+MUST_CHECK bool image_offer(Walk *walk, const Database *database, const char *path,
+                            const char *kept_key, ImageTag *tag);
+
+/* Maps a file for as long as `arena` lasts, verifies every checksum, and begins a walk that sets
+ * what was saved. */
+MUST_CHECK Walk *image_open(Arena *arena, Arena *scratch, const char *path, ImageTag *tag);
+
+/* Verifies any image. It stays mapped until `arena` is closed. */
 MUST_CHECK bool image_verify(Arena *arena, const char *path);
+
+/* For trouble with a file that the job can do without: a warning, in place of the error. */
+MUST_CHECK bool survive_io_error(Context *context, bool succeeded, const char *consequence);
+
+/* On opening, the arena of the mapping, for whatever else has to be allocated. NULL on saving. */
+Arena *walk_arena(const Walk *walk);
+
+/* Any scalar of up to 8 bytes. */
+#define WALK_NUMBER(walk, number) walk_number(walk, &(number), sizeof(number))
+
+/* Items without pointers or padding. `count` may depend on what has been walked before. */
+#define WALK_ARRAY(walk, pointer, count) walk_array(walk, &(pointer), (count) * sizeof *(pointer))
+
+#define WALK_VECTOR(walk, vector) \
+    (WALK_NUMBER(walk, (vector).count) && WALK_ARRAY(walk, (vector).items, (vector).count))
+
+MUST_CHECK bool walk_number(Walk *walk, void *number, size_t size);
+MUST_CHECK bool walk_array(Walk *walk, void *pointer, size_t size);
+
+/* An opened text lasts only as long as the walk's scratch arena. */
+MUST_CHECK bool walk_text(Walk *walk, const char **text);
+
+MUST_CHECK bool walk_labelling(Walk *walk, Labelling *labelling, uint64_t count);
+MUST_CHECK bool walk_adjacency(Walk *walk, Adjacency *adjacency, VertexIndex rows);
+MUST_CHECK bool walk_column(Walk *walk, Column *column);

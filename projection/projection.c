@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
+#include "projection/forms.h"
 #include "projection/transpose.h"
 #include "store/version.h"
 
@@ -27,6 +28,13 @@ Projection *projection_new(Snapshot *snapshot) {
         }
     }
     return projection;
+}
+
+bool projection_is_worth_caching(const Snapshot *snapshot, bool edges) {
+    const Context *context = arena_context(snapshot->arena);
+    return context->process->cache_limit > 0 &&
+           snapshot_count(snapshot, KIND_VERTEX) + edges * snapshot_count(snapshot, KIND_EDGE) >=
+               context->chunk_sizes.cached_elements;
 }
 
 bool projection_advance(Projection *projection, Snapshot *later) {
@@ -61,20 +69,24 @@ static bool restore_out_side(Projection *projection) {
     return true;
 }
 
-/* Collective. An addition is built in an arena of its own, which stays only if all ranks succeed.
- */
-static bool keep_addition(const Projection *projection, Arena *arena, bool built) {
-    bool is_whole = cluster_agree(arena_context(projection->arena)) && built;
+/* Collective. An addition is made in an arena of its own, which stays only if all ranks succeed. */
+static bool add_form(Projection *projection, Form form, void *made) {
+    Arena *arena = arena_child(projection->arena);
+    bool is_made = arena && form_make(projection, form, projection, arena, made);
+    bool is_whole = cluster_agree(arena_context(projection->arena)) && is_made;
     arena_close(is_whole ? NULL : arena);
     return is_whole;
 }
 
-static bool add_in_side(Projection *projection) {
-    Arena *arena = arena_child(projection->arena);
-    Adjacency in;
-    TRY(keep_addition(projection, arena, arena && transpose_side(projection, arena, &in)));
-    projection->sides[SIDE_IN] = in;
+static bool build_in_side(void *projection, Arena *arena, void *in) {
+    progress_begin(arena_context(arena), "projecting in-edges", PROGRESS_SHARE, 0);
+    TRY(transpose_side(projection, arena, in));
+    progress_end(arena_context(arena));
     return true;
+}
+
+static bool walk_in_side(Walk *walk, Projection *projection, void *in) {
+    return walk_adjacency(walk, in, projection->owned);
 }
 
 bool projection_require(Projection *projection, Direction direction) {
@@ -88,11 +100,9 @@ bool projection_require(Projection *projection, Direction direction) {
                     projection->name ? projection->name : "", side, side);
     }
     if (direction_has(direction, SIDE_IN) && !projection->sides[SIDE_IN].starts) {
-        Phase phase = meter_enter(context, PHASE_PROJECT);
-        progress_begin(context, "projecting in-edges", PROGRESS_SHARE, 0);
-        TRY(add_in_side(projection));
-        progress_end(context);
-        meter_enter(context, phase);
+        Adjacency in;
+        TRY(add_form(projection, (Form){"in side", sizeof in, build_in_side, walk_in_side}, &in));
+        projection->sides[SIDE_IN] = in;
     }
     return true;
 }
@@ -114,7 +124,9 @@ static bool number_rows(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool build_in_ordinals(const Projection *projection, Arena *arena, uint32_t **ordinals) {
+static bool build_in_ordinals(void *closure, Arena *arena, void *form) {
+    const Projection *projection = closure;
+    uint32_t **ordinals = form;
     Numbering numbering = {&projection->sides[SIDE_OUT]};
     TRY(ALLOCATE(arena, numbering.ordinals, projection_edges(projection, SIDE_OUT)));
     TRY(threads_run_ranges(arena_context(arena), projection->owned, ROWS_AT_ONCE, number_rows,
@@ -124,22 +136,19 @@ static bool build_in_ordinals(const Projection *projection, Arena *arena, uint32
     return true;
 }
 
-static bool add_in_ordinals(Projection *projection) {
-    Arena *arena = arena_child(projection->arena);
-    uint32_t *ordinals = NULL;
-    TRY(keep_addition(projection, arena, arena && build_in_ordinals(projection, arena, &ordinals)));
-    projection->in_ordinals = ordinals;
-    return true;
+static bool walk_in_ordinals(Walk *walk, Projection *projection, void *form) {
+    uint32_t **ordinals = form;
+    return WALK_ARRAY(walk, *ordinals, projection_edges(projection, SIDE_IN));
 }
 
 bool projection_require_edges(Projection *projection, Direction direction) {
-    Context *context = arena_context(projection->arena);
     TRY(projection->sides[SIDE_OUT].starts || restore_out_side(projection));
     TRY(projection_require(projection, direction));
     if (direction_has(direction, SIDE_IN) && !projection->in_ordinals) {
-        Phase phase = meter_enter(context, PHASE_PROJECT);
-        TRY(add_in_ordinals(projection));
-        meter_enter(context, phase);
+        uint32_t *ordinals;
+        Form form = {"ordinals", sizeof ordinals, build_in_ordinals, walk_in_ordinals};
+        TRY(add_form(projection, form, &ordinals));
+        projection->in_ordinals = ordinals;
     }
     return true;
 }

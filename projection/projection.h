@@ -24,6 +24,8 @@ typedef struct Projection {
     const char *name;    /* NULL if it is private to one process. */
     Direction direction; /* The sides that it may be asked for. */
     bool load_id;
+    const char *key;                /* That its images are named by; NULL if it is to have none. */
+    uint64_t digest;                /* Of this rank's image; 0 if there is none. */
     uint64_t totals[ELEMENT_KINDS]; /* Over all ranks. */
 
     Ownership ownership;
@@ -51,6 +53,10 @@ typedef struct Projection {
 /* Collective. Builds a private projection in `snapshot`'s arena. Without `edges` it has only the
  * vertices, and its direction is none. It succeeds on all ranks, or leaves nothing on any. */
 MUST_CHECK Projection *projection_build(Snapshot *snapshot, bool edges);
+
+/* Local, and the same on all ranks. Whether the disk cache is on, and the graph large enough to
+ * gain by it. */
+bool projection_is_worth_caching(const Snapshot *snapshot, bool edges);
 
 /* Local. If `later`, which descends from its version, has the same vertices and edges, the
  * projection is from now on of that version, and this is true. If that is a later one, it forgets

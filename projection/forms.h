@@ -1,0 +1,28 @@
+/* Forms that are derived from a projection, such as its in side or its tiles. They are built on
+ * first use. If the projection has an image, they are saved beside it in the disk cache, and later
+ * jobs map them. All here is collective, and charged to the project phase. */
+#pragma once
+
+#include "projection/image.h"
+#include "projection/projection.h"
+
+typedef struct Form {
+    const char *name; /* It tells all that the form depends on, besides the projection. */
+    size_t size;      /* Of its struct, which begins zeroed. */
+
+    /* Collective. What is to last goes in `arena`. */
+    bool (*build)(void *closure, Arena *arena, void *form);
+
+    /* Local; see image.h. After any change to what it walks, raise FORM_LAYOUT in forms.c. */
+    bool (*walk)(Walk *walk, Projection *projection, void *form);
+
+    bool reads_properties;
+} Form;
+
+/* Sets `*made`. Its arrays lie in `arena`, and may be neither written nor released. */
+MUST_CHECK bool form_make(Projection *projection, Form form, void *closure, Arena *arena,
+                          void *made);
+
+/* The same for one that reads no properties, and is kept with the projection: see projection_keep.
+ */
+MUST_CHECK void *form_find(Projection *projection, Form form, void *closure);
