@@ -1,0 +1,40 @@
+/* Gremlin's structured values in the two shapes that Arrow has: lists, and maps or structs. Their
+ * parts have the names that they have in JSON lines. Elements must be detached. All local. */
+#pragma once
+
+#include "base/value.h"
+
+#define TYPE_BIT(type) (1U << (type))
+
+/* The types that record_simplify makes lists, and those that it makes maps. */
+#define TYPES_LIKE_LIST                                                                        \
+    (TYPE_BIT(VALUE_LIST) | TYPE_BIT(VALUE_SET) | TYPE_BIT(VALUE_MULTI) | TYPE_BIT(VALUE_BAG) | \
+     TYPE_BIT(VALUE_TREE))
+#define TYPES_LIKE_MAP                                                                           \
+    (TYPE_BIT(VALUE_MAP) | TYPE_BIT(VALUE_ENTRY) | TYPE_BIT(VALUE_PATH) | TYPE_BIT(VALUE_GRAPH) | \
+     TYPE_BIT(VALUE_VERTEX) | TYPE_BIT(VALUE_EDGE) | TYPE_BIT(VALUE_VERTEX_PROPERTY) |            \
+     TYPE_BIT(VALUE_PROPERTY))
+
+enum {
+    MOST_RECORD_PARTS = 6,
+    MOST_RECORD_KEYS = 256, /* The keys of maps that have more between them are data. */
+};
+
+/* Whether the key of a map can name a column. */
+static inline bool record_is_key(Value key) {
+    return key.type == VALUE_TOKEN || value_is_name(key);
+}
+
+/* Keys from one step mostly share their text. */
+bool record_same_key(Value a, Value b);
+
+/* An entry, a vertex and an edge always have the same parts. This lists their names, and is absent
+ * for any other type. */
+Value record_keys(ValueType type);
+
+/* Takes one of those three apart, and puts it together again. */
+void record_split(Value record, Value parts[MOST_RECORD_PARTS]);
+MUST_CHECK bool record_join(Arena *arena, ValueType type, const Value *parts, Value *record);
+
+/* Makes a value that has items a list or a map. The items stay as they are. */
+MUST_CHECK bool record_simplify(Arena *arena, Value *value);
