@@ -83,6 +83,10 @@ AtomicFile *atomic_file_of_stdout(Arena *arena) {
     return atomic_file;
 }
 
+const char *atomic_file_hidden_path(const AtomicFile *atomic_file) {
+    return atomic_file->temporary;
+}
+
 static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
     Context *context = arena_context(atomic_file->arena);
     Arena *scratch;

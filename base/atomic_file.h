@@ -13,6 +13,9 @@ MUST_CHECK AtomicFile *atomic_file_open(Arena *arena, const char *path);
 /* Local. Stdout, which is written in place like a pipe. */
 MUST_CHECK AtomicFile *atomic_file_of_stdout(Arena *arena);
 
+/* Local. The hidden name, for a library to write the file by. NULL for a pipe or a device. */
+const char *atomic_file_hidden_path(const AtomicFile *atomic_file);
+
 /* Collective. Appends the bytes of all ranks, in the order of the ranks. */
 MUST_CHECK bool atomic_file_append(AtomicFile *atomic_file, Text bytes);
 

@@ -339,7 +339,7 @@ static bool write_answer(const Request *request, Engine *engine, Answer *answer)
         meter_enter(engine->context, PHASE_WRITE);
         TRY(!results || answer_print(engine, &request->settings, answer, results));
     }
-    TRY(!request->file || (cluster_agree(engine->context) && results_end(request->file)));
+    TRY(!request->file || results_end_file(request->file));
     TRY(!stores ||
         (pairs ? store_edges(request, engine, pairs) : store_property(request, engine, answer)));
     return !request->file || results_publish(request->file);

@@ -273,17 +273,38 @@ static bool next_rows(Listing *listing, Arena *arena, Batch **batch) {
     return true;
 }
 
-static bool take_cells(Listing *listing, Arena *arena, Values *cells) {
-    for (int i = 0; i < BATCHES_PER_WRITE; i++) {
-        Batch *batch;
-        TRY(next_rows(listing, arena, &batch));
-        TRY(!batch || VECTOR_RESERVE(arena, cells, batch->count * listing->names.count));
-        for (size_t row = 0; batch && row < batch->count; row++) {
-            for (size_t lane = 0; lane < listing->names.count; lane++) {
-                ASSUME(cells->items);
-                cells->items[cells->count++] = batch->lanes[lane][row];
-            }
-        }
+/* The rows of one write: batches that have been listed, or else stretches of the vertices. */
+typedef struct ListedRows {
+    const Listing *listing;
+    Batch *batches[BATCHES_PER_WRITE];
+    size_t first; /* Of the vertices. */
+} ListedRows;
+
+static bool make_piece(const void *closure, size_t index, Arena *scratch, ResultPiece *piece) {
+    const ListedRows *rows = closure;
+    const Listing *listing = rows->listing;
+    size_t stretch = listing->engine->context->chunk_sizes.batch_rows;
+    size_t begin = rows->first + index * stretch;
+    Batch *batch = rows->batches[index];
+    TRY(batch ||
+        list_vertices(listing, scratch, begin, SMALLER(begin + stretch, listing->listed), &batch));
+    *piece = (ResultPiece){(const Value *const *)batch->lanes, NULL, batch->count};
+    return true;
+}
+
+/* Rows that are neither sorted nor limited are left for the threads to list. */
+static bool take_rows(Listing *listing, Arena *arena, ListedRows *rows, size_t *pieces) {
+    size_t owned = listing->engine->projection->owned;
+    size_t stretch = listing->engine->context->chunk_sizes.batch_rows;
+    if (!listing->sorter && listing->room >= owned) {
+        rows->first = listing->listed;
+        listing->listed = SMALLER(owned, rows->first + BATCHES_PER_WRITE * stretch);
+        *pieces = divide_up(listing->listed - rows->first, stretch);
+        return true;
+    }
+    for (size_t i = 0; i < BATCHES_PER_WRITE; i++) {
+        TRY(next_rows(listing, arena, &rows->batches[*pieces]));
+        *pieces += rows->batches[*pieces] != NULL;
     }
     return true;
 }
@@ -295,12 +316,11 @@ bool answer_print(Engine *engine, const Settings *settings, const Answer *answer
     TRY(sort_rows(&listing, settings, 0) && (scratch = arena_child(engine->arena)));
     TRY(results_begin(results, listing.names.items, listing.names.count));
     for (int turn = 0; turn < engine->context->ranks;) {
-        Values cells = {0};
-        TRY(turn != engine->context->rank || take_cells(&listing, scratch, &cells));
-        Reducer any = {REDUCE_OR, .word = cells.count};
-        TRY(engine_reduce(engine, &any, 1));
-        TRY(results_write(results,
-                          (ResultRows){cells.items, NULL, cells.count / listing.names.count}));
+        ListedRows rows = {&listing};
+        ResultSource source = {0, make_piece, &rows};
+        TRY(turn != engine->context->rank || take_rows(&listing, scratch, &rows, &source.pieces));
+        Reducer any = {REDUCE_OR, .word = source.pieces};
+        TRY(engine_reduce(engine, &any, 1) && results_write_source(results, source));
         turn += !any.word;
         arena_clear(scratch);
     }

@@ -16,7 +16,7 @@
 
 static const Flag FLAGS[] = {
     {"-e", "TEXT", "the statements, in place of a script"},
-    {"--format", "table|csv|jsonl|graphson",
+    {"--format", "table|csv|jsonl|graphson|parquet|arrow|arrows",
      "of the results (default: as --output ends, or table)"},
     {"--output", "FILE", "write the results there, whole or not at all"},
     {"--rows", "N", "of a table on stdout, print only so many rows, and cut long cells"},
@@ -120,9 +120,13 @@ static bool choose_results(const Arguments *arguments, Session *session) {
     options->verbatim = arguments_value(arguments, "--verbatim");
     options->format = result_format_of_path(options->path, RESULTS_TABLE);
     TRY(arguments_number(session->context, arguments, "--rows", 1, INT64_MAX, &options->most_rows));
-    return !format || result_format_named(format, &options->format) ||
-           fail(session->context, ERROR_SYNTAX,
-                "--format takes table, csv, jsonl or graphson, not \"%s\"", format);
+    TRY(!format || result_format_named(format, &options->format) ||
+        fail(session->context, ERROR_SYNTAX,
+             "--format takes table, csv, jsonl, graphson, parquet, arrow or arrows, not \"%s\"",
+             format));
+    return options->path || !result_format_is_arrow(options->format, &(shoal_arrow_format){0}) ||
+           fail(session->context, ERROR_SYNTAX, "--format %s needs a file; name one with --output",
+                format);
 }
 
 /* A mistake that was found beforehand is told as if its statement had been the first to run. */

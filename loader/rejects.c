@@ -98,5 +98,5 @@ bool rejects_write(Results *file, const LoadReport *report) {
         }
         TRY(write_round(scratch, file, report, buffer_text(&mine)));
     }
-    return cluster_agree(context) && results_end(file) && results_publish(file);
+    return results_end_file(file) && results_publish(file);
 }

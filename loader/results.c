@@ -4,6 +4,7 @@
 #include "base/cluster.h"
 #include "base/file.h"
 #include "base/threads.h"
+#include "loader/arrow/result_file.h"
 #include "loader/output_guard.h"
 #include "loader/result_layout.h"
 #include "loader/writers/json_value.h"
@@ -31,6 +32,7 @@ struct Results {
     Context *context;
     ResultOptions options;
     AtomicFile *atomic_file;
+    ResultFile *arrow_file; /* It is the sink of a format that is not text. */
     Transcript *transcript;
     bool torn;        /* A write to the atomic file failed on this rank. */
     uint64_t remarks; /* Those due, and those made. */
@@ -59,26 +61,41 @@ typedef struct Batch {
     uint64_t repeats; /* Of that row, that are done. */
 } Batch;
 
-static bool claim_path(Arena *arena, const char **path) {
-    return result_format_check_path(arena_context(arena), *path) && output_guard_claim(arena, path);
+static bool claim_path(Arena *arena, ResultFormat format, const char **path) {
+    return result_format_check_path(arena_context(arena), format, *path) &&
+           output_guard_claim(arena, path);
 }
 
 bool results_check_path(Arena *arena, const char *path) {
-    return claim_path(arena, &path);
+    return claim_path(arena, result_format_of_path(path, RESULTS_CSV), &path);
+}
+
+static bool open_target(Results *results) {
+    Arena *arena = results->arena;
+    ResultOptions *options = &results->options;
+    shoal_arrow_format format;
+    if (options->path) {
+        options->sink = NULL;
+        TRY(claim_path(arena, options->format, &options->path));
+    }
+    if (options->path && result_format_is_arrow(options->format, &format)) {
+        TRY(results->arrow_file = result_file_open(arena, options->path, format));
+        options->sink = result_file_sink(results->arrow_file);
+        options->path = NULL;
+    }
+    options->format = options->sink ? RESULTS_JSONL : options->format; /* It has no text but rows. */
+    return (results->atomic_file = options->path ? atomic_file_open(arena, options->path)
+                                                 : atomic_file_of_stdout(arena));
 }
 
 Results *results_open(Arena *arena, ResultOptions options) {
     Results *results;
-    if (!ALLOCATE(arena, results, 1) || (options.path && !claim_path(arena, &options.path))) {
+    if (!ALLOCATE(arena, results, 1)) {
         return NULL;
     }
-    options.sink = options.path ? NULL : options.sink;
-    options.format = options.sink ? RESULTS_JSONL : options.format; /* It has no text but rows. */
     *results = (Results){arena, arena_context(arena), options, .ready = {arena}, .round = {arena}};
     bool opened = (results->statement = arena_child(arena)) &&
-                  buffer_reserve(&results->ready, CLOSING_BYTES) &&
-                  (results->atomic_file = options.path ? atomic_file_open(arena, options.path)
-                                                       : atomic_file_of_stdout(arena));
+                  buffer_reserve(&results->ready, CLOSING_BYTES) && open_target(results);
     return opened ? results : NULL;
 }
 
@@ -285,6 +302,9 @@ bool results_begin(Results *results, const char *const *columns, size_t count) {
                            !results->options.path;
     results->sampling = layout_needs_sample(&results->layout);
     results->has_content = count > 0 || results->options.sink;
+    if (results->arrow_file && results->transcript) {
+        results->transcript->is_cut = true; /* It holds only text. */
+    }
     if (results->options.sink) {
         return results->options.sink->begin(results->options.sink->closure, columns, count);
     }
@@ -438,9 +458,52 @@ bool results_write(Results *results, ResultRows rows) {
                                               : write_rows(results, rows);
 }
 
+static bool join_pieces(Arena *arena, ResultSource source, size_t stride, ResultRows *rows) {
+    ResultPiece *pieces;
+    bool has_bulks = false;
+    TRY(ALLOCATE(arena, pieces, source.pieces));
+    for (size_t i = 0; i < source.pieces; i++) {
+        TRY(source.make(source.closure, i, arena, &pieces[i]));
+        rows->count += pieces[i].count;
+        has_bulks |= pieces[i].bulks != NULL;
+    }
+    Value *cells;
+    uint64_t *bulks = NULL;
+    TRY((rows->cells = ALLOCATE(arena, cells, rows->count * stride)) &&
+        (!has_bulks || (rows->bulks = ALLOCATE(arena, bulks, rows->count))));
+    for (const ResultPiece *piece = pieces; piece < pieces + source.pieces; piece++) {
+        for (size_t row = 0; row < piece->count; row++) {
+            for (size_t column = 0; column < stride; column++) {
+                *cells++ = piece->columns[column][row];
+            }
+            if (bulks) {
+                *bulks++ = piece->bulks ? piece->bulks[row] : 1;
+            }
+        }
+    }
+    return true;
+}
+
+bool results_write_source(Results *results, ResultSource source) {
+    const ResultSink *sink = results->options.sink;
+    if (sink && sink->write_source && !results->sampling) {
+        return sink->write_source(sink->closure, source);
+    }
+    Arena *scratch;
+    ResultRows rows = {0};
+    TRY((scratch = arena_child(results->statement)) &&
+        join_pieces(scratch, source, results->layout.stride, &rows) &&
+        results_write(results, rows));
+    arena_close(scratch);
+    return true;
+}
+
 /* Of the formats, only GraphSON tells a bag from a list. */
 bool results_begin_members(Results *results, ValueType whole) {
     const ResultSink *sink = results->options.sink;
+    if (sink && sink->begin_entries && whole == VALUE_MAP) {
+        return sink->begin_entries(sink->closure);
+    }
     bool listed = whole == VALUE_BAG &&
                   !(sink ? sink->takes_bags : results->options.format == RESULTS_GRAPHSON);
     results->sampling = results->itemised = true;
@@ -535,6 +598,7 @@ bool results_end(Results *results) {
     }
     closed &= admit_cut(results);
     closed = (failed ? flush_locally(results) : flush(results)) && closed;
+    closed = (!results->arrow_file || result_file_end_statement(results->arrow_file)) && closed;
     make_remarks(results);
 
     arena_clear(results->statement);
@@ -544,7 +608,15 @@ bool results_end(Results *results) {
     return closed && !failed;
 }
 
+bool results_end_file(Results *results) {
+    return cluster_agree(results->context) && results_end(results) &&
+           (!results->arrow_file || result_file_write(results->arrow_file));
+}
+
 bool results_publish(Results *results) {
+    if (results->arrow_file) {
+        return result_file_publish(results->arrow_file);
+    }
     if (results->torn) {
         return fail(results->context, ERROR_IO, "%s was not written in full",
                     results->options.path);

@@ -1,5 +1,5 @@
-/* Where the results of statements go: stdout or a file, as a table, CSV, JSON lines or GraphSON.
- * All ranks format their own rows. Rank 0 streams them to stdout; all ranks write a file, which
+/* Where the results of statements go: stdout or a file, as a table, CSV, JSON lines or GraphSON;
+ * or a Parquet or Arrow file, for which see arrow/result_file.h. All ranks format their own rows. Rank 0 streams them to stdout; all ranks write a file, which
  * appears whole or not at all. Unless marked local, every function is collective. */
 #pragma once
 
@@ -13,6 +13,21 @@ typedef struct ResultRows {
     size_t count;
 } ResultRows;
 
+/* Some rows, column by column. */
+typedef struct ResultPiece {
+    const Value *const *columns;
+    const uint64_t *bulks;
+    size_t count;
+} ResultPiece;
+
+/* Rows that are made a piece at a time, in any order and on any thread. A piece should have about
+ * a batch of rows, and may lie in `scratch`. */
+typedef struct ResultSource {
+    size_t pieces;
+    bool (*make)(const void *closure, size_t index, Arena *scratch, ResultPiece *piece);
+    const void *closure;
+} ResultSource;
+
 /* Takes rows as values, as results_begin and results_write get them. A value that is written as
  * members reaches it whole, on rank 0. */
 typedef struct ResultSink {
@@ -21,6 +36,11 @@ typedef struct ResultSink {
     void *closure;
     bool takes_properties; /* Elements are to carry theirs; see value_properties. */
     bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
+
+    /* Optional. The first takes the rows of results_write_source. The second is local, and says
+     * that the rows are the entries of one map, which then does not reach it whole. */
+    bool (*write_source)(void *closure, ResultSource source);
+    bool (*begin_entries)(void *closure);
 } ResultSink;
 
 typedef struct ResultOptions {
@@ -69,6 +89,9 @@ bool results_have_content(const Results *results);
  * bulks are, so long as callers pass a few thousand rows at a time. Nothing of them is kept. */
 MUST_CHECK bool results_write(Results *results, ResultRows rows);
 
+/* The same for the pieces of a source, in their order. */
+MUST_CHECK bool results_write_source(Results *results, ResultSource source);
+
 /* Begins and writes a small table whose cells, row after row, rank 0 has. */
 MUST_CHECK bool results_print(Results *results, const char *const *columns, size_t count,
                               const Values *cells);
@@ -83,6 +106,10 @@ MUST_CHECK bool results_end_members(Results *results);
 /* Ends a statement, whether or not it began a result, and flushes. Call it after cluster_agree: if
  * the context has failed, it does not communicate, GraphSON reports the error, and it is false. */
 MUST_CHECK bool results_end(Results *results);
+
+/* In place of that, for a file that holds the result of this statement alone. It does all that is
+ * likely to fail, so that the statement may then commit. */
+MUST_CHECK bool results_end_file(Results *results);
 
 /* Makes the file appear. */
 MUST_CHECK bool results_publish(Results *results);

@@ -74,13 +74,23 @@ static bool name_tokens(ArrayJob *job) {
 static bool build_flat(ArrayJob *job) {
     ValueType type = job->type->flat;
     FlatBuffers buffers = {0};
-    TRY(!(job->type->types & TYPE_BIT(VALUE_TOKEN)) || name_tokens(job));
+    TRY(!(job->type->types & VALUE_BIT(VALUE_TOKEN)) || name_tokens(job));
     size_t size = flat_size(type, job->values, job->count);
     TRY(type == VALUE_STRING ? check_offset(job, size) && (buffers.offsets = begin_offsets(job, 3, 0))
                              : begin_array(job, 2, 0));
     TRY(buffers.data = arena_allocate(job->owner->arena, size, 1));
     job->array->buffers[job->array->n_buffers - 1] = buffers.data;
     flat_fill(type, job->values, job->count, buffers);
+    return true;
+}
+
+static bool build_days(const ArrayJob *job) {
+    int32_t *data;
+    TRY(data = begin_fixed(job, sizeof *data));
+    for (size_t i = 0; i < job->count; i++) {
+        Value value = job->values[i];
+        data[i] = flat_is_missing(value) ? 0 : (int32_t)(value.integer / SECONDS_OF_DAY);
+    }
     return true;
 }
 
@@ -240,6 +250,8 @@ static bool build(ArrayJob job, bool are_keys) {
         return begin_array(&job, 0, 0);
     case FORM_FLAT:
         return build_flat(&job);
+    case FORM_DAYS:
+        return build_days(&job);
     case FORM_NANOSECONDS:
         return build_nanoseconds(&job);
     case FORM_DECIMAL_128:

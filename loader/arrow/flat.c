@@ -99,12 +99,12 @@ static Value datetime_of_microseconds(int64_t microseconds) {
                    .integer = seconds};
 }
 
-void flat_read(ValueType type, FlatBuffers buffers, size_t count, Value missing, Value *values) {
+void flat_read(ValueType type, uint8_t variant, FlatBuffers buffers, size_t count, Value *values) {
     const Column numbers = {(uint8_t)type, .data.items = buffers.data};
     const int32_t *offsets = buffers.offsets;
     for (size_t i = 0; i < count; i++) {
         if (buffers.validity && !bitmap_has(buffers.validity, i)) {
-            values[i] = missing;
+            values[i] = ABSENT_VALUE;
         } else if (type == VALUE_BOOL) {
             values[i] = value_of_bool(bitmap_has(buffers.data, i));
         } else if (type == VALUE_STRING) {
@@ -112,6 +112,7 @@ void flat_read(ValueType type, FlatBuffers buffers, size_t count, Value missing,
                                                    (size_t)(offsets[i + 1] - offsets[i])});
         } else if (type == VALUE_DATETIME) {
             values[i] = datetime_of_microseconds(((const int64_t *)buffers.data)[i]);
+            values[i].variant = variant;
         } else {
             values[i] = column_plain_value(&numbers, i);
         }

@@ -29,5 +29,5 @@ void flat_fill_validity(const Value *values, size_t count, uint64_t *validity);
 /* The values are of the type, or are numbers that it holds. */
 void flat_fill(ValueType type, const Value *values, size_t count, FlatBuffers buffers);
 
-/* The reverse. Strings point into the buffers. */
-void flat_read(ValueType type, FlatBuffers buffers, size_t count, Value missing, Value *values);
+/* The reverse. A missing value is absent, and strings point into the buffers. */
+void flat_read(ValueType type, uint8_t variant, FlatBuffers buffers, size_t count, Value *values);

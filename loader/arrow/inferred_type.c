@@ -9,8 +9,8 @@ enum {
 
 /* Nothing but their type is noted of these. */
 #define UNMEASURED_TYPES                                                                       \
-    (TYPE_BIT(VALUE_ABSENT) | TYPE_BIT(VALUE_NULL) | TYPE_BIT(VALUE_BOOL) |                    \
-     TYPE_BIT(VALUE_FLOAT) | TYPE_BIT(VALUE_DOUBLE) | TYPE_BIT(VALUE_STRING))
+    (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL) | VALUE_BIT(VALUE_BOOL) |                    \
+     VALUE_BIT(VALUE_FLOAT) | VALUE_BIT(VALUE_DOUBLE) | VALUE_BIT(VALUE_STRING))
 
 typedef struct Inference {
     Arena *arena;
@@ -45,6 +45,11 @@ static void measure_big_number(InferredType *type, Value number) {
 }
 
 static void measure_datetime(InferredType *type, Value datetime) {
+    bool is_local =
+        !datetime.offset && (datetime.variant == VARIANT_DAY || datetime.variant == VARIANT_LOCAL);
+    bool is_day = datetime.variant == VARIANT_DAY && datetime.integer % SECONDS_OF_DAY == 0 &&
+                  !datetime.length;
+    measure(type, MEASURE_DETAIL, !is_local ? DETAIL_ZONE : is_day ? DETAIL_DAY : DETAIL_TIME);
     measure(type, MEASURE_SECONDS, magnitude(datetime.integer));
     measure(type, MEASURE_NANOSECONDS, datetime.length % 1000);
     measure(type, MEASURE_EAST, (uint64_t)(OFFSET_BIAS + datetime.offset));
@@ -52,7 +57,7 @@ static void measure_datetime(InferredType *type, Value datetime) {
 }
 
 static bool merge_as_data(Arena *arena, InferredType *type, const InferredField *field) {
-    type->key->types |= TYPE_BIT(field->key.type);
+    type->key->types |= VALUE_BIT(field->key.type);
     return inferred_merge(arena, type->value, field->type);
 }
 
@@ -96,7 +101,7 @@ InferredType *inferred_add_key(Arena *arena, InferredType *type, Value key, size
         return NULL;
     }
     if (!field) {
-        type->key->types |= TYPE_BIT(key.type);
+        type->key->types |= VALUE_BIT(key.type);
         return type->value;
     }
     field->uses += uses;
@@ -104,7 +109,7 @@ InferredType *inferred_add_key(Arena *arena, InferredType *type, Value key, size
 }
 
 void inferred_add_records(InferredType *type, ValueType record_type, size_t count) {
-    type->types |= TYPE_BIT(record_type);
+    type->types |= VALUE_BIT(record_type);
     type->maps += count;
 }
 
@@ -132,7 +137,7 @@ static bool add_collection(const Inference *inference, InferredType *type, Value
 }
 
 static bool add_value(const Inference *inference, InferredType *type, Value value, int depth) {
-    type->types |= TYPE_BIT(value.type);
+    type->types |= VALUE_BIT(value.type);
     if (value_is_integer(value)) {
         measure(type, MEASURE_INTEGER, magnitude(value.integer));
     } else if (value.type == VALUE_DATETIME) {
@@ -142,7 +147,7 @@ static bool add_value(const Inference *inference, InferredType *type, Value valu
     } else if (value.type >= VALUE_LIST && depth < DEEPEST) {
         return add_collection(inference, type, value, depth + 1);
     } else if (value.type >= VALUE_LIST) {
-        type->types |= TYPE_BIT(VALUE_OPAQUE);
+        type->types |= VALUE_BIT(VALUE_OPAQUE);
     }
     return true;
 }
@@ -150,15 +155,15 @@ static bool add_value(const Inference *inference, InferredType *type, Value valu
 uint32_t inferred_types_of(const Value *values, size_t count) {
     uint32_t types = 0;
     for (size_t i = 0; i < count; i++) {
-        types |= TYPE_BIT(values[i].type);
+        types |= VALUE_BIT(values[i].type);
     }
     return types;
 }
 
 bool inferred_add(Arena *arena, Arena *scratch, InferredType *type, const Value *values,
                   size_t count, uint32_t types, int depth) {
-    type->types |= types;
-    if (types == TYPE_BIT(VALUE_LONG) || types == TYPE_BIT(VALUE_INT)) {
+    type->types |= types & ~VALUE_BIT(VALUE_ABSENT);
+    if (types == VALUE_BIT(VALUE_LONG) || types == VALUE_BIT(VALUE_INT)) {
         uint64_t most = 0;
         for (size_t i = 0; i < count; i++) {
             most = LARGER(most, magnitude(values[i].integer));

@@ -7,24 +7,34 @@
 
 #include "base/compare.h"
 
+/* How much a datetime says. Only an import from Arrow makes the first two. */
+typedef enum DateDetail {
+    DETAIL_DAY,
+    DETAIL_TIME,
+    DETAIL_ZONE,
+} DateDetail;
+
 typedef enum Measure {
     MEASURE_INTEGER, /* The magnitude of one that fits a long. */
     MEASURE_DIGITS,  /* Before the point of a big number, and after it. */
     MEASURE_SCALE,
     MEASURE_SECONDS, /* From 1970, in either direction. */
     MEASURE_NANOSECONDS, /* Beyond whole microseconds. */
+    MEASURE_DETAIL,      /* A DateDetail. */
     MEASURE_EAST,        /* The offset from UTC, plus OFFSET_BIAS. */
     MEASURE_WEST,        /* OFFSET_BIAS less that offset. */
     MEASURES,
 } Measure;
 
 enum {
-    OFFSET_BIAS = 1 << 15
+    OFFSET_BIAS = 1 << 15,
+    SECONDS_OF_DAY = 24 * 60 * 60,
 };
 
 typedef enum TypeForm {
     FORM_NULL,
     FORM_FLAT, /* Of the ValueType `flat`; see flat.h. */
+    FORM_DAYS,
     FORM_NANOSECONDS,
     FORM_DECIMAL_128,
     FORM_DECIMAL_256,

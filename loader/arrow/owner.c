@@ -1,24 +1,23 @@
 #include "loader/arrow/owner.h"
 
-ArrowOwner *owner_open(Context *context) {
-    Arena *arena = arena_open(context);
-    ArrowOwner *owner;
-    if (!arena || !ALLOCATE(arena, owner, 1)) {
-        arena_close(arena);
+#include <stdlib.h>
+
+ArrowOwner *owner_open(void) {
+    ArrowOwner *owner = calloc(1, sizeof *owner);
+    if (owner && !(owner->arena = arena_open(process_init(&owner->process)))) {
+        free(owner);
         return NULL;
     }
-    *owner = (ArrowOwner){arena};
     return owner;
 }
 
 void owner_discard(ArrowOwner *owner) {
     if (owner) {
-        void (*after)(void *) = owner->after;
-        void *closure = owner->closure;
         arena_close(owner->arena);
-        if (after) {
-            after(closure);
+        if (owner->after) {
+            owner->after(owner->closure);
         }
+        free(owner);
     }
 }
 

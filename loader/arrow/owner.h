@@ -7,14 +7,15 @@
 #include "shoal/arrow.h"
 
 typedef struct ArrowOwner {
+    Process process; /* Its own, since it may outlive any statement and the database. */
     Arena *arena;
     atomic_size_t holders;
     void (*after)(void *closure); /* Optional. It is called once the arena has been closed. */
     void *closure;
 } ArrowOwner;
 
-/* The context must outlive it. */
-MUST_CHECK ArrowOwner *owner_open(Context *context);
+/* NULL if memory has run out. Later errors go to the context of its arena. */
+MUST_CHECK ArrowOwner *owner_open(void);
 
 /* Frees an owner whose tree has not been handed over. Accepts NULL. */
 void owner_discard(ArrowOwner *owner);

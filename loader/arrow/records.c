@@ -12,11 +12,6 @@ static const Value GRAPH_KEYS[] = {KEY("vertices"), KEY("edges")};
 static const Value VERTEX_PROPERTY_KEYS[] = {KEY("id"), KEY("label"), KEY("value"),
                                              KEY("properties")};
 
-bool record_same_key(Value a, Value b) {
-    return a.type == b.type && value_has_text(a) && a.length == b.length &&
-           (a.text == b.text || text_equal(value_text(a), value_text(b)));
-}
-
 Value record_keys(ValueType type) {
     return type == VALUE_ENTRY    ? value_of_items(VALUE_LIST, ENTRY_KEYS, LENGTH(ENTRY_KEYS))
            : type == VALUE_VERTEX ? value_of_items(VALUE_LIST, ELEMENT_KEYS, 2)

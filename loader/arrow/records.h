@@ -4,16 +4,16 @@
 
 #include "base/value.h"
 
-#define TYPE_BIT(type) (1U << (type))
+#define VALUE_BIT(type) (1U << (type))
 
 /* The types that record_simplify makes lists, and those that it makes maps. */
 #define TYPES_LIKE_LIST                                                                        \
-    (TYPE_BIT(VALUE_LIST) | TYPE_BIT(VALUE_SET) | TYPE_BIT(VALUE_MULTI) | TYPE_BIT(VALUE_BAG) | \
-     TYPE_BIT(VALUE_TREE))
+    (VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_SET) | VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_BAG) | \
+     VALUE_BIT(VALUE_TREE))
 #define TYPES_LIKE_MAP                                                                           \
-    (TYPE_BIT(VALUE_MAP) | TYPE_BIT(VALUE_ENTRY) | TYPE_BIT(VALUE_PATH) | TYPE_BIT(VALUE_GRAPH) | \
-     TYPE_BIT(VALUE_VERTEX) | TYPE_BIT(VALUE_EDGE) | TYPE_BIT(VALUE_VERTEX_PROPERTY) |            \
-     TYPE_BIT(VALUE_PROPERTY))
+    (VALUE_BIT(VALUE_MAP) | VALUE_BIT(VALUE_ENTRY) | VALUE_BIT(VALUE_PATH) | VALUE_BIT(VALUE_GRAPH) | \
+     VALUE_BIT(VALUE_VERTEX) | VALUE_BIT(VALUE_EDGE) | VALUE_BIT(VALUE_VERTEX_PROPERTY) |            \
+     VALUE_BIT(VALUE_PROPERTY))
 
 enum {
     MOST_RECORD_PARTS = 6,
@@ -25,8 +25,11 @@ static inline bool record_is_key(Value key) {
     return key.type == VALUE_TOKEN || value_is_name(key);
 }
 
-/* Keys from one step mostly share their text. */
-bool record_same_key(Value a, Value b);
+/* The first is such a key. Keys from one step mostly share their text. */
+static inline bool record_same_key(Value key, Value other) {
+    return key.type == other.type && key.length == other.length &&
+           (key.text == other.text || text_equal(value_text(key), value_text(other)));
+}
 
 /* An entry, a vertex and an edge always have the same parts. This lists their names, and is absent
  * for any other type. */

@@ -12,18 +12,18 @@ enum {
     DIGITS_OF_256_BITS = 76,
 };
 
-#define MISSING_TYPES (TYPE_BIT(VALUE_ABSENT) | TYPE_BIT(VALUE_NULL))
+#define MISSING_TYPES (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL))
 #define INTEGER_TYPES \
-    (TYPE_BIT(VALUE_BYTE) | TYPE_BIT(VALUE_SHORT) | TYPE_BIT(VALUE_INT) | TYPE_BIT(VALUE_LONG))
-#define REAL_TYPES (TYPE_BIT(VALUE_FLOAT) | TYPE_BIT(VALUE_DOUBLE))
-#define BIG_TYPES (TYPE_BIT(VALUE_BIGINT) | TYPE_BIT(VALUE_BIGDECIMAL))
-#define STRING_TYPES (TYPE_BIT(VALUE_STRING) | TYPE_BIT(VALUE_TOKEN))
+    (VALUE_BIT(VALUE_BYTE) | VALUE_BIT(VALUE_SHORT) | VALUE_BIT(VALUE_INT) | VALUE_BIT(VALUE_LONG))
+#define REAL_TYPES (VALUE_BIT(VALUE_FLOAT) | VALUE_BIT(VALUE_DOUBLE))
+#define BIG_TYPES (VALUE_BIT(VALUE_BIGINT) | VALUE_BIT(VALUE_BIGDECIMAL))
+#define STRING_TYPES (VALUE_BIT(VALUE_STRING) | VALUE_BIT(VALUE_TOKEN))
 
 /* An import gives these back from their Arrow types. */
 #define EXACT_TYPES                                                                          \
-    (TYPE_BIT(VALUE_BOOL) | INTEGER_TYPES | REAL_TYPES | TYPE_BIT(VALUE_BIGDECIMAL) |        \
-     TYPE_BIT(VALUE_DATETIME) | TYPE_BIT(VALUE_STRING) | TYPE_BIT(VALUE_UUID) |              \
-     TYPE_BIT(VALUE_LIST) | TYPE_BIT(VALUE_MULTI) | TYPE_BIT(VALUE_MAP))
+    (VALUE_BIT(VALUE_BOOL) | INTEGER_TYPES | REAL_TYPES | VALUE_BIT(VALUE_BIGDECIMAL) |        \
+     VALUE_BIT(VALUE_DATETIME) | VALUE_BIT(VALUE_STRING) | VALUE_BIT(VALUE_UUID) |              \
+     VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_MAP))
 
 #define LARGEST_EXACT_IN_DOUBLE (UINT64_C(1) << 53)
 
@@ -63,6 +63,9 @@ static bool has_one_offset(const InferredType *type) {
 
 static TypeForm form_of_datetimes(const InferredType *type) {
     uint64_t seconds = type->most[MEASURE_SECONDS];
+    if (type->most[MEASURE_DETAIL] == DETAIL_DAY && seconds / SECONDS_OF_DAY <= INT32_MAX) {
+        return FORM_DAYS;
+    }
     if (type->most[MEASURE_NANOSECONDS]) {
         return seconds <= MOST_SECONDS_AS_NANOSECONDS ? FORM_NANOSECONDS : FORM_JSON;
     }
@@ -104,11 +107,11 @@ static TypeForm choose_form(InferredType *type, bool exact) {
         return FORM_NULL;
     }
     type->flat = (ValueType)(31 - __builtin_clz(types)); /* The widest is the last. */
-    if (exact && (types != TYPE_BIT(type->flat) || !is_within(types, EXACT_TYPES) ||
+    if (exact && (types != VALUE_BIT(type->flat) || !is_within(types, EXACT_TYPES) ||
                   (type->flat == VALUE_DATETIME && !has_one_offset(type)))) {
         return FORM_JSON;
     }
-    if (types == TYPE_BIT(VALUE_BOOL) || is_within(types, INTEGER_TYPES) ||
+    if (types == VALUE_BIT(VALUE_BOOL) || is_within(types, INTEGER_TYPES) ||
         is_within(types, REAL_TYPES)) {
         return FORM_FLAT;
     }
@@ -121,8 +124,8 @@ static TypeForm choose_form(InferredType *type, bool exact) {
         return FORM_FLAT;
     }
     return is_within(types, INTEGER_TYPES | BIG_TYPES) ? form_of_decimals(type)
-           : types == TYPE_BIT(VALUE_DATETIME)         ? form_of_datetimes(type)
-           : types == TYPE_BIT(VALUE_UUID)             ? FORM_UUID
+           : types == VALUE_BIT(VALUE_DATETIME)         ? form_of_datetimes(type)
+           : types == VALUE_BIT(VALUE_UUID)             ? FORM_UUID
            : is_within(types, TYPES_LIKE_LIST)         ? FORM_LIST
            : is_within(types, TYPES_LIKE_MAP)          ? form_of_maps(type, exact)
                                                        : FORM_JSON;
@@ -132,8 +135,8 @@ static TypeForm choose_form(InferredType *type, bool exact) {
 static bool settle_map(Arena *arena, InferredType *type, bool exact) {
     TRY(inferred_drop_fields(arena, type));
     InferredType *key = type->key;
-    key->types |= key->types ? 0 : TYPE_BIT(VALUE_STRING);
-    key->types |= key->types & MISSING_TYPES ? TYPE_BIT(VALUE_OPAQUE) : 0;
+    key->types |= key->types ? 0 : VALUE_BIT(VALUE_STRING);
+    key->types |= key->types & MISSING_TYPES ? VALUE_BIT(VALUE_OPAQUE) : 0;
     return schema_settle(arena, key, exact) && schema_settle(arena, type->value, exact);
 }
 
@@ -153,6 +156,9 @@ bool schema_settle(Arena *arena, InferredType *type, bool exact) {
 /* Dates that differ in their offsets are shown in UTC. */
 static const char *format_timestamp(Arena *arena, const InferredType *type, char unit) {
     int offset = has_one_offset(type) ? (int)type->most[MEASURE_EAST] - OFFSET_BIAS : 0;
+    if (type->most[MEASURE_DETAIL] != DETAIL_ZONE) {
+        return arena_format(arena, "ts%c:", unit);
+    }
     return offset ? arena_format(arena, "ts%c:%c%02d:%02d", unit, offset < 0 ? '-' : '+',
                                  abs(offset) / 60, abs(offset) % 60)
                   : arena_format(arena, "ts%c:UTC", unit);
@@ -164,7 +170,7 @@ static const char *format_of(Arena *arena, const InferredType *type) {
         [VALUE_LONG] = "l", [VALUE_FLOAT] = "f", [VALUE_DOUBLE] = "g", [VALUE_STRING] = "u"};
     static const char *const FIXED[] = {
         [FORM_NULL] = "n",  [FORM_UUID] = "w:16", [FORM_JSON] = "u", [FORM_GRAPHSON] = "u",
-        [FORM_LIST] = "+l", [FORM_STRUCT] = "+s", [FORM_MAP] = "+m"};
+        [FORM_LIST] = "+l", [FORM_STRUCT] = "+s", [FORM_MAP] = "+m", [FORM_DAYS] = "tdD"};
     int scale = (int)type->most[MEASURE_SCALE];
     switch (type->form) {
     case FORM_FLAT:
@@ -180,26 +186,27 @@ static const char *format_of(Arena *arena, const InferredType *type) {
     }
 }
 
+static bool add_sized(Buffer *metadata, const char *text) {
+    return buffer_append(metadata, &(int32_t){(int32_t)strlen(text)}, sizeof(int32_t)) &&
+           buffer_add_string(metadata, text);
+}
+
 /* Metadata is a count of pairs, and then each text after its length. */
-static bool add_pair(Buffer *metadata, const char *key, Text value) {
+static bool add_pair(Buffer *metadata, const char *key, const char *value) {
     TRY(metadata->count || buffer_append(metadata, &(int32_t){0}, sizeof(int32_t)));
     ++*(int32_t *)metadata->items;
-    return buffer_append(metadata, &(int32_t){(int32_t)strlen(key)}, sizeof(int32_t)) &&
-           buffer_add_string(metadata, key) &&
-           buffer_append(metadata, &(int32_t){(int32_t)value.length}, sizeof(int32_t)) &&
-           buffer_add_text(metadata, value);
+    return add_sized(metadata, key) && add_sized(metadata, value);
 }
 
 static bool describe(Arena *arena, SchemaColumn column, struct ArrowSchema *schema) {
     TypeForm form = column.type->form;
-    const char *extension = form == FORM_UUID                           ? "arrow.uuid"
-                            : form == FORM_JSON || form == FORM_GRAPHSON ? "arrow.json"
-                                                                         : NULL;
+    const char *extension = form == FORM_UUID       ? "arrow.uuid"
+                            : form == FORM_JSON     ? "arrow.json"
+                            : form == FORM_GRAPHSON ? "shoal.graphson"
+                                                    : NULL;
     Buffer metadata = {arena};
-    TRY(!extension || (add_pair(&metadata, "ARROW:extension:name", text_of(extension)) &&
-                       add_pair(&metadata, "ARROW:extension:metadata", text_of(""))));
-    TRY(!column.key.length || add_pair(&metadata, "shoal:key", column.key));
-    TRY(!column.is_multi || add_pair(&metadata, "shoal:values", text_of("several")));
+    TRY(!extension || (add_pair(&metadata, "ARROW:extension:name", extension) &&
+                       add_pair(&metadata, "ARROW:extension:metadata", "")));
     schema->metadata = metadata.items;
     return (schema->name = arena_copy(arena, text_of(column.name)));
 }
@@ -230,11 +237,14 @@ static bool export_column(ArrowOwner *owner, SchemaColumn column, struct ArrowSc
            (type->form != FORM_MAP || export_entries(owner, type, schema->children[0]));
 }
 
-bool schema_export(ArrowOwner *owner, const SchemaColumns *columns, struct ArrowSchema *schema) {
-    TRY(owner_add_schema(owner, "+s", columns->count, schema));
-    schema->flags = 0;
-    for (size_t i = 0; i < columns->count; i++) {
-        TRY(export_column(owner, columns->items[i], schema->children[i]));
+bool schema_export(ArrowOwner *owner, const TableSchema *schema, struct ArrowSchema *exported) {
+    Buffer metadata = {owner->arena};
+    TRY(owner_add_schema(owner, "+s", schema->columns.count, exported) &&
+        (!schema->is_undirected || add_pair(&metadata, "shoal:undirected", "true")));
+    exported->flags = 0;
+    exported->metadata = metadata.items;
+    for (size_t i = 0; i < schema->columns.count; i++) {
+        TRY(export_column(owner, schema->columns.items[i], exported->children[i]));
     }
     return true;
 }

@@ -229,7 +229,7 @@ bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, R
     TRY(!options.path || (results = results_open(arena, options)));
 
     TRY(answer(&plan, query, projections, results));
-    TRY(!options.path || (cluster_agree(plan.context) && results_end(results)));
+    TRY(!options.path || results_end_file(results));
     TRY(!plan.commit || overlay_save(plan.graph));
     return !options.path || results_publish(results);
 }

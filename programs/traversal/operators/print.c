@@ -10,11 +10,27 @@ typedef struct Print {
     ValueType whole; /* Of the one result, if the rows are its members. */
 } Print;
 
-static bool spread_cells(const Batch *all, size_t width, const Value **cells) {
-    Value *spread;
-    TRY(*cells = ALLOCATE(all->arena, spread, all->count * width));
-    for (size_t row = 0; row < all->count; row++) {
-        memcpy(spread + row * width, all->lanes[LANE_OBJECT][row].items, width * sizeof *spread);
+typedef struct PrintedWave {
+    const Batches *batches;
+    size_t width;
+} PrintedWave;
+
+static bool make_piece(const void *closure, size_t index, Arena *scratch, ResultPiece *piece) {
+    const PrintedWave *wave = closure;
+    const Batch *batch = wave->batches->items[index];
+    const Value *objects = batch->lanes[LANE_OBJECT];
+    const Value **columns;
+    uint64_t bulk = batch_bulk(batch);
+    TRY(bulk_check(arena_context(scratch), bulk) &&
+        ALLOCATE(scratch, columns, LARGER(wave->width, 1)));
+    *piece = (ResultPiece){columns, bulk == batch->count ? NULL : batch->bulks, batch->count};
+    columns[0] = objects;
+    for (size_t column = 0; column < wave->width; column++) {
+        Value *cells;
+        TRY(columns[column] = ALLOCATE(scratch, cells, batch->count));
+        for (size_t row = 0; row < batch->count; row++) {
+            cells[row] = objects[row].items[column];
+        }
     }
     return true;
 }
@@ -22,15 +38,8 @@ static bool spread_cells(const Batch *all, size_t width, const Value **cells) {
 static bool print_wave(OperatorState *run, const Batches *wave) {
     const Print *print = run->settings;
     Phase phase = meter_enter(run->context, PHASE_WRITE);
-    Batch *all;
-    TRY(all = batch_join(run->arena, wave, LANE(LANE_OBJECT)));
-    uint64_t bulk = batch_bulk(all);
-    ResultRows rows = {all->count ? all->lanes[LANE_OBJECT] : NULL,
-                       bulk == all->count ? NULL : all->bulks, all->count};
-    TRY(bulk_check(run->context, bulk) &&
-        (!print->width || spread_cells(all, print->width, &rows.cells)));
-    TRY(results_write(print->results, rows));
-    batch_release(all);
+    TRY(results_write_source(print->results, (ResultSource){wave->count, make_piece,
+                                                            &(PrintedWave){wave, print->width}}));
     meter_enter(run->context, phase);
     return true;
 }

@@ -1,0 +1,38 @@
+/* A sink that makes a ResultTable of each result. All threads pack its rows into chunks. */
+#pragma once
+
+#include "loader/arrow/table.h"
+
+/* The ranks that keep a row. Where they keep all, those are in order. */
+typedef enum RowPlacement {
+    ROWS_ON_ALL_RANKS,
+    ROWS_ON_RANK_0,
+    ROWS_WHERE_MADE,
+} RowPlacement;
+
+typedef struct TableCollector {
+    ResultSink sink;
+    Arena *arena;
+
+    /* These may be changed between results. */
+    ChunkStore *store;
+    RowPlacement placement;
+
+    /* Of the result in hand. */
+    ResultTable *table; /* NULL until it begins. */
+    bool has_entries;
+    uint64_t made; /* Rows, by this rank. */
+    TypeNotes *notes; /* By thread, as the next. */
+    Arena **scratch;
+} TableCollector;
+
+/* Local. */
+MUST_CHECK TableCollector *collector_open(Arena *arena, ChunkStore *store, RowPlacement placement);
+
+/* Collective. Ends the result in hand, and sets `*table` to it, or to NULL if none was begun. If
+ * the context has failed, it drops the result and does not communicate. */
+MUST_CHECK bool collector_finish(TableCollector *collector, const ResultTable **table);
+
+/* Local. A piece with rows that are given one after another. */
+MUST_CHECK bool collector_transpose(Arena *arena, ResultRows rows, size_t stride,
+                                    ResultPiece *piece);
