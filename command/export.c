@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 static const Flag FLAGS[] = {
-    {"--format", "graphson|graphml|csv|edges", "of the files (default: by the ending of PATH)"},
+    {"--format", "graphson|graphml|csv|edges|parquet|arrow|arrows",
+     "of the files (default: by the ending of PATH)"},
     {"--project", "NAME", "export this projection instead of the whole graph"},
     {"--snapshot", "NAME", "export this snapshot instead of the current version"},
     {"--since", "SNAPSHOT", "write a folder of only what was added, changed or deleted since"},
@@ -81,7 +82,7 @@ static bool run_export(Invocation *invocation) {
 const Command EXPORT_COMMAND = {
     "export",
     "PATH",
-    "write the graph or a projection as GraphSON, GraphML, CSV or an edge list",
+    "write the graph or a projection as GraphSON, GraphML, CSV, Parquet, Arrow or edges",
     "mpirun -np 4 shoal export --db shop --format graphson shop.json.zst",
     FLAGS,
     run_export,

@@ -84,8 +84,9 @@ static void add_each(yajl_gen json, const char *key, const Cost *costs, int rank
     yajl_gen_array_close(json);
 }
 
+const char *const PHASE_NAMES[PHASE_COUNT] = {"load", "project", "compute", "write"};
+
 static void add_costs(yajl_gen json, const Cost *costs, int ranks) {
-    static const char *const PHASES[PHASE_COUNT] = {"load", "project", "compute", "write"};
     add_key(json, "seconds");
     yajl_gen_map_open(json);
     for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
@@ -93,7 +94,7 @@ static void add_costs(yajl_gen json, const Cost *costs, int ranks) {
         for (int rank = 0; rank < ranks; rank++) {
             slowest = LARGER(slowest, costs[rank].meter.seconds[phase]);
         }
-        add_key(json, PHASES[phase]);
+        add_key(json, PHASE_NAMES[phase]);
         yajl_gen_double(json, slowest);
     }
     yajl_gen_map_close(json);

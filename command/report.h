@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+extern const char *const PHASE_NAMES[PHASE_COUNT];
+
 typedef struct Report Report;
 
 /* Fails now if the file cannot be written. */

@@ -10,10 +10,11 @@ bool result_format_is_arrow(ResultFormat format, shoal_arrow_format *arrow) {
 }
 
 bool result_format_named(const char *name, ResultFormat *format) {
-    static const char *const names[] = {[RESULTS_TABLE] = "table",
-                                        [RESULTS_CSV] = "csv",
-                                        [RESULTS_JSONL] = "jsonl",
-                                        [RESULTS_GRAPHSON] = "graphson", [RESULTS_PARQUET] = "parquet", [RESULTS_ARROW_FILE] = "arrow", [RESULTS_ARROW_STREAM] = "arrows"};
+    static const char *const names[] = {
+        [RESULTS_TABLE] = "table",        [RESULTS_CSV] = "csv",
+        [RESULTS_JSONL] = "jsonl",        [RESULTS_GRAPHSON] = "graphson",
+        [RESULTS_PARQUET] = "parquet",    [RESULTS_ARROW_FILE] = "arrow",
+        [RESULTS_ARROW_STREAM] = "arrows"};
     for (size_t i = 0; i < LENGTH(names); i++) {
         if (strcasecmp(name, names[i]) == 0) {
             *format = (ResultFormat)i;
@@ -63,5 +64,6 @@ bool result_format_check_path(Context *context, ResultFormat format, const char 
         return context->rank != 0 || arrow_files_get(context, path);
     }
     return !arrow_format_of_name(path, &arrow) ||
-           fail(context, ERROR_INVALID, "%s would hold text, which its name denies; leave out --format or rename it", path);
+           fail(context, ERROR_INVALID,
+                "%s would hold text, which its name denies; leave out --format or rename it", path);
 }

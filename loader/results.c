@@ -83,7 +83,8 @@ static bool open_target(Results *results) {
         options->sink = result_file_sink(results->arrow_file);
         options->path = NULL;
     }
-    options->format = options->sink ? RESULTS_JSONL : options->format; /* It has no text but rows. */
+    options->format =
+        options->sink ? RESULTS_JSONL : options->format; /* It has no text but rows. */
     return (results->atomic_file = options->path ? atomic_file_open(arena, options->path)
                                                  : atomic_file_of_stdout(arena));
 }

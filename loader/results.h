@@ -1,6 +1,7 @@
 /* Where the results of statements go: stdout or a file, as a table, CSV, JSON lines or GraphSON;
- * or a Parquet or Arrow file, for which see arrow/result_file.h. All ranks format their own rows. Rank 0 streams them to stdout; all ranks write a file, which
- * appears whole or not at all. Unless marked local, every function is collective. */
+ * or a Parquet or Arrow file, for which see arrow/result_file.h. All ranks format their own rows.
+ * Rank 0 streams them to stdout; all ranks write a file, which appears whole or not at all. Unless
+ * marked local, every function is collective. */
 #pragma once
 
 #include "base/buffer.h"

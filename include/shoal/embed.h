@@ -44,7 +44,7 @@ SHOAL_API bool shoal_add_program(shoal_database *database, const shoal_program *
 /* Sets rank 0's variable, which stands wherever a literal may. Text is copied. */
 SHOAL_API bool shoal_bind(shoal_database *database, const char *name, shoal_value value);
 
-/* The same for an object of a type up to SHOAL_OBJECT_MAP, other than SHOAL_OBJECT_GRAPHSON. */
+/* The same for an object of a type up to SHOAL_OBJECT_UUID, or a list, set or map of such. */
 SHOAL_API bool shoal_bind_object(shoal_database *database, const char *name, shoal_object object);
 
 /* Checks all of rank 0's statements, and then runs them up to the first that fails, which changes

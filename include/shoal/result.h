@@ -27,23 +27,25 @@ typedef enum shoal_object_type {
     SHOAL_OBJECT_INTEGER,
     SHOAL_OBJECT_REAL,
     SHOAL_OBJECT_DATETIME, /* `integer` seconds since 1970 in UTC, `nanoseconds` and `offset`. */
+    SHOAL_OBJECT_LOCAL_DATETIME, /* The same, for a time without a zone. It counts as one in UTC. */
+    SHOAL_OBJECT_DATE,           /* The same, for the midnight at which a day begins. */
 
     /* `length` bytes of UTF-8 at `text`, with no zero byte promised after them. */
     SHOAL_OBJECT_TEXT,
     SHOAL_OBJECT_BIG_INTEGER, /* Decimal digits after an optional minus. */
     SHOAL_OBJECT_DECIMAL,     /* A JSON number, whose digits give its scale. */
-    SHOAL_OBJECT_UUID,        /* 36 characters. */
+    SHOAL_OBJECT_UUID,        /* 36 characters in lower case. */
     SHOAL_OBJECT_TOKEN,       /* A constant of Gremlin, such as "T.id" or "Direction.OUT". */
     SHOAL_OBJECT_GRAPHSON,    /* A type that Shoal only passes through, such as a Geoshape. */
 
     /* `length` objects at `items`. */
-    SHOAL_OBJECT_LIST,            /* Also a bulk set, with each item as often as it counts. */
-    SHOAL_OBJECT_SET,             /* No two are the same. */
-    SHOAL_OBJECT_MAP,             /* Key, value, key, value… Also a tree, whose values are trees. */
-    SHOAL_OBJECT_ENTRY,           /* Key, value. */
-    SHOAL_OBJECT_PATH,            /* Object, set of labels, object, set of labels… */
-    SHOAL_OBJECT_VERTEX,          /* Id, label. */
-    SHOAL_OBJECT_EDGE,            /* Id, label, out-vertex, in-vertex. */
+    SHOAL_OBJECT_LIST,   /* Also a bulk set, with each item as often as it counts. */
+    SHOAL_OBJECT_SET,    /* No two are the same. */
+    SHOAL_OBJECT_MAP,    /* Key, value, key, value… Also a tree, whose values are trees. */
+    SHOAL_OBJECT_ENTRY,  /* Key, value. */
+    SHOAL_OBJECT_PATH,   /* Object, set of labels, object, set of labels… */
+    SHOAL_OBJECT_VERTEX, /* Id, label. */
+    SHOAL_OBJECT_EDGE,   /* Id, label, out-vertex, in-vertex. */
     SHOAL_OBJECT_VERTEX_PROPERTY, /* Key, value, id, map of its own properties. */
     SHOAL_OBJECT_PROPERTY,        /* Key, value. */
     SHOAL_OBJECT_GRAPH,           /* List of vertices, list of edges. */

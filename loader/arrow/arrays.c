@@ -33,7 +33,8 @@ static bool begin_array(const ArrayJob *job, size_t buffers, size_t children) {
     TRY(owner_add_array(job->owner, job->count, buffers, children, job->array));
     job->array->null_count = (int64_t)flat_count_missing(job->values, job->count);
     if (buffers && job->array->null_count) {
-        TRY(job->array->buffers[0] = ALLOCATE(job->owner->arena, validity, bitmap_words(job->count)));
+        TRY(job->array->buffers[0] =
+                ALLOCATE(job->owner->arena, validity, bitmap_words(job->count)));
         flat_fill_validity(job->values, job->count, validity);
     }
     return true;
@@ -76,8 +77,9 @@ static bool build_flat(ArrayJob *job) {
     FlatBuffers buffers = {0};
     TRY(!(job->type->types & VALUE_BIT(VALUE_TOKEN)) || name_tokens(job));
     size_t size = flat_size(type, job->values, job->count);
-    TRY(type == VALUE_STRING ? check_offset(job, size) && (buffers.offsets = begin_offsets(job, 3, 0))
-                             : begin_array(job, 2, 0));
+    TRY(type == VALUE_STRING
+            ? check_offset(job, size) && (buffers.offsets = begin_offsets(job, 3, 0))
+            : begin_array(job, 2, 0));
     TRY(buffers.data = arena_allocate(job->owner->arena, size, 1));
     job->array->buffers[job->array->n_buffers - 1] = buffers.data;
     flat_fill(type, job->values, job->count, buffers);

@@ -71,8 +71,9 @@ static bool split_records(ChunkDraft *draft, const Value *values, uint32_t types
     TRY(ALLOCATE(draft->scratch, parts, keys.length * rows));
     for (size_t row = 0; keys.length && row < rows; row++) {
         Value split[MOST_RECORD_PARTS];
-        if (type == VALUE_MAP ? !values[row].length || !split_map(values[row], keys, parts + row, rows)
-                              : !value_has_items(values[row])) {
+        if (type == VALUE_MAP
+                ? !values[row].length || !split_map(values[row], keys, parts + row, rows)
+                : !value_has_items(values[row])) {
             return true;
         }
         if (type != VALUE_MAP) {
@@ -100,7 +101,8 @@ static bool note_records(const ChunkDraft *draft, TypeNotes *notes) {
         ColumnDraft *column = &draft->columns[i];
         size_t uses = draft->rows;
         column->types = inferred_types_of(column->values, draft->rows);
-        for (size_t row = 0; are_maps && (column->types & VALUE_BIT(VALUE_ABSENT)) && row < draft->rows; row++) {
+        for (size_t row = 0;
+             are_maps && (column->types & VALUE_BIT(VALUE_ABSENT)) && row < draft->rows; row++) {
             uses -= column->values[row].type == VALUE_ABSENT;
         }
         InferredType *type;
@@ -141,21 +143,18 @@ static bool are_flat_datetimes(const Value *values, size_t count, uint32_t *vari
     return __builtin_popcount(variants) == 1;
 }
 
-/* Sets `*bytes` to those of all the strings. False if Arrow's offsets would overflow, or if a string
- * has a variant, which an export keeps. */
+/* Sets `*bytes` to those of all the strings. False if Arrow's offsets would overflow. */
 static bool measure_strings(const Value *values, size_t count, size_t *bytes, size_t *widest) {
     size_t sum = 0;
     size_t most = 0;
-    uint8_t variants = 0;
     for (const Value *value = values; value < values + count; value++) {
         size_t length = flat_is_missing(*value) ? 0 : value->length;
         sum += length;
         most = LARGER(most, length);
-        variants |= value->variant;
     }
     *bytes = sum;
     *widest = most;
-    return sum <= INT32_MAX && !variants;
+    return sum <= INT32_MAX;
 }
 
 static uint64_t reserve(Chunk *header, size_t bytes) {
@@ -172,8 +171,8 @@ static bool plan_encoded(ChunkDraft *draft, ColumnDraft *column) {
         TRY(value_encode(&column->encoded, column->values[row]));
         widest = LARGER(widest, column->encoded.count - before);
     }
-    column->column = (ChunkColumn){CHUNK_ENCODED,
-                                   .data = reserve(draft->header, column->encoded.count)};
+    column->column =
+        (ChunkColumn){CHUNK_ENCODED, .data = reserve(draft->header, column->encoded.count)};
     draft->header->widest += widest;
     return true;
 }
@@ -192,11 +191,11 @@ static bool plan_column(ChunkDraft *draft, ColumnDraft *column) {
     ChunkColumn *planned = &column->column;
     size_t widest = column_width_of(type);
     size_t bytes = widest ? flat_size(type, column->values, rows) : 0;
-    bool is_flat = types == VALUE_BIT(type) &&
-                   (type == VALUE_STRING ? measure_strings(column->values, rows, &bytes, &widest)
-                    : type == VALUE_DATETIME
-                        ? are_flat_datetimes(column->values, rows, &planned->variant)
-                        : widest > 0);
+    bool is_flat =
+        types == VALUE_BIT(type) &&
+        (type == VALUE_STRING     ? measure_strings(column->values, rows, &bytes, &widest)
+         : type == VALUE_DATETIME ? are_flat_datetimes(column->values, rows, &planned->variant)
+                                  : widest > 0);
     if (!is_flat) {
         return plan_encoded(draft, column);
     }

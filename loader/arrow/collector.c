@@ -76,7 +76,8 @@ static bool pack_piece(void *job, size_t index, int thread) {
         TRY(chunk = chunk_pack(scratch, &piece, &collector->notes[thread]));
         stored->total = chunk->total;
         TRY(packing->travels
-                ? (stored->kept = (const Chunk *)arena_copy(packing->arena, chunk_bytes(chunk))) != NULL
+                ? (stored->kept = (const Chunk *)arena_copy(packing->arena, chunk_bytes(chunk))) !=
+                      NULL
                 : chunk_store_put(collector->store, chunk, stored) ||
                       fail_like(arena_context(scratch), collector->store->arena));
     }
@@ -168,7 +169,8 @@ static bool write_rows(void *closure, ResultRows rows) {
     const TableCollector *collector = closure;
     CutRows cut = {rows, stride_of(collector->table),
                    arena_context(collector->arena)->chunk_sizes.batch_rows};
-    return write_source(closure, (ResultSource){divide_up(rows.count, cut.length), cut_piece, &cut});
+    return write_source(closure,
+                        (ResultSource){divide_up(rows.count, cut.length), cut_piece, &cut});
 }
 
 TableCollector *collector_open(Arena *arena, ChunkStore *store, RowPlacement placement) {
@@ -194,7 +196,8 @@ static bool merge_notes(const TableCollector *collector, InferredType **types) {
     Text *all;
     for (size_t i = 0; i < stride; i++) {
         for (int thread = 1; thread < context->threads; thread++) {
-            TRY(inferred_merge(collector->notes->arena, &own[i], &collector->notes[thread].types[i]));
+            TRY(inferred_merge(collector->notes->arena, &own[i],
+                               &collector->notes[thread].types[i]));
         }
         TRY(inferred_encode(&mine, &own[i]));
     }
@@ -236,7 +239,8 @@ static bool unfold_map(TableCollector *collector) {
     Value *map = &(Value){VALUE_MAP};
     const Chunk *chunk;
     Value *entries;
-    if (table->rows && (collector->placement == ROWS_WHERE_MADE || arena_context(arena)->rank == 0)) {
+    if (table->rows &&
+        (collector->placement == ROWS_WHERE_MADE || arena_context(arena)->rank == 0)) {
         TRY((chunk = chunk_store_get(table->store, table->chunks.items[0], arena)) &&
             chunk_values(chunk, &table->names, arena, &map));
     }

@@ -3,7 +3,8 @@
 
 #include "loader/arrow/table.h"
 
-/* The ranks that keep a row. Where they keep all, those are in order. */
+/* The ranks that keep a row. Where they keep all, those are in order. These have the numbers
+ * of shoal_placement. */
 typedef enum RowPlacement {
     ROWS_ON_ALL_RANKS,
     ROWS_ON_RANK_0,
@@ -21,7 +22,7 @@ typedef struct TableCollector {
     /* Of the result in hand. */
     ResultTable *table; /* NULL until it begins. */
     bool has_entries;
-    uint64_t made; /* Rows, by this rank. */
+    uint64_t made;    /* Rows, by this rank. */
     TypeNotes *notes; /* By thread, as the next. */
     Arena **scratch;
 } TableCollector;

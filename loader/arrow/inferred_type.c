@@ -8,8 +8,8 @@ enum {
 };
 
 /* Nothing but their type is noted of these. */
-#define UNMEASURED_TYPES                                                                       \
-    (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL) | VALUE_BIT(VALUE_BOOL) |                    \
+#define UNMEASURED_TYPES                                                       \
+    (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL) | VALUE_BIT(VALUE_BOOL) | \
      VALUE_BIT(VALUE_FLOAT) | VALUE_BIT(VALUE_DOUBLE) | VALUE_BIT(VALUE_STRING))
 
 typedef struct Inference {
@@ -45,11 +45,7 @@ static void measure_big_number(InferredType *type, Value number) {
 }
 
 static void measure_datetime(InferredType *type, Value datetime) {
-    bool is_local =
-        !datetime.offset && (datetime.variant == VARIANT_DAY || datetime.variant == VARIANT_LOCAL);
-    bool is_day = datetime.variant == VARIANT_DAY && datetime.integer % SECONDS_OF_DAY == 0 &&
-                  !datetime.length;
-    measure(type, MEASURE_DETAIL, !is_local ? DETAIL_ZONE : is_day ? DETAIL_DAY : DETAIL_TIME);
+    measure(type, MEASURE_DETAIL, record_date_detail(datetime));
     measure(type, MEASURE_SECONDS, magnitude(datetime.integer));
     measure(type, MEASURE_NANOSECONDS, datetime.length % 1000);
     measure(type, MEASURE_EAST, (uint64_t)(OFFSET_BIAS + datetime.offset));

@@ -7,18 +7,11 @@
 
 #include "base/compare.h"
 
-/* How much a datetime says. Only an import from Arrow makes the first two. */
-typedef enum DateDetail {
-    DETAIL_DAY,
-    DETAIL_TIME,
-    DETAIL_ZONE,
-} DateDetail;
-
 typedef enum Measure {
     MEASURE_INTEGER, /* The magnitude of one that fits a long. */
     MEASURE_DIGITS,  /* Before the point of a big number, and after it. */
     MEASURE_SCALE,
-    MEASURE_SECONDS, /* From 1970, in either direction. */
+    MEASURE_SECONDS,     /* From 1970, in either direction. */
     MEASURE_NANOSECONDS, /* Beyond whole microseconds. */
     MEASURE_DETAIL,      /* A DateDetail. */
     MEASURE_EAST,        /* The offset from UTC, plus OFFSET_BIAS. */
@@ -27,8 +20,7 @@ typedef enum Measure {
 } Measure;
 
 enum {
-    OFFSET_BIAS = 1 << 15,
-    SECONDS_OF_DAY = 24 * 60 * 60,
+    OFFSET_BIAS = 1 << 15
 };
 
 typedef enum TypeForm {

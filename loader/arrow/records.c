@@ -2,7 +2,8 @@
 
 #include "loader/writers/display.h"
 
-#define KEY(name) {VALUE_STRING, .length = sizeof(name) - 1, .text = (name)}
+#define KEY(name) \
+    { VALUE_STRING, .length = sizeof(name) - 1, .text = (name) }
 
 static const Value ENTRY_KEYS[] = {KEY("key"), KEY("value")};
 static const Value ELEMENT_KEYS[MOST_RECORD_PARTS] = {
@@ -136,4 +137,12 @@ bool record_simplify(Arena *arena, Value *value) {
     default:
         return true;
     }
+}
+
+DateDetail record_date_detail(Value datetime) {
+    bool is_local =
+        !datetime.offset && (datetime.variant == VARIANT_DAY || datetime.variant == VARIANT_LOCAL);
+    bool is_day = datetime.variant == VARIANT_DAY && datetime.integer % SECONDS_OF_DAY == 0 &&
+                  !datetime.length;
+    return !is_local ? DETAIL_ZONE : is_day ? DETAIL_DAY : DETAIL_TIME;
 }

@@ -6,16 +6,20 @@
 
 #define VALUE_BIT(type) (1U << (type))
 
+#define TYPES_OF_INTEGERS \
+    (VALUE_BIT(VALUE_BYTE) | VALUE_BIT(VALUE_SHORT) | VALUE_BIT(VALUE_INT) | VALUE_BIT(VALUE_LONG))
+
 /* The types that record_simplify makes lists, and those that it makes maps. */
-#define TYPES_LIKE_LIST                                                                        \
-    (VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_SET) | VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_BAG) | \
-     VALUE_BIT(VALUE_TREE))
-#define TYPES_LIKE_MAP                                                                           \
-    (VALUE_BIT(VALUE_MAP) | VALUE_BIT(VALUE_ENTRY) | VALUE_BIT(VALUE_PATH) | VALUE_BIT(VALUE_GRAPH) | \
-     VALUE_BIT(VALUE_VERTEX) | VALUE_BIT(VALUE_EDGE) | VALUE_BIT(VALUE_VERTEX_PROPERTY) |            \
-     VALUE_BIT(VALUE_PROPERTY))
+#define TYPES_LIKE_LIST                                                      \
+    (VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_SET) | VALUE_BIT(VALUE_MULTI) | \
+     VALUE_BIT(VALUE_BAG) | VALUE_BIT(VALUE_TREE))
+#define TYPES_LIKE_MAP                                                          \
+    (VALUE_BIT(VALUE_MAP) | VALUE_BIT(VALUE_ENTRY) | VALUE_BIT(VALUE_PATH) |    \
+     VALUE_BIT(VALUE_GRAPH) | VALUE_BIT(VALUE_VERTEX) | VALUE_BIT(VALUE_EDGE) | \
+     VALUE_BIT(VALUE_VERTEX_PROPERTY) | VALUE_BIT(VALUE_PROPERTY))
 
 enum {
+    SECONDS_OF_DAY = 24 * 60 * 60,
     MOST_RECORD_PARTS = 6,
     MOST_RECORD_KEYS = 256, /* The keys of maps that have more between them are data. */
 };
@@ -41,3 +45,12 @@ MUST_CHECK bool record_join(Arena *arena, ValueType type, const Value *parts, Va
 
 /* Makes a value that has items a list or a map. The items stay as they are. */
 MUST_CHECK bool record_simplify(Arena *arena, Value *value);
+
+/* How much a datetime says. Only an import from Arrow makes the first two. */
+typedef enum DateDetail {
+    DETAIL_DAY,
+    DETAIL_TIME,
+    DETAIL_ZONE,
+} DateDetail;
+
+DateDetail record_date_detail(Value datetime);

@@ -13,17 +13,15 @@ enum {
 };
 
 #define MISSING_TYPES (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL))
-#define INTEGER_TYPES \
-    (VALUE_BIT(VALUE_BYTE) | VALUE_BIT(VALUE_SHORT) | VALUE_BIT(VALUE_INT) | VALUE_BIT(VALUE_LONG))
 #define REAL_TYPES (VALUE_BIT(VALUE_FLOAT) | VALUE_BIT(VALUE_DOUBLE))
 #define BIG_TYPES (VALUE_BIT(VALUE_BIGINT) | VALUE_BIT(VALUE_BIGDECIMAL))
 #define STRING_TYPES (VALUE_BIT(VALUE_STRING) | VALUE_BIT(VALUE_TOKEN))
 
 /* An import gives these back from their Arrow types. */
-#define EXACT_TYPES                                                                          \
-    (VALUE_BIT(VALUE_BOOL) | INTEGER_TYPES | REAL_TYPES | VALUE_BIT(VALUE_BIGDECIMAL) |        \
-     VALUE_BIT(VALUE_DATETIME) | VALUE_BIT(VALUE_STRING) | VALUE_BIT(VALUE_UUID) |              \
-     VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_MAP))
+#define EXACT_TYPES                                                                         \
+    (VALUE_BIT(VALUE_BOOL) | TYPES_OF_INTEGERS | REAL_TYPES | VALUE_BIT(VALUE_BIGDECIMAL) | \
+     VALUE_BIT(VALUE_DATETIME) | VALUE_BIT(VALUE_STRING) | VALUE_BIT(VALUE_UUID) |          \
+     VALUE_BIT(VALUE_LIST) | VALUE_BIT(VALUE_MAP))
 
 #define LARGEST_EXACT_IN_DOUBLE (UINT64_C(1) << 53)
 
@@ -46,7 +44,8 @@ bool schema_name_fields(Arena *arena, InferredType *type) {
             if (field->key.type != keys) {
                 continue;
             }
-            Text key = keys == VALUE_TOKEN ? display_token_name(field->key) : value_text(field->key);
+            Text key =
+                keys == VALUE_TOKEN ? display_token_name(field->key) : value_text(field->key);
             TRY(field->name = arena_copy(arena, key));
             while (names_find(&names, field->name) >= 0) {
                 TRY(field->name = arena_format(arena, "~%s", field->name));
@@ -111,11 +110,11 @@ static TypeForm choose_form(InferredType *type, bool exact) {
                   (type->flat == VALUE_DATETIME && !has_one_offset(type)))) {
         return FORM_JSON;
     }
-    if (types == VALUE_BIT(VALUE_BOOL) || is_within(types, INTEGER_TYPES) ||
+    if (types == VALUE_BIT(VALUE_BOOL) || is_within(types, TYPES_OF_INTEGERS) ||
         is_within(types, REAL_TYPES)) {
         return FORM_FLAT;
     }
-    if (is_within(types, INTEGER_TYPES | REAL_TYPES)) {
+    if (is_within(types, TYPES_OF_INTEGERS | REAL_TYPES)) {
         type->flat = VALUE_DOUBLE;
         return type->most[MEASURE_INTEGER] <= LARGEST_EXACT_IN_DOUBLE ? FORM_FLAT : FORM_JSON;
     }
@@ -123,12 +122,12 @@ static TypeForm choose_form(InferredType *type, bool exact) {
         type->flat = VALUE_STRING;
         return FORM_FLAT;
     }
-    return is_within(types, INTEGER_TYPES | BIG_TYPES) ? form_of_decimals(type)
-           : types == VALUE_BIT(VALUE_DATETIME)         ? form_of_datetimes(type)
-           : types == VALUE_BIT(VALUE_UUID)             ? FORM_UUID
-           : is_within(types, TYPES_LIKE_LIST)         ? FORM_LIST
-           : is_within(types, TYPES_LIKE_MAP)          ? form_of_maps(type, exact)
-                                                       : FORM_JSON;
+    return is_within(types, TYPES_OF_INTEGERS | BIG_TYPES) ? form_of_decimals(type)
+           : types == VALUE_BIT(VALUE_DATETIME)            ? form_of_datetimes(type)
+           : types == VALUE_BIT(VALUE_UUID)                ? FORM_UUID
+           : is_within(types, TYPES_LIKE_LIST)             ? FORM_LIST
+           : is_within(types, TYPES_LIKE_MAP)              ? form_of_maps(type, exact)
+                                                           : FORM_JSON;
 }
 
 /* Arrow allows no null key. */

@@ -26,4 +26,5 @@ MUST_CHECK bool schema_name_fields(Arena *arena, InferredType *type);
 MUST_CHECK bool schema_settle(Arena *arena, InferredType *type, bool exact);
 
 /* A struct of the columns, whose types are settled. It points to nothing of theirs. */
-MUST_CHECK bool schema_export(ArrowOwner *owner, const TableSchema *schema, struct ArrowSchema *exported);
+MUST_CHECK bool schema_export(ArrowOwner *owner, const TableSchema *schema,
+                              struct ArrowSchema *exported);

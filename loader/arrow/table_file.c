@@ -73,7 +73,8 @@ static bool append_table(FileJob *job, const ResultTable *table) {
         Text mine = chunk ? chunk_bytes(chunk) : text_of("");
         Text *all = &mine;
         TRY(!job->file.is_shared || cluster_gather(job->scratch, mine, &all));
-        for (int rank = 0; job->writer && rank < (job->file.is_shared ? context->ranks : 1); rank++) {
+        for (int rank = 0; job->writer && rank < (job->file.is_shared ? context->ranks : 1);
+             rank++) {
             TRY(append_chunk(job, table, all[rank]));
         }
         arena_clear(job->scratch);

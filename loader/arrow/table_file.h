@@ -7,10 +7,10 @@
 typedef VECTOR(const ResultTable *) ResultTables;
 
 typedef struct TableFile {
-    const char *path;   /* Of a file that may be replaced; NULL on a rank that writes none. */
-    const char *name;   /* What the user calls it. */
+    const char *path; /* Of a file that may be replaced; NULL on a rank that writes none. */
+    const char *name; /* What the user calls it. */
     shoal_arrow_format format;
-    bool is_shared;     /* Rank 0 writes the rows of all ranks, a chunk of each in turn. */
+    bool is_shared; /* Rank 0 writes the rows of all ranks, a chunk of each in turn. */
 } TableFile;
 
 /* Local. Fails on rank 0 if the path names a pipe or a device, which the library cannot write. */

@@ -3,7 +3,7 @@
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
-#include "loader/export/output.h"
+#include "loader/export/table_output.h"
 
 enum {
     ROUND_BYTES = 1 << 20 /* Of the text that a lane writes between two appends. */
@@ -30,7 +30,9 @@ typedef struct ExportJob {
     const void *state;
     ExportGraph graph;
     Output *output;
+    TableOutput *table; /* The file in hand, if the writer fills tables. */
     Lane *lanes;
+    Page **pages; /* Of the lanes. */
 
     /* The wave in hand: a part or a shard for each of the first `busy` lanes. */
     ElementKind kind;
@@ -68,7 +70,9 @@ static bool write_lane(void *data, size_t index, int thread) {
     Lane *lane = &job->lanes[index];
     Page *page = &lane->page;
     size_t enough = SMALLER(ROUND_BYTES, job->context->chunk_sizes.piece_bytes);
-    while (lane->sheet < lane->sheets.count && page->text.count < enough) {
+    arena_clear(page->scratch);
+    while (lane->sheet < lane->sheets.count &&
+           page->text.count + page->cells.count * sizeof(Value) < enough) {
         const Sheet *sheet = &lane->sheets.items[lane->sheet];
         if (job->kind == KIND_EDGE && lane->row == 0) {
             const Elements *edges = job->graph.snapshot->manifest->elements[KIND_EDGE];
@@ -82,7 +86,6 @@ static bool write_lane(void *data, size_t index, int thread) {
             lane->row = 0;
         }
     }
-    arena_clear(page->scratch);
 
     Compressor compressor = output_compressor(job->output);
     return compressor == COMPRESSOR_NONE || !page->text.count ||
@@ -101,9 +104,10 @@ static bool write_wave(ExportJob *job) {
             TRY(bytes == round || buffer_add_text(round, buffer_text(bytes)));
             more.word |= lane->sheet < lane->sheets.count;
         }
-        TRY(output_append(job->output, buffer_text(round)));
+        TRY(job->table ? table_output_append(job->table, job->pages, job->busy)
+                       : output_append(job->output, buffer_text(round)));
         for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
-            lane->page.text.count = lane->compressed.count = 0;
+            lane->page.text.count = lane->page.cells.count = lane->compressed.count = 0;
         }
         TRY(cluster_reduce(job->context, &more, 1));
     }
@@ -201,19 +205,29 @@ static bool write_with_edges(ExportJob *job) {
 static bool begin_file(ExportJob *job, OutputFile file, ElementKind kind) {
     Page *page = &job->lanes->page;
     TRY(!job->writer->add_header || job->writer->add_header(page, kind));
-    TRY(output_begin(job->output, file, buffer_text(&page->text)));
-    page->text.count = 0;
+    if (job->writer->writes_cells) {
+        TRY(job->table = table_output_begin(job->arena, job->output, file, &page->cells,
+                                            kind == KIND_EDGE && page->all_undirected));
+    } else {
+        TRY(output_begin(job->output, file, buffer_text(&page->text)));
+    }
+    page->text.count = page->cells.count = 0;
     return true;
+}
+
+static bool end_file(const ExportJob *job) {
+    const char *footer = job->writer->footer;
+    return job->table ? table_output_end(job->table)
+                      : output_end(job->output, text_of(footer ? footer : ""));
 }
 
 static bool write_files(ExportJob *job) {
     const Writer *writer = job->writer;
-    Text footer = text_of(writer->footer ? writer->footer : "");
     if (writer->splits_kinds) {
         OutputFile first = job->graph.lists_removed ? FILE_OF_DELETED_VERTICES : FILE_OF_VERTICES;
         return begin_file(job, first, KIND_VERTEX) && write_kind(job, KIND_VERTEX) &&
-               output_end(job->output, footer) && begin_file(job, first + 1, KIND_EDGE) &&
-               write_kind(job, KIND_EDGE) && output_end(job->output, footer);
+               end_file(job) && begin_file(job, first + 1, KIND_EDGE) &&
+               write_kind(job, KIND_EDGE) && end_file(job);
     }
     TRY(begin_file(job, FILE_OF_GRAPH, KIND_VERTEX));
     if (writer->nests_edges) {
@@ -223,21 +237,23 @@ static bool write_files(ExportJob *job) {
     } else {
         TRY(write_kind(job, KIND_VERTEX) && write_kind(job, KIND_EDGE));
     }
-    return output_end(job->output, footer);
+    return end_file(job);
 }
 
 static bool open_lanes(ExportJob *job) {
     const Manifest *manifest = job->graph.snapshot->manifest;
     bool all_undirected =
         schema_find_direction(manifest, true) && !schema_find_direction(manifest, false);
-    TRY(ALLOCATE_ZEROED(job->arena, job->lanes, (size_t)job->context->threads));
+    TRY(ALLOCATE_ZEROED(job->arena, job->lanes, (size_t)job->context->threads) &&
+        ALLOCATE(job->arena, job->pages, (size_t)job->context->threads));
     for (Lane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
         Arena *arena;
         TRY(arena = arena_child(job->arena));
-        lane->page = (Page){job->state, job->graph.keys, {arena}, arena_child(arena)};
+        lane->page = (Page){job->state, job->graph.keys, {arena}, .scratch = arena_child(arena)};
         lane->page.all_undirected = all_undirected;
         lane->page.property_id_bits = schema_property_id_bits(manifest);
         lane->compressed.arena = arena;
+        job->pages[lane - job->lanes] = &lane->page;
         TRY(lane->page.scratch && losses_open(arena, job->graph.keys, &lane->page.losses));
     }
     return true;
@@ -255,7 +271,9 @@ static bool sum_up(ExportJob *job, ExportCounts *counts) {
         }
     }
     const Label *undirected = schema_find_direction(job->graph.snapshot->manifest, true);
-    if (undirected && !job->graph.lists_removed && !job->writer->holds_undirected) {
+    bool is_held =
+        job->writer->holds_undirected || (job->writer->writes_cells && first->all_undirected);
+    if (undirected && !job->graph.lists_removed && !is_held) {
         warn(job->context,
              "the format %s cannot say that edges are undirected, as those of \"%s\" are: each is "
              "written once, with a source; graphml can",
@@ -284,6 +302,7 @@ bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *write
                      ExportCounts *counts) {
     Arena *scratch;
     Output *output;
+    TRY(table_output_check(arena_context(arena), writer, path));
     TRY((scratch = arena_child(arena)) &&
         (output = output_open(scratch, path, writer->endings[0], writer->splits_kinds)));
     TRY(write_graph(scratch, output, writer, (ExportGraph){snapshot}, counts) &&
@@ -299,6 +318,7 @@ bool export_changes(Arena *arena, const Snapshot *earlier, const Snapshot *later
     Output *output;
     bool needs_slash = !writer->splits_kinds && strcmp(path, "-") != 0 &&
                        !text_ends_with(text_of(path), text_of("/"));
+    TRY(table_output_check(arena_context(arena), writer, path));
     TRY((!needs_slash || (path = arena_format(arena, "%s/", path))) &&
         (output = output_open(arena, path, writer->endings[0], true)));
     return write_graph(arena, output, writer, (ExportGraph){later, earlier}, written) &&

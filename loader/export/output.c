@@ -34,8 +34,10 @@ struct Output {
     Buffer header;
 };
 
-/* part-00003.json.gz, say, or vertices.csv in the company of edges.csv. */
-static bool is_exported_file(const char *path) {
+/* part-00003.json.gz, say, or vertices.csv in the company of edges.csv. Tables in Parquet or Arrow
+ * replace only their like, and are replaced only by their like, since one is often made from the
+ * other and kept beside it. */
+static bool is_exported_file(const Output *output, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     struct stat status;
     for (size_t i = 0; i < LENGTH(STEMS); i++) {
@@ -45,8 +47,11 @@ static bool is_exported_file(const char *path) {
             bool is_part = digits >= 5;
             Text ending = text_of(is_part ? rest + 1 + digits : rest);
             ending.length -= strlen(compressor_ending(compressor_of(ending)));
-            bool named = i == FILE_OF_GRAPH ? is_part && writer_gives_ending(ending)
-                                            : text_is(ending, NEPTUNE_CSV_WRITER.endings[0]);
+            bool is_text = writer_gives_ending(text_of(output->ending));
+            bool is_csv = is_text || i >= FILE_OF_DELETED_VERTICES;
+            bool named = i == FILE_OF_GRAPH ? is_text && is_part && writer_gives_ending(ending)
+                                            : text_is(ending, is_csv ? NEPTUNE_CSV_WRITER.endings[0]
+                                                                     : output->ending);
             return named && lstat(path, &status) == 0 && S_ISREG(status.st_mode);
         }
     }
@@ -60,7 +65,7 @@ static bool check_replaceable(const Output *output) {
     size_t count;
     TRY(folder_list(output->arena, output->path, &paths, &count));
     for (size_t i = 0; i < count; i++) {
-        if (!is_exported_file(paths[i])) {
+        if (!is_exported_file(output, paths[i])) {
             return fail(context, ERROR_INVALID,
                         "the export would replace the folder %s, which holds %s; "
                         "name a new or empty folder",
@@ -155,25 +160,29 @@ static Text from_rank_0(const Output *output, const Buffer *bytes) {
     return arena_context(output->arena)->rank == 0 ? buffer_text(bytes) : text_of("");
 }
 
-bool output_begin(Output *output, OutputFile file, Text header) {
+bool output_place(const Output *output, OutputFile file, OutputPlace *place) {
     Arena *arena = output->arena;
-    const char *compression = compressor_ending(output->compressor);
     const char *ending =
         file >= FILE_OF_DELETED_VERTICES ? NEPTUNE_CSV_WRITER.endings[0] : output->ending;
+    const char *part =
+        output->in_parts ? arena_format(arena, "-%05d", arena_context(arena)->rank) : "";
+    *place = (OutputPlace){output->hidden, .name = output->path, .is_part = output->in_parts};
+    return part &&
+           (place->path = arena_format(arena, "%s/%s%s%s%s", output->hidden, STEMS[file], part,
+                                       ending, compressor_ending(output->compressor)));
+}
+
+bool output_begin(Output *output, OutputFile file, Text header) {
+    OutputPlace place = {0};
     output->header.count = 0;
-    TRY(compressor_add(output->compressor, &output->header, header));
+    TRY(compressor_add(output->compressor, &output->header, header) &&
+        (!output->hidden || output_place(output, file, &place)));
     if (output->in_parts) {
         output->part = NULL;
-        return (output->part_path =
-                    arena_format(arena, "%s/%s-%05d%s%s", output->hidden, STEMS[file],
-                                 arena_context(arena)->rank, ending, compression));
+        output->part_path = place.path;
+        return true;
     }
-    if (output->hidden) {
-        const char *path;
-        TRY(path =
-                arena_format(arena, "%s/%s%s%s", output->hidden, STEMS[file], ending, compression));
-        TRY(output->atomic_file = atomic_file_open(arena, path));
-    }
+    TRY(!output->hidden || (output->atomic_file = atomic_file_open(output->arena, place.path)));
     return atomic_file_append(output->atomic_file, from_rank_0(output, &output->header));
 }
 

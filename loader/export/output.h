@@ -28,4 +28,15 @@ MUST_CHECK bool output_begin(Output *output, OutputFile file, Text header);
 MUST_CHECK bool output_append(Output *output, Text bytes);
 MUST_CHECK bool output_end(Output *output, Text footer);
 
+/* Where a file lies until the folder is published. */
+typedef struct OutputPlace {
+    const char *folder;
+    const char *path;
+    const char *name; /* Of the export, for messages. */
+    bool is_part;     /* Otherwise all ranks have the same path. */
+} OutputPlace;
+
+/* Local. In place of those three, for a file of a folder that the caller writes and syncs. */
+MUST_CHECK bool output_place(const Output *output, OutputFile file, OutputPlace *place);
+
 MUST_CHECK bool output_publish(Output *output);

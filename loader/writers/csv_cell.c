@@ -64,3 +64,11 @@ bool csv_cell_guard(Buffer *buffer, size_t start) {
     buffer->items[start] = '\'';
     return true;
 }
+
+bool csv_cell_add_escaped(Buffer *buffer, Text text, char special) {
+    for (size_t i = 0; i < text.length; i++) {
+        TRY((text.data[i] != special || buffer_add_byte(buffer, '\\')) &&
+            buffer_add_byte(buffer, text.data[i]));
+    }
+    return true;
+}

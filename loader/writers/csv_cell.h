@@ -17,3 +17,6 @@ bool csv_cell_is_formula(Text text);
 
 /* Puts a ' before the cell, which makes a spreadsheet take it as text. */
 MUST_CHECK bool csv_cell_guard(Buffer *buffer, size_t start);
+
+/* Adds the text with a backslash before each `special` byte. */
+MUST_CHECK bool csv_cell_add_escaped(Buffer *buffer, Text text, char special);

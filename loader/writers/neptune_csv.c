@@ -12,15 +12,6 @@ static const SlotType TYPES[VALUE_TYPES] = {
     [VALUE_STRING] = {VALUE_STRING, "String"},
 };
 
-/* With a backslash before each `special` byte. */
-static bool add_escaped(Buffer *buffer, Text text, char special) {
-    for (size_t i = 0; i < text.length; i++) {
-        TRY((text.data[i] != special || buffer_add_byte(buffer, '\\')) &&
-            buffer_add_byte(buffer, text.data[i]));
-    }
-    return true;
-}
-
 static bool add_cell(Buffer *text, Value value) {
     size_t start = text->count;
     return slots_add_value(text, value) && (value_is_number(value) || csv_cell_quote(text, start));
@@ -53,7 +44,7 @@ static bool add_array(Page *page, const ExportedProperty *properties, const uint
                                     : any        ? ";"
                                                  : "") &&
             slots_add_value(&item, properties[i].value) &&
-            add_escaped(text, buffer_text(&item), ';'));
+            csv_cell_add_escaped(text, buffer_text(&item), ';'));
         any = true;
     }
     return !any || csv_cell_quote(text, start);
@@ -99,7 +90,7 @@ static bool add_element(Page *page, ElementKind kind, const Exported *element) {
     }
     /* A bare semicolon would part several labels of a vertex. */
     size_t start = text->count;
-    return (kind == KIND_VERTEX ? add_escaped(text, element->label, ';')
+    return (kind == KIND_VERTEX ? csv_cell_add_escaped(text, element->label, ';')
                                 : buffer_add_text(text, element->label)) &&
            csv_cell_quote(text, start) && add_properties(page, kind, element);
 }
@@ -119,7 +110,7 @@ static bool add_header(Page *page, ElementKind kind) {
     VECTOR_EACH(slot, &((const Slots *)page->state)[kind].all) {
         TRY(buffer_add_byte(text, ','));
         size_t start = text->count;
-        TRY(add_escaped(text, page_key(page, kind, slot->key), ':') &&
+        TRY(csv_cell_add_escaped(text, page_key(page, kind, slot->key), ':') &&
             buffer_format(text, ":%s%s", slot->type_name, slot->multi ? "[]" : "") &&
             csv_cell_quote(text, start));
     }

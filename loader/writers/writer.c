@@ -2,10 +2,11 @@
 
 #include "loader/export/compression.h"
 
-static const Writer *const WRITERS[] = {&GRAPHSON_WRITER, &GRAPHML_WRITER, &NEPTUNE_CSV_WRITER,
-                                        &EDGE_LIST_WRITER};
+static const Writer *const WRITERS[] = {&GRAPHSON_WRITER,    &GRAPHML_WRITER, &NEPTUNE_CSV_WRITER,
+                                        &EDGE_LIST_WRITER,   &PARQUET_WRITER, &ARROW_FILE_WRITER,
+                                        &ARROW_STREAM_WRITER};
 
-#define WRITER_NAMES "graphson, graphml, csv or edges"
+#define WRITER_NAMES "graphson, graphml, csv, edges, parquet, arrow or arrows"
 
 static bool has_ending(const Writer *writer, Text path) {
     path.length -= strlen(compressor_ending(compressor_of(path)));
@@ -36,7 +37,7 @@ const Writer *writer_choose(Context *context, const char *name, const char *path
 
 bool writer_gives_ending(Text ending) {
     for (size_t i = 0; i < LENGTH(WRITERS); i++) {
-        if (text_is(ending, WRITERS[i]->endings[0])) {
+        if (!WRITERS[i]->writes_cells && text_is(ending, WRITERS[i]->endings[0])) {
             return true;
         }
     }

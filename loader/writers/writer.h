@@ -10,6 +10,7 @@ typedef struct Page {
     const void *state;    /* What the writer's `open` gave. */
     const KeyTable *keys; /* By kind. */
     Buffer text;
+    Values cells;   /* In its place, row after row. They grow in its arena. */
     Arena *scratch; /* Cleared now and then, between elements. */
     Losses losses;
     uint64_t written[ELEMENT_KINDS]; /* The writer counts the elements that the file holds. */
@@ -35,6 +36,7 @@ typedef struct Writer {
     bool splits_kinds;      /* Vertices and edges lie in different files. */
     bool bare_edges;        /* It holds only edges, and sees the vertices after them. */
     bool holds_undirected;  /* It can say that an edge has no direction. */
+    bool writes_cells;      /* It fills tables, whose header is the names of their columns. */
 
     /* These three are optional. A header's `kind` means something if the kinds are split. */
     const void *(*open)(Arena *arena, const KeyTable *keys);
@@ -49,11 +51,14 @@ extern const Writer GRAPHSON_WRITER;
 extern const Writer GRAPHML_WRITER;
 extern const Writer NEPTUNE_CSV_WRITER;
 extern const Writer EDGE_LIST_WRITER;
+extern const Writer PARQUET_WRITER;
+extern const Writer ARROW_FILE_WRITER;
+extern const Writer ARROW_STREAM_WRITER;
 
 /* The writer called `name` or, if that is NULL, the one for the ending of `path`, or else `usual`.
  * If that is NULL too it fails, as wrong usage. */
 MUST_CHECK const Writer *writer_choose(Context *context, const char *name, const char *path,
                                        const Writer *usual);
 
-/* Whether some writer gives this ending to the files of a folder. */
+/* Whether some writer of text gives this ending to the files of a folder. */
 bool writer_gives_ending(Text ending);

@@ -1,0 +1,142 @@
+/* Parquet and Arrow: a table of vertices and one of edges, whose columns are named as an import
+ * reads them. A key has a column for each simple type that it holds, and one for all the others. */
+#include "loader/arrow/records.h"
+#include "loader/writers/csv_cell.h"
+#include "loader/writers/writer.h"
+
+static const char *const TYPE_NAMES[VALUE_TYPES] = {
+    [VALUE_BOOL] = "Bool",     [VALUE_BYTE] = "Byte",     [VALUE_SHORT] = "Short",
+    [VALUE_INT] = "Int",       [VALUE_LONG] = "Long",     [VALUE_BIGINT] = "BigInteger",
+    [VALUE_FLOAT] = "Float",   [VALUE_DOUBLE] = "Double", [VALUE_DATETIME] = "Date",
+    [VALUE_STRING] = "String", [VALUE_OPAQUE] = "Any",    [VALUE_MULTI] = "Any[]",
+};
+
+/* The columns of one key. */
+typedef struct KeyColumns {
+    uint32_t first;
+    uint32_t types; /* A bit for each, which is one of TYPE_NAMES. */
+} KeyColumns;
+
+typedef struct TableColumns {
+    Values names;
+    KeyColumns *keys;
+} TableColumns;
+
+static uint32_t column_bit(ValueType type) {
+    return VALUE_BIT(TYPE_NAMES[type] ? type : VALUE_OPAQUE);
+}
+
+/* The several values of a key stay together, and so in their order. */
+static uint32_t choose_columns(uint32_t stored_types) {
+    uint32_t types = 0;
+    for (ValueType type = VALUE_BOOL; type < VALUE_MULTI; type++) {
+        types |= stored_types & VALUE_BIT(type) ? column_bit(type) : 0;
+    }
+    return stored_types & VALUE_BIT(VALUE_MULTI) ? VALUE_BIT(VALUE_MULTI) : types;
+}
+
+/* A column is named by its key alone where that and its Arrow type say all. */
+static bool name_columns(Arena *arena, Text key, uint32_t types, Values *names) {
+    bool is_bare = __builtin_popcount(types) == 1 && key.data[0] != '~' &&
+                   !(types & (VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_BIGINT))) &&
+                   !memchr(key.data, ':', key.length);
+    for (ValueType type = VALUE_BOOL; type <= VALUE_MULTI; type++) {
+        Buffer name = {arena};
+        TRY(!(types & VALUE_BIT(type)) ||
+            (csv_cell_add_escaped(&name, key, ':') &&
+             (is_bare || buffer_format(&name, ":%s", TYPE_NAMES[type])) &&
+             VECTOR_PUSH(arena, names, value_of_text(VALUE_STRING, buffer_text(&name)))));
+    }
+    return true;
+}
+
+static bool plan_table(Arena *arena, ElementKind kind, const KeyTable *keys, TableColumns *table) {
+    static const char *const OWN[ELEMENT_KINDS][5] = {
+        [KIND_VERTEX] = {"~id", "~label"}, [KIND_EDGE] = {"~id", "~from", "~to", "~label"}};
+    for (const char *const *name = OWN[kind]; *name; name++) {
+        TRY(VECTOR_PUSH(arena, &table->names, value_of_string(*name)));
+    }
+    TRY(ALLOCATE(arena, table->keys, keys->types.count));
+    for (size_t key = 0; key < keys->types.count; key++) {
+        uint32_t types = choose_columns(keys->types.items[key]);
+        table->keys[key] = (KeyColumns){(uint32_t)table->names.count, types};
+        TRY(name_columns(arena, keys->names.keys.items[key], types, &table->names));
+    }
+    return true;
+}
+
+static const void *open_tables(Arena *arena, const KeyTable *keys) {
+    TableColumns *tables;
+    bool opened = ALLOCATE_ZEROED(arena, tables, ELEMENT_KINDS) &&
+                  plan_table(arena, KIND_VERTEX, &keys[KIND_VERTEX], &tables[KIND_VERTEX]) &&
+                  plan_table(arena, KIND_EDGE, &keys[KIND_EDGE], &tables[KIND_EDGE]);
+    return opened ? tables : NULL;
+}
+
+static bool add_header(Page *page, ElementKind kind) {
+    VECTOR_EACH(name, &((const TableColumns *)page->state)[kind].names) {
+        TRY(VECTOR_PUSH(page->text.arena, &page->cells, *name));
+    }
+    return true;
+}
+
+static bool add_properties(Page *page, ElementKind kind, const Exported *element, Value *row) {
+    const TableColumns *table = (const TableColumns *)page->state + kind;
+    Value *items = NULL;
+    for (size_t i = 0; i < element->properties.count; i++) {
+        const ExportedProperty *property = &element->properties.items[i];
+        KeyColumns columns = table->keys[property->key];
+        Value *cells = row + columns.first;
+        losses_note(&page->losses, LOSS_PROPERTY_ID, kind, property->key,
+                    property->id.type != VALUE_ABSENT);
+        losses_note(&page->losses, LOSS_META_PROPERTY, kind, property->key,
+                    property->metas.length / 2);
+        if (columns.types == VALUE_BIT(VALUE_MULTI)) {
+            TRY(items || ALLOCATE(page->scratch, items, element->properties.count));
+            items[i] = property->value;
+            *cells =
+                value_of_items(VALUE_LIST, items + i - property->ordinal, property->ordinal + 1);
+        } else {
+            uint32_t earlier = columns.types & (column_bit(property->value.type) - 1);
+            cells[__builtin_popcount(earlier)] = property->value;
+        }
+    }
+    return true;
+}
+
+static bool add_element(Page *page, ElementKind kind, const Exported *element, Text label) {
+    size_t width = ((const TableColumns *)page->state)[kind].names.count;
+    TRY(VECTOR_RESERVE(page->text.arena, &page->cells, width));
+    Value *row = memset(page->cells.items + page->cells.count, 0, width * sizeof *row);
+    Value *cell = row;
+    page->cells.count += width;
+    page->written[kind]++;
+    *cell++ = element->id;
+    for (EdgeEnd end = 0; kind == KIND_EDGE && end < EDGE_ENDS; end++) {
+        *cell++ = element->ends[end];
+    }
+    *cell = value_of_text(VALUE_STRING, label);
+    return add_properties(page, kind, element, row);
+}
+
+/* A bare semicolon would part several labels. */
+static bool add_vertex(Page *page, const Exported *vertex, const Surroundings *around) {
+    (void)around;
+    Buffer label = {page->scratch};
+    TRY(!memchr(vertex->label.data, ';', vertex->label.length) ||
+        csv_cell_add_escaped(&label, vertex->label, ';'));
+    return add_element(page, KIND_VERTEX, vertex,
+                       label.count ? buffer_text(&label) : vertex->label);
+}
+
+static bool add_edge(Page *page, const Exported *edge) {
+    return add_element(page, KIND_EDGE, edge, edge->label);
+}
+
+#define TABLE_WRITER                                                                           \
+    .splits_kinds = true, .writes_cells = true, .open = open_tables, .add_header = add_header, \
+    .add_vertex = add_vertex, .add_edge = add_edge
+
+const Writer PARQUET_WRITER = {"parquet", {".parquet", ".pq"}, TABLE_WRITER};
+const Writer ARROW_FILE_WRITER = {"arrow", {".arrow", ".feather", ".ipc"}, TABLE_WRITER};
+const Writer ARROW_STREAM_WRITER = {"arrows", {".arrows"}, TABLE_WRITER};
