@@ -26,25 +26,36 @@ static uint32_t column_bit(ValueType type) {
     return VALUE_BIT(TYPE_NAMES[type] ? type : VALUE_OPAQUE);
 }
 
-/* The several values of a key stay together, and so in their order. */
-static uint32_t choose_columns(uint32_t stored_types) {
+/* The several values of a key stay together, and so in their order. A key that only Any can follow
+ * has one column too. */
+static uint32_t choose_columns(Text key, uint32_t stored_types) {
+    bool is_odd = key.data[0] == '~' || key.data[key.length - 1] == '\\' ||
+                  text_trim(key).length != key.length;
     uint32_t types = 0;
     for (ValueType type = VALUE_BOOL; type < VALUE_MULTI; type++) {
-        types |= stored_types & VALUE_BIT(type) ? column_bit(type) : 0;
+        types |= stored_types & VALUE_BIT(type) ? column_bit(is_odd ? VALUE_OPAQUE : type) : 0;
     }
     return stored_types & VALUE_BIT(VALUE_MULTI) ? VALUE_BIT(VALUE_MULTI) : types;
 }
 
-/* A column is named by its key alone where that and its Arrow type say all. */
+/* A column is named by its key alone where that and its Arrow type say all. Before Any, a key stands
+ * as it is. */
+static bool name_column(Buffer *name, Text key, ValueType type, bool is_alone) {
+    if (is_alone && type != VALUE_BIGINT && type != VALUE_MULTI) {
+        bool is_plain = key.data[0] != '~' && !memchr(key.data, ':', key.length) &&
+                        text_trim(key).length == key.length;
+        return buffer_add_text(name, key) && (is_plain || buffer_add_string(name, ":Any"));
+    }
+    return (type >= VALUE_OPAQUE ? buffer_add_text(name, key)
+                                 : csv_cell_add_escaped(name, key, ':')) &&
+           buffer_format(name, ":%s", TYPE_NAMES[type]);
+}
+
 static bool name_columns(Arena *arena, Text key, uint32_t types, Values *names) {
-    bool is_bare = __builtin_popcount(types) == 1 && key.data[0] != '~' &&
-                   !(types & (VALUE_BIT(VALUE_MULTI) | VALUE_BIT(VALUE_BIGINT))) &&
-                   !memchr(key.data, ':', key.length);
     for (ValueType type = VALUE_BOOL; type <= VALUE_MULTI; type++) {
         Buffer name = {arena};
         TRY(!(types & VALUE_BIT(type)) ||
-            (csv_cell_add_escaped(&name, key, ':') &&
-             (is_bare || buffer_format(&name, ":%s", TYPE_NAMES[type])) &&
+            (name_column(&name, key, type, types == VALUE_BIT(type)) &&
              VECTOR_PUSH(arena, names, value_of_text(VALUE_STRING, buffer_text(&name)))));
     }
     return true;
@@ -58,7 +69,7 @@ static bool plan_table(Arena *arena, ElementKind kind, const KeyTable *keys, Tab
     }
     TRY(ALLOCATE(arena, table->keys, keys->types.count));
     for (size_t key = 0; key < keys->types.count; key++) {
-        uint32_t types = choose_columns(keys->types.items[key]);
+        uint32_t types = choose_columns(keys->names.keys.items[key], keys->types.items[key]);
         table->keys[key] = (KeyColumns){(uint32_t)table->names.count, types};
         TRY(name_columns(arena, keys->names.keys.items[key], types, &table->names));
     }
@@ -98,7 +109,7 @@ static bool add_properties(Page *page, ElementKind kind, const Exported *element
                 value_of_items(VALUE_LIST, items + i - property->ordinal, property->ordinal + 1);
         } else {
             uint32_t earlier = columns.types & (column_bit(property->value.type) - 1);
-            cells[__builtin_popcount(earlier)] = property->value;
+            cells[earlier == columns.types ? 0 : __builtin_popcount(earlier)] = property->value;
         }
     }
     return true;

@@ -1,0 +1,177 @@
+"""Results as Parquet and Arrow files, read back by pyarrow and DuckDB."""
+import json
+import os
+
+import pytest
+from arrow import needs_arrow, run_python
+from driver import SPILLING, TINY
+
+SETUPS = [dict(), dict(ranks=3, env=SPILLING),
+          *(pytest.param(how, marks=pytest.mark.long)
+            for how in [dict(env=TINY), dict(ranks=2), dict(ranks=5, env=TINY)])]
+
+GRAPH = """
+g.addV('person').property(id, 1).property('name', 'ann').property('age', 29).as('a').
+  addV('person').property(id, 2).property('name', 'bob').property('id', 'B-2').as('b').
+  addV('book').property(id, 3).property('pages', 300L).as('c').
+  addE('knows').from('a').to('b').property(id, 7).property('w', 0.5d).
+  addE('read').from('a').to('c').property(id, 8).iterate()
+"""
+
+READ = """
+import json, pyarrow as pa, pyarrow.parquet as pq
+
+def read(name):
+    if name.lower().endswith(".parquet"):
+        return pq.read_table(name)
+    return (pa.ipc.open_stream if name.endswith("s") else pa.ipc.open_file)(name).read_all()
+
+def describe(name):
+    table = read(name)
+    table.validate(full=True)
+    schema = ", ".join(f"{field.name} {field.type}" for field in table.schema)
+    rows = list(zip(*(column.to_pylist() for column in table.columns)))
+    print(json.dumps([schema, rows], default=str))
+"""
+
+JSON = "extension<arrow.json>"
+VERTEX = "struct<id: int64, label: string>"
+UUID = "0f8fad5b-d9cb-469f-a165-70867728950e"
+
+# A traversal, its schema, and its rows.
+CASES = [
+    ("inject(true, null, false)", "value bool", [[True], [None], [False]]),
+    ("inject(1b, -2b)", "value int8", [[1], [-2]]),
+    ("inject(1b, 300s, null)", "value int16", [[1], [300], [None]]),
+    ("inject(1, 2, 3, 4, 5000000000L)", "value int64", [[1], [2], [3], [4], [5000000000]]),
+    ("inject(1.5f)", "value float", [[1.5]]),
+    ("inject(1, 2, 1.5f, 0.1d)", "value double", [[1], [2], [1.5], [0.1]]),
+    ("inject(9007199254740993L, 0.5d)", f"value {JSON}", [["9007199254740993"], ["0.5"]]),
+    ("inject(1, 2, 3, '3', null, [1])", f"value {JSON}",
+     [["1"], ["2"], ["3"], ['"3"'], [None], ["[1]"]]),
+    ("inject('NaN', NaN)", f"value {JSON}", [['"NaN"'], ['{"@type":"g:Double","@value":"NaN"}']]),
+    ("inject('é', '', null, '=1')", "value string", [["é"], [""], [None], ["=1"]]),
+    ("inject(1, -2.50m, 1E+3m, 7n)", "value decimal128(38, 2)",
+     [["1.00"], ["-2.50"], ["1000.00"], ["7.00"]]),
+    (f"inject({'9' * 38}n)", "value decimal128(38, 0)", [["9" * 38]]),
+    (f"inject(-{'9' * 39}n)", "value decimal256(76, 0)", [["-" + "9" * 39]]),
+    (f"inject({'9' * 77}n)", f"value {JSON}", [["9" * 77]]),
+    (f"inject(UUID('{UUID}'), null)", "value extension<arrow.uuid>", [[UUID], [None]]),
+    ("inject(datetime('1969-12-31T23:59:59.25Z'))", "value timestamp[us, tz=UTC]",
+     [["1969-12-31 23:59:59.250000+00:00"]]),
+    ("inject(datetime('2024-02-29T13:05-03:30'))", "value timestamp[us, tz=-03:30]",
+     [["2024-02-29 13:05:00-03:30"]]),
+    ("inject(datetime('2024-02-29T13:05+01:00'), datetime('2024-02-29T13:05:00.000000001Z'))",
+     "value timestamp[ns, tz=UTC]",
+     [["2024-02-29 12:05:00+00:00"], ["2024-02-29 13:05:00.000000001+00:00"]]),
+    ("inject([1, null], [], null, [2L])", "value list<item: int64>",
+     [[[1, None]], [[]], [None], [[2]]]),
+    ("inject([a: 1, c: 'x'], [c: 'y'], [:], [a: 2.5d, b: [1], c: null])",
+     "a double, b list<item: int32>, c string",
+     [[1, None, "x"], [None, None, "y"], [None, None, None], [2.5, [1], None]]),
+    ("inject([a: 1], [a: 2], null)", "value struct<a: int32>", [[{"a": 1}], [{"a": 2}], [None]]),
+    ("inject([a: 1], [a: 2], 3)", f"value {JSON}", [['{"a":1}'], ['{"a":2}'], ["3"]]),
+    ("inject([m: [x: 1]], [m: [y: 2]])", "m map<string, int32>", [[[["x", 1]]], [[["y", 2]]]]),
+    ("inject([a: 1], [a: 2], [(3): 4, (null): 5])", f"value map<{JSON}, int32>",
+     [[[['"a"', 1]]], [[['"a"', 2]]], [[["3", 4], ["null", 5]]]]),
+    ("inject([(1): 'a', (2): 'b'])", "key int32, value string", [[1, "a"], [2, "b"]]),
+    ("V().groupCount().by(label)", "key string, value int64", [["book", 1], ["person", 2]]),
+    ("V().has('none').groupCount()", "key null, value null", []),
+    ("V().has('none')", "value null", []),
+    ("V().has('none').project('a', 'b')", "a null, b null", []),
+    ("V().both().barrier().id().order()", "value int64", [[1], [1], [2], [3]]),
+    ("V().order().by(id).fold()", f"value list<item: {VERTEX}>",
+     [[[dict(id=1, label="person"), dict(id=2, label="person"), dict(id=3, label="book")]]]),
+    ("V(3)", "id int64, label string", [[3, "book"]]),
+    ("E(7)", "id int64, label string, outV int64, outVLabel string, inV int64, inVLabel string",
+     [[7, "knows", 1, "person", 2, "person"]]),
+    ("V(1).as('a').out('read').path()",
+     f"labels list<item: list<item: string>>, objects list<item: {VERTEX}>",
+     [[[["a"], []], [dict(id=1, label="person"), dict(id=3, label="book")]]]),
+    ("V().order().by(id).project('z', 'a').by('age').by('name')", "z int32, a string",
+     [[29, "ann"], [None, "bob"], [None, None]]),
+    ("V().order().by(id).elementMap()",
+     "~id int64, label string, age int32, id string, pages int64, name string",
+     [[1, "person", 29, None, None, "ann"], [2, "person", None, "B-2", None, "bob"],
+      [3, "book", None, None, 300, None]]),
+    ("V(1).valueMap()", "age list<item: int32>, name list<item: string>", [[[29], ["ann"]]]),
+]
+
+
+def describe(shoal, names):
+    printed = run_python(shoal.folder, READ + f"for name in {names}: describe(name)")
+    return [tuple(json.loads(line)) for line in printed.splitlines()]
+
+
+@needs_arrow
+@pytest.mark.parametrize("how", SETUPS)
+def test_values_have_the_same_arrow_types_on_any_ranks(shoal, how):
+    endings = [".arrow", ".PARQUET"]
+    names = [f"{number}{ending}" for ending in endings for number in range(len(CASES))]
+    traversals = [case[0] for case in CASES] * len(endings)
+    shoal.ask([GRAPH, *(f"g.with('output', '{name}').{text}"
+                        for name, text in zip(names, traversals))], **how)
+    for (schema, rows), (text, *expected) in zip(describe(shoal, names), CASES * 2, strict=True):
+        schema = schema.replace("element:", "item:").replace(" ('m')", "").replace(" ('value')", "")
+        assert [schema, rows] == expected, text
+
+
+@needs_arrow
+@pytest.mark.parametrize("how", [dict(), dict(ranks=2), dict(ranks=5, env={"SHOAL_SPILL_BYTES": "1"})])
+def test_large_results_have_the_rows_of_their_csv(shoal, how):
+    shoal.write("edges.txt", "".join(f"v{n} v{n * n % 9973} {n % 7}.5\n" for n in range(20000)))
+    shoal.ok("import", "edges.txt")
+    statements = [
+        "algo(page_rank).write({file: {filename: 'rank.%s'}})",
+        "algo(degree).params({order: 'desc', limit: 9000}).write({file: {filename: 'top.%s'}})",
+        "algo(random_walk).params({walk_num: 1, seed: 1}).write({file: {filename: 'walk.%s'}})",
+        "g.with('output', 'edge.%s').E().order().by(id).project('a', 'w').by(outV().id()).by('weight')"]
+    shoal.ask([text % ending for text in statements for ending in ("csv", "parquet")], **how)
+    assert run_python(shoal.folder, """
+        import duckdb
+        for name in "rank", "top", "edge":
+            rows = duckdb.sql(f"from '{name}.parquet'").fetchall()
+            print(len(rows), rows == duckdb.sql(f"from '{name}.csv'").fetchall())
+        print(duckdb.sql("select count(*), any_value(typeof(columns(*))) from 'walk.parquet'").fetchone())
+        """).splitlines() == ["20000 True", "9000 True", "20000 True", "(20000, 'VARCHAR[]')"]
+
+
+@needs_arrow
+def test_the_results_of_a_script_share_the_columns_of_one_file(shoal):
+    script = ("g.inject([a: 1, b: 'x']); g.V(); g.inject(1, 2).fail(); g.inject([a: 0.5d], [c: 2]);"
+              "g.inject(7)")
+    for name, *flags in [["all.arrows"], ["all.feather"], ["named", "--format", "Arrow"]]:
+        done = shoal.call("run", "--keep-going", "--output", name, *flags, "-e", script)
+        assert (done.returncode, done.stdout) == (1, "")
+    assert describe(shoal, ["all.arrows", "all.feather", "named"]) == 3 * [(
+        "a double, b string, c int32, value int32",
+        [[1, "x", None, None], [0.5, None, None, None], [None, None, 2, None],
+         [None, None, None, 7]])]
+
+
+@needs_arrow
+def test_a_file_is_guarded_and_appears_whole_or_not_at_all(shoal):
+    shoal.ask([GRAPH])
+    shoal.write("old.parquet", "old")
+    os.mkfifo(shoal.folder / "pipe.arrows")
+    shoal.refuses({"g.with('output', 'old.parquet').V().fail('late')": "late",
+                   "g.with('output', 'db/in.parquet').V()": "database",
+                   "g.with('output', 'none/x.parquet').addV()": "cannot write none/x.parquet",
+                   "g.with('output', 'pipe.arrows').V()": "need a regular file"}, ranks=2)
+    assert "late" in shoal.error("run", "--output", "old.parquet", "-e", "g.V(); g.V().fail('late')")
+    assert "would hold text" in shoal.error("run", "--format", "csv", "--output", "old.parquet",
+                                            "-e", "g.V()")
+    assert "needs a file" in shoal.error("run", "--format", "parquet", "-e", "g.V()", status=2)
+    assert (shoal.folder / "old.parquet").read_text() == "old" and not shoal.files(".shoal*")
+
+
+def test_without_the_module_nothing_runs(shoal):
+    shoal.ask([GRAPH])
+    before = shoal.stored()
+    for command, *words in [
+            ["run", "--output", "x.parquet", "-e", "g.addV()"],
+            ["run", "-e", "g.addV(); g.with('output', 'x.arrow').V()"],
+            ["run", "-e", "g.addV(); algo(degree).write({file: {filename: 'x.Feather'}})"],
+            ["export", "x.parquet"]]:
+        assert "scripts/add_parquet" in shoal.error(command, *words, env={"SHOAL_PARQUET": ""})
+    assert shoal.stored() == before and not shoal.files("x.*")
