@@ -315,6 +315,11 @@ bool results_begin(Results *results, const char *const *columns, size_t count) {
     return flush(results);
 }
 
+bool results_expect_keys(Results *results, Value keys) {
+    const ResultSink *sink = results->options.sink;
+    return !sink || !sink->expect_keys || sink->expect_keys(sink->closure, keys);
+}
+
 bool results_take_properties(const Results *results) {
     return results->options.sink && results->options.sink->takes_properties;
 }

@@ -39,9 +39,11 @@ typedef struct ResultSink {
     bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
 
     /* Optional. The first takes the rows of results_write_source. The second is local, and says
-     * that the rows are the entries of one map, which then does not reach it whole. */
+     * that the rows are the entries of one map, which then does not reach it whole. The
+     * third is told of results_expect_keys. */
     bool (*write_source)(void *closure, ResultSource source);
     bool (*begin_entries)(void *closure);
+    bool (*expect_keys)(void *closure, Value keys);
 } ResultSink;
 
 typedef struct ResultOptions {
@@ -79,6 +81,10 @@ MUST_CHECK bool results_repeat(Results *results, Text text);
 /* Begins the result of a statement: a table with these columns or, if there are none, a sequence
  * of plain values, as a traversal gives. A statement that has no result need not call it. */
 MUST_CHECK bool results_begin(Results *results, const char *const *columns, size_t count);
+
+/* Local, after that. Says that the plain values will be maps with keys from this list, so that
+ * those can be columns even if no row has them. */
+MUST_CHECK bool results_expect_keys(Results *results, Value keys);
 
 /* Local. Whether they go to a sink that says so. */
 bool results_take_properties(const Results *results);

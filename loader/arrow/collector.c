@@ -44,15 +44,17 @@ static bool begin_table(void *closure, const char *const *columns, size_t count)
     return true;
 }
 
-/* Even a map without entries has their columns. */
+static bool expect_keys(void *closure, Value keys) {
+    TypeNotes *notes = ((TableCollector *)closure)->notes;
+    for (size_t i = 0; i < keys.length; i++) {
+        TRY(inferred_add_key(notes->arena, notes->types, keys.items[i], i, 0));
+    }
+    return true;
+}
+
 static bool begin_entries(void *closure) {
-    TableCollector *collector = closure;
-    TypeNotes *notes = collector->notes;
-    Value keys = record_keys(VALUE_ENTRY);
-    collector->has_entries = true;
-    inferred_add_records(notes->types, VALUE_ENTRY, 0);
-    return inferred_add_key(notes->arena, notes->types, keys.items[0], 0, 0) &&
-           inferred_add_key(notes->arena, notes->types, keys.items[1], 1, 0);
+    ((TableCollector *)closure)->has_entries = true;
+    return expect_keys(closure, record_keys(VALUE_ENTRY));
 }
 
 /* One write. Its chunks go to the store as they are made, unless they have to travel. */
@@ -179,7 +181,7 @@ TableCollector *collector_open(Arena *arena, ChunkStore *store, RowPlacement pla
         return NULL;
     }
     *collector = (TableCollector){{begin_table, write_rows, collector, .write_source = write_source,
-                                   .begin_entries = begin_entries},
+                                   .begin_entries = begin_entries, .expect_keys = expect_keys},
                                   arena_child(arena),
                                   store,
                                   placement};

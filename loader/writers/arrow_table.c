@@ -38,8 +38,8 @@ static uint32_t choose_columns(Text key, uint32_t stored_types) {
     return stored_types & VALUE_BIT(VALUE_MULTI) ? VALUE_BIT(VALUE_MULTI) : types;
 }
 
-/* A column is named by its key alone where that and its Arrow type say all. Before Any, a key stands
- * as it is. */
+/* A column is named by its key alone where that and its Arrow type say all. Before Any, a key
+ * stands as it is. */
 static bool name_column(Buffer *name, Text key, ValueType type, bool is_alone) {
     if (is_alone && type != VALUE_BIGINT && type != VALUE_MULTI) {
         bool is_plain = key.data[0] != '~' && !memchr(key.data, ':', key.length) &&

@@ -173,6 +173,23 @@ bool query_writes(const Query *query) {
     return traversal_has(&copy, STEP_WRITES) && !step_is(take_inspection(&copy), "explain");
 }
 
+/* The keys of the maps that the traversal gives, if it names them all. */
+static bool find_result_keys(const Plan *plan, Values *keys) {
+    Step **steps = plan->traversal->steps.items;
+    size_t last = plan->traversal->steps.count - 1;
+    while (last > 0 && step_among(steps[last], "limit range skip tail order dedup toList") &&
+           !value_is_token(step_value(steps[last], 0), "Scope.local")) {
+        last--;
+    }
+    for (size_t i = 0; step_among(steps[last], "project select") && i < steps[last]->operands.count;
+         i++) {
+        Value key = step_value(steps[last], i);
+        TRY(key.type != VALUE_STRING || VECTOR_PUSH(plan->arena, keys, key));
+    }
+    keys->count = step_is(steps[last], "select") && keys->count == 1 ? 0 : keys->count;
+    return true;
+}
+
 static bool answer(Plan *plan, const Query *query, ProjectionCache *projections, Results *results) {
     const Step *inspection = take_inspection(plan->traversal);
     Output output = {results, query->columns.count,
@@ -180,6 +197,8 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
                          !source_asks_for_references(&query->source)};
     bool profiles = step_is(inspection, "profile");
     plan->prints = !profiles;
+    Values keys = {0};
+    TRY(query->columns.count || find_result_keys(plan, &keys));
 
     /* The lock comes first, so that no other job writes between what is read and the commit. */
     TRY(step_is(inspection, "explain") || !traversal_has(plan->traversal, STEP_WRITES) ||
@@ -196,6 +215,8 @@ static bool answer(Plan *plan, const Query *query, ProjectionCache *projections,
     TRY(open_graph(plan, projections));
     return profiles ? profile_run(plan, results)
                     : results_begin(results, query->columns.items, query->columns.count) &&
+                          results_expect_keys(results,
+                                              value_of_items(VALUE_LIST, keys.items, keys.count)) &&
                           executor_run(plan, NULL);
 }
 

@@ -12,12 +12,14 @@ static shoal_database *open_numbers(const char *name, shoal_options options) {
     MPI_Comm communicator = unit_context()->process->cluster ? MPI_COMM_WORLD : MPI_COMM_NULL;
     shoal_database *database;
     require(shoal_open(communicator, name, &options, &database) &&
-            shoal_run(database, "g.inject(0..8999).unfold().as('n').addV().property('n', select('n'))",
-                      NULL, NULL));
+            shoal_run(database,
+                      "g.inject(0..8999).unfold().as('n').addV().property('n', select('n'))", NULL,
+                      NULL));
     return database;
 }
 
-static shoal_result *query(shoal_database *database, const char *script, shoal_placement placement) {
+static shoal_result *query(shoal_database *database, const char *script,
+                           shoal_placement placement) {
     shoal_result *result;
     if (!shoal_query(database, script, placement, &result)) {
         fail_msg("%s", shoal_error(database));
@@ -90,11 +92,16 @@ static void a_column_outlives_its_batch_and_all_else(void **state) {
 
 static void results_may_be_larger_than_memory(void **state) {
     (void)state;
-    shoal_database *database = open_numbers("large", (shoal_options){.threads = 1, .memory = 32 << 20});
+    shoal_database *database =
+        open_numbers("large", (shoal_options){.threads = 1, .memory = 32 << 20});
     shoal_result *results[5];
+    char text[900];
+    memset(text, 'x', sizeof text);
+    require(shoal_bind(database, "text",
+                       (shoal_value){SHOAL_TEXT, .text = text, .length = sizeof text}));
     for (size_t i = 0; i < LENGTH(results); i++) {
         results[i] = query(database,
-                           "g.V().values('n').order().project('n', 'text').by().by(constant('x' * 900))",
+                           "g.V().values('n').order().project('n', 'text').by().by(constant(text))",
                            SHOAL_ON_RANK_0);
     }
     for (size_t i = 0; i < LENGTH(results); i++) {
@@ -103,8 +110,9 @@ static void results_may_be_larger_than_memory(void **state) {
     }
 
     /* Rows that repeat are kept once, and the stream is abandoned. */
-    shoal_result *repeated = query(database, "g.inject(1).repeat(union(identity(), identity()).barrier()).times(40)",
-                                   SHOAL_ON_ALL_RANKS);
+    shoal_result *repeated =
+        query(database, "g.inject(1).repeat(union(identity(), identity()).barrier()).times(40)",
+              SHOAL_ON_ALL_RANKS);
     struct ArrowArrayStream stream;
     struct ArrowArray batch;
     assert_int_equal(shoal_result_rows(repeated), UINT64_C(1) << 40);
@@ -117,9 +125,10 @@ static void results_may_be_larger_than_memory(void **state) {
 }
 
 static void spell(FILE *file, const shoal_object *object) {
-    static const char *const NAMES[] = {
-        "null", "bool", "", "real", "datetime", "local", "date", "", "big", "decimal", "uuid", "token",
-        "graphson", "list", "set", "map", "entry", "path", "v", "e", "vp", "p", "graph"};
+    static const char *const NAMES[] = {"null",     "bool", "",    "real",    "datetime", "local",
+                                        "date",     "",     "big", "decimal", "uuid",     "token",
+                                        "graphson", "list", "set", "map",     "entry",    "path",
+                                        "v",        "e",    "vp",  "p",       "graph"};
     fputs(NAMES[object->type], file);
     if (object->type >= SHOAL_OBJECT_LIST) {
         for (size_t i = 0; i < object->length; i++) {
@@ -132,7 +141,8 @@ static void spell(FILE *file, const shoal_object *object) {
     } else if (object->type >= SHOAL_OBJECT_DATETIME) {
         fprintf(file, "%ld.%zu%+d", object->integer, object->nanoseconds, object->offset);
     } else if (object->type != SHOAL_OBJECT_NULL) {
-        fprintf(file, "%g", object->type == SHOAL_OBJECT_REAL ? object->real : (double)object->integer);
+        fprintf(file, "%g",
+                object->type == SHOAL_OBJECT_REAL ? object->real : (double)object->integer);
     }
 }
 
@@ -158,12 +168,14 @@ static void objects_are_what_the_statement_gave(void **state) {
     (void)state;
     static const char *const CASES[][2] = {
         {"g.V().drop()", ""},
-        {"g.addV('a').property(id, 1).property('k', 'x', 'm', 2).as('a').addV('b').property(id, 'z')"
+        {"g.addV('a').property(id, 1).property('k', 'x', 'm', 2).as('a').addV('b').property(id, "
+         "'z')"
          ".addE('r').from('a').property(id, 7).property('w', 0.5d)",
          "e(7 'r' v(1 'a') v('z' 'b'));"},
         {"g.inject(1, 'a', null, 2.5d, true, 3n, 1.50m)",
          "1;'a';null;real2.5;bool1;big'3';decimal'1.50';"},
-        {"g.inject(datetime('1970-01-01T01:00:01.000000002+01:00'), datetime('1969-12-31T23:59:59.5Z'))",
+        {"g.inject(datetime('1970-01-01T01:00:01.000000002+01:00'), "
+         "datetime('1969-12-31T23:59:59.5Z'))",
          "datetime1.2+60;datetime-1.500000000+0;"},
         {"g.inject([a: 1, b: null], [a: 2], [b: 3])", "map('a' 1 'b' null);map('a' 2);map('b' 3);"},
         {"g.inject([a: 1, b: 2], [b: 3, a: 4], [:])", "map('a' 1 'b' 2);map('b' 3 'a' 4);map;"},
@@ -190,9 +202,12 @@ static void objects_are_what_the_statement_gave(void **state) {
     shoal_object items[] = {{SHOAL_OBJECT_DATE, .integer = 86400},
                             {SHOAL_OBJECT_DECIMAL, .length = 3, .text = "1.5"},
                             {SHOAL_OBJECT_DATE, .integer = 86400}};
-    require(shoal_bind_object(database, "x", (shoal_object){SHOAL_OBJECT_MAP, .length = 2, .items = items}));
-    assert_false(shoal_bind_object(database, "x", (shoal_object){SHOAL_OBJECT_SET, .length = 3, .items = items}));
-    assert_false(shoal_bind_object(database, "x", (shoal_object){SHOAL_OBJECT_UUID, .length = 1, .text = "a"}));
+    require(shoal_bind_object(database, "x",
+                              (shoal_object){SHOAL_OBJECT_MAP, .length = 2, .items = items}));
+    assert_false(shoal_bind_object(database, "x",
+                                   (shoal_object){SHOAL_OBJECT_SET, .length = 3, .items = items}));
+    assert_false(shoal_bind_object(database, "x",
+                                   (shoal_object){SHOAL_OBJECT_UUID, .length = 1, .text = "a"}));
     expect_objects(database, "g.inject(x)", "map(date86400.0+0 decimal'1.5');");
 
     shoal_result *result;

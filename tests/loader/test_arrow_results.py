@@ -79,6 +79,8 @@ CASES = [
     ("V().has('none').groupCount()", "key null, value null", []),
     ("V().has('none')", "value null", []),
     ("V().has('none').project('a', 'b')", "a null, b null", []),
+    ("V(1).as('b', 'a').select(last, 'b', 'a').by('age').limit(0)", "b null, a null", []),
+    ("V(1).project('a', 'b').by('age').by('none')", "a int32, b null", [[29, None]]),
     ("V().both().barrier().id().order()", "value int64", [[1], [1], [2], [3]]),
     ("V().order().by(id).fold()", f"value list<item: {VERTEX}>",
      [[[dict(id=1, label="person"), dict(id=2, label="person"), dict(id=3, label="book")]]]),
@@ -133,7 +135,7 @@ def test_large_results_have_the_rows_of_their_csv(shoal, how):
             rows = duckdb.sql(f"from '{name}.parquet'").fetchall()
             print(len(rows), rows == duckdb.sql(f"from '{name}.csv'").fetchall())
         print(duckdb.sql("select count(*), any_value(typeof(columns(*))) from 'walk.parquet'").fetchone())
-        """).splitlines() == ["20000 True", "9000 True", "20000 True", "(20000, 'VARCHAR[]')"]
+        """).splitlines() == ["20000 True", "9000 True", "20000 True", "(20000, 'VARCHAR', 'VARCHAR[]')"]
 
 
 @needs_arrow
