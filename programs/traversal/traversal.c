@@ -178,7 +178,7 @@ static bool find_result_keys(const Plan *plan, Values *keys) {
     Step **steps = plan->traversal->steps.items;
     size_t last = plan->traversal->steps.count - 1;
     while (last > 0 && step_among(steps[last], "limit range skip tail order dedup toList") &&
-           !value_is_token(step_value(steps[last], 0), "Scope.local")) {
+           !step_is_local(steps[last])) {
         last--;
     }
     for (size_t i = 0; step_among(steps[last], "project select") && i < steps[last]->operands.count;

@@ -3,17 +3,20 @@
 #include "tests/unit.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
-    VERTICES = 9000 /* They fill several chunks. */
+    VERTICES = 300
 };
 
 static shoal_database *open_numbers(const char *name, shoal_options options) {
     MPI_Comm communicator = unit_context()->process->cluster ? MPI_COMM_WORLD : MPI_COMM_NULL;
     shoal_database *database;
+    setenv("SHOAL_BATCH_ROWS", "16", true);
+    unsetenv("SHOAL_CHUNK_BYTES");
     require(shoal_open(communicator, name, &options, &database) &&
             shoal_run(database,
-                      "g.inject(0..8999).unfold().as('n').addV().property('n', select('n'))", NULL,
+                      "g.inject(0..299).unfold().as('n').addV().property('n', select('n'))", NULL,
                       NULL));
     return database;
 }
@@ -95,7 +98,7 @@ static void results_may_be_larger_than_memory(void **state) {
     shoal_database *database =
         open_numbers("large", (shoal_options){.threads = 1, .memory = 32 << 20});
     shoal_result *results[5];
-    char text[900];
+    static char text[30000];
     memset(text, 'x', sizeof text);
     require(shoal_bind(database, "text",
                        (shoal_value){SHOAL_TEXT, .text = text, .length = sizeof text}));
@@ -111,11 +114,12 @@ static void results_may_be_larger_than_memory(void **state) {
 
     /* Rows that repeat are kept once, and the stream is abandoned. */
     shoal_result *repeated =
-        query(database, "g.inject(1).repeat(union(identity(), identity()).barrier()).times(40)",
+        query(database, "g.V().barrier().V().barrier().V().barrier().V().barrier().values('n')",
               SHOAL_ON_ALL_RANKS);
     struct ArrowArrayStream stream;
     struct ArrowArray batch;
-    assert_int_equal(shoal_result_rows(repeated), UINT64_C(1) << 40);
+    assert_int_equal(shoal_result_rows(repeated),
+                     (uint64_t)VERTICES * VERTICES * VERTICES * VERTICES);
     require(shoal_result_stream(repeated, &stream) && stream.get_next(&stream, &batch) == 0);
     assert_in_range(batch.length, 1, 1 << 16);
     batch.release(&batch);

@@ -11,11 +11,11 @@ SETUPS = [dict(), dict(ranks=3, env=SPILLING),
             for how in [dict(env=TINY), dict(ranks=2), dict(ranks=5, env=TINY)])]
 
 GRAPH = """
-g.addV('person').property(id, 1).property('name', 'ann').property('age', 29).as('a').
-  addV('person').property(id, 2).property('name', 'bob').property('id', 'B-2').as('b').
-  addV('book').property(id, 3).property('pages', 300L).as('c').
-  addE('knows').from('a').to('b').property(id, 7).property('w', 0.5d).
-  addE('read').from('a').to('c').property(id, 8).iterate()
+g.addV('person').property(id, 1L).property('name', 'ann').property('age', 29).as('a').
+  addV('person').property(id, 2L).property('name', 'bob').property('id', 'B-2').as('b').
+  addV('book').property(id, 3L).property('pages', 300L).as('c').
+  addE('knows').from('a').to('b').property(id, 7L).property('w', 0.5d).
+  addE('read').from('a').to('c').property(id, 8L).iterate()
 """
 
 READ = """
