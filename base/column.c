@@ -250,10 +250,11 @@ static bool append_places(Column *column, const Column *from, uint64_t place, ui
 
     uint64_t start = place ? from->ends.items[place - 1] : 0;
     TRY(VECTOR_RESERVE(column->data.arena, &column->ends, count));
-    for (uint64_t i = 0; i < count; i++) {
-        column->ends.items[column->ends.count++] =
-            column->data.count + from->ends.items[place + i] - start;
+    uint64_t *restrict ends = column->ends.items + column->ends.count;
+    for (uint64_t i = 0, shift = column->data.count - start; i < count; i++) {
+        ends[i] = from->ends.items[place + i] + shift;
     }
+    column->ends.count += count;
     TRY(buffer_append(&column->data, from->data.items + start,
                       from->ends.items[place + count - 1] - start));
     return add_present(column, count);
@@ -274,20 +275,38 @@ static bool all_below(const uint32_t *rows, size_t count, uint64_t limit) {
     return largest < limit;
 }
 
-/* Rows that are far apart are fetched ahead: first where their bytes lie, and then those. */
+/* Rows that are far apart are fetched ahead: first where their bytes lie, and then those. A short
+ * value is copied as a whole block, which takes no call and no branch on its length. */
 static bool gather_bytes(Column *column, const Column *from, const uint32_t *rows, size_t count) {
     enum {
-        LOOK_AHEAD = 8
+        LOOK_AHEAD = 8,
+        BLOCK = 32
     };
     TRY(VECTOR_RESERVE(column->data.arena, &column->ends, count));
+    const Column source = *from;
+    const char *limit = source.data.items + source.ends.items[source.count - 1];
+    uint64_t *ends = column->ends.items + column->ends.count;
+    Buffer data = column->data;
     for (size_t i = 0; i < count; i++) {
         if (i + 2 * LOOK_AHEAD < count) {
-            __builtin_prefetch(from->ends.items + rows[i + 2 * LOOK_AHEAD]);
-            __builtin_prefetch(column_bytes(from, rows[i + LOOK_AHEAD]).data);
+            __builtin_prefetch(source.ends.items + rows[i + 2 * LOOK_AHEAD]);
+            __builtin_prefetch(column_bytes(&source, rows[i + LOOK_AHEAD]).data);
         }
-        TRY(buffer_add_text(&column->data, column_bytes(from, rows[i])));
-        column->ends.items[column->ends.count++] = column->data.count;
+        Text bytes = column_bytes(&source, rows[i]);
+        if (data.capacity - data.count < bytes.length + BLOCK) {
+            column->data.count = data.count;
+            TRY(buffer_reserve(&column->data, bytes.length + BLOCK));
+            data = column->data;
+        }
+        if (bytes.length <= BLOCK && limit - bytes.data >= BLOCK) {
+            memcpy(data.items + data.count, bytes.data, BLOCK);
+        } else if (bytes.length) {
+            memcpy(data.items + data.count, bytes.data, bytes.length);
+        }
+        ends[i] = data.count += bytes.length;
     }
+    column->data.count = data.count;
+    column->ends.count += count;
     return add_present(column, count);
 }
 

@@ -192,15 +192,30 @@ static bool unpack_listed(Cursor *cursor, Column *column) {
     return true;
 }
 
-static bool unpack_ends(Cursor *cursor, Column *column, uint64_t *size) {
-    TRY(VECTOR_RESERVE(column->data.arena, &column->ends, column->count));
-    TRY(integers_unpack(cursor, column->ends.items, sizeof(uint64_t), column->count));
-    column->ends.count = column->count;
-    *size = 0;
-    VECTOR_EACH(end, &column->ends) {
-        TRY(*end >= *size || cursor_fail(cursor));
-        *size = *end;
+/* Adds `count` values after those that the column has. Its rows are the caller's to count. */
+static bool unpack_values(Cursor *cursor, Column *column, uint64_t count) {
+    uint64_t size = count * column->width;
+    if (column->width && !holds_reals(column)) {
+        TRY(buffer_reserve(&column->data, size) &&
+            integers_unpack(cursor, column->data.items + column->data.count, column->width, count));
+        column->data.count += size;
+        return true;
     }
+
+    size_t texts = column->width ? 0 : count;
+    TRY(VECTOR_RESERVE(column->data.arena, &column->ends, texts));
+    uint64_t *ends = column->ends.items + column->ends.count;
+    TRY(integers_unpack(cursor, ends, sizeof *ends, texts));
+    bool rise = true;
+    for (uint64_t i = 0, start = column->data.count; i < texts; i++) {
+        rise &= ends[i] >= size;
+        size = ends[i];
+        ends[i] += start;
+    }
+    Text bytes;
+    TRY((rise || cursor_fail(cursor)) && cursor_take(cursor, size, &bytes) &&
+        buffer_add_text(&column->data, bytes));
+    column->ends.count += texts;
     return true;
 }
 
@@ -217,22 +232,14 @@ static bool unpack_into_empty(Cursor *cursor, Column *column) {
     TRY(sparse ? unpack_listed(cursor, column)
                : column_is_dense(column) || unpack_presence(cursor, column));
 
-    uint64_t size = column->count * column->width;
-    if (column->width && !holds_reals(column)) {
-        TRY(buffer_reserve(&column->data, size));
-        column->data.count = size;
-        return integers_unpack(cursor, column->data.items, column->width, column->count);
-    }
-    Text bytes;
-    TRY(column->width || unpack_ends(cursor, column, &size));
-    return cursor_take(cursor, size, &bytes) && buffer_add_text(&column->data, bytes);
+    return unpack_values(cursor, column, column->count);
 }
 
-/* Whether the packed rows all have an integer of the type that the column has in all of its own.
+/* Whether the packed rows all have a value of the type that the column has in all of its own.
  * If so, it takes their header. */
-static bool continues_integers(Cursor *cursor, const Column *column, uint64_t *count) {
+static bool continues_column(Cursor *cursor, const Column *column, uint64_t *count) {
     const char kind[] = {(char)column->type, (char)column->variant};
-    TRY(column->width && !holds_reals(column) && column_is_dense(column));
+    TRY(column_is_dense(column));
     TRY(text_starts_with(cursor->rest, (Text){kind, sizeof kind}));
     Cursor ahead = {cursor->arena, text_from(cursor->rest, sizeof kind)};
     uint64_t rows;
@@ -251,9 +258,10 @@ bool column_unpack(Cursor *cursor, Column *column) {
         return whole;
     }
     uint64_t count;
-    if (continues_integers(cursor, column, &count)) {
-        void *integers = column_add_plain(column, column->type, count);
-        return integers && integers_unpack(cursor, integers, column->width, count);
+    if (continues_column(cursor, column, &count)) {
+        TRY(unpack_values(cursor, column, count));
+        column->rows = column->count += count;
+        return true;
     }
     Column unpacked = column_empty(cursor->arena);
     TRY(unpack_into_empty(cursor, &unpacked) && column_extend(column, &unpacked, 0, unpacked.rows));

@@ -30,7 +30,8 @@ typedef struct shoal_arrow_files {
     bool (*count_rows)(void *file, int64_t group, int64_t *rows, shoal_problem *problem);
 
     /* Threads may read different groups of a file at once. The caller releases `batches` before it
-     * closes the file. They have the file's columns, but a time stamp may have another unit. */
+     * closes the file. They have the file's columns, though a type may differ in its unit or
+     * encoding. */
     bool (*read)(void *file, int64_t group, struct ArrowArrayStream *batches,
                  shoal_problem *problem);
     void (*close)(void *file);

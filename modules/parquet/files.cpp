@@ -25,6 +25,7 @@ using Schema = std::shared_ptr<arrow::Schema>;
 using NextBatch = std::function<Result<Batch>()>; /* Null at the end. */
 
 constexpr int64_t BATCH_ROWS = 1 << 15;
+constexpr int64_t BATCH_BYTES = 1 << 22;
 constexpr int64_t BUFFER_BYTES = 1 << 18; /* Of each column, so that no row group is held whole. */
 constexpr int64_t ROW_GROUP_ROWS = 1 << 18;
 
@@ -78,7 +79,19 @@ class ParquetFile : public InputFile {
 
     std::shared_ptr<parquet::FileMetaData> metadata;
 
-    Result<Reader> open_reader(arrow::TimeUnit::type int96_unit) {
+    /* Text with few distinct values stays a dictionary, which spares copying each of them. */
+    bool suits_dictionary(const parquet::RowGroupMetaData &group, int column) {
+        const parquet::schema::Node *root = metadata->schema()->GetColumnRoot(column);
+        auto chunk = group.ColumnChunk(column);
+        int field = metadata->schema()->group_node()->FieldIndex(*root);
+        return field >= 0 && arrow::is_string(schema->field(field)->type()->id()) &&
+               chunk->has_dictionary_page() &&
+               chunk->total_uncompressed_size() < 2 * group.num_rows();
+    }
+
+    /* With a group, the reader is tuned to it. */
+    Result<Reader> open_reader(arrow::TimeUnit::type int96_unit,
+                               const parquet::RowGroupMetaData *group = nullptr) {
         parquet::ReaderProperties pages;
         pages.enable_buffered_stream();
         pages.set_buffer_size(BUFFER_BYTES);
@@ -89,6 +102,14 @@ class ParquetFile : public InputFile {
         arrays.set_batch_size(BATCH_ROWS);
         arrays.set_arrow_extensions_enabled(true); /* Which tell a UUID from other bytes. */
         arrays.set_coerce_int96_timestamp_unit(int96_unit);
+        if (group) {
+            int64_t row_bytes = group->total_byte_size() / std::max<int64_t>(group->num_rows(), 1);
+            arrays.set_batch_size(
+                std::clamp<int64_t>(BATCH_BYTES / std::max<int64_t>(row_bytes, 1), 1, BATCH_ROWS));
+            for (int column = 0; column < metadata->num_columns(); column++) {
+                arrays.set_read_dictionary(column, suits_dictionary(*group, column));
+            }
+        }
 
         parquet::arrow::FileReaderBuilder builder;
         ARROW_RETURN_NOT_OK(builder.Open(bytes, pages, metadata));
@@ -171,7 +192,7 @@ class ParquetFile : public InputFile {
         if (!unit.ok()) {
             return blame_column(group, unit.status());
         }
-        ARROW_ASSIGN_OR_RAISE(Reader reader, open_reader(*unit));
+        ARROW_ASSIGN_OR_RAISE(Reader reader, open_reader(*unit, metadata->RowGroup(group).get()));
         ARROW_ASSIGN_OR_RAISE(std::shared_ptr<arrow::RecordBatchReader> batches,
                               reader->GetRecordBatchReader({group}));
         ARROW_ASSIGN_OR_RAISE(int64_t rows, count_rows(group));
