@@ -40,7 +40,8 @@ static bool parse_names(Arena *arena, Text names, Header *header) {
     for (size_t i = 0; i < header->count; i++) {
         if (is_literal(written.items[i], &key, &is_array)) {
             header->headings[i] =
-                (Heading){written.items[i], key, ROLE_PROPERTY, key, .is_array = is_array};
+                (Heading){written.items[i],  key, ROLE_PROPERTY, key, .is_array = is_array,
+                          .is_literal = true};
         }
     }
     return true;

@@ -108,7 +108,9 @@ bool heading_parse(Arena *arena, const Dialect *dialect, Text written, Heading *
 
 Text heading_unknown_type(const Heading *heading) {
     Spelling spelling = spelling_of(heading->written);
-    return heading->role == ROLE_PROPERTY && !spelling.is_known ? spelling.suffix : (Text){0};
+    return heading->role == ROLE_PROPERTY && !spelling.is_known && !heading->is_literal
+               ? spelling.suffix
+               : (Text){0};
 }
 
 /* Takes the text up to the mark, without the spaces and quotes around it. */

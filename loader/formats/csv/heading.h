@@ -11,8 +11,9 @@ typedef struct Heading {
     Text key;       /* Of the property that its cells become; empty if they do not. */
     ValueType type; /* VALUE_ABSENT if it is open. */
     bool is_array;
-    bool is_single; /* Neptune's cardinality, as opposed to a set. */
-    Text space;     /* Of its ids; may be empty. */
+    bool is_literal; /* Its key is exactly as written, and names no type. */
+    bool is_single;  /* Neptune's cardinality, as opposed to a set. */
+    Text space;      /* Of its ids; may be empty. */
 
     /* These depend on the rest of the file, and on flags. */
     IdSpelling spelling;

@@ -142,7 +142,7 @@ def test_bad_rows_are_rejected_by_their_numbers(shoal, ranks):
 
 
 REFUSALS = {
-    "flipped.parquet": 'cannot read flipped.parquet: Invalid: column "name" is damaged',
+    "flipped.parquet": 'cannot read flipped.parquet: IOError: column "name" is damaged',
     "binary.parquet": 'binary.parquet: the column "blob" holds binary data',
     "duration.parquet": 'duration.parquet: the column "took" holds durations',
     "twice.parquet": 'twice.parquet:1: two columns are named "a"',
