@@ -281,8 +281,9 @@ static bool read_symbol(Lexer *lexer) {
     static const char *const LONG_SYMBOLS[] = {
         "<=>", "<>", "<=", ">=", "==", "!=", "&&", "||", "..<",
         "..",  "->", "**", "+=", "-=", "*=", "/=", "<<"};
-    for (size_t i = 0; i < LENGTH(LONG_SYMBOLS); i++) {
-        if (text_starts_with(rest_of(lexer), text_of(LONG_SYMBOLS[i]))) {
+    for (size_t i = 0; ispunct((unsigned char)peek(lexer, 1)) && i < LENGTH(LONG_SYMBOLS); i++) {
+        if (*LONG_SYMBOLS[i] == peek(lexer, 0) &&
+            text_starts_with(rest_of(lexer), text_of(LONG_SYMBOLS[i]))) {
             lexer->offset += strlen(LONG_SYMBOLS[i]);
             return true;
         }

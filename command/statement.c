@@ -30,12 +30,10 @@ const StatementKind *statement_kind_at(size_t index) {
 static const StatementKind *find_kind(const Statement *statement) {
     const Syntax *head = statement->links;
     const Syntax *second = statement->count > 1 ? head + 1 : NULL;
-    Suggestion heads = {head->name};
     Suggestion seconds = {second ? second->name : ""};
     const char *example = NULL;
     for (size_t family = 0; family < LENGTH(FAMILIES); family++) {
         for (const StatementKind *kind = FAMILIES[family]; kind->head; kind++) {
-            suggestion_offer(&heads, kind->head);
             if (strcmp(kind->head, head->name) != 0) {
                 continue;
             }
@@ -47,6 +45,10 @@ static const StatementKind *find_kind(const Statement *statement) {
         }
     }
     if (!example) {
+        Suggestion heads = {head->name};
+        for (size_t i = 0; statement_kind_at(i); i++) {
+            suggestion_offer(&heads, statement_kind_at(i)->head);
+        }
         syntax_fail(statement->context, head, ERROR_SYNTAX, "no statement begins with \"%s\"%s",
                     head->name,
                     heads.best ? suggestion_advice(&heads)

@@ -4,12 +4,14 @@
 #include "programs/traversal/signature.h"
 
 bool name_among(const char *name, const char *names) {
-    while (*names) {
-        size_t length = strcspn(names, " ");
-        if (text_is((Text){names, length}, name)) {
+    for (const char *at = names; *name && (at = strchr(at, *name)); at++) {
+        size_t same = 0;
+        while (at[same] == name[same] && name[same] && name[same] != ' ') {
+            same++;
+        }
+        if (!name[same] && (at == names || at[-1] == ' ') && (!at[same] || at[same] == ' ')) {
             return true;
         }
-        names += length + (names[length] == ' ');
     }
     return false;
 }
@@ -95,7 +97,7 @@ static bool refuse(Arena *arena, const Step *step, const char *name) {
 static bool find_kind(Arena *arena, Step *step, const char *name) {
     for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
         for (step->kind = *family; step->kind->name; step->kind++) {
-            if (strcmp(step->kind->name, name) == 0 &&
+            if (*step->kind->name == *name && strcmp(step->kind->name, name) == 0 &&
                 signature_fits(step->kind->signature, &step->operands)) {
                 return true;
             }

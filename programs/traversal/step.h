@@ -78,6 +78,7 @@ typedef enum StepTrait {
     STEP_SEARCHES = 1 << 5, /* It finds elements or properties, so sees what others write. */
     STEP_HIDDEN = 1 << 6,   /* Only strategies and modulators make it. */
     STEP_RESHAPES = 1 << 7, /* Its writes may add or drop elements. */
+    STEP_RUNS_PROGRAM = 1 << 8, /* A vertex program, over the whole graph. */
 } StepTrait;
 
 /* One form of a step. Several rows may have the same name; the first that fits is taken. */

@@ -42,16 +42,16 @@ static bool may_run_ahead(const Plan *plan) {
 
 bool prefix_may_exist(const Plan *plan) {
     const Step *first = plan->traversal->steps.items[0];
+    double hops = prefix_count_hops(plan);
+    TRY(first->operands.count ? step_is(first, "V") && hops > 1 : step_among(first, "V E"));
+
     Sacks sacks = sacks_of(plan);
     bool blocks = false;
     VECTOR_EACH(step, &plan->traversal->steps) {
         blocks |= takes_all_input(*step);
     }
-    return (first->operands.count ? step_is(first, "V") && prefix_count_hops(plan) > 1
-                                  : step_among(first, "V E")) &&
-           !sacks.merges_show && !sacks.bulkless && plan->labels.count <= MOST_TRANSLATED_LABELS &&
-           (needs_all_rows(plan->traversal, 0) || may_run_ahead(plan)) &&
-           (blocks || prefix_count_hops(plan) > 0);
+    return !sacks.merges_show && !sacks.bulkless && plan->labels.count <= MOST_TRANSLATED_LABELS &&
+           (needs_all_rows(plan->traversal, 0) || may_run_ahead(plan)) && (blocks || hops > 0);
 }
 
 /* What the steps that are left may read of a traverser. It errs towards more. */
@@ -99,8 +99,8 @@ static bool note_demands(void *closure, Traversal *traversal) {
     Demands *demands = closure;
     VECTOR_EACH(each, &traversal->steps) {
         const Step *step = *each;
-        demands->history |= step_among(step, "path simplePath cyclicPath tree sack shortestPath "
-                                             "pageRank peerPressure connectedComponent") ||
+        demands->history |= step_among(step, "path simplePath cyclicPath tree sack") ||
+                            (step->kind->traits & STEP_RUNS_PROGRAM) ||
                             (step_is(step, "barrier") && step_value(step, 0).type == VALUE_TOKEN);
         if (!step_among(step, "has hasNot hasLabel values by project") && !step_walks(step)) {
             TRY(note_operands(demands, step, &step->operands));

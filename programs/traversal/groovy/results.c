@@ -176,6 +176,14 @@ static bool attach_literal(Attaching *attaching, Use use, Syntax *node) {
     return !attaching->is_uql || spell_collection(attaching->arena, node);
 }
 
+static bool may_hold_elements(const Syntax *call) {
+    bool may = false;
+    for (size_t i = 0; i < call->count; i++) {
+        may |= call->items[i].kind != SYNTAX_LITERAL || value_has_items(call->items[i].value);
+    }
+    return may;
+}
+
 /* The nodes are copied only if one of them changes. */
 static bool attach_node(Attaching *attaching, Use use, Syntax *node) {
     if (node->kind == SYNTAX_LITERAL) {
@@ -184,7 +192,7 @@ static bool attach_node(Attaching *attaching, Use use, Syntax *node) {
     if (attaching->is_uql && chain_begins_with(node, "g")) {
         return true; /* It is attached when it runs. */
     }
-    use = node->kind == SYNTAX_CALL ? use_within(node, use) : use;
+    use = node->kind == SYNTAX_CALL && may_hold_elements(node) ? use_within(node, use) : use;
     Syntax *copy = NULL;
     for (size_t i = 0; i < node->count; i++) {
         Syntax item = node->items[i];

@@ -106,6 +106,20 @@ ExpressionSet expressions_variables(const LogicalPlan *plan, ExpressionSet expre
     return variables;
 }
 
+ExpressionSet expressions_sources(const LogicalPlan *plan, ExpressionSet expressions) {
+    ExpressionSet sources = 0;
+    EXPRESSIONS_EACH(id, expressions) {
+        const Expression *expression = &plan->expressions[id];
+        bool is_source = is_variable(expression) || expression->kind == EXPRESSION_ATTRIBUTE ||
+                         expression->kind >= EXPRESSION_ADJACENT;
+        sources |= is_source ? ONLY(id) : 0;
+        for (int i = 0; !is_source && i < expression->count; i++) {
+            sources |= expressions_sources(plan, ONLY(expression->operands[i]));
+        }
+    }
+    return sources;
+}
+
 ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet expressions,
                                   ExpressionKind kind) {
     ExpressionSet found = 0;

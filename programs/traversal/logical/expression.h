@@ -135,6 +135,9 @@ MUST_CHECK bool expression_all(LogicalPlan *plan, ExpressionSet conditions, Expr
 
 ExpressionSet expressions_variables(const LogicalPlan *plan, ExpressionSet expressions);
 
+/* The attributes, variables and joins from which some expressions are computed. */
+ExpressionSet expressions_sources(const LogicalPlan *plan, ExpressionSet expressions);
+
 ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet expressions,
                                   ExpressionKind kind);
 

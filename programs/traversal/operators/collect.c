@@ -142,6 +142,12 @@ static bool give_key(const Row *row, Value *key) {
     return true;
 }
 
+bool lower_entry_keys(Lowering *lowering, Lane *keys) {
+    return lowering_temporary(lowering, keys) &&
+           lower_compute(lowering, give_key, NULL, 0, LANE_OBJECT, *keys, TYPES_ANY) &&
+           lower_detach(lowering, *keys);
+}
+
 bool lower_gather(Lowering *lowering, ValueType type) {
     static const OperatorKind GATHER = {"gather",
                                         OPERATOR_SEEDS | OPERATOR_GATHERS,
@@ -154,9 +160,7 @@ bool lower_gather(Lowering *lowering, ValueType type) {
 
     TRY(lower_to_parent(lowering) && lower_in_local_order(lowering, LANE(LANE_OBJECT)));
     TRY(type != VALUE_MAP || stream_is_keyed(&lowering->stream) ||
-        (lowering_temporary(lowering, &gather.key) &&
-         lower_compute(lowering, give_key, NULL, 0, LANE_OBJECT, gather.key, TYPES_ANY) &&
-         lower_detach(lowering, gather.key)));
+        lower_entry_keys(lowering, &gather.key));
     TRY(lowering_add(lowering, (Operator){&GATHER, .reads = reads, .writes = ~(LaneSet)0}, &gather,
                      sizeof gather));
     lowering_restart(lowering, (TypeSet)1 << type, ORDER_SINGLE);

@@ -16,3 +16,6 @@ MUST_CHECK bool lower_gather(Lowering *lowering, ValueType type);
 /* For select(name). If the name stands for a collection that is spread, and the next step is a
  * count(local) or an unfold() that can work on its parts, lowers both steps and sets `*taken`. */
 MUST_CHECK bool lower_spread_variable(Lowering *lowering, Text name, bool *taken);
+
+/* For a stream of entries: a temporary lane gets their keys, with the ids of their elements. */
+MUST_CHECK bool lower_entry_keys(Lowering *lowering, Lane *keys);

@@ -185,13 +185,16 @@ static bool emit_counted(OperatorState *run, Batch *inputs, uint64_t elements) {
     return run_emit_rows(run, inputs);
 }
 
+static bool begins_statement(const OperatorState *run) {
+    return !run->subplan_state->owner && run == run->subplan_state->runs;
+}
+
 /* How far the scan that begins a statement has come is the best measure of the traversal. */
 static bool emit_pairs(OperatorState *run, Pairing *pairing) {
     Context *context = run->context;
     size_t pieces =
         divide_up(pairing->inputs->count * pairing->elements, context->chunk_sizes.batch_rows);
-    pairing->shows_progress =
-        !run->subplan_state->owner && run == run->subplan_state->runs && !pairing->matches;
+    pairing->shows_progress = begins_statement(run) && !pairing->matches;
     if (pairing->shows_progress) {
         ElementKind kind = ((const Scanning *)run->settings)->scan.kind;
         progress_begin_over(context, "traversing", pieces, run->graph->projection->totals[kind],
@@ -223,8 +226,12 @@ static bool scan_wave(OperatorState *run, const Batches *wave) {
     Arena *scratch;
     Batch *inputs;
     TRY(scratch = arena_child(run->arena));
-    TRY(pairing.inputs = inputs =
-            wave_gather_all(scratch, wave, run->op->live & ~LANE(LANE_OBJECT)));
+    /* The traverser that a statement begins with is empty, and need not be sent. */
+    TRY(begins_statement(run)
+            ? (inputs = batch_open(scratch, NULL, 1)) && batch_set_bulks(inputs, 1)
+            : (inputs = wave_gather_all(scratch, wave, run->op->live & ~LANE(LANE_OBJECT))) !=
+                  NULL);
+    pairing.inputs = inputs;
     TRY(run->op->live & (LANE(LANE_OBJECT) | LANE(LANE_ORDER))
             ? emit_pairs(run, &pairing)
             : emit_counted(run, inputs, pairing.elements));

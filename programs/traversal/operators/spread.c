@@ -1,11 +1,13 @@
 /* A step on a collection as a whole is, where the table here has it, the same step on the stream of
  * its items. So the collection stays spread until some other step needs it. */
+#include "base/compare.h"
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/fork.h"
 #include "programs/traversal/operators/merge.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/side_effect_store.h"
+#include "programs/traversal/operators/sort.h"
 #include "programs/traversal/variable.h"
 
 typedef struct Spread {
@@ -49,10 +51,12 @@ static bool lacks_order(const Lowering *lowering, const Spread *spread) {
 }
 
 static bool lower_key_order(Lowering *lowering, const Spread *spread) {
-    Step *order;
+    SortKey key = {.order = value_order};
+    Ordering ordering = {0};
     return !lacks_order(lowering, spread) ||
-           ((order = step_new(lowering->arena, lowering->step->syntax, "order", NULL, 0)) &&
-            add_by_keys(lowering->arena, order) && lower_one(lowering, order));
+           (lower_entry_keys(lowering, &key.lane) && VECTOR_PUSH(lowering->arena, &ordering, key) &&
+            VECTOR_PUSH(lowering->arena, &ordering, (SortKey){LANE_OBJECT, false, value_order}) &&
+            lower_sort(lowering, ordering, NULL));
 }
 
 static bool lower_unfolded(Lowering *lowering, const Step *step, Spread *spread) {

@@ -331,12 +331,16 @@ static bool list_incidences(JoinGraph *graph, ExpressionSet *sampled) {
 }
 
 bool join_graph_sample(JoinGraph *graph) {
-    Sample sample = {graph, arena_child(graph->plan->arena)};
     ExpressionSet vertices;
     const double *figures;
     EXPRESSIONS_EACH(id, graph->pattern.conditions) {
         graph->selectivities[id] = guess_selectivity(graph->plan, &graph->plan->expressions[id]);
     }
+    if (!graph->pattern.vertices && !graph->pattern.edges) {
+        return true;
+    }
+
+    Sample sample = {graph, arena_child(graph->plan->arena)};
     TRY((sample.figures.arena = sample.arena) && list_incidences(graph, &vertices));
     EXPRESSIONS_EACH(vertex, vertices) {
         TRY(sample_vertex(&sample, vertex, graph->vertices[vertex]));

@@ -40,6 +40,10 @@ extern const VectorKind END_BUILD_SIDE;
  * `column` lies within `bounds`, or within those of `lookup` if there is one. */
 extern const VectorKind SCAN_EDGES;
 
+/* Follows the edges of `key` in `relation`, and gives a row for each code that they have in
+ * `column`, as `sought`, with the sum of their bulks. The codes fit in two bytes. */
+extern const VectorKind TALLY_EDGES;
+
 /* Gives as `result` each vertex that is in the row of `key` in `relation`, and in that of `sought`
  * in `other_relation`. On several ranks the second has been put in `lookup` by BORROW_ROWS, for its
  * `key` and `relation`. */

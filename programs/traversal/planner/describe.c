@@ -105,7 +105,8 @@ static bool add_subject(Buffer *text, const LogicalPlan *plan, const VectorOpera
         return add_domain(text, plan, op->result ? op->result : op->key, &op->domain);
     }
     if (op->kind == &EXPAND || op->kind == &SCAN_EDGES || op->kind == &COUNT_EDGES ||
-        op->kind == &FIND_EDGE || op->kind == &MULTIPLY || op->kind == &REACH) {
+        op->kind == &TALLY_EDGES || op->kind == &FIND_EDGE || op->kind == &MULTIPLY ||
+        op->kind == &REACH) {
         return add_join(text, plan, op);
     }
     if (op->kind == &INTERSECT) {

@@ -99,7 +99,8 @@ static bool analyse(VectorOperator *op) {
     }
     op->live_before = op->dropped ? op->live : (op->live & ~op->writes) | op->reads;
     TRY(op->kind != &MULTIPLY || !(op->live & ~op->writes));
-    if ((op->kind == &COUNT_EDGES || op->kind == &MULTIPLY) && op->weighted) {
+    if ((op->kind == &COUNT_EDGES || op->kind == &TALLY_EDGES || op->kind == &MULTIPLY) &&
+        op->weighted) {
         op->live_before |= op->live & ONLY(BULK_ID);
     }
     return op->dropped || !op->child || analyse_children(op);

@@ -8,6 +8,7 @@
 enum {
     FEW_ROWS_PER_THREAD = 16,  /* What comes of fewer is dealt to the threads again. */
     BYTES_PER_HASHED_ROW = 80, /* While the table is built. */
+    TALLY_GAIN = 4,            /* Counting so many codes costs about what making one row does. */
 };
 
 static bool add_filter(Placement *placement, ExpressionId condition) {
@@ -119,6 +120,44 @@ static bool add_expansion(Placement *placement, const JoinStep *step) {
                          (VectorOperator){&FETCH, far, edge, .column = &relation->neighbours,
                                           .relation = relation, .writes = ONLY(far)}) &&
            restrict_labels(placement, far, relation);
+}
+
+/* For an expansion before an aggregate of all rows: the attribute of its edge that is all that is
+ * still read, if counting its codes pays. Otherwise 0. */
+static ExpressionId find_tallied(const Placement *placement, const BlockPlan *plan,
+                                 const JoinStep *step, ExpressionSet pending) {
+    const JoinGraph *graph = &plan->graph;
+    ExpressionSet read =
+        expressions_sources(graph->plan, pending | query_block_operands(plan->block));
+    if (plan->block->ending != ENDING_AGGREGATE || placement->scope || step->counts ||
+        step + 1 < plan->order.steps.items + plan->order.steps.count ||
+        expressions_count(read) != 1) {
+        return 0;
+    }
+
+    const Expression *value = &graph->plan->expressions[expressions_first(read)];
+    bool suits = value->kind == EXPRESSION_ATTRIBUTE && value->operands[0] == step->subject &&
+                 value->encoding.most <= UINT16_MAX &&
+                 code_set_includes(&graph->domains.of[end_of(placement, step->subject, !step->end)],
+                                   &graph->relations[step->subject][step->end]->far);
+    bool pays = step->rows > step->produced / TALLY_GAIN + (double)value->encoding.most;
+    return suits && pays ? expressions_first(read) : 0;
+}
+
+static bool add_tally(Placement *placement, const JoinStep *step, ExpressionId id) {
+    const Expression *value = &placement->plan->expressions[id];
+    VectorOperator op = {&TALLY_EDGES, .sought = id, .writes = ONLY(id) | ONLY(BULK_ID)};
+    const EdgeColumn *edges;
+    TRY(edges = attribute_of_edges(value->attribute,
+                                   placement->graph->relations[step->subject][step->end]));
+    op.column = &edges->codes;
+
+    TRY(placement_move(placement, end_of(placement, step->subject, step->end)) &&
+        deal_to_threads(placement) &&
+        add_edge_operator(placement, step->subject, step->end, (double)value->encoding.most, op));
+    placement->available = op.writes;
+    placement->local = 0;
+    return true;
 }
 
 static bool add_multiplication(Placement *placement, const JoinStep *step) {
@@ -306,9 +345,11 @@ static bool add_pattern(Placement *placement, const BlockPlan *plan) {
         case JOIN_INTERSECT:
             TRY(add_intersection(placement, step));
             break;
-        default:
+        default: {
+            ExpressionId tallied = find_tallied(placement, plan, step, pending);
             pending &= ~step->exclusions;
-            TRY(add_expansion(placement, step));
+            TRY(tallied ? add_tally(placement, step, tallied) : add_expansion(placement, step));
+        }
         }
         bound |= expressions_of_kind(placement->plan, placement->available, EXPRESSION_VERTEX) |
                  ((ONLY(step->subject) | ONLY(step->partner)) & plan->graph.pattern.edges);

@@ -157,8 +157,9 @@ static bool lay_out(VectorPipeline *pipeline, VectorState *first) {
     }
 
     size_t fine = record_blocks_count(&table->blocks) / threads / PIECES_PER_THREAD + 1;
-    pipeline->piece_rows = SMALLER(vector_rows(pipeline->context),
-                                   pipeline->firsts.count > 1 && threads > 1 ? fine : SIZE_MAX);
+    bool follows_edges = pipeline->firsts.count > 1 || pipeline->sink->op->column;
+    pipeline->piece_rows =
+        SMALLER(vector_rows(pipeline->context), follows_edges && threads > 1 ? fine : SIZE_MAX);
     pipeline->wave_rows = pipeline->sink->op->kind->drain
                               ? WAVE_BATCHES * threads * pipeline->context->chunk_sizes.batch_rows
                               : SIZE_MAX;

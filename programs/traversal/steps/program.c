@@ -356,7 +356,7 @@ static bool lower_plugin(Lowering *lowering, Step *step) {
 }
 
 enum {
-    COMPUTES = STEP_KEEPS | STEP_AFFECTS | STEP_SEARCHES
+    COMPUTES = STEP_KEEPS | STEP_AFFECTS | STEP_SEARCHES | STEP_RUNS_PROGRAM
 };
 
 const StepKind PROGRAM_STEPS[] = {
@@ -373,7 +373,7 @@ const StepKind PROGRAM_STEPS[] = {
     {"shortestPath", "", NULL,
      "all shortest paths from a vertex; with() takes target, edges, distance, maxDistance and "
      "includeEdges",
-     STEP_SEARCHES, .lower = lower_shortest_path, .complete = complete_program},
+     STEP_SEARCHES | STEP_RUNS_PROGRAM, .lower = lower_shortest_path, .complete = complete_program},
     {"program", "string", NULL,
      "gives every vertex the results of a plugin's program; with() takes its parameters", COMPUTES,
      .lower = lower_plugin},

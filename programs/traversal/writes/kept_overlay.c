@@ -2,7 +2,7 @@
 
 #include "base/cluster.h"
 #include "programs/traversal/operators/scan.h"
-#include "programs/traversal/steps/families.h"
+
 #include "programs/traversal/writes/replay.h"
 #include "store/version.h"
 
@@ -26,15 +26,6 @@ typedef struct Reach {
     bool is_unbounded;
 } Reach;
 
-static bool step_runs_program(const Step *step) {
-    for (const StepKind *kind = PROGRAM_STEPS; kind->name; kind++) {
-        if (kind == step->kind) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool measure_reach(void *closure, Traversal *traversal) {
     Reach *reach = closure;
     for (size_t i = 0; i < traversal->steps.count; i++) {
@@ -43,7 +34,8 @@ static bool measure_reach(void *closure, Traversal *traversal) {
         reach->scans |= step_among(step, "V E") && !step->operands.count &&
                         (step_is(step, "E") || !scan_find_equality(traversal, i));
         reach->scans_edges |= step_is(step, "E");
-        reach->is_unbounded |= step_among(step, "repeat match") || step_runs_program(step);
+        reach->is_unbounded |=
+            step_among(step, "repeat match") || (step->kind->traits & STEP_RUNS_PROGRAM);
     }
     return true;
 }
@@ -104,13 +96,17 @@ static bool bring_up_to_date(const Plan *plan, Projection *projection, const Sna
 /* On a projection that is current, only a traversal that writes gains: it finds the indexes of
  * earlier ones. Seeded draws go by the places of edges, and must not depend on what is kept. */
 bool kept_overlay_choose(Plan *plan, ProjectionCache *projections) {
+    const Snapshot *projected = projections->projected;
+    bool is_current = projected && projected->manifest->version == plan->version->version;
+    if (!projected || (is_current && !plan->writes) || plan->as_written || plan->seeded ||
+        rewrite_was_made(plan, REWRITE_STORED_COUNT)) {
+        return true;
+    }
+
     Reach reach = {0};
     TRY(traversal_walk(plan->traversal, measure_reach, &reach));
-    if (!projections->projected ||
-        (projections->projected->manifest->version == plan->version->version &&
-         (!plan->writes || reach.hops)) ||
-        plan->as_written || plan->seeded || rewrite_was_made(plan, REWRITE_STORED_COUNT) ||
-        reach.is_unbounded || reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
+    if ((is_current && reach.hops) || reach.is_unbounded ||
+        reach.hops > (reach.scans ? 0 : MOST_HOPS)) {
         return true;
     }
     Projection *projection = cache_earlier(projections);
