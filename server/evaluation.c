@@ -106,15 +106,19 @@ static bool run_in_transaction(Evaluation *evaluation, const Passage *passage, c
     return true;
 }
 
+static bool is_in_drivers_transaction(const Evaluation *evaluation) {
+    return evaluation->request.operation == OPERATION_BYTECODE && evaluation->client->number &&
+           !evaluation->request.manages_transaction;
+}
+
 static bool run_bytecode(Evaluation *evaluation) {
     const CallHeader *header = evaluation->header;
     Syntax *tree = &evaluation->request.bytecode;
     Passage passage = {.line = 1, 1, header->moment, header->seed};
     evaluation->reply->sends_traversers = true;
     TRY(bytecode_make_statement(evaluation->arena, tree, &passage));
-    return evaluation->client->number && !evaluation->request.manages_transaction
-               ? run_in_transaction(evaluation, &passage, tree)
-               : run_statement(evaluation, &passage, tree, true);
+    return is_in_drivers_transaction(evaluation) ? run_in_transaction(evaluation, &passage, tree)
+                                                 : run_statement(evaluation, &passage, tree, true);
 }
 
 static bool bind_variable(const Evaluation *evaluation, const char *name, const Syntax *meaning) {
@@ -233,8 +237,23 @@ static bool run_script(Evaluation *evaluation) {
            run_own(evaluation, "g.tx().commit()");
 }
 
+/* The refused request may have been the write with which a driver's transaction was to begin. */
+static void fail_after_refusal(const Evaluation *evaluation) {
+    Session *session = &evaluation->client->session;
+    session->context->muted = true;
+    session_fail_transaction(session);
+    session->context->muted = false;
+    if (is_in_drivers_transaction(evaluation)) {
+        session->transaction = TRANSACTION_FAILED;
+    }
+}
+
 bool evaluation_run(Evaluation *evaluation) {
     Client *client = evaluation->client;
+    if (evaluation->header->follows_refusal) {
+        fail_after_refusal(evaluation);
+    }
+
     evaluation->reply->batch_size = evaluation->request.batch_size;
     set_deadline(evaluation);
     if (!(evaluation->request.operation == OPERATION_BYTECODE ? run_bytecode(evaluation)

@@ -18,10 +18,11 @@ typedef struct CallHeader {
     CallKind kind;
     Encoding encoding; /* Of the message. */
     Addressee addressee;
-    bool is_get;      /* It came by HTTP's GET, and so may change nothing. */
-    uint64_t session; /* A number that is never reused, or 0 for none. */
-    double waited;    /* In seconds, until it was taken. */
-    int64_t moment;   /* As those of a Passage. */
+    bool is_get;          /* It came by HTTP's GET, and so may change nothing. */
+    bool follows_refusal; /* A request that may have been of its session was not queued. */
+    uint64_t session;     /* A number that is never reused, or 0 for none. */
+    double waited;        /* In seconds, until it was taken. */
+    int64_t moment;       /* As those of a Passage. */
     uint64_t seed;
 } CallHeader;
 

@@ -98,6 +98,14 @@ void connection_close(Connection *connection) {
     free(connection);
 }
 
+void connection_note_refusal(Connection *connection) {
+    NamedSession *session;
+    LIST_FOREACH(session, &connection->sessions, link) {
+        session->was_refused = true;
+    }
+    connection->was_refused = true;
+}
+
 void connection_drop_incoming(Connection *connection) {
     arena_close(connection->incoming.arena);
     connection->incoming = (Buffer){0};
@@ -124,6 +132,7 @@ void connection_refuse_incoming(Connection *connection, CallHeader header, Text 
     arena_close(scratch);
 
     header.addressee.id = request.id;
+    connection_note_refusal(connection);
     size_t limit = connection->gateway->settings->limits.message;
     if (connection->incoming.count > limit) {
         outbox_refuse(connection->outbox, &header.addressee, STATUS_INVALID_ARGUMENTS,
@@ -237,7 +246,9 @@ static NamedSession *open_session(Connection *connection, Text name) {
         return session;
     }
     if ((session = malloc(sizeof *session))) {
-        *session = (NamedSession){.number = ++gateway->sessions_opened, name.length};
+        *session = (NamedSession){.number = ++gateway->sessions_opened,
+                                  name.length,
+                                  .was_refused = connection->was_refused};
         memcpy(session->name, name.data, name.length);
         LIST_INSERT_HEAD(&connection->sessions, session, link);
         gateway->metrics->sessions++;
@@ -269,22 +280,29 @@ static bool is_about_jobs(Arena *scratch, const Request *request) {
 static void enqueue(Connection *connection, Arena *scratch, Call *call, const Request *request) {
     Gateway *gateway = connection->gateway;
     Queue *queue = &gateway->queues->statements;
+    NamedSession *session = NULL;
     if (is_about_jobs(scratch, request)) {
         queue = &gateway->queues->jobs;
     } else if (request->session.length) {
-        const NamedSession *session = open_session(connection, request->session);
-        if (!session) {
+        if (!(session = open_session(connection, request->session))) {
+            connection->was_refused = true;
             refuse(call, STATUS_TOO_MANY_REQUESTS,
                    "the server has as many sessions as --max-sessions allows; close one");
             return;
         }
         call->header.session = session->number;
+        call->header.follows_refusal = session->was_refused;
     }
+    connection->was_refused = false;
 
     /* A session must learn of a timeout in its turn, since that fails its transaction. */
     call->deadline =
         request->timeout > 0 && !call->header.session ? call->arrived + request->timeout : 0;
-    if (!queue_add(queue, call)) {
+    bool is_queued = queue_add(queue, call);
+    if (session) {
+        session->was_refused = !is_queued;
+    }
+    if (!is_queued) {
         refuse(call, STATUS_TOO_MANY_REQUESTS,
                "as many requests are waiting as --max-queue allows; try again later");
     }
@@ -343,6 +361,10 @@ static void admit(Connection *connection, Call *call) {
     bool is_sound =
         scratch && request_read(scratch, call->header.encoding, call->message, &request);
     addressee->id = *request.id.text ? request.id : addressee->id;
+    if (!is_sound) {
+        connection_note_refusal(connection);
+    }
+
     if (is_sound) {
         route(connection, scratch, call, &request);
     } else if (budget_ran_out(context)) {
@@ -362,6 +384,7 @@ void connection_submit(Connection *connection, CallHeader header, Text request) 
     if (call) {
         admit(connection, call);
     } else {
+        connection_note_refusal(connection);
         outbox_refuse(connection->outbox, &header.addressee, STATUS_TOO_MANY_REQUESTS, NO_ROOM);
     }
 }

@@ -24,6 +24,7 @@ typedef struct NamedSession {
     uint64_t number;
     size_t length;
     char name[LONGEST_SESSION_NAME];
+    bool was_refused; /* Since its last request that was queued. */
 } NamedSession;
 
 /* The HTTP request that a connection is at. */
@@ -59,6 +60,7 @@ typedef struct Connection {
     Calls held; /* Until the login is done. */
     size_t held_count;
     LIST_HEAD(, NamedSession) sessions;
+    bool was_refused; /* Its last request may have been the first of a session. */
 } Connection;
 
 struct Gateway {
@@ -98,6 +100,10 @@ MUST_CHECK bool connection_receive(Connection *connection, Text bytes);
 /* Refuses the incoming message for that cause, and forgets it. `start` is as much of the request
  * as there is, in which its id is looked for. */
 void connection_refuse_incoming(Connection *connection, CallHeader header, Text start);
+
+/* For a request that is refused before its session is known. No transaction that it may have been
+ * part of is to commit without it. */
+void connection_note_refusal(Connection *connection);
 
 /* Forgets the incoming message. */
 void connection_drop_incoming(Connection *connection);

@@ -32,6 +32,7 @@ void websocket_receive(Connection *connection, Text piece) {
     } else if (is_last && open_message(connection, &header, &request)) {
         connection_submit(connection, header, request);
     } else if (is_last) {
+        connection_note_refusal(connection);
         outbox_refuse(connection->outbox, &header.addressee, STATUS_MALFORMED_REQUEST, "%s",
                       connection->gateway->process.context.error.message);
         connection_drop_incoming(connection);

@@ -1,8 +1,8 @@
 """Transactions of sessions, as scripts and as drivers have them."""
 import pytest
-from served import await_truth, serving
+from served import ENDLESS, await_truth, serving
 
-from bench.gremlin_client import bytecode
+from bench.gremlin_client import bytecode, request
 
 ADD = bytecode([["addV"]])
 COMMIT, ROLLBACK = (bytecode([], [["tx", word]]) for word in ("commit", "rollback"))
@@ -70,3 +70,31 @@ def test_an_idle_transaction_is_rolled_back_and_its_rest_refused(shoal):
         client.refuses(500, "--idle-transaction", ADD, session="s")
         client.refuses(500, "nothing was committed", COMMIT, session="s")
         assert count(client) == 1
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_a_request_that_is_refused_before_the_queue_fails_its_transaction(shoal, ranks):
+    large = bytecode([["addV", "x" * 9000]])
+    with serving(shoal, "--max-message", 8000, "--max-queue", 1, ranks=ranks) as server:
+        client = server.connect()
+        for writes_before in range(2):
+            for _ in range(writes_before):
+                client.ask(ADD, session="s")
+            client.refuses(499, "--max-message", large, session="s")
+            client.refuses(500, "rolled the transaction back", ADD, session="s")
+            client.refuses(500, "nothing was committed", COMMIT, session="s")
+        assert count(client) == 0
+
+        client.ask("g.addV().addE('e')")
+        client.ask("g.tx().begin(); g.addV()", session="s")
+        busy = server.connect()
+        busy.send(request(ENDLESS))
+        server.await_metric("running_requests", 1)
+        busy.send(request("1"))
+        server.await_metric("queued_requests", 1)
+        client.refuses(429, "--max-queue", "g.addV()", session="s")
+        busy.close()
+        server.await_metric("queued_requests", 0)
+        client.refuses(597, "nothing was committed", "g.tx().commit()", session="s")
+        client.ask("g.addV()", session="s")
+        assert count(client) == 2
