@@ -125,7 +125,9 @@ static bool read_entry(const Database *database, Arena *arena, const char *name,
                        CatalogEntry **entry) {
     CatalogEntry **pending = find_pending(database, name);
     *entry = pending && (*pending)->done ? *pending : NULL;
-    return pending || read_stored(database, arena, name, entry);
+    TRY(pending || read_stored(database, arena, name, entry));
+    *entry = *entry && (*entry)->hidden ? NULL : *entry;
+    return true;
 }
 
 static bool list_entries(const Database *database, Arena *arena, CatalogEntries *entries) {
@@ -134,7 +136,8 @@ static bool list_entries(const Database *database, Arena *arena, CatalogEntries 
     *entries = (CatalogEntries){0};
     TRY(list_stored(database, arena, &stored));
     VECTOR_EACH(entry, &stored) {
-        TRY(find_pending(database, (*entry)->name) || VECTOR_PUSH(arena, entries, *entry));
+        TRY((*entry)->hidden || find_pending(database, (*entry)->name) ||
+            VECTOR_PUSH(arena, entries, *entry));
     }
     VECTOR_EACH(entry, &pending) {
         TRY(!(*entry)->done || VECTOR_PUSH(arena, entries, *entry));
@@ -198,6 +201,11 @@ static bool sweep(const Database *database, Arena *arena) {
     TRY(list_stored(database, arena, &entries));
     VECTOR_EACH(entry, &entries) {
         TRY(!(*entry)->done || VECTOR_PUSH(arena, &pins, (*entry)->pin));
+        if ((*entry)->hidden && !is_being_created(database, arena, (*entry)->pin)) {
+            const char *path;
+            TRY(path = entry_path(database, arena, (*entry)->name));
+            path_remove(path);
+        }
     }
     return sweep_folder(database, arena, "pins", &pins) &&
            sweep_folder(database, arena, "projections", &pins);
@@ -263,9 +271,15 @@ bool claim_name(Claim *claim, const Manifest *selection, bool replace) {
     bool taken =
         claimed && former && (former->done || is_being_created(database, locked, former->pin));
     if (claimed && !replace && (pending ? (*pending)->done : taken)) {
-        claimed = fail(arena_context(locked), ERROR_INVALID,
+        claimed =
+            !pending && former->hidden
+                ? fail(arena_context(locked), ERROR_BUSY,
+                       "a transaction has taken the name \"%s\"; try again when it has ended",
+                       entry->name)
+                : fail(arena_context(locked), ERROR_INVALID,
                        "projection \"%s\" exists; drop it, or pass replace: true", entry->name);
     }
+    claim->entry->hidden = database_transaction(database) != NULL;
     claimed = claimed && database_pin(database, locked, selection, entry->pin) &&
               (taken || save_entry(database, locked, entry));
     arena_close(locked);
@@ -276,6 +290,7 @@ bool claim_publish(const Claim *claim) {
     Arena *locked;
     const char *path;
     claim->entry->done = true;
+    claim->entry->hidden = false;
     if (database_transaction(claim->database)) {
         return add_pending(claim->database, claim->entry);
     }

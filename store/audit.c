@@ -143,14 +143,14 @@ static bool declares_new_type(const Manifest *manifest, const Manifest *sound) {
     return false;
 }
 
-bool audit_version(Audit *audit, Database *database, Manifest *manifest) {
-    audit->total = audit->violations.count = 0;
-    if (!constraints_exist(manifest) && !declares_new_type(manifest, audit->sound)) {
-        return true;
-    }
-    Auditing auditing = {audit, database, manifest};
-    TRY((auditing.arena = arena_child(audit->arena)) &&
-        (auditing.snapshot = snapshot_of(database, auditing.arena, manifest)));
+bool audit_is_needed(const Audit *audit, const Manifest *manifest) {
+    return constraints_exist(manifest) || declares_new_type(manifest, audit->sound);
+}
+
+bool audit_version(Audit *audit, Snapshot *snapshot) {
+    Manifest *manifest = snapshot->manifest;
+    Auditing auditing = {audit, snapshot->database, manifest, .snapshot = snapshot};
+    TRY(auditing.arena = arena_child(audit->arena));
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = manifest->elements[kind];
         TRY(list_written(&auditing, kind));

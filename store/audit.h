@@ -35,5 +35,8 @@ typedef struct Audit {
     VECTOR(Violation) violations; /* Those in the shards that this rank writes, by uuid. */
 } Audit;
 
-/* Collective. `manifest` is that of a version after `audit->sound`, whose segments are written. */
-MUST_CHECK bool audit_version(Audit *audit, Database *database, Manifest *manifest);
+/* Local. Whether a version after `audit->sound` has anything to be checked. */
+bool audit_is_needed(const Audit *audit, const Manifest *manifest);
+
+/* Collective. For such a version, whose segments are written, and an audit without an outcome. */
+MUST_CHECK bool audit_version(Audit *audit, Snapshot *snapshot);

@@ -5,6 +5,7 @@
 #include "store/audit.h"
 #include "store/compact.h"
 #include "store/merge.h"
+#include "store/reserved_places.h"
 #include "store/sweep.h"
 #include "store/transaction.h"
 #include "store/version.h"
@@ -14,12 +15,16 @@ static bool begin(Commit *commit, Database *database) {
     Arena *arena = commit->arena;
     TRY(database_lock(database, arena) && (commit->base = snapshot_open(database, arena, NULL)));
     TRY(sweep_defer(database, arena, commit->base->manifest->identity) &&
-        (commit->next = version_after(arena, commit->base->manifest)));
+        (commit->next = version_after(arena, commit->base->manifest)) &&
+        places_skip_reserved(database, arena, commit->next));
     database->has_written = true;
     commit->next->format = STORE_FORMAT;
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
         Elements *next = commit->next->elements[kind];
         next->id_base = LARGER(next->id_base, FIRST_GENERATED_ID);
+        TRY(commit->first_places[kind] = (const uint64_t *)arena_copy(
+                arena,
+                (Text){(const char *)next->next_places, next->n_next_places * sizeof(uint64_t)}));
     }
     return commit_open_segment(commit);
 }
@@ -198,10 +203,14 @@ static bool complete(Commit *commit) {
     return (context->rank != 0 || update_schema(commit)) && share_next(commit);
 }
 
-static bool check_constraints(const Commit *commit) {
+/* `*listed` gets the next version if that had to be read. */
+static bool check_constraints(const Commit *commit, Snapshot **listed) {
     Audit usual = {commit->arena, commit->base->manifest};
     Audit *audit = commit->audit ? commit->audit : &usual;
-    TRY(audit_version(audit, commit->base->database, commit->next));
+    audit->total = audit->violations.count = 0;
+    TRY(!audit_is_needed(audit, commit->next) ||
+        ((*listed = snapshot_of(commit->base->database, commit->arena, commit->next)) &&
+         audit_version(audit, *listed)));
     if (audit->lists_all || !audit->violations.count) {
         return true;
     }
@@ -218,7 +227,7 @@ static bool check_constraints(const Commit *commit) {
 
 /* The merge is written like a commit that follows this one, and takes the same number. */
 static bool merge_from(Commit *merging, Database *database, Manifest *next, size_t first) {
-    TRY((merging->base = snapshot_of(database, merging->arena, next)) &&
+    TRY((merging->base || (merging->base = snapshot_of(database, merging->arena, next))) &&
         (merging->next = version_copy(merging->arena, next)));
     merging->next->n_segments = first;
     return commit_open_segment(merging) && compact_from(merging, next->segments[first]->version) &&
@@ -226,13 +235,13 @@ static bool merge_from(Commit *merging, Database *database, Manifest *next, size
 }
 
 /* A merge that lacks memory or disk is left to a later commit. */
-static bool merge_if_due(Commit *commit) {
+static bool merge_if_due(Commit *commit, Snapshot *listed) {
     Context *context = arena_context(commit->arena);
     size_t first = merge_choose(commit->next);
     if (first == commit->next->n_segments) {
         return true;
     }
-    Commit merging = {.changed = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    Commit merging = {.base = listed, .changed = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     TRY((merging.arena = arena_child(commit->arena)) && cluster_agree(context));
     bool merged = merge_from(&merging, commit->base->database, commit->next, first);
     if (cluster_agree(context) && merged) {
@@ -254,11 +263,16 @@ bool commit_publish(Commit *commit) {
         commit->next = commit->base->manifest;
         return cluster_agree_to_finish(context);
     }
-    TRY(check_constraints(commit) && merge_if_due(commit) && cluster_agree_to_finish(context));
+
+    Snapshot *listed = NULL;
+    TRY(check_constraints(commit, &listed) && merge_if_due(commit, listed) &&
+        cluster_agree_to_finish(context));
     TRY(context->rank != 0 ||
-        (database_transaction(database) ? transaction_advance(database, commit->next)
-                                        : database_publish(database, commit->arena, commit->next,
-                                                           commit->base->manifest->version)));
+        (database_transaction(database)
+             ? places_reserve(database, commit->arena, commit->base->manifest, commit->next) &&
+                   transaction_advance(database, commit->next)
+             : database_publish(database, commit->arena, commit->next,
+                                commit->base->manifest->version)));
     return cluster_agree(context);
 }
 

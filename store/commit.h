@@ -15,6 +15,8 @@ typedef struct Commit {
     Manifest *next; /* All ranks may change its schema, alike, before they write any rows. */
     bool changed;   /* Set by whoever does so. A commit that changes nothing makes no version. */
 
+    const uint64_t *first_places[ELEMENT_KINDS]; /* By shard: where its new elements begin. */
+
     /* Set by a load that has constraints to meet; see audit.h. If it lists all violations, those
      * are no error, and the next commit of the same transaction is to take them back. */
     struct Audit *audit;

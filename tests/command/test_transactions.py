@@ -71,13 +71,39 @@ def test_others_see_nothing_until_the_commit_and_a_kill_rolls_back(graph):
                 converse(process, statement)
             assert graph.ask(["g.V().order().by(id).id()", "show().snapshot()"]) == [
                 ["a", "b", "c"], []]
-            assert "CREATING" in graph.error("run", "-e", "g.with('project', 'p').V()")
+            assert graph.ask(["show().project()"]) == [[]]
+            for use in "g.with('project', 'p').V()", "drop().project('p')":
+                assert 'no projection "p"' in graph.error("run", "-e", use)
+            assert "has taken the name" in graph.error(
+                "run", "-e", "create().project('p', {nodes: {'*': []}, edges: {'*': []}})")
             assert "time" in graph.error("run", "--timeout", "0.2", "-e", "g.addV()")
             if commits:
                 converse(process, "g.tx().commit()")
             process.send_signal(signal.SIGKILL)
         assert graph.ask(["g.V().order().by(id).id()"]) == [["a", "b", "x" if commits else "c"]]
+        assert len(graph.files("db/projections/*.entry")) == commits
         graph.ok("check")
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_ids_and_uuids_of_a_rolled_back_transaction_are_not_given_again(graph, ranks):
+    adds = ["g.addV('new').as('v').addE('e').to('v').project('v', 'e').by(outV().id()).by(id)",
+            "insert().into(@default).nodes([{}])", "find().nodes({@default}) as n return n._uuid"]
+    with graph.running("run", "--format", "graphson", "-") as process:
+        rounds = [[converse(process, text) for text in ["g.tx().begin()", *adds]][1:]]
+        process.send_signal(signal.SIGKILL)
+    answers = graph.ask(["g.tx().begin()", *adds, "v = g.V().hasLabel('new').next()",
+                         "g.tx().rollback()", *adds, "g.V(v).count()",
+                         "g.V().hasLabel('new').project('v', 'e').by(id).by(outE().id())"],
+                        ranks=ranks)
+    rounds += [answers[1:4], answers[6:9]]
+
+    assert answers[-2:] == [[0], answers[6]]
+    for key in "ve":
+        assert len({added[0][key] for added, _, _ in rounds}) == 3
+    uuids = [{json.dumps(row) for row in rows} for _, _, rows in rounds]
+    assert all(len(one - other) == 1 for one in uuids for other in uuids if one is not other)
+    graph.ok("check")
 
 
 def test_what_follows_an_error_does_not_take_effect_on_its_own(graph):

@@ -114,3 +114,15 @@ def test_a_failure_before_the_checkpoint_still_fails_the_run(graph):
     done = graph.call("run", "--resume", "--keep-going", "--format=csv", "-e", script)
     assert done.returncode == 1 and "1 of the statements before" in done.stderr
     assert nights(graph) == 1
+
+
+@pytest.mark.parametrize("ranks, script, written", [
+    (0, f"g.tx().begin();{WRITE}{RANK}{WRITE}g.tx().commit()", 2),
+    (2, f"{WRITE}tx = g.tx();tx.begin();{WRITE}{PROJECT}{RANK}tx.commit()", 2),
+    (0, f"{WRITE}g.tx().begin();{WRITE}{RANK}g.tx().rollback()", 1),
+    (0, f"g.tx().begin();{WRITE}{PROJECT}g.tx().commit();{RANK}", 1),
+    (0, f"g.tx().begin();{WRITE}g.tx().rollback();{WRITE}{RANK}", 1)])
+def test_a_transaction_is_skipped_or_run_again_as_a_whole(graph, ranks, script, written):
+    interrupt_text(graph, script, ranks=ranks)
+    resume(graph, script, ranks=ranks)
+    assert nights(graph) == written and graph.files("db/checkpoints/*") == []

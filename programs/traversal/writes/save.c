@@ -225,11 +225,10 @@ static bool write_dropped(Saving *saving, Group group, Rows *columns) {
 
 /* The ranks take each shard's new places in turn. */
 static bool share_places(Saving *saving) {
-    const Elements *before = saving->commit->base->manifest->elements[saving->kind];
     Words counts = {0};
     Text *all;
     VECTOR_EACH(shard, &saving->shards) {
-        saving->queues[*shard].next_place = before->next_places[*shard];
+        saving->queues[*shard].next_place = saving->commit->first_places[saving->kind][*shard];
         TRY(VECTOR_PUSH(saving->arena, &counts,
                         (uint64_t)*shard << LABEL_SHIFT | saving->queues[*shard].rows.count));
     }
