@@ -94,14 +94,6 @@ void variables_assign(Variables *variables, const PreparedAssignment *assignment
     arena_move(variable->arena, variables->names.table.arena);
 }
 
-bool variables_bind(Variables *variables, Arena *scratch, const char *name, Value value) {
-    PreparedAssignment assignment;
-    TRY(variables_prepare(variables, scratch, name, &(Syntax){SYNTAX_LITERAL, .name = "", value},
-                          &assignment));
-    variables_assign(variables, &assignment);
-    return true;
-}
-
 void variables_spend(Variables *variables, const char *name) {
     uint32_t index = dictionary_find(&variables->names, text_of(name));
     if (index != NOT_FOUND) {

@@ -42,9 +42,6 @@ MUST_CHECK bool variables_prepare(Variables *variables, Arena *scratch, const ch
                                   const Syntax *meaning, PreparedAssignment *assignment);
 void variables_assign(Variables *variables, const PreparedAssignment *assignment);
 
-/* Both at once, for a literal. Its text and items are copied. */
-MUST_CHECK bool variables_bind(Variables *variables, Arena *scratch, const char *name, Value value);
-
 void variables_spend(Variables *variables, const char *name);
 
 /* All variables as bytes, for a checkpoint; and the assignments that bring them back. */

@@ -6,6 +6,7 @@
 #include "base/compare.h"
 #include "base/number.h"
 #include "loader/pooled_rows.h"
+#include "loader/sought_vertices.h"
 #include "store/scan.h"
 
 /* A column of the records on their way back: whether they have named an edge already. */
@@ -40,14 +41,7 @@ static bool doom(Deletion *deletion, const Part *part, uint64_t place, const Row
     return true;
 }
 
-/* The stored vertices of a shard that have the ids which records give. */
-typedef struct Sought {
-    IdMap ids;
-    const Part **parts; /* By ordinal; NULL where there is none. */
-    uint64_t *places;
-} Sought;
-
-static bool seek_ids(Sought *sought, const ShardRows *records, Facet facet) {
+static bool seek_ids(SoughtVertices *sought, const ShardRows *records, Facet facet) {
     VECTOR_EACH(labelled, records) {
         for (size_t row = 0; row < labelled->rows.count; row++) {
             Value id;
@@ -59,33 +53,18 @@ static bool seek_ids(Sought *sought, const ShardRows *records, Facet facet) {
     return true;
 }
 
-static bool find_sought(const Snapshot *base, uint32_t shard, Sought *sought) {
-    Arena *arena = sought->ids.table.arena;
+static bool search_shard(const Snapshot *base, uint32_t shard, SoughtVertices *sought) {
     Arena *scratch;
-    TRY(ALLOCATE_ZEROED(arena, sought->parts, sought->ids.ids.count) &&
-        ALLOCATE(arena, sought->places, sought->ids.ids.count) && (scratch = arena_child(arena)));
+    TRY(sought_vertices_begin(sought) && (scratch = arena_child(sought->ids.table.arena)));
     VECTOR_EACH(part, &base->shards[KIND_VERTEX][shard].added) {
-        Rows rows = {0};
-        TRY(!sought->ids.ids.count ||
-            snapshot_read(base, part, &(Wanted){.places = true, .ids = true}, scratch, &rows));
-        const Column *ids = rows_find(&rows, FACET_ID, "");
-        const uint64_t *places = rows_words(&rows, FACET_PLACE);
-        for (size_t row = 0; row < rows.count; row++) {
-            Value id;
-            TRY(column_get(ids, row, scratch, &id));
-            uint32_t ordinal = id_map_find(&sought->ids, id);
-            if (ordinal != NOT_FOUND) {
-                sought->parts[ordinal] = part;
-                sought->places[ordinal] = places[row];
-            }
-        }
+        TRY(sought_vertices_search(sought, base, part, scratch));
         arena_clear(scratch);
     }
     return true;
 }
 
 /* `*ordinal` is NOT_FOUND if the record's vertex is not stored. */
-static bool find_vertex(const Sought *sought, const Rows *records, Facet facet, size_t row,
+static bool find_vertex(const SoughtVertices *sought, const Rows *records, Facet facet, size_t row,
                         uint32_t *ordinal) {
     Value id;
     TRY(rows_get(records, facet, "", row, &id));
@@ -94,7 +73,8 @@ static bool find_vertex(const Sought *sought, const Rows *records, Facet facet, 
     return true;
 }
 
-static bool doom_vertices(Deletion *deletion, const Sought *sought, const LabelledRows *records) {
+static bool doom_vertices(Deletion *deletion, const SoughtVertices *sought,
+                          const LabelledRows *records) {
     for (size_t row = 0; row < records->rows.count; row++) {
         uint32_t ordinal;
         TRY(find_vertex(sought, &records->rows, FACET_ID, row, &ordinal));
@@ -108,8 +88,7 @@ static bool doom_vertices(Deletion *deletion, const Sought *sought, const Labell
 }
 
 /* Turns the ids at one end into uuids, and leaves out the edges whose end is unknown. */
-static bool resolve_end(Deletion *deletion, uint32_t shard, const Sought *sought, Facet end,
-                        Rows *edges) {
+static bool resolve_end(Deletion *deletion, const SoughtVertices *sought, Facet end, Rows *edges) {
     Indexes kept = {0};
     Words uuids = {0};
     for (uint32_t row = 0; row < edges->count; row++) {
@@ -118,7 +97,7 @@ static bool resolve_end(Deletion *deletion, uint32_t shard, const Sought *sought
         TRY(ordinal == NOT_FOUND ||
             (VECTOR_PUSH(edges->arena, &kept, row) &&
              VECTOR_PUSH(edges->arena, &uuids,
-                         uuid_of(deletion->base->sharding, shard, sought->places[ordinal]))));
+                         sought_vertices_uuid(sought, deletion->base->sharding, ordinal))));
     }
     deletion_count(&deletion->counts.not_found, edges->count - kept.count);
     uint64_t *words;
@@ -133,20 +112,20 @@ static bool visit_targets(void *job, uint32_t shard, Arena *scratch) {
     Deletion *deletion = job;
     ShardRows vertices;
     ShardRows edges;
-    Sought sought = {{{scratch}}};
+    SoughtVertices sought = {{{scratch}}};
     TRY(load_take_records(deletion->load, KIND_VERTEX, shard, scratch, &vertices) &&
         pooled_rows_split(scratch, &vertices));
     TRY(load_take_records(deletion->load, KIND_EDGE, shard, scratch, &edges) &&
         pooled_rows_split(scratch, &edges));
     TRY(seek_ids(&sought, &vertices, FACET_ID) && seek_ids(&sought, &edges, FACET_TARGET) &&
-        find_sought(deletion->base, shard, &sought));
+        search_shard(deletion->base, shard, &sought));
 
     VECTOR_EACH(records, &vertices) {
         TRY(doom_vertices(deletion, &sought, records));
     }
     VECTOR_EACH(records, &edges) {
         uint32_t *routes;
-        TRY(resolve_end(deletion, shard, &sought, FACET_TARGET, &records->rows));
+        TRY(resolve_end(deletion, &sought, FACET_TARGET, &records->rows));
         TRY(!records->rows.count ||
             (shuffle_route(scratch, deletion->base->sharding, &records->rows, FACET_SOURCE,
                            &routes) &&
@@ -374,11 +353,11 @@ static bool match_edges(Deletion *deletion, uint32_t shard, LabelledRows *record
 static bool visit_sources(void *job, uint32_t shard, Arena *scratch) {
     Deletion *deletion = job;
     ShardRows edges;
-    Sought sought = {{{scratch}}};
+    SoughtVertices sought = {{{scratch}}};
     TRY(shuffle_take(deletion->by_source, shard, scratch, &edges) &&
-        seek_ids(&sought, &edges, FACET_SOURCE) && find_sought(deletion->base, shard, &sought));
+        seek_ids(&sought, &edges, FACET_SOURCE) && search_shard(deletion->base, shard, &sought));
     VECTOR_EACH(records, &edges) {
-        TRY(resolve_end(deletion, shard, &sought, FACET_SOURCE, &records->rows) &&
+        TRY(resolve_end(deletion, &sought, FACET_SOURCE, &records->rows) &&
             (!records->rows.count || match_edges(deletion, shard, records, false, scratch)));
     }
     return true;

@@ -1,6 +1,7 @@
 #include "loader/edge_ids.h"
 
 #include "base/cluster.h"
+#include "loader/sought_vertices.h"
 #include "store/scan.h"
 
 enum {
@@ -18,7 +19,7 @@ typedef struct Claims {
     VECTOR(Record *) firsts; /* By ordinal of the id, as are the findings. */
     uint64_t *findings;
 
-    IdMap ends;
+    SoughtVertices ends;
     Uuid *uuids; /* By ordinal of the end; all ones where there is no such vertex. */
 } Claims;
 
@@ -87,8 +88,8 @@ static bool list_claims(Claims *claims, Records *records) {
                 continue;
             }
             TRY(VECTOR_PUSH(claims->arena, &claims->firsts, &records->items[kept]) &&
-                id_map_intern(&claims->ends, record->from, &ordinal) &&
-                id_map_intern(&claims->ends, record->to, &ordinal));
+                id_map_intern(&claims->ends.ids, record->from, &ordinal) &&
+                id_map_intern(&claims->ends.ids, record->to, &ordinal));
         }
         records->items[kept++] = *record;
     }
@@ -96,31 +97,17 @@ static bool list_claims(Claims *claims, Records *records) {
     return true;
 }
 
-static bool find_ends(void *job, const Part *part, Arena *scratch) {
+static bool search_part(void *job, const Part *part, Arena *scratch) {
     const Claims *claims = job;
-    Rows rows;
-    TRY(snapshot_read(claims->snapshot, part, &(Wanted){.places = true, .ids = true}, scratch,
-                      &rows));
-    const Column *ids = rows_find(&rows, FACET_ID, "");
-    const uint64_t *places = rows_words(&rows, FACET_PLACE);
-    for (size_t row = 0; row < rows.count; row++) {
-        Value id;
-        TRY(column_get(ids, row, scratch, &id));
-        uint32_t ordinal = id_map_find(&claims->ends, id);
-        if (ordinal != NOT_FOUND) {
-            claims->uuids[ordinal] =
-                uuid_of(claims->snapshot->sharding, part->stored->shard, places[row]);
-        }
-    }
-    return true;
+    return sought_vertices_search(&claims->ends, claims->snapshot, part, scratch);
 }
 
 static bool is_alike(const Claims *claims, const Record *record, const Part *part, const Rows *rows,
                      size_t row) {
     Uuid source = rows_words(rows, FACET_SOURCE)[row];
     Uuid target = rows_words(rows, FACET_TARGET)[row];
-    Uuid from = claims->uuids[id_map_find(&claims->ends, record->from)];
-    Uuid to = claims->uuids[id_map_find(&claims->ends, record->to)];
+    Uuid from = claims->uuids[id_map_find(&claims->ends.ids, record->from)];
+    Uuid to = claims->uuids[id_map_find(&claims->ends.ids, record->to)];
     return text_is(record->label, part->label->name) &&
            ((source == from && target == to) ||
             (part->label->undirected && source == to && target == from));
@@ -148,16 +135,20 @@ static bool find_edges(void *job, const Part *part, Arena *scratch) {
 }
 
 static bool look_up_ends(Claims *claims) {
-    size_t count = claims->ends.ids.count;
-    TRY(ALLOCATE(claims->arena, claims->uuids, count));
-    memset(claims->uuids, 0xFF, count * sizeof *claims->uuids);
-    return scan_parts(claims->snapshot, KIND_VERTEX, find_ends, claims) &&
-           cluster_reduce_words(arena_context(claims->arena), REDUCE_MIN, claims->uuids, count);
+    size_t count = claims->ends.ids.ids.count;
+    TRY(ALLOCATE(claims->arena, claims->uuids, count) && sought_vertices_begin(&claims->ends) &&
+        scan_parts(claims->snapshot, KIND_VERTEX, search_part, claims));
+    for (size_t i = 0; i < count; i++) {
+        claims->uuids[i] = claims->ends.parts[i]
+                               ? sought_vertices_uuid(&claims->ends, claims->snapshot->sharding, i)
+                               : UINT64_MAX;
+    }
+    return cluster_reduce_words(arena_context(claims->arena), REDUCE_MIN, claims->uuids, count);
 }
 
 bool edge_ids_settle(Commit *commit, LoadReport *report, const LoadOptions *options, Arena *arena,
                      Records *records) {
-    Claims claims = {commit->base, report, options, arena, {{arena}}, .ends = {{arena}}};
+    Claims claims = {commit->base, report, options, arena, {{arena}}, .ends = {{{arena}}}};
     TRY(list_claims(&claims, records));
     size_t count = claims.firsts.count;
     if (count == 0) {
