@@ -120,17 +120,33 @@ static bool read_merging(ProjectionConfig *config) {
     return true;
 }
 
+static bool refuse_filter(const Statement *statement, const Syntax *filter) {
+    return statement_fail(statement, filter,
+                          "expected a traversal that only reads, such as __.has(\"age\", gt(30))");
+}
+
+/* The mistakes in which the place matters. `written` is the map's syntax. */
+static bool check_traversals(const Statement *statement, const Syntax *written, Value map) {
+    for (size_t i = 0; written->kind == SYNTAX_MAP && i < map.length; i += 2) {
+        Value key = map.items[i];
+        const Syntax *traversal = settings_traversal(map.items[i + 1]);
+        bool is_filter = value_same(key, value_of_string(FILTER_KEYS[KIND_VERTEX])) ||
+                         value_same(key, value_of_string(FILTER_KEYS[KIND_EDGE]));
+        TRY(traversal || !is_filter || map.items[i + 1].type == VALUE_NULL ||
+            refuse_filter(statement, &written->items[i + 1]));
+        TRY(!traversal || !value_same(key, value_of_string("edges")) ||
+            statement_fail(statement, traversal,
+                           "name a schema for these edges, as in edges: {related: g.V()…}"));
+    }
+    return true;
+}
+
 bool projection_config_read(const Statement *statement, ProjectionConfig *config) {
     Value map;
     *config = (ProjectionConfig){statement};
     TRY(statement_takes(statement, 2, 2) &&
-        settings_value_of_syntax(statement->arena, &statement->links[1].items[1], &map));
-    for (size_t i = 0; map.type == VALUE_MAP && i < map.length; i += 2) {
-        const Syntax *traversal = settings_traversal(map.items[i + 1]);
-        TRY(!traversal || !value_same(map.items[i], value_of_string("edges")) ||
-            statement_fail(statement, traversal,
-                           "name a schema for these edges, as in edges: {related: g.V()…}"));
-    }
+        settings_value_of_syntax(statement->arena, &statement->links[1].items[1], &map) &&
+        check_traversals(statement, &statement->links[1].items[1], map));
     TRY(settings_read(statement->arena, "create().project()", (const Parameter *[]){CONFIG, NULL},
                       map, &config->settings));
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
@@ -149,9 +165,7 @@ static bool check_filter(const Statement *statement, ElementKind kind, const Syn
     TRY(operand_parse(arena, filter, &test));
     Query query = {.traversal = test.traversal};
     if (!test.traversal || query_writes(&query)) {
-        return statement_fail(
-            statement, filter,
-            "expected a traversal that only reads, such as __.has(\"age\", gt(30))");
+        return refuse_filter(statement, filter);
     }
     query.traversal = &rejected;
     return traversal_add(arena, &rejected,

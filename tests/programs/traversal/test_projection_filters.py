@@ -56,8 +56,9 @@ def test_algorithms_and_exports_see_the_filter_and_a_drop_frees_its_files(gremli
 
 def test_a_wrong_filter_leaves_nothing_behind(gremlin):
     gremlin.refuses({create("p", f"{ALL}, {config}"): cause for config, cause in {
-        'node_filter: "age > 1"': "a traversal that only reads",
-        "node_filter: gt(1)": "a traversal that only reads",
+        'node_filter: "age > 1"': "statements.uql:1:76: expected a traversal that only reads",
+        "edge_filter: 7": "statements.uql:2:76: expected a traversal that only reads",
+        "node_filter: gt(1)": "statements.uql:3:76: expected a traversal that only reads",
         "node_filter: drop()": "only reads",
         'node_filtr: has("age")': 'did you mean "node_filter"',
         'node_filter: has("age"), edge_filter: out()': "a vertex",
