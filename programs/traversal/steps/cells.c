@@ -52,11 +52,15 @@ static bool need_uuids(Lowering *lowering, const Step *step, const void **settin
 static bool give_uuid(const Row *row, Value *result) {
     const Projection *projection = row->graph->projection;
     const Sharding sharding = projection->ownership.sharding;
-    Uuid uuid = projection->uuids[handle_index(value_reference(row->object).word)];
-    if (row->object.type == VALUE_EDGE) {
+    uint64_t index = graph_row(row->graph, row->object);
+    TRY(index != NO_ROW);
+    const Added *added = overlay_added(row->graph->overlay, graph_kind(row->object), index);
+    Uuid uuid = added ? uuid_of(sharding, added->shard, added->place)
+                      : projection->uuids[handle_index(value_reference(row->object).word)];
+    if (!added && row->object.type == VALUE_EDGE) {
         Value place;
-        TRY(column_get(projection_column(projection, KIND_EDGE, FACET_PLACE, ""),
-                       graph_row(row->graph, row->object), row->arena, &place));
+        TRY(column_get(projection_column(projection, KIND_EDGE, FACET_PLACE, ""), index, row->arena,
+                       &place));
         uuid = uuid_of(sharding, uuid_shard(sharding, uuid), place.word);
     }
     *result = value_of_long((int64_t)uuid);

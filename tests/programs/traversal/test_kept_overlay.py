@@ -50,3 +50,13 @@ def test_a_traversal_that_may_touch_much_gets_a_new_projection(shoal):
     for read, uses_changes in reads.items():
         plan = shoal.replies(["g.V(1).both()", "g.addV()", f"g.{read}.explain()"])[-1]
         assert ("open changes" in json.dumps(plan)) == uses_changes, read
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_added_elements_have_the_uuids_that_another_process_finds(shoal, ranks):
+    shoal.ok("import", shoal.write("e.txt", "1 2\n2 3\n"))
+    reads = ["find().nodes() as n return n._id, n._uuid",
+             "find().edges() as e return e._id, e._uuid, e._from_uuid, e._to_uuid"]
+    *_, vertices, edges = shoal.ask(["g.V(1).bothE().iterate()", *WRITES[:4], *reads], ranks=ranks)
+    for kept, fresh in zip((vertices, edges), shoal.ask(reads)):
+        assert sorted(kept, key=repr) == sorted(fresh, key=repr) and len(kept) == 5
