@@ -216,15 +216,31 @@ static bool translate_path(Translation *translation, const Step *step) {
     return true;
 }
 
-/* An edge between two vertices of the path can only come again if one of them does. */
+static bool is_end(const LogicalPlan *plan, Term edge, Term vertex) {
+    const ExpressionId *ends = plan->expressions[edge.id].operands;
+    return vertex.kind == TERM_VERTEX && (vertex.id == ends[0] || vertex.id == ends[1]);
+}
+
+/* Whether the path has only vertices, and edges that stand between their own ends. Such an edge can
+ * only come again if a vertex does. */
+static bool is_walk(const LogicalPlan *plan, const PathEntry *last) {
+    Term after = {0};
+    for (const PathEntry *entry = last; entry->previous; entry = entry->previous) {
+        Term object = entry->object;
+        TRY(object.kind == TERM_VERTEX ||
+            (object.kind == TERM_EDGE && is_end(plan, object, after) &&
+             is_end(plan, object, entry->previous->object)));
+        after = object;
+    }
+    return true;
+}
+
 static bool translate_simple_path(Translation *translation, const Step *step) {
     ExpressionSet distinct = 0;
     ExpressionId condition;
     TRY(translation->path && !step->modulators.count &&
-        translation->path->object.kind == TERM_VERTEX);
+        is_walk(translation->plan, translation->path));
     for (const PathEntry *entry = translation->path; entry->previous; entry = entry->previous) {
-        TRY(entry->object.kind == TERM_VERTEX ||
-            (entry->object.kind == TERM_EDGE && entry->previous->object.kind == TERM_VERTEX));
         for (const PathEntry *earlier = entry->previous;
              entry->object.kind == TERM_VERTEX && earlier; earlier = earlier->previous) {
             TRY(earlier->object.kind != TERM_VERTEX ||

@@ -213,3 +213,32 @@ def test_an_earlier_order_decides_among_ties(shoal):
         f"{i},v,{i * 7 % 40},{i % 2}\n" for i in range(40))))
     start = "g.V().has('n').order().by('n', desc).limit(30).order().by('m').limit(3).values('n')"
     assert shoal.ask([start, start + ".sum()"], ranks=2) == [[38, 36, 34], [108]]
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_a_path_is_cyclic_if_an_edge_comes_again_without_its_ends(shoal, ranks):
+    shoal.ok("import", shoal.write("e.txt", "a b\nb c\nd c\n"))
+    texts = [f"g.V().flatMap(out().outE()).inV().inE().outV().{test}Path().groupCount().by(id)"
+             for test in ("simple", "cyclic")]
+    assert shoal.ask(texts, ranks=ranks) == [[{"d": 1}], [{"b": 1}]]
+
+
+@pytest.mark.parametrize("ranks, threads, env", [(0, 2, None), (3, 1, TINY)])
+def test_aggregates_of_one_edge_column_count_its_codes(shoal, ranks, threads, env):
+    random = Random(2)
+    edges = [(random.randrange(30), random.randrange(30), random.choice([1, 2, 5, ""]),
+              random.randrange(300)) for _ in range(900)]
+    shoal.ok("import", shoal.write("e.csv", "~from,~to,~label,small:Int,wide:Int\n" + "".join(
+        f"{a},{b},e,{small},{wide}\n" for a, b, small, wide in edges)))
+    arrivals = Counter(b for _, b, _, _ in edges)
+    answers = {
+        "g.E().groupCount().by('wide')": Counter(wide for *_, wide in edges),
+        "g.E().groupCount().by(coalesce(values('small'), constant(0)))":
+            Counter(small or 0 for _, _, small, _ in edges),
+        "g.V().bothE().values('small').dedup().count()": 3,
+        "g.V().out().outE().values('small').is(gt(1)).sum()":
+            sum(arrivals[a] * small for a, _, small, _ in edges if small in (2, 5))}
+    assert shoal.ask(list(answers), ranks=ranks, threads=threads, env=env) == [
+        [answer] for answer in answers.values()]
+    for plan in shoal.replies([f"{text}.explain()" for text in answers]):
+        assert "tally edges" in json.dumps(plan)
