@@ -105,6 +105,32 @@ class TopVertices:
             raise WrongAnswer(f"vertex {higher.argmax()} is missing from the top {self.count}")
 
 
+@dataclass(frozen=True)
+class Greatest:
+    """Rows of id and value for the `count` vertices of greatest finite value, in that order."""
+
+    rows: Array
+    count: int
+
+    def check(self, expected: Expected) -> None:
+        values = np.asarray(expected)
+        greatest = np.sort(values[np.isfinite(values)])[::-1][:self.count]
+        _check_rows(self.rows, len(greatest), values, DOUBLE_TOLERANCE)
+        if not np.allclose(self.rows[:, 1], greatest, rtol=DOUBLE_TOLERANCE, atol=0):
+            raise WrongAnswer(f"gave {self.rows[:, 1]} as the greatest, expected {greatest}")
+
+
+@dataclass(frozen=True)
+class Several:
+    """The answers of several runs."""
+
+    answers: list[Answer]
+
+    def check(self, expected: Expected) -> None:
+        for answer in self.answers:
+            answer.check(expected)
+
+
 def _check_rows(rows: Array, count: int, expected: Array, tolerance: float) -> None:
     if len(rows) != count:
         raise WrongAnswer(f"gave {len(rows)} vertices, expected {count}")

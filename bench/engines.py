@@ -13,6 +13,7 @@ class Engine:
 
 
 SHOAL = Engine("Shoal", "shoal", "the shoal program", "shoal")
+EARLIER = Engine("earlier Shoal", "earlier", "the shoal program of an earlier release")
 GAP = Engine("GAP", "gap", "the folder of GAP's programs", distributed=False)
 GEMINI = Engine("Gemini", "gemini", "the folder of Gemini's programs, toolkits/")
 GRAPE = Engine("libgrape-lite", "grape", "libgrape-lite's run_app program")
@@ -20,4 +21,4 @@ LOOP = Engine("C loop", "baseline", "the shoal-baseline program", "shoal-baselin
 ALLREDUCE = Engine("MPI_Allreduce", "allreduce", "the shoal-allreduce program", "shoal-allreduce")
 
 PEERS = [GAP, GEMINI, GRAPE]
-ENGINES = [SHOAL, *PEERS, LOOP, ALLREDUCE]
+ENGINES = [SHOAL, EARLIER, *PEERS, LOOP, ALLREDUCE]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from bench.answers import Answer, Count, TopVertices, components, reached
 from bench.parameters import fill
-from bench.trial import Measure, Sample, Trial, find_number, find_numbers
+from bench.trial import Measure, Sample, Trial, find_number, find_numbers, warm
 
 # GAP adds up a hub's neighbours one by one in single precision.
 FLOAT_TOLERANCE = 1e-3
@@ -37,8 +38,10 @@ class Job:
         )]
 
     def run(self, trial: Trial) -> tuple[Sample, Answer]:
+        graph_flags = self._graph_flags(trial)
+        warm(Path(str(graph_flags[1])))
         # -n 1: one run of the kernel; -a: print a digest of the answer.
-        flags = [*self._graph_flags(trial), "-n", 1, "-a", *fill(self.flags, trial.graph).split()]
+        flags = [*graph_flags, "-n", 1, "-a", *fill(self.flags, trial.graph).split()]
         process = trial.launch(trial.location / self.program, *flags)
 
         def seconds(label: str) -> float:
@@ -51,6 +54,8 @@ class Job:
                 Measure.PROJECT: seconds("Build"),
                 Measure.WHOLE: process.seconds,
             }
+        else:
+            sample |= dict.fromkeys([Measure.SECOND, Measure.SECOND_TOP], process.seconds)
         return sample, self.read(process.stdout)
 
 

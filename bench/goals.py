@@ -1,6 +1,6 @@
 """What Shoal's figures are held against. A ratio is the yardstick ÷ Shoal, so more is better."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from bench.engines import PEERS, SHOAL, Engine
@@ -68,9 +68,10 @@ class Own:
 @dataclass(frozen=True)
 class Limit:
     value: float
+    several_ranks: float | None = None
 
     def find(self, medians: Medians, case: Case, measure: Measure) -> tuple[str, float] | None:
-        return "the limit", self.value
+        return "the limit", (case.layout.ranks > 1 and self.several_ranks) or self.value
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,11 @@ class Goal:
     other_kinds: float | None = None
     measure: Measure = Measure.COMPUTE
     kind: str = "kronecker"
+    one_rank_by_kind: dict[str, float] = field(default_factory=dict)  # in place of `other_kinds`
 
     def target(self, case: Case) -> float | None:
+        if case.layout.ranks == 1 and case.kind in self.one_rank_by_kind:
+            return self.one_rank_by_kind[case.kind]
         if case.kind != self.kind:
             return self.other_kinds
         return self.one_rank if case.layout.ranks == 1 else self.several_ranks
@@ -113,7 +117,7 @@ class Outcome:
 def outcome(goal: Goal, medians: Medians, case: Case) -> Outcome | None:
     """None unless both sides were measured."""
     sample = medians[case].get(SHOAL)
-    found = sample and goal.against.find(medians, case, goal.measure)
+    found = sample and goal.measure in sample and goal.against.find(medians, case, goal.measure)
     if not sample or not found:
         return None
     return Outcome(case, goal.measure, sample[goal.measure], *found, goal.target(case))

@@ -1,6 +1,7 @@
 """Shoal's jobs. They ask for GraphSON, which gives one line for each statement."""
 
 import json
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from bench.answers import Answer, Count, EveryVertex, Numbers
+from bench.answers import Answer, Count, EveryVertex, Greatest, Numbers, Several
 from bench.parameters import fill
-from bench.trial import Measure, Process, Sample, Trial
+from bench.trial import Measure, Process, Sample, Trial, warm
 
 RESULT_FILE = "result.csv"
+TOP = 10
 
 # What --report says of one statement.
 Costs = dict[str, Any]
@@ -24,7 +26,7 @@ Reader = Callable[[Trial, list[Any]], Answer]
 
 @dataclass(frozen=True)
 class Data:
-    """A database, which is made once for all trials on a graph, and what is projected of it."""
+    """A database, which is made once for each build and graph, and what is projected of it."""
 
     name: str
     vertex_properties: tuple[str, ...] = ()
@@ -32,7 +34,7 @@ class Data:
     preparation: str = ""
 
     def database(self, trial: Trial) -> Path:
-        path = trial.shared / self.name
+        path = trial.shared / f"{self.name}-{hash(trial.location):x}"
         if not path.exists():
             graph = trial.graph
             edges = graph.weighted_edge_list() if self.edge_properties else graph.edge_list
@@ -90,6 +92,7 @@ class FromText:
 
     def run(self, trial: Trial) -> tuple[Sample, Answer]:
         database = trial.folder / "db"
+        warm(trial.graph.edge_list)
         load, [imported] = _shoal(trial, database, "import", trial.graph.edge_list)
         job, [stated] = run(trial, database, _algorithm_text(self.name, self.parameters))
 
@@ -104,6 +107,47 @@ class FromText:
             Measure.EDGE_MEMORY: megabytes * 1e6 / len(trial.graph.edges),
         }
         return sample, file_of_vertices(trial, [])
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Whole jobs on a stored graph that name no projection. The first finds nothing saved. With
+    `again`, a second writes the same file, and a third prints the top ten of a row for each vertex.
+    """
+
+    name: str
+    parameters: str = ""
+    data: Data = TOPOLOGY
+    counts: bool = False  # its answer is one number
+    again: bool = True
+
+    def run(self, trial: Trial) -> tuple[Sample, Answer]:
+        database = self.data.database(trial)
+        read = file_of_one_count if self.counts else file_of_vertices
+        statement = _algorithm_text(self.name, self.parameters)
+        warm(*database.glob("segments/*"))
+        first, [stated] = run(trial, database, statement)
+        answers = [read(trial, [])]
+        sample = {
+            Measure.PROJECT: _preparing(stated),
+            Measure.COMPUTE: _seconds(stated, "compute"),
+            Measure.WRITE: _seconds(stated, "write"),
+            Measure.WHOLE: first.seconds,
+            Measure.MEMORY: first.megabytes,
+            Measure.EDGE_MEMORY: first.megabytes * 1e6 / len(trial.graph.edges),
+        }
+        if self.again:
+            (trial.folder / RESULT_FILE).unlink()
+            sample[Measure.SECOND] = run(trial, database, statement)[0].seconds
+            answers.append(read(trial, []))
+        if self.again and not self.counts:
+            top = ", ".join(filter(None, [self.parameters, f'order: "desc", limit: {TOP}']))
+            process, _ = run(trial, database, f"algo({self.name}).params({{{top}}})")
+            sample[Measure.SECOND_TOP] = process.seconds
+            rows = [list(row.values()) for row in results(process, 0)]
+            answers.append(Greatest(np.array(rows, float), TOP))
+        shutil.rmtree(database / "cache", ignore_errors=True)
+        return sample, Several(answers)
 
 
 class Reopening:

@@ -33,6 +33,8 @@ class Measure(Enum):
     COMPUTE = "compute, s"
     WRITE = "write, s"
     WHOLE = "whole process, s"
+    SECOND = "second job, to a file, s"
+    SECOND_TOP = "second job, top ten, s"
     MEMORY = "peak RSS of all ranks, MB"
     EDGE_MEMORY = "peak RSS, bytes per edge"
     IMAGE = "image, bytes per edge and direction"
@@ -124,6 +126,14 @@ class Job(Protocol):
 
     def run(self, trial: Trial) -> tuple[Sample, Answer]:
         ...
+
+
+def warm(*files: Path) -> None:
+    """Brings files into the page cache, so that no engine waits for the disk to read them."""
+    for path in files:
+        with path.open("rb") as file:
+            while file.read(1 << 24):
+                pass
 
 
 def print_in_work_folder(program: str, work: Path, measure: Callable[[Path], str]) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench import baseline, gap, gemini, grape, parameters, reference, shoal
 from bench.answers import Expected
-from bench.engines import ALLREDUCE, GAP, GEMINI, GRAPE, LOOP, SHOAL, Engine
+from bench.engines import ALLREDUCE, EARLIER, GAP, GEMINI, GRAPE, LOOP, SHOAL, Engine
 from bench.goals import Elsewhere, Fastest, Goal, Limit, Own
 from bench.graph import Graph
 from bench.trial import Job, Measure
@@ -44,6 +44,7 @@ BUSY = 1  # the filter keeps the vertices with more out-edges than this
 POINT_REPEATS = 201
 
 RANK_PARAMETERS = f'normalized: true, damping: {DAMPING}, loop_num: {ITERATIONS}, direction: "both"'
+SSSP_PARAMETERS = 'ids: $source, edge_property: "weight"'
 GAP_RANKS = gap.Job("pr_spmv", f"-i {ITERATIONS} -t 0", gap.top_ranks)
 GRAPE_RANKS = grape.Job("pagerank", f"--pr_d={DAMPING} --pr_mr={ITERATIONS}")
 
@@ -52,8 +53,10 @@ def _ranks(graph: Graph) -> Expected:
     return reference.page_rank(graph, DAMPING, ITERATIONS)
 
 
-def _faster(one_rank: float, several_ranks: float, measure: Measure = Measure.COMPUTE) -> Goal:
-    return Goal(Fastest(), one_rank, several_ranks, other_kinds=1, measure=measure)
+def _faster(
+    one_rank: float, several_ranks: float, measure: Measure = Measure.COMPUTE, **by_kind: float
+) -> Goal:
+    return Goal(Fastest(), one_rank, several_ranks, 1, measure, one_rank_by_kind=by_kind)
 
 
 ALGORITHMS = {
@@ -66,7 +69,7 @@ ALGORITHMS = {
             GEMINI: gemini.Job("pagerank", f"{ITERATIONS}", gemini.top_rank),
             GRAPE: GRAPE_RANKS,
         },
-        (_faster(4, 5),),
+        (_faster(4, 5, grid=2, uniform=3),),
     ),
     "components": Workload(
         "Connected components",
@@ -88,13 +91,13 @@ ALGORITHMS = {
             GEMINI: gemini.Job("bfs", "$source", gemini.reached_count),
             GRAPE: grape.Job("bfs", "--bfs_source=$source", grape.reached_only),
         },
-        (_faster(1.5, 3),),
+        (_faster(1.5, 3, grid=2),),
     ),
     "sssp": Workload(
         "Shortest weighted paths from one source",
         lambda graph: reference.distances(graph, parameters.source(graph), weighted=True),
         {
-            SHOAL: shoal.algorithm("sssp", 'ids: $source, edge_property: "weight"', shoal.WEIGHTS),
+            SHOAL: shoal.algorithm("sssp", SSSP_PARAMETERS, shoal.WEIGHTS),
             GAP: gap.Job("sssp", "-r $source -d $delta", gap.reached_count, weighted=True),
             GEMINI: gemini.Job("sssp", "$source", gemini.farthest, gemini.weighted_both_ways),
             GRAPE: grape.Job("sssp", "--sssp_source=$source", grape.reached_only, weighted=True),
@@ -108,7 +111,7 @@ ALGORITHMS = {
             SHOAL: shoal.algorithm("triangle_counting", read=shoal.file_of_one_count),
             GAP: gap.Job("tc", "", gap.triangle_count),
         },
-        (replace(_faster(3, 3), against=Fastest(workload="clustering")),),
+        (replace(_faster(3, 3, grid=2), against=Fastest(workload="clustering")),),
     ),
     "clustering": Workload(
         "The clustering coefficient of each vertex",
@@ -127,6 +130,38 @@ ALGORITHMS = {
     ),
 }
 
+
+def _whole(
+    kernel: str, job: shoal.Stored, projecting: float = 2, second: float | None = None,
+    more: tuple[Goal, ...] = (),
+) -> Workload:
+    """The targets are for the first job's project phase, and for the second job beside GAP."""
+    workload = ALGORITHMS[kernel]
+    jobs: dict[Engine, Job] = {SHOAL: job, EARLIER: replace(job, again=False)}
+    goals = [Goal(Fastest((EARLIER,)), projecting, projecting, projecting, Measure.PROJECT)]
+    if second:
+        jobs[GAP] = workload.jobs[GAP]
+        goals += [Goal(Fastest(), second, None, second, measure)
+                  for measure in (Measure.SECOND, Measure.SECOND_TOP)]
+    description = f"{workload.description}, as whole jobs on a stored graph"
+    return Workload(description, workload.expected, jobs, (*goals, *more))
+
+
+WHOLE_JOBS = {
+    "whole_page_rank": _whole("page_rank", shoal.Stored("page_rank", RANK_PARAMETERS), second=5),
+    "whole_components": _whole("components", shoal.Stored("wcc"), second=2),
+    "whole_bfs": _whole("bfs", shoal.Stored("bfs", "ids: $source"), second=2),
+    "whole_sssp": _whole(
+        "sssp", shoal.Stored("sssp", SSSP_PARAMETERS, shoal.WEIGHTS), projecting=3,
+        more=(Goal(Limit(24), measure=Measure.EDGE_MEMORY),),
+    ),
+    "whole_triangles": _whole("triangles", shoal.Stored("triangle_counting", counts=True)),
+    "whole_clustering": _whole("clustering", shoal.Stored("clustering_coefficient")),
+    "whole_label_propagation": _whole(
+        "label_propagation", shoal.Stored("lpa", f"loop_num: {LABEL_ROUNDS}")
+    ),
+}
+
 LOADING = {
     "text_to_ranks": Workload(
         "From the text file to a file of PageRank's ranks",
@@ -136,7 +171,10 @@ LOADING = {
             GAP: replace(GAP_RANKS, from_text=True),
             GRAPE: replace(GRAPE_RANKS, from_text=True),
         },
-        (_faster(1.5, 5, Measure.WHOLE), Goal(Limit(24), measure=Measure.EDGE_MEMORY)),
+        (
+            _faster(1.5, 5, Measure.WHOLE, grid=1.5),
+            Goal(Limit(14, several_ranks=16), measure=Measure.EDGE_MEMORY),
+        ),
     ),
     "projection": Workload(
         "Saving a projection of the topology, and opening it in another job",
@@ -269,4 +307,4 @@ PLUGINS = {
     ),
 }
 
-WORKLOADS = ALGORITHMS | PLUGINS | LOADING | TRAVERSALS | SUPERSTEPS
+WORKLOADS = ALGORITHMS | WHOLE_JOBS | PLUGINS | LOADING | TRAVERSALS | SUPERSTEPS

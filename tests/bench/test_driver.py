@@ -70,6 +70,14 @@ def test_shoal_alone_is_checked_timed_and_charted_on_both_layouts(tmp_path):
     assert (tmp_path / "chart.svg").read_text().count("against 2 PageRank iterations") == 2
 
 
+def test_whole_jobs_are_checked_and_held_against_an_earlier_build(tmp_path):
+    result = benchmark(tmp_path, f"--earlier={BUILD / 'shoal'}", "--layouts", "1x2", "--workloads",
+                       "whole_page_rank", "whole_sssp", "whole_triangles")
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("| project, s | earlier Shoal |") == 3
+    assert len(re.findall(r"^\| second job, .+, s \| \d", result.stdout, re.MULTILINE)) == 5
+
+
 def test_the_baselines_agree_with_the_reference(tmp_path):
     workloads = ["simple_paths", "cycles", "reach", "weight_counts", "top_weights", "reductions"]
     flags = ["--without-shoal", "--layouts", "2x1", "--kinds", "kronecker", "grid"]

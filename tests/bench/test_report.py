@@ -42,9 +42,9 @@ def test_shoal_is_held_against_the_fastest_peer_and_the_target_of_its_case():
     cases = [RANKING, replace(RANKING, layout=TWO_RANKS), replace(RANKING, kind="grid")]
     results = dict.fromkeys(cases, engines)
     assert judged(results) == [
-        ("Gemini", 4.5, 4, "met"), ("Gemini", 4.5, 5, "missed"), ("Gemini", 4.5, 1, "met")
+        ("Gemini", 4.5, 4, "met"), ("Gemini", 4.5, 5, "missed"), ("Gemini", 4.5, 2, "met")
     ]
-    assert report.summary(report.outcomes(results)).endswith("| Gemini | 2 | 9 | 4.50 | 1 | met |")
+    assert report.summary(report.outcomes(results)).endswith("| Gemini | 2 | 9 | 4.50 | 2 | met |")
 
 
 def test_two_hops_are_held_against_iterations_on_the_same_layout():
