@@ -37,12 +37,13 @@ ALWAYS_INLINE void join_items(const Joining joining, Visit visit, size_t width) 
     }
 }
 
-static bool join_neighbours(void *joining, Visit visit) {
-    join_items(*(const Joining *)joining, visit, sizeof(VertexIndex));
+/* For neighbours and floats. */
+static bool join_halves(void *joining, Visit visit) {
+    join_items(*(const Joining *)joining, visit, sizeof(uint32_t));
     return true;
 }
 
-static bool join_weights(void *joining, Visit visit) {
+static bool join_words(void *joining, Visit visit) {
     join_items(*(const Joining *)joining, visit, sizeof(double));
     return true;
 }
@@ -62,7 +63,7 @@ static bool build_view(void *closure, Arena *arena, void *form) {
                        {sides[SIDE_OUT].neighbours, sides[SIDE_IN].neighbours},
                        view->neighbours,
                        view->starts};
-    return engine_visit(engine, projection->owned, join_neighbours, &joining, NULL, 0);
+    return engine_visit(engine, projection->owned, join_halves, &joining, NULL, 0);
 }
 
 bool joined_selection(Engine *engine, EdgeSelection *selection) {
@@ -72,21 +73,19 @@ bool joined_selection(Engine *engine, EdgeSelection *selection) {
                      projection->totals[KIND_EDGE])) {
         return true;
     }
-    Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    const Adjacency *view;
-    Form form = {"joined rows", SIDES * sizeof *view, build_view, view_walk_symmetric};
-    TRY(view = form_find(projection, form, engine));
+    Form form = {"joined rows", SIDES * sizeof(Adjacency), build_view, view_walk_symmetric};
+    *selection = (EdgeSelection){DIRECTION_OUT, .view = form_find(projection, form, engine)};
+    return selection->view;
+}
 
-    double *weights = NULL;
-    if (selection->weights[SIDE_OUT]) {
-        TRY(ALLOCATE(engine->arena, weights, view->starts[projection->owned]));
-        Joining joining = {
-            projection, {selection->weights[SIDE_OUT], selection->weights[SIDE_IN]}, weights};
-        TRY(engine_visit(engine, projection->owned, join_weights, &joining, NULL, 0));
-        arena_release(selection->weights[SIDE_OUT]);
-        arena_release(selection->weights[SIDE_IN]);
-    }
-    *selection = (EdgeSelection){DIRECTION_OUT, .weights = {weights}, .view = view};
+bool joined_weights(Engine *engine, SideWeights weights[SIDES]) {
+    SideWeights *out = &weights[SIDE_OUT];
+    Phase phase = meter_enter(engine->context, PHASE_PROJECT);
+    Joining joining = {engine->projection, {out->items, weights[SIDE_IN].items}};
+    out->count += weights[SIDE_IN].count;
+    TRY((out->items = joining.joined = arena_allocate(engine->arena, out->count, out->width)) &&
+        engine_visit(engine, engine->projection->owned,
+                     out->width == sizeof(float) ? join_halves : join_words, &joining, NULL, 0));
     meter_enter(engine->context, phase);
     return true;
 }

@@ -4,17 +4,18 @@
  * its cache misses cost. One row for a vertex, in place of two, halves them. */
 #pragma once
 
-#include "compute/edge_selection.h"
-#include "compute/engine.h"
+#include "compute/weights.h"
 
 /* Local. Whether joining repays its time and memory, on a graph of that size. */
 static inline bool joined_pays(Direction direction, uint64_t vertices, uint64_t edges) {
     return direction == DIRECTION_BOTH && edges <= 2 * vertices;
 }
 
-/* Collective, and charged to the project phase. Where it pays, and the edge selection has no labels
- * or view, turns it into the out side of a view. Its sides are in memory. Its weights are joined
- * too, and the former ones released. The view's in side is the same rows, and is kept with the
- * projection.
- */
+/* Both are collective, and charged to the project phase. */
+
+/* Where it pays, and the edge selection has no labels or view, turns it into the out side of a
+ * view, without weights. The view's in side is the same rows, and is kept with the projection. */
 MUST_CHECK bool joined_selection(Engine *engine, EdgeSelection *selection);
+
+/* Turns the weights of both sides into those of that view's out side. */
+MUST_CHECK bool joined_weights(Engine *engine, SideWeights weights[SIDES]);

@@ -26,25 +26,46 @@ static uint64_t edges_on(const MemoryEstimate *estimate, Direction direction) {
            direction_has(direction, SIDE_IN) * estimate->sizes.edges[SIDE_IN];
 }
 
-bool estimate_properties(MemoryEstimate *estimate, ElementKind kind, const PropertyNames *names) {
+static bool want_names(const MemoryEstimate *estimate, ElementKind kind, const PropertyNames *names,
+                       Wanted *wanted) {
     Projection *outline = estimate->sizes.outline;
-    Wanted wanted = {0};
+    *wanted = (Wanted){0};
     VECTOR_EACH(name, names) {
         TRY(projection_require_key(outline, kind, name->label, name->key) &&
-            wanted_add_key(outline->arena, &wanted, name->key));
+            wanted_add_key(outline->arena, wanted, name->key));
     }
-    return names->count == 0 || estimate_load(estimate, kind, &wanted);
+    return true;
+}
+
+bool estimate_properties(MemoryEstimate *estimate, ElementKind kind, const PropertyNames *names) {
+    Wanted wanted;
+    return want_names(estimate, kind, names, &wanted) &&
+           (names->count == 0 || estimate_load(estimate, kind, &wanted));
+}
+
+bool estimate_side_weights(MemoryEstimate *estimate, const PropertyNames *names,
+                           Direction direction, uint64_t *width) {
+    Wanted wanted;
+    bool fits;
+    TRY(want_names(estimate, KIND_EDGE, names, &wanted) &&
+        size_estimate_fits_floats(&estimate->sizes, &wanted, &fits));
+    *width = fits ? sizeof(float) : sizeof(double);
+    estimate_require(estimate, direction | DIRECTION_OUT);
+    estimate_array(estimate, estimate->sizes.edges[SIDE_OUT], *width);
+    if (direction_has(direction, SIDE_IN)) {
+        estimate_transpose(estimate, *width);
+    }
+    return true;
 }
 
 bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names, Direction direction) {
+    uint64_t width;
     estimate_require(estimate, direction);
-    if (names->count) {
-        estimate_require(estimate, DIRECTION_OUT);
-        estimate_array(estimate, estimate->sizes.edges[SIDE_OUT], sizeof(double));
-        TRY(estimate_properties(estimate, KIND_EDGE, names));
-        if (direction_has(direction, SIDE_IN)) {
-            estimate_transpose(estimate, sizeof(double));
-        }
+    TRY(!names->count || estimate_side_weights(estimate, names, direction, &width));
+    for (Side side = SIDE_OUT; names->count && side < SIDES; side++) {
+        uint64_t edges = edges_on(estimate, (direction | DIRECTION_OUT) & 1U << side);
+        estimate_array(estimate, edges, sizeof(double));
+        estimate_release(estimate, arena_footprint(edges * width));
     }
     return true;
 }
@@ -94,14 +115,14 @@ void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction) {
     estimate_pieces(estimate, estimate->sizes.owned * 4 * sizeof(VertexIndex));
 }
 
-void estimate_joined(MemoryEstimate *estimate, Direction direction, bool weighted) {
+void estimate_joined(MemoryEstimate *estimate, Direction direction, uint64_t weight_width) {
     const Snapshot *snapshot = estimate->sizes.outline->snapshot;
     if (joined_pays(direction, snapshot_count(snapshot, KIND_VERTEX),
                     snapshot_count(snapshot, KIND_EDGE))) {
         uint64_t edges = edges_on(estimate, direction);
         estimate_words(estimate);
         estimate_array(estimate, edges, sizeof(VertexIndex));
-        estimate_release(estimate, estimate_array(estimate, edges, weighted * sizeof(double)));
+        estimate_array(estimate, edges, weight_width);
     }
 }
 

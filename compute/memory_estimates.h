@@ -18,6 +18,10 @@ MUST_CHECK bool estimate_properties(MemoryEstimate *estimate, ElementKind kind,
 MUST_CHECK bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names,
                                  Direction direction);
 
+/* weights_of_sides. It sets the bytes of a weight. */
+MUST_CHECK bool estimate_side_weights(MemoryEstimate *estimate, const PropertyNames *names,
+                                      Direction direction, uint64_t *width);
+
 /* undirected_select. It changes `*direction` as that changes the selection's. */
 MUST_CHECK bool estimate_undirected(MemoryEstimate *estimate, const PropertyNames *names,
                                     Direction *direction, bool *has_view);
@@ -29,7 +33,7 @@ void estimate_tiles(MemoryEstimate *estimate, Direction direction);
 void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction);
 
 /* joined_selection. */
-void estimate_joined(MemoryEstimate *estimate, Direction direction, bool weighted);
+void estimate_joined(MemoryEstimate *estimate, Direction direction, uint64_t weight_width);
 
 /* view_simple. */
 void estimate_simple_view(MemoryEstimate *estimate);

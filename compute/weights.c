@@ -1,13 +1,14 @@
 #include "compute/weights.h"
 
-#include "base/number.h"
+#include "base/threads.h"
+#include "compute/weight_sums.h"
+#include "projection/edge_scan.h"
+#include "projection/forms.h"
 #include "projection/transpose.h"
-#include "store/declared.h"
-
-#include <math.h>
 
 enum {
-    NUMBER_TYPES = (2U << VALUE_BIGDECIMAL) - (1U << VALUE_BYTE)
+    WEIGHED_AT_ONCE = 1 << 11,
+    WIDENED_AT_ONCE = 1 << 16,
 };
 
 bool property_of_vertex(const Projection *projection, PropertyName name, VertexIndex vertex,
@@ -41,231 +42,230 @@ bool property_of_vertices(Engine *engine, const PropertyNames *names, Column *va
     return true;
 }
 
-static bool refuse_type(Context *context, const char *label, const char *key, ValueType type) {
-    return fail(context, ERROR_INVALID,
-                "@%s.%s cannot be a weight: it holds %s values, not only numbers", label, key,
-                value_type_name(type == VALUE_MULTI ? VALUE_LIST : type));
-}
-
-/* Fails unless the projection has each property, and it is declared as a number or not at all. The
- * schema's other types are no guide, since they include those of values that are gone. */
-static bool check_names(const Projection *projection, ElementKind kind,
-                        const PropertyNames *names) {
-    const Elements *elements = projection->snapshot->manifest->elements[kind];
-    VECTOR_EACH(name, names) {
-        TRY(projection_require_key(projection, kind, name->label, name->key));
-        for (size_t i = 0; i < elements->n_labels; i++) {
-            const Label *label = elements->labels[i];
-            const DeclaredType *declared = schema_declared(schema_key(label, name->key));
-            TRY(!declared || NUMBER_TYPES >> declared->stored & 1 ||
-                !schema_selects(kind, name->label, label->name) ||
-                refuse_type(arena_context(projection->arena), label->name, name->key,
-                            declared->stored));
-        }
-    }
-    return true;
-}
-
-/* One of the properties that make up a weight. */
-typedef struct Term {
-    const Column *column;
-    const char *key;
-    bool *applies; /* By label; NULL if to all. */
-} Term;
-
-enum {
-    LEAST,   /* Of the weights, where one that is not finite counts as minus infinity. */
-    MISSING, /* Elements that should have a weight, and have none. */
-    EXCLUDED /* Elements of the schemas that are not named. */
-};
-
-typedef struct Adding {
-    Arena *arena;
-    ElementKind kind;
-    const Weighting *weighting;
-    const Elements *elements;
-    VECTOR(Term) terms;
-    const Labelling *labels;
-    bool *is_named; /* By label. */
+typedef struct VertexWeighing {
+    const Projection *projection;
+    WeightSums sums;
     double *weights;
-} Adding;
+} VertexWeighing;
 
-/* The names as the user wrote them, in quotes. */
-static const char *describe(const Adding *adding) {
-    Buffer text = {adding->arena};
-    VECTOR_EACH(name, &adding->weighting->names) {
-        const char *label = name->label;
-        if (!buffer_format(&text, "%s\"%s%s%s%s\"", text.count ? " + " : "", label ? "@" : "",
-                           label ? label : "", label ? "." : "", name->key)) {
-            return "?";
-        }
-    }
-    return buffer_add_byte(&text, 0) ? text.items : "?";
-}
-
-static const char *one_element(const Adding *adding) {
-    return adding->kind == KIND_VERTEX ? "a vertex" : "an edge";
-}
-
-/* Fails if a big number, or a sum of finite ones, turns into infinity or 0. */
-static bool add_number(const Adding *adding, Value number, double *sum) {
-    double real = number_to_real(number);
-    bool fits = !value_has_text(number) ||
-                (isfinite(real) && (real != 0 || number_compare(number, value_of_long(0)) == 0));
-    fits &= isfinite(*sum + real) || !isfinite(*sum) || !isfinite(real);
-    *sum += real;
-    return fits || fail(arena_context(adding->arena), ERROR_LIMIT,
-                        "the weight %s of %s is out of the range of a double; scale the weights",
-                        describe(adding), one_element(adding));
-}
-
-static bool add_term(const Adding *adding, Term term, Visit visit, bool *found) {
-    const int64_t *integers = (const int64_t *)column_words(term.column, visit.end);
-    for (size_t row = visit.begin; row < visit.end; row++) {
-        if (term.applies && !term.applies[labelling_get(adding->labels, row)]) {
-            continue;
-        }
-        Value value = ABSENT_VALUE;
-        TRY(integers || column_get(term.column, row, adding->arena, &value));
-        if (integers) {
-            adding->weights[row] += (double)integers[row];
-        } else if (!value_is_number(value)) {
-            uint32_t label = labelling_get(adding->labels, row);
-            TRY(value.type <= VALUE_NULL || !adding->is_named[label] ||
-                refuse_type(arena_context(adding->arena), adding->elements->labels[label]->name,
-                            term.key, value.type));
-            continue;
-        } else if (value_is_real(value) && !found[row - visit.begin]) {
-            adding->weights[row] += value.real;
-        } else {
-            TRY(add_number(adding, value, &adding->weights[row]));
-        }
-        found[row - visit.begin] = true;
-    }
-    return true;
-}
-
-static bool add_range(void *program, Visit visit) {
-    const Adding *adding = program;
-    const Weighting *weighting = adding->weighting;
-    Arena *scratch;
-    bool *found;
-    TRY((scratch = arena_child(adding->arena)) &&
-        ALLOCATE_ZEROED(scratch, found, visit.end - visit.begin));
-    VECTOR_EACH(term, &adding->terms) {
-        TRY(add_term(adding, *term, visit, found));
-    }
-
-    double least = 0;
-    for (size_t row = visit.begin; row < visit.end; row++) {
-        double weight = adding->weights[row];
-        least = SMALLER(least, isfinite(weight) ? weight : -INFINITY);
-        if (!found[row - visit.begin]) {
-            bool is_named = adding->is_named[labelling_get(adding->labels, row)];
-            visit.reducers[is_named ? MISSING : EXCLUDED].word++;
-            adding->weights[row] = is_named && weighting->missing == MISSING_IS_DEFAULT
-                                       ? weighting->default_weight
-                                       : weighting->skipped_weight;
-        }
-    }
-    visit.reducers[LEAST].real = least;
-    arena_close(scratch);
-    return true;
-}
-
-static bool check_least(const Adding *adding, double least) {
-    Context *context = arena_context(adding->arena);
-    if (least == 0 || adding->weighting->any_number) {
-        return true;
-    }
-    return isinf(least) ? fail(context, ERROR_INVALID, "the weight %s of %s is not finite",
-                               describe(adding), one_element(adding))
-                        : fail(context, ERROR_INVALID, "the weight %s of %s is negative: %g",
-                               describe(adding), one_element(adding), least);
-}
-
-static bool check_missing(const Adding *adding, uint64_t missing) {
-    const char *elements = adding->kind == KIND_VERTEX ? "vertices" : "edges";
-    return missing == 0 || adding->weighting->missing != MISSING_IS_ERROR ||
-           fail(arena_context(adding->arena), ERROR_INVALID,
-                "%lu %s %s the weight %s; set `default_weight` to a number, or to \"skip\" to "
-                "leave such %s out",
-                missing, missing == 1 ? kind_name(adding->kind) : elements,
-                missing == 1 ? "lacks" : "lack", describe(adding), elements);
-}
-
-static bool add_up(Engine *engine, ElementKind kind, Weighting *weighting, size_t rows,
-                   double *weights) {
-    Projection *projection = engine->projection;
-    const Elements *elements = projection->snapshot->manifest->elements[kind];
-    Wanted wanted = {0};
-    VECTOR_EACH(name, &weighting->names) {
-        TRY(wanted_add_key(engine->arena, &wanted, name->key));
-    }
-    TRY(projection_load(projection, kind, &wanted));
-
-    Adding adding = {engine->arena, kind, weighting, elements};
-    adding.labels =
-        kind == KIND_VERTEX ? &projection->vertex_labels : &projection->sides[SIDE_OUT].labels;
-    adding.weights = weights;
-    TRY(ALLOCATE_ZEROED(engine->arena, adding.is_named, elements->n_labels));
-    VECTOR_EACH(name, &weighting->names) {
-        Term term = {projection_column(projection, kind, FACET_VALUES, name->key), name->key};
-        TRY(!name->label || ALLOCATE(engine->arena, term.applies, elements->n_labels));
-        for (size_t label = 0; label < elements->n_labels; label++) {
-            bool applies = schema_selects(kind, name->label, elements->labels[label]->name);
-            adding.is_named[label] |= applies;
-            if (term.applies) {
-                term.applies[label] = applies;
-            }
-        }
-        TRY(!term.column || VECTOR_PUSH(engine->arena, &adding.terms, term));
-    }
-    for (size_t label = 0, i = 0; weighting->labels && label < elements->n_labels; label++) {
-        bool is_listed = i < weighting->labels->count && weighting->labels->items[i] == label;
-        adding.is_named[label] &= is_listed;
-        i += is_listed;
-    }
-
-    Reducer sums[] = {{REDUCE_REAL_MIN, .real = 0}, {REDUCE_SUM}, {REDUCE_SUM}};
-    TRY(engine_visit(engine, rows, add_range, &adding, sums, LENGTH(sums)));
-    weighting->skipped =
-        sums[EXCLUDED].word + (weighting->missing == MISSING_IS_SKIPPED ? sums[MISSING].word : 0);
-    return check_least(&adding, sums[LEAST].real) && check_missing(&adding, sums[MISSING].word);
+static bool weigh_vertices(void *program, Visit visit) {
+    const VertexWeighing *job = program;
+    WeighedRows rows = {&job->projection->columns[KIND_VERTEX], job->projection->vertex_labels,
+                        visit.begin, visit.end};
+    return weight_sums_add(&job->sums, rows, visit.thread, job->weights + visit.begin);
 }
 
 bool weights_of_vertices(Engine *engine, Weighting *weighting, const double **weights) {
     Projection *projection = engine->projection;
-    double *own;
+    VertexWeighing job = {projection};
     *weights = NULL;
     if (weighting->names.count == 0) {
         return true;
     }
-    TRY(check_names(projection, KIND_VERTEX, &weighting->names));
+    TRY(weight_sums_check_names(projection, KIND_VERTEX, &weighting->names));
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    TRY(*weights = ALLOCATE_ZEROED(engine->arena, own, mirrors_locals(&projection->mirrors)));
-    TRY(add_up(engine, KIND_VERTEX, weighting, projection->owned, own));
-    TRY(engine_update_mirrors(engine, own, sizeof *own));
+    TRY(weight_sums_open(engine->arena, projection, KIND_VERTEX, weighting, &job.sums) &&
+        projection_load(projection, KIND_VERTEX, &job.sums.wanted));
+    TRY(*weights =
+            ALLOCATE_ZEROED(engine->arena, job.weights, mirrors_locals(&projection->mirrors)));
+    TRY(engine_visit(engine, projection->owned, weigh_vertices, &job, NULL, 0) &&
+        weight_sums_finish(&job.sums, &weighting->skipped));
+    TRY(engine_update_mirrors(engine, job.weights, sizeof *job.weights));
     meter_enter(engine->context, phase);
     return true;
 }
 
-bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection) {
+typedef struct EdgeWeighing {
+    Engine *engine;
+    const Weighting *weighting;
+    WeightSums sums;
+    SideWeights *out;
+    atomic_bool needs_doubles;
+} EdgeWeighing;
+
+/* Whether each is exact as a float. */
+VECTORISED static bool narrow(const double *weights, size_t count, float *floats) {
+    int inexact = 0;
+    for (size_t i = 0; i < count; i++) {
+        floats[i] = (float)weights[i];
+        inexact |= floats[i] != weights[i];
+    }
+    return !inexact;
+}
+
+/* Sets the weights of the rows from `items` on, in the width of the out side's. */
+static bool weigh_rows(EdgeWeighing *job, WeighedRows rows, int thread, void *items) {
+    if (job->out->width == sizeof(double)) {
+        return weight_sums_add(&job->sums, rows, thread, items);
+    }
+    float *floats = items;
+    for (size_t end = rows.end; rows.begin < end && !job->needs_doubles; rows.begin = rows.end) {
+        double weights[WEIGHED_AT_ONCE];
+        rows.end = SMALLER(end, rows.begin + WEIGHED_AT_ONCE);
+        TRY(weight_sums_add(&job->sums, rows, thread, weights));
+        if (!narrow(weights, rows.end - rows.begin, floats)) {
+            job->needs_doubles = true;
+        }
+        floats += rows.end - rows.begin;
+    }
+    return true;
+}
+
+static bool weigh_loaded(void *program, Visit visit) {
+    EdgeWeighing *job = program;
+    const Projection *projection = job->engine->projection;
+    WeighedRows rows = {&projection->columns[KIND_EDGE], projection->sides[SIDE_OUT].labels,
+                        visit.begin, visit.end};
+    return weigh_rows(job, rows, visit.thread,
+                      (char *)job->out->items + visit.begin * job->out->width);
+}
+
+/* The rows between runs are not this rank's, and must not be weighed. */
+static bool weigh_portion(void *untyped, const Portion *portion, const EdgeIndex *firsts,
+                          int thread) {
+    EdgeWeighing *job = untyped;
+    const EdgeRun *runs = portion->runs.items;
+    size_t width = job->out->width;
+    char *items;
+    TRY(items = arena_allocate(portion->rows.arena, portion->rows.count, width));
+    WeighedRows rows = {&portion->rows, portion_labelling(portion)};
+    for (size_t i = 0; i < portion->runs.count;) {
+        rows.begin = rows.end = runs[i].row;
+        for (; i < portion->runs.count && runs[i].row == rows.end; i++) {
+            rows.end += runs[i].count;
+        }
+        TRY(weigh_rows(job, rows, thread, items + rows.begin * width));
+    }
+    for (size_t i = 0; i < portion->runs.count; i++) {
+        memcpy((char *)job->out->items + firsts[i] * width, items + runs[i].row * width,
+               runs[i].count * width);
+    }
+    arena_release(items);
+    return true;
+}
+
+static bool weigh_edges(EdgeWeighing *job, Arena *arena, uint32_t width) {
+    Engine *engine = job->engine;
+    const Projection *projection = engine->projection;
+    EdgeIndex edges = projection_edges(projection, SIDE_OUT);
+    bool are_loaded = true;
+    VECTOR_EACH(name, &job->weighting->names) {
+        are_loaded &= dictionary_find(&projection->loaded[KIND_EDGE][FACET_VALUES],
+                                      text_of(name->key)) != NOT_FOUND;
+    }
+    job->needs_doubles = false;
+    job->out->width = width;
+    TRY(weight_sums_open(engine->arena, projection, KIND_EDGE, job->weighting, &job->sums) &&
+        (job->out->items = arena_allocate(arena, edges, width)));
+    return are_loaded
+               ? engine_visit(engine, edges, weigh_loaded, job, NULL, 0)
+               : edge_scan(projection, &job->sums.wanted, weigh_portion, job, &job->needs_doubles);
+}
+
+/* Weights that need doubles mostly show it at once, so the first try costs them little. */
+static bool build_out_weights(void *closure, Arena *arena, void *form) {
+    EdgeWeighing *job = closure;
+    job->out = form;
+    TRY(weigh_edges(job, arena, sizeof(float)));
+    Reducer needs_doubles = {REDUCE_OR, .word = job->needs_doubles};
+    TRY(engine_reduce(job->engine, &needs_doubles, 1));
+    if (needs_doubles.word) {
+        arena_release(job->out->items);
+        TRY(weigh_edges(job, arena, sizeof(double)));
+    }
+    job->out->count = projection_edges(job->engine->projection, SIDE_OUT);
+    return weight_sums_finish(&job->sums, &job->out->skipped);
+}
+
+static bool build_in_weights(void *closure, Arena *arena, void *form) {
+    const EdgeWeighing *job = closure;
+    const Projection *projection = job->engine->projection;
+    SideWeights *in = form;
+    *in = (SideWeights){.width = job->out->width, .count = projection_edges(projection, SIDE_IN)};
+    return (in->items = transpose_items(projection, arena, job->out->items, in->width));
+}
+
+static bool walk_weights(Walk *walk, Projection *projection, void *form) {
+    (void)projection;
+    SideWeights *weights = form;
+    return WALK_NUMBER(walk, weights->width) && WALK_NUMBER(walk, weights->count) &&
+           WALK_NUMBER(walk, weights->skipped) &&
+           walk_array(walk, &weights->items, weights->count * weights->width);
+}
+
+/* It tells any two weightings apart. */
+static const char *name_form(Arena *arena, const Weighting *weighting, Side side) {
+    Buffer name = {arena};
+    bool named = buffer_format(&name, "weights %d %d %a %a %d %d", side, weighting->missing,
+                               weighting->default_weight, weighting->skipped_weight,
+                               weighting->any_number, weighting->labels != NULL);
+    for (size_t i = 0; weighting->labels && i < weighting->labels->count; i++) {
+        named = named && buffer_format(&name, " %u", weighting->labels->items[i]);
+    }
+    VECTOR_EACH(each, &weighting->names) {
+        const char *label = each->label ? each->label : "";
+        named = named && buffer_format(&name, " %c%zu:%s %zu:%s", each->label ? '@' : '*',
+                                       strlen(label), label, strlen(each->key), each->key);
+    }
+    return named && buffer_add_byte(&name, 0) ? name.items : NULL;
+}
+
+/* Each side's weights lie in its arena. */
+static bool find_weights(Engine *engine, Weighting *weighting, Direction direction,
+                         Arena *const arenas[SIDES], SideWeights weights[SIDES]) {
     Projection *projection = engine->projection;
-    TRY(check_names(projection, KIND_EDGE, &weighting->names));
-    TRY(projection_require(projection, selection->direction));
+    EdgeWeighing job = {engine, weighting, .out = &weights[SIDE_OUT]};
+    TRY(weight_sums_check_names(projection, KIND_EDGE, &weighting->names));
+    TRY(projection_require(projection, direction) &&
+        projection_require_edges(projection, DIRECTION_NONE));
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        Form form = {name_form(engine->arena, weighting, side), sizeof *weights,
+                     side == SIDE_OUT ? build_out_weights : build_in_weights, walk_weights,
+                     .reads_properties = true};
+        TRY(!direction_has(direction | DIRECTION_OUT, side) ||
+            (form.name && form_make(projection, form, &job, arenas[side], &weights[side])));
+    }
+    weighting->skipped = weights[SIDE_OUT].skipped;
+    return true;
+}
+
+bool weights_of_sides(Engine *engine, Weighting *weighting, Direction direction,
+                      SideWeights weights[SIDES]) {
+    return find_weights(engine, weighting, direction, (Arena *[]){engine->arena, engine->arena},
+                        weights);
+}
+
+typedef struct Widening {
+    SideWeights from;
+    double *to;
+} Widening;
+
+static bool widen(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const Widening widening = *(const Widening *)job;
+    for (size_t edge = begin; edge < end; edge++) {
+        widening.to[edge] = weight_at(widening.from.items, widening.from.width, edge);
+    }
+    return true;
+}
+
+bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection) {
     if (weighting->names.count == 0) {
-        return true;
+        return projection_require(engine->projection, selection->direction);
     }
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    double *out;
-    TRY(projection_require_edges(projection, DIRECTION_NONE));
-    TRY(ALLOCATE_ZEROED(engine->arena, out, projection_edges(projection, SIDE_OUT)));
-    TRY(add_up(engine, KIND_EDGE, weighting, projection_edges(projection, SIDE_OUT), out));
-    selection->weights[SIDE_OUT] = out;
-    TRY(!direction_has(selection->direction, SIDE_IN) ||
-        (selection->weights[SIDE_IN] =
-             transpose_items(projection, engine->arena, out, sizeof *out)));
+    Arena *arenas[] = {arena_child(engine->arena), arena_child(engine->arena)};
+    SideWeights weights[SIDES] = {0};
+    TRY(arenas[SIDE_OUT] && arenas[SIDE_IN] &&
+        find_weights(engine, weighting, selection->direction, arenas, weights));
+    for (Side side = SIDE_OUT; side < SIDES && weights[side].items; side++) {
+        Widening widening = {weights[side]};
+        TRY((selection->weights[side] =
+                 ALLOCATE(engine->arena, widening.to, weights[side].count)) &&
+            threads_run_ranges(engine->context, weights[side].count, WIDENED_AT_ONCE, widen,
+                               &widening));
+        arena_close(arenas[side]);
+    }
     meter_enter(engine->context, phase);
     return true;
 }

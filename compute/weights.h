@@ -1,4 +1,4 @@
-/* Properties as users name them, and numeric ones as plain arrays of doubles, for kernels. */
+/* Properties as users name them, and numeric ones as plain arrays, for kernels. */
 #pragma once
 
 #include "compute/edge_selection.h"
@@ -42,6 +42,23 @@ typedef struct Weighting {
 /* Collective. A weight for each local vertex; NULL if there are no names. */
 MUST_CHECK bool weights_of_vertices(Engine *engine, Weighting *weighting, const double **weights);
 
+/* The weights of a side's edges: floats if all of all ranks are exact as such, or else doubles. */
+typedef struct SideWeights {
+    const void *items;
+    uint32_t width;
+    EdgeIndex count;
+    uint64_t skipped;
+} SideWeights;
+
+ALWAYS_INLINE double weight_at(const void *items, size_t width, EdgeIndex edge) {
+    return width == sizeof(float) ? ((const float *)items)[edge] : ((const double *)items)[edge];
+}
+
+/* Collective, for a weighting with names. Brings the sides into memory, and sets their weights and
+ * those of the out side. They are a form; see projection/forms.h. */
+MUST_CHECK bool weights_of_sides(Engine *engine, Weighting *weighting, Direction direction,
+                                 SideWeights weights[SIDES]);
+
 /* Collective. Brings the edge selection's sides into memory and, if there are names, sets its
- * weights. */
+ * weights to doubles that the caller may change. */
 MUST_CHECK bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection);

@@ -49,7 +49,7 @@ static bool run_bfs(Engine *engine, const Settings *settings, Answer *answer) {
 
 bool bfs_estimate(MemoryEstimate *estimate, const Settings *settings) {
     estimate_require(estimate, settings_direction(settings));
-    estimate_joined(estimate, settings_direction(settings), false);
+    estimate_joined(estimate, settings_direction(settings), 0);
     estimate_array(estimate, estimate->sizes.owned, sizeof(VertexIndex));
     estimate_words(estimate);
     return true;

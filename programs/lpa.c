@@ -275,7 +275,7 @@ static bool estimate_lpa(MemoryEstimate *estimate, const Settings *settings) {
     TRY(settings_properties(settings, "edge_weight_property", &names) &&
         estimate_weights(estimate, &names, DIRECTION_BOTH));
     if (names.count == 0 && strengths.count == 0) {
-        estimate_joined(estimate, DIRECTION_BOTH, false);
+        estimate_joined(estimate, DIRECTION_BOTH, 0);
     }
     estimate_keys(estimate);
     estimate_words(estimate);

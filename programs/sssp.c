@@ -27,6 +27,7 @@ typedef struct Search {
     const Projection *projection;
     EdgeSelection selection;
     const Adjacency *sides;
+    SideWeights weights[SIDES];
     double *distances;  /* By local vertex. */
     uint16_t *sketches; /* Of each distance, or of a greater one. They fit a smaller cache. */
     bool sketched;      /* They are kept up. On a sparse graph too few rows would read them. */
@@ -103,24 +104,25 @@ static bool offer(void *program, const void *records, size_t count, int sender, 
 /* The edges of a vertex on one side, and its distance. */
 typedef struct Row {
     const VertexIndex *neighbours;
-    const double *weights;
+    const char *weights;
     size_t count;
     double distance;
 } Row;
 
-ALWAYS_INLINE void prefetch_row(Row row) {
+ALWAYS_INLINE void prefetch_row(Row row, size_t width) {
     for (size_t edge = 0; edge < SMALLER(row.count, PREFETCHED_EDGES); edge += 16) {
         __builtin_prefetch(row.neighbours + edge);
-        __builtin_prefetch(row.weights + edge);
-        __builtin_prefetch(row.weights + edge + 8);
+        __builtin_prefetch(row.weights + edge * width);
+        __builtin_prefetch(row.weights + (edge + 8) * width);
     }
 }
 
 /* Lists offers by the edges whose sketch does not rule them out. A branch would wait for each. */
-ALWAYS_INLINE size_t screen(const uint16_t *sketches, Row row, size_t begin, Ticket *offers) {
+ALWAYS_INLINE size_t screen(const uint16_t *sketches, Row row, size_t width, size_t begin,
+                            Ticket *offers) {
     Ticket *next = offers;
     for (size_t edge = begin, end = SMALLER(row.count, begin + OFFERS); edge < end; edge++) {
-        double distance = row.distance + row.weights[edge];
+        double distance = row.distance + weight_at(row.weights, width, edge);
         VertexIndex vertex = row.neighbours[edge];
         *next = (Ticket){distance, vertex};
         next += sketch_of(distance) <= __atomic_load_n(&sketches[vertex], __ATOMIC_RELAXED);
@@ -128,15 +130,16 @@ ALWAYS_INLINE size_t screen(const uint16_t *sketches, Row row, size_t begin, Tic
     return (size_t)(next - offers);
 }
 
-static bool relax_long_rows(Search *search, const Row *rows, size_t count, int thread) {
+ALWAYS_INLINE bool relax_long_rows(Search *search, const Row *rows, size_t count, size_t width,
+                                   int thread) {
     Ticket offers[2 * OFFERS];
     size_t offered = 0;
     for (size_t i = 0, fetched = 0; i < count; i++) {
         for (; fetched < SMALLER(count, i + LOOK_AHEAD); fetched++) {
-            prefetch_row(rows[fetched]);
+            prefetch_row(rows[fetched], width);
         }
         for (size_t edge = 0; edge < rows[i].count; edge += OFFERS) {
-            offered += screen(search->sketches, rows[i], edge, offers + offered);
+            offered += screen(search->sketches, rows[i], width, edge, offers + offered);
             if (offered >= OFFERS) {
                 TRY(offer(search, offers, sift(search, offers, offered, false), 0, thread));
                 offered = 0;
@@ -147,19 +150,20 @@ static bool relax_long_rows(Search *search, const Row *rows, size_t count, int t
 }
 
 /* Short rows become one list of offers, since a loop over each would mispredict its end. */
-static bool relax_short_rows(Search *search, const Row *rows, size_t count, int thread) {
+ALWAYS_INLINE bool relax_short_rows(Search *search, const Row *rows, size_t count, size_t width,
+                                    int thread) {
     Ticket offers[SIDES * CHUNK * SHORT_ROW];
     size_t offered = 0;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(rows[i].neighbours);
         __builtin_prefetch(rows[i].weights);
-        __builtin_prefetch(rows[i].weights + SHORT_ROW - 1);
+        __builtin_prefetch(rows[i].weights + (SHORT_ROW - 1) * width);
     }
     for (size_t i = 0; i < count; i++) {
         Row row = rows[i];
         for (size_t edge = 0; edge < SHORT_ROW; edge++) {
             offers[offered + edge] =
-                (Ticket){row.distance + row.weights[edge], row.neighbours[edge]};
+                (Ticket){row.distance + weight_at(row.weights, width, edge), row.neighbours[edge]};
         }
         offered += row.count;
     }
@@ -167,7 +171,8 @@ static bool relax_short_rows(Search *search, const Row *rows, size_t count, int 
 }
 
 /* Each stage runs over the whole chunk, so that its cache misses overlap. */
-static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int thread) {
+ALWAYS_INLINE bool relax_chunk_as(Search *search, Ticket *tickets, size_t count, size_t width,
+                                  int thread) {
     Row short_rows[SIDES * CHUNK];
     Row long_rows[SIDES * CHUNK];
     size_t shorts = 0;
@@ -186,7 +191,8 @@ static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int threa
                               : 0;
         for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
             EdgeRange range = adjacency_row(&rows, tickets[i].vertex);
-            Row row = {rows.neighbours + range.begin, search->selection.weights[side] + range.begin,
+            Row row = {rows.neighbours + range.begin,
+                       (const char *)search->weights[side].items + range.begin * width,
                        range.end - range.begin, tickets[i].priority};
             bool is_long = (row.count > SHORT_ROW) | (range.begin + SHORT_ROW > edges);
             short_rows[shorts] = row;
@@ -195,8 +201,14 @@ static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int threa
             longs += is_long;
         }
     }
-    return relax_short_rows(search, short_rows, shorts, thread) &&
-           relax_long_rows(search, long_rows, longs, thread);
+    return relax_short_rows(search, short_rows, shorts, width, thread) &&
+           relax_long_rows(search, long_rows, longs, width, thread);
+}
+
+static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int thread) {
+    return search->weights[SIDE_OUT].width == sizeof(float)
+               ? relax_chunk_as(search, tickets, count, sizeof(float), thread)
+               : relax_chunk_as(search, tickets, count, sizeof(double), thread);
 }
 
 /* A thread goes on with what it adds to the current bucket while that is little, which spares the
@@ -214,14 +226,15 @@ static bool relax(void *program, size_t begin, size_t end, int thread) {
 /* Twice the typical weight over the degree at the end of a typical edge: few vertices are then
  * relaxed twice. Where rows are short, as on roads, it is wider, so that a thread stays a while
  * in one region. The typical weight is the geometric mean, which outliers hardly move. */
-static bool choose_width(Engine *engine, const EdgeSelection *selection, double *width) {
+static bool choose_width(Engine *engine, const Search *search, double *width) {
+    const EdgeSelection *selection = &search->selection;
     const Projection *projection = engine->projection;
     Side side = direction_has(selection->direction, SIDE_OUT) ? SIDE_OUT : SIDE_IN;
     const Adjacency *rows = &projection->sides[side];
     uint64_t edges = projection_edges(projection, side);
     Reducer sums[] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}};
     for (EdgeIndex edge = 0; edge < edges; edge += edges / SAMPLES + 1) {
-        double weight = selection->weights[side][edge];
+        double weight = weight_at(search->weights[side].items, search->weights[side].width, edge);
         if (weight > 0 && isfinite(weight)) {
             size_t vertex = sorted_count_through(rows->starts, projection->owned, edge) - 1;
             sums[0].real += 1;
@@ -289,6 +302,10 @@ static bool mark_reached(void *program, Visit visit) {
 static bool report_distances(Engine *engine, Search *search, Answer *answer) {
     size_t words = bitmap_words(engine->projection->owned);
     Reducer can_overflow = {REDUCE_OR};
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        /* No sum of floats is large enough to be checked. */
+        search->selection.weights[side] = search->weights[side].items;
+    }
     return answer_adopt(engine, answer, "distance", VALUE_DOUBLE, search->distances) &&
            (answer->members = ALLOCATE(engine->arena, search->reached, words)) &&
            engine_visit_rows(engine, words, mark_reached, search, &can_overflow, 1) &&
@@ -304,11 +321,12 @@ static bool run_sssp(Engine *engine, const Settings *settings, Answer *answer) {
         return bfs_answer(engine, settings, "distance", VALUE_DOUBLE, answer);
     }
     TRY(settings_vertices(settings, "ids", engine->projection, &sources));
-    TRY(weights_of_edges(engine, &weighting, &search.selection));
+    TRY(weights_of_sides(engine, &weighting, search.selection.direction, search.weights));
 
     double width = settings_real(settings, "delta");
-    TRY(settings_given(settings, "delta") || choose_width(engine, &search.selection, &width));
+    TRY(settings_given(settings, "delta") || choose_width(engine, &search, &width));
     TRY(joined_selection(engine, &search.selection));
+    TRY(!search.selection.view || joined_weights(engine, search.weights));
     search.sketched = !search.selection.view;
     search.contended = engine->context->threads > 1;
     search.sides = edge_selection_sides(&search.selection, engine->projection);
@@ -321,12 +339,13 @@ static bool run_sssp(Engine *engine, const Settings *settings, Answer *answer) {
 
 static bool estimate_sssp(MemoryEstimate *estimate, const Settings *settings) {
     PropertyNames names;
-    TRY(settings_properties(settings, "edge_property", &names) &&
-        estimate_weights(estimate, &names, settings_direction(settings)));
+    TRY(settings_properties(settings, "edge_property", &names));
     if (names.count == 0) {
         return bfs_estimate(estimate, settings);
     }
-    estimate_joined(estimate, settings_direction(settings), true);
+    uint64_t width;
+    TRY(estimate_side_weights(estimate, &names, settings_direction(settings), &width));
+    estimate_joined(estimate, settings_direction(settings), width);
     estimate_array(estimate, estimate->locals, sizeof(double));
     estimate_array(estimate, estimate->locals, sizeof(uint16_t));
     estimate_vector(estimate, estimate->locals, sizeof(Ticket));

@@ -10,7 +10,7 @@ enum {
 /* Notes which other ranks the run's source has an edge to, and which of their slots. */
 static void mark_remote(const Builder *builder, const EdgeRun *run, const Uuid *targets) {
     const Ownership ownership = builder->projection->ownership;
-    uint64_t source = builder_own_bit(builder, run->source);
+    uint64_t source = uuid_index_position(&builder->own, run->source);
     uint64_t *known = builder->known_slots;
     uint64_t seen = 0; /* Of the first 64 ranks, those that are noted already. */
     for (uint32_t i = 0; i < run->count; i++) {
@@ -63,16 +63,11 @@ static bool read_portion(void *job, size_t index, int thread) {
 
 bool builder_read_edges(Builder *builder) {
     const Ownership *ownership = &builder->projection->ownership;
-    uint64_t own_slots = 0;
-    TRY(ALLOCATE(builder->scratch, builder->own_shifts, ownership->sharding.shards));
-    for (uint32_t shard = 0; shard < ownership->sharding.shards; shard++) {
-        const uint64_t *cuts = ownership_cuts(ownership, shard) + builder->context->rank;
-        builder->own_shifts[shard] = own_slots - cuts[0];
-        own_slots += cuts[1] - cuts[0];
-    }
+    TRY(uuid_index_number(builder->scratch, ownership, &builder->own));
     TRY(ALLOCATE(builder->scratch, builder->sources_for, (size_t)ownership->ranks));
     for (int rank = 0; rank < ownership->ranks; rank++) {
-        TRY(ALLOCATE_ZEROED(builder->scratch, builder->sources_for[rank], bitmap_words(own_slots)));
+        TRY(ALLOCATE_ZEROED(builder->scratch, builder->sources_for[rank],
+                            bitmap_words(builder->own.count)));
     }
     TRY(ALLOCATE_ZEROED(builder->scratch, builder->targets, builder->portions.count));
     return threads_run(builder->context, builder->portions.count, read_portion, builder);

@@ -149,7 +149,7 @@ static bool share_with(Builder *builder, int peer, Text received, Indexes *share
     for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
         if (counted_has(set, vertex) ||
             bitmap_has(builder->sources_for[peer],
-                       builder_own_bit(builder, projection->uuids[vertex]))) {
+                       uuid_index_position(&builder->own, projection->uuids[vertex]))) {
             counted_set(set, vertex);
             TRY(VECTOR_PUSH(projection->arena, shared, vertex));
         }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "projection/share.h"
+#include "projection/uuid_index.h"
 
 /* The targets of a portion's runs, one after another. */
 typedef struct Targets {
@@ -27,7 +28,7 @@ typedef struct Builder {
     Targets *targets;
     uint64_t *known_slots;  /* A bit for each slot that gets a provisional number. */
     uint64_t **sources_for; /* By rank: a bit for each own slot with an edge to there. */
-    uint64_t *own_shifts;   /* By shard: the bit of an own slot less its place. */
+    UuidIndex own;          /* Numbers those bits. */
 
     CountedWord *provisional; /* Over slots. */
     size_t provisionals;
@@ -38,11 +39,6 @@ typedef struct Builder {
 static inline uint32_t builder_number(const Builder *builder, Uuid uuid) {
     return (uint32_t)counted_place(builder->provisional,
                                    ownership_slot(&builder->projection->ownership, uuid));
-}
-
-static inline uint64_t builder_own_bit(const Builder *builder, Uuid uuid) {
-    Sharding sharding = builder->projection->ownership.sharding;
-    return builder->own_shifts[uuid_shard(sharding, uuid)] + uuid_place(sharding, uuid);
 }
 
 /* Local. Reads the edges, and marks the slots that they reach. */

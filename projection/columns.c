@@ -1,6 +1,7 @@
 /* Reads columns of the snapshot into the order of a projection's indexes. */
 #include "base/threads.h"
 #include "projection/share.h"
+#include "projection/uuid_index.h"
 
 #define NO_EDGE UINT64_MAX
 
@@ -23,7 +24,7 @@ typedef struct Loading {
     VECTOR(Field) fields; /* Being filled, in one of the next two. */
     Arena *properties;    /* These leave the scratch arena once all fields are whole. */
     Arena *others;
-    HashTable indexes; /* From the uuid of each owned vertex to its index. */
+    UuidIndex indexes;
 
     Rows vertices;
     Choice order; /* Of those by index. */
@@ -79,16 +80,6 @@ static bool want_missing(Loading *loading, const Wanted *wanted) {
     return true;
 }
 
-static bool index_uuids(Loading *loading) {
-    const Projection *projection = loading->projection;
-    TRY(hash_table_reserve(&loading->indexes, projection->owned));
-    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
-        uint32_t ordinal;
-        TRY(hash_table_intern(&loading->indexes, projection->uuids[vertex], &ordinal));
-    }
-    return true;
-}
-
 static bool gather_vertex_field(void *job, size_t index, int thread) {
     (void)thread;
     Loading *loading = job;
@@ -105,7 +96,7 @@ static bool load_vertices(Loading *loading) {
     TRY(ALLOCATE(loading->scratch, rows, loading->vertices.count));
     const Uuid *uuids = rows_words(&loading->vertices, FACET_PLACE);
     for (uint32_t row = 0; row < loading->vertices.count; row++) {
-        rows[hash_table_find(&loading->indexes, uuids[row])] = row;
+        rows[uuid_index_find(&loading->indexes, uuids[row])] = row;
     }
     TRY(choice_open(loading->scratch, &loading->vertices, rows, loading->vertices.count,
                     &loading->order));
@@ -125,7 +116,7 @@ static bool read_edge_portion(void *job, size_t index, int thread) {
         column_release(ends);
     }
     VECTOR_EACH(run, &portion->runs) {
-        run->source = hash_table_find(&loading->indexes, run->source);
+        run->source = uuid_index_find(&loading->indexes, run->source);
     }
     return true;
 }
@@ -269,7 +260,7 @@ static bool install(Loading *loading) {
 static bool load(Loading *loading) {
     Context *context = arena_context(loading->scratch);
     Phase phase = meter_enter(context, PHASE_PROJECT);
-    TRY(index_uuids(loading));
+    TRY(uuid_index_open(loading->scratch, loading->projection, &loading->indexes));
     TRY(loading->kind == KIND_VERTEX ? load_vertices(loading) : load_edges(loading));
     TRY(install(loading));
     meter_enter(context, phase);
@@ -278,7 +269,7 @@ static bool load(Loading *loading) {
 
 bool projection_load(Projection *projection, ElementKind kind, const Wanted *wanted) {
     Loading loading = {projection, kind};
-    TRY(loading.indexes.arena = loading.scratch = arena_child(projection->arena));
+    TRY(loading.scratch = arena_child(projection->arena));
     bool loaded = want_missing(&loading, wanted) && (!loading.fields.count || load(&loading));
     arena_close(loading.scratch);
     return loaded;

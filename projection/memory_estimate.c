@@ -148,8 +148,7 @@ bool estimate_load(MemoryEstimate *estimate, ElementKind kind, const Wanted *wan
     if (bytes == 0) {
         return true;
     }
-    uint64_t slots = UINT64_C(2) << bit_width(sizes->owned - 1);
-    uint64_t scratch = estimate_array(estimate, slots, sizeof(HashSlot));
+    uint64_t scratch = estimate_array(estimate, sizes->owned, sizeof(VertexIndex));
     if (kind == KIND_VERTEX) {
         scratch += read_vertices(estimate, bytes) + estimate_array(estimate, sizes->owned, 4);
     } else {

@@ -30,6 +30,11 @@ static inline uint16_t portion_label(const Portion *portion, size_t row) {
     return portion->labels ? portion->labels[row] : portion->parts[0]->label_index;
 }
 
+static inline Labelling portion_labelling(const Portion *portion) {
+    return (Labelling){portion->labels, portion->labels ? sizeof *portion->labels : 0,
+                       portion->parts[0]->label_index};
+}
+
 /* Local. The parts that may hold some of the share, not yet read, by shard, label and place. */
 MUST_CHECK bool share_list(const Projection *projection, ElementKind kind, Arena *arena,
                            Portions *portions);

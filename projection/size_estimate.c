@@ -1,6 +1,7 @@
 #include "projection/size_estimate.h"
 
 #include "base/cluster.h"
+#include "base/number.h"
 #include "base/threads.h"
 #include "projection/share.h"
 
@@ -258,6 +259,27 @@ bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind, const
     }
     uint64_t own = kind == KIND_VERTEX ? sizes->owned : sizes->edges[SIDE_OUT];
     *bytes = (uint64_t)(total / fmax(rows, 1) * (double)own);
+    arena_close(arena);
+    return true;
+}
+
+bool size_estimate_fits_floats(const SizeEstimate *sizes, const Wanted *wanted, bool *fits) {
+    Arena *arena;
+    Portions portions;
+    Rows rows = {0};
+    TRY((arena = arena_child(sizes->outline->arena)) &&
+        share_list(sizes->outline, KIND_EDGE, arena, &portions));
+    TRY(!portions.count ||
+        snapshot_read(sizes->outline->snapshot, portions.items->parts[0], wanted, arena, &rows));
+    *fits = true;
+    VECTOR_EACH(field, &rows.fields) {
+        for (size_t row = 0; (*field)->facet == FACET_VALUES && row < rows.count; row++) {
+            Value value;
+            TRY(column_get(&(*field)->column, row, arena, &value));
+            double real = value_is_number(value) ? number_to_real(value) : 0;
+            *fits &= (float)real == real;
+        }
+    }
     arena_close(arena);
     return true;
 }

@@ -27,3 +27,7 @@ MUST_CHECK bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate 
 /* Local. What the wanted properties would take, by a sample of each label. */
 MUST_CHECK bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind,
                                          const Wanted *wanted, uint64_t *bytes);
+
+/* Local. Whether the wanted numbers in the first part of the edges are exact as floats. */
+MUST_CHECK bool size_estimate_fits_floats(const SizeEstimate *sizes, const Wanted *wanted,
+                                          bool *fits);
