@@ -12,16 +12,17 @@ bool result_format_is_arrow(ResultFormat format, shoal_arrow_format *arrow) {
 bool result_format_named(const char *name, ResultFormat *format) {
     static const char *const names[] = {
         [RESULTS_TABLE] = "table",        [RESULTS_CSV] = "csv",
-        [RESULTS_JSONL] = "jsonl",        [RESULTS_GRAPHSON] = "graphson",
-        [RESULTS_PARQUET] = "parquet",    [RESULTS_ARROW_FILE] = "arrow",
-        [RESULTS_ARROW_STREAM] = "arrows"};
+        [RESULTS_JSONL] = "jsonl",        [RESULTS_GRAPHSON] = "graphson"};
     for (size_t i = 0; i < LENGTH(names); i++) {
         if (strcasecmp(name, names[i]) == 0) {
             *format = (ResultFormat)i;
             return true;
         }
     }
-    return false;
+    shoal_arrow_format arrow;
+    TRY(arrow_format_named(name, &arrow));
+    *format = (ResultFormat)(RESULTS_PARQUET + arrow);
+    return true;
 }
 
 ResultFormat result_format_of_path(const char *path, ResultFormat usual) {

@@ -9,6 +9,9 @@ static const Writer *const WRITERS[] = {&GRAPHSON_WRITER,    &GRAPHML_WRITER, &N
 #define WRITER_NAMES "graphson, graphml, csv, edges, parquet, arrow or arrows"
 
 static bool has_ending(const Writer *writer, Text path) {
+    while (text_ends_with(path, text_of("/"))) {
+        path.length--;
+    }
     path.length -= strlen(compressor_ending(compressor_of(path)));
     for (const char *const *ending = writer->endings; *ending; ending++) {
         size_t length = SMALLER(path.length, strlen(*ending));
