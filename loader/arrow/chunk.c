@@ -235,7 +235,7 @@ static bool pack(Arena *scratch, const ResultPiece *piece, TypeNotes *notes, Chu
     }
 
     char *bytes;
-    TRY(ALLOCATE_ZEROED(scratch, bytes, header.size));
+    TRY(ALLOCATE(scratch, bytes, header.size));
     Chunk *chunk = *packed = memcpy(bytes, &header, sizeof header);
     memcpy(bytes + header.keys, keys.items, keys.count);
     for (size_t row = 0; piece->bulks && row < piece->count; row++) {

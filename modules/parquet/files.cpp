@@ -10,6 +10,7 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <arrow/util/compression.h>
 #include <cstdio>
 #include <parquet/arrow/reader.h>
@@ -28,6 +29,7 @@ constexpr int64_t BATCH_ROWS = 1 << 15;
 constexpr int64_t BATCH_BYTES = 1 << 22;
 constexpr int64_t BUFFER_BYTES = 1 << 18; /* Of each column, so that no row group is held whole. */
 constexpr int64_t ROW_GROUP_ROWS = 1 << 18;
+constexpr int64_t ROW_GROUP_BYTES = 1 << 25; /* Before encoding. A group waits in memory. */
 
 /* Runs the work, and turns what it throws into a status. */
 Status guard(const std::function<Status()> &work) {
@@ -346,12 +348,23 @@ struct OutputFile {
     std::shared_ptr<arrow::io::FileOutputStream> bytes;
     std::unique_ptr<parquet::arrow::FileWriter> parquet;
     std::shared_ptr<arrow::ipc::RecordBatchWriter> ipc;
+    int64_t group_rows = 0;
+    int64_t group_bytes = 0;
+
+    Status add_to_row_group(const arrow::RecordBatch &batch) {
+        if (group_rows >= ROW_GROUP_ROWS || group_bytes >= ROW_GROUP_BYTES) {
+            ARROW_RETURN_NOT_OK(parquet->NewBufferedRowGroup());
+            group_rows = group_bytes = 0;
+        }
+        group_rows += batch.num_rows();
+        group_bytes += arrow::util::TotalBufferSize(batch);
+        return parquet->WriteRecordBatch(batch);
+    }
 
     Status open(shoal_arrow_format format) {
         if (format == SHOAL_PARQUET) {
             auto pages = parquet::WriterProperties::Builder()
                              .compression(arrow::Compression::SNAPPY)
-                             ->max_row_group_length(ROW_GROUP_ROWS)
                              ->enable_page_checksum()
                              ->build();
             auto arrays = parquet::ArrowWriterProperties::Builder().store_schema()->build();
@@ -381,7 +394,7 @@ bool append_batch(void *writer, ArrowArray *array, shoal_problem *problem) {
     auto *file = static_cast<OutputFile *>(writer);
     return attempt(problem, [&] {
         ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, file->schema));
-        return file->parquet ? file->parquet->WriteRecordBatch(*batch)
+        return file->parquet ? file->add_to_row_group(*batch)
                              : file->ipc->WriteRecordBatch(*batch);
     });
 }

@@ -13,3 +13,5 @@ foreach(function main cluster_join cluster_leave script_next statement_run fsync
                  arena_defer arena_charge)
   target_link_options(shoal-starved PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+target_link_options(test_result_allocations PRIVATE LINKER:--wrap=malloc LINKER:--wrap=calloc)

@@ -200,11 +200,47 @@ static bool detach_kind(OperatorState *run, const Batches *wave, Arena *arena, E
                          threads_run(context, wave->count, finish_batch, &round));
 }
 
+static bool any_has_parts(const Value *values, size_t count) {
+    bool found = false;
+    for (size_t i = 0; i < count; i++) {
+        found |= values[i].type >= VALUE_LIST;
+    }
+    return found;
+}
+
+typedef struct ElementSearch {
+    const Batches *wave;
+    Lane lane;
+    atomic_bool may_have_any;
+} ElementSearch;
+
+/* Scalars and collections of scalars are the usual rows of a large result, and need no walk. */
+static bool search_batch(void *job, size_t index, int thread) {
+    (void)thread;
+    ElementSearch *search = job;
+    const Batch *batch = search->wave->items[index];
+    for (size_t row = 0; row < batch->count; row++) {
+        Value value = batch_get(batch, search->lane, row);
+        if (value_is_element(value) ||
+            (value_has_items(value) &&
+             (value.length >= POLL_LENGTH || any_has_parts(value.items, value.length)))) {
+            search->may_have_any = true;
+            break;
+        }
+    }
+    return true;
+}
+
 static bool detach_wave(OperatorState *run, const Batches *wave) {
     Arena *scratch;
-    TRY(scratch = arena_child(run->arena));
-    TRY(!run->graph->named || detach_kind(run, wave, scratch, KIND_EDGE));
-    TRY(detach_kind(run, wave, scratch, KIND_VERTEX) && run_emit(run, wave));
+    ElementSearch search = {wave, ((const Detach *)run->settings)->lane};
+    TRY((scratch = arena_child(run->arena)) &&
+        threads_run(run->context, wave->count, search_batch, &search));
+    Reducer any = {REDUCE_OR, .word = search.may_have_any};
+    TRY(cluster_reduce(run->context, &any, 1));
+    TRY(!any.word || ((!run->graph->named || detach_kind(run, wave, scratch, KIND_EDGE)) &&
+                      detach_kind(run, wave, scratch, KIND_VERTEX)));
+    TRY(run_emit(run, wave));
     arena_close(scratch);
     return true;
 }
