@@ -10,9 +10,10 @@ bool result_format_is_arrow(ResultFormat format, shoal_arrow_format *arrow) {
 }
 
 bool result_format_named(const char *name, ResultFormat *format) {
-    static const char *const names[] = {
-        [RESULTS_TABLE] = "table",        [RESULTS_CSV] = "csv",
-        [RESULTS_JSONL] = "jsonl",        [RESULTS_GRAPHSON] = "graphson"};
+    static const char *const names[] = {[RESULTS_TABLE] = "table",
+                                        [RESULTS_CSV] = "csv",
+                                        [RESULTS_JSONL] = "jsonl",
+                                        [RESULTS_GRAPHSON] = "graphson"};
     for (size_t i = 0; i < LENGTH(names); i++) {
         if (strcasecmp(name, names[i]) == 0) {
             *format = (ResultFormat)i;

@@ -394,8 +394,7 @@ bool append_batch(void *writer, ArrowArray *array, shoal_problem *problem) {
     auto *file = static_cast<OutputFile *>(writer);
     return attempt(problem, [&] {
         ARROW_ASSIGN_OR_RAISE(Batch batch, arrow::ImportRecordBatch(array, file->schema));
-        return file->parquet ? file->add_to_row_group(*batch)
-                             : file->ipc->WriteRecordBatch(*batch);
+        return file->parquet ? file->add_to_row_group(*batch) : file->ipc->WriteRecordBatch(*batch);
     });
 }
 

@@ -201,7 +201,7 @@ static bool check_heading(const LoadReport *report, const Header *header, const 
                             TEXT_ARGUMENTS(heading->written));
 }
 
-/* A key may have a column for each of its types. */
+/* A key may have a column for each of its types, and `key:Any` for the rest. */
 static bool check_keys(Arena *arena, const LoadReport *report, const Heading *headings,
                        size_t count, Origin origin) {
     Dictionary keys = {{arena}};
@@ -209,7 +209,7 @@ static bool check_keys(Arena *arena, const LoadReport *report, const Heading *he
     TRY(ALLOCATE_ZEROED(arena, types, count));
     for (const Heading *each = headings; each < headings + count; each++) {
         uint32_t ordinal;
-        uint32_t type = each->type == VALUE_ABSENT ? ~0U : 1U << each->type;
+        uint32_t type = each->type == VALUE_ABSENT && !each->is_literal ? ~0U : 1U << each->type;
         TRY(dictionary_intern(&keys, each->key, &ordinal));
         if (each->key.length && types[ordinal] & type) {
             return load_report_fail(report, ERROR_INVALID, origin, "two columns are named \"%.*s\"",
