@@ -64,6 +64,20 @@ static bool check_not_empty(const Import *import, bool had_vertices) {
     return true;
 }
 
+/* A column that is misspelt there would be loaded, though the user meant to keep it out. */
+static bool check_ignored(const Import *import) {
+    VECTOR_EACH(source, &import->sources) {
+        for (const IgnoredColumn *each = source->options.ignored; each && each->name.length;
+             each++) {
+            TRY(each->is_found ||
+                fail(arena_context(import->arena), ERROR_INVALID,
+                     "--ignore names \"%.*s\", and no table after it has that column",
+                     TEXT_ARGUMENTS(each->name)));
+        }
+    }
+    return true;
+}
+
 /* The records are counted apart, and only their rejects join those of `main`. */
 static bool delete_listed(Import *import, Database *database, LoadReport *main) {
     LoadOptions options = import->load;
@@ -115,7 +129,8 @@ static bool load_sources(Import *import, Database *database, LoadReport *report)
     }
     TRY(load_watch_constraints(commit, report, import->load.spill_folder) &&
         (load = load_begin(commit, report, import->load)));
-    TRY(input_read(import->arena, &import->added, report, load) && load_finish(load));
+    TRY(input_read(import->arena, &import->added, report, load) && check_ignored(import) &&
+        load_finish(load));
     if (!database_transaction(database)) {
         return take_account(import, report, commit->next, had_vertices) &&
                load_commit(commit, report);

@@ -161,10 +161,10 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     const struct {
         const char *flag;
         const char **option;
-    } texts[] = {{"--format", &options->format},    {"--encoding", &options->encoding},
-                 {"--label", &options->label},      {"--id", &options->id_column},
-                 {"--from", &options->from_column}, {"--to", &options->to_column},
-                 {"--ignore", &options->ignored},   {"--separator", &options->separator}};
+    } texts[] = {{"--format", &options->format},      {"--encoding", &options->encoding},
+                 {"--label", &options->label},        {"--id", &options->id_column},
+                 {"--from", &options->from_column},   {"--to", &options->to_column},
+                 {"--separator", &options->separator}};
     *applied = false;
     for (size_t i = 0; i < LENGTH(texts); i++) {
         if (strcmp(flag->name, texts[i].flag) == 0) {
@@ -221,6 +221,19 @@ static bool add_sources(Import *import, const char *path, FileOptions options, b
                 import->deleted.items->path);
 }
 
+static bool parse_ignored(Arena *arena, const char *names, IgnoredColumn **columns) {
+    VECTOR(IgnoredColumn) listed = {0};
+    for (const char *at = names; *at;) {
+        size_t length = strcspn(at, ",");
+        Text name = text_trim((Text){at, length});
+        TRY(!name.length || VECTOR_PUSH(arena, &listed, (IgnoredColumn){name}));
+        at += length + (at[length] == ',');
+    }
+    TRY(VECTOR_PUSH(arena, &listed, (IgnoredColumn){0}));
+    *columns = listed.items;
+    return true;
+}
+
 static bool find_sources(Import *import) {
     Context *context = arena_context(import->arena);
     FileOptions options = {.types = &import->types};
@@ -229,6 +242,9 @@ static bool find_sources(Import *import) {
     VECTOR_EACH(argument, &import->invocation->arguments) {
         if (argument->flag && strcmp(argument->flag->name, "--type") == 0) {
             TRY(key_types_add(import->arena, &import->types, argument->value));
+        } else if (argument->flag && strcmp(argument->flag->name, "--ignore") == 0) {
+            TRY(parse_ignored(import->arena, argument->value, &options.ignored));
+            unused = argument->flag->name;
         } else if (argument->flag && strcmp(argument->flag->name, "--delete") != 0) {
             bool applied;
             TRY(apply_file_flag(context, argument, &options, &applied));

@@ -288,8 +288,8 @@ static bool store_property(Appender *appender, Placed *placed, Origin origin) {
     return true;
 }
 
-bool appender_drain_if_full(Appender *appender, size_t added) {
-    appender->waiting += added;
+bool appender_drain_if_full(Appender *appender, size_t values, size_t bytes) {
+    appender->waiting += values + bytes / PIECE_BYTES_PER_VALUE;
     size_t full = appender->context->chunk_sizes.piece_bytes / PIECE_BYTES_PER_VALUE;
     return appender->waiting < LARGER(full, FEWEST_BATCH_VALUES) || appender_drain(appender);
 }
@@ -329,14 +329,19 @@ static bool store_record(Appender *appender, const Record *record) {
         Value side = value_of_bool(record->lister == LISTER_TARGET);
         TRY(record->lister == LISTER_NONE || put(batch, &batch->keyless, FACET_SIDE, side));
     }
+    size_t bytes = 0;
     for (size_t i = 0; i < record->property_count; i++) {
         Placed *placed = &appender->placed.items[i];
+        Value value = placed->facets[FACET_VALUES];
+        bytes += value_has_text(value)    ? value.length
+                 : value_has_items(value) ? value.length * sizeof value
+                                          : 0;
         TRY(!placed->count || store_property(appender, placed, record->origin));
     }
     batch->rows->count++;
     batch->waiting++;
     appender->saw_vertex |= record->kind == KIND_VERTEX;
-    return appender_drain_if_full(appender, 1 + record->property_count);
+    return appender_drain_if_full(appender, 1 + record->property_count, bytes);
 }
 
 bool appender_add(Appender *appender, const Record *record) {

@@ -49,8 +49,9 @@ static inline Column *column_of(LabelBatch *batch, BatchKey *key, Facet facet) {
 /* The label, or the default if it is empty. */
 Text appender_label(const Appender *appender, ElementKind kind, Text label);
 
-/* Counts the values that were added, and drains the appender once it has enough. */
-MUST_CHECK bool appender_drain_if_full(Appender *appender, size_t added);
+/* Counts the values that were added and the bytes of the long ones, and drains the appender once it
+ * has enough. */
+MUST_CHECK bool appender_drain_if_full(Appender *appender, size_t values, size_t bytes);
 
 /* Makes a label's batch the appender's `latest`, which the next two work on. */
 MUST_CHECK bool appender_select_label(Appender *appender, ElementKind kind, Text label);

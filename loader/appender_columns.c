@@ -177,8 +177,13 @@ bool appender_add_columns(Appender *appender, const RecordColumns *records) {
         TRY(put_ids(appender, records, FACET_SOURCE, records->from) &&
             put_ids(appender, records, FACET_TARGET, records->to));
     }
+    size_t bytes = 0;
     for (uint32_t i = 0, ordinal = NOT_FOUND; i < records->property_count; i++) {
         const RecordColumn *column = &records->properties[i];
+        const Column *values = column->values;
+        bytes += values && values->count && !values->width
+                     ? values->ends.items[values->count - 1] / values->rows * records->count
+                     : 0;
         TRY(!has_values(records, column) ||
             (appender_find_key(appender, column->key, ordinal + 1, &ordinal) &&
              put_property(batch, &batch->keys.items[ordinal], records, column)));
@@ -187,7 +192,8 @@ bool appender_add_columns(Appender *appender, const RecordColumns *records) {
     batch->rows->count += records->count;
     batch->waiting += (int64_t)records->count;
     appender->saw_vertex |= records->kind == KIND_VERTEX;
-    return appender_drain_if_full(appender, records->count * LARGER(records->property_count, 1));
+    return appender_drain_if_full(appender, records->count * LARGER(records->property_count, 1),
+                                  bytes);
 }
 
 bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges) {

@@ -35,6 +35,12 @@ typedef enum Holds {
     HOLDS_EDGES,
 } Holds;
 
+/* A column that --ignore names. An array of them ends with one that has no name. */
+typedef struct IgnoredColumn {
+    Text name;
+    bool is_found; /* In any file. */
+} IgnoredColumn;
+
 /* The flags that apply to one file. Any may be NULL. */
 typedef struct FileOptions {
     const char *format;
@@ -52,7 +58,7 @@ typedef struct FileOptions {
     MarkedLines comments;
     Directedness directedness; /* It overrules what the file says. */
     const char *escape;        /* One byte. */
-    const char *ignored;       /* Names of columns, with commas between. */
+    IgnoredColumn *ignored;
     Holds holds;
     const KeyTypes *types; /* For a reader that has the text of a typed value. */
 } FileOptions;

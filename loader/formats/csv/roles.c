@@ -135,13 +135,12 @@ static bool check_flags(Arena *arena, const Source *source, Header *header, cons
 }
 
 static void ignore_columns(const Source *source, Header *header) {
-    for (const char *at = source->options.ignored; at && *at;) {
-        size_t length = strcspn(at, ",");
-        Heading *heading = header_named(header, text_trim((Text){at, length}), 0);
+    for (IgnoredColumn *each = source->options.ignored; each && each->name.length; each++) {
+        Heading *heading = header_named(header, each->name, 0);
         if (heading) {
             *heading = (Heading){heading->written, heading->name, ROLE_IGNORED};
+            each->is_found = true;
         }
-        at += length + (at[length] == ',');
     }
 }
 

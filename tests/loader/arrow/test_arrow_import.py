@@ -126,6 +126,16 @@ def test_ids_and_ends_are_found_as_in_csv(shoal):
     assert graph_of(shoal, "--ignore", "took", "duration.parquet").vertices == {1: ("vertex", {})}
 
 
+def test_a_table_of_text_takes_the_same_flags(tmp_path):
+    shoal = Shoal(tmp_path)
+    shoal.write("t.csv", "id,start,end,secret\n1,5,6,x\n")
+    assert graph_of(shoal, "--ignore", "Secret", "--holds", "vertices", "t.csv").vertices == {
+        1: ("vertex", {"start": 5, "end": 6})}
+    assert graph_of(shoal, "--holds", "edges", "t.csv").edges == [(5, 6, "edge", {"secret": "x"})]
+    assert shoal.error("import", "--ignore", "start,secrte", "t.csv") == (
+        '--ignore names "secrte", and no table after it has that column')
+
+
 @needs_arrow
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_bad_rows_are_rejected_by_their_numbers(shoal, ranks):
