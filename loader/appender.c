@@ -394,9 +394,25 @@ bool appender_pack_edge_keys(const Appender *appender, Buffer *buffer) {
     return true;
 }
 
+VECTORISED static uint64_t greatest_end(const Rows *edges, uint64_t greatest) {
+    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
+        const uint64_t *ids = rows_words(edges, end);
+        if (!ids) {
+            return UINT64_MAX;
+        }
+        for (size_t row = 0; row < edges->count; row++) {
+            greatest = LARGER(greatest, ids[row]);
+        }
+    }
+    return greatest;
+}
+
 static bool drain_rows(Appender *appender, ElementKind kind, const char *label, Rows *rows) {
     if (rows->count == 0) {
         return true;
+    }
+    if (kind == KIND_EDGE) {
+        appender->greatest_end = greatest_end(rows, appender->greatest_end);
     }
     uint32_t *shards;
     TRY(shuffle_route(appender->scratch, appender->commit->base->sharding, rows,

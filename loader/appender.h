@@ -96,6 +96,7 @@ typedef struct Appender {
     IdFence fences[ELEMENT_KINDS];
     bool saw_vertex;
     bool saw_edge_id;
+    uint64_t greatest_end; /* Of the drained edges, unsigned. UINT64_MAX if one is no integer. */
     const Directedness *given_directions; /* See LoadOptions. */
     uint64_t *states_undirected; /* By source, a bit: it says so, and no flag overrules that. */
 

@@ -5,6 +5,7 @@
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
+#include "loader/dense_ids.h"
 #include "loader/load_cells.h"
 #include "loader/load_match_keys.h"
 #include "loader/load_orientation.h"
@@ -38,6 +39,7 @@ struct Load {
     Dictionary undirected; /* Those of the records' labels that are. */
 
     /* NULL where the load has no need of them. */
+    DenseIds *dense_ids;
     Reverses *reverses;
     Reorienting *reorienting;
     SharedIds *shared_ids;
@@ -161,10 +163,16 @@ static bool take_stock(Load *load) {
     if (load->options.dangling == DANGLING_USUAL) {
         load->options.dangling = saw_vertex.word ? DANGLING_FAIL : DANGLING_CREATE;
     }
+    uint64_t greatest_end = 0;
     for (int thread = 0; thread < context->threads; thread++) {
+        greatest_end = LARGER(greatest_end, load->appenders[thread]->greatest_end);
         arena_close(load->appenders[thread]->arena);
     }
-    return true;
+    bool creates_all_alike = !saw_vertex.word && load->options.dangling == DANGLING_CREATE &&
+                             strcmp(load_end_label(&load->options, FACET_SOURCE),
+                                    load_end_label(&load->options, FACET_TARGET)) == 0;
+    return !creates_all_alike || dense_ids_open(load->arena, load->commit, load->arriving[KIND_EDGE],
+                                                greatest_end, &load->dense_ids);
 }
 
 bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
@@ -202,9 +210,12 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     VECTOR_EACH(edges, &records) {
         TRY(!load->reverses || reverses_drop(load->reverses, load->report, edges));
     }
-    TRY(load_resolve_ends(shard, scratch, &records, FACET_TARGET));
+    TRY(load->dense_ids || load_resolve_ends(shard, scratch, &records, FACET_TARGET));
     VECTOR_EACH(edges, &records) {
         uint32_t *routes;
+        if (load->dense_ids) {
+            dense_ids_note(load->dense_ids, &edges->rows);
+        }
         if (load->options.dangling == DANGLING_CREATE && !load->commit->audit &&
             !load_ends_must_differ(&load->options) && edges_are_bare(&edges->rows)) {
             /* No message will name their lines, and their order tells nothing. */
@@ -228,11 +239,23 @@ static bool store_edges(Load *load, LoadShard *shard, Arena *scratch, ShardRows 
     return !load->shared_ids || shared_ids_send_added(load->shared_ids, scratch, records);
 }
 
+static bool resolve_remaining_ends(Load *load, LoadShard *shard, Arena *scratch,
+                                   ShardRows *records) {
+    if (!load->dense_ids) {
+        return load_resolve_ends(shard, scratch, records, FACET_SOURCE);
+    }
+    VECTOR_EACH(edges, records) {
+        dense_ids_resolve(load->dense_ids, &edges->rows);
+    }
+    return dense_ids_create(load->dense_ids, shard->number,
+                            load_end_label(&load->options, FACET_SOURCE), load->report, scratch);
+}
+
 static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(load_recall_ids(shard, scratch) &&
         shuffle_take(load->by_source, shard->number, scratch, &records));
-    TRY(load_resolve_ends(shard, scratch, &records, FACET_SOURCE) &&
+    TRY(resolve_remaining_ends(load, shard, scratch, &records) &&
         pooled_rows_split(scratch, &records));
     VECTOR_EACH(edges, &records) {
         TRY(!load->reorienting || reorienting_divert(load->reorienting, shard, scratch, edges));
@@ -389,6 +412,7 @@ static bool store_shards(Load *load) {
     TRY(!load->reverses ||
         (run_shards(load, sum_reverses, 0, load->shard_count) && reverses_settle(load->reverses)));
     TRY(run_in_rounds(load, load_targets) && make_room(load, weigh_sources));
+    TRY(!load->dense_ids || dense_ids_settle(load->dense_ids));
     TRY(!load->reorienting || reorienting_size_filter(load->reorienting, load->by_source));
     TRY(load->reorienting || load->shared_ids
             ? run_in_rounds(load, load_sources)

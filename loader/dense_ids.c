@@ -1,0 +1,125 @@
+#include "loader/dense_ids.h"
+
+#include "base/cluster.h"
+
+enum {
+    /* For each edge of an average shard. So the bits take less memory than loading a shard would. */
+    MOST_IDS_PER_EDGE = 256,
+    ROUTED = 256,
+};
+
+/* Of the ids that differ only in their low bits, a shard has one; or up to two, if the number of
+ * shards is no power of two. See shard_of_integer. */
+struct DenseIds {
+    Commit *commit;
+    Sharding sharding;
+    bool has_seconds;
+    size_t words;        /* Of a shard. */
+    CountedWord *places; /* By shard, a bit for each of its ids in their order. */
+};
+
+static inline uint64_t bit_in_shard(const DenseIds *ids, uint64_t id) {
+    bool is_second = uuid_shard(ids->sharding, id) >= ids->sharding.shards;
+    return id >> ids->sharding.bits << ids->has_seconds | is_second;
+}
+
+static uint64_t id_of_bit(const DenseIds *ids, uint32_t shard, uint64_t bit) {
+    Sharding sharding = ids->sharding;
+    uint64_t high = bit >> ids->has_seconds;
+    uint32_t hashed = shard_of_hash(sharding, hash_mix(high));
+    uint32_t low = shard - hashed + (shard < hashed ? sharding.shards : 0);
+    return high << sharding.bits | (low + (bit & ids->has_seconds) * sharding.shards);
+}
+
+bool dense_ids_open(Arena *arena, Commit *commit, const Shuffle *edges, uint64_t greatest,
+                    DenseIds **ids) {
+    Sharding sharding = commit->base->sharding;
+    Reducer all[] = {{REDUCE_MAX, .word = greatest}, {REDUCE_SUM}};
+    for (uint32_t shard = 0; shard < sharding.shards; shard++) {
+        all[1].word += shuffle_bulk(edges, shard).rows;
+    }
+    TRY(cluster_reduce(arena_context(arena), all, LENGTH(all)));
+    if (snapshot_count(commit->base, KIND_VERTEX) ||
+        all[0].word >= all[1].word * MOST_IDS_PER_EDGE / sharding.shards) {
+        return true;
+    }
+    bool has_seconds = sharding.shards < 1U << sharding.bits;
+    size_t words = bitmap_words(((all[0].word >> sharding.bits) + 1) << has_seconds);
+    TRY(ALLOCATE(arena, *ids, 1));
+    **ids = (DenseIds){commit, sharding, has_seconds, words};
+    return ALLOCATE_ZEROED(arena, (*ids)->places, words * sharding.shards);
+}
+
+/* The bits of up to ROUTED ids among those of all shards, and their shards. */
+VECTORISED static void locate(const DenseIds ids, const uint64_t *ends, size_t count,
+                              uint64_t *restrict bits, uint32_t *restrict shards) {
+    for (size_t i = 0; i < count; i++) {
+        shards[i] = shard_of_integer(ids.sharding, ends[i]);
+        bits[i] = shards[i] * ids.words * 64 + bit_in_shard(&ids, ends[i]);
+    }
+}
+
+void dense_ids_note(DenseIds *ids, const Rows *edges) {
+    uint64_t bits[ROUTED];
+    uint32_t shards[ROUTED];
+    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
+        const uint64_t *ends = rows_words(edges, end);
+        for (size_t row = 0; row < edges->count; row += ROUTED) {
+            size_t count = SMALLER(ROUTED, edges->count - row);
+            locate(*ids, ends + row, count, bits, shards);
+            for (size_t i = 0; i < count; i++) {
+                bitmap_claim(&ids->places[bits[i] / 64].bits, bits[i] % 64);
+            }
+        }
+    }
+}
+
+bool dense_ids_settle(DenseIds *ids) {
+    size_t words = ids->words * ids->sharding.shards;
+    TRY(cluster_reduce_words(arena_context(ids->commit->arena), REDUCE_OR, &ids->places->bits,
+                             words * sizeof(CountedWord) / sizeof(uint64_t)));
+    for (uint32_t shard = 0; shard < ids->sharding.shards; shard++) {
+        CountedWord *places = ids->places + shard * ids->words;
+        counted_tally(places, ids->words);
+        for (size_t word = 0; word < ids->words; word++) {
+            places[word].before += commit_next_place(ids->commit, KIND_VERTEX, shard);
+        }
+    }
+    return true;
+}
+
+bool dense_ids_create(const DenseIds *ids, uint32_t shard, const char *label, LoadReport *report,
+                      Arena *scratch) {
+    const CountedWord *places = ids->places + shard * ids->words;
+    const CountedWord last = places[ids->words - 1];
+    Rows created = rows_empty(scratch);
+    uint64_t *next;
+    created.count = last.before + (size_t)__builtin_popcountll(last.bits) - places->before;
+    if (created.count == 0) {
+        return true;
+    }
+    TRY(next = rows_new_words(&created, FACET_ID));
+    for (size_t word = 0; word < ids->words; word++) {
+        for (uint64_t bits = places[word].bits; bits; bits &= bits - 1) {
+            *next++ = id_of_bit(ids, shard, word * 64 + (uint64_t)__builtin_ctzll(bits));
+        }
+    }
+    return commit_add(ids->commit, KIND_VERTEX, shard, label, &created) &&
+           load_report_count(report, KIND_VERTEX, label, OUTCOME_CREATED, (int64_t)created.count);
+}
+
+void dense_ids_resolve(const DenseIds *ids, Rows *edges) {
+    uint64_t bits[ROUTED];
+    uint32_t shards[ROUTED];
+    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
+        uint64_t *ends = rows_words(edges, end);
+        for (size_t row = 0; row < edges->count; row += ROUTED) {
+            size_t count = SMALLER(ROUTED, edges->count - row);
+            locate(*ids, ends + row, count, bits, shards);
+            for (size_t i = 0; i < count; i++) {
+                ends[row + i] =
+                    uuid_of(ids->sharding, shards[i], counted_place(ids->places, bits[i]));
+            }
+        }
+    }
+}
