@@ -12,6 +12,7 @@ enum {
     JOINED = 256,
     SHORT_ROW = 8, /* So many neighbours are copied at once, whether or not they are the row's. */
     TASKS_PER_BATCH = 8,
+    LONE_BATCHES = 4, /* One thread takes a level with fewer edges than so many have rows. */
     SEEKING_WORDS = 16, /* Of vertices that look for a parent together. */
     PROBES = 4,
 };
@@ -66,41 +67,50 @@ static bool report(const Frontier *frontier, VertexIndex mirror, int thread) {
                          sizeof original);
 }
 
-/* Claims up to JOINED local vertices. Which are new is too random to branch on. */
-VECTORISED static bool claim(Frontier *frontier, Findings *findings, const VertexIndex *vertices,
-                             size_t count) {
+/* Marks up to 64 local vertices as reached, and gives a bit for each that was not. Which are new is
+ * too random to branch on. */
+ALWAYS_INLINE uint64_t mark_reached(const Frontier *frontier, const VertexIndex *vertices,
+                                    size_t count) {
     uint64_t *reached = frontier->reached;
-    make_room(frontier, findings, count);
-    VertexIndex *fresh = findings->vertices + findings->count;
-    size_t unseen = 0;
-    for (size_t i = 0; i < count; i++) {
-        VertexIndex vertex = vertices[i];
-        fresh[unseen] = vertex;
-        unseen += ~__atomic_load_n(&reached[vertex / 64], __ATOMIC_RELAXED) >> vertex % 64 & 1;
+    uint64_t fresh = 0;
+    if (frontier->alone) {
+        for (size_t i = count; i-- > 0;) {
+            VertexIndex vertex = vertices[i];
+            uint64_t word = reached[vertex / 64];
+            reached[vertex / 64] = word | UINT64_C(1) << vertex % 64;
+            fresh = 2 * fresh + (~word >> vertex % 64 & 1);
+        }
+        return fresh;
     }
-
-    ASSUME(unseen <= count);
-    VertexIndex owned = frontier->engine->projection->owned;
-    size_t claimed = 0;
-    for (size_t i = 0; i < unseen; i++) {
-        VertexIndex vertex = fresh[i];
+    for (size_t i = count; i-- > 0;) {
+        uint64_t word = __atomic_load_n(&reached[vertices[i] / 64], __ATOMIC_RELAXED);
+        fresh = 2 * fresh + (~word >> vertices[i] % 64 & 1);
+    }
+    for (uint64_t left = fresh; left; left &= left - 1) {
+        VertexIndex vertex = vertices[__builtin_ctzll(left)];
         uint64_t bit = UINT64_C(1) << vertex % 64;
         bool lost = __atomic_fetch_or(&reached[vertex / 64], bit, __ATOMIC_RELAXED) & bit;
-        fresh[claimed] = vertex;
-        if (vertex < owned) {
-            claimed += !lost;
-        } else {
-            TRY(lost || report(frontier, vertex, findings->thread));
-        }
+        fresh ^= (left & -left) * lost;
     }
-    findings->count += claimed;
-    return true;
+    return fresh;
 }
 
-static bool claim_many(Frontier *frontier, Findings *findings, const VertexIndex *vertices,
-                       size_t count) {
-    for (size_t done = 0; done < count; done += JOINED) {
-        TRY(claim(frontier, findings, vertices + done, SMALLER(count - done, JOINED)));
+VECTORISED static bool claim(Frontier *frontier, Findings *findings, const VertexIndex *vertices,
+                             size_t count) {
+    VertexIndex owned = frontier->engine->projection->owned;
+    for (size_t done = 0; done < count; done += 64) {
+        make_room(frontier, findings, 64);
+        VertexIndex *next = findings->vertices + findings->count;
+        for (uint64_t fresh = mark_reached(frontier, vertices + done, SMALLER(count - done, 64));
+             fresh; fresh &= fresh - 1) {
+            VertexIndex vertex = vertices[done + (size_t)__builtin_ctzll(fresh)];
+            if (vertex < owned) {
+                *next++ = vertex;
+            } else {
+                TRY(report(frontier, vertex, findings->thread));
+            }
+        }
+        findings->count = (size_t)(next - findings->vertices);
     }
     return true;
 }
@@ -108,7 +118,7 @@ static bool claim_many(Frontier *frontier, Findings *findings, const VertexIndex
 static bool claim_listed(void *job, const void *records, size_t count, int sender, int thread) {
     (void)sender;
     Frontier *frontier = job;
-    return claim_many(frontier, &frontier->findings[thread], records, count);
+    return claim(frontier, &frontier->findings[thread], records, count);
 }
 
 /* The owned vertices of a word that are not reached. */
@@ -124,30 +134,29 @@ static size_t level_begin(const Frontier *frontier) {
 /* Short rows are joined first, since a loop over each would mispredict its end. */
 VECTORISED static bool claim_neighbours(void *job, size_t begin, size_t end, int thread) {
     Frontier *frontier = job;
-    const Projection *projection = frontier->engine->projection;
     const VertexIndex *level = frontier->queue.items + level_begin(frontier);
     Findings *findings = &frontier->findings[thread];
     VertexIndex joined[JOINED];
     size_t count = 0;
-    for (size_t i = begin; i < end; i++) {
-        for (Side side = SIDE_OUT; side < SIDES; side++) {
-            if (!direction_has(frontier->direction, side)) {
-                continue;
-            }
-            const Adjacency *rows = &frontier->sides[side];
-            EdgeRange row = adjacency_row(rows, level[i]);
-            const VertexIndex *neighbours = rows->neighbours + row.begin;
-            if (row.end - row.begin > SHORT_ROW ||
-                row.begin + SHORT_ROW > rows->starts[projection->owned]) {
-                TRY(claim_many(frontier, findings, neighbours, row.end - row.begin));
+    for (Side side = SIDE_OUT; side < SIDES; side++) {
+        if (!direction_has(frontier->direction, side)) {
+            continue;
+        }
+        const Adjacency rows = frontier->sides[side];
+        EdgeIndex last = rows.starts[frontier->engine->projection->owned];
+        for (size_t i = begin; i < end; i++) {
+            EdgeRange row = adjacency_row(&rows, level[i]);
+            const VertexIndex *neighbours = rows.neighbours + row.begin;
+            if (row.end - row.begin > SHORT_ROW || row.begin + SHORT_ROW > last) {
+                TRY(claim(frontier, findings, neighbours, row.end - row.begin));
             } else {
                 memcpy(joined + count, neighbours, SHORT_ROW * sizeof *joined);
                 count += row.end - row.begin;
             }
-        }
-        if (count > JOINED - SIDES * SHORT_ROW) {
-            TRY(claim(frontier, findings, joined, count));
-            count = 0;
+            if (count > JOINED - SHORT_ROW) {
+                TRY(claim(frontier, findings, joined, count));
+                count = 0;
+            }
         }
     }
     TRY(claim(frontier, findings, joined, count));
@@ -163,10 +172,18 @@ static bool sweep_level(Frontier *frontier, RangeTask *task) {
     return threads_run_shares(context, count, count / tasks + 1, task, frontier);
 }
 
+/* Threads that share a small level lose more to atomic operations and to each other's caches than
+ * they gain, and a road network has thousands of such levels. */
 static bool step_by_claims(Frontier *frontier) {
-    return sweep_level(frontier, claim_neighbours) &&
-           (frontier->engine->context->ranks == 1 ||
-            mail_read(frontier->mail, sizeof(VertexIndex), claim_listed, frontier));
+    const Context *context = frontier->engine->context;
+    frontier->alone =
+        context->threads == 1 || frontier->level_edges < context->chunk_sizes.batch_rows * LONE_BATCHES;
+    TRY(frontier->alone
+            ? claim_neighbours(frontier, 0, frontier->queue.count - level_begin(frontier), 0)
+            : sweep_level(frontier, claim_neighbours));
+    frontier->alone = false;
+    return context->ranks == 1 ||
+           mail_read(frontier->mail, sizeof(VertexIndex), claim_listed, frontier);
 }
 
 /* Adds the owned vertices that were found, and are not yet reached, to the level. */

@@ -22,6 +22,7 @@ typedef struct Frontier {
     uint64_t *found;           /* By a step bottom-up. */
     struct Findings *findings; /* By thread. */
     Mail *mail;
+    bool alone;           /* One thread claims, so it needs no atomic operations. */
     uint64_t level_edges; /* On this rank. */
     uint64_t unexplored;  /* Vertices and their edges, on all ranks. */
     atomic_size_t tail;

@@ -19,6 +19,7 @@ static bool record_depths(void *program, Visit visit) {
     for (size_t i = visit.begin; i < visit.end; depth++) {
         uint64_t bits = search->type == VALUE_LONG ? depth : value_of_double((double)depth).word;
         for (size_t end = SMALLER(levels->items[depth + 1], visit.end); i < end; i++) {
+            __builtin_prefetch(&depths[queue[SMALLER(i + 64, visit.end - 1)]], 1);
             depths[queue[i]] = bits;
         }
     }
