@@ -47,20 +47,17 @@ static bool visit_owned(void *job, Visit visit) {
     const OrientedScan scan = *(const OrientedScan *)job;
     const Orientation orientation = *scan.orientation;
     const SimpleRows *above = &orientation.above;
-    VertexIndex listed[LISTED] = {0};
+    Pivot pivots[LISTED];
     for (size_t next = visit.begin; next < visit.end;) {
         size_t count = 0;
         for (size_t end = SMALLER(visit.end, next + LISTED); next < end; next++) {
-            VertexIndex vertex = listed[count] = (VertexIndex)(next * scan.slices + scan.slice);
-            bool has_row = adjacency_degree(&above->rows, vertex) > 0;
-            count += is_approached(&orientation, vertex) & has_row;
+            VertexIndex vertex = (VertexIndex)(next * scan.slices + scan.slice);
+            EdgeRange row = adjacency_row(&above->rows, vertex);
+            pivots[count] = (Pivot){orientation.positions[vertex], row.end - row.begin,
+                                    above->rows.neighbours + row.begin, above->links + row.begin};
+            count += is_approached(&orientation, vertex) & (row.end > row.begin);
         }
-        for (size_t i = 0; i < count; i++) {
-            EdgeRange row = adjacency_row(&above->rows, listed[i]);
-            Pivot pivot = {orientation.positions[listed[i]], row.end - row.begin,
-                           above->rows.neighbours + row.begin, above->links + row.begin};
-            TRY(scan.visitor(scan.program, pivot, visit.thread));
-        }
+        TRY(scan.visitor(scan.program, pivots, count, visit.thread));
     }
     return true;
 }
@@ -108,7 +105,7 @@ VECTORISED static bool visit_fetched(void *job, size_t begin, size_t end, int th
                 links[count++] = (uint8_t)(1 + (listed[k] >> 63));
             }
         }
-        TRY(scan->visitor(scan->program, (Pivot){positions[fetch.vertex], count, above, links},
+        TRY(scan->visitor(scan->program, &(Pivot){positions[fetch.vertex], count, above, links}, 1,
                           thread));
     }
     return true;

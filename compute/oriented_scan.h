@@ -14,7 +14,7 @@ typedef struct Pivot {
     const uint8_t *links;
 } Pivot;
 
-typedef bool PivotVisitor(void *program, Pivot pivot, int thread);
+typedef bool PivotVisitor(void *program, const Pivot *pivots, size_t count, int thread);
 
 typedef struct OrientedScan OrientedScan;
 

@@ -5,6 +5,7 @@ enum {
     PREFETCHED_WORDS = 64,
     PREFETCHED_EDGES = 128,
     LINE = 16, /* Positions in a cache line. */
+    SHORT_ROW = 4,
 };
 
 typedef struct Workspace {
@@ -130,12 +131,30 @@ static bool close_approaches(const Finder *finder, Workspace *workspace, uint32_
     return true;
 }
 
-static bool visit_middle(void *program, Pivot pivot, int thread) {
-    const Finder *finder = program;
-    Workspace *workspace = &finder->workspaces[thread];
-    if (pivot.count == 0) {
-        return true;
+/* Whether a pivot with a short row is the middle of any triangle. Where degrees are low most are
+ * not, and comparing all pairs takes no marks and few branches. */
+ALWAYS_INLINE bool is_closed(const Orientation *orientation, Pivot pivot) {
+    uint32_t above[SHORT_ROW];
+    for (size_t i = 0; i < SHORT_ROW; i++) {
+        above[i] = pivot.above[SMALLER(i, pivot.count - 1)];
     }
+    const Adjacency rows = orientation->above.rows;
+    bool closed = false;
+    for (EdgeIndex i = orientation->below[pivot.position];
+         !closed && i < orientation->below[pivot.position + 1]; i++) {
+        Approach approach = orientation->approaches[i];
+        const uint32_t *row = rows.neighbours + rows.starts[approach.vertex];
+        for (uint32_t k = 0; k < approach.before; k++) {
+            for (size_t j = 0; j < SHORT_ROW; j++) {
+                closed |= row[k] == above[j];
+            }
+        }
+    }
+    return closed;
+}
+
+static bool visit_middle(const Finder *finder, Pivot pivot, int thread) {
+    Workspace *workspace = &finder->workspaces[thread];
     TRY(workspace->marks || ALLOCATE_ZEROED(finder->arena, workspace->marks, finder->locals));
     uint8_t *marks = workspace->marks;
     for (size_t i = 0; i < pivot.count; i++) {
@@ -157,6 +176,17 @@ static bool visit_middle(void *program, Pivot pivot, int thread) {
     return true;
 }
 
+static bool visit_middles(void *program, const Pivot *pivots, size_t count, int thread) {
+    const Finder *finder = program;
+    const Orientation orientation = *finder->orientation;
+    for (const Pivot *pivot = pivots; pivot < pivots + count; pivot++) {
+        bool is_idle =
+            pivot->count == 0 || (pivot->count <= SHORT_ROW && !is_closed(&orientation, *pivot));
+        TRY(is_idle || visit_middle(finder, *pivot, thread));
+    }
+    return true;
+}
+
 bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation, FanVisitor visitor,
                     uint64_t *total) {
     Engine *engine = checkpoint->engine;
@@ -169,7 +199,7 @@ bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation, FanV
 
     OrientedScan *scan;
     Reducer sum = {REDUCE_SUM};
-    TRY(scan = oriented_scan_begin(finder.arena, checkpoint, orientation, visit_middle, &finder));
+    TRY(scan = oriented_scan_begin(finder.arena, checkpoint, orientation, visit_middles, &finder));
     TRY(CHECKPOINT_KEEP(checkpoint, &sum.word, 1));
     for (bool ended = false; !ended;) {
         TRY(checkpoint_pass(checkpoint) && oriented_scan_advance(scan, &ended));
