@@ -65,6 +65,11 @@ bool engine_visit_rows(Engine *engine, size_t count, Visitor *visitor, void *pro
     return visit_all(engine, count, stride, visitor, program, reducers, reducer_count);
 }
 
+bool engine_visit_each(Engine *engine, size_t count, Visitor *visitor, void *program,
+                       Reducer *reducers, size_t reducer_count) {
+    return visit_all(engine, count, 1, visitor, program, reducers, reducer_count);
+}
+
 PaddedIndexes *engine_open_lists(const Engine *engine) {
     return arena_zeroed(engine->arena, (size_t)engine->context->threads, sizeof(PaddedIndexes));
 }

@@ -38,6 +38,10 @@ MUST_CHECK bool engine_visit(Engine *engine, size_t count, Visitor *visitor, voi
 MUST_CHECK bool engine_visit_rows(Engine *engine, size_t count, Visitor *visitor, void *program,
                                   Reducer *reducers, size_t reducer_count);
 
+/* Collective. The same one item at a time, for items that each cost thousands of rows. */
+MUST_CHECK bool engine_visit_each(Engine *engine, size_t count, Visitor *visitor, void *program,
+                                  Reducer *reducers, size_t reducer_count);
+
 /* A list on a cache line of its own. */
 typedef struct PaddedIndexes {
     Indexes list;

@@ -6,12 +6,6 @@ enum {
     MOST_TASKS_PER_THREAD = 64,
 };
 
-static void fill(Message *messages, size_t count, Message message) {
-    for (size_t i = 0; i < count; i++) {
-        messages[i] = message;
-    }
-}
-
 static bool open_boxes(Flow *flow) {
     Arena *arena = flow->engine->arena;
     const Mirrors *mirrors = &flow->engine->projection->mirrors;
@@ -19,32 +13,53 @@ static bool open_boxes(Flow *flow) {
     TRY(ALLOCATE_ZEROED(arena, flow->outbox, locals) &&
         ALLOCATE_ZEROED(arena, flow->inbox, locals));
     if (flow->combiner->identity.word) {
-        fill(flow->outbox, mirrors->owned, flow->combiner->identity);
-        fill(flow->inbox, locals, flow->combiner->identity);
+        messages_fill(flow->outbox, mirrors->owned, flow->combiner->identity);
+        messages_fill(flow->inbox, locals, flow->combiner->identity);
     }
     TRY(ALLOCATE_ZEROED(arena, flow->reached, bitmap_words(locals)));
     TRY(flow->posted = engine_open_lists(flow->engine));
-    TRY(ALLOCATE(arena, flow->staging, mirrors_shared_count(mirrors)));
     return (flow->superstep = arena_child(arena));
 }
 
-Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection) {
+/* Tiles hold all the edges of the projection, without weights. */
+static bool find_tiles(Flow *flow) {
+    const EdgeSelection *selection = &flow->selection;
+    if (flow->tiles || selection->view || selection->labels || selection->weights[SIDE_OUT] ||
+        selection->weights[SIDE_IN]) {
+        return true;
+    }
+    TRY(tiles_find(flow->engine, selection->direction, selection->repeated, &flow->tiles));
+    return !flow->tiles ||
+           mirror_exchange_open(flow->engine, &flow->tiles->routes, &flow->exchange);
+}
+
+static Flow *open_flow(Engine *engine, const Combiner *combiner, EdgeSelection selection,
+                       bool dense) {
     Flow *flow;
-    if ((!selection.view && !projection_require(engine->projection, selection.direction)) ||
-        !ALLOCATE(engine->arena, flow, 1)) {
+    if (!ALLOCATE(engine->arena, flow, 1)) {
         return NULL;
     }
-    *flow = (Flow){engine, combiner, .selection = selection,
-                   .sides = edge_selection_sides(&selection, engine->projection)};
-    return open_boxes(flow) ? flow : NULL;
+    *flow = (Flow){engine, combiner, .selection = selection};
+    flow->sides = edge_selection_sides(&selection, engine->projection);
+    bool opened = (!dense || find_tiles(flow)) &&
+                  (flow->tiles || selection.view ||
+                   projection_require(engine->projection, selection.direction)) &&
+                  open_boxes(flow);
+    return opened ? flow : NULL;
+}
+
+Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection) {
+    return open_flow(engine, combiner, selection, false);
+}
+
+Flow *flow_open_dense(Engine *engine, const Combiner *combiner, EdgeSelection selection) {
+    return open_flow(engine, combiner, selection, true);
 }
 
 static bool sweep(FlowJob job, uint64_t work) {
     Context *context = job.flow->engine->context;
-    if (!job.tasks) {
-        job.tasks = SMALLER(work / (context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW) + 1,
-                            (size_t)context->threads * MOST_TASKS_PER_THREAD);
-    }
+    job.tasks = SMALLER(work / (context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW) + 1,
+                        (size_t)context->threads * MOST_TASKS_PER_THREAD);
     job.contended = job.sweep == SWEEP_PUSH && job.tasks > 1 && context->threads > 1;
     return threads_run(context, job.tasks, job.flow->combiner->kernel, &job);
 }
@@ -84,33 +99,93 @@ static bool can_pull(const Flow *flow) {
     return !selection->weights_by_sender;
 }
 
-static bool deliver_densely(Flow *flow) {
-    Projection *projection = flow->engine->projection;
-    const EdgeSelection *selection = &flow->selection;
-    const Tiles *tiles = NULL;
-    bool plain = !selection->view && !selection->labels && !selection->weights[SIDE_OUT] &&
-                 !selection->weights[SIDE_IN];
-    TRY(!plain || tiles_find(flow->engine, selection->direction, selection->repeated, &tiles));
-    flow->inbox_is_full = true;
-    if (tiles) {
-        size_t blocks = tiles->receivers.count - 1;
-        TRY(blocks == 0 || sweep((FlowJob){flow, SWEEP_TILES, blocks, .tiles = tiles}, 0));
-        return fold_mirrors(flow);
+/* What is done with each stretch of the owned vertices once its inbox is whole. */
+typedef struct Delivery {
+    Flow *flow;
+    Visitor *visitor; /* Or NULL. */
+    void *program;
+    Reducer *reducers;
+    size_t reducer_count;
+} Delivery;
+
+static bool sweep_mirror_group(void *job, size_t index, int thread) {
+    Flow *flow = job;
+    return flow->combiner->kernel(&(FlowJob){flow, SWEEP_TILES, 1},
+                                  flow->tiles->owned_groups + index, thread);
+}
+
+static bool sweep_owned_group(void *job, Visit visit) {
+    const Delivery *delivery = job;
+    Flow *flow = delivery->flow;
+    const Tiles *tiles = flow->tiles;
+    TRY(flow->combiner->kernel(&(FlowJob){flow, SWEEP_TILES, 1}, visit.begin, visit.thread));
+
+    visit.begin = tiles->blocks.items[tiles->groups.items[visit.begin]];
+    visit.end = tiles->blocks.items[tiles->groups.items[visit.end]];
+    const RouteList *list = &tiles->routes.incoming;
+    for (size_t peer = 0; peer < (size_t)flow->engine->context->ranks; peer++) {
+        uint64_t last = list->starts[2 * peer + 1];
+        uint64_t begin = indexes_seek(list->vertices, list->starts[2 * peer], last, visit.begin);
+        FlowJob fold = {flow, SWEEP_FOLD, 1, .vertices = list->vertices + begin,
+                        .messages = (const Message *)flow->exchange.received + begin,
+                        .count = indexes_seek(list->vertices, begin, last, visit.end) - begin};
+        TRY(flow->combiner->kernel(&fold, 0, visit.thread));
     }
+    return !delivery->visitor || delivery->visitor(delivery->program, visit);
+}
+
+/* Mirrors receive only from owned vertices, so one exchange serves both ways. */
+static bool sweep_tiles(Delivery *delivery) {
+    Flow *flow = delivery->flow;
+    const Tiles *tiles = flow->tiles;
+    return threads_run(flow->engine->context, tiles->groups.count - 1 - tiles->owned_groups,
+                       sweep_mirror_group, flow) &&
+           mirror_exchange_run(&flow->exchange, &flow->outbox->word, &flow->inbox->word) &&
+           engine_visit_each(flow->engine, tiles->owned_groups, sweep_owned_group, delivery,
+                             delivery->reducers, delivery->reducer_count);
+}
+
+static bool sweep_rows(Flow *flow) {
+    Projection *projection = flow->engine->projection;
+    TRY(flow->staging ||
+        ALLOCATE(flow->engine->arena, flow->staging, mirrors_shared_count(&projection->mirrors)));
     if (can_pull(flow)) {
         return mirrors_update(flow->engine->context, &projection->mirrors, flow->outbox,
                               sizeof(Message), flow->staging) &&
                sweep((FlowJob){flow, SWEEP_PULL}, local_edges(flow) + projection->owned);
     }
-    fill(flow->inbox, mirrors_locals(&projection->mirrors), flow->combiner->identity);
+    messages_fill(flow->inbox, mirrors_locals(&projection->mirrors), flow->combiner->identity);
     return sweep((FlowJob){flow, SWEEP_PUSH, .count = projection->owned}, local_edges(flow)) &&
            fold_mirrors(flow);
 }
 
+static bool deliver_densely(Delivery delivery) {
+    Flow *flow = delivery.flow;
+    TRY(find_tiles(flow));
+    flow->inbox_is_full = true;
+    flow->receivers.count = 0;
+    if (flow->tiles) {
+        return sweep_tiles(&delivery);
+    }
+    return sweep_rows(flow) &&
+           (!delivery.visitor ||
+            engine_visit(flow->engine, flow->engine->projection->owned, delivery.visitor,
+                         delivery.program, delivery.reducers, delivery.reducer_count));
+}
+
 bool flow_deliver_all(Flow *flow) {
     flow->engine->context->meter.supersteps++;
-    flow->receivers.count = 0;
-    return deliver_densely(flow);
+    return deliver_densely((Delivery){flow});
+}
+
+bool flow_iterate(Flow *flow, Visitor *visitor, void *program, Reducer *reducers,
+                  size_t reducer_count) {
+    flow->engine->context->meter.supersteps++;
+    TRY(deliver_densely((Delivery){flow, visitor, program, reducers, reducer_count}));
+    Message *next = flow->inbox;
+    flow->inbox = flow->outbox;
+    flow->outbox = next;
+    return true;
 }
 
 static bool list_receivers(void *job, size_t begin, size_t end, int thread) {
@@ -129,7 +204,7 @@ static bool list_receivers(void *job, size_t begin, size_t end, int thread) {
 static void clear_inbox(Flow *flow) {
     Message identity = flow->combiner->identity;
     if (flow->inbox_is_full) {
-        fill(flow->inbox, mirrors_locals(&flow->engine->projection->mirrors), identity);
+        messages_fill(flow->inbox, mirrors_locals(&flow->engine->projection->mirrors), identity);
     } else {
         VECTOR_EACH(vertex, &flow->receivers) {
             flow->inbox[*vertex] = identity;
@@ -226,8 +301,7 @@ bool flow_deliver(Flow *flow, uint64_t *senders) {
     } else if (sums[1].word < sums[2].word / DENSE_SHARE) {
         TRY(deliver_sparsely(flow, edges));
     } else {
-        flow->receivers.count = 0;
-        TRY(deliver_densely(flow));
+        TRY(deliver_densely((Delivery){flow}));
         TRY(threads_run_ranges(context, projection->owned, context->chunk_sizes.batch_rows,
                                list_receivers, flow));
         TRY(engine_take_lists(flow->engine, flow->posted, &flow->receivers));

@@ -45,11 +45,23 @@ typedef struct Flow {
     Indexes senders;
     uint64_t *reached; /* A bit for each local vertex; clear between supersteps. */
     Message *staging;
+    const Tiles *tiles; /* NULL unless they have been found. */
+    MirrorExchange exchange;
     bool inbox_is_full; /* Rather than set only for the receivers. */
 } Flow;
 
 /* Collective. Fails if the projection lacks a side of the edge selection. */
 MUST_CHECK Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection);
+
+/* Collective. The same for a flow in which every vertex sends in every superstep, so that nothing
+ * is posted. If it has tiles, it brings no side into memory for their sake. */
+MUST_CHECK Flow *flow_open_dense(Engine *engine, const Combiner *combiner, EdgeSelection selection);
+
+/* Local. The sum of the weights of the edges by which messages leave a vertex, or their number. */
+static inline double flow_degree(const Flow *flow, VertexIndex vertex) {
+    return flow->tiles ? (double)flow->tiles->degrees[vertex]
+                       : edge_selection_degree(&flow->selection, flow->engine->projection, vertex);
+}
 
 /* Local. Declares what has been posted as state. The inbox and the receivers are not. */
 MUST_CHECK static inline bool flow_keep(Flow *flow, Checkpoint *checkpoint) {
@@ -75,3 +87,9 @@ MUST_CHECK bool flow_deliver(Flow *flow, uint64_t *senders);
 /* Collective, and one superstep. Delivers the outbox of every owned vertex, which the program has
  * filled. It sets the inbox, but does not list the receivers. */
 MUST_CHECK bool flow_deliver_all(Flow *flow);
+
+/* Collective. The same, and then as engine_visit over the owned vertices; but each stretch is visited
+ * as soon as its messages are in, while they are in the cache. The visitor replaces each message in
+ * the inbox by the one that the vertex sends next, and the two boxes then change places. */
+MUST_CHECK bool flow_iterate(Flow *flow, Visitor *visitor, void *program, Reducer *reducers,
+                             size_t reducer_count);

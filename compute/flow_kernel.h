@@ -20,7 +20,7 @@ typedef struct Rule {
 typedef enum Sweep {
     SWEEP_PUSH,  /* From a stretch of the senders. */
     SWEEP_PULL,  /* Into a stretch of the owned vertices. */
-    SWEEP_TILES, /* Into one block of receivers. */
+    SWEEP_TILES, /* Into one group of blocks. */
     SWEEP_FOLD,  /* From what mirrors collected into their originals, which all differ. */
 } Sweep;
 
@@ -30,11 +30,21 @@ typedef struct FlowJob {
     size_t tasks;
     bool listing;   /* Receivers are to be listed as they are reached. */
     bool contended; /* Threads may write to the same receiver. */
-    const Tiles *tiles;
     const VertexIndex *vertices; /* To push from, or NULL for all; or to fold into. */
     const Message *messages;     /* To fold. */
     size_t count;
 } FlowJob;
+
+/* memset writes whole cache lines without reading them first. */
+static inline void messages_fill(Message *messages, size_t count, Message message) {
+    if (message.word == 0) {
+        memset(messages, 0, count * sizeof *messages);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        messages[i] = message;
+    }
+}
 
 ALWAYS_INLINE bool kernel_receive(const FlowJob *job, int thread, VertexIndex vertex,
                                   Message message, const Rule *rule) {
@@ -131,7 +141,6 @@ ALWAYS_INLINE const uint16_t *kernel_pieces(const uint16_t *piece, uint32_t coun
                                             const Message *from, Message *to, const void *closure,
                                             const Rule *rule) {
     for (const uint16_t *end = piece + count * (length + 1); piece < end; piece += length + 1) {
-        kernel_stream(piece);
         Message sums[2] = {from[piece[1]], length > 1 ? from[piece[2]] : rule->identity};
 #pragma GCC unroll 16
         for (size_t i = 2; i < length; i++) {
@@ -143,22 +152,42 @@ ALWAYS_INLINE const uint16_t *kernel_pieces(const uint16_t *piece, uint32_t coun
     return piece;
 }
 
-ALWAYS_INLINE void kernel_tiles(const FlowJob *job, size_t block, const Rule *rule) {
-    const Tiles *tiles = job->tiles;
-    size_t sender_blocks = tiles->senders.count - 1;
-    Message *to = job->flow->inbox + tiles->receivers.items[block];
-    for (size_t i = tiles->receivers.items[block + 1] - tiles->receivers.items[block]; i-- > 0;) {
-        to[i] = rule->identity;
+/* A block that will be read all over comes into the cache much faster in order. A group's own
+ * blocks are left out, since a graph with locality reads them in order anyway. */
+ALWAYS_INLINE void kernel_fetch_senders(const Flow *flow, size_t begin, size_t end, size_t from) {
+    const Tiles *tiles = flow->tiles;
+    size_t first = tiles->blocks.items[from];
+    size_t count = tiles->blocks.items[from + 1] - first;
+    size_t reads = 0;
+    for (size_t to = begin; to < end; to++) {
+        reads += tile_size(&tiles->tiles[tiles_place(tiles, to, from)]);
     }
-    for (size_t senders = 0; senders < sender_blocks; senders++) {
-        const Tile *tile = &tiles->tiles[block * sender_blocks + senders];
-        const Message *from = job->flow->outbox + tiles->senders.items[senders];
-        const uint16_t *piece = tile->pieces;
+    for (size_t i = 0; reads * 2 > count && i < count; i += 8) {
+        __builtin_prefetch(flow->outbox + first + i, 0, 2);
+    }
+}
+
+ALWAYS_INLINE void kernel_tiles(const Flow *flow, size_t group, const Rule *rule) {
+    const Tiles *tiles = flow->tiles;
+    const uint32_t *firsts = tiles->blocks.items;
+    size_t begin = tiles->groups.items[group];
+    size_t end = tiles->groups.items[group + 1];
+    messages_fill(flow->inbox + firsts[begin], firsts[end] - firsts[begin], rule->identity);
+    for (size_t from = 0; from < tiles_senders(tiles, begin); from++) {
+        if (from < begin || from >= end) {
+            kernel_fetch_senders(flow, begin, end, from);
+        }
+        for (size_t to = begin; to < end; to++) {
+            const Tile *tile = &tiles->tiles[tiles_place(tiles, to, from)];
+            const uint16_t *piece = tile->pieces;
 #pragma GCC unroll 6
-        for (size_t i = 0; i < TILE_CLASSES; i++) {
-            piece = tile->counts[i] ? kernel_pieces(piece, tile->counts[i], TILE_LENGTHS[i], from,
-                                                    to, job->flow->closure, rule)
-                                    : piece;
+            for (size_t i = 0; i < TILE_CLASSES; i++) {
+                piece = tile->counts[i]
+                            ? kernel_pieces(piece, tile->counts[i], TILE_LENGTHS[i],
+                                            flow->outbox + firsts[from], flow->inbox + firsts[to],
+                                            flow->closure, rule)
+                            : piece;
+            }
         }
     }
 }
@@ -177,7 +206,7 @@ ALWAYS_INLINE bool flow_kernel(const FlowJob *shared, size_t task, int thread, c
         kernel_pull(&job, task, rule);
         break;
     case SWEEP_TILES:
-        kernel_tiles(&job, task, rule);
+        kernel_tiles(job.flow, task, rule);
         break;
     case SWEEP_FOLD:
         for (size_t i = job.count * task / job.tasks; i < end; i++) {

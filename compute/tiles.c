@@ -1,290 +1,302 @@
+/* The edges of one side are first dealt into cells, one for each pair of blocks. A tile is then made
+ * of one cell, of the opposite one turned around, or of both. */
 #include "compute/tiles.h"
 
-#include "base/cluster.h"
 #include "base/threads.h"
+#include "compute/hybrid_cut.h"
 
 enum {
-    SENDER_ROWS = 1 << 14,
-    HUB_ROWS = 1 << 12, /* Senders with so many edges that a block for the nearest cache pays. */
+    HUB_ROWS = 1 << 12, /* Vertices with so many edges that a block for the nearest cache pays. */
     HUB_DEGREE = 300,
-    RECEIVER_ROWS = 1 << 16,
-    GRANULE = 64,          /* Blocks of receivers are made of whole granules. */
-    SHARES_PER_THREAD = 4, /* No block has more than such a share of the edges, if it can be cut. */
+    GROUP_ROWS = 1 << 17,
+    GRANULE = 64,          /* Blocks are made of whole granules. */
+    SHARES_PER_THREAD = 4, /* No group has more than such a share of the edges, if it can be cut. */
     SAMPLE_STRIDE = 61,
     SMALLEST_TILE = 64, /* In edges, on average. Below it the tiles' own upkeep dominates. */
 };
 
-typedef struct Edge {
-    uint16_t receiver;
-    uint16_t sender;
-} Edge;
-
-typedef struct Workspace {
-    VECTOR(Edge) edges;           /* Of one block of senders, by block of receivers. */
-    VECTOR(uint16_t) by_receiver; /* The senders of one tile. */
-    uint32_t counts[RECEIVER_ROWS];
-    uint64_t touched[RECEIVER_ROWS / 64];
-    uint16_t receivers[RECEIVER_ROWS];
-} Workspace;
+/* The edges from the rows of one block to the vertices of another, which are the receivers. */
+typedef struct Cell {
+    TileEdge *edges;
+    size_t count;
+} Cell;
 
 typedef struct Tiling {
-    const Projection *projection;
-    Direction direction;
+    Engine *engine;
     Arena *arena;
     Arena *scratch;
     Tiles *tiles;
-    uint64_t share;
-    uint32_t *blocks; /* Of receivers, by granule. */
-    Workspace *workspaces;
+    const Adjacency *rows;
+    Direction ways; /* Along the rows, which is "out", or against them. */
+    VertexIndex owned;
+    uint32_t *blocks; /* By granule. */
+    Cell *cells;      /* In the order of the tiles. */
+    uint64_t *arriving; /* By local vertex, the rows that have it. */
+    HybridCut cut;
+    uint8_t *receives; /* By local vertex; kept only for mirrors. */
+    uint8_t *sends;
+    TileWriter *writers; /* By thread. */
 } Tiling;
 
-static uint64_t edges_before(const Tiling *tiling, VertexIndex vertex) {
-    uint64_t edges = 0;
-    for (Side side = SIDE_OUT; side < SIDES; side++) {
-        edges += direction_has(tiling->direction, side)
-                     ? tiling->projection->sides[side].starts[vertex]
-                     : 0;
-    }
-    return edges;
+/* The first mirror begins a granule. */
+static inline size_t granule_of(VertexIndex owned, size_t vertex) {
+    return (vertex + (vertex >= owned ? -owned % GRANULE : 0)) / GRANULE;
 }
 
-static bool cut_senders(Tiling *tiling) {
-    VertexIndex owned = tiling->projection->owned;
-    for (VertexIndex vertex = 0; vertex < owned;) {
-        TRY(VECTOR_PUSH(tiling->arena, &tiling->tiles->senders, vertex));
-        uint64_t limit = edges_before(tiling, vertex) + tiling->share;
-        bool hubs = edges_before(tiling, vertex + 1) - edges_before(tiling, vertex) > HUB_DEGREE;
-        size_t end = SMALLER(owned, (size_t)vertex + (hubs ? HUB_ROWS : SENDER_ROWS));
-        for (vertex++; vertex < end && edges_before(tiling, vertex + 1) <= limit; vertex++) {
-        }
+/* The edges at each granule are estimated from a sample, as they serve only to size the blocks. */
+static bool weigh_granules(const Tiling *tiling, size_t granules, uint64_t **weights) {
+    const Adjacency *rows = tiling->rows;
+    TRY(ALLOCATE_ZEROED(tiling->scratch, *weights, granules));
+    for (EdgeIndex edge = 0; edge < rows->starts[tiling->owned]; edge += SAMPLE_STRIDE) {
+        (*weights)[granule_of(tiling->owned, rows->neighbours[edge])] += SAMPLE_STRIDE;
     }
-    return VECTOR_PUSH(tiling->arena, &tiling->tiles->senders, owned);
+    for (size_t vertex = 0; vertex < tiling->owned; vertex += GRANULE) {
+        (*weights)[vertex / GRANULE] +=
+            rows->starts[SMALLER(vertex + GRANULE, tiling->owned)] - rows->starts[vertex];
+    }
+    return true;
 }
 
-/* The edges into each granule are only estimated, from a sample: they serve to balance threads. */
-static bool cut_receivers(Tiling *tiling) {
-    VertexIndex locals = mirrors_locals(&tiling->projection->mirrors);
-    size_t granules = divide_up(locals, GRANULE);
-    uint64_t *edges;
-    TRY(ALLOCATE_ZEROED(tiling->scratch, edges, granules));
-    TRY(ALLOCATE(tiling->scratch, tiling->blocks, granules));
-    for (Side side = SIDE_OUT; side < SIDES; side++) {
-        EdgeIndex count =
-            direction_has(tiling->direction, side) ? projection_edges(tiling->projection, side) : 0;
-        for (EdgeIndex edge = 0; edge < count; edge += SAMPLE_STRIDE) {
-            edges[tiling->projection->sides[side].neighbours[edge] / GRANULE] += SAMPLE_STRIDE;
+/* Cuts the owned vertices or the mirrors into blocks, and those into groups. */
+static bool cut_blocks(Tiling *tiling, const uint64_t *weights, size_t vertex, size_t end) {
+    Tiles *tiles = tiling->tiles;
+    uint64_t share = 2 * tiling->rows->starts[tiling->owned] /
+                     (size_t)LARGER(tiling->engine->context->threads, 2) / SHARES_PER_THREAD;
+    share = SMALLER(share + 1, 1U << 30);
+    uint64_t taken = share;
+    for (size_t group_end = 0; vertex < end;) {
+        bool hubs = weights[granule_of(tiling->owned, vertex)] > HUB_DEGREE * GRANULE;
+        size_t size = hubs ? HUB_ROWS : LARGEST_BLOCK;
+        if (taken >= share || vertex + size > group_end) {
+            TRY(VECTOR_PUSH(tiling->arena, &tiles->groups, (uint32_t)tiles->blocks.count));
+            group_end = vertex + GROUP_ROWS;
+            taken = 0;
+        }
+        TRY(VECTOR_PUSH(tiling->arena, &tiles->blocks, (uint32_t)vertex));
+        for (size_t limit = SMALLER(end, vertex + size); vertex < limit && taken < share;
+             vertex += GRANULE) {
+            size_t granule = granule_of(tiling->owned, vertex);
+            taken += weights[granule];
+            tiling->blocks[granule] = (uint32_t)tiles->blocks.count - 1;
         }
     }
-    Indexes *receivers = &tiling->tiles->receivers;
-    for (size_t granule = 0; granule < granules;) {
-        size_t end = SMALLER(granules, granule + RECEIVER_ROWS / GRANULE);
-        TRY(VECTOR_PUSH(tiling->arena, receivers, (uint32_t)(granule * GRANULE)));
-        for (uint64_t taken = 0; granule < end && taken < tiling->share; granule++) {
-            taken += edges[granule];
-            tiling->blocks[granule] = (uint32_t)receivers->count - 1;
-        }
-    }
-    return VECTOR_PUSH(tiling->arena, receivers, locals);
+    return true;
 }
 
-/* Sorts the edges of a block of senders by block of receivers, whose ends it leaves in `next`. */
-static bool bucket_edges(const Tiling *tiling, size_t block, Workspace *workspace, uint64_t *next) {
+static bool cut_vertices(Tiling *tiling) {
+    Tiles *tiles = tiling->tiles;
+    VertexIndex locals = mirrors_locals(&tiling->engine->projection->mirrors);
+    size_t granules = granule_of(tiling->owned, locals) + 1;
+    uint64_t *weights;
+    TRY(weigh_granules(tiling, granules, &weights) &&
+        ALLOCATE(tiling->scratch, tiling->blocks, granules));
+    TRY(cut_blocks(tiling, weights, 0, tiling->owned));
+    tiles->owned_blocks = (uint32_t)tiles->blocks.count;
+    tiles->owned_groups = (uint32_t)tiles->groups.count;
+    return cut_blocks(tiling, weights, tiling->owned, locals) &&
+           VECTOR_PUSH(tiling->arena, &tiles->groups, (uint32_t)tiles->blocks.count) &&
+           VECTOR_PUSH(tiling->arena, &tiles->blocks, locals);
+}
+
+static bool deal_rows(const Tiling *tiling, const Adjacency rows, size_t from) {
+    const Tiles *tiles = tiling->tiles;
     const uint32_t *blocks = tiling->blocks;
-    VertexIndex first = tiling->tiles->senders.items[block];
-    VertexIndex last = tiling->tiles->senders.items[block + 1];
-    for (Side side = SIDE_OUT; side < SIDES; side++) {
-        const Adjacency rows = tiling->projection->sides[side];
-        if (direction_has(tiling->direction, side)) {
-            for (EdgeIndex edge = rows.starts[first], end = rows.starts[last]; edge < end; edge++) {
-                next[blocks[rows.neighbours[edge] / GRANULE] + 1]++;
-            }
+    const uint32_t *firsts = tiles->blocks.items;
+    VertexIndex owned = tiling->owned;
+    size_t targets = tiles_senders(tiles, from);
+    size_t *counts;
+    TileEdge **next;
+    TRY(ALLOCATE_ZEROED(tiling->scratch, counts, targets) &&
+        ALLOCATE(tiling->scratch, next, targets));
+    for (EdgeIndex edge = rows.starts[firsts[from]], end = rows.starts[firsts[from + 1]];
+         edge < end; edge++) {
+        counts[blocks[granule_of(owned, rows.neighbours[edge])]]++;
+    }
+    for (size_t to = 0; to < targets; to++) {
+        TRY(!counts[to] || ALLOCATE(tiling->scratch, next[to], counts[to]));
+        tiling->cells[tiles_place(tiles, to, from)] = (Cell){counts[to] ? next[to] : NULL, counts[to]};
+    }
+
+    for (VertexIndex vertex = firsts[from], first = vertex; vertex < firsts[from + 1]; vertex++) {
+        for (EdgeIndex edge = rows.starts[vertex], end = rows.starts[vertex + 1]; edge < end;
+             edge++) {
+            VertexIndex neighbour = rows.neighbours[edge];
+            uint32_t to = blocks[granule_of(owned, neighbour)];
+            *next[to]++ = (TileEdge){(uint16_t)(neighbour - firsts[to]), (uint16_t)(vertex - first)};
         }
     }
-    for (size_t i = 1; i < tiling->tiles->receivers.count; i++) {
-        next[i] += next[i - 1];
-    }
-    TRY(VECTOR_RESERVE(tiling->scratch, &workspace->edges,
-                       next[tiling->tiles->receivers.count - 1]));
+    arena_release(counts);
+    arena_release(next);
+    return true;
+}
 
-    Edge *edges = workspace->edges.items;
-    for (VertexIndex sender = first; sender < last; sender++) {
-        for (Side side = SIDE_OUT; side < SIDES; side++) {
-            const Adjacency rows = tiling->projection->sides[side];
-            EdgeRange row = direction_has(tiling->direction, side) ? adjacency_row(&rows, sender)
-                                                                   : (EdgeRange){0};
-            for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-                VertexIndex receiver = rows.neighbours[edge];
-                edges[next[blocks[receiver / GRANULE]]++] =
-                    (Edge){(uint16_t)receiver, (uint16_t)(sender - first)};
-            }
+static bool deal_owned(void *job, size_t index, int thread) {
+    (void)thread;
+    const Tiling *tiling = job;
+    return deal_rows(tiling, *tiling->rows, index);
+}
+
+static bool deal_mirrors(void *job, size_t index, int thread) {
+    (void)thread;
+    const Tiling *tiling = job;
+    return deal_rows(tiling, tiling->cut.mirror_rows, tiling->tiles->owned_blocks + index);
+}
+
+static bool count_arriving(void *job, size_t to, int thread) {
+    (void)thread;
+    const Tiling *tiling = job;
+    uint64_t *arriving = tiling->arriving + tiling->tiles->blocks.items[to];
+    for (size_t from = 0; from < tiling->tiles->owned_blocks; from++) {
+        const Cell cell = tiling->cells[tiles_place(tiling->tiles, to, from)];
+        for (size_t i = 0; i < cell.count; i++) {
+            arriving[cell.edges[i].receiver]++;
         }
     }
     return true;
 }
 
-/* Sorts a tile's edges by receiver. Lists the receivers, whose `counts` become the ends of their
- * senders, and counts the pieces. */
-static size_t sort_tile(Workspace *workspace, const Edge *edges, size_t count, uint16_t first,
-                        Tile *tile) {
-    uint32_t *counts = workspace->counts;
+/* Keeps the messages between owned vertices and mirrors that are swept here. */
+static size_t keep_swept(const Tiling *tiling, size_t to, size_t from, TileEdge *edges,
+                         size_t count) {
+    const HybridCut cut = tiling->cut;
+    VertexIndex receivers = tiling->tiles->blocks.items[to];
+    VertexIndex senders = tiling->tiles->blocks.items[from];
+    bool at_receiver = to < tiling->tiles->owned_blocks;
+    size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        uint16_t receiver = (uint16_t)(edges[i].receiver - first);
-        counts[receiver]++;
-        bitmap_set(workspace->touched, receiver);
+        TileEdge edge = edges[kept] = edges[i];
+        kept += hybrid_cut_at_receiver(&cut, senders + edge.sender, receivers + edge.receiver) ==
+                at_receiver;
     }
-
-    size_t receivers = 0;
-    uint32_t place = 0;
-    uint32_t by_rest[16] = {0};
-    for (size_t word = 0; word < LENGTH(workspace->touched); word++) {
-        for (uint64_t bits = workspace->touched[word]; bits; bits &= bits - 1) {
-            size_t receiver = word * 64 + (size_t)__builtin_ctzll(bits);
-            uint32_t length = counts[receiver];
-            tile->counts[0] += length / 16;
-            by_rest[length % 16]++;
-            workspace->receivers[receivers++] = (uint16_t)receiver;
-            counts[receiver] = place;
-            place += length;
-        }
-        workspace->touched[word] = 0;
+    uint8_t *marks = at_receiver ? tiling->sends + senders : tiling->receives + receivers;
+    for (size_t i = 0; i < kept; i++) {
+        __atomic_store_n(&marks[at_receiver ? edges[i].sender : edges[i].receiver], 1,
+                         __ATOMIC_RELAXED);
     }
-    for (uint32_t rest = 1; rest < 16; rest++) {
-        tile->counts[1] += rest & 8 ? by_rest[rest] : 0;
-        tile->counts[2] += rest & 4 ? by_rest[rest] : 0;
-        tile->counts[TILE_CLASSES - LARGER(rest % 4, 1)] += rest % 4 ? by_rest[rest] : 0;
-    }
-
-    uint16_t *senders = workspace->by_receiver.items;
-    for (size_t i = 0; i < count; i++) {
-        senders[counts[(uint16_t)(edges[i].receiver - first)]++] = edges[i].sender;
-    }
-    return receivers;
+    return kept;
 }
 
-ALWAYS_INLINE void add_piece(uint16_t **next, uint16_t receiver, const uint16_t **senders,
-                             size_t length) {
-    **next = receiver;
-    memcpy(*next + 1, *senders, length * sizeof **senders);
-    *next += length + 1;
-    *senders += length;
+static bool make_tile(const Tiling *tiling, size_t to, size_t from, TileWriter *writer) {
+    const Tiles *tiles = tiling->tiles;
+    Cell along = tiling->cells[tiles_place(tiles, to, from)];
+    Cell against = tiling->cells[tiles_place(tiles, from, to)];
+    along.count *= direction_has(tiling->ways, SIDE_OUT);
+    against.count *= direction_has(tiling->ways, SIDE_IN);
+    size_t count = along.count + against.count;
+    writer->edges.count = 0;
+    TRY(VECTOR_RESERVE(tiling->scratch, &writer->edges, count));
+
+    TileEdge *edges = writer->edges.items;
+    for (size_t i = 0; i < along.count; i++) {
+        edges[i] = along.edges[i];
+    }
+    for (size_t i = 0; i < against.count; i++) {
+        edges[along.count + i] = (TileEdge){against.edges[i].sender, against.edges[i].receiver};
+    }
+    writer->edges.count =
+        LARGER(to, from) < tiles->owned_blocks ? count : keep_swept(tiling, to, from, edges, count);
+    return writer->edges.count == 0 ||
+           tile_write(writer, tiles->blocks.items[to + 1] - tiles->blocks.items[to],
+                      tiling->scratch, tiling->arena, &tiles->tiles[tiles_place(tiles, to, from)]);
 }
 
-static bool write_tile(const Tiling *tiling, Workspace *workspace, size_t receivers, Tile *tile) {
-    size_t offsets[TILE_CLASSES + 1] = {0};
-    for (size_t i = 0; i < TILE_CLASSES; i++) {
-        offsets[i + 1] = offsets[i] + (size_t)tile->counts[i] * (TILE_LENGTHS[i] + 1);
-    }
-    uint16_t *pieces;
-    uint16_t *next[TILE_CLASSES];
-    TRY(tile->pieces = ALLOCATE(tiling->arena, pieces, offsets[TILE_CLASSES]));
-    for (size_t i = 0; i < TILE_CLASSES; i++) {
-        next[i] = pieces + offsets[i];
-    }
-
-    const uint16_t *senders = workspace->by_receiver.items;
-    for (size_t i = 0; i < receivers; i++) {
-        uint16_t receiver = workspace->receivers[i];
-        size_t left =
-            workspace->counts[receiver] - (size_t)(senders - workspace->by_receiver.items);
-        workspace->counts[receiver] = 0;
-        for (; left >= 16; left -= 16) {
-            add_piece(&next[0], receiver, &senders, 16);
-        }
-        if (left & 8) {
-            add_piece(&next[1], receiver, &senders, 8);
-        }
-        if (left & 4) {
-            add_piece(&next[2], receiver, &senders, 4);
-        }
-        if (left % 4 == 1) {
-            add_piece(&next[5], receiver, &senders, 1);
-        } else if (left % 4 == 2) {
-            add_piece(&next[4], receiver, &senders, 2);
-        } else if (left % 4 == 3) {
-            add_piece(&next[3], receiver, &senders, 3);
-        }
-    }
-    return true;
-}
-
-/* With fewer edges than receivers, few could share a piece. They stay in the order of their
- * senders, whose values are then read in order. */
-static bool write_sparse_tile(const Tiling *tiling, const Edge *edges, size_t count, uint16_t first,
-                              Tile *tile) {
-    uint16_t *pieces;
-    TRY(tile->pieces = ALLOCATE(tiling->arena, pieces, 2 * count));
-    for (size_t i = 0; i < count; i++) {
-        pieces[2 * i] = (uint16_t)(edges[i].receiver - first);
-        pieces[2 * i + 1] = edges[i].sender;
-    }
-    tile->counts[TILE_CLASSES - 1] = (uint32_t)count;
-    return true;
-}
-
-static bool tile_senders(void *job, size_t block, int thread) {
+/* Makes the tiles between an owned block and another, whose cells then make room for the next. */
+static bool make_tile_pair(void *job, size_t index, int thread) {
     const Tiling *tiling = job;
     const Tiles *tiles = tiling->tiles;
-    Workspace *workspace = &tiling->workspaces[thread];
-    uint64_t *ends;
-    TRY(ALLOCATE_ZEROED(tiling->scratch, ends, tiles->receivers.count));
-    TRY(bucket_edges(tiling, block, workspace, ends));
-    for (size_t i = 0, begin = 0; i + 1 < tiles->receivers.count; begin = ends[i++]) {
-        Tile *tile = &tiles->tiles[i * (tiles->senders.count - 1) + block];
-        size_t count = ends[i] - begin;
-        const Edge *edges = workspace->edges.items + begin;
-        uint32_t first = tiles->receivers.items[i];
-        if (count >= tiles->receivers.items[i + 1] - first) {
-            TRY(VECTOR_RESERVE(tiling->scratch, &workspace->by_receiver, count));
-            size_t receivers = sort_tile(workspace, edges, count, (uint16_t)first, tile);
-            TRY(write_tile(tiling, workspace, receivers, tile));
-        } else if (count) {
-            TRY(write_sparse_tile(tiling, edges, count, (uint16_t)first, tile));
-        }
+    size_t one = index / (tiles->blocks.count - 1);
+    size_t other = index % (tiles->blocks.count - 1);
+    if (other < one) {
+        return true;
     }
-    arena_release(ends);
+    TRY(make_tile(tiling, one, other, &tiling->writers[thread]));
+    if (other != one) {
+        TRY(make_tile(tiling, other, one, &tiling->writers[thread]));
+        arena_release(tiling->cells[tiles_place(tiles, other, one)].edges);
+    }
+    arena_release(tiling->cells[tiles_place(tiles, one, other)].edges);
     return true;
+}
+
+static bool sum_degrees(void *job, Visit visit) {
+    const Tiling *tiling = job;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        tiling->tiles->degrees[vertex] =
+            direction_has(tiling->ways, SIDE_IN) * tiling->arriving[vertex] +
+            direction_has(tiling->ways, SIDE_OUT) *
+                adjacency_degree(tiling->rows, (VertexIndex)vertex);
+    }
+    return true;
+}
+
+static bool fill_cells(Tiling *tiling) {
+    Engine *engine = tiling->engine;
+    Tiles *tiles = tiling->tiles;
+    size_t blocks = tiles->blocks.count - 1;
+    TRY(ALLOCATE_ZEROED(tiling->scratch, tiling->cells, tiles_place(tiles, blocks, 0)) &&
+        ALLOCATE_ZEROED(tiling->arena, tiling->arriving, tiles->blocks.items[blocks]));
+    TRY(threads_run(engine->context, tiles->owned_blocks, deal_owned, tiling) &&
+        threads_run(engine->context, blocks, count_arriving, tiling));
+    if (engine->context->ranks > 1) {
+        TRY(engine_add_mirrors(engine, tiling->arriving) &&
+            hybrid_cut_make(engine, tiling->scratch, tiling->rows, tiling->ways, tiling->arriving,
+                            &tiling->cut) &&
+            threads_run(engine->context, blocks - tiles->owned_blocks, deal_mirrors, tiling));
+        arena_release(tiling->cut.mirror_rows.starts);
+        arena_release(tiling->cut.mirror_rows.neighbours);
+    }
+    TRY(tiles->degrees = tiling->arriving =
+            arena_resize(tiling->arena, tiling->arriving, tiling->owned, sizeof *tiles->degrees));
+    return engine_visit(engine, tiling->owned, sum_degrees, tiling, NULL, 0);
 }
 
 /* Leaves `tiles->tiles` NULL if they would not pay. */
 static bool build_tiles(Tiling *tiling) {
-    Context *context = arena_context(tiling->arena);
+    Context *context = tiling->engine->context;
     Tiles *tiles = tiling->tiles;
-    uint64_t edges = edges_before(tiling, tiling->projection->owned);
-    tiling->share =
-        SMALLER(edges / (size_t)LARGER(context->threads, 2) / SHARES_PER_THREAD + 1, 1U << 30);
-    TRY(cut_senders(tiling) && cut_receivers(tiling));
-
-    size_t count = (tiles->senders.count - 1) * (tiles->receivers.count - 1);
-    Reducer sums[] = {{REDUCE_SUM, .word = edges}, {REDUCE_SUM, .word = count}};
+    TRY(cut_vertices(tiling));
+    size_t blocks = tiles->blocks.count - 1;
+    uint64_t edges = tiling->rows->starts[tiling->owned] * (tiling->ways == DIRECTION_BOTH ? 2 : 1);
+    Reducer sums[] = {{REDUCE_SUM, .word = edges},
+                      {REDUCE_SUM, .word = tiles_place(tiles, blocks, 0)}};
     TRY(cluster_reduce(context, sums, LENGTH(sums)));
     size_t least = context->chunk_sizes.tile_edges;
     if (sums[0].word / (uint64_t)context->ranks < least ||
         sums[0].word < sums[1].word * SMALLER(least, SMALLEST_TILE)) {
         return true;
     }
-    TRY(ALLOCATE_ZEROED(tiling->arena, tiles->tiles, count));
-    TRY(ALLOCATE_ZEROED(tiling->scratch, tiling->workspaces, (size_t)context->threads));
-    return threads_run(context, tiles->senders.count - 1, tile_senders, tiling);
+
+    TRY(fill_cells(tiling));
+    TRY(ALLOCATE_ZEROED(tiling->arena, tiles->tiles, tiles_place(tiles, blocks, 0)) &&
+        ALLOCATE_ZEROED(tiling->scratch, tiling->receives, tiles->blocks.items[blocks]) &&
+        ALLOCATE_ZEROED(tiling->scratch, tiling->sends, tiles->blocks.items[blocks]) &&
+        ALLOCATE_ZEROED(tiling->scratch, tiling->writers, (size_t)context->threads));
+    return threads_run(context, tiles->owned_blocks * blocks, make_tile_pair, tiling) &&
+           mirror_routes_plan(tiling->engine, tiling->arena, tiling->receives, tiling->sends,
+                              &tiles->routes);
 }
 
-static bool keep_tiles(Tiling *tiling, Projection *projection, const char *name) {
-    TRY(tiling->scratch = arena_child(tiling->arena));
-    TRY(ALLOCATE_ZEROED(tiling->arena, tiling->tiles, 1) && build_tiles(tiling));
-    arena_close(tiling->scratch);
-    return projection_keep(projection, name, tiling->arena, tiling->tiles);
+static bool keep_tiles(Engine *engine, Direction direction, const char *name, Tiles **tiles) {
+    Projection *projection = engine->projection;
+    Side side = projection->direction == DIRECTION_IN ? SIDE_IN : SIDE_OUT;
+    TRY(projection_require(projection, 1 << side | (direction & ~projection->direction)));
+    Phase phase = meter_enter(engine->context, PHASE_PROJECT);
+    Tiling tiling = {engine, .rows = &projection->sides[side],
+                     .ways = side == SIDE_OUT ? direction : direction_reverse(direction),
+                     .owned = projection->owned};
+    TRY((tiling.arena = arena_child(engine->arena)) &&
+        (tiling.scratch = arena_child(tiling.arena)));
+    TRY((*tiles = ALLOCATE_ZEROED(tiling.arena, tiling.tiles, 1)) && build_tiles(&tiling));
+    arena_close(tiling.scratch);
+    TRY(projection_keep(projection, name, tiling.arena, *tiles));
+    meter_enter(engine->context, phase);
+    return true;
 }
 
 bool tiles_find(Engine *engine, Direction direction, bool build, const Tiles **tiles) {
     static const char *const NAMES[] = {"", "tiles out", "tiles in", "tiles both"};
-    Projection *projection = engine->projection;
-    Tiling tiling = {projection, direction,
-                     .tiles = projection_derived(projection, NAMES[direction])};
-    if (!tiling.tiles && build) {
-        Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-        TRY((tiling.arena = arena_child(engine->arena)) &&
-            keep_tiles(&tiling, projection, NAMES[direction]));
-        meter_enter(engine->context, phase);
-    }
-    *tiles = tiling.tiles && tiling.tiles->tiles ? tiling.tiles : NULL;
+    Tiles *found = projection_derived(engine->projection, NAMES[direction]);
+    TRY(found || !build || keep_tiles(engine, direction, NAMES[direction], &found));
+    *tiles = found && found->tiles ? found : NULL;
     return !engine->context->failed;
 }

@@ -98,7 +98,8 @@ bool undirected_select(Engine *engine, Weighting *weighting, EdgeSelection *sele
     EdgeSelection both = {DIRECTION_BOTH};
     TRY(weights_of_edges(engine, weighting, &both));
     if (schema_find_direction(manifest, false)) {
-        return select_view(engine, &both, selection);
+        return projection_require(engine->projection, DIRECTION_BOTH) &&
+               select_view(engine, &both, selection);
     }
     *selection = both;
     return true;

@@ -251,7 +251,8 @@ static bool widen(void *job, size_t begin, size_t end, int thread) {
 
 bool weights_of_edges(Engine *engine, Weighting *weighting, EdgeSelection *selection) {
     if (weighting->names.count == 0) {
-        return projection_require(engine->projection, selection->direction);
+        return weighting->defers_sides ||
+               projection_require(engine->projection, selection->direction);
     }
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
     Arena *arenas[] = {arena_child(engine->arena), arena_child(engine->arena)};

@@ -35,6 +35,7 @@ typedef struct Weighting {
     double default_weight;
     double skipped_weight; /* One that makes the program act as if the element were not there. */
     bool any_number;       /* Otherwise a weight that is negative or not finite is an error. */
+    bool defers_sides;     /* Without names, the sides are left to flow_open_dense. */
 
     uint64_t skipped; /* Set with the weights: the elements of all ranks that were skipped. */
 } Weighting;

@@ -64,6 +64,20 @@ static inline VertexIndex mirrors_find(const Mirrors *mirrors, VertexHandle hand
                     : NOT_FOUND;
 }
 
+/* The first place from `begin` up to `end` at which ascending indexes reach `vertex`, or `end`. */
+static inline uint64_t indexes_seek(const VertexIndex *indexes, uint64_t begin, uint64_t end,
+                                    size_t vertex) {
+    while (begin < end) {
+        uint64_t middle = begin + (end - begin) / 2;
+        if (indexes[middle] < vertex) {
+            begin = middle + 1;
+        } else {
+            end = middle;
+        }
+    }
+    return begin;
+}
+
 /* Collective. Completes mirrors of which `owned` and the shared vertices are set. */
 MUST_CHECK bool mirrors_plan(Arena *arena, Mirrors *mirrors);
 

@@ -21,6 +21,7 @@ typedef struct Ranking {
     Flow *flow;
     double *shares; /* Of its rank that a vertex sends along an edge of weight 1; 0 for a sink. */
     double jump_rank;
+    bool records; /* Whether this update's ranks are kept, and their change is summed. */
 } Ranking;
 
 static bool start(void *state, Visit visit) {
@@ -29,8 +30,7 @@ static bool start(void *state, Visit visit) {
     const EdgeSelection *selection = &ranking->flow->selection;
     bool extreme = false;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        double weight = edge_selection_degree(selection, ranking->flow->engine->projection,
-                                              (VertexIndex)vertex);
+        double weight = flow_degree(ranking->flow, (VertexIndex)vertex);
         double whole = selection->weights_by_sender ? 1 : weight + program->weakening;
         extreme |= weight > 0 && (whole < 0x1p-128 || whole > 0x1p128);
         ranking->shares[vertex] = weight > 0 ? 1 / whole : 0;
@@ -87,25 +87,45 @@ static bool start_all(Engine *engine, Ranking *ranking, Reducer *sums) {
            engine_visit(engine, owned, start, ranking, sums, SUMS);
 }
 
-VECTORISED static bool update(void *state, Visit visit) {
-    const Ranking ranking = *(const Ranking *)state;
+ALWAYS_INLINE void update_as(const Ranking ranking, Visit visit, bool records, bool personal) {
     const PageRank program = *ranking.program;
-    const Message *inbox = ranking.flow->inbox;
-    Message *outbox = ranking.flow->outbox;
+    Message *messages = ranking.flow->inbox;
     double sunk = 0;
     double change = 0;
 #pragma omp simd reduction(+ : sunk, change)
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        double jump = program.jumps ? program.jumps[vertex] : program.jump;
-        double rank = jump * ranking.jump_rank + program.damping * inbox[vertex].real;
-        change += fabs(rank - program.ranks[vertex]);
+        double jump = personal ? program.jumps[vertex] : program.jump;
+        double rank = jump * ranking.jump_rank + program.damping * messages[vertex].real;
+        if (records) {
+            change += fabs(rank - program.ranks[vertex]);
+            program.ranks[vertex] = rank;
+        }
         sunk += ranking.shares[vertex] == 0 ? rank : 0;
-        program.ranks[vertex] = rank;
-        outbox[vertex].real = rank * ranking.shares[vertex];
+        messages[vertex].real = rank * ranking.shares[vertex];
     }
     visit.reducers[SUNK].real = sunk;
     visit.reducers[CHANGE].real = change;
+}
+
+VECTORISED static bool update(void *state, Visit visit) {
+    const Ranking *ranking = state;
+    if (ranking->program->jumps) {
+        update_as(*ranking, visit, true, true);
+    } else if (ranking->records) {
+        update_as(*ranking, visit, true, false);
+    } else {
+        update_as(*ranking, visit, false, false);
+    }
     return true;
+}
+
+/* A checkpoint has the ranks, from which the messages follow. */
+static void restore_messages(void *state) {
+    const Ranking *ranking = state;
+    for (size_t vertex = 0; vertex < ranking->flow->engine->projection->owned; vertex++) {
+        ranking->flow->outbox[vertex].real =
+            ranking->program->ranks[vertex] * ranking->shares[vertex];
+    }
 }
 
 bool page_rank_run(Engine *engine, PageRank *program) {
@@ -113,14 +133,13 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     Ranking ranking = {program};
     Reducer sums[SUMS] = {{REDUCE_REAL_SUM}, {REDUCE_REAL_SUM}, {REDUCE_OR}};
     program->selection.repeated = program->most_updates >= UPDATES_THAT_REPAY_TILES;
-    TRY(ranking.flow = flow_open(engine, &COMBINE_REAL_SUM, program->selection));
+    TRY(ranking.flow = flow_open_dense(engine, &COMBINE_REAL_SUM, program->selection));
     TRY(ALLOCATE(engine->arena, ranking.shares, owned));
     TRY(start_all(engine, &ranking, sums));
 
     uint64_t done = 0;
-    Checkpoint checkpoint = {engine};
-    TRY(flow_keep(ranking.flow, &checkpoint) &&
-        CHECKPOINT_KEEP(&checkpoint, program->ranks, owned) &&
+    Checkpoint checkpoint = {engine, .mend = restore_messages, .hook_data = &ranking};
+    TRY(CHECKPOINT_KEEP(&checkpoint, program->ranks, owned) &&
         CHECKPOINT_KEEP(&checkpoint, &sums[SUNK].real, 1) &&
         CHECKPOINT_KEEP(&checkpoint, &done, 1));
 
@@ -131,8 +150,10 @@ bool page_rank_run(Engine *engine, PageRank *program) {
         ranking.jump_rank = (1 - program->damping) * program->total +
                             (program->keeps_sunk ? program->damping * sums[SUNK].real : 0);
         sums[SUNK].real = sums[CHANGE].real = 0;
-        TRY(flow_deliver_all(ranking.flow));
-        TRY(engine_visit(engine, owned, update, &ranking, sums, LENGTH(sums)));
+        /* Unless it may stop early, only the last update's change counts. */
+        ranking.records = program->tolerance > 0 || engine->context->checkpoints ||
+                          done + 2 >= program->most_updates;
+        TRY(flow_iterate(ranking.flow, update, &ranking, sums, LENGTH(sums)));
         program->residual = sums[CHANGE].real;
         TRY(isfinite(program->residual) ||
             fail(engine->context, ERROR_LIMIT,
@@ -182,7 +203,7 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
         .tolerance = converges ? settings_real(settings, "tolerance") : 0,
     };
     TRY(!settings_given(settings, "ids") || personalise(engine, settings, &program));
-    Weighting weighting = {0};
+    Weighting weighting = {.defers_sides = true};
     TRY(settings_weighting(settings, "edge_property", &weighting));
     TRY(settings_given(settings, "direction")
             ? weights_of_edges(engine, &weighting, &program.selection)
