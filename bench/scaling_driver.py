@@ -40,14 +40,17 @@ def _megabytes(count: float) -> str:
 
 
 def _figures(trial: Trial) -> list[str]:
-    """A superstep sends what a run of PageRank sends beyond one of a single iteration."""
+    """A superstep sends what a run of PageRank sends beyond one of a single iteration.
+
+    A run before those builds the tiles, which counts as projecting.
+    """
     once = shoal.algorithm("page_rank", 'loop_num: 1, direction: "both"')
     ranking = shoal.algorithm("page_rank", RANK_PARAMETERS)
     statements = [
-        shoal.TOPOLOGY.projection(), "show().project()", once.statement, ranking.statement,
-        shoal.DROP,
+        shoal.TOPOLOGY.projection(), "show().project()", ranking.statement, once.statement,
+        ranking.statement, shoal.DROP,
     ]
-    process, [projected, _, first, ranked, _] = shoal.run(
+    process, [projected, _, tiled, first, ranked, _] = shoal.run(
         trial, shoal.TOPOLOGY.database(trial), *statements
     )
     ranking.read(trial, []).check(reference.page_rank(trial.graph, DAMPING, ITERATIONS))
@@ -58,8 +61,8 @@ def _figures(trial: Trial) -> list[str]:
     return [
         f"{max(edges) / mean(edges):.3f}",
         _megabytes(max(held["bytes"] for held in listed["stats"])),
-        _megabytes(max(ranked["peak_resident"])),
-        _megabytes(projected["bytes_sent"]),
+        _megabytes(max(tiled["peak_resident"])),
+        _megabytes(projected["bytes_sent"] + tiled["bytes_sent"] - ranked["bytes_sent"]),
         _megabytes((ranked["bytes_sent"] - first["bytes_sent"]) / supersteps),
     ]
 

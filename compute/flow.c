@@ -126,7 +126,10 @@ static bool sweep_owned_group(void *job, Visit visit) {
     for (size_t peer = 0; peer < (size_t)flow->engine->context->ranks; peer++) {
         uint64_t last = list->starts[2 * peer + 1];
         uint64_t begin = indexes_seek(list->vertices, list->starts[2 * peer], last, visit.begin);
-        FlowJob fold = {flow, SWEEP_FOLD, 1, .vertices = list->vertices + begin,
+        FlowJob fold = {flow,
+                        SWEEP_FOLD,
+                        1,
+                        .vertices = list->vertices + begin,
                         .messages = (const Message *)flow->exchange.received + begin,
                         .count = indexes_seek(list->vertices, begin, last, visit.end) - begin};
         TRY(flow->combiner->kernel(&fold, 0, visit.thread));

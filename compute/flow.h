@@ -88,8 +88,9 @@ MUST_CHECK bool flow_deliver(Flow *flow, uint64_t *senders);
  * filled. It sets the inbox, but does not list the receivers. */
 MUST_CHECK bool flow_deliver_all(Flow *flow);
 
-/* Collective. The same, and then as engine_visit over the owned vertices; but each stretch is visited
- * as soon as its messages are in, while they are in the cache. The visitor replaces each message in
- * the inbox by the one that the vertex sends next, and the two boxes then change places. */
+/* Collective. The same, and then as engine_visit over the owned vertices; but each stretch is
+ * visited as soon as its messages are in, while they are in the cache. The visitor replaces each
+ * message in the inbox by the one that the vertex sends next, and the two boxes then change places.
+ */
 MUST_CHECK bool flow_iterate(Flow *flow, Visitor *visitor, void *program, Reducer *reducers,
                              size_t reducer_count);

@@ -28,8 +28,8 @@ typedef struct FlowJob {
     Flow *flow;
     Sweep sweep;
     size_t tasks;
-    bool listing;   /* Receivers are to be listed as they are reached. */
-    bool contended; /* Threads may write to the same receiver. */
+    bool listing;                /* Receivers are to be listed as they are reached. */
+    bool contended;              /* Threads may write to the same receiver. */
     const VertexIndex *vertices; /* To push from, or NULL for all; or to fold into. */
     const Message *messages;     /* To fold. */
     size_t count;

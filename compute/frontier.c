@@ -12,7 +12,7 @@ enum {
     JOINED = 256,
     SHORT_ROW = 8, /* So many neighbours are copied at once, whether or not they are the row's. */
     TASKS_PER_BATCH = 8,
-    LONE_BATCHES = 4, /* One thread takes a level with fewer edges than so many have rows. */
+    LONE_BATCHES = 4,   /* One thread takes a level with fewer edges than so many have rows. */
     SEEKING_WORDS = 16, /* Of vertices that look for a parent together. */
     PROBES = 4,
 };
@@ -176,8 +176,8 @@ static bool sweep_level(Frontier *frontier, RangeTask *task) {
  * they gain, and a road network has thousands of such levels. */
 static bool step_by_claims(Frontier *frontier) {
     const Context *context = frontier->engine->context;
-    frontier->alone =
-        context->threads == 1 || frontier->level_edges < context->chunk_sizes.batch_rows * LONE_BATCHES;
+    frontier->alone = context->threads == 1 ||
+                      frontier->level_edges < context->chunk_sizes.batch_rows * LONE_BATCHES;
     TRY(frontier->alone
             ? claim_neighbours(frontier, 0, frontier->queue.count - level_begin(frontier), 0)
             : sweep_level(frontier, claim_neighbours));

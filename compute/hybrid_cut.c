@@ -18,8 +18,8 @@ typedef struct Cutting {
 static bool classify(void *job, Visit visit) {
     const Cutting *cutting = job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        uint64_t degree = adjacency_degree(cutting->rows, (VertexIndex)vertex) +
-                          cutting->arriving[vertex];
+        uint64_t degree =
+            adjacency_degree(cutting->rows, (VertexIndex)vertex) + cutting->arriving[vertex];
         int width = bit_width(degree);
         cutting->cut->classes[vertex] = (uint8_t)(2 * width + (2 * degree << 1 >> width & 1));
     }

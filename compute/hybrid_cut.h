@@ -1,4 +1,5 @@
-/* Which of two ranks sweeps a message between them, after PowerLyra's hybrid cut (Chen et al., 2015).
+/* Which of two ranks sweeps a message between them, after PowerLyra's hybrid cut (Chen et al.,
+ * 2015).
  *
  * Usually the sender's rank does, and sends one combined value for each receiver. But a hub's value
  * goes to the ranks of its lesser neighbours, and they sweep. So a vertex of few edges, which would
@@ -21,7 +22,7 @@ static inline bool hybrid_cut_at_receiver(const HybridCut *cut, VertexIndex send
 }
 
 /* Collective. `rows` is one side of the edges. Messages go along them if `ways` has DIRECTION_OUT,
- * and against them if it has DIRECTION_IN. `arriving` counts, for each owned vertex, the rows of all
- * ranks that have it. */
+ * and against them if it has DIRECTION_IN. `arriving` counts, for each owned vertex, the rows of
+ * all ranks that have it. */
 MUST_CHECK bool hybrid_cut_make(Engine *engine, Arena *arena, const Adjacency *rows, Direction ways,
                                 const uint64_t *arriving, HybridCut *cut);

@@ -100,12 +100,23 @@ void estimate_flow(MemoryEstimate *estimate, bool posts) {
     estimate_pieces(estimate, posts * estimate->sizes.owned * 3 * sizeof(VertexIndex));
 }
 
+bool estimate_has_tiles(const MemoryEstimate *estimate, Direction direction) {
+    return edges_on(estimate, direction) >= chunk_sizes_of(estimate)->tile_edges;
+}
+
 void estimate_tiles(MemoryEstimate *estimate, Direction direction) {
-    uint64_t edges = edges_on(estimate, direction);
-    if (edges >= chunk_sizes_of(estimate)->tile_edges) {
-        estimate_pieces(estimate, edges * TILED_EDGE);
-        estimate_release(estimate, estimate_pieces(estimate, edges));
+    if (!estimate_has_tiles(estimate, direction)) {
+        return;
     }
+    const SizeEstimate *sizes = &estimate->sizes;
+    uint64_t stored = sizes->edges[SIDE_OUT];
+    uint64_t shipped = stored - stored / (uint64_t)sizes->outline->ownership.ranks;
+    shipped = sizes->mirrors ? shipped / 2 : 0;
+    estimate_words(estimate);
+    estimate_release(estimate,
+                     estimate_pieces(estimate, (stored + 2 * shipped) * sizeof(TileEdge)));
+    estimate_pieces(estimate, edges_on(estimate, direction) * TILED_EDGE);
+    estimate_release(estimate, estimate_pieces(estimate, stored));
 }
 
 void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction) {

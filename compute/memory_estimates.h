@@ -29,6 +29,7 @@ MUST_CHECK bool estimate_undirected(MemoryEstimate *estimate, const PropertyName
 /* flow_open; and if `posts`, the lists of flow_post and flow_deliver. */
 void estimate_flow(MemoryEstimate *estimate, bool posts);
 
+bool estimate_has_tiles(const MemoryEstimate *estimate, Direction direction);
 void estimate_tiles(MemoryEstimate *estimate, Direction direction);
 void estimate_multi_source_bfs(MemoryEstimate *estimate, Direction direction);
 

@@ -1,8 +1,8 @@
 /* The edges from one block of vertices to another, as 16-bit offsets. Everything here is local.
  *
- * The edges into one receiver are cut into pieces of a few fixed lengths, and pieces of a length lie
- * together. So a sweep reads under three bytes an edge, in order, and takes no branch that it could
- * mispredict. */
+ * The edges into one receiver are cut into pieces of a few fixed lengths, and pieces of a length
+ * lie together. So a sweep reads under three bytes an edge, in order, and takes no branch that it
+ * could mispredict. */
 #pragma once
 
 #include "base/vector.h"

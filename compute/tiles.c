@@ -1,9 +1,12 @@
-/* The edges of one side are first dealt into cells, one for each pair of blocks. A tile is then made
- * of one cell, of the opposite one turned around, or of both. */
+/* The edges of one side are first dealt into cells, one for each pair of blocks. A tile is then
+ * made of one cell, of the opposite one turned around, or of both. */
 #include "compute/tiles.h"
 
 #include "base/threads.h"
 #include "compute/hybrid_cut.h"
+#include "projection/forms.h"
+
+#include <stdio.h>
 
 enum {
     HUB_ROWS = 1 << 12, /* Vertices with so many edges that a block for the nearest cache pays. */
@@ -23,14 +26,15 @@ typedef struct Cell {
 
 typedef struct Tiling {
     Engine *engine;
+    Direction direction;
     Arena *arena;
     Arena *scratch;
     Tiles *tiles;
     const Adjacency *rows;
     Direction ways; /* Along the rows, which is "out", or against them. */
     VertexIndex owned;
-    uint32_t *blocks; /* By granule. */
-    Cell *cells;      /* In the order of the tiles. */
+    uint32_t *blocks;   /* By granule. */
+    Cell *cells;        /* In the order of the tiles. */
     uint64_t *arriving; /* By local vertex, the rows that have it. */
     HybridCut cut;
     uint8_t *receives; /* By local vertex; kept only for mirrors. */
@@ -114,7 +118,8 @@ static bool deal_rows(const Tiling *tiling, const Adjacency rows, size_t from) {
     }
     for (size_t to = 0; to < targets; to++) {
         TRY(!counts[to] || ALLOCATE(tiling->scratch, next[to], counts[to]));
-        tiling->cells[tiles_place(tiles, to, from)] = (Cell){counts[to] ? next[to] : NULL, counts[to]};
+        tiling->cells[tiles_place(tiles, to, from)] =
+            (Cell){counts[to] ? next[to] : NULL, counts[to]};
     }
 
     for (VertexIndex vertex = firsts[from], first = vertex; vertex < firsts[from + 1]; vertex++) {
@@ -122,7 +127,8 @@ static bool deal_rows(const Tiling *tiling, const Adjacency rows, size_t from) {
              edge++) {
             VertexIndex neighbour = rows.neighbours[edge];
             uint32_t to = blocks[granule_of(owned, neighbour)];
-            *next[to]++ = (TileEdge){(uint16_t)(neighbour - firsts[to]), (uint16_t)(vertex - first)};
+            *next[to]++ =
+                (TileEdge){(uint16_t)(neighbour - firsts[to]), (uint16_t)(vertex - first)};
         }
     }
     arena_release(counts);
@@ -251,7 +257,7 @@ static bool fill_cells(Tiling *tiling) {
 }
 
 /* Leaves `tiles->tiles` NULL if they would not pay. */
-static bool build_tiles(Tiling *tiling) {
+static bool make_tiles(Tiling *tiling) {
     Context *context = tiling->engine->context;
     Tiles *tiles = tiling->tiles;
     TRY(cut_vertices(tiling));
@@ -276,27 +282,62 @@ static bool build_tiles(Tiling *tiling) {
                               &tiles->routes);
 }
 
-static bool keep_tiles(Engine *engine, Direction direction, const char *name, Tiles **tiles) {
-    Projection *projection = engine->projection;
+static bool build_tiles(void *closure, Arena *arena, void *tiles) {
+    Tiling *tiling = closure;
+    Projection *projection = tiling->engine->projection;
     Side side = projection->direction == DIRECTION_IN ? SIDE_IN : SIDE_OUT;
-    TRY(projection_require(projection, 1 << side | (direction & ~projection->direction)));
-    Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    Tiling tiling = {engine, .rows = &projection->sides[side],
-                     .ways = side == SIDE_OUT ? direction : direction_reverse(direction),
-                     .owned = projection->owned};
-    TRY((tiling.arena = arena_child(engine->arena)) &&
-        (tiling.scratch = arena_child(tiling.arena)));
-    TRY((*tiles = ALLOCATE_ZEROED(tiling.arena, tiling.tiles, 1)) && build_tiles(&tiling));
-    arena_close(tiling.scratch);
-    TRY(projection_keep(projection, name, tiling.arena, *tiles));
-    meter_enter(engine->context, phase);
+    TRY(projection_require(projection, 1 << side | (tiling->direction & ~projection->direction)));
+    tiling->arena = arena;
+    tiling->tiles = tiles;
+    tiling->rows = &projection->sides[side];
+    tiling->ways = side == SIDE_OUT ? tiling->direction : direction_reverse(tiling->direction);
+    tiling->owned = projection->owned;
+    TRY((tiling->scratch = arena_child(arena)) && make_tiles(tiling));
+    arena_close(tiling->scratch);
     return true;
 }
 
+static bool walk_tile(Walk *walk, Tile *tile) {
+    bool is_empty = !tile->pieces;
+    TRY(WALK_NUMBER(walk, is_empty));
+    for (size_t i = 0; !is_empty && i < TILE_CLASSES; i++) {
+        TRY(WALK_NUMBER(walk, tile->counts[i]));
+    }
+    return is_empty || WALK_ARRAY(walk, tile->pieces, tile_size(tile));
+}
+
+static bool walk_routes(Walk *walk, RouteList *list, size_t ranks) {
+    return WALK_ARRAY(walk, list->starts, 2 * ranks + 1) &&
+           WALK_ARRAY(walk, list->vertices, list->starts[2 * ranks]);
+}
+
+static bool walk_tiles(Walk *walk, Projection *projection, void *form) {
+    Tiles *tiles = form;
+    bool pay = tiles->tiles;
+    TRY(WALK_NUMBER(walk, pay));
+    if (!pay) {
+        return true;
+    }
+    TRY(WALK_VECTOR(walk, tiles->blocks) && WALK_NUMBER(walk, tiles->owned_blocks) &&
+        WALK_VECTOR(walk, tiles->groups) && WALK_NUMBER(walk, tiles->owned_groups));
+    size_t count = tiles_place(tiles, tiles->blocks.count - 1, 0);
+    TRY(!walk_arena(walk) || ALLOCATE_ZEROED(walk_arena(walk), tiles->tiles, count));
+    for (size_t i = 0; i < count; i++) {
+        TRY(walk_tile(walk, &tiles->tiles[i]));
+    }
+    return WALK_ARRAY(walk, tiles->degrees, projection->owned) &&
+           walk_routes(walk, &tiles->routes.outgoing, (size_t)projection->mirrors.ranks) &&
+           walk_routes(walk, &tiles->routes.incoming, (size_t)projection->mirrors.ranks);
+}
+
 bool tiles_find(Engine *engine, Direction direction, bool build, const Tiles **tiles) {
-    static const char *const NAMES[] = {"", "tiles out", "tiles in", "tiles both"};
-    Tiles *found = projection_derived(engine->projection, NAMES[direction]);
-    TRY(found || !build || keep_tiles(engine, direction, NAMES[direction], &found));
+    const Context *context = engine->context;
+    char name[80];
+    snprintf(name, sizeof name, "tiles of direction %d, for %d threads and from %zu edges",
+             direction, context->threads, context->chunk_sizes.tile_edges);
+    Form form = {name, sizeof(Tiles), build_tiles, walk_tiles};
+    const Tiles *found = build ? form_find(engine->projection, form, &(Tiling){engine, direction})
+                               : projection_derived(engine->projection, name);
     *tiles = found && found->tiles ? found : NULL;
-    return !engine->context->failed;
+    return !context->failed;
 }

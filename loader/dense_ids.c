@@ -3,7 +3,8 @@
 #include "base/cluster.h"
 
 enum {
-    /* For each edge of an average shard. So the bits take less memory than loading a shard would. */
+    /* For each edge of an average shard. So the bits take less memory than loading a shard would.
+     */
     MOST_IDS_PER_EDGE = 256,
     ROUTED = 256,
 };

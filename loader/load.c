@@ -171,8 +171,9 @@ static bool take_stock(Load *load) {
     bool creates_all_alike = !saw_vertex.word && load->options.dangling == DANGLING_CREATE &&
                              strcmp(load_end_label(&load->options, FACET_SOURCE),
                                     load_end_label(&load->options, FACET_TARGET)) == 0;
-    return !creates_all_alike || dense_ids_open(load->arena, load->commit, load->arriving[KIND_EDGE],
-                                                greatest_end, &load->dense_ids);
+    return !creates_all_alike ||
+           dense_ids_open(load->arena, load->commit, load->arriving[KIND_EDGE], greatest_end,
+                          &load->dense_ids);
 }
 
 bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,

@@ -229,16 +229,20 @@ static bool estimate_page_rank(MemoryEstimate *estimate, const Settings *setting
     Direction direction = settings_direction(settings);
     bool has_view = false;
     TRY(settings_properties(settings, "edge_property", &names));
+    MemoryEstimate by_rows = *estimate;
     TRY(settings_given(settings, "direction")
-            ? estimate_weights(estimate, &names, direction)
-            : estimate_undirected(estimate, &names, &direction, &has_view));
-    estimate_words(estimate);
+            ? estimate_weights(&by_rows, &names, direction)
+            : estimate_undirected(&by_rows, &names, &direction, &has_view));
+    if (names.count == 0 && !has_view && estimate_has_tiles(estimate, direction) &&
+        settings_integer(settings, "loop_num") >= UPDATES_THAT_REPAY_TILES) {
+        estimate_words(estimate);
+        estimate_tiles(estimate, direction);
+    } else {
+        *estimate = by_rows;
+        estimate_words(estimate);
+    }
     estimate_words(estimate);
     estimate_flow(estimate, false);
-    if (names.count == 0 && !has_view &&
-        settings_integer(settings, "loop_num") >= UPDATES_THAT_REPAY_TILES) {
-        estimate_tiles(estimate, direction);
-    }
     return true;
 }
 
