@@ -27,22 +27,17 @@ static bool start_timer(const File *file, timer_t *timer) {
     return true;
 }
 
-static bool open_until_stopped(File *file, int flags) {
+/* Without a timer, whose signal an embedding program ignores. A reader need not wait here: poll(2)
+ * reports nothing until a writer has come. */
+bool blocking_open(File *file, int flags) {
     Context *context = file->context;
-    while ((file->descriptor = open(file->path, flags)) < 0) {
-        TRY(errno == EINTR || fail_system(context, "open", file->path));
-        TRY(cancellation_poll(context) &&
+    while ((file->descriptor = open(file->path, flags | O_NONBLOCK)) < 0) {
+        TRY(errno == ENXIO || fail_system(context, "open", file->path));
+        TRY(cancellation_pause(context) &&
             (!cancellation_is_due(context) || cancellation_fail(context)));
     }
+    fcntl(file->descriptor, F_SETFL, flags);
     return true;
-}
-
-bool blocking_open(File *file, int flags) {
-    timer_t timer;
-    TRY(start_timer(file, &timer));
-    bool opened = open_until_stopped(file, flags);
-    timer_delete(timer);
-    return opened;
 }
 
 static bool write_until_stopped(const File *file, Text bytes) {

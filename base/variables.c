@@ -86,12 +86,21 @@ bool variables_prepare(Variables *variables, Arena *scratch, const char *name,
     return true;
 }
 
-void variables_assign(Variables *variables, const PreparedAssignment *assignment) {
+void variables_swap(Variables *variables, PreparedAssignment *assignment) {
     Variable *variable = &variables->each.items[assignment->index];
-    variables->bytes += assignment->variable.meaning.length - variable->meaning.length;
-    arena_close(variable->arena);
+    Variable former = *variable;
     *variable = assignment->variable;
-    arena_move(variable->arena, variables->names.table.arena);
+    assignment->variable = former;
+    variables->bytes += variable->meaning.length - former.meaning.length;
+    if (variable->arena) {
+        arena_move(variable->arena, variables->names.table.arena);
+    }
+}
+
+void variables_assign(Variables *variables, const PreparedAssignment *assignment) {
+    PreparedAssignment undoing = *assignment;
+    variables_swap(variables, &undoing);
+    arena_close(undoing.variable.arena);
 }
 
 void variables_spend(Variables *variables, const char *name) {

@@ -42,6 +42,10 @@ MUST_CHECK bool variables_prepare(Variables *variables, Arena *scratch, const ch
                                   const Syntax *meaning, PreparedAssignment *assignment);
 void variables_assign(Variables *variables, const PreparedAssignment *assignment);
 
+/* Makes the assignment, and leaves the one that undoes it. The arena of that one, if the variable
+ * had a meaning, stays among those of the variables. */
+void variables_swap(Variables *variables, PreparedAssignment *assignment);
+
 void variables_spend(Variables *variables, const char *name);
 
 /* All variables as bytes, for a checkpoint; and the assignments that bring them back. */

@@ -8,7 +8,8 @@ typedef struct Invocation {
     Arena *arena; /* It lasts until the program ends. */
     Arguments arguments;
     const char *database_path;
-    Text line; /* The words of the command, joined by spaces. */
+    struct Database *database; /* That of an embedding program, which has it open; or NULL. */
+    Text line;                 /* The words of the command, joined by spaces. */
     Report *report;
     bool failures_reported; /* The command told of errors itself, and the exit status is 1. */
 } Invocation;

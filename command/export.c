@@ -62,10 +62,11 @@ static bool run_export(Invocation *invocation) {
         fail(context, ERROR_SYNTAX,
              "an edge list has no ids to update edges by; write the changes as csv or graphson"));
 
-    Database *database;
+    Database *database = invocation->database;
     Snapshot *snapshot;
     ExportCounts counts;
-    TRY(database = database_open(arena, invocation->database_path, (DatabaseOptions){0}));
+    TRY(database ||
+        (database = database_open(arena, invocation->database_path, (DatabaseOptions){0})));
     TRY(snapshot = projection ? catalog_snapshot(database, arena, projection)
                    : name     ? named_snapshot_find(database, arena, name)
                               : snapshot_open(database, arena, NULL));

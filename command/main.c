@@ -29,5 +29,5 @@ int main(int count, char **words) {
             return hand_over("shoal-server", words);
         }
     }
-    return program_run(COMMANDS, words + (count > 0));
+    return program_run(COMMANDS, words + (count > 0), NULL);
 }

@@ -166,7 +166,8 @@ static bool invoke(Invocation *invocation, const Command *const *commands, char 
     return succeeded && report_publish(invocation->report);
 }
 
-int program_run(const Command *const *commands, char *const *words) {
+int program_run(const Command *const *commands, char *const *words,
+                const shoal_arrow_files *files) {
     /* A reader that has gone, or a file past its limit, is then an error like any other. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -174,6 +175,7 @@ int program_run(const Command *const *commands, char *const *words) {
 
     Process process;
     Context *context = process_init(&process);
+    process.arrow_files = files;
     Invocation invocation = {0};
     bool succeeded = cluster_join(context) && (invocation.arena = arena_open(context)) &&
                      invoke(&invocation, commands, words);

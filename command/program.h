@@ -2,7 +2,8 @@
 #pragma once
 
 #include "command/command.h"
+#include "shoal/arrow_files.h"
 
 /* Joins the other ranks and runs the command that the first word names. Both lists end with NULL.
- */
-int program_run(const Command *const *commands, char *const *words);
+ * `files` is NULL for those of the optional module. */
+int program_run(const Command *const *commands, char *const *words, const shoal_arrow_files *files);

@@ -10,5 +10,6 @@ int main(int count, char **words) {
     if (count > 1 && strcmp(words[1], serve.name) == 0) {
         serve_block_signals();
     }
-    return program_run((const Command *const[]){&serve, &password, NULL}, words + (count > 0));
+    return program_run((const Command *const[]){&serve, &password, NULL}, words + (count > 0),
+                       NULL);
 }

@@ -62,10 +62,12 @@ static bool add_program(const Console *console, Names *words) {
         TRY(add_word(console, words, "mpirun") && add_word(console, words, "-np") &&
             add_word(console, words, arena_format(console->arena, "%" PRId64, console->ranks)));
     }
+    const char *wrapper = getenv("SHOAL_PROGRAM"); /* The command of the Python package sets it. */
+    const char *program = wrapper ? wrapper : "/proc/self/exe";
     char path[PATH_MAX];
-    return realpath("/proc/self/exe", path)
+    return realpath(program, path)
                ? add_word(console, words, arena_copy(console->arena, text_of(path)))
-               : fail_system(console->context, "find", "/proc/self/exe");
+               : fail_system(console->context, "find", program);
 }
 
 /* The worker gets all flags but the console's own. */

@@ -3,6 +3,7 @@
 
 #include "base/cancellation.h"
 #include "base/cluster.h"
+#include "command/embed/copies.h"
 #include "command/embed/import_arguments.h"
 #include "command/embed/session.h"
 #include "loader/output_guard.h"
@@ -59,6 +60,7 @@ bool shoal_import(shoal_database *database, const char *const *arguments, size_t
     /* With a guard of its own, so that later statements may replace the files that it read. */
     bool imported = output_guard_open(import.arena, stored->path) &&
                     import_merge_arguments(&import, arguments, count, tables, table_count) &&
+                    tables_drop_copies(import.arena, import.tables.items, table_count) &&
                     import_read_arguments(&import) && check_session(session, &import) &&
                     import_run(&import, stored);
     imported = cluster_agree(context) && imported;

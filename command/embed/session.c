@@ -26,6 +26,32 @@ bool embed_conclude(shoal_database *database, bool succeeded) {
     return succeeded;
 }
 
+static void pass_warning(void *closure, const char *text) {
+    const shoal_database *database = closure;
+    database->listener(database->listener_data, SHOAL_WARNING, text);
+}
+
+static void pass_notice(void *closure, const char *text) {
+    const shoal_database *database = closure;
+    database->listener(database->listener_data, SHOAL_NOTICE, text);
+}
+
+static void pass_progress(void *closure, const char *text) {
+    const shoal_database *database = closure;
+    database->listener(database->listener_data, SHOAL_PROGRESS, text);
+}
+
+static void direct_messages(shoal_database *database, shoal_options options) {
+    database->context->quiet = !options.verbose && !options.listener;
+    if (options.listener) {
+        database->listener = options.listener;
+        database->listener_data = options.listener_data;
+        database->process.draws_bar = true;
+        database->context->messages =
+            (MessageSink){database, pass_warning, pass_notice, pass_progress};
+    }
+}
+
 static bool open_session(shoal_database *database, const char *path, shoal_options options) {
     Context *context = database->context;
     Process *process = &database->process;
@@ -38,12 +64,16 @@ static bool open_session(shoal_database *database, const char *path, shoal_optio
     process->memory.limit = options.memory ? options.memory : host_share(process->host_ranks);
     context_reset(context);
     context->cancellation.timeout = options.timeout;
-    context->quiet = !options.verbose;
+    direct_messages(database, options);
     TRY(cluster_tune(context, 0) && (database->arena = arena_open(context)) &&
         (database->statement = arena_child(database->arena)) &&
         (path = arena_copy(database->arena, text_of(path))) &&
         output_guard_open(database->arena, path));
 
+    if (options.is_temporary) {
+        process->unsynced_folder = path;
+        process->cache_limit = 0;
+    }
     database->spreads_rows = options.spread_rows;
     *session = session_of(&database->instance, database->arena);
     return (database->pool = result_pool_open(context)) &&
@@ -55,8 +85,9 @@ bool shoal_open(MPI_Comm communicator, const char *path, const shoal_options *op
     shoal_database *opened = *database = calloc(1, sizeof *opened);
     TRY(opened);
     opened->context = process_init(&opened->process);
-    bool succeeded = cluster_borrow(opened->context, &communicator, false) &&
-                     open_session(opened, path, options ? *options : (shoal_options){0});
+    shoal_options given = options ? *options : (shoal_options){0};
+    bool succeeded = cluster_borrow(opened->context, &communicator, given.is_whole_job) &&
+                     open_session(opened, path, given);
     return opened->is_open = embed_conclude(opened, succeeded);
 }
 
@@ -106,6 +137,12 @@ bool embed_run_script(shoal_database *database, Arena *arena, const char *text,
         meter_enter(session->context, PHASE_WRITE);
         session_end_statement(session);
         TRY(succeeded);
+    }
+}
+
+void shoal_roll_back(shoal_database *database) {
+    if (embed_is_open(database)) {
+        session_roll_back(&database->session);
     }
 }
 

@@ -15,6 +15,8 @@ struct shoal_database {
     Session session;
     ResultPool *pool;
 
+    shoal_listener *listener;
+    void *listener_data;
     bool spreads_rows;
     bool is_open;
     Error error; /* Of the last call; its message is empty if there was none. */

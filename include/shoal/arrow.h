@@ -3,6 +3,7 @@
 #ifndef SHOAL_ARROW_H
 #define SHOAL_ARROW_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifndef ARROW_C_DATA_INTERFACE
@@ -59,6 +60,10 @@ typedef struct shoal_table {
     /* This rank's part of the rows, or NULL if it has none. Any thread may read it, one at a time.
      * The caller releases it after the import. */
     struct ArrowArrayStream *stream;
+
+    /* If all ranks have the same rows, those are loaded once. To find that out, each holds all its
+     * batches at once. All ranks must list such tables in the same order. */
+    bool may_be_copy;
 } shoal_table;
 
 #endif

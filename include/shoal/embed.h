@@ -5,12 +5,22 @@
 #ifndef SHOAL_EMBED_H
 #define SHOAL_EMBED_H
 
+#include "shoal/arrow_files.h"
 #include "shoal/program.h"
 #include "shoal/result.h"
 
 #include <mpi.h>
 
 typedef struct shoal_database shoal_database;
+
+typedef enum shoal_message_kind {
+    SHOAL_PROGRESS, /* A few times a second, once a statement has taken one. */
+    SHOAL_NOTICE,
+    SHOAL_WARNING,
+} shoal_message_kind;
+
+/* It is called on rank 0, from any thread. */
+typedef void shoal_listener(void *data, shoal_message_kind kind, const char *text);
 
 /* Zero is the default of each. */
 typedef struct shoal_options {
@@ -19,6 +29,15 @@ typedef struct shoal_options {
     double timeout;   /* Seconds for each statement. */
     bool verbose;     /* Notices and progress go to stderr, as warnings always do. */
     bool spread_rows; /* A row is read on the rank that made it, and not in order on rank 0. */
+
+    bool is_temporary; /* No later job will open it, so nothing is synced or saved for one. */
+
+    /* The ranks are all that the launcher started. Their threads then share out the cores as those
+     * of the `shoal` program do, where they would otherwise keep mpirun's binding. */
+    bool is_whole_job;
+
+    shoal_listener *listener; /* It takes all messages, in place of stderr. */
+    void *listener_data;
 } shoal_options;
 
 /* It is lent until the reader returns. */
@@ -65,6 +84,22 @@ typedef enum shoal_placement {
 SHOAL_API bool shoal_query(shoal_database *database, const char *script, shoal_placement placement,
                            shoal_result **result);
 
+typedef struct shoal_binding {
+    const char *name;
+    shoal_object object;
+} shoal_binding;
+
+/* The same with variables that last for this call, and hide any others of their names. */
+SHOAL_API bool shoal_query_with(shoal_database *database, const char *script,
+                                const shoal_binding *parameters, size_t count,
+                                shoal_placement placement, shoal_result **result);
+
+/* Does what `shoal export` does with these arguments, without the flags that all commands share. */
+SHOAL_API bool shoal_export(shoal_database *database, const char *const *arguments, size_t count);
+
+/* Local, but for all ranks before their next call. Ends any transaction, as g.tx().close() does. */
+SHOAL_API void shoal_roll_back(shoal_database *database);
+
 /* Local. The seconds that this rank spent in a phase of the last statement: "load", "project",
  * "compute", or "write", which includes listing the rows of a result. */
 SHOAL_API double shoal_seconds(const shoal_database *database, const char *phase);
@@ -83,7 +118,15 @@ SHOAL_API bool shoal_cancel(shoal_database *database, uint64_t statement);
 SHOAL_API const char *shoal_error(const shoal_database *database);
 SHOAL_API const char *shoal_error_kind(const shoal_database *database);
 
-/* Before MPI_Finalize. Accepts NULL. */
+/* Accepts NULL. */
 SHOAL_API void shoal_close(shoal_database *database);
+
+/* Local. Whether mpirun or the like started this process, so that MPI can find other ranks. */
+SHOAL_API bool shoal_is_launched(void);
+
+/* Runs `shoal import`, `run` or `export` as the whole of this process, and returns its exit status.
+ * It takes over the signals, and starts and ends MPI. `words` begin with the command and end with
+ * NULL. Unless they are NULL, `files` stand in for the optional module. */
+SHOAL_API int shoal_main(const char *const *words, const shoal_arrow_files *files);
 
 #endif

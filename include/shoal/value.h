@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* It changes whenever a struct or a function of these headers does; not for a new one. */
+/* It changes whenever a struct or a function that plugins use does; not for a new one. */
 #define SHOAL_API_VERSION 1
 
 #ifdef __cplusplus
