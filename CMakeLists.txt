@@ -95,6 +95,7 @@ add_subdirectory(bench)
 add_executable(shoal command/main.c)
 target_link_libraries(shoal PRIVATE libshoal)
 add_subdirectory(server)
+add_subdirectory(bindings/python)
 
 add_executable(shoal-embed examples/embed.c)
 target_link_libraries(shoal-embed PRIVATE libshoal)

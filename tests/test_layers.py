@@ -51,6 +51,12 @@ def test_only_the_cluster_includes_mpi():
             if included[1:] == "mpi.h"] == ["base/cluster.c"]
 
 
+def test_the_bindings_use_only_the_public_api():
+    found = includes("bindings")
+    assert found and not [(path, included) for path, included in found
+                          if not included.startswith(("<", '"shoal/', '"bindings/'))]
+
+
 def test_the_build_lists_the_same_folders():
     build = (ROOT / "CMakeLists.txt").read_text()
     assert f"set(FOLDERS {' '.join(FOLDERS[:-1])})" in build

@@ -1,0 +1,73 @@
+"""The thread on which a database does all its work.
+
+Python handles signals only on its main thread, between bytecodes. So that thread only waits, and is
+free to take Ctrl-C and to show progress, and Shoal needs no signal handler. A database also gets
+one team of OpenMP threads, however many threads of Python use it.
+"""
+import queue
+import threading
+from collections.abc import Callable
+from typing import Any
+
+STACK_BYTES = 64 << 20  # The default may be 2 MB, which is too little for a long traversal.
+
+
+class Job:
+    def __init__(self, work: Callable[[], Any]) -> None:
+        self.work = work
+        self.value: Any = None
+        self.error: BaseException | None = None
+        self.has_ended = False
+
+        # Unlike an Event, a plain lock is not left broken by a KeyboardInterrupt.
+        self.running = threading.Lock()
+        self.running.acquire()
+
+    def run(self) -> None:
+        try:
+            self.value = self.work()
+        except BaseException as error:
+            self.error = error
+        del self.work
+        self.has_ended = True
+        self.running.release()
+
+    def wait(self, seconds: float) -> bool:
+        return self.has_ended or self.running.acquire(timeout=seconds)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self.lock = threading.RLock()
+        self.is_stopping = False
+        self.thread = threading.Thread(target=self.serve, name="shoal", daemon=True)
+        former = threading.stack_size(STACK_BYTES)
+        try:
+            self.thread.start()
+        finally:
+            threading.stack_size(former)
+
+    def serve(self) -> None:
+        while job := self.jobs.get():
+            job.run()
+            del job
+
+    def is_current(self) -> bool:
+        return threading.current_thread() is self.thread
+
+    def submit(self, job: Job) -> bool:
+        """False once it is stopping."""
+        with self.lock:
+            if not self.is_stopping:
+                self.jobs.put(job)
+            return not self.is_stopping
+
+    def stop(self, last: Job) -> None:
+        """Waits for the jobs that it has, and then for this one."""
+        with self.lock:
+            if self.submit(last):
+                self.is_stopping = True
+                self.jobs.put(None)
+        if not self.is_current():
+            self.thread.join()
