@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -14,12 +15,10 @@ SANITIZED = "SHOAL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 # 0 is no mpirun. Small graphs leave some of 5 ranks empty.
 RANKS = [0, 2, 3, 5]
 
+MPI_SETTINGS = dict(re.findall(r"^(\w+)=(.*)", (ROOT / "tests/mpi.env").read_text(), re.M))
+
 ENVIRONMENT = dict(
-    os.environ, OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
-    OMPI_MCA_rmaps_base_oversubscribe="1", OMPI_MCA_hwloc_base_binding_policy="none",
-    # One host, more ranks than cores, and no wait for ranks that have already failed.
-    OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,vader", OMPI_MCA_mpi_yield_when_idle="1",
-    OMPI_MCA_odls_base_sigkill_timeout="0", OMP_WAIT_POLICY="passive",
+    os.environ, **MPI_SETTINGS,
     # For a sanitized build. A test may preload a library, and Open MPI leaks; see leak_check.
     ASAN_OPTIONS="exitcode=99:verify_asan_link_order=0:detect_leaks=0",
     UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
