@@ -1,8 +1,10 @@
+import gc
 import re
 from collections import Counter
 
 import pytest
 from driver import Shoal
+from hosts import SLOTS, Hosts, network
 from hypothesis import HealthCheck, settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None,
@@ -33,6 +35,12 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not ranks_of(item) or item in chosen.values()]
 
 
+def pytest_collection_finish():
+    """The oracles make many objects, and each collection would visit all that has been imported."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
         pytest.skip("runs only with --long")
@@ -42,6 +50,13 @@ def pytest_runtest_setup(item):
 def shoal(tmp_path):
     """The program, working in an empty folder on the database `db`."""
     return Shoal(tmp_path)
+
+
+@pytest.fixture
+def hosts(tmp_path):
+    """The same, in that folder, on four ranks of three hosts."""
+    with network(len(SLOTS)) as prefix:
+        yield Hosts(tmp_path, prefix)
 
 
 def pytest_terminal_summary(terminalreporter):
