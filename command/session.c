@@ -1,5 +1,6 @@
 #include "command/session.h"
 
+#include "compute/checkpoint_copy.h"
 #include "projection/catalog.h"
 #include "store/disk_cache.h"
 #include "store/job.h"
@@ -26,6 +27,7 @@ Database *session_open_database(Arena *arena, const char *path, DatabaseOptions 
     }
     if (database) {
         disk_cache_tidy(database);
+        checkpoint_copy_sweep(database, NULL);
     }
     return database;
 }

@@ -3,6 +3,7 @@
 #include "base/compression.h"
 #include "base/protobuf.h"
 #include "base/threads.h"
+#include "compute/checkpoint_copy.h"
 #include "compute/checkpoint_files.h"
 
 #include <fcntl.h>
@@ -46,8 +47,10 @@ static Text part_of(const StateItem *item, size_t part) {
 /* One rank's file, being written or read by its threads. */
 typedef struct Transfer {
     Arena *arena;
-    File *file;
     Share *share;
+    const Database *database; /* NULL if this host's copy is to be left aside. */
+    File *file;
+    CheckpointCopy copy;
     VECTOR(char *) places; /* Of each block in memory; empty if they are only verified. */
     Buffer *frames;        /* By thread. */
     _Atomic uint64_t end;
@@ -55,9 +58,14 @@ typedef struct Transfer {
 
 static bool transfer_blocks(Transfer *transfer, const char *path, int flags, Task *task) {
     Context *context = arena_context(transfer->arena);
-    return path && (transfer->file = file_open(transfer->arena, path, flags)) &&
-           (transfer->frames = buffers_open(transfer->arena, (size_t)context->threads)) &&
-           threads_run(context, transfer->share->n_blocks, task, transfer);
+    TRY(path && (transfer->file = file_open(transfer->arena, path, flags)) &&
+        (transfer->frames = buffers_open(transfer->arena, (size_t)context->threads)));
+    if (transfer->database) {
+        checkpoint_copy_open(&transfer->copy, transfer->database, path, flags);
+    }
+    bool transferred = threads_run(context, transfer->share->n_blocks, task, transfer);
+    checkpoint_copy_close(&transfer->copy);
+    return transferred;
 }
 
 static bool write_block(void *job, size_t index, int thread) {
@@ -69,19 +77,29 @@ static bool write_block(void *job, size_t index, int thread) {
     block->size = frame->count;
     block->checksum = hash_text(buffer_text(frame));
     block->offset = atomic_fetch_add(&transfer->end, frame->count);
+    checkpoint_copy_write(&transfer->copy, block->offset, buffer_text(frame));
     return file_write_at(transfer->file, block->offset, buffer_text(frame));
+}
+
+static bool read_frame(const Transfer *transfer, const Block *block, char *bytes) {
+    Text frame = {bytes, block->size};
+    if (checkpoint_copy_read(&transfer->copy, block->offset, bytes, block->size) &&
+        hash_text(frame) == block->checksum) {
+        return true;
+    }
+    TRY(file_read_at(transfer->file, block->offset, bytes, block->size));
+    return hash_text(frame) == block->checksum ||
+           fail_damaged(transfer->file->context, transfer->file->path);
 }
 
 static bool read_block(void *job, size_t index, int thread) {
     const Transfer *transfer = job;
     const Block *block = transfer->share->blocks[index];
     Buffer *buffer = &transfer->frames[thread];
-    TRY(buffer_reserve(buffer, block->size) &&
-        file_read_at(transfer->file, block->offset, buffer->items, block->size));
+    TRY(buffer_reserve(buffer, block->size) && read_frame(transfer, block, buffer->items));
     Text frame = {buffer->items, block->size};
-    return (hash_text(frame) == block->checksum &&
-            (transfer->places.count == 0 ||
-             compression_expand(frame, transfer->places.items[index], block->length))) ||
+    return transfer->places.count == 0 ||
+           compression_expand(frame, transfer->places.items[index], block->length) ||
            fail_damaged(transfer->file->context, transfer->file->path);
 }
 
@@ -106,7 +124,8 @@ static bool plan_item(Transfer *transfer, const StateItem *item) {
 }
 
 static bool write_share(const Checkpoint *checkpoint, const char *path, Buffer *sealed) {
-    Transfer transfer = {sealed->arena};
+    Transfer transfer = {sealed->arena,
+                         .database = checkpoint->engine->context->checkpoints->database};
     TRY(transfer.share = message_new(transfer.arena, &saved__share__descriptor));
     transfer.share->layout = checkpoint->layout;
     VECTOR_EACH(item, &checkpoint->items) {
@@ -138,6 +157,7 @@ static bool save(const Checkpoint *checkpoint, Arena *arena) {
     }
     Reducer token = {REDUCE_OR, .word = context->rank == 0 ? unique_token() : 0};
     TRY(cluster_reduce(context, &token, 1));
+    checkpoint_copy_sweep(context->checkpoints->database, NULL);
     const char *path = checkpoint_files_state_path(arena, text_of(context->checkpoints->stem),
                                                    token.word, context->rank);
     Buffer sealed = {arena};
@@ -162,7 +182,7 @@ static bool size_vectors(Arena *arena, const StateItem *item, size_t size) {
 
 static bool restore(const Checkpoint *checkpoint, Arena *arena, const CheckpointHeader *header) {
     Context *context = arena_context(arena);
-    Transfer transfer = {arena, .share = header->shares[context->rank]};
+    Transfer transfer = {arena, header->shares[context->rank], context->checkpoints->database};
     const Share *share = transfer.share;
     for (size_t i = 0; i < share->n_sizes; i++) {
         TRY(size_vectors(checkpoint->engine->arena, &checkpoint->items.items[i], share->sizes[i]));
@@ -260,7 +280,7 @@ bool checkpoint_pass(Checkpoint *checkpoint) {
 static bool verify_shares(Arena *arena, const char *path, const CheckpointHeader *header) {
     Text stem = checkpoint_files_stem(path);
     for (size_t rank = 0; rank < header->n_shares; rank++) {
-        Transfer transfer = {arena_child(arena), .share = header->shares[rank]};
+        Transfer transfer = {arena_child(arena), header->shares[rank]};
         TRY(transfer.arena &&
             transfer_blocks(&transfer,
                             checkpoint_files_state_path(arena, stem, header->token, (int)rank),

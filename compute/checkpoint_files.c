@@ -2,6 +2,7 @@
 
 #include "base/cluster.h"
 #include "base/protobuf.h"
+#include "compute/checkpoint_copy.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -70,8 +71,12 @@ bool checkpoint_files_open(Arena *arena, const Database *database, CheckpointOpt
                            const FoundCheckpoints *usable, Saved__Journal *journal) {
     CheckpointFiles *checkpoints;
     TRY(ALLOCATE(arena, checkpoints, 1));
-    *checkpoints = (CheckpointFiles){arena, options, database_path(database, arena, "checkpoints"),
-                                     .journal = journal, .statement = arena_child(arena)};
+    *checkpoints = (CheckpointFiles){arena,
+                                     database,
+                                     options,
+                                     database_path(database, arena, "checkpoints"),
+                                     .journal = journal,
+                                     .statement = arena_child(arena)};
     TRY(checkpoints->folder && checkpoints->statement && share_found(checkpoints, usable));
     arena_context(arena)->checkpoints = checkpoints;
     return true;
@@ -154,8 +159,11 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints) {
     }
     const Context *context = arena_context(checkpoints->arena);
     bool may_resume = context->failed && context->error.kind >= ERROR_LIMIT;
-    if (checkpoints->is_claimed && context->rank == 0 && !may_resume) {
-        remove_checkpoint(text_of(checkpoints->stem), true);
+    if (checkpoints->is_claimed && !may_resume) {
+        checkpoint_copy_sweep(checkpoints->database, checkpoints->stem);
+        if (context->rank == 0) {
+            remove_checkpoint(text_of(checkpoints->stem), true);
+        }
     }
     arena_clear(checkpoints->statement);
     checkpoints->stem = NULL;

@@ -29,6 +29,7 @@ typedef VECTOR(Found) FoundCheckpoints;
 
 typedef struct CheckpointFiles {
     Arena *arena;
+    const Database *database;
     CheckpointOptions options;
     const char *folder;
     FoundCheckpoints found; /* With `resumes`, what earlier commands left. */

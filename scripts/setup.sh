@@ -10,7 +10,7 @@ BUILD_PACKAGES=(build-essential cmake ninja-build pkg-config libopenmpi-dev open
 TEST_PACKAGES=(libcmocka-dev python3-pytest python3-hypothesis python3-networkx
                python3-pytest-xdist python3-numpy python3-scipy python3-pexpect groff-base
                python3-igraph python3-lz4 python3-snappy time zstd iproute2 python3-pandas locales
-               openssl python3-dev python3-mpi4py)
+               openssl python3-dev python3-mpi4py strace)
 
 # The Python that sees the packages above, whichever comes first on PATH.
 PYTHON=/usr/bin/python3

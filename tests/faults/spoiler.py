@@ -1,9 +1,25 @@
 """Runs commands with disk_faults.c preloaded, on fresh copies of a database."""
 import contextlib
+import os
 import shutil
 import time
 
 from driver import BUILD
+
+
+def faults(**settings):
+    """The environment for what disk_faults.c describes."""
+    return {"LD_PRELOAD": str(BUILD / "libdisk_faults.so"),
+            **{f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}}
+
+
+def leave_checkpoint(shoal, statement, *words, env={}, **how):
+    """Fills the shared disk after a few checkpoints."""
+    db = shoal.folder / "db"
+    full = faults(folder=db / "checkpoints", log=os.devnull, kind="full", call=50)
+    assert "No space left" in shoal.error("run", "--checkpoint-every=0.001ms", *words,
+                                          "-e", statement, db=db, env=env | full, **how)
+    assert shoal.files("db/checkpoints/*.header")
 
 
 class Spoiler:
@@ -22,9 +38,7 @@ class Spoiler:
 
     def how(self, **fault):
         settings = {"folder": self.db, "log": self.log, "rank": self.rank, **fault}
-        env = {f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}
-        return {"env": {"LD_PRELOAD": str(BUILD / "libdisk_faults.so"), **env},
-                "db": self.db, "ranks": self.ranks, "threads": 1}
+        return {"env": faults(**settings), "db": self.db, "ranks": self.ranks, "threads": 1}
 
     def run(self, **fault):
         return self.shoal.call(*self.words, **self.how(**fault))
