@@ -47,11 +47,16 @@ def plain(node):
     """Typed GraphSON as Python values: maps are dicts, and elements ("v" or "e", id)."""
     if isinstance(node, list):
         return [plain(item) for item in node]
-    if not isinstance(node, dict):
-        return node
+    if isinstance(node, dict):
+        return untyped({key: plain(value) for key, value in node.items()})
+    return node
+
+
+def untyped(node):
+    """The same, for an object whose members are plain already."""
     if "@type" not in node:
-        return {key: plain(value) for key, value in node.items()}
-    kind, body = node["@type"], plain(node["@value"])
+        return node
+    kind, body = node["@type"], node["@value"]
     if kind == "g:Map":
         return {hashable(key): value for key, value in zip(body[::2], body[1::2])}
     if kind == "g:BulkSet":
@@ -161,17 +166,18 @@ class Shoal:
         printed = self.ok("run", "--format", "csv", "-e", script, **how).stdout
         return list(csv.reader(io.StringIO(printed, newline="")))
 
-    def replies(self, statements, *words, **how):
+    def replies(self, statements, *words, object_hook=None, **how):
         """One process answers each statement with typed GraphSON: a result, an error or both."""
         script = self.write("statements.uql", "".join(f"{text};\n" for text in statements))
         done = self.call("run", "--format", "graphson", "--keep-going", *words, script, **how)
-        replies = [json.loads(line) for line in done.stdout.split("\n")[:-1]]
+        replies = [json.loads(line, object_hook=object_hook)
+                   for line in done.stdout.split("\n")[:-1]]
         assert len(replies) == len(statements), done.stderr
         return replies
 
     def ask(self, statements, *words, **how):
         """The same as plain values, for statements that must all succeed."""
-        replies = self.replies(statements, *words, **how)
+        replies = self.replies(statements, *words, object_hook=untyped, **how)
         for text, reply in zip(statements, replies):
             assert "error" not in reply, f"{text}: {reply['error']}"
-        return [plain(reply["result"]) for reply in replies]
+        return [reply["result"] for reply in replies]

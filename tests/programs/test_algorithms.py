@@ -1,11 +1,11 @@
 """Every algorithm against its oracle, however the work is shared out."""
 import random
-from functools import cache
 from itertools import combinations
 
 import networkx as nx
 import pytest
 from driver import RANKS, TINY, Shoal
+from once import once
 from programs import oracles
 from programs.sample_graphs import NUMBERS, SAMPLES, WHOLE, Sample, algo, projecting, simple, store
 
@@ -75,7 +75,7 @@ def with_defaults(calls):
             yield sample, project, (name, given | rule)
 
 
-@cache
+@once
 def cases():
     """Statements and their rows. Those of a projection are together, so it is opened once."""
     calls = [(sample, sample.name, call) for sample in [*SAMPLES, WHOLE]
@@ -233,15 +233,14 @@ def roads():
     return graph
 
 
-@pytest.mark.parametrize("ranks", [0, 3])
-@pytest.mark.parametrize("make", [skewed, roads])
-def test_a_larger_graph_crosses_the_usual_grain(shoal, make, ranks):
-    graph = make()
+@once
+def larger_graph(kind):
+    """Its edge list, and the rows of some statements."""
+    graph = {"skewed": skewed, "roads": roads}[kind]()
     graph.remove_nodes_from(list(nx.isolates(graph)))
     for source, target, properties in graph.edges(data=True):
         properties["weight"] = (source * 31 + target * 17) % 100
     lines = [f"{source} {target} {cost}\n" for source, target, cost in graph.edges(data="weight")]
-    shoal.ok("import", shoal.write("g.el", "".join(lines)))
     expected = {
         algo("wcc"): {vertex: least for component in nx.connected_components(graph)
                       for least in [min(component)] for vertex in component},
@@ -251,18 +250,32 @@ def test_a_larger_graph_crosses_the_usual_grain(shoal, make, ranks):
         algo("k_core"): nx.core_number(graph),
         algo("clustering_coefficient"): nx.clustering(graph),
     }
-    for (statement, values), result in zip(expected.items(), shoal.ask(expected, ranks=ranks)):
-        assert cells(result) == oracles.rows(values), statement
+    return "".join(lines), {text: oracles.rows(values) for text, values in expected.items()}
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+@pytest.mark.parametrize("kind", ["skewed", "roads"])
+def test_a_larger_graph_crosses_the_usual_grain(shoal, kind, ranks):
+    edges, expected = larger_graph(kind)
+    shoal.ok("import", shoal.write("g.el", edges))
+    for (statement, rows), result in zip(expected.items(), shoal.ask(expected, ranks=ranks)):
+        assert cells(result) == rows, statement
+
+
+@once
+def dense_hubs():
+    """A graph, and the triangles at each vertex."""
+    draw = random.Random(3)
+    graph = nx.Graph((int(900 * draw.random() ** 2), draw.randrange(900)) for _ in range(40000))
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    return graph, nx.triangles(graph)
 
 
 @pytest.mark.parametrize("ranks, env", [(0, None), (2, TINY), (3, None)])
 def test_triangles_among_dense_hubs(shoal, ranks, env):
     """Rows begin with bitmaps of several lengths, and go on as lists."""
-    draw = random.Random(3)
-    graph = nx.Graph((int(900 * draw.random() ** 2), draw.randrange(900)) for _ in range(40000))
-    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
+    graph, corners = dense_hubs()
     shoal.ok("import", shoal.write("g.el", "".join(f"{u} {v}\n" for u, v in graph.edges)))
-    corners = nx.triangles(graph)
     count, coefficients = shoal.ask([algo("triangle_counting"), algo("clustering_coefficient")],
                                     ranks=ranks, env=env)
     assert count == [{"triangle": sum(corners.values()) // 3}]

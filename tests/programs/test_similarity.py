@@ -2,10 +2,10 @@
 import math
 import random
 from fractions import Fraction
-from functools import cache
 
 import pytest
 from driver import RANKS, SPILLING, TINY, Shoal
+from once import once
 from programs.sample_graphs import (NUMBERS, SAMPLES, WHOLE, Sample, algo, id_order, multigraph,
                                     projecting, store, tangled)
 
@@ -73,7 +73,7 @@ def calls():
     yield DENSE, {"edge_property": "cost", "top_k": 2, "direction": "out"}
 
 
-@cache
+@once
 def expected_rows():
     return [similarity(sample, **parameters) for sample, parameters in calls()]
 

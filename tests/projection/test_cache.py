@@ -53,12 +53,14 @@ def top(name):
 
 
 @pytest.mark.parametrize("failing, cause", [
-    (ENDLESS, "--timeout"), (ENDLESS_JOIN, "--timeout"), ('g.V().out().fail("no")', "no"),
+    *((text.replace("g.", 'g.with("evaluationTimeout", 700).', 1), "evaluationTimeout")
+      for text in (ENDLESS, ENDLESS_JOIN)),
+    ('g.V().out().fail("no")', "no"),
     ('algo(wcc).write({file: {filename: "missing/out.csv"}})', "missing")])
 def test_an_error_leaves_the_cache_as_it_was(graph, ranks, failing, cause):
     warm = [JOIN, STEPS, "algo(page_rank).params({loop_num: 30, limit: 1})", top("a")]
     graph.ask([top("a")], ranks=ranks)
-    outcomes = run(graph, [*warm, failing, *warm], "--timeout=3s", ranks=ranks)
+    outcomes = run(graph, [*warm, failing, *warm], ranks=ranks)
     assert cause in outcomes[4]["error"]["message"]
     assert projected(outcomes[:4]) == [True] * 4
     assert projected(outcomes[5:]) == [False] * 4

@@ -7,6 +7,7 @@ from operator import eq, ge, gt, le, lt, ne
 
 import pytest
 from driver import TINY
+from once import once
 
 Edge = namedtuple("Edge", "id source label target weight")
 SIZE = 40
@@ -141,12 +142,17 @@ def canonical(results):
     return sorted(sorted(each.items()) if isinstance(each, dict) else each for each in results)
 
 
+@once
+def all_cases():
+    return [*degree_cases(), *reach_cases(), *distinct_cases(), *cycle_cases(), *column_cases(),
+            *frontier_cases(), *start_cases()]
+
+
 @pytest.mark.parametrize("ranks, env", SETUPS)
 def test_planned_expansions_and_their_steps_keep_the_answers(shoal, ranks, env):
     rows = [",".join("" if cell is None else str(cell) for cell in edge) for edge in EDGES]
     shoal.ok("import", shoal.write("edges.csv", "\n".join(["~id,~from,~label,~to,weight", *rows])))
-    cases = [*degree_cases(), *reach_cases(), *distinct_cases(), *cycle_cases(), *column_cases(),
-             *frontier_cases(), *start_cases()]
+    cases = list(all_cases())
     cases += [(text.replace("g.", "g.with('rewrites', false).", 1), wanted)
               for text, wanted in cases if not env]
     answers = shoal.ask([text for text, _ in cases], ranks=ranks, env=env,

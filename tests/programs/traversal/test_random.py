@@ -2,7 +2,6 @@
 
 For a longer search, set SHOAL_SEEDS to a range such as 10:200.
 """
-import functools
 import os
 from random import Random
 
@@ -10,6 +9,7 @@ import pytest
 from driver import SPILLING, TINY, plain
 from interpreter import Bag, Element, Interpreter, Map, Undetermined
 from invention import Inventor, graphson, invent_graph
+from once import once
 
 SEEDS = range(*map(int, os.environ.get("SHOAL_SEEDS", "0:2").split(":")))
 TRAVERSALS = 250
@@ -23,7 +23,7 @@ SETUPS = [(0, 1, True, "usual", 1), (0, 2, False, "usual", 1), (0, 2, True, "tin
           (0, 1, False, "spilling", 1), (2, 1, True, "spilling", 5), (3, 1, False, "spilling", 5)]
 
 
-@functools.cache
+@once
 def invent(seed):
     """A graph, and {text: answer}. Few of the answers are empty."""
     random = Random(seed)

@@ -3,6 +3,7 @@ import random
 
 import networkx
 import pytest
+from once import once
 
 SETUPS = [(0, None), (0, {"SHOAL_BATCH_ROWS": "16"}), (2, None), (3, None), (5, None)]
 HOPS = ["out()", "out().simplePath()", "outE().inV().simplePath()"]
@@ -30,10 +31,9 @@ def distance(graph, path, goals, simple):
     return next((hops for hops, layer in layers if set(layer) & set(goals)), None)
 
 
-@pytest.mark.parametrize("ranks, env", SETUPS)
-def test_an_existence_test_needs_one_witness(shoal, ranks, env):
+@once
+def existence_cases():
     graph = dense_graph()
-    load(shoal, graph)
     cases = {}
     for hop in HOPS:
         simple = "simple" in hop
@@ -61,6 +61,13 @@ def test_an_existence_test_needs_one_witness(shoal, ranks, env):
                      and distance(graph, [v, w], [goal], simple)
                      and distance(graph, [v, w, x], [goal], simple)],
             }
+    return cases
+
+
+@pytest.mark.parametrize("ranks, env", SETUPS)
+def test_an_existence_test_needs_one_witness(shoal, ranks, env):
+    load(shoal, dense_graph())
+    cases = existence_cases()
     found = shoal.ask([f"g.V().{text}" for text in cases], "--timeout=60", ranks=ranks, env=env)
     for (text, wanted), results in zip(cases.items(), found):
         assert sorted(results) == sorted(wanted), text

@@ -11,6 +11,7 @@ from random import Random
 import pytest
 from analytic import Questioner, invent_graph, load
 from driver import TINY
+from once import once
 
 SEEDS = range(*map(int, os.environ.get("SHOAL_SEEDS", "0:1").split(":")))
 
@@ -162,18 +163,13 @@ def test_kept_columns_and_relations_follow_writes(shoal, ranks):
                             [{9: 0.5, 3: 1.5}], [{3: 1.0}]]
 
 
-@pytest.mark.parametrize("ranks, threads, env", [(0, 2, None), (0, 2, {"SHOAL_BATCH_ROWS": "50"}),
-                                                 (3, 1, None)])
-def test_a_graph_with_hubs_and_indexed_keys(shoal, ranks, threads, env):
-    """It is large enough for indexes, marks, borrowed rows and partitioned hash tables."""
+@once
+def graph_with_hubs():
+    """Its number of vertices, its edges, and the answers to some questions."""
     random = Random(5)
     size = 3000
     edges = [(int(size * random.random() ** 4), int(size * random.random() ** 3), i % 7)
              for i in range(8 * size)]
-    shoal.ok("import", shoal.write("v.csv", "~id,~label,name,n:Int\n" + "".join(
-        f"{i},{'ab'[i % 5 == 0]},name {i},{i % 400}\n" for i in range(size))),
-        shoal.write("e.csv", "~from,~to,~label,w:Int\n" + "".join(
-            f"{a},{b},e,{w}\n" for a, b, w in edges)))
     weights = Counter((a, b) for a, b, _ in edges)
     heavy = Counter((a, b) for a, b, w in edges if w > 3)
     rows = [Counter() for _ in range(size)]
@@ -195,6 +191,18 @@ def test_a_graph_with_hubs_and_indexed_keys(shoal, ranks, threads, env):
             sum(n for *_, c, n in paths if c % 400 == 5),
         "g.V().hasLabel('b').as('a').V().where(eq('a')).by('n').count()":
             sum(len(range(i % 400, size, 400)) for i in range(0, size, 5))}
+    return size, edges, answers
+
+
+@pytest.mark.parametrize("ranks, threads, env", [(0, 2, None), (0, 2, {"SHOAL_BATCH_ROWS": "50"}),
+                                                 (3, 1, None)])
+def test_a_graph_with_hubs_and_indexed_keys(shoal, ranks, threads, env):
+    """It is large enough for indexes, marks, borrowed rows and partitioned hash tables."""
+    size, edges, answers = graph_with_hubs()
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,name,n:Int\n" + "".join(
+        f"{i},{'ab'[i % 5 == 0]},name {i},{i % 400}\n" for i in range(size))),
+        shoal.write("e.csv", "~from,~to,~label,w:Int\n" + "".join(
+            f"{a},{b},e,{w}\n" for a, b, w in edges)))
     assert shoal.ask(list(answers), ranks=ranks, threads=threads, env=env) == [
         [answer] for answer in answers.values()]
     assert all(use_vectors(shoal, answers))
