@@ -69,7 +69,7 @@ def test_a_second_job_reads_its_images_from_its_hosts_and_rebuilds_those_that_fa
 
 def test_a_job_resumes_from_its_hosts(shoal, hosts):
     shoal.ok("import", "--shards=4", shoal.generate("edges.txt", "--scale=16", "--kind=uniform"))
-    script = "algo(page_rank).params({loop_num: 30, normalized: true})"
+    script = "algo(lpa).params({loop_num: 6})"
     expected, _ = run(hosts, script)
 
     leave_checkpoint(hosts, script, env=SMALL_GRAPHS_TOO)
