@@ -44,6 +44,16 @@ static inline void union_find_join(const UnionFind *sets, VertexIndex a, VertexI
     }
 }
 
+/* Local, from any thread, while no other kind of join goes on. The same for the first vertex, which
+ * is a root. All that is written then is its index, so another root needs no locked instruction. */
+static inline void union_find_join_first(const UnionFind *sets, VertexIndex vertex) {
+    if (union_find_parent(sets, vertex) == vertex) {
+        __atomic_store_n(&sets->parents[vertex], 0, __ATOMIC_RELAXED);
+    } else {
+        union_find_join(sets, 0, vertex);
+    }
+}
+
 /* Collective. Makes the joins of all ranks take effect in the functions below. */
 MUST_CHECK bool union_find_settle(UnionFind *sets);
 

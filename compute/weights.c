@@ -128,12 +128,9 @@ static bool weigh_portion(void *untyped, const Portion *portion, const EdgeIndex
     size_t width = job->out->width;
     char *items;
     TRY(items = arena_allocate(portion->rows.arena, portion->rows.count, width));
-    WeighedRows rows = {&portion->rows, portion_labelling(portion)};
-    for (size_t i = 0; i < portion->runs.count;) {
-        rows.begin = rows.end = runs[i].row;
-        for (; i < portion->runs.count && runs[i].row == rows.end; i++) {
-            rows.end += runs[i].count;
-        }
+    for (size_t next = 0; next < portion->runs.count;) {
+        EdgeRange range = portion_take_adjacent(portion, &next);
+        WeighedRows rows = {&portion->rows, portion_labelling(portion), range.begin, range.end};
         TRY(weigh_rows(job, rows, thread, items + rows.begin * width));
     }
     for (size_t i = 0; i < portion->runs.count; i++) {

@@ -8,12 +8,17 @@
 enum {
     SAMPLED_EDGES = 2,
     LOOK_AHEAD = 16,
+    EDGES_AHEAD = 512,
 };
 
 typedef struct Joining {
     UnionFind sets;
     EdgeSelection selection;
     VertexHandle giant; /* Whose vertices are skipped. */
+
+    /* For each thread, a bit for the local vertices that it has found joined to the first. */
+    uint64_t *marks;
+    size_t words;
 } Joining;
 
 /* Joins a vertex to its first `most` neighbours. In-rows begin with the largest hubs, which are the
@@ -55,23 +60,89 @@ static bool join_rest(void *program, Visit visit) {
     return true;
 }
 
+ALWAYS_INLINE void join_or_mark(const UnionFind *sets, uint64_t *marks, VertexIndex vertex,
+                                Slice row) {
+    bool is_marked = bitmap_has(marks, vertex);
+    for (size_t i = 0; !is_marked && i < row.count; i++) {
+        is_marked = bitmap_has(marks, row.items[i]);
+    }
+    if (!is_marked) {
+        for (size_t i = 0; i < row.count; i++) {
+            union_find_join(sets, vertex, row.items[i]);
+        }
+        return;
+    }
+    bitmap_set(marks, vertex);
+    for (size_t i = 0; i < row.count; i++) {
+        __builtin_prefetch(row.items + i + EDGES_AHEAD);
+        bitmap_set(marks, row.items[i]);
+    }
+}
+
+VECTORISED static bool join_or_mark_rows(void *program, Visit visit) {
+    const Joining joining = *(const Joining *)program;
+    const Projection *projection = joining.sets.engine->projection;
+    uint64_t *marks = joining.marks + (size_t)visit.thread * joining.words;
+    bitmap_set(marks, 0);
+    for (VertexIndex vertex = (VertexIndex)visit.begin; vertex < visit.end; vertex++) {
+        for (size_t i = 0; i < edge_selection_slices(&joining.selection); i++) {
+            join_or_mark(&joining.sets, marks, vertex,
+                         edge_selection_slice(&joining.selection, projection, vertex, i));
+        }
+    }
+    return true;
+}
+
+static bool join_marked(void *program, Visit visit) {
+    const Joining joining = *(const Joining *)program;
+    size_t end = (size_t)joining.sets.engine->context->threads * joining.words;
+    for (size_t word = visit.begin; word < visit.end; word++) {
+        uint64_t bits = 0;
+        for (size_t i = word; i < end; i += joining.words) {
+            bits |= joining.marks[i];
+        }
+        for (; bits; bits &= bits - 1) {
+            union_find_join_first(&joining.sets, (VertexIndex)(word * 64) + __builtin_ctzll(bits));
+        }
+    }
+    return true;
+}
+
+/* With one side, every edge has to be read. But the first vertex is a hub, and most edges have both
+ * ends in its set, so that set is gathered in bitmaps, which fit in a cache. */
+static bool join_by_one_side(Engine *engine, Joining *joining) {
+    joining->words = bitmap_words(mirrors_locals(&engine->projection->mirrors));
+    TRY(ALLOCATE_ZEROED(engine->arena, joining->marks,
+                        (size_t)engine->context->threads * joining->words));
+    TRY(engine_visit_rows(engine, engine->projection->owned, join_or_mark_rows, joining, NULL, 0) &&
+        engine_visit_rows(engine, joining->words, join_marked, joining, NULL, 0));
+    arena_release(joining->marks);
+    return true;
+}
+
+static bool join_all(Engine *engine, Joining *joining) {
+    const Projection *projection = engine->projection;
+    if (projection->totals[KIND_EDGE] <= projection->totals[KIND_VERTEX] * SAMPLED_EDGES) {
+        /* All edges are fewer than a sample would be. */
+        joining->selection.direction =
+            projection->sides[SIDE_OUT].starts ? DIRECTION_OUT : joining->selection.direction;
+    } else if (joining->selection.direction == DIRECTION_BOTH) {
+        TRY(engine_visit(engine, projection->owned, join_sample, joining, NULL, 0));
+        TRY(union_find_settle(&joining->sets) &&
+            union_find_largest(&joining->sets, &joining->giant));
+    } else {
+        return join_by_one_side(engine, joining);
+    }
+    return engine_visit_rows(engine, projection->owned, join_rest, joining, NULL, 0);
+}
+
 bool wcc_run(Engine *engine, const Indexes *labels, const SortedDictionary *keys, int64_t *least) {
     const Projection *projection = engine->projection;
     Joining joining = {.selection.labels = labels, .giant = UINT64_MAX};
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         joining.selection.direction |= projection->sides[side].starts ? 1U << side : 0;
     }
-    TRY(union_find_open(engine, &joining.sets));
-    if (joining.selection.direction == DIRECTION_BOTH &&
-        projection->totals[KIND_EDGE] <= projection->totals[KIND_VERTEX] * SAMPLED_EDGES) {
-        joining.selection.direction =
-            DIRECTION_OUT; /* All edges are fewer than a sample would be. */
-    }
-    if (joining.selection.direction == DIRECTION_BOTH) {
-        TRY(engine_visit(engine, projection->owned, join_sample, &joining, NULL, 0));
-        TRY(union_find_settle(&joining.sets) && union_find_largest(&joining.sets, &joining.giant));
-    }
-    return engine_visit_rows(engine, projection->owned, join_rest, &joining, NULL, 0) &&
+    return union_find_open(engine, &joining.sets) && join_all(engine, &joining) &&
            union_find_settle(&joining.sets) && union_find_least(&joining.sets, keys->of, least);
 }
 

@@ -3,7 +3,9 @@
 #include "projection/builder.h"
 
 enum {
-    MOST_COUNTERS = 4, /* Arrays of degrees, each written by one thread. */
+    MOST_COUNTERS = 16, /* Arrays of counters, each written by one thread. */
+    LOOK_AHEAD = 48,
+    RUNS_AHEAD = 8,
     SUMMED_AT_ONCE = 1 << 16,
 };
 
@@ -27,6 +29,18 @@ static void mark_remote(const Builder *builder, const EdgeRun *run, const Uuid *
     }
 }
 
+VECTORISED static void list_slots(Ownership ownership, const Uuid *uuids, size_t count,
+                                  Targets *targets) {
+    uint32_t *numbers = targets->numbers + targets->count;
+    for (size_t i = 0; i < count; i++) {
+        numbers[i] = (uint32_t)ownership_slot(&ownership, uuids[i]);
+    }
+    for (size_t i = 0; targets->highs && i < count; i++) {
+        targets->highs[targets->count + i] = (uint8_t)(ownership_slot(&ownership, uuids[i]) >> 32);
+    }
+    targets->count += count;
+}
+
 static bool read_portion(void *job, size_t index, int thread) {
     (void)thread;
     Builder *builder = job;
@@ -41,20 +55,12 @@ static bool read_portion(void *job, size_t index, int thread) {
         ALLOCATE(builder->scratch, targets->highs, portion->rows.count));
 
     const Uuid *uuids = rows_words(&portion->rows, FACET_TARGET);
-    VECTOR_EACH(run, &portion->runs) {
-        uint32_t *numbers = targets->numbers + targets->count;
-        const Uuid *own = uuids + run->row;
-        for (uint32_t i = 0, count = run->count; i < count; i++) {
-            numbers[i] = (uint32_t)ownership_slot(&ownership, own[i]);
-        }
-        for (uint32_t i = 0; targets->highs && i < run->count; i++) {
-            targets->highs[targets->count + i] =
-                (uint8_t)(ownership_slot(&ownership, own[i]) >> 32);
-        }
-        if (ownership.ranks > 1) {
-            mark_remote(builder, run, own);
-        }
-        targets->count += run->count;
+    for (size_t next = 0; next < portion->runs.count;) {
+        EdgeRange rows = portion_take_adjacent(portion, &next);
+        list_slots(ownership, uuids + rows.begin, rows.end - rows.begin, targets);
+    }
+    for (size_t i = 0; ownership.ranks > 1 && i < portion->runs.count; i++) {
+        mark_remote(builder, &portion->runs.items[i], uuids + portion->runs.items[i].row);
     }
     arena_close(scratch);
     progress_add(builder->context, 1);
@@ -73,9 +79,10 @@ bool builder_read_edges(Builder *builder) {
     return threads_run(builder->context, builder->portions.count, read_portion, builder);
 }
 
+/* Each lane counts in bytes, which fit a smaller cache, and carries into the degrees. */
 typedef struct Counting {
     Builder *builder;
-    uint32_t *counters[MOST_COUNTERS];
+    uint8_t *counters[MOST_COUNTERS];
     size_t lanes;
 } Counting;
 
@@ -91,18 +98,29 @@ static bool number_targets(void *job, size_t index, int thread) {
     return true;
 }
 
+static inline void count_edges(uint8_t *counters, uint32_t *degrees, uint32_t number,
+                               uint32_t edges) {
+    uint32_t sum = counters[number] + edges;
+    counters[number] = (uint8_t)sum;
+    if (sum > UINT8_MAX) {
+        __atomic_fetch_add(&degrees[number], sum & ~UINT8_MAX, __ATOMIC_RELAXED);
+    }
+}
+
 static bool count_lane(void *job, size_t lane, int thread) {
     (void)thread;
     const Counting *counting = job;
     const Builder *builder = counting->builder;
-    uint32_t *degrees = counting->counters[lane];
+    uint8_t *counters = counting->counters[lane];
+    uint32_t *degrees = builder->degrees;
     for (size_t index = lane; index < builder->portions.count; index += counting->lanes) {
         const Targets targets = builder->targets[index];
         for (size_t i = 0; i < targets.count; i++) {
-            degrees[targets.numbers[i]]++;
+            count_edges(counters, degrees, targets.numbers[i], 1);
         }
         VECTOR_EACH(run, &builder->portions.items[index].runs) {
-            degrees[builder_number(builder, run->source)] += run->count;
+            run->source = builder_number(builder, run->source);
+            count_edges(counters, degrees, (uint32_t)run->source, run->count);
         }
     }
     return true;
@@ -111,9 +129,11 @@ static bool count_lane(void *job, size_t lane, int thread) {
 static bool sum_lanes(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     const Counting *counting = job;
-    for (size_t lane = 1; lane < counting->lanes; lane++) {
+    uint32_t *degrees = counting->builder->degrees;
+    for (size_t lane = 0; lane < counting->lanes; lane++) {
+        const uint8_t *counters = counting->counters[lane];
         for (size_t i = begin; i < end; i++) {
-            counting->counters[0][i] += counting->counters[lane][i];
+            degrees[i] += counters[i];
         }
     }
     return true;
@@ -128,12 +148,12 @@ bool builder_count_degrees(Builder *builder) {
     for (size_t lane = 0; lane < counting.lanes; lane++) {
         TRY(ALLOCATE_ZEROED(builder->scratch, counting.counters[lane], builder->provisionals));
     }
+    TRY(ALLOCATE_ZEROED(builder->scratch, builder->degrees, builder->provisionals));
     TRY(threads_run(context, counting.lanes, count_lane, &counting));
     TRY(threads_run_ranges(context, builder->provisionals, SUMMED_AT_ONCE, sum_lanes, &counting));
-    for (size_t lane = 1; lane < counting.lanes; lane++) {
+    for (size_t lane = 0; lane < counting.lanes; lane++) {
         arena_release(counting.counters[lane]);
     }
-    builder->degrees = counting.counters[0];
     return true;
 }
 
@@ -145,7 +165,7 @@ static bool lay_out_rows(Builder *builder, EdgeIndex *starts) {
         TRY(ALLOCATE(builder->scratch, destinations, portion->runs.count));
         builder->targets[index].destinations = destinations;
         VECTOR_EACH(run, &portion->runs) {
-            run->source = builder->indexes[builder_number(builder, run->source)];
+            run->source = builder->indexes[run->source];
             *destinations++ = starts[run->source + 1];
             starts[run->source + 1] += run->count;
         }
@@ -168,11 +188,19 @@ static bool place_portion(void *job, size_t index, int thread) {
     const VertexIndex *indexes = builder->indexes;
     uint32_t *numbers = targets->numbers;
     for (size_t i = 0, count = targets->count; i < count; i++) {
+        __builtin_prefetch(indexes + numbers[SMALLER(i + LOOK_AHEAD, count - 1)], 0, 2);
         numbers[i] = indexes[numbers[i]];
     }
     for (size_t i = 0; i < portion->runs.count; i++) {
+        targets->destinations[i] += side->starts[portion->runs.items[i].source];
+    }
+    for (size_t i = 0; i < portion->runs.count; i++) {
         const EdgeRun *run = &portion->runs.items[i];
-        EdgeIndex first = side->starts[run->source] + targets->destinations[i];
+        EdgeIndex first = targets->destinations[i];
+        __builtin_prefetch(
+            side->neighbours +
+                targets->destinations[SMALLER(i + RUNS_AHEAD, portion->runs.count - 1)],
+            1);
         memcpy(side->neighbours + first, numbers, run->count * sizeof *numbers);
         for (uint32_t k = 0; side->labels.width && k < run->count; k++) {
             labelling_set(&side->labels, first + k, portion_label(portion, run->row + k));

@@ -44,7 +44,8 @@ static inline uint32_t builder_number(const Builder *builder, Uuid uuid) {
 /* Local. Reads the edges, and marks the slots that they reach. */
 MUST_CHECK bool builder_read_edges(Builder *builder);
 
-/* Local. Gives the targets their provisional numbers, and counts degrees. */
+/* Local. Gives the targets, and the sources of runs, their provisional numbers, and counts degrees.
+ */
 MUST_CHECK bool builder_count_degrees(Builder *builder);
 
 /* Collective. Gives every provisional number its index, and plans the mirrors. */

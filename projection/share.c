@@ -127,6 +127,16 @@ static inline bool is_there(const Ownership *ownership, const uint64_t *alive, U
            (!alive || bitmap_has(alive, ownership_slot(ownership, uuid)));
 }
 
+/* Whether every place that was ever given out is a vertex here, so that no edge can dangle. */
+static bool has_every_place(const Projection *projection) {
+    const Elements *vertices = projection->snapshot->manifest->elements[KIND_VERTEX];
+    uint64_t places = 0;
+    for (size_t shard = 0; shard < vertices->n_next_places; shard++) {
+        places += vertices->next_places[shard];
+    }
+    return projection->totals[KIND_VERTEX] == places;
+}
+
 static bool find_runs(const Projection *projection, Portion *portion, Arena *arena) {
     const Ownership ownership = projection->ownership;
     const uint64_t *alive = projection->alive;
@@ -134,10 +144,12 @@ static bool find_runs(const Projection *projection, Portion *portion, Arena *are
     const Uuid *targets = rows_words(&portion->rows, FACET_TARGET);
     uint32_t count = (uint32_t)portion->rows.count;
     int rank = arena_context(arena)->rank;
+    /* Asking costs as much as checking an edge for each shard. */
+    bool is_whole = count >= ownership.sharding.shards && has_every_place(projection);
     for (uint32_t row = 0; row < count;) {
         EdgeRun run = {sources[row], row};
         while (row < count && sources[row] == run.source &&
-               is_there(&ownership, alive, targets[row])) {
+               (is_whole || is_there(&ownership, alive, targets[row]))) {
             row++;
         }
         run.count = row - run.row;

@@ -35,6 +35,16 @@ static inline Labelling portion_labelling(const Portion *portion) {
                        portion->parts[0]->label_index};
 }
 
+/* The rows of the runs from `*next` on, as far as they follow one another. */
+static inline EdgeRange portion_take_adjacent(const Portion *portion, size_t *next) {
+    const EdgeRun *runs = portion->runs.items;
+    EdgeRange rows = {runs[*next].row, runs[*next].row};
+    for (; *next < portion->runs.count && runs[*next].row == rows.end; ++*next) {
+        rows.end += runs[*next].count;
+    }
+    return rows;
+}
+
 /* Local. The parts that may hold some of the share, not yet read, by shard, label and place. */
 MUST_CHECK bool share_list(const Projection *projection, ElementKind kind, Arena *arena,
                            Portions *portions);

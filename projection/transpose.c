@@ -11,6 +11,7 @@ enum {
     GRANULE_BITS = 6, /* Buckets are made of whole granules of targets. */
     BUCKET_GRANULES = 1 << (16 - GRANULE_BITS),
     BUCKET_EDGES = 1 << 17,
+    LINE_BYTES = 64, /* The processor follows too few streams to fetch the next line of each. */
     CHUNKS_PER_THREAD = 2,
     ROWS_AT_ONCE = 1 << 12,
 };
@@ -101,6 +102,8 @@ ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t wid
              edge++) {
             VertexIndex target = out.neighbours[edge];
             EdgeIndex place = next[buckets[target >> GRANULE_BITS]]++;
+            __builtin_prefetch(lows + place + LINE_BYTES / sizeof *lows, 1);
+            __builtin_prefetch(items + place * width + LINE_BYTES, 1);
             lows[place] = (uint16_t)target;
             memcpy(items + place * width, sources ? (const char *)&source : input + edge * width,
                    width);
