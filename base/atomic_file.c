@@ -10,12 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    WRITEBACK_BYTES = 4 << 20
+};
+
 struct AtomicFile {
     Arena *arena;
     const char *path;      /* With links followed, so that a link stays a link. */
     const char *temporary; /* NULL for a pipe or a device. */
     File *file;
     uint64_t size;
+    uint64_t written_back;
 };
 
 /* Creates the hidden file beside the target, or opens a pipe or device. */
@@ -100,6 +105,16 @@ static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
     return written;
 }
 
+/* The disk then works while the job does, and leaves the last sync little to wait for. */
+static void start_writeback(AtomicFile *atomic_file) {
+    uint64_t end = atomic_file->size / WRITEBACK_BYTES * WRITEBACK_BYTES;
+    if (end > atomic_file->written_back) {
+        sync_file_range(atomic_file->file->descriptor, (off_t)atomic_file->written_back,
+                        (off_t)(end - atomic_file->written_back), SYNC_FILE_RANGE_WRITE);
+        atomic_file->written_back = end;
+    }
+}
+
 bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
     if (!atomic_file->temporary) {
         return append_through_rank_0(atomic_file, bytes);
@@ -112,6 +127,7 @@ bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
     TRY(context->ranks == 1 ? file_write_at(atomic_file->file, offset, bytes)
                             : file_write_shared(atomic_file->file, offset, bytes));
     atomic_file->size += total;
+    start_writeback(atomic_file);
     return true;
 }
 

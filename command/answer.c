@@ -317,7 +317,7 @@ bool answer_print(Engine *engine, const Settings *settings, const Answer *answer
     TRY(results_begin(results, listing.names.items, listing.names.count));
     for (int turn = 0; turn < engine->context->ranks;) {
         ListedRows rows = {&listing};
-        ResultSource source = {0, make_piece, &rows};
+        ResultSource source = {0, make_piece, &rows, .has_no_bulks = true};
         TRY(turn != engine->context->rank || take_rows(&listing, scratch, &rows, &source.pieces));
         Reducer any = {REDUCE_OR, .word = source.pieces};
         TRY(engine_reduce(engine, &any, 1) && results_write_source(results, source));

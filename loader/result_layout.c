@@ -1,6 +1,7 @@
 #include "loader/result_layout.h"
 
 #include "base/compare.h"
+#include "base/number.h"
 #include "loader/writers/csv_cell.h"
 #include "loader/writers/display.h"
 #include "loader/writers/json_value.h"
@@ -175,7 +176,10 @@ static bool add_csv_line(const Layout *layout, Buffer *buffer, const Value *cell
                          uint64_t *remarks) {
     TRY(buffer_reserve(buffer, 1));
     for (size_t i = 0; i < count; i++) {
-        if (value_is_number(cells[i])) {
+        if (cells[i].type == VALUE_LONG) {
+            TRY(buffer_reserve(buffer, NUMBER_TEXT_SIZE));
+            buffer->count += integer_to_text(cells[i].integer, buffer->items + buffer->count);
+        } else if (value_is_number(cells[i])) {
             TRY(display_add_shortest(buffer, cells[i]));
         } else if (cells[i].type > VALUE_NULL) {
             TRY(add_csv_text(layout, buffer, cells[i], remarks));

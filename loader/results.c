@@ -345,15 +345,24 @@ static bool format_slice(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool format_rows(Results *results, Batch *batch) {
-    size_t count = divide_up(batch->rows.count, SLICE_ROWS);
+static bool open_slices(Results *results, size_t count) {
     while (results->slices.count < count) {
         TRY(VECTOR_PUSH(results->arena, &results->slices, (Slice){{results->arena}}));
     }
-    TRY(threads_run_ranges(results->context, batch->rows.count, SLICE_ROWS, format_slice, batch));
-    for (size_t i = 0; i < count; i++) {
+    return true;
+}
+
+static void gather_remarks(Results *results, size_t slices) {
+    for (size_t i = 0; i < slices; i++) {
         results->remarks |= results->slices.items[i].remarks;
     }
+}
+
+static bool format_rows(Results *results, Batch *batch) {
+    size_t count = divide_up(batch->rows.count, SLICE_ROWS);
+    TRY(open_slices(results, count) &&
+        threads_run_ranges(results->context, batch->rows.count, SLICE_ROWS, format_slice, batch));
+    gather_remarks(results, count);
     return true;
 }
 
@@ -490,10 +499,52 @@ static bool join_pieces(Arena *arena, ResultSource source, size_t stride, Result
     return true;
 }
 
+typedef struct Spelling {
+    Results *results;
+    ResultSource source;
+} Spelling;
+
+static bool spell_piece(void *job, size_t index, int thread) {
+    (void)thread;
+    const Spelling *spelling = job;
+    const Layout *layout = &spelling->results->layout;
+    Slice *slice = &spelling->results->slices.items[index];
+    Arena *scratch;
+    ResultPiece piece;
+    Value *cells;
+    TRY((scratch = arena_child(spelling->results->statement)) &&
+        spelling->source.make(spelling->source.closure, index, scratch, &piece) &&
+        ALLOCATE(scratch, cells, layout->stride));
+    slice->text.count = 0;
+    slice->remarks = 0;
+    for (size_t row = 0; row < piece.count; row++) {
+        for (size_t column = 0; column < layout->stride; column++) {
+            cells[column] = piece.columns[column][row];
+        }
+        TRY(layout_add_row(layout, &slice->text, cells, &slice->remarks));
+    }
+    arena_close(scratch);
+    return true;
+}
+
+/* Each piece takes the place of a slice, which is sent whole where there are no bulks. */
+static bool write_pieces(Results *results, ResultSource source) {
+    Batch batch = {results, {.count = source.pieces * SLICE_ROWS}};
+    results->has_content = true;
+    TRY(open_slices(results, source.pieces) &&
+        threads_run(results->context, source.pieces, spell_piece, &(Spelling){results, source}));
+    gather_remarks(results, source.pieces);
+    return send_rows(results, &batch);
+}
+
 bool results_write_source(Results *results, ResultSource source) {
     const ResultSink *sink = results->options.sink;
     if (sink && sink->write_source && !results->sampling) {
         return sink->write_source(sink->closure, source);
+    }
+    if (source.has_no_bulks && !sink && !results->sampling && !results->layout.cuts &&
+        !results->layout.whole) {
+        return write_pieces(results, source);
     }
     Arena *scratch;
     ResultRows rows = {0};

@@ -27,6 +27,7 @@ typedef struct ResultSource {
     size_t pieces;
     bool (*make)(const void *closure, size_t index, Arena *scratch, ResultPiece *piece);
     const void *closure;
+    bool has_no_bulks; /* Then the thread that makes a piece can spell it too. */
 } ResultSource;
 
 /* Takes rows as values, as results_begin and results_write get them. A value that is written as
