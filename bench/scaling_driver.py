@@ -21,6 +21,8 @@ HEADER = [
     "graph", "ranks", "most edges ÷ mean", "projection, MB per rank", "peak RSS, MB per rank",
     "sent to project, MB", "sent per superstep, MB",
 ]
+# The most MB that a superstep should send, by kind, scale and ranks.
+TARGETS = {("kronecker", 20, 16): 12, ("grid", 20, 16): 0.5}
 
 
 def _parse_options() -> argparse.Namespace:
@@ -91,4 +93,8 @@ def main() -> int:
     print(f"Scale: {options.scale}; seed: {options.seed}. "
           "Every answer agreed with the reference.\n")
     print(report.markdown(HEADER, 1, rows))
+    for kind, ranks, *_, sent in rows:
+        if target := TARGETS.get((kind, options.scale, int(ranks))):
+            verdict = "met" if float(sent) <= target else "missed"
+            print(f"\n{kind}, {ranks} ranks: the target of {target} MB a superstep is {verdict}.")
     return 0
