@@ -8,7 +8,6 @@ enum {
     LARGEST_BITMAP = 1 << 24,
 };
 
-const CodeSet ALL_CODES = {(const Code[]){0}, 1};
 const CodeSet PRESENT_CODES = {(const Code[]){1}, 1};
 
 bool code_set_switch(Arena *arena, Words *bounds, Code code, bool member) {

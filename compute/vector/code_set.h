@@ -11,7 +11,6 @@ typedef struct CodeSet {
     const uint64_t *bitmap; /* Optional; see code_set_index. */
 } CodeSet;
 
-extern const CodeSet ALL_CODES;
 extern const CodeSet PRESENT_CODES; /* All but NO_CODE. */
 
 /* For building a set in ascending order: from `code` on, codes are members or are not. */

@@ -153,3 +153,14 @@ bool traversal_walk(Traversal *traversal, bool (*visit)(void *closure, Traversal
     }
     return visit(closure, traversal);
 }
+
+static bool lacks_steps(void *names, Traversal *traversal) {
+    VECTOR_EACH(step, &traversal->steps) {
+        TRY(!step_among(*step, names));
+    }
+    return true;
+}
+
+bool traversal_mentions(Traversal *traversal, const char *names) {
+    return !traversal_walk(traversal, lacks_steps, (void *)names);
+}

@@ -179,6 +179,9 @@ MUST_CHECK static inline bool traversal_add(Arena *arena, Traversal *traversal, 
 MUST_CHECK bool traversal_walk(Traversal *traversal, bool (*visit)(void *closure, Traversal *each),
                                void *closure);
 
+/* Whether a traversal, or any child of it, has a step with one of the names. */
+bool traversal_mentions(Traversal *traversal, const char *names);
+
 /* Appends the steps of another. */
 MUST_CHECK bool traversal_extend(Arena *arena, Traversal *traversal, const Traversal *other);
 

@@ -165,8 +165,8 @@ static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
 }
 
 /* Rows that no barrier has reduced would otherwise stream, so they must be few, and it must have
- * taken joins to find them. Distinct rows may be many if they can spill, since the steps would hold
- * them too. */
+ * taken joins or a merge to find them. Distinct rows may be many if they can spill, since the steps
+ * would hold them too. */
 static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPlan *blocks) {
     Context *context = plan->context;
     bool distinct = blocks->previous && blocks->previous->block->ending == ENDING_AGGREGATE &&
@@ -182,7 +182,8 @@ static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPla
                     .word = LARGER(context->budget.limit / BYTES_PER_WAITING_ROW,
                                    prefix->plan->access->projection->totals[KIND_VERTEX] + 1)};
     return prefix->blocks || (joins && distinct) ||
-           (joins && cluster_reduce(context, &room, 1) && blocks->rows < (double)room.word);
+           ((joins || blocks->merge.keys) && cluster_reduce(context, &room, 1) &&
+            blocks->rows < (double)room.word);
 }
 
 static bool attempt(const Plan *plan, Projection *projection, VectorUse use, VectorQuery *query,

@@ -77,6 +77,16 @@ static bool translate_reduction(Translation *translation, const Step *step) {
            expression_of(translation->plan, EXPRESSION_COALESCE, id, zero, &translation->object.id);
 }
 
+/* Folding a stream and reducing the list is reducing the stream. */
+static bool translate_fold(Translation *translation, const Step *step) {
+    TRY(!step->operands.count && translation_peek(translation) &&
+        step_is_local(translation_peek(translation)));
+    Step reduction = *translation_peek(translation);
+    reduction.operands.count = 0;
+    translation->next++;
+    return translate_reduction(translation, &reduction);
+}
+
 /* What is not a key belongs to whichever traverser came first, unless it is the parent's. */
 static void keep_if_grouped(const Translation *translation, Aggregation *aggregation, Term *term) {
     ExpressionSet own = ~(ONLY(translation->first_own) - 1);
@@ -230,6 +240,7 @@ static bool translate_unfold(Translation *translation, const Step *step) {
 
 const TranslationRow BARRIER_TRANSLATIONS[] = {
     {"count sum mean min max", translate_reduction},
+    {"fold", translate_fold},
     {"dedup", translate_dedup},
     {"order", translate_order},
     {"group groupCount", translate_group},

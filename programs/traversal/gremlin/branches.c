@@ -144,6 +144,14 @@ bool translate_rounds_as_union(Translation *translation, const Traversal *body, 
     return translate_as_union(translation, &branches);
 }
 
+static bool translate_both_ends(Translation *translation, const Step *step) {
+    Arena *arena = translation->plan->arena;
+    const Traversal *tail =
+        traversal_of_step(arena, step_new(arena, step->syntax, "outV", NULL, 0));
+    const Traversal *head = traversal_of_step(arena, step_new(arena, step->syntax, "inV", NULL, 0));
+    return tail && head && translate_as_union(translation, &(Branches){2, {{tail}, {head}}});
+}
+
 static bool negate(Translation *translation, ExpressionId condition, ExpressionSet *guards) {
     TRY(expression_of(translation->plan, EXPRESSION_NOT, condition, 0, &condition));
     *guards |= ONLY(condition);
@@ -257,6 +265,7 @@ static bool translate_first_with_results(Translation *translation, const Step *s
 
 const TranslationRow BRANCH_TRANSLATIONS[] = {
     {"union", translate_union},
+    {"bothV", translate_both_ends},
     {"choose", translate_choose},
     {"coalesce optional", translate_first_with_results},
     {NULL},

@@ -16,10 +16,36 @@ static bool ends_with_dedup(const Traversal *body) {
     return step_is_bare(last, "dedup");
 }
 
+/* The n of times(n), or of an until(loops().is(n)) that does the same. NULL without either. */
+static const Operand *rounds_of(const Modulator *exit) {
+    const Operand *operand = exit && exit->operands.count ? exit->operands.items : NULL;
+    if (!operand || strcmp(exit->name, "times") == 0) {
+        return operand;
+    }
+
+    const Traversal *test = operand->traversal;
+    bool counts = strcmp(exit->name, "until") == 0 && test && test->steps.count == 2 &&
+                  step_is_bare(test->steps.items[0], "loops") &&
+                  step_is(test->steps.items[1], "is");
+    operand = counts ? test->steps.items[1]->operands.items : NULL;
+    return operand && value_is_integer(operand->value) && operand->value.integer > 0 ? operand
+                                                                                     : NULL;
+}
+
+/* The modulator that ends the loop after a number of rounds, or NULL. */
+static const Modulator *find_times(const Step *repeat) {
+    VECTOR_EACH(exit, &repeat->modulators) {
+        if (rounds_of(exit)) {
+            return exit;
+        }
+    }
+    return NULL;
+}
+
 /* As one pattern, the rounds can be joined in any order. */
 static bool unroll(Translation *translation, const Step *step, const Modulator *times) {
     const Traversal *body = body_of(step);
-    int64_t rounds = LARGER(times->operands.items->value.integer, !times->leads);
+    int64_t rounds = LARGER(rounds_of(times)->value.integer, !times->leads);
     const QueryBlock *blocks = translation->blocks;
     TRY(rounds <= MOST_UNROLLED);
     VECTOR_EACH(inner, &body->steps) {
@@ -66,8 +92,8 @@ static bool translate_exits(Translation *translation, const Step *step, Recursio
         Translation inner = *translation;
         *exit = (LoopExit){modulator->leads, strcmp(modulator->name, "emit") == 0};
         enter_loop(&inner, recursion->current);
-        if (strcmp(modulator->name, "times") == 0) {
-            exit->times = modulator->operands.items->value.integer;
+        if (rounds_of(modulator)) {
+            exit->times = rounds_of(modulator)->value.integer;
         } else if (operand) {
             TRY(operand->traversal &&
                 translate_exists(&inner, operand->traversal, &exit->condition));
@@ -97,7 +123,7 @@ static bool translate_body(Translation *translation, const Step *step, Recursion
 
 static bool translate_recursion(Translation *translation, const Step *step) {
     LogicalPlan *plan = translation->plan;
-    const Modulator *times = step_modulator(step, "times", 0);
+    const Modulator *times = find_times(step);
     QueryBlock block = {.ending = ENDING_LOOP,
                         .recursion = {translation->object.id,
                                       .visits_once = ends_with_dedup(body_of(step)),
@@ -124,7 +150,7 @@ static bool translate_recursion(Translation *translation, const Step *step) {
 
 /* A level has no paths, so a few rounds that read them are a union of chains. */
 static bool translate_repeat(Translation *translation, const Step *step) {
-    const Modulator *times = step_modulator(step, "times", 0);
+    const Modulator *times = find_times(step);
     const Modulator *emit = step_modulator(step, "emit", 0);
     Translation tried = *translation;
     if (times && step->modulators.count == 1 && unroll(&tried, step, times)) {
@@ -137,9 +163,9 @@ static bool translate_repeat(Translation *translation, const Step *step) {
         return true;
     }
     return times && !times->leads && emit && !emit->operands.count && step->modulators.count == 2 &&
-           times->operands.items->value.integer <= MOST_UNROLLED &&
+           rounds_of(times)->value.integer <= MOST_UNROLLED &&
            translate_rounds_as_union(translation, body_of(step), !emit->leads,
-                                     LARGER(times->operands.items->value.integer, 1));
+                                     LARGER(rounds_of(times)->value.integer, 1));
 }
 
 static bool read_induction(Translation *translation, Induction induction) {

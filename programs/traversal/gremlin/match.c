@@ -18,14 +18,6 @@ typedef struct MatchPatterns {
     MatchPattern items[MOST_TRANSLATED_PATTERNS];
 } MatchPatterns;
 
-static bool gives_no_label(void *unused, Traversal *traversal) {
-    (void)unused;
-    VECTOR_EACH(step, &traversal->steps) {
-        TRY(!step_among(*step, "as match"));
-    }
-    return true;
-}
-
 static bool read_patterns(const Translation *translation, const Step *step,
                           MatchPatterns *patterns) {
     VECTOR_EACH(operand, &step->operands) {
@@ -44,9 +36,9 @@ static bool read_patterns(const Translation *translation, const Step *step,
                                 arrives ? translation_label(translation, step_value(last, 0)) : -1};
         TRY(patterns->count < MOST_TRANSLATED_PATTERNS &&
             (labelled || (steps->steps.count == 1 && step_among(first, "where not"))));
-        TRY(traversal_walk(
+        TRY(!traversal_mentions(
             &(Traversal){{steps->steps.items + pattern.first, pattern.end - pattern.first}},
-            gives_no_label, NULL));
+            "as match"));
         patterns->items[patterns->count++] = pattern;
     }
     return true;

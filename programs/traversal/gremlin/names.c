@@ -93,20 +93,31 @@ static bool translate_select(Translation *translation, const Step *step) {
     return true;
 }
 
-static bool translate_project(Translation *translation, const Step *step) {
+bool translate_map_items(Translation *translation, const Step *step, bool may_lose) {
     Term map;
     Value *keys;
     Term *items;
     TRY(step->operands.count <= MOST_EXPRESSIONS &&
         open_map(translation, step->operands.count, &map, &keys, &items));
     for (; map.count < step->operands.count; map.count++) {
+        Translation tried = *translation;
+        Term *item = &items[map.count];
         keys[map.count] = step_value(step, map.count);
-        TRY(translate_first(translation, modulator_traversal(step_by_in_turn(step, map.count)),
-                            translation->object, false, &items[map.count]) &&
-            items[map.count].kind != TERM_LOST);
+        if (translate_first(&tried, modulator_traversal(step_by_in_turn(step, map.count)),
+                            tried.object, false, item) &&
+            item->kind != TERM_LOST) {
+            *translation = tried;
+        } else {
+            TRY(may_lose && !translation->source->context->failed);
+            *item = (Term){TERM_LOST};
+        }
     }
     translation->object = map;
     return true;
+}
+
+static bool translate_project(Translation *translation, const Step *step) {
+    return translate_map_items(translation, step, false);
 }
 
 static bool translate_math(Translation *translation, const Step *step) {

@@ -1,6 +1,7 @@
 #include "programs/traversal/gremlin/prefix.h"
 
 #include "base/compare.h"
+#include "programs/traversal/gremlin/readings.h"
 #include "programs/traversal/sack.h"
 
 enum {
@@ -26,18 +27,10 @@ static bool needs_all_rows(const Traversal *traversal, size_t first) {
     return true;
 }
 
-static bool has_no_loop(void *unused, Traversal *traversal) {
-    (void)unused;
-    VECTOR_EACH(step, &traversal->steps) {
-        TRY(!step_is(*step, "repeat"));
-    }
-    return true;
-}
-
 /* Rows of which only some are needed are better made as the steps ask for them, unless it takes
  * joins to find them and they turn out to be rare. A loop might make them without end. */
 static bool may_run_ahead(const Plan *plan) {
-    return prefix_count_hops(plan) > 1 && traversal_walk(plan->traversal, has_no_loop, NULL);
+    return prefix_count_hops(plan) > 1 && !traversal_mentions(plan->traversal, "repeat");
 }
 
 bool prefix_may_exist(const Plan *plan) {
@@ -194,6 +187,31 @@ static void take_written_value(Translation *translation, uint32_t *labels, Opera
     }
 }
 
+/* A vertex's reference follows from the vertex. */
+static ExpressionSet identifying(const Assembly *assembly) {
+    ExpressionSet expressions = ONLY(assembly->term.id) | ONLY(assembly->ordinal);
+    for (size_t i = 0; i < assembly->term.count; i++) {
+        expressions |= identifying(&assembly->items[i]);
+    }
+    return expressions & ~ONLY(BULK_ID);
+}
+
+/* A row costs the steps far more than it costs the plan, so they get equal ones as one. */
+static ResultMerge find_merge(const Translation *translation, const Prefix *prefix) {
+    ResultMerge merge = {0};
+    if (prefix->blocks || prefix->runs_ahead) {
+        return merge;
+    }
+
+    bool is_sampled = translation_list_readings(translation, &merge.keys);
+    merge.keys |= is_sampled ? 0 : identifying(&prefix->object);
+    for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
+        merge.keys |= identifying(&prefix->labels[i]);
+    }
+    merge.samples = identifying(&prefix->object) & ~merge.keys;
+    return merge;
+}
+
 static bool begin(const Plan *plan, Access *access, Translation *translation) {
     static const PathEntry NOTHING;
     Value sack = sacks_of(plan).initial;
@@ -217,11 +235,14 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     TRY(begin(plan, access, &translation));
     translation.steps_left = &steps_left;
     while (translation_peek(&translation)) {
+        Translation before = translation;
         Translation ranked = translation;
         bool is_ranked =
             translation.next && translate_ranking(&ranked) && can_end(&ranked, false, &labels);
         best = is_ranked ? ranked : best;
         if (!translate_next_step(&translation)) {
+            best = translate_ranking_of_maps(&before) && can_end(&before, false, &labels) ? before
+                                                                                          : best;
             break;
         }
         best = can_end(&translation, may_lead && (!best.plan || runs_ahead(&best)), &labels)
@@ -239,8 +260,9 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(labels >> i & 1) || assemble(prefix, best.labels[i], &prefix->labels[i]));
     }
-    TRY((prefix->blocks && best.blocks->ending == ENDING_TOP) ||
-        translation_end_block(&best, (QueryBlock){0}));
+    QueryBlock last = {.merge = find_merge(&best, prefix)};
+    TRY(!plan->context->failed && ((prefix->blocks && best.blocks->ending == ENDING_TOP) ||
+                                   translation_end_block(&best, last)));
     prefix->last = best.blocks;
     logical_plan_unify(best.plan, best.same);
     return true;

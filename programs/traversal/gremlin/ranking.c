@@ -1,6 +1,7 @@
 /* order() with a limit after it. The plan only drops the rows that cannot be among the first, so
  * the steps themselves still sort, and what they read late is read for few rows. */
 #include "programs/traversal/gremlin/translation.h"
+#include "programs/traversal/operators/scope.h"
 #include "programs/traversal/steps/range.h"
 
 static bool read_limit(const Translation *translation, const Step *step, bool local,
@@ -207,5 +208,26 @@ bool translate_ranking(Translation *translation) {
                          read_keys(translation, step, &block.ranking, NULL) &&
                          leave_ties_to_steps(translation, &block.ranking));
     }
+    return translation_end_block(translation, block);
+}
+
+/* Ties go by the whole maps, so all are kept. */
+bool translate_ranking_of_maps(Translation *translation) {
+    Translation ahead = *translation;
+    Traversal project = {{translation->traversal->steps.items + ahead.next++, 1}};
+    const Step *order = translation_peek(&ahead);
+    QueryBlock block = {.ending = ENDING_TOP, .ranking.keeps_ties = true};
+    TRY(step_is(project.steps.items[0], "project") && step_is(order, "order") &&
+        !step_is_local(order) && !translation->has_order &&
+        translation->object.kind != TERM_GROUPS &&
+        !traversal_has(&project, STEP_WRITES | STEP_AFFECTS));
+
+    translation_forget_history(&ahead);
+    TRY(translate_map_items(&ahead, project.steps.items[0], true) &&
+        find_limit(&ahead, ahead.next + 1, &block.ranking.limit) &&
+        read_keys(&ahead, order, &block.ranking, NULL));
+    ahead.object = translation->object;
+    ahead.next = translation->next;
+    *translation = ahead;
     return translation_end_block(translation, block);
 }

@@ -148,6 +148,13 @@ MUST_CHECK bool translation_subquery(Translation *child, Aggregation aggregation
  * The steps themselves are left to run. */
 MUST_CHECK bool translate_ranking(Translation *translation);
 
+/* The same if a project() that cannot be translated comes first. It is left to run too, and so
+ * makes maps only of the rows that may be among the first. */
+MUST_CHECK bool translate_ranking_of_maps(Translation *translation);
+
+/* The map of a project(). With `may_lose`, an item that has no expression becomes TERM_LOST. */
+MUST_CHECK bool translate_map_items(Translation *translation, const Step *step, bool may_lose);
+
 /* For the tables. The last gives the key of a dedup() with names. */
 MUST_CHECK bool translate_ids(Translation *translation, const Step *step);
 MUST_CHECK bool translate_order(Translation *translation, const Step *step);

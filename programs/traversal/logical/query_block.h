@@ -79,6 +79,13 @@ typedef struct Ranking {
     bool keeps_ties; /* Something else than the keys decides among them. */
 } Ranking;
 
+/* Rows that agree in the keys may leave a query as one, with the sum of their bulks. */
+typedef struct ResultMerge {
+    ExpressionSet keys; /* None if they may not. */
+    ExpressionSet
+        samples; /* It has these of any one of them. They are at most two, of 32 bits each. */
+} ResultMerge;
+
 typedef struct QueryBlock {
     const struct QueryBlock *previous;
     GraphPattern pattern;
@@ -87,6 +94,7 @@ typedef struct QueryBlock {
     Recursion recursion;
     Branching branching;
     Ranking ranking;
+    ResultMerge merge; /* Of the last block, if that has no ending. */
 } QueryBlock;
 
 /* Local. Adds a condition, or each part of a conjunction. */

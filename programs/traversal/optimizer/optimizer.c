@@ -4,7 +4,8 @@
 
 enum {
 
-    TYPICAL_LEVELS = 4, /* Of a loop without times(). */
+    TYPICAL_LEVELS = 4,      /* Of a loop without times(). */
+    ROWS_PER_MERGED_ROW = 2, /* With fewer, the results of a query are not worth merging. */
 };
 
 /* For each row, in the units of join_order.h. */
@@ -169,6 +170,42 @@ static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double ro
     return true;
 }
 
+/* At most how many distinct values an expression has in a block. */
+static double count_values(const JoinGraph *graph, ExpressionId id) {
+    const Expression *key = &graph->plan->expressions[id];
+    ExpressionId vertex = key->variables ? expressions_first(key->variables) : 0;
+    double distinct = expressions_count(key->variables) == 1 && graph->vertices[vertex]
+                          ? graph->vertices[vertex]->moments[0]
+                          : INFINITY;
+    return fmin(distinct, (double)key->encoding.most);
+}
+
+static double count_combinations(const JoinGraph *graph, ExpressionSet ids) {
+    double combinations = 1;
+    EXPRESSIONS_EACH(id, ids) {
+        combinations *= count_values(graph, id);
+    }
+    return combinations;
+}
+
+/* The variables make the better keys, unless what is read of them has fewer values. */
+static void optimize_merge(BlockPlan *result) {
+    const JoinGraph *graph = &result->graph;
+    ResultMerge merge = result->block->merge;
+    ExpressionSet variables = expressions_variables(graph->plan, merge.keys | merge.samples);
+    if (merge.keys &&
+        count_combinations(graph, variables) <= count_combinations(graph, merge.keys)) {
+        merge = (ResultMerge){variables};
+    }
+
+    double groups = count_combinations(graph, merge.keys);
+    if (merge.keys && expressions_count(merge.keys) <= MOST_OPERANDS &&
+        result->rows > ROWS_PER_MERGED_ROW * groups) {
+        result->merge = merge;
+        result->rows = groups;
+    }
+}
+
 static bool optimize_aggregation(BlockPlan *result, const ChainStart *start) {
     JoinGraph *graph = &result->graph;
     const Aggregation *aggregation = &result->block->aggregation;
@@ -177,12 +214,7 @@ static bool optimize_aggregation(BlockPlan *result, const ChainStart *start) {
         groups *= graph->vertices[id] ? graph->vertices[id]->moments[0] : INFINITY;
     }
     for (int i = 0; i < aggregation->key_count; i++) {
-        const Expression *key = &graph->plan->expressions[aggregation->keys[i]];
-        ExpressionId vertex = key->variables ? expressions_first(key->variables) : 0;
-        double distinct = expressions_count(key->variables) == 1 && graph->vertices[vertex]
-                              ? graph->vertices[vertex]->moments[0]
-                              : INFINITY;
-        groups *= fmin(distinct, (double)key->encoding.most);
+        groups *= count_values(graph, aggregation->keys[i]);
     }
     result->rows = fmin(result->rows, groups);
     if (aggregation->seeds) {
@@ -324,6 +356,7 @@ static bool optimize_block(BlockPlan *result, const ChainStart *start, Expressio
                                                                : owners   ? INFINITY
                                                                           : fmax(start->rows, 1)));
     }
+    optimize_merge(result);
     return block->ending == ENDING_AGGREGATE ? optimize_aggregation(result, start)
            : block->ending == ENDING_UNION
                ? optimize_union(result, later)

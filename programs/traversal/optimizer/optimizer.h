@@ -12,8 +12,10 @@ typedef struct BlockPlan {
     const struct BlockPlan *previous;
     JoinGraph graph;
     JoinOrder order;
-    double rows; /* After its ending. */
-    double cost; /* With that of the blocks before it. */
+    double rows;       /* After its ending. */
+    double cost;       /* With that of the blocks before it. */
+    ResultMerge merge; /* It has no keys unless it pays. */
+
     const struct BlockPlan *seeds;
     const struct BlockPlan *branches[MOST_OPERANDS];
     bool counts_levels;           /* Of the rows that leave its loop, only the level is read. */

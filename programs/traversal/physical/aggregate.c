@@ -8,7 +8,8 @@
 #include <math.h>
 
 enum {
-    GROUPS_AT_ONCE = 1 << 13
+    GROUPS_AT_ONCE = 1 << 13,
+    SAMPLE_BITS = 32, /* Samples are packed into one word, of which the greatest stays. */
 };
 
 typedef struct PackedKey {
@@ -40,7 +41,8 @@ static Accumulator accumulator_of(const Aggregator *aggregator) {
     case MEASURE_NONE:
         return ACCUMULATE_NOTHING;
     case MEASURE_COUNT:
-        return aggregator->state->op->child ? ACCUMULATE_GREATEST : ACCUMULATE_COUNT;
+        return aggregator->state->op->child || aggregator->state->op->samples ? ACCUMULATE_GREATEST
+                                                                              : ACCUMULATE_COUNT;
     case MEASURE_SUM:
     case MEASURE_MEAN:
         return encoding_is_real(aggregator->operand) ? ACCUMULATE_REALS : ACCUMULATE_INTEGERS;
@@ -123,6 +125,12 @@ VECTORISED static bool make_terms(const Aggregator *aggregator, Frame *frame, co
     if (measure == MEASURE_COUNT) {
         for (size_t i = 0; i < count; i++) {
             terms[i] = 1;
+        }
+        EXPRESSIONS_EACH(id, aggregator->state->op->samples) {
+            const Code *restrict codes = frame_read(frame, id);
+            for (size_t i = 0; i < count; i++) {
+                terms[i] = terms[i] << SAMPLE_BITS | codes[i];
+            }
         }
         return true;
     }
@@ -255,6 +263,17 @@ static Code conclude(const Aggregator *aggregator, const Encoding *encoding, uin
     return encoding->type == VALUE_DOUBLE ? code_of_real(total.real) : total.word - encoding->bias;
 }
 
+/* Writes one packed field of some groups to their records. */
+static void unpack_field(const Aggregator *aggregator, RecordBlock groups, PackedKey field,
+                         ExpressionId id, Code *records) {
+    size_t width = group_width(&aggregator->layout);
+    size_t stride = expressions_count(aggregator->results);
+    Code *codes = records + expressions_place(aggregator->results, id);
+    for (size_t i = 0; expressions_have(aggregator->results, id) && i < groups.count; i++) {
+        codes[i * stride] = unpack(&field, groups.words + i * width);
+    }
+}
+
 /* Turns a block of groups into records of the results. */
 static bool unpack_block(void *job, size_t index, int thread) {
     (void)thread;
@@ -268,12 +287,12 @@ static bool unpack_block(void *job, size_t index, int thread) {
     bool exact = true;
     TRY(ALLOCATE(aggregator->slice, records, count * stride));
     for (int k = 0; k < aggregation->key_count; k++) {
-        Code *codes = records + expressions_place(aggregator->results, aggregation->groups[k]);
-        const PackedKey key = aggregator->keys[k];
-        for (size_t i = 0;
-             expressions_have(aggregator->results, aggregation->groups[k]) && i < count; i++) {
-            codes[i * stride] = unpack(&key, block->words + i * width);
-        }
+        unpack_field(aggregator, *block, aggregator->keys[k], aggregation->groups[k], records);
+    }
+    int shift = SAMPLE_BITS * (int)expressions_count(aggregator->state->op->samples);
+    EXPRESSIONS_EACH(id, aggregator->state->op->samples) {
+        shift -= SAMPLE_BITS;
+        unpack_field(aggregator, *block, (PackedKey){0, width - 1, shift, UINT32_MAX}, id, records);
     }
 
     const Encoding *encoding =

@@ -7,7 +7,7 @@
 static bool analyse_aggregate(VectorOperator *op) {
     Aggregation *aggregation = &op->aggregation;
     ExpressionSet needs;
-    ExpressionSet made = 0;
+    ExpressionSet made = op->samples;
     *aggregation =
         op->block ? op->block->aggregation
                   : (Aggregation){.measure = expressions_have(op->live, BULK_ID) ? MEASURE_COUNT
@@ -25,8 +25,8 @@ static bool analyse_aggregate(VectorOperator *op) {
 
     bool weighs = op->weighted && aggregation->measure >= MEASURE_COUNT &&
                   aggregation->measure <= MEASURE_MEAN;
-    op->live_before =
-        (weighs ? ONLY(BULK_ID) : 0) | (aggregation->operand ? ONLY(aggregation->operand) : 0);
+    op->live_before = op->samples | (weighs ? ONLY(BULK_ID) : 0) |
+                      (aggregation->operand ? ONLY(aggregation->operand) : 0);
     for (int i = 0; i < aggregation->key_count; i++) {
         op->live_before |= ONLY(aggregation->keys[i]);
     }

@@ -278,9 +278,9 @@ static bool add_aggregate(Placement *placement, VectorOperator op, ExpressionId 
     op.kind = &AGGREGATE;
     op.key = home;
     op.at_owner = home && !op.child && expressions_have(placement->local, home);
-    op.reads = home && !op.block      ? ONLY(home)
-               : placement->scope_key ? ONLY(placement->scope_key)
-                                      : 0;
+    op.reads |= home && !op.block      ? ONLY(home)
+                : placement->scope_key ? ONLY(placement->scope_key)
+                                       : 0;
     placement->source_rows = placement->rows;
     placement->local = home ? ONLY(home) : 0;
     return (op.ranges = (const CodeRange *)arena_copy(
@@ -564,6 +564,17 @@ static bool add_top(Placement *placement, const BlockPlan *plan) {
                                   (ranking->is_exact ? placement->available & ONLY(BULK_ID) : 0)});
 }
 
+static bool add_result_merge(Placement *placement, const BlockPlan *plan) {
+    ResultMerge merge = plan->merge;
+    TRY(placement_need_all(placement, merge.keys | merge.samples));
+    placement->available &= merge.keys | merge.samples | ONLY(BULK_ID);
+    placement->rows = plan->rows;
+
+    ExpressionSet vertices = expressions_of_kind(placement->plan, merge.keys, EXPRESSION_VERTEX);
+    VectorOperator op = {.samples = merge.samples, .reads = merge.keys, .writes = ONLY(BULK_ID)};
+    return add_aggregate(placement, op, vertices ? expressions_first(vertices) : 0);
+}
+
 bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionId result) {
     TRY((!last->previous || planner_add_blocks(placement, last->previous, 0)) &&
         add_pattern(placement, last));
@@ -578,7 +589,7 @@ bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionI
     case ENDING_TOP:
         return add_top(placement, last);
     default:
-        return true;
+        return !last->merge.keys || add_result_merge(placement, last);
     }
 }
 

@@ -68,6 +68,7 @@ struct VectorOperator {
     size_t slot_count;
     const QueryBlock *block;
     Aggregation aggregation;
+    ExpressionSet samples;   /* As in ResultMerge. */
     const CodeRange *ranges; /* By expression. */
     VECTOR(PhysicalPlan *) branches;
     PhysicalPlan *child;

@@ -120,14 +120,6 @@ static bool lower_subtree(Lowering *child, void *step) {
            lower_structure_of(child, give_tree, step, TYPE_BIT(TREE));
 }
 
-static bool reads_no_path(void *unused, Traversal *traversal) {
-    (void)unused;
-    VECTOR_EACH(step, &traversal->steps) {
-        TRY(!step_among(*step, "path simplePath cyclicPath tree"));
-    }
-    return true;
-}
-
 /* The next step, if it reads only part of the tree and no later path would hold the whole. */
 static const Step *find_partial_use(const Lowering *lowering) {
     const Step *next = lowering_peek(lowering);
@@ -136,9 +128,9 @@ static const Step *find_partial_use(const Lowering *lowering) {
                       (step_is(next, "select") && !next->modulators.count &&
                        value_is_token(step_value(next, 0), "Column.keys"));
     return is_partial && steps == lowering->plan->traversal &&
-                   traversal_walk(&(Traversal){{steps->steps.items + lowering->next,
-                                                steps->steps.count - lowering->next}},
-                                  reads_no_path, NULL) &&
+                   !traversal_mentions(&(Traversal){{steps->steps.items + lowering->next,
+                                                     steps->steps.count - lowering->next}},
+                                       "path simplePath cyclicPath tree") &&
                    rewrite_fires(lowering->plan, REWRITE_SPREAD)
                ? next
                : NULL;

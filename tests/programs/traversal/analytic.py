@@ -137,7 +137,8 @@ class Questioner:
                          f"emit(__.{until}).repeat(__.{body}).times(2)",
                          f"repeat(out('below')).until(__.{until})", "repeat(__.in('below')).emit()",
                          f"until(__.{until}).repeat(__.in('below')).emit()",
-                         "repeat(out('in')).times(7)")
+                         "repeat(out('in')).times(7)",
+                         f"repeat(__.{body}).until(loops().is(2))")
 
     def branch(self):
         first, second = "__." + self.hop(), self.pick("identity()", lambda: self.child(0))
@@ -194,6 +195,15 @@ class Questioner:
         return self.pick(self.scalar, self.scalar, self.scalar, "", "out('in')",
                          lambda: f"project('x', 'y').by({self.scalar()}).by({self.scalar()})")
 
+    def composite(self):
+        """A key that only the steps can make."""
+        first, second = self.pick("age", "word", "mixed"), self.pick("nick", "flag", "word")
+        return self.pick(f"values('{first}', '{second}').fold()",
+                         f"valueMap('{first}', '{second}')",
+                         f"has('{first}').properties('{second}').value().asString()",
+                         f"project('x', 'y').by(values('{first}').fold()).by(label)",
+                         f"project('x', 'y').by(values('{first}').fold()).by()")
+
     def groups(self):
         value, own = self.pick(self.reduction, lambda: self.measure(0)), self.reduction()
         return self.pick(lambda: f"groupCount().by({self.key()})",
@@ -225,7 +235,13 @@ class Questioner:
             "groupCount().unfold().order().by(values).by(select(keys).id()).limit(3).select(keys)"
             ".out().count()",
             "group().by('word').by(order().by('age').by(id).limit(2).out().count())",
-            lambda: f"dedup().by({self.scalar()}).count()"]
+            lambda: f"dedup().by({self.scalar()}).count()",
+            lambda: f"groupCount().by({self.composite()})",
+            lambda: f"group().by('flag').by(groupCount().by({self.composite()}))",
+            lambda: f"outE().groupCount('m').by({self.composite()}).cap('m')",
+            lambda: f"dedup().project('n', 'all').by({self.own_scalar()}).by(valueMap('word'))"
+                    f".order().by('n', {order}).range(1, 4)",
+            "outE('pays').bothV().values('age').fold().sum(local)"]
         for label in self.labels:
             choices += [f"as('z').select('{label}', 'z').by('age').by(id)",
                         f"as('z').dedup('{label}', 'z').select('{label}').groupCount()",

@@ -10,7 +10,7 @@ from random import Random
 
 import pytest
 from analytic import Questioner, invent_graph, load
-from driver import TINY
+from driver import SPILLING, TINY
 from once import once
 
 SEEDS = range(*map(int, os.environ.get("SHOAL_SEEDS", "0:1").split(":")))
@@ -250,3 +250,29 @@ def test_aggregates_of_one_edge_column_count_its_codes(shoal, ranks, threads, en
         [answer] for answer in answers.values()]
     for plan in shoal.replies([f"{text}.explain()" for text in answers]):
         assert "tally edges" in json.dumps(plan)
+
+
+@pytest.mark.parametrize("ranks, threads, env", [(0, 2, None), (3, 1, SPILLING)])
+def test_the_steps_get_one_row_for_all_that_they_cannot_tell_apart(shoal, ranks, threads, env):
+    size = 60
+    edges = [(i % size, i * i % size, i % 3) for i in range(600)]
+    shoal.ok("import", shoal.write("v.csv", "~id,~label,a:Int,b\n" + "".join(
+        f"{i},v,{i % 2},{'xyz'[i % 3]}\n" for i in range(size))),
+        shoal.write("e.csv", "~from,~to,~label,w:Int\n" + "".join(
+            f"{a},{b},e,{w}\n" for a, b, w in edges)))
+    # Each has its answer, and the most rows that the plan may hand over.
+    cases = {
+        "g.V().out().groupCount().by(values('a', 'b').fold())":
+            ([Counter((b % 2, "xyz"[b % 3]) for _, b, _ in edges)], 6),
+        "g.E().groupCount('m').by(values('w').asString()).cap('m')":
+            ([Counter(str(w) for *_, w in edges)], 3),
+        "g.V().out().groupCount().by(format('%{_}').by(id))":
+            ([Counter(str(b) for _, b, _ in edges)], size),
+        "g.V().project('n', 'all').by(id).by(out().fold()).order().by('n').limit(2).select('n')":
+            ([0, 1], 2 * max(ranks, 1))}
+    how = {"ranks": ranks, "threads": threads, "env": env}
+    assert shoal.ask(list(cases), **how) == [answer for answer, _ in cases.values()]
+    for (_, most), rows in zip(cases.values(),
+                               shoal.ask([f"{text}.profile()" for text in cases], **how)):
+        planned = [row["traversers"] for row in rows if row["estimate"] is not None]
+        assert 0 < planned[-1] <= most

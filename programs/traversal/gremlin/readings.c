@@ -1,0 +1,110 @@
+#include "programs/traversal/gremlin/readings.h"
+
+typedef struct Readings {
+    LogicalPlan *plan;
+    Term element;
+    ExpressionSet attributes;
+} Readings;
+
+/* What comes of the element in some steps. */
+typedef enum Outcome {
+    OUTCOME_UNKNOWN,
+    OUTCOME_KEPT,     /* It is still the object. */
+    OUTCOME_REPLACED, /* The object is something that was made of the attributes. */
+} Outcome;
+
+static Outcome follow_steps(Readings *readings, const Traversal *traversal, size_t first);
+
+static bool note_attribute(Readings *readings, AttributeSource source, const char *key) {
+    ElementKind kind = readings->element.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE;
+    const Attribute *attribute = attribute_open_cheaply(readings->plan->access, kind, source, key);
+    ExpressionId id;
+    TRY(attribute && attribute->coded &&
+        term_attribute(readings->plan, readings->element, source, key, &id));
+    readings->attributes |= ONLY(id);
+    return true;
+}
+
+static bool note_key(Readings *readings, Value key) {
+    const char *name;
+    return value_is_name(key) && (name = arena_copy(readings->plan->arena, value_text(key))) &&
+           note_attribute(readings, ATTRIBUTE_PROPERTY, name);
+}
+
+static bool note_keys(Readings *readings, const Step *step) {
+    VECTOR_EACH(operand, &step->operands) {
+        TRY(note_key(readings, operand->value));
+    }
+    return step->operands.count > 0;
+}
+
+static bool note_test(Readings *readings, const Step *step) {
+    size_t count = step->operands.count;
+    bool has_key = !step_is(step, "hasLabel");
+    TRY(!step->operands.items[count - 1].traversal);
+    return ((has_key && count < 3) || note_attribute(readings, ATTRIBUTE_LABEL, "")) &&
+           (!has_key || note_key(readings, step_value(step, count == 3)));
+}
+
+/* Whether each operand is a child whose outcome is at least `least`. */
+static bool follow_operands(Readings *readings, const Step *step, Outcome least) {
+    VECTOR_EACH(operand, &step->operands) {
+        TRY(operand->traversal && follow_steps(readings, operand->traversal, 0) >= least);
+    }
+    return true;
+}
+
+/* Where a by() is left out, the element itself is taken. */
+static bool follow_modulators(Readings *readings, const Step *step) {
+    VECTOR_EACH(by, &step->modulators) {
+        TRY(by->traversal && follow_steps(readings, by->traversal, 0) == OUTCOME_REPLACED);
+    }
+    return step->modulators.count > step_is(step, "group");
+}
+
+static bool replaces_element(Readings *readings, const Step *step, const Step *next) {
+    if (step_among(step, "values by valueMap") ||
+        (step_is(step, "properties") && step_is(next, "value"))) {
+        return note_keys(readings, step);
+    }
+    if (step_among(step, "union coalesce map flatMap local")) {
+        return follow_operands(readings, step, OUTCOME_REPLACED);
+    }
+    if (step_is(step, "project") || (step_among(step, "group groupCount") && step_reduces(step))) {
+        return follow_modulators(readings, step);
+    }
+    return step_is(step, "label") ? note_attribute(readings, ATTRIBUTE_LABEL, "")
+                                  : step_among(step, "constant count cap");
+}
+
+static bool keeps_element(Readings *readings, const Step *step) {
+    if (step_among(step, "group groupCount") && !step_reduces(step)) {
+        return follow_modulators(readings, step);
+    }
+    return step_among(step, "has hasNot hasLabel")
+               ? note_test(readings, step)
+               : step_among(step, "where filter not and or") &&
+                     follow_operands(readings, step, OUTCOME_KEPT);
+}
+
+static Outcome follow_steps(Readings *readings, const Traversal *traversal, size_t first) {
+    for (size_t i = first; i < traversal->steps.count; i++) {
+        const Step *step = traversal->steps.items[i];
+        const Step *next = i + 1 < traversal->steps.count ? traversal->steps.items[i + 1] : NULL;
+        if (step_modulator(step, "with", 0)) {
+            return OUTCOME_UNKNOWN;
+        }
+        if (!keeps_element(readings, step)) {
+            return replaces_element(readings, step, next) ? OUTCOME_REPLACED : OUTCOME_UNKNOWN;
+        }
+    }
+    return OUTCOME_KEPT;
+}
+
+bool translation_list_readings(const Translation *translation, ExpressionSet *attributes) {
+    Readings readings = {translation->plan, translation->object};
+    TRY((readings.element.kind == TERM_VERTEX || readings.element.kind == TERM_EDGE) &&
+        follow_steps(&readings, translation->traversal, translation->next) == OUTCOME_REPLACED);
+    *attributes = readings.attributes;
+    return true;
+}
