@@ -21,6 +21,7 @@ enum {
 typedef struct Listing {
     Engine *engine;
     const Answer *answer;
+    bool is_local; /* Each rank lists its own vertices, and all at once. */
     Naming naming;
     PropertyNames stored;
     Names names;
@@ -234,7 +235,7 @@ static bool sort_rows(Listing *listing, const Settings *settings, LaneSet more_l
     SortTotals totals;
     TRY(name_columns(listing, settings) && plan_sort(listing, settings, &plan));
     listing->room = (uint64_t)settings_integer(settings, "limit");
-    if (!listing->answer->table && is_in_order(settings)) {
+    if (listing->is_local || (!listing->answer->table && is_in_order(settings))) {
         return true;
     }
     TRY(listing->sorter = sorter_open(engine->arena, plan));
@@ -311,14 +312,18 @@ static bool take_rows(Listing *listing, Arena *arena, ListedRows *rows, size_t *
 
 bool answer_print(Engine *engine, const Settings *settings, const Answer *answer,
                   Results *results) {
-    Listing listing = {engine, answer};
+    Listing listing = {engine, answer,
+                       results_leave_rows(results) && !answer->table &&
+                           !settings_given(settings, "order") &&
+                           settings_integer(settings, "limit") < 0};
     Arena *scratch;
     TRY(sort_rows(&listing, settings, 0) && (scratch = arena_child(engine->arena)));
     TRY(results_begin(results, listing.names.items, listing.names.count));
     for (int turn = 0; turn < engine->context->ranks;) {
         ListedRows rows = {&listing};
         ResultSource source = {0, make_piece, &rows, .has_no_bulks = true};
-        TRY(turn != engine->context->rank || take_rows(&listing, scratch, &rows, &source.pieces));
+        TRY((!listing.is_local && turn != engine->context->rank) ||
+            take_rows(&listing, scratch, &rows, &source.pieces));
         Reducer any = {REDUCE_OR, .word = source.pieces};
         TRY(engine_reduce(engine, &any, 1) && results_write_source(results, source));
         turn += !any.word;

@@ -324,6 +324,10 @@ bool results_take_properties(const Results *results) {
     return results->options.sink && results->options.sink->takes_properties;
 }
 
+bool results_leave_rows(const Results *results) {
+    return results->options.sink && results->options.sink->leaves_rows;
+}
+
 bool results_have_content(const Results *results) {
     return results->has_content;
 }

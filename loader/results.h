@@ -38,6 +38,7 @@ typedef struct ResultSink {
     void *closure;
     bool takes_properties; /* Elements are to carry theirs; see value_properties. */
     bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
+    bool leaves_rows;      /* They stay on their ranks, in no order that was not asked for. */
 
     /* Optional. The first takes the rows of results_write_source. The second is local, and says
      * that the rows are the entries of one map, which then does not reach it whole. The
@@ -89,6 +90,7 @@ MUST_CHECK bool results_expect_keys(Results *results, Value keys);
 
 /* Local. Whether they go to a sink that says so. */
 bool results_take_properties(const Results *results);
+bool results_leave_rows(const Results *results);
 
 /* Local. Until this is so, nothing of the statement's result is out, and it may begin again. */
 bool results_have_content(const Results *results);

@@ -185,6 +185,7 @@ TableCollector *collector_open(Arena *arena, ChunkStore *store, RowPlacement pla
                                   arena_child(arena),
                                   store,
                                   placement};
+    collector->sink.leaves_rows = placement == ROWS_WHERE_MADE;
     return collector->arena ? collector : NULL;
 }
 

@@ -14,9 +14,7 @@ typedef enum RowPlacement {
 typedef struct TableCollector {
     ResultSink sink;
     Arena *arena;
-
-    /* These may be changed between results. */
-    ChunkStore *store;
+    ChunkStore *store; /* It may be changed between results. */
     RowPlacement placement;
 
     /* Of the result in hand. */

@@ -60,6 +60,11 @@ static void rows_lie_where_they_are_asked_for(void **state) {
     shoal_result *everywhere = query(database, ORDERED, SHOAL_ON_ALL_RANKS);
     shoal_result *first = query(database, ORDERED, SHOAL_ON_RANK_0);
     shoal_result *spread = query(database, "g.V().values('n')", SHOAL_SPREAD);
+    shoal_result *degrees = query(database, "algo(degree)", SHOAL_SPREAD);
+    Reducer listed = {REDUCE_SUM, .word = shoal_result_rows(degrees)};
+    require(cluster_reduce(unit_context(), &listed, 1));
+    assert_int_equal(listed.word, VERTICES);
+    shoal_result_close(degrees);
     require(shoal_run(database, "g.V().drop()", NULL, NULL));
     shoal_close(database);
 

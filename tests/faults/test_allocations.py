@@ -4,6 +4,7 @@ import subprocess
 from collections import namedtuple
 
 import pytest
+from arrow import needs_arrow
 from driver import BUILD, ENVIRONMENT, assert_sane, hashable, leak_check, plain
 from scripted import project
 from shop import FILES, FILTERED, assert_tidy, contents, stock
@@ -180,6 +181,25 @@ def sweep(shoal, kind, *where):
     *((kind, 0, 0) for kind in [*STATEMENTS, *COMMANDS]), ("projections", 2, 1)])
 def test_a_sample_of_allocations_can_fail(shoal, kind, ranks, rank, record_property):
     points = sweep(shoal, kind, ranks, rank, 23 if ranks else 7)
+    record_property("fault points", points)
+    assert points > 5
+
+
+ARROW_STATEMENTS = [
+    'g.with("output", "maps.parquet").V().project("a", "b").by(elementMap()).by(out().fold())',
+    'g.with("output", "map.arrow").inject([(1): "a"]).sideEffect(V(1).property("age", 3))',
+    'algo(degree).write({file: {filename: "degrees.arrows"}})']
+
+
+@needs_arrow
+@pytest.mark.parametrize("ranks, rank, sample", [
+    (0, 0, 7), *(pytest.param(*where, marks=pytest.mark.long)
+                 for where in [(0, 0, 0), (2, 0, 1), (2, 1, 1)])])
+@pytest.mark.parametrize("sweeper, words", [
+    (sweep_statements, ARROW_STATEMENTS), (sweep_command, ["export", "--format", "arrow", "out"])])
+def test_allocations_for_arrow_files_can_fail(shoal, sweeper, words, ranks, rank, sample,
+                                              record_property):
+    points = sweeper(shoal, words, ranks, rank, sample)
     record_property("fault points", points)
     assert points > 5
 
