@@ -46,6 +46,11 @@ static bool create_file(FileJob *job) {
     return job->writer || fail_writing(job);
 }
 
+/* The file of --output is written after the last statement, when only a signal can stop it. */
+static bool may_go_on(const FileJob *job) {
+    return cancellation_poll(job->context) && cancellation_process_goes_on(job->context);
+}
+
 /* The library may hold a batch for as long as it likes, so each has its own copy of the chunk. */
 static bool append_chunk(FileJob *job, const ResultTable *table, Text bytes) {
     for (ChunkPosition position = {0};
@@ -53,7 +58,7 @@ static bool append_chunk(FileJob *job, const ResultTable *table, Text bytes) {
         ArrowOwner *owner;
         const Chunk *chunk;
         struct ArrowArray batch;
-        TRY(cancellation_poll(job->context) && open_owner(job, &owner));
+        TRY(may_go_on(job) && open_owner(job, &owner));
         TRY(((chunk = (const Chunk *)arena_copy(owner->arena, bytes)) &&
              table_read_batch(table, job->schema, chunk, &position, owner, &batch)) ||
             discard_owner(job, owner));

@@ -194,9 +194,9 @@ ARROW_STATEMENTS = [
 @needs_arrow
 @pytest.mark.parametrize("ranks, rank, sample", [
     (0, 0, 7), *(pytest.param(*where, marks=pytest.mark.long)
-                 for where in [(0, 0, 0), (2, 0, 1), (2, 1, 1)])])
+                 for where in [(0, 0, 1), (2, 0, 3), (2, 1, 3)])])
 @pytest.mark.parametrize("sweeper, words", [
-    (sweep_statements, ARROW_STATEMENTS), (sweep_command, ["export", "--format", "arrow", "out"])])
+    (sweep_statements, ARROW_STATEMENTS), (sweep_command, ["export", "--format", "arrow", "out/"])])
 def test_allocations_for_arrow_files_can_fail(shoal, sweeper, words, ranks, rank, sample,
                                               record_property):
     points = sweeper(shoal, words, ranks, rank, sample)

@@ -1,6 +1,7 @@
 """Results as Parquet and Arrow files, read back by pyarrow and DuckDB."""
 import json
 import os
+import random
 
 import pytest
 from arrow import needs_arrow, run_python
@@ -136,6 +137,55 @@ def test_large_results_have_the_rows_of_their_csv(shoal, how):
             print(len(rows), rows == duckdb.sql(f"from '{name}.csv'").fetchall())
         print(duckdb.sql("select count(*), any_value(typeof(columns(*))) from 'walk.parquet'").fetchone())
         """).splitlines() == ["20000 True", "9000 True", "20000 True", "(20000, 'VARCHAR', 'VARCHAR[]')"]
+
+
+def random_literal(draw, depth, kind):
+    """Mostly of one kind at each depth, so that columns keep their types for a while."""
+    choice = kind[depth] if draw.random() < 0.9 else draw.randrange(6)
+    if choice < 3 or depth == 3:
+        return draw.choice([["1", "2L", "null"], ["0.5d", "3"], ["'a'", "''"]][choice % 3])
+    if choice == 3:
+        items = [random_literal(draw, depth + 1, kind) for _ in range(draw.randrange(3))]
+        return f"[{', '.join(items)}]"
+    keys = draw.sample("abc", draw.randrange(4)) if choice == 4 else ["a", "c"]
+    entries = [f"{key}: {random_literal(draw, depth + 1, kind)}" for key in keys]
+    return f"[{', '.join(entries) or ':'}]"
+
+
+@needs_arrow
+def test_random_values_lose_nothing_however_they_are_cut_up(shoal):
+    draw = random.Random(1)
+    kinds = [[draw.randrange(3 * (depth == 0), 6) for depth in range(4)] for _ in range(40)]
+    lists = [", ".join(random_literal(draw, 0, kind) for _ in range(6)) for kind in kinds]
+    for ending, how in [("jsonl", {}), ("arrow", {}), ("parquet", dict(ranks=2, env=TINY))]:
+        shoal.ask([f"g.with('output', '{number}.{ending}').inject({items})"
+                   for number, items in enumerate(lists)], **how)
+    assert run_python(shoal.folder, READ + """
+def plain(value, kind):
+    if value is None:
+        return None
+    if isinstance(kind, pa.JsonType):
+        return json.loads(value)
+    if pa.types.is_map(kind):
+        return {key: plain(item, kind.item_type) for key, item in value}
+    if pa.types.is_struct(kind):
+        return {field.name: plain(value[field.name], field.type) for field in kind}
+    return [plain(item, kind.value_type) for item in value] if pa.types.is_list(kind) else value
+
+def without_nulls(value):
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+for number in range(40):
+    table, other = read(f"{number}.arrow"), read(f"{number}.parquet")
+    table.validate(full=True)
+    rows = [plain(row, pa.struct(table.schema)) for row in table.to_pylist()]
+    rows = [row["value"] for row in rows] if table.column_names == ["value"] else rows
+    expected = list(map(json.loads, open(f"{number}.jsonl")))
+    print(table.schema == other.schema and table.to_pylist() == other.to_pylist()
+          and without_nulls(rows) == without_nulls(expected) or number)
+""").split() == ["True"] * 40
 
 
 @needs_arrow
