@@ -58,20 +58,23 @@ def test_an_import_gets_the_same_graph_back(shoal, path, how):
 def test_other_programs_get_their_own_types_back(shoal):
     run_python(shoal.folder, """
         import duckdb
-        duckdb.sql('''copy (select i as id, i::int1 as tiny, 'v' || i as name, date '2024-01-01' + i::int as day,
-            timestamp '2024-01-01 10:00:00.5' as local, timestamptz '2024-01-01 10:00:00+02' as zoned,
-            (i / 4)::decimal(38, 2) as price, [i, null] as list, {a: i, b: 'x'} as record,
-            map {i: 'x'} as map, md5(i::text)::uuid as uuid, if(i % 2, null, 0.5::float) as rare
-            from range(100) t(i)) to 'v.parquet' ''')
-        duckdb.sql("copy (select i as source, i * i % 100 as target, i::double as w from range(100) t(i)) to 'e.parquet'")
+        duckdb.sql('''
+            copy (select i as id, i::int1 as tiny, 'v' || i as name, md5(i::text)::uuid as uuid,
+                date '2024-01-01' + i::int as day, timestamp '2024-01-01 10:00:00.5' as local,
+                timestamptz '2024-01-01 10:00:00+02' as zoned, (i / 4)::decimal(38, 2) as price,
+                [i, null] as list, {a: i, b: 'x'} as record, map {i: 'x'} as map,
+                if(i % 2, null, 0.5::float) as rare from range(100) t(i)) to 'v.parquet';
+            copy (select i as source, i * i % 100 as target, i::double as w from range(100) t(i))
+                to 'e.parquet' ''')
         """)
     shoal.ok("import", "--undirected", "v.parquet", "e.parquet")
     assert "warning" not in shoal.ok("export", "--format", "parquet", "out/", ranks=3).stderr
     assert run_python(shoal.folder, """
         import duckdb
-        for source, copy in [("from 'v.parquet'", '''select "~id" as id, * exclude ("~id", "~label") from 'out/vertices-*.parquet' '''),
-                             ("from 'e.parquet'", '''select "~from" as source, "~to" as target, w from 'out/edges-*.parquet' ''')]:
-            source, copy = duckdb.sql(source), duckdb.sql(copy)
+        for name, kind, ids in [("v", "vertices", '"~id" as id'),
+                                ("e", "edges", '"~from" as source, "~to" as target')]:
+            source = duckdb.sql(f"from '{name}.parquet'")
+            copy = duckdb.sql(f"select {ids}, * from 'out/{kind}-*.parquet'")
             copy = copy.select(*source.columns)
             print(source.types == copy.types or copy.types, len(copy), len(source.except_(copy)))
         """).splitlines() == ["True 100 0"] * 2

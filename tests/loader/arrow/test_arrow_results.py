@@ -6,6 +6,7 @@ import random
 import pytest
 from arrow import needs_arrow, run_python
 from driver import SPILLING, TINY
+from served import serving
 
 SETUPS = [dict(), dict(ranks=3, env=SPILLING),
           *(pytest.param(how, marks=pytest.mark.long)
@@ -120,7 +121,8 @@ def test_values_have_the_same_arrow_types_on_any_ranks(shoal, how):
 
 
 @needs_arrow
-@pytest.mark.parametrize("how", [dict(), dict(ranks=2), dict(ranks=5, env={"SHOAL_SPILL_BYTES": "1"})])
+@pytest.mark.parametrize("how", [dict(), dict(ranks=2),
+                                 dict(ranks=5, env={"SHOAL_SPILL_BYTES": "1"})])
 def test_large_results_have_the_rows_of_their_csv(shoal, how):
     shoal.write("edges.txt", "".join(f"v{n} v{n * n % 9973} {n % 7}.5\n" for n in range(20000)))
     shoal.ok("import", "edges.txt")
@@ -128,15 +130,17 @@ def test_large_results_have_the_rows_of_their_csv(shoal, how):
         "algo(page_rank).write({file: {filename: 'rank.%s'}})",
         "algo(degree).params({order: 'desc', limit: 9000}).write({file: {filename: 'top.%s'}})",
         "algo(random_walk).params({walk_num: 1, seed: 1}).write({file: {filename: 'walk.%s'}})",
-        "g.with('output', 'edge.%s').E().order().by(id).project('a', 'w').by(outV().id()).by('weight')"]
+        "g.with('output', 'edge.%s').E().order().by(id).project('a', 'w')"
+        ".by(outV().id()).by('weight')"]
     shoal.ask([text % ending for text in statements for ending in ("csv", "parquet")], **how)
     assert run_python(shoal.folder, """
         import duckdb
         for name in "rank", "top", "edge":
             rows = duckdb.sql(f"from '{name}.parquet'").fetchall()
             print(len(rows), rows == duckdb.sql(f"from '{name}.csv'").fetchall())
-        print(duckdb.sql("select count(*), any_value(typeof(columns(*))) from 'walk.parquet'").fetchone())
-        """).splitlines() == ["20000 True", "9000 True", "20000 True", "(20000, 'VARCHAR', 'VARCHAR[]')"]
+        walks = duckdb.sql("from 'walk.parquet'")
+        print(len(walks), *walks.types)
+        """).splitlines() == ["20000 True", "9000 True", "20000 True", "20000 VARCHAR VARCHAR[]"]
 
 
 def random_literal(draw, depth, kind):
@@ -210,11 +214,24 @@ def test_a_file_is_guarded_and_appears_whole_or_not_at_all(shoal):
                    "g.with('output', 'db/in.parquet').V()": "database",
                    "g.with('output', 'none/x.parquet').addV()": "cannot write none/x.parquet",
                    "g.with('output', 'pipe.arrows').V()": "need a regular file"}, ranks=2)
-    assert "late" in shoal.error("run", "--output", "old.parquet", "-e", "g.V(); g.V().fail('late')")
+    assert "late" in shoal.error("run", "--output", "old.parquet",
+                                 "-e", "g.V(); g.V().fail('late')")
     assert "would hold text" in shoal.error("run", "--format", "csv", "--output", "old.parquet",
                                             "-e", "g.V()")
     assert "needs a file" in shoal.error("run", "--format", "parquet", "-e", "g.V()", status=2)
     assert (shoal.folder / "old.parquet").read_text() == "old" and not shoal.files(".shoal*")
+
+
+@needs_arrow
+def test_a_server_writes_them_only_within_its_folder(shoal):
+    shoal.ask([GRAPH])
+    (shoal.folder / "open").mkdir()
+    with serving(shoal, "--files", "open") as server:
+        client = server.connect()
+        client.refuses(403, "within the folder of --files", "g.with('output', '../x.parquet').V()")
+        client.ask("g.with('output', 'x.parquet').V(3).id()")
+    assert describe(shoal, ["open/x.parquet"]) == [("value int64", [[3]])]
+    assert not shoal.files("x.*")
 
 
 def test_without_the_module_nothing_runs(shoal):
