@@ -3,6 +3,11 @@
 #include "base/column.h"
 #include "loader/arrow/records.h"
 
+enum {
+    LOOK_AHEAD = 16,
+    VALUES_IN_LINE = 4, /* Of the cache. */
+};
+
 /* A column on its way into a chunk. */
 typedef struct ColumnDraft {
     const Value *values;
@@ -51,45 +56,61 @@ static inline bool split_map(Value map, Value keys, Value *parts, size_t stride)
     const Value *pair = map.items;
     const Value *end = map.items + map.length;
     for (size_t i = 0; i < keys.length; i++) {
-        bool has = pair < end && record_same_key(keys.items[i], pair[0]) && pair[1].type;
-        parts[i * stride] = has ? pair[1] : ABSENT_VALUE;
-        pair += has ? 2 : 0;
+        if (pair < end && record_same_key(keys.items[i], pair[0]) && pair[1].type) {
+            parts[i * stride] = pair[1];
+            pair += 2;
+        } else {
+            parts[i * stride] = ABSENT_VALUE;
+        }
     }
-    return pair == end;
+    return pair == end && map.length;
+}
+
+/* A wave of maps is larger than the cache, so they are fetched ahead. */
+static bool split_maps(const Value *maps, size_t rows, Value keys, Value *parts, size_t stride) {
+    for (size_t row = 0; row < rows; row++) {
+        Value ahead = maps[SMALLER(row + LOOK_AHEAD, rows - 1)];
+        for (size_t i = 0; i < ahead.length; i += VALUES_IN_LINE) {
+            __builtin_prefetch(ahead.items + i);
+        }
+        TRY(split_map(maps[row], keys, parts + row, stride));
+    }
+    return true;
+}
+
+static bool split_others(const Value *records, size_t rows, Value keys, Value *parts,
+                         size_t stride) {
+    for (size_t row = 0; row < rows; row++) {
+        Value split[MOST_RECORD_PARTS];
+        TRY(value_has_items(records[row]));
+        record_split(records[row], split);
+        for (size_t i = 0; i < keys.length; i++) {
+            parts[i * stride + row] = split[i];
+        }
+    }
+    return true;
 }
 
 /* Gives the draft columns, if the values are records with like keys. */
 static bool split_records(ChunkDraft *draft, const Value *values, uint32_t types) {
     ValueType type = values->type;
     Value keys = record_keys(type);
-    size_t rows = draft->rows;
+    size_t stride = draft->rows + VALUES_IN_LINE; /* So that columns use different cache sets. */
     Value *parts;
     if (types != VALUE_BIT(type)) {
         return true;
     }
-    TRY(type != VALUE_MAP || find_keys(draft->scratch, values, rows, &keys));
-    TRY(ALLOCATE(draft->scratch, parts, keys.length * rows));
-    for (size_t row = 0; keys.length && row < rows; row++) {
-        Value split[MOST_RECORD_PARTS];
-        if (type == VALUE_MAP
-                ? !values[row].length || !split_map(values[row], keys, parts + row, rows)
-                : !value_has_items(values[row])) {
-            return true;
-        }
-        if (type != VALUE_MAP) {
-            record_split(values[row], split);
-            for (size_t i = 0; i < keys.length; i++) {
-                parts[i * rows + row] = split[i];
-            }
-        }
+    TRY(type != VALUE_MAP || find_keys(draft->scratch, values, draft->rows, &keys));
+    TRY(ALLOCATE(draft->scratch, parts, keys.length * stride));
+    if (!keys.length || !(type == VALUE_MAP ? split_maps : split_others)(values, draft->rows, keys,
+                                                                         parts, stride)) {
+        return true;
     }
-    if (keys.length) {
-        draft->header->record_type = type;
-        draft->keys = keys;
-        TRY(open_columns(draft, keys.length));
-    }
+    draft->header->record_type = type;
+    draft->keys = keys;
+    TRY(open_columns(draft, keys.length));
     for (size_t i = 0; i < keys.length; i++) {
-        draft->columns[i].values = parts + i * rows;
+        draft->columns[i].values = parts + i * stride;
     }
     return true;
 }

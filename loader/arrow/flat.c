@@ -41,12 +41,29 @@ void flat_fill_validity(const Value *values, size_t count, uint64_t *validity) {
     fill_bits(values, count, false, validity);
 }
 
+/* Most strings are so short that a call of memcpy would cost more than the copy. */
+static inline void copy_string(char *to, const char *from, size_t length) {
+    if (length > 16) {
+        memcpy(to, from, length);
+    } else if (length >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + length - 8, from + length - 8, 8);
+    } else if (length >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + length - 4, from + length - 4, 4);
+    } else if (length) {
+        to[0] = from[0];
+        to[length / 2] = from[length / 2];
+        to[length - 1] = from[length - 1];
+    }
+}
+
 static void fill_strings(const Value *values, size_t count, int32_t *offsets, char *data) {
     size_t size = 0;
     offsets[0] = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!flat_is_missing(values[i]) && values[i].length) {
-            memcpy(data + size, values[i].text, values[i].length);
+        if (!flat_is_missing(values[i])) {
+            copy_string(data + size, values[i].text, values[i].length);
             size += values[i].length;
         }
         offsets[i + 1] = (int32_t)size;
