@@ -20,7 +20,8 @@ MPI_SETTINGS = dict(re.findall(r"^(\w+)=(.*)", (ROOT / "tests/mpi.env").read_tex
 ENVIRONMENT = dict(
     os.environ, **MPI_SETTINGS,
     # For a sanitized build. A test may preload a library, and Open MPI leaks; see leak_check.
-    ASAN_OPTIONS="exitcode=99:verify_asan_link_order=0:detect_leaks=0",
+    # Recording more frames of each allocation than reach the arena's callers is slow.
+    ASAN_OPTIONS="exitcode=99:verify_asan_link_order=0:detect_leaks=0:malloc_context_size=8",
     UBSAN_OPTIONS="exitcode=99:print_stacktrace=1")
 
 # Makes small inputs cross every boundary at which work is cut up.
@@ -35,7 +36,8 @@ SPILLING = {**TINY, "SHOAL_SPILL_BYTES": "16"}
 def leak_check(ranks):
     """Settings for LeakSanitizer. Under mpirun they cost seconds: it takes whole stacks to tell
     Open MPI's own leaks."""
-    launched = f":fast_unwind_on_malloc=0:suppressions={ROOT}/tests/leaks.supp:print_suppressions=0"
+    launched = (":fast_unwind_on_malloc=0:malloc_context_size=30"
+                f":suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
     return {"LSAN_OPTIONS": "detect_leaks=1" + (launched if ranks else "")}
 
 
