@@ -3,6 +3,7 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import textwrap
 import time
@@ -16,6 +17,7 @@ pytestmark = [pytest.mark.long,
 
 NODES = [f"node{number}" for number in range(1, 5)]
 ADDRESS = f"{SUBNET}.1"
+ENDLESS = "algo(page_rank).params({loop_num: 1000000000})"
 
 # The nodes claim what the script asks for, whatever this host has.
 CONFIGURATION = """
@@ -40,7 +42,7 @@ PartitionName=all Nodes=ALL Default=YES
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 300
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -133,7 +135,7 @@ def test_a_job_runs_on_all_nodes_and_resumes_when_it_is_requeued(shoal, slurm, s
 
 
 def test_scancel_stops_a_job_and_keeps_its_checkpoint(shoal, slurm, script):
-    (slurm.folder / "nightly.uql").write_text("algo(page_rank).params({loop_num: 1000000000})")
+    (slurm.folder / "nightly.uql").write_text(ENDLESS)
     job = slurm.submit(script.replace("10m", "10ms"))
     wait_for(lambda: shoal.files("shop/checkpoints/*.header"))
     slurm.ask("scancel", job)
@@ -141,6 +143,16 @@ def test_scancel_stops_a_job_and_keeps_its_checkpoint(shoal, slurm, script):
     assert state == "CANCELLED" and shoal.files("shop/checkpoints/*.header"), printed
     header, row = shoal.table("show().job()", db="shop")[::2]
     assert row[header.index("status")] == "STOPPED"
+
+
+def test_a_job_ends_when_one_of_its_ranks_is_killed(shoal, slurm, script):
+    (slurm.folder / "nightly.uql").write_text(ENDLESS)
+    noting_pid = """sh -c 'echo $$ > task$SLURM_PROCID; exec "$@"' sh shoal run"""
+    job = slurm.submit(script.replace("10m", "10ms").replace("shoal run", noting_pid))
+    wait_for(lambda: shoal.files("shop/checkpoints/*.header"))
+    os.kill(int((slurm.folder / "task2").read_text()), signal.SIGKILL)
+    state, printed = slurm.finish(job)
+    assert state == "FAILED" and shoal.files("shop/checkpoints/*.header"), printed
 
 
 @pytest.mark.parametrize("plugin, advice", [("none", "srun --mpi=pmix"), ("pmi2", "PMIx support")])
