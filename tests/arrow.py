@@ -4,12 +4,12 @@ import subprocess
 import textwrap
 
 import pytest
-from driver import ROOT
+from driver import ENVIRONMENT, ROOT
 
 PYTHON = os.environ.get("SHOAL_PYTHON")
 
 # The sanitized program has no module of its own.
-MODULE = os.environ.setdefault("SHOAL_PARQUET", str(ROOT / "build" / "shoal-parquet.so"))
+MODULE = ENVIRONMENT.setdefault("SHOAL_PARQUET", str(ROOT / "build" / "shoal-parquet.so"))
 
 needs_arrow = pytest.mark.skipif(
     not PYTHON or not os.path.exists(MODULE),

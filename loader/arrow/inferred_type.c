@@ -48,8 +48,8 @@ static void measure_datetime(InferredType *type, Value datetime) {
     measure(type, MEASURE_DETAIL, record_date_detail(datetime));
     measure(type, MEASURE_SECONDS, magnitude(datetime.integer));
     measure(type, MEASURE_NANOSECONDS, datetime.length % 1000);
-    measure(type, MEASURE_EAST, (uint64_t)(OFFSET_BIAS + datetime.offset));
-    measure(type, MEASURE_WEST, (uint64_t)(OFFSET_BIAS - datetime.offset));
+    measure(type, MEASURE_EAST, (uint64_t)(OFFSET_BIAS + (int64_t)datetime.offset));
+    measure(type, MEASURE_WEST, (uint64_t)(OFFSET_BIAS - (int64_t)datetime.offset));
 }
 
 static bool merge_as_data(Arena *arena, InferredType *type, const InferredField *field) {

@@ -32,9 +32,9 @@ static bool open_owner(const FileJob *job, ArrowOwner **owner) {
 }
 
 static bool discard_owner(const FileJob *job, ArrowOwner *owner) {
-    bool succeeded = fail_like(job->context, owner->arena);
+    Error error = arena_context(owner->arena)->error;
     owner_discard(owner);
-    return succeeded;
+    return fail(job->context, error.kind, "%s", error.message);
 }
 
 static bool create_file(FileJob *job) {
