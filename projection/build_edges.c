@@ -157,19 +157,37 @@ bool builder_count_degrees(Builder *builder) {
     return true;
 }
 
-/* Gives each run its place in its source's row, and leaves the source's index in the run. */
-static bool lay_out_rows(Builder *builder, EdgeIndex *starts) {
-    for (size_t index = 0; index < builder->portions.count; index++) {
+/* Whether a source may have runs both in this portion and in an earlier one. */
+static bool continues_shard(const Portions *portions, size_t index) {
+    TRY(index > 0 && index < portions->count);
+    const Portion *earlier = &portions->items[index - 1];
+    return earlier->parts[earlier->part_count - 1]->stored->shard ==
+           portions->items[index].parts[0]->stored->shard;
+}
+
+/* Gives each run its place in its source's row, and leaves the source's index in the run. The task
+ * of a shard's first portion does this for all of them. */
+static bool place_runs(void *job, size_t index, int thread) {
+    (void)thread;
+    const Builder *builder = job;
+    EdgeIndex *lengths = builder->projection->sides[SIDE_OUT].starts + 1;
+    for (bool goes_on = !continues_shard(&builder->portions, index); goes_on;
+         goes_on = continues_shard(&builder->portions, ++index)) {
         Portion *portion = &builder->portions.items[index];
         EdgeIndex *destinations;
-        TRY(ALLOCATE(builder->scratch, destinations, portion->runs.count));
-        builder->targets[index].destinations = destinations;
+        TRY(builder->targets[index].destinations =
+                ALLOCATE(builder->scratch, destinations, portion->runs.count));
         VECTOR_EACH(run, &portion->runs) {
             run->source = builder->indexes[run->source];
-            *destinations++ = starts[run->source + 1];
-            starts[run->source + 1] += run->count;
+            *destinations++ = lengths[run->source];
+            lengths[run->source] += run->count;
         }
     }
+    return true;
+}
+
+static bool lay_out_rows(Builder *builder, EdgeIndex *starts) {
+    TRY(threads_run(builder->context, builder->portions.count, place_runs, builder));
     for (VertexIndex vertex = 0; vertex < builder->projection->owned; vertex++) {
         if (starts[vertex + 1] >= UINT32_MAX) {
             return fail(builder->context, ERROR_LIMIT, "a vertex has 2^32 out-edges or more");

@@ -1,10 +1,13 @@
 #include "base/cluster.h"
 #include "base/sort.h"
+#include "base/threads.h"
 #include "projection/builder.h"
 
 enum {
     SMALLEST_HUB = 8, /* In edges. */
     CLASSES = 64,
+    DENSE_SPAN = 32, /* Ids are dense if they span at most so many integers for each. */
+    ROWS_AT_ONCE = 1 << 15,
 };
 
 /* What a rank tells the owner of a vertex that its edges point to. */
@@ -55,9 +58,58 @@ static int class_of(uint32_t degree) {
     return CLASSES + 1 - 2 * width - (int)(degree >> (width - 2) & 1);
 }
 
+/* Distinct integers, whose order is their place in a set. */
+typedef struct DenseIds {
+    const int64_t *ids;
+    uint64_t least;
+    CountedWord *set;
+    uint32_t *rows;
+} DenseIds;
+
+static bool place_dense_ids(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const DenseIds dense = *(const DenseIds *)job;
+    for (size_t row = begin; row < end; row++) {
+        dense.rows[counted_place(dense.set, (uint64_t)dense.ids[row] - dense.least)] =
+            (uint32_t)row;
+    }
+    return true;
+}
+
+/* Leaves `*rows` NULL unless the ids are dense. */
+static bool sort_dense_ids(const Builder *builder, const int64_t *ids, uint32_t **rows) {
+    size_t count = builder->vertices.count;
+    int64_t least = INT64_MAX;
+    int64_t most = INT64_MIN;
+    for (size_t row = 0; row < count; row++) {
+        least = SMALLER(least, ids[row]);
+        most = LARGER(most, ids[row]);
+    }
+    DenseIds dense = {ids, (uint64_t)least};
+    uint64_t span = (uint64_t)most - dense.least;
+    if (span / DENSE_SPAN >= count) {
+        return true;
+    }
+    TRY(ALLOCATE_ZEROED(builder->scratch, dense.set, bitmap_words(span + 1)));
+    for (size_t row = 0; row < count; row++) {
+        counted_set(dense.set, (uint64_t)ids[row] - dense.least);
+    }
+    /* Only a damaged store holds an id twice, and the general sort bears that. */
+    TRY(counted_tally(dense.set, bitmap_words(span + 1)) < count ||
+        ((*rows = ALLOCATE(builder->scratch, dense.rows, count)) &&
+         threads_run_ranges(builder->context, count, ROWS_AT_ONCE, place_dense_ids, &dense)));
+    arena_release(dense.set);
+    return true;
+}
+
 static bool sort_by_id(const Builder *builder, uint32_t **rows) {
     size_t count = builder->vertices.count;
     const uint64_t *integers = rows_words(&builder->vertices, FACET_ID);
+    *rows = NULL;
+    TRY(!integers || sort_dense_ids(builder, (const int64_t *)integers, rows));
+    if (*rows) {
+        return true;
+    }
     if (integers) {
         uint64_t *keys;
         TRY(ALLOCATE(builder->scratch, keys, count));
@@ -79,15 +131,35 @@ static bool sort_by_id(const Builder *builder, uint32_t **rows) {
     return true;
 }
 
-/* Sets by_id, and `rows`: for each index, the row in which the vertex was read. */
-static bool choose_indexes(Builder *builder, uint32_t *rows) {
-    Projection *projection = builder->projection;
-    const Uuid *uuids = rows_words(&builder->vertices, FACET_PLACE);
+typedef struct Ordering {
+    Builder *builder;
+    const Uuid *uuids; /* This and the next two are by the row in which a vertex was read. */
+    const uint64_t *integer_ids;
+    uint8_t *classes;
+    uint32_t *rows; /* By index, as is the next. */
+    uint64_t *ordered_ids;
+} Ordering;
+
+static bool classify(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const Ordering ordering = *(const Ordering *)job;
+    const Builder *builder = ordering.builder;
+    for (size_t row = begin; row < end; row++) {
+        uint32_t degree = builder->degrees[builder_number(builder, ordering.uuids[row])];
+        ordering.classes[row] = (uint8_t)class_of(degree);
+    }
+    return true;
+}
+
+/* Sets by_id, and the rows. */
+static bool choose_indexes(Ordering *ordering) {
+    Builder *builder = ordering->builder;
+    VertexIndex owned = builder->projection->owned;
     uint8_t *classes;
     uint32_t next[CLASSES + 1] = {0};
-    TRY(ALLOCATE(builder->scratch, classes, projection->owned));
-    for (size_t row = 0; row < projection->owned; row++) {
-        classes[row] = (uint8_t)class_of(builder->degrees[builder_number(builder, uuids[row])]);
+    TRY((ordering->classes = ALLOCATE(builder->scratch, classes, owned)) &&
+        threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, classify, ordering));
+    for (size_t row = 0; row < owned; row++) {
         next[classes[row] + 1]++;
     }
     for (int i = 0; i < CLASSES; i++) {
@@ -95,39 +167,57 @@ static bool choose_indexes(Builder *builder, uint32_t *rows) {
     }
 
     uint32_t *sorted;
-    TRY(sort_by_id(builder, &sorted));
-    TRY(ALLOCATE(projection->arena, projection->by_id, projection->owned));
-    for (size_t i = 0; i < projection->owned; i++) {
-        projection->by_id[i] = next[classes[sorted[i]]]++;
-        rows[projection->by_id[i]] = sorted[i];
+    uint32_t *rows;
+    VertexIndex *by_id;
+    TRY(sort_by_id(builder, &sorted) && (ordering->rows = ALLOCATE(builder->scratch, rows, owned)));
+    TRY(builder->projection->by_id = ALLOCATE(builder->projection->arena, by_id, owned));
+    for (size_t i = 0; i < owned; i++) {
+        VertexIndex vertex = by_id[i] = next[classes[sorted[i]]]++;
+        rows[vertex] = sorted[i];
+    }
+    arena_release(sorted);
+    return true;
+}
+
+static bool gather_vertices(void *job, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const Ordering ordering = *(const Ordering *)job;
+    const Builder *builder = ordering.builder;
+    Projection *projection = builder->projection;
+    for (size_t vertex = begin; vertex < end; vertex++) {
+        projection->uuids[vertex] = ordering.uuids[ordering.rows[vertex]];
+    }
+    for (size_t vertex = begin; vertex < end; vertex++) {
+        builder->indexes[builder_number(builder, projection->uuids[vertex])] = (VertexIndex)vertex;
+    }
+    for (size_t vertex = begin; ordering.ordered_ids && vertex < end; vertex++) {
+        ordering.ordered_ids[vertex] = ordering.integer_ids[ordering.rows[vertex]];
+    }
+    for (size_t vertex = begin; projection->vertex_labels.width && vertex < end; vertex++) {
+        labelling_set(&projection->vertex_labels, vertex,
+                      builder->vertex_labels.items[ordering.rows[vertex]]);
     }
     return true;
 }
 
 static bool order_owned(Builder *builder) {
     Projection *projection = builder->projection;
-    uint32_t *rows;
-    TRY(ALLOCATE(builder->scratch, rows, projection->owned) && choose_indexes(builder, rows));
-
-    const Uuid *uuids = rows_words(&builder->vertices, FACET_PLACE);
-    TRY(ALLOCATE(builder->scratch, builder->indexes, builder->provisionals));
-    TRY(ALLOCATE(projection->arena, projection->uuids, projection->owned));
-    TRY(builder_labelling(builder, KIND_VERTEX, projection->owned, &projection->vertex_labels));
-    for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
-        projection->uuids[vertex] = uuids[rows[vertex]];
-        builder->indexes[builder_number(builder, projection->uuids[vertex])] = vertex;
-    }
-    for (VertexIndex vertex = 0; projection->vertex_labels.width && vertex < projection->owned;
-         vertex++) {
-        labelling_set(&projection->vertex_labels, vertex,
-                      builder->vertex_labels.items[rows[vertex]]);
-    }
+    VertexIndex owned = projection->owned;
+    Ordering ordering = {builder, rows_words(&builder->vertices, FACET_PLACE),
+                         rows_words(&builder->vertices, FACET_ID)};
+    TRY(choose_indexes(&ordering));
 
     Column *ids;
     const Column *read = rows_find(&builder->vertices, FACET_ID, "");
     TRY(ids = rows_column(&projection->columns[KIND_VERTEX], FACET_ID, ""));
-    TRY(!read || column_gather(ids, read, rows, projection->owned));
-    return projection_note_loaded(projection, KIND_VERTEX, FACET_ID, "");
+    TRY(ordering.integer_ids && owned
+            ? (ordering.ordered_ids = column_add_plain(ids, VALUE_LONG, owned)) != NULL
+            : !read || column_gather(ids, read, ordering.rows, owned));
+    TRY(ALLOCATE(builder->scratch, builder->indexes, builder->provisionals) &&
+        ALLOCATE(projection->arena, projection->uuids, owned));
+    TRY(builder_labelling(builder, KIND_VERTEX, owned, &projection->vertex_labels));
+    return threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, gather_vertices, &ordering) &&
+           projection_note_loaded(projection, KIND_VERTEX, FACET_ID, "");
 }
 
 /* A peer mirrors the vertices that it points to, and those that point to it. The reply tells it

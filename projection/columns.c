@@ -1,5 +1,6 @@
 /* Reads columns of the snapshot into the order of a projection's indexes. */
 #include "base/threads.h"
+#include "projection/forms.h"
 #include "projection/share.h"
 #include "projection/uuid_index.h"
 
@@ -248,23 +249,64 @@ static bool install(Loading *loading) {
     }
     VECTOR_EACH(field, &loading->fields) {
         if (field->column.count) {
-            Column *column = rows_find(columns, field->facet, field->key);
-            column_release(column);
-            *column = field->column;
+            *rows_find(columns, field->facet, field->key) = field->column;
         }
         TRY(projection_note_loaded(projection, loading->kind, field->facet, field->key));
     }
     return true;
 }
 
-static bool load(Loading *loading) {
-    Context *context = arena_context(loading->scratch);
-    Phase phase = meter_enter(context, PHASE_PROJECT);
+/* The fields that one call loads, as a form. */
+typedef struct LoadedColumns {
+    size_t count;
+    Column columns[];
+} LoadedColumns;
+
+static bool read_columns(void *closure, Arena *arena, void *form) {
+    (void)arena;
+    Loading *loading = closure;
+    LoadedColumns *loaded = form;
     TRY(uuid_index_open(loading->scratch, loading->projection, &loading->indexes));
     TRY(loading->kind == KIND_VERTEX ? load_vertices(loading) : load_edges(loading));
-    TRY(install(loading));
-    meter_enter(context, phase);
+    VECTOR_EACH(field, &loading->fields) {
+        loaded->columns[loaded->count++] = field->column;
+    }
     return true;
+}
+
+static bool walk_columns(Walk *walk, Projection *projection, void *form) {
+    (void)projection;
+    LoadedColumns *loaded = form;
+    TRY(WALK_NUMBER(walk, loaded->count));
+    for (size_t i = 0; i < loaded->count; i++) {
+        TRY(walk_column(walk, &loaded->columns[i]));
+    }
+    return true;
+}
+
+static bool load(Loading *loading) {
+    Buffer name = {loading->scratch};
+    TRY(buffer_format(&name, "columns %d", loading->kind));
+    VECTOR_EACH(field, &loading->fields) {
+        TRY(buffer_format(&name, " %d %zu:%s", field->facet, strlen(field->key), field->key));
+    }
+    TRY(buffer_add_byte(&name, 0));
+
+    Form form = {name.items,
+                 sizeof(LoadedColumns) + loading->fields.count * sizeof(Column),
+                 read_columns,
+                 walk_columns,
+                 .reads_properties = true,
+                 .is_local = true};
+    LoadedColumns *loaded;
+    TRY((loaded = arena_allocate(loading->scratch, 1, form.size)) &&
+        form_make(loading->projection, form, loading,
+                  loading->others ? loading->others : loading->properties, loaded));
+    for (size_t i = 0; i < loading->fields.count; i++) {
+        loaded->columns[i].data.arena = loading->fields.items[i].column.data.arena;
+        loading->fields.items[i].column = loaded->columns[i];
+    }
+    return install(loading);
 }
 
 bool projection_load(Projection *projection, ElementKind kind, const Wanted *wanted) {

@@ -35,6 +35,15 @@ static bool locate(SavedForm *saved) {
     return (saved->path = disk_cache_path(snapshot->database, saved->scratch, key, file));
 }
 
+/* Makes `*flag` true on all ranks if it is on any, and tells whether none has failed. */
+static bool agree(const SavedForm *saved, bool *flag) {
+    Context *context = arena_context(saved->scratch);
+    Reducer any = {REDUCE_OR, .word = *flag};
+    TRY(saved->form.is_local ? !context->failed : cluster_reduce(context, &any, 1));
+    *flag = any.word;
+    return true;
+}
+
 /* Local. */
 static bool open_own(const SavedForm *saved, Arena *arena, void *made, bool *is_stale) {
     ImageTag tag;
@@ -47,16 +56,16 @@ static bool open_own(const SavedForm *saved, Arena *arena, void *made, bool *is_
 
 static bool open_saved(const SavedForm *saved, Arena *parent, void *made, bool *opened) {
     Context *context = arena_context(parent);
-    Reducer lacking = {REDUCE_OR, .word = !saved->projection->digest || !path_exists(saved->path)};
-    TRY(cluster_reduce(context, &lacking, 1));
-    if (lacking.word) {
+    bool lacks = !saved->projection->digest || !path_exists(saved->path);
+    TRY(agree(saved, &lacks));
+    if (lacks) {
         return true;
     }
     bool is_stale = false;
     Arena *arena = arena_child(parent);
-    lacking.word = !arena || !open_own(saved, arena, made, &is_stale) || is_stale;
-    bool agreed = cluster_reduce(context, &lacking, 1);
-    *opened = agreed && !lacking.word;
+    lacks = !arena || !open_own(saved, arena, made, &is_stale) || is_stale;
+    bool agreed = agree(saved, &lacks);
+    *opened = agreed && !lacks;
     if (!*opened) {
         arena_close(arena);
         memset(made, 0, saved->form.size);
@@ -80,9 +89,10 @@ static bool open_or_build(SavedForm *saved, void *closure, Arena *arena, void *m
     if (opened) {
         return true;
     }
-    TRY(saved->form.build(closure, arena, made) && cluster_agree(context));
-    bool is_saved = !saved->projection->digest || save_own(saved, made);
-    return survive_io_error(context, cluster_agree(context) && is_saved,
+    bool is_unsaved = false;
+    TRY(saved->form.build(closure, arena, made) && agree(saved, &is_unsaved));
+    is_unsaved = saved->projection->digest && !save_own(saved, made);
+    return survive_io_error(context, agree(saved, &is_unsaved) && !is_unsaved,
                             "the next job will build it again");
 }
 

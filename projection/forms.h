@@ -17,6 +17,7 @@ typedef struct Form {
     bool (*walk)(Walk *walk, Projection *projection, void *form);
 
     bool reads_properties;
+    bool is_local; /* So is building it, and so form_make: each rank maps or builds its own. */
 } Form;
 
 /* Sets `*made`. Its arrays lie in `arena`, and may be neither written nor released. */

@@ -32,6 +32,9 @@ TINY = {"SHOAL_CHUNK_BYTES": "64", "SHOAL_PIECE_BYTES": "37", "SHOAL_PART_ROWS":
 # Besides, makes every operator spill that can.
 SPILLING = {**TINY, "SHOAL_SPILL_BYTES": "16"}
 
+# Makes a small graph be saved for later jobs, with its tiles.
+CACHED = {"SHOAL_CACHED_ELEMENTS": "1", "SHOAL_TILE_EDGES": "1"}
+
 
 def leak_check(ranks):
     """Settings for LeakSanitizer. Under mpirun they cost seconds: it takes whole stacks to tell

@@ -52,7 +52,7 @@ def assert_tidy(shoal):
     assert pins == {path.name.split(".")[0] for path in shoal.files("db/projections/*.image")}
     assert len(pins) <= len(shoal.files("db/projections/*.entry"))
     needed = (r"MANIFEST|(projections/)?LOCK|jobs/(LAST|\d+)|segments/.*|(pins|snapshots)/\w+"
-              r"|projections/.*\.(entry|image)")
+              r"|projections/.*\.(entry|image)|cache/.*\.image")
     names = [str(path.relative_to(shoal.folder / "db"))
              for path in shoal.files("db/**/*") if path.is_file()]
     assert not [name for name in names if not re.fullmatch(needed, name)]

@@ -5,7 +5,7 @@ from collections import namedtuple
 
 import pytest
 from arrow import needs_arrow
-from driver import BUILD, ENVIRONMENT, assert_sane, hashable, leak_check, plain
+from driver import BUILD, CACHED, ENVIRONMENT, assert_sane, hashable, leak_check, plain
 from scripted import project
 from shop import FILES, FILTERED, assert_tidy, contents, stock
 
@@ -229,3 +229,14 @@ def test_every_allocation_can_fail(shoal, kind, ranks, rank, record_property):
     points = sweep(shoal, kind, ranks, rank, 0)
     record_property("fault points", points)
     assert points > 5
+
+
+@pytest.mark.parametrize("ranks, rank, sample", [
+    (0, 0, 7), *(pytest.param(*where, 0, marks=pytest.mark.long) for where in [(0, 0), (2, 1)])])
+def test_an_allocation_can_fail_while_images_are_saved_or_mapped(
+        shoal, ranks, rank, sample, monkeypatch):
+    for name, value in CACHED.items():
+        monkeypatch.setitem(ENVIRONMENT, name, value)
+    statements = [*BUILDING, "algo(page_rank)",
+                  'algo(sssp).params({ids: 1, edge_property: "weight", default_weight: 1})']
+    assert sweep_statements(shoal, statements, ranks, rank, sample) > 5

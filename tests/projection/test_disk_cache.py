@@ -6,9 +6,8 @@ import shutil
 import networkx
 import pytest
 
-from driver import TINY, flip_byte
+from driver import CACHED, TINY, flip_byte
 
-CACHED = {"SHOAL_CACHED_ELEMENTS": "1", "SHOAL_TILE_EDGES": "1"}
 ZSTD_MAGIC = bytes.fromhex("28b52ffd")
 SECRET = "vertex-to-be-forgotten"
 PROJECT = 'create().project("p", {nodes: {"*": []}, edges: {"*": ["weight"]}%s})'
@@ -71,7 +70,7 @@ def test_later_jobs_build_nothing_and_answer_as_the_first(shoal, ranks, edges):
     assert {row["_id"]: row["distance"] for row in first[4]} == expected_distances(graph)
     files = cached(shoal)
     kinds = {path.name.split(".")[2].split("-")[0] for path in files}
-    assert kinds >= {"graph", "in", "orientation", "simple", "keys"}
+    assert kinds >= {"graph", "in", "orientation", "simple", "keys", "tiles", "weights", "columns"}
 
     # In the opposite order, so that none finds in memory what it needed to be built.
     assert shoal.ask(QUESTIONS[::-1], **how)[::-1] == first
@@ -79,12 +78,13 @@ def test_later_jobs_build_nothing_and_answer_as_the_first(shoal, ranks, edges):
     assert shoal.ask(QUESTIONS, "--cache", 0, **how) == first
 
 
-def test_each_algorithm_runs_alone_on_what_others_saved(shoal):
+def test_a_second_job_reads_no_block_of_a_segment(shoal):
     load(shoal)
-    first = shoal.ask(algorithms(), env=CACHED, threads=1)
+    statements = [*algorithms(), 'g.V().inE().values("weight").sum()']
+    first = [shoal.ask([statement], env=CACHED, threads=1)[0] for statement in statements]
     ruin_blocks(shoal)
     assert "damaged" in shoal.error("run", "--cache", 0, "-e", COMPONENTS)
-    for statement, answer in zip(algorithms(), first):
+    for statement, answer in zip(statements, first):
         assert shoal.ask([statement], env=CACHED, threads=1) == [answer], statement
 
 
