@@ -50,7 +50,6 @@ static bool read_portion(void *job, size_t index, int thread) {
     Arena *scratch;
     TRY(scratch = arena_child(builder->scratch));
     TRY(share_read(builder->projection, portion, &(Wanted){0}, builder->scratch, scratch));
-    TRY(ALLOCATE(builder->scratch, targets->numbers, portion->rows.count));
     TRY(!(ownership.slots >> 32) ||
         ALLOCATE(builder->scratch, targets->highs, portion->rows.count));
 
@@ -67,6 +66,23 @@ static bool read_portion(void *job, size_t index, int thread) {
     return true;
 }
 
+/* One array lies on huge pages, which the next stage can use again. Pieces would stay in the heap.
+ */
+static bool allocate_targets(Builder *builder) {
+    size_t rows = 0;
+    VECTOR_EACH(portion, &builder->portions) {
+        rows += portion->stored_rows;
+    }
+    uint32_t *numbers;
+    TRY(ALLOCATE_ZEROED(builder->scratch, builder->targets, builder->portions.count) &&
+        ALLOCATE(builder->scratch, numbers, rows));
+    for (size_t i = 0; i < builder->portions.count; i++) {
+        builder->targets[i].numbers = numbers;
+        numbers += builder->portions.items[i].stored_rows;
+    }
+    return true;
+}
+
 bool builder_read_edges(Builder *builder) {
     const Ownership *ownership = &builder->projection->ownership;
     TRY(uuid_index_number(builder->scratch, ownership, &builder->own));
@@ -75,8 +91,8 @@ bool builder_read_edges(Builder *builder) {
         TRY(ALLOCATE_ZEROED(builder->scratch, builder->sources_for[rank],
                             bitmap_words(builder->own.count)));
     }
-    TRY(ALLOCATE_ZEROED(builder->scratch, builder->targets, builder->portions.count));
-    return threads_run(builder->context, builder->portions.count, read_portion, builder);
+    return allocate_targets(builder) &&
+           threads_run(builder->context, builder->portions.count, read_portion, builder);
 }
 
 /* Each lane counts in bytes, which fit a smaller cache, and carries into the degrees. */
@@ -225,7 +241,6 @@ static bool place_portion(void *job, size_t index, int thread) {
         }
         numbers += run->count;
     }
-    arena_release(targets->numbers);
     progress_add(builder->context, 1);
     return true;
 }

@@ -104,8 +104,11 @@ static uint64_t transpose_once(MemoryEstimate *estimate, uint64_t width) {
         estimate_pieces(estimate, SMALLER(edges, estimate->threads * BUCKET_EDGES) * width);
     estimate_release(estimate, lows);
     if (sizes->outline->ownership.ranks > 1) {
-        scratch += items + starts + estimate_array(estimate, sizes->shared, sizeof(EdgeIndex)) +
+        scratch += estimate_array(estimate, sizes->shared, sizeof(EdgeIndex)) +
                    estimate_array(estimate, sizes->arriving, width);
+        estimate_release(estimate, items + starts);
+        scratch += estimate_array(estimate, sizes->edges[SIDE_IN] - sizes->arriving, width) +
+                   estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
         starts = estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
         estimate_array(estimate, sizes->edges[SIDE_IN], width);
     }

@@ -208,8 +208,14 @@ static bool send_mirror_rows(Transposition *job) {
         receives[peer] = job->received.starts[mirrors->shared_starts[peer]];
     }
     TRY(job->received.items = arena_allocate(job->scratch, receives[context->ranks], job->width));
-    return cluster_transfer(context, job->width, job->local.items, sends, job->received.items,
-                            receives);
+    TRY(cluster_transfer(context, job->width, job->local.items, sends, job->received.items,
+                         receives));
+
+    /* The rows of the mirrors came last, and are gone. */
+    return (job->local.items =
+                arena_resize(job->scratch, job->local.items, sends[0], job->width)) &&
+           (job->local.starts = arena_resize(job->scratch, job->local.starts,
+                                             (size_t)mirrors->owned + 1, sizeof(EdgeIndex)));
 }
 
 /* The place in `shared` of the first vertex from `vertex` on that a peer mirrors. */

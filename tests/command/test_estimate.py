@@ -37,7 +37,7 @@ def errors(shoal, statements, ranks):
     estimates = shoal.ask([f"{text}.estimate()" for text in statements], ranks=ranks)
     found = {}
     for text, rows in zip(statements, estimates):
-        [cost] = shoal.costs("run", "--output", "out.csv", "-e", text, ranks=ranks)
+        [cost] = shoal.costs("run", "--cache=0", "--output=out.csv", "-e", text, ranks=ranks)
         found[text] = max((row["peak_memory"] / peak - 1
                            for row, peak in zip(rows, cost["peak_memory"], strict=True)), key=abs)
     return found

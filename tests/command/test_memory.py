@@ -51,8 +51,8 @@ def assert_the_amounts_named_are_enough(shoal, statements, scarce, ranks):
     """Each runs in a quarter more than it says that it needs, and uses over half of that."""
     for text, reply in zip(statements, attempt(shoal, statements, scarce, ranks=ranks)):
         needed = megabytes_needed(reply["error"]["message"])
-        [cost] = shoal.costs("run", f"--memory={needed * 5 // 4}M", "--output=out.csv", "-e", text,
-                             ranks=ranks)
+        [cost] = shoal.costs("run", f"--memory={needed * 5 // 4}M", "--output=out.csv", "--cache=0",
+                             "-e", text, ranks=ranks)
         assert_within(cost, needed * 5 // 4)
         assert max(cost["peak_memory"]) > needed * MEGABYTE / 2, text
 

@@ -25,7 +25,7 @@ class Kronecker:
         return numpy.fromfile(self.shoal.folder / name, numpy.int64, sep=" ")
 
     def peaks(self, statement):
-        [cost] = self.shoal.costs("run", "-e", statement, ranks=RANKS, threads=1)
+        [cost] = self.shoal.costs("run", "--cache=0", "-e", statement, ranks=RANKS, threads=1)
         return numpy.array(cost["peak_resident"])
 
     def write_frugally(self, name, steps):
