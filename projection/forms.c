@@ -89,10 +89,9 @@ static bool open_or_build(SavedForm *saved, void *closure, Arena *arena, void *m
     if (opened) {
         return true;
     }
-    bool is_unsaved = false;
-    TRY(saved->form.build(closure, arena, made) && agree(saved, &is_unsaved));
-    is_unsaved = saved->projection->digest && !save_own(saved, made);
-    return survive_io_error(context, agree(saved, &is_unsaved) && !is_unsaved,
+    TRY(saved->form.build(closure, arena, made) && agree(saved, &(bool){false}));
+    bool is_saved = !saved->projection->digest || save_own(saved, made);
+    return survive_io_error(context, agree(saved, &(bool){false}) && is_saved,
                             "the next job will build it again");
 }
 

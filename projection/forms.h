@@ -1,6 +1,7 @@
 /* Forms that are derived from a projection, such as its in side or its tiles. They are built on
  * first use. If the projection has an image, they are saved beside it in the disk cache, and later
- * jobs map them. All here is collective, and charged to the project phase. */
+ * jobs map them. All here is collective unless the form is local, and is charged to the project
+ * phase. */
 #pragma once
 
 #include "projection/image.h"

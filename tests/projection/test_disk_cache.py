@@ -34,7 +34,8 @@ def load(shoal, edges=90, seed=1):
     draw = random.Random(seed)
     names = [SECRET, *(f"v{number}" for number in range(30))]
     graph = networkx.MultiGraph()
-    rows = [("v0", SECRET, 7), *((*draw.sample(names, 2), draw.randint(1, 9)) for _ in range(edges))]
+    rows = [("v0", SECRET, 7),
+            *((*draw.sample(names, 2), draw.randint(1, 9)) for _ in range(edges))]
     graph.add_weighted_edges_from(rows)
     text = "_from,_to,weight\n" + "".join(f"{a},{b},{weight}\n" for a, b, weight in rows)
     shoal.ok("import", "--shards", 4, "--dangling", "create", shoal.write("edges.csv", text),
@@ -146,7 +147,8 @@ def test_what_a_transaction_has_not_committed_is_not_saved(shoal):
 @pytest.mark.parametrize("words", [[], ["--local", "disk"]])
 def test_deleted_data_leaves_no_trace_after_compact(shoal, words):
     def traces():
-        return [path for path in shoal.files("*/**/*.image") if SECRET.encode() in path.read_bytes()]
+        return [path for path in shoal.files("*/**/*.image")
+                if SECRET.encode() in path.read_bytes()]
 
     load(shoal)
     how = {"env": CACHED, "ranks": 2}
