@@ -172,7 +172,9 @@ static bool import_sources(Import *import, Database *database) {
 bool import_run(Import *import, Database *database) {
     Context *context = arena_context(import->arena);
     Job *job = job_begin(database, import->arena, "import", import->invocation->line);
-    bool imported = job && import_sources(import, database) && import_summarise(import, job);
+    bool imported = job && import_sources(import, database);
+    context->quiet |= import->gives_account;
+    imported = imported && import_summarise(import, job);
     imported = cluster_agree(context) && imported;
     cancellation_end(context);
     change_admit(context);

@@ -17,6 +17,7 @@ typedef struct Import {
     LoadOptions load;
     bool replaces;
     bool is_dry;
+    bool gives_account; /* As rows to an embedding program, and so not as notices. */
     PluginFormats formats;
     Sources sources; /* All of them, by number, and then by what they are for. */
     Sources added;

@@ -52,7 +52,7 @@ bool shoal_import(shoal_database *database, const char *const *arguments, size_t
     Context *context = database->context;
     Database *stored = database->instance.database;
     Invocation invocation = {database->statement, .database_path = stored->path};
-    Import import = {&invocation, invocation.arena};
+    Import import = {&invocation, invocation.arena, .gives_account = reader};
     session_begin_statement(session);
     cancellation_begin(context);
     meter_enter(context, PHASE_LOAD);

@@ -1,4 +1,5 @@
 """A database: opening it, loading, statements and transactions."""
+import logging
 import os
 import re
 import weakref
@@ -64,14 +65,16 @@ class Database:
             arguments = list(map(os.fsencode, words))
             return _native.load(session.handle, arguments, tables, not own_parts)
 
-        return session.call("load()", (load.words, own_parts), work)
+        # Its notices tell what it has assumed, such as which columns are the ends.
+        return session.call("load()", (load.words, own_parts), work, notice_level=logging.WARNING)
 
-    def run(self, script: str, /, **parameters: object) -> Result:
+    def run(self, script: str, parameters: Mapping[str, object] | None = None, /,
+            **named: object) -> Result:
         """Runs statements to their end, and returns the result of the last.
 
         A parameter stands wherever a literal may. It is bound as a value, for this call only.
         """
-        return self.query(script, parameters)
+        return self.query(script, {**(parameters or {}), **named})
 
     def query(self, script: str, parameters: Mapping[str, object] | None = None, *,
               ranks: Literal["all", "first", "spread"] = "all") -> Result:
@@ -149,9 +152,9 @@ class Database:
         raise TypeError("a database cannot be copied or pickled; pass its path, and open that")
 
 
-def open(path: str | os.PathLike[str] | None = None, *, threads: int = 0, memory: int | str = 0,
-         timeout: float = 0, progress: bool | Callable[[str], object] = True,
-         comm: Any = None) -> Database:
+def open(path: str | os.PathLike[str] | None = None, *, threads: int | None = None,
+         memory: int | str | None = None, timeout: float | None = None,
+         progress: bool | Callable[[str], object] = True, comm: Any = None) -> Database:
     """Opens a database, or creates it. Without a path it is a temporary one.
 
     `threads` and `memory` are for each rank, and by default its share of the host. `timeout` is in
@@ -162,9 +165,10 @@ def open(path: str | os.PathLike[str] | None = None, *, threads: int = 0, memory
     session = Session(choose_communicator(comm), progress)
     try:
         with session.preparing("open()"):
-            options = threads, bytes_of(memory), timeout
-            full = None if path is None else os.path.join(os.getcwd(), path_of(path))
-            if path is None and session.ranks.rank == 0:
+            options = threads or 0, bytes_of(memory or 0), timeout or 0
+            full = (None if path is None or path == ":memory:"
+                    else os.path.join(os.getcwd(), path_of(path)))
+            if full is None and session.ranks.rank == 0:
                 session.temporary = TemporaryFolder()
         return Database(session, session.call("open()", (full, timeout),
                                               lambda: session.open(full, options, comm is None)))

@@ -59,7 +59,8 @@ def raise_error(kind: str, message: bytes) -> NoReturn:
     """For the extension. A message may quote a file that is not UTF-8."""
     error = KINDS[kind](message.decode(errors="replace"))
     if re.search(r"(^|\s)--[a-z]", str(error)):
-        error.add_note('In Python, flags are keywords: --from-label x is from_label="x".')
+        error.add_note('In Python, flags are keywords: '
+                       '--from a --to-label b is from_="a", to_label="b".')
     raise error
 
 

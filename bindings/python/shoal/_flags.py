@@ -34,7 +34,8 @@ def words_of(flag: str, value: object) -> list[str]:
         return [word for item in value for word in words_of(flag, item)]
     if isinstance(value, (str, int, float, os.PathLike)):
         return [f"{flag}={path_of(value) if isinstance(value, os.PathLike) else value}"]
-    raise TypeError(f"{flag} cannot take a {type(value).__name__}")
+    raise TypeError(f"the flag {flag} cannot be of type {type(value).__name__}; tables are passed "
+                    f"as vertices= and edges=")
 
 
 def words_of_all(keywords: Mapping[str, object]) -> list[str]:

@@ -46,7 +46,8 @@ def callers_level() -> int:
 class Messages:
     """Those of one call."""
 
-    def __init__(self, progress: bool | Callable[[str], object]) -> None:
+    def __init__(self, progress: bool | Callable[[str], object], notice_level: int) -> None:
+        self.notice_level = notice_level
         self.inbox: deque[tuple[int, bytes]] = deque()
         self.warnings: list[str] = []
         self.progress = StderrProgress() if progress is True else progress
@@ -64,7 +65,8 @@ class Messages:
             if kind == _native.PROGRESS:
                 self.show_progress(text)
             elif kind == _native.NOTICE:
-                logging.getLogger("shoal").info("%s", text)
+                self.show_progress("")
+                logging.getLogger("shoal").log(self.notice_level, "%s", text)
             else:
                 self.warnings.append(text)
 

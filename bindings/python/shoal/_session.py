@@ -1,5 +1,6 @@
 """An open database: who may call it, on which thread, and how a call is stopped."""
 import atexit
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -76,10 +77,10 @@ class Session:
             raise
 
     def call(self, name: str, arguments: object, work: Callable[[], T],
-             failure: BaseException | None = None) -> T:
+             failure: BaseException | None = None, notice_level: int = logging.INFO) -> T:
         """Has the worker do something collective, whose `arguments` must be the same on all ranks.
         """
-        call = Call(Messages(self.progress))
+        call = Call(Messages(self.progress, notice_level))
 
         def in_step() -> T:
             self.current = call

@@ -73,8 +73,9 @@ def stream_of(table: Any, flags: Mapping[str, object]) -> object:
     elif is_of(table, "polars", "LazyFrame"):
         table = table.collect()
     if not hasattr(table, "__arrow_c_stream__"):
-        raise TypeError(f"cannot load a {type(table).__name__}; pass a path, or a table of pandas, "
-                        f"Polars or Arrow, such as pandas.DataFrame(rows)")
+        raise TypeError(f"cannot load an object of type {type(table).__name__}; make a table of "
+                        f"rows or columns first, as by pandas.DataFrame(data), and load a graph "
+                        f"with from_networkx()")
     return table.__arrow_c_stream__()
 
 

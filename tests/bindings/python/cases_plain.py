@@ -1,7 +1,6 @@
 """What needs no other package, in one process; see test_package.py."""
 import copy
 import gc
-import logging
 import os
 import signal
 import threading
@@ -63,7 +62,7 @@ def test_parameters_of_any_name_and_shape(db):
     assert one(db, "g.V(script).values(self)", script=7, self="name") == "ann"
     assert one(db, "g.V().hasId(within(ids)).count()", ids=range(8, 100000)) == 2
     assert one(db, "g.V(who).values('name')", who=one(db, "g.V(8)")) == "bo"
-    assert len(db.query("algo(degree).params({limit: n})", {"n": 2}).to_list()) == 2
+    assert len(db.run("algo(degree).params({limit: n})", {"n": 2}).to_list()) == 2
     with pytest.raises(TypeError, match='cannot bind "x": .* bytes'):
         db.run("g.inject(x)", x=[b""])
     with pytest.raises(shoal.InvalidError, match='cannot bind "a b"'):
@@ -148,12 +147,13 @@ def test_flags_are_keywords(db):
 
 
 def test_warnings_and_notices_reach_python(db, caplog, capfd):
-    Path("bad.csv").write_text("source,target\n7,404\n")
-    with pytest.warns(shoal.ShoalWarning) as caught, caplog.at_level(logging.INFO):
-        db.load("bad.csv", dangling="fail", rejects=Path("rejects.csv"))
+    Path("bad.csv").write_text("start,end\n7,404\n")
+    with pytest.warns(shoal.ShoalWarning) as caught:
+        [account] = db.load("bad.csv", dangling="fail", rejects=Path("rejects.csv"))
+    assert (account["read"], account["rejected"]) == (1, 1)
     assert "rejected; see rejects.csv" in str(caught[-1].message)
     assert caught[-1].filename == __file__
-    assert "1 rejected" in caplog.text and capfd.readouterr() == ("", "")
+    assert len(caplog.messages) == 1 and '"start"' in caplog.text and capfd.readouterr() == ("", "")
 
 
 def test_an_export_loads_again(db):
