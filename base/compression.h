@@ -7,7 +7,10 @@
 /* Appends `plain` as one frame. */
 MUST_CHECK bool compression_append(Buffer *buffer, Text plain);
 
-/* The same into `room` bytes at `frame`. Gives the frame's size, or 0 if it takes more room. */
+/* The same at the lowest level, which does little more than copy. */
+MUST_CHECK bool compression_append_quickly(Buffer *buffer, Text plain);
+
+/* One frame into `room` bytes at `frame`. Gives the frame's size, or 0 if it takes more room. */
 size_t compression_fit(void *frame, size_t room, Text plain);
 
 /* How many bytes the frame says that it holds; false if it does not say. */

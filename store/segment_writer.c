@@ -93,7 +93,8 @@ static bool add_small_part(SegmentWriter *writer, const Disk__Part *part, uint32
 /* Compresses `plain` onto the end of `blocks`, and says where it lies in them. */
 static bool add_block(Arena *arena, Text plain, Buffer *blocks, Disk__Block **block) {
     size_t offset = blocks->count;
-    TRY(compression_append(blocks, plain) &&
+    bool is_temporary = arena_context(arena)->process->unsynced_folder;
+    TRY((is_temporary ? compression_append_quickly : compression_append)(blocks, plain) &&
         (*block = message_new(arena, &disk__block__descriptor)));
     (*block)->offset = offset;
     (*block)->size = blocks->count - offset;

@@ -30,7 +30,7 @@ typedef struct shoal_options {
     bool verbose;     /* Notices and progress go to stderr, as warnings always do. */
     bool spread_rows; /* A row is read on the rank that made it, and not in order on rank 0. */
 
-    bool is_temporary; /* No later job will open it, so nothing is synced or saved for one. */
+    bool is_temporary; /* No later job will open it, so it is neither synced nor compressed. */
 
     /* The ranks are all that the launcher started. Their threads then share out the cores as those
      * of the `shoal` program do, where they would otherwise keep mpirun's binding. */
