@@ -9,6 +9,7 @@
 enum {
     LONGEST_PAUSE_NANOSECONDS = 10 * 1000 * 1000,
     SPINS = 2000,
+    GRACE_SECONDS = 2,
 };
 
 /* MPI uses its bytes until it is complete, so one that never completes is never freed. */
@@ -43,11 +44,6 @@ static PyObject *start(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)
     WITHOUT_GIL(status = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &threads));
     return status == MPI_SUCCESS ? Py_NewRef(Py_None)
                                  : raise_error("internal", "MPI did not start");
-}
-
-static PyObject *end(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-    WITHOUT_GIL(MPI_Finalize());
-    Py_RETURN_NONE;
 }
 
 static PyObject *abort_job(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
@@ -150,11 +146,45 @@ static PyObject *end_gather(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return PyBytes_FromStringAndSize(gather->bytes, done ? gather->size : 0);
 }
 
+/* Python tells its own exit functions no status. After a failure the other ranks may never come, so
+ * they get a moment, and then the launcher ends them, since this one has not finalized. */
+static void end_mpi(int status, void *last_gathers) {
+    Gather **gathers = last_gathers;
+    int ended;
+    MPI_Finalized(&ended);
+    if (ended) {
+        return;
+    }
+    double deadline = MPI_Wtime() + GRACE_SECONDS;
+    for (Gather **each = gathers; *each; each++) {
+        while (!complete(*each, status == 0) && MPI_Wtime() < deadline) {
+            nanosleep(&(struct timespec){.tv_nsec = LONGEST_PAUSE_NANOSECONDS}, NULL);
+        }
+    }
+    free(gathers);
+    if (status == 0) {
+        MPI_Finalize();
+    }
+}
+
+static PyObject *end_at_exit(PyObject *Py_UNUSED(module), PyObject *list) {
+    Py_ssize_t count = PyList_Size(list);
+    Gather **gathers = calloc((size_t)count + 1, sizeof *gathers);
+    if (!gathers) {
+        return PyErr_NoMemory();
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        gathers[i] = PyCapsule_GetPointer(PyList_GetItem(list, i), GATHER);
+    }
+    on_exit(end_mpi, gathers);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 PyMethodDef MPI_FUNCTIONS[] = {
     {"is_launched", is_launched, METH_NOARGS},
     {"mpi_state", state, METH_NOARGS},
     {"mpi_start", start, METH_NOARGS},
-    {"mpi_end", end, METH_NOARGS},
+    {"mpi_end_at_exit", end_at_exit, METH_O},
     {"mpi_abort", abort_job, METH_NOARGS},
     {"mpi_world", world, METH_NOARGS},
     {"mpi_duplicate", duplicate, METH_O},

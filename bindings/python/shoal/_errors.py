@@ -61,6 +61,8 @@ def raise_error(kind: str, message: bytes) -> NoReturn:
     if re.search(r"(^|\s)--[a-z]", str(error)):
         error.add_note('In Python, flags are keywords: '
                        '--from a --to-label b is from_="a", to_label="b".')
+    if "scripts/add_parquet" in str(error):
+        error.add_note("In Python, it is enough to install pyarrow.")
     raise error
 
 

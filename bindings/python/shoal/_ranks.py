@@ -60,17 +60,18 @@ def has_crashed() -> bool:
 
 
 def end_job() -> None:
-    """At exit. After an uncaught exception, MPI_Finalize would wait for ranks that wait for this
-    one."""
+    """At exit. After an uncaught exception, mpi4py's MPI_Finalize would wait for ranks that wait
+    for this one."""
     if _native.mpi_state() != "running":
         return
-    if has_crashed() and (leaving or started_mpi):
+    if started_mpi:
+        _native.mpi_end_at_exit([gather for _, gather in leaving])
+    elif leaving and has_crashed():
         sys.stdout.flush()
         sys.stderr.flush()
         _native.mpi_abort()
-    free_communicators(waits=True)
-    if started_mpi:
-        _native.mpi_end()
+    else:
+        free_communicators(waits=True)
 
 
 class Ranks:

@@ -61,7 +61,7 @@ class Session:
         if os.getpid() != self.process:
             raise InvalidError("the database was opened before this process was forked; open it "
                                "again with shoal.open()")
-        if self.worker.is_current():
+        if self.current and self.worker.is_current():
             raise InvalidError("a table that is being loaded cannot use the same database")
         with self.turns:
             yield

@@ -7,9 +7,12 @@ one team of OpenMP threads, however many threads of Python use it.
 import queue
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 STACK_BYTES = 64 << 20  # The default may be 2 MB, which is too little for a long traversal.
+THREAD_NAME = Path("/proc/thread-self/comm")  # A thread inherits that of the one that starts it.
 
 
 class Job:
@@ -49,12 +52,15 @@ class Worker:
             threading.stack_size(former)
 
     def serve(self) -> None:
+        with suppress(OSError):
+            THREAD_NAME.write_text(f"shoal {self.thread.native_id}")
         while job := self.jobs.get():
             job.run()
             del job
 
     def is_current(self) -> bool:
-        return threading.current_thread() is self.thread
+        """Whether the caller is the worker, or one of its team."""
+        return THREAD_NAME.read_bytes() == f"shoal {self.thread.native_id}\n".encode()
 
     def submit(self, job: Job) -> bool:
         """False once it is stopping."""

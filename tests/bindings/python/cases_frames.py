@@ -138,6 +138,15 @@ def test_a_bad_table_on_one_rank_loads_nothing_on_any(db):
         assert db.run("g.V().count()").to_list() == [0]
 
 
+def test_a_table_that_asks_the_database_while_it_is_loaded_is_refused(db):
+    def batches():
+        yield pa.record_batch(ORDERS)
+        db.run("g.V()")
+
+    with pytest.raises(shoal.Error, match="cannot use the same database"):
+        db.load(pa.RecordBatchReader.from_batches(pa.table(ORDERS).schema, batches()))
+
+
 @pytest.mark.parametrize("ending", ["parquet", "arrow", "arrows"])
 def test_files_are_written_and_read_through_pyarrow(db, folder, ending):
     db.load(edges=pa.table(ORDERS))

@@ -70,16 +70,18 @@ def test_a_communicator_of_mpi4py_is_accepted(tmp_path):
     assert not list(tmp_path.glob("tmp/shoal-*"))
 
 
-@pytest.mark.parametrize("start, others", [("", "db.run('g.V()')"),
-                                           ("from mpi4py import MPI", "MPI.COMM_WORLD.barrier()")])
-def test_an_uncaught_exception_on_one_rank_ends_the_job(tmp_path, start, others):
+@pytest.mark.parametrize("start, failure, others", [
+    ("", "KeyError", "db.run('g.V()')"),
+    ("", "SystemExit", "db.close(); shoal.open()"),
+    ("from mpi4py import MPI", "KeyError", "MPI.COMM_WORLD.barrier()")])
+def test_an_uncaught_exception_on_one_rank_ends_the_job(tmp_path, start, failure, others):
     done = run_script(tmp_path, f"""
         import shoal
         {start}
         with shoal.open("db") as db, db.transaction():
             db.run("g.addV()")
             if db.rank == 1:
-                raise KeyError("only here")
+                raise {failure}("only here")
             {others}""", succeeds=False, ranks=2)
-    assert "KeyError: 'only here'" in done.stderr
+    assert "only here" in done.stderr
     run_script(tmp_path, "import shoal; assert not shoal.open('db').run('g.V()').to_list()")
