@@ -40,8 +40,8 @@ def run_script(folder, script, succeeds=True, **how):
 def run_cases(folder, name, **how):
     """A file of tests for pytest, which must all pass on every rank."""
     done = start(folder, ["-m", "pytest", "-qx", "--color=no", "--tb=short",
-                          "--noconftest", "-c", "/dev/null", "-W", "error", "-p", "no:cacheprovider",
-                          ROOT / "tests/bindings/python" / name],
+                          "--noconftest", "-c", "/dev/null", "-W", "error",
+                          "-p", "no:cacheprovider", ROOT / "tests/bindings/python" / name],
                  env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "BUILD": str(BUILD)}, **how)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "skipped" not in done.stdout

@@ -55,7 +55,7 @@ static PyObject *open_database(PyObject *Py_UNUSED(module), PyObject *arguments)
     int is_whole_job;
     int uses_pyarrow;
     shoal_options options = {.listener = take_message};
-    MPI_Fint number;
+    MPI_Fint number = 0;
     if (!PyArg_ParseTuple(arguments, "OyindpppO", &communicator, &path, &options.threads,
                           &options.memory, &options.timeout, &is_temporary, &is_whole_job,
                           &uses_pyarrow, &listener) ||

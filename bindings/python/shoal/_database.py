@@ -43,7 +43,7 @@ class Database:
 
         # Ranks collect their garbage at different times, so there it stays open until the end.
         if session.ranks.communicator is None:
-            weakref.finalize(self, session.close).atexit = False
+            setattr(weakref.finalize(self, session.close), "atexit", False)
 
     def load(self, *sources: Data, vertices: Data = None, edges: Data = None, delete: Data = None,
              own_parts: bool = False, **flags: object) -> Account:

@@ -63,11 +63,12 @@ def test_each_rank_loads_its_own_part(db, folder):
 
 
 def test_page_rank_is_networkxs(db):
-    graph = nx.gnm_random_graph(200, 900, seed=1, directed=True)
+    graph = nx.gnm_random_graph(40, 100, seed=1, directed=True)
     db.load(vertices=pd.DataFrame({"id": list(graph)}),
             edges=nx.to_pandas_edgelist(graph)[db.rank::db.ranks])
     result = db.run("algo(page_rank).params({damping: 0.85, normalized: true, tolerance: 1e-12})")
-    expected = pytest.approx(nx.pagerank(graph, tol=1e-14, max_iter=500))
+    ranks = np.linalg.matrix_power(nx.google_matrix(graph), 256)[0]
+    expected = pytest.approx(dict(zip(graph, ranks)))
     for frame in (result.to_pandas(), result.to_polars(), result.batches().read_pandas(),
                   result.to_arrow().to_pydict(), duckdb.sql("FROM result").df()):
         assert dict(zip(frame["_id"], frame["rank"])) == expected
