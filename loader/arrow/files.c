@@ -35,12 +35,27 @@ static bool find_module(char path[PATH_MAX]) {
     return false;
 }
 
+static void *do_nothing(void *nothing) {
+    return nothing;
+}
+
+/* Our copy of glibc takes no lock in malloc until it has itself made a thread. It does not see the
+ * threads that Arrow's libraries make with theirs, yet the loader calls our malloc on those. */
+static bool make_malloc_lock(void) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, do_nothing, NULL) == 0 && pthread_join(thread, NULL) == 0;
+}
+
 /* Arrow's libraries need a newer libstdc++ and OpenSSL than those that the process may have loaded
  * under the same names, so they get a namespace of their own. */
 static void load_module(void) {
     char path[PATH_MAX];
     if (!find_module(path)) {
         snprintf(module.problem, sizeof module.problem, "it is not installed");
+        return;
+    }
+    if (!make_malloc_lock()) {
+        snprintf(module.problem, sizeof module.problem, "the system refuses it a thread");
         return;
     }
     void *library = dlmopen(LM_ID_NEWLM, path, RTLD_LAZY);
