@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from driver import BUILD, ENVIRONMENT, ROOT, SANITIZED, assert_sane
@@ -13,11 +14,13 @@ WITH_ARROW = os.environ.get("SHOAL_PYTHON")
 needs_arrow = pytest.mark.skipif(not WITH_ARROW, reason="SHOAL_PYTHON is not set")
 
 
-def preloaded():
+def preloaded(python):
     """ASan must come first in the process, and finds C++'s exceptions only if they are there."""
-    names = ["libasan.so", "libstdc++.so"] if SANITIZED else []
-    return " ".join(subprocess.check_output(["cc", f"-print-file-name={name}"], text=True).strip()
-                    for name in names)
+    if not SANITIZED:
+        return ""
+    asan = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    own = Path(python).parent.parent / "lib/libstdc++.so.6"
+    return f"{asan} {own if own.exists() else own.name}"
 
 
 def start(folder, words, python=sys.executable, ranks=0, env=None):
@@ -25,7 +28,7 @@ def start(folder, words, python=sys.executable, ranks=0, env=None):
     launcher = ["mpirun", "-np", str(ranks)] if ranks else []
     environment = {**ENVIRONMENT, "PYTHONPATH": str(BUILD / "python"),
                    "TMPDIR": str(folder / "tmp"), **(env or {})}
-    return subprocess.run([*launcher, "env", f"LD_PRELOAD={preloaded()}", python, *words],
+    return subprocess.run([*launcher, "env", f"LD_PRELOAD={preloaded(python)}", python, *words],
                           cwd=folder, env=environment, capture_output=True, text=True, timeout=100)
 
 
