@@ -29,6 +29,7 @@ const StatementKind *statement_kind_at(size_t index) {
 
 static const StatementKind *find_kind(const Statement *statement) {
     const Syntax *head = statement->links;
+    ASSUME(head);
     const Syntax *second = statement->count > 1 ? head + 1 : NULL;
     Suggestion seconds = {second ? second->name : ""};
     const char *example = NULL;

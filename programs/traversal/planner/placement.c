@@ -115,6 +115,21 @@ bool placement_copy(Placement *placement, ExpressionId from, ExpressionId to) {
     return placement_add(placement, (VectorOperator){&COMPUTE, to, from, .writes = ONLY(to)});
 }
 
+bool placement_aggregate(Placement *placement, VectorOperator op, ExpressionId home) {
+    op.kind = &AGGREGATE;
+    op.key = home;
+    op.at_owner = home && !op.child && expressions_have(placement->local, home);
+    op.reads |= home && !op.block      ? ONLY(home)
+                : placement->scope_key ? ONLY(placement->scope_key)
+                                       : 0;
+    placement->source_rows = placement->rows;
+    placement->local = home ? ONLY(home) : 0;
+    return (op.ranges = (const CodeRange *)arena_copy(
+                placement->plan->arena,
+                (Text){(const char *)placement->ranges, sizeof placement->ranges})) &&
+           placement_add(placement, op);
+}
+
 static bool need_adjacency(Placement *placement, ExpressionId id) {
     const ExpressionId *ends = placement->plan->expressions[id].operands;
     int end = join_graph_probe_end(placement->graph, id, placement->newest);

@@ -44,6 +44,9 @@ MUST_CHECK bool placement_move(Placement *placement, ExpressionId key);
 /* Gives a variable the codes of another expression. */
 MUST_CHECK bool placement_copy(Placement *placement, ExpressionId from, ExpressionId to);
 
+/* Appends an AGGREGATE like `op`. `home` is a vertex or a row number among its keys, or 0. */
+MUST_CHECK bool placement_aggregate(Placement *placement, VectorOperator op, ExpressionId home);
+
 /* In planner.c. Adds the operators of a chain of blocks. In a subquery, its last aggregate gives
  * `result`. */
 MUST_CHECK bool planner_add_blocks(Placement *placement, const BlockPlan *last,
