@@ -88,6 +88,7 @@ def test_a_request_that_is_refused_before_the_queue_fails_its_transaction(shoal,
         client.ask("g.addV().addE('e')")
         client.ask("g.tx().begin(); g.addV()", session="s")
         busy = server.connect()
+        server.await_metric("running_requests", 0)
         busy.send(request(ENDLESS))
         server.await_metric("running_requests", 1)
         busy.send(request("1"))
