@@ -5,6 +5,7 @@
 #include "loader/pooled_rows.h"
 #include "store/declared.h"
 
+#include "loader/dense_ids.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -407,17 +408,47 @@ VECTORISED static uint64_t greatest_end(const Rows *edges, uint64_t greatest) {
     return greatest;
 }
 
+/* Each thread is taken to have seen as many edges as this one. The bits take at most four pieces.
+ */
+static bool expects_dense_ids(const Appender *appender) {
+    const Context *context = appender->context;
+    uint64_t edges =
+        appender->drained_edges * (uint64_t)context->ranks * (uint64_t)context->threads;
+    return appender->by_source &&
+           appender->greatest_end / 8 < 4 * context->chunk_sizes.piece_bytes &&
+           dense_ids_suit(appender->commit->base->sharding, appender->greatest_end, edges);
+}
+
+static bool note_direct_ends(Appender *appender, const Rows *edges) {
+    Words *ends = &appender->direct_ends;
+    while (ends->count <= appender->greatest_end / 64) {
+        TRY(VECTOR_PUSH(appender->arena, ends, 0));
+    }
+    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
+        const uint64_t *ids = rows_words(edges, end);
+        uint64_t *restrict bits = ends->items;
+        for (size_t row = 0, count = edges->count; row < count; row++) {
+            bitmap_set(bits, ids[row]);
+        }
+    }
+    return true;
+}
+
 static bool drain_rows(Appender *appender, ElementKind kind, const char *label, Rows *rows) {
     if (rows->count == 0) {
         return true;
     }
     if (kind == KIND_EDGE) {
         appender->greatest_end = greatest_end(rows, appender->greatest_end);
+        appender->drained_edges += rows->count;
     }
+    bool is_direct = kind == KIND_EDGE && expects_dense_ids(appender);
+    Facet route = kind == KIND_VERTEX ? FACET_ID : is_direct ? FACET_SOURCE : FACET_TARGET;
     uint32_t *shards;
-    TRY(shuffle_route(appender->scratch, appender->commit->base->sharding, rows,
-                      kind == KIND_VERTEX ? FACET_ID : FACET_TARGET, &shards));
-    TRY(shuffle_add(appender->shuffles[kind], label, rows, shards));
+    TRY((!is_direct || note_direct_ends(appender, rows)) &&
+        shuffle_route(appender->scratch, appender->commit->base->sharding, rows, route, &shards));
+    TRY(shuffle_add(is_direct ? appender->by_source : appender->shuffles[kind], label, rows,
+                    shards));
     rows_clear(rows);
     return true;
 }

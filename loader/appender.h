@@ -97,6 +97,9 @@ typedef struct Appender {
     bool saw_vertex;
     bool saw_edge_id;
     uint64_t greatest_end; /* Of the drained edges, unsigned. UINT64_MAX if one is no integer. */
+    uint64_t drained_edges;
+    Shuffle *by_source; /* Where edges may go at once; see dense_ids.h. NULL if they may not. */
+    Words direct_ends;  /* A bit for each id at an end of those. */
     const Directedness *given_directions; /* See LoadOptions. */
     uint64_t *states_undirected; /* By source, a bit: it says so, and no flag overrules that. */
 

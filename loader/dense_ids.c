@@ -32,23 +32,20 @@ static uint64_t id_of_bit(const DenseIds *ids, uint32_t shard, uint64_t bit) {
     return high << sharding.bits | (low + (bit & ids->has_seconds) * sharding.shards);
 }
 
-bool dense_ids_open(Arena *arena, Commit *commit, const Shuffle *edges, uint64_t greatest,
-                    DenseIds **ids) {
+bool dense_ids_suit(Sharding sharding, uint64_t greatest, uint64_t edges) {
+    return greatest < edges * MOST_IDS_PER_EDGE / sharding.shards;
+}
+
+DenseIds *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest) {
     Sharding sharding = commit->base->sharding;
-    Reducer all[] = {{REDUCE_MAX, .word = greatest}, {REDUCE_SUM}};
-    for (uint32_t shard = 0; shard < sharding.shards; shard++) {
-        all[1].word += shuffle_bulk(edges, shard).rows;
-    }
-    TRY(cluster_reduce(arena_context(arena), all, LENGTH(all)));
-    if (snapshot_count(commit->base, KIND_VERTEX) ||
-        all[0].word >= all[1].word * MOST_IDS_PER_EDGE / sharding.shards) {
-        return true;
-    }
     bool has_seconds = sharding.shards < 1U << sharding.bits;
-    size_t words = bitmap_words(((all[0].word >> sharding.bits) + 1) << has_seconds);
-    TRY(ALLOCATE(arena, *ids, 1));
-    **ids = (DenseIds){commit, sharding, has_seconds, words};
-    return ALLOCATE_ZEROED(arena, (*ids)->places, words * sharding.shards);
+    size_t words = bitmap_words(((greatest >> sharding.bits) + 1) << has_seconds);
+    DenseIds *ids;
+    if (!ALLOCATE(arena, ids, 1)) {
+        return NULL;
+    }
+    *ids = (DenseIds){commit, sharding, has_seconds, words};
+    return ALLOCATE_ZEROED(arena, ids->places, words * sharding.shards) ? ids : NULL;
 }
 
 /* The bits of up to ROUTED ids among those of all shards, and their shards. */
@@ -71,6 +68,17 @@ void dense_ids_note(DenseIds *ids, const Rows *edges) {
             for (size_t i = 0; i < count; i++) {
                 bitmap_claim(&ids->places[bits[i] / 64].bits, bits[i] % 64);
             }
+        }
+    }
+}
+
+void dense_ids_note_bitmap(DenseIds *ids, const Words *bitmap) {
+    for (size_t word = 0; word < bitmap->count; word++) {
+        for (uint64_t bits = bitmap->items[word]; bits; bits &= bits - 1) {
+            uint64_t id = word * 64 + (uint64_t)__builtin_ctzll(bits);
+            uint64_t bit =
+                shard_of_integer(ids->sharding, id) * ids->words * 64 + bit_in_shard(ids, id);
+            bitmap_claim(&ids->places[bit / 64].bits, bit % 64);
         }
     }
 }

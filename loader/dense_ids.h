@@ -2,20 +2,27 @@
  *
  * Every rank learns which ids occur, at two bits for each number up to the greatest. A uuid is then
  * found by counting, with no hash table and no sort. And since sources are known as early as
- * targets, all places ascend with the ids, so that ranks can own ranges of them (ownership.h). */
+ * targets, all places ascend with the ids, so that ranks can own ranges of them (ownership.h).
+ *
+ * Such edges need not visit the shards of their targets. So while dense ids look likely, appenders
+ * send edges straight to their sources. If that turns out wrong, the load sends them back. */
 #pragma once
 
 #include "loader/load.h"
 
 typedef struct DenseIds DenseIds;
 
-/* Collective, once all edges have arrived. `greatest` is that of their ends on this rank; see
- * Appender. Leaves `*ids` NULL if they are too sparse, or the graph has vertices. */
-MUST_CHECK bool dense_ids_open(Arena *arena, Commit *commit, const Shuffle *edges,
-                               uint64_t greatest, DenseIds **ids);
+/* Local. Whether ids up to the greatest are dense among so many edges. */
+bool dense_ids_suit(Sharding sharding, uint64_t greatest, uint64_t edges);
+
+/* Local. Ids from 0 to `greatest`, of which none has been noted. */
+MUST_CHECK DenseIds *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest);
 
 /* Local, from any thread. Notes both ends of the edges. */
 void dense_ids_note(DenseIds *ids, const Rows *edges);
+
+/* The same for the ids whose bits are set. */
+void dense_ids_note_bitmap(DenseIds *ids, const Words *bitmap);
 
 /* Collective. Gives a place to each id that any rank has noted. */
 MUST_CHECK bool dense_ids_settle(DenseIds *ids);

@@ -144,6 +144,8 @@ typedef struct Reader {
 
     /* Collective, after the last piece; may be NULL. */
     bool (*finish)(void *state, Load *load);
+
+    bool has_only_edges; /* As far as is known. */
 } Reader;
 
 typedef struct Format {

@@ -35,6 +35,7 @@ struct Load {
     Spill *spill;
     Shuffle *arriving[ELEMENT_KINDS]; /* Vertices by id, and edges by the id of their target. */
     Shuffle *by_source;
+    bool has_direct_edges; /* Appenders may have put some there; see dense_ids.h. */
     KeyReadings readings[ELEMENT_KINDS];
     Dictionary undirected; /* Those of the records' labels that are. */
 
@@ -117,9 +118,28 @@ bool load_allow_repeats(Load *load, uint32_t source, Names single_keys) {
     return true;
 }
 
+/* Whether, unless some record is a vertex, all vertices will be ends of these edges, and alike. */
+static bool creates_all_vertices(const Load *load) {
+    const LoadOptions *options = &load->options;
+    return options->mode != LOAD_DELETE &&
+           (options->dangling == DANGLING_USUAL || options->dangling == DANGLING_CREATE) &&
+           !snapshot_count(load->commit->base, KIND_VERTEX) &&
+           strcmp(load_end_label(options, FACET_SOURCE), load_end_label(options, FACET_TARGET)) ==
+               0;
+}
+
+void load_expect_only_edges(Load *load, bool expected) {
+    expected = expected && creates_all_vertices(load);
+    load->has_direct_edges |= expected;
+    for (int thread = 0; thread < arena_context(load->arena)->threads; thread++) {
+        load->appenders[thread]->by_source = expected ? load->by_source : NULL;
+    }
+}
+
 bool load_flush(Load *load) {
     return shuffle_deliver(load->arriving[KIND_VERTEX]) &&
-           shuffle_deliver(load->arriving[KIND_EDGE]);
+           shuffle_deliver(load->arriving[KIND_EDGE]) &&
+           (!load->has_direct_edges || shuffle_deliver(load->by_source));
 }
 
 /* Settles the directions of the labels, and opens the optional stages that the edges call for. */
@@ -147,6 +167,33 @@ static bool plan_edges(Load *load) {
                             &load->reorienting);
 }
 
+/* Collective. Leaves load->dense_ids NULL unless the ids are dense. */
+static bool choose_dense_ids(Load *load) {
+    Context *context = arena_context(load->arena);
+    Reducer all[] = {{REDUCE_MAX}, {REDUCE_SUM}};
+    for (int thread = 0; thread < context->threads; thread++) {
+        all[0].word = LARGER(all[0].word, load->appenders[thread]->greatest_end);
+        all[1].word += load->appenders[thread]->drained_edges;
+    }
+    TRY(cluster_reduce(context, all, LENGTH(all)));
+    if (!dense_ids_suit(load->commit->base->sharding, all[0].word, all[1].word)) {
+        return true;
+    }
+
+    Words ends = {0};
+    for (int thread = 0; thread < context->threads; thread++) {
+        Words own = load->appenders[thread]->direct_ends;
+        Words fewer = own.count < ends.count ? own : ends;
+        ends = own.count < ends.count ? ends : own;
+        for (size_t word = 0; word < fewer.count; word++) {
+            ends.items[word] |= fewer.items[word];
+        }
+    }
+    TRY(load->dense_ids = dense_ids_open(load->arena, load->commit, all[0].word));
+    dense_ids_note_bitmap(load->dense_ids, &ends);
+    return true;
+}
+
 /* Settles what could not be known until all records were in. */
 static bool take_stock(Load *load) {
     Context *context = arena_context(load->arena);
@@ -163,17 +210,11 @@ static bool take_stock(Load *load) {
     if (load->options.dangling == DANGLING_USUAL) {
         load->options.dangling = saw_vertex.word ? DANGLING_FAIL : DANGLING_CREATE;
     }
-    uint64_t greatest_end = 0;
+    TRY(saw_vertex.word || !creates_all_vertices(load) || choose_dense_ids(load));
     for (int thread = 0; thread < context->threads; thread++) {
-        greatest_end = LARGER(greatest_end, load->appenders[thread]->greatest_end);
         arena_close(load->appenders[thread]->arena);
     }
-    bool creates_all_alike = !saw_vertex.word && load->options.dangling == DANGLING_CREATE &&
-                             strcmp(load_end_label(&load->options, FACET_SOURCE),
-                                    load_end_label(&load->options, FACET_TARGET)) == 0;
-    return !creates_all_alike ||
-           dense_ids_open(load->arena, load->commit, load->arriving[KIND_EDGE], greatest_end,
-                          &load->dense_ids);
+    return true;
 }
 
 bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
@@ -182,6 +223,19 @@ bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *aren
     VECTOR_EACH(labelled, records) {
         TRY(load_read_cells(&load->readings[kind], &labelled->rows));
     }
+    return true;
+}
+
+static bool send_to_targets(Load *load, LoadShard *shard, Arena *scratch) {
+    ShardRows records;
+    TRY(shuffle_take(load->by_source, shard->number, scratch, &records));
+    VECTOR_EACH(edges, &records) {
+        uint32_t *routes;
+        TRY(shuffle_route(scratch, load->commit->base->sharding, &edges->rows, FACET_TARGET,
+                          &routes) &&
+            shuffle_add(load->arriving[KIND_EDGE], edges->label, &edges->rows, routes));
+    }
+    arena_clear(scratch);
     return true;
 }
 
@@ -205,7 +259,10 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
     arena_clear(scratch);
 
-    TRY(load_take_records(load, KIND_EDGE, shard->number, scratch, &records));
+    /* With dense ids, cells are read at the source, beside those that went there at once. */
+    TRY(load->dense_ids && !load->reverses
+            ? shuffle_take(load->arriving[KIND_EDGE], shard->number, scratch, &records)
+            : load_take_records(load, KIND_EDGE, shard->number, scratch, &records));
     TRY(!load->reverses || pooled_rows_split(scratch, &records));
     shard->created_targets[0] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     VECTOR_EACH(edges, &records) {
@@ -246,6 +303,7 @@ static bool resolve_remaining_ends(Load *load, LoadShard *shard, Arena *scratch,
         return load_resolve_ends(shard, scratch, records, FACET_SOURCE);
     }
     VECTOR_EACH(edges, records) {
+        TRY(load_read_cells(&load->readings[KIND_EDGE], &edges->rows));
         dense_ids_resolve(load->dense_ids, &edges->rows);
     }
     return dense_ids_create(load->dense_ids, shard->number,
@@ -389,6 +447,7 @@ static bool run_in_rounds(Load *load, ShardTask *task) {
     for (size_t begin = 0; more.word; begin += round) {
         more.word = begin + round < load->shard_count;
         TRY(run_shards(load, task, begin, begin + round) && shuffle_deliver(load->by_source));
+        TRY(!load->has_direct_edges || shuffle_deliver(load->arriving[KIND_EDGE]));
         TRY(!load->reorienting || reorienting_deliver(load->reorienting));
         TRY(!load->shared_ids || shuffle_deliver(load->shared_ids->by_id));
         TRY(cluster_reduce(arena_context(load->arena), &more, 1));
@@ -409,6 +468,9 @@ static bool find_shared_ids(Load *load) {
 }
 
 static bool store_shards(Load *load) {
+    bool guessed_wrong = load->has_direct_edges && (!load->dense_ids || load->reverses);
+    TRY(!guessed_wrong || (make_room(load, weigh_sources) && run_in_rounds(load, send_to_targets)));
+
     TRY(make_room(load, weigh_targets));
     TRY(!load->reverses ||
         (run_shards(load, sum_reverses, 0, load->shard_count) && reverses_settle(load->reverses)));

@@ -76,6 +76,10 @@ struct Appender *load_appender(Load *load, int thread);
 /* Local, on all ranks. Lets the vertex records of a source add to those of any such source. */
 MUST_CHECK bool load_allow_repeats(Load *load, uint32_t source, Names single_keys);
 
+/* Local, on all ranks. Says whether the files that are read next, and all before them, hold nothing
+ * but directed edges. It only makes the load faster. */
+void load_expect_only_edges(Load *load, bool expected);
+
 /* Collective. Sends on the records taken in so far. To bound memory, call it after every few
  * megabytes of input. */
 MUST_CHECK bool load_flush(Load *load);

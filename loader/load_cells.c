@@ -102,10 +102,9 @@ static bool read_cell(Arena *arena, Reading reading, Value *cell) {
     return true;
 }
 
-static uint64_t next_of_either(const Column *first, const Column *second, uint64_t row) {
-    uint64_t a = column_next(first, row);
-    uint64_t b = column_next(second, row);
-    return SMALLER(a < first->rows ? a : UINT64_MAX, b < second->rows ? b : UINT64_MAX);
+static uint64_t next_row(const Column *column, uint64_t row) {
+    row = column_next(column, row);
+    return row < column->rows ? row : UINT64_MAX;
 }
 
 static bool merge_cells(Rows *rows, Column *cells, Reading reading, Column *values) {
@@ -118,12 +117,16 @@ static bool merge_cells(Rows *rows, Column *cells, Reading reading, Column *valu
         return true;
     }
     Column merged = column_empty(rows->arena);
-    for (size_t row = 0; (row = next_of_either(cells, values, row)) < rows->count; row++) {
-        bool is_cell = column_has(cells, row);
+    uint64_t next_cell = next_row(cells, 0);
+    uint64_t next_value = next_row(values, 0);
+    for (uint64_t row; (row = SMALLER(next_cell, next_value)) < rows->count;) {
+        bool is_cell = row == next_cell;
         Value value;
         TRY(column_get(is_cell ? cells : values, row, rows->arena, &value));
         TRY(!is_cell || read_cell(rows->arena, reading, &value));
         TRY(column_put(&merged, row, value));
+        next_cell = is_cell ? next_row(cells, row + 1) : next_cell;
+        next_value = row == next_value ? next_row(values, row + 1) : next_value;
     }
     column_release(cells);
     column_release(values);

@@ -217,7 +217,8 @@ static bool open_list(Arena *arena, LoadReport *report, ListLayout layout, Text 
         TRY(key);
         list->keys[i] = text_of(key);
     }
-    *reader = (Reader){SPLIT_LINES, layout.start, list, read_list};
+    *reader = (Reader){SPLIT_LINES, layout.start, list, read_list,
+                       .has_only_edges = layout.kind == KIND_EDGE};
     return true;
 }
 

@@ -166,6 +166,13 @@ static bool open_file(const FileGroup *group, const Source *source, OpenFile *fi
     return is_empty || open_reader(group, file, opening, cursor.rest);
 }
 
+static bool has_only_edges(const OpenFile *file) {
+    bool has_edges = file->access == ACCESS_ROW_GROUPS ? file->table->header->kind == KIND_EDGE
+                                                       : file->reader.has_only_edges;
+    return file->access == ACCESS_NONE ||
+           (has_edges && file->source->options.directedness != STATED_UNDIRECTED);
+}
+
 static bool read_group(FileGroup *group, const Source *const *sources) {
     const Context *context = arena_context(group->arena);
     TRY(ALLOCATE(group->arena, group->files, group->count));
@@ -175,7 +182,9 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
     }
     for (size_t i = 0; i < group->count; i++) {
         TRY(open_file(group, sources[i], &group->files[i]));
+        group->has_only_edges &= has_only_edges(&group->files[i]);
     }
+    load_expect_only_edges(group->load, group->has_only_edges);
 
     TRY(group_read_blocks(group) && group_read_dealt(group) && group_read_serial(group) &&
         group_read_row_groups(group));
@@ -224,10 +233,12 @@ bool input_read(Arena *arena, const Sources *sources, LoadReport *report, Load *
 
     const Source **order;
     TRY(order_sources(arena, sources, &order));
+    bool only_edges = true;
     for (size_t first = 0; first < sources->count; first += most) {
         FileGroup group = {arena_child(arena), report, load,
-                           .count = SMALLER(most, sources->count - first)};
+                           .count = SMALLER(most, sources->count - first), only_edges};
         TRY(group.arena && read_group(&group, order + first));
+        only_edges = group.has_only_edges;
         arena_close(group.arena);
     }
     return true;

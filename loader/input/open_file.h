@@ -42,7 +42,8 @@ typedef struct FileGroup {
     Load *load;
     OpenFile *files;
     size_t count;
-    Arena **scratches; /* By thread. */
+    bool has_only_edges; /* So had the groups before it; see load_expect_only_edges. */
+    Arena **scratches;   /* By thread. */
 } FileGroup;
 
 enum {

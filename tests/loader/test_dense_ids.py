@@ -59,3 +59,15 @@ def test_later_imports_find_the_vertices_and_reuse_no_place(shoal):
     load(shoal, first, "--replace")
     ends, later = stored(shoal)
     assert ends == sorted(first) and not set(later.values()) & set(uuids.values())
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+@pytest.mark.parametrize("last", ["", "3,x,7\n", f"3,{1 << 40},7\n"])
+def test_edges_that_went_straight_to_their_sources_give_the_same_store(shoal, ranks, last):
+    """Beside a table of vertices, even an empty one, edges go by way of their targets."""
+    rows = [f"{source},{target},{source % 3 or 0.5}\n" for source, target in draw_edges(300, 60)]
+    shoal.write("g.csv", "".join(["source,target,w\n", *rows, last]))
+    shoal.ok("import", "g.csv", ranks=ranks, env=TINY)
+    shoal.ok("import", shoal.write("none.csv", "id,name\n"), "g.csv", db="around")
+    edges = 'g.E().order().by(id).project("e", "s", "w").by(id).by(outV().id()).by("w")'
+    assert shoal.ask([edges, UUIDS]) == shoal.ask([edges, UUIDS], db="around")

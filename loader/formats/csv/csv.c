@@ -90,8 +90,9 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
     table->locale.has_comma_lists = header->delimiters.separator == ',';
     table->label = table->label.length || !id ? table->label : heading_option(id, "label");
     table->is_edge_list = is_edge_list(header);
-    *reader = (Reader){SPLIT_QUOTED_LINES, header->end,        table,
-                       table_read_rows,    header->delimiters, finish_csv};
+    *reader = (Reader){SPLIT_QUOTED_LINES,       header->end,        table,
+                       table_read_rows,          header->delimiters, finish_csv,
+                       header->kind == KIND_EDGE};
     if (!whole) {
         return true;
     }
