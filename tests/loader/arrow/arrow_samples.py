@@ -1,4 +1,4 @@
-"""Writes the files of test_arrow_import.py into the current folder, with pyarrow, pandas and DuckDB."""
+"""Writes the files of test_arrow_import.py into the current folder."""
 import datetime as dt
 import os
 import random

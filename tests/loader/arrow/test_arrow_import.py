@@ -105,8 +105,9 @@ def test_any_layout_on_any_ranks_gives_the_graph_of_the_csv(shoal, ranks, env, l
 
 @needs_arrow
 def test_ids_and_ends_are_found_as_in_csv(shoal):
-    graph = graph_of(shoal, "--label", "user", "--id", "user:U", "users.parquet", "--label", "rated",
-                     "--from", "user:U", "--to", "movie:M", "--to-label", "movie", "ratings.parquet")
+    graph = graph_of(shoal, "--label", "user", "--id", "user:U", "users.parquet",
+                     "--label", "rated", "--from", "user:U", "--to", "movie:M",
+                     "--to-label", "movie", "ratings.parquet")
     assert graph.vertices == {"U:1": ("user", {"user": 1, "name": "ann"}),
                               "U:2": ("user", {"user": 2, "name": "bo"}), "M:2": ("movie", {})}
     assert graph.edges == [("U:1", "M:2", "rated", {"stars": 5}),
