@@ -34,6 +34,9 @@ static bool attach_column(VectorOperator *scan, Attribute *attribute) {
     CodeColumn *column = edges ? (CodeColumn *)&edges->codes : &attribute->owned;
     scan->kind = edges ? &SCAN_EDGES : scan->kind;
     scan->column = column;
+    if (column->zones) {
+        return true;
+    }
     Phase phase = meter_enter(attribute->access->context, PHASE_PROJECT);
     TRY(code_column_zone(attribute->arena, column));
     meter_enter(attribute->access->context, phase);
