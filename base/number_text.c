@@ -18,17 +18,36 @@ static uint64_t spread_digits(uint64_t number) {
     return tens | (twos - tens * 10) << 8;
 }
 
-/* Needs room for eight bytes, however short the number is. */
-static size_t digits_to_text(uint64_t number, char *text) {
-    const uint64_t eight_digits = 100000000;
-    bool is_long = number >= eight_digits;
-    size_t before = is_long ? digits_to_text(number / eight_digits, text) : 0;
-    uint64_t digits = spread_digits(number % eight_digits);
-    size_t zeros = is_long ? 0 : (size_t)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    digits = (digits | 0x3030303030303030U) >> 8 * zeros;
-    memcpy(text + before, &digits, sizeof digits);
-    text[before + 8 - zeros] = '\0';
-    return before + 8 - zeros;
+static size_t count_digits(uint64_t number) {
+    static const uint64_t POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                      1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+    size_t fewest = (size_t)bit_width(number | 1) * 1233 >> 12; /* × log10(2), floored. */
+    return fewest + ((number | 1) >= POWERS[fewest]);
+}
+
+/* Writes eight bytes, which begin with the last `count` digits of a number below 10^8. */
+ALWAYS_INLINE void put_digits(uint64_t number, size_t count, char *text) {
+    uint64_t digits = (spread_digits(number) | 0x3030303030303030U) >> (8 - count) % 8 * 8;
+    memcpy(text, &digits, sizeof digits);
+}
+
+/* Needs room for eight bytes, however short the number is. The digits are counted first, so that
+ * no group of eight waits for another. */
+ALWAYS_INLINE size_t digits_to_text(uint64_t number, char *text) {
+    const uint64_t group = 100000000;
+    size_t count = count_digits(number);
+    if (count == 1) {
+        text[0] = (char)('0' + number);
+    } else if (count <= 8) {
+        put_digits(number, count, text);
+    } else {
+        size_t highest = LARGER(count, 16) - 16;
+        put_digits(number / group / group, highest, text);
+        put_digits(number / group % group, count - 8 - highest, text + highest);
+        put_digits(number % group, 8, text + count - 8);
+    }
+    text[count] = '\0';
+    return count;
 }
 
 size_t integer_to_text(int64_t integer, char text[NUMBER_TEXT_SIZE]) {

@@ -6,14 +6,17 @@ enum {
     MOST_TASKS_PER_THREAD = 64,
 };
 
-static bool open_boxes(Flow *flow) {
+/* A dense flow writes each box before it reads it. */
+static bool open_boxes(Flow *flow, bool dense) {
     Arena *arena = flow->engine->arena;
-    const Mirrors *mirrors = &flow->engine->projection->mirrors;
-    size_t locals = mirrors_locals(mirrors);
+    size_t locals = mirrors_locals(&flow->engine->projection->mirrors);
+    if (dense) {
+        return ALLOCATE(arena, flow->outbox, locals) && ALLOCATE(arena, flow->inbox, locals);
+    }
     TRY(ALLOCATE_ZEROED(arena, flow->outbox, locals) &&
         ALLOCATE_ZEROED(arena, flow->inbox, locals));
     if (flow->combiner->identity.word) {
-        messages_fill(flow->outbox, mirrors->owned, flow->combiner->identity);
+        messages_fill(flow->outbox, flow->engine->projection->owned, flow->combiner->identity);
         messages_fill(flow->inbox, locals, flow->combiner->identity);
     }
     TRY(ALLOCATE_ZEROED(arena, flow->reached, bitmap_words(locals)));
@@ -44,7 +47,7 @@ static Flow *open_flow(Engine *engine, const Combiner *combiner, EdgeSelection s
     bool opened = (!dense || find_tiles(flow)) &&
                   (flow->tiles || selection.view ||
                    projection_require(engine->projection, selection.direction)) &&
-                  open_boxes(flow);
+                  open_boxes(flow, dense);
     return opened ? flow : NULL;
 }
 

@@ -8,11 +8,19 @@ enum {
     STRETCHES_PER_THREAD = 3,
 };
 
+/* The least and the greatest position in a batch of rows. */
+typedef struct Zone {
+    uint32_t least;
+    uint32_t greatest;
+} Zone;
+
 typedef struct Orienting {
     const Projection *projection;
     Orientation *orientation;
     uint64_t *degrees; /* By local vertex. */
     Indexes cuts;      /* Of the positions, into stretches with about as many edges. */
+    Zone *zones;       /* Where ids have locality, a stretch can pass over most of them. */
+    size_t zone_rows;
     bool counted;
 } Orienting;
 
@@ -62,15 +70,24 @@ static bool cut_positions(Engine *engine, Orienting *job) {
     return VECTOR_PUSH(engine->arena, &job->cuts, (uint32_t)locals);
 }
 
-/* Counts, or else lists, the approaches of one stretch, which no other task writes to. */
-static bool transpose_stretch(void *untyped, size_t stretch, int thread) {
+static bool measure_zone(void *untyped, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Orienting job = *(const Orienting *)untyped;
+    const Orienting *job = untyped;
+    const Adjacency rows = job->orientation->above.rows;
+    Zone zone = {UINT32_MAX, 0};
+    for (EdgeIndex edge = rows.starts[begin], last = rows.starts[end]; edge < last; edge++) {
+        zone.least = SMALLER(zone.least, rows.neighbours[edge]);
+        zone.greatest = LARGER(zone.greatest, rows.neighbours[edge]);
+    }
+    job->zones[begin / job->zone_rows] = zone;
+    return true;
+}
+
+static void transpose_zone(const Orienting job, size_t zone, uint32_t first, uint32_t end) {
     const Adjacency rows = job.orientation->above.rows;
     EdgeIndex *next = job.orientation->below + (job.counted ? 1 : 2);
-    uint32_t first = job.cuts.items[stretch];
-    uint32_t end = job.cuts.items[stretch + 1];
-    for (VertexIndex vertex = 0; vertex < job.projection->owned; vertex++) {
+    size_t last = SMALLER((zone + 1) * job.zone_rows, job.projection->owned);
+    for (VertexIndex vertex = (VertexIndex)(zone * job.zone_rows); vertex < last; vertex++) {
         const uint32_t *row = rows.neighbours + rows.starts[vertex];
         uint32_t count = (uint32_t)adjacency_degree(&rows, vertex);
         uint32_t at = 0;
@@ -82,6 +99,19 @@ static bool transpose_stretch(void *untyped, size_t stretch, int thread) {
             if (job.counted) {
                 job.orientation->approaches[place] = (Approach){vertex, at};
             }
+        }
+    }
+}
+
+/* Counts, or else lists, the approaches of one stretch, which no other task writes to. */
+static bool transpose_stretch(void *untyped, size_t stretch, int thread) {
+    (void)thread;
+    const Orienting *job = untyped;
+    uint32_t first = job->cuts.items[stretch];
+    uint32_t end = job->cuts.items[stretch + 1];
+    for (size_t zone = 0; zone < divide_up(job->projection->owned, job->zone_rows); zone++) {
+        if (job->zones[zone].least < end && job->zones[zone].greatest >= first) {
+            transpose_zone(*job, zone, first, end);
         }
     }
     return true;
@@ -98,6 +128,10 @@ static bool orient(void *closure, Arena *arena, void *form) {
     TRY(view_build_simple(engine, arena, orientation->positions, &orientation->above) &&
         hub_bitmaps_build(engine, arena, &orientation->above.rows, &orientation->hub_bitmaps));
 
+    size_t owned = engine->projection->owned;
+    job.zone_rows = engine->context->chunk_sizes.batch_rows;
+    TRY(ALLOCATE(arena, job.zones, divide_up(owned, job.zone_rows)) &&
+        threads_run_ranges(engine->context, owned, job.zone_rows, measure_zone, &job));
     TRY(ALLOCATE_ZEROED(arena, orientation->below, locals + 2));
     TRY(threads_run(engine->context, job.cuts.count - 1, transpose_stretch, &job));
     for (size_t position = 0; position < locals; position++) {
