@@ -1,7 +1,7 @@
 #include "compute/hybrid_cut.h"
 
 enum {
-    FILTERED = 256
+    LOOK_AHEAD = 64 /* In edges. */
 };
 
 typedef struct Cutting {
@@ -26,20 +26,35 @@ static bool classify(void *job, Visit visit) {
     return true;
 }
 
-/* The mirrors in a row whose owners sweep the edge, one way or both. */
-ALWAYS_INLINE size_t filter_row(const Cutting *cutting, VertexIndex vertex, EdgeRange range,
-                                VertexIndex *kept) {
-    const HybridCut cut = *cutting->cut;
+/* A bit for each of up to 64 neighbours that is a mirror whose owner sweeps the edge, one way or
+ * both. Which they are is too random to branch on. */
+ALWAYS_INLINE uint64_t choose_mirrors(const Cutting *cutting, VertexIndex vertex,
+                                      const VertexIndex *neighbours, size_t count) {
+    const uint8_t *classes = cutting->cut->classes;
+    uint8_t own = classes[vertex];
     bool along = cutting->ways & DIRECTION_OUT;
     bool against = cutting->ways & DIRECTION_IN;
     VertexIndex owned = cutting->mirrors->owned;
-    size_t count = 0;
-    for (EdgeIndex edge = range.begin; edge < range.end; edge++) {
-        VertexIndex other = kept[count] = cutting->rows->neighbours[edge];
-        count += (other >= owned) & ((along & hybrid_cut_at_receiver(&cut, vertex, other)) |
-                                     (against & !hybrid_cut_at_receiver(&cut, other, vertex)));
+    const VertexIndex *end = cutting->rows->neighbours + cutting->rows->starts[owned];
+    const VertexIndex *later = neighbours + SMALLER(LOOK_AHEAD, end - (neighbours + count));
+    uint64_t chosen = 0;
+    for (size_t i = count; i-- > 0;) {
+        __builtin_prefetch(classes + later[i]);
+        uint8_t other = classes[neighbours[i]];
+        bool is_swept_there = (along & hybrid_cut_at_receiver(own, other)) |
+                              (against & !hybrid_cut_at_receiver(other, own));
+        chosen = 2 * chosen + (is_swept_there & (neighbours[i] >= owned));
     }
-    return count;
+    return chosen;
+}
+
+/* Its handle would tell too, but is seldom in a cache. */
+static inline int owner_of(const Mirrors *mirrors, VertexIndex mirror) {
+    int peer = 0;
+    for (int left = mirrors->ranks; left > 1; left -= left / 2) {
+        peer += mirrors->starts[peer + left / 2] <= mirror ? left / 2 : 0;
+    }
+    return peer;
 }
 
 static bool list_for_peers(void *job, Visit visit) {
@@ -50,23 +65,38 @@ static bool list_for_peers(void *job, Visit visit) {
         places[peer] = indexes_seek(mirrors->shared, mirrors->shared_starts[peer],
                                     mirrors->shared_starts[peer + 1], visit.begin);
     }
-    VertexIndex kept[FILTERED];
     for (VertexIndex vertex = (VertexIndex)visit.begin; vertex < visit.end; vertex++) {
-        EdgeRange row = adjacency_row(cutting.rows, vertex);
-        for (; row.begin < row.end; row.begin += FILTERED) {
-            EdgeRange part = {row.begin, SMALLER(row.end, row.begin + FILTERED)};
-            for (size_t i = 0, count = filter_row(&cutting, vertex, part, kept); i < count; i++) {
-                VertexHandle handle = mirrors->handles[kept[i] - mirrors->owned];
-                uint64_t *place = &places[handle_rank(handle)];
-                while (mirrors->shared[*place] < vertex) {
-                    ++*place;
+        for (EdgeRange row = adjacency_row(cutting.rows, vertex); row.begin < row.end;
+             row.begin += 64) {
+            const VertexIndex *neighbours = cutting.rows->neighbours + row.begin;
+            for (uint64_t chosen =
+                     choose_mirrors(&cutting, vertex, neighbours, SMALLER(64, row.end - row.begin));
+                 chosen; chosen &= chosen - 1) {
+                VertexIndex mirror = neighbours[__builtin_ctzll(chosen)];
+                int peer = owner_of(mirrors, mirror);
+                while (mirrors->shared[places[peer]] < vertex) {
+                    places[peer]++;
                 }
-                EdgeIndex at = cutting.next[*place]++;
+                EdgeIndex at = cutting.next[places[peer]]++;
                 if (cutting.sent) {
-                    cutting.sent[at] = handle_index(handle);
+                    cutting.sent[at] = mirror - (VertexIndex)mirrors->starts[peer];
                 }
             }
         }
+    }
+    return true;
+}
+
+/* A peer names a vertex by its place among those that it mirrors. */
+typedef struct Naming {
+    const VertexIndex *shared;
+    VertexIndex *received;
+} Naming;
+
+static bool name_received(void *job, Visit visit) {
+    const Naming naming = *(const Naming *)job;
+    for (size_t i = visit.begin; i < visit.end; i++) {
+        naming.received[i] = naming.shared[naming.received[i]];
     }
     return true;
 }
@@ -107,6 +137,11 @@ static bool send_rows(Engine *engine, Arena *arena, Cutting *cutting) {
                          receives));
     arena_release(cutting->sent);
     arena_release(cutting->next);
+    for (size_t peer = 0; peer < ranks; peer++) {
+        Naming naming = {mirrors->shared + mirrors->shared_starts[peer], received + receives[peer]};
+        TRY(engine_visit(engine, receives[peer + 1] - receives[peer], name_received, &naming, NULL,
+                         0));
+    }
     cutting->cut->mirror_rows = (Adjacency){starts, received};
     return true;
 }

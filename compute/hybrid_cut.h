@@ -15,10 +15,10 @@ typedef struct HybridCut {
     Adjacency mirror_rows;
 } HybridCut;
 
-/* The sender must have about twice the degree, or a graph without hubs would pay both ways. */
-static inline bool hybrid_cut_at_receiver(const HybridCut *cut, VertexIndex sender,
-                                          VertexIndex receiver) {
-    return cut->classes[sender] > cut->classes[receiver] + 1;
+/* By their classes. The sender must have about twice the degree, or a graph without hubs would pay
+ * both ways. */
+static inline bool hybrid_cut_at_receiver(uint8_t sender, uint8_t receiver) {
+    return sender > receiver + 1;
 }
 
 /* Collective. `rows` is one side of the edges. Messages go along them if `ways` has DIRECTION_OUT,

@@ -11,7 +11,6 @@
 enum {
     HUB_ROWS = 1 << 12, /* Vertices with so many edges that a block for the nearest cache pays. */
     HUB_DEGREE = 300,
-    GROUP_ROWS = 1 << 17,
     GRANULE = 64,          /* Blocks are made of whole granules. */
     SHARES_PER_THREAD = 4, /* No group has more than such a share of the edges, if it can be cut. */
     SAMPLE_STRIDE = 61,
@@ -73,7 +72,7 @@ static bool cut_blocks(Tiling *tiling, const uint64_t *weights, size_t vertex, s
         size_t size = hubs ? HUB_ROWS : LARGEST_BLOCK;
         if (taken >= share || vertex + size > group_end) {
             TRY(VECTOR_PUSH(tiling->arena, &tiles->groups, (uint32_t)tiles->blocks.count));
-            group_end = vertex + GROUP_ROWS;
+            group_end = vertex + LARGEST_BLOCK;
             taken = 0;
         }
         TRY(VECTOR_PUSH(tiling->arena, &tiles->blocks, (uint32_t)vertex));
@@ -164,15 +163,21 @@ static bool count_arriving(void *job, size_t to, int thread) {
 /* Keeps the messages between owned vertices and mirrors that are swept here. */
 static size_t keep_swept(const Tiling *tiling, size_t to, size_t from, TileEdge *edges,
                          size_t count) {
-    const HybridCut cut = tiling->cut;
     VertexIndex receivers = tiling->tiles->blocks.items[to];
     VertexIndex senders = tiling->tiles->blocks.items[from];
+    const uint8_t *classes = tiling->cut.classes;
     bool at_receiver = to < tiling->tiles->owned_blocks;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        TileEdge edge = edges[kept] = edges[i];
-        kept += hybrid_cut_at_receiver(&cut, senders + edge.sender, receivers + edge.receiver) ==
-                at_receiver;
+    for (size_t first = 0; first < count; first += 64) {
+        uint64_t swept = 0;
+        for (size_t i = SMALLER(count, first + 64); i-- > first;) {
+            swept = 2 * swept +
+                    (at_receiver == hybrid_cut_at_receiver(classes[senders + edges[i].sender],
+                                                           classes[receivers + edges[i].receiver]));
+        }
+        for (; swept; swept &= swept - 1) {
+            edges[kept++] = edges[first + (size_t)__builtin_ctzll(swept)];
+        }
     }
     uint8_t *marks = at_receiver ? tiling->sends + senders : tiling->receives + receivers;
     for (size_t i = 0; i < kept; i++) {
@@ -243,16 +248,16 @@ static bool fill_cells(Tiling *tiling) {
         ALLOCATE_ZEROED(tiling->arena, tiling->arriving, tiles->blocks.items[blocks]));
     TRY(threads_run(engine->context, tiles->owned_blocks, deal_owned, tiling) &&
         threads_run(engine->context, blocks, count_arriving, tiling));
+    TRY(engine_add_mirrors(engine, tiling->arriving));
+    TRY(tiles->degrees = tiling->arriving =
+            arena_resize(tiling->arena, tiling->arriving, tiling->owned, sizeof *tiles->degrees));
     if (engine->context->ranks > 1) {
-        TRY(engine_add_mirrors(engine, tiling->arriving) &&
-            hybrid_cut_make(engine, tiling->scratch, tiling->rows, tiling->ways, tiling->arriving,
+        TRY(hybrid_cut_make(engine, tiling->scratch, tiling->rows, tiling->ways, tiling->arriving,
                             &tiling->cut) &&
             threads_run(engine->context, blocks - tiles->owned_blocks, deal_mirrors, tiling));
         arena_release(tiling->cut.mirror_rows.starts);
         arena_release(tiling->cut.mirror_rows.neighbours);
     }
-    TRY(tiles->degrees = tiling->arriving =
-            arena_resize(tiling->arena, tiling->arriving, tiling->owned, sizeof *tiles->degrees));
     return engine_visit(engine, tiling->owned, sum_degrees, tiling, NULL, 0);
 }
 
