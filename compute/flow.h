@@ -1,7 +1,7 @@
 /* Messages that travel along edges, and are combined into one for each vertex that they reach.
  *
  * With few senders a superstep pushes from them, and costs what their edges cost. With many it
- * sweeps the tiles or pulls over the receivers' rows, and exchanges one value for each mirror.
+ * sweeps the tiles or pulls over the receivers' rows, and exchanges the values of mirrors.
  * The edge loops are in flow_kernel.h, and are compiled once for each combiner. */
 #pragma once
 

@@ -41,8 +41,9 @@ ALWAYS_INLINE uint64_t choose_mirrors(const Cutting *cutting, VertexIndex vertex
     for (size_t i = count; i-- > 0;) {
         __builtin_prefetch(classes + later[i]);
         uint8_t other = classes[neighbours[i]];
-        bool is_swept_there = (along & hybrid_cut_at_receiver(own, other)) |
-                              (against & !hybrid_cut_at_receiver(other, own));
+        bool along_there = hybrid_cut_at_receiver(own, other);
+        bool against_there = !hybrid_cut_at_receiver(other, own);
+        bool is_swept_there = (along & along_there) | (against & against_there);
         chosen = 2 * chosen + (is_swept_there & (neighbours[i] >= owned));
     }
     return chosen;

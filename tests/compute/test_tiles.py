@@ -16,7 +16,8 @@ def edges(shoal):
     draw = random.Random(1)
     ids = [number for number in range(VERTICES) if number != 7]
     draw.shuffle(ids)
-    pairs = [[ids[int(len(ids) * draw.random() ** power)] for power in (3, 5)] for _ in range(12000)]
+    pairs = [[ids[int(len(ids) * draw.random() ** power)] for power in (3, 5)]
+             for _ in range(12000)]
     shoal.ok("import", "--dangling", "create",
              shoal.write("v.csv", "_id\n" + "".join(f"{number}\n" for number in range(VERTICES))),
              shoal.write("g.el", "".join(f"{source} {target}\n" for source, target in pairs)))
