@@ -220,16 +220,8 @@ static bool send_mirror_rows(Transposition *job) {
 
 /* The place in `shared` of the first vertex from `vertex` on that a peer mirrors. */
 static size_t seek_shared(const Mirrors *mirrors, int peer, size_t vertex) {
-    size_t low = mirrors->shared_starts[peer];
-    for (size_t high = mirrors->shared_starts[peer + 1]; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (mirrors->shared[middle] < vertex) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return indexes_seek(mirrors->shared, mirrors->shared_starts[peer],
+                        mirrors->shared_starts[peer + 1], vertex);
 }
 
 static void append_row(const Transposition *job, VertexIndex vertex, const ItemRows *from,
