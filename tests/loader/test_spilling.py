@@ -21,7 +21,8 @@ def assert_same_graph(shoal, first, second):
 
 @pytest.mark.parametrize("ranks", [0, 3])
 def test_a_graph_several_times_the_budget_is_loaded(shoal, ranks):
-    edges = shoal.generate("edges.txt", "--scale=18", "--kind=uniform", "--weights")
+    edges = shoal.generate("edges.txt", "--scale=18", "--edge-factor=20", "--kind=uniform",
+                           "--weights")
     assert (shoal.folder / edges).stat().st_size > 6 * 10 * MEGABYTE
     [cost] = shoal.costs("import", "--memory", "10M", edges, ranks=ranks)
     assert_within(cost, 10)
