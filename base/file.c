@@ -354,6 +354,22 @@ bool folder_make(Context *context, const char *path) {
     return mkdir(path, 0777) == 0 || errno == EEXIST || fail_system(context, "create", path);
 }
 
+/* Only root can give a folder away, and only a member can give it to a group. */
+bool folder_make_like(Context *context, const char *path, const char *model) {
+    struct stat status;
+    if (stat(model, &status) != 0 || mkdir(path, S_IRWXU) != 0) {
+        return errno == EEXIST || fail_system(context, "create", path);
+    }
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    TRY(descriptor >= 0 || fail_system(context, "create", path));
+    bool has_group = fchown(descriptor, status.st_uid, status.st_gid) == 0 ||
+                     fchown(descriptor, (uid_t)-1, status.st_gid) == 0;
+    /* This fails where the file system has no modes. */
+    fchmod(descriptor, (status.st_mode | S_IRWXU) & ALLPERMS & ~(has_group ? 0 : S_IRWXG));
+    close(descriptor);
+    return true;
+}
+
 /* NFS gives a name like .nfs0000000000c0ffee to a file that was deleted while it was open. */
 static int is_content(const struct dirent *entry) {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&

@@ -81,6 +81,9 @@ MUST_CHECK bool folder_sync(Arena *arena, const char *path);
 /* Makes a folder unless it exists. Its parent must exist. */
 MUST_CHECK bool folder_make(Context *context, const char *path);
 
+/* The same, but open to those who may use the folder `model`, whatever the umask. */
+MUST_CHECK bool folder_make_like(Context *context, const char *path, const char *model);
+
 /* The paths of what a folder holds, in the order of their bytes. */
 MUST_CHECK bool folder_list(Arena *arena, const char *path, const char ***paths, size_t *count);
 

@@ -173,7 +173,8 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints) {
 }
 
 static bool claim(const CheckpointFiles *checkpoints, uint64_t *taken) {
-    return folder_make(arena_context(checkpoints->arena), checkpoints->folder) &&
+    return folder_make_like(arena_context(checkpoints->arena), checkpoints->folder,
+                            checkpoints->database->segment_folder) &&
            take_lock(checkpoints->statement, checkpoints->stem, taken);
 }
 

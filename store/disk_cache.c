@@ -175,7 +175,8 @@ static bool admits(Upkeep *upkeep, const char *path, uint64_t size, const char *
     const Context *context = arena_context(database->arena);
     TRY(database->local_folder || !context->write_ban);
     TRY(list_keys(upkeep) && is_needed(upkeep, path));
-    TRY(folder_make(arena_context(upkeep->arena), database->cache_folder) &&
+    TRY(folder_make_like(arena_context(upkeep->arena), database->cache_folder,
+                         database->segment_folder) &&
         access(database->cache_folder, W_OK) == 0);
 
     const char *kept;

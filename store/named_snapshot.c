@@ -55,8 +55,9 @@ static bool save_manifest(const Commit *commit, const NamedSnapshot *named) {
     const char *folder;
     const char *path;
     return (folder = database_path(database, arena, "snapshots")) &&
-           folder_make(arena_context(arena), folder) && folder_sync(arena, database->path) &&
-           (path = path_of(database, arena, named)) && message_save(arena, &kept.base, path, true);
+           folder_make_like(arena_context(arena), folder, database->segment_folder) &&
+           folder_sync(arena, database->path) && (path = path_of(database, arena, named)) &&
+           message_save(arena, &kept.base, path, true);
 }
 
 /* Only rank 0's manifest counts, so the ranks need not agree on the file's name. */

@@ -211,6 +211,22 @@ def test_a_cache_that_cannot_be_written_is_done_without(shoal):
     assert not cached(shoal, "disk")
 
 
+@pytest.mark.parametrize("mode", [0o700, 0o2770])
+def test_folders_that_jobs_add_are_as_private_or_as_shared_as_the_segments(shoal, mode):
+    def access(name):
+        status = (shoal.folder / "db" / name).stat()
+        return status.st_mode, status.st_uid, status.st_gid
+
+    load(shoal)
+    if os.geteuid() == 0:
+        os.chown(shoal.folder / "db/segments", 1234, 5678)
+    (shoal.folder / "db/segments").chmod(mode)
+    shoal.ask(['create().snapshot("s")', "algo(page_rank)"], "--checkpoint-every=0.001ms",
+              env=CACHED)
+    for name in ["cache", "checkpoints", "snapshots"]:
+        assert access(name) == access("segments"), name
+
+
 def test_jobs_that_save_at_once_leave_sound_files(shoal):
     expected = expected_distances(load(shoal))
     shoal.write("db/cache/0123.of-1.graph.0.image.0123.tmp", "of a dead job")
