@@ -8,6 +8,7 @@ typedef struct Slice {
     const ArrowTable *table;
     Arena *arena;
     ArrowRows rows;
+    uint64_t before; /* Rows of the table. */
     const Column *ids[ID_ROLES];
     VECTOR(RecordColumn) properties;
     Text *labels;             /* By row; NULL if no column gives any. */
@@ -124,11 +125,12 @@ static bool add_labels(Slice *slice, const Heading *heading, const Column *colum
 }
 
 static bool add_column(Slice *slice, const ArrowGroup *group, const struct ArrowArray *batch,
-                       size_t number) {
+                       size_t place) {
     const ArrowTable *table = slice->table;
-    const Heading *heading = &table->header->headings[number];
-    const Partition *partition =
-        number < table->columns ? NULL : &table->partitions.items[number - table->columns];
+    const Heading *heading = &table->header->headings[place];
+    size_t number = arrow_table_column(table, place);
+    size_t own = table->columns + table->index.is_range;
+    const Partition *partition = number < own ? NULL : &table->partitions.items[number - own];
     if (heading->role == ROLE_IGNORED) {
         return true;
     }
@@ -138,9 +140,11 @@ static bool add_column(Slice *slice, const ArrowGroup *group, const struct Arrow
 
     Column *column;
     TRY(ALLOCATE(slice->arena, column, 1) &&
-        (partition ? repeat_cell(slice, partition, column)
-                   : arrow_column(&slice->rows, &group->fields[number], batch->children[number],
-                                  column)));
+        (partition                  ? repeat_cell(slice, partition, column)
+         : number == table->columns ? pandas_index_values(slice->arena, &table->index,
+                                                          slice->before, slice->rows.count, column)
+                                    : arrow_column(&slice->rows, &group->fields[number],
+                                                   batch->children[number], column)));
     slice->directions =
         heading->states_direction && column->type == VALUE_STRING ? column : slice->directions;
     return heading->role == ROLE_PROPERTY ? add_property(slice, heading, column)
@@ -202,7 +206,10 @@ static bool add_by_label(const Slice *slice, RecordColumns records, Appender *ap
 bool arrow_rows_import(const ArrowGroup *group, const struct ArrowArray *batch, Origin first,
                        int64_t begin, size_t count, Appender *appender, Arena *scratch) {
     const Header *header = group->table->header;
-    Slice slice = {group->table, scratch, {{scratch}, batch->offset + begin, count}};
+    Slice slice = {group->table,
+                   scratch,
+                   {{scratch}, batch->offset + begin, count},
+                   origin_line(first) - 1 + (uint64_t)begin};
     for (size_t row = 0; arrow_may_have_nulls(batch) && row < count; row++) {
         TRY(arrow_bit(batch, 0, begin + (int64_t)row) ||
             arrow_rows_complain(&slice.rows, row, header->headings->written,

@@ -5,6 +5,8 @@
 #include "loader/arrow/read_value.h"
 #include "loader/id_spelling.h"
 
+#include <inttypes.h>
+
 /* The sample of a wide table has fewer rows. */
 enum {
     MOST_SAMPLED_CELLS = 1 << 16,
@@ -18,6 +20,7 @@ typedef struct Description {
     uint64_t directedness;
     uint64_t skipped;
     uint64_t groups;
+    PandasIndex index;
 } Description;
 
 static bool fail_to_read(const ArrowTable *table, uint64_t row, const char *cause) {
@@ -106,9 +109,15 @@ ArrowGroup *arrow_group_open(const ArrowTable *table, size_t number) {
                   ((size_t)schema->n_children == table->columns ||
                    fail_to_read(table, group->row, "its columns have changed")) &&
                   ALLOCATE(group->arena, group->fields, table->columns);
-    for (size_t i = 0; opened && i < table->columns; i++) {
-        opened =
-            parse_field(group, schema->children[i], &table->header->headings[i], &group->fields[i]);
+    for (size_t i = 0; opened && i < table->columns + table->index.is_range; i++) {
+        const Heading *heading = &table->header->headings[i];
+        size_t column = arrow_table_column(table, i);
+        if (column < table->columns) {
+            opened = parse_field(group, schema->children[column], heading, &group->fields[column]);
+        } else {
+            group->ends_range =
+                heading->role != ROLE_IGNORED && number + 1 == table->first_rows.count;
+        }
     }
     return opened ? group : NULL;
 }
@@ -126,12 +135,26 @@ static bool next_batch(ArrowGroup *group, struct ArrowArray *batch) {
     }
 }
 
+/* A table keeps its metadata when rows are dropped, or are split among files. */
+static bool check_range(const ArrowGroup *group) {
+    const ArrowTable *table = group->table;
+    Text name = table->header->headings->name;
+    uint64_t rows = group->row - 1;
+    return !rows || rows == table->index.length ||
+           fail_at(arena_context(table->arena), ERROR_INVALID, origin_of(table->source->number, 1),
+                   "%s: pandas stored its index \"%.*s\" only as a range for %" PRIu64
+                   " rows, which does not fit the %" PRIu64
+                   " here; call reset_index() on the frame first, or pass --ignore '%.*s'",
+                   table->source->path, TEXT_ARGUMENTS(name), table->index.length, rows,
+                   TEXT_ARGUMENTS(name));
+}
+
 bool arrow_group_next(ArrowGroup *group, struct ArrowArray *batch) {
     *batch = group->first;
     group->first.release = NULL;
     TRY(batch->release || next_batch(group, batch));
     group->row += batch->release ? (uint64_t)batch->length : 0;
-    return true;
+    return batch->release || !group->ends_range || check_range(group);
 }
 
 static void close_file(void *resource) {
@@ -162,12 +185,19 @@ bool arrow_table_open(ArrowTable *table) {
 }
 
 /* Lists the columns, and those of the partitions that the table does not have itself. */
-static bool list_names(const ArrowTable *table, const struct ArrowSchema *schema, Buffer *names) {
+static bool list_names(ArrowTable *table, const struct ArrowSchema *schema, Buffer *names) {
     Partitions partitions = {0};
+    Text range = {0};
+    table->columns = (size_t)schema->n_children;
+    TRY(pandas_index_read(table->arena, schema, &table->index, &range));
     TRY(table->source->is_in_memory ||
         partitions_of_path(table->arena, table->source->path, &partitions));
-    for (int64_t i = 0; i < schema->n_children; i++) {
-        Text name = text_of(schema->children[i]->name ? schema->children[i]->name : "");
+    for (size_t i = 0; i < table->columns + table->index.is_range; i++) {
+        size_t column = arrow_table_column(table, i);
+        Text name =
+            column == table->columns
+                ? range
+                : text_of(schema->children[column]->name ? schema->children[column]->name : "");
         Partition *own = partitions_find(&partitions, name);
         if (own) {
             own->key.length = 0;
@@ -218,9 +248,9 @@ static bool take_sample(const ArrowTable *table, Text names, Buffer *cells) {
     for (Text name; text_take_sized(&names, &name);) {
         ArrowField field = {.layout = LAYOUT_NULL};
         const char *problem = NULL;
-        TRY(fields.count >= (size_t)schema->n_children ||
-            arrow_field_parse(decoder.arena, schema->children[fields.count], true, &field,
-                              &problem));
+        size_t column = arrow_table_column(table, fields.count);
+        TRY(column >= (size_t)schema->n_children ||
+            arrow_field_parse(decoder.arena, schema->children[column], true, &field, &problem));
         TRY(VECTOR_PUSH(decoder.arena, &fields,
                         problem ? (ArrowField){.layout = LAYOUT_NULL} : field));
     }
@@ -230,8 +260,9 @@ static bool take_sample(const ArrowTable *table, Text names, Buffer *cells) {
         SMALLER(SMALLER(batch->length, ID_SURVEY_ROWS), MOST_SAMPLED_CELLS / (int64_t)fields.count);
     for (int64_t row = 0; row < rows; row++) {
         for (size_t i = 0; i < fields.count; i++) {
+            int64_t column = (int64_t)arrow_table_column(table, i);
             TRY(add_sampled_cell(&decoder, &fields.items[i],
-                                 (int64_t)i < batch->n_children ? batch->children[i] : NULL,
+                                 column < batch->n_children ? batch->children[column] : NULL,
                                  batch->offset + row, cells));
         }
     }
@@ -276,10 +307,11 @@ bool arrow_table_describe(ArrowTable *table, Buffer *description) {
     TRY(list_names(table, schema, &names));
     bool needs_sample = !arrow_header_recall(source, buffer_text(&names));
     TRY(!needs_sample || peek(table, groups));
-    if (table->skipped == groups || !told.columns) {
+    if (table->skipped == groups || !names.count) {
         return true;
     }
 
+    told.index = table->index;
     told.skipped = (uint64_t)table->skipped;
     told.groups = (uint64_t)(groups - table->skipped);
     return buffer_append(description, &told, sizeof told) &&
@@ -294,7 +326,7 @@ static bool find_partitions(ArrowTable *table, Text names) {
     TRY(table->source->is_in_memory || partitions_of_path(table->arena, table->source->path, &all));
     Text name;
     for (size_t column = 0; text_take_sized(&names, &name); column++) {
-        TRY(column < table->columns ||
+        TRY(column < table->columns + table->index.is_range ||
             VECTOR_PUSH(table->arena, &table->partitions, *partitions_find(&all, name)));
     }
     return true;
@@ -313,6 +345,7 @@ bool arrow_table_learn(ArrowTable *table, Text description) {
         cursor_sized(&cursor, &names));
     table->format = (shoal_arrow_format)told.format;
     table->columns = told.columns;
+    table->index = told.index;
     table->directedness = (Directedness)told.directedness;
     table->skipped = (int64_t)told.skipped;
     table->first_rows.count = told.groups;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "loader/arrow/files.h"
+#include "loader/arrow/import_pandas.h"
 #include "loader/arrow/import_partitions.h"
 #include "loader/arrow/read_field.h"
 #include "loader/formats/csv/header.h"
@@ -15,14 +16,16 @@ typedef struct ArrowGroup {
     ArrowField *fields;      /* Of the stream's columns. Those that are ignored are of null. */
     struct ArrowArray first; /* A batch that was read ahead, unless it has been released. */
     uint64_t row;            /* In the table, of the next batch's first; from 1. */
+    bool ends_range;         /* It is the last of a table whose index is a range in use. */
 } ArrowGroup;
 
 typedef struct ArrowTable {
     Arena *arena;
     LoadReport *report;
     const Source *source;
-    const Header *header; /* NULL if it has no rows. The partitions follow its own columns. */
+    const Header *header; /* NULL if it has no rows. */
     size_t columns;       /* Its own. */
+    PandasIndex index;
     Partitions partitions;
     Directedness directedness;
 
@@ -33,6 +36,13 @@ typedef struct ArrowTable {
     Words first_rows;   /* Of each of the others. */
     ArrowGroup *peeked; /* On the owner, the first of those, if the header needed it. */
 } ArrowTable;
+
+/* The column under a heading. The table's own are numbered first, then a range, then the
+ * partitions. The headings have them in that order too, but begin with an index. */
+static inline size_t arrow_table_column(const ArrowTable *table, size_t heading) {
+    size_t count = table->columns + table->index.is_range;
+    return heading < count ? (heading + table->index.column) % count : heading;
+}
 
 /* On the source's owner. Opens the table, and appends what all ranks need to know of it. A file's
  * `format` must have been set. */

@@ -66,7 +66,10 @@ static bool list_files(Buffer *listing, const char *path, int depth) {
     TRY(folder_list(listing->arena, path, &paths, &count) &&
         check_folder(context, path, paths, count));
     for (size_t i = 0; i < count; i++) {
-        TRY(strchr("_.", last_part(paths[i])[0]) || list_files(listing, paths[i], depth + 1));
+        /* As in Spark, the key of a partition may begin with _. */
+        const char *name = last_part(paths[i]);
+        bool is_hidden = *name == '.' || (*name == '_' && !strchr(name, '='));
+        TRY(is_hidden || list_files(listing, paths[i], depth + 1));
     }
     return true;
 }

@@ -30,7 +30,7 @@ def words_of(flag: str, value: object) -> list[str]:
         return [f"{flag}={key}:{item}" for key, item in value.items()]
     if isinstance(value, (list, tuple)):
         if flag in ("--match-edges", "--ignore"):
-            return [f"{flag}={','.join(value)}"]
+            return [f"{flag}={','.join(map(str, value))}"]
         return [word for item in value for word in words_of(flag, item)]
     if isinstance(value, (str, int, float, os.PathLike)):
         return [f"{flag}={path_of(value) if isinstance(value, os.PathLike) else value}"]

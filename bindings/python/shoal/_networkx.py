@@ -9,7 +9,7 @@ from shoal._result import Result
 from shoal._sources import Source
 from shoal._values import Edge, Path, Subgraph, Vertex
 
-# Attributes may have any other name, such as "id" or "source".
+# The column of an attribute ends in :Any, so that its name means nothing to the import.
 ID, FROM, TO = "shoal id", "shoal source", "shoal target"
 
 PROPERTIES = "properties().group().by(key()).by(value().fold())"
@@ -30,15 +30,16 @@ def sources_of(elements: Iterable[tuple[dict[str, object], Mapping[Any, object]]
     pyarrow = require("pyarrow", "from_networkx()")
     groups = defaultdict(list)
     for ids, attributes in elements:
-        row = {str(key): value for key, value in attributes.items() if value is not None} | ids
-        label = row.pop("label") if isinstance(row.get("label"), str) else None
+        row = {f"{key}:Any": value for key, value in attributes.items() if value is not None} | ids
+        label = row.pop("label:Any") if isinstance(row.get("label:Any"), str) else None
         groups[label, frozenset((key, type(value)) for key, value in row.items())].append(row)
 
     def column(key: str, rows: list[dict[str, object]]) -> Any:
         try:
             return pyarrow.array([row[key] for row in rows])
         except (pyarrow.ArrowException, OverflowError) as error:
-            raise InvalidError(f'Arrow cannot hold the attribute "{key}" ({error})') from None
+            raise InvalidError(f'Arrow cannot hold the attribute "{key.removesuffix(":Any")}" '
+                               f"({error})") from None
 
     return [Source(pyarrow.table({key: column(key, rows) for key in rows[0]}), **flags,
                    **({"label": label} if label else {})) for (label, _), rows in groups.items()]
@@ -48,7 +49,9 @@ def tables_of(graph: Any) -> tuple[list[Source], list[Source]]:
     vertices = (({ID: check_id(node)}, data) for node, data in graph.nodes(data=True))
     edges = (({FROM: source, TO: target}, data) for source, target, data in graph.edges(data=True))
     direction = {"directed" if graph.is_directed() else "undirected": True}
-    return sources_of(vertices, id=ID), sources_of(edges, from_=FROM, to=TO, **direction)
+    nothing = [Source(require("pyarrow", "from_networkx()").table({}))]
+    return sources_of(vertices, id=ID) or nothing, sources_of(edges, from_=FROM, to=TO,
+                                                              **direction)
 
 
 def elements_in(value: object) -> Iterator[Vertex | Edge]:

@@ -64,6 +64,8 @@ class Result:
             if column.type == pyarrow.json_():
                 values = [text and json.loads(text) for text in column.to_pylist()]
                 frame[name] = pandas.Series(values, dtype=object)
+            elif column.type == pyarrow.uuid():
+                frame[name] = pandas.Series(column.to_pylist(), dtype=object)
             elif column.null_count and pyarrow.types.is_integer(column.type):
                 nullable = str(column.type).replace("int", "Int").replace("u", "U")
                 frame[name] = frame[name].astype(nullable)

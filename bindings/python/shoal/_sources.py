@@ -3,6 +3,8 @@ import glob
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import date, datetime, time
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Sequence, TypeAlias, Union
 
 from shoal._errors import InvalidError, require
@@ -44,6 +46,16 @@ class Input(NamedTuple):
     repeat: int = 0
 
 
+def column_to_arrow(pyarrow: Any, values: Any) -> Any:
+    """If the first object is a date, pyarrow drops the time of day from the others."""
+    array = pyarrow.array(values, from_pandas=True)
+    if array.type == pyarrow.date32() and values.dtype == object and any(
+            isinstance(each, datetime) and each == each for each in values):
+        return pyarrow.array([datetime.combine(each, time()) if type(each) is date else each
+                              for each in values], from_pandas=True)
+    return array
+
+
 def pandas_to_arrow(frame: Any, id_column: object) -> Any:
     """An index is a column, unless it only numbers the rows."""
     pyarrow = require("pyarrow", "loading a pandas frame")
@@ -60,7 +72,7 @@ def pandas_to_arrow(frame: Any, id_column: object) -> Any:
     arrays = []
     for name, values in columns:
         try:
-            arrays.append(pyarrow.array(values, from_pandas=True))
+            arrays.append(column_to_arrow(pyarrow, values))
         except (pyarrow.ArrowException, OverflowError) as error:
             raise InvalidError(f'column "{name}" has no one type that Arrow can hold ({error}); '
                                f"give it one with astype()") from None
@@ -79,6 +91,12 @@ def stream_of(table: Any, flags: Mapping[str, object]) -> object:
     return table.__arrow_c_stream__()
 
 
+def matches_of(pattern: str) -> list[str]:
+    """`**` matches a folder and also what it holds, which must not be loaded twice."""
+    matches = {Path(each) for each in glob.glob(pattern, recursive=True)}
+    return sorted(path_of(each) for each in matches if matches.isdisjoint(each.parents))
+
+
 def flatten(data: Any, flags: Mapping[str, object]) -> Iterator[tuple[Any, Mapping[str, object]]]:
     if isinstance(data, Source):
         yield from flatten(data.data, {**flags, **data.flags})
@@ -90,7 +108,7 @@ def flatten(data: Any, flags: Mapping[str, object]) -> Iterator[tuple[Any, Mappi
             yield from flatten(each, flags)
     elif isinstance(data, (str, os.PathLike)):
         path = path_of(data)
-        matches = [] if os.path.exists(path) else sorted(glob.glob(path, recursive=True))
+        matches = [] if os.path.exists(path) else matches_of(path)
         yield from ((each, flags) for each in matches or [path])
     elif data is not None:
         yield data, flags

@@ -1,8 +1,10 @@
 """Data frames, Arrow files and NetworkX. It runs alone and under mpirun; see test_package.py."""
 import os
+import warnings
 from datetime import date, datetime, timezone
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import duckdb
 import networkx as nx
@@ -92,6 +94,46 @@ def test_an_index_is_a_column_unless_it_numbers_the_rows(db):
     assert dict(db.run("g.V().group().by(id).by(valueMap().by(unfold())).unfold()")) == {
         1: {"n": 4}, 2: {"n": 5}, 3: {"n": 6}, "x": {"0": 7}}
     assert db.run("g.V(1).outE().valueMap()").to_list() == [{"w": 8}]
+
+
+@pytest.mark.parametrize("ids", [pd.RangeIndex(1, 4), pd.RangeIndex(9, -5, -5), [5, 1, 9],
+                                 ["x", "y", "z"]])
+def test_an_index_that_pandas_wrote_is_read_as_the_frames(db, folder, ids):
+    users = pd.DataFrame({"age": [30, 40, 50]}, index=pd.Index(ids, name="user"))
+    pairs = pd.DataFrame({"w": [7], "a": ids[0], "b": ids[2]}).set_index(["a", "b"])
+    if db.rank == 0:
+        users.to_parquet(folder / "users.parquet", row_group_size=2)
+        pairs.to_parquet(folder / "pairs.parquet")
+    for vertices in (folder / "users.parquet", pa.table(users)):
+        db.load(vertices=vertices, edges=folder / "pairs.parquet", replace=True)
+        ages = db.run("g.V().group().by(id).by(values('age').sum()).unfold()")
+        assert dict(ages) == users.age.to_dict()
+        assert db.run("g.V(x).outE().has('w', 7).inV().id()", x=ids[0]).to_list() == [ids[2]]
+
+
+def test_a_range_that_no_longer_fits_its_rows_is_refused(db):
+    table = pa.table(pd.DataFrame({"id": [7, 8, 9]}).rename_axis("row"))[1:]
+    with pytest.raises(shoal.InvalidError, match='"row" only as a range for 3 rows'):
+        db.load(table)
+    db.load(table, ignore="row")
+    assert sorted(db.run("g.V().id()")) == [8, 9]
+
+
+def test_a_pattern_loads_each_file_once(db, folder):
+    if db.rank == 0:
+        pq.write_to_dataset(pa.table({**ORDERS, "_day": [1, 1, 2, 2]}), folder / "orders", ["_day"])
+    for pattern in ("orders", "orders/**", "**/**/*.parquet"):
+        db.load(folder / pattern, replace=True)
+        assert sorted(db.run("g.E().values('_day')")) == [1, 1, 2, 2]
+
+
+def test_columns_of_objects_come_back_to_pandas(db):
+    noon, key = datetime(2024, 1, 2, 12), UUID(int=5)
+    db.load(vertices=pd.DataFrame({"id": [1, 2], "at": [date(2024, 1, 1), noon], 0: 1,
+                                   "key": pa.array([key.bytes, None], pa.uuid()).to_pandas(
+                                       types_mapper=pd.ArrowDtype)}), ignore=[0])
+    frame = db.run("g.V().order().by(id).valueMap().by(unfold())").to_pandas()
+    assert frame.to_dict("list") == {"at": [datetime(2024, 1, 1), noon], "key": [key, None]}
 
 
 def test_types_survive_the_way_in_and_out(db):
@@ -184,7 +226,7 @@ def test_a_folder_of_partitions_loads_and_a_damaged_file_does_not(db, folder):
 def test_a_graph_of_networkx_comes_back(db, kind):
     graph = kind()
     graph.add_nodes_from([(1, {"label": "user", "id": "own", "x": 1}),
-                          ("two", {"x": "text"}), 3, "03"])
+                          ("two", {"x": "text", "dc:date": "May", "~id": 2, " y": 3}), 3, "03"])
     graph.add_edges_from([(1, "two", {"source": 0.5, "label": "knows"}), (1, "two"), ("two", 1),
                           (3, 3, {"tags": ["a"]})])
     db.from_networkx(graph)
@@ -203,5 +245,7 @@ def test_a_part_of_the_graph_goes_to_networkx(db):
     paths = db.to_networkx("g.V(9).inE().outV().path()")
     assert sorted(paths.edges) == [(7, 9), (8, 9)]
     assert not db.to_networkx("g.V(0)")
+    with warnings.catch_warnings(action="ignore"):
+        assert not db.from_networkx(nx.Graph())
     with pytest.raises(TypeError, match="relabel_nodes"):
         db.from_networkx(nx.grid_2d_graph(2, 2))
