@@ -256,9 +256,9 @@ static bool take_sample(const ArrowTable *table, Text names, Buffer *cells) {
     }
 
     const struct ArrowArray *batch = &group->first;
-    int64_t rows =
-        SMALLER(SMALLER(batch->length, ID_SURVEY_ROWS), MOST_SAMPLED_CELLS / (int64_t)fields.count);
-    for (int64_t row = 0; row < rows; row++) {
+    int64_t rows = SMALLER(batch->length, ID_SURVEY_ROWS);
+    for (int64_t row = 0; row < rows && (size_t)(row + 1) * fields.count <= MOST_SAMPLED_CELLS;
+         row++) {
         for (size_t i = 0; i < fields.count; i++) {
             int64_t column = (int64_t)arrow_table_column(table, i);
             TRY(add_sampled_cell(&decoder, &fields.items[i],

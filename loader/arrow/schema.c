@@ -90,7 +90,7 @@ static TypeForm form_of_maps(const InferredType *type, bool exact) {
     VECTOR_EACH(field, &type->fields) {
         any_shared |= field->uses == type->maps - type->empty_maps;
         all_shared &= field->uses == type->maps && field->key.type == VALUE_STRING &&
-                      !(field->type->types & MISSING_TYPES);
+                      !(field->type->types & VALUE_BIT(VALUE_ABSENT));
     }
     return any_shared && (all_shared || !exact) ? FORM_STRUCT : FORM_MAP;
 }

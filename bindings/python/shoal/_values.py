@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from shoal import _native
+from shoal._errors import UnsupportedError
 
 EPOCH = datetime(1970, 1, 1)
 
@@ -83,7 +84,11 @@ class Token(str):
 
 def make_local_datetime(parts: tuple[int, int, int], is_key: bool) -> datetime:
     seconds, nanoseconds, minutes = parts
-    return EPOCH + timedelta(seconds=seconds, microseconds=nanoseconds // 1000, minutes=minutes)
+    try:
+        return EPOCH + timedelta(seconds=seconds, microseconds=nanoseconds // 1000, minutes=minutes)
+    except OverflowError:
+        raise UnsupportedError("the result has a time outside Python's years 1 to 9999; filter it "
+                               "out, or use to_arrow()") from None
 
 
 def make_datetime(parts: tuple[int, int, int], is_key: bool) -> datetime:

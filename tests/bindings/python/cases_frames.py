@@ -136,6 +136,12 @@ def test_columns_of_objects_come_back_to_pandas(db):
     assert frame.to_dict("list") == {"at": [datetime(2024, 1, 1), noon], "key": [key, None]}
 
 
+def test_a_time_that_python_cannot_hold_is_named(db):
+    db.load(vertices=pa.table({"id": [1], "until": pa.array([2**31 - 1], pa.date32())}))
+    with pytest.raises(shoal.UnsupportedError, match="years 1 to 9999"):
+        db.run("g.V().values('until')").to_list()
+
+
 def test_types_survive_the_way_in_and_out(db):
     row = {"id": 1, "day": date(2024, 2, 29), "local": datetime(2024, 2, 29, 13, 5),
            "at": datetime(2024, 2, 29, 13, 5, tzinfo=timezone.utc), "price": Decimal("1.50"),

@@ -21,6 +21,7 @@ VALUES = {
     "mixed": ["1", "1L", "'1'", "[1]", "1.5m", "7n"],
     "list": ["[1, null, 2]", "[]"], "mixed list": ["[1, 2L, 'a', [2n]]"],
     "record": ["[a: 1, b: ['x']]", "[a: 2, b: []]"], "map": ["[a: 1]", "[b: null]", "[:]"],
+    "gaps": ["[a: 1, b: null]", "[a: null, b: null]"],
     "keyed": ["[(1): 'a', x: 2]"], "set": ["[1, 2].toSet()"],
     "id": ["1"], "label": ["'x'"], "source": ["2"], "a:Int": ["'x'", "2"], "b:c": ["1"],
     "end\\\\": ["1", "'x'"], " padded": ["1", "'x'"], "x:Any": ["1"], "y[]": ["1"],
@@ -62,7 +63,8 @@ def test_other_programs_get_their_own_types_back(shoal):
             copy (select i as id, i::int1 as tiny, 'v' || i as name, md5(i::text)::uuid as uuid,
                 date '2024-01-01' + i::int as day, timestamp '2024-01-01 10:00:00.5' as local,
                 timestamptz '2024-01-01 10:00:00+02' as zoned, (i / 4)::decimal(38, 2) as price,
-                [i, null] as list, {a: i, b: 'x'} as record, map {i: 'x'} as map,
+                [i, null] as list, {a: i, b: if(i % 3, 'x', null)} as record,
+                map {i: 'x'} as map,
                 if(i % 2, null, 0.5::float) as rare from range(100) t(i)) to 'v.parquet';
             copy (select i as source, i * i % 100 as target, i::double as w from range(100) t(i))
                 to 'e.parquet' ''')
