@@ -186,12 +186,11 @@ static bool add_by_label(const Slice *slice, RecordColumns records, Appender *ap
         }
         TRY((ordinal != NOT_FOUND && text_equal(labels.keys.items[ordinal], label)) ||
             dictionary_intern(&labels, label, &ordinal));
-        while (groups.count < labels.keys.count * DIRECTIONS) {
+        size_t group = (size_t)ordinal * DIRECTIONS + direction_of(slice, row);
+        while (groups.count <= group) {
             TRY(VECTOR_PUSH(slice->arena, &groups, (Indexes){0}));
         }
-        TRY(VECTOR_PUSH(slice->arena,
-                        &groups.items[ordinal * DIRECTIONS + direction_of(slice, row)],
-                        (uint32_t)row));
+        TRY(VECTOR_PUSH(slice->arena, &groups.items[group], (uint32_t)row));
     }
     for (size_t i = 0; i < groups.count; i++) {
         records.label = labels.keys.items[i / DIRECTIONS];
