@@ -95,6 +95,7 @@ void session_end_statement(Session *session) {
 
 bool session_begin_transaction(Session *session) {
     TRY(transaction_begin(session->instance->database));
+    session->instance->database->transaction->shows_ids = true;
     session->transaction = TRANSACTION_OPEN;
     return true;
 }

@@ -21,6 +21,7 @@ typedef struct Transaction {
     Arena *arena;     /* Holds the writer's lock. */
     uint64_t version; /* The one that it follows. */
     bool is_entered;  /* The running statement is one of its own. */
+    bool shows_ids;   /* A client may see those that it generates; see reserved_places.h. */
     Names unsynced;   /* The paths of the segments that this rank has written. */
 
     /* On rank 0. */

@@ -30,10 +30,11 @@ bool places_reserve(const Database *database, Arena *arena, const Manifest *base
     uint64_t hash = hash_words(next, (const uint64_t *)note.items);
     const char *path;
     const File *file;
-    return !grows || (buffer_append(&note, &hash, sizeof hash) &&
-                      (path = database_path(database, arena, "LOCK")) &&
-                      (file = file_reopen(arena, path, O_WRONLY)) &&
-                      file_write_at(file, 0, buffer_text(&note)));
+    return !grows || !database->transaction->shows_ids ||
+           (buffer_append(&note, &hash, sizeof hash) &&
+            (path = database_path(database, arena, "LOCK")) &&
+            (file = file_reopen(arena, path, O_WRONLY)) &&
+            file_write_at(file, 0, buffer_text(&note)));
 }
 
 /* `*note` is empty unless the file has a whole one for this database. */

@@ -5,7 +5,8 @@
 
 #include "store/database.h"
 
-/* For rank 0, with the writer's lock. Notes the places that `next` has and `base` lacks, if any. */
+/* For rank 0, with the writer's lock. Notes the places that `next` has and `base` lacks, unless no
+ * client can have seen them, as in an import's own transaction. */
 MUST_CHECK bool places_reserve(const Database *database, Arena *arena, const Manifest *base,
                                const Manifest *next);
 

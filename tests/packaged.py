@@ -28,7 +28,9 @@ def start(folder, words, python=sys.executable, ranks=0, env=None):
     launcher = ["mpirun", "-np", str(ranks)] if ranks else []
     environment = {**ENVIRONMENT, "PYTHONPATH": str(BUILD / "python"),
                    "TMPDIR": str(folder / "tmp"), **(env or {})}
-    return subprocess.run([*launcher, "env", f"LD_PRELOAD={preloaded(python)}", python, *words],
+    # A shell starts a background job with SIGINT ignored, and Python would then leave it so.
+    settings = ["env", "--default-signal=INT", f"LD_PRELOAD={preloaded(python)}"]
+    return subprocess.run([*launcher, *settings, python, *words],
                           cwd=folder, env=environment, capture_output=True, text=True, timeout=100)
 
 
