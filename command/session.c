@@ -42,7 +42,10 @@ bool instance_open(Instance *instance, Arena *arena, const char *path, bool crea
 void instance_close(Instance *instance) {
     const Database *database = instance->database;
     const Snapshot *current = instance->projections.current;
-    if (database && database->local_folder) {
+    if (!database) {
+        return;
+    }
+    if (database->local_folder) {
         disk_cache_sweep(database); /* Only rank 0 has swept after dropping a projection. */
     }
     if (!current) {

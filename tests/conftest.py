@@ -1,6 +1,7 @@
 import gc
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from driver import Shoal
@@ -16,6 +17,8 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
     parser.addoption("--brief", action="store_true",
                      help="of a test's cases under mpirun, run only one")
+    parser.addoption("--without", metavar="FILE",
+                     help="leave out the cases that FILE lists, but run one of each test")
 
 
 def ranks_of(item):
@@ -26,12 +29,21 @@ def ranks_of(item):
     return params.get("how", params).get("ranks") or max(setups, default=0)
 
 
+def family_of(item):
+    """Each unit program, which has a `name`, is a test of its own."""
+    return item.function, item.callspec.params.get("name") if hasattr(item, "callspec") else None
+
+
 def pytest_collection_modifyitems(config, items):
+    if path := config.getoption("--without"):
+        listed = set(Path(path).read_text().splitlines())
+        first = {family_of(item): item for item in reversed(items)}
+        items[:] = [item for item in items
+                    if item.nodeid not in listed or item is first[family_of(item)]]
     if config.getoption("--brief"):
         chosen = {}
         for item in sorted(filter(ranks_of, items), key=lambda item: abs(ranks_of(item) - 3)):
-            # Each unit program, which has a `name`, is a test of its own.
-            chosen.setdefault((item.function, item.callspec.params.get("name")), item)
+            chosen.setdefault(family_of(item), item)
         items[:] = [item for item in items if not ranks_of(item) or item in chosen.values()]
 
 

@@ -115,17 +115,19 @@ def test_a_name_follows_its_latest_version_and_spares_the_others(shoal, ranks):
 
 @pytest.mark.parametrize("later", ["algo(triangle_counting)", GATHERING])
 def test_derived_forms_make_way_without_a_restart(graph, ranks, later):
+    how = {"ranks": ranks, "threads": 1}  # With more, the peak varies by as much as the forms take.
+
     # It leaves in the projection all that JOIN does, but no derived form.
     columns = 'g.with("rewrites", false).V().outE().has("weight", 3).count()'
-    _, alone = run(graph, [columns, later], ranks=ranks)
-    _, joined, _, again = run(graph, [columns, JOIN, later, JOIN], ranks=ranks)
+    _, alone = run(graph, [columns, later], **how)
+    _, joined, _, again = run(graph, [columns, JOIN, later, JOIN], **how)
     assert projected([joined, again]) == [True, False]
 
     # Under a limit it may do with less.
-    _, alone = run(graph, [columns, later], f"--memory={megabytes(alone) + 2}M", ranks=ranks)
+    _, alone = run(graph, [columns, later], f"--memory={megabytes(alone) + 2}M", **how)
     limit = megabytes(alone) + 1
     done = graph.ok("run", f"--memory={limit}M", "--report=report.json", "-e",
-                    f"{columns}; {JOIN}; {later}; {JOIN}", ranks=ranks)
+                    f"{columns}; {JOIN}; {later}; {JOIN}", **how)
     costs = json.loads((graph.folder / "report.json").read_text())["statements"]
     assert "memory is short" not in done.stderr
     assert projected(costs[3:]) == [True]
