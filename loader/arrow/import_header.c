@@ -37,6 +37,7 @@ static bool parse_names(Arena *arena, Text names, Header *header) {
     }
     TRY(VECTOR_PUSH(arena, &row.cells, (Cell){text_of("end")}) && header_parse(&row, header));
     header->count--;
+    ASSUME(header->count == written.count);
     for (size_t i = 0; i < header->count; i++) {
         if (is_literal(written.items[i], &key, &is_array)) {
             header->headings[i] =
@@ -50,6 +51,7 @@ static bool parse_names(Arena *arena, Text names, Header *header) {
 static bool read_sample(Arena *arena, Text cells, Header *header) {
     VECTOR(Text) each = {0};
     TableSample *sample;
+    ASSUME(header->count > 0);
     for (Text cell; text_take_sized(&cells, &cell);) {
         TRY(VECTOR_PUSH(arena, &each, cell));
     }

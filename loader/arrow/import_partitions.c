@@ -7,6 +7,7 @@
 static bool unescape(Arena *arena, Text *text) {
     Buffer plain = {arena};
     TRY(buffer_reserve(&plain, text->length + 1));
+    ASSUME(plain.items);
     for (size_t at = 0; at < text->length; at++) {
         const char *rest = text->data + at;
         bool is_escape = *rest == '%' && at + 2 < text->length &&
