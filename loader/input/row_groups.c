@@ -102,6 +102,7 @@ static bool read_slice(const Dealer *dealer, Share *share, int thread) {
     share->has_ended |= !succeeded;
     if (!share->has_ended) {
         SharedBatch *batch = share->batch;
+        ASSUME(batch);
         Arena *scratch = dealer->files->scratches[thread];
         int64_t begin = batch->taken;
         size_t count = slice_rows(share);

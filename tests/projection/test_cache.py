@@ -125,7 +125,7 @@ def test_derived_forms_make_way_without_a_restart(graph, ranks, later):
 
     # Under a limit it may do with less.
     _, alone = run(graph, [columns, later], f"--memory={megabytes(alone) + 2}M", **how)
-    limit = megabytes(alone) + 1
+    limit = megabytes(alone)
     done = graph.ok("run", f"--memory={limit}M", "--report=report.json", "-e",
                     f"{columns}; {JOIN}; {later}; {JOIN}", **how)
     costs = json.loads((graph.folder / "report.json").read_text())["statements"]
