@@ -43,6 +43,13 @@ static bool parse_end_label(Import *import, const char *flag, const char **label
     return true;
 }
 
+/* Takes the next name off a list with commas between. It may be empty. */
+static Text take_listed(const char **list) {
+    Text name = {*list, strcspn(*list, ",")};
+    *list += name.length + ((*list)[name.length] == ',');
+    return text_trim(name);
+}
+
 static bool parse_edge_match(Import *import) {
     Context *context = arena_context(import->arena);
     LoadOptions *load = &import->load;
@@ -55,11 +62,9 @@ static bool parse_edge_match(Import *import) {
                        : text_is_any_case(text_of(value), "all")  ? MATCH_ALL
                                                                   : MATCH_KEYS;
     for (const char *at = value; load->edge_match == MATCH_KEYS && *at;) {
-        size_t length = strcspn(at, ",");
         const char *key;
-        TRY(key = arena_copy(import->arena, text_trim((Text){at, length})));
+        TRY(key = arena_copy(import->arena, take_listed(&at)));
         TRY(!*key || VECTOR_PUSH(import->arena, &load->match_keys, key));
-        at += length + (at[length] == ',');
     }
     return load->edge_match != MATCH_KEYS || load->match_keys.count ||
            fail(context, ERROR_SYNTAX,
@@ -224,10 +229,8 @@ static bool add_sources(Import *import, const char *path, FileOptions options, b
 static bool parse_ignored(Arena *arena, const char *names, IgnoredColumn **columns) {
     VECTOR(IgnoredColumn) listed = {0};
     for (const char *at = names; *at;) {
-        size_t length = strcspn(at, ",");
-        Text name = text_trim((Text){at, length});
+        Text name = take_listed(&at);
         TRY(!name.length || VECTOR_PUSH(arena, &listed, (IgnoredColumn){name}));
-        at += length + (at[length] == ',');
     }
     TRY(VECTOR_PUSH(arena, &listed, (IgnoredColumn){0}));
     *columns = listed.items;

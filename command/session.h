@@ -20,6 +20,9 @@ typedef enum TransactionState {
     TRANSACTION_FAILED, /* An error has rolled it back, and its remaining statements are refused. */
 } TransactionState;
 
+#define FAILED_TRANSACTION \
+    "an earlier error rolled the transaction back; end it with g.tx().rollback()"
+
 typedef struct Session {
     Context *context;
     Instance *instance;

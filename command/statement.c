@@ -206,9 +206,7 @@ static bool concerns_transaction(const Statement *statement, const StatementKind
 
 bool statement_check_transaction(const Statement *statement) {
     return statement->session->transaction != TRANSACTION_FAILED ||
-           statement_fail(
-               statement, statement->links,
-               "an earlier error rolled the transaction back; end it with g.tx().rollback()");
+           statement_fail(statement, statement->links, FAILED_TRANSACTION);
 }
 
 static bool run_tree(Statement *statement, Substitution *substitution, Syntax *tree) {

@@ -11,8 +11,7 @@
 static bool check_session(const Session *session, const Import *import) {
     Context *context = session->context;
     TRY(session->transaction != TRANSACTION_FAILED ||
-        fail(context, ERROR_INVALID,
-             "an earlier error rolled the transaction back; end it with g.tx().rollback()"));
+        fail(context, ERROR_INVALID, FAILED_TRANSACTION));
     TRY(session->transaction == TRANSACTION_NONE || !import->is_dry ||
         fail(context, ERROR_INVALID, "--dry-run cannot be part of a transaction"));
     return !import->database.shards ||
