@@ -4,7 +4,7 @@
 #include "compute/vector/records.h"
 #include <limits.h>
 
-/* One more item stays NO_CODE, and stands for all keys outside the column. */
+/* An extra item at the end stays NO_CODE, and is read for all keys outside the column. */
 bool code_column_open(Arena *arena, CodeColumn *column, Code most) {
     column->width = most <= UINT8_MAX ? 1 : most <= UINT16_MAX ? 2 : most <= UINT32_MAX ? 4 : 8;
     return (column->items = arena_zeroed(arena, column->count + 1, column->width));

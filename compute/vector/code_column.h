@@ -3,7 +3,7 @@
 
 #include "compute/vector/encoding.h"
 
-/* The codes from one to another, inclusive. */
+/* A range of codes, with both ends inclusive. */
 typedef struct CodeRange {
     Code least;
     Code most;
@@ -16,14 +16,14 @@ typedef struct CodeColumn {
     uint32_t shift;
     uint64_t first;
     uint64_t count;
-    CodeRange
-        *zones; /* Optional: the least and greatest code of each zone; see code_column_zone. */
+    /* Optional zone map: the least and greatest code of each zone; see code_column_zone. */
+    CodeRange *zones;
 } CodeColumn;
 
 /* Allocates `column->count` items that are NO_CODE, and wide enough for `most`. */
 MUST_CHECK bool code_column_open(Arena *arena, CodeColumn *column, Code most);
 
-/* The same for bits. Its items are a bitmap. */
+/* Allocates `column->count` items of one bit each, all clear. `items` is then a bitmap. */
 MUST_CHECK bool code_column_open_bits(Arena *arena, CodeColumn *column);
 
 static inline uint64_t code_column_place(const CodeColumn *column, uint64_t key) {
@@ -70,18 +70,18 @@ static inline void code_column_set(const CodeColumn *column, uint64_t place, Cod
 /* Reads the codes for many keys. */
 void code_column_gather(const CodeColumn *column, const Code *keys, size_t count, Code *codes);
 
-/* The same for the keys of `count` adjacent items, which must all be within the column. */
+/* Reads `count` adjacent items from `place` on. All must lie within the column. */
 void code_column_read(const CodeColumn *column, uint64_t place, size_t count, Code *codes);
 
-/* Sets the zones, unless it has them. A zone is vector_rows() adjacent items. */
+/* Builds the zone map, unless the column has one. A zone is vector_rows() adjacent items. */
 MUST_CHECK bool code_column_zone(Arena *arena, CodeColumn *column);
 
 static inline bool code_ranges_meet(CodeRange a, CodeRange b) {
     return a.least <= b.most && b.least <= a.most;
 }
 
-/* Lists the places from `*place` up to `end` whose codes are in a range, as far as there is room,
- * and moves `*place` on. It skips the zones that have none, and reads the others in their own
- * width. */
+/* Lists in `found` at most `room` places from `*place` up to `end` whose codes are in `range`, and
+ * advances `*place`. Returns their number. The column needs a zone map: zones outside the range are
+ * skipped, and the others are compared without widening their items. */
 size_t code_column_find(const CodeColumn *column, size_t zone_size, CodeRange range,
                         uint64_t *place, uint64_t end, Code *found, size_t room);

@@ -4,7 +4,8 @@
 #include "base/sort.h"
 
 enum {
-    FEW_BOUNDS = 6, /* Up to so many, a pass for each beats a look-up. */
+    /* Up to this many bounds, one pass for each range beats a search or a bitmap. */
+    FEW_BOUNDS = 6,
     LARGEST_BITMAP = 1 << 24,
 };
 

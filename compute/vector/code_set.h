@@ -13,7 +13,7 @@ typedef struct CodeSet {
 
 extern const CodeSet PRESENT_CODES; /* All but NO_CODE. */
 
-/* For building a set in ascending order: from `code` on, codes are members or are not. */
+/* Builds a set in ascending order: declares whether the codes from `code` on are members. */
 MUST_CHECK bool code_set_switch(Arena *arena, Words *bounds, Code code, bool member);
 
 static inline CodeSet code_set_of(const Words *bounds) {
@@ -39,8 +39,9 @@ bool code_set_includes(const CodeSet *set, const CodeSet *subset);
 MUST_CHECK bool code_set_intersect(Arena *arena, CodeSet a, CodeSet b, CodeSet *result);
 MUST_CHECK bool code_set_unite(Arena *arena, CodeSet a, CodeSet b, CodeSet *result);
 
-/* Speeds up code_set_test for a set of many ranges, which will see no code above `most`. */
+/* Adds a bitmap to a set of many ranges, to speed up code_set_test. No code above `most` may be
+ * tested afterwards. */
 MUST_CHECK bool code_set_index(Arena *arena, CodeSet *set, Code most);
 
-/* Sets each result to 1 or 0. */
+/* Sets each result to 1 if its code is a member, and otherwise to 0. */
 void code_set_test(const CodeSet *set, const Code *codes, size_t count, Code *results);

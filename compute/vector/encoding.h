@@ -8,8 +8,9 @@ typedef uint64_t Code;
 
 #define NO_CODE ((Code)0) /* An absent value. */
 
-/* A boolean, an integer, or a datetime in milliseconds is `code * step + bias`. A real is its sort
- * key. A string is an entry of a sorted dictionary. */
+/* How codes map to values. A boolean, an integer, or a datetime in milliseconds is `code * step +
+ * bias`. The code of a real is its sort key, and that of a string is its place in a sorted
+ * dictionary. */
 typedef struct Encoding {
     uint8_t type;
     uint8_t variant;
@@ -22,7 +23,7 @@ typedef struct Encoding {
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 #define CODE_OF_NAN UINT64_MAX
-#define CODE_OF_ZERO SIGN_BIT /* That of -0.0 is one less. */
+#define CODE_OF_ZERO SIGN_BIT /* The code of -0.0 is one less. */
 
 #define ENCODING_OF_COUNTS \
     ((Encoding){VALUE_LONG, .step = 1, .bias = UINT64_MAX, .most = INT64_MAX})
@@ -60,8 +61,8 @@ static inline int64_t code_integer(const Encoding *encoding, Code code) {
     return (int64_t)(code * encoding->step + encoding->bias);
 }
 
-/* Gives an encoding, whose variant is set, a dictionary with copies of some distinct strings.
- * `*codes` gets the code of each, and lies in `scratch`. */
+/* Gives the encoding a sorted dictionary with copies of `texts`, which must be distinct. The caller
+ * has set its variant. `*codes` gets the code of each text, and lies in `scratch`. */
 MUST_CHECK bool encoding_set_dictionary(Encoding *encoding, Arena *arena, Arena *scratch,
                                         const Text *texts, size_t count, uint32_t **codes);
 
@@ -71,10 +72,9 @@ Value encoding_decode(const Encoding *encoding, Code code);
 /* The code of a number that the encoding holds exactly, of whatever type; otherwise NO_CODE. */
 Code encoding_find_number(const Encoding *encoding, Value number);
 
-/* The codes from `*first` up to `*last`, inclusive, stand for values that compare. Only NaN lies
- * outside. */
+/* Gives the inclusive range of the codes whose values are ordered. Only NaN lies outside. */
 void encoding_ordered_codes(const Encoding *encoding, Code *first, Code *last);
 
-/* The first of those codes whose value is at least `value` or, with `beyond`, greater; or one more
- * than the last, modulo 2^64. */
+/* Binary search among the ordered codes for the first whose value is at least `value` or, with
+ * `beyond`, greater. If there is none, returns one more than the last, modulo 2^64. */
 Code encoding_seek(const Encoding *encoding, Value value, bool beyond);

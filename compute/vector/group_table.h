@@ -5,13 +5,15 @@
 #include "compute/vector/records.h"
 
 enum {
-    PARTITION_BITS = 6 /* So many of a hash's highest bits do not choose its slot. */
+    /* The highest bits of a hash, which choose a group's partition and not its slot. */
+    PARTITION_BITS = 6
 };
 
-/* What a state has, and how two are combined. */
+/* What a group's aggregate state holds, and how two states are combined. */
 typedef enum Accumulator {
     ACCUMULATE_NOTHING, /* No state: the keys are made distinct. */
-    ACCUMULATE_COUNT,   /* A count, which saturates. The others have that and one more word. */
+    /* A saturating count. The accumulators below have a count and one more word. */
+    ACCUMULATE_COUNT,
     ACCUMULATE_INTEGERS,
     ACCUMULATE_REALS,
     ACCUMULATE_GREATEST,
@@ -21,12 +23,13 @@ typedef enum Accumulator {
 #define KEY_MARK SIGN_BIT
 
 typedef struct GroupLayout {
-    size_t key_width;   /* In words; at least 1. */
-    uint64_t key_range; /* If there is one word, it is less than this, without its mark. Otherwise
-                           UINT64_MAX. */
+    size_t key_width; /* In words; at least 1. */
+    /* An exclusive upper bound on keys of one word, without KEY_MARK. UINT64_MAX for wider keys. */
+    uint64_t key_range;
     Accumulator accumulator;
-    uint64_t seed; /* Of the hash. Groups come out in the order of their hashes, and would crowd
-                      together in a table with the same seed. */
+    /* The hash seed. Groups are listed in the order of their hashes, so they would cluster in a
+     * second table with the same seed. */
+    uint64_t seed;
 } GroupLayout;
 
 static inline size_t group_width(const GroupLayout *layout) {
@@ -38,7 +41,7 @@ typedef struct GroupInput {
     size_t count;
     const Code *keys;
     size_t key_stride;
-    const uint64_t *counts; /* NULL if all are 1. */
+    const uint64_t *counts; /* The bulk of each row; NULL if all are 1. */
     const uint64_t *values;
     size_t state_stride;
 } GroupInput;
@@ -50,10 +53,10 @@ typedef struct GroupTable {
     size_t count;
 } GroupTable;
 
-/* What one thread needs to accumulate. */
+/* One thread's working memory for group_accumulate. */
 typedef struct GroupScratch {
     bool overflowed;                    /* A sum of integers was too large. */
-    uint32_t offsets[MOST_VECTOR_ROWS]; /* Of each row's state. */
+    uint32_t offsets[MOST_VECTOR_ROWS]; /* Where each row's state lies, in words. */
 } GroupScratch;
 
 ALWAYS_INLINE uint64_t group_hash(const Code *key, size_t width, uint64_t seed) {
@@ -65,16 +68,17 @@ ALWAYS_INLINE uint64_t group_hash(const Code *key, size_t width, uint64_t seed) 
     return hash;
 }
 
-/* An empty table with at least so many slots. */
+/* Makes an empty table with at least `slots` slots of `width` words. */
 MUST_CHECK bool group_table_open(Arena *arena, GroupTable *table, size_t width, size_t slots);
 
-/* The table must have room. */
+/* Aggregates rows into the table. It never grows, so the caller must have made room. */
 void group_table_add(GroupTable *table, const GroupLayout *layout, GroupScratch *scratch,
                      const GroupInput *input);
 
-/* Moves the groups to the start of the slots, which are then no table until they are cleared. */
+/* Moves the groups to the start of the slots, and returns them. The table is unusable until its
+ * slots are cleared. */
 RecordBlock group_table_compact(const GroupTable *table, size_t width);
 
-/* Adds each row to the state at its offset. */
+/* Adds row `i` to the state at `states + scratch->offsets[i]`. */
 void group_accumulate(const GroupLayout *layout, GroupScratch *scratch, uint64_t *states,
                       const GroupInput *input);

@@ -8,9 +8,11 @@
 #include "compute/vector/grouping_state.h"
 
 enum {
-    FIRST_VECTORS = 4, /* The slots of a thread's table, in vectors. It grows to the next. */
+    /* The first size of a thread's table, in vectors of slots. It grows up to MOST_VECTORS. */
+    FIRST_VECTORS = 4,
     MOST_VECTORS = 64,
-    ARRAY_WORDS_PER_ROW = 16, /* Clearing and reading so many costs less than hashing a row. */
+    /* Clearing and reading this many words costs less than hashing one row. */
+    ARRAY_WORDS_PER_ROW = 16,
     KEYS_AT_ONCE = 1 << 14,
 };
 
@@ -67,7 +69,7 @@ static void add_to_array(const Grouping *grouping, GroupWorker *worker, const Gr
     group_accumulate(&grouping->layout, &worker->scratch, worker->array, input);
 }
 
-/* A vector of a block of groups, from `first` on. */
+/* Presents at most a vector of the groups in a block, from `first` on, as input rows. */
 static GroupInput input_of_groups(const Grouping *grouping, RecordBlock block, size_t first) {
     const Code *keys = block.words + first * grouping->width;
     const Code *counts = keys + grouping->layout.key_width;
@@ -176,7 +178,8 @@ bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker) {
     return true;
 }
 
-/* The first partition tells whether merging would free enough, which saves the disk. */
+/* Frees memory by merging each partition's duplicates, or else by spilling. The first partition is
+ * the sample: if merging halves it, the others are merged too and nothing is written. */
 static bool shrink_partitions(Grouping *grouping, GroupWorker *worker) {
     size_t before = worker->partitions->count;
     TRY(merge_own(grouping, worker, 0));
@@ -189,8 +192,9 @@ static bool shrink_partitions(Grouping *grouping, GroupWorker *worker) {
     return true;
 }
 
-/* A partition is merged with itself whenever it has grown fourfold, so that memory follows the
- * groups and not the rows. */
+/* Flushes a worker's full table, and enlarges it if it may. Each partition's duplicates are merged
+ * whenever it has grown fourfold, so that memory follows the number of groups and not that of
+ * rows. */
 static bool make_room(Grouping *grouping, GroupWorker *worker) {
     const Context *context = arena_context(grouping->arena);
     size_t vector = vector_rows(context);

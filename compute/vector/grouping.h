@@ -1,11 +1,11 @@
 /* Aggregation by key on one rank, by all its threads. Everything here is local.
  *
- * Each thread first aggregates in a hash table
- * that fits its cache, and empties that into partitions by hash, which are then merged in parallel.
- * If the keys lie in a range that is small beside the rows, a thread changes to an array by key.
+ * Each thread first aggregates in a hash table that fits its cache, and flushes that into
+ * partitions by hash, which are then merged in parallel. If the range of the keys is small compared
+ * with the number of rows, a thread switches to an array that is indexed by key.
  *
- * Partitions that outgrow the spill allowance go to a file, and are merged a few at a time. One
- * that is too large for that is partitioned again, by another hash. */
+ * Partitions that outgrow the spill allowance go to a file, and are merged a few at a time. A
+ * partition that is too large to merge in memory is partitioned again, by another hash. */
 #pragma once
 
 #include "compute/vector/group_table.h"
@@ -14,10 +14,11 @@ typedef struct Grouping Grouping;
 
 MUST_CHECK Grouping *grouping_open(Arena *parent, GroupLayout layout);
 
-/* Frees it, with its file and the groups that it has given. Accepts NULL. */
+/* Frees the grouping, its spill file and the groups that it has listed. Accepts NULL. */
 void grouping_close(Grouping *grouping);
 
-/* From any thread, each with its own `worker` below the number of threads. */
+/* Adds rows. Threads may call it at once, each with its own `worker` below the number of
+ * threads. */
 MUST_CHECK bool grouping_add(Grouping *grouping, const GroupInput *input, size_t worker);
 
 /* Adds groups that another grouping has made, on all threads. */

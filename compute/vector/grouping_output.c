@@ -1,4 +1,5 @@
-/* The end of a grouping: what its workers have is merged, and listed as there is room. */
+/* The output of a grouping: the workers' partial groups are merged, and listed a portion at a
+ * time. */
 #include "compute/vector/grouping_state.h"
 
 #include "base/bitmap.h"
@@ -7,7 +8,8 @@
 #include "base/spill.h"
 #include "base/threads.h"
 
-/* Lists the members of all workers' bitmaps among some words, counted from the next part. */
+/* Lists the keys in the union of all workers' bitmaps, for a range of words that is counted from
+ * `next_part`. */
 static bool list_bits(void *job, size_t begin, size_t end, int thread) {
     const Grouping *grouping = job;
     for (size_t word = grouping->next_part + begin; word < grouping->next_part + end; word++) {
@@ -63,12 +65,14 @@ static bool list_states(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* Groups that one grouping has spilled, on their way into another or into its arrays. */
+/* Reads the groups that one grouping has spilled into another grouping, or into a worker's
+ * array. */
 typedef struct Replay {
     const Spill *spill;
     const SpillExtent *extents;
     Grouping *into;
-    GroupWorker *with_array; /* Optional. It gets all, so tasks run one at a time. */
+    /* Optional: the worker whose array gets all groups. Extents must then be read one at a time. */
+    GroupWorker *with_array;
 } Replay;
 
 static bool replay_extent(void *job, size_t index, int thread) {
@@ -106,7 +110,7 @@ static bool finish_arrays(Grouping *grouping, GroupWorker *with_array) {
     return true;
 }
 
-/* Lists the next stretch of the arrays, which has at most so many groups. */
+/* Lists the next stretch of the arrays, chosen to hold about `most` groups at the most. */
 static bool list_arrays(Grouping *grouping, size_t most) {
     size_t count = grouping->parts - grouping->next_part;
     uint64_t rows = 0;
@@ -132,7 +136,8 @@ static void release_partition(GroupWorker *worker, size_t partition) {
     }
 }
 
-/* If anything has spilled, all does, to make room for the merging. */
+/* Flushes a worker's table. If anything has spilled, all partitions are spilled, to leave the
+ * memory to the merge. */
 static bool flush_worker(void *job, size_t index, int thread) {
     (void)thread;
     Grouping *grouping = job;
@@ -175,7 +180,7 @@ bool grouping_finish(Grouping *grouping, bool merged) {
     return true;
 }
 
-/* In memory and in the file. */
+/* Counts a partition's records, both in memory and in the spill file. */
 static size_t partition_records(const Grouping *grouping, size_t partition) {
     size_t count = 0;
     for (size_t i = 0; i < grouping->worker_count; i++) {
@@ -188,7 +193,7 @@ static size_t partition_records(const Grouping *grouping, size_t partition) {
     return count;
 }
 
-/* Reads a partition from the file into the first worker's. */
+/* Reads a spilled partition back into the first worker's buffer for it. */
 static bool recall_partition(const Grouping *grouping, size_t partition) {
     size_t count = partition_records(grouping, partition);
     Code *words;
@@ -216,7 +221,7 @@ static bool finish_partition(void *job, size_t index, int thread) {
     return true;
 }
 
-/* Gives the next partition to a grouping of its own. */
+/* Splits the next partition, which is too large to merge, by a grouping with another hash seed. */
 static bool repartition(Grouping *grouping) {
     const SpillExtents *extents = &grouping->spilled[grouping->next_part++];
     GroupLayout layout = grouping->layout;
@@ -228,8 +233,8 @@ static bool repartition(Grouping *grouping) {
            grouping_finish(grouping->finer, grouping->merged);
 }
 
-/* Lists the next partitions, with about so many records. Each thread merges one at a time, in a
- * table of up to four times its size. */
+/* Lists the next partitions, with about `most` records in all. Each thread merges one partition at
+ * a time, in a table of up to four times its size. */
 static bool list_partitions(Grouping *grouping, size_t most, Arena *arena, RecordBlocks *groups) {
     size_t largest = grouping->merged ? most / grouping->worker_count : most;
     size_t first = grouping->next_part;
@@ -260,7 +265,8 @@ bool grouping_next(Grouping *grouping, Arena *arena, RecordBlocks *groups, bool 
         grouping->finer = NULL;
     }
     if (!grouping->finer && grouping->next_part < grouping->parts) {
-        /* Those who get the groups copy them, to send them or to unpack them. */
+        /* Half of the allowance is left to the caller, who copies the groups to send or unpack
+         * them. */
         size_t most = spill_allowance(arena_context(arena)) / 2 / bytes_of(grouping, 1);
         memset(grouping->results, 0, result_count(grouping) * sizeof *grouping->results);
         TRY((grouping->has_arrays ? list_arrays(grouping, most)

@@ -10,10 +10,11 @@ enum {
 
 typedef struct GroupWorker {
     GroupTable table;
-    RecordBuffer *partitions; /* NULL until the table has been emptied. */
+    RecordBuffer *partitions; /* NULL until the table is first flushed. */
     size_t merged_counts[PARTITIONS];
-    uint64_t
-        *array; /* States by key, or a bitmap if they are empty. Then nothing else is in use. */
+    /* States indexed by key, or a bitmap of keys if there is no state. Once a worker has an array,
+     * it uses neither its table nor its partitions. */
+    uint64_t *array;
     uint64_t rows;
     GroupScratch scratch;
 } GroupWorker;
@@ -29,13 +30,15 @@ struct Grouping {
     pthread_mutex_t lock;
     SpillExtents *spilled; /* By partition; NULL until something spills. */
 
-    /* Once the input has ended. Its parts are partitions, or keys or words of the arrays. */
+    /* The rest is set once the input has ended. Output goes by parts: partitions or, with
+     * `has_arrays`, the keys of the arrays or the words of the bitmaps. */
     bool merged;
     bool has_arrays;
     size_t next_part;
     size_t parts;
     RecordBuffer *results;
-    Grouping *finer; /* Has the groups of the partition before `next_part`; or NULL. */
+    /* NULL, or a grouping of the partition before `next_part`, which was too large to merge. */
+    Grouping *finer;
 };
 
 static inline size_t state_width(const Grouping *grouping) {
@@ -46,10 +49,10 @@ static inline size_t bytes_of(const Grouping *grouping, size_t groups) {
     return groups * grouping->width * sizeof(Code);
 }
 
-/* Adds groups, as one worker. */
+/* Adds a block of groups through one worker. */
 MUST_CHECK bool grouping_add_block(Grouping *grouping, RecordBlock block, size_t worker);
 
-/* Aggregates one partition of some workers into `result`, which may be one of them. */
+/* Aggregates one partition of `count` workers into `result`, which may be one of the inputs. */
 MUST_CHECK bool grouping_merge_partition(const Grouping *grouping, GroupWorker *merger,
                                          GroupWorker *workers, size_t count, size_t partition,
                                          RecordBuffer *result);
@@ -57,11 +60,11 @@ MUST_CHECK bool grouping_merge_partition(const Grouping *grouping, GroupWorker *
 /* Empties a worker's table into its partitions, of which it uses the first `1 << bits`. */
 MUST_CHECK bool grouping_flush_table(const Grouping *grouping, GroupWorker *worker, int bits);
 
-/* Empties a worker's partitions into the file. They keep their memory. */
+/* Writes a worker's partitions to the spill file and clears them. They keep their memory. */
 MUST_CHECK bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker);
 
-/* Adds groups to the array of a worker. */
+/* Adds a block of groups to the array of `into`. */
 void grouping_pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block);
 
-/* Adds all that a worker has hashed to the array of a worker. */
+/* Adds the hash table and the partitions of `from` to the array of `into`. */
 void grouping_pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into);

@@ -7,15 +7,17 @@
 
 enum {
     PARTITIONS = 16,
-    SORTING_WORDS = 5, /* For each record, beside two copies of it. */
+    /* The scratch words that sorting needs for each record, beside two copies of it. */
+    SORTING_WORDS = 5,
 };
 
 typedef struct Part {
     Arena *arena;
     RecordSpill *spilled;
     RecordBlocks blocks;
-    uint64_t depth; /* How often they have been partitioned. */
-    bool is_final;  /* The last time did not part them, so they are likely to have one key. */
+    uint64_t depth; /* How often these records have been partitioned. */
+    /* The last partitioning did not separate the records, so they probably share one key. */
+    bool is_final;
 } Part;
 
 struct RecordSorter {

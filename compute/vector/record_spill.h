@@ -1,5 +1,5 @@
-/* Records that wait in a file, in blocks of a batch each. Everything here is local, and may be
- * called from any thread. */
+/* Records that are spilled to a file, in blocks of one batch each. Everything here is local, and
+ * may be called from any thread. */
 #pragma once
 
 #include "base/spill.h"
@@ -14,10 +14,12 @@ typedef struct RecordSpill {
 
 MUST_CHECK RecordSpill *record_spill_open(Arena *arena);
 
-/* Moves as many whole batches as the buffer begins with to the file. It must have some words. */
+/* Moves all whole batches from the buffer to the file, and leaves the remainder. The buffer must
+ * not be empty. */
 MUST_CHECK bool record_spill_add(RecordSpill *spilled, RecordBuffer *buffer);
 
-/* The same if the buffer, which is one thread's, has more than its share of the allowance. */
+/* Calls record_spill_add if one thread's buffer exceeds that thread's share of the spill
+ * allowance. */
 MUST_CHECK bool record_spill_if_full(RecordSpill *spilled, RecordBuffer *buffer);
 
 /* Copies a block to `arena`. No thread may be adding meanwhile. */

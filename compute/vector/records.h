@@ -1,4 +1,5 @@
-/* Rows of codes that wait or travel. A row is a record of a fixed number of words. */
+/* Rows of codes in row-major form, for buffering, sorting and exchange. Each row is a record of a
+ * fixed number of words. */
 #pragma once
 
 #include "compute/vector/encoding.h"
@@ -18,7 +19,7 @@ typedef struct RecordBlock {
 
 typedef VECTOR(RecordBlock) RecordBlocks;
 
-/* Records that one thread appends. It has a cache line to itself. */
+/* Records that one thread appends. The padding keeps threads off each other's cache lines. */
 typedef struct RecordBuffer {
     Words words;
     size_t count;
@@ -43,7 +44,8 @@ static inline void record_buffer_clear(RecordBuffer *buffer) {
 static inline void record_copy(Code *to, const Code *from, size_t width) {
     for (size_t i = 0; i < width; i++) {
         to[i] = from[i];
-        __asm__ volatile(""); /* Records are too short to gain from a call of memcpy. */
+        /* Keeps the compiler from calling memcpy, which is slower for a few words. */
+        __asm__ volatile("");
     }
 }
 

@@ -41,8 +41,8 @@ bool access_agree(Access *access) {
     return true;
 }
 
-/* Whatever is built begins by allocating, so the count shows any change. A rank that sees none
- * keeps its part, and learns in the next access_open whether the others did. */
+/* Every build begins by allocating, so the count of allocations reveals any change. A rank that
+ * sees none keeps its part, and learns in the next access_open whether the others kept theirs. */
 void access_close(Access *access) {
     Evictable *evictable = projection_evictable(access->projection, KEPT_AS);
     bool is_whole = arena_usage(access->arena).allocations == access->whole_at;

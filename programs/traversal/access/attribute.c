@@ -7,10 +7,11 @@
 #include "base/threads.h"
 
 enum {
-    MOST_TEXTS = 1 << 22, /* Of a dictionary, which every rank has whole. */
+    MOST_TEXTS = 1 << 22, /* The limit of a dictionary, since every rank has a copy of it. */
     FEW_TEXTS = 1 << 15,
-    BYTES_PER_TEXT = 80, /* What it takes to build that, beside the text itself. */
-    SHARE_OF_MEMORY = 8, /* It gets at most one part in so many. */
+    /* The memory that building a dictionary takes, beside the texts themselves. */
+    BYTES_PER_TEXT = 80,
+    SHARE_OF_MEMORY = 8, /* A dictionary may take an eighth of the budget. */
     ROWS_AT_ONCE = 1 << 12,
     MILLISECONDS_PER_SECOND = 1000,
 };

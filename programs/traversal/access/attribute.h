@@ -1,5 +1,5 @@
-/* One code for each vertex or each edge: a property, the id, the label, or what it takes to name
- * the element in the projection. Functions are collective unless marked. */
+/* An attribute is one code for each vertex or each edge: a property, the id, the label, or the
+ * element's reference in the projection. Functions are collective unless marked. */
 #pragma once
 
 #include "programs/traversal/access/relation.h"
@@ -14,14 +14,16 @@ typedef enum AttributeSource {
     ATTRIBUTE_TEST, /* 1 where a property passes a test. */
 } AttributeSource;
 
-/* From any thread. `stored` is what an element has under a key, and may be a multi. */
+/* Tests a property, from any thread. `stored` is what an element has under a key, and may be a
+ * multi-property. */
 typedef bool StoredTest(const void *closure, Arena *scratch, Value stored, bool *passes);
 
 typedef struct EdgeColumn {
     const Relation *relation;
     CodeColumn codes; /* By position. */
     bool complete;    /* On all ranks, every edge has a code. */
-    bool sorted;      /* As the relation was when it was filled. */
+    /* Whether the relation was sorted when `codes` was filled. Sorting changes positions. */
+    bool sorted;
 } EdgeColumn;
 
 typedef struct Attribute {
@@ -30,16 +32,18 @@ typedef struct Attribute {
     ElementKind kind;
     AttributeSource source;
     const char *key;
-    bool coded; /* Otherwise its values are of several types, or of one without an encoding. */
+    bool coded; /* False if the values are of several types, or of a type without an encoding. */
     Encoding encoding;
 
     /* The rest is private to attribute.c and attribute_column.c. */
     size_t most_texts;
-    bool deferred; /* It has more texts than that, and is coded at its next use. */
+    /* Coding was put off until the next use, since there are more than `most_texts` texts. */
+    bool deferred;
     const Column *stored;
     const struct Attribute *vertex_ids;
-    uint32_t *entries; /* The codes of texts or tests by their place in `stored`, or of labels. */
-    CodeColumn owned;  /* By slot. */
+    /* Codes of texts or test results by their place in `stored`, or of labels by their number. */
+    uint32_t *entries;
+    CodeColumn owned; /* By slot. */
     CodeColumn replica;
     CodeSet complete;
     uint32_t *index;
@@ -51,12 +55,13 @@ typedef struct Attribute {
 MUST_CHECK Attribute *attribute_open(Access *access, ElementKind kind, AttributeSource source,
                                      const char *key);
 
-/* The same for a caller that can do without codes. A large dictionary costs more than one pass over
- * the values, so the first time such an attribute is not coded. */
+/* As attribute_open, for a caller that can do without codes. A large dictionary costs more than one
+ * pass over the values, so an attribute that needs one is left uncoded at its first use. */
 MUST_CHECK Attribute *attribute_open_cheaply(Access *access, ElementKind kind,
                                              AttributeSource source, const char *key);
 
-/* For a property that is not coded: the results of a test, which last as long as `arena`. */
+/* For a property that is not coded: an attribute with the result of `test` for each element. It
+ * lasts as long as `arena`. */
 MUST_CHECK Attribute *attribute_open_test(Arena *arena, const Attribute *property, StoredTest *test,
                                           const void *closure);
 
@@ -64,19 +69,19 @@ MUST_CHECK Attribute *attribute_open_test(Arena *arena, const Attribute *propert
  * that it leaves. */
 Code attribute_code(const Attribute *attribute, uint64_t row, VertexIndex tail);
 
-/* Local. For the attribute that is the label: the code of one, by its place in the manifest. */
+/* Local. The code that an ATTRIBUTE_LABEL has for a label, given by its place in the manifest. */
 static inline Code attribute_label_code(const Attribute *attribute, size_t label) {
     return attribute->entries[label];
 }
 
-/* The codes of this rank's vertices, by their codes. It also sets `complete`, to the labels whose
- * vertices all have one. */
+/* The attribute's column for this rank's vertices, keyed by vertex code. It also sets `complete` to
+ * the codes of the labels whose vertices all have the attribute. */
 MUST_CHECK const CodeColumn *attribute_of_owned(Attribute *attribute);
 
-/* The same for the vertices of all ranks. Only for a small column. */
+/* The attribute's column for the vertices of all ranks. Only for a small column. */
 MUST_CHECK const CodeColumn *attribute_replicate(Attribute *attribute);
 
-/* It holds until the relation is sorted. */
+/* The attribute's column for the edges of a relation. It is valid until the relation is sorted. */
 MUST_CHECK const EdgeColumn *attribute_of_edges(Attribute *attribute, const Relation *relation);
 
 /* Local, after attribute_of_owned. The slots of this rank's vertices that have a code from `least`

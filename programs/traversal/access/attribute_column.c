@@ -93,11 +93,12 @@ const CodeColumn *attribute_replicate(Attribute *attribute) {
 typedef struct EdgeFilling {
     const Attribute *attribute;
     const EdgeColumn *column;
-    const uint64_t *transposed; /* Unless the relation is of out-edges. */
+    const uint64_t *transposed; /* Codes in the order of relation_transpose; NULL for out-edges. */
     atomic_bool lacking;
 } EdgeFilling;
 
-/* The values, if every edge has a long. A code is then the value less the bias. Otherwise NULL. */
+/* The stored values if every edge has a long, and otherwise NULL. A code is then the value less the
+ * bias. */
 static const uint64_t *stored_longs(const Attribute *attribute) {
     uint64_t edges = projection_edges(attribute->access->projection, SIDE_OUT);
     return attribute->stored && !attribute->entries && column_has_words(attribute->stored, edges)
@@ -205,7 +206,7 @@ static bool build_index(Attribute *attribute) {
     return true;
 }
 
-/* How many entries of the index have at most that code. */
+/* How many entries of the index have a code of at most `code`. */
 static size_t count_through(const Attribute *attribute, Code code) {
     const CodeColumn *owned = &attribute->owned;
     size_t low = 0;

@@ -51,7 +51,6 @@ bool numbering_build(Arena *arena, const Projection *projection, Numbering *numb
     return true;
 }
 
-/* Without flags, all labels are meant. */
 bool numbering_codes_of(const Numbering *numbering, Arena *arena, const uint64_t *flags,
                         CodeSet *codes) {
     Words bounds = {0};

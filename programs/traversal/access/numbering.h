@@ -13,8 +13,8 @@ typedef struct Numbering {
     int rank;
     uint32_t rank_bits;
     size_t labels;
-    uint64_t *starts;     /* By label, and one more: its first slot. */
-    uint64_t *counts;     /* By label: this rank's vertices. */
+    uint64_t *starts;     /* The first slot of each label, and then the end of the last. */
+    uint64_t *counts;     /* By label: the number of this rank's vertices. */
     VertexIndex *indexes; /* By slot: the vertex in the projection, or NOT_FOUND. */
     uint32_t *codes;      /* By vertex of the projection, mirrors included. */
     CodeSet all;
@@ -37,16 +37,16 @@ static inline int numbering_owner(const Numbering *numbering, Code code) {
     return (int)(code & ((1U << numbering->rank_bits) - 1));
 }
 
-/* The codes of the labels whose flags are not 0. */
+/* The vertex codes of the labels whose flags are not 0, or of all labels if `flags` is NULL. */
 MUST_CHECK bool numbering_codes_of(const Numbering *numbering, Arena *arena, const uint64_t *flags,
                                    CodeSet *codes);
 
-/* Whether a set that is made of whole labels has this one. */
+/* Whether `codes`, which must be a union of whole labels, contains the label. */
 static inline bool numbering_has_label(const Numbering *numbering, const CodeSet *codes,
                                        size_t label) {
     return code_set_has(codes, numbering->starts[label] << numbering->rank_bits);
 }
 
-/* The slots from the first label of such a set to the last. */
+/* The range of slots that spans `codes`, which must be a union of whole labels. */
 void numbering_span(const Numbering *numbering, const CodeSet *codes, uint64_t *first,
                     uint64_t *count);

@@ -1,4 +1,4 @@
-/* The degrees of a relation. relation_rows.c has its neighbours. */
+/* Opens relations and counts their degrees. relation_rows.c lists and sorts their neighbours. */
 #include "programs/traversal/access/relation.h"
 
 #include "base/cluster.h"
@@ -28,7 +28,7 @@ static bool count_rows(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* In-degrees without the in side. */
+/* Counts in-degrees from the out side, for a projection without the in side. */
 static bool count_heads(Arena *scratch, const EdgeSet *edge_set, uint32_t *degrees) {
     const Access *access = edge_set->access;
     const Mirrors *mirrors = &access->projection->mirrors;
@@ -71,7 +71,7 @@ static bool count_edges(Arena *scratch, const EdgeSet *edge_set, Direction direc
     return true;
 }
 
-/* Makes the rows from the degrees, and finds what the ranks must agree on. */
+/* Computes the row offsets from the degrees, and the fields that describe all ranks. */
 static bool lay_out_rows(Arena *scratch, Relation *relation, const uint32_t *degrees) {
     const Access *access = relation->edge_set->access;
     const Numbering *numbering = &access->numbering;
@@ -129,7 +129,8 @@ static bool build(EdgeSet *edge_set, Direction direction) {
     return true;
 }
 
-/* Where the vertices have several labels, it takes the in-degrees to know those of the heads. */
+/* Builds the relation of out-edges. If vertices have several labels, the in-degrees are counted
+ * too, since they tell which labels the heads have. */
 static bool build_out(EdgeSet *edge_set) {
     const Numbering *numbering = &edge_set->access->numbering;
     size_t labels = 0;

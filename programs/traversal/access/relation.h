@@ -15,29 +15,32 @@ typedef struct Relation {
     uint32_t rank_bits;
     uint64_t first_slot;
     uint64_t slots;
-    uint32_t
-        *starts; /* By slot from the first, and two more: other vertices get the last, empty row. */
-    CodeColumn neighbours; /* By position; 4 bytes wide. It has no items until they are listed. */
+    /* Row offsets, by slot from `first_slot`. Two more form an empty row, which stands for all
+     * vertices outside the slots. */
+    uint32_t *starts;
+    /* Vertex codes by position, 4 bytes wide. It has no items before relation_list. */
+    CodeColumn neighbours;
 
-    /* By position. For out-edges the index in the projection, or NULL while they have its order.
-     * For others see relation_transpose. */
+    /* By position, where each edge came from. For out-edges that is the edge's index in the
+     * projection, and the array is NULL while they keep that order. For other directions it is an
+     * index into the result of relation_transpose. */
     uint32_t *origins;
 
-    /* These are over all ranks. */
+    /* The rest describes the edges of all ranks. */
     uint64_t size;
-    CodeSet near;    /* The labels of the vertices that have rows, */
-    CodeSet far;     /* and of their neighbours. */
-    bool functional; /* No vertex has two edges. */
+    CodeSet near;    /* The codes of the labels whose vertices have rows. */
+    CodeSet far;     /* The codes of the labels that neighbours can have. */
+    bool functional; /* No vertex has more than one edge. */
     bool sorted;
-    bool simple; /* Once it is sorted: no vertex has one neighbour twice. */
+    bool simple; /* No vertex has one neighbour twice. Known only once it is sorted. */
 } Relation;
 
 typedef struct EdgeSet {
     Access *access;
     uint64_t *labels; /* A bitmap. */
-    bool is_whole;    /* It has all edges of the graph. */
+    bool is_whole;    /* The set has all edges of the graph. */
     uint32_t first_label;
-    uint32_t end_label; /* It has none outside these. */
+    uint32_t end_label; /* All its labels lie from `first_label` up to this one. */
     Relation *relations[DIRECTION_BOTH + 1];
 } EdgeSet;
 
@@ -46,16 +49,18 @@ static inline size_t edge_label_count(const Access *access) {
 }
 
 /* Collective. The edges whose labels are in a bitmap, as seen from one of their ends or from both.
- * It reads each vertex, and for in-edges that the projection lacks, each edge. */
+ * The first call reads each vertex, and also each edge if it needs in-degrees and the projection
+ * has no in side. */
 MUST_CHECK const Relation *relation_open(Access *access, const uint64_t *labels,
                                          Direction direction);
 
-/* Collective. These do nothing the second time. Sorting lists too, and changes the positions. */
+/* Collective. These list the neighbours, or sort each row by neighbour, unless that has been done.
+ * Sorting lists them too, and changes the edges' positions. */
 MUST_CHECK bool relation_list(const Relation *relation);
 MUST_CHECK bool relation_sort(const Relation *relation);
 
-/* Local. Takes the next stretch of the set's edges off part of a row of the projection. False if
- * there is none. */
+/* Local. `*rest` is part of a row of the projection. Moves its next run of edges that belong to the
+ * set to `*run`. False if there is none. */
 static inline bool edge_set_next_run(const EdgeSet *edge_set, const Adjacency *side,
                                      EdgeRange *rest, EdgeRange *run) {
     if (edge_set->is_whole) {
@@ -76,8 +81,8 @@ static inline bool edge_set_next_run(const EdgeSet *edge_set, const Adjacency *s
     return false;
 }
 
-/* Local. Of a relation of out-edges: the projection's whole row for one of its rows, or nothing if
- * that is empty. */
+/* Local. For a row of a relation of out-edges: the same vertex's row in the projection, with the
+ * edges of all labels. Empty if the relation's row is. */
 static inline EdgeRange relation_projected_row(const Relation *out, uint64_t row) {
     const Access *access = out->edge_set->access;
     return out->starts[row] == out->starts[row + 1]
@@ -86,32 +91,33 @@ static inline EdgeRange relation_projected_row(const Relation *out, uint64_t row
                                access->numbering.indexes[out->first_slot + row]);
 }
 
-/* Local. The projection's index of the edge that has a position in it before it is sorted. */
+/* Local. The projection's index of the out-edge that has `position` in the unsorted relation. */
 EdgeIndex relation_projected_edge(const Relation *out, uint32_t position);
 
 /* Some adjacent out-edges of one vertex in the projection. */
 typedef struct EdgeRun {
     VertexIndex tail;
     EdgeRange edges;
-    bool from_head; /* The words are for the rows of their heads. */
+    bool from_head; /* The words will go to the rows of the edges' heads, and not of their tail. */
 } EdgeRun;
 
-/* Gives a word for each edge. */
+/* Writes one word for each edge of the run. */
 typedef void EdgeWords(const void *closure, EdgeRun run, uint64_t *words);
 
-/* Collective, for a relation that is not of out-edges. A new array with a word for each edge, which
- * the relation's origins index. */
+/* Collective, for a relation of in-edges or of both directions. Calls `make` where each edge is
+ * stored, and sends its word to the rank that has its row. Returns a new array of the words, which
+ * the relation's `origins` index. */
 MUST_CHECK uint64_t *relation_transpose(Arena *arena, const Relation *relation, EdgeWords *make,
                                         const void *closure);
 
-/* Local. The start of a vertex's row, which its end follows. */
+/* Local. Points to the first position of a vertex's row. The next item is the row's end. */
 static inline const uint32_t *relation_row(const Relation *relation, Code vertex) {
     uint64_t row = (vertex >> relation->rank_bits) - relation->first_slot;
     return relation->starts + SMALLER(row, relation->slots);
 }
 
-/* Local. The first place in a sorted row that is not less than `sought`, or the last place. The row
- * may be empty. */
+/* Local. The first place in a sorted row whose neighbour is not less than `sought`, or else the
+ * last place. The row may be empty. */
 static inline uint32_t neighbours_seek(const uint32_t *neighbours, uint32_t count, Code sought) {
     uint32_t place = 0;
     for (; count > 1; count -= count / 2) {

@@ -7,15 +7,15 @@
 enum {
     SLOTS_AT_ONCE = 1 << 10,
     PAIRS_AHEAD = 16,
-    SHORT_ROW = 32,   /* Sorted by counting the lesser items of each. */
-    MOST_READERS = 8, /* Of threads that each read all edges, and place those of some rows. */
+    SHORT_ROW = 32,   /* Rows up to this length are sorted by sort_short_row. */
+    MOST_READERS = 8, /* Each thread of place_pairs reads all edges, so more threads gain little. */
 };
 
 static Relation *own(const Relation *relation) {
     return relation->edge_set->relations[relation->direction];
 }
 
-/* With origins, it fills those too. */
+/* Lists the neighbours of a range of rows, and their origins if the relation has that array. */
 static bool copy_out_edges(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     const Relation relation = *(const Relation *)job;
@@ -38,8 +38,8 @@ static bool copy_out_edges(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* The words of the rank's out-edges in the projection's order and, if asked, the owner of each
- * head. */
+/* Calls `make` for this rank's out-edges in the projection's order. `owners`, if given, gets the
+ * owner of each head. */
 static void make_words(const EdgeSet *edge_set, EdgeWords *make, const void *closure,
                        bool from_head, uint64_t *words, uint32_t *owners) {
     const Access *access = edge_set->access;
@@ -59,7 +59,8 @@ static void make_words(const EdgeSet *edge_set, EdgeWords *make, const void *clo
     }
 }
 
-/* They arrive by the rank that has them, and in their order there. */
+/* Sends each edge's word to the owner of its head. Words arrive ordered by the sending rank, and
+ * then as in its projection. */
 static bool send_to_heads(Arena *scratch, const EdgeSet *edge_set, EdgeWords *make,
                           const void *closure, uint64_t *received) {
     size_t ranks = (size_t)edge_set->access->context->ranks;
@@ -96,7 +97,7 @@ static bool send_to_heads(Arena *scratch, const EdgeSet *edge_set, EdgeWords *ma
     return true;
 }
 
-/* For both directions, the rank's own out-edges come first. */
+/* For DIRECTION_BOTH, the words of the rank's own out-edges come first. */
 uint64_t *relation_transpose(Arena *arena, const Relation *relation, EdgeWords *make,
                              const void *closure) {
     const EdgeSet *edge_set = relation->edge_set;
@@ -120,7 +121,8 @@ uint64_t *relation_transpose(Arena *arena, const Relation *relation, EdgeWords *
     return words;
 }
 
-/* A pair has the near end in its high half, and the far end in the low one. */
+/* A pair has the code of the row's vertex in its high half, and that of the neighbour in the low
+ * one. */
 static void make_pairs(const void *closure, EdgeRun run, uint64_t *pairs) {
     const Access *access = closure;
     const VertexIndex *heads = access->projection->sides[SIDE_OUT].neighbours;
@@ -138,7 +140,7 @@ typedef struct Placing {
     size_t readers;
 } Placing;
 
-/* Those of one stretch of the rows. */
+/* Reads all pairs, and places those that belong to this reader's stretch of the rows. */
 static bool place_pairs(void *job, size_t reader, int thread) {
     (void)thread;
     const Placing placing = *(const Placing *)job;
@@ -200,7 +202,8 @@ bool relation_list(const Relation *relation) {
     return list(own(relation), relation->direction != DIRECTION_OUT);
 }
 
-/* It has no branch to mispredict, which makes up for its quadratic work. */
+/* Places each item by counting the lesser ones. That is quadratic, but has no branch to
+ * mispredict. */
 VECTORISED static void sort_short_row(uint32_t *neighbours, uint32_t *origins, size_t count) {
     int64_t items[SHORT_ROW] = {0};
     for (size_t i = 0; i < count; i++) {

@@ -17,7 +17,8 @@ typedef struct Big {
     int64_t scale;
 } Big;
 
-/* A float counts as it is written, not as the double that it equals. */
+/* Initialises a Big from a number. A float counts as its decimal text, not as the double that it
+ * equals. */
 static void big_open(Big *big, Value number) {
     char written[NUMBER_TEXT_SIZE];
     if (number.type == VALUE_FLOAT) {
@@ -28,7 +29,8 @@ static void big_open(Big *big, Value number) {
     big->scale = number_to_scaled(number, big->digits);
 }
 
-/* Divides by 10^places, or multiplies if they are negative. Halves go away from zero. */
+/* Divides the digits by 10^places, or multiplies them if `places` is negative, and adjusts the
+ * scale. With `rounds` halves go away from zero; otherwise it truncates. */
 static void drop_places(Big *big, int64_t places, bool rounds) {
     mpz_t power;
     mpz_init(power);

@@ -10,5 +10,5 @@
 MUST_CHECK bool big_calculate(Arena *arena, ValueType type, Value a, char sign, Value b,
                               Value *result);
 
-/* A finite number as one of the two types. An integer drops the fraction. */
+/* Converts a finite number to VALUE_BIGINT, which drops the fraction, or to VALUE_BIGDECIMAL. */
 MUST_CHECK bool big_convert(Arena *arena, Value number, ValueType type, Value *result);

@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 
-/* The rest are the signs of the operators that take two operands. */
+/* Codes of instructions. Any other code is the character of a binary operator. */
 enum {
     PUSH_NUMBER,
     PUSH_VARIABLE,
@@ -100,7 +100,7 @@ static bool read_number(Reader *reader) {
     return emit(reader, (Instruction){PUSH_NUMBER, .number = number.real});
 }
 
-/* What follows an opening bracket. */
+/* Reads what follows an opening bracket, and the closing one. */
 static bool read_bracketed(Reader *reader, char opening) {
     const char *closing = opening == '(' ? ")" : opening == '[' ? "]" : "}";
     return read_sum(reader) && (take(reader, closing) || refuse(reader, closing));
@@ -193,7 +193,7 @@ ALWAYS_INLINE bool operate(char sign, double *restrict a, const double *restrict
     return !zero;
 }
 
-/* Each case is a loop of its own. */
+/* A constant `sign` lets the compiler make a separate loop for each common operator. */
 static bool operate_on_columns(char sign, double *a, const double *b, size_t count) {
     switch (sign) {
     case '+':

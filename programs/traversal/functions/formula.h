@@ -10,7 +10,7 @@ typedef struct Instruction Instruction;
 typedef struct Formula {
     Dictionary variables; /* In the order in which they first appear. */
     VECTOR(Instruction) program;
-    size_t height; /* Of the stack that the program needs. */
+    size_t height; /* The greatest height of the program's stack. */
 } Formula;
 
 /* Errors point at `syntax`. */

@@ -32,7 +32,7 @@ static bool refuse(const Regex *regex, ErrorKind kind, const char *what, int err
     return syntax_fail(regex->context, regex->syntax, kind, "%s: %s", what, cause);
 }
 
-/* Moves `offset` to the start of the character before it. -1 if there is none. */
+/* The character that ends at `*offset`, which moves to its start; or -1 if there is none. */
 static int32_t character_before(Text text, size_t *offset) {
     int32_t character = -1;
     size_t end = *offset;

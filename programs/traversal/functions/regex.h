@@ -5,11 +5,11 @@
 
 typedef struct Regex Regex;
 
-/* It lasts as long as the arena. Its errors, now and later, point at `syntax`. */
+/* The regex lasts as long as the arena. Errors in compiling and in matching point at `syntax`. */
 MUST_CHECK bool regex_compile(Arena *arena, const Syntax *syntax, Text pattern,
                               const Regex **compiled);
 
-/* The same for one that matches only a whole text. */
+/* As regex_compile, for a pattern that must match the whole text. */
 MUST_CHECK bool regex_compile_whole(Arena *arena, const Syntax *syntax, Text pattern,
                                     const Regex **compiled);
 

@@ -19,8 +19,8 @@ enum {
     NO_CHARACTER = -1,
 };
 
-/* A union. PCRE2's classes neither nest nor intersect, so what one cannot hold is an alternative
- * beside it. */
+/* A union of characters. PCRE2's classes neither nest nor intersect, so what a class cannot hold
+ * becomes an alternative beside it. */
 typedef struct CharacterSet {
     Buffer members;
     Buffer alternatives; /* Each matches one character, and has a | before it. */
@@ -175,7 +175,7 @@ static bool lies_in(int32_t character, int32_t first, int32_t last) {
     return character >= first && character <= last;
 }
 
-/* A range, and under the flag i each character that has a case in it. */
+/* Adds a range and, under the flag i, each character that has another case in the range. */
 static bool add_cases(PatternScanner *scanner, CharacterSet *set, int32_t first, int32_t last) {
     TRY(add_range(set, first, last));
     if (!(scanner->flags & PATTERN_ANY_CASE)) {
@@ -286,7 +286,7 @@ static bool read_property(PatternScanner *scanner, CharacterSet *set, bool compl
            add_set(set, &property, complement);
 }
 
-/* NO_CHARACTER if there are fewer digits. */
+/* Takes exactly that many hexadecimal digits; NO_CHARACTER if there are fewer. */
 static int32_t take_hexadecimal(PatternScanner *scanner, int digits) {
     int32_t number = 0;
     for (int i = 0; i < digits; i++) {

@@ -1,5 +1,5 @@
-/* Reads the characters, escapes and classes of one of Java's patterns, and writes them in PCRE2's
- * syntax. Java's flags are applied here, since none of PCRE2's means quite the same. Local. */
+/* Reads one of Java's patterns a character at a time, and keeps its flags. Those are applied by the
+ * translation, since none of PCRE2's means quite the same. Local. */
 #pragma once
 
 #include "base/buffer.h"
@@ -33,10 +33,12 @@ typedef struct PatternScanner {
     const int32_t *next; /* Ends with PATTERN_END. */
     unsigned flags;
     unsigned depth;
-    VECTOR(CasedCharacter) cased; /* All of Unicode's, once the flags i and u have needed them. */
+    /* All characters that have another case. Listed when the flags i and u first need them. */
+    VECTOR(CasedCharacter) cased;
 } PatternScanner;
 
-/* For a pattern that Java refuses, and for one that it takes. */
+/* Errors for a pattern that Java refuses too, and for one that Java takes but that cannot be
+ * translated. */
 #define pattern_invalid(scanner, ...)                                              \
     syntax_fail(arena_context((scanner)->arena), (scanner)->syntax, ERROR_INVALID, \
                 "this is no regular expression: " __VA_ARGS__)
@@ -47,7 +49,7 @@ typedef struct PatternScanner {
 MUST_CHECK bool pattern_open(Arena *arena, const Syntax *syntax, Text pattern,
                              PatternScanner *scanner);
 
-/* These pass over white space and comments under the flag x, and never over the end. */
+/* These skip white space and comments under the flag x, and never move past the end. */
 int32_t pattern_peek(PatternScanner *scanner);
 int32_t pattern_take(PatternScanner *scanner);
 bool pattern_accept(PatternScanner *scanner, int32_t character);

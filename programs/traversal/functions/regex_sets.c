@@ -73,7 +73,7 @@ static const SetRow properties[] = {
     {NULL},
 };
 
-/* The POSIX classes after "Is" or under the flag U, in any letter case. */
+/* The POSIX classes after "Is" or under the flag U. The case of their names is ignored. */
 static const SetRow unicode_posix_classes[] = {
     {"Alnum", "\\p{Alphabetic}\\p{Nd}"},
     {"Alpha", "\\p{Alphabetic}"},
@@ -90,7 +90,7 @@ static const SetRow unicode_posix_classes[] = {
     {NULL},
 };
 
-/* After "Is", in any letter case. */
+/* The binary properties after "Is". The case of their names is ignored. */
 static const SetRow binary_properties[] = {
     {"Alphabetic", "\\p{Alphabetic}"},
     {"Assigned", "\\P{Cn}"},

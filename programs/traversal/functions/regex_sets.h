@@ -9,11 +9,12 @@ typedef struct NamedSet {
     bool complement;
 } NamedSet;
 
-/* Of \d, \h, \s, \v, \w or their capitals. `unicode` is Java's flag U. False for other letters. */
+/* The set of \d, \h, \s, \v, \w or their capitals. `unicode` is Java's flag U. False for other
+ * letters. */
 bool regex_escape_set(int32_t letter, bool unicode, NamedSet *set);
 
-/* Of \p{name}, where that is a category, a POSIX class, a binary property or a method of Java's
- * Character; false if it is none. `any_case` is Java's flag i. */
+/* The set of \p{name}, where that is a category, a POSIX class, a binary property or a method of
+ * Java's Character; false if it is none. `any_case` is Java's flag i. */
 bool regex_property_set(Text name, bool unicode, bool any_case, NamedSet *set);
 
 /* The code points of a block of Unicode; false if there is none of that name. */

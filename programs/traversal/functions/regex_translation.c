@@ -115,7 +115,7 @@ static bool read_group_name(PatternScanner *scanner, Text *name) {
     return true;
 }
 
-/* From 1; 0 if there is none. */
+/* The number of a named group, counted from 1; 0 if there is none. */
 static size_t group_number(const PatternTranslator *translator, Text name) {
     size_t number = translator->groups.count;
     while (number && !text_equal(translator->groups.items[number - 1].name, name)) {
@@ -193,7 +193,7 @@ static bool translate_escape(PatternTranslator *translator, int letter, MatchLen
     }
 }
 
-/* Up to and with the ). */
+/* Translates the body of a group, and takes its ). */
 static bool translate_body(PatternTranslator *translator, MatchLength *length) {
     PatternScanner *scanner = &translator->scanner;
     TRY(pattern_descend(scanner) && translate_alternatives(translator, length));
@@ -301,7 +301,7 @@ static bool translate_group(PatternTranslator *translator, MatchLength *length, 
     return translate_capture(translator, name, length);
 }
 
-/* -1 if no digit comes. */
+/* Reads a number in braces; `*count` is -1 if no digit comes. */
 static bool read_count(PatternScanner *scanner, int64_t *count) {
     *count = pattern_take_digit(scanner, 10);
     for (int digit; (digit = pattern_take_digit(scanner, 10)) >= 0;) {
@@ -324,7 +324,8 @@ static bool read_counts(PatternScanner *scanner, int64_t *least, int64_t *most) 
 }
 
 /* Applies the quantifier that comes next, if one does, to the output from `start` on. `bare` says
- * that this is one item of PCRE2, which it repeats much faster than a group. */
+ * that this output is a single item, which needs no group around it. PCRE2 repeats such an item
+ * much faster. */
 static bool translate_quantifier(PatternTranslator *translator, size_t start, bool bare, bool group,
                                  MatchLength *length) {
     PatternScanner *scanner = &translator->scanner;
@@ -340,8 +341,8 @@ static bool translate_quantifier(PatternTranslator *translator, size_t start, bo
                          : pattern_accept(scanner, '+') ? "+"
                                                         : "";
 
-    /* Java does not go back into a repetition of what has no choices, such as \R, nor into one that
-     * is possessive. An optional group is no repetition. */
+    /* Java does not backtrack into a repetition of what has no choices, such as \R, nor into one
+     * that is possessive. An optional group is no repetition. */
     bool optional_group = group && least == 0 && most == 1;
     bool atomic = *manner == '+' || (!length->chooses && !optional_group);
     TRY(bare || (emit_at(translator, start, atomic ? "(?>" : "(?:") && emit(translator, ")")));

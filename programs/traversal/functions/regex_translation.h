@@ -17,6 +17,7 @@ typedef struct RegexTranslation {
     bool has_callouts;
 } RegexTranslation;
 
-/* Errors point at `syntax`. What Java takes and cannot be translated is refused by name. */
+/* Errors point at `syntax`. A construct that Java takes but that cannot be translated is refused,
+ * with a message that names it. */
 MUST_CHECK bool regex_translate(Arena *arena, const Syntax *syntax, Text pattern,
                                 RegexTranslation *translation);

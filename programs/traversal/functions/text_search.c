@@ -17,11 +17,11 @@ struct TextSearch {
     bool by_word;
     Text term;
     const Regex *regex;
-    int edits;        /* That a fuzzy match may take. */
-    Dictionary words; /* Of the term. */
-    Indexes phrase;   /* Those words in the term's order. */
-    /* For each length of a beginning of the phrase, that of the longest shorter one that it ends
-     * with, as in Knuth, Morris and Pratt's search. */
+    int edits;        /* How many edits a fuzzy match may take. */
+    Dictionary words; /* The distinct words of the term. */
+    Indexes phrase;   /* The numbers of those words, in the term's order. */
+    /* The failure function of Knuth, Morris and Pratt's search: for each prefix of the phrase, the
+     * length of the longest shorter prefix that it ends with. */
     uint32_t *borders;
 };
 
@@ -51,7 +51,7 @@ static bool is_in_word(int32_t character) {
                : character <= 0xFFFF && unicode_is_letter_or_digit(character);
 }
 
-/* False if there is no other. The text is in lower case. */
+/* Takes the next word off a text in lower case. False if there is none. */
 static bool take_word(Text *text, Text *word) {
     for (size_t characters = 0; characters < 2;) {
         TRY(text->length);
@@ -69,14 +69,15 @@ typedef struct Units {
     int32_t low; /* The second half of a surrogate pair, if that comes next. */
 } Units;
 
-/* -1 at the end. */
+/* The next UTF-16 unit, or -1 at the end. */
 static int32_t take_unit(Units *units) {
     int32_t unit = units->low ? units->low : units->rest.length ? take_character(&units->rest) : -1;
     units->low = unit > 0xFFFF ? 0xDC00 + (unit & 0x3FF) : 0;
     return unit > 0xFFFF ? 0xD800 + ((unit - 0x10000) >> 10) : unit;
 }
 
-/* Levenshtein's distance. With at most two edits, trying each at the first difference is linear. */
+/* Whether Levenshtein's distance is at most `edits`. With at most two, trying each edit at the
+ * first difference takes linear time. */
 static bool is_near(Units a, Units b, int edits) {
     for (;;) {
         Units a_after = a;
@@ -104,7 +105,7 @@ static bool test_whole(const TextSearch *search, Text text, bool *found) {
     return true;
 }
 
-/* How much of the phrase has been seen, if `seen` words of it were before this word. */
+/* How many words of the phrase match after `word`, if `seen` of them matched before it. */
 static uint32_t extend_phrase(const TextSearch *search, uint32_t seen, uint32_t word) {
     while (seen && search->phrase.items[seen] != word) {
         seen = search->borders[seen];
@@ -130,7 +131,7 @@ static bool test_words(const TextSearch *search, Text text, bool *marks, bool *f
     return true;
 }
 
-/* False if it is not ASCII. */
+/* Copies a text in lower case. False if it is not ASCII, and the copy is then of no use. */
 static bool lower_ascii(Text text, char *lower) {
     uint8_t bits = 0;
     for (size_t i = 0; i < text.length; i++) {

@@ -83,7 +83,8 @@ static bool add_character(Buffer *buffer, int32_t point) {
                         : buffer_append(buffer, bytes, (size_t)utf8proc_encode_char(point, bytes));
 }
 
-/* utf8proc maps one character to one. A small letter whose capital is several folds to them. */
+/* Appends a character in upper case. utf8proc's mapping gives only one character, so a letter whose
+ * capital is several, such as ß, is first expanded by case folding. */
 static bool add_capital(Buffer *buffer, int32_t point) {
     utf8proc_int32_t folded[LONGEST_FOLDING] = {point};
     utf8proc_ssize_t count = 1;

@@ -77,7 +77,7 @@ static bool translate_reduction(Translation *translation, const Step *step) {
            expression_of(translation->plan, EXPRESSION_COALESCE, id, zero, &translation->object.id);
 }
 
-/* Folding a stream and reducing the list is reducing the stream. */
+/* fold() followed by a local reduction, such as sum(local), is that reduction of the stream. */
 static bool translate_fold(Translation *translation, const Step *step) {
     TRY(!step->operands.count && translation_peek(translation) &&
         step_is_local(translation_peek(translation)));
@@ -87,7 +87,8 @@ static bool translate_fold(Translation *translation, const Step *step) {
     return translate_reduction(translation, &reduction);
 }
 
-/* What is not a key belongs to whichever traverser came first, unless it is the parent's. */
+/* After a dedup(), a term is known only if it is made of keys or of the parent's variables. Any
+ * other depends on which traverser came first, and is lost. */
 static void keep_if_grouped(const Translation *translation, Aggregation *aggregation, Term *term) {
     ExpressionSet own = ~(ONLY(translation->first_own) - 1);
     if (term->kind > TERM_LOST && (term_variables(translation->plan, *term) & own) &&
@@ -116,8 +117,9 @@ static bool translate_dedup(Translation *translation, const Step *step) {
     return translation_end_block(translation, block);
 }
 
-/* A group that nothing comes of still has a count, so where the by() may drop members, the keys are
- * found apart. */
+/* Translates the second by() of a group(), which ends with a reduction. A group whose members are
+ * all dropped still has a count of 0, so if the by() may drop members, the keys are found
+ * separately, as seeds. */
 static bool translate_members(Translation *translation, const Traversal *steps,
                               Aggregation *aggregation, Encoding *encoding) {
     Translation before = *translation;
@@ -138,8 +140,8 @@ static bool translate_members(Translation *translation, const Traversal *steps,
     return true;
 }
 
-/* One by() of a project() of the folded members: count(local) and the like, or unfold(), some steps
- * and a reduction. It is a query of its own. */
+/* Translates one by() of a project() of a group's folded members, as a query of its own. It is
+ * either a local reduction such as count(local), or unfold(), some steps and a reduction. */
 static bool look_up_measure(Translation *folded, const Traversal *steps, ExpressionId group,
                             Term *item) {
     Translation members = *folded;
@@ -170,7 +172,8 @@ static bool look_up_measure(Translation *folded, const Traversal *steps, Express
              expression_of(members.plan, EXPRESSION_COALESCE, item->id, zero, &item->id)));
 }
 
-/* The groups are found once, and each entry of the map is looked up by their key. */
+/* Translates group().by(key).by(fold().project(...)). The groups are found once, and each item of
+ * the map is looked up by the group's key. */
 static bool translate_measures(Translation *translation, const Traversal *steps, Term *entry) {
     const Step *project = steps->steps.items[steps->steps.count - 1];
     Aggregation groups = {.measure = MEASURE_COUNT};

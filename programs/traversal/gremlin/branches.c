@@ -18,7 +18,8 @@ static bool add_branch(Branches *branches, const Traversal *steps, ExpressionSet
     return true;
 }
 
-/* In union() and choose() a barrier would see the rows of all parents. */
+/* A barrier in a branch of union() or choose() would see the rows of all parents, which a plan
+ * cannot express. */
 static bool has_no_barrier(const Traversal *steps) {
     for (size_t i = 0; steps && i < steps->steps.count; i++) {
         TRY(!step_is_barrier(steps->steps.items[i]));
@@ -81,7 +82,7 @@ static bool translate_as_union(Translation *translation, const Branches *branche
     return translation_end_block(translation, block);
 }
 
-/* For branches whose guards exclude each other, and leave no row out. */
+/* The guards of the branches must exclude each other, and together cover all rows. */
 static bool translate_as_expression(Translation *translation, const Branches *branches) {
     Term result = {0};
     for (int i = branches->count; i-- > 0;) {
@@ -208,7 +209,8 @@ static bool translate_choose(Translation *translation, const Step *step) {
     return (step->operands.count > 1 ? translate_if : translate_switch)(translation, step);
 }
 
-/* A constant of another type stays beside the expression. */
+/* Makes `next` the fallback of an optional scalar. A constant of another type cannot share its
+ * encoding, and becomes its `otherwise`. */
 static bool take_otherwise(LogicalPlan *plan, Term *result, Term next) {
     ExpressionId ids[2];
     TRY(next.kind == TERM_SCALAR);

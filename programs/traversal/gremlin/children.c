@@ -1,5 +1,5 @@
-/* Children. One that only tests or reads its parent becomes an expression, one with a single
- * match joins the pattern, and any other is a subquery. */
+/* Child traversals. One that only tests or reads its parent becomes an expression, one with a
+ * single match joins the pattern, and any other is a subquery. */
 
 #include "programs/traversal/gremlin/translation.h"
 
@@ -56,7 +56,8 @@ static bool is_presence_of(const LogicalPlan *plan, ExpressionSet conditions, Ex
            test->operands[0] == id && code_set_includes(&test->set, &PRESENT_CODES);
 }
 
-/* The object of a child that may have none, where that is a scalar. */
+/* Turns the scalar result of a child into an expression that is absent where the child has no
+ * result. */
 static bool make_optional(Translation *child, Term *result) {
     LogicalPlan *plan = child->plan;
     Term object = child->object;
@@ -136,7 +137,8 @@ static bool translate_map(Translation *translation, const Step *step) {
                            &translation->object);
 }
 
-/* Where each vertex is one row, the vertex can stand for its row in a ranking. */
+/* Translates a local() with order() and limit() inline. If each vertex is exactly one row, the
+ * ranking can group by the vertex, and needs no subquery. */
 static bool translate_local_ranking(Translation *translation, const Traversal *steps) {
     const GraphPattern *pattern = &translation->pattern;
     bool ranks = false;
@@ -155,7 +157,8 @@ static bool translate_local_ranking(Translation *translation, const Traversal *s
     return true;
 }
 
-/* What flatMap() does to paths, labels and sacks stays within it, while local() passes that on. */
+/* flatMap() and local(). A child's changes to paths, labels and sacks stay within flatMap(), while
+ * local() passes them on. */
 static bool translate_all_results(Translation *translation, const Step *step) {
     const Traversal *steps = step->operands.items->traversal;
     Translation child = *translation;

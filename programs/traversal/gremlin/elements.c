@@ -11,7 +11,8 @@ static bool add_vertex(Translation *translation, ExpressionId *vertex) {
     return true;
 }
 
-/* Without names it may have any label. */
+/* Adds an edge to the pattern, with one of the labels in `names`, or with any label if there are
+ * none. */
 static bool add_edge(Translation *translation, Expression edge, const Operand *names, size_t count,
                      ExpressionId *id) {
     const Access *access = translation->plan->access;
@@ -97,7 +98,8 @@ static bool require_label(Translation *translation, const Predicate *predicate) 
            expression_test(plan, object.id, codes, &id) && translation_require(translation, id);
 }
 
-/* The one predicate among the operands, or within() of their values. */
+/* The predicate of hasLabel(), hasId() or has(token, ...): its one operand, or within() of
+ * several. */
 static const Predicate *predicate_of_choices(Arena *arena, const Step *step) {
     size_t first = step_is(step, "has");
     Operands choices = {step->operands.items + first, step->operands.count - first};
@@ -109,8 +111,8 @@ static bool translate_has_label(Translation *translation, const Step *step) {
     return require_label(translation, predicate_of_choices(translation->plan->arena, step));
 }
 
-/* Ids that are spelled the same are equal, so only constants of the ids' own kind compare as values
- * do. */
+/* Whether a predicate on ids can be tested like one on values. Ids of different types are equal if
+ * they are spelled the same, so its constants must be of the ids' own kind. */
 static bool compares_as_values(const Predicate *predicate, const Encoding *ids) {
     if (predicate->connective) {
         return compares_as_values(predicate->left, ids) &&
@@ -220,7 +222,8 @@ static bool translate_constant(Translation *translation, const Step *step) {
            translation->object.otherwise.type < VALUE_LIST;
 }
 
-/* A date as a long. The codes stay. */
+/* Turns a datetime into its milliseconds as a long. Only the encoding changes, and not the
+ * codes. */
 static bool read_milliseconds(LogicalPlan *plan, Term date, Term *number) {
     Encoding encoding = plan->expressions[date.id].encoding;
     TRY(date.kind == TERM_SCALAR);

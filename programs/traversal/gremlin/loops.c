@@ -1,4 +1,4 @@
-/* repeat(), and the steps that read a traverser's history: its path and its sack. */
+/* repeat(): unrolled into the pattern, run as a loop of levels, or made a union of its rounds. */
 #include "programs/traversal/arithmetic.h"
 #include "programs/traversal/gremlin/translation.h"
 
@@ -42,7 +42,7 @@ static const Modulator *find_times(const Step *repeat) {
     return NULL;
 }
 
-/* As one pattern, the rounds can be joined in any order. */
+/* Adds every round of a short loop to the pattern, where they can be joined in any order. */
 static bool unroll(Translation *translation, const Step *step, const Modulator *times) {
     const Traversal *body = body_of(step);
     int64_t rounds = LARGER(rounds_of(times)->value.integer, !times->leads);
@@ -69,8 +69,9 @@ static void enter_loop(Translation *inner, ExpressionId current) {
     inner->sack = (Induction){inner->sack.type, true};
 }
 
-/* `round` is what the body adds. A sack keeps its type until something is added, so a wider type
- * for that is not known. */
+/* Updates an induction for the loop, whose body adds `round` to it. It becomes unknown if the body
+ * widens its type, since a row that leaves before any round keeps the old type, or if it already
+ * depends on another loop. */
 static void leave_loop(Induction *induction, Induction round, ExpressionId level) {
     if (round.type != induction->type || (round.base && induction->level)) {
         induction->type = VALUE_ABSENT;
@@ -148,7 +149,8 @@ static bool translate_recursion(Translation *translation, const Step *step) {
     return translation_end_block(translation, block);
 }
 
-/* A level has no paths, so a few rounds that read them are a union of chains. */
+/* Tries unrolling, then a loop of levels, and then a union with a branch for each number of rounds.
+ * The last serves a short loop with emit() that reads paths, which levels do not keep. */
 static bool translate_repeat(Translation *translation, const Step *step) {
     const Modulator *times = find_times(step);
     const Modulator *emit = step_modulator(step, "emit", 0);
@@ -184,7 +186,8 @@ static bool read_induction(Translation *translation, Induction induction) {
                           &translation->object.id);
 }
 
-/* With a double on either side the arithmetic is that of math(). */
+/* Updates the sack by a sum, difference or product. One side must be a double, since the arithmetic
+ * is then that of math(). */
 static bool calculate_sack(Translation *translation, const Step *step, Operation operation,
                            Term operand) {
     static const char *const FORMULAS[] = {
@@ -231,7 +234,7 @@ static bool translate_sack(Translation *translation, const Step *step) {
     return calculate_sack(translation, step, operation, operand);
 }
 
-/* Only the length of a path is known. */
+/* Only path().count(local) is translated, since a plan knows just the length of a path. */
 static bool translate_path(Translation *translation, const Step *step) {
     const Step *next = translation_peek(translation);
     TRY(!step->modulators.count && step_is(next, "count") && step_is_local(next) &&

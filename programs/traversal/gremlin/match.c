@@ -10,7 +10,7 @@ typedef struct MatchPattern {
     size_t first;
     size_t end;
     int start;
-    int goal; /* Labels, or -1. */
+    int goal; /* The indexes of the labels at which it starts and ends, or -1. */
 } MatchPattern;
 
 typedef struct MatchPatterns {
@@ -44,8 +44,8 @@ static bool read_patterns(const Translation *translation, const Step *step,
     return true;
 }
 
-/* A pattern without a start must not read the object, which is whatever the pattern before has
- * left. */
+/* A pattern without a start label must not read the object, which depends on the pattern that ran
+ * before it. */
 static bool add_pattern(Translation *translation, const MatchPattern *pattern) {
     const QueryBlock *blocks = translation->blocks;
     translation->object =
@@ -76,7 +76,8 @@ static bool add_patterns(Translation *translation, const MatchPatterns *patterns
     return !left;
 }
 
-/* A traverser without any label that a pattern starts at gets the first that solves them all. */
+/* If no pattern's start label is set, the object is given the first start label from which all
+ * patterns can be translated. */
 static bool solve(Translation *translation, const MatchPatterns *patterns) {
     uint32_t tried = 0;
     for (const MatchPattern *pattern = patterns->items; pattern < patterns->items + patterns->count;

@@ -19,7 +19,7 @@ static bool find_name(const Translation *translation, Value name, Term *term) {
     return term->kind > TERM_LOST;
 }
 
-/* The same where it is an error if some row lacks it. */
+/* As find_name, for steps that fail if a row lacks the name. */
 static bool need_name(const Translation *translation, Value name, Term *term) {
     TRY(find_name(translation, name, term));
     bool optional = term->optional;
@@ -57,7 +57,8 @@ static bool has_key(const Term *map, Value key) {
     return false;
 }
 
-/* Of a map that is spread over the rows, the keys or values can only be unfolded. */
+/* select(keys) or select(values). The map of a group() is spread over the rows, so there an
+ * unfold() must follow. */
 static bool translate_column(Translation *translation, const Step *step) {
     Term object = translation->object;
     bool keys = value_is_token(step_value(step, 0), "Column.keys");
@@ -227,7 +228,8 @@ static bool translate_journey(Translation *translation, const Step *step) {
            translation_equate(translation, translation->object, goal);
 }
 
-/* The set is made by a query of its own, with the pattern so far. */
+/* aggregate() of vertices. The set is computed by a query of its own, which repeats the pattern so
+ * far. */
 static bool translate_aggregate(Translation *translation, const Step *step) {
     const Effect *effect = effect_find(translation->source, value_text(step_value(step, 0)));
     QueryBlock block = {.ending = ENDING_AGGREGATE};

@@ -1,5 +1,5 @@
-/* The constants of a predicate cut the codes into stretches, in each of which it is the same. So it
- * is tested once for each stretch, by the function that tests any value. */
+/* Turns a predicate into a set of codes. Its constants cut the codes into ranges, within each of
+ * which its result is the same. So predicate_test is called once for each range. */
 #include "base/cancellation.h"
 #include "base/compare.h"
 #include "programs/traversal/collection.h"

@@ -27,8 +27,9 @@ static bool needs_all_rows(const Traversal *traversal, size_t first) {
     return true;
 }
 
-/* Rows of which only some are needed are better made as the steps ask for them, unless it takes
- * joins to find them and they turn out to be rare. A loop might make them without end. */
+/* Whether a plan may make all rows although later steps may need only some. The steps make rows on
+ * demand, which is better unless it takes joins to find them and they turn out to be rare. A loop
+ * is excluded, since it might make rows without end. */
 static bool may_run_ahead(const Plan *plan) {
     return prefix_count_hops(plan) > 1 && !traversal_mentions(plan->traversal, "repeat");
 }
@@ -47,11 +48,11 @@ bool prefix_may_exist(const Plan *plan) {
            (needs_all_rows(plan->traversal, 0) || may_run_ahead(plan)) && (blocks || hops > 0);
 }
 
-/* What the steps that are left may read of a traverser. It errs towards more. */
+/* What the remaining steps may read of a traverser. It may overestimate. */
 typedef struct Demands {
     const Translation *translation;
     uint32_t labels;
-    bool history; /* The path, the sack or a set that the plan has taken over. */
+    bool history; /* They may read the path, the sack, or a set that the plan has taken over. */
 } Demands;
 
 static void note_name(Demands *demands, const Step *step, Value name) {
@@ -124,8 +125,8 @@ static bool runs_ahead(const Translation *translation) {
            !needs_all_rows(translation->traversal, translation->next);
 }
 
-/* Whether the steps that are left can go on from here, and which labels they need. With `may_lead`
- * they need not read all rows. */
+/* Whether the prefix can end here, and which labels the remaining steps need. Unless `may_stop` is
+ * set, those steps must read all rows. */
 static bool can_end(const Translation *translation, bool may_lead, uint32_t *labels) {
     const Traversal *whole = translation->traversal;
     Demands demands = {translation};
@@ -187,7 +188,8 @@ static void take_written_value(Translation *translation, uint32_t *labels, Opera
     }
 }
 
-/* A vertex's reference follows from the vertex. */
+/* The expressions that identify an assembly's value. A vertex's index is left out, since it follows
+ * from the vertex. */
 static ExpressionSet identifying(const Assembly *assembly) {
     ExpressionSet expressions = ONLY(assembly->term.id) | ONLY(assembly->ordinal);
     for (size_t i = 0; i < assembly->term.count; i++) {
@@ -196,7 +198,8 @@ static ExpressionSet identifying(const Assembly *assembly) {
     return expressions & ~ONLY(BULK_ID);
 }
 
-/* A row costs the steps far more than it costs the plan, so they get equal ones as one. */
+/* How the rows may be merged before the steps get them. A row costs the steps far more than it
+ * costs the plan. */
 static ResultMerge find_merge(const Translation *translation, const Prefix *prefix) {
     ResultMerge merge = {0};
     if (prefix->blocks || prefix->runs_ahead) {

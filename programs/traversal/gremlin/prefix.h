@@ -1,48 +1,51 @@
-/* The longest beginning of a traversal that a logical plan can stand for, and how the rows of that
- * become traversers again. */
+/* The longest beginning of a traversal that a logical plan can express. The remaining steps run on
+ * its rows. */
 #pragma once
 
 #include "programs/traversal/gremlin/translation.h"
 
-/* A term, with the expressions that it takes to name its elements. */
+/* A term, with the further expressions that identify its elements in the projection. */
 typedef struct Assembly {
     Term term;
-    ExpressionId index;   /* Of the vertex, or of the edge's tail, in its owner's projection. */
-    ExpressionId ordinal; /* Of the edge. */
+    /* The index of the vertex, or of the edge's tail, in its owner's projection. */
+    ExpressionId index;
+    ExpressionId ordinal; /* The edge's place in its tail's row. */
     const struct Assembly *items;
 } Assembly;
 
 typedef struct Prefix {
     LogicalPlan *plan;
     const QueryBlock *last;
-    size_t steps; /* So many it stands for. */
-    bool blocks;  /* It ends with an aggregate or a ranking, so all of its work would be done in any
-                     case. */
+    size_t steps; /* How many steps it replaces. */
+    /* It ends with an aggregate or a ranking, so the steps too would have to read all its input. */
+    bool blocks;
     bool runs_ahead; /* Later steps may need only some of its rows. */
     ExpressionSet results;
-    bool has_edges;   /* Among those. */
-    Operand *written; /* Optional. A child of the next step, whose value follows the labels. */
+    bool has_edges; /* Some result is an edge. */
+    /* Optional. A child of the next step, a property(), whose value is planned as one more
+     * label. */
+    Operand *written;
     Assembly object;
-    Assembly labels[MOST_TRANSLATED_LABELS]; /* Those that later steps may read. */
+    Assembly labels[MOST_TRANSLATED_LABELS]; /* Only the labels that later steps may read. */
 } Prefix;
 
-/* Local. Whether it is worth opening the graph to look for one. */
+/* Local. Whether a traversal may have a prefix, so that it is worth opening the graph to look. */
 bool prefix_may_exist(const Plan *plan);
 
 /* Local. About how many edges in succession the traversal follows. */
 double prefix_count_hops(const Plan *plan);
 
-/* Collective, and false after a failure too. For a traversal that begins with V(id): whether it
- * is likely to follow enough edges to repay a plan. It reads only the degrees of those vertices. */
+/* Collective. For a traversal that begins with V(id): whether it is likely to follow enough edges
+ * to repay a plan. It reads only degrees. It is false after a failure too. */
 bool prefix_start_is_heavy(const Plan *plan, Projection *projection);
 
-/* Collective. False without an error if there is none. */
+/* Collective. Finds the prefix. False without an error if there is none. */
 MUST_CHECK bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix);
 
-/* Local. The value for a record that has `expressions`. */
+/* Local. Makes the Gremlin value of a record that has a word for each of `expressions`. */
 MUST_CHECK bool assembly_value(const LogicalPlan *plan, const Assembly *assembly,
                                ExpressionSet expressions, const Code *record, Arena *arena,
                                Value *value);
 
-/* Local. The types that such values can have. */
+/* Local. The types that assembly_value can give. */
 TypeSet assembly_types(const LogicalPlan *plan, const Assembly *assembly);

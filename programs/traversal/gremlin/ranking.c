@@ -25,8 +25,8 @@ static bool add_tie_key(Ranking *ranking, ExpressionId id) {
     return true;
 }
 
-/* The keys by which the steps settle ties; see operators/ties.h. Without `needed`, ids are not
- * worth a large dictionary. */
+/* Adds the keys by which the steps break ties; see operators/ties.h. Unless they are `needed`, it
+ * gives up on ids that would take a large dictionary. */
 static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *ranking) {
     Term term = object.kind == TERM_ENTRY ? object.items[0] : object;
     const Expression *edge = &plan->expressions[term.id];
@@ -47,7 +47,8 @@ static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *r
            add_tie_key(ranking, id);
 }
 
-/* For a ranking that the steps finish. Rows of one object may differ in their labels. */
+/* For a ranking that the steps finish: adds the tie keys if it can, and keeps ties unless those
+ * keys decide everything. They do not where rows of one object may differ in their labels. */
 static bool leave_ties_to_steps(const Translation *translation, Ranking *ranking) {
     Term object = translation->object;
     ranking->keeps_ties = ranking->keeps_ties ||
@@ -56,7 +57,8 @@ static bool leave_ties_to_steps(const Translation *translation, Ranking *ranking
     return true;
 }
 
-/* Rows of one object tie for good, so what else they have is that of any one of them. */
+/* Rows with the same object tie in all keys, so an exact ranking keeps any one of them. Labels that
+ * the object does not determine are therefore lost. */
 static void lose_undecided_labels(Translation *translation) {
     const LogicalPlan *plan = translation->plan;
     Term object = translation->object;
@@ -75,8 +77,9 @@ static void lose_undecided_labels(Translation *translation) {
     translation_forget_history(translation);
 }
 
-/* Keys after one that has no codes are left to the step. With `conditions`, rows without a key are
- * not dropped, but the conditions that they fail are collected. */
+/* Reads the keys of an order(). Those from the first that has no codes on are left to the step.
+ * Rows without a key are dropped, unless `conditions` is given: it then collects the tests that the
+ * keys are present. */
 static bool read_keys(Translation *translation, const Step *order, Ranking *ranking,
                       ExpressionSet *conditions) {
     bool compares = true;
@@ -106,8 +109,8 @@ static bool read_keys(Translation *translation, const Step *order, Ranking *rank
     return ranking->key_count > (conditions != NULL);
 }
 
-/* Steps before the limit may drop rows, so their conditions come before the ranking. They must not
- * multiply rows. */
+/* Finds the limit that follows an order(), from the step at `place` on. Steps between the two may
+ * drop rows, so their conditions are applied before the ranking. They must not multiply rows. */
 static bool find_limit(Translation *translation, size_t place, uint64_t *limit) {
     Translation ahead = *translation;
     uint64_t skipped = 0;
@@ -152,7 +155,8 @@ static bool rank_entries(Translation *translation, const Step *order, Ranking *r
     return true;
 }
 
-/* A group must keep some member even if none has the keys, so those that lack one come last. */
+/* Ranks within groups, for group().by(key).by(order().limit(n)...). A group must keep some member
+ * even if none has the sort keys, so members that lack one sort last instead of being dropped. */
 static bool rank_members(Translation *translation, const Step *group, Ranking *ranking) {
     const Traversal *steps = modulator_traversal(step_modulator(group, "by", 1));
     ExpressionSet conditions = 0;
@@ -171,8 +175,9 @@ static bool rank_members(Translation *translation, const Step *group, Ranking *r
            leave_ties_to_steps(translation, ranking);
 }
 
-/* Where more of the plan follows, no step is left to cut, so all keys must have codes. A ranking of
- * all rows first thins them out on each rank, and then has them meet as one group. */
+/* order().limit(n) within the plan. No step will apply the limit afterwards, so all keys must have
+ * codes. A ranking without groups takes two blocks: one thins out the rows on each rank, and the
+ * next brings the rest together as one group. */
 bool translate_order(Translation *translation, const Step *step) {
     const Step *limit = translation_peek(translation);
     Term key = translation->group_key;
@@ -198,7 +203,7 @@ bool translate_ranking(Translation *translation) {
     const Step *step = translation_peek(translation);
     QueryBlock block = {.ending = ENDING_TOP};
     bool spread = translation->object.kind == TERM_GROUPS;
-    TRY(!translation->has_order); /* That would decide among ties. */
+    TRY(!translation->has_order); /* An earlier order would decide among ties. */
     if (step_is(step, "group") && !spread) {
         TRY(rank_members(translation, step, &block.ranking));
     } else {
@@ -211,7 +216,7 @@ bool translate_ranking(Translation *translation) {
     return translation_end_block(translation, block);
 }
 
-/* Ties go by the whole maps, so all are kept. */
+/* The steps break ties by the whole maps, so all ties are kept. */
 bool translate_ranking_of_maps(Translation *translation) {
     Translation ahead = *translation;
     Traversal project = {{translation->traversal->steps.items + ahead.next++, 1}};

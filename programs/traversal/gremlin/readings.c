@@ -6,7 +6,7 @@ typedef struct Readings {
     ExpressionSet attributes;
 } Readings;
 
-/* What comes of the element in some steps. */
+/* What some steps do with the element. */
 typedef enum Outcome {
     OUTCOME_UNKNOWN,
     OUTCOME_KEPT,     /* It is still the object. */
@@ -46,7 +46,7 @@ static bool note_test(Readings *readings, const Step *step) {
            (!has_key || note_key(readings, step_value(step, count == 3)));
 }
 
-/* Whether each operand is a child whose outcome is at least `least`. */
+/* Whether each operand is a child traversal that does at least `least` with the element. */
 static bool follow_operands(Readings *readings, const Step *step, Outcome least) {
     VECTOR_EACH(operand, &step->operands) {
         TRY(operand->traversal && follow_steps(readings, operand->traversal, 0) >= least);
@@ -54,7 +54,7 @@ static bool follow_operands(Readings *readings, const Step *step, Outcome least)
     return true;
 }
 
-/* Where a by() is left out, the element itself is taken. */
+/* Whether each by() replaces the element. A by() that is left out would keep the element itself. */
 static bool follow_modulators(Readings *readings, const Step *step) {
     VECTOR_EACH(by, &step->modulators) {
         TRY(by->traversal && follow_steps(readings, by->traversal, 0) == OUTCOME_REPLACED);

@@ -8,11 +8,12 @@
 #include "programs/traversal/operators/scan.h"
 
 enum {
-    TYPICAL_ROUNDS = 4,    /* Of a loop without times(). */
-    WORTHWHILE_SHARE = 64, /* Of the edges. */
+    TYPICAL_ROUNDS = 4, /* Assumed for a loop without times(). */
+    /* A plan pays if the traversal follows at least one in this many of the edges. */
+    WORTHWHILE_SHARE = 64,
 };
 
-/* This rank's, once for each time that it is named. */
+/* Lists this rank's vertices among the ids of V(), once for each time that they are named. */
 static bool find_vertices(Arena *arena, Projection *projection, const Step *step, Indexes *found) {
     Values ids = {0};
     TRY(scan_list_ids(arena, step, &ids) &&
@@ -40,8 +41,9 @@ double prefix_count_hops(const Plan *plan) {
     return traversal_walk(plan->traversal, add_hops, &hops) ? hops : 0;
 }
 
-/* Hubs come first, so the vertex that has the middle edge has the degree that an edge typically
- * leads to. */
+/* The estimate is the edges of the start vertices, times a typical degree for each further hop.
+ * Vertices lie by falling degree, so the one that has the middle edge has the degree that an edge
+ * typically leads to. */
 bool prefix_start_is_heavy(const Plan *plan, Projection *projection) {
     EdgeSelection selection = {plan->graph->walked};
     Reducer sizes[] = {{REDUCE_SUM}, {REDUCE_MAX}};
@@ -64,7 +66,7 @@ bool prefix_start_is_heavy(const Plan *plan, Projection *projection) {
            (double)least;
 }
 
-/* A vertex that is named twice would need a bulk. */
+/* Gives up if a vertex is named twice, since its row would need a bulk. */
 bool translate_ids(Translation *translation, const Step *step) {
     LogicalPlan *plan = translation->plan;
     Indexes own = {0};

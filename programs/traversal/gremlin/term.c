@@ -2,7 +2,7 @@
 
 #include "base/compare.h"
 
-/* A constant has the one code of an encoding of its own. */
+/* A constant that is no real gets an encoding of its own, with one code. */
 static bool constant_expression(LogicalPlan *plan, Value value, ExpressionId *id) {
     Expression constant = {EXPRESSION_CONSTANT, .constant = 1};
     Value *dictionary;
@@ -115,7 +115,7 @@ static bool merge_ranges(const Encoding *a, const Encoding *b, Encoding *merged)
     return merged->most != NO_CODE;
 }
 
-/* Gives both an encoding that has the values of either. */
+/* Recodes two expressions to one encoding that has the values of both. */
 static bool share_encoding(LogicalPlan *plan, ExpressionId *ids) {
     const Encoding *a = &plan->expressions[ids[0]].encoding;
     const Encoding *b = &plan->expressions[ids[1]].encoding;
@@ -137,7 +137,8 @@ bool terms_unify(LogicalPlan *plan, Term a, Term b, ExpressionId *ids) {
     const Encoding *second = &plan->expressions[ids[1]].encoding;
     TRY(first->type == second->type && first->variant == second->variant);
 
-    /* What fits its type need not widen, so the one that may can stand for both. */
+    /* The shared encoding is derived from the first. One that widens also serves values that fit
+     * their type, so it goes first. */
     if (second->widens && !first->widens) {
         ExpressionId swapped[] = {ids[1], ids[0]};
         TRY(share_encoding(plan, swapped));

@@ -1,34 +1,34 @@
-/* What an object of Gremlin is in terms of expressions. A map stays a struct of them until it is
- * handed to the steps that follow. Functions are false without an error where a term does not suit.
- */
+/* A term represents a Gremlin object by expressions. A map stays a struct of terms until it is
+ * passed to the steps after the plan. Functions return false without an error for a term that they
+ * cannot handle. */
 #pragma once
 
 #include "programs/traversal/logical/query_block.h"
 #include "programs/traversal/predicate.h"
 
 typedef enum TermKind {
-    TERM_NONE, /* Of a label that has not been given. */
-    TERM_LOST, /* It belongs to whichever traverser a barrier has kept. */
+    TERM_NONE, /* The term of a label that has not been set. */
+    TERM_LOST, /* Unknown, since it depends on which traverser a barrier has kept. */
     TERM_SCALAR,
     TERM_VERTEX,
     TERM_EDGE,
     TERM_MAP,
     TERM_ENTRY,  /* Its items are a key and a value. */
-    TERM_GROUPS, /* A map with such an entry for each row. */
+    TERM_GROUPS, /* The map of a group(), with one key and value in each row. */
 } TermKind;
 
 typedef struct Term {
     TermKind kind;
     ExpressionId id; /* 0 for a constant. */
-    Value otherwise; /* Of a scalar: its value where the expression has none. */
-    bool optional;   /* Of an item of a map: some rows may lack it. */
-    bool from_head;  /* Of an edge. */
+    Value otherwise; /* A scalar's value where its expression is absent; or the constant. */
+    bool optional;   /* The expression may be absent in some rows, as for an item of a map. */
+    bool from_head;  /* The edge was reached from its head. */
     size_t count;
     const Value *keys;
     const struct Term *items;
 } Term;
 
-/* Local. A scalar as one expression that compares as it does. */
+/* Local. Turns a scalar into one expression that compares as the scalar does. */
 MUST_CHECK bool term_expression(LogicalPlan *plan, Term term, ExpressionId *id);
 
 /* Local. The codes that pass a predicate. NO_CODE is not among them. */
@@ -43,20 +43,21 @@ MUST_CHECK bool term_test(LogicalPlan *plan, Term term, const Predicate *predica
 MUST_CHECK bool term_compare(LogicalPlan *plan, Term a, Term b, unsigned accepts,
                              ExpressionId *condition);
 
-/* Local. Two scalars of one type as expressions of one encoding. */
+/* Local. Turns two scalars of one type into expressions of one encoding, in `ids`. */
 MUST_CHECK bool terms_unify(LogicalPlan *plan, Term a, Term b, ExpressionId *ids);
 
 /* Local. The scalar that is `a` where a condition holds, and otherwise `b`. */
 MUST_CHECK bool term_choose(LogicalPlan *plan, ExpressionId condition, Term a, Term b,
                             Term *result);
 
-/* Collective. An attribute of a vertex or an edge, if that is coded. */
+/* Collective. The expression for an attribute of a vertex or an edge. False if the attribute is not
+ * coded. */
 MUST_CHECK bool term_attribute(LogicalPlan *plan, Term element, AttributeSource source,
                                const char *key, ExpressionId *id);
 
-/* Local. Turns a term into what it is after an aggregate. With `adds`, its expressions become keys
- * if they are not yet. */
+/* Local. Rewrites a term to use the group variables of an aggregate. Its expressions must be keys;
+ * with `adds`, those that are not become keys. */
 MUST_CHECK bool term_group(LogicalPlan *plan, Aggregation *aggregation, bool adds, Term *term);
 
-/* Local. The variables that it depends on. */
+/* Local. The variables that a term depends on. */
 ExpressionSet term_variables(const LogicalPlan *plan, Term term);

@@ -3,10 +3,12 @@
 #include "programs/traversal/gremlin/translation.h"
 
 enum {
-    MOST_EDITED_TEXTS = 1 << 17 /* Of a dictionary. With more, few rows may need far less work. */
+    /* With a larger dictionary, editing all of it may cost far more than editing the rows. */
+    MOST_EDITED_TEXTS = 1 << 17
 };
 
-/* These two set the encoding of the results, and the code of each. */
+/* encode_strings and encode_lengths set the encoding of the results, and map each old code to the
+ * code of its result. */
 static bool encode_strings(Arena *arena, const Value *results, const CodeColumn *mapping,
                            Encoding *encoding) {
     Dictionary distinct = {{arena}};

@@ -1,9 +1,9 @@
 /* From steps to query blocks. A translation is the state after some steps, and is copied to try a
  * child or another step.
  *
- * Functions are collective, since they look at the graph. One that is false without an error
- * has met something that the logical plan cannot express, and leaves the translation unfit for use.
- */
+ * Functions are collective, since they look at the graph. One that returns false without an error
+ * has met something that a logical plan cannot express, and leaves the translation unfit for
+ * use. */
 #pragma once
 
 #include "programs/traversal/gremlin/term.h"
@@ -15,9 +15,10 @@ enum {
     DEEPEST_TRANSLATED_CHILD = 8,
 };
 
-/* An integer that steps raise by constants, as the length of a path and many sacks are. */
+/* An integer that steps increase by constants, such as the length of a path and many sacks. Its
+ * value is `base + per_level * level`, where `level` is that of a loop. */
 typedef struct Induction {
-    ValueType type; /* Absent if it is not known. */
+    ValueType type; /* VALUE_ABSENT if the integer is not known. */
     bool relative;  /* In the body of a loop: `base` is only what a round has added. */
     int64_t base;
     int64_t per_level;
@@ -38,38 +39,40 @@ typedef struct VertexSet {
 typedef struct Translation {
     const Plan *source;
     LogicalPlan *plan;
-    size_t *steps_left;       /* Shared by all copies, since nested tries multiply. */
-    const QueryBlock *blocks; /* The last that has ended. */
+    size_t *steps_left;       /* A budget that all copies share, since nested attempts multiply. */
+    const QueryBlock *blocks; /* The last block that has ended. */
     GraphPattern pattern;
     uint8_t same[MOST_EXPRESSIONS]; /* See logical_plan_unify. */
-    ExpressionId first_free; /* Earlier vertices are shared with another pattern, and must stay
-                                themselves. */
+    /* Vertices before this id are shared with another pattern, and must not be unified away. */
+    ExpressionId first_free;
 
-    int depth;              /* Of children. */
+    int depth;              /* How deeply this child is nested. */
     ExpressionId first_own; /* In a child: earlier variables are its parent's. */
     bool in_loop;
-    ExpressionId lone_parent; /* In a local() whose parents are distinct vertices, and which is no
-                                 subquery: that vertex. */
-    bool has_order;           /* The traversers have one, which rows do not keep. */
-    bool order_is_loose;      /* It is that of V(id), and ends at the next hop. */
-    Term group_key;           /* In the second by() of a group(). */
+    /* In a local() that is translated inline because its parents are distinct vertices: that
+     * vertex. */
+    ExpressionId lone_parent;
+    bool has_order;      /* The traversers have a defined order, which rows do not keep. */
+    bool order_is_loose; /* That order comes from V(id), and ends at the next hop. */
+    Term group_key;      /* In the second by() of a group(): the group's key. */
 
     Term object;
-    Term labels[MOST_TRANSLATED_LABELS]; /* As in the source's list. */
-    const PathEntry *path;               /* NULL if it is not known. */
+    Term labels[MOST_TRANSLATED_LABELS]; /* In the order of `source->labels`. */
+    const PathEntry *path; /* The last entry of the path; NULL if the path is not known. */
     Induction path_length;
     Induction sack;
-    Term sack_value; /* The sack, if it is known but not as that. */
+    Term sack_value; /* The sack, if it is known as a term. */
     size_t set_count;
     VertexSet sets[MOST_TRANSLATED_SETS];
 
     const Traversal *traversal;
-    size_t next; /* Among its steps. A step may take those after it. */
+    size_t next; /* The next step of `traversal`. Translating a step may consume those after it. */
 } Translation;
 
 typedef bool StepTranslation(Translation *translation, const Step *step);
 
-/* Each ends with a row of NULLs. */
+/* A table of these maps names of steps, separated by spaces, to their translation. It ends with a
+ * row of NULLs. */
 typedef struct TranslationRow {
     const char *steps;
     StepTranslation *translate;
@@ -85,7 +88,7 @@ extern const TranslationRow LOOP_TRANSLATIONS[];
 
 MUST_CHECK bool translate_next_step(Translation *translation);
 
-/* The steps of a traversal from `first` up to `end`, as if they stood here. */
+/* Translates the steps of a traversal from `first` up to `end` inline, as if they came next. */
 MUST_CHECK bool translate_steps(Translation *translation, const Traversal *traversal, size_t first,
                                 size_t end);
 
@@ -102,7 +105,7 @@ static inline bool translation_require(Translation *translation, ExpressionId co
 }
 MUST_CHECK bool translation_require_present(Translation *translation, ExpressionId id);
 
-/* Local. */
+/* Local. Notes that an edge is followed, which ends a loose order. */
 static inline void translation_note_hop(Translation *translation) {
     translation->has_order &= !translation->order_is_loose;
 }
@@ -110,16 +113,18 @@ static inline void translation_note_hop(Translation *translation) {
 /* Local. From here on, nothing is known of the path or the sack. */
 void translation_forget_history(Translation *translation);
 
-/* Local. Keeps the rows in which two vertices are one. */
+/* Local. Keeps the rows in which two vertices are the same, by unifying their variables if it
+ * can. */
 MUST_CHECK bool translation_equate(Translation *translation, Term a, Term b);
 
-/* Local. Ends the pattern at hand with a block like this. */
+/* Local. Ends the current pattern, by adding a copy of `block` with that pattern. */
 MUST_CHECK bool translation_end_block(Translation *translation, QueryBlock block);
 
-/* Local. The place of a label, or -1. */
+/* Local. The index of a label in `labels`, or -1. */
 int translation_label(const Translation *translation, Value name);
 
-/* The state after the steps of a child, with blocks and a pattern of its own. */
+/* Translates a child traversal of `object` into `*child`, which has blocks and a pattern of its
+ * own. */
 MUST_CHECK bool translate_child(Translation *translation, const Traversal *steps, Term object,
                                 Translation *child);
 
@@ -131,7 +136,7 @@ static inline bool has_only_conditions(const Translation *child) {
 MUST_CHECK bool translate_exists(Translation *translation, const Traversal *child,
                                  ExpressionId *condition);
 
-/* The result of a child that can have only one. With `required`, rows without it are dropped;
+/* The result of a child that has at most one. With `required`, rows without it are dropped;
  * otherwise the result may be optional. A NULL child gives the object. */
 MUST_CHECK bool translate_first(Translation *translation, const Traversal *child, Term object,
                                 bool required, Term *result);
@@ -148,14 +153,15 @@ MUST_CHECK bool translation_subquery(Translation *child, Aggregation aggregation
  * The steps themselves are left to run. */
 MUST_CHECK bool translate_ranking(Translation *translation);
 
-/* The same if a project() that cannot be translated comes first. It is left to run too, and so
- * makes maps only of the rows that may be among the first. */
+/* As translate_ranking, where a project() that cannot be translated precedes the sort. That step is
+ * left to run too, and so makes maps only of the rows that may be among the first. */
 MUST_CHECK bool translate_ranking_of_maps(Translation *translation);
 
 /* The map of a project(). With `may_lose`, an item that has no expression becomes TERM_LOST. */
 MUST_CHECK bool translate_map_items(Translation *translation, const Step *step, bool may_lose);
 
-/* For the tables. The last gives the key of a dedup() with names. */
+/* Parts of translations that are shared between files. translate_distinct_names gives the key of a
+ * dedup() with labels. */
 MUST_CHECK bool translate_ids(Translation *translation, const Step *step);
 MUST_CHECK bool translate_order(Translation *translation, const Step *step);
 MUST_CHECK bool translate_rounds_as_union(Translation *translation, const Traversal *body,

@@ -22,7 +22,7 @@ static bool add_steps(Chain *traversal, const char *first, const char *second) {
     return chain_add_call(traversal, first, NULL, 0) && chain_add_call(traversal, second, NULL, 0);
 }
 
-/* property(key) reads, and with a value it writes. */
+/* property(key) reads a property, and property(key, value) writes one. */
 static bool add_property(Chain *traversal, const Syntax *links, size_t count) {
     bool is_optional = count > 1 && link_calls(&links[1], "isPresent orElse");
     if (links->count == 1) {

@@ -9,8 +9,10 @@
 
 /* Where a node stands. */
 typedef enum Position {
-    POSITION_STATEMENT, /* In no call of a step. */
-    POSITION_ARGUMENT,  /* There a traversal may only read, and comparisons are left to the step. */
+    POSITION_STATEMENT, /* Outside the arguments of any step. */
+    /* Within a step's arguments, where a traversal may only read, and comparisons are left to the
+     * step. */
+    POSITION_ARGUMENT,
 } Position;
 
 static bool evaluate(Evaluator *evaluator, Position position, Syntax *node);
@@ -45,7 +47,7 @@ bool evaluated_value(Arena *arena, const Syntax *node, Value *value) {
                        operand.traversal ? "traversal" : "predicate");
 }
 
-/* The values of a node's items. `*known` unless one of them is pending. */
+/* Evaluates a node's items to values. `*known` is false if one of them is pending. */
 static bool evaluate_values(Evaluator *evaluator, Position position, const Syntax *node,
                             Value **values, bool *known) {
     TRY(ALLOCATE(evaluator->arena, *values, node->count));
@@ -140,7 +142,8 @@ bool evaluate_query(Evaluator *evaluator, Arena *arena, const Syntax *chain, Que
     return true;
 }
 
-/* It has been checked with the statement around it, so a run goes straight to the graph. */
+/* Parses a traversal that is an argument. Before a run it has been checked with the statement
+ * around it, so that check is not repeated. */
 static bool read_argument(Evaluator *evaluator, Arena *arena, const Syntax *chain, Query *query) {
     TRY(evaluator->projections ? parse_query(evaluator, arena, *chain, query)
                                : evaluate_query(evaluator, arena, chain, query));
@@ -159,7 +162,7 @@ bool evaluate_argument(Arena *arena, ProjectionCache *projections, const Syntax 
                      "expected a traversal that begins with g, as in g.V().has(\"fraud\", true)");
 }
 
-/* `chain` ends with the step that takes its results. */
+/* Runs a chain that ends with a terminal step, such as next(), and gives its results as a value. */
 static bool run_traversal(Evaluator *evaluator, Position position, const Syntax *chain,
                           Value *value) {
     const Syntax *terminal = &chain->items[chain->count - 1];
@@ -187,8 +190,8 @@ static bool run_traversal(Evaluator *evaluator, Position position, const Syntax 
     return true;
 }
 
-/* The traversal up to its terminal, and in `*taken` the number of links that it stands for. The
- * size of the results is counted where they lie. */
+/* Gives the traversal up to its terminal step, and in `*taken` the number of links that it stands
+ * for. A size() of the results becomes count(), so that they are not collected. */
 static bool cut_traversal(Arena *arena, const Syntax *chain, Syntax *traversal, size_t *taken) {
     size_t place = chain_terminal(chain);
     const Syntax *terminal = &chain->items[place];
@@ -209,7 +212,7 @@ static bool cut_traversal(Arena *arena, const Syntax *chain, Syntax *traversal, 
     return true;
 }
 
-/* The source of a subgraph() reads the elements that it has. */
+/* Adds the strategies that confine a source to the elements of a subgraph(), read-only. */
 static bool add_subgraph_source(Chain *source, Value graph) {
     Arena *arena = source->arena;
     Syntax options[2 * ELEMENT_KINDS];
@@ -231,7 +234,7 @@ static bool add_subgraph_source(Chain *source, Value graph) {
                           (Syntax[]){chain_syntax(&view), chain_syntax(&guard)}, 2);
 }
 
-/* Checks the links from `place` on, whose receiver is pending. Some may be steps, or modulators. */
+/* Checks the methods from `place` on, whose receiver is pending. It stops where steps may begin. */
 static bool check_methods(Evaluator *evaluator, Syntax *chain, size_t place) {
     for (; place < chain->count; place++) {
         const Syntax *link = &chain->items[place];

@@ -12,11 +12,11 @@
 
 typedef struct Evaluator {
     Arena *arena;
-    /* NULL if the statement is only checked. What needs the graph then becomes a literal that is
-     * absent, and so pending; see parse.h. */
+    /* NULL if the statement is only checked. Whatever needs the graph is then pending: it becomes a
+     * literal whose value is absent. See parse.h. */
     ProjectionCache *projections;
     const struct Algorithms *plugins;
-    bool is_pending; /* Set if that has happened, or if such a literal was there. */
+    bool is_pending; /* Set if the statement has a pending literal. */
     bool writes;     /* Set if a traversal writes. */
 
     /* Optional, for evaluate_expression. It is called before each traversal that writes. */
@@ -24,23 +24,23 @@ typedef struct Evaluator {
     void *closure;
 } Evaluator;
 
-/* An expression that is a statement, or is assigned. Each of its traversals that writes is a
- * commit. */
+/* Evaluates an expression that is a statement, or is assigned. Each of its traversals that writes
+ * is a commit of its own. */
 MUST_CHECK bool evaluate_expression(Evaluator *evaluator, Syntax *node);
 
-/* Makes the chain of a traversal a query that is ready to run. One that writes and reads a value
- * first has begun its commit in `arena`, so that both see one version. If it is only checked, the
- * query cannot be used. */
+/* Turns the chain of a traversal into a query that is ready to run. If it writes, and an argument
+ * reads the graph, its commit is begun in `arena` first, so that both see one version. If the
+ * statement is only checked, the query cannot be run. */
 MUST_CHECK bool evaluate_query(Evaluator *evaluator, Arena *arena, const Syntax *chain,
                                Query *query);
 
-/* The same for a traversal that a statement of UQL takes, and which may only read. Without
- * `projections` it is checked. */
+/* As evaluate_query, for a traversal that is an argument of a UQL statement, and may only read.
+ * Without `projections` it is only checked. */
 MUST_CHECK bool evaluate_argument(Arena *arena, ProjectionCache *projections, const Syntax *chain,
                                   Query *query);
 
-/* The arguments of a statement of UQL. */
+/* Evaluates the arguments of a UQL statement. */
 MUST_CHECK bool evaluate_uql(Evaluator *evaluator, Syntax *chain);
 
-/* Local. The value of what has been evaluated; absent if it is pending. */
+/* Local. The value of a node that has been evaluated; absent if it is pending. */
 MUST_CHECK bool evaluated_value(Arena *arena, const Syntax *node, Value *value);

@@ -10,7 +10,7 @@ static const Syntax *link_at(const Syntax *chain, size_t place) {
     return place < chain->count ? &chain->items[place] : &NO_LINK;
 }
 
-/* Puts `beginning` in place of so many first links. */
+/* Replaces the first `count` links of a chain by `beginning`. */
 static bool replace_links(Chain *beginning, size_t count, Syntax *chain) {
     TRY(chain_add_links(beginning, chain->items + count, chain->count - count));
     *chain = chain_syntax(beginning);
@@ -66,7 +66,8 @@ static bool rewrite_source(Arena *arena, Syntax *chain) {
     return true;
 }
 
-/* A call of a builder gives its option true, its argument, or the list of them. */
+/* Adds the option that one call of a strategy's builder sets: true, its argument, or the list of
+ * its arguments. */
 static bool add_option(Arena *arena, const Syntax *call, SyntaxNodes *options) {
     bool adds = syntax_calls(call, "addReadPartition");
     const char *name = adds                                 ? "readPartitions"
@@ -136,7 +137,7 @@ static bool rewrite_fill(Arena *arena, Syntax *statement) {
            syntax_make(arena, fill, SYNTAX_OPERATOR, "=", sides, 2, statement);
 }
 
-/* Parses a part of a string, which errors will show in place of its line. */
+/* Parses a part of an interpolated string. Errors will show that part in place of the line. */
 static bool add_part(Arena *arena, const Syntax *string, Text text, const char *quote,
                      SyntaxNodes *parts) {
     Passage *passage;
@@ -173,7 +174,8 @@ static bool interpolate(Arena *arena, Syntax *string) {
     Token token;
     SyntaxNodes parts = {0};
     TRY(lexer_next(&lexer, &token));
-    Text rest = text_from(token.text, 1); /* Its closing quote ends every search. */
+    /* `rest` ends with the closing quote, at which every scan stops. */
+    Text rest = text_from(token.text, 1);
     for (size_t at = 0; at < rest.length;) {
         size_t length = measure_placeholder(text_from(rest, at));
         if (!length && at + 1 < rest.length) {
@@ -199,7 +201,8 @@ static bool interpolate_terms(Arena *arena, Syntax *node) {
         return interpolate(arena, node);
     }
     for (size_t i = 0; syntax_is(node, SYNTAX_OPERATOR, "+") && i < node->count; i++) {
-        TRY(interpolate_terms(arena, (Syntax *)&node->items[i])); /* Nothing else points to it. */
+        /* Nothing else points to the item, so it may be changed. */
+        TRY(interpolate_terms(arena, (Syntax *)&node->items[i]));
     }
     return true;
 }

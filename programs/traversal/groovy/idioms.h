@@ -4,8 +4,9 @@
 
 #include "base/syntax.h"
 
-/* Of one chain: graph.traversal() becomes g, and a strategy's builder the strategy. */
+/* Rewrites one chain: graph.traversal() becomes g, and a strategy's builder the strategy. */
 MUST_CHECK bool idioms_rewrite_chain(Arena *arena, Syntax *chain);
 
-/* Of a whole statement: fill(list) becomes an assignment, and println the text that it prints. */
+/* Rewrites a whole statement: fill(list) becomes an assignment, and println the text that it
+ * prints. */
 MUST_CHECK bool idioms_rewrite_statement(Arena *arena, Syntax *statement);

@@ -44,7 +44,8 @@ static bool count_members(const MethodCall *call, Value *result) {
     return true;
 }
 
-/* Numbers are one key whatever their types, since a script cannot tell which type a result has. */
+/* Equal numbers are the same key whatever their types, since a script cannot tell which type a
+ * result has. */
 static Value look_up(Value map, Value key) {
     Value found = value_lookup(map, key);
     for (size_t i = 0; found.type == VALUE_ABSENT && i < map.length; i += 2) {
@@ -77,7 +78,8 @@ static bool get_by_label(const MethodCall *call, Value *result) {
                                       TEXT_ARGUMENTS(value_text(call->arguments[0])));
 }
 
-/* In brackets, a negative place counts from the end. */
+/* Reads an integer argument. As an index in brackets, a negative one counts from the end of
+ * `list`. */
 static bool read_place(const MethodCall *call, size_t index, Value list, int64_t *place) {
     Value given = call->arguments[index];
     TRY(value_is_integer(given) || method_fail(call, "expected an integer, not a value of type %s",
@@ -169,7 +171,8 @@ static bool has_member(const MethodCall *call, Value *result) {
     return true;
 }
 
-/* The first or the second of each pair of items. */
+/* The keys or the values of a map or a tree, or the labels of a path. All keep their items in
+ * pairs. */
 static bool take_column(const MethodCall *call, Value *result) {
     bool firsts = is_named(call, "keySet keys");
     Values items = {0};
@@ -224,7 +227,7 @@ static bool reduce(const MethodCall *call, Value *result) {
                                           result, list.items + 1, list.length - 1);
 }
 
-/* With an argument, the members with that between them. */
+/* toString(), or join(separator). */
 static bool make_text(const MethodCall *call, Value *result) {
     Buffer text = {call->arena};
     Value list = value_of_items(VALUE_LIST, &call->receiver, 1);
@@ -303,7 +306,7 @@ static bool add_level(const MethodCall *call, Value tree, int64_t depth, Values 
     return true;
 }
 
-/* Without an argument, the leaves. */
+/* A tree's objects at a depth or, without an argument, its leaves. */
 static bool take_level(const MethodCall *call, Value *result) {
     Values objects = {0};
     int64_t depth;
@@ -326,12 +329,12 @@ typedef struct Method {
     const char *names;
     TypeSet receivers;
     size_t arguments;
-    bool (*call)(const MethodCall *call,
-                 Value *result); /* NULL if it gives an item of the receiver. */
+    /* NULL if the method just gives the receiver's `item`. */
+    bool (*call)(const MethodCall *call, Value *result);
     size_t item;
 } Method;
 
-/* The first that fits is taken. */
+/* The first row whose name, receiver and number of arguments fit is taken. */
 static const Method METHODS[] = {
     {"id", TYPES_ELEMENT, .item = ELEMENT_ID},
     {"label", TYPES_ELEMENT, .item = ELEMENT_LABEL},
@@ -375,7 +378,8 @@ static const Method METHODS[] = {
     {"getObjectsAtDepth", TYPE_BIT(TREE), 1, take_level},
 };
 
-/* `types` are those that the receiver may have, and `what` says so. */
+/* Reports an unknown method. `types` are those that the receiver may have, and `what` describes
+ * them for the message. */
 static bool refuse_method(const MethodCall *call, TypeSet types, const char *what) {
     Suggestion suggestion = {call->link->name};
     if (is_named(call, "add addAll put putAll clear")) {

@@ -7,23 +7,26 @@ typedef struct MethodCall {
     Arena *arena;
     const Syntax *link; /* A call, or a word, as in list.size and map.key. */
     Value receiver;
-    const Value *arguments; /* A range is its two ends. */
+    const Value *arguments; /* A range is passed as its two ends. */
     size_t count;
-    bool on_variable; /* The receiver is the first link, which a method might be meant to change. */
+    /* The receiver begins the chain, so a method such as sort() may be meant to change it in
+     * place. */
+    bool on_variable;
 } MethodCall;
 
-/* The method of a list of values that an element's value(key) ends with. No script can spell it. */
+/* An internal method of lists, with which an element's value(key) ends: it gives the only item, or
+ * fails. No script can spell its name. */
 #define METHOD_ONLY_VALUE "value(key)"
 
 MUST_CHECK bool method_call(const MethodCall *call, Value *result);
 
-/* Fails if no value at all has that method, for a receiver that is not known yet. */
+/* For a receiver that is not known yet: fails if no type of value has the method. */
 MUST_CHECK bool method_check(Arena *arena, const Syntax *link);
 
 /* Whether the link reads or changes the graph, if its receiver is a vertex or an edge. */
 bool method_needs_graph(const Syntax *link);
 
-/* For such a method, which is the first of `links`: adds to the source in `traversal` the steps
- * that do the same, and the other links. */
+/* For a method that needs the graph, which is the first of `links`: adds to the source in
+ * `traversal` the steps that do the same for `element`, and then the other links. */
 MUST_CHECK bool method_to_traversal(Chain *traversal, Value element, const Syntax *links,
                                     size_t count);

@@ -9,7 +9,7 @@
 
 typedef struct Application {
     Arena *arena;
-    Step step; /* Only its syntax, at which errors point. */
+    Step step; /* Only its syntax is set, for errors to point at. */
 } Application;
 
 static bool refuse(const Application *application, Value a, Value b) {

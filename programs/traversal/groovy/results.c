@@ -33,7 +33,8 @@ static bool lower_capture(Lowering *lowering, void *closure) {
                         sizeof *capture);
 }
 
-/* The root's parent has the collection, on rank 0. Its references are those of the projection. */
+/* Collective. Runs a query, gathers its results into one collection on rank 0, and broadcasts that.
+ * Its elements keep the references of the projection. */
 static bool capture(Arena *arena, const Query *query, ProjectionCache *projections, Capture wanted,
                     Value *all) {
     Buffer encoded = {arena};
@@ -48,7 +49,8 @@ static bool capture(Arena *arena, const Query *query, ProjectionCache *projectio
     return cluster_broadcast(arena, 0, &cursor.rest) && value_decode(&cursor, all);
 }
 
-/* The value has just been decoded, so nothing else points to its items. */
+/* Derives the reference of each element in a value from its id. The value has just been decoded, so
+ * it may be changed in place. */
 static void refer_by_ids(Value value) {
     for (size_t i = value_is_element(value); value_has_items(value) && i < value.length; i++) {
         refer_by_ids(value.items[i]);
@@ -70,15 +72,16 @@ bool query_collect(Arena *arena, const Query *query, ProjectionCache *projection
 /* What a step does with the elements among its arguments. */
 typedef enum Use {
     USE_OBJECT,
-    USE_COMPARAND, /* Of a predicate. It need not exist any more. */
-    USE_END,       /* Of from() or to(), which would take an id for a label. */
+    USE_COMPARAND, /* An argument of a predicate. The element need not exist any more. */
+    USE_END,       /* An argument of from() or to(), which would mistake a string id for a label. */
     USE_ID,
 } Use;
 
 typedef struct Attaching {
     Arena *arena;
-    IdMap ids[ELEMENT_KINDS];    /* Of those that are not used as ids. */
-    Value *found[ELEMENT_KINDS]; /* For each of them, once they have been looked up. */
+    IdMap ids[ELEMENT_KINDS]; /* The ids of the elements that must be looked up. */
+    /* NULL in the first pass, which only lists the ids. Then the element for each id. */
+    Value *found[ELEMENT_KINDS];
     bool is_uql;
     bool with_properties;
 } Attaching;
@@ -119,8 +122,8 @@ static bool attach_element(Attaching *attaching, const Syntax *node, Use use, Va
                     id_describe(attaching->arena, id)));
     Value gone;
     TRY(value_collect(attaching->arena, element->type, element->items, element->length, &gone));
-    ((Value *)gone.items)[ELEMENT_REFERENCE].word =
-        ~(uint64_t)ordinal; /* No rank has that handle. */
+    /* No element has this handle, so the deleted one equals none. */
+    ((Value *)gone.items)[ELEMENT_REFERENCE].word = ~(uint64_t)ordinal;
     element->items = gone.items;
     return true;
 }
@@ -190,7 +193,7 @@ static bool attach_node(Attaching *attaching, Use use, Syntax *node) {
         return !value_has_items(node->value) || attach_literal(attaching, use, node);
     }
     if (attaching->is_uql && chain_begins_with(node, "g")) {
-        return true; /* It is attached when it runs. */
+        return true; /* A traversal within UQL is attached when it runs. */
     }
     use = node->kind == SYNTAX_CALL && may_hold_elements(node) ? use_within(node, use) : use;
     Syntax *copy = NULL;

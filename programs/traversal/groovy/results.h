@@ -1,8 +1,8 @@
-/* The results of a traversal as one value on every rank, and the way of their elements back into
- * another traversal.
+/* The results of a traversal as one value on every rank (results.c), and the use of their elements
+ * in another traversal (attach.c).
  *
  * A reference to an element means nothing in another projection. So the elements of such a value
- * are detached, and their references are made of their ids, by which they then compare. */
+ * are detached: their references are derived from their ids, by which they then compare. */
 #pragma once
 
 #include "programs/traversal/traversal.h"
@@ -11,14 +11,14 @@
 MUST_CHECK bool query_collect(Arena *arena, const Query *query, ProjectionCache *projections,
                               ValueType type, Value *all);
 
-/* Makes the elements among the arguments of a traversal fit for it, in a copy of `*chain`. Where a
- * step takes ids, as V() does, they become ids. Elsewhere they are looked up in the projection,
- * which stays pinned, and `*attached` is set. That is collective, unless `projections` is NULL:
- * then they stay as they are, and the traversal can be parsed but not run. */
+/* Prepares the elements among the arguments of a traversal, in a copy of `*chain`. Where a step
+ * takes ids, as V() does, they become ids. Elsewhere they are looked up in the projection, which
+ * stays pinned, and `*attached` is set. That is collective, unless `projections` is NULL: then they
+ * stay as they are, and the traversal can be parsed but not run. */
 MUST_CHECK bool elements_attach(Arena *arena, ProjectionCache *projections, Syntax *chain,
                                 bool *attached);
 
-/* Collective. Gives the elements within a value the properties that they have now, for a result. */
+/* Collective. Gives the elements within a value their current properties, for a result. */
 MUST_CHECK bool elements_fetch_properties(Arena *arena, ProjectionCache *projections,
                                           const Syntax *at, Value *value);
 

@@ -22,8 +22,9 @@ bool chain_may_write(const Syntax *node) {
     return writes;
 }
 
-/* A traversal runs anew whenever its variable is used. In Groovy it would go on where it stopped,
- * so a use that would show the difference must be the last. */
+/* A traversal runs anew whenever its variable is used, while in Groovy it would go on where it
+ * stopped. So after a use that would show the difference, next() or a write, the variable may not
+ * be used again. */
 static bool note_traversal(Substitution *substitution, const Syntax *chain, const Syntax *meaning) {
     const char *name = chain->items->name;
     if (variables_find(substitution->variables, name)->is_spent ||
@@ -63,7 +64,8 @@ static bool substitute_head(Substitution *substitution, Syntax *chain) {
     return true;
 }
 
-/* Groovy would put a variable's value into "${name}", and gremlin-language would not. */
+/* Refuses "${name}" where the name is a variable, since Groovy would interpolate it and
+ * gremlin-language would not. */
 static bool check_string(const Substitution *substitution, const Syntax *string) {
     Lexer lexer = {substitution->arena, string->passage, string->offset};
     Token token;
@@ -96,8 +98,8 @@ bool substitute(Substitution *substitution, Syntax *node) {
     if (node->kind == SYNTAX_LITERAL) {
         return node->value.type != VALUE_STRING || check_string(substitution, node);
     }
-    /* The words after `as` and `return` are UQL's own, and so is that of algo(degree) unless a
-     * variable has a name for it. */
+    /* The words in clauses such as `as` and `return` are UQL's own. So is the word in algo(degree),
+     * unless it is a variable that holds a string. */
     if (node->kind == SYNTAX_CLAUSE && strcmp(node->name, "limit") != 0) {
         return true;
     }

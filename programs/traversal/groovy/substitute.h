@@ -1,4 +1,4 @@
-/* Puts the meanings of variables in place of their names, and rewrites idioms. Local. */
+/* Replaces the names of variables by their syntax trees, and rewrites idioms. Local. */
 #pragma once
 
 #include "base/variables.h"
@@ -8,7 +8,7 @@ typedef struct Substitution {
     Arena *arena;
     const Variables *variables;
     Names used;  /* The variables that were found, perhaps more than once. */
-    Names spent; /* Those whose traversal will have run and must not run again. */
+    Names spent; /* The variables whose traversal will have run, and must not run again. */
 } Substitution;
 
 /* The tree has just been parsed, and is changed in place. */

@@ -1,4 +1,4 @@
-/* Expressions, a vector at a time. */
+/* Computes expressions, a vector at a time. */
 #include "compute/vector/records.h"
 #include "programs/traversal/logical/expression.h"
 

@@ -1,8 +1,8 @@
-/* The expressions of a logical plan. Each has a code for every row, and its number is also that of
+/* The expressions of a logical plan. Each has a code for every row, and its id is also the index of
  * the vector that holds those codes while the plan runs. Everything here is local.
  *
- * A plan has room for few expressions, so that a set of them is one integer. A function that finds
- * no room is false without an error, like all that find that a traversal has no logical plan. */
+ * A plan has room for few expressions, so that a set of them is one integer. When the plan is full,
+ * functions return false without an error, which means that the traversal has no logical plan. */
 #pragma once
 
 #include "programs/traversal/access/attribute.h"
@@ -16,7 +16,8 @@ enum {
 typedef int ExpressionId;
 typedef unsigned __int128 ExpressionSet __attribute__((aligned(8)));
 
-/* How many traversers a row stands for. No other expression uses it, so 0 also means "none". */
+/* The id of the bulk, which is how many traversers a row stands for. It is never an operand, so the
+ * id 0 also means "none". */
 #define BULK_ID 0
 
 #define ONLY(id) ((ExpressionSet)1 << (id))
@@ -35,7 +36,7 @@ static inline size_t expressions_count(ExpressionSet set) {
            (size_t)__builtin_popcountll((uint64_t)(set >> 64));
 }
 
-/* How many members come before `id`. */
+/* How many members come before `id`, which is its place in a record of the set. */
 static inline size_t expressions_place(ExpressionSet set, ExpressionId id) {
     return expressions_count(set & (ONLY(id) - 1));
 }
@@ -53,20 +54,22 @@ typedef enum ExpressionKind {
     EXPRESSION_VERTEX,
     EXPRESSION_EDGE,  /* From its first operand to its second. Its code is a position in a relation.
                        */
-    EXPRESSION_INPUT, /* Any other value. */
+    EXPRESSION_INPUT, /* A variable of any other type. */
 
-    /* Values, which are NO_CODE where an operand is. */
+    /* Values. They are NO_CODE where an operand is. */
     EXPRESSION_CONSTANT,
-    EXPRESSION_COPY,   /* The same codes, perhaps with another encoding. */
-    EXPRESSION_CODE,   /* Of a vertex, for tests that are not of whole labels. */
-    EXPRESSION_RECODE, /* What `mapping` has for the code, or else an equal value in another
-                              encoding. */
+    EXPRESSION_COPY, /* The same codes, perhaps with another encoding. */
+    EXPRESSION_CODE, /* A vertex's code as a value, for tests that are not of whole labels. */
+    /* The operand's code looked up in `mapping` or, without one, the same integer in another
+     * encoding. */
+    EXPRESSION_RECODE,
     EXPRESSION_ATTRIBUTE,
     EXPRESSION_MATH,
     EXPRESSION_DIFFERENCE, /* Of two integers or datetimes. */
     EXPRESSION_COALESCE,   /* The first operand that is present. */
     EXPRESSION_WHEN,       /* The first operand if the second holds. */
-    EXPRESSION_REQUIRE,    /* The operand, whose absence is an error. */
+    /* The operand. If it is absent, the plan gives up and the steps report the error. */
+    EXPRESSION_REQUIRE,
 
     /* Conditions, which are 1 or 0. */
     EXPRESSION_TEST,
@@ -75,13 +78,14 @@ typedef enum ExpressionKind {
     EXPRESSION_OR,
     EXPRESSION_NOT,
     EXPRESSION_ADJACENT, /* Some edge leads from the first operand to the second. */
-    EXPRESSION_MEMBER,   /* Looks the operand up among the keys of a query that reads nothing of the
-                            row. If that has a measure, it is the value. */
+    /* Looks the operand up among the group keys of an uncorrelated query. If that query has a
+     * measure, the result is the group's measure, and no condition. */
+    EXPRESSION_MEMBER,
 
-    EXPRESSION_SUBQUERY, /* What a query gives for the row: a condition or an aggregate. */
+    EXPRESSION_SUBQUERY, /* The result of a correlated query: a condition or an aggregate. */
 } ExpressionKind;
 
-/* What a comparison can find. */
+/* The outcomes of a comparison. */
 enum {
     FOUND_LESS = 1,
     FOUND_EQUAL = 2,
@@ -96,18 +100,18 @@ typedef struct Expression {
     Encoding encoding;
 
     Code constant;
-    unsigned accepts; /* Of a comparison. */
-    CodeSet set;      /* Of a test. */
+    unsigned accepts; /* The FOUND_ outcomes for which a comparison holds. */
+    CodeSet set;      /* The codes that pass a test. */
     Attribute *attribute;
-    const uint64_t *labels; /* Of an edge or an adjacency: a bitmap of edge labels, */
-    bool either_way;        /* and whether it may also run from the second operand to the first. */
+    const uint64_t *labels; /* For an edge or an adjacency: a bitmap of edge labels. */
+    bool either_way;        /* The edge may also run from the second operand to the first. */
     const Formula *formula;
     const CodeColumn *mapping;
-    const struct QueryBlock *block; /* The last of a query. */
-    ExpressionId first_own;         /* Of a subquery: variables from this one on are its own. */
-    ExpressionId row_number;        /* And this one numbers the rows that it runs for. */
+    const struct QueryBlock *block; /* The last block of a member's or subquery's query. */
+    ExpressionId first_own;         /* Variables from this id on are the subquery's own. */
+    ExpressionId row_number;        /* The variable that numbers the outer rows of a subquery. */
 
-    ExpressionSet variables; /* Those that it depends on. */
+    ExpressionSet variables; /* The variables that it depends on. */
     ExpressionSet joins;     /* The adjacencies, members and subqueries in it. */
 } Expression;
 
@@ -120,10 +124,11 @@ typedef struct LogicalPlan {
 
 MUST_CHECK LogicalPlan *logical_plan_new(Arena *arena, Access *access);
 
-/* Finds or adds an expression. A variable is always new. */
+/* Finds an equal attribute or condition, or else adds the expression. */
 MUST_CHECK bool expression_add(LogicalPlan *plan, Expression expression, ExpressionId *id);
 
-/* The same for one with at most two operands, and nothing else but perhaps the first's encoding. */
+/* As expression_add, for an expression that is only a kind and at most two operands. A value gets
+ * the encoding of `a`. */
 MUST_CHECK bool expression_of(LogicalPlan *plan, ExpressionKind kind, ExpressionId a,
                               ExpressionId b, ExpressionId *id);
 
@@ -141,14 +146,15 @@ ExpressionSet expressions_sources(const LogicalPlan *plan, ExpressionSet express
 ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet expressions,
                                   ExpressionKind kind);
 
-/* Replaces each vertex by `same` of it, where that is not 0, which must be an earlier one. The
- * vertex itself becomes a copy. */
+/* Replaces each vertex variable `v` by `same[v]`, which is an earlier variable, or 0 to keep `v`. A
+ * replaced variable becomes a copy of its replacement. */
 void logical_plan_unify(LogicalPlan *plan, const uint8_t *same);
 
-/* Whether equal codes mean equal values, and order is kept. Never so for reals. */
+/* Whether the codes of two encodings can be compared directly. Never so for reals, because of NaN
+ * and the two zeros. */
 bool encodings_agree(const Encoding *a, const Encoding *b);
 
-/* From any thread. Computes at most a vector of an expression that needs nothing but its operands.
- * False, with no error recorded, if some row is an error. */
+/* From any thread. Computes at most a vector of an expression that reads only its operands, and not
+ * the graph. False, with no error recorded, if it fails for some row, as by a division by zero. */
 MUST_CHECK bool expression_compute(const LogicalPlan *plan, const Expression *expression,
                                    const Code *const *operands, size_t count, Code *results);

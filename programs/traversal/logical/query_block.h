@@ -1,12 +1,13 @@
-/* A query as a chain of blocks. Each joins the rows of the one before with a graph pattern, and
- * ends with a barrier. A pattern is a set: nothing in it tells in which order or direction it was
- * written. */
+/* A query as a chain of blocks. Each block joins the rows of the previous one with a graph pattern,
+ * and then has an ending, such as an aggregate. A pattern is a set: nothing in it tells in which
+ * order or direction it was written. */
 #pragma once
 
 #include "programs/traversal/logical/expression.h"
 
 typedef struct GraphPattern {
-    ExpressionSet vertices; /* Those that it binds. Its edges may also end at earlier ones. */
+    /* The vertices that it binds. Its edges may also end at earlier ones. */
+    ExpressionSet vertices;
     ExpressionSet edges;
     ExpressionSet conditions;
 } GraphPattern;
@@ -35,55 +36,61 @@ typedef struct Aggregation {
     Measure measure;
     ExpressionId operand;
     ExpressionId result;
-    const struct QueryBlock
-        *seeds; /* Optional. Its groups are these keys, and exist with a count of 0 too. */
+    /* Optional: a query whose groups are also groups here, with a count of 0 if no row has their
+     * keys. */
+    const struct QueryBlock *seeds;
 } Aggregation;
 
 /* times(), until() or emit(). */
 typedef struct LoopExit {
-    bool leads;             /* It also applies before the first round. */
-    bool stays;             /* Rows that leave go round too. */
-    int64_t times;          /* It applies from this level on. */
+    bool leads;             /* The exit also applies before the first round. */
+    bool stays;             /* Rows that leave also stay in the loop, as with emit(). */
+    int64_t times;          /* The exit applies from this level on. */
     ExpressionId condition; /* Optional. */
 } LoopExit;
 
 typedef struct Recursion {
     ExpressionId start;
-    ExpressionId current; /* The vertex of a row, at each level and once it has left. */
+    ExpressionId current; /* The variable for a row's vertex, at each level and after the loop. */
     ExpressionId level;
     GraphPattern body;
-    ExpressionId next; /* Where the body ends. */
+    ExpressionId next; /* The vertex at which the body ends. */
     bool visits_once;  /* The body ends with dedup(). */
-    bool may_not_end;  /* It is in a subquery, and has no times(). */
+    bool may_not_end;  /* The loop is in a subquery, and has no times(). */
     int exit_count;
     LoopExit exits[3];
 } Recursion;
 
-/* Each row goes through every branch. */
+/* A union: each row goes through every branch. */
 typedef struct Branching {
     int count;
-    const struct QueryBlock *branches[MOST_OPERANDS]; /* The last block of each. None aggregates. */
+    /* The last block of each branch. No branch aggregates. */
+    const struct QueryBlock *branches[MOST_OPERANDS];
     ExpressionId objects[MOST_OPERANDS];
-    ExpressionId result; /* The variable that those become. */
+    ExpressionId result; /* The variable that each branch's object becomes. */
 } Branching;
 
 typedef struct Ranking {
     int key_count;
-    int tie_key_count; /* The last so many were not written, and only settle ties. */
+    int tie_key_count; /* How many of the last keys were added only to break ties. */
     ExpressionId keys[MOST_OPERANDS];
     bool descending[MOST_OPERANDS];
-    ExpressionId group; /* Optional. The limit is for each of its values. */
-    bool is_exact; /* No step follows that would cut. In a subquery it is then for each row that
-                      asks. */
+    ExpressionId group; /* Optional. The limit applies to each value of this expression. */
+    /* No later step applies the limit, so this must keep exactly the first rows. In a subquery the
+     * limit then applies to each outer row. */
+    bool is_exact;
     uint64_t limit;
-    bool keeps_ties; /* Something else than the keys decides among them. */
+    /* Rows that tie with the last are kept, since a later step orders them by more than these
+     * keys. */
+    bool keeps_ties;
 } Ranking;
 
 /* Rows that agree in the keys may leave a query as one, with the sum of their bulks. */
 typedef struct ResultMerge {
-    ExpressionSet keys; /* None if they may not. */
-    ExpressionSet
-        samples; /* It has these of any one of them. They are at most two, of 32 bits each. */
+    ExpressionSet keys; /* Empty if rows may not be merged. */
+    /* Values that the merged row takes from any one of its rows. They are at most two, of 32 bits
+     * each. */
+    ExpressionSet samples;
 } ResultMerge;
 
 typedef struct QueryBlock {
@@ -94,7 +101,7 @@ typedef struct QueryBlock {
     Recursion recursion;
     Branching branching;
     Ranking ranking;
-    ResultMerge merge; /* Of the last block, if that has no ending. */
+    ResultMerge merge; /* Only in the last block, if that has no ending. */
 } QueryBlock;
 
 /* Local. Adds a condition, or each part of a conjunction. */
@@ -110,8 +117,8 @@ static inline void graph_pattern_merge(GraphPattern *pattern, const GraphPattern
 /* Local. The edge whose label a condition tests, or 0. */
 ExpressionId condition_labels_edge(const LogicalPlan *plan, ExpressionId condition);
 
-/* Collective. The relation of an edge or an adjacency from its operand `end`, with only the labels
- * that the pattern's conditions allow. */
+/* Collective. The relation of an edge or an adjacency, seen from its operand `end`, with only the
+ * labels that the pattern's conditions allow. */
 MUST_CHECK const Relation *graph_pattern_relation(const LogicalPlan *plan,
                                                   const GraphPattern *pattern, ExpressionId edge,
                                                   int end);

@@ -5,24 +5,26 @@
 #include "programs/traversal/optimizer/simplify.h"
 
 enum {
-    MOST_SAMPLED_EDGES = 5 /* Of one vertex. Further ones are taken to be independent. */
+    /* Edges of one vertex whose degrees are sampled jointly. Further ones are assumed to be
+     * independent. */
+    MOST_SAMPLED_EDGES = 5
 };
 
 /* An end of an edge, as twice the edge's number plus 0 or 1. */
 typedef int Incidence;
 
 typedef struct VertexStatistics {
-    double size;           /* Of its domain. */
+    double size;           /* The number of vertices in its domain. */
     double scanned;        /* How many vertices a scan reads, which an index may make fewer. */
-    const uint32_t *slots; /* If it does, those on this rank; else NULL. */
+    const uint32_t *slots; /* The slots that an index has found on this rank; else NULL. */
     size_t slot_count;
-    bool is_indexed; /* On some rank. */
+    bool is_indexed; /* Some rank uses an index. */
 
     int incidence_count;
     Incidence incidences[MOST_SAMPLED_EDGES];
 
-    /* For each subset of those: the sum, over the vertices that pass its conditions, of the product
-     * of their degrees. So skew counts, and so does a filter that keeps a hub. */
+    /* For each subset of `incidences`: the sum, over the vertices that pass the conditions, of the
+     * product of their degrees. This accounts for skew, and for a filter that keeps a hub. */
     double moments[1 << MOST_SAMPLED_EDGES];
 } VertexStatistics;
 
@@ -30,18 +32,18 @@ typedef struct JoinGraph {
     LogicalPlan *plan;
     GraphPattern pattern;
     Domains domains;
-    ExpressionSet wanted; /* The variables that are read after it. */
-    ExpressionSet inputs; /* Those that it is given. */
+    ExpressionSet wanted; /* The variables that are read after the pattern. */
+    ExpressionSet inputs; /* The variables that are bound before it. */
     bool repeats;         /* It is the body of a loop, whose levels may be of any size. */
 
-    /* If its rows are then made distinct: by which keys, and those with the variables of the
-     * parent. */
+    /* If its rows are made distinct afterwards: the keys, and the keys together with the variables
+     * of the enclosing query. */
     ExpressionSet distinct_keys;
     ExpressionSet distinct_variables;
 
-    const Relation
-        *relations[MOST_EXPRESSIONS][2]; /* By edge or adjacency, from each end. NULL from a head
-                                            that no other edge or condition has. */
+    /* By edge or adjacency, and by the end that it is seen from. NULL from a head that no other
+     * edge or condition mentions. */
+    const Relation *relations[MOST_EXPRESSIONS][2];
     VertexStatistics *vertices[MOST_EXPRESSIONS];
     double selectivities[MOST_EXPRESSIONS]; /* By condition. */
     struct SubqueryPlans *subqueries[MOST_EXPRESSIONS];
@@ -54,5 +56,6 @@ ExpressionSet join_graph_conditions_on(const JoinGraph *graph, ExpressionId vari
  * conditions without joins. All ranks get the same figures. */
 MUST_CHECK bool join_graph_sample(JoinGraph *graph);
 
-/* Local. The moment of a vertex for those of its edges that are in a set. */
+/* Local. The moment of a vertex variable (see VertexStatistics) for those of its edges that are in
+ * `edges`. */
 double join_graph_moment(const JoinGraph *graph, ExpressionId vertex, ExpressionSet edges);

@@ -1,4 +1,5 @@
-/* A beam search over the sets of what has been joined. */
+/* A beam search. Each round extends the best partial orders by one step, and keeps only the
+ * cheapest for each set of what has been joined. */
 #include "programs/traversal/optimizer/join_order.h"
 
 #include <math.h>
@@ -8,7 +9,7 @@ enum {
     CACHED_EDGES = 1 << 17, /* A relation of that size stays in a core's cache. */
 };
 
-/* For each row. */
+/* In nanoseconds for each row. */
 static const struct {
     double scan, seek, condition, next_row, cached_row, distant_row, neighbour, intersection,
         search, marked_search, exchange, dense_merge, hash, later, dense_vertex, dense_edge, sort,
@@ -32,11 +33,11 @@ static const struct {
            .sort = 20,
            .mark = 0.6};
 
-/* Real graphs close more cycles than their degrees alone would: about this share of the shorter
- * row. */
+/* Real graphs close more cycles than their degrees predict. An intersection is assumed to keep at
+ * least this share of the shorter row. */
 static const double TYPICAL_CLUSTERING = 0.02;
 
-/* Of the neighbours in several lists. */
+/* The assumed share of distinct vertices in the union of several neighbour lists. */
 static const double TYPICAL_DISTINCT_SHARE = 0.7;
 
 typedef struct PartialOrder {
@@ -45,9 +46,9 @@ typedef struct PartialOrder {
     ExpressionSet done; /* Variables that are bound, and conditions that have been applied. */
     double cost;
     ExpressionId newest;    /* The vertex that was bound last. */
-    double fanout;          /* How many rows in succession agree in all earlier ones. */
-    ExpressionId ascending; /* A vertex in whose order the rows come, or 0. */
-    ExpressionId at;        /* The vertex at whose owner they are, or 0. */
+    double fanout;          /* How many rows in succession agree in all vertices but `newest`. */
+    ExpressionId ascending; /* A vertex by which the rows are sorted, or 0. */
+    ExpressionId at;        /* The vertex on whose owner the rows are, or 0. */
     double later;           /* The cost of a row after the pattern. */
     bool is_distinct;
 } PartialOrder;
@@ -83,7 +84,8 @@ static ExpressionSet pending_variables(const Search *search, ExpressionSet done)
     return search->graph->wanted | graph_pattern_variables(search->graph->plan, &left);
 }
 
-/* Applies the conditions that have become possible. A vertex's moments already count its own. */
+/* Applies the conditions that have become decidable. Those that read only the vertex in `counted`
+ * do not lower the estimate, since its moments include them. */
 static void apply_conditions(const Search *search, PartialOrder *order, ExpressionSet counted) {
     const JoinGraph *graph = search->graph;
     double tested = order->step.produced;
@@ -204,8 +206,8 @@ static ExpressionSet exclusions_of(const Search *search, const PartialOrder *nex
     return found;
 }
 
-/* If nothing asks for more of an edge than that it exists, and ends elsewhere than at some
- * vertices, degrees will do. */
+/* Turns an expansion into a count of edges, if nothing is read of the edge, and its far end is only
+ * required to differ from some other vertices. Returns whether it did. */
 static bool count_only(const Search *search, PartialOrder *next, ExpressionId far, double degree) {
     const JoinStep *step = &next->step;
     ExpressionSet exclusions = exclusions_of(search, next, far);
@@ -227,7 +229,7 @@ static double mean_degree(const JoinGraph *graph, ExpressionId vertex, Expressio
            join_graph_moment(graph, vertex, before);
 }
 
-/* In these two, `next` is the plain expansion without the cost of its neighbours. */
+/* Here and in offer_reach, `next` is the plain expansion without the cost of its neighbours. */
 static void offer_multiplication(Search *search, PartialOrder next, const Relation *relation) {
     const JoinGraph *graph = search->graph;
     const Projection *projection = graph->plan->access->projection;
@@ -237,7 +239,8 @@ static void offer_multiplication(Search *search, PartialOrder next, const Relati
         return;
     }
 
-    /* Going against the edges reads the out side, which every projection has. */
+    /* Pulling along in-edges reads the out side, which every projection has, so it costs a little
+     * less. */
     double dense =
         (double)projection->totals[KIND_VERTEX] * COSTS.dense_vertex +
         (double)relation->size * COSTS.dense_edge * (relation->direction == DIRECTION_IN ? 1 : 1.1);
@@ -256,8 +259,8 @@ static void offer_reach(Search *search, PartialOrder next, ExpressionId near) {
     next.is_distinct = !(graph->pattern.edges & ~next.done) &&
                        !(graph->pattern.vertices & ~next.done) && !(graph->distinct_keys & ~read) &&
                        !(read & ~graph->distinct_variables);
-    bool meets =
-        !expressions_have(next.step.kept, near); /* The rows of a group have several lists. */
+    /* If so, a group's rows have different lists, which may overlap. */
+    bool meets = !expressions_have(next.step.kept, near);
     if (!meets && !next.is_distinct) {
         return;
     }
@@ -272,7 +275,7 @@ static void offer_reach(Search *search, PartialOrder next, ExpressionId near) {
     offer(search, next, ONLY(next.newest));
 }
 
-/* Expansions that make no row of each edge. */
+/* Offers the expansions that merge as they go, and so make no row for each edge. */
 static void offer_merging_expansions(Search *search, PartialOrder next, ExpressionId near,
                                      const Relation *relation) {
     const JoinGraph *graph = search->graph;
@@ -323,8 +326,8 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
     offer(search, next, probes ? 0 : ONLY(far));
 }
 
-/* The partner's row is marked, which is cheap if many rows in succession have the same. The other
- * is borrowed if it lies on another rank. */
+/* The partner's row is marked, which is cheap if many rows in succession share it. The subject's
+ * row is scanned, and is borrowed if it lies on another rank. */
 static void offer_intersection(Search *search, const PartialOrder *order, JoinStep step) {
     const JoinGraph *graph = search->graph;
     ExpressionId near = search->expressions[step.subject].operands[step.end];

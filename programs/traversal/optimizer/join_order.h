@@ -5,17 +5,17 @@
 #include "programs/traversal/optimizer/join_graph.h"
 
 typedef enum JoinMethod {
-    JOIN_SCAN,      /* Of the vertex `subject`. */
-    JOIN_EXPAND,    /* Follows the edge from its operand `end`. */
-    JOIN_PROBE,     /* Looks the edge up in the row of that operand, since both are known. */
+    JOIN_SCAN,   /* Scans for the vertex `subject`. */
+    JOIN_EXPAND, /* Follows the edge `subject` from its operand `end`. */
+    JOIN_PROBE,  /* Both ends are bound: searches for the edge in the row of its operand `end`. */
     JOIN_INTERSECT, /* Follows the edge only to vertices that `partner` reaches too, from its
                        operand `partner_end`. */
-    JOIN_MULTIPLY,  /* Follows the edge, after which only its far end is read, and merges the rows.
-                     */
-    JOIN_REACH,     /* Follows the edge to each far end once for each value of `kept`. */
-    JOIN_HASH,      /* By an equality, whose operand `end` is of the new vertex. */
-    JOIN_FILTER, /* By a condition that has joins of its own. Other conditions apply as soon as they
-                    can. */
+    JOIN_MULTIPLY, /* Follows the edge and merges the rows, where only its far end is read later. */
+    JOIN_REACH,    /* Follows the edge, and gives each far end once for each value of `kept`. */
+    JOIN_HASH,     /* Joins by the equality `subject`, whose operand `end` reads the new vertex. */
+    /* Applies a condition that has joins of its own. Other conditions need no step, and apply as
+     * soon as they can. */
+    JOIN_FILTER,
 } JoinMethod;
 
 typedef struct JoinStep {
@@ -24,29 +24,32 @@ typedef struct JoinStep {
     int end;
     ExpressionId partner;
     int partner_end;
-    ExpressionSet probed; /* Those of the two that must then be looked up, since they are read. */
-    ExpressionSet kept;   /* The earlier variables that are still read. */
-    bool counts;          /* Nothing is read of the edge or its far end, so only bulks change. */
-    ExpressionSet exclusions; /* Conditions that such a count sees to: the far end is not some other
-                                 vertex. */
-    bool merges;              /* Rows that agree in all that is still read are then made one. */
-    double produced;          /* Estimates of the rows before the conditions that it allows, */
-    double rows;              /* and after those and the merge. */
+    /* Those of an intersection's two edges that are read later, and so must be probed for. */
+    ExpressionSet probed;
+    ExpressionSet kept; /* The earlier variables that are still read. */
+    bool counts;        /* Nothing is read of the edge or its far end, so only bulks change. */
+    /* Conditions that the count applies itself, each saying that the far end is not some other
+     * vertex. */
+    ExpressionSet exclusions;
+    bool merges;     /* Rows that agree in all that is still read are merged afterwards. */
+    double produced; /* The estimated rows before the conditions that this step makes decidable. */
+    double rows;     /* The estimated rows after those conditions and the merge. */
 } JoinStep;
 
 typedef struct JoinOrder {
     VECTOR(JoinStep) steps;
     double rows;
     double cost;
-    bool is_distinct; /* Its rows are, in the graph's `distinct_keys`. */
+    bool is_distinct; /* Its rows are already distinct in the graph's `distinct_keys`. */
 } JoinOrder;
 
 /* Two ways to run a subquery. */
 typedef struct SubqueryPlans {
-    const struct BlockPlan *correlated; /* For the rows that ask. NULL for a member. */
+    /* Runs for each wave of outer rows. NULL for an EXPRESSION_MEMBER. */
+    const struct BlockPlan *correlated;
     double cost_per_row;
-    const struct BlockPlan
-        *independent; /* Once for all vertices, if it reads only one; else NULL. */
+    /* Runs once for all vertices. NULL unless the subquery reads just one outer vertex, or none. */
+    const struct BlockPlan *independent;
     double cost;
 } SubqueryPlans;
 
@@ -54,13 +57,14 @@ static inline bool subquery_runs_independently(const SubqueryPlans *plans, doubl
     return plans->independent && (!plans->correlated || plans->cost < rows * plans->cost_per_row);
 }
 
-/* What the joins in some expressions cost for that many rows. */
+/* The cost of evaluating `joins`, which are adjacencies, members and subqueries, for `rows`
+ * rows. */
 double join_graph_cost(const JoinGraph *graph, ExpressionSet joins, double rows);
 
-/* For an adjacency: the operand in whose row to look, if the other may be the vertex that was bound
- * last. */
+/* The operand of an adjacency whose row to search. It avoids `newest`, the vertex that was bound
+ * last, since an earlier one stays the same for many rows. */
 int join_graph_probe_end(const JoinGraph *graph, ExpressionId adjacency, ExpressionId newest);
 
-/* `rows` come in, or 0 if the pattern begins a query. False without an error if its parts are not
- * connected. */
+/* `rows` is the number of input rows, or 0 if the pattern begins a query. False without an error if
+ * the pattern is not connected. */
 MUST_CHECK bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order);

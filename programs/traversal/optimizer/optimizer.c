@@ -4,11 +4,12 @@
 
 enum {
 
-    TYPICAL_LEVELS = 4,      /* Of a loop without times(). */
-    ROWS_PER_MERGED_ROW = 2, /* With fewer, the results of a query are not worth merging. */
+    TYPICAL_LEVELS = 4, /* Assumed for a loop without times(). */
+    /* Merging a query's results pays only if it reduces them by this factor. */
+    ROWS_PER_MERGED_ROW = 2,
 };
 
-/* For each row, in the units of join_order.h. */
+/* Costs for each row, in the units of join_order.h. */
 static const double BARRIER_COST = 3;
 static const double CORRELATION_COST = 6;
 static const double RANKING_COST = 10;
@@ -19,9 +20,9 @@ typedef struct ChainStart {
     const Domains *domains;
     ExpressionSet inputs;
     double rows;         /* 0 if there are no inputs. */
-    ExpressionSet scope; /* Variables that outlast its barriers. */
-    ExpressionSet key;   /* The one of them by which its results are told apart. */
-    GraphPattern added;  /* To its first pattern. */
+    ExpressionSet scope; /* Variables that stay bound after its aggregates. */
+    ExpressionSet key;   /* The variable in `scope` that its results are grouped by. */
+    GraphPattern added;  /* Is merged into its first pattern. */
 } ChainStart;
 
 static BlockPlan *optimize_chain(LogicalPlan *plan, const ChainStart *start,
@@ -38,7 +39,8 @@ static bool start_of_query(const LogicalPlan *plan, ChainStart *start) {
     return true;
 }
 
-/* The vertex's own conditions are passed sideways, since only rows that meet them will ask. */
+/* Plans a subquery to run once for all values of its one outer vertex. That vertex's conditions are
+ * copied into it, since only rows that meet them will look up a result. */
 static bool optimize_independent(JoinGraph *graph, const Expression *subquery, SubqueryPlans *plans,
                                  double *matches) {
     ExpressionId vertex = expressions_first(subquery->variables);
@@ -113,7 +115,8 @@ static bool optimize_joins(JoinGraph *graph, ExpressionSet results) {
     return true;
 }
 
-/* A head that nothing constrains is no place to begin, so its edge needs no in side. */
+/* Opens the relations of the pattern's edges. A join order never begins at a head that nothing else
+ * constrains, so such an edge needs no relation of in-edges. */
 static bool open_relations(JoinGraph *graph) {
     const Expression *expressions = graph->plan->expressions;
     GraphPattern others = graph->pattern;
@@ -140,7 +143,8 @@ static bool open_relations(JoinGraph *graph) {
     return true;
 }
 
-/* Sorting moves edges, so it comes before the planner asks for any of their columns. */
+/* Sorting changes the positions of edges, so it must precede the planner's requests for their
+ * columns. */
 static bool sort_searched_relations(const JoinGraph *graph, const JoinOrder *order) {
     VECTOR_EACH(step, &order->steps) {
         bool searches =
@@ -151,7 +155,7 @@ static bool sort_searched_relations(const JoinGraph *graph, const JoinOrder *ord
     return true;
 }
 
-/* `graph` has its pattern, domains and variables. */
+/* The caller has set the pattern, domains and variables of `result->graph`. */
 static bool optimize_pattern(BlockPlan *result, ExpressionSet results, double rows) {
     JoinGraph *graph = &result->graph;
     ExpressionSet joins = 0;
@@ -188,7 +192,8 @@ static double count_combinations(const JoinGraph *graph, ExpressionSet ids) {
     return combinations;
 }
 
-/* The variables make the better keys, unless what is read of them has fewer values. */
+/* Decides whether to merge the results. Variables are cheaper keys than the attributes that are
+ * read of them, so they are used unless the attributes have fewer combinations. */
 static void optimize_merge(BlockPlan *result) {
     const JoinGraph *graph = &result->graph;
     ResultMerge merge = result->block->merge;
@@ -224,7 +229,8 @@ static bool optimize_aggregation(BlockPlan *result, const ChainStart *start) {
     return true;
 }
 
-/* The vertices of the keys keep their labels. With seeds, those are the wider. */
+/* Gives the group variables the domains of their keys. With seeds it takes the seeds' domains,
+ * which are the wider. */
 static void pass_domains(const BlockPlan *plan, Domains *domains) {
     const Aggregation *aggregation = &plan->block->aggregation;
     const BlockPlan *source = plan->seeds ? plan->seeds : plan;

@@ -4,7 +4,7 @@
 #include "programs/traversal/optimizer/join_order.h"
 
 enum {
-    TYPICAL_ROWS = 1000 /* That a correlated subquery is planned for. */
+    TYPICAL_ROWS = 1000 /* The number of outer rows that a correlated subquery is planned for. */
 };
 
 typedef struct BlockPlan {
@@ -12,16 +12,16 @@ typedef struct BlockPlan {
     const struct BlockPlan *previous;
     JoinGraph graph;
     JoinOrder order;
-    double rows;       /* After its ending. */
-    double cost;       /* With that of the blocks before it. */
-    ResultMerge merge; /* It has no keys unless it pays. */
+    double rows;       /* The estimated rows after its ending. */
+    double cost;       /* Includes the cost of the blocks before it. */
+    ResultMerge merge; /* The block's merge, or one without keys if merging does not pay. */
 
     const struct BlockPlan *seeds;
     const struct BlockPlan *branches[MOST_OPERANDS];
-    bool counts_levels;           /* Of the rows that leave its loop, only the level is read. */
-    const struct BlockPlan *body; /* Of a loop; */
-    const struct BlockPlan
-        *exits; /* and an empty pattern, whose results are the conditions of its exits. */
+    bool counts_levels;           /* Only the level is read of the rows that leave its loop. */
+    const struct BlockPlan *body; /* The body of its loop. */
+    /* An empty pattern that computes the conditions of the loop's exits. */
+    const struct BlockPlan *exits;
 } BlockPlan;
 
 /* Collective. `results` are read after the last block. NULL without an error if there is no plan.

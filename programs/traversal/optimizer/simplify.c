@@ -1,6 +1,7 @@
 #include "programs/traversal/optimizer/simplify.h"
 
-/* Conditions stay so, and keep their variables. */
+/* Rewrites a test of whether a subquery's count is zero as a test for any row. The expression is
+ * changed in place: it stays a condition, with the same variables. */
 static bool test_for_rows(LogicalPlan *plan, ExpressionId id) {
     Expression *test = &plan->expressions[id];
     const Expression *tested = &plan->expressions[test->operands[0]];

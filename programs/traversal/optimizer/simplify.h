@@ -13,11 +13,11 @@ typedef struct Domains {
  * between two known vertices becomes an adjacency. */
 MUST_CHECK bool simplify_expressions(LogicalPlan *plan);
 
-/* Turns a test for a match that can exist only once into a join, so that the search can begin
- * there. */
+/* Turns a semi-join that has at most one match for each row into a join, so that the join order can
+ * begin within it. */
 MUST_CHECK bool simplify_semi_joins(LogicalPlan *plan, GraphPattern *pattern);
 
 /* Narrows the domains of the pattern's vertices by their tests and edges. Then drops the conditions
- * that domains or relations see to, and those that always hold. */
+ * that domains or relations already enforce, and those that always hold. */
 MUST_CHECK bool simplify_conditions(const LogicalPlan *plan, GraphPattern *pattern,
                                     const Relation *(*relations)[2], Domains *domains);

@@ -5,15 +5,17 @@
 
 enum {
     SAMPLE_ROWS = 192,
-    FEW_HITS = 8, /* A sample with fewer says little, and an index is asked instead. */
+    /* If fewer sampled rows pass a condition, the estimate is poor and an index is asked
+     * instead. */
+    FEW_HITS = 8,
     SMALL_DOMAIN = 4 * SAMPLE_ROWS,
     SCANNED_PER_SOUGHT = 16,
 };
 
-/* What a condition is taken to pass, in vertices or in a share, when no sample passes it. */
+/* How many rows of a sample are assumed to pass a condition that none of them passes. */
 static const double UNSEEN = 0.3;
 
-/* Elements of one variable on this rank, each of which stands for `weight` of them. */
+/* Sampled elements of one variable on this rank. Each stands for as many elements as its weight. */
 typedef struct Sample {
     const JoinGraph *graph;
     Arena *arena;
@@ -78,8 +80,8 @@ static void add_to_sample(Sample *sample, Code code, double weight) {
     sample->weights[sample->count++] = weight;
 }
 
-/* Hubs come first within a label, so strata that grow from there see each of the largest, and a few
- * of the many small. */
+/* Hubs come first within a label. So strata grow from the start: each of the largest hubs is
+ * sampled, but only a few of the many small vertices. */
 static size_t stratum_end(size_t stratum, size_t strata, size_t count) {
     double share = (double)(stratum + 1) / (double)strata;
     return stratum + 1 + (size_t)((double)(count - strata) * share * share * share);
@@ -148,7 +150,7 @@ static bool apply_condition(Sample *sample, ExpressionId id, double *weight, siz
     return true;
 }
 
-/* A test of a vertex's own code, as for V(id), names its vertices. */
+/* A test of a vertex's own code, as for V(id), lists its vertices, and needs no index. */
 static bool list_named(const Sample *sample, const CodeSet *codes, VertexStatistics *statistics,
                        double *passing) {
     const LogicalPlan *plan = sample->graph->plan;
@@ -167,7 +169,8 @@ static bool list_named(const Sample *sample, const CodeSet *codes, VertexStatist
     return true;
 }
 
-/* Each rank decides alone whether it reads an index. */
+/* Asks an index how many vertices pass a test, and scans by the index if they are few. Each rank
+ * decides by itself. */
 static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
                       VertexStatistics *statistics, double *passing) {
     const Expression *test = &sample->graph->plan->expressions[id];
@@ -216,8 +219,8 @@ static bool add_moments(Sample *sample, const VertexStatistics *statistics, doub
     return buffer_append(&sample->figures, moments, subsets * sizeof *moments);
 }
 
-/* Its figures are the size, what each condition passes, what a scan reads and whether by an index,
- * and the moments. */
+/* Adds these figures, in order: the domain's size, the vertices that pass each condition, the
+ * vertices that a scan reads, whether it uses an index, and the moments. */
 static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics *statistics) {
     const JoinGraph *graph = sample->graph;
     const Numbering *numbering = &graph->plan->access->numbering;
@@ -274,7 +277,7 @@ static bool sample_edge(Sample *sample, ExpressionId edge) {
     return true;
 }
 
-/* Ranks add in the same order, and so round alike. */
+/* Sums the figures of all ranks. Every rank adds in the same order, and so rounds alike. */
 static double *sum_figures(Sample *sample) {
     size_t count = sample->figures.count / sizeof(double);
     double *sums;

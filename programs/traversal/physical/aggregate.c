@@ -1,5 +1,6 @@
-/* Keys are packed into few words, aggregated on each rank, sent to their home rank, and aggregated
- * again. Groups go on as many at a time as there is room for. */
+/* Aggregation in two phases. Keys are packed into few words and aggregated on each rank. The
+ * partial groups are then sent to the rank of their key, and aggregated again. The groups are
+ * passed on in slices that fit in memory. */
 #include "base/cluster.h"
 #include "base/threads.h"
 #include "compute/vector/grouping.h"
@@ -9,7 +10,8 @@
 
 enum {
     GROUPS_AT_ONCE = 1 << 13,
-    SAMPLE_BITS = 32, /* Samples are packed into one word, of which the greatest stays. */
+    /* Samples are packed into one word, and a group keeps the greatest such word. */
+    SAMPLE_BITS = 32,
 };
 
 typedef struct PackedKey {
@@ -26,14 +28,14 @@ typedef struct Aggregator {
     PackedKey keys[MOST_OPERANDS];
     GroupLayout layout;
     Grouping *grouping;
-    Grouping *home; /* Of what all ranks have sent here. */
-    Arena *slice;   /* Lasts while some of the groups are passed on. */
+    Grouping *home; /* The second phase: of the partial groups that all ranks have sent here. */
+    Arena *slice;   /* Lasts while one slice of the groups is passed on. */
     Code **scratch; /* By worker: a vector of keys, and one of values. */
     bool seeding;
     ExpressionSet results;
     RecordBlock groups; /* The block that is being sent. */
     RecordBuffer *outgoing;
-    RecordBlocks *blocks; /* Those that are being unpacked. */
+    RecordBlocks *blocks; /* The blocks that are being unpacked. */
 } Aggregator;
 
 static Accumulator accumulator_of(const Aggregator *aggregator) {
@@ -115,7 +117,7 @@ VECTORISED static void pack_keys(const Aggregator *aggregator, Frame *frame,
     }
 }
 
-/* What each row adds to its state. False if a product overflows. */
+/* Computes what each row adds to its group's state. False if a value times its bulk overflows. */
 VECTORISED static bool make_terms(const Aggregator *aggregator, Frame *frame, const uint64_t *bulks,
                                   Code *restrict terms) {
     Measure measure = aggregator->aggregation->measure;
@@ -236,7 +238,7 @@ static bool send_home(Aggregator *aggregator, RecordBlocks *groups) {
            grouping_add_groups(aggregator->home, &received);
 }
 
-/* The code of a group's result; NO_CODE if it has none that is sure to be right. */
+/* The code of a group's measure, or NO_CODE if it might differ from what the steps would give. */
 static Code conclude(const Aggregator *aggregator, const Encoding *encoding, uint64_t count,
                      Value total) {
     Measure measure = aggregator->aggregation->measure;
@@ -323,7 +325,8 @@ static bool add_seeds(VectorState *state) {
     return true;
 }
 
-/* Without keys there is at most one group, and so one call. */
+/* Unpacks a slice of the groups and passes it on. A count without keys gives 0 for no rows; it has
+ * only one slice, so that row is added only once. */
 static bool emit_groups(Aggregator *aggregator, RecordBlocks *groups) {
     static const Code ZERO = 1;
     const VectorState *state = aggregator->state;

@@ -24,7 +24,7 @@ static bool ask_for_rows(const VectorState *state, Arena *arena, const RecordBlo
     return cluster_exchange_buffers(arena, requests, asked);
 }
 
-/* A reply is a vertex, a count and the neighbours. */
+/* Answers the requests of other ranks. Each reply is a vertex, a count and the neighbours. */
 static bool lend_rows(const VectorState *state, Arena *arena, const Text *asked, Text **lent) {
     const Relation *relation = state->op->relation;
     Buffer *replies;

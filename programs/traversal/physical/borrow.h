@@ -1,11 +1,11 @@
-/* Rows of a relation that other ranks lend, so that each travels once in a wave however many paths
- * need it. */
+/* Copies of a relation's rows that other ranks own. Each row is fetched once in a wave, however
+ * many paths need it. */
 #pragma once
 
 #include "programs/traversal/runtime/physical_plan.h"
 
-/* Collective. Puts into the operator's lookup the rows of its relation for the vertices that some
- * records have at a place. They lie in `arena`. */
+/* Collective. Fetches the rows of the operator's relation for the vertices at `place` in some
+ * records, and puts them into the operator's lookup. They lie in `arena`. */
 MUST_CHECK bool borrow_rows(const VectorState *state, Arena *arena, const RecordBlocks *blocks,
                             size_t width, size_t place);
 

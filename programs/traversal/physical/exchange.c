@@ -1,4 +1,4 @@
-/* Operators that store rows, to send them or to hand them over. */
+/* The operator that sends rows to other ranks, or redistributes them among threads. */
 #include "programs/traversal/physical/operators.h"
 
 bool buffers_of_threads_open(VectorState *state) {
@@ -58,7 +58,7 @@ static bool open_exchange(VectorState *state) {
                              sizeof(RecordBuffer)));
 }
 
-/* Each row is written once, to the end of its rank's buffer. */
+/* Appends each row to the buffer of its destination rank. */
 static bool address(VectorState *state, Frame *frame, size_t worker) {
     const VectorOperator *op = state->op;
     size_t ranks = destinations(state);

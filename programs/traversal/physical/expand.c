@@ -3,7 +3,8 @@
 #include "programs/traversal/physical/operators.h"
 
 enum {
-    FEWEST_PROBES = 4 /* Of one row in succession, for marking it to be considered. */
+    /* A row is considered for marking only if it is probed this often in succession. */
+    FEWEST_PROBES = 4
 };
 
 static bool open_join(VectorState *state) {
@@ -36,7 +37,7 @@ static size_t look_up_keys(const Lookup *lookup, Frame *frame, const Code *keys)
     return found;
 }
 
-/* Selects the rows that may have the edge. */
+/* Selects the rows that may have the edge, by dropping those that the marks rule out. */
 static bool screen(const VectorState *state, RowMarks *prober, Frame *frame, const Code *near,
                    const Code *far, size_t *candidates) {
     uint32_t *restrict selection = frame->selection;
@@ -120,7 +121,8 @@ static bool find_ranges(VectorState *state, Frame *frame, size_t worker) {
     return true;
 }
 
-/* Where nothing is read of the parents, the rows of adjacent vertices are one range. */
+/* Sets the ranges of an EXPAND. If nothing is read of the parent rows, the ranges of adjacent
+ * vertices are joined into one. */
 static bool find_positions(VectorState *state, Frame *frame, size_t worker) {
     const VectorOperator *op = state->op;
     TRY(find_ranges(state, frame, worker));
@@ -142,8 +144,8 @@ static bool find_positions(VectorState *state, Frame *frame, size_t worker) {
 
 const VectorKind EXPAND = {"expand", .expand = find_positions, .open = open_join};
 
-/* Shortens each range by the edges that lead to an excluded vertex, so that only its length still
- * means something. */
+/* Shortens each range by the number of its edges that lead to an excluded vertex. Afterwards only
+ * its length is meaningful. */
 static void discount_excluded(const VectorOperator *op, Frame *frame) {
     const uint32_t *neighbours = op->relation->neighbours.items;
     const Code *excluded[MOST_EXPRESSIONS];

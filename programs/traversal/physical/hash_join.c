@@ -3,7 +3,8 @@
 #include "compute/vector/record_sorter.h"
 #include "programs/traversal/physical/operators.h"
 
-/* A record of either side begins so. One that probes has no vertex. */
+/* The first words of a partitioned record of either side. A record of the probe side has NO_CODE as
+ * its vertex. */
 enum {
     KEY_PLACE,
     VERTEX_PLACE,
@@ -14,7 +15,7 @@ typedef struct BuildSide {
     const RecordBlocks *blocks;
     size_t width;
     size_t key;
-    size_t vertex; /* Places in a record. */
+    size_t vertex; /* `key` and `vertex` are places in a record. */
 } BuildSide;
 
 static bool fill_table(const VectorState *state, Arena *arena, BuildSide side) {

@@ -1,5 +1,5 @@
-/* The join that closes a cycle: of one vertex's neighbours, those that another has too. No row is
- * made for the rest.  */
+/* The join that closes a cycle, by intersecting the neighbours of two vertices. No row is made for
+ * a neighbour that only one of them has. */
 #include "base/cluster.h"
 #include "programs/traversal/physical/borrow.h"
 #include "programs/traversal/physical/marks.h"
@@ -9,7 +9,8 @@ enum {
     SCANS_PER_SEARCH = 96
 };
 
-/* Each row gets the address of its list in `scratch`, and a range within that. */
+/* For each row, puts the address of the neighbour list of `sought` in `scratch`, and sets its range
+ * to the whole list. */
 static bool find_lists(VectorState *state, Frame *frame, size_t worker) {
     const VectorOperator *op = state->op;
     const Numbering *numbering = state->execution->numbering;
@@ -25,7 +26,8 @@ static bool find_lists(VectorState *state, Frame *frame, size_t worker) {
     return row_marks_reserve(state, (RowMarks *)state->data + worker);
 }
 
-/* These two give the distinct members of `list` that are in another set. */
+/* keep_marked and keep_found give the distinct members of the sorted `list` that are also in a
+ * bitmap, or in another sorted list. */
 VECTORISED static size_t keep_marked(const uint32_t *restrict list, size_t length,
                                      const uint64_t *restrict marks, bool simple,
                                      Code *restrict found) {

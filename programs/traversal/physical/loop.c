@@ -1,12 +1,12 @@
-/* A loop runs level by level. The rows that enter, and those that come out of the body, are parted
- * at once into those that leave and those that go round, and each keep only what will be read of
- * them. */
+/* A loop runs level by level. The rows that enter, and those that come out of the body, are split
+ * at once into those that leave and those that stay for another round. Each kind keeps only the
+ * expressions that will be read of it. */
 #include "base/cluster.h"
 #include "programs/traversal/physical/operators.h"
 
-/* A subquery may be run for rows that the traversal as written would never bring to it, or stop at
- * its first result. So its loop is not followed for much longer than one without cycles could take.
- */
+/* A subquery may run for rows that the traversal as written would never bring to it, and the steps
+ * might stop at its first result. So a loop in it may be endless although the traversal is not. The
+ * plan gives up after this many levels, or this many visits for each vertex and entering row. */
 enum {
     MOST_LEVELS_OF_SUBQUERY = 1 << 12,
     MOST_VISITS_OF_SUBQUERY = 16,
@@ -42,8 +42,8 @@ static bool open_loop(VectorState *state) {
     return open_level(state, 0);
 }
 
-/* Where only the level is read afterwards, a thread keeps one row with the bulk of all. `flags` may
- * be NULL. */
+/* Where only the level is read after the loop, a thread sums the bulks of all leaving rows into
+ * one. `flags` selects those rows, and is NULL for all. */
 static bool add_to_total(const VectorOperator *loop, const LoopLevel *level, Frame *frame,
                          const Code *flags, size_t worker) {
     RecordBuffer *buffer = &level->leaving[worker];

@@ -1,4 +1,4 @@
-/* The neighbours of one vertex as a bitmap, for a thread that asks about them again and again.
+/* The neighbours of one vertex as a bitmap, for a thread that probes the same row many times.
  * Everything is local. */
 #pragma once
 
@@ -6,18 +6,18 @@
 
 enum {
     MARKS_PER_SEARCH =
-        16 /* Marking so many neighbours, and clearing them, costs about one search. */
+        16 /* Marking and clearing this many neighbours costs about one binary search. */
 };
 
 typedef struct RowMarks {
-    uint64_t *bits; /* By code. */
+    uint64_t *bits; /* By vertex code: the neighbours of `vertex`. */
     Code vertex;
-    Code latest;      /* The vertex that was asked about last, */
-    size_t questions; /* and how often in succession. */
+    Code latest;      /* The vertex whose row was probed last. */
+    size_t questions; /* How often it has been probed in succession. */
     char padding[32];
 } RowMarks;
 
-/* The operator's `data` becomes marks for each thread. */
+/* Sets the operator's `data` to a RowMarks for each thread. */
 MUST_CHECK static inline bool row_marks_open(VectorState *state) {
     return (state->data =
                 arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(RowMarks)));
@@ -30,7 +30,8 @@ MUST_CHECK static inline bool row_marks_reserve(const VectorState *state, RowMar
                            bitmap_words(numbering_slots(numbering) << numbering->rank_bits));
 }
 
-/* Notes some questions about a vertex's row. Whether that is marked, as it is once that pays. */
+/* Counts some probes of a vertex's row, and marks the row once they repay that. Returns whether
+ * `bits` holds this row. */
 static inline bool row_marks_ask(RowMarks *marks, const Relation *relation, Code vertex,
                                  size_t questions) {
     const uint32_t *neighbours = relation->neighbours.items;

@@ -9,23 +9,26 @@
 #include "programs/traversal/physical/operators.h"
 
 enum {
-    SPARSE_SHARE =
-        32, /* Of the vertices. Fewer rows, or fewer edges of theirs, are worth no vector. */
-    PULLED_SHARE = 32, /* Of the edges, from which it pays to read them all. */
+    /* Rows stay a list while they, and their edges, are fewer than the vertices over this. */
+    SPARSE_SHARE = 32,
+    /* Pulling over all edges pays once the senders have one in this many of them. */
+    PULLED_SHARE = 32,
     PIECE_BATCHES = 2,
-    WAVE_PIECES = 8, /* For each thread. */
+    WAVE_PIECES = 8, /* The size of a wave of output, in pieces for each thread. */
 };
 
 typedef struct Frontier {
     const VectorState *state;
     Engine engine;
-    RecordBuffer *few; /* By thread: vertices with their bulks. */
+    RecordBuffer *few; /* The sparse form, by thread: records of a vertex and its bulk. */
     pthread_mutex_t lock;
-    uint64_t *_Atomic bulks; /* By owned vertex of the projection; NULL while there are few. */
+    /* The dense form, by owned vertex of the projection; NULL while the rows are sparse. */
+    uint64_t *_Atomic bulks;
 
-    /* While the arrivals are passed on. */
-    uint64_t uniform; /* Not 0: all senders had this bulk, and `bulks` are the edges that carried
-                         none. */
+    /* The rest is used while the receiving vertices are passed on. */
+    /* If not 0, all senders had this bulk, and `bulks` counts each receiver's edges from vertices
+     * that did not send. */
+    uint64_t uniform;
     uint64_t first_slot;
     RecordBlock *pieces;
     Code *records;
@@ -78,7 +81,7 @@ static bool add_senders(VectorState *state, Frame *frame, size_t worker) {
                widen(frontier);
     }
 
-    /* No other thread has a vertex of an ascending table. */
+    /* Ascending vertices are distinct, so no other thread adds to their sums. */
     bool is_shared =
         state->context->threads > 1 && !expressions_have(frame->ascending, state->op->key);
     for (size_t i = 0; i < count; i++) {
@@ -109,7 +112,7 @@ static bool add_arrival(Arena *arena, HashTable *seen, Indexes *places, RecordBu
     return true;
 }
 
-/* A vertex gets a row from each rank that reaches it. */
+/* Sends along each sender's edges. A receiver gets one row from each rank that reaches it. */
 static bool send_sparsely(VectorState *state, const RecordBlocks *senders) {
     const Frontier *frontier = state->data;
     const Numbering *numbering = state->execution->numbering;
@@ -143,7 +146,7 @@ static bool send_sparsely(VectorState *state, const RecordBlocks *senders) {
 
 enum {
     EDGES,
-    LEAST_BULK, /* Of the vertices that send along any. */
+    LEAST_BULK, /* Among the senders that have edges. */
     MOST_BULK,
     SURVEYED,
 };
@@ -186,7 +189,7 @@ static bool send_by_flow(Frontier *frontier, const EdgeSelection *selection,
     return flow_deliver(flow, &senders);
 }
 
-/* Replaces the bulks by those that arrive. */
+/* Replaces each vertex's bulk by the sum of those that it receives. */
 static bool send_densely(const VectorState *state) {
     Frontier *frontier = state->data;
     Engine *engine = &frontier->engine;
@@ -197,7 +200,8 @@ static bool send_densely(const VectorState *state) {
     uint64_t edges = sent[EDGES].word;
     uint64_t most = sent[MOST_BULK].word;
 
-    /* If nearly all edges carry one bulk, degrees tell what arrives, less what the others lack. */
+    /* If nearly all edges carry the same bulk, a vertex receives that bulk times its degree, less
+     * the edges that carry none. Only those are then followed. */
     bool can_push =
         !direction_has(selection.direction, SIDE_IN) || engine->projection->sides[SIDE_IN].starts;
     if (sent[LEAST_BULK].word == most &&
@@ -251,7 +255,8 @@ static bool list_arrivals(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* In waves that stay in the caches. All ranks have the same slots. */
+/* Passes the receiving vertices on, in waves that fit the caches. All ranks have the same slots,
+ * and so the same number of waves. */
 static bool emit_arrivals(VectorState *state) {
     Frontier *frontier = state->data;
     const Relation *reverse = state->op->other_relation;

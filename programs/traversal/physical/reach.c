@@ -1,6 +1,7 @@
-/* The distinct neighbours of groups of vertices, as for out().out().dedup() in a child. The rows
- * that come are sorted into groups, and one thread unites the lists of a group by marks. So no
- * row is made, or hashed, for a vertex that the group has reached before. */
+/* The distinct neighbours of groups of vertices, as for out().out().dedup() in a child. The input
+ * rows are sorted into groups, and one thread takes the union of a group's neighbour lists by
+ * marking vertices. So no row is made, or hashed, for a vertex that the group has reached
+ * before. */
 #include "base/cluster.h"
 #include "compute/vector/record_sorter.h"
 #include "programs/traversal/physical/borrow.h"
@@ -8,11 +9,12 @@
 #include <limits.h>
 
 enum {
-    WAVE_BATCHES = 64, /* Of members, for each thread. */
+    WAVE_BATCHES = 64, /* The size of a wave, in batches of group members for each thread. */
     RANGE_WORDS = 2,   /* A group's record begins with the range of its members. */
     EDGES_BETWEEN_POLLS = 1 << 20,
-    STRETCH = 128,       /* Of marks, whose sum fits a byte. */
-    MARKS_PER_EDGE = 32, /* Reading so many in a row costs about what following an edge does. */
+    STRETCH = 128, /* Marks are summed this many at a time, so that the sum fits a byte. */
+    /* Reading this many adjacent marks costs about as much as following an edge. */
+    MARKS_PER_EDGE = 32,
 };
 
 /* A member's record is its group's values, and then a vertex. */
@@ -84,12 +86,12 @@ static bool finish_members(VectorState *state) {
 const VectorKind GROUP_LISTS = {"group lists", .absorb = add_members, .open = open_members,
                                 .finish = finish_members};
 
-/* One thread's group. Marks are cleared as they are listed. They are bytes, since setting a bit
- * must wait for the last change to its word. */
+/* The vertices that one thread's current group has reached. Marks are cleared as they are listed.
+ * They are bytes, since setting a bit must wait for the last change to its word. */
 typedef struct Reached {
     uint8_t *marks; /* By code. */
     size_t size;
-    size_t next_mark; /* Of those that have yet to be listed. */
+    size_t next_mark; /* The first mark that has yet to be listed. */
     uint32_t *listed;
     size_t listed_count;
     size_t taken;
@@ -124,8 +126,9 @@ ALWAYS_INLINE NeighbourList list_of(const VectorState *state, size_t member) {
                         lookup->members[(member + 1) * lookup->member_width - 1]);
 }
 
-/* Returns the number of edges. If they are few, they are listed by walking them again, and
- * otherwise by reading all marks. */
+/* Marks the neighbours of the members from `begin` up to `end`, and returns the number of their
+ * edges. If those are few, the neighbours are listed at once by walking them again. Otherwise they
+ * are found later, by reading all marks. */
 static size_t unite(const VectorState *state, Reached *reached, size_t begin, size_t end) {
     uint8_t *restrict marks = reached->marks;
     size_t edges = 0;
@@ -169,7 +172,7 @@ VECTORISED static uint64_t take_count(Reached *reached) {
     return count;
 }
 
-/* Gives at most `room` of the group's vertices, and none only at their end. */
+/* Gives at most `room` more of the group's vertices. Returns 0 only when none is left. */
 static size_t take_vertices(Reached *reached, Code *vertices, size_t room) {
     uint8_t *restrict marks = reached->marks;
     size_t count = 0;

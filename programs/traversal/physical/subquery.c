@@ -1,9 +1,11 @@
-/* Subqueries. Either way the child ends with an aggregate by one key, whose results go into a
+/* Subqueries, which run once for all vertices (FETCH with a child) or for each wave of rows
+ * (APPLY). Either way the child ends with an aggregate by one key, whose results go into a
  * column. */
 #include "base/cluster.h"
 #include "programs/traversal/physical/operators.h"
 
-/* `column` has its range. It gets bits if the table has only the key. */
+/* Fills a column, whose range is set, with the table's values by `key`. If the table has only the
+ * key, the column is of bits. */
 static bool fill_column(Arena *arena, CodeColumn *column, const RecordTable *table,
                         ExpressionId key, Code most) {
     size_t width = expressions_count(table->expressions);
@@ -56,7 +58,8 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
     return true;
 }
 
-/* A row's number is a code like a vertex's, so that its results find their way back. */
+/* A row's number has the rank in its low bits, like a vertex's code, so that an exchange can send
+ * its results back. */
 static bool apply_wave(VectorState *state) {
     const VectorOperator *op = state->op;
     Execution *execution = state->execution;

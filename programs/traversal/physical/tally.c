@@ -6,7 +6,7 @@ static Code greatest_code(const VectorState *state) {
     return state->execution->plan->expressions[state->op->sought].encoding.most;
 }
 
-/* `data` has an array of counts by code for each thread, once that has had a row. */
+/* `data` has an array of counts by code for each thread, which is allocated at its first row. */
 static bool open_tally(VectorState *state) {
     return (state->data =
                 arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(uint64_t *)));
@@ -20,7 +20,8 @@ ALWAYS_INLINE void count_items(const void *restrict items, uint32_t width, size_
     }
 }
 
-/* The rows of adjacent vertices are counted as one. */
+/* Counts the codes of some vertices' edges. Rows that are adjacent in the relation take one
+ * pass. */
 static void count_edges(const VectorOperator *op, const Code *vertices, size_t count,
                         uint64_t *counts) {
     const Relation relation = *op->relation;

@@ -1,14 +1,15 @@
-/* Each thread keeps the best rows so far, and lets in only those that are not behind the last of
- * them. A record begins with its group and its keys, in a form that sorts by words. */
+/* Top-k. Each thread keeps the best rows so far, and admits only rows that do not sort after the
+ * last of them. A record begins with a prefix of its group and its keys, in a form that sorts by
+ * words. */
 #include "base/sort.h"
 #include "programs/traversal/physical/operators.h"
 
 typedef struct Leaders {
     Arena *arena;
     RecordBuffer buffer;
-    size_t kept;      /* At the last cut. */
-    HashTable groups; /* Those that have their fill, */
-    Words lasts;      /* and for each, the place in the buffer of its last row. */
+    size_t kept;      /* How many rows the last truncation kept. */
+    HashTable groups; /* Numbers the groups that have `limit` rows. */
+    Words lasts;      /* For each of those, where its last row lies in the buffer. */
 
 } Leaders;
 
@@ -16,7 +17,7 @@ static size_t prefix_of(const VectorState *state) {
     return 1 + (size_t)state->op->block->ranking.key_count;
 }
 
-/* An exact cut counts bulks, whether or not they are read later. */
+/* An exact top-k counts bulks, so it stores them even if they are not read later. */
 static ExpressionSet stored_by(const VectorState *state) {
     return state->op->live | (state->op->reads & ONLY(BULK_ID));
 }
@@ -30,7 +31,7 @@ static bool open_top(VectorState *state) {
                 arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Leaders)));
 }
 
-/* The two zeros of reals tie. */
+/* Reads a sort key in a form that always ascends, and in which 0.0 and -0.0 tie. */
 VECTORISED static void read_key(const VectorState *state, Frame *frame, int index,
                                 Code *restrict keys, size_t stride) {
     const Ranking *ranking = &state->op->block->ranking;
@@ -47,7 +48,7 @@ VECTORISED static void read_key(const VectorState *state, Frame *frame, int inde
     }
 }
 
-/* The word that would be at a place if they were sorted. It reorders them. */
+/* Quickselect: the word that would be at `place` if the words were sorted. It reorders them. */
 static Code select_word(Code *words, size_t count, size_t place) {
     for (;;) {
         ASSUME(count > 0);
@@ -88,12 +89,12 @@ VECTORISED static void keep_through(const VectorState *state, Frame *frame,
     }
 }
 
-/* What one thread knows of the first key. */
+/* One thread's threshold on the first sort key. */
 typedef struct Screen {
-    Code *keys;   /* Scratch for a vector. */
-    Words best;   /* The least that it has seen, and some more. */
-    bool is_full; /* It has seen `limit` rows, */
-    Code last;    /* whose keys are at most this. */
+    Code *keys; /* Scratch for a vector. */
+    Words best; /* The `limit` least keys so far, and those added since they were last selected. */
+    bool is_full; /* It has seen `limit` rows, so `last` is set. */
+    Code last;    /* The greatest of the `limit` least keys. */
     char padding[64];
 } Screen;
 
@@ -149,7 +150,8 @@ static bool screen_all(const VectorState *state, Screen *screen, Frame *frame) {
     return true;
 }
 
-/* The rows of a group often come together, as the edges of a vertex do. */
+/* With groups, filters each run of adjacent rows of one group by itself. Such runs are common, as
+ * with the edges of a vertex. */
 static bool screen_runs(const VectorState *state, Screen *screen, Frame *frame) {
     uint64_t limit = state->op->block->ranking.limit;
     const Code *groups = frame_read(frame, state->op->key);

@@ -1,4 +1,5 @@
-/* Each wave goes through all branches in turn, and their rows go on in waves too. */
+/* Each wave of input goes through all branches in turn, and their output is passed on in waves
+ * too. */
 #include "programs/traversal/physical/operators.h"
 
 static bool run_branches(VectorState *state) {

@@ -7,8 +7,8 @@ typedef struct OperatorLine {
     int depth;
     const char *name;
     const char *subject; /* Such as `v1 -knows-> v3`, where v1 and v3 are variables. */
-    int64_t estimate;    /* Of the rows that it gives, on all ranks. */
-    uint64_t rows;       /* That it has given on this rank, if they were counted. */
+    int64_t estimate;    /* How many rows it is expected to give, on all ranks. */
+    uint64_t rows;       /* How many it gave on this rank, if they were counted. */
 } OperatorLine;
 
 typedef VECTOR(OperatorLine) OperatorLines;

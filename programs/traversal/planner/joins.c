@@ -5,9 +5,11 @@
 #include <math.h>
 
 enum {
-    FEW_ROWS_PER_THREAD = 16,  /* What comes of fewer is dealt to the threads again. */
-    BYTES_PER_HASHED_ROW = 80, /* While the table is built. */
-    TALLY_GAIN = 4,            /* Counting so many codes costs about what making one row does. */
+    /* If a pipeline begins with at most this many rows on each rank, the rows that they expand to
+     * are redistributed among the threads. */
+    FEW_ROWS_PER_THREAD = 16,
+    BYTES_PER_HASHED_ROW = 80, /* The peak, while the table is built. */
+    TALLY_GAIN = 4,            /* Counting this many codes costs about as much as making one row. */
 };
 
 static bool add_filter(Placement *placement, ExpressionId condition) {
@@ -81,7 +83,8 @@ static bool restrict_labels(Placement *placement, ExpressionId vertex, const Rel
             placement_add(placement, (VectorOperator){&RESTRICT, .key = vertex, .domain = domain}));
 }
 
-/* An operator on the row of one end of an edge. */
+/* Adds an operator that reads the row of one end of an edge, after moving the rows to that end's
+ * owner. */
 static bool add_edge_operator(Placement *placement, ExpressionId edge, int end, double rows,
                               VectorOperator op) {
     op.result = edge;
@@ -121,8 +124,8 @@ static bool add_expansion(Placement *placement, const JoinStep *step) {
            restrict_labels(placement, far, relation);
 }
 
-/* For an expansion before an aggregate of all rows: the attribute of its edge that is all that is
- * still read, if counting its codes pays. Otherwise 0. */
+/* An expansion before an aggregate of all rows can become TALLY_EDGES if just one narrow attribute
+ * of its edge is read. Returns that attribute if this pays, and otherwise 0. */
 static ExpressionId find_tallied(const Placement *placement, const BlockPlan *plan,
                                  const JoinStep *step, ExpressionSet pending) {
     const JoinGraph *graph = &plan->graph;
@@ -213,7 +216,8 @@ static bool add_intersection(Placement *placement, const JoinStep *step) {
                                        .relation = marked, .other_relation = scanned,
                                        .reads = ONLY(near), .writes = ONLY(far)}) &&
         restrict_labels(placement, far, scanned));
-    /* Parallel edges are rows of their own. */
+    /* An intersection gives each vertex once, so parallel edges, and edges that are read, need a
+     * probe. */
     return ((marked->simple && !expressions_have(step->probed, step->partner)) ||
             add_probe(placement, step->partner, step->partner_end, step->produced)) &&
            ((scanned->simple && !expressions_have(step->probed, step->subject)) ||
@@ -228,8 +232,8 @@ static bool table_fits(const Placement *placement, double rows, bool *fits) {
     return true;
 }
 
-/* The new vertices are scanned, filtered and hashed first. The equality itself stands for a
- * position among them. */
+/* The build side scans and filters the new vertices. The id of the equality serves as the variable
+ * for a position in its table. */
 static bool add_hash_join(Placement *placement, const JoinStep *step, ExpressionSet *pending) {
     const Expression *equality = &placement->plan->expressions[step->subject];
     ExpressionId built = equality->operands[step->end];
@@ -272,7 +276,8 @@ static bool add_hash_join(Placement *placement, const JoinStep *step, Expression
                                           .writes = ONLY(vertex)});
 }
 
-/* What can be read again from a vertex is forgotten, since it would only lengthen the key. */
+/* Merges equal rows. Values that can be recomputed from available variables are dropped first,
+ * since they would only lengthen the key. */
 static bool add_merge(Placement *placement, ExpressionId home) {
     TRY(placement_prefetch(placement, false));
     EXPRESSIONS_EACH(id, placement->available & ~ONLY(BULK_ID)) {
@@ -285,7 +290,7 @@ static bool add_merge(Placement *placement, ExpressionId home) {
     return placement_aggregate(placement, (VectorOperator){.writes = ONLY(BULK_ID)}, home);
 }
 
-/* The vertex from which the pattern goes on. */
+/* The vertex from which the next join after `step` starts, if it is available; else 0. */
 static ExpressionId next_vertex(const Placement *placement, const JoinOrder *order,
                                 const JoinStep *step) {
     while (++step < order->steps.items + order->steps.count) {

@@ -2,8 +2,8 @@
 
 #include "programs/traversal/physical/operators.h"
 
-/* Whatever else is read afterwards becomes a key too. For a merge that is all, and in a subquery it
- * is what belongs to the row that asks. */
+/* Whatever else is read after an aggregate becomes a key too. A merge has only such keys, and in a
+ * subquery they are the values of the outer row. */
 static bool analyse_aggregate(VectorOperator *op) {
     Aggregation *aggregation = &op->aggregation;
     ExpressionSet needs;
@@ -33,7 +33,8 @@ static bool analyse_aggregate(VectorOperator *op) {
     return !op->child || liveness_analyse(op->child, op->child_results, &needs);
 }
 
-/* Where only the set of vertices that leave matters, a vertex need not go round again. */
+/* Whether only the set of vertices that leave the loop matters, so that no vertex needs a second
+ * visit. */
 static bool needs_one_visit(const VectorOperator *loop, ExpressionSet carried) {
     const Recursion *recursion = &loop->block->recursion;
     bool bounded = false;

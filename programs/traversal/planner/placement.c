@@ -1,7 +1,8 @@
 #include "programs/traversal/planner/placement.h"
 
 enum {
-    FEWEST_ROWS_FOR_REPLICA = 256 /* Fewer are quicker to send. */
+    /* With fewer rows, sending them is quicker than replicating a column. */
+    FEWEST_ROWS_FOR_REPLICA = 256
 };
 
 Placement *placement_new(LogicalPlan *plan) {
@@ -146,7 +147,8 @@ static bool is_condition(const Expression *join) {
     return join->block->aggregation.measure == MEASURE_NONE;
 }
 
-/* Values by vertex stay with the owners. All ranks get bits, and values by any other key. */
+/* Adds a subquery that runs once. Aggregates by vertex stay on the vertices' owners. Conditions,
+ * and aggregates by any other key, are copied to all ranks. */
 static bool need_independent(Placement *placement, ExpressionId id, const BlockPlan *blocks) {
     const Expression *join = &placement->plan->expressions[id];
     bool is_member = join->kind == EXPRESSION_MEMBER;
@@ -243,7 +245,7 @@ bool placement_need(Placement *placement, ExpressionId id) {
     }
 }
 
-/* Those that can be had here come first. */
+/* Expressions that read only local vertices come first, since the others may move the rows. */
 bool placement_need_all(Placement *placement, ExpressionSet ids) {
     EXPRESSIONS_EACH(id, ids) {
         TRY((placement->plan->expressions[id].variables & ~placement->local) ||

@@ -1,4 +1,4 @@
-/* The endings of blocks: aggregates, loops, unions and rankings. */
+/* Operators for the endings of blocks: aggregates, loops, unions and rankings. */
 #include "programs/traversal/planner/joins.h"
 #include "programs/traversal/planner/liveness.h"
 #include "programs/traversal/planner/pushdown.h"
@@ -19,7 +19,8 @@ static bool add_seeds(Placement *placement, const BlockPlan *plan, VectorOperato
     return placement_add(child, (VectorOperator){&COLLECT});
 }
 
-/* The pattern has left its rows distinct. Where their far ends are not read, they have bulks. */
+/* Replaces a dedup() whose rows REACH has already made distinct, so the keys are only copied to the
+ * group variables. The rows keep their bulks, which count the far ends if those are not read. */
 static bool rename_keys(Placement *placement, const Aggregation *aggregation) {
     ExpressionSet groups = 0;
     for (int i = 0; i < aggregation->key_count; i++) {
@@ -58,7 +59,8 @@ static bool add_aggregation(Placement *placement, const BlockPlan *plan, Express
     return true;
 }
 
-/* No rows can be saved by merging if none multiply, or if none meet. */
+/* Whether merging after each round of a loop can save rows. It cannot if every edge is functional
+ * forwards, so that rows never multiply, or backwards, so that they never meet. */
 static bool may_converge(const BlockPlan *body) {
     bool forward = true;
     bool backward = true;
@@ -77,8 +79,8 @@ static bool add_bulks(Placement *placement) {
     return placement_add(placement, (VectorOperator){&COMPUTE, BULK_ID, .writes = ONLY(BULK_ID)});
 }
 
-/* Computes the conditions of the exits for the vertex at hand, and leaves the rows with its owner.
- */
+/* Computes the conditions of a loop's exits, and moves the rows to the owner of their current
+ * vertex. */
 static bool add_exits(Placement *placement, const BlockPlan *plan, bool entering) {
     const Recursion *recursion = &plan->block->recursion;
     placement->graph = &plan->exits->graph;
@@ -123,7 +125,7 @@ static bool changes_bulks(const BlockPlan *plan) {
     return changes;
 }
 
-/* Each level lies with the owners of its vertices. */
+/* At each level, rows lie on the owner of their current vertex. */
 static bool add_loop(Placement *placement, const BlockPlan *plan) {
     const Recursion *recursion = &plan->block->recursion;
     VectorOperator op = {&LOOP_LEVELS, .block = plan->block,
@@ -237,7 +239,8 @@ bool planner_add_blocks(Placement *placement, const BlockPlan *last, ExpressionI
     }
 }
 
-/* Only now is it known whose neighbours are read. */
+/* Lists the neighbours of the relations that the plan reads. Which those are is known only after
+ * liveness analysis. */
 static bool list_neighbours(const PhysicalPlan *plan) {
     VECTOR_EACH(each, &plan->operators) {
         const VectorOperator *op = *each;

@@ -2,7 +2,8 @@
 
 #include "programs/traversal/physical/operators.h"
 
-/* Of edges. If more pass, it is quicker to make a row of each and filter those. */
+/* If a larger share of the edges passes a test, it is quicker to make a row of each and filter
+ * those. */
 static const double LARGEST_PASSING_SHARE = 0.2;
 
 /* The operator that reads all elements of an attribute in the order of its column, and has no
@@ -15,7 +16,7 @@ static VectorOperator *find_scan(const Placement *placement, const Expression *v
         return NULL;
     }
 
-    /* A barrier must get the rows that a later block drops. */
+    /* The ending of an earlier block must see the rows that a later block drops. */
     VECTOR_EACH(op, &placement->physical->operators) {
         if ((*op)->block) {
             return NULL;

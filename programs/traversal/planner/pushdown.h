@@ -4,9 +4,9 @@
 
 #include "programs/traversal/planner/placement.h"
 
-/* For a condition that is about to be applied. */
+/* Pushes down the bounds of a condition that is about to be applied. */
 MUST_CHECK bool push_down_test(const Placement *placement, ExpressionId condition);
 
-/* For the first key of a ranking without groups. If the scan takes its bounds, `*lookup` is set to
- * where they are to be kept. */
+/* Pushes down the first key of a ranking without groups. If a scan can use its bounds, `*lookup` is
+ * set to where the ranking must keep them up to date. */
 MUST_CHECK bool push_down_ranking(const Placement *placement, ExpressionId key, Lookup **lookup);

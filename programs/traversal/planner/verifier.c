@@ -1,5 +1,5 @@
-/* It follows the set of expressions by which rows are placed: with the owner of a vertex or of a
- * row's number, or by the hash of any other value. */
+/* `*placed` tracks the expressions that determine a row's rank: as the owner of a vertex or of a
+ * row number, or by the hash of any other value. */
 #include "programs/traversal/planner/verifier.h"
 
 #include "programs/traversal/physical/operators.h"
@@ -13,7 +13,7 @@ static bool require(const LogicalPlan *plan, const VectorOperator *op, bool hold
                 "a plan lacks an exchange, or has one too many, at \"%s\"", op->kind->name);
 }
 
-/* Without a measure a group may stay on several ranks, where only its presence is read. */
+/* A group without a measure may stay on several ranks, since only its presence is read. */
 static bool verify_aggregate(const LogicalPlan *plan, const VectorOperator *op,
                              ExpressionSet *placed) {
     const Aggregation *aggregation = &op->aggregation;
@@ -86,7 +86,7 @@ static bool verify_operator(const LogicalPlan *plan, const VectorOperator *op,
     if (op->kind == &EXCHANGE && op->key) {
         *placed = ONLY(op->key);
 
-        /* An edge is a position in the relation of one rank. */
+        /* An edge's code is a position in one rank's relation, and so must not be sent. */
         return require(plan, op, !expressions_of_kind(plan, op->live, EXPRESSION_EDGE));
     }
     if (op->kind == &SCAN_VERTICES || op->kind == &MULTIPLY) {

@@ -1,5 +1,5 @@
-/* A check of the planner's exchanges, which uses nothing that the planner has noted but the
- * operators themselves. */
+/* A check of the planner's exchanges. It reads only the operators, and none of the planner's own
+ * bookkeeping. */
 #pragma once
 
 #include "programs/traversal/runtime/physical_plan.h"

@@ -1,28 +1,29 @@
-/* At most a vector of rows on their way through a pipeline, with an array of codes for each
- * expression.
+/* A frame is at most a vector of rows on their way through a pipeline, with an array of codes for
+ * each expression.
  *
- * The rows that an expansion makes only point to their parents, and those of a table to their
- * records. An array is copied from there when an operator first reads it, so the rows that a filter
- * drops before that cost nothing. Everything here is local. */
+ * Arrays are materialised late. The rows that an expansion makes only point to their parents, and
+ * those of a table to their records. An array is copied from there when an operator first reads it,
+ * so the rows that a filter drops before then cost nothing. Everything here is local. */
 #pragma once
 
 #include "compute/vector/records.h"
 #include "programs/traversal/logical/expression.h"
 
 enum {
-    FRAME_SLACK = 8 /* Arrays have room for so many more rows, which a loop may overwrite. */
+    FRAME_SLACK = 8 /* Spare rows at the end of each array, which an unrolled loop may overwrite. */
 };
 
-/* Rows that wait. A record has a word for each of `expressions` in their order, after `offset`
- * others. */
+/* Materialised rows. A record has `offset` leading words, and then a word for each of `expressions`
+ * in the order of their ids. */
 typedef struct RecordTable {
     ExpressionSet expressions;
     RecordBlocks blocks;
     size_t offset;
-    Code step; /* If not 0, a block has one record, and stands for codes that rise from it in such
-                  steps. */
+    /* If not 0, the table is a scan: each block stores only its first code, and the others follow
+     * at this distance. */
+    Code step;
 
-    ExpressionSet ascending;  /* These rise strictly through all blocks. */
+    ExpressionSet ascending;  /* Expressions whose codes rise strictly through all blocks. */
     ExpressionId constant_id; /* Optional. All rows have `constant` for it. */
     Code constant;
 } RecordTable;
@@ -34,18 +35,18 @@ typedef struct Frame {
     const Code *records;
     uint32_t *parents; /* For each row, its row of the parent, or its record. */
     ExpressionSet filled;
-    ExpressionSet ascending; /* These rise strictly from row to row. */
+    ExpressionSet ascending; /* Expressions whose codes rise strictly from row to row. */
     Code *vectors[MOST_EXPRESSIONS];
 
-    /* For the operator at hand. */
+    /* Scratch for the current operator. */
     uint32_t *selection;
     Code *scratch;
 
-    /* While the frame is expanded: the positions that each row has yet to give. */
+    /* While the frame is expanded: for each row, the range of positions that remain. */
     uint32_t *begins;
     uint32_t *ends;
     size_t next_row;
-    bool single; /* No range has more than one. */
+    bool single; /* No range has more than one position. */
 } Frame;
 
 MUST_CHECK bool frame_open(Arena *arena, Frame *frame, ExpressionSet expressions);
@@ -63,17 +64,18 @@ static inline const Code *frame_read(Frame *frame, ExpressionId id) {
     return frame->vectors[id];
 }
 
-/* The array for the caller to fill. */
+/* Marks an expression as filled, and returns its array for the caller to fill. */
 static inline Code *frame_write(Frame *frame, ExpressionId id) {
     frame->filled |= ONLY(id);
     frame->ascending &= ~ONLY(id);
     return frame->vectors[id];
 }
 
-/* Keeps the first `count` rows of the frame's selection, and of what is filled only `live`. */
+/* Keeps the rows that the first `count` items of `selection` name. Filled arrays outside `live` may
+ * be discarded. */
 void frame_select(Frame *frame, size_t count, ExpressionSet live);
 
-/* The same for the rows whose flag is 1. */
+/* As frame_select, for the rows whose flag is 1. */
 void frame_filter(Frame *frame, const Code *flags, ExpressionSet live);
 
 /* Fills `child` with the next rows of the parent's ranges, whose positions go to `id`. */

@@ -1,9 +1,9 @@
 /* Operators on vectors, and how rows are pushed through them. All ranks go through a plan in step.
  *
- * The operators up to the next that absorbs form a pipeline. Each thread takes a piece of a table,
- * and carries it through the pipeline, the deepest expansion first. An operator that absorbs either
- * waits for all its input, or is drained whenever it has a wave of rows; what lies further on then
- * runs before the next wave is made, so memory stays bounded. */
+ * The operators up to the next one that absorbs rows form a pipeline. Each thread takes a piece of
+ * a table and pushes it through the pipeline, the deepest expansion first. An absorbing operator
+ * either waits for all its input, or is drained whenever it holds a wave of rows. The later
+ * operators then run before the next wave is made, so memory stays bounded. */
 #pragma once
 
 #include "compute/vector/record_spill.h"
@@ -13,63 +13,66 @@
 typedef struct VectorOperator VectorOperator;
 typedef struct VectorState VectorState;
 
-/* It has one of transform, expand and absorb. The other functions are optional. */
+/* A kind of operator has exactly one of transform, expand and absorb. The other functions are
+ * optional. */
 typedef struct VectorKind {
     const char *name;
 
     /* Local, from any thread. */
     bool (*transform)(VectorState *state, Frame *frame, size_t worker);
     bool (*expand)(VectorState *state, Frame *frame, size_t worker); /* Sets the frame's ranges. */
-    void (*produce)(VectorState *state, Frame *child,
-                    size_t worker); /* Optional, in place of frame_expand. */
+    /* Optional, in place of frame_expand. */
+    void (*produce)(VectorState *state, Frame *child, size_t worker);
     bool (*absorb)(VectorState *state, Frame *frame, size_t worker);
 
     /* Collective. */
     bool (*open)(VectorState *state);
     bool (*drain)(VectorState *state);
-    bool (*finish)(VectorState *state); /* Its input has ended. */
+    bool (*finish)(VectorState *state); /* Called when the operator's input has ended. */
 } VectorKind;
 
 typedef struct PhysicalPlan {
     VECTOR(VectorOperator *) operators;
 } PhysicalPlan;
 
-/* An array that a child plan fills, or the like. Several operators may share it. */
+/* Data that one operator fills at run time and others read, such as the column that a child plan
+ * computes. */
 typedef struct Lookup {
     CodeColumn column;
-    HashTable rows;   /* Of a hash join: numbers the keys, */
-    uint32_t *starts; /* whose rows of the column begin here. */
-    VectorState
-        *parent; /* Of a loop, a union or a join, for the operators that end its children. */
-    const uint32_t **lists; /* Of borrowed rows, by the numbers of their vertices: a count, and then
-                                   the neighbours. */
-    CodeRange *bounds;      /* By thread: the first keys that a ranking may still keep. */
-    const Code *members; /* Of groups of lists: the vertex of each is the last word of a record */
-    size_t member_width; /* of this width. */
+    HashTable rows;   /* Numbers the keys of a hash join, or the vertices of borrowed rows. */
+    uint32_t *starts; /* In a hash join: by key number, where its vertices begin in `column`. */
+    /* The loop, union or join that the last operators of its children report to. */
+    VectorState *parent;
+    /* Borrowed rows, by their numbers in `rows`: a count, and then the neighbours. */
+    const uint32_t **lists;
+    CodeRange *bounds; /* By thread: the range of the first key that a top-k may still keep. */
+    /* The records that GROUP_LISTS has sorted. The last word of each is a vertex. */
+    const Code *members;
+    size_t member_width; /* The words in one of those records. */
 } Lookup;
 
 struct VectorOperator {
     const VectorKind *kind;
-    ExpressionId result; /* What it computes or binds. */
-    ExpressionId key;    /* What it reads, or sends rows by. */
+    ExpressionId result; /* The expression that it computes or binds. */
+    ExpressionId key;    /* The expression that it reads, or sends rows by. */
     ExpressionId sought; /* In a probe: the vertex to be found in the key's row. */
     bool at_owner;       /* The rows must be on the rank that owns the key. */
-    bool weighted;       /* The rows that it gets have bulks. */
+    bool weighted;       /* Its input rows have bulks. */
 
     const CodeColumn *column;
     Lookup *lookup;
     const Relation *relation;
     const Relation *other_relation;
     CodeSet domain;
-    CodeRange bounds; /* Of the codes in `column` that are worth a row. */
+    CodeRange bounds; /* A scan may skip elements whose code in `column` lies outside. */
     ExpressionSet excluded;
-    bool is_indexed; /* Some rank has `slots`. */
+    bool is_indexed; /* Some rank scans `slots`, which an index has found. */
     const uint32_t *slots;
     size_t slot_count;
     const QueryBlock *block;
     Aggregation aggregation;
     ExpressionSet samples;   /* As in ResultMerge. */
-    const CodeRange *ranges; /* By expression. */
+    const CodeRange *ranges; /* By expression: the range of its codes. */
     VECTOR(PhysicalPlan *) branches;
     PhysicalPlan *child;
     ExpressionSet child_results;
@@ -77,10 +80,11 @@ struct VectorOperator {
     ExpressionSet reads;
     ExpressionSet writes;
     ExpressionSet live_before;
-    ExpressionSet live; /* What it or later operators read; and what later ones do. */
+    /* The expressions that later operators read. `live_before` adds those that this one needs. */
+    ExpressionSet live;
     bool dropped;
-    double estimate;            /* Of the rows that it gives. */
-    atomic_uint_fast64_t *rows; /* Optional. Counts them. */
+    double estimate;            /* How many rows it is expected to give. */
+    atomic_uint_fast64_t *rows; /* Optional. Counts the rows that it gives, for profile(). */
 };
 
 /* One run of a whole query. */
@@ -89,10 +93,11 @@ typedef struct Execution {
     Context *context;
     const LogicalPlan *plan;
     const Numbering *numbering;
-    const RecordTable *result; /* The output of the outermost plan, */
-    RecordSpill *spilled;      /* and the rows of it that do not fit. */
+    const RecordTable *result; /* The output of the outermost plan. */
+    RecordSpill *spilled;      /* The rows of that output that do not fit in memory. */
     bool is_scanning;
-    Code last_row_numbers[MOST_EXPRESSIONS]; /* Of the waves that subqueries are running for. */
+    /* By a subquery's row-number variable: the greatest number in its current wave. */
+    Code last_row_numbers[MOST_EXPRESSIONS];
 } Execution;
 
 /* An operator during one run of its plan. */
@@ -102,20 +107,20 @@ struct VectorState {
     Context *context;
     Arena *arena;
     void *data;
-    RecordTable *output; /* Of the plan. */
+    RecordTable *output; /* Where the plan's output goes. */
 };
 
-/* Collective. `input` is NULL for a plan that begins with a scan. The output lies in `arena`, and
- * so does all that the run has needed. */
+/* Collective. `input` is NULL for a plan that begins with a scan. The output, and all working
+ * memory of the run, lie in `arena`. */
 MUST_CHECK bool physical_plan_run(Execution *execution, Arena *arena, const PhysicalPlan *plan,
                                   const RecordTable *input, RecordTable *output);
 
-/* Collective. Pushes rows to this operator, and on. */
+/* Collective. Runs the pipeline that begins at this operator on the rows of a table. */
 MUST_CHECK bool vector_push(VectorState *state, const RecordTable *table);
 
 /* Collective. Passes rows to the next operator. */
 MUST_CHECK bool vector_emit(VectorState *state, const RecordTable *table);
 
-/* Local. The plan cannot give the exact result, or the exact error. See traversal/vector_query.h.
- */
+/* Local. Abandons a plan that cannot give the exact result, or the exact error, so that the steps
+ * run instead. See traversal/vector_query.h. */
 #define vector_give_up(state, why) fail((state)->context, ERROR_UNSUPPORTED, why)

@@ -5,13 +5,13 @@
 #include "programs/traversal/runtime/physical_plan.h"
 
 enum {
-    WAVE_BATCHES = 32,      /* For each thread. */
+    WAVE_BATCHES = 32,      /* The size of a wave, in batches for each thread. */
     PIECES_PER_THREAD = 16, /* A small table is cut finer, since a few rows may lead to many. */
 };
 
 typedef struct VectorWorker {
     Frame *frames; /* One for the table, and one after each expansion. */
-    size_t depth;  /* So many frames are being expanded. */
+    size_t depth;  /* How many frames are being expanded. */
     bool idle;
     char padding[64];
 } VectorWorker;
@@ -20,11 +20,13 @@ typedef struct VectorPipeline {
     Context *context;
     Arena *arena;
     const RecordTable *table;
-    VECTOR(VectorState *) firsts; /* By frame, its first operator. The one before that expands. */
+    /* By frame: the first operator that runs on it. The operator before that is the expansion which
+     * fills the frame. */
+    VECTOR(VectorState *) firsts;
     VectorState *sink;
     ExpressionSet expressions;
     size_t piece_rows;
-    uint64_t *first_pieces; /* By block, and one more. */
+    uint64_t *first_pieces; /* The number of each block's first piece, and then the total. */
     VectorWorker *workers;
     size_t wave_rows;
     bool shows_progress;
@@ -38,7 +40,7 @@ static void count_rows(const VectorState *state, size_t rows) {
     }
 }
 
-/* The planner places rows, and this verifies it. */
+/* Verifies that the planner has sent the rows to the rank that owns their key. */
 VECTORISED static bool check_owner(const VectorState *state, Frame *frame) {
     const Numbering *numbering = state->execution->numbering;
     Code strangers = 0;
@@ -54,7 +56,8 @@ VECTORISED static bool check_owner(const VectorState *state, Frame *frame) {
                 state->op->kind->name, numbering->rank);
 }
 
-/* Takes a frame through its operators, and then begins to expand it or has it absorbed. */
+/* Runs a frame through its transforming operators, and then either begins to expand it or passes it
+ * to the sink. */
 static bool carry(VectorPipeline *pipeline, size_t index, size_t level) {
     VectorWorker *worker = &pipeline->workers[index];
     Frame *frame = &worker->frames[level];
@@ -100,7 +103,7 @@ static bool take_piece(VectorPipeline *pipeline, Frame *frame) {
     TRY(piece < pipeline->first_pieces[blocks->count]);
     if (pipeline->shows_progress && piece >= (size_t)pipeline->context->threads) {
         progress_add(pipeline->context,
-                     1); /* A thread comes for more when it has finished a piece. */
+                     1); /* Taking another piece means that this thread has finished one. */
     }
     size_t block = sorted_count_through(pipeline->first_pieces, blocks->count, piece) - 1;
     size_t first = (piece - pipeline->first_pieces[block]) * pipeline->piece_rows;
@@ -178,7 +181,7 @@ bool vector_push(VectorState *state, const RecordTable *table) {
     TRY(pipeline.arena && lay_out(&pipeline, state));
     size_t workers =
         SMALLER((size_t)state->context->threads, pipeline.first_pieces[table->blocks.count]);
-    /* How far a scan has come is the best measure of a query, unless it runs within another. */
+    /* Progress is measured by the outermost scan, and not by scans that run within it. */
     pipeline.shows_progress = table->step && !state->execution->is_scanning;
     if (pipeline.shows_progress) {
         state->execution->is_scanning = true;
