@@ -21,8 +21,6 @@ enum {
     DEEPEST_PATTERN = 100,
 };
 
-#define ANY_CHARACTER "\\p{Any}"
-
 typedef struct CasedCharacter {
     int32_t itself, upper, folded;
 } CasedCharacter;
@@ -46,6 +44,11 @@ typedef struct PatternScanner {
     syntax_fail(arena_context((scanner)->arena), (scanner)->syntax, ERROR_UNSUPPORTED, \
                 "a regular expression cannot have " __VA_ARGS__)
 
+/* False for PATTERN_END, and for a quoted character. */
+static inline bool pattern_is_ascii(int32_t character) {
+    return character >= 0 && character < 0x80;
+}
+
 MUST_CHECK bool pattern_open(Arena *arena, const Syntax *syntax, Text pattern,
                              PatternScanner *scanner);
 
@@ -59,7 +62,3 @@ int pattern_take_digit(PatternScanner *scanner, int base);
 
 /* Enters a group or a class. The caller lowers `depth` again. */
 MUST_CHECK bool pattern_descend(PatternScanner *scanner);
-
-/* Translates what comes next and matches one character: a literal, an escape or a class. The
- * translation is one item, which a quantifier may follow. */
-MUST_CHECK bool pattern_translate_character(PatternScanner *scanner, Buffer *out);

@@ -2,7 +2,7 @@
  * name: Java's group 1 is g1. */
 #include "programs/traversal/functions/regex_translation.h"
 
-#include "programs/traversal/functions/regex_scanner.h"
+#include "programs/traversal/functions/regex_classes.h"
 #include "programs/traversal/functions/regex_sets.h"
 
 #include <ctype.h>

@@ -2,16 +2,8 @@
  * its rows. */
 #pragma once
 
+#include "programs/traversal/gremlin/assembly.h"
 #include "programs/traversal/gremlin/translation.h"
-
-/* A term, with the further expressions that identify its elements in the projection. */
-typedef struct Assembly {
-    Term term;
-    /* The index of the vertex, or of the edge's tail, in its owner's projection. */
-    ExpressionId index;
-    ExpressionId ordinal; /* The edge's place in its tail's row. */
-    const struct Assembly *items;
-} Assembly;
 
 typedef struct Prefix {
     LogicalPlan *plan;
@@ -41,11 +33,3 @@ bool prefix_start_is_heavy(const Plan *plan, Projection *projection);
 
 /* Collective. Finds the prefix. False without an error if there is none. */
 MUST_CHECK bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix);
-
-/* Local. Makes the Gremlin value of a record that has a word for each of `expressions`. */
-MUST_CHECK bool assembly_value(const LogicalPlan *plan, const Assembly *assembly,
-                               ExpressionSet expressions, const Code *record, Arena *arena,
-                               Value *value);
-
-/* Local. The types that assembly_value can give. */
-TypeSet assembly_types(const LogicalPlan *plan, const Assembly *assembly);

@@ -2,8 +2,9 @@
 
 static StepTranslation *find_translation(const Step *step) {
     static const TranslationRow *const TABLES[] = {
-        ELEMENT_TRANSLATIONS, CHILD_TRANSLATIONS,   BRANCH_TRANSLATIONS, TEXT_TRANSLATIONS,
-        NAME_TRANSLATIONS,    BARRIER_TRANSLATIONS, LOOP_TRANSLATIONS};
+        ELEMENT_TRANSLATIONS, CHILD_TRANSLATIONS,   BRANCH_TRANSLATIONS,
+        TEXT_TRANSLATIONS,    NAME_TRANSLATIONS,    BARRIER_TRANSLATIONS,
+        LOOP_TRANSLATIONS,    HISTORY_TRANSLATIONS, DATE_TRANSLATIONS};
     for (size_t i = 0; i < LENGTH(TABLES) && !step_modulator(step, "with", 0); i++) {
         for (const TranslationRow *row = TABLES[i]; row->steps; row++) {
             if (step_among(step, row->steps)) {

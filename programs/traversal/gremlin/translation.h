@@ -85,6 +85,8 @@ extern const TranslationRow TEXT_TRANSLATIONS[];
 extern const TranslationRow NAME_TRANSLATIONS[];
 extern const TranslationRow BARRIER_TRANSLATIONS[];
 extern const TranslationRow LOOP_TRANSLATIONS[];
+extern const TranslationRow HISTORY_TRANSLATIONS[];
+extern const TranslationRow DATE_TRANSLATIONS[];
 
 MUST_CHECK bool translate_next_step(Translation *translation);
 

@@ -11,6 +11,11 @@
 MUST_CHECK bool query_collect(Arena *arena, const Query *query, ProjectionCache *projections,
                               ValueType type, Value *all);
 
+/* Collective. As query_collect, but the elements keep the references of the projection, which
+ * stays pinned, and may have their properties. */
+MUST_CHECK bool query_gather(Arena *arena, const Query *query, ProjectionCache *projections,
+                             ValueType type, bool with_properties, Value *all);
+
 /* Prepares the elements among the arguments of a traversal, in a copy of `*chain`. Where a step
  * takes ids, as V() does, they become ids. Elsewhere they are looked up in the projection, which
  * stays pinned, and `*attached` is set. That is collective, unless `projections` is NULL: then they

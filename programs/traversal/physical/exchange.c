@@ -1,53 +1,6 @@
 /* The operator that sends rows to other ranks, or redistributes them among threads. */
 #include "programs/traversal/physical/operators.h"
 
-bool buffers_of_threads_open(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(RecordBuffer)));
-}
-
-bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker) {
-    size_t width = expressions_count(state->op->live_before);
-    Code *records;
-    TRY(records = record_buffer_extend(state->arena, (RecordBuffer *)state->data + worker, width,
-                                       frame->count));
-    frame_store(frame, state->op->live_before, records, width);
-    return true;
-}
-
-void buffers_of_threads_clear(VectorState *state) {
-    for (int i = 0; i < state->context->threads; i++) {
-        record_buffer_clear((RecordBuffer *)state->data + i);
-    }
-}
-
-bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table) {
-    *table = (RecordTable){state->op->live_before};
-    return record_blocks_add(arena, &table->blocks, state->data, (size_t)state->context->threads);
-}
-
-static RecordSpill *spill_of(const VectorState *state) {
-    return state->output == state->execution->result ? state->execution->spilled : NULL;
-}
-
-static bool collect(VectorState *state, Frame *frame, size_t worker) {
-    RecordBuffer *buffer = (RecordBuffer *)state->data + worker;
-    TRY(buffers_of_threads_absorb(state, frame, worker));
-    return !spill_of(state) || record_spill_if_full(spill_of(state), buffer);
-}
-
-static bool hand_over(VectorState *state) {
-    TRY(buffers_of_threads_list(state, state->arena, state->output));
-    if (state->op->rows) {
-        *state->op->rows += record_blocks_count(&state->output->blocks) +
-                            (spill_of(state) ? spill_of(state)->count : 0);
-    }
-    return true;
-}
-
-const VectorKind COLLECT = {"collect", .absorb = collect, .open = buffers_of_threads_open,
-                            .finish = hand_over};
-
 static size_t destinations(const VectorState *state) {
     return state->op->key ? (size_t)state->context->ranks : 1;
 }
