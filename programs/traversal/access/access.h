@@ -22,6 +22,11 @@ typedef struct Access {
     uint64_t whole_at;
 } Access;
 
+/* Local. The labels of the vertices or of the edges, as the manifest lists them. */
+static inline const Elements *access_elements(const Access *access, ElementKind kind) {
+    return access->projection->snapshot->manifest->elements[kind];
+}
+
 /* Collective. The projection must have its out side, unless no edge is to be read. The access is
  * pinned until access_close or the end of the statement. A new one belongs to `arena` until it is
  * completely built. */

@@ -102,8 +102,7 @@ static bool encode_texts(Attribute *attribute, Arena *scratch) {
 }
 
 static bool encode_labels(Attribute *attribute, Arena *scratch) {
-    const Elements *elements =
-        attribute->access->projection->snapshot->manifest->elements[attribute->kind];
+    const Elements *elements = access_elements(attribute->access, attribute->kind);
     Dictionary names = {{scratch}};
     uint32_t *codes;
     TRY(ALLOCATE(attribute->arena, attribute->entries, elements->n_labels));

@@ -8,8 +8,7 @@ enum {
 };
 
 static bool may_have(const Attribute *attribute, size_t label) {
-    const Elements *vertices =
-        attribute->access->projection->snapshot->manifest->elements[KIND_VERTEX];
+    const Elements *vertices = access_elements(attribute->access, KIND_VERTEX);
     return (attribute->source != ATTRIBUTE_PROPERTY && attribute->source != ATTRIBUTE_TEST) ||
            schema_key(vertices->labels[label], attribute->key);
 }

@@ -145,7 +145,7 @@ static bool build_out(EdgeSet *edge_set) {
 }
 
 static EdgeSet *find_edge_set(Access *access, const uint64_t *labels) {
-    const Elements *elements = access->projection->snapshot->manifest->elements[KIND_EDGE];
+    const Elements *elements = access_elements(access, KIND_EDGE);
     Text bytes = {(const char *)labels, bitmap_words(elements->n_labels) * sizeof *labels};
     EdgeSet *edge_set;
     VECTOR_EACH(known, &access->edge_sets) {

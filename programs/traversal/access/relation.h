@@ -45,7 +45,7 @@ typedef struct EdgeSet {
 } EdgeSet;
 
 static inline size_t edge_label_count(const Access *access) {
-    return access->projection->snapshot->manifest->elements[KIND_EDGE]->n_labels;
+    return access_elements(access, KIND_EDGE)->n_labels;
 }
 
 /* Collective. The edges whose labels are in a bitmap, as seen from one of their ends or from both.

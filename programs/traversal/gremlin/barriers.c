@@ -55,11 +55,18 @@ static bool end_with_measure(Translation *translation, Aggregation aggregation, 
                                  (QueryBlock){.ending = ENDING_AGGREGATE, aggregation});
 }
 
+/* A count is absent where it has no rows. This makes it 0 there. */
+static bool count_or_zero(LogicalPlan *plan, ExpressionId *count) {
+    Expression constant = {EXPRESSION_CONSTANT, .encoding = ENCODING_OF_COUNTS, .constant = 1};
+    ExpressionId zero;
+    return expression_add(plan, constant, &zero) &&
+           expression_of(plan, EXPRESSION_COALESCE, *count, zero, count);
+}
+
 static bool translate_reduction(Translation *translation, const Step *step) {
     Aggregation aggregation = {0};
     Encoding encoding;
     ExpressionId id;
-    ExpressionId zero;
     TRY(!translation->group_key.kind && (!translation->in_loop || translation->depth) &&
         read_measure(translation, step, &aggregation, &encoding));
     if (!translation->depth) {
@@ -71,10 +78,7 @@ static bool translate_reduction(Translation *translation, const Step *step) {
     if (aggregation.measure != MEASURE_COUNT) {
         return translation_require_present(translation, id);
     }
-    return expression_add(translation->plan,
-                          (Expression){EXPRESSION_CONSTANT, .encoding = encoding, .constant = 1},
-                          &zero) &&
-           expression_of(translation->plan, EXPRESSION_COALESCE, id, zero, &translation->object.id);
+    return count_or_zero(translation->plan, &translation->object.id);
 }
 
 /* fold() followed by a local reduction, such as sum(local), is that reduction of the stream. */
@@ -147,7 +151,6 @@ static bool look_up_measure(Translation *folded, const Traversal *steps, Express
     Translation members = *folded;
     QueryBlock block = {.ending = ENDING_AGGREGATE};
     Expression lookup = {EXPRESSION_MEMBER, 1, {group}};
-    ExpressionId zero;
     TRY(steps && steps->steps.count);
     Step last = *steps->steps.items[steps->steps.count - 1];
     TRY(steps->steps.count == 1
@@ -164,12 +167,7 @@ static bool look_up_measure(Translation *folded, const Traversal *steps, Express
     lookup.block = members.blocks;
     *item = (Term){TERM_SCALAR, .optional = block.aggregation.measure != MEASURE_COUNT};
     return expression_add(members.plan, lookup, &item->id) &&
-           (item->optional ||
-            (expression_add(
-                 members.plan,
-                 (Expression){EXPRESSION_CONSTANT, .encoding = lookup.encoding, .constant = 1},
-                 &zero) &&
-             expression_of(members.plan, EXPRESSION_COALESCE, item->id, zero, &item->id)));
+           (item->optional || count_or_zero(members.plan, &item->id));
 }
 
 /* Translates group().by(key).by(fold().project(...)). The groups are found once, and each item of

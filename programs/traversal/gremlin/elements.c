@@ -15,7 +15,7 @@ static bool add_vertex(Translation *translation, ExpressionId *vertex) {
 static bool add_edge(Translation *translation, Expression edge, const Operand *names, size_t count,
                      ExpressionId *id) {
     const Access *access = translation->plan->access;
-    const Elements *elements = access->projection->snapshot->manifest->elements[KIND_EDGE];
+    const Elements *elements = access_elements(access, KIND_EDGE);
     uint64_t *labels;
     TRY(edge.labels =
             ALLOCATE_ZEROED(translation->plan->arena, labels, bitmap_words(elements->n_labels)));
@@ -75,7 +75,7 @@ static bool translate_end(Translation *translation, const Step *step) {
 
 static bool require_label(Translation *translation, const Predicate *predicate) {
     LogicalPlan *plan = translation->plan;
-    const Elements *vertices = plan->access->projection->snapshot->manifest->elements[KIND_VERTEX];
+    const Elements *vertices = access_elements(plan->access, KIND_VERTEX);
     Term object = translation->object;
     ExpressionId id;
     uint64_t *flags;
@@ -153,10 +153,9 @@ static bool test_property(Translation *translation, Value key, const Predicate *
     const char *name;
     Attribute *attribute;
     ExpressionId id;
-    TRY((object.kind == TERM_VERTEX || object.kind == TERM_EDGE) && value_is_name(key) &&
+    TRY(term_is_element(object) && value_is_name(key) &&
         (name = arena_copy(plan->arena, value_text(key))));
-    TRY(attribute = attribute_open_cheaply(plan->access,
-                                           object.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE,
+    TRY(attribute = attribute_open_cheaply(plan->access, term_element_kind(object),
                                            ATTRIBUTE_PROPERTY, name));
     bool coded = attribute->coded;
     TRY(coded || (attribute = attribute_open_test(plan->arena, attribute, test_stored, predicate)));

@@ -156,9 +156,8 @@ static bool assemble(Prefix *prefix, Term term, Assembly *assembly) {
         assembly->term.id = plan->expressions[term.id].operands[0];
         prefix->has_edges = true;
     }
-    TRY((term.kind != TERM_VERTEX && term.kind != TERM_EDGE) ||
-        term_attribute(plan, (Term){TERM_VERTEX, assembly->term.id}, ATTRIBUTE_REFERENCE, "",
-                       &assembly->index));
+    TRY(!term_is_element(term) || term_attribute(plan, (Term){TERM_VERTEX, assembly->term.id},
+                                                 ATTRIBUTE_REFERENCE, "", &assembly->index));
     prefix->results |= (ONLY(assembly->term.id) | ONLY(assembly->index) | ONLY(assembly->ordinal)) &
                        ~ONLY(BULK_ID);
     return true;

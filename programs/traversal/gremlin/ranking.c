@@ -32,7 +32,7 @@ static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *r
     const Expression *edge = &plan->expressions[term.id];
     const Attribute *ids;
     ExpressionId id;
-    if (term.kind != TERM_VERTEX && term.kind != TERM_EDGE) {
+    if (!term_is_element(term)) {
         return term_expression(plan, term, &id) && add_tie_key(ranking, id);
     }
     TRY(needed || ((ids = attribute_open_cheaply(plan->access, KIND_VERTEX, ATTRIBUTE_ID, "")) &&
@@ -63,7 +63,7 @@ static void lose_undecided_labels(Translation *translation) {
     const LogicalPlan *plan = translation->plan;
     Term object = translation->object;
     ExpressionSet decided = (ONLY(translation->first_own) - 1) | ONLY(translation->lone_parent);
-    if (object.kind == TERM_VERTEX || object.kind == TERM_EDGE) {
+    if (term_is_element(object)) {
         const Expression *element = &plan->expressions[object.id];
         decided |=
             ONLY(object.id) |

@@ -16,7 +16,7 @@ typedef enum Outcome {
 static Outcome follow_steps(Readings *readings, const Traversal *traversal, size_t first);
 
 static bool note_attribute(Readings *readings, AttributeSource source, const char *key) {
-    ElementKind kind = readings->element.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE;
+    ElementKind kind = term_element_kind(readings->element);
     const Attribute *attribute = attribute_open_cheaply(readings->plan->access, kind, source, key);
     ExpressionId id;
     TRY(attribute && attribute->coded &&
@@ -103,7 +103,7 @@ static Outcome follow_steps(Readings *readings, const Traversal *traversal, size
 
 bool translation_list_readings(const Translation *translation, ExpressionSet *attributes) {
     Readings readings = {translation->plan, translation->object};
-    TRY((readings.element.kind == TERM_VERTEX || readings.element.kind == TERM_EDGE) &&
+    TRY(term_is_element(readings.element) &&
         follow_steps(&readings, translation->traversal, translation->next) == OUTCOME_REPLACED);
     *attributes = readings.attributes;
     return true;

@@ -53,9 +53,8 @@ bool term_test(LogicalPlan *plan, Term term, const Predicate *predicate, Express
 bool term_attribute(LogicalPlan *plan, Term element, AttributeSource source, const char *key,
                     ExpressionId *id) {
     Attribute *attribute;
-    TRY(element.kind == TERM_VERTEX || element.kind == TERM_EDGE);
-    TRY((attribute = attribute_open(
-             plan->access, element.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE, source, key)) &&
+    TRY(term_is_element(element));
+    TRY((attribute = attribute_open(plan->access, term_element_kind(element), source, key)) &&
         attribute->coded);
     return expression_add(
         plan,

@@ -28,6 +28,14 @@ typedef struct Term {
     const struct Term *items;
 } Term;
 
+static inline bool term_is_element(Term term) {
+    return term.kind == TERM_VERTEX || term.kind == TERM_EDGE;
+}
+
+static inline ElementKind term_element_kind(Term element) {
+    return element.kind == TERM_VERTEX ? KIND_VERTEX : KIND_EDGE;
+}
+
 /* Local. Turns a scalar into one expression that compares as the scalar does. */
 MUST_CHECK bool term_expression(LogicalPlan *plan, Term term, ExpressionId *id);
 

@@ -63,20 +63,13 @@ void translation_forget_history(Translation *translation) {
     translation->sack_value = (Term){0};
 }
 
-static ExpressionId representative(const Translation *translation, ExpressionId vertex) {
-    while (translation->same[vertex]) {
-        vertex = translation->same[vertex];
-    }
-    return vertex;
-}
-
 bool translation_equate(Translation *translation, Term a, Term b) {
     ExpressionId condition;
     TRY(a.kind == TERM_VERTEX && b.kind == TERM_VERTEX);
-    ExpressionId earlier =
-        SMALLER(representative(translation, a.id), representative(translation, b.id));
-    ExpressionId later =
-        LARGER(representative(translation, a.id), representative(translation, b.id));
+    ExpressionId first = expression_representative(translation->same, a.id);
+    ExpressionId second = expression_representative(translation->same, b.id);
+    ExpressionId earlier = SMALLER(first, second);
+    ExpressionId later = LARGER(first, second);
     if (earlier != later && later >= translation->first_free &&
         expressions_have(translation->pattern.vertices, later)) {
         translation->same[later] = (uint8_t)earlier;

@@ -32,6 +32,18 @@ bool chain_add_properties(Chain *chain, const Syntax *call, size_t first) {
     return true;
 }
 
+bool link_is_step(const Syntax *link, unsigned traits) {
+    for (const StepKind *const *family = STEP_FAMILIES; link->kind == SYNTAX_CALL && *family;
+         family++) {
+        for (const StepKind *kind = *family; kind->name; kind++) {
+            if ((kind->traits & traits) == traits && strcmp(kind->name, link->name) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool configures(const Syntax *link) {
     size_t index = 0;
     while (source_name_at(index) && !syntax_calls(link, source_name_at(index))) {

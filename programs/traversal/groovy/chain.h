@@ -36,6 +36,9 @@ static inline bool link_calls(const Syntax *link, const char *names) {
     return link->kind == SYNTAX_CALL && name_among(link->name, names);
 }
 
+/* Whether a link is a call of a step that has all of `traits`, in any of its forms. */
+bool link_is_step(const Syntax *link, unsigned traits);
+
 /* Whether a first link is a name, and not a value or another operand. */
 static inline bool link_is_named(const Syntax *link) {
     return link->kind == SYNTAX_WORD || link->kind == SYNTAX_CALL;

@@ -2,20 +2,9 @@
  */
 #include "programs/traversal/groovy/methods.h"
 
-static bool is_step(const char *name) {
-    for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
-        for (const StepKind *kind = *family; kind->name; kind++) {
-            if (strcmp(kind->name, name) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 bool method_needs_graph(const Syntax *link) {
     return link->kind == SYNTAX_CALL && !name_among(link->name, "id label") &&
-           (name_among(link->name, "keys edges vertices addEdge remove") || is_step(link->name));
+           (name_among(link->name, "keys edges vertices addEdge remove") || link_is_step(link, 0));
 }
 
 static bool add_steps(Chain *traversal, const char *first, const char *second) {

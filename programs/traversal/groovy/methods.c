@@ -6,6 +6,7 @@
 #include "programs/traversal/arithmetic.h"
 #include "programs/traversal/collection.h"
 #include "programs/traversal/functions/unicode.h"
+#include "programs/traversal/groovy/operators.h"
 #include "programs/traversal/operators/path.h"
 
 #include <math.h>
@@ -30,9 +31,7 @@ static bool count_members(const MethodCall *call, Value *result) {
     Value whole = call->receiver;
     uint64_t count = 0;
     if (whole.type == VALUE_STRING) {
-        for (size_t i = 0; i < whole.length; i++) {
-            count += !utf8_continues(whole.text[i]);
-        }
+        count = unicode_length(value_text(whole));
     } else {
         for (size_t i = 0; i < collection_size(whole); i++) {
             count += collection_bulk(whole, i);
@@ -164,10 +163,7 @@ static bool cut_list(const MethodCall *call, Value *result) {
 }
 
 static bool has_member(const MethodCall *call, Value *result) {
-    *result = value_of_bool(false);
-    for (size_t i = 0; i < collection_size(call->receiver); i++) {
-        result->integer |= value_equal(collection_member(call->receiver, i), call->arguments[0]);
-    }
+    *result = value_of_bool(value_is_member(call->arguments[0], call->receiver));
     return true;
 }
 

@@ -142,10 +142,7 @@ static bool compare(const Application *application, Value a, Value b, Value *res
 
 static bool is_member(const Application *application, Value a, Value b, Value *result) {
     TRY(value_is_iterable(b) || refuse(application, a, b));
-    *result = value_of_bool(false);
-    for (size_t i = 0; i < collection_size(b); i++) {
-        result->integer |= value_equal(a, collection_member(b, i));
-    }
+    *result = value_of_bool(value_is_member(a, b));
     return true;
 }
 
@@ -196,4 +193,13 @@ bool value_is_truthy(Value value) {
            : value.type == VALUE_STRING || value_is_iterable(value) || value_is_map(value)
                ? value.length
                : value.type != VALUE_NULL;
+}
+
+bool value_is_member(Value value, Value collection) {
+    for (size_t i = 0; i < collection_size(collection); i++) {
+        if (value_equal(value, collection_member(collection, i))) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -12,3 +12,6 @@ MUST_CHECK bool operator_apply(Arena *arena, const Syntax *node, const Value *op
 
 /* False for null, false, zero and what is empty. */
 bool value_is_truthy(Value value);
+
+/* Groovy's `in` and contains(): whether some member of a collection or a path equals the value. */
+bool value_is_member(Value value, Value collection);

@@ -3,19 +3,8 @@
 #include "programs/traversal/groovy/chain.h"
 #include "programs/traversal/groovy/idioms.h"
 
-static bool step_writes(const char *name) {
-    for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
-        for (const StepKind *kind = *family; kind->name; kind++) {
-            if ((kind->traits & STEP_WRITES) && strcmp(kind->name, name) == 0) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 bool chain_may_write(const Syntax *node) {
-    bool writes = node->kind == SYNTAX_CALL && step_writes(node->name);
+    bool writes = link_is_step(node, STEP_WRITES);
     for (size_t i = 0; !writes && i < node->count; i++) {
         writes = chain_may_write(&node->items[i]);
     }

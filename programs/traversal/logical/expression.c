@@ -136,9 +136,7 @@ void logical_plan_unify(LogicalPlan *plan, const uint8_t *same) {
             *expression = (Expression){EXPRESSION_COPY, 1, {same[id]}, expression->encoding};
         }
         for (int i = 0; i < expression->count; i++) {
-            while (same[expression->operands[i]]) {
-                expression->operands[i] = same[expression->operands[i]];
-            }
+            expression->operands[i] = expression_representative(same, expression->operands[i]);
         }
         find_dependencies(plan, id);
     }

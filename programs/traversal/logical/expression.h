@@ -150,6 +150,14 @@ ExpressionSet expressions_of_kind(const LogicalPlan *plan, ExpressionSet express
  * replaced variable becomes a copy of its replacement. */
 void logical_plan_unify(LogicalPlan *plan, const uint8_t *same);
 
+/* The variable that finally replaces `id` under such a `same`, which may be NULL. */
+static inline ExpressionId expression_representative(const uint8_t *same, ExpressionId id) {
+    while (same && same[id]) {
+        id = same[id];
+    }
+    return id;
+}
+
 /* Whether the codes of two encodings can be compared directly. Never so for reals, because of NaN
  * and the two zeros. */
 bool encodings_agree(const Encoding *a, const Encoding *b);

@@ -47,11 +47,7 @@ const Relation *graph_pattern_relation(const LogicalPlan *plan, const GraphPatte
 }
 
 static ExpressionId end_of(const Expression *edge, int end, const uint8_t *same) {
-    ExpressionId vertex = edge->operands[end];
-    while (same && same[vertex]) {
-        vertex = same[vertex];
-    }
-    return vertex;
+    return expression_representative(same, edge->operands[end]);
 }
 
 bool graph_pattern_is_functional(const LogicalPlan *plan, const GraphPattern *pattern,

@@ -29,6 +29,11 @@ static BlockPlan *optimize_chain(LogicalPlan *plan, const ChainStart *start,
                                  const QueryBlock *block, ExpressionSet results,
                                  ExpressionSet later);
 
+/* The variables that are bound once a pattern has been matched. */
+static ExpressionSet bound_variables(const JoinGraph *graph) {
+    return graph->inputs | graph->pattern.vertices | graph->pattern.edges;
+}
+
 static bool start_of_query(const LogicalPlan *plan, ChainStart *start) {
     Domains *domains;
     TRY(ALLOCATE(plan->arena, domains, 1));
@@ -103,8 +108,7 @@ static bool optimize_joins(JoinGraph *graph, ExpressionSet results) {
         joins |= expressions[id].joins;
     }
     EXPRESSIONS_EACH(id, joins) {
-        TRY(optimize_join(graph, id,
-                          graph->inputs | graph->pattern.vertices | graph->pattern.edges));
+        TRY(optimize_join(graph, id, bound_variables(graph)));
     }
     EXPRESSIONS_EACH(id, graph->pattern.conditions) {
         if (expressions[id].kind == EXPRESSION_NOT &&
@@ -258,8 +262,8 @@ static BlockPlan *new_block_plan(LogicalPlan *plan, const QueryBlock *block, con
 static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
     const JoinGraph *outer = &result->graph;
     const Recursion *recursion = &result->block->recursion;
-    ExpressionSet carried = (later | query_block_variables(outer->plan, result->block)) &
-                            (outer->inputs | outer->pattern.vertices | outer->pattern.edges);
+    ExpressionSet carried =
+        (later | query_block_variables(outer->plan, result->block)) & bound_variables(outer);
     ExpressionSet conditions = recursion_conditions(recursion, false);
     double levels = TYPICAL_LEVELS;
     BlockPlan *body;
@@ -293,7 +297,7 @@ static bool optimize_loop(BlockPlan *result, ExpressionSet later) {
 static bool optimize_union(BlockPlan *result, ExpressionSet later) {
     JoinGraph *graph = &result->graph;
     const Branching *branching = &result->block->branching;
-    ExpressionSet bound = graph->inputs | graph->pattern.vertices | graph->pattern.edges;
+    ExpressionSet bound = bound_variables(graph);
     ChainStart start = {&graph->domains, bound, fmax(result->rows, 1), bound};
     CodeSet domain = {0};
     result->rows = 0;
@@ -375,8 +379,7 @@ static ExpressionSet variables_after(const BlockPlan *plan, const ChainStart *st
     const JoinGraph *graph = &plan->graph;
     ExpressionSet variables = block->ending == ENDING_AGGREGATE
                                   ? start->scope | ONLY(block->aggregation.result)
-                                  : graph->inputs | graph->pattern.vertices | graph->pattern.edges |
-                                        ONLY(block->recursion.current) |
+                                  : bound_variables(graph) | ONLY(block->recursion.current) |
                                         ONLY(block->recursion.level) |
                                         ONLY(block->branching.result);
     for (int i = 0; i < block->aggregation.key_count; i++) {

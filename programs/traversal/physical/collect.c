@@ -2,8 +2,7 @@
 #include "programs/traversal/physical/operators.h"
 
 bool buffers_of_threads_open(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(RecordBuffer)));
+    return vector_allocate_by_thread(state, sizeof(RecordBuffer));
 }
 
 bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker) {

@@ -6,9 +6,7 @@ static size_t destinations(const VectorState *state) {
 }
 
 static bool open_exchange(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads * destinations(state),
-                             sizeof(RecordBuffer)));
+    return vector_allocate_by_thread(state, destinations(state) * sizeof(RecordBuffer));
 }
 
 /* Appends each row to the buffer of its destination rank. */

@@ -19,8 +19,7 @@ typedef struct RowMarks {
 
 /* Sets the operator's `data` to a RowMarks for each thread. */
 MUST_CHECK static inline bool row_marks_open(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(RowMarks)));
+    return vector_allocate_by_thread(state, sizeof(RowMarks));
 }
 
 MUST_CHECK static inline bool row_marks_reserve(const VectorState *state, RowMarks *marks) {

@@ -100,8 +100,7 @@ typedef struct Reached {
 } Reached;
 
 static bool open_reach(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Reached)));
+    return vector_allocate_by_thread(state, sizeof(Reached));
 }
 
 static bool find_groups(VectorState *state, Frame *frame, size_t worker) {

@@ -8,8 +8,7 @@ static Code greatest_code(const VectorState *state) {
 
 /* `data` has an array of counts by code for each thread, which is allocated at its first row. */
 static bool open_tally(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(uint64_t *)));
+    return vector_allocate_by_thread(state, sizeof(uint64_t *));
 }
 
 ALWAYS_INLINE void count_items(const void *restrict items, uint32_t width, size_t begin, size_t end,

@@ -27,8 +27,7 @@ static size_t width_of(const VectorState *state) {
 }
 
 static bool open_top(VectorState *state) {
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Leaders)));
+    return vector_allocate_by_thread(state, sizeof(Leaders));
 }
 
 /* Reads a sort key in a form that always ascends, and in which 0.0 and -0.0 tie. */
@@ -104,8 +103,7 @@ static bool open_screen(VectorState *state) {
     for (int i = 0; lookup && i < state->context->threads; i++) {
         lookup->bounds[i] = (CodeRange){0, UINT64_MAX};
     }
-    return (state->data =
-                arena_zeroed(state->arena, (size_t)state->context->threads, sizeof(Screen)));
+    return vector_allocate_by_thread(state, sizeof(Screen));
 }
 
 static bool lower_last(const VectorState *state, Screen *screen) {

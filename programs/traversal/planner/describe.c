@@ -8,10 +8,6 @@ enum {
     MOST_NAMED_LABELS = 3
 };
 
-static const Elements *labels_of(const LogicalPlan *plan, ElementKind kind) {
-    return plan->access->projection->snapshot->manifest->elements[kind];
-}
-
 static bool add_label(Buffer *text, const Elements *elements, size_t label, size_t *named) {
     return ++*named > MOST_NAMED_LABELS + 1 ||
            buffer_format(text, "%s%s", *named > 1 ? "|" : "",
@@ -25,7 +21,7 @@ static bool add_domain(Buffer *text, const LogicalPlan *plan, ExpressionId verte
     TRY(buffer_format(text, "v%d: ", vertex));
     for (size_t label = 0; label < numbering->labels; label++) {
         TRY(!numbering_has_label(numbering, domain, label) ||
-            add_label(text, labels_of(plan, KIND_VERTEX), label, &named));
+            add_label(text, access_elements(plan->access, KIND_VERTEX), label, &named));
     }
     return named || buffer_add_string(text, "none");
 }
@@ -92,7 +88,7 @@ static bool add_join(Buffer *text, const LogicalPlan *plan, const VectorOperator
     TRY(buffer_format(text, "v%d %s", near, relation->direction == DIRECTION_IN ? "<-" : "-"));
     for (size_t label = 0; label < edge_label_count(plan->access); label++) {
         TRY(!bitmap_has(relation->edge_set->labels, label) ||
-            add_label(text, labels_of(plan, KIND_EDGE), label, &named));
+            add_label(text, access_elements(plan->access, KIND_EDGE), label, &named));
     }
     return buffer_format(text, "%s v%d", relation->direction == DIRECTION_OUT ? "->" : "-",
                          ends[ends[0] == near]);

@@ -110,6 +110,11 @@ struct VectorState {
     RecordTable *output; /* Where the plan's output goes. */
 };
 
+/* Local. Sets the operator's `data` to `size` zeroed bytes for each thread. */
+MUST_CHECK static inline bool vector_allocate_by_thread(VectorState *state, size_t size) {
+    return (state->data = arena_zeroed(state->arena, (size_t)state->context->threads, size));
+}
+
 /* Collective. `input` is NULL for a plan that begins with a scan. The output, and all working
  * memory of the run, lie in `arena`. */
 MUST_CHECK bool physical_plan_run(Execution *execution, Arena *arena, const PhysicalPlan *plan,
