@@ -145,14 +145,14 @@ bool grouping_flush_table(const Grouping *grouping, GroupWorker *worker, int bit
     return true;
 }
 
-static bool merge_own(const Grouping *grouping, GroupWorker *worker, size_t partition) {
+static bool merge_duplicates(const Grouping *grouping, GroupWorker *worker, size_t partition) {
     TRY(grouping_merge_partition(grouping, worker, worker, 1, partition,
                                  &worker->partitions[partition]));
     worker->merged_counts[partition] = worker->partitions[partition].count;
     return true;
 }
 
-static bool note_extent(Grouping *grouping, size_t partition, SpillExtent extent) {
+static bool record_extent(Grouping *grouping, size_t partition, SpillExtent extent) {
     pthread_mutex_lock(&grouping->lock);
     bool noted = VECTOR_PUSH(grouping->arena, &grouping->spilled[partition], extent);
     pthread_mutex_unlock(&grouping->lock);
@@ -171,7 +171,7 @@ bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker) {
         Text bytes = {(const char *)buffer->words.items, bytes_of(grouping, buffer->count)};
         SpillExtent extent;
         TRY(!buffer->count ||
-            (spill_write(grouping->spill, bytes, &extent) && note_extent(grouping, i, extent)));
+            (spill_write(grouping->spill, bytes, &extent) && record_extent(grouping, i, extent)));
         record_buffer_clear(buffer);
         worker->merged_counts[i] = 0;
     }
@@ -182,12 +182,12 @@ bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker) {
  * the sample: if merging halves it, the others are merged too and nothing is written. */
 static bool shrink_partitions(Grouping *grouping, GroupWorker *worker) {
     size_t before = worker->partitions->count;
-    TRY(merge_own(grouping, worker, 0));
+    TRY(merge_duplicates(grouping, worker, 0));
     if (2 * worker->partitions->count >= before) {
         return grouping_spill_partitions(grouping, worker);
     }
     for (size_t i = 1; i < PARTITIONS; i++) {
-        TRY(merge_own(grouping, worker, i));
+        TRY(merge_duplicates(grouping, worker, i));
     }
     return true;
 }
@@ -204,7 +204,7 @@ static bool make_room(Grouping *grouping, GroupWorker *worker) {
     for (size_t i = 0; worker->partitions && i < PARTITIONS; i++) {
         TRY(worker->partitions[i].count <=
                 LARGER(4 * worker->merged_counts[i], MOST_VECTORS * vector / 2) ||
-            merge_own(grouping, worker, i));
+            merge_duplicates(grouping, worker, i));
         held += worker->partitions[i].count;
     }
     size_t allowance = spill_allowance(context) / grouping->worker_count;
@@ -219,7 +219,7 @@ static bool make_room(Grouping *grouping, GroupWorker *worker) {
                             capacity ? 4 * capacity : FIRST_VECTORS * vector);
 }
 
-void grouping_pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block) {
+void grouping_add_block_to_array(const Grouping *grouping, GroupWorker *into, RecordBlock block) {
     for (size_t first = 0; first < block.count;) {
         GroupInput input = input_of_groups(grouping, block, first);
         add_to_array(grouping, into, &input);
@@ -227,12 +227,13 @@ void grouping_pour_block(const Grouping *grouping, GroupWorker *into, RecordBloc
     }
 }
 
-void grouping_pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into) {
+void grouping_add_worker_to_array(const Grouping *grouping, GroupWorker *from, GroupWorker *into) {
     if (from->table.count) {
-        grouping_pour_block(grouping, into, group_table_compact(&from->table, grouping->width));
+        grouping_add_block_to_array(grouping, into,
+                                    group_table_compact(&from->table, grouping->width));
     }
     for (size_t i = 0; from->partitions && i < PARTITIONS; i++) {
-        grouping_pour_block(grouping, into, block_of(&from->partitions[i]));
+        grouping_add_block_to_array(grouping, into, block_of(&from->partitions[i]));
     }
 }
 
@@ -245,7 +246,7 @@ bool grouping_add(Grouping *grouping, const GroupInput *input, size_t worker_ind
     worker->rows += input->count;
     if (!worker->array && suits_array(grouping, worker->rows)) {
         TRY(ALLOCATE_ZEROED(grouping->arena, worker->array, grouping->array_words));
-        grouping_pour(grouping, worker, worker);
+        grouping_add_worker_to_array(grouping, worker, worker);
     }
     if (worker->array) {
         add_to_array(grouping, worker, input);

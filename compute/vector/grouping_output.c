@@ -67,27 +67,27 @@ static bool list_states(void *job, size_t begin, size_t end, int thread) {
 
 /* Reads the groups that one grouping has spilled into another grouping, or into a worker's
  * array. */
-typedef struct Replay {
+typedef struct SpillReading {
     const Spill *spill;
     const SpillExtent *extents;
     Grouping *into;
     /* Optional: the worker whose array gets all groups. Extents must then be read one at a time. */
     GroupWorker *with_array;
-} Replay;
+} SpillReading;
 
-static bool replay_extent(void *job, size_t index, int thread) {
-    const Replay *replay = job;
-    SpillExtent extent = replay->extents[index];
+static bool read_extent(void *job, size_t index, int thread) {
+    const SpillReading *reading = job;
+    SpillExtent extent = reading->extents[index];
     Arena *scratch;
     Code *words;
-    TRY((scratch = arena_child(replay->into->arena)) &&
+    TRY((scratch = arena_child(reading->into->arena)) &&
         ALLOCATE(scratch, words, extent.size / sizeof(Code)) &&
-        spill_read(replay->spill, extent, words));
-    RecordBlock block = {words, extent.size / bytes_of(replay->into, 1)};
-    if (replay->with_array) {
-        grouping_pour_block(replay->into, replay->with_array, block);
+        spill_read(reading->spill, extent, words));
+    RecordBlock block = {words, extent.size / bytes_of(reading->into, 1)};
+    if (reading->with_array) {
+        grouping_add_block_to_array(reading->into, reading->with_array, block);
     } else {
-        TRY(grouping_add_block(replay->into, block, (size_t)thread));
+        TRY(grouping_add_block(reading->into, block, (size_t)thread));
     }
     arena_close(scratch);
     return true;
@@ -96,13 +96,14 @@ static bool replay_extent(void *job, size_t index, int thread) {
 static bool finish_arrays(Grouping *grouping, GroupWorker *with_array) {
     for (size_t i = 0; i < grouping->worker_count; i++) {
         if (!grouping->workers[i].array) {
-            grouping_pour(grouping, &grouping->workers[i], with_array);
+            grouping_add_worker_to_array(grouping, &grouping->workers[i], with_array);
         }
     }
     for (size_t partition = 0; grouping->spilled && partition < PARTITIONS; partition++) {
-        Replay replay = {grouping->spill, grouping->spilled[partition].items, grouping, with_array};
+        SpillReading reading = {grouping->spill, grouping->spilled[partition].items, grouping,
+                                with_array};
         for (size_t i = 0; i < grouping->spilled[partition].count; i++) {
-            TRY(replay_extent(&replay, i, 0));
+            TRY(read_extent(&reading, i, 0));
         }
     }
     grouping->has_arrays = true;
@@ -194,7 +195,7 @@ static size_t partition_records(const Grouping *grouping, size_t partition) {
 }
 
 /* Reads a spilled partition back into the first worker's buffer for it. */
-static bool recall_partition(const Grouping *grouping, size_t partition) {
+static bool read_spilled_partition(const Grouping *grouping, size_t partition) {
     size_t count = partition_records(grouping, partition);
     Code *words;
     TRY(words = record_buffer_extend(grouping->arena, &grouping->workers->partitions[partition],
@@ -209,7 +210,7 @@ static bool recall_partition(const Grouping *grouping, size_t partition) {
 static bool finish_partition(void *job, size_t index, int thread) {
     const Grouping *grouping = job;
     size_t partition = grouping->next_part + index;
-    TRY(!grouping->spilled || recall_partition(grouping, partition));
+    TRY(!grouping->spilled || read_spilled_partition(grouping, partition));
     if (!grouping->merged) {
         return true;
     }
@@ -228,8 +229,8 @@ static bool repartition(Grouping *grouping) {
     layout.key_range = UINT64_MAX;
     layout.seed = hash_combine(layout.seed, 0);
     return (grouping->finer = grouping_open(grouping->arena, layout)) &&
-           threads_run(arena_context(grouping->arena), extents->count, replay_extent,
-                       &(Replay){grouping->spill, extents->items, grouping->finer}) &&
+           threads_run(arena_context(grouping->arena), extents->count, read_extent,
+                       &(SpillReading){grouping->spill, extents->items, grouping->finer}) &&
            grouping_finish(grouping->finer, grouping->merged);
 }
 

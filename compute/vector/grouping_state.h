@@ -64,7 +64,7 @@ MUST_CHECK bool grouping_flush_table(const Grouping *grouping, GroupWorker *work
 MUST_CHECK bool grouping_spill_partitions(Grouping *grouping, GroupWorker *worker);
 
 /* Adds a block of groups to the array of `into`. */
-void grouping_pour_block(const Grouping *grouping, GroupWorker *into, RecordBlock block);
+void grouping_add_block_to_array(const Grouping *grouping, GroupWorker *into, RecordBlock block);
 
 /* Adds the hash table and the partitions of `from` to the array of `into`. */
-void grouping_pour(const Grouping *grouping, GroupWorker *from, GroupWorker *into);
+void grouping_add_worker_to_array(const Grouping *grouping, GroupWorker *from, GroupWorker *into);

@@ -11,25 +11,25 @@ enum {
     SORTING_WORDS = 5,
 };
 
-typedef struct Part {
+typedef struct SorterPart {
     Arena *arena;
     RecordSpill *spilled;
     RecordBlocks blocks;
     uint64_t depth; /* How often these records have been partitioned. */
     /* The last partitioning did not separate the records, so they probably share one key. */
     bool is_final;
-} Part;
+} SorterPart;
 
 struct RecordSorter {
     Arena *arena;
     size_t width;
     size_t key_width;
-    Part input;
+    SorterPart input;
     RecordBuffer *buffers; /* By worker. */
-    VECTOR(Part) waiting;
+    VECTOR(SorterPart) waiting;
 };
 
-static uint64_t count_records(const Part *part) {
+static uint64_t count_records(const SorterPart *part) {
     return part->spilled->count + record_blocks_count(&part->blocks);
 }
 
@@ -65,7 +65,8 @@ typedef struct Partitioning {
     uint64_t seed;
 } Partitioning;
 
-static bool deal(const RecordSorter *sorter, Partitioning *partitioning, RecordBlock block) {
+static bool partition_block(const RecordSorter *sorter, Partitioning *partitioning,
+                            RecordBlock block) {
     size_t most = arena_context(sorter->arena)->chunk_sizes.batch_rows;
     for (size_t row = 0; row < block.count; row++) {
         const Code *record = block.words + row * sorter->width;
@@ -79,7 +80,7 @@ static bool deal(const RecordSorter *sorter, Partitioning *partitioning, RecordB
     return cancellation_poll(arena_context(sorter->arena));
 }
 
-static bool partition(RecordSorter *sorter, const Part *whole) {
+static bool partition(RecordSorter *sorter, const SorterPart *whole) {
     Partitioning partitioning = {.seed = hash_mix(whole->depth + 1)};
     for (size_t i = 0; i < PARTITIONS; i++) {
         TRY((partitioning.arenas[i] = arena_child(sorter->arena)) &&
@@ -88,15 +89,16 @@ static bool partition(RecordSorter *sorter, const Part *whole) {
     for (size_t i = 0; i < whole->spilled->blocks.count; i++) {
         RecordBlock block;
         TRY(record_spill_read(whole->spilled, i, sorter->width, sorter->arena, &block) &&
-            deal(sorter, &partitioning, block));
+            partition_block(sorter, &partitioning, block));
         arena_release(block.words);
     }
     VECTOR_EACH(block, &whole->blocks) {
-        TRY(deal(sorter, &partitioning, *block));
+        TRY(partition_block(sorter, &partitioning, *block));
     }
 
     for (size_t i = 0; i < PARTITIONS; i++) {
-        Part part = {partitioning.arenas[i], partitioning.spilled[i], .depth = whole->depth + 1};
+        SorterPart part = {partitioning.arenas[i], partitioning.spilled[i],
+                           .depth = whole->depth + 1};
         TRY(record_blocks_add(part.arena, &part.blocks, &partitioning.buffers[i], 1));
         part.is_final = count_records(&part) == count_records(whole);
         TRY(VECTOR_PUSH(sorter->arena, &sorter->waiting, part));
@@ -104,7 +106,7 @@ static bool partition(RecordSorter *sorter, const Part *whole) {
     return true;
 }
 
-static bool read_sorted(const RecordSorter *sorter, const Part *part, Arena *arena,
+static bool read_sorted(const RecordSorter *sorter, const SorterPart *part, Arena *arena,
                         RecordBlock *slice) {
     RecordBlocks blocks = {0};
     Arena *scratch;
@@ -127,7 +129,7 @@ static bool next_slice(RecordSorter *sorter, Arena *arena, RecordBlock *slice) {
     size_t most = spill_allowance_of(context, context->budget.limit) / sizeof(Code) /
                   (2 * sorter->width + SORTING_WORDS);
     for (*slice = (RecordBlock){0}; !slice->count && sorter->waiting.count;) {
-        Part part = sorter->waiting.items[--sorter->waiting.count];
+        SorterPart part = sorter->waiting.items[--sorter->waiting.count];
         bool fits = part.is_final || !sorter->key_width ||
                     count_records(&part) <= LARGER(most, context->chunk_sizes.batch_rows);
         TRY(fits ? read_sorted(sorter, &part, arena, slice) : partition(sorter, &part));

@@ -17,8 +17,8 @@ static bool build(Arena *parent, Projection *projection, Access **access) {
     return true;
 }
 
-static void note_whole(Access *access) {
-    access->whole_at = arena_usage(access->arena).allocations;
+static void note_agreement(Access *access) {
+    access->agreed_allocations = arena_usage(access->arena).allocations;
 }
 
 Access *access_open(Arena *arena, Projection *projection) {
@@ -31,13 +31,13 @@ Access *access_open(Arena *arena, Projection *projection) {
         memset(&access->attributes, 0, sizeof access->attributes);
         access->advances = projection->advances;
     }
-    note_whole(access);
+    note_agreement(access);
     return access;
 }
 
 bool access_agree(Access *access) {
     TRY(cluster_agree(access->context));
-    note_whole(access);
+    note_agreement(access);
     return true;
 }
 
@@ -45,8 +45,8 @@ bool access_agree(Access *access) {
  * sees none keeps its part, and learns in the next access_open whether the others kept theirs. */
 void access_close(Access *access) {
     Evictable *evictable = projection_evictable(access->projection, KEPT_AS);
-    bool is_whole = arena_usage(access->arena).allocations == access->whole_at;
-    (is_whole ? evictable_unpin : evictable_evict)(evictable);
+    bool is_unchanged = arena_usage(access->arena).allocations == access->agreed_allocations;
+    (is_unchanged ? evictable_unpin : evictable_evict)(evictable);
 }
 
 void access_clear(Access *access) {

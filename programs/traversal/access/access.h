@@ -19,7 +19,7 @@ typedef struct Access {
     VECTOR(struct Attribute *) attributes;
 
     /* The arena's count of allocations when all ranks last agreed that no build had failed. */
-    uint64_t whole_at;
+    uint64_t agreed_allocations;
 } Access;
 
 /* Local. The labels of the vertices or of the edges, as the manifest lists them. */

@@ -105,7 +105,7 @@ static const uint64_t *stored_longs(const Attribute *attribute) {
                : NULL;
 }
 
-static void make_codes(const void *attribute, EdgeRun run, uint64_t *codes) {
+static void make_codes(const void *attribute, OutEdgeRun run, uint64_t *codes) {
     for (EdgeIndex edge = run.edges.begin; edge < run.edges.end; edge++) {
         *codes++ = attribute_code(attribute, edge, run.tail);
     }

@@ -8,15 +8,15 @@ enum {
     SLOTS_AT_ONCE = 1 << 12
 };
 
-typedef struct Counting {
+typedef struct DegreeCounting {
     const EdgeSet *edge_set;
     const Adjacency *side;
     uint32_t *degrees; /* By slot. */
-} Counting;
+} DegreeCounting;
 
 static bool count_rows(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Counting *counting = job;
+    const DegreeCounting *counting = job;
     const VertexIndex *indexes = counting->edge_set->access->numbering.indexes;
     for (size_t slot = begin; slot < end; slot++) {
         EdgeRange rest = indexes[slot] == NOT_FOUND ? (EdgeRange){0}
@@ -61,7 +61,7 @@ static bool count_edges(Arena *scratch, const EdgeSet *edge_set, Direction direc
                         uint32_t *degrees) {
     const Access *access = edge_set->access;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        Counting counting = {edge_set, &access->projection->sides[side], degrees};
+        DegreeCounting counting = {edge_set, &access->projection->sides[side], degrees};
         TRY(!direction_has(direction, side) ||
             (counting.side->starts
                  ? threads_run_ranges(access->context, numbering_slots(&access->numbering),

@@ -95,14 +95,14 @@ static inline EdgeRange relation_projected_row(const Relation *out, uint64_t row
 EdgeIndex relation_projected_edge(const Relation *out, uint32_t position);
 
 /* Some adjacent out-edges of one vertex in the projection. */
-typedef struct EdgeRun {
+typedef struct OutEdgeRun {
     VertexIndex tail;
     EdgeRange edges;
     bool from_head; /* The words will go to the rows of the edges' heads, and not of their tail. */
-} EdgeRun;
+} OutEdgeRun;
 
 /* Writes one word for each edge of the run. */
-typedef void EdgeWords(const void *closure, EdgeRun run, uint64_t *words);
+typedef void EdgeWords(const void *closure, OutEdgeRun run, uint64_t *words);
 
 /* Collective, for a relation of in-edges or of both directions. Calls `make` where each edge is
  * stored, and sends its word to the rank that has its row. Returns a new array of the words, which

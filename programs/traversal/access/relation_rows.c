@@ -11,7 +11,7 @@ enum {
     MOST_READERS = 8, /* Each thread of place_pairs reads all edges, so more threads gain little. */
 };
 
-static Relation *own(const Relation *relation) {
+static Relation *mutable_relation(const Relation *relation) {
     return relation->edge_set->relations[relation->direction];
 }
 
@@ -47,7 +47,7 @@ static void make_words(const EdgeSet *edge_set, EdgeWords *make, const void *clo
     const Relation *out = edge_set->relations[DIRECTION_OUT];
     for (uint64_t row = 0; row < out->slots; row++) {
         EdgeRange rest = relation_projected_row(out, row);
-        EdgeRun run = {access->numbering.indexes[out->first_slot + row], .from_head = from_head};
+        OutEdgeRun run = {access->numbering.indexes[out->first_slot + row], .from_head = from_head};
         while (edge_set_next_run(edge_set, side, &rest, &run.edges)) {
             make(closure, run, words);
             words += run.edges.end - run.edges.begin;
@@ -123,7 +123,7 @@ uint64_t *relation_transpose(Arena *arena, const Relation *relation, EdgeWords *
 
 /* A pair has the code of the row's vertex in its high half, and that of the neighbour in the low
  * one. */
-static void make_pairs(const void *closure, EdgeRun run, uint64_t *pairs) {
+static void make_pairs(const void *closure, OutEdgeRun run, uint64_t *pairs) {
     const Access *access = closure;
     const VertexIndex *heads = access->projection->sides[SIDE_OUT].neighbours;
     Code tail = access->numbering.codes[run.tail];
@@ -199,7 +199,7 @@ static bool list(Relation *relation, bool with_origins) {
 }
 
 bool relation_list(const Relation *relation) {
-    return list(own(relation), relation->direction != DIRECTION_OUT);
+    return list(mutable_relation(relation), relation->direction != DIRECTION_OUT);
 }
 
 /* Places each item by counting the lesser ones. That is quadratic, but has no branch to
@@ -233,14 +233,14 @@ static bool sort_long_row(Arena *scratch, uint32_t *neighbours, uint32_t *origin
     return true;
 }
 
-typedef struct RowSorting {
+typedef struct NeighbourSorting {
     const Relation *relation;
     atomic_bool repeats; /* Some row has a neighbour twice. */
-} RowSorting;
+} NeighbourSorting;
 
 static bool sort_rows(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    RowSorting *sorting = job;
+    NeighbourSorting *sorting = job;
     const Relation *relation = sorting->relation;
     bool repeats = false;
     Arena *scratch;
@@ -271,17 +271,17 @@ static bool sort_rows(void *job, size_t begin, size_t end, int thread) {
 
 bool relation_sort(const Relation *relation) {
     Access *access = relation->edge_set->access;
-    RowSorting sorting = {relation};
+    NeighbourSorting sorting = {relation};
     if (relation->sorted) {
         return true;
     }
     Phase phase = meter_enter(access->context, PHASE_PROJECT);
-    TRY(access_note_change(access) && list(own(relation), true) &&
+    TRY(access_note_change(access) && list(mutable_relation(relation), true) &&
         threads_run_ranges(access->context, relation->slots, SLOTS_AT_ONCE, sort_rows, &sorting));
     Reducer repeats = {REDUCE_OR, .word = sorting.repeats};
     TRY(cluster_reduce(access->context, &repeats, 1));
-    own(relation)->sorted = true;
-    own(relation)->simple = !repeats.word;
+    mutable_relation(relation)->sorted = true;
+    mutable_relation(relation)->simple = !repeats.word;
     meter_enter(access->context, phase);
     return true;
 }

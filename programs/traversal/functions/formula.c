@@ -44,23 +44,23 @@ static const struct {
     {"tan", tan},     {"tanh", tanh},
 };
 
-typedef struct Reader {
+typedef struct FormulaReader {
     Arena *arena;
     const Syntax *syntax;
     Formula *formula;
     Text rest;
     size_t height;
     int depth;
-} Reader;
+} FormulaReader;
 
-static bool read_sum(Reader *reader);
+static bool read_sum(FormulaReader *reader);
 
-static char byte_at(const Reader *reader, size_t at) {
+static char byte_at(const FormulaReader *reader, size_t at) {
     return at < reader->rest.length ? reader->rest.data[at] : '\0';
 }
 
 /* Takes the next character if it is one of these, and returns it; otherwise 0. */
-static char take(Reader *reader, const char *characters) {
+static char take(FormulaReader *reader, const char *characters) {
     reader->rest = text_trim(reader->rest);
     char next = byte_at(reader, 0);
     if (!next || !strchr(characters, next)) {
@@ -70,7 +70,7 @@ static char take(Reader *reader, const char *characters) {
     return next;
 }
 
-static bool refuse(const Reader *reader, const char *expected) {
+static bool refuse(const FormulaReader *reader, const char *expected) {
     Context *context = arena_context(reader->arena);
     return reader->rest.length ? syntax_fail(context, reader->syntax, ERROR_INVALID,
                                              "expected %s in the formula, but found \"%.*s\"",
@@ -79,14 +79,14 @@ static bool refuse(const Reader *reader, const char *expected) {
                                              "expected %s, but the formula ends", expected);
 }
 
-static bool emit(Reader *reader, Instruction instruction) {
+static bool emit(FormulaReader *reader, Instruction instruction) {
     reader->height += instruction.code < CALL;
     reader->height -= instruction.code > CALL;
     reader->formula->height = LARGER(reader->formula->height, reader->height);
     return VECTOR_PUSH(reader->arena, &reader->formula->program, instruction);
 }
 
-static bool read_number(Reader *reader) {
+static bool read_number(FormulaReader *reader) {
     size_t size = 0;
     while (isdigit((unsigned char)byte_at(reader, size)) || byte_at(reader, size) == '.' ||
            (byte_at(reader, size) | 0x20) == 'e') {
@@ -101,13 +101,13 @@ static bool read_number(Reader *reader) {
 }
 
 /* Reads what follows an opening bracket, and the closing one. */
-static bool read_bracketed(Reader *reader, char opening) {
+static bool read_bracketed(FormulaReader *reader, char opening) {
     const char *closing = opening == '(' ? ")" : opening == '[' ? "]" : "}";
     return read_sum(reader) && (take(reader, closing) || refuse(reader, closing));
 }
 
 /* Without brackets a function takes all that follows: `sin _ + 1` is sin(_ + 1). */
-static bool read_name(Reader *reader) {
+static bool read_name(FormulaReader *reader) {
     Text name = {reader->rest.data, 0};
     while (lexer_is_name_byte(byte_at(reader, name.length))) {
         name.length++;
@@ -137,7 +137,7 @@ static bool read_name(Reader *reader) {
 }
 
 /* A power binds more tightly than a sign, and to the right. */
-static bool read_factor(Reader *reader) {
+static bool read_factor(FormulaReader *reader) {
     if (++reader->depth > SYNTAX_DEEPEST) {
         return syntax_fail(arena_context(reader->arena), reader->syntax, ERROR_LIMIT,
                            "the formula is nested more than %d deep", SYNTAX_DEEPEST);
@@ -157,7 +157,7 @@ static bool read_factor(Reader *reader) {
     return true;
 }
 
-static bool read_series(Reader *reader, bool (*read)(Reader *), const char *signs) {
+static bool read_series(FormulaReader *reader, bool (*read)(FormulaReader *), const char *signs) {
     TRY(read(reader));
     for (char sign; (sign = take(reader, signs));) {
         TRY(read(reader) && emit(reader, (Instruction){sign}));
@@ -165,16 +165,16 @@ static bool read_series(Reader *reader, bool (*read)(Reader *), const char *sign
     return true;
 }
 
-static bool read_product(Reader *reader) {
+static bool read_product(FormulaReader *reader) {
     return read_series(reader, read_factor, "*/%");
 }
 
-static bool read_sum(Reader *reader) {
+static bool read_sum(FormulaReader *reader) {
     return read_series(reader, read_product, "+-");
 }
 
 bool formula_parse(Arena *arena, const Syntax *syntax, Text text, Formula *formula) {
-    Reader reader = {arena, syntax, formula, text};
+    FormulaReader reader = {arena, syntax, formula, text};
     *formula = (Formula){.variables = {{arena}}};
     return read_sum(&reader) && (reader.rest.length == 0 || refuse(&reader, "an operator"));
 }

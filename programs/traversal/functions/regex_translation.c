@@ -20,7 +20,7 @@ enum {
 /* How many characters a part of a pattern matches. */
 typedef struct MatchLength {
     int64_t least, most; /* At most UNBOUNDED. */
-    bool chooses;        /* It has alternatives, or a quantifier with a range. */
+    bool has_choices;    /* It has alternatives, or a quantifier with a range. */
 } MatchLength;
 
 typedef struct CapturingGroup {
@@ -344,10 +344,10 @@ static bool translate_quantifier(PatternTranslator *translator, size_t start, bo
     /* Java does not backtrack into a repetition of what has no choices, such as \R, nor into one
      * that is possessive. An optional group is no repetition. */
     bool optional_group = group && least == 0 && most == 1;
-    bool atomic = *manner == '+' || (!length->chooses && !optional_group);
+    bool atomic = *manner == '+' || (!length->has_choices && !optional_group);
     TRY(bare || (emit_at(translator, start, atomic ? "(?>" : "(?:") && emit(translator, ")")));
     *length = (MatchLength){bounded(length->least * least), bounded(length->most * most),
-                            length->chooses || least != most};
+                            length->has_choices || least != most};
     if (most == UNBOUNDED) {
         return buffer_format(&translator->out, "{%d,}%s", (int)least, manner);
     }
@@ -399,7 +399,7 @@ static bool translate_sequence(PatternTranslator *translator, MatchLength *lengt
         TRY(translate_piece(translator, &piece));
         *length =
             (MatchLength){bounded(length->least + piece.least), bounded(length->most + piece.most),
-                          length->chooses || piece.chooses};
+                          length->has_choices || piece.has_choices};
     }
 }
 
@@ -410,13 +410,13 @@ static bool translate_alternatives(PatternTranslator *translator, MatchLength *l
         TRY(emit(translator, "|") && translate_sequence(translator, &other));
         length->least = SMALLER(length->least, other.least);
         length->most = LARGER(length->most, other.most);
-        length->chooses = true;
+        length->has_choices = true;
     }
     return true;
 }
 
 /* In Java a reference to a group that does not exist fails to match, like one to an unset group. */
-static bool settle_references(PatternTranslator *translator) {
+static bool check_references(PatternTranslator *translator) {
     size_t count = translator->groups.count;
     for (size_t number = 1; number <= count || number <= 9; number++) {
         bool early = number <= 9 && translator->early_references >> number & 1;
@@ -440,7 +440,7 @@ bool regex_translate(Arena *arena, const Syntax *syntax, Text pattern,
     TRY(translate_alternatives(&translator, &length));
     TRY(pattern_peek(&translator.scanner) == PATTERN_END ||
         pattern_invalid(&translator.scanner, "a ) has no ("));
-    TRY(settle_references(&translator));
+    TRY(check_references(&translator));
     *translation = (RegexTranslation){buffer_text(&translator.out), translator.has_callouts};
     return true;
 }

@@ -211,7 +211,7 @@ static bool translate_choose(Translation *translation, const Step *step) {
 
 /* Makes `next` the fallback of an optional scalar. A constant of another type cannot share its
  * encoding, and becomes its `otherwise`. */
-static bool take_otherwise(LogicalPlan *plan, Term *result, Term next) {
+static bool add_fallback(LogicalPlan *plan, Term *result, Term next) {
     ExpressionId ids[2];
     TRY(next.kind == TERM_SCALAR);
     result->optional = next.optional;
@@ -234,7 +234,7 @@ static bool coalesce_scalars(Translation *translation, const Step *step) {
         TRY(!(steps->steps.count && step_is(steps->steps.items[steps->steps.count - 1], "limit")) &&
             translate_first(translation, steps, translation->object, false, &next));
         if (result.kind) {
-            TRY(take_otherwise(translation->plan, &result, next));
+            TRY(add_fallback(translation->plan, &result, next));
         } else {
             result = next;
         }

@@ -10,7 +10,7 @@ bool translate_child(Translation *translation, const Traversal *steps, Term obje
     child->pattern = (GraphPattern){0};
     child->object = object;
     child->group_key = (Term){0};
-    child->lone_parent = 0;
+    child->inlined_parent = 0;
     child->has_order = child->order_is_loose = false;
     child->first_own = child->first_free = translation->plan->count;
     TRY(++child->depth <= DEEPEST_TRANSLATED_CHILD &&
@@ -150,9 +150,9 @@ static bool translate_local_ranking(Translation *translation, const Traversal *s
             !step_among(*step, "repeat aggregate match"));
         ranks |= step_is(*step, "order");
     }
-    translation->lone_parent = translation->object.id;
+    translation->inlined_parent = translation->object.id;
     TRY(ranks && translate_steps(translation, steps, 0, steps->steps.count));
-    translation->lone_parent = 0;
+    translation->inlined_parent = 0;
 
     return true;
 }

@@ -146,8 +146,8 @@ static bool test_membership(Translation *translation, Term subject, const Predic
                             ExpressionId *condition) {
     TRY(subject.kind == TERM_VERTEX && translation->object.kind != TERM_MAP &&
         predicate->argument.length == 1);
-    for (const VertexSet *set = translation->sets; set < translation->sets + translation->set_count;
-         set++) {
+    for (const AggregatedSet *set = translation->sets;
+         set < translation->sets + translation->set_count; set++) {
         if (value_same(set->name, predicate->argument.items[0])) {
             return expression_add(
                        translation->plan,
@@ -213,14 +213,16 @@ static bool translate_where(Translation *translation, const Step *step) {
            translation_require(translation, condition);
 }
 
-static bool translate_departure(Translation *translation, const Step *step) {
+/* The hidden step for a label at the start of where()'s child: goes on from the labelled object. */
+static bool translate_where_start(Translation *translation, const Step *step) {
     Term start;
     TRY(need_name(translation, step_value(step, 0), &start));
     translation->object = start;
     return true;
 }
 
-static bool translate_journey(Translation *translation, const Step *step) {
+/* The hidden step for a label at the end of where()'s child: its results must be that object. */
+static bool translate_where_end(Translation *translation, const Step *step) {
     const Traversal *steps = step->operands.items->traversal;
     Term goal;
     return need_name(translation, step_value(step, 1), &goal) &&
@@ -240,7 +242,7 @@ static bool translate_aggregate(Translation *translation, const Step *step) {
         translation->object.kind == TERM_VERTEX && translation->set_count < MOST_TRANSLATED_SETS);
     TRY(term_group(copy.plan, &block.aggregation, true, &copy.object) &&
         translation_end_block(&copy, block));
-    translation->sets[translation->set_count++] = (VertexSet){effect->name, copy.blocks};
+    translation->sets[translation->set_count++] = (AggregatedSet){effect->name, copy.blocks};
     translation->first_free = translation->plan->count;
     return true;
 }
@@ -259,9 +261,14 @@ bool translate_distinct_names(Translation *translation, const Step *step, Term *
 }
 
 const TranslationRow NAME_TRANSLATIONS[] = {
-    {"as", translate_as},           {"select", translate_select},
-    {"project", translate_project}, {"math", translate_math},
-    {"where", translate_where},     {"depart", translate_departure},
-    {"journey", translate_journey}, {"aggregate", translate_aggregate},
-    {"match", translate_match},     {NULL},
+    {"as", translate_as},
+    {"select", translate_select},
+    {"project", translate_project},
+    {"math", translate_math},
+    {"where", translate_where},
+    {"depart", translate_where_start},
+    {"journey", translate_where_end},
+    {"aggregate", translate_aggregate},
+    {"match", translate_match},
+    {NULL},
 };

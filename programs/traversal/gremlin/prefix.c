@@ -1,7 +1,7 @@
 #include "programs/traversal/gremlin/prefix.h"
 
 #include "base/compare.h"
-#include "programs/traversal/gremlin/readings.h"
+#include "programs/traversal/gremlin/used_attributes.h"
 #include "programs/traversal/sack.h"
 
 enum {
@@ -125,9 +125,9 @@ static bool runs_ahead(const Translation *translation) {
            !needs_all_rows(translation->traversal, translation->next);
 }
 
-/* Whether the prefix can end here, and which labels the remaining steps need. Unless `may_stop` is
- * set, those steps must read all rows. */
-static bool can_end(const Translation *translation, bool may_lead, uint32_t *labels) {
+/* Whether the prefix can end here, and which labels the remaining steps need. Unless
+ * `allows_run_ahead` is set, those steps must read all rows. */
+static bool can_end(const Translation *translation, bool allows_run_ahead, uint32_t *labels) {
     const Traversal *whole = translation->traversal;
     Demands demands = {translation};
     TRY(traversal_walk(&(Traversal){{whole->steps.items + translation->next,
@@ -135,7 +135,7 @@ static bool can_end(const Translation *translation, bool may_lead, uint32_t *lab
                        note_demands, &demands));
     TRY(!demands.history && (!translation->has_order || ends_with_barrier(translation)) &&
         can_assemble(translation->plan, translation->object) &&
-        (!runs_ahead(translation) || may_lead));
+        (!runs_ahead(translation) || allows_run_ahead));
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         TRY(!(demands.labels >> i & 1) || can_assemble(translation->plan, translation->labels[i]));
     }
@@ -205,7 +205,7 @@ static ResultMerge find_merge(const Translation *translation, const Prefix *pref
         return merge;
     }
 
-    bool is_sampled = translation_list_readings(translation, &merge.keys);
+    bool is_sampled = translation_used_attributes(translation, &merge.keys);
     merge.keys |= is_sampled ? 0 : identifying(&prefix->object);
     for (size_t i = 0; i < MOST_TRANSLATED_LABELS; i++) {
         merge.keys |= identifying(&prefix->labels[i]);
@@ -233,7 +233,7 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
     Translation best = {0};
     uint32_t labels = 0;
     size_t steps_left = MOST_TRIED_STEPS;
-    bool may_lead = may_run_ahead(plan);
+    bool allows_run_ahead = may_run_ahead(plan);
     TRY(begin(plan, access, &translation));
     translation.steps_left = &steps_left;
     while (translation_peek(&translation)) {
@@ -247,7 +247,7 @@ bool prefix_translate(const Plan *plan, Access *access, Prefix *prefix) {
                                                                                           : best;
             break;
         }
-        best = can_end(&translation, may_lead && (!best.plan || runs_ahead(&best)), &labels)
+        best = can_end(&translation, allows_run_ahead && (!best.plan || runs_ahead(&best)), &labels)
                    ? translation
                    : best;
     }

@@ -13,7 +13,7 @@ static bool read_limit(const Translation *translation, const Step *step, bool lo
     return window.high > 0 && window.high <= INT32_MAX;
 }
 
-static bool add_tie_key(Ranking *ranking, ExpressionId id) {
+static bool add_tie_key(RowRanking *ranking, ExpressionId id) {
     for (int i = 0; i < ranking->key_count; i++) {
         if (ranking->keys[i] == id) {
             return true;
@@ -27,7 +27,7 @@ static bool add_tie_key(Ranking *ranking, ExpressionId id) {
 
 /* Adds the keys by which the steps break ties; see operators/ties.h. Unless they are `needed`, it
  * gives up on ids that would take a large dictionary. */
-static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *ranking) {
+static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, RowRanking *ranking) {
     Term term = object.kind == TERM_ENTRY ? object.items[0] : object;
     const Expression *edge = &plan->expressions[term.id];
     const Attribute *ids;
@@ -49,7 +49,7 @@ static bool add_tie_keys(LogicalPlan *plan, Term object, bool needed, Ranking *r
 
 /* For a ranking that the steps finish: adds the tie keys if it can, and keeps ties unless those
  * keys decide everything. They do not where rows of one object may differ in their labels. */
-static bool leave_ties_to_steps(const Translation *translation, Ranking *ranking) {
+static bool leave_ties_to_steps(const Translation *translation, RowRanking *ranking) {
     Term object = translation->object;
     ranking->keeps_ties = ranking->keeps_ties ||
                           !add_tie_keys(translation->plan, object, false, ranking) ||
@@ -62,7 +62,7 @@ static bool leave_ties_to_steps(const Translation *translation, Ranking *ranking
 static void lose_undecided_labels(Translation *translation) {
     const LogicalPlan *plan = translation->plan;
     Term object = translation->object;
-    ExpressionSet decided = (ONLY(translation->first_own) - 1) | ONLY(translation->lone_parent);
+    ExpressionSet decided = (ONLY(translation->first_own) - 1) | ONLY(translation->inlined_parent);
     if (term_is_element(object)) {
         const Expression *element = &plan->expressions[object.id];
         decided |=
@@ -80,7 +80,7 @@ static void lose_undecided_labels(Translation *translation) {
 /* Reads the keys of an order(). Those from the first that has no codes on are left to the step.
  * Rows without a key are dropped, unless `conditions` is given: it then collects the tests that the
  * keys are present. */
-static bool read_keys(Translation *translation, const Step *order, Ranking *ranking,
+static bool read_keys(Translation *translation, const Step *order, RowRanking *ranking,
                       ExpressionSet *conditions) {
     bool compares = true;
     for (size_t i = 0; i == 0 || step_modulator(order, "by", i); i++) {
@@ -137,7 +137,7 @@ static bool find_limit(Translation *translation, size_t place, uint64_t *limit) 
     return true;
 }
 
-static bool rank_entries(Translation *translation, const Step *order, Ranking *ranking) {
+static bool rank_entries(Translation *translation, const Step *order, RowRanking *ranking) {
     Translation ahead = *translation;
     ahead.next++;
     if (step_is(translation_peek(&ahead), "select") &&
@@ -157,7 +157,7 @@ static bool rank_entries(Translation *translation, const Step *order, Ranking *r
 
 /* Ranks within groups, for group().by(key).by(order().limit(n)...). A group must keep some member
  * even if none has the sort keys, so members that lack one sort last instead of being dropped. */
-static bool rank_members(Translation *translation, const Step *group, Ranking *ranking) {
+static bool rank_members(Translation *translation, const Step *group, RowRanking *ranking) {
     const Traversal *steps = modulator_traversal(step_modulator(group, "by", 1));
     ExpressionSet conditions = 0;
     Term key;
@@ -182,8 +182,8 @@ bool translate_order(Translation *translation, const Step *step) {
     const Step *limit = translation_peek(translation);
     Term key = translation->group_key;
     QueryBlock block = {.ending = ENDING_TOP,
-                        .ranking.group = key.kind ? key.id : translation->lone_parent};
-    Ranking *ranking = &block.ranking;
+                        .ranking.group = key.kind ? key.id : translation->inlined_parent};
+    RowRanking *ranking = &block.ranking;
     TRY(!translation->has_order && !step_is_local(step) && step_is(limit, "limit") &&
         read_limit(translation, limit, false, &ranking->limit) &&
         (!key.kind || (key.id && key.kind != TERM_EDGE)));

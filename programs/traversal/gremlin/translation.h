@@ -31,10 +31,10 @@ typedef struct PathEntry {
 } PathEntry;
 
 /* The vertices that aggregate() has collected. */
-typedef struct VertexSet {
+typedef struct AggregatedSet {
     Value name;
     const QueryBlock *block;
-} VertexSet;
+} AggregatedSet;
 
 typedef struct Translation {
     const Plan *source;
@@ -51,7 +51,7 @@ typedef struct Translation {
     bool in_loop;
     /* In a local() that is translated inline because its parents are distinct vertices: that
      * vertex. */
-    ExpressionId lone_parent;
+    ExpressionId inlined_parent;
     bool has_order;      /* The traversers have a defined order, which rows do not keep. */
     bool order_is_loose; /* That order comes from V(id), and ends at the next hop. */
     Term group_key;      /* In the second by() of a group(): the group's key. */
@@ -63,7 +63,7 @@ typedef struct Translation {
     Induction sack;
     Term sack_value; /* The sack, if it is known as a term. */
     size_t set_count;
-    VertexSet sets[MOST_TRANSLATED_SETS];
+    AggregatedSet sets[MOST_TRANSLATED_SETS];
 
     const Traversal *traversal;
     size_t next; /* The next step of `traversal`. Translating a step may consume those after it. */

@@ -5,12 +5,12 @@
 #include "programs/traversal/predicate.h"
 
 /* What a step does with the elements among its arguments. */
-typedef enum Use {
+typedef enum ElementUse {
     USE_OBJECT,
     USE_COMPARAND, /* An argument of a predicate. The element need not exist any more. */
     USE_END,       /* An argument of from() or to(), which would mistake a string id for a label. */
     USE_ID,
-} Use;
+} ElementUse;
 
 typedef struct Attaching {
     Arena *arena;
@@ -26,7 +26,7 @@ static bool names_token(const Syntax *node, const char *names) {
            name_among(node->items[node->count - 1].name, names);
 }
 
-static Use use_within(const Syntax *call, Use outer) {
+static ElementUse use_within(const Syntax *call, ElementUse outer) {
     if (outer == USE_ID || link_calls(call, "V E hasId mergeV mergeE") ||
         (syntax_calls(call, "has") && call->count && names_token(call->items, "id")) ||
         (syntax_calls(call, "option") && call->count == 2 && call->items[1].kind != SYNTAX_CHAIN &&
@@ -38,7 +38,8 @@ static Use use_within(const Syntax *call, Use outer) {
                                                                         : USE_OBJECT;
 }
 
-static bool attach_element(Attaching *attaching, const Syntax *node, Use use, Value *element) {
+static bool attach_element(Attaching *attaching, const Syntax *node, ElementUse use,
+                           Value *element) {
     ElementKind kind = graph_kind(*element);
     Value id = element->items[ELEMENT_ID];
     uint32_t ordinal;
@@ -64,7 +65,7 @@ static bool attach_element(Attaching *attaching, const Syntax *node, Use use, Va
 }
 
 /* A collection is copied only if something in it changes. */
-static bool attach_value(Attaching *attaching, const Syntax *node, Use use, Value *value) {
+static bool attach_value(Attaching *attaching, const Syntax *node, ElementUse use, Value *value) {
     if (value_is_element(*value) && use < USE_END) {
         return attach_element(attaching, node, use, value);
     }
@@ -103,7 +104,7 @@ static bool spell_collection(Arena *arena, Syntax *node) {
     return true;
 }
 
-static bool attach_literal(Attaching *attaching, Use use, Syntax *node) {
+static bool attach_literal(Attaching *attaching, ElementUse use, Syntax *node) {
     bool is_end = use == USE_END && node->value.type == VALUE_VERTEX;
     TRY(attach_value(attaching, node, use, &node->value));
     if (is_end) {
@@ -123,7 +124,7 @@ static bool may_hold_elements(const Syntax *call) {
 }
 
 /* The nodes are copied only if one of them changes. */
-static bool attach_node(Attaching *attaching, Use use, Syntax *node) {
+static bool attach_node(Attaching *attaching, ElementUse use, Syntax *node) {
     if (node->kind == SYNTAX_LITERAL) {
         return !value_has_items(node->value) || attach_literal(attaching, use, node);
     }

@@ -321,17 +321,17 @@ static bool get_meta_property(const MethodCall *call, Value *result) {
            method_fail(call, "the property has no such meta-property");
 }
 
-typedef struct Method {
+typedef struct ValueMethod {
     const char *names;
     TypeSet receivers;
     size_t arguments;
     /* NULL if the method just gives the receiver's `item`. */
     bool (*call)(const MethodCall *call, Value *result);
     size_t item;
-} Method;
+} ValueMethod;
 
 /* The first row whose name, receiver and number of arguments fit is taken. */
-static const Method METHODS[] = {
+static const ValueMethod METHODS[] = {
     {"id", TYPES_ELEMENT, .item = ELEMENT_ID},
     {"label", TYPES_ELEMENT, .item = ELEMENT_LABEL},
     {"outVertex", TYPE_BIT(EDGE), .item = ELEMENT_OUT_VERTEX},
@@ -381,7 +381,7 @@ static bool refuse_method(const MethodCall *call, TypeSet types, const char *wha
     if (is_named(call, "add addAll put putAll clear")) {
         return refuse_change(call);
     }
-    for (const Method *method = METHODS; method < METHODS + LENGTH(METHODS); method++) {
+    for (const ValueMethod *method = METHODS; method < METHODS + LENGTH(METHODS); method++) {
         if ((method->receivers & types) && is_named(call, method->names)) {
             return method_fail(call, "%s() takes %zu argument%s here", call->link->name,
                                method->arguments, method->arguments == 1 ? "" : "s");
@@ -405,7 +405,7 @@ bool method_call(const MethodCall *call, Value *result) {
         Value key = value_of_string(call->link->name);
         return get_by_key(&(MethodCall){call->arena, call->link, call->receiver, &key, 0}, result);
     }
-    for (const Method *method = METHODS; method < METHODS + LENGTH(METHODS); method++) {
+    for (const ValueMethod *method = METHODS; method < METHODS + LENGTH(METHODS); method++) {
         if ((method->receivers & type) && method->arguments == call->link->count &&
             is_named(call, method->names)) {
             *result = method->call ? ABSENT_VALUE : call->receiver.items[method->item];

@@ -20,20 +20,20 @@ typedef enum BlockEnding {
     ENDING_TOP, /* Drops rows that cannot be among the first `limit`. */
 } BlockEnding;
 
-typedef enum Measure {
+typedef enum AggregateMeasure {
     MEASURE_NONE, /* Keys are made distinct. In a subquery: whether there is any row. */
     MEASURE_COUNT,
     MEASURE_SUM,
     MEASURE_MEAN,
     MEASURE_MIN,
     MEASURE_MAX,
-} Measure;
+} AggregateMeasure;
 
 typedef struct Aggregation {
     int key_count;
     ExpressionId keys[MOST_OPERANDS];
     ExpressionId groups[MOST_OPERANDS]; /* The variables that the keys become. */
-    Measure measure;
+    AggregateMeasure measure;
     ExpressionId operand;
     ExpressionId result;
     /* Optional: a query whose groups are also groups here, with a count of 0 if no row has their
@@ -70,7 +70,7 @@ typedef struct Branching {
     ExpressionId result; /* The variable that each branch's object becomes. */
 } Branching;
 
-typedef struct Ranking {
+typedef struct RowRanking {
     int key_count;
     int tie_key_count; /* How many of the last keys were added only to break ties. */
     ExpressionId keys[MOST_OPERANDS];
@@ -83,7 +83,7 @@ typedef struct Ranking {
     /* Rows that tie with the last are kept, since a later step orders them by more than these
      * keys. */
     bool keeps_ties;
-} Ranking;
+} RowRanking;
 
 /* Rows that agree in the keys may leave a query as one, with the sum of their bulks. */
 typedef struct ResultMerge {
@@ -100,7 +100,7 @@ typedef struct QueryBlock {
     Aggregation aggregation;
     Recursion recursion;
     Branching branching;
-    Ranking ranking;
+    RowRanking ranking;
     ResultMerge merge; /* Only in the last block, if that has no ending. */
 } QueryBlock;
 

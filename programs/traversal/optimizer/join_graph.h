@@ -11,7 +11,7 @@ enum {
 };
 
 /* An end of an edge, as twice the edge's number plus 0 or 1. */
-typedef int Incidence;
+typedef int PatternIncidence;
 
 typedef struct VertexStatistics {
     double size;           /* The number of vertices in its domain. */
@@ -21,7 +21,7 @@ typedef struct VertexStatistics {
     bool is_indexed; /* Some rank uses an index. */
 
     int incidence_count;
-    Incidence incidences[MOST_SAMPLED_EDGES];
+    PatternIncidence incidences[MOST_SAMPLED_EDGES];
 
     /* For each subset of `incidences`: the sum, over the vertices that pass the conditions, of the
      * product of their degrees. This accounts for skew, and for a filter that keeps a hub. */

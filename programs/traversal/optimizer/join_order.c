@@ -40,8 +40,8 @@ static const double TYPICAL_CLUSTERING = 0.02;
 /* The assumed share of distinct vertices in the union of several neighbour lists. */
 static const double TYPICAL_DISTINCT_SHARE = 0.7;
 
-typedef struct PartialOrder {
-    const struct PartialOrder *previous;
+typedef struct PartialJoin {
+    const struct PartialJoin *previous;
     JoinStep step;
     ExpressionSet done; /* Variables that are bound, and conditions that have been applied. */
     double cost;
@@ -51,16 +51,16 @@ typedef struct PartialOrder {
     ExpressionId at;        /* The vertex on whose owner the rows are, or 0. */
     double later;           /* The cost of a row after the pattern. */
     bool is_distinct;
-} PartialOrder;
+} PartialJoin;
 
-typedef struct Search {
+typedef struct JoinSearch {
     const JoinGraph *graph;
     const Expression *expressions;
     double input_rows;
     ExpressionSet goal;
-    PartialOrder *beam;
+    PartialJoin *beam;
     size_t count;
-} Search;
+} JoinSearch;
 
 double join_graph_cost(const JoinGraph *graph, ExpressionSet joins, double rows) {
     double cost = 0;
@@ -77,7 +77,7 @@ int join_graph_probe_end(const JoinGraph *graph, ExpressionId adjacency, Express
     return graph->plan->expressions[adjacency].operands[0] == newest;
 }
 
-static ExpressionSet pending_variables(const Search *search, ExpressionSet done) {
+static ExpressionSet pending_variables(const JoinSearch *search, ExpressionSet done) {
     GraphPattern left = search->graph->pattern;
     left.edges &= ~done;
     left.conditions &= ~done;
@@ -86,7 +86,7 @@ static ExpressionSet pending_variables(const Search *search, ExpressionSet done)
 
 /* Applies the conditions that have become decidable. Those that read only the vertex in `counted`
  * do not lower the estimate, since its moments include them. */
-static void apply_conditions(const Search *search, PartialOrder *order, ExpressionSet counted) {
+static void apply_conditions(const JoinSearch *search, PartialJoin *order, ExpressionSet counted) {
     const JoinGraph *graph = search->graph;
     double tested = order->step.produced;
     EXPRESSIONS_EACH(id, graph->pattern.conditions & ~order->done) {
@@ -103,7 +103,7 @@ static void apply_conditions(const Search *search, PartialOrder *order, Expressi
 }
 
 /* Merging pays where there are many more rows than combinations of what is still read. */
-static void consider_merging(const Search *search, PartialOrder *order) {
+static void consider_merging(const JoinSearch *search, PartialJoin *order) {
     const JoinGraph *graph = search->graph;
     double of_inputs = 1;
     double combinations = 1;
@@ -131,31 +131,34 @@ static void consider_merging(const Search *search, PartialOrder *order) {
     }
 }
 
-static double promise(const PartialOrder *order) {
+/* The cost so far, and that of its rows after the pattern. Orders are compared by this. */
+static double total_cost(const PartialJoin *order) {
     return order->cost + order->step.rows * order->later;
 }
 
-static void offer(Search *search, PartialOrder order, ExpressionSet counted) {
+/* Puts an order into the beam, unless one that has joined the same is cheaper, or the beam is full
+ * of cheaper ones. */
+static void offer(JoinSearch *search, PartialJoin order, ExpressionSet counted) {
     apply_conditions(search, &order, counted);
     consider_merging(search, &order);
-    PartialOrder *worst = NULL;
-    for (PartialOrder *rival = search->beam; rival < search->beam + search->count; rival++) {
-        if (rival->done == order.done) {
-            *rival = promise(&order) < promise(rival) ? order : *rival;
+    PartialJoin *worst = NULL;
+    for (PartialJoin *other = search->beam; other < search->beam + search->count; other++) {
+        if (other->done == order.done) {
+            *other = total_cost(&order) < total_cost(other) ? order : *other;
             return;
         }
-        worst = !worst || promise(rival) > promise(worst) ? rival : worst;
+        worst = !worst || total_cost(other) > total_cost(worst) ? other : worst;
     }
     if (search->count < BEAM_WIDTH) {
         search->beam[search->count++] = order;
-    } else if (promise(&order) < promise(worst)) {
+    } else if (total_cost(&order) < total_cost(worst)) {
         *worst = order;
     }
 }
 
-static PartialOrder continued(const PartialOrder *order, JoinMethod method, ExpressionId subject,
-                              int end) {
-    PartialOrder next = *order;
+static PartialJoin continued(const PartialJoin *order, JoinMethod method, ExpressionId subject,
+                             int end) {
+    PartialJoin next = *order;
     next.previous = order;
     next.step =
         (JoinStep){method, subject, end, .produced = order->step.rows, .rows = order->step.rows};
@@ -167,9 +170,9 @@ static double scan_cost(const VertexStatistics *statistics) {
     return statistics->scanned * (statistics->scanned < statistics->size ? COSTS.seek : COSTS.scan);
 }
 
-static void offer_scan(Search *search, const PartialOrder *order, ExpressionId vertex) {
+static void offer_scan(JoinSearch *search, const PartialJoin *order, ExpressionId vertex) {
     const VertexStatistics *statistics = search->graph->vertices[vertex];
-    PartialOrder next = continued(order, JOIN_SCAN, vertex, 0);
+    PartialJoin next = continued(order, JOIN_SCAN, vertex, 0);
     if (statistics->incidence_count &&
         !search->graph->relations[statistics->incidences[0] / 2][statistics->incidences[0] % 2]) {
         return;
@@ -181,7 +184,7 @@ static void offer_scan(Search *search, const PartialOrder *order, ExpressionId v
     offer(search, next, ONLY(vertex));
 }
 
-static double row_cost(const Search *search, const PartialOrder *order, ExpressionId vertex,
+static double row_cost(const JoinSearch *search, const PartialJoin *order, ExpressionId vertex,
                        const Relation *relation) {
     bool moves = search->graph->plan->access->context->ranks > 1 && order->at != vertex;
     double read = order->ascending == vertex      ? COSTS.next_row
@@ -192,7 +195,7 @@ static double row_cost(const Search *search, const PartialOrder *order, Expressi
                                     : COSTS.next_row + (read - COSTS.next_row) / order->fanout);
 }
 
-static ExpressionSet exclusions_of(const Search *search, const PartialOrder *next,
+static ExpressionSet exclusions_of(const JoinSearch *search, const PartialJoin *next,
                                    ExpressionId far) {
     ExpressionSet found = 0;
     EXPRESSIONS_EACH(id, search->graph->pattern.conditions & ~next->done) {
@@ -208,7 +211,8 @@ static ExpressionSet exclusions_of(const Search *search, const PartialOrder *nex
 
 /* Turns an expansion into a count of edges, if nothing is read of the edge, and its far end is only
  * required to differ from some other vertices. Returns whether it did. */
-static bool count_only(const Search *search, PartialOrder *next, ExpressionId far, double degree) {
+static bool count_only(const JoinSearch *search, PartialJoin *next, ExpressionId far,
+                       double degree) {
     const JoinStep *step = &next->step;
     ExpressionSet exclusions = exclusions_of(search, next, far);
     double searches = (double)expressions_count(exclusions) * (COSTS.search + log2(1 + degree));
@@ -230,7 +234,7 @@ static double mean_degree(const JoinGraph *graph, ExpressionId vertex, Expressio
 }
 
 /* Here and in offer_reach, `next` is the plain expansion without the cost of its neighbours. */
-static void offer_multiplication(Search *search, PartialOrder next, const Relation *relation) {
+static void offer_multiplication(JoinSearch *search, PartialJoin next, const Relation *relation) {
     const JoinGraph *graph = search->graph;
     const Projection *projection = graph->plan->access->projection;
     const VertexStatistics *far = graph->vertices[next.newest];
@@ -239,8 +243,7 @@ static void offer_multiplication(Search *search, PartialOrder next, const Relati
         return;
     }
 
-    /* Pulling along in-edges reads the out side, which every projection has, so it costs a little
-     * less. */
+    /* Following in-edges pulls over the out side, which every projection has, so it costs less. */
     double dense =
         (double)projection->totals[KIND_VERTEX] * COSTS.dense_vertex +
         (double)relation->size * COSTS.dense_edge * (relation->direction == DIRECTION_IN ? 1 : 1.1);
@@ -253,22 +256,22 @@ static void offer_multiplication(Search *search, PartialOrder next, const Relati
     offer(search, next, ONLY(next.newest));
 }
 
-static void offer_reach(Search *search, PartialOrder next, ExpressionId near) {
+static void offer_reach(JoinSearch *search, PartialJoin next, ExpressionId near) {
     const JoinGraph *graph = search->graph;
     ExpressionSet read = next.step.kept | ONLY(next.newest);
     next.is_distinct = !(graph->pattern.edges & ~next.done) &&
                        !(graph->pattern.vertices & ~next.done) && !(graph->distinct_keys & ~read) &&
                        !(read & ~graph->distinct_variables);
     /* If so, a group's rows have different lists, which may overlap. */
-    bool meets = !expressions_have(next.step.kept, near);
-    if (!meets && !next.is_distinct) {
+    bool overlaps = !expressions_have(next.step.kept, near);
+    if (!overlaps && !next.is_distinct) {
         return;
     }
 
     next.cost += next.previous->step.rows * COSTS.sort + next.step.produced * COSTS.mark;
     next.step.method = JOIN_REACH;
-    next.step.produced *= meets ? TYPICAL_DISTINCT_SHARE : 1;
-    next.step.rows *= meets ? TYPICAL_DISTINCT_SHARE : 1;
+    next.step.produced *= overlaps ? TYPICAL_DISTINCT_SHARE : 1;
+    next.step.rows *= overlaps ? TYPICAL_DISTINCT_SHARE : 1;
     next.cost += next.step.produced * COSTS.neighbour;
     next.later = next.is_distinct ? COSTS.next_row : next.later;
     next.at = next.ascending = 0;
@@ -276,7 +279,7 @@ static void offer_reach(Search *search, PartialOrder next, ExpressionId near) {
 }
 
 /* Offers the expansions that merge as they go, and so make no row for each edge. */
-static void offer_merging_expansions(Search *search, PartialOrder next, ExpressionId near,
+static void offer_merging_expansions(JoinSearch *search, PartialJoin next, ExpressionId near,
                                      const Relation *relation) {
     const JoinGraph *graph = search->graph;
     ExpressionSet read = pending_variables(search, next.done) & next.done;
@@ -291,13 +294,13 @@ static void offer_merging_expansions(Search *search, PartialOrder next, Expressi
     }
 }
 
-static void offer_edge(Search *search, const PartialOrder *order, ExpressionId edge, int end) {
+static void offer_edge(JoinSearch *search, const PartialJoin *order, ExpressionId edge, int end) {
     const JoinGraph *graph = search->graph;
     const Relation *relation = graph->relations[edge][end];
     ExpressionId near = search->expressions[edge].operands[end];
     ExpressionId far = search->expressions[edge].operands[!end];
     bool probes = expressions_have(order->done, far);
-    PartialOrder next = continued(order, probes ? JOIN_PROBE : JOIN_EXPAND, edge, end);
+    PartialJoin next = continued(order, probes ? JOIN_PROBE : JOIN_EXPAND, edge, end);
     double degree = mean_degree(graph, near, order->done, edge);
     double passing = near == far ? 1
                                  : join_graph_moment(graph, far, next.done) /
@@ -328,7 +331,7 @@ static void offer_edge(Search *search, const PartialOrder *order, ExpressionId e
 
 /* The partner's row is marked, which is cheap if many rows in succession share it. The subject's
  * row is scanned, and is borrowed if it lies on another rank. */
-static void offer_intersection(Search *search, const PartialOrder *order, JoinStep step) {
+static void offer_intersection(JoinSearch *search, const PartialJoin *order, JoinStep step) {
     const JoinGraph *graph = search->graph;
     ExpressionId near = search->expressions[step.subject].operands[step.end];
     ExpressionId far = search->expressions[step.subject].operands[!step.end];
@@ -336,7 +339,7 @@ static void offer_intersection(Search *search, const PartialOrder *order, JoinSt
     const Relation *scanned = graph->relations[step.subject][step.end];
     const Relation *marked = graph->relations[step.partner][step.partner_end];
     double rows = order->step.rows;
-    PartialOrder next = continued(order, JOIN_INTERSECT, step.subject, step.end);
+    PartialJoin next = continued(order, JOIN_INTERSECT, step.subject, step.end);
     next.done |= ONLY(step.partner) | ONLY(far);
     double degree = mean_degree(graph, near, order->done, step.subject);
     double marks = mean_degree(graph, anchor, order->done | ONLY(step.subject), step.partner);
@@ -358,7 +361,7 @@ static void offer_intersection(Search *search, const PartialOrder *order, JoinSt
     offer(search, next, ONLY(far));
 }
 
-static void offer_intersections(Search *search, const PartialOrder *order, ExpressionId edge,
+static void offer_intersections(JoinSearch *search, const PartialJoin *order, ExpressionId edge,
                                 int end) {
     ExpressionId far = search->expressions[edge].operands[!end];
     EXPRESSIONS_EACH(partner, expressions_have(order->done, far)
@@ -373,7 +376,8 @@ static void offer_intersections(Search *search, const PartialOrder *order, Expre
     }
 }
 
-static void offer_hash_join(Search *search, const PartialOrder *order, ExpressionId id, int end) {
+static void offer_hash_join(JoinSearch *search, const PartialJoin *order, ExpressionId id,
+                            int end) {
     const JoinGraph *graph = search->graph;
     const Expression *equality = &search->expressions[id];
     const Expression *built = &search->expressions[equality->operands[end]];
@@ -386,7 +390,7 @@ static void offer_hash_join(Search *search, const PartialOrder *order, Expressio
     }
     ExpressionId vertex = expressions_first(built->variables);
     const VertexStatistics *statistics = graph->vertices[vertex];
-    PartialOrder next = continued(order, JOIN_HASH, id, end);
+    PartialJoin next = continued(order, JOIN_HASH, id, end);
     next.step.produced = next.step.rows =
         order->step.rows * statistics->moments[0] * graph->selectivities[id];
     next.cost += scan_cost(statistics) + statistics->scanned * COSTS.condition +
@@ -399,7 +403,7 @@ static void offer_hash_join(Search *search, const PartialOrder *order, Expressio
     offer(search, next, ONLY(vertex));
 }
 
-static void offer_continuations(Search *search, const PartialOrder *order) {
+static void offer_continuations(JoinSearch *search, const PartialJoin *order) {
     const JoinGraph *graph = search->graph;
     EXPRESSIONS_EACH(edge, graph->pattern.edges & ~order->done) {
         for (int end = 0; end < 2; end++) {
@@ -413,7 +417,7 @@ static void offer_continuations(Search *search, const PartialOrder *order) {
     EXPRESSIONS_EACH(id, graph->pattern.conditions & ~order->done) {
         const Expression *condition = &search->expressions[id];
         if (condition->joins && !(condition->variables & ~order->done)) {
-            PartialOrder next = continued(order, JOIN_FILTER, id, 0);
+            PartialJoin next = continued(order, JOIN_FILTER, id, 0);
             next.cost += join_graph_cost(graph, condition->joins, order->step.rows);
             next.step.rows *= graph->selectivities[id];
             offer(search, next, 0);
@@ -425,7 +429,7 @@ static void offer_continuations(Search *search, const PartialOrder *order) {
     }
 }
 
-static bool list_steps(Arena *arena, const PartialOrder *last, JoinOrder *order) {
+static bool list_steps(Arena *arena, const PartialJoin *last, JoinOrder *order) {
     return !last->previous || (list_steps(arena, last->previous, order) &&
                                VECTOR_PUSH(arena, &order->steps, last->step));
 }
@@ -433,14 +437,14 @@ static bool list_steps(Arena *arena, const PartialOrder *last, JoinOrder *order)
 bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order) {
     Arena *arena = graph->plan->arena;
     const GraphPattern *pattern = &graph->pattern;
-    Search search = {graph, graph->plan->expressions, rows,
-                     pattern->vertices | pattern->edges | pattern->conditions};
-    PartialOrder start = {.step = {.produced = rows, .rows = rows},
-                          .done = graph->inputs,
-                          .fanout = 1,
-                          .later = expressions_count(graph->distinct_variables) > 1 ? COSTS.hash
-                                                                                    : COSTS.later};
-    const PartialOrder *best = NULL;
+    JoinSearch search = {graph, graph->plan->expressions, rows,
+                         pattern->vertices | pattern->edges | pattern->conditions};
+    PartialJoin start = {.step = {.produced = rows, .rows = rows},
+                         .done = graph->inputs,
+                         .fanout = 1,
+                         .later = expressions_count(graph->distinct_variables) > 1 ? COSTS.hash
+                                                                                   : COSTS.later};
+    const PartialJoin *best = NULL;
     TRY(ALLOCATE(arena, search.beam, BEAM_WIDTH));
     if (rows > 0) {
         apply_conditions(&search, &start, 0);
@@ -451,14 +455,14 @@ bool join_order_find(const JoinGraph *graph, double rows, JoinOrder *order) {
     }
 
     while (search.count) {
-        const PartialOrder *beam = search.beam;
+        const PartialJoin *beam = search.beam;
         size_t count = search.count;
         TRY(ALLOCATE(arena, search.beam, BEAM_WIDTH));
         search.count = 0;
-        for (const PartialOrder *each = beam; each < beam + count; each++) {
+        for (const PartialJoin *each = beam; each < beam + count; each++) {
             if (search.goal & ~each->done) {
                 offer_continuations(&search, each);
-            } else if (!best || promise(each) < promise(best)) {
+            } else if (!best || total_cost(each) < total_cost(best)) {
                 best = each;
             }
         }

@@ -2,7 +2,7 @@
 
 /* Rewrites a test of whether a subquery's count is zero as a test for any row. The expression is
  * changed in place: it stays a condition, with the same variables. */
-static bool test_for_rows(LogicalPlan *plan, ExpressionId id) {
+static bool rewrite_count_as_exists(LogicalPlan *plan, ExpressionId id) {
     Expression *test = &plan->expressions[id];
     const Expression *tested = &plan->expressions[test->operands[0]];
     const Expression *count = &plan->expressions[tested->operands[0]];
@@ -45,13 +45,13 @@ static bool test_for_rows(LogicalPlan *plan, ExpressionId id) {
     return true;
 }
 
-static bool is_lone_pattern(const Expression *expression) {
+static bool is_pattern_test(const Expression *expression) {
     return expression->kind == EXPRESSION_SUBQUERY && !expression->block->previous &&
            expression->block->aggregation.measure == MEASURE_NONE;
 }
 
-static bool test_for_edge(const LogicalPlan *plan, Expression *exists) {
-    if (!is_lone_pattern(exists) || exists->block->pattern.vertices ||
+static bool rewrite_exists_as_adjacency(const LogicalPlan *plan, Expression *exists) {
+    if (!is_pattern_test(exists) || exists->block->pattern.vertices ||
         expressions_count(exists->block->pattern.edges) != 1) {
         return true;
     }
@@ -77,7 +77,7 @@ static bool test_for_edge(const LogicalPlan *plan, Expression *exists) {
 bool simplify_expressions(LogicalPlan *plan) {
     for (ExpressionId id = 1; id < plan->count; id++) {
         Expression *expression = &plan->expressions[id];
-        TRY(test_for_rows(plan, id) && test_for_edge(plan, expression));
+        TRY(rewrite_count_as_exists(plan, id) && rewrite_exists_as_adjacency(plan, expression));
         if (expression->joins && expression->kind < EXPRESSION_ADJACENT) {
             expression->joins = 0;
             for (int i = 0; i < expression->count; i++) {
@@ -95,7 +95,7 @@ bool simplify_semi_joins(LogicalPlan *plan, GraphPattern *pattern) {
         const Expression *condition = &plan->expressions[id];
         bool functional = false;
         tried |= ONLY(id);
-        TRY(!(is_lone_pattern(condition) || condition->kind == EXPRESSION_ADJACENT) ||
+        TRY(!(is_pattern_test(condition) || condition->kind == EXPRESSION_ADJACENT) ||
             graph_pattern_is_functional(plan, &condition->block->pattern, NULL, &functional));
         if (functional) {
             pattern->conditions &= ~ONLY(id);

@@ -16,7 +16,7 @@ enum {
 static const double UNSEEN = 0.3;
 
 /* Sampled elements of one variable on this rank. Each stands for as many elements as its weight. */
-typedef struct Sample {
+typedef struct ElementSample {
     const JoinGraph *graph;
     Arena *arena;
     ExpressionId variable;
@@ -25,7 +25,7 @@ typedef struct Sample {
     bool passes[SAMPLE_ROWS];
     Code *vectors[MOST_EXPRESSIONS];
     Buffer figures; /* Doubles, to be summed over the ranks. */
-} Sample;
+} ElementSample;
 
 ExpressionSet join_graph_conditions_on(const JoinGraph *graph, ExpressionId variable) {
     ExpressionSet found = 0;
@@ -36,7 +36,7 @@ ExpressionSet join_graph_conditions_on(const JoinGraph *graph, ExpressionId vari
     return found;
 }
 
-static bool evaluate(Sample *sample, ExpressionId id) {
+static bool evaluate(ElementSample *sample, ExpressionId id) {
     const LogicalPlan *plan = sample->graph->plan;
     const Expression *expression = &plan->expressions[id];
     const Code *operands[MOST_OPERANDS] = {0};
@@ -67,14 +67,14 @@ static bool evaluate(Sample *sample, ExpressionId id) {
     return true;
 }
 
-static bool begin_sample(Sample *sample, ExpressionId variable) {
+static bool begin_sample(ElementSample *sample, ExpressionId variable) {
     memset(sample->vectors, 0, sizeof sample->vectors);
     sample->variable = variable;
     sample->count = 0;
     return ALLOCATE(sample->arena, sample->vectors[variable], SAMPLE_ROWS);
 }
 
-static void add_to_sample(Sample *sample, Code code, double weight) {
+static void add_to_sample(ElementSample *sample, Code code, double weight) {
     sample->vectors[sample->variable][sample->count] = code;
     sample->passes[sample->count] = true;
     sample->weights[sample->count++] = weight;
@@ -91,7 +91,7 @@ static size_t pick(size_t begin, size_t end) {
     return begin + hash_mix(begin + end) % (end - begin);
 }
 
-static void sample_domain(Sample *sample, const CodeSet *domain, uint64_t size) {
+static void sample_domain(ElementSample *sample, const CodeSet *domain, uint64_t size) {
     const Numbering *numbering = &sample->graph->plan->access->numbering;
     size_t labels = 0;
     double skipped = 0;
@@ -117,7 +117,7 @@ static void sample_domain(Sample *sample, const CodeSet *domain, uint64_t size) 
     }
 }
 
-static void sample_slots(Sample *sample, const CodeSet *domain, const uint32_t *slots,
+static void sample_slots(ElementSample *sample, const CodeSet *domain, const uint32_t *slots,
                          size_t count) {
     size_t strata = SMALLER(count, (size_t)SAMPLE_ROWS);
     for (size_t stratum = 0, begin = 0; stratum < strata; stratum++) {
@@ -131,13 +131,13 @@ static void sample_slots(Sample *sample, const CodeSet *domain, const uint32_t *
     }
 }
 
-static bool add_figure(Sample *sample, double figure) {
+static bool add_figure(ElementSample *sample, double figure) {
     return buffer_append(&sample->figures, &figure, sizeof figure);
 }
 
 /* Clears `passes` for the rows that fail a condition, and gives the weight of those that pass it.
  */
-static bool apply_condition(Sample *sample, ExpressionId id, double *weight, size_t *hits) {
+static bool apply_condition(ElementSample *sample, ExpressionId id, double *weight, size_t *hits) {
     TRY(evaluate(sample, id));
     *weight = 0;
     *hits = 0;
@@ -151,8 +151,8 @@ static bool apply_condition(Sample *sample, ExpressionId id, double *weight, siz
 }
 
 /* A test of a vertex's own code, as for V(id), lists its vertices, and needs no index. */
-static bool list_named(const Sample *sample, const CodeSet *codes, VertexStatistics *statistics,
-                       double *passing) {
+static bool list_named(const ElementSample *sample, const CodeSet *codes,
+                       VertexStatistics *statistics, double *passing) {
     const LogicalPlan *plan = sample->graph->plan;
     const Numbering *numbering = &plan->access->numbering;
     Indexes slots = {0};
@@ -171,7 +171,7 @@ static bool list_named(const Sample *sample, const CodeSet *codes, VertexStatist
 
 /* Asks an index how many vertices pass a test, and scans by the index if they are few. Each rank
  * decides by itself. */
-static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
+static bool try_index(const ElementSample *sample, ExpressionId id, uint64_t size,
                       VertexStatistics *statistics, double *passing) {
     const Expression *test = &sample->graph->plan->expressions[id];
     const Expression *tested = &sample->graph->plan->expressions[test->operands[0]];
@@ -197,14 +197,14 @@ static bool try_index(const Sample *sample, ExpressionId id, uint64_t size,
     return true;
 }
 
-static bool add_moments(Sample *sample, const VertexStatistics *statistics, double unseen) {
+static bool add_moments(ElementSample *sample, const VertexStatistics *statistics, double unseen) {
     double moments[1 << MOST_SAMPLED_EDGES] = {0};
     double products[1 << MOST_SAMPLED_EDGES] = {0};
     size_t subsets = (size_t)1 << statistics->incidence_count;
     for (size_t i = 0; i < sample->count; i++) {
         products[0] = sample->weights[i] * (sample->passes[i] ? 1 : unseen);
         for (int k = 0; products[0] > 0 && k < statistics->incidence_count; k++) {
-            Incidence incidence = statistics->incidences[k];
+            PatternIncidence incidence = statistics->incidences[k];
             const Relation *relation = sample->graph->relations[incidence / 2][incidence % 2];
             double degree =
                 relation ? relation_degree(relation, sample->vectors[sample->variable][i]) : 0;
@@ -221,7 +221,8 @@ static bool add_moments(Sample *sample, const VertexStatistics *statistics, doub
 
 /* Adds these figures, in order: the domain's size, the vertices that pass each condition, the
  * vertices that a scan reads, whether it uses an index, and the moments. */
-static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics *statistics) {
+static bool sample_vertex(ElementSample *sample, ExpressionId vertex,
+                          VertexStatistics *statistics) {
     const JoinGraph *graph = sample->graph;
     const Numbering *numbering = &graph->plan->access->numbering;
     const CodeSet *domain = &graph->domains.of[vertex];
@@ -257,7 +258,7 @@ static bool sample_vertex(Sample *sample, ExpressionId vertex, VertexStatistics 
 }
 
 /* Edges are sampled by their indexes in the projection, so that the figures need no column. */
-static bool sample_edge(Sample *sample, ExpressionId edge) {
+static bool sample_edge(ElementSample *sample, ExpressionId edge) {
     const Relation *out = sample->graph->relations[edge][0]->edge_set->relations[DIRECTION_OUT];
     ExpressionSet conditions = join_graph_conditions_on(sample->graph, edge);
     size_t count = out->neighbours.count;
@@ -278,7 +279,7 @@ static bool sample_edge(Sample *sample, ExpressionId edge) {
 }
 
 /* Sums the figures of all ranks. Every rank adds in the same order, and so rounds alike. */
-static double *sum_figures(Sample *sample) {
+static double *sum_figures(ElementSample *sample) {
     size_t count = sample->figures.count / sizeof(double);
     double *sums;
     Text *all;
@@ -343,7 +344,7 @@ bool join_graph_sample(JoinGraph *graph) {
         return true;
     }
 
-    Sample sample = {graph, arena_child(graph->plan->arena)};
+    ElementSample sample = {graph, arena_child(graph->plan->arena)};
     TRY((sample.figures.arena = sample.arena) && list_incidences(graph, &vertices));
     EXPRESSIONS_EACH(vertex, vertices) {
         TRY(sample_vertex(&sample, vertex, graph->vertices[vertex]));
@@ -362,7 +363,7 @@ bool join_graph_sample(JoinGraph *graph) {
         for (int subset = 0; subset < 1 << statistics->incidence_count; subset++) {
             statistics->moments[subset] = fmax(*figures++, UNSEEN);
         }
-        Incidence only = statistics->incidences[0];
+        PatternIncidence only = statistics->incidences[0];
         if (statistics->incidence_count == 1 && !graph->relations[only / 2][only % 2]) {
             const Relation *out = graph->relations[only / 2][0];
             statistics->moments[1] = fmax((double)out->size, UNSEEN);

@@ -120,7 +120,7 @@ VECTORISED static void pack_keys(const Aggregator *aggregator, Frame *frame,
 /* Computes what each row adds to its group's state. False if a value times its bulk overflows. */
 VECTORISED static bool make_terms(const Aggregator *aggregator, Frame *frame, const uint64_t *bulks,
                                   Code *restrict terms) {
-    Measure measure = aggregator->aggregation->measure;
+    AggregateMeasure measure = aggregator->aggregation->measure;
     const Encoding encoding = *aggregator->operand;
     size_t count = frame->count;
     bool overflowed = false;
@@ -221,7 +221,7 @@ static bool address_groups(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool send_home(Aggregator *aggregator, RecordBlocks *groups) {
+static bool exchange_groups(Aggregator *aggregator, RecordBlocks *groups) {
     const VectorState *state = aggregator->state;
     size_t threads = (size_t)state->context->threads;
     RecordBlocks received = {0};
@@ -239,9 +239,9 @@ static bool send_home(Aggregator *aggregator, RecordBlocks *groups) {
 }
 
 /* The code of a group's measure, or NO_CODE if it might differ from what the steps would give. */
-static Code conclude(const Aggregator *aggregator, const Encoding *encoding, uint64_t count,
-                     Value total) {
-    Measure measure = aggregator->aggregation->measure;
+static Code finalize_measure(const Aggregator *aggregator, const Encoding *encoding, uint64_t count,
+                             Value total) {
+    AggregateMeasure measure = aggregator->aggregation->measure;
     if (measure == MEASURE_MIN || measure == MEASURE_MAX) {
         return measure == MEASURE_MIN      ? ~total.word
                : total.word == CODE_OF_NAN ? NO_CODE
@@ -306,7 +306,7 @@ static bool unpack_block(void *job, size_t index, int thread) {
         codes[i * stride] =
             aggregation->result == BULK_ID
                 ? rows
-                : conclude(aggregator, encoding, rows, (Value){.word = group[width - 1]});
+                : finalize_measure(aggregator, encoding, rows, (Value){.word = group[width - 1]});
         exact &= codes[i * stride] != NO_CODE;
     }
     arena_release(block->words);
@@ -369,7 +369,7 @@ static bool finish_aggregate(VectorState *state) {
     GroupLayout layout = aggregator->layout;
     layout.seed = hash_combine(layout.seed, 1);
     return (aggregator->home = grouping_open(state->arena, layout)) &&
-           drain(aggregator, aggregator->grouping, false, send_home) &&
+           drain(aggregator, aggregator->grouping, false, exchange_groups) &&
            drain(aggregator, aggregator->home, true, emit_groups);
 }
 

@@ -45,7 +45,7 @@ static bool lend_rows(const VectorState *state, Arena *arena, const Text *asked,
 
 bool borrow_rows(const VectorState *state, Arena *arena, const RecordBlocks *blocks, size_t width,
                  size_t place) {
-    Lookup *lookup = state->op->lookup;
+    VectorLookup *lookup = state->op->lookup;
     Text *asked;
     Text *lent;
     if (state->context->ranks == 1) {
@@ -66,14 +66,14 @@ bool borrow_rows(const VectorState *state, Arena *arena, const RecordBlocks *blo
 static bool borrow_wave(VectorState *state) {
     RecordTable table;
     Arena *scratch;
-    TRY((scratch = arena_child(state->arena)) && buffers_of_threads_list(state, scratch, &table) &&
+    TRY((scratch = arena_child(state->arena)) && thread_buffers_list(state, scratch, &table) &&
         borrow_rows(state, scratch, &table.blocks, expressions_count(table.expressions),
                     expressions_place(table.expressions, state->op->key)) &&
         vector_emit(state, &table));
-    buffers_of_threads_clear(state);
+    thread_buffers_clear(state);
     arena_close(scratch);
     return true;
 }
 
-const VectorKind BORROW_ROWS = {"borrow neighbours", .absorb = buffers_of_threads_absorb,
-                                .open = buffers_of_threads_open, .drain = borrow_wave};
+const VectorKind BORROW_ROWS = {"borrow neighbours", .absorb = thread_buffers_absorb,
+                                .open = thread_buffers_open, .drain = borrow_wave};

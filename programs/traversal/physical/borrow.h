@@ -16,7 +16,7 @@ typedef struct NeighbourList {
 
 /* Local. The row of a vertex that is owned or has been borrowed. */
 static inline NeighbourList borrowed_row(const Numbering *numbering, const Relation *relation,
-                                         const Lookup *lookup, Code vertex) {
+                                         const VectorLookup *lookup, Code vertex) {
     if (numbering_owner(numbering, vertex) == numbering->rank) {
         const uint32_t *row = relation_row(relation, vertex);
         return (NeighbourList){(const uint32_t *)relation->neighbours.items + row[0],

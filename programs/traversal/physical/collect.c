@@ -1,11 +1,11 @@
 /* Buffering the rows of each thread, and the operator that makes them a plan's output. */
 #include "programs/traversal/physical/operators.h"
 
-bool buffers_of_threads_open(VectorState *state) {
+bool thread_buffers_open(VectorState *state) {
     return vector_allocate_by_thread(state, sizeof(RecordBuffer));
 }
 
-bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker) {
+bool thread_buffers_absorb(VectorState *state, Frame *frame, size_t worker) {
     size_t width = expressions_count(state->op->live_before);
     Code *records;
     TRY(records = record_buffer_extend(state->arena, (RecordBuffer *)state->data + worker, width,
@@ -14,13 +14,13 @@ bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker) 
     return true;
 }
 
-void buffers_of_threads_clear(VectorState *state) {
+void thread_buffers_clear(VectorState *state) {
     for (int i = 0; i < state->context->threads; i++) {
         record_buffer_clear((RecordBuffer *)state->data + i);
     }
 }
 
-bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table) {
+bool thread_buffers_list(VectorState *state, Arena *arena, RecordTable *table) {
     *table = (RecordTable){state->op->live_before};
     return record_blocks_add(arena, &table->blocks, state->data, (size_t)state->context->threads);
 }
@@ -31,12 +31,12 @@ static RecordSpill *spill_of(const VectorState *state) {
 
 static bool collect(VectorState *state, Frame *frame, size_t worker) {
     RecordBuffer *buffer = (RecordBuffer *)state->data + worker;
-    TRY(buffers_of_threads_absorb(state, frame, worker));
+    TRY(thread_buffers_absorb(state, frame, worker));
     return !spill_of(state) || record_spill_if_full(spill_of(state), buffer);
 }
 
-static bool hand_over(VectorState *state) {
-    TRY(buffers_of_threads_list(state, state->arena, state->output));
+static bool set_output(VectorState *state) {
+    TRY(thread_buffers_list(state, state->arena, state->output));
     if (state->op->rows) {
         *state->op->rows += record_blocks_count(&state->output->blocks) +
                             (spill_of(state) ? spill_of(state)->count : 0);
@@ -44,5 +44,5 @@ static bool hand_over(VectorState *state) {
     return true;
 }
 
-const VectorKind COLLECT = {"collect", .absorb = collect, .open = buffers_of_threads_open,
-                            .finish = hand_over};
+const VectorKind COLLECT = {"collect", .absorb = collect, .open = thread_buffers_open,
+                            .finish = set_output};

@@ -14,7 +14,7 @@ static bool address(VectorState *state, Frame *frame, size_t worker) {
     const VectorOperator *op = state->op;
     size_t ranks = destinations(state);
     if (ranks == 1) {
-        return buffers_of_threads_absorb(state, frame, worker);
+        return thread_buffers_absorb(state, frame, worker);
     }
     RecordBuffer *buffers = (RecordBuffer *)state->data + worker * ranks;
     const Numbering numbering = *state->execution->numbering;
@@ -54,7 +54,7 @@ static bool send_wave(VectorState *state) {
     Arena *scratch;
     TRY(scratch = arena_child(state->arena));
     TRY(destinations(state) == 1
-            ? buffers_of_threads_list(state, scratch, &table)
+            ? thread_buffers_list(state, scratch, &table)
             : records_exchange(scratch, buffers, threads, expressions_count(table.expressions),
                                &table.blocks));
     TRY(vector_emit(state, &table));

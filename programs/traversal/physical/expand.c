@@ -24,7 +24,7 @@ static void look_up_rows(const Relation relation, Frame *frame, const Code *rest
     }
 }
 
-static size_t look_up_keys(const Lookup *lookup, Frame *frame, const Code *keys) {
+static size_t look_up_keys(const VectorLookup *lookup, Frame *frame, const Code *keys) {
     size_t found = 0;
     for (uint32_t i = 0; i < frame->count; i++) {
         uint32_t ordinal = keys[i] ? hash_table_find(&lookup->rows, keys[i]) : NOT_FOUND;
@@ -38,15 +38,15 @@ static size_t look_up_keys(const Lookup *lookup, Frame *frame, const Code *keys)
 }
 
 /* Selects the rows that may have the edge, by dropping those that the marks rule out. */
-static bool screen(const VectorState *state, RowMarks *prober, Frame *frame, const Code *near,
-                   const Code *far, size_t *candidates) {
+static bool select_candidates(const VectorState *state, RowMarks *row_marks, Frame *frame,
+                              const Code *near, const Code *far, size_t *candidates) {
     uint32_t *restrict selection = frame->selection;
     uint32_t rows = (uint32_t)frame->count;
     size_t count = 0;
     for (uint32_t row = 0; row < rows;) {
         Code vertex = near[row];
         uint32_t end = row + 1;
-        if (vertex != prober->vertex &&
+        if (vertex != row_marks->vertex &&
             (row + FEWEST_PROBES > rows || near[row + FEWEST_PROBES - 1] != vertex)) {
             selection[count++] = row++;
             continue;
@@ -58,9 +58,11 @@ static bool screen(const VectorState *state, RowMarks *prober, Frame *frame, con
         while (end < rows && near[end] == vertex) {
             end++;
         }
-        TRY(row_marks_reserve(state, prober));
+        TRY(row_marks_reserve(state, row_marks));
         const uint64_t *marks =
-            row_marks_ask(prober, state->op->relation, vertex, end - row) ? prober->bits : NULL;
+            row_marks_note_probes(row_marks, state->op->relation, vertex, end - row)
+                ? row_marks->bits
+                : NULL;
         for (; row < end; row++) {
             selection[count] = row;
             count += !marks || bitmap_has(marks, far[row]);
@@ -81,7 +83,7 @@ static bool probe(const VectorState *state, Frame *frame, size_t worker, size_t 
     uint32_t *ends = frame->ends;
     size_t candidates;
     size_t count = 0;
-    TRY(screen(state, (RowMarks *)state->data + worker, frame, near, far, &candidates));
+    TRY(select_candidates(state, (RowMarks *)state->data + worker, frame, near, far, &candidates));
     for (size_t i = 0; i < candidates; i++) {
         const uint32_t *row = relation_row(&relation, near[selection[i]]);
         begins[i] = row[0];

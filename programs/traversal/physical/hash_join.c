@@ -19,7 +19,7 @@ typedef struct BuildSide {
 } BuildSide;
 
 static bool fill_table(const VectorState *state, Arena *arena, BuildSide side) {
-    Lookup *lookup = state->op->lookup;
+    VectorLookup *lookup = state->op->lookup;
     size_t count = record_blocks_count(side.blocks);
     uint32_t *ordinals;
     TRY(count < UINT32_MAX || vector_give_up(state, "a hash table is too large"));

@@ -6,7 +6,7 @@
 #include "programs/traversal/physical/operators.h"
 
 enum {
-    SCANS_PER_SEARCH = 96
+    SCANS_PER_SEARCH = 96 /* Testing this many marks costs about one binary search. */
 };
 
 /* For each row, puts the address of the neighbour list of `sought` in `scratch`, and sets its range
@@ -80,7 +80,7 @@ static void intersect(VectorState *state, Frame *child, size_t worker) {
             count += keep_found(own, degree, list, length, found + count);
             taken = length;
         } else {
-            count += row_marks_ask(marks, &relation, anchors[row], taken)
+            count += row_marks_note_probes(marks, &relation, anchors[row], taken)
                          ? keep_marked(list, taken, marks->bits, op->other_relation->simple,
                                        found + count)
                          : keep_found(list, taken, own, degree, found + count);

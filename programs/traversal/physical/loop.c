@@ -84,7 +84,7 @@ static bool store(Arena *arena, RecordBuffer *buffer, Frame *frame, ExpressionSe
     return true;
 }
 
-static bool part_rows(VectorState *state, Frame *frame, size_t worker) {
+static bool split_rows(VectorState *state, Frame *frame, size_t worker) {
     const VectorState *owner = state->op->lookup->parent;
     const VectorOperator *loop = owner->op;
     const Recursion *recursion = &loop->block->recursion;
@@ -150,6 +150,6 @@ static bool run_levels(VectorState *state) {
     }
 }
 
-const VectorKind LOOP_LEVELS = {"loop", .absorb = part_rows, .open = open_loop,
+const VectorKind LOOP_LEVELS = {"loop", .absorb = split_rows, .open = open_loop,
                                 .finish = run_levels};
-const VectorKind END_ROUND = {"end round", .absorb = part_rows};
+const VectorKind END_ROUND = {"end round", .absorb = split_rows};

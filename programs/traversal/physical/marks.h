@@ -12,8 +12,8 @@ enum {
 typedef struct RowMarks {
     uint64_t *bits; /* By vertex code: the neighbours of `vertex`. */
     Code vertex;
-    Code latest;      /* The vertex whose row was probed last. */
-    size_t questions; /* How often it has been probed in succession. */
+    Code latest;   /* The vertex whose row was probed last. */
+    size_t probes; /* How often it has been probed in succession. */
     char padding[32];
 } RowMarks;
 
@@ -31,14 +31,14 @@ MUST_CHECK static inline bool row_marks_reserve(const VectorState *state, RowMar
 
 /* Counts some probes of a vertex's row, and marks the row once they repay that. Returns whether
  * `bits` holds this row. */
-static inline bool row_marks_ask(RowMarks *marks, const Relation *relation, Code vertex,
-                                 size_t questions) {
+static inline bool row_marks_note_probes(RowMarks *marks, const Relation *relation, Code vertex,
+                                         size_t probes) {
     const uint32_t *neighbours = relation->neighbours.items;
     uint64_t *bits = marks->bits;
-    marks->questions = (vertex == marks->latest ? marks->questions : 0) + questions;
+    marks->probes = (vertex == marks->latest ? marks->probes : 0) + probes;
     marks->latest = vertex;
     if (vertex == marks->vertex ||
-        marks->questions * MARKS_PER_SEARCH < relation_degree(relation, vertex)) {
+        marks->probes * MARKS_PER_SEARCH < relation_degree(relation, vertex)) {
         return vertex == marks->vertex;
     }
     for (uint32_t i = relation_row(relation, marks->vertex)[0],

@@ -17,7 +17,7 @@ enum {
     WAVE_PIECES = 8, /* The size of a wave of output, in pieces for each thread. */
 };
 
-typedef struct Frontier {
+typedef struct Multiplication {
     const VectorState *state;
     Engine engine;
     RecordBuffer *few; /* The sparse form, by thread: records of a vertex and its bulk. */
@@ -32,25 +32,27 @@ typedef struct Frontier {
     uint64_t first_slot;
     RecordBlock *pieces;
     Code *records;
-} Frontier;
+} Multiplication;
 
-static bool open_frontier(VectorState *state) {
-    Frontier *frontier;
+static bool open_multiplication(VectorState *state) {
+    Multiplication *multiplication;
     Arena *arena;
-    TRY((arena = arena_child(state->arena)) && (state->data = ALLOCATE(arena, frontier, 1)));
-    *frontier = (Frontier){state, engine_of(arena, state->execution->plan->access->projection),
-                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    return ALLOCATE_ZEROED(arena, frontier->few, (size_t)state->context->threads);
+    TRY((arena = arena_child(state->arena)) && (state->data = ALLOCATE(arena, multiplication, 1)));
+    *multiplication =
+        (Multiplication){state, engine_of(arena, state->execution->plan->access->projection),
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
+    return ALLOCATE_ZEROED(arena, multiplication->few, (size_t)state->context->threads);
 }
 
-static bool widen(Frontier *frontier) {
-    pthread_mutex_lock(&frontier->lock);
-    if (!frontier->bulks) {
-        frontier->bulks = arena_zeroed(frontier->engine.arena, frontier->engine.projection->owned,
-                                       sizeof(uint64_t));
+static bool make_dense(Multiplication *multiplication) {
+    pthread_mutex_lock(&multiplication->lock);
+    if (!multiplication->bulks) {
+        multiplication->bulks =
+            arena_zeroed(multiplication->engine.arena, multiplication->engine.projection->owned,
+                         sizeof(uint64_t));
     }
-    pthread_mutex_unlock(&frontier->lock);
-    return frontier->bulks != NULL;
+    pthread_mutex_unlock(&multiplication->lock);
+    return multiplication->bulks != NULL;
 }
 
 static void add_atomically(uint64_t *sum, uint64_t term) {
@@ -61,24 +63,24 @@ static void add_atomically(uint64_t *sum, uint64_t term) {
 }
 
 static bool add_senders(VectorState *state, Frame *frame, size_t worker) {
-    Frontier *frontier = state->data;
+    Multiplication *multiplication = state->data;
     const Numbering numbering = *state->execution->numbering;
     const Code *vertices = frame_read(frame, state->op->key);
     const Code *weights =
         expressions_have(state->op->live_before, BULK_ID) ? frame_read(frame, BULK_ID) : NULL;
     size_t count = frame->count;
-    uint64_t *bulks = frontier->bulks;
+    uint64_t *bulks = multiplication->bulks;
     if (!bulks) {
-        RecordBuffer *few = &frontier->few[worker];
+        RecordBuffer *few = &multiplication->few[worker];
         Code *records;
-        TRY(records = record_buffer_extend(frontier->engine.arena, few, 2, count));
+        TRY(records = record_buffer_extend(multiplication->engine.arena, few, 2, count));
         for (size_t i = 0; i < count; i++) {
             records[2 * i] = vertices[i];
             records[2 * i + 1] = weights ? weights[i] : 1;
         }
         return few->count * (size_t)state->context->threads * SPARSE_SHARE <=
-                   frontier->engine.projection->owned ||
-               widen(frontier);
+                   multiplication->engine.projection->owned ||
+               make_dense(multiplication);
     }
 
     /* Ascending vertices are distinct, so no other thread adds to their sums. */
@@ -95,8 +97,8 @@ static bool add_senders(VectorState *state, Frame *frame, size_t worker) {
     return true;
 }
 
-static bool add_arrival(Arena *arena, HashTable *seen, Indexes *places, RecordBuffer *outgoing,
-                        Code vertex, uint64_t bulk) {
+static bool add_receiver(Arena *arena, HashTable *seen, Indexes *places, RecordBuffer *outgoing,
+                         Code vertex, uint64_t bulk) {
     uint32_t ordinal;
     TRY(hash_table_intern(seen, vertex, &ordinal));
     if (ordinal == places->count) {
@@ -114,12 +116,12 @@ static bool add_arrival(Arena *arena, HashTable *seen, Indexes *places, RecordBu
 
 /* Sends along each sender's edges. A receiver gets one row from each rank that reaches it. */
 static bool send_sparsely(VectorState *state, const RecordBlocks *senders) {
-    const Frontier *frontier = state->data;
+    const Multiplication *multiplication = state->data;
     const Numbering *numbering = state->execution->numbering;
-    Projection *projection = frontier->engine.projection;
-    Arena *arena = frontier->engine.arena;
+    Projection *projection = multiplication->engine.projection;
+    Arena *arena = multiplication->engine.arena;
     EdgeSelection selection = {state->op->relation->direction};
-    RecordTable arrivals = {state->op->writes};
+    RecordTable receivers = {state->op->writes};
     RecordBuffer *outgoing;
     HashTable seen = {arena};
     Indexes places = {0};
@@ -133,31 +135,31 @@ static bool send_sparsely(VectorState *state, const RecordBlocks *senders) {
                     &selection, projection, numbering->indexes[*sender >> numbering->rank_bits], i);
                 for (size_t k = 0; k < slice.count; k++) {
                     Code vertex = numbering->codes[slice.items[k]];
-                    TRY(add_arrival(arena, &seen, &places,
-                                    &outgoing[numbering_owner(numbering, vertex)], vertex,
-                                    sender[1]));
+                    TRY(add_receiver(arena, &seen, &places,
+                                     &outgoing[numbering_owner(numbering, vertex)], vertex,
+                                     sender[1]));
                 }
             }
         }
     }
-    return records_exchange(arena, outgoing, 1, 2, &arrivals.blocks) &&
-           vector_emit(state, &arrivals);
+    return records_exchange(arena, outgoing, 1, 2, &receivers.blocks) &&
+           vector_emit(state, &receivers);
 }
 
 enum {
     EDGES,
     LEAST_BULK, /* Among the senders that have edges. */
     MOST_BULK,
-    SURVEYED,
+    SENDER_FIGURES,
 };
 
-VECTORISED static bool survey_senders(void *closure, Visit visit) {
-    const Frontier *frontier = closure;
-    const Relation *relation = frontier->state->op->relation;
+VECTORISED static bool summarise_senders(void *closure, Visit visit) {
+    const Multiplication *multiplication = closure;
+    const Relation *relation = multiplication->state->op->relation;
     const VertexIndex *indexes =
-        frontier->state->execution->numbering->indexes + relation->first_slot;
+        multiplication->state->execution->numbering->indexes + relation->first_slot;
     const uint32_t *starts = relation->starts;
-    const uint64_t *bulks = frontier->bulks;
+    const uint64_t *bulks = multiplication->bulks;
     uint64_t edges = 0;
     uint64_t below_least = UINT64_MAX - 1;
     uint64_t most = 0;
@@ -175,28 +177,29 @@ VECTORISED static bool survey_senders(void *closure, Visit visit) {
     return true;
 }
 
-static bool send_by_flow(Frontier *frontier, const EdgeSelection *selection,
+static bool send_by_flow(Multiplication *multiplication, const EdgeSelection *selection,
                          const Combiner *combiner) {
-    const uint64_t *bulks = frontier->bulks;
+    const uint64_t *bulks = multiplication->bulks;
     Flow *flow;
     uint64_t senders;
-    TRY(flow = flow_open(&frontier->engine, combiner, *selection));
-    for (VertexIndex vertex = 0; vertex < frontier->engine.projection->owned; vertex++) {
+    TRY(flow = flow_open(&multiplication->engine, combiner, *selection));
+    for (VertexIndex vertex = 0; vertex < multiplication->engine.projection->owned; vertex++) {
         TRY(!bulks[vertex] || flow_post(flow, 0, vertex, (Message){bulks[vertex]}));
     }
     arena_release(bulks);
-    frontier->bulks = &flow->inbox->word;
+    multiplication->bulks = &flow->inbox->word;
     return flow_deliver(flow, &senders);
 }
 
 /* Replaces each vertex's bulk by the sum of those that it receives. */
 static bool send_densely(const VectorState *state) {
-    Frontier *frontier = state->data;
-    Engine *engine = &frontier->engine;
+    Multiplication *multiplication = state->data;
+    Engine *engine = &multiplication->engine;
     const Relation *relation = state->op->relation;
     EdgeSelection selection = {relation->direction};
-    Reducer sent[SURVEYED] = {{REDUCE_SUM}, reducer_empty(REDUCE_MIN), {REDUCE_MAX}};
-    TRY(engine_visit(engine, relation->slots, survey_senders, frontier, sent, SURVEYED));
+    Reducer sent[SENDER_FIGURES] = {{REDUCE_SUM}, reducer_empty(REDUCE_MIN), {REDUCE_MAX}};
+    TRY(engine_visit(engine, relation->slots, summarise_senders, multiplication, sent,
+                     SENDER_FIGURES));
     uint64_t edges = sent[EDGES].word;
     uint64_t most = sent[MOST_BULK].word;
 
@@ -206,43 +209,43 @@ static bool send_densely(const VectorState *state) {
         !direction_has(selection.direction, SIDE_IN) || engine->projection->sides[SIDE_IN].starts;
     if (sent[LEAST_BULK].word == most &&
         (edges == relation->size || (can_push && relation->size - edges <= edges / PULLED_SHARE))) {
-        frontier->uniform = most;
+        multiplication->uniform = most;
         if (edges == relation->size) {
-            frontier->bulks = NULL;
+            multiplication->bulks = NULL;
             return true;
         }
-        frontier->bulks = count_spmv_missing(engine, &selection, frontier->bulks);
-        return frontier->bulks != NULL;
+        multiplication->bulks = count_spmv_missing(engine, &selection, multiplication->bulks);
+        return multiplication->bulks != NULL;
     }
 
     bool pulls = (edges >= relation->size / PULLED_SHARE || !can_push) &&
                  edge_selection_can_reverse(&selection, engine->projection);
     if (pulls && !expressions_have(state->op->live, BULK_ID)) {
-        return count_spmv_reach(engine, &selection, frontier->bulks);
+        return count_spmv_reach(engine, &selection, multiplication->bulks);
     }
     if (multiply_saturating(most, edges) == UINT64_MAX) {
-        return send_by_flow(frontier, &selection, &COMBINE_SATURATING_SUM);
+        return send_by_flow(multiplication, &selection, &COMBINE_SATURATING_SUM);
     }
     return pulls && most <= UINT32_MAX
-               ? count_spmv_extend(engine, &selection, most, frontier->bulks)
-               : send_by_flow(frontier, &selection, &COMBINE_SUM);
+               ? count_spmv_extend(engine, &selection, most, multiplication->bulks)
+               : send_by_flow(multiplication, &selection, &COMBINE_SUM);
 }
 
 static size_t piece_slots(const Context *context) {
     return PIECE_BATCHES * context->chunk_sizes.batch_rows;
 }
 
-static bool list_arrivals(void *job, size_t begin, size_t end, int thread) {
+static bool list_receivers(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Frontier *frontier = job;
-    const Numbering numbering = *frontier->state->execution->numbering;
-    const Relation *reverse = frontier->state->op->other_relation;
-    const uint32_t *starts = reverse->starts + (frontier->first_slot - reverse->first_slot);
-    const VertexIndex *indexes = numbering.indexes + frontier->first_slot;
-    const uint64_t *bulks = frontier->bulks;
-    uint64_t uniform = frontier->uniform;
-    Code vertex = numbering_code(&numbering, frontier->first_slot + begin);
-    Code *records = frontier->records + 2 * begin;
+    const Multiplication *multiplication = job;
+    const Numbering numbering = *multiplication->state->execution->numbering;
+    const Relation *reverse = multiplication->state->op->other_relation;
+    const uint32_t *starts = reverse->starts + (multiplication->first_slot - reverse->first_slot);
+    const VertexIndex *indexes = numbering.indexes + multiplication->first_slot;
+    const uint64_t *bulks = multiplication->bulks;
+    uint64_t uniform = multiplication->uniform;
+    Code vertex = numbering_code(&numbering, multiplication->first_slot + begin);
+    Code *records = multiplication->records + 2 * begin;
     size_t count = 0;
     for (size_t i = begin; i < end; i++, vertex += (Code)1 << numbering.rank_bits) {
         uint64_t bulk = bulks && indexes[i] != NOT_FOUND ? bulks[indexes[i]] : 0;
@@ -251,39 +254,40 @@ static bool list_arrivals(void *job, size_t begin, size_t end, int thread) {
         records[2 * count + 1] = vertex;
         count += bulk > 0;
     }
-    frontier->pieces[begin / piece_slots(frontier->state->context)] = (RecordBlock){records, count};
+    multiplication->pieces[begin / piece_slots(multiplication->state->context)] =
+        (RecordBlock){records, count};
     return true;
 }
 
 /* Passes the receiving vertices on, in waves that fit the caches. All ranks have the same slots,
  * and so the same number of waves. */
-static bool emit_arrivals(VectorState *state) {
-    Frontier *frontier = state->data;
+static bool emit_receivers(VectorState *state) {
+    Multiplication *multiplication = state->data;
     const Relation *reverse = state->op->other_relation;
     size_t stride = piece_slots(state->context);
     size_t pieces = WAVE_PIECES * (size_t)state->context->threads;
     uint64_t end = reverse->first_slot + reverse->slots;
-    TRY(ALLOCATE(frontier->engine.arena, frontier->pieces, pieces) &&
-        ALLOCATE(frontier->engine.arena, frontier->records,
+    TRY(ALLOCATE(multiplication->engine.arena, multiplication->pieces, pieces) &&
+        ALLOCATE(multiplication->engine.arena, multiplication->records,
                  2 * SMALLER(pieces * stride, reverse->slots)));
-    for (frontier->first_slot = reverse->first_slot; frontier->first_slot < end;
-         frontier->first_slot += pieces * stride) {
-        size_t count = SMALLER(pieces * stride, end - frontier->first_slot);
-        RecordTable arrivals = {state->op->writes,
-                                {frontier->pieces, divide_up(count, stride)},
-                                .ascending = state->op->writes & ~ONLY(BULK_ID)};
-        TRY(threads_run_ranges(state->context, count, stride, list_arrivals, frontier) &&
-            vector_emit(state, &arrivals));
+    for (multiplication->first_slot = reverse->first_slot; multiplication->first_slot < end;
+         multiplication->first_slot += pieces * stride) {
+        size_t count = SMALLER(pieces * stride, end - multiplication->first_slot);
+        RecordTable receivers = {state->op->writes,
+                                 {multiplication->pieces, divide_up(count, stride)},
+                                 .ascending = state->op->writes & ~ONLY(BULK_ID)};
+        TRY(threads_run_ranges(state->context, count, stride, list_receivers, multiplication) &&
+            vector_emit(state, &receivers));
     }
     return true;
 }
 
-static bool finish_frontier(VectorState *state) {
-    Frontier *frontier = state->data;
+static bool finish_multiplication(VectorState *state) {
+    Multiplication *multiplication = state->data;
     const Numbering *numbering = state->execution->numbering;
     RecordBlocks few = {0};
-    Reducer sizes[] = {{REDUCE_SUM}, {REDUCE_OR, .word = frontier->bulks != NULL}};
-    TRY(record_blocks_add(frontier->engine.arena, &few, frontier->few,
+    Reducer sizes[] = {{REDUCE_SUM}, {REDUCE_OR, .word = multiplication->bulks != NULL}};
+    TRY(record_blocks_add(multiplication->engine.arena, &few, multiplication->few,
                           (size_t)state->context->threads));
     VECTOR_EACH(block, &few) {
         for (size_t i = 0; i < block->count; i++) {
@@ -293,11 +297,11 @@ static bool finish_frontier(VectorState *state) {
     TRY(cluster_reduce(state->context, sizes, LENGTH(sizes)));
 
     if (!sizes[1].word &&
-        sizes[0].word * SPARSE_SHARE <= frontier->engine.projection->totals[KIND_VERTEX]) {
+        sizes[0].word * SPARSE_SHARE <= multiplication->engine.projection->totals[KIND_VERTEX]) {
         TRY(!sizes[0].word || send_sparsely(state, &few));
     } else {
-        TRY(widen(frontier));
-        uint64_t *bulks = frontier->bulks;
+        TRY(make_dense(multiplication));
+        uint64_t *bulks = multiplication->bulks;
         VECTOR_EACH(block, &few) {
             for (size_t i = 0; i < block->count; i++) {
                 uint64_t *sum =
@@ -305,11 +309,11 @@ static bool finish_frontier(VectorState *state) {
                 *sum = add_saturating(*sum, block->words[2 * i + 1]);
             }
         }
-        TRY(send_densely(state) && emit_arrivals(state));
+        TRY(send_densely(state) && emit_receivers(state));
     }
-    arena_close(frontier->engine.arena);
+    arena_close(multiplication->engine.arena);
     return true;
 }
 
-const VectorKind MULTIPLY = {"expand and merge", .absorb = add_senders, .open = open_frontier,
-                             .finish = finish_frontier};
+const VectorKind MULTIPLY = {"expand and merge", .absorb = add_senders, .open = open_multiplication,
+                             .finish = finish_multiplication};

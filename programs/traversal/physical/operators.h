@@ -85,7 +85,7 @@ extern const VectorKind TOP_ROWS;
 
 /* Comes before TOP_ROWS, and drops the rows that their first sort key alone rules out. If it has a
  * `lookup`, it updates the bounds there for SCAN_EDGES. */
-extern const VectorKind SCREEN_ROWS;
+extern const VectorKind PREFILTER_TOP_ROWS;
 
 /* Runs the recursion of `block`. `child` makes the next level, and `lookup` has the visited
  * vertices. If it `writes` bulks, only levels are counted: it gives a row for each level and
@@ -98,15 +98,15 @@ extern const VectorKind UNION_BRANCHES;
 extern const VectorKind END_BRANCH;
 
 /* For operators that buffer rows: sets `data` to a RecordBuffer for each thread. */
-MUST_CHECK bool buffers_of_threads_open(VectorState *state);
+MUST_CHECK bool thread_buffers_open(VectorState *state);
 
 /* Appends the rows to the thread's buffer, with the expressions in `live_before`. */
-MUST_CHECK bool buffers_of_threads_absorb(VectorState *state, Frame *frame, size_t worker);
+MUST_CHECK bool thread_buffers_absorb(VectorState *state, Frame *frame, size_t worker);
 
-void buffers_of_threads_clear(VectorState *state);
+void thread_buffers_clear(VectorState *state);
 
 /* Lists the buffered rows as a table, without copying them. */
-MUST_CHECK bool buffers_of_threads_list(VectorState *state, Arena *arena, RecordTable *table);
+MUST_CHECK bool thread_buffers_list(VectorState *state, Arena *arena, RecordTable *table);
 
 /* Collective. Runs the child of a FETCH, unless it has run already. */
 MUST_CHECK bool subquery_fill_column(VectorState *state);

@@ -120,7 +120,7 @@ static bool find_groups(VectorState *state, Frame *frame, size_t worker) {
 }
 
 ALWAYS_INLINE NeighbourList list_of(const VectorState *state, size_t member) {
-    const Lookup *lookup = state->op->lookup;
+    const VectorLookup *lookup = state->op->lookup;
     return borrowed_row(state->execution->numbering, state->op->relation, lookup,
                         lookup->members[(member + 1) * lookup->member_width - 1]);
 }
@@ -128,7 +128,8 @@ ALWAYS_INLINE NeighbourList list_of(const VectorState *state, size_t member) {
 /* Marks the neighbours of the members from `begin` up to `end`, and returns the number of their
  * edges. If those are few, the neighbours are listed at once by walking them again. Otherwise they
  * are found later, by reading all marks. */
-static size_t unite(const VectorState *state, Reached *reached, size_t begin, size_t end) {
+static size_t mark_neighbours(const VectorState *state, Reached *reached, size_t begin,
+                              size_t end) {
     uint8_t *restrict marks = reached->marks;
     size_t edges = 0;
     for (size_t member = begin; member < end; member++) {
@@ -200,8 +201,9 @@ static void reach(VectorState *state, Frame *child, size_t worker) {
     for (size_t edges = 0;
          parent->next_row < parent->count && count < capacity && edges < EDGES_BETWEEN_POLLS;) {
         size_t row = parent->next_row;
-        edges +=
-            reached->is_open ? 0 : unite(state, reached, parent->begins[row], parent->ends[row]);
+        edges += reached->is_open
+                     ? 0
+                     : mark_neighbours(state, reached, parent->begins[row], parent->ends[row]);
         uint64_t bulk = lists ? 1 : take_count(reached);
         size_t added =
             lists ? take_vertices(reached, child->vectors[op->sought] + count, capacity - count)

@@ -68,7 +68,7 @@ static bool apply_wave(VectorState *state) {
     RecordTable results;
     Arena *scratch;
     Reducer last = {REDUCE_MAX};
-    TRY((scratch = arena_child(state->arena)) && buffers_of_threads_list(state, scratch, &rows));
+    TRY((scratch = arena_child(state->arena)) && thread_buffers_list(state, scratch, &rows));
     rows.expressions |= ONLY(op->key);
     size_t width = expressions_count(rows.expressions);
     size_t place = expressions_place(rows.expressions, op->key);
@@ -88,10 +88,10 @@ static bool apply_wave(VectorState *state) {
         fill_column(scratch, &op->lookup->column, &results, op->key,
                     execution->plan->expressions[op->result].encoding.most) &&
         vector_emit(state, &rows));
-    buffers_of_threads_clear(state);
+    thread_buffers_clear(state);
     arena_close(scratch);
     return true;
 }
 
-const VectorKind APPLY = {"apply", .absorb = absorb_rows, .open = buffers_of_threads_open,
+const VectorKind APPLY = {"apply", .absorb = absorb_rows, .open = thread_buffers_open,
                           .drain = apply_wave};

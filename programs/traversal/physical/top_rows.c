@@ -4,14 +4,14 @@
 #include "base/sort.h"
 #include "programs/traversal/physical/operators.h"
 
-typedef struct Leaders {
+typedef struct BestRows {
     Arena *arena;
     RecordBuffer buffer;
     size_t kept;      /* How many rows the last truncation kept. */
     HashTable groups; /* Numbers the groups that have `limit` rows. */
     Words lasts;      /* For each of those, where its last row lies in the buffer. */
 
-} Leaders;
+} BestRows;
 
 static size_t prefix_of(const VectorState *state) {
     return 1 + (size_t)state->op->block->ranking.key_count;
@@ -27,13 +27,13 @@ static size_t width_of(const VectorState *state) {
 }
 
 static bool open_top(VectorState *state) {
-    return vector_allocate_by_thread(state, sizeof(Leaders));
+    return vector_allocate_by_thread(state, sizeof(BestRows));
 }
 
 /* Reads a sort key in a form that always ascends, and in which 0.0 and -0.0 tie. */
 VECTORISED static void read_key(const VectorState *state, Frame *frame, int index,
                                 Code *restrict keys, size_t stride) {
-    const Ranking *ranking = &state->op->block->ranking;
+    const RowRanking *ranking = &state->op->block->ranking;
     const Code *restrict codes = frame_read(frame, ranking->keys[index]);
     Code flip = ranking->descending[index] ? UINT64_MAX : 0;
     bool real =
@@ -89,73 +89,74 @@ VECTORISED static void keep_through(const VectorState *state, Frame *frame,
 }
 
 /* One thread's threshold on the first sort key. */
-typedef struct Screen {
+typedef struct Threshold {
     Code *keys; /* Scratch for a vector. */
     Words best; /* The `limit` least keys so far, and those added since they were last selected. */
     bool is_full; /* It has seen `limit` rows, so `last` is set. */
     Code last;    /* The greatest of the `limit` least keys. */
     char padding[64];
-} Screen;
+} Threshold;
 
-static bool open_screen(VectorState *state) {
-    Lookup *lookup = state->op->lookup;
+static bool open_prefilter(VectorState *state) {
+    VectorLookup *lookup = state->op->lookup;
     TRY(!lookup || ALLOCATE(state->arena, lookup->bounds, (size_t)state->context->threads));
     for (int i = 0; lookup && i < state->context->threads; i++) {
         lookup->bounds[i] = (CodeRange){0, UINT64_MAX};
     }
-    return vector_allocate_by_thread(state, sizeof(Screen));
+    return vector_allocate_by_thread(state, sizeof(Threshold));
 }
 
-static bool lower_last(const VectorState *state, Screen *screen) {
+static bool lower_threshold(const VectorState *state, Threshold *threshold) {
     size_t limit = state->op->block->ranking.limit;
-    Words *best = &screen->best;
+    Words *best = &threshold->best;
     size_t kept = 0;
     TRY(VECTOR_RESERVE(state->arena, best, best->count));
-    screen->last =
+    threshold->last =
         select_word(memcpy(best->items + best->count, best->items, best->count * sizeof(Code)),
                     best->count, limit - 1);
-    screen->is_full = true;
+    threshold->is_full = true;
     VECTOR_EACH(key, best) {
         best->items[kept] = *key;
-        kept += best->items[kept] < screen->last;
+        kept += best->items[kept] < threshold->last;
     }
     for (best->count = limit; kept < limit; kept++) {
-        best->items[kept] = screen->last;
+        best->items[kept] = threshold->last;
     }
     return true;
 }
 
 /* Without groups the first key alone rules out most rows, even if they come in the worst order. */
-static bool screen_all(const VectorState *state, Screen *screen, Frame *frame) {
-    const Ranking *ranking = &state->op->block->ranking;
-    if (screen->is_full) {
-        bool decides = ranking->key_count == 1 && !ranking->keeps_ties && screen->last > 0;
-        read_key(state, frame, 0, screen->keys, 1);
-        keep_through(state, frame, screen->keys, screen->last - decides);
+static bool prefilter_all(const VectorState *state, Threshold *threshold, Frame *frame) {
+    const RowRanking *ranking = &state->op->block->ranking;
+    if (threshold->is_full) {
+        bool decides = ranking->key_count == 1 && !ranking->keeps_ties && threshold->last > 0;
+        read_key(state, frame, 0, threshold->keys, 1);
+        keep_through(state, frame, threshold->keys, threshold->last - decides);
     }
     if (frame->count == 0) {
         return true;
     }
 
-    read_key(state, frame, 0, screen->keys, 1);
-    TRY(VECTOR_RESERVE(state->arena, &screen->best, frame->count));
-    memcpy(screen->best.items + screen->best.count, screen->keys, frame->count * sizeof(Code));
-    screen->best.count += frame->count;
-    if (screen->best.count / 2 >= ranking->limit) {
-        TRY(lower_last(state, screen));
-        keep_through(state, frame, screen->keys, screen->last);
+    read_key(state, frame, 0, threshold->keys, 1);
+    TRY(VECTOR_RESERVE(state->arena, &threshold->best, frame->count));
+    memcpy(threshold->best.items + threshold->best.count, threshold->keys,
+           frame->count * sizeof(Code));
+    threshold->best.count += frame->count;
+    if (threshold->best.count / 2 >= ranking->limit) {
+        TRY(lower_threshold(state, threshold));
+        keep_through(state, frame, threshold->keys, threshold->last);
     }
     return true;
 }
 
 /* With groups, filters each run of adjacent rows of one group by itself. Such runs are common, as
  * with the edges of a vertex. */
-static bool screen_runs(const VectorState *state, Screen *screen, Frame *frame) {
+static bool prefilter_runs(const VectorState *state, Threshold *threshold, Frame *frame) {
     uint64_t limit = state->op->block->ranking.limit;
     const Code *groups = frame_read(frame, state->op->key);
-    const Code *keys = screen->keys;
+    const Code *keys = threshold->keys;
     size_t count = 0;
-    read_key(state, frame, 0, screen->keys, 1);
+    read_key(state, frame, 0, threshold->keys, 1);
     for (size_t begin = 0, end = 0; begin < frame->count; begin = end) {
         Code least = UINT64_MAX;
         for (; end < frame->count && groups[end] == groups[begin]; end++) {
@@ -176,21 +177,21 @@ static bool screen_runs(const VectorState *state, Screen *screen, Frame *frame) 
     return true;
 }
 
-static bool screen_rows(VectorState *state, Frame *frame, size_t worker) {
-    Screen *screen = (Screen *)state->data + worker;
-    TRY((screen->keys || ALLOCATE(state->arena, screen->keys, vector_rows(state->context))) &&
-        (state->op->key ? screen_runs : screen_all)(state, screen, frame));
-    if (state->op->lookup && screen->is_full) {
-        Code least = ~screen->last;
+static bool prefilter(VectorState *state, Frame *frame, size_t worker) {
+    Threshold *threshold = (Threshold *)state->data + worker;
+    TRY((threshold->keys || ALLOCATE(state->arena, threshold->keys, vector_rows(state->context))) &&
+        (state->op->key ? prefilter_runs : prefilter_all)(state, threshold, frame));
+    if (state->op->lookup && threshold->is_full) {
+        Code least = ~threshold->last;
         state->op->lookup->bounds[worker] =
             state->op->block->ranking.descending[0]
                 ? (CodeRange){least - (least == CODE_OF_ZERO), UINT64_MAX}
-                : (CodeRange){0, screen->last};
+                : (CodeRange){0, threshold->last};
     }
     return true;
 }
 
-const VectorKind SCREEN_ROWS = {"screen", screen_rows, .open = open_screen};
+const VectorKind PREFILTER_TOP_ROWS = {"prefilter", prefilter, .open = open_prefilter};
 
 static int order_prefixes(const Code *a, const Code *b, size_t prefix) {
     for (size_t i = 0; i < prefix; i++) {
@@ -201,16 +202,17 @@ static int order_prefixes(const Code *a, const Code *b, size_t prefix) {
     return 0;
 }
 
-static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks) {
+/* Sorts the records, and keeps the first `limit` rows of each group in the buffer. */
+static bool truncate_groups(const VectorState *state, BestRows *best, RecordBlocks blocks) {
     size_t width = width_of(state);
     uint64_t limit = state->op->block->ranking.limit;
     uint64_t place = 0;
     const Code *last = NULL;
     RecordBlock sorted;
-    TRY(records_sort(leaders->arena, &blocks, width, width, &sorted));
-    record_buffer_clear(&leaders->buffer);
-    leaders->groups = (HashTable){leaders->arena};
-    leaders->lasts = (Words){0};
+    TRY(records_sort(best->arena, &blocks, width, width, &sorted));
+    record_buffer_clear(&best->buffer);
+    best->groups = (HashTable){best->arena};
+    best->lasts = (Words){0};
     for (const Code *record = sorted.words; record < sorted.words + sorted.count * width;
          record += width) {
         uint32_t ordinal;
@@ -224,27 +226,26 @@ static bool cut(const VectorState *state, Leaders *leaders, RecordBlocks blocks)
         uint64_t before = place;
         bool weighs = expressions_have(state->op->reads, BULK_ID);
         place += weighs ? SMALLER(record[prefix_of(state)], limit - place) : 1;
-        TRY(place != limit ||
-            (hash_table_intern(&leaders->groups, *record, &ordinal) &&
-             VECTOR_PUSH(leaders->arena, &leaders->lasts, leaders->buffer.words.count)));
-        TRY(copy = record_buffer_extend(state->arena, &leaders->buffer, width, 1));
+        TRY(place != limit || (hash_table_intern(&best->groups, *record, &ordinal) &&
+                               VECTOR_PUSH(best->arena, &best->lasts, best->buffer.words.count)));
+        TRY(copy = record_buffer_extend(state->arena, &best->buffer, width, 1));
         record_copy(copy, record, width);
         last = record;
         if (weighs) {
             copy[prefix_of(state)] = place - before;
         }
     }
-    leaders->kept = leaders->buffer.count;
+    best->kept = best->buffer.count;
     return true;
 }
 
 static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
-    const Ranking *ranking = &state->op->block->ranking;
-    Leaders *leaders = (Leaders *)state->data + worker;
-    RecordBuffer *buffer = &leaders->buffer;
+    const RowRanking *ranking = &state->op->block->ranking;
+    BestRows *best = (BestRows *)state->data + worker;
+    RecordBuffer *buffer = &best->buffer;
     size_t width = width_of(state);
     Code *records;
-    TRY(leaders->arena || (leaders->arena = arena_child(state->arena)));
+    TRY(best->arena || (best->arena = arena_child(state->arena)));
 
     TRY(records = record_buffer_extend(state->arena, buffer, width, frame->count));
     const Code *groups = state->op->key ? frame_read(frame, state->op->key) : NULL;
@@ -255,9 +256,9 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
     frame_store(frame, stored_by(state), records + prefix_of(state), width);
     for (size_t i = 0; i < frame->count; i++, records += width) {
         *records = groups ? groups[i] : 0;
-        uint32_t ordinal = hash_table_find(&leaders->groups, *records);
+        uint32_t ordinal = hash_table_find(&best->groups, *records);
         if (ordinal == NOT_FOUND ||
-            order_prefixes(records, buffer->words.items + leaders->lasts.items[ordinal],
+            order_prefixes(records, buffer->words.items + best->lasts.items[ordinal],
                            prefix_of(state)) < ranking->keeps_ties) {
             record_copy(end, records, width);
             end += width;
@@ -266,22 +267,22 @@ static bool absorb_rows(VectorState *state, Frame *frame, size_t worker) {
     buffer->words.count = (size_t)(end - buffer->words.items);
     buffer->count = buffer->words.count / width;
 
-    if (buffer->count / 2 <= LARGER(leaders->kept, ranking->limit)) {
+    if (buffer->count / 2 <= LARGER(best->kept, ranking->limit)) {
         return true;
     }
-    arena_clear(leaders->arena);
-    return cut(state, leaders,
-               (RecordBlocks){&(RecordBlock){buffer->words.items, buffer->count}, 1, 1});
+    arena_clear(best->arena);
+    return truncate_groups(
+        state, best, (RecordBlocks){&(RecordBlock){buffer->words.items, buffer->count}, 1, 1});
 }
 
 static bool finish_top(VectorState *state) {
-    Leaders all = {state->arena};
+    BestRows all = {state->arena};
     RecordBlocks blocks = {0};
     RecordTable table = {stored_by(state), .offset = prefix_of(state)};
     for (int i = 0; i < state->context->threads; i++) {
-        TRY(record_blocks_add(state->arena, &blocks, &((Leaders *)state->data)[i].buffer, 1));
+        TRY(record_blocks_add(state->arena, &blocks, &((BestRows *)state->data)[i].buffer, 1));
     }
-    return cut(state, &all, blocks) &&
+    return truncate_groups(state, &all, blocks) &&
            record_blocks_add(state->arena, &table.blocks, &all.buffer, 1) &&
            vector_emit(state, &table);
 }

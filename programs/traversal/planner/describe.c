@@ -134,7 +134,7 @@ bool physical_plan_describe(const LogicalPlan *plan, const PhysicalPlan *physica
         const VectorOperator *op = *each;
         Buffer subject = {plan->arena};
         if (op->dropped || op->kind == &COMPUTE || op->kind == &COLLECT ||
-            op->kind == &SCREEN_ROWS || op->kind == &GROUP_LISTS || op->kind == &END_ROUND ||
+            op->kind == &PREFILTER_TOP_ROWS || op->kind == &GROUP_LISTS || op->kind == &END_ROUND ||
             op->kind == &END_BRANCH || op->kind == &END_BUILD_SIDE ||
             (op->kind == &FETCH && !op->child)) {
             continue;

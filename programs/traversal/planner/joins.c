@@ -60,7 +60,7 @@ static bool add_scan(Placement *placement, ExpressionId vertex) {
                          .slot_count = statistics->slot_count, .writes = ONLY(vertex)});
 }
 
-static bool deal_to_threads(Placement *placement) {
+static bool redistribute_among_threads(Placement *placement) {
     const Context *context = placement->plan->access->context;
     if (placement->source_rows > FEW_ROWS_PER_THREAD * context->ranks ||
         placement->rows < 2 * placement->source_rows) {
@@ -115,7 +115,7 @@ static bool add_expansion(Placement *placement, const JoinStep *step) {
                                                   .reads = excluded, .writes = ONLY(BULK_ID)});
     }
     return placement_move(placement, end_of(placement, edge, step->end)) &&
-           deal_to_threads(placement) &&
+           redistribute_among_threads(placement) &&
            add_edge_operator(placement, edge, step->end, step->produced,
                              (VectorOperator){&EXPAND, .writes = ONLY(edge)}) &&
            placement_add(placement,
@@ -155,7 +155,7 @@ static bool add_tally(Placement *placement, const JoinStep *step, ExpressionId i
     op.column = &edges->codes;
 
     TRY(placement_move(placement, end_of(placement, step->subject, step->end)) &&
-        deal_to_threads(placement) &&
+        redistribute_among_threads(placement) &&
         add_edge_operator(placement, step->subject, step->end, (double)value->encoding.most, op));
     placement->available = op.writes;
     placement->local = 0;
@@ -181,7 +181,7 @@ static bool add_reach(Placement *placement, const JoinStep *step) {
     ExpressionId far = end_of(placement, step->subject, !step->end);
     const Relation *relation = placement->graph->relations[step->subject][step->end];
     ExpressionSet vertices = expressions_of_kind(placement->plan, step->kept, EXPRESSION_VERTEX);
-    Lookup *lists;
+    VectorLookup *lists;
     TRY(ALLOCATE_ZEROED(placement->plan->arena, lists, 1) && placement_prefetch(placement, false) &&
         ((step->kept & placement->local) ||
          placement_move(placement, expressions_first(vertices ? vertices : step->kept))) &&
@@ -203,10 +203,10 @@ static bool add_intersection(Placement *placement, const JoinStep *step) {
     ExpressionId anchor = end_of(placement, step->partner, step->partner_end);
     const Relation *scanned = placement->graph->relations[step->subject][step->end];
     const Relation *marked = placement->graph->relations[step->partner][step->partner_end];
-    Lookup *borrowed;
+    VectorLookup *borrowed;
     TRY(placement_move(placement, anchor) && ALLOCATE_ZEROED(placement->plan->arena, borrowed, 1));
     TRY(placement->plan->access->context->ranks == 1 || expressions_have(placement->local, near)
-            ? deal_to_threads(placement)
+            ? redistribute_among_threads(placement)
             : placement_add(placement, (VectorOperator){&BORROW_ROWS, .key = near,
                                                         .lookup = borrowed, .relation = scanned}) !=
                   NULL);
@@ -240,7 +240,7 @@ static bool add_hash_join(Placement *placement, const JoinStep *step, Expression
     ExpressionId probing = equality->operands[!step->end];
     ExpressionId vertex = expressions_first(placement->plan->expressions[built].variables);
     Placement *child;
-    Lookup *lookup;
+    VectorLookup *lookup;
     TRY((child = placement_new(placement->plan)) &&
         ALLOCATE_ZEROED(placement->plan->arena, lookup, 1));
     child->graph = placement->graph;

@@ -40,7 +40,7 @@ VectorOperator *placement_add(Placement *placement, VectorOperator op) {
     return added;
 }
 
-static bool is_alone(const Placement *placement) {
+static bool has_one_rank(const Placement *placement) {
     return placement->plan->access->context->ranks == 1;
 }
 
@@ -67,7 +67,7 @@ static bool need_attribute(Placement *placement, ExpressionId id) {
                fetch(placement, id, element, &edges->codes);
     }
     TRY(placement_need(placement, element) && (owned = attribute_of_owned(attribute)));
-    if (!is_alone(placement) && !expressions_have(placement->local, element) &&
+    if (!has_one_rank(placement) && !expressions_have(placement->local, element) &&
         may_replicate(placement, owned) && placement->rows >= FEWEST_ROWS_FOR_REPLICA) {
         return fetch(placement, id, element, attribute_replicate(attribute));
     }
@@ -97,7 +97,7 @@ bool placement_prefetch(Placement *placement, bool leaving) {
 }
 
 bool placement_move(Placement *placement, ExpressionId key) {
-    if (is_alone(placement) || expressions_have(placement->local, key)) {
+    if (has_one_rank(placement) || expressions_have(placement->local, key)) {
         return true;
     }
     TRY(placement_prefetch(placement, true) &&
@@ -135,7 +135,7 @@ static bool need_adjacency(Placement *placement, ExpressionId id) {
     const ExpressionId *ends = placement->plan->expressions[id].operands;
     int end = join_graph_probe_end(placement->graph, id, placement->newest);
     end ^= !expressions_have(placement->local, ends[end]) &&
-           expressions_have(placement->local, ends[!end]) && !is_alone(placement);
+           expressions_have(placement->local, ends[!end]) && !has_one_rank(placement);
     return placement_move(placement, ends[end]) &&
            placement_add(placement,
                          (VectorOperator){&FIND_EDGE, id, ends[end], ends[!end], true,
@@ -157,7 +157,7 @@ static bool need_independent(Placement *placement, ExpressionId id, const BlockP
     bool at_owner =
         !is_condition(join) && placement->plan->expressions[key].encoding.type == VALUE_VERTEX;
     Placement *child;
-    Lookup *lookup;
+    VectorLookup *lookup;
     TRY((child = placement_new(placement->plan)) &&
         ALLOCATE_ZEROED(placement->plan->arena, lookup, 1));
     child->scope_key = is_member ? 0 : key;
@@ -188,7 +188,7 @@ static bool need_correlated(Placement *placement, ExpressionId id, const BlockPl
     ExpressionSet edges =
         expressions_of_kind(placement->plan, placement->available, EXPRESSION_EDGE);
     Placement *child;
-    Lookup *lookup;
+    VectorLookup *lookup;
 
     TRY(placement_prefetch(placement, false) && (child = placement_continue(placement)) &&
         ALLOCATE_ZEROED(placement->plan->arena, lookup, 1));

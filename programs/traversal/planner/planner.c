@@ -98,7 +98,7 @@ static void forget_what_depends_on(Placement *placement, ExpressionId variable) 
     }
 }
 
-static bool add_body(Placement *body, const BlockPlan *plan, Lookup *visited) {
+static bool add_body(Placement *body, const BlockPlan *plan, VectorLookup *visited) {
     const Recursion *recursion = &plan->block->recursion;
     ExpressionId current = recursion->current;
     CodeRange range = body->ranges[current];
@@ -186,7 +186,7 @@ static bool add_union(Placement *placement, const BlockPlan *plan) {
 }
 
 static bool add_top(Placement *placement, const BlockPlan *plan) {
-    const Ranking *ranking = &plan->block->ranking;
+    const RowRanking *ranking = &plan->block->ranking;
     ExpressionSet keys = query_block_operands(plan->block);
     ExpressionId group =
         ranking->is_exact && !ranking->group ? placement->scope_key : ranking->group;
@@ -194,11 +194,11 @@ static bool add_top(Placement *placement, const BlockPlan *plan) {
     for (int i = 0; i < ranking->key_count - ranking->tie_key_count; i++) {
         written |= ONLY(ranking->keys[i]);
     }
-    Lookup *bounds = NULL;
+    VectorLookup *bounds = NULL;
     TRY((group || push_down_ranking(placement, ranking->keys[0], &bounds)) &&
         placement_need_all(placement, written) &&
         placement_add(placement,
-                      (VectorOperator){&SCREEN_ROWS, .key = group, .lookup = bounds,
+                      (VectorOperator){&PREFILTER_TOP_ROWS, .key = group, .lookup = bounds,
                                        .block = plan->block, .reads = ONLY(ranking->keys[0])}));
     TRY(placement_need_all(placement, keys) &&
         (!ranking->is_exact || placement_move(placement, group)));

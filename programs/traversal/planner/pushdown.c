@@ -59,7 +59,7 @@ bool push_down_test(const Placement *placement, ExpressionId condition) {
     return attach_column(scan, value->attribute);
 }
 
-bool push_down_ranking(const Placement *placement, ExpressionId key, Lookup **lookup) {
+bool push_down_ranking(const Placement *placement, ExpressionId key, VectorLookup **lookup) {
     const Expression *value = &placement->plan->expressions[key];
     VectorOperator *scan = find_scan(placement, value);
     return !scan || !scan->relation ||

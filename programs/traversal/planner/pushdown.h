@@ -9,4 +9,5 @@ MUST_CHECK bool push_down_test(const Placement *placement, ExpressionId conditio
 
 /* Pushes down the first key of a ranking without groups. If a scan can use its bounds, `*lookup` is
  * set to where the ranking must keep them up to date. */
-MUST_CHECK bool push_down_ranking(const Placement *placement, ExpressionId key, Lookup **lookup);
+MUST_CHECK bool push_down_ranking(const Placement *placement, ExpressionId key,
+                                  VectorLookup **lookup);

@@ -37,7 +37,7 @@ typedef struct PhysicalPlan {
 
 /* Data that one operator fills at run time and others read, such as the column that a child plan
  * computes. */
-typedef struct Lookup {
+typedef struct VectorLookup {
     CodeColumn column;
     HashTable rows;   /* Numbers the keys of a hash join, or the vertices of borrowed rows. */
     uint32_t *starts; /* In a hash join: by key number, where its vertices begin in `column`. */
@@ -49,7 +49,7 @@ typedef struct Lookup {
     /* The records that GROUP_LISTS has sorted. The last word of each is a vertex. */
     const Code *members;
     size_t member_width; /* The words in one of those records. */
-} Lookup;
+} VectorLookup;
 
 struct VectorOperator {
     const VectorKind *kind;
@@ -60,7 +60,7 @@ struct VectorOperator {
     bool weighted;       /* Its input rows have bulks. */
 
     const CodeColumn *column;
-    Lookup *lookup;
+    VectorLookup *lookup;
     const Relation *relation;
     const Relation *other_relation;
     CodeSet domain;

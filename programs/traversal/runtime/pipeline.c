@@ -43,22 +43,22 @@ static void count_rows(const VectorState *state, size_t rows) {
 /* Verifies that the planner has sent the rows to the rank that owns their key. */
 VECTORISED static bool check_owner(const VectorState *state, Frame *frame) {
     const Numbering *numbering = state->execution->numbering;
-    Code strangers = 0;
+    Code differences = 0;
     if (!state->op->at_owner || state->context->ranks == 1) {
         return true;
     }
     const Code *keys = frame_read(frame, state->op->key);
     for (size_t i = 0; i < frame->count; i++) {
-        strangers |= keys[i] ^ (Code)numbering->rank;
+        differences |= keys[i] ^ (Code)numbering->rank;
     }
-    return numbering_owner(numbering, strangers) == 0 ||
+    return numbering_owner(numbering, differences) == 0 ||
            fail(state->context, ERROR_INTERNAL, "\"%s\" got a vertex that rank %d does not own",
                 state->op->kind->name, numbering->rank);
 }
 
 /* Runs a frame through its transforming operators, and then either begins to expand it or passes it
  * to the sink. */
-static bool carry(VectorPipeline *pipeline, size_t index, size_t level) {
+static bool run_operators(VectorPipeline *pipeline, size_t index, size_t level) {
     VectorWorker *worker = &pipeline->workers[index];
     Frame *frame = &worker->frames[level];
     VectorState *state = pipeline->firsts.items[level];
@@ -138,7 +138,7 @@ static bool work(void *job, size_t index, int thread) {
             worker->idle = true;
             break;
         }
-        TRY(carry(pipeline, index, worker->depth));
+        TRY(run_operators(pipeline, index, worker->depth));
     }
     return true;
 }

@@ -7,5 +7,5 @@
 
 /* Collective. The attributes of the translation's object that the remaining steps read. False
  * without an error if they may use more of it, such as its id or its edges. */
-MUST_CHECK bool translation_list_readings(const Translation *translation,
-                                          ExpressionSet *attributes);
+MUST_CHECK bool translation_used_attributes(const Translation *translation,
+                                            ExpressionSet *attributes);
