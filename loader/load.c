@@ -6,12 +6,12 @@
 #include "base/progress.h"
 #include "base/threads.h"
 #include "loader/dense_ids.h"
-#include "loader/load_cells.h"
-#include "loader/load_match_keys.h"
-#include "loader/load_orientation.h"
-#include "loader/load_reverses.h"
-#include "loader/load_shard.h"
-#include "loader/load_shared_ids.h"
+#include "loader/load/cells.h"
+#include "loader/load/match_keys.h"
+#include "loader/load/orientation.h"
+#include "loader/load/reverses.h"
+#include "loader/load/shard.h"
+#include "loader/load/shared_ids.h"
 #include "loader/pooled_rows.h"
 
 /* What working on a shard takes besides the columns of its records, in bytes for each. */

@@ -61,3 +61,9 @@ def test_the_build_lists_the_same_folders():
     build = (ROOT / "CMakeLists.txt").read_text()
     assert f"set(FOLDERS {' '.join(FOLDERS[:-1])})" in build
     assert f"add_subdirectory({FOLDERS[-1]})" in build
+
+
+def test_the_stages_of_a_load_are_private_to_it():
+    users = {path for folder in FOLDERS for path, included in includes(folder)
+             if included.startswith('"loader/load/') and not path.startswith("loader/load/")}
+    assert users == {"loader/load.c"}

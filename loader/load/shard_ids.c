@@ -1,5 +1,5 @@
 /* The ids of a shard, set aside while other shards need the memory. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/packing.h"
 

@@ -1,5 +1,5 @@
 /* The labels of vertices that a record updates without naming them as they are stored. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/sort.h"
 

@@ -1,4 +1,4 @@
-#include "loader/load_match_keys.h"
+#include "loader/load/match_keys.h"
 
 #include "base/cluster.h"
 #include "base/protobuf.h"

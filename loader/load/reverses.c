@@ -1,7 +1,7 @@
-#include "loader/load_reverses.h"
+#include "loader/load/reverses.h"
 
 #include "base/cluster.h"
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 /* Of the edges of one file or label. */
 typedef struct Balance {

@@ -1,6 +1,6 @@
 /* Vertex records that add to one another, as the rows of Neptune's files do: each brings labels,
  * and values for sets. They become one record before ids are matched. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/compare.h"
 #include "base/sort.h"

@@ -6,7 +6,7 @@
  * records' ends keeps at home most stored edges that no record is about. */
 #pragma once
 
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 typedef struct Reorienting Reorienting;
 

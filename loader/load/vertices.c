@@ -1,5 +1,5 @@
 /* The vertices of one shard of a load, and the look-up of their ids. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/sort.h"
 #include "loader/pooled_rows.h"

@@ -1,4 +1,4 @@
-#include "loader/load_cells.h"
+#include "loader/load/cells.h"
 
 #include "base/cluster.h"
 

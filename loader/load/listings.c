@@ -1,5 +1,5 @@
 /* A dump lists an edge with each of its vertices. Here those listings become one edge. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "loader/appender.h"
 

@@ -1,4 +1,4 @@
-#include "loader/load_shared_ids.h"
+#include "loader/load/shared_ids.h"
 
 #include "base/cluster.h"
 #include "base/sort.h"

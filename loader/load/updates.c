@@ -1,6 +1,6 @@
 /* Turns records of elements that are stored already into patches of only what differs, so that
  * loading the same records again writes nothing. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/compare.h"
 

@@ -1,6 +1,6 @@
 /* The edges of one label in one shard of a load: sorted, paired with their twins and with the
  * edges that are stored, and written. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/compare.h"
 

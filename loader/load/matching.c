@@ -1,7 +1,7 @@
 /* Which stored edge a record updates. Among the edges between the same ends, records match by id,
  * and those without one by LoadOptions.edge_match. Candidates meet by hashes of their values, so a
  * million payments between two accounts cost no more than sorting them. */
-#include "loader/load_shard.h"
+#include "loader/load/shard.h"
 
 #include "base/compare.h"
 #include "base/sort.h"

@@ -1,4 +1,4 @@
-#include "loader/load_orientation.h"
+#include "loader/load/orientation.h"
 
 #include "base/cluster.h"
 
