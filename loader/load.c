@@ -1,64 +1,13 @@
 #include "loader/load.h"
 
 #include "base/budget.h"
-#include "base/cancellation.h"
 #include "base/cluster.h"
 #include "base/progress.h"
 #include "base/threads.h"
-#include "loader/dense_ids.h"
-#include "loader/load/cells.h"
 #include "loader/load/match_keys.h"
-#include "loader/load/orientation.h"
-#include "loader/load/reverses.h"
-#include "loader/load/shard.h"
-#include "loader/load/shared_ids.h"
-#include "loader/pooled_rows.h"
+#include "loader/load/state.h"
 
-/* What working on a shard takes besides the columns of its records, in bytes for each. */
-enum {
-    FOR_VERTEX = 128,
-    FOR_EDGE = 32,
-    FOR_KNOWN_ID = 64,
-    FOR_STORED_ELEMENT = 96, /* If records may update it. */
-    FOR_WRITING = 4 << 20,   /* In all. */
-    SHARDS_PER_LANE = 4,     /* Between two exchanges, where there is room. */
-};
-
-typedef bool ShardTask(Load *load, LoadShard *shard, Arena *scratch);
-
-struct Load {
-    Arena *arena;
-    Commit *commit;
-    LoadReport *report;
-    LoadOptions options;
-    Appender **appenders; /* By thread. */
-    Spill *spill;
-    Shuffle *arriving[ELEMENT_KINDS]; /* Vertices by id, and edges by the id of their target. */
-    Shuffle *by_source;
-    bool has_direct_edges; /* Appenders may have put some there; see dense_ids.h. */
-    KeyReadings readings[ELEMENT_KINDS];
-    Dictionary undirected; /* Those of the records' labels that are. */
-
-    /* NULL where the load has no need of them. */
-    DenseIds *dense_ids;
-    Reverses *reverses;
-    Reorienting *reorienting;
-    SharedIds *shared_ids;
-
-    LoadShard *shards; /* Those that this rank writes. */
-    size_t shard_count;
-
-    /* Shards are worked on in lanes: one for each thread, or as many as fit in memory. */
-    size_t lanes;
-    bool is_roomy;
-    size_t least_memory; /* For one lane, on the rank that needs most. */
-    Arena **scratches;   /* By lane. */
-    ShardTask *task;
-    atomic_size_t next;
-    size_t end;
-};
-
-static bool open_parts(Load *load) {
+static bool open_state(Load *load) {
     Arena *arena = load->arena;
     const Context *context = arena_context(arena);
     Sharding sharding = load->commit->base->sharding;
@@ -83,7 +32,7 @@ static bool open_parts(Load *load) {
         if (shard_writer(context, shard) == context->rank) {
             load->shards[load->shard_count++] =
                 (LoadShard){load->commit, load->report, &load->options, shard,
-                            .parked = pile_empty(arena, load->spill)};
+                            .spilled = pile_empty(arena, load->spill)};
         }
     }
     return true;
@@ -96,7 +45,7 @@ Load *load_begin(Commit *commit, LoadReport *report, LoadOptions options) {
         return NULL;
     }
     *load = (Load){arena, commit, report, options};
-    return open_parts(load) ? load : NULL;
+    return open_state(load) ? load : NULL;
 }
 
 Appender *load_appender(Load *load, int thread) {
@@ -195,7 +144,7 @@ static bool choose_dense_ids(Load *load) {
 }
 
 /* Settles what could not be known until all records were in. */
-static bool take_stock(Load *load) {
+static bool plan_stages(Load *load) {
     Context *context = arena_context(load->arena);
     Reducer saw_vertex = reducer_empty(REDUCE_OR);
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
@@ -226,262 +175,9 @@ bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *aren
     return true;
 }
 
-static bool send_to_targets(Load *load, LoadShard *shard, Arena *scratch) {
-    ShardRows records;
-    TRY(shuffle_take(load->by_source, shard->number, scratch, &records));
-    VECTOR_EACH(edges, &records) {
-        uint32_t *routes;
-        TRY(shuffle_route(scratch, load->commit->base->sharding, &edges->rows, FACET_TARGET,
-                          &routes) &&
-            shuffle_add(load->arriving[KIND_EDGE], edges->label, &edges->rows, routes));
-    }
-    arena_clear(scratch);
-    return true;
-}
-
-static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
-    ShardRows records;
-    TRY(shuffle_peek(load->arriving[KIND_EDGE], shard->number, scratch, &records) &&
-        pooled_rows_split(scratch, &records));
-    VECTOR_EACH(edges, &records) {
-        TRY(load_read_cells(&load->readings[KIND_EDGE], &edges->rows) &&
-            reverses_add(load->reverses, edges));
-    }
-    arena_clear(scratch);
-    return !spill_is_due(load->spill) || shuffle_spill(load->arriving[KIND_EDGE], shard->number);
-}
-
-/* An edge waits at the shard of its target, where that shard's vertices are known. */
-static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
-    ShardRows records;
-    TRY(load_take_records(load, KIND_VERTEX, shard->number, scratch, &records) &&
-        pooled_rows_split(scratch, &records));
-    TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
-    arena_clear(scratch);
-
-    /* With dense ids, cells are read at the source, beside those that went there at once. */
-    TRY(load->dense_ids && !load->reverses
-            ? shuffle_take(load->arriving[KIND_EDGE], shard->number, scratch, &records)
-            : load_take_records(load, KIND_EDGE, shard->number, scratch, &records));
-    TRY(!load->reverses || pooled_rows_split(scratch, &records));
-    shard->created_targets[0] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
-    VECTOR_EACH(edges, &records) {
-        TRY(!load->reverses || reverses_drop(load->reverses, load->report, edges));
-    }
-    TRY(load->dense_ids || load_resolve_ends(shard, scratch, &records, FACET_TARGET));
-    VECTOR_EACH(edges, &records) {
-        uint32_t *routes;
-        if (load->dense_ids) {
-            dense_ids_note(load->dense_ids, &edges->rows);
-        }
-        if (load->options.dangling == DANGLING_CREATE && !load->commit->audit &&
-            !load_ends_must_differ(&load->options) && edges_are_bare(&edges->rows)) {
-            /* No message will name their lines, and their order tells nothing. */
-            edges_forget_origins(&edges->rows);
-        }
-        TRY(shuffle_route(scratch, load->commit->base->sharding, &edges->rows, FACET_SOURCE,
-                          &routes));
-        TRY(shuffle_add(load->by_source, edges->label, &edges->rows, routes));
-    }
-    shard->created_targets[1] = commit_next_place(load->commit, KIND_VERTEX, shard->number);
-    arena_clear(scratch);
-    progress_add(arena_context(scratch), 1);
-    return !spill_is_due(load->spill) || load_park_ids(shard);
-}
-
-/* Both ends of the records are uuids. */
-static bool store_edges(Load *load, LoadShard *shard, Arena *scratch, ShardRows *records) {
-    VECTOR_EACH(edges, records) {
-        TRY(load_edges(shard, scratch, edges));
-    }
-    return !load->shared_ids || shared_ids_send_added(load->shared_ids, scratch, records);
-}
-
-static bool resolve_remaining_ends(Load *load, LoadShard *shard, Arena *scratch,
-                                   ShardRows *records) {
-    if (!load->dense_ids) {
-        return load_resolve_ends(shard, scratch, records, FACET_SOURCE);
-    }
-    VECTOR_EACH(edges, records) {
-        TRY(load_read_cells(&load->readings[KIND_EDGE], &edges->rows));
-        dense_ids_resolve(load->dense_ids, &edges->rows);
-    }
-    return dense_ids_create(load->dense_ids, shard->number,
-                            load_end_label(&load->options, FACET_SOURCE), load->report, scratch);
-}
-
-static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
-    ShardRows records;
-    TRY(load_recall_ids(shard, scratch) &&
-        shuffle_take(load->by_source, shard->number, scratch, &records));
-    TRY(resolve_remaining_ends(load, shard, scratch, &records) &&
-        pooled_rows_split(scratch, &records));
-    VECTOR_EACH(edges, &records) {
-        TRY(!load->reorienting || reorienting_divert(load->reorienting, shard, scratch, edges));
-    }
-    TRY(store_edges(load, shard, scratch, &records));
-    arena_clear(scratch);
-    arena_close(shard->arena);
-    progress_add(arena_context(scratch), 1);
-    return true;
-}
-
-static bool send_stored_pairs(Load *load, LoadShard *shard, Arena *scratch) {
-    return reorienting_send_stored(load->reorienting, shard, scratch);
-}
-
-static bool orient_records(Load *load, LoadShard *shard, Arena *scratch) {
-    TRY(reorienting_return(load->reorienting, shard, scratch, load->by_source));
-    arena_clear(scratch);
-    return true;
-}
-
-static bool load_oriented(Load *load, LoadShard *shard, Arena *scratch) {
-    ShardRows records;
-    TRY(shuffle_take(load->by_source, shard->number, scratch, &records) &&
-        store_edges(load, shard, scratch, &records));
-    arena_clear(scratch);
-    return true;
-}
-
-static bool send_stored_ids(Load *load, LoadShard *shard, Arena *scratch) {
-    return shared_ids_send_stored(load->shared_ids, shard->number, scratch);
-}
-
-static bool count_shared_ids(Load *load, LoadShard *shard, Arena *scratch) {
-    TRY(shared_ids_count(load->shared_ids, shard->number, scratch));
-    arena_clear(scratch);
-    return true;
-}
-
 static bool drain_appender(void *job, size_t index, int thread) {
     (void)thread;
     return appender_drain(((Load *)job)->appenders[index]);
-}
-
-static bool spill_shard(Load *load, LoadShard *shard, Arena *scratch) {
-    (void)scratch;
-    return !spill_is_due(load->spill) ||
-           (shuffle_spill(load->arriving[KIND_VERTEX], shard->number) &&
-            shuffle_spill(load->arriving[KIND_EDGE], shard->number) &&
-            shuffle_spill(load->by_source, shard->number) && load_park_ids(shard));
-}
-
-static bool run_lane(void *job, size_t lane, int thread) {
-    (void)thread;
-    Load *load = job;
-    for (size_t index = load->next++; index < load->end; index = load->next++) {
-        TRY(cancellation_poll(arena_context(load->arena)) &&
-            load->task(load, &load->shards[index], load->scratches[lane]));
-    }
-    return true;
-}
-
-static bool run_shards(Load *load, ShardTask *task, size_t begin, size_t end) {
-    load->task = task;
-    load->next = begin;
-    load->end = SMALLER(end, load->shard_count);
-    return threads_run(arena_context(load->arena), load->lanes, run_lane, load);
-}
-
-static size_t stored_in(const Load *load, ElementKind kind, uint32_t shard) {
-    size_t count = 0;
-    VECTOR_EACH(part, &load->commit->base->shards[kind][shard].added) {
-        count += part->stored->rows;
-    }
-    return count;
-}
-
-static size_t weigh_targets(const Load *load, const LoadShard *shard) {
-    ShardBulk vertices = shuffle_bulk(load->arriving[KIND_VERTEX], shard->number);
-    ShardBulk edges = shuffle_bulk(load->arriving[KIND_EDGE], shard->number);
-    bool updates = vertices.rows && load->options.mode != LOAD_INSERT;
-    size_t stored = vertices.rows + edges.rows ? stored_in(load, KIND_VERTEX, shard->number) : 0;
-    size_t created = load->options.dangling == DANGLING_CREATE ? edges.rows : 0;
-    return stored * (FOR_KNOWN_ID + updates * FOR_STORED_ELEMENT) + 2 * vertices.bytes +
-           vertices.rows * FOR_VERTEX + 2 * edges.bytes + created * FOR_KNOWN_ID;
-}
-
-static size_t weigh_sources(const Load *load, const LoadShard *shard) {
-    ShardBulk edges = shuffle_bulk(load->by_source, shard->number);
-    bool updates = edges.rows && load->options.mode != LOAD_INSERT;
-    size_t known = commit_next_place(load->commit, KIND_VERTEX, shard->number);
-    size_t created = load->options.dangling == DANGLING_CREATE ? edges.rows : 0;
-    return (known + created) * FOR_KNOWN_ID + 2 * edges.bytes + edges.rows * FOR_EDGE +
-           (updates ? stored_in(load, KIND_EDGE, shard->number) * FOR_STORED_ELEMENT : 0);
-}
-
-static size_t weigh_pairs(const Load *load, const LoadShard *shard) {
-    ShardBulk edges = reorienting_bulk(load->reorienting, shard->number);
-    return 2 * edges.bytes + edges.rows * FOR_STORED_ELEMENT;
-}
-
-/* Collective. Opens as many lanes as the heaviest shard allows, and spills what is in their way. */
-static bool make_room(Load *load, size_t (*weigh)(const Load *, const LoadShard *)) {
-    Context *context = arena_context(load->arena);
-    size_t heaviest = 1;
-    for (size_t i = 0; i < load->shard_count; i++) {
-        heaviest = LARGER(heaviest, weigh(load, &load->shards[i]));
-    }
-    size_t limit = context->budget.limit;
-    size_t room = limit / 4 * 3;
-    load->lanes = LARGER(1, SMALLER(room / heaviest, (size_t)context->threads));
-    load->is_roomy = load->lanes * heaviest < limit / 4;
-    load->spill->threshold = SMALLER(limit / 2, room - SMALLER(room, load->lanes * heaviest));
-    for (size_t lane = 0; lane < (size_t)context->threads; lane++) {
-        TRY(load->scratches[lane] || (load->scratches[lane] = arena_unshared(load->arena)));
-    }
-    TRY(!spill_is_due(load->spill) || run_shards(load, spill_shard, 0, load->shard_count));
-
-    Reducer most = {REDUCE_MAX, .word = heaviest};
-    TRY(cluster_reduce(context, &most, 1));
-    load->least_memory = most.word + FOR_WRITING;
-    return true;
-}
-
-/* Collective. Runs a task that sends rows on. It goes in rounds, so that rows on their way to other
- * ranks do not pile up. */
-static bool run_in_rounds(Load *load, ShardTask *task) {
-    size_t round = load->lanes * (load->is_roomy ? SHARDS_PER_LANE : 1);
-    Reducer more = {REDUCE_OR, .word = true};
-    for (size_t begin = 0; more.word; begin += round) {
-        more.word = begin + round < load->shard_count;
-        TRY(run_shards(load, task, begin, begin + round) && shuffle_deliver(load->by_source));
-        TRY(!load->has_direct_edges || shuffle_deliver(load->arriving[KIND_EDGE]));
-        TRY(!load->reorienting || reorienting_deliver(load->reorienting));
-        TRY(!load->shared_ids || shuffle_deliver(load->shared_ids->by_id));
-        TRY(cluster_reduce(arena_context(load->arena), &more, 1));
-    }
-    return true;
-}
-
-static bool store_reoriented(Load *load) {
-    return reorienting_share_filter(load->reorienting) && run_in_rounds(load, send_stored_pairs) &&
-           make_room(load, weigh_pairs) && run_in_rounds(load, orient_records) &&
-           make_room(load, weigh_sources) && run_in_rounds(load, load_oriented);
-}
-
-static bool find_shared_ids(Load *load) {
-    return run_in_rounds(load, send_stored_ids) &&
-           run_shards(load, count_shared_ids, 0, load->shard_count) &&
-           shared_ids_total(load->shared_ids, &load->report->shared_ids);
-}
-
-static bool store_shards(Load *load) {
-    bool guessed_wrong = load->has_direct_edges && (!load->dense_ids || load->reverses);
-    TRY(!guessed_wrong || (make_room(load, weigh_sources) && run_in_rounds(load, send_to_targets)));
-
-    TRY(make_room(load, weigh_targets));
-    TRY(!load->reverses ||
-        (run_shards(load, sum_reverses, 0, load->shard_count) && reverses_settle(load->reverses)));
-    TRY(run_in_rounds(load, load_targets) && make_room(load, weigh_sources));
-    TRY(!load->dense_ids || dense_ids_settle(load->dense_ids));
-    TRY(!load->reorienting || reorienting_size_filter(load->reorienting, load->by_source));
-    TRY(load->reorienting || load->shared_ids
-            ? run_in_rounds(load, load_sources)
-            : run_shards(load, load_sources, 0, load->shard_count));
-    return (!load->reorienting || store_reoriented(load)) &&
-           (!load->shared_ids || find_shared_ids(load));
 }
 
 bool load_end_input(Load *load) {
@@ -495,11 +191,11 @@ bool load_end_input(Load *load) {
 
 bool load_finish(Load *load) {
     Context *context = arena_context(load->arena);
-    TRY(load_end_input(load) && take_stock(load) && cluster_agree(context));
+    TRY(load_end_input(load) && plan_stages(load) && cluster_agree(context));
     load_report_be_patient(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 
-    if (!store_shards(load) || !load_report_settle(load->report) || !cluster_agree(context)) {
+    if (!load_store_shards(load) || !load_report_settle(load->report) || !cluster_agree(context)) {
         return budget_explain(context, "storing the largest shard needs up to", load->least_memory,
                               "raise --memory, or create the database with more --shards");
     }

@@ -18,8 +18,8 @@ typedef struct LoadShard {
     IdMap ids;
     Words uuids;  /* By ordinal; NO_UUID for an id that an edge named and no vertex has. */
     Names labels; /* By ordinal, for vertices that are stored or have a record. */
-    Pile parked;  /* The ids and uuids, while they are set aside. */
-    size_t parked_count;
+    Pile spilled; /* The ids and uuids, while they are set aside. */
+    size_t spilled_count;
     bool has_unknown_ids;        /* Whether any of the uuids is NO_UUID. */
     uint64_t created_targets[2]; /* The places of those vertices begin and end here. */
 } LoadShard;
@@ -35,9 +35,25 @@ static inline bool load_ends_must_differ(const LoadOptions *options) {
            strcmp(options->source_label, load_end_label(options, FACET_TARGET)) != 0;
 }
 
-/* Between the edges' targets and their sources: moves the ids to the spill, and back. */
-MUST_CHECK bool load_park_ids(LoadShard *shard);
-MUST_CHECK bool load_recall_ids(LoadShard *shard, Arena *scratch);
+/* The rows in the shard's stored parts, including any that were deleted later. */
+size_t load_stored_rows(const LoadShard *shard, ElementKind kind);
+
+/* Fills the shard's id map with its stored vertices, unless that has been done. It is called on
+ * demand, so that a shard that no record reaches is never read. */
+MUST_CHECK bool load_read_stored_ids(LoadShard *shard);
+
+/* Interns the ids in one facet of the rows, and gives the ordinal of each. */
+MUST_CHECK bool load_intern_ids(LoadShard *shard, Arena *scratch, const Rows *rows, Facet facet,
+                                uint32_t *ordinals);
+
+/* Gives new ordinals the shard's next places, in the order of their ids, which `*order` returns. */
+MUST_CHECK bool load_assign_places(LoadShard *shard, Arena *scratch, const Indexes *ordinals,
+                                   uint32_t **order);
+
+/* Moves the id map to the spill file, and back. The map is idle between resolving the targets of
+ * edges and resolving their sources. */
+MUST_CHECK bool load_spill_ids(LoadShard *shard);
+MUST_CHECK bool load_restore_ids(LoadShard *shard, Arena *scratch);
 
 /* Makes one record of those that share an id, where their sources allow that. */
 MUST_CHECK bool load_merge_repeats(const LoadShard *shard, Arena *scratch, ShardRows *records);
