@@ -1,7 +1,8 @@
 #include "loader/cell.h"
 
 #include "base/datetime.h"
-#include "loader/spelling.h"
+#include "loader/numeral.h"
+#include "loader/written_date.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "loader/id_spelling.h"
 
-#include "loader/spelling.h"
+#include "loader/numeral.h"
 
 #include <ctype.h>
 

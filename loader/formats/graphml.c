@@ -1,14 +1,12 @@
-/* GraphML: nodes and edges, at any depth of nested graphs, from expat's events. */
-#include "loader/formats/graphml_apoc.h"
-#include "loader/formats/graphml_keys.h"
+/* GraphML as a format: follows expat's events through keys, data and nested graphs. The nodes and
+ * edges become records in graphml_element.c. */
+#include "loader/formats/graphml_element.h"
 #include "loader/formats/graphml_yed.h"
 #include "loader/formats/xml_parser.h"
 #include "loader/formats/xml_text.h"
-#include "partition/id.h"
 
 enum {
-    DEEPEST_TAG = 256,
-    ELEMENTS_PER_CLEARING = 256,
+    DEEPEST_TAG = 256
 };
 
 typedef enum Tag {
@@ -26,20 +24,6 @@ typedef enum Tag {
 
 static const char *const TAG_NAMES[TAG_IGNORED] = {
     "data", "edge", "node", "key", "default", "hyperedge", "locator", "graph", "graphml"};
-
-/* A node or an edge whose end tag is still to come. */
-typedef struct OpenElement {
-    Record record;
-    size_t first_datum;
-    const char *fault;
-    Value label_attribute;
-    Value caption;
-} OpenElement;
-
-typedef struct Datum {
-    GraphmlKey *key;
-    Value value;
-} Datum;
 
 typedef struct Graphml {
     Arena *arena;
@@ -63,13 +47,7 @@ typedef struct Graphml {
     size_t data_depth; /* Of the <data> in hand, or 0. */
     bool is_caption;   /* The text is being gathered from one, within that <data>. */
 
-    Arena *values; /* Of the open elements. */
-    VECTOR(OpenElement) open;
-    VECTOR(Datum) data;
-    VECTOR(RecordProperty) properties;
-    uint64_t elements; /* That have ended. */
-    uint64_t next_clearing;
-    bool has_added[ELEMENT_KINDS];
+    GraphmlElements elements;
 } Graphml;
 
 static bool look_ahead(Graphml *graphml);
@@ -103,61 +81,15 @@ static Tag tag_named(const Graphml *graphml, const char *name) {
     return tag;
 }
 
-static bool keep_attribute(Graphml *graphml, const char **attributes, const char *name,
-                           Value *value) {
-    const char *text = xml_attribute(attributes, name);
-    *value = text && *text ? value_of_string(text) : ABSENT_VALUE;
-    return value_keep(graphml->values, value);
-}
-
-/* Reads edgedefault or directed. What is not a known word says nothing. */
-static Directedness read_direction(const char *attribute, Directedness otherwise) {
-    static const struct {
-        const char *word;
-        Directedness directedness;
-    } WORDS[] = {
-        {"directed", STATED_DIRECTED}, {"undirected", STATED_UNDIRECTED},
-        {"true", STATED_DIRECTED},     {"false", STATED_UNDIRECTED},
-        {"1", STATED_DIRECTED},        {"0", STATED_UNDIRECTED},
-    };
-    for (size_t i = 0; attribute && i < LENGTH(WORDS); i++) {
-        if (text_is_any_case(text_trim(text_of(attribute)), WORDS[i].word)) {
-            return WORDS[i].directedness;
-        }
-    }
-    return otherwise;
-}
-
 static bool begin_element(Graphml *graphml, Tag tag, const char **attributes) {
-    OpenElement element = {
-        {tag == TAG_NODE ? KIND_VERTEX : KIND_EDGE, xml_parser_origin(graphml->xml)},
-        graphml->data.count};
-    Record *record = &element.record;
     bool looks_ahead = graphml->is_whole || !graphml->keys->declarations;
     TRY(!looks_ahead || look_ahead(graphml));
-    TRY(keep_attribute(graphml, attributes, "id", &record->id));
-    TRY(keep_attribute(graphml, attributes, apoc_label_key(record->kind),
-                       &element.label_attribute));
-    if (tag == TAG_NODE) {
-        element.fault = record->id.type ? NULL : "it has no id";
-    } else if (tag == TAG_HYPEREDGE) {
-        element.fault = "a hyperedge has no place in a property graph; make it a node";
-    } else {
-
-        TRY(keep_attribute(graphml, attributes, "source", &record->from));
-        TRY(keep_attribute(graphml, attributes, "target", &record->to));
-
-        record->directedness = read_direction(xml_attribute(attributes, "directed"),
-                                              graphml->edge_defaults[graphml->depth - 1]);
-        element.fault = !record->from.type ? "it has no source"
-                        : !record->to.type ? "it has no target"
-                                           : NULL;
-    }
-    return VECTOR_PUSH(graphml->arena, &graphml->open, element);
-}
-
-static OpenElement *innermost(const Graphml *graphml) {
-    return &graphml->open.items[graphml->open.count - 1];
+    return graphml_element_begin(&graphml->elements,
+                                 tag == TAG_NODE   ? GRAPHML_NODE
+                                 : tag == TAG_EDGE ? GRAPHML_EDGE
+                                                   : GRAPHML_HYPEREDGE,
+                                 xml_parser_origin(graphml->xml), attributes,
+                                 graphml->edge_defaults[graphml->depth - 1]);
 }
 
 static void gather_text(Graphml *graphml) {
@@ -167,7 +99,7 @@ static void gather_text(Graphml *graphml) {
 }
 
 static bool begin_data(Graphml *graphml, const char **attributes) {
-    OpenElement *element = innermost(graphml);
+    OpenElement *element = graphml_innermost(&graphml->elements);
     const char *id = xml_attribute(attributes, "key");
     if (!id) {
         element->fault = "a <data> has no key";
@@ -194,7 +126,8 @@ static bool begin_key(Graphml *graphml, const char **attributes) {
 
 static bool begin_markup(Graphml *graphml, const char *name, const char **attributes) {
     Text given;
-    if (!graphml->data_depth || graphml->is_caption || innermost(graphml)->caption.type ||
+    if (!graphml->data_depth || graphml->is_caption ||
+        graphml_innermost(&graphml->elements)->caption.type ||
         !yed_is_caption(name, attributes, &given)) {
         return true;
     }
@@ -226,7 +159,8 @@ static bool begin_tag(Graphml *graphml, const char *name, const char **attribute
     Directedness outer =
         graphml->depth ? graphml->edge_defaults[graphml->depth - 1] : DIRECTION_UNSTATED;
     graphml->edge_defaults[graphml->depth] =
-        tag == TAG_GRAPH ? read_direction(xml_attribute(attributes, "edgedefault"), outer) : outer;
+        tag == TAG_GRAPH ? graphml_direction(xml_attribute(attributes, "edgedefault"), outer)
+                         : outer;
     graphml->tags[graphml->depth++] = tag;
     graphml->has_markup = true;
 
@@ -264,23 +198,24 @@ static bool take_text(Graphml *graphml, Arena *arena, Value *value, const char *
 
 static bool end_data(Graphml *graphml) {
     Datum datum = {graphml->key};
-    TRY(take_text(graphml, graphml->values, &datum.value, &innermost(graphml)->fault));
-    return !datum.value.type || VECTOR_PUSH(graphml->arena, &graphml->data, datum);
+    TRY(take_text(graphml, graphml->elements.values, &datum.value,
+                  &graphml_innermost(&graphml->elements)->fault));
+    return !datum.value.type || VECTOR_PUSH(graphml->arena, &graphml->elements.data, datum);
 }
 
 static bool end_caption(Graphml *graphml) {
     Text text = graphml->text.count ? text_trim(buffer_text(&graphml->text)) : (Text){0};
-    Value *caption = &innermost(graphml)->caption;
+    Value *caption = &graphml_innermost(&graphml->elements)->caption;
     graphml->is_caption = false;
     graphml->text_depth = 0;
     *caption = text.length ? value_of_text(VALUE_STRING, text) : ABSENT_VALUE;
-    return value_keep(graphml->values, caption);
+    return value_keep(graphml->elements.values, caption);
 }
 
 static bool end_default(Graphml *graphml) {
     const char *fault = NULL;
     for (ElementKind kind = 0; kind < ELEMENT_KINDS; kind++) {
-        if (graphml->key->applies[kind] && graphml->has_added[kind]) {
+        if (graphml->key->applies[kind] && graphml->elements.has_added[kind]) {
             return refuse(graphml, ERROR_UNSUPPORTED,
                           "this <default> comes after elements that would have had it; move its "
                           "<key> above the <graph>");
@@ -289,95 +224,6 @@ static bool end_default(Graphml *graphml) {
     TRY(take_text(graphml, graphml->keys->arena, &graphml->key->preset, &fault));
     TRY(!fault || refuse(graphml, ERROR_INVALID, fault));
     return VECTOR_PUSH(graphml->keys->arena, &graphml->keys->with_presets, graphml->key);
-}
-
-static bool add_datum(Graphml *graphml, Datum datum, OpenElement *element) {
-    Record *record = &element->record;
-    datum.key->element = graphml->elements;
-    if (apoc_repeats_label(record->kind, value_text(element->label_attribute), datum.key->name,
-                           datum.value)) {
-        return true;
-    }
-    if (datum.value.type == VALUE_STRING &&
-        text_is(datum.key->name, record->kind == KIND_VERTEX ? "labelV" : "labelE")) {
-        record->label = text_trim(value_text(datum.value));
-        return true;
-    }
-    return VECTOR_PUSH(graphml->arena, &graphml->properties,
-                       (RecordProperty){datum.key->name, datum.value});
-}
-
-/* The place of a property among those of the element in hand, or NULL. */
-static RecordProperty *find_property(const Graphml *graphml, const char *key) {
-    VECTOR_EACH(property, &graphml->properties) {
-        if (text_is(property->key, key)) {
-            return property;
-        }
-    }
-    return NULL;
-}
-
-/* For an element that has no labelV or labelE. Programs that APOC's file has passed through keep
- * only the <data> of a node's labels. */
-static bool find_label(Graphml *graphml, OpenElement *element) {
-    Record *record = &element->record;
-    Text given = value_text(element->label_attribute);
-    RecordProperty *datum = record->kind == KIND_VERTEX && !given.length
-                                ? find_property(graphml, apoc_label_key(KIND_VERTEX))
-                                : NULL;
-    if (datum && datum->value.type == VALUE_STRING && apoc_is_labels(value_text(datum->value))) {
-        given = value_text(datum->value);
-        size_t after = --graphml->properties.count - (size_t)(datum - graphml->properties.items);
-        memmove(datum, datum + 1, after * sizeof *datum);
-    }
-    record->label = given.length ? given : source_label(graphml->xml->source);
-    return record->kind != KIND_VERTEX || !apoc_is_labels(given) ||
-           apoc_read_labels(graphml->values, given, &record->label);
-}
-
-static bool complete_record(Graphml *graphml, OpenElement *element) {
-    Record *record = &element->record;
-    graphml->elements++;
-    graphml->has_added[record->kind] = true;
-    graphml->properties.count = 0;
-    for (size_t i = element->first_datum; i < graphml->data.count; i++) {
-        TRY(add_datum(graphml, graphml->data.items[i], element));
-    }
-    graphml->data.count = element->first_datum;
-    VECTOR_EACH(each, &graphml->keys->with_presets) {
-        GraphmlKey *key = *each;
-        if (key->applies[record->kind] && key->preset.type && key->element != graphml->elements) {
-            TRY(add_datum(graphml, (Datum){key, key->preset}, element));
-        }
-    }
-    if (element->caption.type && !find_property(graphml, YED_CAPTION_KEY)) {
-        TRY(VECTOR_PUSH(graphml->arena, &graphml->properties,
-                        (RecordProperty){text_of(YED_CAPTION_KEY), element->caption}));
-    }
-
-    TRY(record->label.length || find_label(graphml, element));
-    record->properties = graphml->properties.items;
-    record->property_count = graphml->properties.count;
-    return true;
-}
-
-static bool end_element(Graphml *graphml) {
-    OpenElement *element = innermost(graphml);
-    Record *record = &element->record;
-    TRY(complete_record(graphml, element));
-    if (element->fault) {
-        TRY(appender_reject(
-            graphml->appender, record, "%s%s%s: %s", record->kind == KIND_VERTEX ? "node" : "edge",
-            record->id.type ? " " : "",
-            record->id.type ? id_describe(graphml->values, record->id) : "", element->fault));
-    } else {
-        TRY(appender_add(graphml->appender, record));
-    }
-    if (--graphml->open.count == 0 && graphml->elements >= graphml->next_clearing) {
-        graphml->next_clearing = graphml->elements + ELEMENTS_PER_CLEARING;
-        arena_clear(graphml->values);
-    }
-    return true;
 }
 
 static bool end_tag(Graphml *graphml) {
@@ -393,7 +239,7 @@ static bool end_tag(Graphml *graphml) {
     case TAG_NODE:
     case TAG_EDGE:
     case TAG_HYPEREDGE:
-        return end_element(graphml);
+        return graphml_element_end(&graphml->elements, graphml->appender);
     default:
         return true;
     }
@@ -457,7 +303,8 @@ static Graphml *graphml_open(Arena *arena, LoadReport *report, const Source *sou
     if (!xml || !values || !ALLOCATE(arena, graphml, 1)) {
         return NULL;
     }
-    *graphml = (Graphml){arena, xml, .keys = keys, .text = {arena}, .values = values};
+    *graphml = (Graphml){arena, xml, .keys = keys, .text = {arena},
+                         .elements = {arena, values, source, keys}};
     XML_SetUserData(xml->expat, graphml);
     XML_SetElementHandler(xml->expat, on_begin, on_end);
     XML_SetCharacterDataHandler(xml->expat, on_text);
@@ -481,7 +328,8 @@ static bool look_ahead(Graphml *graphml) {
         TRY(ahead =
                 graphml_open(arena, graphml->xml->report, source, graphml->head, graphml->keys));
         ahead->is_looking_ahead = true;
-        memcpy(ahead->has_added, graphml->has_added, sizeof ahead->has_added);
+        memcpy(ahead->elements.has_added, graphml->elements.has_added,
+               sizeof ahead->elements.has_added);
         TRY(xml_text_parse(arena, text, ahead->xml));
     }
     arena_close(arena);

@@ -2,6 +2,7 @@
  * BUFFER (POINT (…), degrees) for a circle. A point is a longitude and then a latitude. */
 #include "base/number.h"
 #include "loader/geoshape/geoshape.h"
+#include "loader/text_take.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -16,9 +17,7 @@ typedef struct WktReader {
 
 static bool take(WktReader *reader, char symbol) {
     reader->rest = text_trim(reader->rest);
-    TRY(reader->rest.length && reader->rest.data[0] == symbol);
-    reader->rest = text_from(reader->rest, 1);
-    return true;
+    return text_take_byte(&reader->rest, symbol);
 }
 
 static Text take_word(WktReader *reader) {

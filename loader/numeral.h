@@ -1,4 +1,4 @@
-/* Numbers and dates as people and spreadsheets write them. Everything is local. */
+/* Numbers as people and spreadsheets write them. Everything is local. */
 #pragma once
 
 #include "base/value.h"
@@ -35,7 +35,3 @@ double numeral_real(const Numeral *numeral);
 /* Its text, as bare digits if it is certainly whole, like 12.0 or 1.20e1. 12.000 may be twelve
  * thousand, and 1.2e5 may have been rounded. This uses the numeral up. */
 Text numeral_simplify(Numeral *numeral);
-
-/* Reads 2024-01-31, 31 Jan 2024, January 31, 2024 and 31.01.2024, and with the help of `day_first`
- * 31/01/2024 or 1/31/24; each with or without a time, which may end in AM or PM. */
-bool date_read(Text text, bool day_first, Value *datetime);
