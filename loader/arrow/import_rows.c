@@ -170,9 +170,7 @@ static Directedness direction_of(const Slice *slice, size_t row) {
 
 /* Rejects the rows that have a problem, and adds the others by their labels and directions. */
 static bool add_by_label(const Slice *slice, RecordColumns records, Appender *appender) {
-    enum {
-        DIRECTIONS = 3
-    };
+
     Dictionary labels = {{slice->arena}};
     VECTOR(Indexes) groups = {0};
     uint32_t ordinal = NOT_FOUND;
@@ -186,15 +184,15 @@ static bool add_by_label(const Slice *slice, RecordColumns records, Appender *ap
         }
         TRY((ordinal != NOT_FOUND && text_equal(labels.keys.items[ordinal], label)) ||
             dictionary_intern(&labels, label, &ordinal));
-        size_t group = (size_t)ordinal * DIRECTIONS + direction_of(slice, row);
+        size_t group = (size_t)ordinal * DIRECTEDNESSES + direction_of(slice, row);
         while (groups.count <= group) {
             TRY(VECTOR_PUSH(slice->arena, &groups, (Indexes){0}));
         }
         TRY(VECTOR_PUSH(slice->arena, &groups.items[group], (uint32_t)row));
     }
     for (size_t i = 0; i < groups.count; i++) {
-        records.label = labels.keys.items[i / DIRECTIONS];
-        records.directedness = (Directedness)(i % DIRECTIONS);
+        records.label = labels.keys.items[i / DIRECTEDNESSES];
+        records.directedness = (Directedness)(i % DIRECTEDNESSES);
         records.count = groups.items[i].count;
         records.rows = records.count < slice->rows.count ? groups.items[i].items : NULL;
         TRY(appender_add_columns(appender, &records));

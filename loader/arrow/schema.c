@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "loader/arrow/flat.h"
+#include "loader/arrow/read_field.h"
 #include "loader/arrow/records.h"
 #include "loader/writers/display.h"
 
@@ -201,7 +202,7 @@ static bool describe(Arena *arena, SchemaColumn column, struct ArrowSchema *sche
     TypeForm form = column.type->form;
     const char *extension = form == FORM_UUID       ? "arrow.uuid"
                             : form == FORM_JSON     ? "arrow.json"
-                            : form == FORM_GRAPHSON ? "shoal.graphson"
+                            : form == FORM_GRAPHSON ? GRAPHSON_EXTENSION
                                                     : NULL;
     Buffer metadata = {arena};
     TRY(!extension || (add_pair(&metadata, "ARROW:extension:name", extension) &&

@@ -14,6 +14,14 @@ const char *compressor_ending(Compressor compressor) {
     return (const char *[]){"", ".gz", ".zst"}[compressor];
 }
 
+Text path_without_slashes(const char *path) {
+    Text name = text_of(path);
+    while (text_ends_with(name, text_of("/"))) {
+        name.length--;
+    }
+    return name;
+}
+
 Compressor compressor_of(Text name) {
     for (Compressor each = COMPRESSOR_GZIP; each <= COMPRESSOR_ZSTD; each++) {
         size_t length = SMALLER(name.length, strlen(compressor_ending(each)));

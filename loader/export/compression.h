@@ -10,7 +10,10 @@ typedef enum Compressor {
     COMPRESSOR_ZSTD,
 } Compressor;
 
-/* The one that a name's ending asks for. */
+/* A path without the slashes at its end, so that a folder's ending can be seen. */
+Text path_without_slashes(const char *path);
+
+/* The compressor that a name's ending asks for. */
 Compressor compressor_of(Text name);
 
 /* With its dot; empty for none. */

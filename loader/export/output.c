@@ -139,10 +139,7 @@ static bool open_target(Output *output, bool several_files) {
 }
 
 Output *output_open(Arena *arena, const char *path, const char *ending, bool several_files) {
-    Text name = text_of(path);
-    while (text_ends_with(name, text_of("/"))) {
-        name.length--;
-    }
+    Text name = path_without_slashes(path);
     Output *output;
     if (!ALLOCATE(arena, output, 1)) {
         return NULL;

@@ -19,10 +19,7 @@ bool table_output_check(Context *context, const Writer *writer, const char *path
     if (!writer->writes_cells) {
         return true;
     }
-    Text name = text_of(path);
-    while (text_ends_with(name, text_of("/"))) {
-        name.length--;
-    }
+    Text name = path_without_slashes(path);
     TRY(compressor_of(name) == COMPRESSOR_NONE ||
         fail(context, ERROR_SYNTAX, "the format %s cannot be written as %s; leave out that ending",
              writer->name, compressor_ending(compressor_of(name))));

@@ -33,7 +33,7 @@ typedef struct MergedVertex {
 
 static const RepeatRule *rule_of(const LoadShard *shard, Origin origin) {
     const RepeatRules *rules = &shard->options->repeat_rules;
-    size_t source = origin >> ORIGIN_LINE_BITS;
+    size_t source = origin_source(origin);
     return source < rules->count ? rules->items[source] : NULL;
 }
 

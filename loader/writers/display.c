@@ -4,8 +4,6 @@
 #include "base/number.h"
 #include "loader/geoshape/geoshape.h"
 
-#include <math.h>
-
 typedef enum Spelling {
     SPELLING_JAVA,
     SPELLING_SHORTEST,
@@ -43,23 +41,6 @@ bool display_repeat(Buffer *buffer, size_t start, const char *separator, uint64_
     return true;
 }
 
-/* Java always writes a fraction, and an exponent outside of 0.001 to 10,000,000. */
-static bool add_java_real(Buffer *buffer, Value value) {
-    char text[NUMBER_TEXT_SIZE];
-    bool single = value.type == VALUE_FLOAT;
-    double size = fabs(value.real);
-    if (!isfinite(size) || size == 0 || (size >= 1e-3 && size < 1e7)) {
-        TRY(buffer_append(buffer, text, real_to_text(value.real, single, text)));
-        return !isfinite(size) || size != floor(size) || buffer_add_string(buffer, ".0");
-    }
-    uint64_t digits;
-    int exponent;
-    real_to_decimal(size, single, &digits, &exponent);
-    int count = (int)integer_to_text((int64_t)digits, text);
-    return buffer_format(buffer, "%s%c.%sE%d", value.real < 0 ? "-" : "", text[0],
-                         count > 1 ? text + 1 : "0", exponent + count - 1);
-}
-
 /* Java leaves out seconds that are zero. */
 static size_t spell_datetime(Value value, Spelling spelling, char *text) {
     size_t length = datetime_to_text(value, text);
@@ -73,13 +54,12 @@ static size_t spell_datetime(Value value, Spelling spelling, char *text) {
 }
 
 static bool add_scalar(Buffer *buffer, Value value, Spelling spelling) {
-    if (value_is_real(value) && spelling == SPELLING_JAVA) {
-        return add_java_real(buffer, value);
-    }
+
     TRY(buffer_reserve(buffer, LARGER((size_t)NUMBER_TEXT_SIZE, (size_t)DATETIME_TEXT_SIZE)));
     char *end = buffer->items + buffer->count;
     if (value_is_real(value)) {
-        buffer->count += real_to_text(value.real, value.type == VALUE_FLOAT, end);
+        buffer->count += (spelling == SPELLING_JAVA ? real_to_java_text : real_to_text)(
+            value.real, value.type == VALUE_FLOAT, end);
     } else if (value.type == VALUE_DATETIME) {
         buffer->count += spell_datetime(value, spelling, end);
     } else {

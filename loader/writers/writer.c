@@ -9,9 +9,7 @@ static const Writer *const WRITERS[] = {&GRAPHSON_WRITER,    &GRAPHML_WRITER, &N
 #define WRITER_NAMES "graphson, graphml, csv, edges, parquet, arrow or arrows"
 
 static bool has_ending(const Writer *writer, Text path) {
-    while (text_ends_with(path, text_of("/"))) {
-        path.length--;
-    }
+
     path.length -= strlen(compressor_ending(compressor_of(path)));
     for (const char *const *ending = writer->endings; *ending; ending++) {
         size_t length = SMALLER(path.length, strlen(*ending));
@@ -26,7 +24,7 @@ const Writer *writer_choose(Context *context, const char *name, const char *path
                             const Writer *usual) {
     for (size_t i = 0; i < LENGTH(WRITERS); i++) {
         if (name ? text_is_any_case(text_of(name), WRITERS[i]->name)
-                 : has_ending(WRITERS[i], text_of(path))) {
+                 : has_ending(WRITERS[i], path_without_slashes(path))) {
             return WRITERS[i];
         }
     }
