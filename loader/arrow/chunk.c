@@ -5,7 +5,8 @@
 
 enum {
     LOOK_AHEAD = 16,
-    VALUES_IN_LINE = 4, /* Of the cache. */
+    WIDEST_NARROW_ROW = 1 << 12, /* In bytes. */
+    VALUES_IN_LINE = 4,          /* Of the cache. */
 };
 
 /* A column on its way into a chunk. */
@@ -22,6 +23,7 @@ typedef struct ChunkDraft {
     Chunk *header;
     ColumnDraft *columns;
     Value keys;
+    uint64_t *encoded_sizes; /* By row, over all encoded columns; NULL if there are none. */
 } ChunkDraft;
 
 static bool open_columns(ChunkDraft *draft, size_t count) {
@@ -187,10 +189,12 @@ static uint64_t reserve(Chunk *header, size_t bytes) {
 static bool plan_encoded(ChunkDraft *draft, ColumnDraft *column) {
     size_t widest = 0;
     column->encoded.arena = draft->scratch;
+    TRY(draft->encoded_sizes || ALLOCATE_ZEROED(draft->scratch, draft->encoded_sizes, draft->rows));
     for (size_t row = 0; row < draft->rows; row++) {
         size_t before = column->encoded.count;
         TRY(value_encode(&column->encoded, column->values[row]));
         widest = LARGER(widest, column->encoded.count - before);
+        draft->encoded_sizes[row] += column->encoded.count - before;
     }
     column->column =
         (ChunkColumn){CHUNK_ENCODED, .data = reserve(draft->header, column->encoded.count)};
@@ -243,6 +247,21 @@ static void fill_column(const ChunkDraft *draft, Chunk *chunk, size_t index) {
     }
 }
 
+/* Batches are cut by these sizes. By `widest` alone, one huge row would give every row of its chunk
+ * a batch of its own. */
+static void fill_row_sizes(const ChunkDraft *draft, uint64_t *sizes) {
+    for (size_t row = 0; row < draft->rows; row++) {
+        sizes[row] = draft->encoded_sizes ? draft->encoded_sizes[row] : 0;
+    }
+    for (size_t i = 0; i < draft->header->count; i++) {
+        const Value *values = draft->columns[i].values;
+        uint32_t type = draft->columns[i].column.type;
+        for (size_t row = 0; type && type != CHUNK_ENCODED && row < draft->rows; row++) {
+            sizes[row] += flat_size((ValueType)type, &values[row], 1);
+        }
+    }
+}
+
 static bool pack(Arena *scratch, const ResultPiece *piece, TypeNotes *notes, Chunk **packed) {
     Chunk header = {.rows = piece->count, .total = piece->bulks ? 0 : piece->count};
     ChunkDraft draft = {scratch, piece->count, &header};
@@ -255,6 +274,10 @@ static bool pack(Arena *scratch, const ResultPiece *piece, TypeNotes *notes, Chu
         TRY(plan_column(&draft, &draft.columns[i]));
     }
 
+    if (header.widest > WIDEST_NARROW_ROW) {
+        header.row_sizes = reserve(&header, piece->count * sizeof(uint64_t));
+    }
+
     char *bytes;
     TRY(ALLOCATE(scratch, bytes, header.size));
     Chunk *chunk = *packed = memcpy(bytes, &header, sizeof header);
@@ -265,6 +288,9 @@ static bool pack(Arena *scratch, const ResultPiece *piece, TypeNotes *notes, Chu
     }
     for (size_t i = 0; i < header.count; i++) {
         fill_column(&draft, chunk, i);
+    }
+    if (header.row_sizes) {
+        fill_row_sizes(&draft, (uint64_t *)(bytes + header.row_sizes));
     }
     return true;
 }

@@ -23,9 +23,10 @@ typedef struct ChunkColumn {
 typedef struct Chunk {
     uint64_t size;
     uint64_t rows;
-    uint64_t total;  /* With each row as often as it counts. */
-    uint64_t widest; /* No row has more bytes. */
-    uint64_t bulks;
+    uint64_t total;     /* With each row as often as it counts. */
+    uint64_t widest;    /* No row has more bytes. */
+    uint64_t bulks;     /* The offset of the bulk of each row; 0 if all are 1. */
+    uint64_t row_sizes; /* The offset of the bytes of each row; 0 if all rows are narrow. */
 
     /* Plain values that are all maps, entries, vertices or edges are taken apart, into a column for
      * each of the encoded `keys`. Otherwise the type is VALUE_ABSENT. */
@@ -52,6 +53,12 @@ static inline Text chunk_bytes(const Chunk *chunk) {
 
 static inline uint64_t chunk_bulk(const Chunk *chunk, size_t row) {
     return chunk->bulks ? ((const uint64_t *)((const char *)chunk + chunk->bulks))[row] : 1;
+}
+
+/* At least the bytes of a row. */
+static inline uint64_t chunk_row_size(const Chunk *chunk, size_t row) {
+    return chunk->row_sizes ? ((const uint64_t *)((const char *)chunk + chunk->row_sizes))[row]
+                            : chunk->widest;
 }
 
 FlatBuffers chunk_buffers(const Chunk *chunk, size_t column);

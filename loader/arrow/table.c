@@ -50,20 +50,26 @@ typedef struct BatchJob {
     Value *parts; /* Column after column, if the table has columns that the chunk has not. */
 } BatchJob;
 
+bool table_batch_borrows_chunk(const Chunk *chunk) {
+    return !chunk->bulks && chunk->size <= BATCH_BYTES;
+}
+
 static bool pick_rows(BatchJob *job, ChunkPosition *position) {
     const Chunk *chunk = job->chunk;
-    if (!chunk->bulks && chunk->size <= BATCH_BYTES) {
+    if (table_batch_borrows_chunk(chunk)) {
         job->count = position->row = chunk->rows;
         return true;
     }
-    size_t most = SMALLER(LARGER(BATCH_BYTES / (chunk->widest + 1), 1), BATCH_ROWS);
-    TRY(ALLOCATE(job->scratch, job->rows, SMALLER(most, chunk->total)));
-    while (position->row < chunk->rows) {
+    size_t most = SMALLER(BATCH_ROWS, chunk->total);
+    TRY(ALLOCATE(job->scratch, job->rows, most));
+    for (uint64_t bytes = 0; position->row < chunk->rows;) {
+        uint64_t size = chunk_row_size(chunk, position->row);
         if (position->repeats == chunk_bulk(chunk, position->row)) {
             *position = (ChunkPosition){position->row + 1};
-        } else if (job->count < most) {
+        } else if (job->count == 0 || (job->count < most && bytes + size <= BATCH_BYTES)) {
             job->rows[job->count++] = position->row;
             position->repeats++;
+            bytes += size;
         } else {
             break;
         }

@@ -30,8 +30,11 @@ typedef struct ChunkPosition {
     uint64_t repeats; /* Of that row. */
 } ChunkPosition;
 
+/* Whether the chunk becomes a single batch, which may point into it. Other batches are copies. */
+bool table_batch_borrows_chunk(const Chunk *chunk);
+
 /* The next rows of a chunk of the table, as a batch with the columns of a settled schema. Those
- * that the table lacks are null. The chunk must last as long as the owner. */
+ * that the table lacks are null. A chunk that the batch borrows must last as long as the owner. */
 MUST_CHECK bool table_read_batch(const ResultTable *table, const TableSchema *schema,
                                  const Chunk *chunk, ChunkPosition *position, ArrowOwner *owner,
                                  struct ArrowArray *batch);

@@ -51,16 +51,17 @@ static bool may_go_on(const FileJob *job) {
     return cancellation_poll(job->context) && cancellation_process_goes_on(job->context);
 }
 
-/* The library may hold a batch for as long as it likes, so each has its own copy of the chunk. */
-static bool append_chunk(FileJob *job, const ResultTable *table, Text bytes) {
-    for (ChunkPosition position = {0};
-         bytes.length && position.row < ((const Chunk *)bytes.data)->rows;) {
+/* The library may hold a batch for as long as it likes, so a batch that borrows the chunk gets a
+ * copy of it. */
+static bool append_chunk(FileJob *job, const ResultTable *table, const Chunk *chunk) {
+    for (ChunkPosition position = {0}; position.row < chunk->rows;) {
         ArrowOwner *owner;
-        const Chunk *chunk;
         struct ArrowArray batch;
         TRY(may_go_on(job) && open_owner(job, &owner));
-        TRY(((chunk = (const Chunk *)arena_copy(owner->arena, bytes)) &&
-             table_read_batch(table, job->schema, chunk, &position, owner, &batch)) ||
+        const Chunk *source = table_batch_borrows_chunk(chunk)
+                                  ? (const Chunk *)arena_copy(owner->arena, chunk_bytes(chunk))
+                                  : chunk;
+        TRY((source && table_read_batch(table, job->schema, source, &position, owner, &batch)) ||
             discard_owner(job, owner));
         TRY(job->library->append(job->writer, &batch, &job->problem) || fail_writing(job));
     }
@@ -80,7 +81,7 @@ static bool append_table(FileJob *job, const ResultTable *table) {
         TRY(!job->file.is_shared || cluster_gather(job->scratch, mine, &all));
         for (int rank = 0; job->writer && rank < (job->file.is_shared ? context->ranks : 1);
              rank++) {
-            TRY(append_chunk(job, table, all[rank]));
+            TRY(!all[rank].length || append_chunk(job, table, (const Chunk *)all[rank].data));
         }
         arena_clear(job->scratch);
     }
