@@ -13,14 +13,14 @@ enum {
 };
 
 /* A property of the record in hand, checked and ready to be stored. */
-typedef struct Placed {
+typedef struct CheckedProperty {
     uint32_t key;
     uint32_t count; /* Of the key's values, on the first of them; 0 on the others. */
     uint32_t next;  /* The next one with that key. */
     uint32_t last;
     Value facets[FACET_METAS + 1];
-    Readings readings;
-} Placed;
+    CellReadings readings;
+} CheckedProperty;
 
 Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
                         Shuffle *const *shuffles) {
@@ -140,7 +140,7 @@ static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value valu
 }
 
 /* The value as a message names it, with the doubt about it if it is a cell. NULL on failure. */
-static const char *describe_misfit(Arena *arena, Value given, Readings readings) {
+static const char *describe_misfit(Arena *arena, Value given, CellReadings readings) {
     const char *doubt = cell_doubt(readings);
     return given.type == VALUE_STRING
                ? arena_format(arena, "\"%.*s\"%s%s", TEXT_ARGUMENTS(value_text(given)),
@@ -149,12 +149,13 @@ static const char *describe_misfit(Arena *arena, Value given, Readings readings)
 }
 
 /* Gives a value the type that --type names for its key, or rejects the record. */
-static bool convert_typed(Appender *appender, const Record *record, Placed *placed, bool *fits) {
-    const BatchKey *key = &appender->latest->keys.items[placed->key];
-    const Value given = placed->facets[FACET_VALUES];
-    Readings readings = placed->readings;
-    placed->readings = 0;
-    TRY(key_type_convert(appender->scratch, key->type, readings, &placed->facets[FACET_VALUES],
+static bool convert_typed(Appender *appender, const Record *record, CheckedProperty *checked,
+                          bool *fits) {
+    const BatchKey *key = &appender->latest->keys.items[checked->key];
+    const Value given = checked->facets[FACET_VALUES];
+    CellReadings readings = checked->readings;
+    checked->readings = 0;
+    TRY(key_type_convert(appender->scratch, key->type, readings, &checked->facets[FACET_VALUES],
                          fits));
     const char *what = *fits ? "" : describe_misfit(appender->scratch, given, readings);
     return what &&
@@ -164,14 +165,15 @@ static bool convert_typed(Appender *appender, const Record *record, Placed *plac
 }
 
 /* Gives a value the type that is declared for its key, or rejects the record. */
-static bool convert_declared(Appender *appender, const Record *record, Placed *placed, bool *fits) {
-    const BatchKey *key = &appender->latest->keys.items[placed->key];
-    Value *value = &placed->facets[FACET_VALUES];
+static bool convert_declared(Appender *appender, const Record *record, CheckedProperty *checked,
+                             bool *fits) {
+    const BatchKey *key = &appender->latest->keys.items[checked->key];
+    Value *value = &checked->facets[FACET_VALUES];
     const Value given = *value;
-    Readings readings = placed->readings;
+    CellReadings readings = checked->readings;
     if (readings) {
         *value = cell_read_as(value_text(given), readings, key->declared->stored);
-        placed->readings = 0;
+        checked->readings = 0;
     }
     TRY(value->type == VALUE_ABSENT ||
         declared_convert(appender->scratch, key->declared, value, fits));
@@ -184,15 +186,15 @@ static bool convert_declared(Appender *appender, const Record *record, Placed *p
                            appender->latest->label.data, key->name, key->declared->name, what);
 }
 
-/* Fills appender->placed. `*sound` is false if the record was rejected instead. */
-static bool place_properties(Appender *appender, const Record *record, bool *sound) {
+/* Fills appender->placed. `*accepted` is false if the record was rejected instead. */
+static bool check_properties(Appender *appender, const Record *record, bool *accepted) {
     LabelBatch *batch = appender->latest;
-    *sound = false;
+    *accepted = false;
     batch->records++;
     if (batch->refusal) {
         return appender_reject(appender, record, "%s", batch->refusal);
     }
-    TRY(VECTOR_RESERVE(appender->arena, &appender->placed, record->property_count));
+    TRY(VECTOR_RESERVE(appender->arena, &appender->checked, record->property_count));
     for (uint32_t i = 0, key_number = NOT_FOUND; i < record->property_count; i++) {
         const RecordProperty *property = &record->properties[i];
         if (!is_name(property->key)) {
@@ -201,22 +203,22 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
         }
         TRY(appender_find_key(appender, property->key, key_number + 1, &key_number));
         BatchKey *key = &batch->keys.items[key_number];
-        Placed *placed = &appender->placed.items[i];
-        *placed = (Placed){key_number, 1, .last = i, .readings = property->readings,
-                           .facets = {property->value, property->id, property->metas}};
+        CheckedProperty *checked = &appender->checked.items[i];
+        *checked = (CheckedProperty){key_number, 1, .last = i, .readings = property->readings,
+                                     .facets = {property->value, property->id, property->metas}};
 
         if (key->refusal && property->value.type != VALUE_NULL) {
             return appender_reject(appender, record, "%s", key->refusal);
         }
         if (key->type || key->declared) {
             bool fits = true;
-            TRY(!key->type || convert_typed(appender, record, placed, &fits));
-            TRY(!fits || !key->declared || convert_declared(appender, record, placed, &fits));
+            TRY(!key->type || convert_typed(appender, record, checked, &fits));
+            TRY(!fits || !key->declared || convert_declared(appender, record, checked, &fits));
             if (!fits) {
                 return true;
             }
-            if (placed->facets[FACET_VALUES].type == VALUE_ABSENT) {
-                placed->count = 0;
+            if (checked->facets[FACET_VALUES].type == VALUE_ABSENT) {
+                checked->count = 0;
                 continue;
             }
         }
@@ -228,25 +230,26 @@ static bool place_properties(Appender *appender, const Record *record, bool *sou
             return appender_reject(appender, record, "an edge has several values of \"%s\"",
                                    key->name);
         } else {
-            Placed *first = &appender->placed.items[key->first];
-            appender->placed.items[first->last].next = i;
+            CheckedProperty *first = &appender->checked.items[key->first];
+            appender->checked.items[first->last].next = i;
             first->last = i;
             first->count++;
-            placed->count = 0;
+            checked->count = 0;
         }
     }
-    *sound = true;
+    *accepted = true;
     return true;
 }
 
 /* Collects one facet of all values of a key, with null for a value that lacks it. */
-static bool collect_facet(Appender *appender, const Placed *first, Facet facet, Value *multi) {
+static bool collect_facet(Appender *appender, const CheckedProperty *first, Facet facet,
+                          Value *multi) {
     Value *items;
     TRY(ALLOCATE(appender->scratch, items, first->count));
     *multi = ABSENT_VALUE;
-    const Placed *placed = first;
-    for (uint32_t i = 0; i < first->count; i++, placed = &appender->placed.items[placed->next]) {
-        items[i] = placed->facets[facet];
+    const CheckedProperty *checked = first;
+    for (uint32_t i = 0; i < first->count; i++, checked = &appender->checked.items[checked->next]) {
+        items[i] = checked->facets[facet];
         if (items[i].type == VALUE_ABSENT) {
             items[i] = NULL_VALUE;
         } else {
@@ -256,7 +259,7 @@ static bool collect_facet(Appender *appender, const Placed *first, Facet facet, 
     return true;
 }
 
-void appender_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin) {
+void appender_note_cell(BatchKey *key, Value *cell, CellReadings readings, Origin origin) {
     int64_t integer;
     cell_profile_note(&key->profile, value_text(*cell), readings, origin);
     if (key->profile.shared & READING_INTEGER &&
@@ -265,18 +268,18 @@ void appender_note_cell(BatchKey *key, Value *cell, Readings readings, Origin or
     }
 }
 
-static bool store_property(Appender *appender, Placed *placed, Origin origin) {
+static bool store_property(Appender *appender, CheckedProperty *checked, Origin origin) {
     LabelBatch *batch = appender->latest;
-    BatchKey *key = &batch->keys.items[placed->key];
-    Placed *each = placed;
-    for (uint32_t i = 0; placed->readings && i < placed->count; i++) {
+    BatchKey *key = &batch->keys.items[checked->key];
+    CheckedProperty *each = checked;
+    for (uint32_t i = 0; checked->readings && i < checked->count; i++) {
         appender_note_cell(key, &each->facets[FACET_VALUES], each->readings, origin);
-        each = &appender->placed.items[each->next];
+        each = &appender->checked.items[each->next];
     }
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
-        Value value = placed->facets[facet];
-        TRY(placed->count == 1 || collect_facet(appender, placed, facet, &value));
-        TRY(put(batch, key, facet == FACET_VALUES && placed->readings ? FACET_CELLS : facet,
+        Value value = checked->facets[facet];
+        TRY(checked->count == 1 || collect_facet(appender, checked, facet, &value));
+        TRY(put(batch, key, facet == FACET_VALUES && checked->readings ? FACET_CELLS : facet,
                 value));
     }
     return true;
@@ -319,12 +322,12 @@ static bool store_record(Appender *appender, const Record *record) {
     }
     size_t bytes = 0;
     for (size_t i = 0; i < record->property_count; i++) {
-        Placed *placed = &appender->placed.items[i];
-        Value value = placed->facets[FACET_VALUES];
+        CheckedProperty *checked = &appender->checked.items[i];
+        Value value = checked->facets[FACET_VALUES];
         bytes += value_has_text(value)    ? value.length
                  : value_has_items(value) ? value.length * sizeof value
                                           : 0;
-        TRY(!placed->count || store_property(appender, placed, record->origin));
+        TRY(!checked->count || store_property(appender, checked, record->origin));
     }
     batch->rows->count++;
     batch->waiting++;
@@ -347,10 +350,10 @@ bool appender_add(Appender *appender, const Record *record) {
         return appender_reject(appender, record,
                                "an edge needs the ids of both its ends, as integers or text");
     }
-    bool sound;
+    bool accepted;
     TRY(appender_select_label(appender, record->kind, label) &&
-        place_properties(appender, record, &sound));
-    return !sound || store_record(appender, record);
+        check_properties(appender, record, &accepted));
+    return !accepted || store_record(appender, record);
 }
 
 bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer) {

@@ -8,11 +8,11 @@
 #include "store/shuffle.h"
 
 typedef struct RecordProperty {
-    Text key;          /* A vertex may repeat a key, for a property with several values. */
-    Value value;       /* Null removes the key when the record updates an element. */
-    Readings readings; /* Not 0: the value is a string, and a cell whose type is still open. */
-    Value id;          /* Of a vertex property; may be absent. */
-    Value metas;       /* Its meta-properties: a map with strings as keys, or absent. */
+    Text key;              /* A vertex may repeat a key, for a property with several values. */
+    Value value;           /* Null removes the key when the record updates an element. */
+    CellReadings readings; /* Not 0: the value is a string, and a cell whose type is still open. */
+    Value id;              /* Of a vertex property; may be absent. */
+    Value metas;           /* Its meta-properties: a map with strings as keys, or absent. */
 } RecordProperty;
 
 /* The vertex in whose record an edge stands. Listings with the same id, label and ends are merged.
@@ -45,7 +45,7 @@ typedef struct RecordColumn {
 
     /* In place of `values`: text whose type is still open, in every row. */
     const Text *cells;
-    const Readings *readings;
+    const CellReadings *readings;
 } RecordColumn;
 
 /* Records of one label, from consecutive lines. */
@@ -73,7 +73,7 @@ typedef struct PlainEdges {
     /* The cells of WEIGHT_KEY, if any: as integers that a double holds exactly, or as text. */
     const int64_t *weights;
     const Text *cells;
-    const Readings *readings;
+    const CellReadings *readings;
 
     Directedness directedness;
 } PlainEdges;
@@ -109,7 +109,7 @@ typedef struct Appender {
     struct LabelBatch *latest;
     size_t waiting; /* Values in all batches. */
     Arena *scratch;
-    VECTOR(struct Placed) placed;
+    VECTOR(struct CheckedProperty) checked;
     VECTOR(RecordProperty) properties; /* Of a record that is taken out of columns. */
     Arena *record;                     /* For its collections. */
 } Appender;

@@ -67,4 +67,4 @@ void appender_note_direction(Appender *appender, Origin origin, Directedness sta
 MUST_CHECK bool appender_leave_pool(Appender *appender, LabelBatch *batch);
 
 /* While all cells of a key are integers it makes them such, which take a fraction of the room. */
-void appender_note_cell(BatchKey *key, Value *cell, Readings readings, Origin origin);
+void appender_note_cell(BatchKey *key, Value *cell, CellReadings readings, Origin origin);

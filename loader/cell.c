@@ -35,7 +35,7 @@ bool cell_is_missing(Text cell) {
 }
 
 /* Which of READING_INTEGER and READING_REAL keep all that the numeral says. */
-static Readings lossless_readings(const Numeral *numeral) {
+static CellReadings lossless_readings(const Numeral *numeral) {
     if (numeral->is_padded) {
         return 0;
     }
@@ -57,7 +57,7 @@ static Readings lossless_readings(const Numeral *numeral) {
 
 /* The readings of a cell under one decimal mark. */
 typedef struct Marked {
-    Readings readings; /* As lossless_readings gives them. */
+    CellReadings readings; /* As lossless_readings gives them. */
     bool has_groups;
     bool is_certain; /* Its fraction could not be a group of thousands. */
 } Marked;
@@ -70,13 +70,13 @@ static Marked read_marked(Text cell, char mark) {
                : (Marked){0};
 }
 
-static Readings readings_under(Marked marked, Reading integer, Reading real) {
+static CellReadings readings_under(Marked marked, CellReading integer, CellReading real) {
     return (marked.readings & READING_INTEGER ? integer : 0) |
            (marked.readings & READING_REAL ? real : 0);
 }
 
 /* Whether the cell, which is a number with a decimal comma, could be two integers. */
-static Readings list_readings(Text cell, Locale locale) {
+static CellReadings list_readings(Text cell, Locale locale) {
     const char *comma = memchr(cell.data, ',', cell.length);
     size_t before = comma ? (size_t)(comma - cell.data) : 0;
     int64_t first;
@@ -92,13 +92,13 @@ static Readings list_readings(Text cell, Locale locale) {
 
 /* Left to itself, a cell is read in the way that needs no groups of thousands. 1.234 and 1,234 are
  * trusted to mean that only in a file that would use that mark. */
-static Readings number_readings(Text cell, Locale locale) {
+static CellReadings number_readings(Text cell, Locale locale) {
     Marked point = read_marked(cell, '.');
     Marked comma = point.is_certain ? (Marked){0} : read_marked(cell, ',');
     bool is_two_way = point.readings && comma.readings && point.has_groups != comma.has_groups;
     bool is_comma = !point.readings || (is_two_way && point.has_groups);
-    Readings own = is_comma ? comma.readings : point.readings;
-    Readings conventional =
+    CellReadings own = is_comma ? comma.readings : point.readings;
+    CellReadings conventional =
         (locale.decimal_mark == ','
              ? 0
              : readings_under(point, READING_POINT_INTEGER, READING_POINT_REAL)) |
@@ -111,14 +111,14 @@ static Readings number_readings(Text cell, Locale locale) {
     if (!conventional || may_be_address) {
         return 0;
     }
-    Readings listed = point.readings & READING_INTEGER && !point.has_groups ? READING_LIST
-                      : comma.readings ? list_readings(cell, locale)
-                                       : 0;
+    CellReadings listed = point.readings & READING_INTEGER && !point.has_groups ? READING_LIST
+                          : comma.readings ? list_readings(cell, locale)
+                                           : 0;
     return conventional | listed | READING_SOME_NUMBER |
            (is_two_way && is_comma != favours_comma ? 0 : own);
 }
 
-static Readings date_readings(Text cell, Locale locale) {
+static CellReadings date_readings(Text cell, Locale locale) {
     Value day_first;
     Value month_first;
     if (cell.length && isalpha((unsigned char)cell.data[0])) {
@@ -127,8 +127,8 @@ static Readings date_readings(Text cell, Locale locale) {
     if (datetime_parse(cell, &day_first)) {
         return DATE_READINGS;
     }
-    Readings orders = (date_read(cell, true, &day_first) ? READING_DAY_FIRST : 0) |
-                      (date_read(cell, false, &month_first) ? READING_MONTH_FIRST : 0);
+    CellReadings orders = (date_read(cell, true, &day_first) ? READING_DAY_FIRST : 0) |
+                          (date_read(cell, false, &month_first) ? READING_MONTH_FIRST : 0);
     bool is_two_way = orders == BOTH_ORDERS && day_first.integer != month_first.integer;
     if (locale.date_order && (is_two_way || orders != BOTH_ORDERS)) {
         orders &= locale.date_order;
@@ -141,7 +141,7 @@ static bool is_short_integer(Text cell) {
     return cell.length <= EXACT_DIGITS && integer_from_canonical(cell, &integer);
 }
 
-Readings cell_readings(Text cell, Locale locale) {
+CellReadings cell_readings(Text cell, Locale locale) {
     if (cell.length == 0 || cell.length >= LONGEST_NUMERAL) {
         return READING_TEXT;
     }
@@ -158,24 +158,24 @@ Readings cell_readings(Text cell, Locale locale) {
         return READING_TEXT | READING_BOOL;
     }
     bool is_word = isalpha((unsigned char)cell.data[0]);
-    Readings readings = is_word ? 0 : number_readings(cell, locale);
+    CellReadings readings = is_word ? 0 : number_readings(cell, locale);
     if (!readings && (!is_word || memchr(cell.data, ' ', cell.length))) {
         readings = date_readings(cell, locale);
     }
     return READING_TEXT | readings;
 }
 
-Locale cell_locale(Readings readings) {
+Locale cell_locale(CellReadings readings) {
     bool point = readings & POINT_READINGS;
     bool comma = readings & COMMA_READINGS;
-    Readings orders = readings & BOTH_ORDERS;
+    CellReadings orders = readings & BOTH_ORDERS;
     return (Locale){point == comma ? '\0'
                     : point        ? '.'
                                    : ',',
                     .date_order = orders == BOTH_ORDERS ? 0 : orders};
 }
 
-static bool read_numeral(Text cell, Reading reading, Numeral *numeral) {
+static bool read_numeral(Text cell, CellReading reading, Numeral *numeral) {
     if (reading & (POINT_READINGS | COMMA_READINGS)) {
         return numeral_read(cell, reading & POINT_READINGS ? '.' : ',', numeral);
     }
@@ -183,7 +183,7 @@ static bool read_numeral(Text cell, Reading reading, Numeral *numeral) {
            numeral_read(cell, ',', numeral) || numeral_read(cell, '.', numeral);
 }
 
-Value cell_read(Text cell, Reading reading) {
+Value cell_read(Text cell, CellReading reading) {
     Value value = value_of_text(VALUE_STRING, cell);
     Numeral numeral;
     if (reading == READING_TEXT) {
@@ -211,22 +211,24 @@ Value cell_read(Text cell, Reading reading) {
 }
 
 /* A convention that only one of the cells demands is taken to hold for all of them. */
-static Reading choose_number(Readings shared, bool prefers_real) {
+static CellReading choose_number(CellReadings shared, bool prefers_real) {
     bool point = shared & POINT_READINGS;
     bool comma = shared & COMMA_READINGS;
-    Reading integer = point == comma ? READING_INTEGER
-                      : point        ? READING_POINT_INTEGER
-                                     : READING_COMMA_INTEGER;
-    Reading real = point == comma ? READING_REAL : point ? READING_POINT_REAL : READING_COMMA_REAL;
+    CellReading integer = point == comma ? READING_INTEGER
+                          : point        ? READING_POINT_INTEGER
+                                         : READING_COMMA_INTEGER;
+    CellReading real = point == comma ? READING_REAL
+                       : point        ? READING_POINT_REAL
+                                      : READING_COMMA_REAL;
     return shared & integer && !(prefers_real && shared & real) ? integer : shared & real;
 }
 
-static Reading choose_date(Readings shared) {
-    Readings orders = shared & BOTH_ORDERS;
+static CellReading choose_date(CellReadings shared) {
+    CellReadings orders = shared & BOTH_ORDERS;
     return orders && orders != BOTH_ORDERS ? orders : shared & READING_DATE;
 }
 
-const char *cell_doubt(Readings readings) {
+const char *cell_doubt(CellReadings readings) {
     if (readings & READING_SOME_NUMBER && !(readings & (READING_INTEGER | READING_REAL))) {
         return "may have a decimal mark or a mark of thousands; pass --decimal point or "
                "--decimal comma";
@@ -249,8 +251,8 @@ const char *cell_profile_doubt(const CellProfile *profile) {
                                  : cell_doubt(profile->shared);
 }
 
-Reading cell_choose(const CellProfile *profile, uint32_t stored_types) {
-    Readings shared = profile->shared;
+CellReading cell_choose(const CellProfile *profile, uint32_t stored_types) {
+    CellReadings shared = profile->shared;
     stored_types &= ~(1U << VALUE_MULTI);
     bool holds_reals = stored_types && !(stored_types & ~(1U << VALUE_DOUBLE | 1U << VALUE_FLOAT));
     if (stored_types == 1U << VALUE_STRING || (shared & READING_NOT_FINITE && !holds_reals)) {
@@ -263,18 +265,18 @@ Reading cell_choose(const CellProfile *profile, uint32_t stored_types) {
     if (may_be_lists(profile) && !holds_reals) {
         return profile->seen & READING_LIKELY_LIST ? READING_TEXT : 0;
     }
-    Reading reading = choose_number(shared, holds_reals) | choose_date(shared);
+    CellReading reading = choose_number(shared, holds_reals) | choose_date(shared);
     reading |= shared & READING_BOOL;
     return reading || (cell_doubt(shared) && profile->first_doubt.origin) ? reading : READING_TEXT;
 }
 
-Value cell_read_as(Text cell, Readings readings, ValueType type) {
+Value cell_read_as(Text cell, CellReadings readings, ValueType type) {
     bool is_number = value_is_number((Value){.type = (uint8_t)type});
-    Reading reading = type == VALUE_BOOL ? readings & READING_BOOL
-                      : type == VALUE_DATETIME
-                          ? choose_date(readings) | (readings & READING_INTEGER)
-                      : is_number ? choose_number(readings, false)
-                                  : READING_TEXT;
+    CellReading reading = type == VALUE_BOOL ? readings & READING_BOOL
+                          : type == VALUE_DATETIME
+                              ? choose_date(readings) | (readings & READING_INTEGER)
+                          : is_number ? choose_number(readings, false)
+                                      : READING_TEXT;
     Value big;
     if (readings & READING_MISSING && reading != READING_TEXT) {
         return ABSENT_VALUE;
@@ -300,7 +302,7 @@ static Parsed parse_number(Text cell, Locale locale, ValueType type, Value *valu
     if (parsed != PARSED_MALFORMED || is_big) {
         return parsed;
     }
-    Reading reading = choose_number(number_readings(cell, locale), false);
+    CellReading reading = choose_number(number_readings(cell, locale), false);
     if (!reading || !read_numeral(cell, reading, &numeral)) {
         return PARSED_MALFORMED;
     }
@@ -314,7 +316,7 @@ Parsed cell_parse(Text cell, Locale locale, ValueType type, Value *value) {
         return value->integer || is_false ? PARSED : PARSED_MALFORMED;
     }
     if (type == VALUE_DATETIME) {
-        Reading reading = choose_date(date_readings(cell, locale));
+        CellReading reading = choose_date(date_readings(cell, locale));
         *value = cell_read(cell, reading ? reading : READING_TEXT);
         return reading ? PARSED : PARSED_MALFORMED;
     }
@@ -334,7 +336,7 @@ static void offer_sample(CellSample *sample, Text cell, uint64_t origin) {
     }
 }
 
-void cell_profile_note(CellProfile *profile, Text cell, Readings readings, uint64_t origin) {
+void cell_profile_note(CellProfile *profile, Text cell, CellReadings readings, uint64_t origin) {
     profile->count++;
     if (readings & READING_MISSING) {
         profile->missing++;

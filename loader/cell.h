@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 
-typedef enum Reading {
+typedef enum CellReading {
     READING_TEXT = 1 << 0,    /* Every cell has this one. */
     READING_INTEGER = 1 << 1, /* These four need no help from other cells. */
     READING_REAL = 1 << 2,
@@ -28,10 +28,10 @@ typedef enum Reading {
     READING_LIST = 1 << 15,
     READING_POSSIBLE_LIST = 1 << 16, /* It has a comma, and commas part the file's cells. */
     READING_LIKELY_LIST = 1 << 17,   /* As 2019,2020. */
-} Reading;
+} CellReading;
 
 /* A set of them. */
-typedef uint32_t Readings;
+typedef uint32_t CellReadings;
 
 enum {
     READINGS_OF_REAL =
@@ -43,31 +43,31 @@ enum {
 /* What is known about how a file writes numbers and dates. Zeroes say nothing. */
 typedef struct Locale {
     char decimal_mark;
-    bool favours_comma;   /* As a file does whose cells are separated by semicolons. */
-    bool has_comma_lists; /* As one may whose cells are separated by commas. */
-    Reading date_order;   /* READING_DAY_FIRST or READING_MONTH_FIRST. */
+    bool favours_comma;     /* As a file does whose cells are separated by semicolons. */
+    bool has_comma_lists;   /* As one may whose cells are separated by commas. */
+    CellReading date_order; /* READING_DAY_FIRST or READING_MONTH_FIRST. */
 } Locale;
 
 /* Whether it is how some tool writes "no value": NA, NULL, \N and the like. */
 bool cell_is_missing(Text cell);
 
 /* A cell is a number only if nothing is lost by that: 007 and +49 are text. */
-Readings cell_readings(Text cell, Locale locale);
+CellReadings cell_readings(Text cell, Locale locale);
 
 /* What the readings of a cell show of its file's locale. */
-Locale cell_locale(Readings readings);
+Locale cell_locale(CellReadings readings);
 
 /* The value of a cell that has the reading, or none if it is missing. Text points into the cell. */
-Value cell_read(Text cell, Reading reading);
+Value cell_read(Text cell, CellReading reading);
 
 /* The value to offer to a key that is declared to be of `type`. */
-Value cell_read_as(Text cell, Readings readings, ValueType type);
+Value cell_read_as(Text cell, CellReadings readings, ValueType type);
 
 /* Reads a cell whose header gives its type: a number, a bool or a datetime. */
 Parsed cell_parse(Text cell, Locale locale, ValueType type, Value *value);
 
 /* Why a cell with these readings cannot be read by itself, and what to do; or NULL. */
-const char *cell_doubt(Readings readings);
+const char *cell_doubt(CellReadings readings);
 
 /* The earliest cell of some kind, for a message. */
 typedef struct CellSample {
@@ -77,27 +77,27 @@ typedef struct CellSample {
 
 /* What the cells of one key have in common. Begin with EMPTY_PROFILE. */
 typedef struct CellProfile {
-    Readings shared;
+    CellReadings shared;
     uint64_t count;
     uint64_t texts; /* Of them that are nothing else. */
     uint64_t missing;
-    Readings seen; /* In any of them. */
+    CellReadings seen; /* In any of them. */
     CellSample first_text;
     CellSample first_doubt;
 } CellProfile;
 
-#define EMPTY_PROFILE ((CellProfile){~(Readings)0})
+#define EMPTY_PROFILE ((CellProfile){~(CellReadings)0})
 
-void cell_profile_note(CellProfile *profile, Text cell, Readings readings, uint64_t origin);
+void cell_profile_note(CellProfile *profile, Text cell, CellReadings readings, uint64_t origin);
 void cell_profile_merge(CellProfile *profile, const CellProfile *other);
 
 /* Picks one of the shared readings; 0 if the choice is ambiguous. `stored_types` has a bit for each
  * ValueType that the database already holds under the key. */
-Reading cell_choose(const CellProfile *profile, uint32_t stored_types);
+CellReading cell_choose(const CellProfile *profile, uint32_t stored_types);
 
 /* Why cell_choose could not, for the profile's `first_doubt`. */
 const char *cell_profile_doubt(const CellProfile *profile);
 
-static inline bool reading_is_integer(Reading reading) {
+static inline bool reading_is_integer(CellReading reading) {
     return reading & (READING_INTEGER | READING_POINT_INTEGER | READING_COMMA_INTEGER);
 }

@@ -11,9 +11,9 @@ static bool put_place(Rows *rows, uint64_t place) {
 static bool delete_from_part(void *job, const Part *part, Arena *scratch) {
     Deletion *deletion = job;
     ElementKind kind = part->stored->kind;
-    const uint64_t *doomed = deletion->doomed[kind][part->stored->shard].places;
+    const uint64_t *marked = deletion->marked[kind][part->stored->shard].places;
     bool by_ends = kind == KIND_EDGE && deletion->vertices.bits;
-    if (!doomed && !by_ends) {
+    if (!marked && !by_ends) {
         return true;
     }
     Rows rows;
@@ -24,7 +24,7 @@ static bool delete_from_part(void *job, const Part *part, Arena *scratch) {
     const Uuid *sources = rows_words(&rows, FACET_SOURCE);
     const Uuid *targets = rows_words(&rows, FACET_TARGET);
     for (size_t row = 0; row < rows.count; row++) {
-        bool goes = (doomed && bitmap_has(doomed, places[row])) ||
+        bool goes = (marked && bitmap_has(marked, places[row])) ||
                     (by_ends && (vertex_set_has(&deletion->vertices, sources[row]) ||
                                  vertex_set_has(&deletion->vertices, targets[row])));
         TRY(!goes || put_place(&gone, places[row]));
@@ -36,25 +36,25 @@ static bool delete_from_part(void *job, const Part *part, Arena *scratch) {
     return commit_delete(deletion->commit, kind, part->stored->shard, part->label->name, &gone);
 }
 
-static int order_groups(const Removal *a, const Removal *b) {
+static int order_groups(const PropertyRemoval *a, const PropertyRemoval *b) {
     int order = COMPARE(a->part->label_index, b->part->label_index);
     return order ? order : strcmp(a->key, b->key);
 }
 
 static int order_removals(const void *items, uint32_t a, uint32_t b) {
-    const Removal *removals = items;
+    const PropertyRemoval *removals = items;
     int order = order_groups(&removals[a], &removals[b]);
     return order ? order : COMPARE(removals[a].place, removals[b].place);
 }
 
-static bool remove_properties(Deletion *deletion, const Doomed *doomed, Arena *scratch) {
-    const Removal *removals = doomed->removals.items;
-    size_t total = doomed->removals.count;
+static bool remove_properties(Deletion *deletion, const ShardDeletions *marked, Arena *scratch) {
+    const PropertyRemoval *removals = marked->removals.items;
+    size_t total = marked->removals.count;
     uint32_t *order;
     TRY(order = sort_identity(scratch, total));
     sort_indexes(order, total, order_removals, removals);
     for (size_t begin = 0, end = 0; begin < total; begin = end) {
-        const Removal *first = &removals[order[begin]];
+        const PropertyRemoval *first = &removals[order[begin]];
         Rows rows = rows_empty(scratch);
         Column *nulls;
         TRY(nulls = rows_column(&rows, FACET_VALUES, first->key));
@@ -73,8 +73,8 @@ static bool remove_properties(Deletion *deletion, const Doomed *doomed, Arena *s
 
 static bool remove_from_shard(void *job, uint32_t shard, Arena *scratch) {
     Deletion *deletion = job;
-    return remove_properties(deletion, &deletion->doomed[KIND_VERTEX][shard], scratch) &&
-           remove_properties(deletion, &deletion->doomed[KIND_EDGE][shard], scratch);
+    return remove_properties(deletion, &deletion->marked[KIND_VERTEX][shard], scratch) &&
+           remove_properties(deletion, &deletion->marked[KIND_EDGE][shard], scratch);
 }
 
 bool deletion_finish(Load *load, Commit *commit, const LoadReport *report, DeletionCounts *counts) {
@@ -84,7 +84,7 @@ bool deletion_finish(Load *load, Commit *commit, const LoadReport *report, Delet
 
     Reducer any_vertex = {REDUCE_OR};
     for (uint32_t shard = 0; shard < commit->next->shards; shard++) {
-        any_vertex.word |= deletion.doomed[KIND_VERTEX][shard].places != NULL;
+        any_vertex.word |= deletion.marked[KIND_VERTEX][shard].places != NULL;
     }
     TRY(cluster_reduce(context, &any_vertex, 1));
     TRY(!any_vertex.word || (vertex_set_open(commit->arena, commit->base, &deletion.vertices) &&

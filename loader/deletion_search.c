@@ -20,10 +20,10 @@ static bool is_property_column(const Field *field) {
     return field->facet == FACET_VALUES && text_is_any_case(text_of(field->key), PROPERTY_COLUMN);
 }
 
-static bool doom(Deletion *deletion, const Part *part, uint64_t place, const Rows *records,
-                 size_t record) {
+static bool mark_for_deletion(Deletion *deletion, const Part *part, uint64_t place,
+                              const Rows *records, size_t record) {
     const Disk__Part *stored = part->stored;
-    Doomed *doomed = &deletion->doomed[stored->kind][stored->shard];
+    ShardDeletions *marked = &deletion->marked[stored->kind][stored->shard];
     Value key = ABSENT_VALUE;
     VECTOR_EACH(field, &records->fields) {
         TRY(key.type || !is_property_column(*field) ||
@@ -32,12 +32,12 @@ static bool doom(Deletion *deletion, const Part *part, uint64_t place, const Row
     if (key.type > VALUE_NULL && !(key.type == VALUE_STRING && !key.length)) {
         const char *name = key.type == VALUE_STRING ? arena_copy(deletion->arena, value_text(key))
                                                     : id_describe(deletion->arena, key);
-        return name &&
-               VECTOR_PUSH(deletion->arena, &doomed->removals, (Removal){part, place, name});
+        return name && VECTOR_PUSH(deletion->arena, &marked->removals,
+                                   (PropertyRemoval){part, place, name});
     }
     uint64_t places = deletion->base->manifest->elements[stored->kind]->next_places[stored->shard];
-    TRY(doomed->places || ALLOCATE_ZEROED(deletion->arena, doomed->places, bitmap_words(places)));
-    bitmap_set(doomed->places, place);
+    TRY(marked->places || ALLOCATE_ZEROED(deletion->arena, marked->places, bitmap_words(places)));
+    bitmap_set(marked->places, place);
     return true;
 }
 
@@ -73,7 +73,7 @@ static bool find_vertex(const SoughtVertices *sought, const Rows *records, Facet
     return true;
 }
 
-static bool doom_vertices(Deletion *deletion, const SoughtVertices *sought,
+static bool mark_vertices(Deletion *deletion, const SoughtVertices *sought,
                           const LabelledRows *records) {
     for (size_t row = 0; row < records->rows.count; row++) {
         uint32_t ordinal;
@@ -81,8 +81,8 @@ static bool doom_vertices(Deletion *deletion, const SoughtVertices *sought,
         bool found =
             ordinal != NOT_FOUND && has_label(KIND_VERTEX, records->label, sought->parts[ordinal]);
         deletion_count(&deletion->counts.not_found, !found);
-        TRY(!found ||
-            doom(deletion, sought->parts[ordinal], sought->places[ordinal], &records->rows, row));
+        TRY(!found || mark_for_deletion(deletion, sought->parts[ordinal], sought->places[ordinal],
+                                        &records->rows, row));
     }
     return true;
 }
@@ -121,7 +121,7 @@ static bool visit_targets(void *job, uint32_t shard, Arena *scratch) {
         search_shard(deletion->base, shard, &sought));
 
     VECTOR_EACH(records, &vertices) {
-        TRY(doom_vertices(deletion, &sought, records));
+        TRY(mark_vertices(deletion, &sought, records));
     }
     VECTOR_EACH(records, &edges) {
         uint32_t *routes;
@@ -301,8 +301,8 @@ static bool match_part(Deletion *deletion, const EdgeRecords *index, const Part 
                 (!names || names_edge(index, index->order[i], &stored, row, &names)));
             if (names) {
                 bitmap_set(index->found, index->order[i]);
-                TRY(doom(deletion, part, rows_words(&stored, FACET_PLACE)[row], records,
-                         index->order[i]));
+                TRY(mark_for_deletion(deletion, part, rows_words(&stored, FACET_PLACE)[row],
+                                      records, index->order[i]));
             }
         }
     }
@@ -381,8 +381,8 @@ bool deletion_find(Deletion *deletion) {
         (deletion->by_source = shuffle_open(arena, base->sharding, spill)));
     TRY(!schema_find_direction(base->manifest, true) ||
         (deletion->reversed = shuffle_open(arena, base->sharding, spill)));
-    TRY(ALLOCATE_ZEROED(arena, deletion->doomed[KIND_VERTEX], base->sharding.shards) &&
-        ALLOCATE_ZEROED(arena, deletion->doomed[KIND_EDGE], base->sharding.shards));
+    TRY(ALLOCATE_ZEROED(arena, deletion->marked[KIND_VERTEX], base->sharding.shards) &&
+        ALLOCATE_ZEROED(arena, deletion->marked[KIND_EDGE], base->sharding.shards));
 
     TRY(load_end_input(deletion->load) &&
         scan_shards_sending(base, visit_targets, deletion, deletion->by_source));

@@ -5,24 +5,24 @@
 #include "store/vertex_set.h"
 
 /* A property that is to be removed. */
-typedef struct Removal {
+typedef struct PropertyRemoval {
     const Part *part;
     uint64_t place;
     const char *key;
-} Removal;
+} PropertyRemoval;
 
 /* What is to go, of one kind in one shard. */
-typedef struct Doomed {
+typedef struct ShardDeletions {
     uint64_t *places; /* A bit for each; NULL if there are none. */
-    VECTOR(Removal) removals;
-} Doomed;
+    VECTOR(PropertyRemoval) removals;
+} ShardDeletions;
 
 typedef struct Deletion {
     Load *load;
     Commit *commit;
     const Snapshot *base;
     Arena *arena;
-    Doomed *doomed[ELEMENT_KINDS]; /* By shard. */
+    ShardDeletions *marked[ELEMENT_KINDS]; /* By shard. */
     VertexSet vertices;
     Shuffle *by_source;
     Shuffle *reversed; /* NULL unless some label is undirected. */

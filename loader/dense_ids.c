@@ -6,12 +6,12 @@ enum {
     /* For each edge of an average shard. So the bits take less memory than loading a shard would.
      */
     MOST_IDS_PER_EDGE = 256,
-    ROUTED = 256,
+    IDS_PER_BLOCK = 256,
 };
 
 /* Of the ids that differ only in their low bits, a shard has one; or up to two, if the number of
  * shards is no power of two. See shard_of_integer. */
-struct DenseIds {
+struct DenseIdMap {
     Commit *commit;
     Sharding sharding;
     bool has_seconds;
@@ -19,12 +19,12 @@ struct DenseIds {
     CountedWord *places; /* By shard, a bit for each of its ids in their order. */
 };
 
-static inline uint64_t bit_in_shard(const DenseIds *ids, uint64_t id) {
+static inline uint64_t bit_in_shard(const DenseIdMap *ids, uint64_t id) {
     bool is_second = uuid_shard(ids->sharding, id) >= ids->sharding.shards;
     return id >> ids->sharding.bits << ids->has_seconds | is_second;
 }
 
-static uint64_t id_of_bit(const DenseIds *ids, uint32_t shard, uint64_t bit) {
+static uint64_t id_of_bit(const DenseIdMap *ids, uint32_t shard, uint64_t bit) {
     Sharding sharding = ids->sharding;
     uint64_t high = bit >> ids->has_seconds;
     uint32_t hashed = shard_of_hash(sharding, hash_mix(high));
@@ -36,20 +36,20 @@ bool dense_ids_suit(Sharding sharding, uint64_t greatest, uint64_t edges) {
     return greatest < edges * MOST_IDS_PER_EDGE / sharding.shards;
 }
 
-DenseIds *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest) {
+DenseIdMap *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest) {
     Sharding sharding = commit->base->sharding;
     bool has_seconds = sharding.shards < 1U << sharding.bits;
     size_t words = bitmap_words(((greatest >> sharding.bits) + 1) << has_seconds);
-    DenseIds *ids;
+    DenseIdMap *ids;
     if (!ALLOCATE(arena, ids, 1)) {
         return NULL;
     }
-    *ids = (DenseIds){commit, sharding, has_seconds, words};
+    *ids = (DenseIdMap){commit, sharding, has_seconds, words};
     return ALLOCATE_ZEROED(arena, ids->places, words * sharding.shards) ? ids : NULL;
 }
 
 /* The bits of up to ROUTED ids among those of all shards, and their shards. */
-VECTORISED static void locate(const DenseIds ids, const uint64_t *ends, size_t count,
+VECTORISED static void locate(const DenseIdMap ids, const uint64_t *ends, size_t count,
                               uint64_t *restrict bits, uint32_t *restrict shards) {
     for (size_t i = 0; i < count; i++) {
         shards[i] = shard_of_integer(ids.sharding, ends[i]);
@@ -57,13 +57,13 @@ VECTORISED static void locate(const DenseIds ids, const uint64_t *ends, size_t c
     }
 }
 
-void dense_ids_note(DenseIds *ids, const Rows *edges) {
-    uint64_t bits[ROUTED];
-    uint32_t shards[ROUTED];
+void dense_ids_note(DenseIdMap *ids, const Rows *edges) {
+    uint64_t bits[IDS_PER_BLOCK];
+    uint32_t shards[IDS_PER_BLOCK];
     for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
         const uint64_t *ends = rows_words(edges, end);
-        for (size_t row = 0; row < edges->count; row += ROUTED) {
-            size_t count = SMALLER(ROUTED, edges->count - row);
+        for (size_t row = 0; row < edges->count; row += IDS_PER_BLOCK) {
+            size_t count = SMALLER(IDS_PER_BLOCK, edges->count - row);
             locate(*ids, ends + row, count, bits, shards);
             for (size_t i = 0; i < count; i++) {
                 bitmap_claim(&ids->places[bits[i] / 64].bits, bits[i] % 64);
@@ -72,7 +72,7 @@ void dense_ids_note(DenseIds *ids, const Rows *edges) {
     }
 }
 
-void dense_ids_note_bitmap(DenseIds *ids, const Words *bitmap) {
+void dense_ids_note_bitmap(DenseIdMap *ids, const Words *bitmap) {
     for (size_t word = 0; word < bitmap->count; word++) {
         for (uint64_t bits = bitmap->items[word]; bits; bits &= bits - 1) {
             uint64_t id = word * 64 + (uint64_t)__builtin_ctzll(bits);
@@ -83,7 +83,7 @@ void dense_ids_note_bitmap(DenseIds *ids, const Words *bitmap) {
     }
 }
 
-bool dense_ids_settle(DenseIds *ids) {
+bool dense_ids_settle(DenseIdMap *ids) {
     size_t words = ids->words * ids->sharding.shards;
     TRY(cluster_reduce_words(arena_context(ids->commit->arena), REDUCE_OR, &ids->places->bits,
                              words * sizeof(CountedWord) / sizeof(uint64_t)));
@@ -97,7 +97,7 @@ bool dense_ids_settle(DenseIds *ids) {
     return true;
 }
 
-bool dense_ids_create(const DenseIds *ids, uint32_t shard, const char *label, LoadReport *report,
+bool dense_ids_create(const DenseIdMap *ids, uint32_t shard, const char *label, LoadReport *report,
                       Arena *scratch) {
     const CountedWord *places = ids->places + shard * ids->words;
     const CountedWord last = places[ids->words - 1];
@@ -117,13 +117,13 @@ bool dense_ids_create(const DenseIds *ids, uint32_t shard, const char *label, Lo
            load_report_count(report, KIND_VERTEX, label, OUTCOME_CREATED, (int64_t)created.count);
 }
 
-void dense_ids_resolve(const DenseIds *ids, Rows *edges) {
-    uint64_t bits[ROUTED];
-    uint32_t shards[ROUTED];
+void dense_ids_resolve(const DenseIdMap *ids, Rows *edges) {
+    uint64_t bits[IDS_PER_BLOCK];
+    uint32_t shards[IDS_PER_BLOCK];
     for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
         uint64_t *ends = rows_words(edges, end);
-        for (size_t row = 0; row < edges->count; row += ROUTED) {
-            size_t count = SMALLER(ROUTED, edges->count - row);
+        for (size_t row = 0; row < edges->count; row += IDS_PER_BLOCK) {
+            size_t count = SMALLER(IDS_PER_BLOCK, edges->count - row);
             locate(*ids, ends + row, count, bits, shards);
             for (size_t i = 0; i < count; i++) {
                 ends[row + i] =

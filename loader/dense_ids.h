@@ -10,26 +10,26 @@
 
 #include "loader/load.h"
 
-typedef struct DenseIds DenseIds;
+typedef struct DenseIdMap DenseIdMap;
 
 /* Local. Whether ids up to the greatest are dense among so many edges. */
 bool dense_ids_suit(Sharding sharding, uint64_t greatest, uint64_t edges);
 
 /* Local. Ids from 0 to `greatest`, of which none has been noted. */
-MUST_CHECK DenseIds *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest);
+MUST_CHECK DenseIdMap *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest);
 
 /* Local, from any thread. Notes both ends of the edges. */
-void dense_ids_note(DenseIds *ids, const Rows *edges);
+void dense_ids_note(DenseIdMap *ids, const Rows *edges);
 
 /* The same for the ids whose bits are set. */
-void dense_ids_note_bitmap(DenseIds *ids, const Words *bitmap);
+void dense_ids_note_bitmap(DenseIdMap *ids, const Words *bitmap);
 
 /* Collective. Gives a place to each id that any rank has noted. */
-MUST_CHECK bool dense_ids_settle(DenseIds *ids);
+MUST_CHECK bool dense_ids_settle(DenseIdMap *ids);
 
 /* Local, from any thread. Adds the vertices of a shard to the commit. */
-MUST_CHECK bool dense_ids_create(const DenseIds *ids, uint32_t shard, const char *label,
+MUST_CHECK bool dense_ids_create(const DenseIdMap *ids, uint32_t shard, const char *label,
                                  LoadReport *report, Arena *scratch);
 
 /* Local, from any thread. Turns both ends of the edges into uuids. */
-void dense_ids_resolve(const DenseIds *ids, Rows *edges);
+void dense_ids_resolve(const DenseIdMap *ids, Rows *edges);

@@ -70,7 +70,7 @@ typedef struct EarlierFiles {
     Origin real_id_as_integer; /* The first id such as 2.0 that became an integer, or 0. */
     bool has_real_id_as_text;
     const struct ArrowHeader *arrow_header; /* The latest; see arrow/import_header.h. */
-    struct HeaderFiles *headers;            /* See csv/parts.h. */
+    struct HeaderFiles *headers;            /* See csv/header_files.h. */
 } EarlierFiles;
 
 typedef struct Source {

@@ -111,7 +111,7 @@ static bool spell_value(Arena *arena, Value value, ValueType wanted, Text *text)
     return text->data;
 }
 
-static bool convert_scalar(Arena *arena, ValueType type, Readings readings, Value *value,
+static bool convert_scalar(Arena *arena, ValueType type, CellReadings readings, Value *value,
                            bool *fits) {
     Text text;
     if (value->type == VALUE_NULL || value->type == type) {
@@ -128,7 +128,8 @@ static bool convert_scalar(Arena *arena, ValueType type, Readings readings, Valu
     return true;
 }
 
-bool key_type_convert(Arena *arena, ValueType type, Readings readings, Value *value, bool *fits) {
+bool key_type_convert(Arena *arena, ValueType type, CellReadings readings, Value *value,
+                      bool *fits) {
     *fits = true;
     if (type != VALUE_STRING && value->type == VALUE_STRING &&
         (cell_is_missing(value_text(*value)) || !value->length)) {

@@ -27,5 +27,5 @@ MUST_CHECK bool key_types_review(Context *context, const KeyTypes *types);
 
 /* Converts a value, or each item of a list or set. `readings` are not 0 if it is a cell, and a cell
  * such as NA becomes absent unless text is wanted. `*fits` is false if anything would be lost. */
-MUST_CHECK bool key_type_convert(Arena *arena, ValueType type, Readings readings, Value *value,
+MUST_CHECK bool key_type_convert(Arena *arena, ValueType type, CellReadings readings, Value *value,
                                  bool *fits);

@@ -195,7 +195,8 @@ bool load_finish(Load *load) {
     load_report_be_patient(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 
-    if (!load_store_shards(load) || !load_report_settle(load->report) || !cluster_agree(context)) {
+    if (!load_store_shards(load) || !load_report_raise_deferred(load->report) ||
+        !cluster_agree(context)) {
         return budget_explain(context, "storing the largest shard needs up to", load->least_memory,
                               "raise --memory, or create the database with more --shards");
     }

@@ -86,7 +86,7 @@ bool load_report_reject(LoadReport *report, ElementKind kind, const char *label,
 }
 
 bool load_report_stop(LoadReport *report, Reject reject) {
-    if (!report->is_patient) {
+    if (!report->defers_errors) {
         return load_report_fail(report, ERROR_INVALID, reject.origin, "%s", reject.reason);
     }
     pthread_mutex_lock(&report->lock);
@@ -101,11 +101,11 @@ bool load_report_stop(LoadReport *report, Reject reject) {
 }
 
 void load_report_be_patient(LoadReport *report) {
-    report->is_patient = true;
+    report->defers_errors = true;
 }
 
-bool load_report_settle(LoadReport *report) {
-    report->is_patient = false;
+bool load_report_raise_deferred(LoadReport *report) {
+    report->defers_errors = false;
     return !report->earliest_reason[0] ||
            load_report_fail(report, ERROR_INVALID, report->earliest, "%s", report->earliest_reason);
 }

@@ -65,7 +65,7 @@ typedef struct LoadReport {
     VECTOR(Reject) rejects; /* Those that this rank met, in no order. */
     uint64_t shared_ids; /* On all ranks after the load: added edges whose id another edge has. */
 
-    bool is_patient; /* See load_report_be_patient. */
+    bool defers_errors; /* See load_report_be_patient. */
     _Atomic Origin earliest;
     char earliest_reason[LONGEST_REASON];
 } LoadReport;
@@ -97,10 +97,10 @@ MUST_CHECK bool load_report_stop(LoadReport *report, Reject reject);
 MUST_CHECK bool load_report_skip(LoadReport *report, ElementKind kind, const char *label,
                                  Reject reject);
 
-/* For when records come in no order: until load_report_settle, a reject that would be an error is
- * only noted, so that the one reported is the earliest in the input. For one thread. */
+/* For when records come in no order: until load_report_raise_deferred, a reject that would be an
+ * error is only noted, so that the one reported is the earliest in the input. For one thread. */
 void load_report_be_patient(LoadReport *report);
-MUST_CHECK bool load_report_settle(LoadReport *report);
+MUST_CHECK bool load_report_raise_deferred(LoadReport *report);
 
 /* Whether anyone may see the reason for rejecting this record. If not, it need not be worded. */
 static inline bool load_report_needs_reason(const LoadReport *report, Origin origin) {

@@ -17,18 +17,18 @@ typedef struct KnownFile {
     ino_t inode;
 } KnownFile;
 
-typedef struct Claim {
+typedef struct OpenOutput {
     struct OutputGuard *guard;
-    struct Claim *next;
+    struct OpenOutput *next;
     KnownFile file;
     const char *resolved;
-} Claim;
+} OpenOutput;
 
 typedef struct OutputGuard {
     Arena *arena;
     const char *database;
     VECTOR(KnownFile) inputs;
-    Claim *claims;
+    OpenOutput *claims;
     bool confines;
     const char *open_folder; /* Absolute, without links, and ending with a slash; or NULL. */
 } OutputGuard;
@@ -65,7 +65,7 @@ bool output_guard_add_input(Context *context, const char *path) {
         return true;
     }
     KnownFile input = {is_stdin ? "stdin" : path, status.st_dev, status.st_ino};
-    for (const Claim *claim = guard->claims; claim; claim = claim->next) {
+    for (const OpenOutput *claim = guard->claims; claim; claim = claim->next) {
         TRY(check_apart(context, claim->file, input));
     }
     return (input.path = arena_copy(guard->arena, text_of(input.path))) &&
@@ -87,7 +87,8 @@ static bool resolve(Arena *arena, const char *path, char **resolved) {
            (*resolved = arena_format(arena, "%s/%s", real[1] ? real : "", basename(name)));
 }
 
-static bool check_outside_databases(const OutputGuard *guard, Arena *arena, const Claim *claim) {
+static bool check_outside_databases(const OutputGuard *guard, Arena *arena,
+                                    const OpenOutput *claim) {
     char *own;
     char *folder;
     TRY(resolve(arena, guard->database, &own) &&
@@ -103,8 +104,8 @@ static bool check_outside_databases(const OutputGuard *guard, Arena *arena, cons
 }
 
 static void release(void *data) {
-    const Claim *claim = data;
-    Claim **link = &claim->guard->claims;
+    const OpenOutput *claim = data;
+    OpenOutput **link = &claim->guard->claims;
     while (*link != claim) {
         link = &(*link)->next;
     }
@@ -165,17 +166,17 @@ bool output_guard_claim(Arena *arena, const char **named) {
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
         return true; /* A pipe or a device holds nothing that could be lost. */
     }
-    Claim *claim;
+    OpenOutput *claim;
     char *resolved;
     TRY(ALLOCATE(arena, claim, 1) && resolve(arena, path, &resolved));
     TRY(resolved || fail_system(context, "write", path));
-    *claim = (Claim){guard, guard->claims, {path, status.st_dev, status.st_ino}, resolved};
+    *claim = (OpenOutput){guard, guard->claims, {path, status.st_dev, status.st_ino}, resolved};
 
     TRY(check_outside_databases(guard, arena, claim));
     VECTOR_EACH(input, &guard->inputs) {
         TRY(check_apart(context, claim->file, *input));
     }
-    for (const Claim *other = guard->claims; other; other = other->next) {
+    for (const OpenOutput *other = guard->claims; other; other = other->next) {
         TRY(strcmp(other->resolved, resolved) != 0 ||
             fail(context, ERROR_INVALID,
                  "two outputs would be written to %s; give each its own file", path));

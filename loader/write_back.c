@@ -79,14 +79,14 @@ typedef struct Writing {
 } Writing;
 
 /* The changes to the vertices of one stored part. */
-typedef struct Patch {
+typedef struct PartPatch {
     const Part *part;
     Rows stored;
     const Column *values;
     Indexes written; /* Rows of the part... */
     Indexes results; /* ...and for each its row of `values`. */
     Indexes without_result;
-} Patch;
+} PartPatch;
 
 static void count(Writing *writing, size_t counter, size_t vertices) {
     __atomic_fetch_add(&writing->counts[counter], vertices, __ATOMIC_RELAXED);
@@ -97,14 +97,14 @@ static bool has_result(const Writing *writing, VertexIndex vertex) {
            (!writing->members || bitmap_has(writing->members, vertex));
 }
 
-static bool patch_add(Patch *patch, uint32_t row, bool has_value, uint32_t result) {
+static bool patch_add(PartPatch *patch, uint32_t row, bool has_value, uint32_t result) {
     Arena *arena = patch->stored.arena;
     return has_value ? VECTOR_PUSH(arena, &patch->written, row) &&
                            VECTOR_PUSH(arena, &patch->results, result)
                      : VECTOR_PUSH(arena, &patch->without_result, row);
 }
 
-static bool store_column(const Writing *writing, const Patch *patch, const Indexes *chosen,
+static bool store_column(const Writing *writing, const PartPatch *patch, const Indexes *chosen,
                          Column values) {
     Rows rows = rows_empty(patch->stored.arena);
     Column *places;
@@ -138,7 +138,7 @@ static bool check_unrounded(const Writing *writing, const Label *label, const Co
     return true;
 }
 
-static bool clear_others(Writing *writing, const Patch *patch) {
+static bool clear_others(Writing *writing, const PartPatch *patch) {
     Arena *arena = patch->stored.arena;
     Wanted wanted = {0};
     Rows former;
@@ -157,7 +157,7 @@ static bool clear_others(Writing *writing, const Patch *patch) {
 }
 
 /* Results and removals are stored apart, so that the results stay a plain column. */
-static bool patch_store(Writing *writing, const Patch *patch) {
+static bool patch_store(Writing *writing, const PartPatch *patch) {
     Column results = column_empty(patch->stored.arena);
     count(writing, WRITTEN, patch->written.count);
     return column_gather(&results, patch->values, patch->results.items, patch->results.count) &&
@@ -167,31 +167,32 @@ static bool patch_store(Writing *writing, const Patch *patch) {
 }
 
 /* Owned vertices of one shard, by ascending place. */
-typedef struct Placed {
+typedef struct ShardVertices {
     const VertexIndex *vertices;
     uint64_t *places;
     size_t count;
     uint64_t *found; /* A bit for each that the graph still has. */
-} Placed;
+} ShardVertices;
 
-static bool patch_by_place(Writing *writing, const Part *part, const Placed *placed, Arena *arena) {
+static bool patch_by_place(Writing *writing, const Part *part, const ShardVertices *owned,
+                           Arena *arena) {
     uint64_t first = part->stored->first_place;
-    size_t next = first ? sorted_count_through(placed->places, placed->count, first - 1) : 0;
-    size_t end = sorted_count_through(placed->places, placed->count, part->stored->last_place);
+    size_t next = first ? sorted_count_through(owned->places, owned->count, first - 1) : 0;
+    size_t end = sorted_count_through(owned->places, owned->count, part->stored->last_place);
     if (next == end) {
         return true;
     }
-    Patch patch = {part, .values = writing->values};
+    PartPatch patch = {part, .values = writing->values};
     TRY(snapshot_read(writing->commit->base, part, &(Wanted){.places = true}, arena,
                       &patch.stored));
     const uint64_t *places = rows_words(&patch.stored, FACET_PLACE);
     for (uint32_t row = 0; row < patch.stored.count; row++) {
-        while (next < end && placed->places[next] < places[row]) {
+        while (next < end && owned->places[next] < places[row]) {
             next++;
         }
-        if (next < end && placed->places[next] == places[row]) {
-            VertexIndex vertex = placed->vertices[next];
-            bitmap_set(placed->found, next);
+        if (next < end && owned->places[next] == places[row]) {
+            VertexIndex vertex = owned->vertices[next];
+            bitmap_set(owned->found, next);
             TRY(patch_add(&patch, row, has_result(writing, vertex), vertex));
         }
     }
@@ -203,28 +204,28 @@ static bool write_by_place(void *job, size_t shard, int thread) {
     Writing *writing = job;
     const Projection *projection = writing->projection;
     Indexes *vertices = &writing->by_shard[shard];
-    Placed placed = {vertices->items, .count = vertices->count};
+    ShardVertices owned = {vertices->items, .count = vertices->count};
     Arena *arena;
     Arena *scratch;
     TRY((arena = arena_child(writing->commit->arena)) && (scratch = arena_child(arena)));
-    TRY(ALLOCATE(arena, placed.places, placed.count) &&
-        ALLOCATE_ZEROED(arena, placed.found, bitmap_words(placed.count)));
-    for (size_t i = 0; i < placed.count; i++) {
-        placed.places[i] =
+    TRY(ALLOCATE(arena, owned.places, owned.count) &&
+        ALLOCATE_ZEROED(arena, owned.found, bitmap_words(owned.count)));
+    for (size_t i = 0; i < owned.count; i++) {
+        owned.places[i] =
             uuid_place(projection->ownership.sharding, projection->uuids[vertices->items[i]]);
     }
-    TRY(sort_keys(arena, placed.places, vertices->items, placed.count));
+    TRY(sort_keys(arena, owned.places, vertices->items, owned.count));
     VECTOR_EACH(part, &writing->commit->base->shards[KIND_VERTEX][shard].added) {
-        TRY(patch_by_place(writing, part, &placed, scratch));
+        TRY(patch_by_place(writing, part, &owned, scratch));
         arena_clear(scratch);
     }
 
     vertices->count = 0;
-    for (size_t i = 0; i < placed.count; i++) {
+    for (size_t i = 0; i < owned.count; i++) {
         vertices->items[vertices->count] = vertices->items[i];
-        vertices->count += !bitmap_has(placed.found, i);
+        vertices->count += !bitmap_has(owned.found, i);
     }
-    count(writing, IN_PLACE, placed.count - vertices->count);
+    count(writing, IN_PLACE, owned.count - vertices->count);
     arena_close(arena);
     return true;
 }
@@ -258,7 +259,7 @@ static bool send_deleted(void *job, size_t shard, int thread) {
 
 static bool patch_by_id(Writing *writing, const Part *part, const IdMap *ids, const Column *results,
                         Arena *arena) {
-    Patch patch = {part, .values = results};
+    PartPatch patch = {part, .values = results};
     TRY(snapshot_read(writing->commit->base, part, &(Wanted){.places = true, .ids = true}, arena,
                       &patch.stored));
     const Column *stored_ids = rows_find(&patch.stored, FACET_ID, "");

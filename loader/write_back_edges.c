@@ -28,15 +28,15 @@ bool write_back_edges_check(const Projection *projection, const Manifest *manife
                                 type);
 }
 
-typedef struct Removal {
+typedef struct EdgeRemoval {
     EdgeWriteBack *writing;
     const Projection *projection;
     Shuffle *ids;
     VertexSet projected; /* In the commit's base. */
     _Atomic uint64_t removed;
-} Removal;
+} EdgeRemoval;
 
-static bool send_ids(const Removal *removal, Arena *arena) {
+static bool send_ids(const EdgeRemoval *removal, Arena *arena) {
     const Projection *projection = removal->projection;
     Rows rows = rows_empty(arena);
     Column *ids;
@@ -50,7 +50,8 @@ static bool send_ids(const Removal *removal, Arena *arena) {
             shuffle_add(removal->ids, "", &rows, shards));
 }
 
-static bool mark_part(Removal *removal, const Part *part, const IdMap *projected, Arena *arena) {
+static bool mark_part(EdgeRemoval *removal, const Part *part, const IdMap *projected,
+                      Arena *arena) {
     Rows rows;
     Indexes found = {0};
     TRY(snapshot_read(removal->writing->commit->base, part, &(Wanted){.places = true, .ids = true},
@@ -67,7 +68,7 @@ static bool mark_part(Removal *removal, const Part *part, const IdMap *projected
 }
 
 static bool mark_shard(void *job, uint32_t shard, Arena *arena) {
-    Removal *removal = job;
+    EdgeRemoval *removal = job;
     ShardRows taken;
     IdMap projected = {{arena}};
     TRY(shuffle_take(removal->ids, shard, arena, &taken));
@@ -86,7 +87,7 @@ static bool mark_shard(void *job, uint32_t shard, Arena *arena) {
 }
 
 static bool remove_from_part(void *job, const Part *part, Arena *arena) {
-    Removal *removal = job;
+    EdgeRemoval *removal = job;
     Commit *commit = removal->writing->commit;
     if (strcmp(part->label->name, removal->writing->target.label) != 0) {
         return true;
@@ -110,7 +111,7 @@ static bool remove_from_part(void *job, const Part *part, Arena *arena) {
 
 static bool remove_former(EdgeWriteBack *writing, Projection *projection) {
     const Snapshot *base = writing->commit->base;
-    Removal removal = {writing, projection};
+    EdgeRemoval removal = {writing, projection};
     Arena *scratch;
     TRY((scratch = arena_child(writing->commit->arena)) &&
         projection_load(projection, KIND_VERTEX, &(Wanted){.ids = true}) &&

@@ -27,15 +27,16 @@ static bool is_literal(Text name, Text *key, bool *is_array) {
 /* header_parse counts the columns up to the last that has a name, so the row ends with one more. */
 static bool parse_names(Arena *arena, Text names, Header *header) {
     VECTOR(Text) written = {0};
-    Row row = {arena, .text = names};
+    DelimitedRow row = {arena, .text = names};
     Text key;
     bool is_array;
     for (Text name; text_take_sized(&names, &name);) {
         TRY(VECTOR_PUSH(arena, &written, name) &&
             VECTOR_PUSH(arena, &row.cells,
-                        (Cell){is_literal(name, &key, &is_array) ? text_of("") : name}));
+                        (DelimitedCell){is_literal(name, &key, &is_array) ? text_of("") : name}));
     }
-    TRY(VECTOR_PUSH(arena, &row.cells, (Cell){text_of("end")}) && header_parse(&row, header));
+    TRY(VECTOR_PUSH(arena, &row.cells, (DelimitedCell){text_of("end")}) &&
+        header_parse(&row, header));
     header->count--;
     ASSUME(header->count == written.count);
     for (size_t i = 0; i < header->count; i++) {
@@ -104,7 +105,7 @@ const Header *arrow_header_open(const LoadReport *report, const Source *source, 
         return NULL;
     }
 
-    header_tell(arena_context(arena), source, header);
+    header_notify(arena_context(arena), source, header);
     table_settle_roles(header, *header->sample);
     header->sample = NULL;
     source->earlier->arrow_header = opened;

@@ -20,7 +20,7 @@ static bool unescape(Arena *arena, Text *text) {
     return true;
 }
 
-Partition *partitions_find(const Partitions *partitions, Text key) {
+HivePartition *partitions_find(const HivePartitions *partitions, Text key) {
     VECTOR_EACH(partition, partitions) {
         if (text_equal(partition->key, key)) {
             return partition;
@@ -29,7 +29,7 @@ Partition *partitions_find(const Partitions *partitions, Text key) {
     return NULL;
 }
 
-static bool add_partition(Arena *arena, Text key, Text cell, Partitions *partitions) {
+static bool add_partition(Arena *arena, Text key, Text cell, HivePartitions *partitions) {
     /* The first is what Hive, Spark and pyarrow write for null, and the second what DuckDB does. */
     bool is_null = text_is(cell, "__HIVE_DEFAULT_PARTITION__") || text_is(cell, "NULL");
     TRY(unescape(arena, &key) && unescape(arena, &cell));
@@ -38,15 +38,16 @@ static bool add_partition(Arena *arena, Text key, Text cell, Partitions *partiti
                     "the name of a folder for \"%.*s\" is not valid UTF-8",
                     (int)text_valid_length(key), key.data);
     }
-    Partition partition = {key, is_null ? text_of("") : cell, cell_readings(cell, (Locale){'.'})};
-    Partition *outer = partitions_find(partitions, key);
+    HivePartition partition = {key, is_null ? text_of("") : cell,
+                               cell_readings(cell, (Locale){'.'})};
+    HivePartition *outer = partitions_find(partitions, key);
     if (outer) {
         *outer = partition;
     }
     return outer || VECTOR_PUSH(arena, partitions, partition);
 }
 
-bool partitions_of_path(Arena *arena, const char *path, Partitions *partitions) {
+bool partitions_of_path(Arena *arena, const char *path, HivePartitions *partitions) {
     for (const char *end; (end = strchr(path, '/')); path = end + 1) {
         const char *equals = memchr(path, '=', (size_t)(end - path));
         TRY(!equals || equals == path ||

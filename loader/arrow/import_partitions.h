@@ -3,16 +3,16 @@
 
 #include "loader/cell.h"
 
-typedef struct Partition {
+typedef struct HivePartition {
     Text key;
     Text cell; /* Empty for null. */
-    Readings readings;
-} Partition;
+    CellReadings readings;
+} HivePartition;
 
-typedef VECTOR(Partition) Partitions;
+typedef VECTOR(HivePartition) HivePartitions;
 
 /* Those of the folders in the path. Of two with one key, the inner counts. */
-MUST_CHECK bool partitions_of_path(Arena *arena, const char *path, Partitions *partitions);
+MUST_CHECK bool partitions_of_path(Arena *arena, const char *path, HivePartitions *partitions);
 
 /* NULL if none has the key. */
-Partition *partitions_find(const Partitions *partitions, Text key);
+HivePartition *partitions_find(const HivePartitions *partitions, Text key);

@@ -4,7 +4,7 @@
 #include "loader/formats/csv/table.h"
 
 /* The rows in hand, on their way to records. */
-typedef struct Slice {
+typedef struct ImportSlice {
     const ArrowTable *table;
     Arena *arena;
     ArrowRows rows;
@@ -13,9 +13,9 @@ typedef struct Slice {
     VECTOR(RecordColumn) properties;
     Text *labels;             /* By row; NULL if no column gives any. */
     const Column *directions; /* Gephi's, or NULL. */
-} Slice;
+} ImportSlice;
 
-static bool repeat_cell(const Slice *slice, const Partition *partition, Column *column) {
+static bool repeat_cell(const ImportSlice *slice, const HivePartition *partition, Column *column) {
     *column = column_empty(slice->arena);
     for (size_t row = 0; partition->cell.length && row < slice->rows.count; row++) {
         TRY(column_put(column, row, value_of_text(VALUE_STRING, partition->cell)));
@@ -24,9 +24,9 @@ static bool repeat_cell(const Slice *slice, const Partition *partition, Column *
 }
 
 /* The type of a partition's key is that of its cells in all folders, as in a column of CSV. */
-static bool add_open_cells(Slice *slice, Text key, const Partition *partition) {
+static bool add_open_cells(ImportSlice *slice, Text key, const HivePartition *partition) {
     Text *cells;
-    Readings *readings;
+    CellReadings *readings;
     TRY(ALLOCATE(slice->arena, cells, slice->rows.count) &&
         ALLOCATE(slice->arena, readings, slice->rows.count));
     for (size_t row = 0; row < slice->rows.count; row++) {
@@ -49,7 +49,7 @@ static bool spread_items(Arena *arena, Value *value) {
     return true;
 }
 
-static bool convert_value(Slice *slice, const Heading *heading, ValueType type, size_t row,
+static bool convert_value(ImportSlice *slice, const Heading *heading, ValueType type, size_t row,
                           Value *value) {
     Values items = {0};
     bool fits = true;
@@ -69,7 +69,7 @@ static bool convert_value(Slice *slice, const Heading *heading, ValueType type, 
            value->type != VALUE_LIST || spread_items(slice->arena, value);
 }
 
-static bool add_property(Slice *slice, const Heading *heading, Column *column) {
+static bool add_property(ImportSlice *slice, const Heading *heading, Column *column) {
     bool is_double = heading->type == VALUE_FLOAT && slice->table->header->dialect->float_is_double;
     ValueType type = is_double ? VALUE_DOUBLE : heading->type;
     if (heading->is_array || (type && type != column->type)) {
@@ -85,7 +85,7 @@ static bool add_property(Slice *slice, const Heading *heading, Column *column) {
     return VECTOR_PUSH(slice->arena, &slice->properties, (RecordColumn){heading->key, column});
 }
 
-static bool add_ids(Slice *slice, const Heading *heading, Column *column) {
+static bool add_ids(ImportSlice *slice, const Heading *heading, Column *column) {
     bool is_needed = heading->role != ROLE_ID || slice->table->header->kind == KIND_VERTEX;
     return arrow_ids_read(&slice->rows, heading, slice->table->source->options.ids, is_needed,
                           column) &&
@@ -94,7 +94,7 @@ static bool add_ids(Slice *slice, const Heading *heading, Column *column) {
 }
 
 /* A vertex may have a list of labels. */
-static bool add_label(Slice *slice, const Heading *heading, size_t row, Value value) {
+static bool add_label(ImportSlice *slice, const Heading *heading, size_t row, Value value) {
     const Header *header = slice->table->header;
     bool is_text;
     TRY(key_type_convert(slice->arena, VALUE_STRING, 0, &value, &is_text));
@@ -115,7 +115,7 @@ static bool add_label(Slice *slice, const Heading *heading, size_t row, Value va
     return true;
 }
 
-static bool add_labels(Slice *slice, const Heading *heading, const Column *column) {
+static bool add_labels(ImportSlice *slice, const Heading *heading, const Column *column) {
     TRY(slice->labels || ALLOCATE_ZEROED(slice->arena, slice->labels, slice->rows.count));
     COLUMN_EACH(row, column) {
         Value value;
@@ -124,13 +124,13 @@ static bool add_labels(Slice *slice, const Heading *heading, const Column *colum
     return true;
 }
 
-static bool add_column(Slice *slice, const ArrowGroup *group, const struct ArrowArray *batch,
+static bool add_column(ImportSlice *slice, const ArrowGroup *group, const struct ArrowArray *batch,
                        size_t place) {
     const ArrowTable *table = slice->table;
     const Heading *heading = &table->header->headings[place];
     size_t number = arrow_table_column(table, place);
     size_t own = table->columns + table->index.is_range;
-    const Partition *partition = number < own ? NULL : &table->partitions.items[number - own];
+    const HivePartition *partition = number < own ? NULL : &table->partitions.items[number - own];
     if (heading->role == ROLE_IGNORED) {
         return true;
     }
@@ -152,7 +152,7 @@ static bool add_column(Slice *slice, const ArrowGroup *group, const struct Arrow
                                           : add_ids(slice, heading, column);
 }
 
-static Text label_of(const Slice *slice, size_t row) {
+static Text label_of(const ImportSlice *slice, size_t row) {
     if (slice->labels && slice->labels[row].length) {
         return slice->labels[row];
     }
@@ -161,7 +161,7 @@ static Text label_of(const Slice *slice, size_t row) {
     return given.length || !id ? given : heading_option(id, "label");
 }
 
-static Directedness direction_of(const Slice *slice, size_t row) {
+static Directedness direction_of(const ImportSlice *slice, size_t row) {
     const Column *cells = slice->directions;
     return cells && column_has(cells, row)
                ? table_direction(column_bytes(cells, column_place(cells, row)))
@@ -169,7 +169,7 @@ static Directedness direction_of(const Slice *slice, size_t row) {
 }
 
 /* Rejects the rows that have a problem, and adds the others by their labels and directions. */
-static bool add_by_label(const Slice *slice, RecordColumns records, Appender *appender) {
+static bool add_by_label(const ImportSlice *slice, RecordColumns records, Appender *appender) {
 
     Dictionary labels = {{slice->arena}};
     VECTOR(Indexes) groups = {0};
@@ -203,10 +203,10 @@ static bool add_by_label(const Slice *slice, RecordColumns records, Appender *ap
 bool arrow_rows_import(const ArrowGroup *group, const struct ArrowArray *batch, Origin first,
                        int64_t begin, size_t count, Appender *appender, Arena *scratch) {
     const Header *header = group->table->header;
-    Slice slice = {group->table,
-                   scratch,
-                   {{scratch}, batch->offset + begin, count},
-                   origin_line(first) - 1 + (uint64_t)begin};
+    ImportSlice slice = {group->table,
+                         scratch,
+                         {{scratch}, batch->offset + begin, count},
+                         origin_line(first) - 1 + (uint64_t)begin};
     for (size_t row = 0; arrow_may_have_nulls(batch) && row < count; row++) {
         TRY(arrow_bit(batch, 0, begin + (int64_t)row) ||
             arrow_rows_complain(&slice.rows, row, header->headings->written,

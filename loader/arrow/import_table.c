@@ -186,7 +186,7 @@ bool arrow_table_open(ArrowTable *table) {
 
 /* Lists the columns, and those of the partitions that the table does not have itself. */
 static bool list_names(ArrowTable *table, const struct ArrowSchema *schema, Buffer *names) {
-    Partitions partitions = {0};
+    HivePartitions partitions = {0};
     Text range = {0};
     table->columns = (size_t)schema->n_children;
     TRY(pandas_index_read(table->arena, schema, &table->index, &range));
@@ -198,7 +198,7 @@ static bool list_names(ArrowTable *table, const struct ArrowSchema *schema, Buff
             column == table->columns
                 ? range
                 : text_of(schema->children[column]->name ? schema->children[column]->name : "");
-        Partition *own = partitions_find(&partitions, name);
+        HivePartition *own = partitions_find(&partitions, name);
         if (own) {
             own->key.length = 0;
         }
@@ -322,7 +322,7 @@ bool arrow_table_describe(ArrowTable *table, Buffer *description) {
 
 /* Keeps those that the names list after the table's own columns. */
 static bool find_partitions(ArrowTable *table, Text names) {
-    Partitions all = {0};
+    HivePartitions all = {0};
     TRY(table->source->is_in_memory || partitions_of_path(table->arena, table->source->path, &all));
     Text name;
     for (size_t column = 0; text_take_sized(&names, &name); column++) {

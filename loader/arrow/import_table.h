@@ -26,7 +26,7 @@ typedef struct ArrowTable {
     const Header *header; /* NULL if it has no rows. */
     size_t columns;       /* Its own. */
     PandasIndex index;
-    Partitions partitions;
+    HivePartitions partitions;
     Directedness directedness;
 
     shoal_arrow_format format;

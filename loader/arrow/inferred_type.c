@@ -21,7 +21,7 @@ static InferredType *ensure(Arena *arena, InferredType **type) {
     return *type ? *type : ALLOCATE_ZEROED(arena, *type, 1);
 }
 
-static void measure(InferredType *type, Measure which, uint64_t amount) {
+static void measure(InferredType *type, TypeMeasure which, uint64_t amount) {
     type->most[which] = LARGER(type->most[which], amount);
 }
 
@@ -181,7 +181,7 @@ bool inferred_merge(Arena *arena, InferredType *type, const InferredType *other)
     type->types |= other->types;
     type->maps += other->maps;
     type->empty_maps += other->empty_maps;
-    for (Measure which = 0; which < MEASURES; which++) {
+    for (TypeMeasure which = 0; which < MEASURES; which++) {
         measure(type, which, other->most[which]);
     }
     TRY(!other->key || inferred_drop_fields(arena, type));

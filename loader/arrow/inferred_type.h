@@ -7,7 +7,7 @@
 
 #include "base/compare.h"
 
-typedef enum Measure {
+typedef enum TypeMeasure {
     MEASURE_INTEGER, /* The magnitude of one that fits a long. */
     MEASURE_DIGITS,  /* Before the point of a big number, and after it. */
     MEASURE_SCALE,
@@ -17,7 +17,7 @@ typedef enum Measure {
     MEASURE_EAST,        /* The offset from UTC, plus OFFSET_BIAS. */
     MEASURE_WEST,        /* OFFSET_BIAS less that offset. */
     MEASURES,
-} Measure;
+} TypeMeasure;
 
 enum {
     OFFSET_BIAS = 1 << 15

@@ -21,7 +21,7 @@ void owner_discard(ArrowOwner *owner) {
     }
 }
 
-static void let_go(ArrowOwner *owner) {
+static void release_reference(ArrowOwner *owner) {
     if (atomic_fetch_sub(&owner->holders, 1) == 1) {
         owner_discard(owner);
     }
@@ -34,7 +34,7 @@ static void release_schema(struct ArrowSchema *schema) {
         }
     }
     schema->release = NULL;
-    let_go(schema->private_data);
+    release_reference(schema->private_data);
 }
 
 static void release_array(struct ArrowArray *array) {
@@ -44,7 +44,7 @@ static void release_array(struct ArrowArray *array) {
         }
     }
     array->release = NULL;
-    let_go(array->private_data);
+    release_reference(array->private_data);
 }
 
 bool owner_add_schema(ArrowOwner *owner, const char *format, size_t children,

@@ -30,14 +30,14 @@ static const Disk__Part *take_change(Parts *changes, const Part *part) {
 }
 
 /* Versions that are open together share the footers of their segments. */
-bool changes_spare(const Snapshot *own, const Snapshot *other, const Part *part) {
-    const Part *twin = NULL;
+bool changes_part_is_same(const Snapshot *own, const Snapshot *other, const Part *part) {
+    const Part *counterpart = NULL;
     VECTOR_EACH(each, &other->shards[part->stored->kind][part->stored->shard].added) {
-        twin = each->stored == part->stored ? each : twin;
+        counterpart = each->stored == part->stored ? each : counterpart;
     }
-    TRY(twin && have_same_keys(part->label, twin->label));
+    TRY(counterpart && have_same_keys(part->label, counterpart->label));
     Parts ours = snapshot_changes(own, part);
-    Parts theirs = snapshot_changes(other, twin);
+    Parts theirs = snapshot_changes(other, counterpart);
     for (const Disk__Part *change = part->stored; change;) {
         change = take_change(&ours, part);
         TRY(change == take_change(&theirs, part));
@@ -49,7 +49,7 @@ bool changes_spare(const Snapshot *own, const Snapshot *other, const Part *part)
 typedef struct Pairing {
     const Rows *own;
     Rows other;
-    uint32_t *twins; /* For each own row, that among the others or NOT_FOUND. */
+    uint32_t *counterparts; /* For each own row, that among the others or NOT_FOUND. */
 } Pairing;
 
 static bool pair_rows(const Snapshot *other, const Part *part, const Rows *rows, Pairing *pairing) {
@@ -64,13 +64,14 @@ static bool pair_rows(const Snapshot *other, const Part *part, const Rows *rows,
 
     const uint64_t *places = rows_words(rows, FACET_PLACE);
     const uint64_t *theirs = rows_words(&pairing->other, FACET_PLACE);
-    TRY(ALLOCATE(rows->arena, pairing->twins, rows->count));
-    for (uint32_t row = 0, twin = 0; row < rows->count; row++) {
-        while (twin < pairing->other.count && theirs[twin] < places[row]) {
-            twin++;
+    TRY(ALLOCATE(rows->arena, pairing->counterparts, rows->count));
+    for (uint32_t row = 0, counterpart = 0; row < rows->count; row++) {
+        while (counterpart < pairing->other.count && theirs[counterpart] < places[row]) {
+            counterpart++;
         }
-        pairing->twins[row] =
-            twin < pairing->other.count && theirs[twin] == places[row] ? twin : NOT_FOUND;
+        pairing->counterparts[row] =
+            counterpart < pairing->other.count && theirs[counterpart] == places[row] ? counterpart
+                                                                                     : NOT_FOUND;
     }
     return true;
 }
@@ -96,8 +97,8 @@ static bool differs(const Pairing *pairing, const KeyPair *pair, uint64_t row, b
         Value own = ABSENT_VALUE;
         Value other = ABSENT_VALUE;
         TRY(!pair->own[facet] || column_get(pair->own[facet], row, pairing->own->arena, &own));
-        TRY(!pair->other[facet] ||
-            column_get(pair->other[facet], pairing->twins[row], pairing->own->arena, &other));
+        TRY(!pair->other[facet] || column_get(pair->other[facet], pairing->counterparts[row],
+                                              pairing->own->arena, &other));
         *different |= own.type != other.type ||
                       (own.type && (!value_same(own, other) || own.offset != other.offset));
     }
@@ -134,7 +135,7 @@ bool changes_keep_written(const Snapshot *earlier, const Part *part, Rows *rows,
         }
     }
     for (uint32_t row = 0; row < rows->count; row++) {
-        TRY((pairing.twins[row] != NOT_FOUND && !bitmap_has(changed, row)) ||
+        TRY((pairing.counterparts[row] != NOT_FOUND && !bitmap_has(changed, row)) ||
             VECTOR_PUSH(rows->arena, written, row));
     }
     return true;
@@ -151,8 +152,8 @@ static bool list_removed(const Pairing *pairing, const Field *field, bool append
     KeyPair pair = pair_key(pairing, field->key);
     COLUMN_EACH(row, &field->column) {
         bool different = false;
-        TRY(pairing->twins[row] == NOT_FOUND || differs(pairing, &pair, row, &different));
-        bool stays = appends || !has_value(pair.other[FACET_VALUES], pairing->twins[row]) ||
+        TRY(pairing->counterparts[row] == NOT_FOUND || differs(pairing, &pair, row, &different));
+        bool stays = appends || !has_value(pair.other[FACET_VALUES], pairing->counterparts[row]) ||
                      has_value(pair.own[FACET_PROPERTY_IDS], row) ||
                      has_value(pair.own[FACET_METAS], row);
         TRY(!different || !stays ||
@@ -168,7 +169,7 @@ bool changes_keep_removed(const Snapshot *later, const Part *part, Rows *rows) {
     Column keys = column_empty(rows->arena);
     TRY(pair_rows(later, part, rows, &pairing));
     for (uint32_t row = 0; row < rows->count; row++) {
-        TRY(pairing.twins[row] != NOT_FOUND || VECTOR_PUSH(rows->arena, &chosen, row));
+        TRY(pairing.counterparts[row] != NOT_FOUND || VECTOR_PUSH(rows->arena, &chosen, row));
     }
     VECTOR_EACH(field, &rows->fields) {
         Cardinality cardinality = constraints_of_key(later->manifest, part->stored->kind,

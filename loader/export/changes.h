@@ -7,7 +7,7 @@
 #include "store/snapshot.h"
 
 /* Whether both versions are sure to have the same elements in a part of `own`. Nothing is read. */
-bool changes_spare(const Snapshot *own, const Snapshot *other, const Part *part);
+bool changes_part_is_same(const Snapshot *own, const Snapshot *other, const Part *part);
 
 /* `rows` are all of a part of the later version. Leaves them only the properties that are new or
  * have changed, and lists the rows that are new or have any left. */

@@ -10,18 +10,18 @@ enum {
 };
 
 /* The work of one thread at a time: some sheets, and how far it has written them. */
-typedef struct Lane {
-    Page page;
+typedef struct ExportLane {
+    WriteBuffer out;
     Buffer compressed;
-    Exported element;
+    ExportedElement element;
 
     Arena *arena; /* Holds the following, for one wave. */
-    Sheets sheets;
+    ExportBatches batches;
     IncidentEdges incident;
-    size_t sheet;
+    size_t batch;
     size_t row;
-    char apart[64]; /* Threads change their lanes at every element. */
-} Lane;
+    char padding[64]; /* Threads change their lanes at every element. */
+} ExportLane;
 
 typedef struct ExportJob {
     Arena *arena;
@@ -29,10 +29,10 @@ typedef struct ExportJob {
     const Writer *writer;
     const void *state;
     ExportGraph graph;
-    Output *output;
+    ExportOutput *output;
     TableOutput *table; /* The file in hand, if the writer fills tables. */
-    Lane *lanes;
-    Page **pages; /* Of the lanes. */
+    ExportLane *lanes;
+    WriteBuffer **buffers; /* Of the lanes. */
 
     /* The wave in hand: a part or a shard for each of the first `busy` lanes. */
     ElementKind kind;
@@ -42,72 +42,72 @@ typedef struct ExportJob {
     Shuffle *in_edges;
 } ExportJob;
 
-static bool write_vertex(const ExportJob *job, Lane *lane, Uuid uuid) {
-    Surroundings around = {.isolated = !vertex_ids_is_touched(job->graph.ids, uuid)};
+static bool write_vertex(const ExportJob *job, ExportLane *lane, Uuid uuid) {
+    VertexEdges incident = {.isolated = !vertex_ids_is_touched(job->graph.ids, uuid)};
     for (EdgeEnd end = 0; job->writer->nests_edges && end < EDGE_ENDS; end++) {
-        around.at[end] = incident_edges_at(&lane->incident, end,
-                                           uuid_place(job->graph.snapshot->sharding, uuid));
+        incident.at[end] = incident_edges_at(&lane->incident, end,
+                                             uuid_place(job->graph.snapshot->sharding, uuid));
     }
-    const uint64_t *changed = lane->sheets.items[lane->sheet].changed;
-    bool is_idle = changed && !bitmap_has(changed, lane->row) && !around.at[END_SOURCE].count &&
-                   !around.at[END_TARGET].count;
-    return is_idle || job->writer->add_vertex(&lane->page, &lane->element, &around);
+    const uint64_t *changed = lane->batches.items[lane->batch].changed;
+    bool is_idle = changed && !bitmap_has(changed, lane->row) && !incident.at[END_SOURCE].count &&
+                   !incident.at[END_TARGET].count;
+    return is_idle || job->writer->add_vertex(&lane->out, &lane->element, &incident);
 }
 
-static bool write_edge(const ExportJob *job, Lane *lane, Uuid source) {
+static bool write_edge(const ExportJob *job, ExportLane *lane, Uuid source) {
     Value *ends = lane->element.ends;
     if (ends[END_TARGET].type == VALUE_ABSENT) {
         return true;
     }
     ends[END_SOURCE] = vertex_ids_get(job->graph.ids, source);
     vertex_ids_touch(job->graph.ids, source);
-    return job->writer->add_edge(&lane->page, &lane->element);
+    return job->writer->add_edge(&lane->out, &lane->element);
 }
 
 static bool write_lane(void *data, size_t index, int thread) {
     (void)thread;
     const ExportJob *job = data;
-    Lane *lane = &job->lanes[index];
-    Page *page = &lane->page;
+    ExportLane *lane = &job->lanes[index];
+    WriteBuffer *out = &lane->out;
     size_t enough = SMALLER(ROUND_BYTES, job->context->chunk_sizes.piece_bytes);
-    arena_clear(page->scratch);
-    while (lane->sheet < lane->sheets.count &&
-           page->text.count + page->cells.count * sizeof(Value) < enough) {
-        const Sheet *sheet = &lane->sheets.items[lane->sheet];
+    arena_clear(out->scratch);
+    while (lane->batch < lane->batches.count &&
+           out->text.count + out->cells.count * sizeof(Value) < enough) {
+        const ExportBatch *batch = &lane->batches.items[lane->batch];
         if (job->kind == KIND_EDGE && lane->row == 0) {
             const Elements *edges = job->graph.snapshot->manifest->elements[KIND_EDGE];
-            lane->element.undirected = schema_label(edges, sheet->label)->undirected;
+            lane->element.undirected = schema_label(edges, batch->label)->undirected;
         }
-        Uuid home = sheet->homes[lane->row];
-        TRY(sheet_read(sheet, lane->row, page->text.arena, page->scratch, &lane->element));
-        TRY(job->kind == KIND_VERTEX ? write_vertex(job, lane, home) : write_edge(job, lane, home));
-        if (++lane->row == sheet->rows.count) {
-            lane->sheet++;
+        Uuid uuid = batch->local_uuids[lane->row];
+        TRY(export_batch_read(batch, lane->row, out->text.arena, out->scratch, &lane->element));
+        TRY(job->kind == KIND_VERTEX ? write_vertex(job, lane, uuid) : write_edge(job, lane, uuid));
+        if (++lane->row == batch->rows.count) {
+            lane->batch++;
             lane->row = 0;
         }
     }
 
     Compressor compressor = output_compressor(job->output);
-    return compressor == COMPRESSOR_NONE || !page->text.count ||
-           compressor_add(compressor, &lane->compressed, buffer_text(&page->text));
+    return compressor == COMPRESSOR_NONE || !out->text.count ||
+           compressor_add(compressor, &lane->compressed, buffer_text(&out->text));
 }
 
 /* Writes what the lanes hold, in rounds. The text of a round collects behind that of lane 0. */
 static bool write_wave(ExportJob *job) {
     bool plain = output_compressor(job->output) == COMPRESSOR_NONE;
-    Buffer *round = plain ? &job->lanes->page.text : &job->lanes->compressed;
+    Buffer *round = plain ? &job->lanes->out.text : &job->lanes->compressed;
     for (Reducer more = {REDUCE_OR, .word = true}; more.word;) {
         TRY(threads_run(job->context, job->busy, write_lane, job));
         more.word = false;
-        for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
-            const Buffer *bytes = plain ? &lane->page.text : &lane->compressed;
+        for (ExportLane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
+            const Buffer *bytes = plain ? &lane->out.text : &lane->compressed;
             TRY(bytes == round || buffer_add_text(round, buffer_text(bytes)));
-            more.word |= lane->sheet < lane->sheets.count;
+            more.word |= lane->batch < lane->batches.count;
         }
-        TRY(job->table ? table_output_append(job->table, job->pages, job->busy)
+        TRY(job->table ? table_output_append(job->table, job->buffers, job->busy)
                        : output_append(job->output, buffer_text(round)));
-        for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
-            lane->page.text.count = lane->page.cells.count = lane->compressed.count = 0;
+        for (ExportLane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
+            lane->out.text.count = lane->out.cells.count = lane->compressed.count = 0;
         }
         TRY(cluster_reduce(job->context, &more, 1));
     }
@@ -117,39 +117,39 @@ static bool write_wave(ExportJob *job) {
 static bool read_part(void *data, size_t index, int thread) {
     (void)thread;
     const ExportJob *job = data;
-    Lane *lane = &job->lanes[index];
+    ExportLane *lane = &job->lanes[index];
     const Part *part = &job->graph.parts[job->kind].items[job->first + index];
-    return export_graph_read(&job->graph, part, lane->arena, &lane->sheets);
+    return export_graph_read(&job->graph, part, lane->arena, &lane->batches);
 }
 
 static bool read_shard(void *data, size_t index, int thread) {
     (void)thread;
     const ExportJob *job = data;
     const Context *context = job->context;
-    Lane *lane = &job->lanes[index];
+    ExportLane *lane = &job->lanes[index];
     size_t shard = (job->first + index) * (size_t)context->ranks + (size_t)context->rank;
     VECTOR_EACH(part, &job->graph.snapshot->shards[KIND_VERTEX][shard].added) {
-        TRY(export_graph_read(&job->graph, part, lane->arena, &lane->sheets));
+        TRY(export_graph_read(&job->graph, part, lane->arena, &lane->batches));
     }
     lane->incident.shard = (uint32_t)shard;
     return incident_edges_read(&job->graph, job->in_edges, lane->arena, &lane->incident);
 }
 
 static bool read_wave(ExportJob *job, Task *read) {
-    for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
+    for (ExportLane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
         TRY(lane->arena = arena_child(job->wave));
-        lane->sheets = (Sheets){0};
+        lane->batches = (ExportBatches){0};
         lane->incident = (IncidentEdges){0};
-        lane->sheet = 0;
+        lane->batch = 0;
     }
     TRY(threads_run(job->context, job->busy, read, job));
 
-    Sheets edges = {0};
-    for (Lane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
-        const Sheets *out =
-            job->kind == KIND_EDGE ? &lane->sheets : &lane->incident.at[END_SOURCE].sheets;
-        VECTOR_EACH(sheet, out) {
-            TRY(VECTOR_PUSH(job->wave, &edges, *sheet));
+    ExportBatches edges = {0};
+    for (ExportLane *lane = job->lanes; lane < job->lanes + job->busy; lane++) {
+        const ExportBatches *out =
+            job->kind == KIND_EDGE ? &lane->batches : &lane->incident.at[END_SOURCE].batches;
+        VECTOR_EACH(batch, out) {
+            TRY(VECTOR_PUSH(job->wave, &edges, *batch));
         }
     }
     return export_graph_resolve(&job->graph, job->wave, &edges);
@@ -203,15 +203,15 @@ static bool write_with_edges(ExportJob *job) {
 }
 
 static bool begin_file(ExportJob *job, OutputFile file, ElementKind kind) {
-    Page *page = &job->lanes->page;
-    TRY(!job->writer->add_header || job->writer->add_header(page, kind));
+    WriteBuffer *out = &job->lanes->out;
+    TRY(!job->writer->add_header || job->writer->add_header(out, kind));
     if (job->writer->writes_cells) {
-        TRY(job->table = table_output_begin(job->arena, job->output, file, &page->cells,
-                                            kind == KIND_EDGE && page->all_undirected));
+        TRY(job->table = table_output_begin(job->arena, job->output, file, &out->cells,
+                                            kind == KIND_EDGE && out->all_undirected));
     } else {
-        TRY(output_begin(job->output, file, buffer_text(&page->text)));
+        TRY(output_begin(job->output, file, buffer_text(&out->text)));
     }
-    page->text.count = page->cells.count = 0;
+    out->text.count = out->cells.count = 0;
     return true;
 }
 
@@ -245,29 +245,30 @@ static bool open_lanes(ExportJob *job) {
     bool all_undirected =
         schema_find_direction(manifest, true) && !schema_find_direction(manifest, false);
     TRY(ALLOCATE_ZEROED(job->arena, job->lanes, (size_t)job->context->threads) &&
-        ALLOCATE(job->arena, job->pages, (size_t)job->context->threads));
-    for (Lane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
+        ALLOCATE(job->arena, job->buffers, (size_t)job->context->threads));
+    for (ExportLane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
         Arena *arena;
         TRY(arena = arena_child(job->arena));
-        lane->page = (Page){job->state, job->graph.keys, {arena}, .scratch = arena_child(arena)};
-        lane->page.all_undirected = all_undirected;
-        lane->page.property_id_bits = schema_property_id_bits(manifest);
+        lane->out =
+            (WriteBuffer){job->state, job->graph.keys, {arena}, .scratch = arena_child(arena)};
+        lane->out.all_undirected = all_undirected;
+        lane->out.property_id_bits = schema_property_id_bits(manifest);
         lane->compressed.arena = arena;
-        job->pages[lane - job->lanes] = &lane->page;
-        TRY(lane->page.scratch && losses_open(arena, job->graph.keys, &lane->page.losses));
+        job->buffers[lane - job->lanes] = &lane->out;
+        TRY(lane->out.scratch && losses_open(arena, job->graph.keys, &lane->out.losses));
     }
     return true;
 }
 
 static bool sum_up(ExportJob *job, ExportCounts *counts) {
-    Page *first = &job->lanes->page;
+    WriteBuffer *first = &job->lanes->out;
     *counts = (ExportCounts){0};
-    for (Lane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
+    for (ExportLane *lane = job->lanes; lane < job->lanes + job->context->threads; lane++) {
         for (int kind = 0; kind < ELEMENT_KINDS; kind++) {
-            counts->elements[kind] += lane->page.written[kind];
+            counts->elements[kind] += lane->out.written[kind];
         }
-        if (&lane->page != first) {
-            losses_merge(&first->losses, &lane->page.losses);
+        if (&lane->out != first) {
+            losses_merge(&first->losses, &lane->out.losses);
         }
     }
     const Label *undirected = schema_find_direction(job->graph.snapshot->manifest, true);
@@ -283,8 +284,8 @@ static bool sum_up(ExportJob *job, ExportCounts *counts) {
            losses_report(job->arena, &first->losses, job->writer->name);
 }
 
-static bool write_graph(Arena *parent, Output *output, const Writer *writer, ExportGraph graph,
-                        ExportCounts *counts) {
+static bool write_graph(Arena *parent, ExportOutput *output, const Writer *writer,
+                        ExportGraph graph, ExportCounts *counts) {
     ExportJob job = {arena_child(parent), arena_context(parent), writer, .graph = graph,
                      .output = output};
     job.graph.skips_generated_edge_ids = writer->bare_edges;
@@ -301,7 +302,7 @@ static bool write_graph(Arena *parent, Output *output, const Writer *writer, Exp
 bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *writer, const char *path,
                      ExportCounts *counts) {
     Arena *scratch;
-    Output *output;
+    ExportOutput *output;
     TRY(table_output_check(arena_context(arena), writer, path));
     TRY((scratch = arena_child(arena)) &&
         (output = output_open(scratch, path, writer->endings[0], writer->splits_kinds)));
@@ -315,7 +316,7 @@ bool export_snapshot(Arena *arena, const Snapshot *snapshot, const Writer *write
 bool export_changes(Arena *arena, const Snapshot *earlier, const Snapshot *later,
                     const Writer *writer, const char *path, ExportCounts *written,
                     ExportCounts *removed) {
-    Output *output;
+    ExportOutput *output;
     bool needs_slash = !writer->splits_kinds && strcmp(path, "-") != 0 &&
                        !text_ends_with(text_of(path), text_of("/"));
     TRY(table_output_check(arena_context(arena), writer, path));

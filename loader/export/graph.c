@@ -23,22 +23,22 @@ bool export_graph_list(Arena *arena, ExportGraph *graph) {
 }
 
 /* An edge whose source is gone must not touch its target, and so is made a loop. */
-static bool prepare_edges(const ExportGraph *graph, Sheet *sheet) {
-    Uuid *targets = rows_words(&sheet->rows, FACET_TARGET);
-    sheet->homes = rows_words(&sheet->rows, FACET_SOURCE);
-    sheet->far_end = END_TARGET;
-    for (size_t row = 0; row < sheet->rows.count; row++) {
-        if (vertex_ids_get(graph->ids, sheet->homes[row]).type == VALUE_ABSENT) {
-            targets[row] = sheet->homes[row];
+static bool prepare_edges(const ExportGraph *graph, ExportBatch *batch) {
+    Uuid *targets = rows_words(&batch->rows, FACET_TARGET);
+    batch->local_uuids = rows_words(&batch->rows, FACET_SOURCE);
+    batch->far_end = END_TARGET;
+    for (size_t row = 0; row < batch->rows.count; row++) {
+        if (vertex_ids_get(graph->ids, batch->local_uuids[row]).type == VALUE_ABSENT) {
+            targets[row] = batch->local_uuids[row];
         }
     }
-    return ALLOCATE(sheet->rows.arena, sheet->far_ids, sheet->rows.count);
+    return ALLOCATE(batch->rows.arena, batch->far_ids, batch->rows.count);
 }
 
 static bool read_changes(const ExportGraph *graph, const Part *part, Wanted wanted, Rows *rows,
                          uint64_t **changed) {
     bool keeps_all = graph->keeps_vertices && part->stored->kind == KIND_VERTEX;
-    wanted.all_keys = !changes_spare(graph->snapshot, graph->other, part);
+    wanted.all_keys = !changes_part_is_same(graph->snapshot, graph->other, part);
     if (!wanted.all_keys && !keeps_all) {
         return true;
     }
@@ -59,39 +59,40 @@ static bool read_changes(const ExportGraph *graph, const Part *part, Wanted want
     return true;
 }
 
-bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena, Sheets *sheets) {
+bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena,
+                       ExportBatches *batches) {
     ElementKind kind = (ElementKind)part->stored->kind;
     Wanted wanted = WANT_EVERYTHING;
     wanted.ids = kind == KIND_VERTEX || !graph->skips_generated_edge_ids ||
                  segment_part_has_ids(part->stored);
     Rows rows = rows_empty(arena);
-    Sheet sheet;
+    ExportBatch batch;
     uint64_t *changed = NULL;
     TRY(graph->other ? read_changes(graph, part, wanted, &rows, &changed)
                      : snapshot_read(graph->snapshot, part, &wanted, arena, &rows));
     if (!rows.count) {
         return true;
     }
-    TRY(sheet_open(&graph->keys[kind], part->label->name, rows, &sheet));
+    TRY(export_batch_open(&graph->keys[kind], part->label->name, rows, &batch));
 
     /* Places become uuids, which mean the same in any shard. */
     uint64_t *places = rows_words(&rows, FACET_PLACE);
     for (size_t row = 0; row < rows.count; row++) {
         places[row] = uuid_of(graph->snapshot->sharding, part->stored->shard, places[row]);
     }
-    sheet.homes = places;
-    sheet.changed = changed;
-    return (kind == KIND_VERTEX || prepare_edges(graph, &sheet)) &&
-           VECTOR_PUSH(arena, sheets, sheet);
+    batch.local_uuids = places;
+    batch.changed = changed;
+    return (kind == KIND_VERTEX || prepare_edges(graph, &batch)) &&
+           VECTOR_PUSH(arena, batches, batch);
 }
 
-bool export_graph_resolve(const ExportGraph *graph, Arena *arena, const Sheets *sheets) {
+bool export_graph_resolve(const ExportGraph *graph, Arena *arena, const ExportBatches *batches) {
     IdQuery *queries;
-    TRY(ALLOCATE(arena, queries, sheets->count));
-    for (size_t i = 0; i < sheets->count; i++) {
-        const Sheet *sheet = &sheets->items[i];
+    TRY(ALLOCATE(arena, queries, batches->count));
+    for (size_t i = 0; i < batches->count; i++) {
+        const ExportBatch *batch = &batches->items[i];
         queries[i] =
-            (IdQuery){rows_words(&sheet->rows, FACET_TARGET), sheet->rows.count, sheet->far_ids};
+            (IdQuery){rows_words(&batch->rows, FACET_TARGET), batch->rows.count, batch->far_ids};
     }
-    return vertex_ids_resolve(graph->ids, arena, queries, sheets->count);
+    return vertex_ids_resolve(graph->ids, arena, queries, batches->count);
 }

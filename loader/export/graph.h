@@ -2,7 +2,7 @@
  * write (see shard_writer). */
 #pragma once
 
-#include "loader/export/sheet.h"
+#include "loader/export/batch.h"
 #include "loader/export/vertex_ids.h"
 
 typedef struct ExportGraph {
@@ -22,9 +22,11 @@ typedef struct ExportGraph {
 /* Local. Fills in the keys and parts of a graph that has its snapshot. */
 MUST_CHECK bool export_graph_list(Arena *arena, ExportGraph *graph);
 
-/* Local, from any thread. Adds a part to `sheets`. Edges have room for the ids of their targets. */
+/* Local, from any thread. Adds a part to `batches`. Edges have room for the ids of their targets.
+ */
 MUST_CHECK bool export_graph_read(const ExportGraph *graph, const Part *part, Arena *arena,
-                                  Sheets *sheets);
+                                  ExportBatches *batches);
 
-/* Collective. Fills in the ids of the targets of all edges in `sheets`, which lie in `arena`. */
-MUST_CHECK bool export_graph_resolve(const ExportGraph *graph, Arena *arena, const Sheets *sheets);
+/* Collective. Fills in the ids of the targets of all edges in `batches`, which lie in `arena`. */
+MUST_CHECK bool export_graph_resolve(const ExportGraph *graph, Arena *arena,
+                                     const ExportBatches *batches);

@@ -38,21 +38,21 @@ typedef struct Delivery {
 } Delivery;
 
 /* The copies carry the id of their source in place of its uuid. */
-static bool send_sheet(const Delivery *delivery, Sheet *sheet) {
-    Rows *rows = &sheet->rows;
+static bool send_batch(const Delivery *delivery, ExportBatch *batch) {
+    Rows *rows = &batch->rows;
     const Uuid *targets = rows_words(rows, FACET_TARGET);
     Column sources = column_empty(rows->arena);
     uint32_t *shards;
     TRY(ALLOCATE(rows->arena, shards, rows->count));
     for (size_t row = 0; row < rows->count; row++) {
-        Value source = vertex_ids_get(delivery->graph->ids, sheet->homes[row]);
+        Value source = vertex_ids_get(delivery->graph->ids, batch->local_uuids[row]);
         uint32_t shard = uuid_shard(delivery->graph->snapshot->sharding, targets[row]);
         bool due = shard >= delivery->first_shard && shard < delivery->end_shard;
         shards[row] = due && source.type != VALUE_ABSENT ? shard : NOT_FOUND;
         TRY(column_put(&sources, row, source));
     }
     *rows_find(rows, FACET_SOURCE, "") = sources;
-    return shuffle_add(delivery->shuffle, sheet->label, rows, shards);
+    return shuffle_add(delivery->shuffle, batch->label, rows, shards);
 }
 
 static bool send_part(void *job, size_t index, int thread) {
@@ -60,10 +60,10 @@ static bool send_part(void *job, size_t index, int thread) {
     const Delivery *delivery = job;
     const Part *part = &delivery->graph->parts[KIND_EDGE].items[delivery->first_part + index];
     Arena *scratch;
-    Sheets sheets = {0};
+    ExportBatches batches = {0};
     TRY((scratch = arena_child(delivery->arena)) &&
-        export_graph_read(delivery->graph, part, scratch, &sheets));
-    TRY(!sheets.count || send_sheet(delivery, sheets.items));
+        export_graph_read(delivery->graph, part, scratch, &batches));
+    TRY(!batches.count || send_batch(delivery, batches.items));
     arena_close(scratch);
     return true;
 }
@@ -84,67 +84,69 @@ bool incident_edges_deliver(const ExportGraph *graph, Arena *arena, Shuffle *shu
 }
 
 static int order_by_label(const void *a, const void *b) {
-    const Sheet *first = a;
-    const Sheet *second = b;
+    const ExportBatch *first = a;
+    const ExportBatch *second = b;
     int order = strcmp(first->label, second->label);
     return order ? order
                  : COMPARE(*rows_words(&first->rows, FACET_PLACE),
                            *rows_words(&second->rows, FACET_PLACE));
 }
 
-static bool read_out_edges(const ExportGraph *graph, uint32_t shard, Arena *arena, Sheets *sheets) {
+static bool read_out_edges(const ExportGraph *graph, uint32_t shard, Arena *arena,
+                           ExportBatches *batches) {
     VECTOR_EACH(part, &graph->snapshot->shards[KIND_EDGE][shard].added) {
-        TRY(export_graph_read(graph, part, arena, sheets));
+        TRY(export_graph_read(graph, part, arena, batches));
     }
-    if (sheets->count) {
-        qsort(sheets->items, sheets->count, sizeof(Sheet), order_by_label);
+    if (batches->count) {
+        qsort(batches->items, batches->count, sizeof(ExportBatch), order_by_label);
     }
     return true;
 }
 
 static bool take_in_edges(const ExportGraph *graph, Shuffle *shuffle, uint32_t shard, Arena *arena,
-                          Sheets *sheets) {
+                          ExportBatches *batches) {
     ShardRows taken;
     TRY(shuffle_take(shuffle, shard, arena, &taken));
     VECTOR_EACH(labelled, &taken) {
-        Sheet sheet;
-        TRY(sheet_open(&graph->keys[KIND_EDGE], labelled->label, labelled->rows, &sheet));
-        TRY(ALLOCATE(arena, sheet.far_ids, sheet.rows.count));
-        sheet.homes = rows_words(&sheet.rows, FACET_TARGET);
-        sheet.far_end = END_SOURCE;
-        const Column *sources = rows_find(&sheet.rows, FACET_SOURCE, "");
-        for (size_t row = 0; row < sheet.rows.count; row++) {
-            TRY(column_get(sources, row, arena, &sheet.far_ids[row]));
+        ExportBatch batch;
+        TRY(export_batch_open(&graph->keys[KIND_EDGE], labelled->label, labelled->rows, &batch));
+        TRY(ALLOCATE(arena, batch.far_ids, batch.rows.count));
+        batch.local_uuids = rows_words(&batch.rows, FACET_TARGET);
+        batch.far_end = END_SOURCE;
+        const Column *sources = rows_find(&batch.rows, FACET_SOURCE, "");
+        for (size_t row = 0; row < batch.rows.count; row++) {
+            TRY(column_get(sources, row, arena, &batch.far_ids[row]));
         }
-        TRY(VECTOR_PUSH(arena, sheets, sheet));
+        TRY(VECTOR_PUSH(arena, batches, batch));
     }
     return true;
 }
 
 /* A counting sort by place. Each sheet is taken in the order of its edges' uuids, which it uses up,
  * so that a vertex's line does not depend on the order in which they arrived. */
-static bool index_edges(Sharding sharding, uint64_t places, Arena *arena, Incidence *incidence) {
+static bool index_edges(Sharding sharding, uint64_t places, Arena *arena,
+                        EdgesByVertex *by_vertex) {
     uint64_t *starts;
-    TRY(incidence->starts = ALLOCATE_ZEROED(arena, starts, places + 3));
-    VECTOR_EACH(sheet, &incidence->sheets) {
-        for (size_t row = 0; row < sheet->rows.count; row++) {
-            starts[SMALLER(uuid_place(sharding, sheet->homes[row]), places) + 2]++;
+    TRY(by_vertex->starts = ALLOCATE_ZEROED(arena, starts, places + 3));
+    VECTOR_EACH(batch, &by_vertex->batches) {
+        for (size_t row = 0; row < batch->rows.count; row++) {
+            starts[SMALLER(uuid_place(sharding, batch->local_uuids[row]), places) + 2]++;
         }
     }
     for (uint64_t place = 0; place <= places; place++) {
         starts[place + 2] += starts[place + 1];
     }
 
-    TRY(ALLOCATE(arena, incidence->edge_rows, starts[places + 2]));
-    for (uint32_t number = 0; number < incidence->sheets.count; number++) {
-        const Sheet *sheet = &incidence->sheets.items[number];
+    TRY(ALLOCATE(arena, by_vertex->edge_rows, starts[places + 2]));
+    for (uint32_t number = 0; number < by_vertex->batches.count; number++) {
+        const ExportBatch *batch = &by_vertex->batches.items[number];
         uint32_t *order;
-        TRY(order = sort_identity(arena, sheet->rows.count));
-        TRY(sheet->far_end == END_TARGET ||
-            sort_keys(arena, rows_words(&sheet->rows, FACET_PLACE), order, sheet->rows.count));
-        for (size_t i = 0; i < sheet->rows.count; i++) {
-            uint64_t place = SMALLER(uuid_place(sharding, sheet->homes[order[i]]), places);
-            incidence->edge_rows[starts[place + 1]++] = (EdgeRow){number, order[i]};
+        TRY(order = sort_identity(arena, batch->rows.count));
+        TRY(batch->far_end == END_TARGET ||
+            sort_keys(arena, rows_words(&batch->rows, FACET_PLACE), order, batch->rows.count));
+        for (size_t i = 0; i < batch->rows.count; i++) {
+            uint64_t place = SMALLER(uuid_place(sharding, batch->local_uuids[order[i]]), places);
+            by_vertex->edge_rows[starts[place + 1]++] = (EdgeRow){number, order[i]};
         }
         arena_release(order);
     }
@@ -155,16 +157,16 @@ bool incident_edges_read(const ExportGraph *graph, Shuffle *shuffle, Arena *aren
                          IncidentEdges *incident) {
     Sharding sharding = graph->snapshot->sharding;
     uint64_t places = graph->ids->shards[incident->shard].places;
-    return read_out_edges(graph, incident->shard, arena, &incident->at[END_SOURCE].sheets) &&
+    return read_out_edges(graph, incident->shard, arena, &incident->at[END_SOURCE].batches) &&
            take_in_edges(graph, shuffle, incident->shard, arena,
-                         &incident->at[END_TARGET].sheets) &&
+                         &incident->at[END_TARGET].batches) &&
            index_edges(sharding, places, arena, &incident->at[END_SOURCE]) &&
            index_edges(sharding, places, arena, &incident->at[END_TARGET]);
 }
 
 EdgeRows incident_edges_at(const IncidentEdges *incident, EdgeEnd end, uint64_t place) {
-    const Incidence *incidence = &incident->at[end];
-    uint64_t start = incidence->starts[place];
-    return (EdgeRows){incidence->sheets.items, incidence->edge_rows + start,
-                      incidence->starts[place + 1] - start};
+    const EdgesByVertex *by_vertex = &incident->at[end];
+    uint64_t start = by_vertex->starts[place];
+    return (EdgeRows){by_vertex->batches.items, by_vertex->edge_rows + start,
+                      by_vertex->starts[place + 1] - start};
 }

@@ -6,27 +6,27 @@
 #include "store/shuffle.h"
 
 typedef struct EdgeRow {
-    uint32_t sheet;
+    uint32_t batch;
     uint32_t row;
 } EdgeRow;
 
 /* The edges that have one end at one vertex, in the order of their labels. */
 typedef struct EdgeRows {
-    const Sheet *sheets;
+    const ExportBatch *batches;
     const EdgeRow *items;
     size_t count;
 } EdgeRows;
 
 /* The same for all vertices of a shard. */
-typedef struct Incidence {
-    Sheets sheets;
+typedef struct EdgesByVertex {
+    ExportBatches batches;
     uint64_t *starts; /* By place. */
     EdgeRow *edge_rows;
-} Incidence;
+} EdgesByVertex;
 
 typedef struct IncidentEdges {
     uint32_t shard;
-    Incidence at[EDGE_ENDS]; /* By the end that lies here. */
+    EdgesByVertex at[EDGE_ENDS]; /* By the end that lies here. */
 } IncidentEdges;
 
 /* Collective. How many shards, counted from any multiple of the number of ranks, can receive their

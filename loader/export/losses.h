@@ -1,7 +1,7 @@
 /* What a format cannot hold, counted by key so that the user can be told. */
 #pragma once
 
-#include "loader/export/sheet.h"
+#include "loader/export/batch.h"
 
 typedef enum Loss {
     LOSS_EDGE, /* Its ends cannot be spelled. */

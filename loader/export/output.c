@@ -18,7 +18,7 @@
 static const char *const STEMS[OUTPUT_FILES] = {
     "part", "vertices", "edges", DELETIONS_STEM "-vertices", DELETIONS_STEM "-edges"};
 
-struct Output {
+struct ExportOutput {
     Arena *arena;
     const char *path; /* As the user gave it. */
     const char *ending;
@@ -37,7 +37,7 @@ struct Output {
 /* part-00003.json.gz, say, or vertices.csv in the company of edges.csv. Tables in Parquet or Arrow
  * replace only their like, and are replaced only by their like, since one is often made from the
  * other and kept beside it. */
-static bool is_exported_file(const Output *output, const char *path) {
+static bool is_exported_file(const ExportOutput *output, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     struct stat status;
     for (size_t i = 0; i < LENGTH(STEMS); i++) {
@@ -59,7 +59,7 @@ static bool is_exported_file(const Output *output, const char *path) {
 }
 
 /* A folder is swapped whole, so it may hold nothing but an earlier export. */
-static bool check_replaceable(const Output *output) {
+static bool check_replaceable(const ExportOutput *output) {
     Context *context = arena_context(output->arena);
     const char **paths;
     size_t count;
@@ -75,20 +75,21 @@ static bool check_replaceable(const Output *output) {
     return true;
 }
 
-static bool check_movable(const Output *output, const struct stat *folder, const char *parent) {
+static bool check_movable(const ExportOutput *output, const struct stat *folder,
+                          const char *parent) {
     struct stat above;
     struct stat current;
     bool mounted = stat(parent, &above) == 0 && above.st_dev != folder->st_dev;
-    bool inhabited = stat(".", &current) == 0 && current.st_dev == folder->st_dev &&
-                     current.st_ino == folder->st_ino;
-    return !(mounted || inhabited) ||
+    bool is_current = stat(".", &current) == 0 && current.st_dev == folder->st_dev &&
+                      current.st_ino == folder->st_ino;
+    return !(mounted || is_current) ||
            fail(arena_context(output->arena), ERROR_INVALID,
                 "the export would replace %s, which is %s; name a new folder inside it",
                 output->path, mounted ? "a mount point" : "the current folder");
 }
 
 /* On rank 0. `existing` is NULL if nothing has the name yet. */
-static bool make_hidden_folder(Output *output, const struct stat *existing) {
+static bool make_hidden_folder(ExportOutput *output, const struct stat *existing) {
     Arena *arena = output->arena;
     Context *context = arena_context(arena);
     if (existing && !S_ISDIR(existing->st_mode)) {
@@ -113,7 +114,7 @@ static bool make_hidden_folder(Output *output, const struct stat *existing) {
     return true;
 }
 
-static bool open_target(Output *output, bool several_files) {
+static bool open_target(ExportOutput *output, bool several_files) {
     Arena *arena = output->arena;
     Context *context = arena_context(arena);
     if (strcmp(output->path, "-") == 0) {
@@ -138,26 +139,26 @@ static bool open_target(Output *output, bool several_files) {
     return cluster_broadcast(arena, 0, &hidden) && (output->hidden = arena_copy(arena, hidden));
 }
 
-Output *output_open(Arena *arena, const char *path, const char *ending, bool several_files) {
+ExportOutput *output_open(Arena *arena, const char *path, const char *ending, bool several_files) {
     Text name = path_without_slashes(path);
-    Output *output;
+    ExportOutput *output;
     if (!ALLOCATE(arena, output, 1)) {
         return NULL;
     }
-    *output = (Output){arena, path, ending, compressor_of(name), .header = {arena}};
+    *output = (ExportOutput){arena, path, ending, compressor_of(name), .header = {arena}};
     return open_target(output, several_files) ? output : NULL;
 }
 
-Compressor output_compressor(const Output *output) {
+Compressor output_compressor(const ExportOutput *output) {
     return output->compressor;
 }
 
 /* What only rank 0 adds to a shared file. */
-static Text from_rank_0(const Output *output, const Buffer *bytes) {
+static Text from_rank_0(const ExportOutput *output, const Buffer *bytes) {
     return arena_context(output->arena)->rank == 0 ? buffer_text(bytes) : text_of("");
 }
 
-bool output_place(const Output *output, OutputFile file, OutputPlace *place) {
+bool output_place(const ExportOutput *output, OutputFile file, OutputPlace *place) {
     Arena *arena = output->arena;
     const char *ending =
         file >= FILE_OF_DELETED_VERTICES ? NEPTUNE_CSV_WRITER.endings[0] : output->ending;
@@ -169,7 +170,7 @@ bool output_place(const Output *output, OutputFile file, OutputPlace *place) {
                                        ending, compressor_ending(output->compressor)));
 }
 
-bool output_begin(Output *output, OutputFile file, Text header) {
+bool output_begin(ExportOutput *output, OutputFile file, Text header) {
     OutputPlace place = {0};
     output->header.count = 0;
     TRY(compressor_add(output->compressor, &output->header, header) &&
@@ -183,13 +184,13 @@ bool output_begin(Output *output, OutputFile file, Text header) {
     return atomic_file_append(output->atomic_file, from_rank_0(output, &output->header));
 }
 
-static bool start_part(Output *output) {
+static bool start_part(ExportOutput *output) {
     TRY(output->part = file_open(output->arena, output->part_path, O_WRONLY | O_CREAT | O_EXCL));
     output->part->path = output->path;
     return file_write(output->part, buffer_text(&output->header));
 }
 
-bool output_append(Output *output, Text bytes) {
+bool output_append(ExportOutput *output, Text bytes) {
     if (!output->in_parts) {
         return atomic_file_append(output->atomic_file, bytes);
     }
@@ -197,7 +198,7 @@ bool output_append(Output *output, Text bytes) {
            ((output->part || start_part(output)) && file_write(output->part, bytes));
 }
 
-bool output_end(Output *output, Text footer) {
+bool output_end(ExportOutput *output, Text footer) {
     Context *context = arena_context(output->arena);
     Buffer closing = {output->arena};
     TRY(!footer.length || compressor_add(output->compressor, &closing, footer));
@@ -213,7 +214,7 @@ bool output_end(Output *output, Text footer) {
 }
 
 /* An earlier export steps aside first, so that the folder never holds a mixture. */
-static bool swap_folder(Output *output) {
+static bool swap_folder(ExportOutput *output) {
     Context *context = arena_context(output->arena);
     if (rename(output->hidden, output->folder) == 0) {
         return true;
@@ -235,7 +236,7 @@ static bool swap_folder(Output *output) {
     return true;
 }
 
-bool output_publish(Output *output) {
+bool output_publish(ExportOutput *output) {
     Context *context = arena_context(output->arena);
     if (!output->hidden) {
         return atomic_file_publish(output->atomic_file);

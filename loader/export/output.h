@@ -4,15 +4,15 @@
 
 #include "loader/export/compression.h"
 
-typedef struct Output Output;
+typedef struct ExportOutput ExportOutput;
 
 /* A path that ends with a slash or names a folder gets parts, and "-" is stdout. `ending` is that
  * of the files in a folder. Fails now if the path cannot be written. */
-MUST_CHECK Output *output_open(Arena *arena, const char *path, const char *ending,
-                               bool several_files);
+MUST_CHECK ExportOutput *output_open(Arena *arena, const char *path, const char *ending,
+                                     bool several_files);
 
 /* Local. What the bytes that are appended must have been through. */
-Compressor output_compressor(const Output *output);
+Compressor output_compressor(const ExportOutput *output);
 
 typedef enum OutputFile {
     FILE_OF_GRAPH,
@@ -24,9 +24,9 @@ typedef enum OutputFile {
 } OutputFile;
 
 /* The header and the footer are plain text, and each part gets its own. */
-MUST_CHECK bool output_begin(Output *output, OutputFile file, Text header);
-MUST_CHECK bool output_append(Output *output, Text bytes);
-MUST_CHECK bool output_end(Output *output, Text footer);
+MUST_CHECK bool output_begin(ExportOutput *output, OutputFile file, Text header);
+MUST_CHECK bool output_append(ExportOutput *output, Text bytes);
+MUST_CHECK bool output_end(ExportOutput *output, Text footer);
 
 /* Where a file lies until the folder is published. */
 typedef struct OutputPlace {
@@ -37,6 +37,6 @@ typedef struct OutputPlace {
 } OutputPlace;
 
 /* Local. In place of those three, for a file of a folder that the caller writes and syncs. */
-MUST_CHECK bool output_place(const Output *output, OutputFile file, OutputPlace *place);
+MUST_CHECK bool output_place(const ExportOutput *output, OutputFile file, OutputPlace *place);
 
-MUST_CHECK bool output_publish(Output *output);
+MUST_CHECK bool output_publish(ExportOutput *output);

@@ -26,7 +26,8 @@ bool table_output_check(Context *context, const Writer *writer, const char *path
     return context->rank != 0 || arrow_files_get(context, path);
 }
 
-static bool begin_table(TableOutput *table, Output *output, OutputFile file, const Values *names) {
+static bool begin_table(TableOutput *table, ExportOutput *output, OutputFile file,
+                        const Values *names) {
     Arena *arena = table->arena;
     OutputPlace place;
     ChunkStore *store;
@@ -42,8 +43,8 @@ static bool begin_table(TableOutput *table, Output *output, OutputFile file, con
            table->collector->sink.begin(table->collector, columns, names->count);
 }
 
-TableOutput *table_output_begin(Arena *arena, Output *output, OutputFile file, const Values *names,
-                                bool is_undirected) {
+TableOutput *table_output_begin(Arena *arena, ExportOutput *output, OutputFile file,
+                                const Values *names, bool is_undirected) {
     TableOutput *table;
     if (!ALLOCATE(arena, table, 1)) {
         return NULL;
@@ -52,22 +53,22 @@ TableOutput *table_output_begin(Arena *arena, Output *output, OutputFile file, c
     return table->arena && begin_table(table, output, file, names) ? table : NULL;
 }
 
-typedef struct AddedPages {
-    Page *const *pages;
+typedef struct AddedBuffers {
+    WriteBuffer *const *buffers;
     size_t width;
-} AddedPages;
+} AddedBuffers;
 
 static bool make_piece(const void *closure, size_t index, Arena *scratch, ResultPiece *piece) {
-    const AddedPages *added = closure;
-    const Values *cells = &added->pages[index]->cells;
+    const AddedBuffers *added = closure;
+    const Values *cells = &added->buffers[index]->cells;
     return collector_transpose(scratch,
                                (ResultRows){cells->items, NULL, cells->count / added->width},
                                added->width, piece);
 }
 
-bool table_output_append(TableOutput *table, Page *const *pages, size_t count) {
+bool table_output_append(TableOutput *table, WriteBuffer *const *buffers, size_t count) {
     TableCollector *collector = table->collector;
-    AddedPages added = {pages, collector->table->names.count};
+    AddedBuffers added = {buffers, collector->table->names.count};
     return collector->sink.write_source(collector, (ResultSource){count, make_piece, &added});
 }
 

@@ -11,11 +11,11 @@ typedef struct TableOutput TableOutput;
 MUST_CHECK bool table_output_check(Context *context, const Writer *writer, const char *path);
 
 /* `names` are those of the columns. */
-MUST_CHECK TableOutput *table_output_begin(Arena *arena, Output *output, OutputFile file,
+MUST_CHECK TableOutput *table_output_begin(Arena *arena, ExportOutput *output, OutputFile file,
                                            const Values *names, bool is_undirected);
 
 /* Adds the cells of some pages. */
-MUST_CHECK bool table_output_append(TableOutput *table, Page *const *pages, size_t count);
+MUST_CHECK bool table_output_append(TableOutput *table, WriteBuffer *const *buffers, size_t count);
 
 /* Writes the file, and frees the table. */
 MUST_CHECK bool table_output_end(TableOutput *table);

@@ -63,21 +63,21 @@ bool vertex_ids_is_touched(const VertexIds *ids, Uuid uuid) {
 
 /* A letter is what one query asks of one rank, or the answer to that. A message between two ranks
  * is a letter for each query, so that threads can write and read them apart. */
-typedef struct Letter {
+typedef struct IdMessage {
     int rank;
     Text received;
     Buffer written;
-} Letter;
+} IdMessage;
 
-typedef VECTOR(Letter) Letters;
+typedef VECTOR(IdMessage) IdMessages;
 
 typedef struct Resolution {
     const VertexIds *ids;
     Arena *arena;
     const IdQuery *queries;
     size_t count;
-    Letters asked; /* By rank, then by query. */
-    Letters answered;
+    IdMessages asked; /* By rank, then by query. */
+    IdMessages answered;
     int *owners; /* By shard. */
 } Resolution;
 
@@ -97,8 +97,9 @@ static bool ask(void *job, size_t index, int thread) {
             query->ids[i] = vertex_ids_get(resolution->ids, uuid);
             vertex_ids_touch(resolution->ids, uuid);
         } else {
-            Letter *letter = &resolution->asked.items[(size_t)owner * resolution->count + index];
-            TRY(buffer_add_varint(&letter->written, uuid));
+            IdMessage *message =
+                &resolution->asked.items[(size_t)owner * resolution->count + index];
+            TRY(buffer_add_varint(&message->written, uuid));
         }
     }
     return true;
@@ -107,11 +108,11 @@ static bool ask(void *job, size_t index, int thread) {
 static bool answer(void *job, size_t index, int thread) {
     (void)thread;
     const Resolution *resolution = job;
-    Letter *letter = &resolution->answered.items[index];
-    for (Cursor cursor = {resolution->arena, letter->received}; cursor.rest.length;) {
+    IdMessage *message = &resolution->answered.items[index];
+    for (Cursor cursor = {resolution->arena, message->received}; cursor.rest.length;) {
         Uuid uuid;
         TRY(cursor_varint(&cursor, &uuid) &&
-            value_encode(&letter->written, vertex_ids_get(resolution->ids, uuid)));
+            value_encode(&message->written, vertex_ids_get(resolution->ids, uuid)));
         vertex_ids_touch(resolution->ids, uuid);
     }
     return true;
@@ -125,31 +126,32 @@ static bool take_answers(void *job, size_t index, int thread) {
     for (size_t i = 0; i < query->count; i++) {
         int owner = owner_of(resolution, query->uuids[i]);
         if (owner != rank) {
-            Letter *letter = &resolution->asked.items[(size_t)owner * resolution->count + index];
-            Cursor cursor = {resolution->arena, letter->received};
+            IdMessage *message =
+                &resolution->asked.items[(size_t)owner * resolution->count + index];
+            Cursor cursor = {resolution->arena, message->received};
             TRY(value_decode(&cursor, &query->ids[i]));
-            letter->received = cursor.rest;
+            message->received = cursor.rest;
         }
     }
     return true;
 }
 
 /* Collective. Sends what is written in `sent`, and lists what arrives, by rank and in order. */
-static bool post(Arena *arena, Letters *sent, Letters *arrived) {
+static bool exchange_messages(Arena *arena, IdMessages *sent, IdMessages *arrived) {
     int ranks = arena_context(arena)->ranks;
     Buffer *outgoing;
     Text *incoming;
     TRY(outgoing = buffers_open(arena, (size_t)ranks));
-    VECTOR_EACH(letter, sent) {
-        TRY(buffer_add_sized(&outgoing[letter->rank], buffer_text(&letter->written)));
-        buffer_release(&letter->written);
+    VECTOR_EACH(message, sent) {
+        TRY(buffer_add_sized(&outgoing[message->rank], buffer_text(&message->written)));
+        buffer_release(&message->written);
     }
     TRY(cluster_exchange_buffers(arena, outgoing, &incoming));
     arrived->count = 0;
     for (int rank = 0; rank < ranks; rank++) {
         for (Cursor cursor = {arena, incoming[rank]}; cursor.rest.length;) {
-            Letter letter = {rank, .written = {arena}};
-            TRY(cursor_sized(&cursor, &letter.received) && VECTOR_PUSH(arena, arrived, letter));
+            IdMessage message = {rank, .written = {arena}};
+            TRY(cursor_sized(&cursor, &message.received) && VECTOR_PUSH(arena, arrived, message));
         }
     }
     return true;
@@ -164,12 +166,13 @@ bool vertex_ids_resolve(const VertexIds *ids, Arena *arena, const IdQuery *queri
         resolution.owners[shard] = shard_writer(context, shard);
     }
     for (size_t i = 0; i < (size_t)context->ranks * count; i++) {
-        TRY(VECTOR_PUSH(arena, &resolution.asked, (Letter){(int)(i / count), .written = {arena}}));
+        TRY(VECTOR_PUSH(arena, &resolution.asked,
+                        (IdMessage){(int)(i / count), .written = {arena}}));
     }
     TRY(threads_run(context, count, ask, &resolution));
     return context->ranks == 1 ||
-           (post(arena, &resolution.asked, &resolution.answered) &&
+           (exchange_messages(arena, &resolution.asked, &resolution.answered) &&
             threads_run(context, resolution.answered.count, answer, &resolution) &&
-            post(arena, &resolution.answered, &resolution.asked) &&
+            exchange_messages(arena, &resolution.answered, &resolution.asked) &&
             threads_run(context, count, take_answers, &resolution));
 }

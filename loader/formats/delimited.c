@@ -64,7 +64,8 @@ static bool undouble_quotes(Arena *arena, Text *text) {
 }
 
 /* Moves `*at` from an opening quote to the end of the cell. */
-static bool take_quoted(Row *row, const char **at, const char *end, char separator, Cell *cell) {
+static bool take_quoted(DelimitedRow *row, const char **at, const char *end, char separator,
+                        DelimitedCell *cell) {
     const char *start = *at + 1;
     const char *quote = memchr(start, '"', (size_t)(end - start));
     bool has_doubled = false;
@@ -76,7 +77,7 @@ static bool take_quoted(Row *row, const char **at, const char *end, char separat
         row->problem = OPEN_QUOTE;
         return true;
     }
-    *cell = (Cell){{start, (size_t)(quote - start)}, true};
+    *cell = (DelimitedCell){{start, (size_t)(quote - start)}, true};
     *at = separator == ' ' ? quote + 1 : skip_blanks(quote + 1, end, separator);
     row->lines += lines_count(cell->text, cell->text.length);
     if (!ends_cell(*at, end, separator)) {
@@ -86,7 +87,7 @@ static bool take_quoted(Row *row, const char **at, const char *end, char separat
 }
 
 /* An escape stays before a byte that needs none, so that \N and \; keep their meanings. */
-static bool unescape(const Row *row, char separator, Cell *cell) {
+static bool unescape(const DelimitedRow *row, char separator, DelimitedCell *cell) {
     Text text = cell->text;
     char *copy;
     TRY(ALLOCATE(row->arena, copy, text.length));
@@ -101,7 +102,8 @@ static bool unescape(const Row *row, char separator, Cell *cell) {
 }
 
 /* Moves `*at` over a cell of a file that has an escape. Doubled quotes count there too. */
-static bool take_escaped(Row *row, const char **at, const char *end, char separator, Cell *cell) {
+static bool take_escaped(DelimitedRow *row, const char **at, const char *end, char separator,
+                         DelimitedCell *cell) {
     cell->quoted = *at < end && **at == '"';
     const char *start = cell->quoted ? *at + 1 : cell->text.data;
     const char *next = *at + cell->quoted;
@@ -132,8 +134,8 @@ static bool take_escaped(Row *row, const char **at, const char *end, char separa
     return !has_escapes || unescape(row, separator, cell);
 }
 
-static bool take_cell(Row *row, const char **at, const char *end, char separator) {
-    Cell cell = {{*at, 0}};
+static bool take_cell(DelimitedRow *row, const char **at, const char *end, char separator) {
+    DelimitedCell cell = {{*at, 0}};
     const char *next = skip_blanks(*at, end, separator);
     if (row->escape) {
         TRY(take_escaped(row, &next, end, separator, &cell));
@@ -152,7 +154,7 @@ static bool take_cell(Row *row, const char **at, const char *end, char separator
 }
 
 /* Ends a row that has a problem where the splitting of the file would. */
-static void skip_row(Row *row, Text *text, char separator) {
+static void skip_row(DelimitedRow *row, Text *text, char separator) {
     size_t end = 0;
     Quoting state = QUOTING_MAY_OPEN;
     record_find_end(*text, true, (Delimiters){separator, row->escape}, &end, &state);
@@ -164,7 +166,7 @@ static void skip_row(Row *row, Text *text, char separator) {
     *text = text_from(*text, end);
 }
 
-bool row_take(Row *row, Text *text, char separator) {
+bool row_take(DelimitedRow *row, Text *text, char separator) {
     const char *end = text->data + text->length;
     const char *at = separator == ' ' ? skip_blanks(text->data, end, ' ') : text->data;
     row->cells.count = 0;
@@ -187,7 +189,7 @@ bool row_take(Row *row, Text *text, char separator) {
     return true;
 }
 
-size_t row_width(const Row *row) {
+size_t row_width(const DelimitedRow *row) {
     size_t width = row->cells.count;
     while (width && cell_text(row->cells.items[width - 1]).length == 0) {
         width--;
@@ -195,7 +197,7 @@ size_t row_width(const Row *row) {
     return width;
 }
 
-void row_check_encoding(Row *row) {
+void row_check_encoding(DelimitedRow *row) {
     if (text_valid_length(row->text) < row->text.length) {
         row->problem = INVALID_TEXT;
     }

@@ -7,33 +7,33 @@
     "the text is not valid UTF-8; if it is in another encoding, name that, as in --encoding " \
     "windows-1252"
 
-typedef struct Cell {
+typedef struct DelimitedCell {
     Text text; /* Without its quotes; if it had none, with the spaces around it. */
     bool quoted;
-} Cell;
+} DelimitedCell;
 
-/* Begin with `Row row = {arena}`, and use it for row after row. */
-typedef struct Row {
+/* Begin with `DelimitedRow row = {arena}`, and use it for row after row. */
+typedef struct DelimitedRow {
     Arena *arena;
-    VECTOR(Cell) cells;
+    VECTOR(DelimitedCell) cells;
     Text text;           /* As it was written, without its line end. */
     uint64_t lines;      /* That it takes up. */
     const char *problem; /* Why the cells are not to be trusted, or NULL. */
     char escape;         /* For the caller to set, if the file has one. */
-} Row;
+} DelimitedRow;
 
 /* Takes the first row off `*text`. A space as the separator stands for any run of spaces and tabs.
  */
-MUST_CHECK bool row_take(Row *row, Text *text, char separator);
+MUST_CHECK bool row_take(DelimitedRow *row, Text *text, char separator);
 
 /* The number of cells up to the last that is not blank. */
-size_t row_width(const Row *row);
+size_t row_width(const DelimitedRow *row);
 
 /* Gives a row that is not valid UTF-8 that problem. */
-void row_check_encoding(Row *row);
+void row_check_encoding(DelimitedRow *row);
 
 /* Text that had no quotes, without the spaces around it. */
-static inline Text cell_text(Cell cell) {
+static inline Text cell_text(DelimitedCell cell) {
     Text text = cell.text;
     bool is_tight = !text.length || ((unsigned char)text.data[0] > ' ' &&
                                      (unsigned char)text.data[text.length - 1] > ' ');

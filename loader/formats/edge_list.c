@@ -73,8 +73,8 @@ size_t line_words(Text line, Text *words, size_t most) {
 /* Checks the cells and reads the ids. `*fault` is why they make no record, or NULL. */
 static bool read_ids(const ListReader *reader, Record *record, const char **fault) {
     const ListLayout *layout = &reader->list->layout;
-    const Row *row = &reader->line.row;
-    const Cell *cells = row->cells.items;
+    const DelimitedRow *row = &reader->line.row;
+    const DelimitedCell *cells = row->cells.items;
     size_t ids = list_id_count(layout);
     if (row->cells.count < ids || !cell_text(cells[0]).length ||
         !cell_text(cells[ids - 1]).length) {
@@ -116,7 +116,7 @@ static bool read_ids(const ListReader *reader, Record *record, const char **faul
 
 static bool read_properties(ListReader *reader, const char **fault) {
     const ListLayout *layout = &reader->list->layout;
-    const Row *row = &reader->line.row;
+    const DelimitedRow *row = &reader->line.row;
     reader->properties.count = 0;
     if (reader->line.dictionary.length) {
         return python_dictionary_read(row->arena, reader->line.dictionary, &reader->properties,
@@ -125,7 +125,7 @@ static bool read_properties(ListReader *reader, const char **fault) {
     for (size_t i = list_id_count(layout); i < row->cells.count; i++) {
         Text cell = cell_text(row->cells.items[i]);
         bool is_weight = layout->kind == KIND_EDGE && i == 2;
-        Readings readings =
+        CellReadings readings =
             (is_weight ? list_weight_readings : cell_readings)(cell, layout->locale);
         if (cell.length && !readings) {
             return (
@@ -144,7 +144,7 @@ static bool read_properties(ListReader *reader, const char **fault) {
 }
 
 static bool read_line(ListReader *reader, Record *record) {
-    Row *row = &reader->line.row;
+    DelimitedRow *row = &reader->line.row;
     LineKind kind;
     TRY(list_line_read(&reader->list->layout, record->text, &reader->line, &kind));
     if (kind == LINE_SKIPPED) {
@@ -235,7 +235,7 @@ static bool open_vertices(Arena *arena, LoadReport *report, const Source *source
 }
 
 static int recognise_edges(const Source *source, Text head) {
-    return head_is_text(head) ? list_layout_sureness(source, head) : 0;
+    return head_is_text(head) ? list_layout_confidence(source, head) : 0;
 }
 
 static int recognise_vertices(const Source *source, Text head) {

@@ -6,10 +6,10 @@
 #include "loader/lines.h"
 
 enum {
-    FRAME_DEEPEST = 63 /* Each level has a bit in a word. */
+    ENVELOPE_DEEPEST = 63 /* Each level has a bit in a word. */
 };
 
-typedef struct Frame {
+typedef struct Envelope {
     yajl_handle parser;
     bool wrapped;
     bool has_list; /* The value at the top has had one, or needs none. */
@@ -18,11 +18,11 @@ typedef struct Frame {
     int list_depth;   /* Of the key whose value lists elements; -1 outside such a value. */
     ElementKind kind; /* Of those elements. */
     const char *fault;
-} Frame;
+} Envelope;
 
 typedef struct Document {
     const Source *source;
-    Frame frame;
+    Envelope envelope;
 
     Buffer pending; /* The element or the stretch of frame that earlier pieces have begun. */
     uint64_t line;  /* That it begins on. */
@@ -31,85 +31,86 @@ typedef struct Document {
     bool escaped;
 } Document;
 
-static bool in_list(const Frame *frame) {
-    return frame->list_depth >= 0 && frame->arrays & 1;
+static bool in_list(const Envelope *envelope) {
+    return envelope->list_depth >= 0 && envelope->arrays & 1;
 }
 
-static int on_begin(Frame *frame, bool array) {
-    if (frame->depth == FRAME_DEEPEST) {
-        frame->fault = "the JSON around the vertices nests too deep";
+static int on_begin(Envelope *envelope, bool array) {
+    if (envelope->depth == ENVELOPE_DEEPEST) {
+        envelope->fault = "the JSON around the vertices nests too deep";
         return false;
     }
-    if (frame->depth == 0) {
-        frame->list_depth = array ? 0 : -1;
-        frame->has_list = array || !frame->wrapped;
-        frame->kind = KIND_VERTEX;
+    if (envelope->depth == 0) {
+        envelope->list_depth = array ? 0 : -1;
+        envelope->has_list = array || !envelope->wrapped;
+        envelope->kind = KIND_VERTEX;
     }
-    if (!array && frame->arrays & 1 && !in_list(frame)) {
-        frame->fault = "a list of objects is under neither \"vertices\" nor \"edges\"";
+    if (!array && envelope->arrays & 1 && !in_list(envelope)) {
+        envelope->fault = "a list of objects is under neither \"vertices\" nor \"edges\"";
         return false;
     }
-    frame->depth++;
-    frame->arrays = frame->arrays << 1 | array;
+    envelope->depth++;
+    envelope->arrays = envelope->arrays << 1 | array;
     return true;
 }
 
-static int on_object(void *frame) {
-    return on_begin(frame, false);
+static int on_object(void *envelope) {
+    return on_begin(envelope, false);
 }
 
-static int on_array(void *frame) {
-    return on_begin(frame, true);
+static int on_array(void *envelope) {
+    return on_begin(envelope, true);
 }
 
 static int on_end(void *data) {
-    Frame *frame = data;
-    frame->arrays >>= 1;
-    if (--frame->depth <= frame->list_depth) {
-        frame->list_depth = -1;
+    Envelope *envelope = data;
+    envelope->arrays >>= 1;
+    if (--envelope->depth <= envelope->list_depth) {
+        envelope->list_depth = -1;
     }
-    if (frame->depth == 0 && !frame->has_list) {
-        frame->fault = "this object has neither \"vertices\" nor \"edges\"";
+    if (envelope->depth == 0 && !envelope->has_list) {
+        envelope->fault = "this object has neither \"vertices\" nor \"edges\"";
     }
-    return !frame->fault;
+    return !envelope->fault;
 }
 
 static int on_key(void *data, const unsigned char *characters, size_t length) {
-    Frame *frame = data;
+    Envelope *envelope = data;
     Text key = {(const char *)characters, length};
-    if (frame->list_depth < 0 || frame->depth == frame->list_depth) {
-        frame->list_depth = text_is(key, "vertices") || text_is(key, "edges") ? frame->depth : -1;
-        frame->kind = text_is(key, "edges") ? KIND_EDGE : KIND_VERTEX;
-        frame->has_list |= frame->list_depth >= 0;
+    if (envelope->list_depth < 0 || envelope->depth == envelope->list_depth) {
+        envelope->list_depth =
+            text_is(key, "vertices") || text_is(key, "edges") ? envelope->depth : -1;
+        envelope->kind = text_is(key, "edges") ? KIND_EDGE : KIND_VERTEX;
+        envelope->has_list |= envelope->list_depth >= 0;
     } else if (!text_is(key, "@type") && !text_is(key, "@value")) {
-        frame->fault = "\"vertices\" and \"edges\" must be arrays";
+        envelope->fault = "\"vertices\" and \"edges\" must be arrays";
     }
-    return !frame->fault;
+    return !envelope->fault;
 }
 
 static int on_scalar(void *data) {
-    Frame *frame = data;
-    if (in_list(frame) || frame->depth == 0) {
-        frame->fault = "a vertex or an edge must be an object";
+    Envelope *envelope = data;
+    if (in_list(envelope) || envelope->depth == 0) {
+        envelope->fault = "a vertex or an edge must be an object";
     }
-    return !frame->fault;
+    return !envelope->fault;
 }
 
-static int on_bool(void *frame, int truth) {
+static int on_bool(void *envelope, int truth) {
     (void)truth;
-    return on_scalar(frame);
+    return on_scalar(envelope);
 }
 
-static int on_number(void *frame, const char *text, size_t length) {
+static int on_number(void *envelope, const char *text, size_t length) {
     (void)text;
     (void)length;
-    return on_scalar(frame);
+    return on_scalar(envelope);
 }
 
 /* Version 1 writes a list as ["java.util.ArrayList", […]]. */
-static int on_string(void *frame, const unsigned char *text, size_t length) {
+static int on_string(void *envelope, const unsigned char *text, size_t length) {
     return text_starts_with((Text){(const char *)text, length}, text_of("java.util.")) ||
-           on_scalar(frame);
+           on_scalar(envelope);
 }
 
 static bool fail_on_line(const Document *document, const Appender *appender, uint64_t line,
@@ -119,16 +120,17 @@ static bool fail_on_line(const Document *document, const Appender *appender, uin
 }
 
 /* Nothing can be set aside when the frame is malformed, so that is always an error. */
-static bool read_frame(Document *document, ElementReader *elements, Text text) {
-    Frame *frame = &document->frame;
-    if (text.length == 0 || yajl_parse(frame->parser, (const unsigned char *)text.data,
+static bool read_envelope(Document *document, ElementReader *elements, Text text) {
+    Envelope *envelope = &document->envelope;
+    if (text.length == 0 || yajl_parse(envelope->parser, (const unsigned char *)text.data,
                                        text.length) == yajl_status_ok) {
         return true;
     }
-    size_t before = LARGER(yajl_get_bytes_consumed(frame->parser), 1) - 1;
+    size_t before = LARGER(yajl_get_bytes_consumed(envelope->parser), 1) - 1;
     uint64_t line = document->line + lines_count(text, SMALLER(before, text.length));
-    TRY(frame->fault || (frame->fault = json_complaint(elements->decoder.arena, frame->parser)));
-    return fail_on_line(document, elements->appender, line, frame->fault);
+    TRY(envelope->fault ||
+        (envelope->fault = json_error_message(elements->decoder.arena, envelope->parser)));
+    return fail_on_line(document, elements->appender, line, envelope->fault);
 }
 
 static bool hold(Document *document, const Appender *appender, Text text) {
@@ -147,10 +149,10 @@ static bool read_stretch(Document *document, ElementReader *elements, Text text,
         text = buffer_text(&document->pending);
     }
     if (is_element) {
-        ElementKind kind = in_list(&document->frame) ? document->frame.kind : KIND_VERTEX;
+        ElementKind kind = in_list(&document->envelope) ? document->envelope.kind : KIND_VERTEX;
         TRY(element_reader_read(elements, text, document->line, kind));
     }
-    TRY(read_frame(document, elements, is_element ? text_of("{}") : text));
+    TRY(read_envelope(document, elements, is_element ? text_of("{}") : text));
     document->line += lines_count(text, text.length);
     document->pending.count = 0;
     return true;
@@ -192,14 +194,14 @@ static bool finish(Document *document, ElementReader *elements) {
     bool in_element = document->depth > 0;
     TRY(read_stretch(document, elements, text_of(in_element ? "" : " "), in_element));
     /* A cut element has been rejected by now, which says as much. */
-    return in_element || (document->frame.depth == 0 && !document->quoted) ||
+    return in_element || (document->envelope.depth == 0 && !document->quoted) ||
            fail_on_line(document, elements->appender, document->line,
                         "the JSON ends before its last bracket; was the file cut short?");
 }
 
 static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scratch) {
     Document *document = state;
-    const Frame *frame = &document->frame;
+    const Envelope *envelope = &document->envelope;
     ElementReader elements;
     TRY(element_reader_open(&elements, document->source, appender, scratch));
 
@@ -210,7 +212,8 @@ static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scra
         TRY(read_stretch(document, &elements, (Text){start, (size_t)(at + closes - start)},
                          closes));
         start = at + closes;
-        document->depth = !closes && (in_list(frame) || (frame->depth == 0 && !frame->wrapped));
+        document->depth =
+            !closes && (in_list(envelope) || (envelope->depth == 0 && !envelope->wrapped));
     }
     TRY(hold(document, appender, (Text){start, (size_t)(end - start)}));
     return !piece.last || finish(document, &elements);
@@ -237,7 +240,8 @@ bool graphson_document_open(Arena *arena, const Source *source, bool wrapped, Re
     *document =
         (Document){source, {.wrapped = wrapped, .list_depth = -1}, .pending = {arena}, .line = 1};
 
-    yajl_handle parser = document->frame.parser = yajl_alloc(&callbacks, NULL, &document->frame);
+    yajl_handle parser = document->envelope.parser =
+        yajl_alloc(&callbacks, NULL, &document->envelope);
     TRY(parser || fail(arena_context(arena), ERROR_LIMIT, "out of memory"));
     TRY(arena_defer(arena, close_parser, parser));
     yajl_config(parser, yajl_allow_multiple_values, 1);

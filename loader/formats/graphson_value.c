@@ -172,13 +172,13 @@ static bool read_character(GraphsonDecoder *decoder, Text name, const Json *body
 }
 
 static bool read_uuid(GraphsonDecoder *decoder, Text name, const Json *body, Value *uuid) {
-    static const char TYPE_BIT[] = "00000000-0000-0000-0000-000000000000";
+    static const char PATTERN[] = "00000000-0000-0000-0000-000000000000";
     char *lower;
-    TRY(body->length == strlen(TYPE_BIT) || refuse_body(decoder, name, body));
+    TRY(body->length == strlen(PATTERN) || refuse_body(decoder, name, body));
     TRY(lower = arena_copy(decoder->arena, json_text(body)));
     for (size_t i = 0; i < body->length; i++) {
         unsigned char character = (unsigned char)lower[i];
-        TRY((TYPE_BIT[i] == '-' ? character == '-' : isxdigit(character)) ||
+        TRY((PATTERN[i] == '-' ? character == '-' : isxdigit(character)) ||
             refuse_body(decoder, name, body));
         lower[i] = (char)tolower(character);
     }

@@ -15,7 +15,7 @@ typedef struct IntegerLines {
     int64_t to[MOST_INTEGER_LINES];
     int64_t weights[MOST_INTEGER_LINES];
     Text cells[MOST_INTEGER_LINES];
-    Readings readings[MOST_INTEGER_LINES];
+    CellReadings readings[MOST_INTEGER_LINES];
 } IntegerLines;
 
 /* Readies `lines` for numbers that are parted by `separator`. A space stands for a tab too. */

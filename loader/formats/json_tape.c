@@ -203,7 +203,7 @@ static size_t paired_length(Text text) {
     return text.length;
 }
 
-const char *json_complaint(Arena *arena, yajl_handle parser) {
+const char *json_error_message(Arena *arena, yajl_handle parser) {
     unsigned char *message = yajl_get_error(parser, 0, NULL, 0);
     const char *cause = message ? strstr((const char *)message, "error: ") : NULL;
     Text words = text_trim(text_of(cause ? cause + strlen("error: ") : "it cannot be read"));
@@ -221,7 +221,8 @@ static bool tokenize(JsonTape *tape, size_t length) {
         /* A line end completes a number, and shows up any other token that was left open. */
         status = yajl_parse(tape->parser, (const unsigned char *)"\n", 1);
     }
-    TRY(status != yajl_status_error || (tape->fault = json_complaint(tape->arena, tape->parser)));
+    TRY(status != yajl_status_error ||
+        (tape->fault = json_error_message(tape->arena, tape->parser)));
     return status == yajl_status_ok || tape->fault;
 }
 

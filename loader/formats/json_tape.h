@@ -85,4 +85,4 @@ MUST_CHECK JsonTape *json_tape_open(Arena *arena);
 MUST_CHECK bool json_tape_read(JsonTape *tape, Text text);
 
 /* What a parser that has stopped objects to, on one line; NULL on failure. */
-MUST_CHECK const char *json_complaint(Arena *arena, yajl_handle parser);
+MUST_CHECK const char *json_error_message(Arena *arena, yajl_handle parser);

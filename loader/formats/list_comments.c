@@ -7,7 +7,7 @@
 
 enum {
     MOST_SURVEYED = 4096, /* Lines that hold a mark. */
-    MOST_REMARKS = 8,     /* Such as "#nodes 5", that a list of numbers is believed to have. */
+    MOST_COMMENTS = 8,    /* Such as "#nodes 5", that a list of numbers is believed to have. */
 };
 
 static size_t mark_number(char mark) {
@@ -74,7 +74,7 @@ static Text take_line_with(Text *text, char mark) {
 /* A target that begins with the mark shows that ids may. */
 static bool survey_mark(const ListLayout *layout, Text head, char mark, bool has_numbered_sources,
                         ListLine *line, MarkedLines *marked) {
-    size_t remarks = 0;
+    size_t comment_count = 0;
     for (size_t i = 0; head.length && i < MOST_SURVEYED; i++) {
         LineKind kind;
         TRY(list_line_read(layout, take_line_with(&head, mark), line, &kind));
@@ -87,10 +87,12 @@ static bool survey_mark(const ListLayout *layout, Text head, char mark, bool has
             return true;
         }
         Text source = cell_text(line->row.cells.items[0]);
-        remarks += kind == LINE_DOUBTFUL &&
-                   !(cell_readings(text_from(source, 1), layout->locale) & READING_SOME_NUMBER);
+        comment_count +=
+            kind == LINE_DOUBTFUL &&
+            !(cell_readings(text_from(source, 1), layout->locale) & READING_SOME_NUMBER);
     }
-    *marked = has_numbered_sources && remarks <= MOST_REMARKS ? MARKED_COMMENTS : MARKED_UNSTATED;
+    *marked =
+        has_numbered_sources && comment_count <= MOST_COMMENTS ? MARKED_COMMENTS : MARKED_UNSTATED;
     return true;
 }
 
@@ -110,7 +112,7 @@ static bool holds_word(Text text, Text word) {
  * target, or a source that comes again. */
 static bool judge_first_line(const ListLayout *layout, const ListLine *line, Text below,
                              LineKind *kind) {
-    const Row *row = &line->row;
+    const DelimitedRow *row = &line->row;
     bool has_ends = layout->kind == KIND_EDGE && !row->problem && row->cells.count > 1;
     Text source = has_ends ? cell_text(row->cells.items[0]) : (Text){0};
     bool recurs = source.length > 1 && holds_word(below, source);

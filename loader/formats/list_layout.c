@@ -17,10 +17,10 @@ enum {
 static const char SEPARATORS[] = LIST_SEPARATORS;
 
 /* The first lines that are neither blank nor comments. */
-typedef struct Sample {
+typedef struct LineSample {
     Text lines[SAMPLE_LINES];
     size_t count;
-} Sample;
+} LineSample;
 
 static Text before_dictionary(Text line) {
     size_t start = python_dictionary_start(line);
@@ -69,9 +69,9 @@ static char separator_of(Text line) {
 }
 
 /* Lines with a mark count only if there are no others, as among hashtags. */
-static Sample sample_of(Text text) {
-    Sample plain = {0};
-    Sample marked = {0};
+static LineSample sample_of(Text text) {
+    LineSample plain = {0};
+    LineSample marked = {0};
     while (text.length && plain.count < SAMPLE_LINES) {
         Text line = lines_take(&text);
         Text trimmed = text_trim(line);
@@ -86,7 +86,7 @@ static Sample sample_of(Text text) {
 }
 
 /* Tabs alone are preferred to any blanks, so that ids further down may hold spaces. */
-static char choose_separator(const Sample *sample) {
+static char choose_separator(const LineSample *sample) {
     size_t votes[sizeof SEPARATORS] = {0};
     size_t best = 0;
     for (size_t i = 0; i < sample->count; i++) {
@@ -103,7 +103,7 @@ static char choose_separator(const Sample *sample) {
 }
 
 /* Tabs may be there to align, unless the line needs all of them to have the usual cells. */
-static void drop_aligning_tabs(const ListLayout *layout, Row *row) {
+static void drop_aligning_tabs(const ListLayout *layout, DelimitedRow *row) {
     size_t kept = 0;
     if (layout->separator != '\t' || row->cells.count == layout->usual) {
         return;
@@ -117,9 +117,9 @@ static void drop_aligning_tabs(const ListLayout *layout, Row *row) {
 
 /* A lone # after the ids begins a comment, and a spreadsheet puts a dictionary in quotes. */
 static void take_tail(const ListLayout *layout, ListLine *line) {
-    Row *row = &line->row;
+    DelimitedRow *row = &line->row;
     for (size_t i = list_id_count(layout); i < row->cells.count; i++) {
-        Cell cell = row->cells.items[i];
+        DelimitedCell cell = row->cells.items[i];
         if (!cell.quoted && cell.text.length && cell.text.data[0] == '#' &&
             (cell.text.length == 1 || cell.text.data[1] == ' ') &&
             (layout->separator == ' ' || layout->separator == '\t')) {
@@ -136,7 +136,7 @@ static void take_tail(const ListLayout *layout, ListLine *line) {
 
 /* Integers may be parted in any way, since they hold no separators. */
 bool list_line_split(const ListLayout *layout, Text text, ListLine *line) {
-    Row *row = &line->row;
+    DelimitedRow *row = &line->row;
     Text cells = layout->kind == KIND_EDGE ? before_dictionary(text) : text;
     line->dictionary = text_from(text, SMALLER(cells.length + 1, text.length));
     TRY(row_take(row, &(Text){cells.data, cells.length}, layout->separator));
@@ -151,8 +151,8 @@ bool list_line_split(const ListLayout *layout, Text text, ListLine *line) {
     return true;
 }
 
-Readings list_weight_readings(Text cell, Locale locale) {
-    Readings readings = cell_readings(cell, locale) & ~READING_NOT_FINITE;
+CellReadings list_weight_readings(Text cell, Locale locale) {
+    CellReadings readings = cell_readings(cell, locale) & ~READING_NOT_FINITE;
     Value number;
     if (readings & (READING_POINT_REAL | READING_COMMA_REAL | READING_MISSING)) {
         return readings;
@@ -163,7 +163,7 @@ Readings list_weight_readings(Text cell, Locale locale) {
 }
 
 /* How many lines of words stand above nothing but lines of numbers. */
-static size_t count_titles(const Sample *sample) {
+static size_t count_titles(const LineSample *sample) {
     size_t titles = 0;
     while (titles < sample->count && !begins_with_numbers(sample->lines[titles], 1)) {
         titles++;
@@ -185,13 +185,13 @@ static size_t offset_after(Text head, Text line) {
  * not guessed at. */
 static bool skip_titles(const LoadReport *report, Text head, ListLine *line, ListLayout *layout) {
     const FileOptions *options = &layout->source->options;
-    Sample sample = sample_of(text_from(head, layout->start));
+    LineSample sample = sample_of(text_from(head, layout->start));
     size_t titles = count_titles(&sample);
     for (size_t i = 0; i < titles; i++) {
         Text text = sample.lines[i];
         Origin origin = source_origin(layout->source, head, text);
         TRY(list_line_split(layout, text, line));
-        const Row *row = &line->row;
+        const DelimitedRow *row = &line->row;
         bool may_be_edge = row->cells.count == 2 ||
                            (row->cells.count > 2 &&
                             list_weight_readings(cell_text(row->cells.items[2]), layout->locale));
@@ -213,7 +213,7 @@ static bool skip_titles(const LoadReport *report, Text head, ListLine *line, Lis
 }
 
 /* Further columns, such as KONECT's times, are kept if most lines have them. */
-static bool measure_widths(const Sample *sample, ListLine *line, ListLayout *layout) {
+static bool measure_widths(const LineSample *sample, ListLine *line, ListLayout *layout) {
     size_t widths[SAMPLE_LINES];
     for (size_t i = 0; i < sample->count; i++) {
         TRY(list_line_split(layout, sample->lines[i], line));
@@ -252,7 +252,7 @@ static bool survey_ids(const LoadReport *report, Text head, ListLine *line, List
 bool list_layout_find(Arena *arena, const LoadReport *report, Text head, ListLayout *layout) {
     const FileOptions *options = &layout->source->options;
     char given = source_separator(layout->source, head, &layout->start);
-    Sample sample = sample_of(text_from(head, layout->start));
+    LineSample sample = sample_of(text_from(head, layout->start));
     layout->separator = given ? given : choose_separator(&sample);
     layout->locale = options->locale;
     layout->locale.favours_comma = layout->separator == ';';
@@ -276,7 +276,7 @@ bool list_layout_find(Arena *arena, const LoadReport *report, Text head, ListLay
 
 /* Whether the first line shows that it is no header. It has no arena, so it cuts lines without
  * regard to quotes. */
-static bool begins_with_edge(const Sample *sample, char separator) {
+static bool begins_with_edge(const LineSample *sample, char separator) {
     Text cells[SAMPLE_LINES][WEIGHTED_WIDTH];
     size_t rows = 0;
     for (size_t i = 0; i < sample->count; i++) {
@@ -298,7 +298,7 @@ static bool begins_with_edge(const Sample *sample, char separator) {
 }
 
 /* As "Roads of the north,," is above "1,2,5". */
-static bool has_narrow_title(const Sample *sample) {
+static bool has_narrow_title(const LineSample *sample) {
     size_t titles = count_titles(sample);
     char separator = choose_separator(sample);
     for (size_t i = 0; i < titles; i++) {
@@ -309,10 +309,10 @@ static bool has_narrow_title(const Sample *sample) {
     return titles > 0;
 }
 
-int list_layout_sureness(const Source *source, Text head) {
+int list_layout_confidence(const Source *source, Text head) {
     size_t start;
     char given = source_separator(source, head, &start);
-    Sample sample = sample_of(text_from(head, start));
+    LineSample sample = sample_of(text_from(head, start));
     Text first = sample.count ? sample.lines[0] : text_of("");
     const FileOptions *options = &source->options;
     bool has_flags = options->id_column || options->from_column || options->to_column;

@@ -21,7 +21,7 @@ typedef struct ListLayout {
 
 /* Begin with `ListLine line = {{arena}}`, and use it for line after line. */
 typedef struct ListLine {
-    Row row;
+    DelimitedRow row;
     Text dictionary; /* NetworkX's properties, which follow the cells; or empty. */
 } ListLine;
 
@@ -30,7 +30,7 @@ MUST_CHECK bool list_layout_find(Arena *arena, const LoadReport *report, Text he
                                  ListLayout *layout);
 
 /* How sure it is, as Format.recognise, that text of no other format is an edge list. */
-int list_layout_sureness(const Source *source, Text head);
+int list_layout_confidence(const Source *source, Text head);
 
 /* How many cells of a line are ids. */
 static inline size_t list_id_count(const ListLayout *layout) {
@@ -41,4 +41,4 @@ MUST_CHECK bool list_line_split(const ListLayout *layout, Text text, ListLine *l
 
 /* A weight is a number even where other cells would stay text, as 007 and NaN do. 0 if it is none.
  */
-Readings list_weight_readings(Text cell, Locale locale);
+CellReadings list_weight_readings(Text cell, Locale locale);

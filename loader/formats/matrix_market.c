@@ -93,7 +93,8 @@ static bool read_value(const Matrix *matrix, Text cell, RecordProperty *property
     return property->readings;
 }
 
-static bool add_entry(const Matrix *matrix, const Row *row, Record *record, Appender *appender) {
+static bool add_entry(const Matrix *matrix, const DelimitedRow *row, Record *record,
+                      Appender *appender) {
     const MatrixField *field = matrix->field;
     if (row->problem || row->cells.count != 2 + field->values) {
         return appender_reject(appender, record, "an entry of a %s matrix is %zu numbers",
@@ -142,7 +143,7 @@ static bool read_entries(void *state, Piece piece, Appender *appender, Arena *sc
     Matrix *matrix = state;
     Text label = source_label(matrix->source);
     bool is_plain = matrix->field->values == 0 && !matrix->column_base;
-    Row row = {scratch};
+    DelimitedRow row = {scratch};
     IntegerLines integers;
     integer_lines_begin(&integers, ' ', (Locale){0});
     uint64_t seen = 0;
@@ -162,7 +163,7 @@ static bool read_entries(void *state, Piece piece, Appender *appender, Arena *sc
         }
         Record record = {KIND_EDGE, origin++, lines_take(&piece.text), label,
                          .directedness = matrix->directedness};
-        if (!matrix_is_remark(record.text)) {
+        if (!matrix_line_is_skipped(record.text)) {
             TRY(row_take(&row, &(Text){record.text.data, record.text.length}, ' '));
             TRY(add_entry(matrix, &row, &record, appender));
             seen++;
@@ -235,10 +236,10 @@ static Preamble read_preamble(Text head) {
     Preamble preamble = {.entries = head};
     Text line;
     MatrixSize size;
-    for (line = lines_take(&head); matrix_is_remark(line) && preamble.entries.length;
+    for (line = lines_take(&head); matrix_line_is_skipped(line) && preamble.entries.length;
          line = lines_take(&head)) {
         Text remark = text_trim(line);
-        while (remark.length && matrix_is_remark(remark)) {
+        while (remark.length && matrix_line_is_skipped(remark)) {
             remark = text_trim(text_from(remark, 1));
         }
         if (!preamble.banner.data && is_banner(line)) {
@@ -256,7 +257,7 @@ static Preamble read_preamble(Text head) {
     }
     for (Text rest = preamble.entries; rest.length && !preamble.width;) {
         line = lines_take(&rest);
-        preamble.width = matrix_is_remark(line) ? 0 : line_words(line, NULL, 0);
+        preamble.width = matrix_line_is_skipped(line) ? 0 : line_words(line, NULL, 0);
     }
     return preamble;
 }
@@ -356,7 +357,7 @@ static int recognise_matrix(const Source *source, Text head) {
     }
     MatrixSize size = preamble.size;
     bool is_square = size.rows == size.columns;
-    bool is_sized = preamble.size_line.data && !matrix_is_remark(preamble.size_line) &&
+    bool is_sized = preamble.size_line.data && !matrix_line_is_skipped(preamble.size_line) &&
                     size.entries >= (is_square ? 2 : FEWEST_TELLING_ENTRIES) &&
                     !konect_header(head).directedness &&
                     matrix_size_fits(size, preamble.entries, head.length < HEAD_BYTES);

@@ -15,7 +15,7 @@ bool matrix_size_read(Text line, MatrixSize *size) {
            read_count(words[2], &size->entries);
 }
 
-bool matrix_is_remark(Text line) {
+bool matrix_line_is_skipped(Text line) {
     line = text_trim(line);
     return !line.length || line.data[0] == '%' || line.data[0] == '#';
 }
@@ -24,7 +24,7 @@ bool matrix_size_fits(MatrixSize size, Text entries, bool whole) {
     int64_t count = 0;
     while (entries.length) {
         Text line = lines_take(&entries);
-        if (matrix_is_remark(line) || (!entries.length && !whole)) {
+        if (matrix_line_is_skipped(line) || (!entries.length && !whole)) {
             continue;
         }
         Text words[2];

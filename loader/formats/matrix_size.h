@@ -17,4 +17,4 @@ bool matrix_size_read(Text line, MatrixSize *size);
 bool matrix_size_fits(MatrixSize size, Text entries, bool whole);
 
 /* Whether the line is blank or a comment. */
-bool matrix_is_remark(Text line);
+bool matrix_line_is_skipped(Text line);

@@ -53,12 +53,12 @@ const Format *format_choose(Context *context, const Source *source, Text head) {
         return format_named(context, source->options.format);
     }
     const Format *best = NULL;
-    int surest = 0;
-    for (size_t i = 0; i < LENGTH(FORMATS) && surest < 100; i++) {
-        int sureness = FORMATS[i]->recognise(source, head);
-        if (sureness > surest) {
+    int best_confidence = 0;
+    for (size_t i = 0; i < LENGTH(FORMATS) && best_confidence < 100; i++) {
+        int confidence = FORMATS[i]->recognise(source, head);
+        if (confidence > best_confidence) {
             best = FORMATS[i];
-            surest = sureness;
+            best_confidence = confidence;
         }
     }
     if (!best) {

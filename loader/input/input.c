@@ -21,13 +21,13 @@ enum {
 };
 
 /* What the owner of a file tells the others, besides its head. */
-typedef struct Opening {
+typedef struct FileSummary {
     uint64_t is_table; /* Of Arrow. Its description stands in for the head. */
     uint64_t whole;
     uint64_t verbatim;
     uint64_t start;
     uint64_t size;
-} Opening;
+} FileSummary;
 
 bool group_parse(const FileGroup *group, const OpenFile *file, Piece piece, int thread) {
     Arena *scratch = group->scratches[thread];
@@ -36,7 +36,7 @@ bool group_parse(const FileGroup *group, const OpenFile *file, Piece piece, int 
     return true;
 }
 
-bool group_pull(const FileGroup *group, OpenFile *file, size_t size) {
+bool group_read_stream(const FileGroup *group, OpenFile *file, size_t size) {
     TRY(stream_read(file->stream, &file->pending, size));
     if (file->access != ACCESS_NONE) {
         progress_add(arena_context(group->arena), stream_position(file->stream) - file->counted);
@@ -74,9 +74,9 @@ bool group_check_length(const FileGroup *group, const OpenFile *file, Text text,
 static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
     const Source *source = file->source;
     TRY(file->stream = stream_open(group->arena, source->path, source->options.encoding));
-    TRY(group_pull(group, file, HEAD_BYTES));
+    TRY(group_read_stream(group, file, HEAD_BYTES));
 
-    Opening opening = {.whole = stream_has_ended(file->stream)};
+    FileSummary opening = {.whole = stream_has_ended(file->stream)};
     opening.verbatim = stream_is_verbatim(file->stream, &opening.start) && !source->is_pipe;
     if (opening.verbatim) {
         TRY(file->file = file_open(group->arena, source->path, O_RDONLY));
@@ -86,7 +86,7 @@ static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
            buffer_add_text(message, buffer_text(&file->pending));
 }
 
-static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening, Text head) {
+static bool open_reader(const FileGroup *group, OpenFile *file, FileSummary opening, Text head) {
     const Format *format;
     Reader *reader = &file->reader;
     TRY(format = format_choose(arena_context(group->arena), file->source, head));
@@ -97,7 +97,7 @@ static bool open_reader(const FileGroup *group, OpenFile *file, Opening opening,
     }
     file->access = reader->splitting == SPLIT_NOWHERE ? ACCESS_SERIAL
                    : opening.verbatim                 ? ACCESS_BLOCKS
-                                                      : ACCESS_DEALT;
+                                                      : ACCESS_SCATTERED;
     file->line += lines_count(head, reader->skipped);
     file->offset = opening.start + reader->skipped;
     file->size = LARGER(opening.size, file->offset);
@@ -139,8 +139,8 @@ static bool describe_file(const FileGroup *group, OpenFile *file, Buffer *messag
     if (!is_table) {
         return read_head(group, file, message);
     }
-    return buffer_append(message, &(Opening){.is_table = true, .size = file->size},
-                         sizeof(Opening)) &&
+    return buffer_append(message, &(FileSummary){.is_table = true, .size = file->size},
+                         sizeof(FileSummary)) &&
            arrow_table_describe(file->table, message);
 }
 
@@ -153,7 +153,7 @@ static bool open_file(const FileGroup *group, const Source *source, OpenFile *fi
     Buffer message = {group->arena};
     TRY(context->rank != source->owner || describe_file(group, file, &message));
     Cursor cursor = {group->arena, buffer_text(&message)};
-    Opening opening;
+    FileSummary opening;
     TRY(cluster_broadcast(group->arena, source->owner, &cursor.rest));
     TRY(cursor_read(&cursor, &opening, sizeof opening));
     if (opening.is_table) {
@@ -186,7 +186,7 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
     }
     load_expect_only_edges(group->load, group->has_only_edges);
 
-    TRY(group_read_blocks(group) && group_read_dealt(group) && group_read_serial(group) &&
+    TRY(group_read_blocks(group) && group_read_scattered(group) && group_read_serial(group) &&
         group_read_row_groups(group));
     for (size_t i = 0; i < group->count; i++) {
         const Reader *reader = &group->files[i].reader;

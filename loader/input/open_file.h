@@ -6,18 +6,18 @@
 #include "loader/input/stream.h"
 #include "loader/lines.h"
 
-typedef enum Access {
+typedef enum FileAccess {
     ACCESS_NONE,       /* It is empty. */
     ACCESS_BLOCKS,     /* Every rank reads its share of the bytes. */
-    ACCESS_DEALT,      /* Its owner cuts the text into pieces, and deals them out. */
+    ACCESS_SCATTERED,  /* Its owner cuts the text into pieces, and deals them out. */
     ACCESS_SERIAL,     /* One thread of its owner parses all of it. */
     ACCESS_ROW_GROUPS, /* It is an Arrow table, whose groups of rows are dealt to the ranks. */
-} Access;
+} FileAccess;
 
 typedef struct OpenFile {
     const Source *source;
     Reader reader;
-    Access access;
+    FileAccess access;
     Delimiters delimiters;
 
     uint64_t line; /* On which the text that is yet to be read begins. */
@@ -53,7 +53,7 @@ enum {
 
 /* Collective. Each reads the files of the group that have its kind of access. */
 MUST_CHECK bool group_read_blocks(FileGroup *group);
-MUST_CHECK bool group_read_dealt(FileGroup *group);
+MUST_CHECK bool group_read_scattered(FileGroup *group);
 MUST_CHECK bool group_read_serial(FileGroup *group);
 MUST_CHECK bool group_read_row_groups(FileGroup *group);
 
@@ -63,7 +63,7 @@ MUST_CHECK bool group_read_row_groups(FileGroup *group);
 MUST_CHECK bool group_parse(const FileGroup *group, const OpenFile *file, Piece piece, int thread);
 
 /* Adds about `size` bytes of the stream to those pending, or fails with the stream's problem. */
-MUST_CHECK bool group_pull(const FileGroup *group, OpenFile *file, size_t size);
+MUST_CHECK bool group_read_stream(const FileGroup *group, OpenFile *file, size_t size);
 
 /* Fails if the record that `text` ends with, or ends within, is past the limit. The text begins
  * with a record, on `line`. */

@@ -26,7 +26,7 @@ typedef struct SharedBatch {
 } SharedBatch;
 
 /* A group of rows that this rank reads. All but the first two fields are under the lock. */
-typedef struct Share {
+typedef struct LocalGroup {
     const OpenFile *file;
     size_t number;
     pthread_mutex_t lock;
@@ -34,105 +34,105 @@ typedef struct Share {
     SharedBatch *batch;
     size_t busy; /* Threads that are at a slice of it. */
     atomic_bool has_ended;
-} Share;
+} LocalGroup;
 
-typedef struct Dealer {
+typedef struct GroupScheduler {
     FileGroup *files;
-    VECTOR(Share) shares;
+    VECTOR(LocalGroup) groups;
     atomic_size_t begun;
-    Share **current;        /* By thread. */
+    LocalGroup **current;   /* By thread. */
     atomic_llong allowance; /* Slices until the next exchange. */
-} Dealer;
+} GroupScheduler;
 
-static void let_go(SharedBatch *batch) {
+static void release_batch(SharedBatch *batch) {
     if (batch && --batch->users == 0 && batch->array.release) {
         batch->array.release(&batch->array);
     }
 }
 
 /* Leaves the share with a batch that has rows to take, or else ends it. */
-static bool advance(Share *share) {
-    if (share->has_ended || (share->batch && share->batch->taken < share->batch->array.length)) {
+static bool advance(LocalGroup *local) {
+    if (local->has_ended || (local->batch && local->batch->taken < local->batch->array.length)) {
         return true;
     }
-    const ArrowTable *table = share->file->table;
-    let_go(share->batch);
-    share->batch = NULL;
+    const ArrowTable *table = local->file->table;
+    release_batch(local->batch);
+    local->batch = NULL;
     SharedBatch *batch;
-    TRY((share->group || (share->group = arrow_group_open(table, share->number))) &&
-        ALLOCATE(share->group->arena, batch, 1));
+    TRY((local->group || (local->group = arrow_group_open(table, local->number))) &&
+        ALLOCATE(local->group->arena, batch, 1));
     *batch =
-        (SharedBatch){.first = origin_of(table->source->number, share->group->row), .users = 1};
-    share->batch = batch;
-    TRY(arrow_group_next(share->group, &batch->array));
-    share->has_ended = !batch->array.release;
+        (SharedBatch){.first = origin_of(table->source->number, local->group->row), .users = 1};
+    local->batch = batch;
+    TRY(arrow_group_next(local->group, &batch->array));
+    local->has_ended = !batch->array.release;
     return true;
 }
 
-static size_t slice_rows(const Share *share) {
-    const struct ArrowArray *array = &share->batch->array;
-    const ArrowTable *table = share->file->table;
-    int64_t rest = array->length - share->batch->taken;
+static size_t slice_rows(const LocalGroup *local) {
+    const struct ArrowArray *array = &local->batch->array;
+    const ArrowTable *table = local->file->table;
+    int64_t rest = array->length - local->batch->taken;
     int64_t measured = SMALLER(rest, MEASURED_ROWS);
     size_t bytes = 0;
     for (size_t i = 0; i < table->columns; i++) {
-        bytes += arrow_size(&share->group->fields[i], array->children[i],
-                            array->offset + share->batch->taken, measured);
+        bytes += arrow_size(&local->group->fields[i], array->children[i],
+                            array->offset + local->batch->taken, measured);
     }
     size_t room = arena_context(table->arena)->chunk_sizes.piece_bytes / SLICES_PER_PIECE;
     return SMALLER((size_t)rest, 1 + room / (1 + bytes / (size_t)measured));
 }
 
 /* The last thread to leave a group that has ended frees it. */
-static void leave(Share *share) {
-    if (--share->busy == 0 && share->has_ended && share->group) {
-        const ArrowTable *table = share->file->table;
-        progress_add(arena_context(table->arena), share->file->size / table->first_rows.count);
-        let_go(share->batch);
-        arena_close(share->group->arena);
-        share->batch = NULL;
-        share->group = NULL;
+static void leave(LocalGroup *local) {
+    if (--local->busy == 0 && local->has_ended && local->group) {
+        const ArrowTable *table = local->file->table;
+        progress_add(arena_context(table->arena), local->file->size / table->first_rows.count);
+        release_batch(local->batch);
+        arena_close(local->group->arena);
+        local->batch = NULL;
+        local->group = NULL;
     }
 }
 
-static bool read_slice(const Dealer *dealer, Share *share, int thread) {
-    pthread_mutex_lock(&share->lock);
-    share->busy++;
-    bool succeeded = advance(share);
-    share->has_ended |= !succeeded;
-    if (!share->has_ended) {
-        SharedBatch *batch = share->batch;
+static bool read_slice(const GroupScheduler *scheduler, LocalGroup *local, int thread) {
+    pthread_mutex_lock(&local->lock);
+    local->busy++;
+    bool succeeded = advance(local);
+    local->has_ended |= !succeeded;
+    if (!local->has_ended) {
+        SharedBatch *batch = local->batch;
         ASSUME(batch);
-        Arena *scratch = dealer->files->scratches[thread];
+        Arena *scratch = scheduler->files->scratches[thread];
         int64_t begin = batch->taken;
-        size_t count = slice_rows(share);
+        size_t count = slice_rows(local);
         batch->taken += (int64_t)count;
         batch->users++;
-        pthread_mutex_unlock(&share->lock);
+        pthread_mutex_unlock(&local->lock);
 
-        succeeded = arrow_rows_import(share->group, &batch->array, batch->first, begin, count,
-                                      load_appender(dealer->files->load, thread), scratch);
+        succeeded = arrow_rows_import(local->group, &batch->array, batch->first, begin, count,
+                                      load_appender(scheduler->files->load, thread), scratch);
         arena_clear(scratch);
 
-        pthread_mutex_lock(&share->lock);
-        let_go(batch);
+        pthread_mutex_lock(&local->lock);
+        release_batch(batch);
     }
-    leave(share);
-    pthread_mutex_unlock(&share->lock);
+    leave(local);
+    pthread_mutex_unlock(&local->lock);
     return succeeded;
 }
 
 /* NULL once all have ended. */
-static Share *choose_share(Dealer *dealer, int thread) {
-    if (dealer->current[thread] && !dealer->current[thread]->has_ended) {
-        return dealer->current[thread];
+static LocalGroup *choose_group(GroupScheduler *scheduler, int thread) {
+    if (scheduler->current[thread] && !scheduler->current[thread]->has_ended) {
+        return scheduler->current[thread];
     }
-    size_t count = dealer->shares.count;
-    size_t next = dealer->begun++;
+    size_t count = scheduler->groups.count;
+    size_t next = scheduler->begun++;
     for (size_t i = 0; i < count; i++) {
-        Share *share = &dealer->shares.items[(next + i) % count];
-        if (!share->has_ended) {
-            return share;
+        LocalGroup *local = &scheduler->groups.items[(next + i) % count];
+        if (!local->has_ended) {
+            return local;
         }
     }
     return NULL;
@@ -140,17 +140,18 @@ static Share *choose_share(Dealer *dealer, int thread) {
 
 static bool read_slices(void *job, size_t lane, int thread) {
     (void)thread;
-    Dealer *dealer = job;
-    while (dealer->allowance-- > 0 && (dealer->current[lane] = choose_share(dealer, (int)lane))) {
-        TRY(read_slice(dealer, dealer->current[lane], (int)lane) &&
-            cancellation_poll(arena_context(dealer->files->arena)));
+    GroupScheduler *scheduler = job;
+    while (scheduler->allowance-- > 0 &&
+           (scheduler->current[lane] = choose_group(scheduler, (int)lane))) {
+        TRY(read_slice(scheduler, scheduler->current[lane], (int)lane) &&
+            cancellation_poll(arena_context(scheduler->files->arena)));
     }
     return true;
 }
 
 /* The owner of a table gets its first group, which it may have begun. */
-static bool deal_groups(Dealer *dealer) {
-    const FileGroup *files = dealer->files;
+static bool assign_groups(GroupScheduler *scheduler) {
+    const FileGroup *files = scheduler->files;
     const Context *context = arena_context(files->arena);
     for (const OpenFile *file = files->files; file < files->files + files->count; file++) {
         for (size_t i = 0; file->access == ACCESS_ROW_GROUPS && i < file->table->first_rows.count;
@@ -158,8 +159,8 @@ static bool deal_groups(Dealer *dealer) {
             if (((size_t)file->source->owner + i) % (size_t)context->ranks ==
                 (size_t)context->rank) {
                 TRY(arrow_table_open(file->table) &&
-                    VECTOR_PUSH(files->arena, &dealer->shares,
-                                (Share){file, i, PTHREAD_MUTEX_INITIALIZER}));
+                    VECTOR_PUSH(files->arena, &scheduler->groups,
+                                (LocalGroup){file, i, PTHREAD_MUTEX_INITIALIZER}));
             }
         }
     }
@@ -177,19 +178,20 @@ bool group_read_row_groups(FileGroup *group) {
         }
     }
 
-    Dealer dealer = {group};
-    bool succeeded = ALLOCATE_ZEROED(group->arena, dealer.current, threads) && deal_groups(&dealer);
+    GroupScheduler scheduler = {group};
+    bool succeeded =
+        ALLOCATE_ZEROED(group->arena, scheduler.current, threads) && assign_groups(&scheduler);
     while (succeeded && more.word) {
-        dealer.allowance = (long long)(threads * PIECES_PER_THREAD * SLICES_PER_PIECE);
-        succeeded = threads_run(context, threads, read_slices, &dealer);
+        scheduler.allowance = (long long)(threads * PIECES_PER_THREAD * SLICES_PER_PIECE);
+        succeeded = threads_run(context, threads, read_slices, &scheduler);
         more.word = false;
-        VECTOR_EACH(share, &dealer.shares) {
-            more.word |= !share->has_ended;
+        VECTOR_EACH(local, &scheduler.groups) {
+            more.word |= !local->has_ended;
         }
         succeeded = succeeded && load_flush(group->load) && cluster_reduce(context, &more, 1);
     }
-    VECTOR_EACH(share, &dealer.shares) {
-        let_go(share->batch);
+    VECTOR_EACH(local, &scheduler.groups) {
+        release_batch(local->batch);
     }
     return succeeded;
 }

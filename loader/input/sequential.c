@@ -25,16 +25,16 @@ typedef struct CutPiece {
 typedef VECTOR(CutPiece) CutPieces;
 
 /* One of the streams that a rank is reading at once. */
-typedef struct Slot {
+typedef struct StreamSlot {
     OpenFile *file; /* NULL if there is none left. */
     CutPieces cut;
-} Slot;
+} StreamSlot;
 
 typedef struct Round {
     FileGroup *group;
-    Access access;
+    FileAccess access;
     size_t next_file;
-    Slot *slots;
+    StreamSlot *slots;
     uint64_t streams; /* Being read, on all ranks. */
     uint64_t busy_ranks;
     size_t quota; /* Of pieces from each stream. */
@@ -50,8 +50,8 @@ static bool fill_slots(Round *round) {
     const FileGroup *group = round->group;
     Context *context = arena_context(group->arena);
     Reducer sums[] = {{REDUCE_SUM}, {REDUCE_SUM}, {REDUCE_SUM, .word = (uint64_t)context->threads}};
-    for (Slot *slot = round->slots; slot < round->slots + context->threads; slot++) {
-        *slot = (Slot){slot->file && !slot->file->finished ? slot->file : NULL};
+    for (StreamSlot *slot = round->slots; slot < round->slots + context->threads; slot++) {
+        *slot = (StreamSlot){slot->file && !slot->file->finished ? slot->file : NULL};
         while (!slot->file && round->next_file < group->count) {
             OpenFile *file = &group->files[round->next_file++];
             slot->file = file->access == round->access && file->stream ? file : NULL;
@@ -72,7 +72,7 @@ static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
     size_t size = arena_context(group->arena)->chunk_sizes.piece_bytes;
     const Buffer *pending = &file->pending;
     if (pending->count < size) {
-        TRY(group_pull(group, file, size - pending->count));
+        TRY(group_read_stream(group, file, size - pending->count));
     }
     *end = SMALLER(size, pending->count);
     uint8_t after[QUOTINGS];
@@ -86,7 +86,7 @@ static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
             file->finished = !found;
             return true;
         }
-        TRY(group_pull(group, file, size / 64 + 1));
+        TRY(group_read_stream(group, file, size / 64 + 1));
     }
 }
 
@@ -100,7 +100,7 @@ static void consume(OpenFile *file, size_t size) {
     }
 }
 
-static bool cut_pieces(Round *round, Slot *slot) {
+static bool cut_pieces(Round *round, StreamSlot *slot) {
     OpenFile *file = slot->file;
     while (file && !file->finished && slot->cut.count < round->quota) {
         Piece piece = {.line = file->line};
@@ -146,7 +146,7 @@ static bool send_piece(const Round *round, const CutPiece *cut, Buffer *message)
 }
 
 /* Collective. Pieces stay where they are while every rank has a stream of its own. */
-static bool deal_pieces(Round *round) {
+static bool scatter_pieces(Round *round) {
     Arena *arena = round->cutting;
     const Context *context = arena_context(arena);
     arena_clear(round->parsing);
@@ -173,23 +173,23 @@ static bool deal_pieces(Round *round) {
     return true;
 }
 
-static bool begin_rounds(FileGroup *group, Access access, Round *round) {
+static bool begin_rounds(FileGroup *group, FileAccess access, Round *round) {
     *round = (Round){group, access};
     return ALLOCATE_ZEROED(group->arena, round->slots,
                            (size_t)arena_context(group->arena)->threads) &&
            fill_slots(round);
 }
 
-bool group_read_dealt(FileGroup *group) {
+bool group_read_scattered(FileGroup *group) {
     Context *context = arena_context(group->arena);
     Round round;
-    TRY(begin_rounds(group, ACCESS_DEALT, &round));
+    TRY(begin_rounds(group, ACCESS_SCATTERED, &round));
     TRY((round.cutting = arena_child(group->arena)) && (round.parsing = arena_child(group->arena)));
     for (bool more = round.streams; more;) {
         more = round.streams;
         size_t tasks = (size_t)context->threads + round.arrived.count;
         TRY(threads_run(context, tasks, cut_or_parse, &round));
-        TRY(load_flush(group->load) && deal_pieces(&round) && fill_slots(&round));
+        TRY(load_flush(group->load) && scatter_pieces(&round) && fill_slots(&round));
     }
     arena_close(round.cutting);
     arena_close(round.parsing);
@@ -205,7 +205,7 @@ static bool parse_serially(void *job, size_t slot, int thread) {
     for (size_t i = 0; file && !file->finished && i < PIECES_PER_THREAD; i++) {
         /* The byte after a piece tells whether a CR that ends it ends a line. */
         if (file->pending.count <= size) {
-            TRY(group_pull(round->group, file, size + 1 - file->pending.count));
+            TRY(group_read_stream(round->group, file, size + 1 - file->pending.count));
         }
         file->finished = stream_has_ended(file->stream) && file->pending.count <= size;
         Text text = {file->pending.items, SMALLER(size, file->pending.count)};

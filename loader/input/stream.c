@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    WINDOW_BYTES = 1 << 17,
+    BUFFER_BYTES = 1 << 17,
     LONGEST_CHARACTER = 4,
 };
 
@@ -26,11 +26,11 @@ static const ByteOrderMark BYTE_ORDER_MARKS[] = {
 };
 
 /* Bytes that one stage has made and the next has yet to use. */
-typedef struct Window {
+typedef struct StreamBuffer {
     Text unread;
     bool ended; /* No more will follow them. */
-    char bytes[WINDOW_BYTES];
-} Window;
+    char bytes[BUFFER_BYTES];
+} StreamBuffer;
 
 struct Stream {
     Arena *arena;
@@ -39,11 +39,11 @@ struct Stream {
     const char *problem;
     bool ended;
 
-    Window stored;
+    StreamBuffer stored;
     const Codec *codec; /* NULL if there is no compression. */
     Decompressor decompressor;
 
-    Window expanded;
+    StreamBuffer expanded;
     size_t mark_size;
     const char *encoding; /* NULL for UTF-8. */
     iconv_t decoder;
@@ -59,22 +59,22 @@ static const ByteOrderMark *find_mark(Text bytes) {
 }
 
 /* Moves what is unread to the front, and gives the room after it. */
-static Room make_room(Window *window) {
-    if (window->unread.length) {
-        memmove(window->bytes, window->unread.data, window->unread.length);
+static Room make_room(StreamBuffer *buffer) {
+    if (buffer->unread.length) {
+        memmove(buffer->bytes, buffer->unread.data, buffer->unread.length);
     }
-    window->unread.data = window->bytes;
-    return (Room){window->bytes + window->unread.length, WINDOW_BYTES - window->unread.length};
+    buffer->unread.data = buffer->bytes;
+    return (Room){buffer->bytes + buffer->unread.length, BUFFER_BYTES - buffer->unread.length};
 }
 
-static void copy(Window *from, Room *to) {
+static void copy(StreamBuffer *from, Room *to) {
     size_t size = SMALLER(from->unread.length, to->size);
     memcpy(to->at, from->unread.data, size);
     room_advance(&from->unread, size, to, size);
 }
 
 static bool refill_stored(Stream *stream) {
-    Window *stored = &stream->stored;
+    StreamBuffer *stored = &stream->stored;
     for (Room room = make_room(stored); room.size && !stored->ended;) {
         size_t size;
         TRY(file_read_some(stream->file, room.at, room.size, &size));
@@ -116,12 +116,12 @@ static bool expand(Stream *stream, Room *room) {
 static bool refill_expanded(Stream *stream) {
     Room room = make_room(&stream->expanded);
     TRY(expand(stream, &room));
-    stream->expanded.unread.length = WINDOW_BYTES - room.size;
+    stream->expanded.unread.length = BUFFER_BYTES - room.size;
     return true;
 }
 
 static bool decode(Stream *stream, Room *room) {
-    Window *expanded = &stream->expanded;
+    StreamBuffer *expanded = &stream->expanded;
     while (room->size >= LONGEST_CHARACTER && !stream->ended) {
         size_t status = iconv(stream->decoder, (char **)&expanded->unread.data,
                               &expanded->unread.length, &room->at, &room->size);

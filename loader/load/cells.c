@@ -29,7 +29,7 @@ static bool merge_profiles(Arena *arena, Text packed, Dictionary *keys, Profiles
 }
 
 static bool choose_reading(const Appender *appender, ElementKind kind, const char *key,
-                           const CellProfile *profile, Reading *reading) {
+                           const CellProfile *profile, CellReading *reading) {
     const LoadReport *report = appender->report;
     *reading = cell_choose(profile, stored_types(appender->commit->next->elements[kind], key));
     const CellSample *doubt = &profile->first_doubt;
@@ -68,7 +68,7 @@ bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind 
     /* Keys are in no order, and the earliest error is wanted: so go on after one. */
     bool sound = true;
     for (size_t i = 0; i < profiles.count; i++) {
-        Reading reading;
+        CellReading reading;
         sound &= choose_reading(appenders[0], kind, chosen->keys.keys.items[i].data,
                                 &profiles.items[i], &reading);
         TRY(VECTOR_PUSH(arena, &chosen->readings, reading));
@@ -77,7 +77,7 @@ bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind 
 }
 
 /* A cell that is spelled as an integer may have travelled as one. */
-static bool read_cell(Arena *arena, Reading reading, Value *cell) {
+static bool read_cell(Arena *arena, CellReading reading, Value *cell) {
     if (cell->type == VALUE_STRING) {
         *cell = cell_read(value_text(*cell), reading);
     } else if (cell->type == VALUE_LONG && reading == READING_TEXT) {
@@ -107,7 +107,7 @@ static uint64_t next_row(const Column *column, uint64_t row) {
     return row < column->rows ? row : UINT64_MAX;
 }
 
-static bool merge_cells(Rows *rows, Column *cells, Reading reading, Column *values) {
+static bool merge_cells(Rows *rows, Column *cells, CellReading reading, Column *values) {
     bool are_values = cells->type == VALUE_LONG
                           ? reading_is_integer(reading)
                           : cells->type == VALUE_STRING && reading == READING_TEXT;

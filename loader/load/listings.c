@@ -13,8 +13,8 @@ static Lister lister_of(const Column *sides, uint32_t row) {
 
 /* A vertex that is given on several lines lists its edges on each. Of these twins, strikes from
  * the order all but those of its first line or, for an update, its last. */
-static void strike_repeats(SortedEdges *edges, const Column *sides, size_t begin, size_t end,
-                           bool last_wins) {
+static void drop_repeats(SortedEdges *edges, const Column *sides, size_t begin, size_t end,
+                         bool last_wins) {
     Origin chosen[LISTER_TARGET + 1] = {0};
     for (size_t i = 0; i < end - begin; i++) {
         uint32_t row = edges->order[last_wins ? begin + i : end - 1 - i];
@@ -28,8 +28,8 @@ static void strike_repeats(SortedEdges *edges, const Column *sides, size_t begin
 
 /* JanusGraph lists a self-loop twice on each side. So of two listings in a row by the same side,
  * with one id and the same properties, strikes the second. */
-static bool strike_doubled_loops(SortedEdges *edges, const Rows *rows, const Column *sides,
-                                 size_t begin, size_t end) {
+static bool drop_doubled_loops(SortedEdges *edges, const Rows *rows, const Column *sides,
+                               size_t begin, size_t end) {
     uint64_t previous[LISTER_TARGET + 1];
     bool has_previous[LISTER_TARGET + 1] = {0};
     for (uint32_t *row = edges->order + begin; row < edges->order + end; row++) {
@@ -48,7 +48,8 @@ static bool strike_doubled_loops(SortedEdges *edges, const Rows *rows, const Col
 
 /* Of edges alike in ends and id, keeps those that their source listed, and of those that their
  * target listed only as many as it listed more. Gives the number that only one end listed. */
-static int64_t strike_twins(SortedEdges *edges, const Column *sides, size_t begin, size_t end) {
+static int64_t drop_second_listings(SortedEdges *edges, const Column *sides, size_t begin,
+                                    size_t end) {
     uint32_t *order = edges->order;
     int64_t listed[LISTER_TARGET + 1] = {0};
     for (size_t i = begin; i < end; i++) {
@@ -56,13 +57,13 @@ static int64_t strike_twins(SortedEdges *edges, const Column *sides, size_t begi
             listed[lister_of(sides, order[i])]++;
         }
     }
-    int64_t twins = listed[LISTER_NONE] + listed[LISTER_SOURCE];
-    int64_t alone = LARGER(listed[LISTER_TARGET] - twins, 0) +
+    int64_t pairs = listed[LISTER_NONE] + listed[LISTER_SOURCE];
+    int64_t alone = LARGER(listed[LISTER_TARGET] - pairs, 0) +
                     LARGER(listed[LISTER_SOURCE] - listed[LISTER_TARGET], 0);
-    for (size_t i = begin; twins && i < end; i++) {
+    for (size_t i = begin; pairs && i < end; i++) {
         if (order[i] != NOT_FOUND && lister_of(sides, order[i]) == LISTER_TARGET) {
             order[i] = NOT_FOUND;
-            twins--;
+            pairs--;
         }
     }
     return alone;
@@ -93,9 +94,9 @@ static bool merge_listings(const LoadShard *shard, const LabelledRows *edges, So
         bool is_loop_with_id = sorted->sources[row] == sorted->targets[row] &&
                                sorted_edges_id(sorted, row).type != VALUE_ABSENT;
         end = end_of_alike(sorted, begin);
-        strike_repeats(sorted, sides, begin, end, shard->options->mode != LOAD_INSERT);
-        TRY(!is_loop_with_id || strike_doubled_loops(sorted, &edges->rows, sides, begin, end));
-        *alone += strike_twins(sorted, sides, begin, end);
+        drop_repeats(sorted, sides, begin, end, shard->options->mode != LOAD_INSERT);
+        TRY(!is_loop_with_id || drop_doubled_loops(sorted, &edges->rows, sides, begin, end));
+        *alone += drop_second_listings(sorted, sides, begin, end);
     }
     sorted_edges_close_gaps(sorted);
     column_release(sides);

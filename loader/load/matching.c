@@ -12,7 +12,7 @@ typedef struct Candidates {
     const Uuid *sources;    /* By row, as given, even where the order ignores direction. */
     const Column **columns; /* By key; any may be NULL. */
     uint64_t *hashes;       /* By position. */
-    Indexes open;           /* Those between the ends in hand that have no match yet. */
+    Indexes unmatched;      /* Those between the ends in hand that have no match yet. */
 } Candidates;
 
 typedef struct EdgeMatching {
@@ -21,7 +21,8 @@ typedef struct EdgeMatching {
     const char *label;
     Candidates given;
     Candidates stored;
-    uint32_t *struck;  /* The order of the records, in which one that has matched is NOT_FOUND. */
+    uint32_t
+        *record_order; /* The order of the records, in which one that has matched is NOT_FOUND. */
     uint32_t *matches; /* By stored row. */
     bool ignores_direction;
 
@@ -88,14 +89,14 @@ static bool is_taken(const EdgeMatching *matching, uint32_t stored) {
 }
 
 static void match(EdgeMatching *matching, uint32_t given, uint32_t stored) {
-    matching->matches[row_at(&matching->stored, stored)] = matching->struck[given];
-    matching->struck[given] = NOT_FOUND;
+    matching->matches[row_at(&matching->stored, stored)] = matching->record_order[given];
+    matching->record_order[given] = NOT_FOUND;
 }
 
 static void forget_matched(const EdgeMatching *matching, Indexes *positions, bool are_records) {
     size_t kept = 0;
     VECTOR_EACH(position, positions) {
-        if (are_records ? matching->struck[*position] != NOT_FOUND
+        if (are_records ? matching->record_order[*position] != NOT_FOUND
                         : !is_taken(matching, *position)) {
             positions->items[kept++] = *position;
         }
@@ -106,28 +107,28 @@ static void forget_matched(const EdgeMatching *matching, Indexes *positions, boo
 /* Matches some open records with the open stored edges that agree with them, in the order in which
  * each came. */
 static bool match_agreeing(EdgeMatching *matching, Indexes records) {
-    Indexes *open = &matching->stored.open;
+    Indexes *unmatched = &matching->stored.unmatched;
     const uint64_t *hashes = matching->stored.hashes;
     TRY(sort_by_values(matching, &matching->given, records) &&
-        sort_by_values(matching, &matching->stored, *open));
+        sort_by_values(matching, &matching->stored, *unmatched));
     size_t first = 0;
     VECTOR_EACH(given, &records) {
         uint64_t hash = matching->given.hashes[*given];
-        while (first < open->count &&
-               (hashes[open->items[first]] < hash || is_taken(matching, open->items[first]))) {
+        while (first < unmatched->count && (hashes[unmatched->items[first]] < hash ||
+                                            is_taken(matching, unmatched->items[first]))) {
             first++;
         }
         bool agreed = false;
-        for (size_t at = first; !agreed && at < open->count && hashes[open->items[at]] == hash;
-             at++) {
-            TRY(is_taken(matching, open->items[at]) ||
-                agree(matching, *given, open->items[at], &agreed));
+        for (size_t at = first;
+             !agreed && at < unmatched->count && hashes[unmatched->items[at]] == hash; at++) {
+            TRY(is_taken(matching, unmatched->items[at]) ||
+                agree(matching, *given, unmatched->items[at], &agreed));
             if (agreed) {
-                match(matching, *given, open->items[at]);
+                match(matching, *given, unmatched->items[at]);
             }
         }
     }
-    forget_matched(matching, open, false);
+    forget_matched(matching, unmatched, false);
     return true;
 }
 
@@ -143,17 +144,17 @@ static bool has_match_key(const EdgeMatching *matching, uint32_t position) {
 /* Under MATCH_KEYS a record with none of the keys stays open, since they say nothing about it. */
 static bool match_by_keys(EdgeMatching *matching) {
     bool needs_key = matching->shard->options->edge_match == MATCH_KEYS;
-    Indexes *open = &matching->given.open;
+    Indexes *unmatched = &matching->given.unmatched;
     size_t keyless = 0;
-    for (size_t i = 0; needs_key && i < open->count; i++) {
-        uint32_t position = open->items[i];
+    for (size_t i = 0; needs_key && i < unmatched->count; i++) {
+        uint32_t position = unmatched->items[i];
         if (!has_match_key(matching, position)) {
-            open->items[i] = open->items[keyless];
-            open->items[keyless++] = position;
+            unmatched->items[i] = unmatched->items[keyless];
+            unmatched->items[keyless++] = position;
         }
     }
-    Indexes keyed = {open->items + keyless, open->count - keyless};
-    open->count = keyless;
+    Indexes keyed = {unmatched->items + keyless, unmatched->count - keyless};
+    unmatched->count = keyless;
 
     matching->compared.count = matching->rule_keys;
     for (uint32_t key = 0; key < matching->rule_keys; key++) {
@@ -185,20 +186,20 @@ static uint64_t compare_keys_of(EdgeMatching *matching, uint32_t position) {
 /* Matches records with edges that they would not change. Those with most keys choose first, since
  * an edge that suits them also suits a record with fewer. */
 static bool match_unchanged(EdgeMatching *matching) {
-    Indexes *open = &matching->given.open;
+    Indexes *unmatched = &matching->given.unmatched;
     uint64_t *key_sets = matching->given.hashes;
-    VECTOR_EACH(position, open) {
+    VECTOR_EACH(position, unmatched) {
         key_sets[*position] = compare_keys_of(matching, *position);
     }
-    sort_indexes(open->items, open->count, order_by_hash, key_sets);
-    for (size_t begin = 0, end = 0; begin < open->count; begin = end) {
-        uint64_t key_set = compare_keys_of(matching, open->items[begin]);
-        while (end < open->count && key_sets[open->items[end]] == key_set) {
+    sort_indexes(unmatched->items, unmatched->count, order_by_hash, key_sets);
+    for (size_t begin = 0, end = 0; begin < unmatched->count; begin = end) {
+        uint64_t key_set = compare_keys_of(matching, unmatched->items[begin]);
+        while (end < unmatched->count && key_sets[unmatched->items[end]] == key_set) {
             end++;
         }
-        TRY(match_agreeing(matching, (Indexes){open->items + begin, end - begin}));
+        TRY(match_agreeing(matching, (Indexes){unmatched->items + begin, end - begin}));
     }
-    forget_matched(matching, open, true);
+    forget_matched(matching, unmatched, true);
     return true;
 }
 
@@ -206,7 +207,7 @@ static bool match_unchanged(EdgeMatching *matching) {
 static bool refuse_ambiguous(const EdgeMatching *matching) {
     LoadReport *report = matching->shard->report;
     Origin first = UINT64_MAX;
-    VECTOR_EACH(position, &matching->given.open) {
+    VECTOR_EACH(position, &matching->given.unmatched) {
         first = SMALLER(
             first, sorted_edges_tie(matching->given.sorted, row_at(&matching->given, *position)));
     }
@@ -228,11 +229,11 @@ static void match_by_id(EdgeMatching *matching, uint32_t begin, uint32_t end, ui
                         uint32_t stored_end) {
     Candidates *given = &matching->given;
     Candidates *stored = &matching->stored;
-    given->open.count = stored->open.count = 0;
+    given->unmatched.count = stored->unmatched.count = 0;
     for (uint32_t position = begin, at = stored_begin; position < end; position++) {
         Value id = sorted_edges_id(given->sorted, row_at(given, position));
         if (id.type == VALUE_ABSENT) {
-            given->open.items[given->open.count++] = position;
+            given->unmatched.items[given->unmatched.count++] = position;
             continue;
         }
         int order = -1;
@@ -247,7 +248,7 @@ static void match_by_id(EdgeMatching *matching, uint32_t begin, uint32_t end, ui
     }
     for (uint32_t at = stored_begin; at < stored_end; at++) {
         if (!is_taken(matching, at)) {
-            stored->open.items[stored->open.count++] = at;
+            stored->unmatched.items[stored->unmatched.count++] = at;
         }
     }
 }
@@ -255,7 +256,7 @@ static void match_by_id(EdgeMatching *matching, uint32_t begin, uint32_t end, ui
 static bool match_without_id(EdgeMatching *matching) {
     TRY(matching->shard->options->edge_match == MATCH_UNAMBIGUOUS || match_by_keys(matching));
     TRY(match_unchanged(matching));
-    return !matching->given.open.count || !matching->stored.open.count ||
+    return !matching->given.unmatched.count || !matching->stored.unmatched.count ||
            refuse_ambiguous(matching);
 }
 
@@ -284,7 +285,7 @@ static bool open_candidates(const EdgeMatching *matching, const Rows *rows,
     *side = (Candidates){sorted, rows_words(rows, FACET_SOURCE)};
     TRY(ALLOCATE(scratch, side->columns, matching->keys.count) &&
         ALLOCATE(scratch, side->hashes, sorted->count) &&
-        ALLOCATE(scratch, side->open.items, sorted->count));
+        ALLOCATE(scratch, side->unmatched.items, sorted->count));
     for (size_t key = 0; key < matching->keys.count; key++) {
         side->columns[key] = rows_find(rows, FACET_VALUES, matching->keys.items[key]);
     }
@@ -294,7 +295,7 @@ static bool open_candidates(const EdgeMatching *matching, const Rows *rows,
 bool load_match_edges(const LoadShard *shard, Arena *scratch, const LabelledRows *records,
                       SortedEdges *given, const Rows *stored, const SortedEdges *sorted,
                       uint32_t **matches) {
-    EdgeMatching matching = {shard, scratch, records->label, .struck = given->order};
+    EdgeMatching matching = {shard, scratch, records->label, .record_order = given->order};
     TRY(list_keys(&matching, &records->rows) &&
         open_candidates(&matching, &records->rows, given, &matching.given) &&
         open_candidates(&matching, stored, sorted, &matching.stored));
@@ -310,7 +311,7 @@ bool load_match_edges(const LoadShard *shard, Arena *scratch, const LabelledRows
         if (order == 0) {
             match_by_id(&matching, (uint32_t)begin, (uint32_t)end, (uint32_t)at,
                         (uint32_t)stored_end);
-            TRY(!matching.given.open.count || match_without_id(&matching));
+            TRY(!matching.given.unmatched.count || match_without_id(&matching));
         }
         begin = end;
         at = stored_end;

@@ -142,8 +142,8 @@ static bool add_record(const RepeatMerge *merge, MergedVertex *vertex, const Rep
 }
 
 /* The records that have all labels of the vertex. */
-static bool find_home(RepeatMerge *merge, const MergedVertex *vertex, Origin origin,
-                      LabelledRows **home) {
+static bool find_merged_label(RepeatMerge *merge, const MergedVertex *vertex, Origin origin,
+                              LabelledRows **group) {
     Buffer joined = {merge->vertex_arena};
     VECTOR_EACH(label, &vertex->labels.keys) {
         TRY((!joined.count || buffer_add_string(&joined, LABEL_SEPARATOR)) &&
@@ -161,7 +161,7 @@ static bool find_home(RepeatMerge *merge, const MergedVertex *vertex, Origin ori
         VECTOR_PUSH(
             merge->scratch, merge->records,
             (LabelledRows){merge->labels.keys.items[ordinal].data, rows_empty(merge->scratch)}));
-    *home = &merge->records->items[ordinal];
+    *group = &merge->records->items[ordinal];
     return true;
 }
 
@@ -179,10 +179,10 @@ static bool merge_vertex(RepeatMerge *merge, const uint32_t *order, size_t count
     }
 
     const Repeatable *first = &merge->repeatables.items[order[0]];
-    LabelledRows *home = NULL;
-    TRY(find_home(merge, &vertex, first->origin, &home));
-    ASSUME(home);
-    Rows *rows = &home->rows;
+    LabelledRows *group = NULL;
+    TRY(find_merged_label(merge, &vertex, first->origin, &group));
+    ASSUME(group);
+    Rows *rows = &group->rows;
     TRY(put_value(rows, FACET_ORIGIN, "", value_of_long((int64_t)first->origin)) &&
         put_value(rows, FACET_ID, "", merge->ids.ids.items[first->vertex]));
     for (size_t key = 0; key < vertex.sets.count; key++) {
@@ -195,8 +195,9 @@ static bool merge_vertex(RepeatMerge *merge, const uint32_t *order, size_t count
     rows->count++;
     arena_clear(arena);
     LoadReport *report = merge->shard->report;
-    return load_report_count(report, KIND_VERTEX, home->label, OUTCOME_READ, vertex.records) &&
-           load_report_count(report, KIND_VERTEX, home->label, OUTCOME_UPDATED, vertex.records - 1);
+    return load_report_count(report, KIND_VERTEX, group->label, OUTCOME_READ, vertex.records) &&
+           load_report_count(report, KIND_VERTEX, group->label, OUTCOME_UPDATED,
+                             vertex.records - 1);
 }
 
 /* Drops the records that were merged. The repeatables are in the order of labels and rows. */

@@ -64,7 +64,7 @@ MUST_CHECK bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *recor
 /* Moves each record to the label that its vertex has, in the store or in another record, if its own
  * is the default or names labels of that one. So a file of ids and values can update vertices of
  * any label, and a record of Actor updates a Person::Actor. */
-MUST_CHECK bool load_adopt_labels(const LoadShard *shard, Arena *scratch, ShardRows *records);
+MUST_CHECK bool load_relabel_records(const LoadShard *shard, Arena *scratch, ShardRows *records);
 
 /* Turns the ids at one end of the edges into uuids, and deals with those that are unknown.
  * Unlike the other stages, it takes pooled rows too. */

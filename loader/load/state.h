@@ -25,7 +25,7 @@ struct Load {
     Dictionary undirected; /* Those of the records' labels that are. */
 
     /* NULL where the load has no need of them. */
-    DenseIds *dense_ids;
+    DenseIdMap *dense_ids;
     Reverses *reverses;
     Reorienting *reorienting;
     SharedIds *shared_ids;

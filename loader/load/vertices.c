@@ -5,11 +5,11 @@
 #include "base/sort.h"
 
 /* The records of one label, and for each the ordinal of its id. */
-typedef struct Matched {
+typedef struct LabelMatches {
     LabelledRows *records;
     uint32_t *ordinals; /* NOT_FOUND for one that has no id. */
     Indexes accepted;   /* Rows, in the order of the input. */
-} Matched;
+} LabelMatches;
 
 typedef struct Matching {
     LoadShard *shard;
@@ -18,7 +18,7 @@ typedef struct Matching {
     Words firsts;  /* The origin of each new one. */
 } Matching;
 
-static bool reject_repeat(const Matching *matching, const Matched *matched, Origin origin,
+static bool reject_repeat(const Matching *matching, const LabelMatches *matched, Origin origin,
                           uint32_t ordinal) {
     const LoadShard *shard = matching->shard;
     Arena *scratch = matching->scratch;
@@ -43,7 +43,7 @@ static bool reject_repeat(const Matching *matching, const Matched *matched, Orig
                                         (Reject){origin, reason});
 }
 
-static bool match_record(Matching *matching, Matched *matched, uint32_t row, Origin origin) {
+static bool match_record(Matching *matching, LabelMatches *matched, uint32_t row, Origin origin) {
     LoadShard *shard = matching->shard;
     const char *label = matched->records->label;
     uint32_t *ordinal = &matched->ordinals[row];
@@ -65,7 +65,7 @@ static bool match_record(Matching *matching, Matched *matched, uint32_t row, Ori
 
 /* Goes through the records of all labels in the order of the input, so that of two with one id it
  * is the later that is the repeat. */
-static bool match_records(Matching *matching, Matched *matched, size_t labels) {
+static bool match_records(Matching *matching, LabelMatches *matched, size_t labels) {
     Arena *scratch = matching->scratch;
     Words origins = {0};
     uint64_t *starts;
@@ -94,7 +94,7 @@ static bool match_records(Matching *matching, Matched *matched, size_t labels) {
 
 /* For a key that is declared as a list or a set: the values of all records of an id, in place of
  * those of its last. */
-static bool fold_appending(const Matched *matched, const uint32_t *folds_into, const char *key,
+static bool fold_appending(const LabelMatches *matched, const uint32_t *folds_into, const char *key,
                            Cardinality cardinality, Rows *folded) {
     const Rows *rows = &matched->records->rows;
     Value(*all)[FACET_METAS + 1];
@@ -124,7 +124,7 @@ static bool fold_appending(const Matched *matched, const uint32_t *folds_into, c
 }
 
 /* Folds the records of each id into the first of them, later values winning. */
-static bool fold_repeats(const LoadShard *shard, Arena *scratch, Matched *matched) {
+static bool fold_repeats(const LoadShard *shard, Arena *scratch, LabelMatches *matched) {
     Rows *rows = &matched->records->rows;
     HashTable seen = {scratch};
     Indexes firsts = {0};
@@ -174,7 +174,7 @@ static bool fold_repeats(const LoadShard *shard, Arena *scratch, Matched *matche
                              (int64_t)repeats);
 }
 
-static bool update_stored(const Matching *matching, const Matched *matched) {
+static bool update_stored(const Matching *matching, const LabelMatches *matched) {
     LoadShard *shard = matching->shard;
     const Snapshot *base = shard->commit->base;
     Rows stored = {0};
@@ -198,7 +198,7 @@ static bool update_stored(const Matching *matching, const Matched *matched) {
            load_updates(shard, matching->scratch, KIND_VERTEX, matched->records, &stored, matches);
 }
 
-static bool add_new(const Matching *matching, const Matched *matched) {
+static bool add_new(const Matching *matching, const LabelMatches *matched) {
     LoadShard *shard = matching->shard;
     Arena *scratch = matching->scratch;
     Indexes ordinals = {0};
@@ -230,9 +230,9 @@ bool load_vertices(LoadShard *shard, Arena *scratch, ShardRows *records) {
     if (records->count == 0) {
         return true;
     }
-    Matched *matched;
+    LabelMatches *matched;
     TRY(load_read_stored_ids(shard));
-    TRY(shard->options->mode == LOAD_INSERT || load_adopt_labels(shard, scratch, records));
+    TRY(shard->options->mode == LOAD_INSERT || load_relabel_records(shard, scratch, records));
     TRY(ALLOCATE_ZEROED(scratch, matched, records->count));
     for (size_t label = 0; label < records->count; label++) {
         matched[label].records = &records->items[label];

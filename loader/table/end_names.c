@@ -152,7 +152,7 @@ typedef struct EndSearch {
 } EndSearch;
 
 static bool could_hold_ids(TableSample below, size_t column) {
-    Readings readings = sample_readings(below, column);
+    CellReadings readings = sample_readings(below, column);
     if (!(readings & READING_REAL) || readings & READING_INTEGER) {
         return !(readings & (READING_SOME_DATE | READING_BOOL));
     }

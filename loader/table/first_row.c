@@ -135,7 +135,7 @@ static bool are_lone_edges_rare(Arena *arena, const FirstRow *row, bool *rare) {
     return true;
 }
 
-bool first_row_stands_apart(Arena *arena, const FirstRow *row, bool *apart) {
+bool first_row_is_outlier(Arena *arena, const FirstRow *row, bool *apart) {
     bool are_words = !has_digit(id_cell(row, 0)) && !has_digit(id_cell(row, 1));
     *apart = are_words && differs_in_case(row);
     return *apart || !are_words || are_lone_edges_rare(arena, row, apart);

@@ -20,4 +20,4 @@ HeaderPresence first_row_judge(const FirstRow *row);
 /* For a row of which nothing tells: whether it would be an odd edge among those below, by its
  * letter case or because it alone touches no other. That is a reason to ask, and none to skip it.
  */
-MUST_CHECK bool first_row_stands_apart(Arena *arena, const FirstRow *row, bool *apart);
+MUST_CHECK bool first_row_is_outlier(Arena *arena, const FirstRow *row, bool *apart);

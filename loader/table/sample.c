@@ -4,12 +4,12 @@ enum {
     TELLING_ROWS = 64
 };
 
-Readings sample_readings(TableSample sample, size_t column) {
-    Readings shared = 0;
+CellReadings sample_readings(TableSample sample, size_t column) {
+    CellReadings shared = 0;
     for (size_t row = 0; row < SMALLER(sample.rows, TELLING_ROWS); row++) {
         Text cell = sample_cell(sample, row, column);
         if (cell.length && !cell_is_missing(cell)) {
-            shared = (shared ? shared : ~(Readings)0) & cell_readings(cell, (Locale){0});
+            shared = (shared ? shared : ~(CellReadings)0) & cell_readings(cell, (Locale){0});
         }
     }
     return shared;

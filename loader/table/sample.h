@@ -16,7 +16,7 @@ static inline Text sample_cell(TableSample sample, size_t row, size_t column) {
 }
 
 /* The readings that the values of a column share; 0 if it has no values. */
-Readings sample_readings(TableSample sample, size_t column);
+CellReadings sample_readings(TableSample sample, size_t column);
 
 bool sample_holds(TableSample sample, size_t column, Text cell);
 

@@ -84,26 +84,27 @@ static const void *open_tables(Arena *arena, const KeyTable *keys) {
     return opened ? tables : NULL;
 }
 
-static bool add_header(Page *page, ElementKind kind) {
-    VECTOR_EACH(name, &((const TableColumns *)page->state)[kind].names) {
-        TRY(VECTOR_PUSH(page->text.arena, &page->cells, *name));
+static bool add_header(WriteBuffer *out, ElementKind kind) {
+    VECTOR_EACH(name, &((const TableColumns *)out->state)[kind].names) {
+        TRY(VECTOR_PUSH(out->text.arena, &out->cells, *name));
     }
     return true;
 }
 
-static bool add_properties(Page *page, ElementKind kind, const Exported *element, Value *row) {
-    const TableColumns *table = (const TableColumns *)page->state + kind;
+static bool add_properties(WriteBuffer *out, ElementKind kind, const ExportedElement *element,
+                           Value *row) {
+    const TableColumns *table = (const TableColumns *)out->state + kind;
     Value *items = NULL;
     for (size_t i = 0; i < element->properties.count; i++) {
         const ExportedProperty *property = &element->properties.items[i];
         KeyColumns columns = table->keys[property->key];
         Value *cells = row + columns.first;
-        losses_note(&page->losses, LOSS_PROPERTY_ID, kind, property->key,
+        losses_note(&out->losses, LOSS_PROPERTY_ID, kind, property->key,
                     property->id.type != VALUE_ABSENT);
-        losses_note(&page->losses, LOSS_META_PROPERTY, kind, property->key,
+        losses_note(&out->losses, LOSS_META_PROPERTY, kind, property->key,
                     property->metas.length / 2);
         if (columns.types == VALUE_BIT(VALUE_MULTI)) {
-            TRY(items || ALLOCATE(page->scratch, items, element->properties.count));
+            TRY(items || ALLOCATE(out->scratch, items, element->properties.count));
             items[i] = property->value;
             *cells =
                 value_of_items(VALUE_LIST, items + i - property->ordinal, property->ordinal + 1);
@@ -115,33 +116,34 @@ static bool add_properties(Page *page, ElementKind kind, const Exported *element
     return true;
 }
 
-static bool add_element(Page *page, ElementKind kind, const Exported *element, Text label) {
-    size_t width = ((const TableColumns *)page->state)[kind].names.count;
-    TRY(VECTOR_RESERVE(page->text.arena, &page->cells, width));
-    Value *row = memset(page->cells.items + page->cells.count, 0, width * sizeof *row);
+static bool add_element(WriteBuffer *out, ElementKind kind, const ExportedElement *element,
+                        Text label) {
+    size_t width = ((const TableColumns *)out->state)[kind].names.count;
+    TRY(VECTOR_RESERVE(out->text.arena, &out->cells, width));
+    Value *row = memset(out->cells.items + out->cells.count, 0, width * sizeof *row);
     Value *cell = row;
-    page->cells.count += width;
-    page->written[kind]++;
+    out->cells.count += width;
+    out->written[kind]++;
     *cell++ = element->id;
     for (EdgeEnd end = 0; kind == KIND_EDGE && end < EDGE_ENDS; end++) {
         *cell++ = element->ends[end];
     }
     *cell = value_of_text(VALUE_STRING, label);
-    return add_properties(page, kind, element, row);
+    return add_properties(out, kind, element, row);
 }
 
 /* A bare semicolon would part several labels. */
-static bool add_vertex(Page *page, const Exported *vertex, const Surroundings *around) {
-    (void)around;
-    Buffer label = {page->scratch};
+static bool add_vertex(WriteBuffer *out, const ExportedElement *vertex,
+                       const VertexEdges *incident) {
+    (void)incident;
+    Buffer label = {out->scratch};
     TRY(!memchr(vertex->label.data, ';', vertex->label.length) ||
         csv_cell_add_escaped(&label, vertex->label, ';'));
-    return add_element(page, KIND_VERTEX, vertex,
-                       label.count ? buffer_text(&label) : vertex->label);
+    return add_element(out, KIND_VERTEX, vertex, label.count ? buffer_text(&label) : vertex->label);
 }
 
-static bool add_edge(Page *page, const Exported *edge) {
-    return add_element(page, KIND_EDGE, edge, edge->label);
+static bool add_edge(WriteBuffer *out, const ExportedElement *edge) {
+    return add_element(out, KIND_EDGE, edge, edge->label);
 }
 
 #define TABLE_WRITER                                                                           \

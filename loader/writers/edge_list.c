@@ -24,40 +24,41 @@ static bool add_id(Buffer *text, Value id) {
     return !special || csv_cell_enclose(text, start);
 }
 
-static void note_label(Page *page, ElementKind kind, const Exported *element) {
-    losses_note(&page->losses, LOSS_LABEL, kind, NO_KEY, !text_is(element->label, kind_name(kind)));
+static void note_label(WriteBuffer *out, ElementKind kind, const ExportedElement *element) {
+    losses_note(&out->losses, LOSS_LABEL, kind, NO_KEY, !text_is(element->label, kind_name(kind)));
 }
 
-static bool add_edge(Page *page, const Exported *edge) {
-    Buffer *text = &page->text;
+static bool add_edge(WriteBuffer *out, const ExportedElement *edge) {
+    Buffer *text = &out->text;
     if (!can_spell(edge->ends[END_SOURCE]) || !can_spell(edge->ends[END_TARGET])) {
-        losses_note(&page->losses, LOSS_EDGE, KIND_EDGE, NO_KEY, 1);
+        losses_note(&out->losses, LOSS_EDGE, KIND_EDGE, NO_KEY, 1);
         return true;
     }
-    page->written[KIND_EDGE]++;
-    note_label(page, KIND_EDGE, edge);
-    losses_note(&page->losses, LOSS_EDGE_ID, KIND_EDGE, NO_KEY, edge->id.type != VALUE_ABSENT);
+    out->written[KIND_EDGE]++;
+    note_label(out, KIND_EDGE, edge);
+    losses_note(&out->losses, LOSS_EDGE_ID, KIND_EDGE, NO_KEY, edge->id.type != VALUE_ABSENT);
     TRY(add_id(text, edge->ends[END_SOURCE]) && buffer_add_byte(text, '\t') &&
         add_id(text, edge->ends[END_TARGET]));
     VECTOR_EACH(property, &edge->properties) {
         bool is_weight = value_is_number(property->value) &&
-                         text_is(page_key(page, KIND_EDGE, property->key), "weight");
-        losses_note(&page->losses, LOSS_PROPERTY, KIND_EDGE, property->key, !is_weight);
+                         text_is(write_buffer_key(out, KIND_EDGE, property->key), "weight");
+        losses_note(&out->losses, LOSS_PROPERTY, KIND_EDGE, property->key, !is_weight);
         TRY(!is_weight || (buffer_add_byte(text, '\t') && slots_add_value(text, property->value)));
     }
     return buffer_add_byte(text, '\n');
 }
 
-static bool note_vertex(Page *page, const Exported *vertex, const Surroundings *around) {
-    if (around->isolated) {
-        losses_note(&page->losses, LOSS_ISOLATED_VERTEX, KIND_VERTEX, NO_KEY, 1);
+static bool note_vertex(WriteBuffer *out, const ExportedElement *vertex,
+                        const VertexEdges *incident) {
+    if (incident->isolated) {
+        losses_note(&out->losses, LOSS_ISOLATED_VERTEX, KIND_VERTEX, NO_KEY, 1);
     } else if (can_spell(vertex->id)) {
-        page->written[KIND_VERTEX]++;
-        slots_check_id(page, vertex->id);
+        out->written[KIND_VERTEX]++;
+        slots_check_id(out, vertex->id);
     }
-    note_label(page, KIND_VERTEX, vertex);
+    note_label(out, KIND_VERTEX, vertex);
     VECTOR_EACH(property, &vertex->properties) {
-        losses_note(&page->losses, LOSS_PROPERTY, KIND_VERTEX, property->key, 1);
+        losses_note(&out->losses, LOSS_PROPERTY, KIND_VERTEX, property->key, 1);
     }
     return true;
 }

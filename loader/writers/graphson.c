@@ -12,45 +12,45 @@ static bool add_name(Buffer *text, const char *before, Text name, const char *af
            buffer_add_string(text, after);
 }
 
-static bool add_edge(Page *page, const Exported *edge, EdgeEnd far_end) {
-    Buffer *text = &page->text;
+static bool add_edge(WriteBuffer *out, const ExportedElement *edge, EdgeEnd far_end) {
+    Buffer *text = &out->text;
     TRY(add_member(text, "{\"id\":", edge->id) &&
         add_member(text, far_end == END_TARGET ? ",\"inV\":" : ",\"outV\":", edge->ends[far_end]));
     const char *before = ",\"properties\":{";
     VECTOR_EACH(property, &edge->properties) {
-        TRY(add_name(text, before, page_key(page, KIND_EDGE, property->key), "") &&
+        TRY(add_name(text, before, write_buffer_key(out, KIND_EDGE, property->key), "") &&
             add_member(text, ":", property->value));
         before = ",";
     }
-    page->written[KIND_EDGE] += far_end == END_TARGET;
+    out->written[KIND_EDGE] += far_end == END_TARGET;
     return buffer_add_string(text, edge->properties.count ? "}}" : "}");
 }
 
-static bool add_edges(Page *page, const char *opening, EdgeRows edge_rows) {
+static bool add_edges(WriteBuffer *out, const char *opening, EdgeRows edge_rows) {
     const char *label = NULL;
     for (const EdgeRow *edge_row = edge_rows.items; edge_row < edge_rows.items + edge_rows.count;
          edge_row++) {
-        const Sheet *sheet = &edge_rows.sheets[edge_row->sheet];
-        if (sheet->far_ids[edge_row->row].type == VALUE_ABSENT) {
+        const ExportBatch *batch = &edge_rows.batches[edge_row->batch];
+        if (batch->far_ids[edge_row->row].type == VALUE_ABSENT) {
             continue;
         }
-        TRY(sheet_read(sheet, edge_row->row, page->text.arena, page->scratch, &page->spare));
-        TRY(sheet->label == label
-                ? buffer_add_byte(&page->text, ',')
-                : add_name(&page->text, label ? "]," : opening, page->spare.label, ":["));
-        TRY(add_edge(page, &page->spare, sheet->far_end));
-        label = sheet->label;
+        TRY(export_batch_read(batch, edge_row->row, out->text.arena, out->scratch, &out->spare));
+        TRY(batch->label == label
+                ? buffer_add_byte(&out->text, ',')
+                : add_name(&out->text, label ? "]," : opening, out->spare.label, ":["));
+        TRY(add_edge(out, &out->spare, batch->far_end));
+        label = batch->label;
     }
-    return !label || buffer_add_string(&page->text, "]}");
+    return !label || buffer_add_string(&out->text, "]}");
 }
 
-static bool add_properties(Page *page, const Exported *vertex) {
-    Buffer *text = &page->text;
+static bool add_properties(WriteBuffer *out, const ExportedElement *vertex) {
+    Buffer *text = &out->text;
     const char *before = ",\"properties\":{";
     VECTOR_EACH(property, &vertex->properties) {
-        Text key = page_key(page, KIND_VERTEX, property->key);
+        Text key = write_buffer_key(out, KIND_VERTEX, property->key);
         Value id = property->id.type == VALUE_ABSENT
-                       ? id_of_property(vertex->id, key, property->ordinal, page->property_id_bits)
+                       ? id_of_property(vertex->id, key, property->ordinal, out->property_id_bits)
                        : property->id;
         TRY(property->ordinal ? buffer_add_byte(text, ',') : add_name(text, before, key, ":["));
         TRY(add_member(text, "{\"id\":", id) && add_member(text, ",\"value\":", property->value));
@@ -64,13 +64,14 @@ static bool add_properties(Page *page, const Exported *vertex) {
     return !vertex->properties.count || buffer_add_string(text, "]}");
 }
 
-static bool add_vertex(Page *page, const Exported *vertex, const Surroundings *around) {
-    page->written[KIND_VERTEX]++;
-    return add_member(&page->text, "{\"id\":", vertex->id) &&
-           add_name(&page->text, ",\"label\":", vertex->label, "") &&
-           add_edges(page, ",\"inE\":{", around->at[END_TARGET]) &&
-           add_edges(page, ",\"outE\":{", around->at[END_SOURCE]) && add_properties(page, vertex) &&
-           buffer_add_string(&page->text, "}\n");
+static bool add_vertex(WriteBuffer *out, const ExportedElement *vertex,
+                       const VertexEdges *incident) {
+    out->written[KIND_VERTEX]++;
+    return add_member(&out->text, "{\"id\":", vertex->id) &&
+           add_name(&out->text, ",\"label\":", vertex->label, "") &&
+           add_edges(out, ",\"inE\":{", incident->at[END_TARGET]) &&
+           add_edges(out, ",\"outE\":{", incident->at[END_SOURCE]) && add_properties(out, vertex) &&
+           buffer_add_string(&out->text, "}\n");
 }
 
 const Writer GRAPHSON_WRITER = {

@@ -19,12 +19,12 @@ static bool add_cell(Buffer *text, Value value) {
 
 /* The values of one key that belong in one column of arrays, which is a set. Only vertices have
  * several. */
-static bool add_array(Page *page, const ExportedProperty *properties, const uint32_t *places,
+static bool add_array(WriteBuffer *out, const ExportedProperty *properties, const uint32_t *places,
                       size_t count, uint32_t slot) {
-    Buffer *text = &page->text;
+    Buffer *text = &out->text;
     size_t start = text->count;
-    Buffer item = {page->scratch};
-    ValueSet seen = {{page->scratch}};
+    Buffer item = {out->scratch};
+    ValueSet seen = {{out->scratch}};
     bool any = false;
     for (size_t i = 0; i < count; i++) {
         if (places[i] != slot) {
@@ -34,11 +34,11 @@ static bool add_array(Page *page, const ExportedProperty *properties, const uint
         uint32_t ordinal = 0;
         TRY(count == 1 || value_set_intern(&seen, properties[i].value, &ordinal));
         if (ordinal < distinct) {
-            losses_note(&page->losses, LOSS_REPEATED_VALUE, KIND_VERTEX, properties->key, 1);
+            losses_note(&out->losses, LOSS_REPEATED_VALUE, KIND_VERTEX, properties->key, 1);
             continue;
         }
         bool would_escape = any && text_ends_with(buffer_text(&item), text_of("\\"));
-        losses_note(&page->losses, LOSS_BACKSLASH, KIND_VERTEX, properties->key, would_escape);
+        losses_note(&out->losses, LOSS_BACKSLASH, KIND_VERTEX, properties->key, would_escape);
         item.count = 0;
         TRY(buffer_add_string(text, would_escape ? " ;"
                                     : any        ? ";"
@@ -50,40 +50,40 @@ static bool add_array(Page *page, const ExportedProperty *properties, const uint
     return !any || csv_cell_quote(text, start);
 }
 
-static bool add_properties(Page *page, ElementKind kind, const Exported *element) {
-    const Slots *slots = (const Slots *)page->state + kind;
+static bool add_properties(WriteBuffer *out, ElementKind kind, const ExportedElement *element) {
+    const KeySlots *slots = (const KeySlots *)out->state + kind;
     const ExportedProperty *properties = element->properties.items;
     size_t count = element->properties.count;
     uint32_t *places = NULL;
-    TRY(!count || ALLOCATE(page->scratch, places, count));
+    TRY(!count || ALLOCATE(out->scratch, places, count));
     for (size_t i = 0; i < count; i++) {
-        places[i] = slots_place(page, slots, kind, &properties[i]);
+        places[i] = slots_place(out, slots, kind, &properties[i]);
     }
 
     size_t first = 0; /* The properties of the slot's key. */
     size_t end = 0;
     for (uint32_t number = 0; number < slots->all.count; number++) {
-        const Slot *slot = &slots->all.items[number];
+        const KeySlot *slot = &slots->all.items[number];
         while (end < count && properties[end].key <= slot->key) {
             end++;
         }
         while (first < end && properties[first].key < slot->key) {
             first++;
         }
-        TRY(buffer_add_byte(&page->text, ','));
+        TRY(buffer_add_byte(&out->text, ','));
         if (first < end && slot->multi) {
-            TRY(add_array(page, properties + first, places + first, end - first, number));
+            TRY(add_array(out, properties + first, places + first, end - first, number));
         } else if (first < end && places[first] == number) {
-            TRY(add_cell(&page->text, properties[first].value));
+            TRY(add_cell(&out->text, properties[first].value));
         }
     }
-    return buffer_add_byte(&page->text, '\n');
+    return buffer_add_byte(&out->text, '\n');
 }
 
-static bool add_element(Page *page, ElementKind kind, const Exported *element) {
-    Buffer *text = &page->text;
-    page->written[kind]++;
-    slots_check_id(page, element->id);
+static bool add_element(WriteBuffer *out, ElementKind kind, const ExportedElement *element) {
+    Buffer *text = &out->text;
+    out->written[kind]++;
+    slots_check_id(out, element->id);
     TRY(add_cell(text, element->id) && buffer_add_byte(text, ','));
     for (EdgeEnd end = 0; kind == KIND_EDGE && end < EDGE_ENDS; end++) {
         TRY(add_cell(text, element->ends[end]) && buffer_add_byte(text, ','));
@@ -92,25 +92,26 @@ static bool add_element(Page *page, ElementKind kind, const Exported *element) {
     size_t start = text->count;
     return (kind == KIND_VERTEX ? csv_cell_add_escaped(text, element->label, ';')
                                 : buffer_add_text(text, element->label)) &&
-           csv_cell_quote(text, start) && add_properties(page, kind, element);
+           csv_cell_quote(text, start) && add_properties(out, kind, element);
 }
 
-static bool add_vertex(Page *page, const Exported *vertex, const Surroundings *around) {
-    (void)around;
-    return add_element(page, KIND_VERTEX, vertex);
+static bool add_vertex(WriteBuffer *out, const ExportedElement *vertex,
+                       const VertexEdges *incident) {
+    (void)incident;
+    return add_element(out, KIND_VERTEX, vertex);
 }
 
-static bool add_edge(Page *page, const Exported *edge) {
-    return add_element(page, KIND_EDGE, edge);
+static bool add_edge(WriteBuffer *out, const ExportedElement *edge) {
+    return add_element(out, KIND_EDGE, edge);
 }
 
-static bool add_header(Page *page, ElementKind kind) {
-    Buffer *text = &page->text;
+static bool add_header(WriteBuffer *out, ElementKind kind) {
+    Buffer *text = &out->text;
     TRY(buffer_add_string(text, kind == KIND_VERTEX ? "~id,~label" : "~id,~from,~to,~label"));
-    VECTOR_EACH(slot, &((const Slots *)page->state)[kind].all) {
+    VECTOR_EACH(slot, &((const KeySlots *)out->state)[kind].all) {
         TRY(buffer_add_byte(text, ','));
         size_t start = text->count;
-        TRY(csv_cell_add_escaped(text, page_key(page, kind, slot->key), ':') &&
+        TRY(csv_cell_add_escaped(text, write_buffer_key(out, kind, slot->key), ':') &&
             buffer_format(text, ":%s%s", slot->type_name, slot->multi ? "[]" : "") &&
             csv_cell_quote(text, start));
     }

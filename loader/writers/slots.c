@@ -13,7 +13,7 @@ static ValueType common_type(uint32_t types) {
     return !(types & ~integers) ? VALUE_LONG : !(types & ~numbers) ? VALUE_DOUBLE : VALUE_STRING;
 }
 
-static bool add_key(Arena *arena, Slots *slots, uint32_t key, uint32_t stored_types) {
+static bool add_key(Arena *arena, KeySlots *slots, uint32_t key, uint32_t stored_types) {
     uint32_t held_types = 0;
     for (ValueType type = VALUE_BOOL; type < VALUE_MULTI; type++) {
         held_types |= (stored_types >> type & 1) << held_type(slots->types, type);
@@ -24,15 +24,15 @@ static bool add_key(Arena *arena, Slots *slots, uint32_t key, uint32_t stored_ty
     TRY(VECTOR_PUSH(arena, &slots->firsts, (uint32_t)slots->all.count) &&
         VECTOR_PUSH(arena, &slots->held_types, held_types));
     for (ValueType type = VALUE_BOOL; type < VALUE_MULTI; type++) {
-        Slot slot = {key, slots->types[type].name, stored_types >> VALUE_MULTI & 1};
+        KeySlot slot = {key, slots->types[type].name, stored_types >> VALUE_MULTI & 1};
         TRY(!(held_types >> type & 1) || VECTOR_PUSH(arena, &slots->all, slot));
     }
     return true;
 }
 
-Slots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types, KeyTest *can_name,
-                  bool one_per_key) {
-    Slots *slots;
+KeySlots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types, KeyTest *can_name,
+                     bool one_per_key) {
+    KeySlots *slots;
     bool opened = ALLOCATE_ZEROED(arena, slots, ELEMENT_KINDS);
     for (int kind = 0; opened && kind < ELEMENT_KINDS; kind++) {
         slots[kind].types = types;
@@ -45,7 +45,7 @@ Slots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types, Key
     return opened ? slots : NULL;
 }
 
-uint32_t slots_place(Page *page, const Slots *slots, ElementKind kind,
+uint32_t slots_place(WriteBuffer *out, const KeySlots *slots, ElementKind kind,
                      const ExportedProperty *property) {
     uint32_t key = property->key;
     ValueType held = held_type(slots->types, property->value.type);
@@ -53,12 +53,12 @@ uint32_t slots_place(Page *page, const Slots *slots, ElementKind kind,
         held = (ValueType)__builtin_ctz(slots->held_types.items[key]);
     }
     if (!(slots->held_types.items[key] >> held & 1)) {
-        losses_note(&page->losses, LOSS_KEY, kind, key, 1);
+        losses_note(&out->losses, LOSS_KEY, kind, key, 1);
         return NOT_FOUND;
     }
-    losses_note(&page->losses, LOSS_TYPE, kind, key, held != property->value.type);
-    losses_note(&page->losses, LOSS_PROPERTY_ID, kind, key, property->id.type != VALUE_ABSENT);
-    losses_note(&page->losses, LOSS_META_PROPERTY, kind, key, property->metas.length / 2);
+    losses_note(&out->losses, LOSS_TYPE, kind, key, held != property->value.type);
+    losses_note(&out->losses, LOSS_PROPERTY_ID, kind, key, property->id.type != VALUE_ABSENT);
+    losses_note(&out->losses, LOSS_META_PROPERTY, kind, key, property->metas.length / 2);
     uint32_t earlier_types = slots->held_types.items[key] & ((1U << held) - 1);
     return slots->firsts.items[key] + (uint32_t)__builtin_popcount(earlier_types);
 }
@@ -68,7 +68,7 @@ bool slots_add_value(Buffer *buffer, Value value) {
                                   : display_add_shortest(buffer, value);
 }
 
-void slots_check_id(Page *page, Value id) {
+void slots_check_id(WriteBuffer *out, Value id) {
     bool plain = value_is_integer(id) || id.type == VALUE_STRING;
-    losses_note(&page->losses, LOSS_ID_TYPE, KIND_VERTEX, NO_KEY, !plain);
+    losses_note(&out->losses, LOSS_ID_TYPE, KIND_VERTEX, NO_KEY, !plain);
 }

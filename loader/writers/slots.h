@@ -11,34 +11,34 @@ typedef struct SlotType {
     const char *name;
 } SlotType;
 
-typedef struct Slot {
+typedef struct KeySlot {
     uint32_t key;
     const char *type_name;
     bool multi; /* The key may have several values. */
-} Slot;
+} KeySlot;
 
-typedef struct Slots {
+typedef struct KeySlots {
     const SlotType *types; /* By ValueType. */
-    VECTOR(Slot) all;      /* By key, then by type. */
+    VECTOR(KeySlot) all;   /* By key, then by type. */
     Indexes firsts;        /* By key, as the next. */
     Indexes held_types;
     bool one_per_key; /* Its type is then one that can spell all values of the key. */
-} Slots;
+} KeySlots;
 
 /* Whether the format's header can name the key. */
 typedef bool KeyTest(ElementKind kind, Text key);
 
 /* The slots of both kinds, as an array by kind. */
-MUST_CHECK Slots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types,
-                             KeyTest *can_name, bool one_per_key);
+MUST_CHECK KeySlots *slots_open(Arena *arena, const KeyTable *keys, const SlotType *types,
+                                KeyTest *can_name, bool one_per_key);
 
 /* The slot of a property, or NOT_FOUND if its key has none. Notes what is lost: all of it, or else
  * its id, its meta-properties, and its type if that changes. */
-uint32_t slots_place(Page *page, const Slots *slots, ElementKind kind,
+uint32_t slots_place(WriteBuffer *out, const KeySlots *slots, ElementKind kind,
                      const ExportedProperty *property);
 
 /* Adds a value as text, without escapes. A collection becomes plain JSON. */
 MUST_CHECK bool slots_add_value(Buffer *buffer, Value value);
 
 /* Notes the loss if an element's own id is more than its spelling. */
-void slots_check_id(Page *page, Value id);
+void slots_check_id(WriteBuffer *out, Value id);

@@ -6,7 +6,7 @@
 #include "loader/export/losses.h"
 
 /* Where one thread writes. */
-typedef struct Page {
+typedef struct WriteBuffer {
     const void *state;    /* What the writer's `open` gave. */
     const KeyTable *keys; /* By kind. */
     Buffer text;
@@ -14,19 +14,19 @@ typedef struct Page {
     Arena *scratch; /* Cleared now and then, between elements. */
     Losses losses;
     uint64_t written[ELEMENT_KINDS]; /* The writer counts the elements that the file holds. */
-    Exported spare;                  /* For reading nested edges into. */
+    ExportedElement spare;           /* For reading nested edges into. */
     bool all_undirected;             /* The graph has edges, and none has a direction. */
     int property_id_bits;            /* See id_of_property. */
-} Page;
+} WriteBuffer;
 
-static inline Text page_key(const Page *page, ElementKind kind, uint32_t key) {
-    return page->keys[kind].names.keys.items[key];
+static inline Text write_buffer_key(const WriteBuffer *out, ElementKind kind, uint32_t key) {
+    return out->keys[kind].names.keys.items[key];
 }
 
-typedef struct Surroundings {
+typedef struct VertexEdges {
     EdgeRows at[EDGE_ENDS]; /* For a writer that nests edges: those with that end at the vertex. */
     bool isolated;          /* For a writer of bare edges. */
-} Surroundings;
+} VertexEdges;
 
 /* All functions are local, and those that take a page are called by many threads at once. */
 typedef struct Writer {
@@ -40,11 +40,12 @@ typedef struct Writer {
 
     /* These three are optional. A header's `kind` means something if the kinds are split. */
     const void *(*open)(Arena *arena, const KeyTable *keys);
-    bool (*add_header)(Page *page, ElementKind kind);
+    bool (*add_header)(WriteBuffer *out, ElementKind kind);
     const char *footer;
 
-    bool (*add_vertex)(Page *page, const Exported *vertex, const Surroundings *around);
-    bool (*add_edge)(Page *page, const Exported *edge);
+    bool (*add_vertex)(WriteBuffer *out, const ExportedElement *vertex,
+                       const VertexEdges *incident);
+    bool (*add_edge)(WriteBuffer *out, const ExportedElement *edge);
 } Writer;
 
 extern const Writer GRAPHSON_WRITER;

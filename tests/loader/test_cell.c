@@ -15,7 +15,7 @@ static const char *read_column(Arena *arena, const char *cells, Locale locale) {
         cell_profile_note(&profile, cell, cell_readings(cell, locale), 1);
         at += cell.length;
     }
-    Reading reading = cell_choose(&profile, 0);
+    CellReading reading = cell_choose(&profile, 0);
     if (!reading) {
         return "ambiguous";
     }

@@ -135,7 +135,7 @@ static bool settle_ids(const Settling *settling) {
     return true;
 }
 
-bool table_settle_columns(Arena *arena, const LoadReport *report, Table *table, Text head) {
+bool table_settle_columns(Arena *arena, const LoadReport *report, CsvTable *table, Text head) {
     Settling settling = {arena, report, table->source, &table->header};
     TRY(header_sample(arena, &table->header, head, &settling.below));
     HEADER_EACH(each, &table->header) {

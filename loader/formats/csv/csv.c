@@ -1,5 +1,5 @@
 /* CSV as a format: knowing a table, and opening it. */
-#include "loader/formats/csv/parts.h"
+#include "loader/formats/csv/header_files.h"
 #include "loader/formats/csv/roles.h"
 #include "loader/formats/csv/search.h"
 #include "loader/formats/csv/table.h"
@@ -15,9 +15,9 @@ static bool is_edge_list(const Header *header) {
 }
 
 /* Among ids of text, nothing tells a spreadsheet's last row from a vertex of that name. */
-static bool warn_of_totals(Arena *arena, const Table *table, Text head) {
+static bool warn_of_totals(Arena *arena, const CsvTable *table, Text head) {
     const Header *header = &table->header;
-    Row row = {arena};
+    DelimitedRow row = {arena};
     Text body = text_trim(head);
     size_t start = (size_t)(body.data - head.data) + body.length;
     while (start > header->end && !is_line_end(head.data[start - 1])) {
@@ -48,7 +48,7 @@ static bool fail_without_header(const LoadReport *report, const Source *source, 
 
 static bool find_header(Arena *arena, const Source *source, Text head, Header *header) {
     return search_header(arena, source, head, header) &&
-           (source_may_be_header(source) || parts_adopt_header(arena, source, head, header));
+           (source_may_be_header(source) || header_files_apply(arena, source, head, header));
 }
 
 bool table_allow_repeats(Arena *arena, const Header *header, const Source *source, Load *load) {
@@ -64,15 +64,15 @@ bool table_allow_repeats(Arena *arena, const Header *header, const Source *sourc
 }
 
 static bool finish_csv(void *state, Load *load) {
-    const Table *table = state;
+    const CsvTable *table = state;
     return table_allow_repeats(table->arena, &table->header, table->source, load);
 }
 
 static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
                      Reader *reader) {
-    Table *table;
+    CsvTable *table;
     TRY(ALLOCATE(arena, table, 1));
-    *table = (Table){arena, source, .locale = source->options.locale, source_label(source)};
+    *table = (CsvTable){arena, source, .locale = source->options.locale, source_label(source)};
     Header *header = &table->header;
     TRY(find_header(arena, source, head, header));
     Origin origin = origin_of(source->number, header->line);
@@ -82,7 +82,7 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
         return load_report_fail(report, ERROR_LIMIT, origin,
                                 "the header must end within the first %d MB", HEAD_BYTES >> 20);
     }
-    header_tell(arena_context(arena), source, header);
+    header_notify(arena_context(arena), source, header);
     TRY(table_settle_columns(arena, report, table, head));
 
     const Heading *id = header_role(header, ROLE_ID);
@@ -97,7 +97,7 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
         return true;
     }
     return text_trim(text_from(head, header->end)).length ? warn_of_totals(arena, table, head)
-                                                          : parts_note_header(source, header);
+                                                          : header_files_note(source, header);
 }
 
 /* A file that should have a header and has none is still claimed, to say so; an edge list that

@@ -41,7 +41,7 @@ static bool has_all(unsigned roles, Role one, Role other) {
     return roles >> one & roles >> other & 1;
 }
 
-const Dialect *dialect_of(const Row *row) {
+const Dialect *dialect_of(const DelimitedRow *row) {
     const unsigned id_roles = (1U << ID_ROLES) - 1;
     unsigned neptune = 0;
     unsigned neo4j = 0;

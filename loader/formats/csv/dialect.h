@@ -30,7 +30,7 @@ typedef struct Dialect {
 const Dialect *dialect_plain(void);
 
 /* The dialect that a row is in, if it is a header. */
-const Dialect *dialect_of(const Row *row);
+const Dialect *dialect_of(const DelimitedRow *row);
 
 /* The role that a name has as a mark; otherwise ROLE_PROPERTY. */
 Role dialect_role(const Dialect *dialect, Text name);

@@ -14,14 +14,14 @@ static bool name_by_place(Arena *arena, size_t column, Heading *heading) {
     return true;
 }
 
-bool header_parse(const Row *row, Header *header) {
+bool header_parse(const DelimitedRow *row, Header *header) {
     header->dialect = dialect_of(row);
     header->text = row->text;
     header->count = row_width(row);
     header->quotes_all = true;
     TRY(ALLOCATE(row->arena, header->headings, header->count));
     for (size_t i = 0; i < header->count; i++) {
-        Cell cell = row->cells.items[i];
+        DelimitedCell cell = row->cells.items[i];
         Heading *heading = &header->headings[i];
         TRY(heading_parse(row->arena, header->dialect, text_trim(cell.text), heading));
         TRY(heading->written.length || name_by_place(row->arena, i, heading));
@@ -39,7 +39,7 @@ bool header_parse(const Row *row, Header *header) {
 
 /* Under the heading id, a number before text is likelier to be that id, in a row that is too wide.
  */
-static bool has_row_name(const Header *header, const Row *row, int64_t *previous) {
+static bool has_row_name(const Header *header, const DelimitedRow *row, int64_t *previous) {
     int64_t least = *previous;
     TRY(!row->problem && header->count && row->cells.count == header->count + 1);
     TRY(!row->cells.items[1].quoted || !text_is_any_case(header->headings[0].name, "id"));
@@ -51,7 +51,7 @@ bool header_add_row_names(Arena *arena, Text head, Header *header) {
     if (!header->quotes_all || !header->dialect->is_plain) {
         return true;
     }
-    Row row = {arena, .escape = header->delimiters.escape};
+    DelimitedRow row = {arena, .escape = header->delimiters.escape};
     Text rest = text_trim(text_from(head, header->end));
     int64_t number = 0;
     bool is_wider = false; /* Not merely by a separator at the end of each row. */
@@ -115,7 +115,7 @@ Heading *header_named(const Header *header, Text name, size_t start) {
 }
 
 /* The first cell may have brought a byte-order mark. */
-bool header_is_repeated(const Header *header, const Row *row) {
+bool header_is_repeated(const Header *header, const DelimitedRow *row) {
     for (size_t i = header->count; i-- > 0;) {
         Text cell = cell_text(row->cells.items[i]);
         cell = text_from(cell, !i && text_starts_with(cell, text_of("\uFEFF")) ? 3 : 0);
@@ -129,7 +129,7 @@ bool header_sample(Arena *arena, const Header *header, Text head, TableSample *s
         *sample = *header->sample;
         return true;
     }
-    Row row = {arena, .escape = header->delimiters.escape};
+    DelimitedRow row = {arena, .escape = header->delimiters.escape};
     VECTOR(Text) cells = {0};
     VECTOR(uint64_t) lines = {0};
     Text rest = text_from(head, header->end);
@@ -233,7 +233,7 @@ bool header_check(Arena *arena, const LoadReport *report, Origin origin, const H
            check_keys(arena, report, header->headings + split, header->count - split, origin);
 }
 
-void header_tell(const Context *context, const Source *source, const Header *header) {
+void header_notify(const Context *context, const Source *source, const Header *header) {
     if (header->titles) {
         notify(context, "%s:%" PRIu64 ": this is the %s; skipped the rows above it", source->path,
                header->line, header->text.length ? "header" : "first record");

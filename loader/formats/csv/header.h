@@ -32,7 +32,7 @@ typedef struct Header {
          heading++)
 
 /* A row is only read, and the headings go into its arena. No roles are given but those marked. */
-MUST_CHECK bool header_parse(const Row *row, Header *header);
+MUST_CHECK bool header_parse(const DelimitedRow *row, Header *header);
 
 /* R's write.table puts a quoted number before each row, and no heading above those. If the rows are
  * so, this adds a heading without a name, as write.csv has. */
@@ -48,7 +48,7 @@ Heading *header_role(const Header *header, Role role);
 Heading *header_named(const Header *header, Text name, size_t start);
 
 /* Whether the row is the header again, as where files were joined end to end. */
-bool header_is_repeated(const Header *header, const Row *row);
+bool header_is_repeated(const Header *header, const DelimitedRow *row);
 
 /* The first sound rows below the header. */
 MUST_CHECK bool header_sample(Arena *arena, const Header *header, Text head, TableSample *sample);
@@ -61,4 +61,4 @@ MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, Origin orig
                              const Header *header);
 
 /* Gives the user its notice and its warning. */
-void header_tell(const Context *context, const Source *source, const Header *header);
+void header_notify(const Context *context, const Source *source, const Header *header);

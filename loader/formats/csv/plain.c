@@ -3,11 +3,11 @@
 #include "loader/id_spelling.h"
 #include "loader/table/end_names.h"
 
-typedef enum Verdict {
+typedef enum TableVerdict {
     VERDICT_VERTICES,
     VERDICT_EDGES,
     VERDICT_OPEN,
-} Verdict;
+} TableVerdict;
 
 /* What speaks for and against two columns as ends, besides their names. */
 typedef struct Evidence {
@@ -43,7 +43,7 @@ static bool count_shared(Arena *arena, TableSample below, EndColumns ends, size_
 }
 
 static bool are_intervals(TableSample below, EndColumns ends) {
-    Readings shared = sample_readings(below, ends.from) & sample_readings(below, ends.to);
+    CellReadings shared = sample_readings(below, ends.from) & sample_readings(below, ends.to);
     for (size_t row = 0; row < below.rows; row++) {
         Value from;
         Value to;
@@ -75,7 +75,7 @@ static bool links_rows(Evidence evidence) {
     return evidence.shares_values && !evidence.are_intervals;
 }
 
-static Verdict weigh(EndColumns ends, Evidence evidence) {
+static TableVerdict weigh(EndColumns ends, Evidence evidence) {
     bool links = links_rows(evidence);
     if (evidence.has_id && ends.is_common_pair) {
         return links && !evidence.has_name ? VERDICT_OPEN : VERDICT_VERTICES;
@@ -88,7 +88,7 @@ static Verdict weigh(EndColumns ends, Evidence evidence) {
     return (is_enough || links) && !ends.has_rival ? VERDICT_EDGES : VERDICT_OPEN;
 }
 
-bool plain_tell_ends(Arena *arena, Header *header, const Heading *from, const Heading *to) {
+bool plain_notify_ends(Arena *arena, Header *header, const Heading *from, const Heading *to) {
     return (header->notice = arena_format(arena, "the rows are edges from \"%.*s\" to \"%.*s\"",
                                           TEXT_ARGUMENTS(from->name), TEXT_ARGUMENTS(to->name)));
 }
@@ -113,7 +113,7 @@ static bool take_as_edges(Arena *arena, Header *header, EndColumns ends, Evidenc
     columns->from = &header->headings[ends.from];
     columns->to = &header->headings[ends.to];
     if (!ends.has_two_domains) {
-        return plain_tell_ends(arena, header, columns->from, columns->to);
+        return plain_notify_ends(arena, header, columns->from, columns->to);
     }
     const char **message = evidence.shares_values ? &header->doubt : &header->warning;
     return (*message = advise(arena,
@@ -128,9 +128,9 @@ static bool decide(Arena *arena, const Source *source, Header *header, TableSamp
     const Heading *to = &header->headings[ends.to];
     Evidence evidence = {columns->id};
     TRY(gather_evidence(arena, header, below, ends, &evidence));
-    Verdict verdict = source->options.holds == HOLDS_EDGES && !ends.has_rival ? VERDICT_EDGES
-                      : columns->is_id_stated                                 ? VERDICT_VERTICES
-                                              : weigh(ends, evidence);
+    TableVerdict verdict = source->options.holds == HOLDS_EDGES && !ends.has_rival ? VERDICT_EDGES
+                           : columns->is_id_stated ? VERDICT_VERTICES
+                                                   : weigh(ends, evidence);
     if (verdict == VERDICT_EDGES) {
         return take_as_edges(arena, header, ends, evidence, columns);
     }

@@ -18,5 +18,5 @@ MUST_CHECK bool plain_find_ends(Arena *arena, const Source *source, Text head, H
                                 PlainColumns *columns);
 
 /* Gives the header a notice of which columns were taken for the ends. */
-MUST_CHECK bool plain_tell_ends(Arena *arena, Header *header, const Heading *from,
-                                const Heading *to);
+MUST_CHECK bool plain_notify_ends(Arena *arena, Header *header, const Heading *from,
+                                  const Heading *to);

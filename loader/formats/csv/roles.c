@@ -5,11 +5,11 @@
 static const char *const FLAG_NAMES[ID_ROLES] = {"--id", "--from", "--to"};
 
 /* The column that a role would go to. */
-typedef struct Claim {
+typedef struct RoleClaim {
     Heading *heading;
     Text space; /* If a flag gave one. */
     bool by_flag;
-} Claim;
+} RoleClaim;
 
 static const char *flag_for(const Source *source, Role role) {
     const FileOptions *options = &source->options;
@@ -40,13 +40,13 @@ static Heading *find_free(const Header *header, Text name, const Heading *taken)
     return second ? second : first;
 }
 
-static Claim claim_by_flag(const Header *header, const char *flag, const Heading *taken) {
+static RoleClaim claim_by_flag(const Header *header, const char *flag, const Heading *taken) {
     const char *colon = strrchr(flag, ':');
     size_t place = flag_place(flag);
-    Claim claim = {find_free(header, text_of(flag), taken)};
+    RoleClaim claim = {find_free(header, text_of(flag), taken)};
     if (!claim.heading && colon) {
-        claim = (Claim){find_free(header, (Text){flag, (size_t)(colon - flag)}, taken),
-                        text_of(colon + 1)};
+        claim = (RoleClaim){find_free(header, (Text){flag, (size_t)(colon - flag)}, taken),
+                            text_of(colon + 1)};
     }
     if (!claim.heading && place && place <= header->count) {
         claim.heading = &header->headings[place - 1];
@@ -55,24 +55,24 @@ static Claim claim_by_flag(const Header *header, const char *flag, const Heading
     return claim;
 }
 
-static void claim_stated(const Source *source, const Header *header, Claim *claims) {
+static void claim_stated(const Source *source, const Header *header, RoleClaim *claims) {
     for (Role role = 0; role < ID_ROLES; role++) {
         const char *flag = flag_for(source, role);
         const Heading *taken = role == ROLE_TO ? claims[ROLE_FROM].heading : NULL;
-        Claim claim = flag ? claim_by_flag(header, flag, taken) : (Claim){0};
-        claims[role] = claim.by_flag ? claim : (Claim){header_role(header, role)};
+        RoleClaim claim = flag ? claim_by_flag(header, flag, taken) : (RoleClaim){0};
+        claims[role] = claim.by_flag ? claim : (RoleClaim){header_role(header, role)};
     }
 }
 
-static bool has_ends(const Claim *claims) {
+static bool has_ends(const RoleClaim *claims) {
     return claims[ROLE_FROM].heading && claims[ROLE_TO].heading;
 }
 
 static bool claim_usual(Arena *arena, const Source *source, Text head, Header *header,
-                        Claim *claims) {
+                        RoleClaim *claims) {
     Heading *id = header->dialect->is_plain ? header_named(header, text_of("id"), 0) : NULL;
     if (source->options.holds == HOLDS_VERTICES) {
-        claims[ROLE_FROM] = claims[ROLE_TO] = (Claim){0};
+        claims[ROLE_FROM] = claims[ROLE_TO] = (RoleClaim){0};
     } else if (!has_ends(claims) && header->text.length) {
         PlainColumns columns = {claims[ROLE_ID].heading ? claims[ROLE_ID].heading : id,
                                 claims[ROLE_FROM].heading, claims[ROLE_TO].heading,
@@ -83,13 +83,13 @@ static bool claim_usual(Arena *arena, const Source *source, Text head, Header *h
     }
     /* A flag that was meant for the vertices of an earlier file says nothing about edges. */
     if (has_ends(claims) && claims[ROLE_ID].space.length) {
-        claims[ROLE_ID] = (Claim){header_role(header, ROLE_ID)};
+        claims[ROLE_ID] = (RoleClaim){header_role(header, ROLE_ID)};
     }
     claims[ROLE_ID].heading = claims[ROLE_ID].heading ? claims[ROLE_ID].heading : id;
     return true;
 }
 
-static void grant(Header *header, Claim claim, Role role) {
+static void grant(Header *header, RoleClaim claim, Role role) {
     Heading *heading = claim.heading;
     HEADER_EACH(former, header) {
         if (former->role == role && former != heading && claim.by_flag) {
@@ -117,7 +117,8 @@ static bool doubt_flag(Arena *arena, Header *header, Role role, const char *flag
                 FLAG_NAMES[role], flag, TEXT_ARGUMENTS(buffer_text(&columns)), FLAG_NAMES[role]));
 }
 
-static bool check_flags(Arena *arena, const Source *source, Header *header, const Claim *claims) {
+static bool check_flags(Arena *arena, const Source *source, Header *header,
+                        const RoleClaim *claims) {
     bool id_matches = claims[ROLE_ID].by_flag;
     for (Role role = 0; role < ID_ROLES && header->dialect->is_plain; role++) {
         const char *flag = flag_for(source, role);
@@ -145,7 +146,7 @@ static void ignore_columns(const Source *source, Header *header) {
 }
 
 bool roles_assign(Arena *arena, const Source *source, Text head, Header *header, bool *has_ids) {
-    Claim claims[ID_ROLES] = {0};
+    RoleClaim claims[ID_ROLES] = {0};
     ignore_columns(source, header);
     claim_stated(source, header, claims);
     TRY(claim_usual(arena, source, head, header, claims));
@@ -169,13 +170,13 @@ bool roles_assume_ends(Arena *arena, Header *header) {
     bool has_index =
         header->text.length && header->count > 2 && !header->headings[0].written.length;
     Heading *ends = header->headings + has_index;
-    grant(header, (Claim){&ends[0]}, ROLE_FROM);
-    grant(header, (Claim){&ends[1]}, ROLE_TO);
-    return plain_tell_ends(arena, header, &ends[0], &ends[1]);
+    grant(header, (RoleClaim){&ends[0]}, ROLE_FROM);
+    grant(header, (RoleClaim){&ends[1]}, ROLE_TO);
+    return plain_notify_ends(arena, header, &ends[0], &ends[1]);
 }
 
 bool roles_assume_id(Arena *arena, Header *header) {
-    grant(header, (Claim){header->headings}, ROLE_ID);
+    grant(header, (RoleClaim){header->headings}, ROLE_ID);
     return (header->notice = arena_format(arena, "the rows are vertices with their ids in \"%.*s\"",
                                           TEXT_ARGUMENTS(header->headings->name)));
 }

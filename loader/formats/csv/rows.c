@@ -5,7 +5,7 @@
 #include "loader/id_spelling.h"
 
 /* An id in a space, or of several parts, is text: the space, a colon, and the parts end to end. */
-static bool extend_id(Conversion *conversion, const Heading *heading, Value part, Value *id) {
+static bool extend_id(RowConversion *conversion, const Heading *heading, Value part, Value *id) {
     char digits[NUMBER_TEXT_SIZE];
     Text text = part.type == VALUE_LONG ? (Text){digits, integer_to_text(part.integer, digits)}
                                         : value_text(part);
@@ -24,7 +24,8 @@ static bool extend_id(Conversion *conversion, const Heading *heading, Value part
 }
 
 /* As a property an id is an integer or text, since 1.10 is not the vertex 1.1. */
-static bool add_id_property(Conversion *conversion, const Heading *heading, Cell cell, Value id) {
+static bool add_id_property(RowConversion *conversion, const Heading *heading, DelimitedCell cell,
+                            Value id) {
     if (heading->type != VALUE_ABSENT) {
         return conversion_add_cell(conversion, heading, cell);
     }
@@ -35,18 +36,19 @@ static bool add_id_property(Conversion *conversion, const Heading *heading, Cell
         TRY(ALLOCATE(conversion->arena, digits, NUMBER_TEXT_SIZE));
         text = (Text){digits, integer_to_text(id.integer, digits)};
     }
-    Readings readings = id.type == VALUE_LONG ? cell_readings(text, (Locale){0}) : READING_TEXT;
+    CellReadings readings = id.type == VALUE_LONG ? cell_readings(text, (Locale){0}) : READING_TEXT;
     return VECTOR_PUSH(conversion->lasting, &conversion->properties,
                        (RecordProperty){heading->key, value_of_text(VALUE_STRING, text), readings});
 }
 
 /* R quotes all text, and writes a bare NA where it has none. */
-static bool is_bare_gap(const Table *table, Cell cell) {
+static bool is_bare_gap(const CsvTable *table, DelimitedCell cell) {
     return table->header.quotes_all && !cell.quoted && !table->source->options.ids &&
            text_is(cell.text, "NA");
 }
 
-static bool convert_id(Conversion *conversion, const Heading *heading, Cell cell, Value *id) {
+static bool convert_id(RowConversion *conversion, const Heading *heading, DelimitedCell cell,
+                       Value *id) {
     Text text = cell_text(cell);
     if (!text.length || is_bare_gap(conversion->table, cell)) {
         bool may_lack = heading->role == ROLE_ID && conversion->record.kind == KIND_EDGE;
@@ -92,7 +94,7 @@ bool table_join_labels(Arena *arena, const Dialect *dialect, Text cell, Text *la
 }
 
 /* The labels of a vertex, from all its columns of them, become one. */
-static bool convert_label(Conversion *conversion, Text cell) {
+static bool convert_label(RowConversion *conversion, Text cell) {
     Text *label = &conversion->label;
     if (!cell.length) {
         return true;
@@ -107,7 +109,7 @@ static bool convert_label(Conversion *conversion, Text cell) {
     return true;
 }
 
-static bool convert_cell(Conversion *conversion, const Heading *heading, Cell cell) {
+static bool convert_cell(RowConversion *conversion, const Heading *heading, DelimitedCell cell) {
     Record *record = &conversion->record;
     switch (heading->role) {
     case ROLE_ID:
@@ -129,7 +131,8 @@ static bool convert_cell(Conversion *conversion, const Heading *heading, Cell ce
 }
 
 /* In a file of both kinds, narrows the columns to those of the row's kind. */
-static bool choose_kind(Conversion *conversion, const Row *row, size_t *begin, size_t *end) {
+static bool choose_kind(RowConversion *conversion, const DelimitedRow *row, size_t *begin,
+                        size_t *end) {
     const Header *header = &conversion->table->header;
     bool is_edge = cell_text(row->cells.items[header->edge_start]).length;
     conversion->record.kind = is_edge ? KIND_EDGE : KIND_VERTEX;
@@ -145,7 +148,7 @@ static bool choose_kind(Conversion *conversion, const Row *row, size_t *begin, s
     return true;
 }
 
-static bool add_row(Conversion *conversion, const Row *row, Appender *appender) {
+static bool add_row(RowConversion *conversion, const DelimitedRow *row, Appender *appender) {
     const Header *header = &conversion->table->header;
     Record *record = &conversion->record;
     size_t width = row_width(row);
@@ -182,8 +185,8 @@ static bool add_row(Conversion *conversion, const Row *row, Appender *appender) 
 
 /* Takes the rows that the fast path of edge lists can read, if there are any. `*fits` is false if
  * it met rows of another width, which it is no use for. */
-static bool take_plain_edges(const Table *table, IntegerLines *integers, Text *text, Origin *origin,
-                             Appender *appender, bool *fits) {
+static bool take_plain_edges(const CsvTable *table, IntegerLines *integers, Text *text,
+                             Origin *origin, Appender *appender, bool *fits) {
     for (Text rest = *text;; *text = rest) {
         PlainEdges edges = integer_lines_take(integers, &rest, *origin);
         *fits = !edges.count || plain_edges_have_weights(&edges) == (table->header.count == 3);
@@ -196,11 +199,11 @@ static bool take_plain_edges(const Table *table, IntegerLines *integers, Text *t
 }
 
 bool table_read_rows(void *state, Piece piece, Appender *appender, Arena *scratch) {
-    const Table *table = state;
+    const CsvTable *table = state;
     char separator = table->header.delimiters.separator;
-    Row row = {scratch, .escape = table->header.delimiters.escape};
-    Conversion conversion = {table, arena_child(scratch), .lasting = scratch,
-                             .zone_names = {{scratch}}};
+    DelimitedRow row = {scratch, .escape = table->header.delimiters.escape};
+    RowConversion conversion = {table, arena_child(scratch), .lasting = scratch,
+                                .zone_names = {{scratch}}};
     TRY(conversion.arena);
     IntegerLines integers;
     integer_lines_begin(&integers, separator, table->locale);

@@ -24,35 +24,35 @@ typedef struct Search {
 } Search;
 
 /* The rows of the head under one separator. */
-typedef struct Scan {
+typedef struct RowScan {
     const Search *search;
-    Row row;
+    DelimitedRow row;
     Text rest;
     size_t taken;
     size_t width;  /* Of the row; 0 if it is blank, broken or a comment. */
     Header header; /* The place that the row would have as one. */
-} Scan;
+} RowScan;
 
-static Scan scan_begin(const Search *search, char separator) {
+static RowScan scan_begin(const Search *search, char separator) {
     Delimiters delimiters = source_delimiters(search->source, separator);
-    return (Scan){
+    return (RowScan){
         search,
         {search->arena, .escape = delimiters.escape},
         text_from(search->head, search->start),
         .header = {.delimiters = delimiters, .line = 1 + lines_count(search->head, search->start)}};
 }
 
-static bool scan_has_more(const Scan *scan) {
+static bool scan_has_more(const RowScan *scan) {
     return scan->rest.length && scan->taken < MOST_ROWS_ABOVE;
 }
 
 /* A heading may be a lone #, for the numbers of rows. */
-static bool is_comment(const Row *row, char separator) {
+static bool is_comment(const DelimitedRow *row, char separator) {
     return row->text.length && strchr("#%", row->text.data[0]) &&
            !(row_width(row) > 1 && cell_text(row->cells.items[0]).length == 1 && separator != ' ');
 }
 
-static bool scan_next(Scan *scan) {
+static bool scan_next(RowScan *scan) {
     char separator = scan->header.delimiters.separator;
     scan->header.line += scan->row.lines;
     scan->header.titles += scan->width > 0;
@@ -84,7 +84,7 @@ static bool is_plausible(const Search *search, const Header *header, Above above
 /* Of several rows that might be it, such as "ID,1234" above a table, the widest is taken. */
 static bool search_rows(const Search *search, char separator, Header *best) {
     Above above = {0};
-    for (Scan scan = scan_begin(search, separator); scan_has_more(&scan);) {
+    for (RowScan scan = scan_begin(search, separator); scan_has_more(&scan);) {
         TRY(scan_next(&scan));
         if (line_is_integer_pair(scan.row.text)) {
             break;
@@ -121,7 +121,7 @@ static bool search_by_names(const Search *search, Header *header) {
 
 /* The first row that is wide enough for a table, and how many of those below it are as wide. */
 typedef struct TableStart {
-    Scan scan;
+    RowScan scan;
     size_t agreeing;
     size_t differing;
 } TableStart;
@@ -135,8 +135,8 @@ static bool find_start(const Search *search, char separator, size_t least, Table
         start->scan.width = 0;
         return true;
     }
-    Scan below = start->scan;
-    below.row = (Row){search->arena, .escape = below.row.escape};
+    RowScan below = start->scan;
+    below.row = (DelimitedRow){search->arena, .escape = below.row.escape};
     for (below.taken = 0; scan_has_more(&below);) {
         TRY(scan_next(&below));
         bool agrees = below.row.cells.count == start->scan.row.cells.count;
@@ -201,7 +201,7 @@ static bool take_first_row(const Search *search, Header *header) {
     if (!start.scan.width) {
         return true;
     }
-    const Row *row = &start.scan.row;
+    const DelimitedRow *row = &start.scan.row;
     HeaderPresence presence = source->options.header;
     *header = start.scan.header;
     TRY(header_parse(row, header));
@@ -233,7 +233,7 @@ static bool suspect_header(const Search *search, Header *header) {
     TRY(header_parse(&start.scan.row, &suspect) &&
         judge_first_row(search, &suspect, &first, &presence));
     bool is_doubtful = presence == HEADER_PRESENT;
-    TRY(presence || first_row_stands_apart(search->arena, &first, &is_doubtful));
+    TRY(presence || first_row_is_outlier(search->arena, &first, &is_doubtful));
     header->line = suspect.line;
     return !is_doubtful ||
            header_doubt(

@@ -5,18 +5,18 @@
 #include "loader/formats/csv/header.h"
 #include "loader/formats/json_tape.h"
 
-typedef struct Table {
+typedef struct CsvTable {
     Arena *arena;
     const Source *source;
     Header header;
     Locale locale;
     Text label;
     bool is_edge_list; /* Its rows are two ends and perhaps a weight, and nothing else. */
-} Table;
+} CsvTable;
 
 /* Settles what the headings leave to flags and to the first rows: types, zones, the spelling of ids
  * and the direction of edges. */
-MUST_CHECK bool table_settle_columns(Arena *arena, const LoadReport *report, Table *table,
+MUST_CHECK bool table_settle_columns(Arena *arena, const LoadReport *report, CsvTable *table,
                                      Text head);
 
 /* The part of that which any table needs: the direction of edges, and ids of several columns. */
@@ -36,8 +36,8 @@ MUST_CHECK bool table_read_rows(void *state, Piece piece, Appender *appender, Ar
 Directedness table_direction(Text cell);
 
 /* The row in hand, on its way to a record. */
-typedef struct Conversion {
-    const Table *table;
+typedef struct RowConversion {
+    const CsvTable *table;
     Arena *arena; /* For this record. */
     bool has_allocated;
     Record record;
@@ -51,14 +51,15 @@ typedef struct Conversion {
     Dictionary zone_names;
     VECTOR(const TimeZone *) zones;
     JsonTape *tape;
-} Conversion;
+} RowConversion;
 
 /* Gives the row a problem, in words that follow the cell. */
-MUST_CHECK bool conversion_complain(Conversion *conversion, const Heading *heading, Text cell,
+MUST_CHECK bool conversion_complain(RowConversion *conversion, const Heading *heading, Text cell,
                                     const char *what);
 
 /* Cuts a cell into strings at each `mark` that does not follow a backslash. */
 MUST_CHECK bool table_split(Arena *arena, Text cell, char mark, Values *items);
 
 /* Adds the values of a cell, if it has any, under the heading's key. */
-MUST_CHECK bool conversion_add_cell(Conversion *conversion, const Heading *heading, Cell cell);
+MUST_CHECK bool conversion_add_cell(RowConversion *conversion, const Heading *heading,
+                                    DelimitedCell cell);

@@ -4,7 +4,7 @@
 #include "base/compare.h"
 #include "base/datetime.h"
 
-bool conversion_complain(Conversion *conversion, const Heading *heading, Text cell,
+bool conversion_complain(RowConversion *conversion, const Heading *heading, Text cell,
                          const char *what) {
     Text name = heading->written.length ? heading->written : heading->name;
     conversion->has_allocated = true;
@@ -13,9 +13,9 @@ bool conversion_complain(Conversion *conversion, const Heading *heading, Text ce
                                                TEXT_ARGUMENTS(cell), TEXT_ARGUMENTS(name), what));
 }
 
-static bool complain_of_type(Conversion *conversion, const Heading *heading, Text cell,
+static bool complain_of_type(RowConversion *conversion, const Heading *heading, Text cell,
                              Parsed parsed) {
-    Readings readings = cell_readings(cell, conversion->table->locale);
+    CellReadings readings = cell_readings(cell, conversion->table->locale);
     bool is_kindred = heading->type == VALUE_DATETIME ? readings & READING_SOME_DATE
                                                       : readings & READING_SOME_NUMBER;
     const char *what = is_kindred ? cell_doubt(readings) : NULL;
@@ -26,7 +26,7 @@ static bool complain_of_type(Conversion *conversion, const Heading *heading, Tex
     return conversion_complain(conversion, heading, cell, what);
 }
 
-static bool find_zone(Conversion *conversion, Text name, const TimeZone **zone) {
+static bool find_zone(RowConversion *conversion, Text name, const TimeZone **zone) {
     uint32_t ordinal;
     TRY(dictionary_intern(&conversion->zone_names, name, &ordinal));
     if (ordinal < conversion->zones.count) {
@@ -49,7 +49,8 @@ static bool has_offset(Text datetime) {
 }
 
 /* An offset counts first, then a zone such as [Europe/Oslo], and then that of the heading. */
-static bool parse_zoned(Conversion *conversion, const Heading *heading, Text cell, Value *value) {
+static bool parse_zoned(RowConversion *conversion, const Heading *heading, Text cell,
+                        Value *value) {
     const char *bracket =
         text_ends_with(cell, text_of("]")) ? memchr(cell.data, '[', cell.length) : NULL;
     Text time = bracket ? text_trim((Text){cell.data, (size_t)(bracket - cell.data)}) : cell;
@@ -77,7 +78,8 @@ static bool needs_zone(const Heading *heading, Text cell) {
 }
 
 /* The value is absent if the cell says that there is none, or has a problem. */
-static bool parse_typed(Conversion *conversion, const Heading *heading, Text cell, Value *value) {
+static bool parse_typed(RowConversion *conversion, const Heading *heading, Text cell,
+                        Value *value) {
     if (heading->type == VALUE_STRING) {
         *value = value_of_text(VALUE_STRING, cell);
         return true;
@@ -119,13 +121,13 @@ bool table_split(Arena *arena, Text cell, char mark, Values *items) {
     }
 }
 
-static bool add_property(Conversion *conversion, Text key, Value value, Readings readings) {
+static bool add_property(RowConversion *conversion, Text key, Value value, CellReadings readings) {
     return VECTOR_PUSH(conversion->lasting, &conversion->properties,
                        (RecordProperty){key, value, readings});
 }
 
 /* A vertex gets each item as a value of the key. An edge cannot, and gets a list. */
-static bool add_items(Conversion *conversion, Text key, Values items) {
+static bool add_items(RowConversion *conversion, Text key, Values items) {
     if (conversion->record.kind == KIND_EDGE) {
         return add_property(conversion, key, value_of_items(VALUE_LIST, items.items, items.count),
                             0);
@@ -144,7 +146,7 @@ static bool add_items(Conversion *conversion, Text key, Values items) {
     return true;
 }
 
-static bool add_array(Conversion *conversion, const Heading *heading, Text cell) {
+static bool add_array(RowConversion *conversion, const Heading *heading, Text cell) {
     Values items = {0};
     size_t count = 0;
     conversion->has_allocated = true;
@@ -177,7 +179,7 @@ static bool read_json_item(Arena *arena, const Json *json, Value *item) {
 }
 
 /* `*is_list` is false if the cell is anything but an array of simple values. */
-static bool read_json_list(Conversion *conversion, Text cell, Values *items, bool *is_list) {
+static bool read_json_list(RowConversion *conversion, Text cell, Values *items, bool *is_list) {
     conversion->has_allocated = true;
     TRY(conversion->tape || (conversion->tape = json_tape_open(conversion->lasting)));
     TRY(json_tape_read(conversion->tape, cell));
@@ -193,8 +195,8 @@ static bool read_json_list(Conversion *conversion, Text cell, Values *items, boo
 }
 
 /* What Java would not print so, as 1.10, 1,5, NA or 1/2/2024, was text. */
-static Readings java_readings(Text cell) {
-    Readings readings = cell_readings(cell, (Locale){'.'});
+static CellReadings java_readings(Text cell) {
+    CellReadings readings = cell_readings(cell, (Locale){'.'});
     char printed[NUMBER_TEXT_SIZE];
     int64_t integer;
     Value value;
@@ -206,7 +208,7 @@ static Readings java_readings(Text cell) {
     return is_as_printed ? readings : READING_TEXT;
 }
 
-static bool add_java_value(Conversion *conversion, const Heading *heading, Text cell) {
+static bool add_java_value(RowConversion *conversion, const Heading *heading, Text cell) {
     Values items = {0};
     bool is_list = false;
     TRY(cell.data[0] != '[' || read_json_list(conversion, cell, &items, &is_list));
@@ -215,8 +217,8 @@ static bool add_java_value(Conversion *conversion, const Heading *heading, Text 
                                   java_readings(cell));
 }
 
-bool conversion_add_cell(Conversion *conversion, const Heading *heading, Cell cell) {
-    const Table *table = conversion->table;
+bool conversion_add_cell(RowConversion *conversion, const Heading *heading, DelimitedCell cell) {
+    const CsvTable *table = conversion->table;
     bool is_string = heading->type == VALUE_STRING;
     Text text = is_string && !table->header.is_padded ? cell.text : cell_text(cell);
     if (!text.length && !(is_string && cell.quoted && !table->header.quotes_all)) {
@@ -232,7 +234,7 @@ bool conversion_add_cell(Conversion *conversion, const Heading *heading, Cell ce
     bool may_need_others =
         heading->type == VALUE_DATETIME && !needs_zone(heading, text) &&
         (memchr(text.data, '/', text.length) || memchr(text.data, '-', SMALLER(text.length, 3)));
-    Readings readings =
+    CellReadings readings =
         heading->type == VALUE_ABSENT || may_need_others ? cell_readings(text, table->locale) : 0;
     if (heading->type == VALUE_ABSENT || readings & READING_SOME_DATE) {
         return add_property(conversion, heading->key, value_of_text(VALUE_STRING, text), readings);

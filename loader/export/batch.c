@@ -1,4 +1,4 @@
-#include "loader/export/sheet.h"
+#include "loader/export/batch.h"
 
 #include <stdlib.h>
 
@@ -17,22 +17,22 @@ bool key_table_fill(Arena *arena, const Elements *elements, KeyTable *table) {
 }
 
 static int order_by_number(const void *a, const void *b) {
-    return COMPARE(((const SheetKey *)a)->number, ((const SheetKey *)b)->number);
+    return COMPARE(((const BatchKeyColumns *)a)->number, ((const BatchKeyColumns *)b)->number);
 }
 
-bool sheet_open(const KeyTable *keys, const char *label, Rows rows, Sheet *sheet) {
-    *sheet = (Sheet){label, strlen(label), rows, rows_find(&rows, FACET_ID, "")};
+bool export_batch_open(const KeyTable *keys, const char *label, Rows rows, ExportBatch *batch) {
+    *batch = (ExportBatch){label, strlen(label), rows, rows_find(&rows, FACET_ID, "")};
     VECTOR_EACH(field, &rows.fields) {
         if ((*field)->facet == FACET_VALUES && (*field)->column.count) {
-            SheetKey key = {dictionary_find(&keys->names, text_of((*field)->key))};
+            BatchKeyColumns key = {dictionary_find(&keys->names, text_of((*field)->key))};
             for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
                 key.facets[facet] = rows_find(&rows, facet, (*field)->key);
             }
-            TRY(VECTOR_PUSH(rows.arena, &sheet->keys, key));
+            TRY(VECTOR_PUSH(rows.arena, &batch->keys, key));
         }
     }
-    if (sheet->keys.count) {
-        qsort(sheet->keys.items, sheet->keys.count, sizeof(SheetKey), order_by_number);
+    if (batch->keys.count) {
+        qsort(batch->keys.items, batch->keys.count, sizeof(BatchKeyColumns), order_by_number);
     }
     return true;
 }
@@ -44,8 +44,8 @@ static Value detail_of(const Value *stored, size_t ordinal) {
     return given ? details[ordinal] : ABSENT_VALUE;
 }
 
-static bool read_key(const SheetKey *key, size_t row, Arena *arena, Arena *scratch,
-                     Exported *element) {
+static bool read_key(const BatchKeyColumns *key, size_t row, Arena *arena, Arena *scratch,
+                     ExportedElement *element) {
     Value stored[FACET_METAS + 1] = {0};
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
         TRY(!key->facets[facet] || column_get(key->facets[facet], row, scratch, &stored[facet]));
@@ -63,15 +63,16 @@ static bool read_key(const SheetKey *key, size_t row, Arena *arena, Arena *scrat
     return true;
 }
 
-bool sheet_read(const Sheet *sheet, size_t row, Arena *arena, Arena *scratch, Exported *element) {
-    element->label = (Text){sheet->label, sheet->label_length};
+bool export_batch_read(const ExportBatch *batch, size_t row, Arena *arena, Arena *scratch,
+                       ExportedElement *element) {
+    element->label = (Text){batch->label, batch->label_length};
     element->id = ABSENT_VALUE;
     element->properties.count = 0;
-    TRY(!sheet->ids || column_get(sheet->ids, row, scratch, &element->id));
-    if (sheet->far_ids) {
-        element->ends[sheet->far_end] = sheet->far_ids[row];
+    TRY(!batch->ids || column_get(batch->ids, row, scratch, &element->id));
+    if (batch->far_ids) {
+        element->ends[batch->far_end] = batch->far_ids[row];
     }
-    VECTOR_EACH(key, &sheet->keys) {
+    VECTOR_EACH(key, &batch->keys) {
         TRY(!column_has(key->facets[FACET_VALUES], row) ||
             read_key(key, row, arena, scratch, element));
     }

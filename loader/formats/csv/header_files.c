@@ -1,4 +1,4 @@
-#include "loader/formats/csv/parts.h"
+#include "loader/formats/csv/header_files.h"
 
 #include "loader/formats/csv/roles.h"
 
@@ -47,7 +47,7 @@ static bool spell_stem(Arena *arena, const Source *source, Text *stem) {
     return spell_words(arena, (Text){source->name, length}, stem);
 }
 
-bool parts_note_header(const Source *source, const Header *header) {
+bool header_files_note(const Source *source, const Header *header) {
     EarlierFiles *earlier = source->earlier;
     Arena *arena = earlier->arena;
     if (!header->dialect->has_header_files && !source_may_be_header(source)) {
@@ -68,7 +68,7 @@ typedef struct PartName {
 } PartName;
 
 /* 0 if the part is not named after the file. A bare header.csv names those beside it. */
-static size_t kinship(const HeaderFile *file, PartName part) {
+static size_t name_match(const HeaderFile *file, PartName part) {
     bool is_beside = text_equal(folder_of(text_of(file->source->path)), part.folder);
     bool is_named = file->stem.length ? text_starts_with(part.stem, file->stem) ||
                                             text_equal(part.folder_stem, file->stem)
@@ -90,10 +90,11 @@ static bool choose_file(Arena *arena, const Source *source, const HeaderFile **b
     size_t closest = 0;
     *best = source->earlier->headers->files.items;
     VECTOR_EACH(file, &source->earlier->headers->files) {
-        size_t kin = kinship(file, part);
-        if (kin > closest || (kin == closest && distance(file, source) < distance(*best, source))) {
+        size_t match = name_match(file, part);
+        if (match > closest ||
+            (match == closest && distance(file, source) < distance(*best, source))) {
             *best = file;
-            closest = kin;
+            closest = match;
         }
     }
     *is_named = closest > 1;
@@ -101,7 +102,7 @@ static bool choose_file(Arena *arena, const Source *source, const HeaderFile **b
 }
 
 /* Whether the row has the names of the header, as where a part has kept the header of its table. */
-static bool repeats_names(const Header *header, const Row *row) {
+static bool repeats_names(const Header *header, const DelimitedRow *row) {
     size_t named = 0;
     TRY(row->cells.count >= header->count);
     HEADER_EACH(each, header) {
@@ -118,7 +119,7 @@ typedef struct Candidate {
     bool is_named; /* After that file. */
     bool is_later; /* Than that file, on the command line. */
     Header header; /* It ends with the candidate's first row. */
-    Row first;
+    DelimitedRow first;
     bool fits; /* That row is as wide as the header. */
 } Candidate;
 
@@ -127,10 +128,10 @@ static bool open_candidate(Arena *arena, const Source *source, Text head, Candid
     TRY(choose_file(arena, source, &candidate->file, &candidate->is_named));
     const HeaderFile *file = candidate->file;
     Header *header = &candidate->header;
-    Row *row = &candidate->first;
+    DelimitedRow *row = &candidate->first;
     Text rest = head;
     *header = (Header){.delimiters = source_delimiters(source, file->separator), .line = 1};
-    *row = (Row){arena, .escape = header->delimiters.escape};
+    *row = (DelimitedRow){arena, .escape = header->delimiters.escape};
     TRY(row_take(row, &(Text){file->text.data, file->text.length}, file->separator) &&
         header_parse(row, header));
     do {
@@ -161,7 +162,7 @@ static bool has_own_header(const Source *source, const Header *own, const Candid
     return !candidate->fits || (is_sure && !own->doubt);
 }
 
-bool parts_adopt_header(Arena *arena, const Source *source, Text head, Header *header) {
+bool header_files_apply(Arena *arena, const Source *source, Text head, Header *header) {
     Candidate candidate;
     if (!source->earlier->headers || (header->count && !header->dialect->is_plain)) {
         return true;

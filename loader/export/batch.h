@@ -17,30 +17,31 @@ typedef enum EdgeEnd {
     EDGE_ENDS,
 } EdgeEnd;
 
-typedef struct SheetKey {
+typedef struct BatchKeyColumns {
     uint32_t number;
     const Column *facets[FACET_METAS + 1];
-} SheetKey;
+} BatchKeyColumns;
 
 /* Elements of one label. */
-typedef struct Sheet {
+typedef struct ExportBatch {
     const char *label;
     size_t label_length;
     Rows rows;
     const Column *ids;
-    VECTOR(SheetKey) keys; /* By ascending number. */
+    VECTOR(BatchKeyColumns) keys; /* By ascending number. */
 
-    const Uuid *homes; /* Each vertex, or the end of each edge that lies in this shard. */
-    EdgeEnd far_end;   /* The other end of those edges... */
-    Value *far_ids;    /* ...and its id, which is absent if that vertex is gone. */
+    const Uuid *local_uuids; /* Each vertex, or the end of each edge that lies in this shard. */
+    EdgeEnd far_end;         /* The other end of those edges... */
+    Value *far_ids;          /* ...and its id, which is absent if that vertex is gone. */
     const uint64_t
         *changed; /* A bit for each vertex that is written even without edges; NULL for all. */
-} Sheet;
+} ExportBatch;
 
-typedef VECTOR(Sheet) Sheets;
+typedef VECTOR(ExportBatch) ExportBatches;
 
 /* Sets what can be told from the label and the rows alone. */
-MUST_CHECK bool sheet_open(const KeyTable *keys, const char *label, Rows rows, Sheet *sheet);
+MUST_CHECK bool export_batch_open(const KeyTable *keys, const char *label, Rows rows,
+                                  ExportBatch *batch);
 
 typedef struct ExportedProperty {
     uint32_t key;
@@ -50,15 +51,15 @@ typedef struct ExportedProperty {
     Value metas;
 } ExportedProperty;
 
-typedef struct Exported {
+typedef struct ExportedElement {
     Text label;
     Value id;
     Value ends[EDGE_ENDS];
     bool undirected;                     /* Set only for an edge that is written on its own. */
     VECTOR(ExportedProperty) properties; /* By ascending key. */
-} Exported;
+} ExportedElement;
 
 /* Sets `*element`, all but the near end of an edge. Its vector is reused, and grows in `arena`;
  * collections are decoded into `scratch`. */
-MUST_CHECK bool sheet_read(const Sheet *sheet, size_t row, Arena *arena, Arena *scratch,
-                           Exported *element);
+MUST_CHECK bool export_batch_read(const ExportBatch *batch, size_t row, Arena *arena,
+                                  Arena *scratch, ExportedElement *element);
