@@ -8,15 +8,15 @@
 #include <stdio.h>
 
 enum {
-    /* The labels after these begin in the pool. */
+    /* Any further labels begin in the pool; see pooled_rows.h. */
     UNPOOLED_LABELS = 64,
 };
 
 /* A property of the record in hand, checked and ready to be stored. */
 typedef struct CheckedProperty {
     uint32_t key;
-    uint32_t count; /* Of the key's values, on the first of them; 0 on the others. */
-    uint32_t next;  /* The next one with that key. */
+    uint32_t count; /* The number of the key's values on the first of them, and else 0. */
+    uint32_t next;  /* The index of the next property with the same key. */
     uint32_t last;
     Value facets[FACET_METAS + 1];
     CellReadings readings;
@@ -139,7 +139,8 @@ static inline bool put(LabelBatch *batch, BatchKey *key, Facet facet, Value valu
     return column && column_put(column, batch->rows->count, value);
 }
 
-/* The value as a message names it, with the doubt about it if it is a cell. NULL on failure. */
+/* Describes a value that does not fit its type, and says why if it is an ambiguous cell. NULL on
+ * failure. */
 static const char *describe_misfit(Arena *arena, Value given, CellReadings readings) {
     const char *doubt = cell_doubt(readings);
     return given.type == VALUE_STRING
@@ -186,7 +187,8 @@ static bool convert_declared(Appender *appender, const Record *record, CheckedPr
                            appender->latest->label.data, key->name, key->declared->name, what);
 }
 
-/* Fills appender->placed. `*accepted` is false if the record was rejected instead. */
+/* Checks and converts the record's properties into appender->checked. `*accepted` is false if the
+ * record was rejected. */
 static bool check_properties(Appender *appender, const Record *record, bool *accepted) {
     LabelBatch *batch = appender->latest;
     *accepted = false;

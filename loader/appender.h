@@ -1,5 +1,5 @@
-/* Where one thread puts the records that it reads. They gather by label, as columns, and move on
- * to their shards in batches. Everything here is local. */
+/* Where one thread puts the records that it reads. They are batched by label, as columns, and then
+ * routed to their shards. Everything here is local. */
 #pragma once
 
 #include "loader/directedness.h"
@@ -10,13 +10,13 @@
 typedef struct RecordProperty {
     Text key;              /* A vertex may repeat a key, for a property with several values. */
     Value value;           /* Null removes the key when the record updates an element. */
-    CellReadings readings; /* Not 0: the value is a string, and a cell whose type is still open. */
+    CellReadings readings; /* Not 0 if the value is an untyped cell of text; see cell.h. */
     Value id;              /* Of a vertex property; may be absent. */
     Value metas;           /* Its meta-properties: a map with strings as keys, or absent. */
 } RecordProperty;
 
-/* The vertex in whose record an edge stands. Listings with the same id, label and ends are merged.
- */
+/* A dump such as GraphSON lists an edge in the records of both its vertices. This says which end
+ * listed it. Listings with the same id, label and ends are merged. */
 typedef enum Lister {
     LISTER_NONE,
     LISTER_SOURCE,
@@ -37,13 +37,13 @@ typedef struct Record {
     Directedness directedness; /* Of an edge. */
 } Record;
 
-/* One key of many records. */
+/* The values of one key, for many records. */
 typedef struct RecordColumn {
     Text key;
     const Column *values; /* A multi stands for the several values of a vertex. */
-    bool are_cells;       /* They are integers that a double holds, and their type is still open. */
+    bool are_cells;       /* The values are untyped cells, all integers that a double holds. */
 
-    /* In place of `values`: text whose type is still open, in every row. */
+    /* In place of `values`: an untyped cell of text for every row. */
     const Text *cells;
     const CellReadings *readings;
 } RecordColumn;
@@ -52,11 +52,11 @@ typedef struct RecordColumn {
 typedef struct RecordColumns {
     ElementKind kind;
     Text label;
-    Origin first; /* Of row 0. */
+    Origin first; /* The origin of row 0. */
     size_t count;
-    const uint32_t *rows; /* The `count` rows that are meant, rising; NULL for the first so many. */
-    const Column *id; /* May be NULL. This and the ends hold integers or text that is not empty. */
-    const Column *from; /* An edge has both. */
+    const uint32_t *rows; /* Selects `count` rows, ascending; NULL for rows 0 to count - 1. */
+    const Column *id;     /* May be NULL. It and the ends hold integers or non-empty text. */
+    const Column *from;   /* An edge has both. */
     const Column *to;
     const RecordColumn *properties;
     size_t property_count;
@@ -96,12 +96,15 @@ typedef struct Appender {
     IdFence fences[ELEMENT_KINDS];
     bool saw_vertex;
     bool saw_edge_id;
-    uint64_t greatest_end; /* Of the drained edges, unsigned. UINT64_MAX if one is no integer. */
+    /* The greatest id at an end of a drained edge, as unsigned. UINT64_MAX if some end is no
+     * integer. */
+    uint64_t greatest_end;
     uint64_t drained_edges;
-    Shuffle *by_source; /* Where edges may go at once; see dense_ids.h. NULL if they may not. */
-    Words direct_ends;  /* A bit for each id at an end of those. */
+    Shuffle *by_source; /* If not NULL, edges may go straight to their sources; see dense_ids.h. */
+    Words direct_ends;  /* A bit for each id at an end of the edges that did. */
     const Directedness *given_directions; /* See LoadOptions. */
-    uint64_t *states_undirected; /* By source, a bit: it says so, and no flag overrules that. */
+    /* A bit for each source that says it is undirected, and that no flag overrules. */
+    uint64_t *states_undirected;
 
     Dictionary labels[ELEMENT_KINDS];
     VECTOR(struct LabelBatch *) batches[ELEMENT_KINDS];
@@ -110,8 +113,9 @@ typedef struct Appender {
     size_t waiting; /* Values in all batches. */
     Arena *scratch;
     VECTOR(struct CheckedProperty) checked;
-    VECTOR(RecordProperty) properties; /* Of a record that is taken out of columns. */
-    Arena *record;                     /* For its collections. */
+    /* Of the record in hand, when columns are added row by row. */
+    VECTOR(RecordProperty) properties;
+    Arena *record; /* Holds that record's collections. */
 } Appender;
 
 MUST_CHECK Appender *appender_open(Arena *parent, LoadReport *report, const Commit *commit,
@@ -121,7 +125,7 @@ MUST_CHECK Appender *appender_open(Arena *parent, LoadReport *report, const Comm
  * valid UTF-8. False only if the load cannot go on. */
 MUST_CHECK bool appender_add(Appender *appender, const Record *record);
 
-/* The same for many, and faster. */
+/* As appender_add for many records, and faster. */
 MUST_CHECK bool appender_add_columns(Appender *appender, const RecordColumns *records);
 MUST_CHECK bool appender_add_edges(Appender *appender, Text label, const PlainEdges *edges);
 
@@ -132,7 +136,9 @@ MUST_CHECK bool appender_reject(Appender *appender, const Record *record, const 
 /* Hands all batches to the shuffles. */
 MUST_CHECK bool appender_drain(Appender *appender);
 
-/* Appends each key that has had cells, as sized text, and its CellProfile. A key may come again. */
+/* The rest pack what this thread has seen, to be merged over all threads and ranks. This one
+ * appends each key that has had untyped cells, as sized text, and its CellProfile. Keys may
+ * repeat. */
 MUST_CHECK bool appender_pack_profiles(const Appender *appender, ElementKind kind, Buffer *buffer);
 
 /* Appends each edge label, as sized text, and its DirectionClaims. */

@@ -1,20 +1,21 @@
-/* The records of one label, as an appender holds them. For appender.c and appender_columns.c. */
+/* The records of one label, as an appender holds them. For the appender*.c files alone. */
 #pragma once
 
 #include "loader/appender.h"
 
 enum {
-    POOLED_RECORDS = 1024 /* Of a label, before it leaves the pool. */
+    POOLED_RECORDS = 1024 /* A label with more records than this gets rows of its own. */
 };
 
 typedef struct BatchKey {
     const char *name;
     const DeclaredType *declared;
-    const char *refusal;     /* Why a strict graph has no room for it; NULL if it has. */
+    const char *refusal;     /* Why a strict schema refuses the key, or NULL. */
     ValueType type;          /* As --type gives it, or VALUE_ABSENT. */
     Column *columns[FACETS]; /* Found when first needed. */
     CellProfile profile;
-    uint64_t record; /* The last one that had this key, and where it first did. */
+    uint64_t record; /* The number of the last record that had this key... */
+                     /* ...and the index of the key's first property in that record. */
     uint32_t first;
 } BatchKey;
 
@@ -22,9 +23,10 @@ typedef struct LabelBatch {
     ElementKind kind;
     Text label;
     Rows *rows;      /* Its own, or the appender's pool. */
-    int64_t waiting; /* Of those, the ones of this label. */
+    int64_t waiting; /* How many of those rows have this label. */
+                     /* Holds the columns that have no key: ids, ends, origins and labels. */
     BatchKey keyless;
-    const char *refusal; /* As for a key. */
+    const char *refusal; /* Why a strict schema refuses the label, or NULL. */
     Dictionary key_names;
     VECTOR(BatchKey) keys;
     uint64_t records;
@@ -53,18 +55,20 @@ Text appender_label(const Appender *appender, ElementKind kind, Text label);
  * has enough. */
 MUST_CHECK bool appender_drain_if_full(Appender *appender, size_t values, size_t bytes);
 
-/* Makes a label's batch the appender's `latest`, which the next two work on. */
+/* Makes a label's batch the appender's `latest`, which the next two functions work on. */
 MUST_CHECK bool appender_select_label(Appender *appender, ElementKind kind, Text label);
 
-/* Records mostly list their keys in the order in which the batch first met them, so the ordinal
- * that is `likely` is tried first. */
+/* Finds or adds a key. Records mostly list their keys in the same order, so the `likely` ordinal is
+ * tried first. */
 MUST_CHECK bool appender_find_key(Appender *appender, Text name, uint32_t likely,
                                   uint32_t *ordinal);
 
-/* What the user said of a file overrules what the file has `stated`. */
+/* Notes the direction of an edge. A flag for its file overrules what the file has `stated`. */
 void appender_note_direction(Appender *appender, Origin origin, Directedness stated);
 
+/* Gives a label rows of its own, for its further records. */
 MUST_CHECK bool appender_leave_pool(Appender *appender, LabelBatch *batch);
 
-/* While all cells of a key are integers it makes them such, which take a fraction of the room. */
+/* Adds a cell to its key's profile. While all cells of the key are integers, it makes the cell a
+ * long, which is far smaller than its text. */
 void appender_note_cell(BatchKey *key, Value *cell, CellReadings readings, Origin origin);

@@ -56,7 +56,8 @@ static bool has_values(const RecordColumns *records, const RecordColumn *column)
     return column->cells;
 }
 
-/* Selects the batch, and finds whether it takes the columns as they are. */
+/* Selects the label's batch. `*fit` is true if whole columns can be copied into it, with no check
+ * or conversion of each record. */
 static bool fit_as_they_are(Appender *appender, const RecordColumns *records, bool *fit) {
     Text label = appender_label(appender, records->kind, records->label);
     *fit = false;

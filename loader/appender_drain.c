@@ -23,8 +23,8 @@ VECTORISED static uint64_t greatest_end(const Rows *edges, uint64_t greatest) {
     return greatest;
 }
 
-/* Each thread is taken to have seen as many edges as this one. The bits take at most four pieces.
- */
+/* Guesses whether the ids will turn out dense, assuming that every thread has seen as many edges as
+ * this one. The bitmap of ends may take at most the memory of four pieces. */
 static bool expects_dense_ids(const Appender *appender) {
     const Context *context = appender->context;
     uint64_t edges =
@@ -78,7 +78,7 @@ static bool drain_batch(Appender *appender, LabelBatch *batch) {
 
 bool appender_drain(Appender *appender) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        /* The pool goes first, which leaves a pooled batch nothing but its count. */
+        /* The pool goes first. After that, a pooled label only has its count to report. */
         TRY(drain_rows(appender, kind, POOLED_LABEL, &appender->pools[kind]));
         VECTOR_EACH(batch, &appender->batches[kind]) {
             TRY(!(*batch)->waiting || drain_batch(appender, *batch));

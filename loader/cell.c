@@ -12,7 +12,7 @@ enum {
     COMMA_READINGS = READING_COMMA_INTEGER | READING_COMMA_REAL,
     BOTH_ORDERS = READING_DAY_FIRST | READING_MONTH_FIRST,
     DATE_READINGS = READING_DATE | BOTH_ORDERS | READING_SOME_DATE,
-    SMALLEST_LISTED = 1000, /* Measures seldom have four digits on both sides of the comma. */
+    SMALLEST_LISTED = 1000, /* Quantities seldom have four digits on both sides of the comma. */
 };
 
 static bool is_not_finite(Text cell) {
@@ -90,8 +90,8 @@ static CellReadings list_readings(Text cell, Locale locale) {
            (first >= SMALLEST_LISTED && second >= SMALLEST_LISTED ? READING_LIKELY_LIST : 0);
 }
 
-/* Left to itself, a cell is read in the way that needs no groups of thousands. 1.234 and 1,234 are
- * trusted to mean that only in a file that would use that mark. */
+/* Without evidence from other cells, a number is read in the way that needs no groups of thousands.
+ * 1.234 and 1,234 count as unambiguous fractions only in a file that favours that decimal mark. */
 static CellReadings number_readings(Text cell, Locale locale) {
     Marked point = read_marked(cell, '.');
     Marked comma = point.is_certain ? (Marked){0} : read_marked(cell, ',');
@@ -210,7 +210,7 @@ Value cell_read(Text cell, CellReading reading) {
     return value;
 }
 
-/* A convention that only one of the cells demands is taken to hold for all of them. */
+/* If any cell demands one decimal mark, that mark is taken to hold for all cells. */
 static CellReading choose_number(CellReadings shared, bool prefers_real) {
     bool point = shared & POINT_READINGS;
     bool comma = shared & COMMA_READINGS;
@@ -259,7 +259,8 @@ CellReading cell_choose(const CellProfile *profile, uint32_t stored_types) {
         return READING_TEXT;
     }
     if (profile->missing == profile->count) {
-        /* Any other reading drops them all. */
+        /* All cells are like NA. Any reading but text drops them, which suits a key of another
+         * type. */
         return stored_types && !(stored_types & 1U << VALUE_STRING) ? READING_REAL : READING_TEXT;
     }
     if (may_be_lists(profile) && !holds_reals) {

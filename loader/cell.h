@@ -1,12 +1,13 @@
-/* Cells of text whose type is not given. Each can be read in some ways; a key gets one of the ways
- * that all its cells, in all files of the import, have in common. Everything here is local. */
+/* Type inference for cells of text. A reading is one way to interpret a cell, such as an integer or
+ * a day-first date. A key gets one of the readings that all its cells, in all files of the import,
+ * have in common. Everything here is local. */
 #pragma once
 
 #include "base/number.h"
 
 typedef enum CellReading {
     READING_TEXT = 1 << 0,    /* Every cell has this one. */
-    READING_INTEGER = 1 << 1, /* These four need no help from other cells. */
+    READING_INTEGER = 1 << 1, /* These four are unambiguous, whatever other cells hold. */
     READING_REAL = 1 << 2,
     READING_BOOL = 1 << 3,
     READING_DATE = 1 << 4,
@@ -18,19 +19,20 @@ typedef enum CellReading {
     READING_DAY_FIRST = 1 << 9,
     READING_MONTH_FIRST = 1 << 10,
 
-    /* These are never chosen. They tell an ambiguous column from one of text. */
+    /* The rest are never chosen. The first two tell an ambiguous column from one of text. */
     READING_SOME_NUMBER = 1 << 11,
     READING_SOME_DATE = 1 << 12,
     READING_NOT_FINITE = 1 << 13,
     READING_MISSING = 1 << 14, /* As NA: no value, unless it stands among text. */
 
-    /* 12,50 may be two integers. So may every cell of its column, if they all have the first. */
+    /* 12,50 may be a list of two integers. Its column is a list only if all cells have
+     * READING_LIST. */
     READING_LIST = 1 << 15,
-    READING_POSSIBLE_LIST = 1 << 16, /* It has a comma, and commas part the file's cells. */
+    READING_POSSIBLE_LIST = 1 << 16, /* It has a comma, and commas separate the file's cells. */
     READING_LIKELY_LIST = 1 << 17,   /* As 2019,2020. */
 } CellReading;
 
-/* A set of them. */
+/* A set of CellReading bits. */
 typedef uint32_t CellReadings;
 
 enum {
@@ -60,7 +62,7 @@ Locale cell_locale(CellReadings readings);
 /* The value of a cell that has the reading, or none if it is missing. Text points into the cell. */
 Value cell_read(Text cell, CellReading reading);
 
-/* The value to offer to a key that is declared to be of `type`. */
+/* Reads a cell for a key that is declared to be of `type`. The caller still converts the value. */
 Value cell_read_as(Text cell, CellReadings readings, ValueType type);
 
 /* Reads a cell whose header gives its type: a number, a bool or a datetime. */
@@ -79,9 +81,9 @@ typedef struct CellSample {
 typedef struct CellProfile {
     CellReadings shared;
     uint64_t count;
-    uint64_t texts; /* Of them that are nothing else. */
+    uint64_t texts; /* The cells that can only be text. */
     uint64_t missing;
-    CellReadings seen; /* In any of them. */
+    CellReadings seen; /* The readings that any cell has. */
     CellSample first_text;
     CellSample first_doubt;
 } CellProfile;
@@ -95,7 +97,7 @@ void cell_profile_merge(CellProfile *profile, const CellProfile *other);
  * ValueType that the database already holds under the key. */
 CellReading cell_choose(const CellProfile *profile, uint32_t stored_types);
 
-/* Why cell_choose could not, for the profile's `first_doubt`. */
+/* Why cell_choose found the profile ambiguous, in words that follow its `first_doubt`. */
 const char *cell_profile_doubt(const CellProfile *profile);
 
 static inline bool reading_is_integer(CellReading reading) {

@@ -16,13 +16,13 @@
 /* An import takes a file whose name begins so as a list of deletions; see export/changes.h. */
 #define DELETIONS_STEM "shoal-delete"
 
-/* Over all ranks. */
+/* What a deletion did, summed over all ranks. */
 typedef struct DeletionCounts {
     uint64_t elements[ELEMENT_KINDS];
     uint64_t properties;
     uint64_t not_found; /* Records that name nothing, which is no error. */
 } DeletionCounts;
 
-/* Collective. In place of load_finish, for a load of the mode LOAD_DELETE. */
+/* Collective. Ends a load of the mode LOAD_DELETE, in place of load_finish. */
 MUST_CHECK bool deletion_finish(Load *load, Commit *commit, const LoadReport *report,
                                 DeletionCounts *counts);

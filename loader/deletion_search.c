@@ -140,8 +140,8 @@ typedef struct Compared {
     const char *key;
 } Compared;
 
-/* The records of one label in one shard, whose ends are uuids, by a hash of their ends and of what
- * else they all give. */
+/* An index of the edge records of one label in one shard. Their ends are uuids. They are sorted by
+ * a hash of the ends and of the columns that every record fills. */
 typedef struct EdgeRecords {
     const LabelledRows *records;
     Wanted wanted;
@@ -170,8 +170,8 @@ static const char *find_edge_key(const Elements *edges, const char *name) {
     return NULL;
 }
 
-/* "7" agrees with 7, since one cell of text makes a file's whole column text. A float agrees
- * with the double that is spelled like it. */
+/* Reads a value in the form in which it is compared. "7" agrees with 7, since one cell of text
+ * makes a file's whole column text. A float agrees with the double that is spelled like it. */
 static bool read_compared(const EdgeRecords *index, const Rows *rows, const Compared *compared,
                           size_t row, Value *value) {
     Facet facet = compared->field->facet;

@@ -11,9 +11,9 @@ typedef struct PropertyRemoval {
     const char *key;
 } PropertyRemoval;
 
-/* What is to go, of one kind in one shard. */
+/* What is to be deleted, of one kind of element in one shard. */
 typedef struct ShardDeletions {
-    uint64_t *places; /* A bit for each; NULL if there are none. */
+    uint64_t *places; /* A bit for each place to delete; NULL if there are none. */
     VECTOR(PropertyRemoval) removals;
 } ShardDeletions;
 
@@ -30,10 +30,10 @@ typedef struct Deletion {
     DeletionCounts counts;
 } Deletion;
 
-/* From any thread. */
+/* Adds to a counter, from any thread. */
 static inline void deletion_count(uint64_t *counter, uint64_t number) {
     __atomic_fetch_add(counter, number, __ATOMIC_RELAXED);
 }
 
-/* Collective. Fills in what is doomed. */
+/* Collective. Fills in `marked`. */
 MUST_CHECK bool deletion_find(Deletion *deletion);

@@ -3,14 +3,14 @@
 #include "base/cluster.h"
 
 enum {
-    /* For each edge of an average shard. So the bits take less memory than loading a shard would.
-     */
+    /* Counted per edge of an average shard, so that the bitmap takes less memory than loading a
+     * shard would. */
     MOST_IDS_PER_EDGE = 256,
     IDS_PER_BLOCK = 256,
 };
 
-/* Of the ids that differ only in their low bits, a shard has one; or up to two, if the number of
- * shards is no power of two. See shard_of_integer. */
+/* Among the ids that differ only in their low bits, each shard has one. If the number of shards is
+ * no power of two, a shard may have a second: see `has_seconds`, and shard_of_integer. */
 struct DenseIdMap {
     Commit *commit;
     Sharding sharding;
@@ -48,7 +48,7 @@ DenseIdMap *dense_ids_open(Arena *arena, Commit *commit, uint64_t greatest) {
     return ALLOCATE_ZEROED(arena, ids->places, words * sharding.shards) ? ids : NULL;
 }
 
-/* The bits of up to ROUTED ids among those of all shards, and their shards. */
+/* Finds the shard of each id, and its bit in the bitmap of all shards. */
 VECTORISED static void locate(const DenseIdMap ids, const uint64_t *ends, size_t count,
                               uint64_t *restrict bits, uint32_t *restrict shards) {
     for (size_t i = 0; i < count; i++) {

@@ -12,7 +12,7 @@
 
 typedef struct DenseIdMap DenseIdMap;
 
-/* Local. Whether ids up to the greatest are dense among so many edges. */
+/* Local. Whether the ids up to `greatest` are dense enough, for that many edges. */
 bool dense_ids_suit(Sharding sharding, uint64_t greatest, uint64_t edges);
 
 /* Local. Ids from 0 to `greatest`, of which none has been noted. */
@@ -21,7 +21,7 @@ MUST_CHECK DenseIdMap *dense_ids_open(Arena *arena, Commit *commit, uint64_t gre
 /* Local, from any thread. Notes both ends of the edges. */
 void dense_ids_note(DenseIdMap *ids, const Rows *edges);
 
-/* The same for the ids whose bits are set. */
+/* Local, from any thread. Notes the ids whose bits are set. */
 void dense_ids_note_bitmap(DenseIdMap *ids, const Words *bitmap);
 
 /* Collective. Gives a place to each id that any rank has noted. */

@@ -181,7 +181,8 @@ static bool add_up(Merging *merging, const MergeRule *rule, const Column *column
     return isfinite(sum->real) || !are_finite || refuse_overflow(merging, rule);
 }
 
-/* Of equal values, such as 1 and 1.0, the type decides. */
+/* Finds the least or the greatest value. Between equal values, such as 1 and 1.0, the type decides,
+ * so that the order of the edges does not. */
 static bool find_extreme(const Merging *merging, const Column *column, int sign, Value *extreme) {
     *extreme = ABSENT_VALUE;
     for (size_t i = merging->begin; i < merging->end; i++) {
@@ -195,7 +196,7 @@ static bool find_extreme(const Merging *merging, const Column *column, int sign,
     return true;
 }
 
-/* Absent unless all the edges have the same. */
+/* Gives the value that all the parallel edges have, or absent if they differ. */
 static bool find_agreed(const Merging *merging, const Column *column, Value *agreed) {
     TRY(column_get(column, merging->sorted.order[merging->begin], merging->rows->arena, agreed));
     for (size_t i = merging->begin + 1; i < merging->end && agreed->type != VALUE_ABSENT; i++) {
@@ -336,7 +337,8 @@ static bool store_undirected(void *job, uint32_t shard, Arena *scratch) {
     return true;
 }
 
-/* Only now is it known which keys the edges of traversals have. */
+/* Fails if no edge has the key of some rule. That can only be checked at the end, since a traversal
+ * does not declare the keys of its edges. */
 static bool check_keys(const DerivedEdges *edges) {
     Context *context = arena_context(edges->commit->arena);
     const Elements *labels = edges->commit->next->elements[KIND_EDGE];

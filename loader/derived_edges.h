@@ -22,7 +22,7 @@ typedef enum MergeFunction {
 typedef struct MergeRule {
     MergeFunction function;
     const char *name;
-    const char *key; /* That it is made from; NULL for a count. */
+    const char *key; /* The key that is aggregated; NULL for a count. */
 } MergeRule;
 
 typedef VECTOR(MergeRule) MergeRules;
@@ -32,18 +32,20 @@ typedef struct DerivedEdges {
     bool merges; /* Edges with the same label and ends become one. */
     MergeRules rules;
     Shuffle *shuffle;
-    Names stored_labels; /* Whose edges are merged. They keep only the keys that the commit has. */
-    uint64_t *made; /* By rule: whether any edge has had its key. Last, whether there is any. */
+    /* The labels whose stored edges are merged. They keep only the keys that the commit has. */
+    Names stored_labels;
+    /* By rule, whether any edge had its key. A last word says whether any edge was merged. */
+    uint64_t *made;
 } DerivedEdges;
 
-/* Local, on all ranks, with the first three set. If it merges, the commit's edge labels become
- * empty, and their edges are to be added again. */
+/* Local, on all ranks. The caller has set `commit`, `merges` and `rules`. If edges are merged, the
+ * commit's edge labels become empty, and their edges have to be added again. */
 MUST_CHECK bool derived_edges_open(DerivedEdges *edges);
 
-/* Local. The keys to read of those edges. */
+/* Local. The columns to read of the stored edges that are merged. */
 MUST_CHECK bool derived_edges_want(const DerivedEdges *edges, Wanted *wanted);
 
-/* Collective. Adds all of those edges from the commit's base. */
+/* Collective. Adds all stored edges that are merged, from the commit's base. */
 MUST_CHECK bool derived_edges_add_stored(DerivedEdges *edges);
 
 /* Local, on all ranks. Adds a label that the commit does not have. */
@@ -53,5 +55,5 @@ MUST_CHECK bool derived_edges_add_label(DerivedEdges *edges, const char *label);
  * the shuffle is delivered. */
 MUST_CHECK bool derived_edges_add(const DerivedEdges *edges, const char *label, const Rows *rows);
 
-/* Collective. Writes them to the commit. It fails if a rule's key is unknown to all labels. */
+/* Collective. Writes the edges to the commit. It fails if no label has the key of some rule. */
 MUST_CHECK bool derived_edges_finish(DerivedEdges *edges);

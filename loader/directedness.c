@@ -86,7 +86,8 @@ bool directedness_settle(Arena *arena, Commit *commit, const LoadReport *report,
         TRY(merge_claims(arena, all[rank], &labels, &claims));
     }
 
-    /* Labels are in no order, and the earliest error is wanted: so go on after one. */
+    /* The labels are in no order, so check them all: the error earliest in the input is
+     * reported. */
     bool sound = true;
     *undirected = (Dictionary){{arena}};
     for (size_t i = 0; i < claims.count; i++) {

@@ -14,7 +14,7 @@ typedef enum Directedness {
 
 #define NO_ORIGIN UINT64_MAX
 
-/* The first edge of a label that has each Directedness, or NO_ORIGIN. */
+/* For each Directedness, the first edge of a label that is said to have it, or NO_ORIGIN. */
 typedef struct DirectionClaims {
     Origin by_file[DIRECTEDNESSES];
     Origin by_user[DIRECTEDNESSES];

@@ -6,7 +6,7 @@
 
 enum {
     STORED = 1 << 0,       /* Some edge has the id. */
-    STORED_ALIKE = 1 << 1, /* Along with the record's label and ends. */
+    STORED_ALIKE = 1 << 1, /* That edge also has the record's label and ends. */
 };
 
 typedef struct IdCheck {
@@ -16,7 +16,8 @@ typedef struct IdCheck {
     Arena *arena;
 
     IdMap ids;
-    VECTOR(Record *) firsts; /* By ordinal of the id, as are the findings. */
+    VECTOR(Record *) firsts; /* The first record of each id, by its ordinal. */
+                             /* The STORED bits of each id. */
     uint64_t *findings;
 
     SoughtVertices ends;

@@ -1,5 +1,5 @@
-/* Keeps the ids of edges unique, for the records of a statement, all of which each rank has. A bulk
- * load does not, since the files of other systems repeat them. */
+/* Keeps the ids of edges unique in a statement that inserts or updates them. Every rank has all its
+ * records. An import makes no such check, since the files of other systems repeat ids. */
 #pragma once
 
 #include "loader/appender.h"

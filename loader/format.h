@@ -6,13 +6,13 @@
 #include "loader/lines.h"
 #include "loader/load.h"
 
-/* What becomes of an id such as 2.0; see id_spelling.h. */
+/* Whether an id such as 2.0 is text or an integer; see id_spelling.h. */
 typedef enum IdSpelling {
     IDS_UNSTATED,
     IDS_TEXT,
     IDS_INTEGERS,
-    IDS_SEEM_INTEGERS, /* By the first rows, which a later id such as 1.5 would contradict. */
-    IDS_SEEM_REALS,    /* The same, but none of those rows has a bare integer, so 1.000 is 1. */
+    IDS_SEEM_INTEGERS, /* Judged by the first rows; a later id such as 1.5 is an error. */
+    IDS_SEEM_REALS,    /* As the last, but those rows have no bare integer, so 1.000 is 1. */
 } IdSpelling;
 
 typedef enum HeaderPresence {
@@ -21,7 +21,8 @@ typedef enum HeaderPresence {
     HEADER_ABSENT,
 } HeaderPresence;
 
-/* What a line of a list is that begins with # or %, and has the cells of a record. */
+/* In an edge or vertex list, the meaning of a line that begins with # or % and has the cells of a
+ * record. */
 typedef enum MarkedLines {
     MARKED_UNSTATED,
     MARKED_COMMENTS,
@@ -50,7 +51,7 @@ typedef struct FileOptions {
     const char *id_column; /* COLUMN[:SPACE], as the next two. */
     const char *from_column;
     const char *to_column;
-    bool expects_edges;    /* Just before it, flags named ends and no id. */
+    bool expects_edges;    /* The flags just before the file named ends and no id. */
     const char *separator; /* One byte. */
     Locale locale;
     IdSpelling ids;
@@ -63,7 +64,7 @@ typedef struct FileOptions {
     const KeyTypes *types; /* For a reader that has the text of a typed value. */
 } FileOptions;
 
-/* What the files of an import that have been opened settle for the others. Only a format's `open`
+/* What the files opened so far have settled for the rest of the import. Only a format's `open`
  * changes it, so it is the same on all ranks. */
 typedef struct EarlierFiles {
     Arena *arena;              /* It lasts for the import. */
@@ -75,7 +76,7 @@ typedef struct EarlierFiles {
 
 typedef struct Source {
     const char *path;
-    const char *name; /* Its last part, in lower case and without the ending of a compression. */
+    const char *name; /* The file's name, in lower case and without the ending of a compression. */
     uint32_t number;  /* In the load report; see origin_of. */
     FileOptions options;
     bool is_pipe; /* Only rank 0 can read it, and only once. */
@@ -94,7 +95,7 @@ static inline bool source_is_named(const Source *source, const char *ending) {
 
 #define HEADER_WORD "header"
 
-/* Files that are named so are opened first, since others may need their headers. */
+/* Files with "header" in their name are opened first, since other files may need their headers. */
 static inline bool source_may_be_header(const Source *source) {
     return strstr(source->name, HEADER_WORD);
 }
@@ -104,13 +105,14 @@ static inline Text source_label(const Source *source) {
     return text_of(source->options.label ? source->options.label : "");
 }
 
-/* Of the line on which `part` of the head begins. */
+/* The origin of the line on which `part` of the head begins. */
 static inline Origin source_origin(const Source *source, Text head, Text part) {
     return origin_of(source->number, 1 + lines_count(head, (size_t)(part.data - head.data)));
 }
 
 enum {
-    HEAD_BYTES = 1 << 20,     /* A format sees this much of a file before it is read. */
+    /* The head is the start of a file, which a format sees before reading it. */
+    HEAD_BYTES = 1 << 20,
     LONGEST_RECORD = 1 << 30, /* In bytes. */
 };
 
@@ -124,7 +126,7 @@ typedef enum Splitting {
 
 typedef struct Piece {
     Text text;     /* Decompressed, in UTF-8 and without a byte-order mark. */
-    uint64_t line; /* That its first byte is on, from 1. */
+    uint64_t line; /* The line of its first byte, from 1. */
     bool last;     /* The file ends here. The last piece may be empty. */
 } Piece;
 
@@ -145,13 +147,13 @@ typedef struct Reader {
     /* Collective, after the last piece; may be NULL. */
     bool (*finish)(void *state, Load *load);
 
-    bool has_only_edges; /* As far as is known. */
+    bool has_only_edges; /* A hint; see load_expect_only_edges. */
 } Reader;
 
 typedef struct Format {
     const char *name; /* As --format spells it; NULL if it cannot be asked for. */
 
-    /* How sure it is that a file is of this format, from 0 (it is not) to 100. */
+    /* Its confidence that a file is of this format, from 0 (it is not) to 100. */
     int (*recognise)(const Source *source, Text head);
 
     /* Local, on all ranks with the same head, which is the `whole` file if that is short. What it

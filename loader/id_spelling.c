@@ -24,7 +24,8 @@ static size_t count_digits(Text text) {
     return count;
 }
 
-/* The digits of the numeral, shifted by its exponent. `*is_padded` if that added zeros. */
+/* Applies the numeral's exponent to its digits, to give an integer. `*is_padded` says whether that
+ * added zeros. */
 static IdShape shift_digits(const Numeral *numeral, size_t before_point, int64_t *integer,
                             bool *is_padded) {
     Text text = numeral_text(numeral);
@@ -86,7 +87,7 @@ static IdShape shape_of(Text id, int64_t *integer, size_t *decimals) {
     return shape == SHAPE_WORD ? otherwise : is_rounded ? SHAPE_ROUNDED : shape;
 }
 
-/* As 1,000 or 1.000, which a spreadsheet may have made of an integer. */
+/* Whether the id is like 1,000 or 1.000, which a spreadsheet may have made of an integer. */
 static bool has_thousands_marks(Text id) {
     size_t digits = count_digits(id);
     for (const char *mark = ".,"; *mark && digits && digits < id.length; mark++) {

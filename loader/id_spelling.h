@@ -7,7 +7,7 @@
 #include "loader/format.h"
 
 enum {
-    ID_SURVEY_ROWS = 1024, /* That a reader should note. */
+    ID_SURVEY_ROWS = 1024, /* How many rows a reader should note. */
     ID_COLUMNS = 2,        /* The source and the target, or the id alone. */
 };
 
@@ -15,9 +15,9 @@ enum {
 typedef struct IdColumnSurvey {
     bool has_numbers; /* Whole ones, in any spelling. */
     bool has_words;
-    bool has_groups;   /* Of thousands, as 1,000 may have. */
-    Origin first_real; /* Of those that are spelled as reals; 0 if there is none. */
-    size_t decimals;   /* Of the latest like 2.0. */
+    bool has_groups;   /* An id has marks of thousands, as 1,000 may. */
+    Origin first_real; /* The first id that is spelled as a real; 0 if there is none. */
+    size_t decimals;   /* How many the latest id such as 2.0 has. */
 } IdColumnSurvey;
 
 /* Begin with zeroes. */
@@ -30,11 +30,12 @@ typedef struct IdSurvey {
 
 void id_survey_note(IdSurvey *survey, size_t column, Text id, Origin origin);
 
-/* Chooses for each column, by --ids if that was given. Files must come in the same order on all
- * ranks. It fails if the file needs as text what an earlier file has made integers. */
+/* Chooses the spelling of each column, by --ids if that was given. Files must come in the same
+ * order on all ranks. It fails if the file needs as text what an earlier file has made integers. */
 MUST_CHECK bool id_survey_choose(const IdSurvey *survey, const LoadReport *report,
                                  const Source *source, IdSpelling spellings[ID_COLUMNS]);
 
+/* The slow path of id_read. */
 const char *id_read_unusual(Text cell, IdSpelling spelling, Value *id);
 
 /* Sets `*id` to a long, or to text that points into the cell. Returns NULL, or why the cell is no

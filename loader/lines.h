@@ -22,8 +22,8 @@ Text lines_take(Text *text);
 /* How many lines end within the first `size` bytes. The byte after them tells about a last CR. */
 uint64_t lines_count(Text text, size_t size);
 
-/* Where a scan stands. A quote opens a quoted cell only if nothing but spaces precede it in its
- * cell, so 5" is plain text. A doubled quote closes the cell and opens it again. */
+/* The state of a scan for quotes. A quote opens a quoted cell only if nothing but spaces precede it
+ * in its cell, so 5" is plain text. A doubled quote closes the cell and opens it again. */
 typedef enum Quoting {
     QUOTING_MAY_OPEN,
     QUOTING_BARE,
@@ -36,15 +36,16 @@ typedef enum Quoting {
 typedef struct Delimiters {
     char separator; /* Of cells. A space stands for tabs too; 0 says that quotes mean nothing. */
     char escape;    /* If not 0, the byte after it is plain text, unless that ends a line. */
-    /* Of a binary file: records end with these bytes, and count as its lines. No end of them may
-     * also be their beginning. */
+    /* In a binary file, records end with these bytes and count as its lines. No suffix of them may
+     * also be a prefix. */
     Text terminator;
 } Delimiters;
 
 /* As lines_count, but a terminator counts if it begins within the first `size` bytes. */
 uint64_t delimited_lines_count(Text text, size_t size, Delimiters delimiters);
 
-/* What `text` turns each state into. It lets a block be scanned before its first state is known. */
+/* Gives the state after `text` for each state before it. So a block can be scanned before the state
+ * at its start is known. */
 void quoting_scan(Text text, Delimiters delimiters, uint8_t after[QUOTINGS]);
 
 /* Moves `*at` past the next end of a record. If there is none, it is false and leaves `*at` and

@@ -67,7 +67,8 @@ bool load_allow_repeats(Load *load, uint32_t source, Names single_keys) {
     return true;
 }
 
-/* Whether, unless some record is a vertex, all vertices will be ends of these edges, and alike. */
+/* Whether, provided that no record is a vertex, every vertex will be created as the end of an edge,
+ * and all under one label. Dense ids need that. */
 static bool creates_all_vertices(const Load *load) {
     const LoadOptions *options = &load->options;
     return options->mode != LOAD_DELETE &&
@@ -143,7 +144,8 @@ static bool choose_dense_ids(Load *load) {
     return true;
 }
 
-/* Settles what could not be known until all records were in. */
+/* Collective. Makes the choices that depend on all records: the range of generated ids, what
+ * becomes of dangling edges, and which optional stages run. */
 static bool plan_stages(Load *load) {
     Context *context = arena_context(load->arena);
     Reducer saw_vertex = reducer_empty(REDUCE_OR);

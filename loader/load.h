@@ -19,7 +19,7 @@
 typedef enum LoadMode {
     LOAD_INSERT,    /* A vertex is rejected; an edge is added again. */
     LOAD_UPSERT,    /* The properties that it gives are set. */
-    LOAD_OVERWRITE, /* And the others are removed. */
+    LOAD_OVERWRITE, /* As upsert, and its other properties are removed. */
     LOAD_DELETE,    /* It is deleted; see deletion.h. */
 } LoadMode;
 
@@ -40,16 +40,16 @@ typedef VECTOR(const RepeatRule *) RepeatRules; /* By source; NULL where a repea
 
 /* Which of the stored edges with its label and ends a record without an id updates. */
 typedef enum EdgeMatch {
-    MATCH_ENDS,        /* The first record the first edge, and so on. */
-    MATCH_KEYS,        /* The same among those that agree with it in some keys. */
-    MATCH_ALL,         /* The same with all keys that any record of the label has. */
-    MATCH_UNAMBIGUOUS, /* One that it would not change; an error if only others remain. */
+    MATCH_ENDS,        /* The first record updates the first edge, and so on. */
+    MATCH_KEYS,        /* As MATCH_ENDS, among edges that agree in `match_keys`. */
+    MATCH_ALL,         /* As MATCH_KEYS, with every key of the label's records. */
+    MATCH_UNAMBIGUOUS, /* An edge that it would not change; an error if only others remain. */
 } EdgeMatch;
 
 typedef struct LoadOptions {
     LoadMode mode;
     Dangling dangling;
-    const char *repeat_advice; /* What to do about a repeated id, to end that message. */
+    const char *repeat_advice; /* Ends the message about a repeated id, with what to do. */
     const char *dangling_advice;
     const char *spill_folder; /* NULL for the database's own. */
     const char *source_label; /* Of the vertices that are created as ends; NULL for the default. */
@@ -67,7 +67,7 @@ typedef struct LoadOptions {
 
 typedef struct Load Load;
 
-/* Local, on all ranks. The load report hears what becomes of each record. */
+/* Local, on all ranks. What becomes of each record is counted in the report. */
 MUST_CHECK Load *load_begin(Commit *commit, LoadReport *report, LoadOptions options);
 
 /* Local. Where a thread puts its records. */
@@ -87,9 +87,10 @@ MUST_CHECK bool load_flush(Load *load);
 /* Collective. Writes all records to the commit, which the caller then finishes. */
 MUST_CHECK bool load_finish(Load *load);
 
-/* In place of load_finish, for a caller that has another use for the records. The first is
- * collective. The second is local, for any thread of a shard's writer, and gives the vertices whose
- * ids belong to the shard or the edges whose targets do; see pooled_rows.h. */
+/* The next two replace load_finish, for a caller that has another use for the records.
+ * load_end_input is collective. load_take_records is local, for any thread of the shard's writer.
+ * It gives the vertices whose ids belong to the shard, or the edges whose targets do; see
+ * pooled_rows.h. */
 MUST_CHECK bool load_end_input(Load *load);
 MUST_CHECK bool load_take_records(Load *load, ElementKind kind, uint32_t shard, Arena *arena,
                                   ShardRows *records);

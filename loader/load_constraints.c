@@ -42,10 +42,10 @@ bool load_watch_constraints(Commit *commit, LoadReport *report, const char *spil
 typedef struct Undoing {
     LoadReport *report;
     Audit *audit;
-    const Snapshot *before; /* The load. */
+    const Snapshot *before; /* The version before the load. */
     Commit *commit;
     VertexSet deleted;
-    Indexes *by_shard; /* The numbers of the violations. */
+    Indexes *by_shard; /* Indexes into the audit's violations. */
 } Undoing;
 
 static bool reject(const Undoing *undoing, ElementKind kind, const char *label, Outcome outcome,
@@ -142,7 +142,8 @@ static bool undo_shard(void *job, uint32_t shard, Arena *scratch) {
     return true;
 }
 
-/* The vertices were new, and so are their edges. */
+/* Rejects the edges of rejected vertices. Those vertices were new, so the load added all their
+ * edges. */
 static bool reject_edges(void *data, const Part *part, const Rows *edges) {
     const Undoing *undoing = data;
     const uint64_t *places = rows_words(edges, FACET_PLACE);

@@ -6,7 +6,7 @@
 #include "loader/load_report.h"
 #include "store/commit.h"
 
-/* Collective, before any rows. Has the commit note which record writes which element. */
+/* Collective, before any rows are added. Makes the commit log which record writes which element. */
 MUST_CHECK bool load_watch_constraints(Commit *commit, LoadReport *report,
                                        const char *spill_folder);
 

@@ -1,4 +1,4 @@
-/* The account of a load: how many records of each label were read, what became of them, and which
+/* The report of a load: how many records of each label were read, what became of them, and which
  * were rejected. Unless marked collective, these are local and may be called from any thread. */
 #pragma once
 
@@ -27,7 +27,7 @@ static inline uint64_t origin_line(Origin origin) {
     return origin & ((UINT64_C(1) << ORIGIN_LINE_BITS) - 1);
 }
 
-/* Every record that is read ends in exactly one of the five outcomes after it. */
+/* Every record that counts as OUTCOME_READ also counts as exactly one of the next five. */
 typedef enum Outcome {
     OUTCOME_READ,
     OUTCOME_ADDED,
@@ -44,7 +44,7 @@ typedef struct Tally {
     ElementKind kind;
     const char *label;
     int64_t counts[OUTCOMES];
-    bool undirected; /* For whoever prints it to set. */
+    bool undirected; /* Set by the code that prints the counts. */
 } Tally;
 
 typedef struct Reject {
@@ -86,7 +86,8 @@ MUST_CHECK bool load_report_count(LoadReport *report, ElementKind kind, const ch
 MUST_CHECK bool load_report_fail(const LoadReport *report, ErrorKind kind, Origin origin,
                                  const char *format, ...) FORMATS(4, 5);
 
-/* Sets a record that was counted as read aside, or fails if rejects are not kept. */
+/* Rejects a record that was counted as read: sets it aside if rejects are kept, and otherwise
+ * fails. */
 MUST_CHECK bool load_report_reject(LoadReport *report, ElementKind kind, const char *label,
                                    Reject reject);
 
@@ -97,8 +98,9 @@ MUST_CHECK bool load_report_stop(LoadReport *report, Reject reject);
 MUST_CHECK bool load_report_skip(LoadReport *report, ElementKind kind, const char *label,
                                  Reject reject);
 
-/* For when records come in no order: until load_report_raise_deferred, a reject that would be an
- * error is only noted, so that the one reported is the earliest in the input. For one thread. */
+/* Defers errors, for a stage that meets records in no order. Until load_report_raise_deferred, a
+ * reject that would be an error is only noted, so that the earliest in the input is the one
+ * reported. Neither function may run beside other threads. */
 void load_report_be_patient(LoadReport *report);
 MUST_CHECK bool load_report_raise_deferred(LoadReport *report);
 

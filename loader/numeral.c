@@ -27,8 +27,8 @@ static size_t take_digits(Text *text, Numeral *numeral) {
     return count;
 }
 
-/* Takes the groups after the first. Whole numbers with plain spaces are left to be telephone
- * numbers. */
+/* Takes the groups of thousands after the first. A whole number grouped by plain spaces is refused,
+ * since it may be a telephone number. */
 static bool take_groups(Text *text, char mark, Numeral *numeral) {
     const char *const partings[] = {
         mark == '.' ? "," : ".", " ", "'", "\u2019", "\u00A0", "\u202F"};
@@ -87,7 +87,7 @@ double numeral_real(const Numeral *numeral) {
     static const double POWERS[EXACT_DIGITS + 1] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     if (numeral->digits <= EXACT_DIGITS && !numeral->has_exponent) {
-        /* Both are exact, so the division's one rounding is the right one. */
+        /* Both operands are exact, so the division rounds once, and correctly. */
         double real = (double)numeral->significand / POWERS[numeral->decimals];
         return numeral->plain[0] == '-' ? -real : real;
     }

@@ -11,11 +11,11 @@ enum {
 typedef struct Numeral {
     bool is_whole;   /* It has no fraction and no exponent. */
     bool is_padded;  /* It begins with a plus, or with a zero that another digit follows. */
-    bool has_groups; /* Of thousands, parted by the other of point and comma. */
+    bool has_groups; /* Its thousands are separated by a point or a comma. */
     bool has_exponent;
     size_t digits;
     size_t decimals;
-    size_t fraction;      /* Where those begin in `plain`. */
+    size_t fraction;      /* The offset of the decimals in `plain`. */
     uint64_t significand; /* All its digits, if there are fewer than 20. */
     size_t length;
     char plain[LONGEST_NUMERAL]; /* The same number as C writes it. */
@@ -33,5 +33,5 @@ bool numeral_read(Text text, char mark, Numeral *numeral);
 double numeral_real(const Numeral *numeral);
 
 /* Its text, as bare digits if it is certainly whole, like 12.0 or 1.20e1. 12.000 may be twelve
- * thousand, and 1.2e5 may have been rounded. This uses the numeral up. */
+ * thousand, and 1.2e5 may have been rounded. This overwrites `plain`. */
 Text numeral_simplify(Numeral *numeral);

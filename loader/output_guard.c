@@ -126,7 +126,8 @@ bool output_guard_confine(Context *context, const char *folder) {
             (guard->open_folder = arena_format(guard->arena, "%s/", real[1] ? real : "")));
 }
 
-/* One message for all causes, so that it tells nothing of the files outside. */
+/* Resolves a client's path within the open folder. All refusals have one message, so that it
+ * reveals nothing about the files outside. */
 static bool confine(const OutputGuard *guard, Arena *arena, const char **path) {
     Context *context = arena_context(arena);
     const char *folder = guard->open_folder;

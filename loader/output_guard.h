@@ -12,11 +12,11 @@
 /* Sets context->output_guard. The command's database need not exist yet. */
 MUST_CHECK bool output_guard_open(Arena *arena, const char *database);
 
-/* From now on the statements are those of remote clients. They may read no file, and write only
- * regular files within `folder`, to which their paths are relative; or none if it is NULL. */
+/* Confines all further statements, as those of remote clients. They may read no file, and write
+ * only regular files within `folder`, to which their paths are relative; or none if it is NULL. */
 MUST_CHECK bool output_guard_confine(Context *context, const char *folder);
 
-/* Fails if the guard confines. The next function asks too. */
+/* Fails if statements are confined. output_guard_add_input makes this check too. */
 MUST_CHECK bool output_guard_allows_input(Context *context);
 
 /* Notes a file that the command reads; "-" is stdin. Fails if an open output would replace it. */

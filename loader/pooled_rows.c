@@ -14,7 +14,7 @@ static bool find_group(Arena *arena, Dictionary *labels, Text label, ShardRows *
                        (LabelledRows){labels->keys.items[*ordinal].data, rows_empty(arena)});
 }
 
-/* It goes by value, since most labels may lack the column. */
+/* Copies a column to the groups one value at a time, since most labels may lack it. */
 static bool deal_field(Arena *arena, const Field *field, const Destination *destinations,
                        const ShardRows *groups) {
     COLUMN_EACH(row, &field->column) {

@@ -5,13 +5,14 @@
 
 #include "store/shuffle.h"
 
-/* What they travel as. No label is empty, so a shard gets these rows first. */
+/* The label under which pooled rows travel. No real label is empty, so they sort first in a
+ * shard. */
 #define POOLED_LABEL ""
 
 static inline bool rows_are_pooled(const LabelledRows *rows) {
     return !*rows->label;
 }
 
-/* Moves pooled rows, if there are any, before the other rows of their labels. The records stay in
- * the order of their labels. */
+/* Moves each pooled row to the group of its label, ahead of that group's own rows. The groups stay
+ * sorted by label. */
 MUST_CHECK bool pooled_rows_split(Arena *arena, ShardRows *records);

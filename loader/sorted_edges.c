@@ -28,8 +28,8 @@ size_t sorted_edges_end_of_parallel(const SortedEdges *edges, size_t begin) {
     return end;
 }
 
-/* Both ends make one key where they fit in a word, which saves a sort. This gives the bits of the
- * key that the target takes, or -1 if they do not fit. `keys` may be the sources. */
+/* Packs both ends of each edge into one sort key, which saves a second sort. Returns how many bits
+ * the target takes, or -1 if the ends do not fit in a word. `keys` may be the array of sources. */
 static int join_ends(Sharding sharding, const SortedEdges *edges, uint64_t *keys) {
     const uint64_t *sources = edges->sources;
     const uint64_t *targets = edges->targets;
@@ -50,7 +50,7 @@ static int join_ends(Sharding sharding, const SortedEdges *edges, uint64_t *keys
     return shift;
 }
 
-/* Equal keys are left for edges that may be parallel. */
+/* Sorts the order by source and target. Afterwards, parallel edges have equal `keys`. */
 static bool sort_by_ends(Arena *scratch, Sharding sharding, SortedEdges *edges, uint64_t *keys) {
     if (join_ends(sharding, edges, keys) >= 0) {
         return sort_keys(scratch, keys, edges->order, edges->count);
@@ -63,7 +63,7 @@ static bool sort_by_ends(Arena *scratch, Sharding sharding, SortedEdges *edges, 
     return sort_keys(scratch, keys, edges->order, edges->count);
 }
 
-/* The ends are set. */
+/* The caller has set the sources and targets of `edges`. */
 static bool sort_edges(Arena *scratch, Sharding sharding, const Rows *rows, Facet ties,
                        SortedEdges *edges) {
     edges->ties = rows_find(rows, ties, "");
@@ -110,7 +110,7 @@ bool sorted_edges_open_undirected(Arena *scratch, Sharding sharding, const Rows 
     return sort_edges(scratch, sharding, rows, ties, edges);
 }
 
-/* A bare edge is all in its key, so no order has to be tracked and applied. */
+/* The sort key holds all of a bare edge, so no permutation has to be tracked and applied. */
 bool sorted_edges_sort_bare(Arena *scratch, Sharding sharding, Rows *rows, bool *sorted) {
     uint64_t *sources = rows_words(rows, FACET_SOURCE);
     uint64_t *targets = rows_words(rows, FACET_TARGET);

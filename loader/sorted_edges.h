@@ -1,5 +1,5 @@
-/* Edges of one label whose sources lie in one shard, in the order in which they are stored. For the
- * files of a bulk load. Everything is local. */
+/* Edges of one label whose sources lie in one shard, in the order in which they are stored.
+ * Everything is local. */
 #pragma once
 
 #include "partition/sharding.h"
@@ -9,7 +9,7 @@
 typedef struct SortedEdges {
     const uint64_t *sources;
     const uint64_t *targets;
-    const Column *ties; /* Parallel edges all have one, or are all bare. */
+    const Column *ties; /* Origins or places, which order parallel edges; bare edges lack them. */
     Value *ids;         /* NULL if no edge has one. */
     uint32_t *order;
     size_t count;
@@ -19,8 +19,8 @@ typedef struct SortedEdges {
 MUST_CHECK bool sorted_edges_open(Arena *scratch, Sharding sharding, const Rows *rows, Facet ties,
                                   SortedEdges *edges);
 
-/* The same whichever way round they are given: `sources` has the lesser end of each, and it is
- * those that must lie in one shard. */
+/* As sorted_edges_open, but ignoring direction: `sources` has the lesser end of each edge, and
+ * those must lie in one shard. */
 MUST_CHECK bool sorted_edges_open_undirected(Arena *scratch, Sharding sharding, const Rows *rows,
                                              Facet ties, SortedEdges *edges);
 
@@ -33,7 +33,7 @@ static inline Value sorted_edges_id(const SortedEdges *edges, uint32_t row) {
 
 uint64_t sorted_edges_tie(const SortedEdges *edges, uint32_t row);
 
-/* No id comes last. */
+/* Compares two ids. An absent one sorts last. */
 int sorted_edges_compare_ids(Value a, Value b);
 
 static inline int sorted_edges_compare_ends(const SortedEdges *first, uint32_t a,

@@ -11,14 +11,14 @@ typedef struct SoughtVertices {
     uint64_t *places;
 } SoughtVertices;
 
-/* Once it has all its ids. */
+/* Call it after all ids have been interned, and before the first search. */
 MUST_CHECK bool sought_vertices_begin(SoughtVertices *sought);
 
-/* From any thread. Notes those that an added part has. */
+/* From any thread. Notes the sought vertices that an added part holds. */
 MUST_CHECK bool sought_vertices_search(const SoughtVertices *sought, const Snapshot *snapshot,
                                        const Part *part, Arena *scratch);
 
-/* Of one that has been found. */
+/* The uuid of a vertex that has been found. */
 static inline Uuid sought_vertices_uuid(const SoughtVertices *sought, Sharding sharding,
                                         size_t ordinal) {
     return uuid_of(sharding, sought->parts[ordinal]->stored->shard, sought->places[ordinal]);

@@ -119,7 +119,8 @@ static bool store_column(const Writing *writing, const PartPatch *patch, const I
                         patch->part->label->name, &rows);
 }
 
-/* Rounding would make one component of several whose ids are close. */
+/* Fails if a key that is declared as real would round an integer result. That would merge
+ * components whose ids are close. */
 static bool check_unrounded(const Writing *writing, const Label *label, const Column *results) {
     Arena *arena = results->data.arena;
     const DeclaredType *declared = schema_declared(schema_key(label, writing->key));
@@ -230,7 +231,8 @@ static bool write_by_place(void *job, size_t shard, int thread) {
     return true;
 }
 
-/* An id belongs to one shard, whichever vertex has it. */
+/* Sends the ids and results of deleted vertices to their shard's writer. A new vertex with the same
+ * id lies in the same shard. */
 static bool send_deleted(void *job, size_t shard, int thread) {
     (void)thread;
     Writing *writing = job;
@@ -285,7 +287,7 @@ static bool write_by_id(void *job, uint32_t shard, Arena *arena) {
     IdMap ids = {{arena}};
     for (size_t row = 0; row < rows->count; row++) {
         Value id;
-        uint32_t ordinal; /* The ids differ, so it is the row. */
+        uint32_t ordinal; /* The ids are distinct, so it equals the row. */
         TRY(column_get(sent_ids, row, arena, &id) && id_map_intern(&ids, id, &ordinal));
     }
 
@@ -315,7 +317,8 @@ static bool sum_counts(const Writing *writing, uint64_t *totals) {
     return cluster_reduce_words(arena_context(writing->commit->arena), REDUCE_SUM, totals, COUNTS);
 }
 
-/* For a projection of which no vertex was found. A generated id is never generated again. */
+/* Called when none of the projection's vertices was found. Fails if they had no ids to be found by:
+ * a generated id is never generated again. */
 static bool check_has_ids(Writing *writing) {
     const Projection *projection = writing->projection;
     uint64_t totals[COUNTS];

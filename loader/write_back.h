@@ -9,8 +9,8 @@
 MUST_CHECK bool write_back_check(const Projection *projection, const Manifest *manifest,
                                  const char *key, ValueType type);
 
-/* Local. The parts of that check: that the database can be written, that the key is not reserved,
- * and that the schema has room for the label and the key, which may be NULL, and for that type. */
+/* Local. The three parts of write_back_check: that the database can be written, that the key is not
+ * reserved, and that the schema allows the label, the key (which may be NULL) and the type. */
 MUST_CHECK bool write_back_check_database(const Projection *projection);
 MUST_CHECK bool write_back_check_name(Context *context, ElementKind kind, const char *key);
 MUST_CHECK bool write_back_check_key(Arena *arena, const Manifest *manifest, ElementKind kind,

@@ -126,7 +126,7 @@ static bool remove_former(EdgeWriteBack *writing, Projection *projection) {
                                 &writing->removed, 1);
 }
 
-/* So that later statements can name them even if there are no pairs. */
+/* Adds the label and the key, so that later statements can name them even if there are no pairs. */
 static bool add_to_schema(Commit *commit, EdgeTarget target) {
     Elements *edges = commit->next->elements[KIND_EDGE];
     Label *label = schema_label(edges, target.label);

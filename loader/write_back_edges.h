@@ -19,7 +19,7 @@ typedef struct EdgeWriteBack {
     EdgeTarget target;
     LoadReport *report;
     Load *load;
-    uint64_t offered; /* By this rank. */
+    uint64_t offered; /* Pairs that this rank has added. */
 
     /* Over all ranks, once it is finished. */
     uint64_t removed;
@@ -27,7 +27,7 @@ typedef struct EdgeWriteBack {
     uint64_t left_out; /* Pairs with an end that is no longer in the graph. */
 } EdgeWriteBack;
 
-/* Collective. Deletes the former edges. */
+/* Collective. Deletes the label's edges among the projected vertices, and begins a load. */
 MUST_CHECK bool write_back_edges_begin(Commit *commit, Projection *projection, EdgeTarget target,
                                        EdgeWriteBack *writing);
 

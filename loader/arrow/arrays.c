@@ -143,7 +143,7 @@ static bool build_uuids(const ArrayJob *job) {
     return true;
 }
 
-/* Whether plain JSON would write it, or a part of it, as a string though it is none. */
+/* Whether plain JSON would write the value, or a part of it, as a string though it is not one. */
 static bool needs_graphson(Value value) {
     bool has_keys = value.type == VALUE_MAP || value.type == VALUE_ENTRY;
     for (size_t i = value_is_element(value); value_has_items(value) && i < value.length; i++) {
@@ -178,7 +178,8 @@ static bool build_json(const ArrayJob *job, bool are_keys) {
     return true;
 }
 
-/* Lines up the items of lists, or with `values` too the keys and the values of maps. */
+/* Fills in the offsets, and concatenates the items of all lists. If `values` is given the wholes
+ * are maps, and `items` gets their keys. */
 static bool gather_items(const ArrayJob *job, Values *items, Values *values) {
     int32_t *offsets;
     TRY(offsets = begin_offsets(job, 2, 1));

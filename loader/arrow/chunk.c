@@ -6,7 +6,7 @@
 enum {
     LOOK_AHEAD = 16,
     WIDEST_NARROW_ROW = 1 << 12, /* In bytes. */
-    VALUES_IN_LINE = 4,          /* Of the cache. */
+    VALUES_IN_LINE = 4,          /* In one cache line. */
 };
 
 /* A column on its way into a chunk. */
@@ -53,7 +53,7 @@ static bool find_keys(Arena *scratch, const Value *maps, size_t count, Value *ke
     return true;
 }
 
-/* Whether the map is the keys in their order, less some. Its values go `stride` apart. */
+/* Writes the map's values `stride` apart. False unless its keys are a subsequence of `keys`. */
 static inline bool split_map(Value map, Value keys, Value *parts, size_t stride) {
     const Value *pair = map.items;
     const Value *end = map.items + map.length;
@@ -68,7 +68,7 @@ static inline bool split_map(Value map, Value keys, Value *parts, size_t stride)
     return pair == end && map.length;
 }
 
-/* A wave of maps is larger than the cache, so they are fetched ahead. */
+/* The maps together are larger than the cache, so they are prefetched. */
 static bool split_maps(const Value *maps, size_t rows, Value keys, Value *parts, size_t stride) {
     for (size_t row = 0; row < rows; row++) {
         Value ahead = maps[SMALLER(row + LOOK_AHEAD, rows - 1)];
@@ -93,7 +93,7 @@ static bool split_others(const Value *records, size_t rows, Value keys, Value *p
     return true;
 }
 
-/* Gives the draft columns, if the values are records with like keys. */
+/* Splits the values into the draft's columns, if they are records with the same keys. */
 static bool split_records(ChunkDraft *draft, const Value *values, uint32_t types) {
     ValueType type = values->type;
     Value keys = record_keys(type);
@@ -202,7 +202,8 @@ static bool plan_encoded(ChunkDraft *draft, ColumnDraft *column) {
     return true;
 }
 
-/* Only in a map does a null differ from no value. */
+/* Chooses a column's layout and reserves its buffers. Null counts as missing, except in a map,
+ * where it differs from an absent key. */
 static bool plan_column(ChunkDraft *draft, ColumnDraft *column) {
     Chunk *header = draft->header;
     size_t rows = draft->rows;

@@ -6,7 +6,7 @@
 #include "loader/arrow/chunk.h"
 
 typedef struct ChunkStore {
-    /* It may belong to another process than the statement does, and so outlive the database. */
+    /* It may charge a Process of its own, and so outlive the statement and the database. */
     Arena *arena;
     size_t allowance;
     Spill *spill;
@@ -32,5 +32,5 @@ MUST_CHECK bool chunk_store_put(ChunkStore *store, const Chunk *chunk, StoredChu
 /* The chunk where it is kept, or else a copy in `arena`, whose context gets any error. */
 MUST_CHECK const Chunk *chunk_store_get(const ChunkStore *store, StoredChunk stored, Arena *arena);
 
-/* Fails a context with the error that has arisen in an arena's. */
+/* Copies an error from the arena's context to `context`, if those differ. It is always false. */
 MUST_CHECK bool fail_like(Context *context, const Arena *arena);

@@ -8,7 +8,7 @@ static size_t stride_of(const ResultTable *table) {
     return LARGER(table->names.count, 1);
 }
 
-/* Two columns of one name would be one to a reader. */
+/* Repeated names get a number, since a reader would take them for one column. */
 static bool open_table(ChunkStore *store, const char *const *columns, size_t count,
                        ResultTable **table) {
     Arena *arena = store->arena;
@@ -57,7 +57,8 @@ static bool begin_entries(void *closure) {
     return expect_keys(closure, record_keys(VALUE_ENTRY));
 }
 
-/* One write. Its chunks go to the store as they are made, unless they have to travel. */
+/* The state of one write. Its chunks go to the store as they are made, unless other ranks are to
+ * keep them. */
 typedef struct Packing {
     TableCollector *collector;
     ResultSource source;

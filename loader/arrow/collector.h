@@ -3,8 +3,8 @@
 
 #include "loader/arrow/table.h"
 
-/* The ranks that keep a row. Where they keep all, those are in order. These have the numbers
- * of shoal_placement. */
+/* Which ranks keep the rows. A rank that keeps all rows has them in order. The numbers are those of
+ * shoal_placement. */
 typedef enum RowPlacement {
     ROWS_ON_ALL_RANKS,
     ROWS_ON_RANK_0,
@@ -20,7 +20,7 @@ typedef struct TableCollector {
     /* Of the result in hand. */
     ResultTable *table; /* NULL until it begins. */
     bool has_entries;
-    uint64_t made;    /* Rows, by this rank. */
+    uint64_t made;    /* The rows that this rank has made. */
     TypeNotes *notes; /* By thread, as the next. */
     Arena **scratch;
 } TableCollector;
@@ -32,6 +32,6 @@ MUST_CHECK TableCollector *collector_open(Arena *arena, ChunkStore *store, RowPl
  * the context has failed, it drops the result and does not communicate. */
 MUST_CHECK bool collector_finish(TableCollector *collector, const ResultTable **table);
 
-/* Local. A piece with rows that are given one after another. */
+/* Local. Turns rows that lie one after another into a piece, which has columns. */
 MUST_CHECK bool collector_transpose(Arena *arena, ResultRows rows, size_t stride,
                                     ResultPiece *piece);

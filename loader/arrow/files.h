@@ -11,11 +11,11 @@
  * file that needs them. */
 MUST_CHECK const shoal_arrow_files *arrow_files_get(Context *context, const char *path);
 
-/* Whether a file that begins so is one of them, and which. */
+/* Whether a file that begins with these bytes is Parquet or Arrow, and which. */
 bool arrow_format_of_bytes(Text start, shoal_arrow_format *format);
 
-/* The same by the ending of its name, in any letter case. */
+/* Finds the format by the ending of a file's name, in any letter case. */
 bool arrow_format_of_name(const char *path, shoal_arrow_format *format);
 
-/* The same by the value of --format. */
+/* Finds the format by the value of --format. */
 bool arrow_format_named(const char *name, shoal_arrow_format *format);

@@ -21,13 +21,13 @@ static inline bool flat_is_missing(Value value) {
 
 size_t flat_count_missing(const Value *values, size_t count);
 
-/* The bytes of `data`. */
+/* How many bytes FlatBuffers.data needs for the values. */
 size_t flat_size(ValueType type, const Value *values, size_t count);
 
 void flat_fill_validity(const Value *values, size_t count, uint64_t *validity);
 
-/* The values are of the type, or are numbers that it holds. */
+/* Writes the offsets and the data. The values are of the type, or are numbers that it holds. */
 void flat_fill(ValueType type, const Value *values, size_t count, FlatBuffers buffers);
 
-/* The reverse. A missing value is absent, and strings point into the buffers. */
+/* The reverse of flat_fill. A missing value is absent, and strings point into the buffers. */
 void flat_read(ValueType type, uint8_t variant, FlatBuffers buffers, size_t count, Value *values);

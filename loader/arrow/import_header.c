@@ -61,7 +61,8 @@ static bool read_sample(Arena *arena, Text cells, Header *header) {
     return true;
 }
 
-/* If no name tells, a caller that has said what the rows are gets the first columns. */
+/* For a table in which no name marks ids. If the caller has said what the rows are, the first
+ * columns are the ids; otherwise the header is ambiguous. */
 static bool assume_roles(Arena *arena, const Source *source, Header *header) {
     const FileOptions *options = &source->options;
     if (options->holds == HOLDS_VERTICES) {
@@ -91,7 +92,7 @@ const Header *arrow_header_open(const LoadReport *report, const Source *source, 
     *opened = (ArrowHeader){{.line = 1}, source->options, names};
     Header *header = &opened->header;
 
-    /* The names are known to be no record. */
+    /* Column names are never a record, unlike the first row of CSV. */
     Source stated = *source;
     stated.options.header = HEADER_PRESENT;
     bool has_ids;

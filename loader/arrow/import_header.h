@@ -1,5 +1,5 @@
-/* What the columns of an Arrow table mean. Their names are headings, and their first rows tell what
- * those leave open, by the rules of CSV. Everything here is local. */
+/* What the columns of an Arrow table mean. Their names are parsed as a CSV header, and the first
+ * rows settle what the names leave open. Everything here is local. */
 #pragma once
 
 #include "loader/formats/csv/header.h"
@@ -14,7 +14,7 @@ typedef struct ArrowHeader {
  * folder do; otherwise NULL. */
 const Header *arrow_header_recall(const Source *source, Text names);
 
-/* On all ranks with the same arguments. `cells` has those of the first rows, each as sized text.
- * The header lasts for the import. */
+/* Makes a table's header, on all ranks with the same arguments. `cells` has the cells of the first
+ * rows, each as sized text. The header lasts for the import. */
 MUST_CHECK const Header *arrow_header_open(const LoadReport *report, const Source *source,
                                            Text names, Text cells);

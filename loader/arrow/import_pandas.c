@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "loader/formats/json_tape.h"
 
-/* The number of columns if none has the name. */
+/* The index of the column with that name, or the number of columns if there is none. */
 static int64_t find_column(const struct ArrowSchema *schema, Text name) {
     int64_t i = 0;
     while (i < schema->n_children &&

@@ -5,17 +5,19 @@
 #include "loader/arrow/read_column.h"
 
 typedef struct PandasIndex {
-    uint64_t column; /* Its first, or 0 if there is none. A range comes after the table's own. */
+    /* The index's first column, or 0. A range counts as one after the table's own. */
+    uint64_t column;
     uint64_t is_range;
     int64_t start;
     int64_t step;
     uint64_t length;
 } PandasIndex;
 
-/* Integers without a name only number the rows, and are no index. Only a range gets a `name`. */
+/* Reads the index from the metadata. Unnamed integers only number the rows, and count as no index.
+ * `*name` is set only for a range. */
 MUST_CHECK bool pandas_index_read(Arena *arena, const struct ArrowSchema *schema,
                                   PandasIndex *index, Text *name);
 
-/* The values of a range for `count` rows, from the one that has `begin` before it. */
+/* The values of a range index for `count` rows, from row `begin` on. */
 MUST_CHECK bool pandas_index_values(Arena *arena, const PandasIndex *index, uint64_t begin,
                                     size_t count, Column *column);

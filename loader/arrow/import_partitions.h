@@ -11,7 +11,7 @@ typedef struct HivePartition {
 
 typedef VECTOR(HivePartition) HivePartitions;
 
-/* Those of the folders in the path. Of two with one key, the inner counts. */
+/* The partitions that the folders in the path name. If two have one key, the inner counts. */
 MUST_CHECK bool partitions_of_path(Arena *arena, const char *path, HivePartitions *partitions);
 
 /* NULL if none has the key. */

@@ -8,11 +8,11 @@ typedef struct ImportSlice {
     const ArrowTable *table;
     Arena *arena;
     ArrowRows rows;
-    uint64_t before; /* Rows of the table. */
+    uint64_t before; /* How many rows of the table precede the slice. */
     const Column *ids[ID_ROLES];
     VECTOR(RecordColumn) properties;
     Text *labels;             /* By row; NULL if no column gives any. */
-    const Column *directions; /* Gephi's, or NULL. */
+    const Column *directions; /* Gephi's Type column, or NULL. */
 } ImportSlice;
 
 static bool repeat_cell(const ImportSlice *slice, const HivePartition *partition, Column *column) {
@@ -23,7 +23,8 @@ static bool repeat_cell(const ImportSlice *slice, const HivePartition *partition
     return column_pad(column, slice->rows.count);
 }
 
-/* The type of a partition's key is that of its cells in all folders, as in a column of CSV. */
+/* Adds a partition's value as untyped cells, so that its type is inferred from all folders, as in a
+ * column of CSV. */
 static bool add_open_cells(ImportSlice *slice, Text key, const HivePartition *partition) {
     Text *cells;
     CellReadings *readings;

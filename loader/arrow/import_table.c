@@ -13,7 +13,7 @@ enum {
     LONGEST_SAMPLED_CELL = 256
 };
 
-/* What the owner tells, before the first rows of the groups, the names and the sample. */
+/* The start of the owner's description. The groups' first rows, the names and the sample follow. */
 typedef struct Description {
     uint64_t format;
     uint64_t columns;
@@ -135,7 +135,8 @@ static bool next_batch(ArrowGroup *group, struct ArrowArray *batch) {
     }
 }
 
-/* A table keeps its metadata when rows are dropped, or are split among files. */
+/* Fails if a pandas range index does not match the rows. A table keeps that metadata when rows are
+ * dropped, or are split among files. */
 static bool check_range(const ArrowGroup *group) {
     const ArrowTable *table = group->table;
     Text name = table->header->headings->name;
@@ -320,7 +321,7 @@ bool arrow_table_describe(ArrowTable *table, Buffer *description) {
            (!needs_sample || take_sample(table, buffer_text(&names), description));
 }
 
-/* Keeps those that the names list after the table's own columns. */
+/* Keeps the path's partitions that `names` lists after the table's own columns. */
 static bool find_partitions(ArrowTable *table, Text names) {
     HivePartitions all = {0};
     TRY(table->source->is_in_memory || partitions_of_path(table->arena, table->source->path, &all));

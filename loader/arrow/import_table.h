@@ -13,10 +13,10 @@ typedef struct ArrowGroup {
     Arena *arena;
     const struct ArrowTable *table;
     struct ArrowArrayStream stream;
-    ArrowField *fields;      /* Of the stream's columns. Those that are ignored are of null. */
+    ArrowField *fields; /* The types of the stream's columns. An ignored one has LAYOUT_NULL. */
     struct ArrowArray first; /* A batch that was read ahead, unless it has been released. */
-    uint64_t row;            /* In the table, of the next batch's first; from 1. */
-    bool ends_range;         /* It is the last of a table whose index is a range in use. */
+    uint64_t row;            /* The table's row, from 1, at which the next batch begins. */
+    bool ends_range; /* It is the last group of a table whose pandas range index is in use. */
 } ArrowGroup;
 
 typedef struct ArrowTable {
@@ -24,21 +24,22 @@ typedef struct ArrowTable {
     LoadReport *report;
     const Source *source;
     const Header *header; /* NULL if it has no rows. */
-    size_t columns;       /* Its own. */
+    size_t columns;       /* Not counting a range index or partitions. */
     PandasIndex index;
     HivePartitions partitions;
     Directedness directedness;
 
     shoal_arrow_format format;
     const shoal_arrow_files *files;
-    void *file;         /* NULL until this rank opens it. */
-    int64_t skipped;    /* Groups at its start that are known to have no rows. */
-    Words first_rows;   /* Of each of the others. */
-    ArrowGroup *peeked; /* On the owner, the first of those, if the header needed it. */
+    void *file;       /* NULL until this rank opens it. */
+    int64_t skipped;  /* Groups at its start that are known to have no rows. */
+    Words first_rows; /* The first row of each group after those. */
+    /* On the owner, the first of those groups, if it was opened for a sample. */
+    ArrowGroup *peeked;
 } ArrowTable;
 
-/* The column under a heading. The table's own are numbered first, then a range, then the
- * partitions. The headings have them in that order too, but begin with an index. */
+/* The number of the column under a heading. The table's own columns come first, then a range index,
+ * then the partitions. The headings are in that order too, except that a pandas index leads. */
 static inline size_t arrow_table_column(const ArrowTable *table, size_t heading) {
     size_t count = table->columns + table->index.is_range;
     return heading < count ? (heading + table->index.column) % count : heading;
@@ -48,10 +49,10 @@ static inline size_t arrow_table_column(const ArrowTable *table, size_t heading)
  * `format` must have been set. */
 MUST_CHECK bool arrow_table_describe(ArrowTable *table, Buffer *description);
 
-/* On all ranks, in the order of the sources. */
+/* On all ranks, in the order of the sources. Fills in the table from the owner's description. */
 MUST_CHECK bool arrow_table_learn(ArrowTable *table, Text description);
 
-/* On the main thread of a rank that will read any group of it. */
+/* Opens the file, on the main thread of a rank that will read any of its groups. */
 MUST_CHECK bool arrow_table_open(ArrowTable *table);
 
 /* For any thread. `number` is a place in `first_rows`. Closing the group's arena frees it. */

@@ -7,7 +7,7 @@ enum {
     DEEPEST = 16 /* What nests further is JSON. Arrow's readers refuse more than 64 levels. */
 };
 
-/* Nothing but their type is noted of these. */
+/* The types that have no TypeMeasure. */
 #define UNMEASURED_TYPES                                                       \
     (VALUE_BIT(VALUE_ABSENT) | VALUE_BIT(VALUE_NULL) | VALUE_BIT(VALUE_BOOL) | \
      VALUE_BIT(VALUE_FLOAT) | VALUE_BIT(VALUE_DOUBLE) | VALUE_BIT(VALUE_STRING))
@@ -66,7 +66,8 @@ bool inferred_drop_fields(Arena *arena, InferredType *type) {
     return true;
 }
 
-/* Sets `*field` to NULL if the keys are data, which this key may make them. */
+/* Finds or adds the field of a key. `*field` is NULL if keys are not fields, as this key may
+ * cause. */
 static bool find_field(Arena *arena, InferredType *type, Value key, size_t place,
                        InferredField **field) {
     uint32_t index = (uint32_t)place;

@@ -8,8 +8,8 @@
 #include "base/compare.h"
 
 typedef enum TypeMeasure {
-    MEASURE_INTEGER, /* The magnitude of one that fits a long. */
-    MEASURE_DIGITS,  /* Before the point of a big number, and after it. */
+    MEASURE_INTEGER, /* The magnitude of an integer that fits a long. */
+    MEASURE_DIGITS,  /* The digits of a big number before its point; the next, after it. */
     MEASURE_SCALE,
     MEASURE_SECONDS,     /* From 1970, in either direction. */
     MEASURE_NANOSECONDS, /* Beyond whole microseconds. */
@@ -44,7 +44,7 @@ typedef struct InferredField {
     Value key;
     InferredType *type;
     uint64_t uses;
-    uint64_t place;   /* The last at which it stood in a map. */
+    uint64_t place;   /* The greatest position that it had in any map. */
     const char *name; /* Set when the type is settled. */
 } InferredField;
 
@@ -52,7 +52,7 @@ typedef VECTOR(InferredField) InferredFields;
 
 struct InferredType {
     uint32_t types;          /* A bit for each ValueType. */
-    uint64_t most[MEASURES]; /* The greatest of each. */
+    uint64_t most[MEASURES]; /* The greatest value of each measure. */
     InferredType *item;      /* Of lists. */
 
     /* The keys of maps are fields until there are too many, or one cannot be a name. From then on
@@ -69,16 +69,17 @@ struct InferredType {
     ValueType flat;
 };
 
-/* The bits of the types of the values. */
+/* The VALUE_BIT of every type among the values. */
 uint32_t inferred_types_of(const Value *values, size_t count);
 
-/* Notes values, whose `types` are known, and which lie `depth` collections deep. Nothing is
- * kept of them or in `scratch`. */
+/* Notes values whose `types` are known, and which lie `depth` collections deep. The type keeps no
+ * pointer into them or into `scratch`. */
 MUST_CHECK bool inferred_add(Arena *arena, Arena *scratch, InferredType *type, const Value *values,
                              size_t count, uint32_t types, int depth);
 
-/* The same for `count` values of `record_type` that have been taken apart. The first notes them,
- * and the second gives the type in which to note the parts under the key at `place`. */
+/* For `count` values of `record_type` that have been split into columns. inferred_add_records notes
+ * the records. inferred_add_key gives the type in which to note the column of the key at
+ * `place`. */
 void inferred_add_records(InferredType *type, ValueType record_type, size_t count);
 MUST_CHECK InferredType *inferred_add_key(Arena *arena, InferredType *type, Value key, size_t place,
                                           size_t uses);
@@ -86,9 +87,9 @@ MUST_CHECK InferredType *inferred_add_key(Arena *arena, InferredType *type, Valu
 /* Notes all that `other` has seen. */
 MUST_CHECK bool inferred_merge(Arena *arena, InferredType *type, const InferredType *other);
 
-/* For other ranks. A decoded type is fit only to be merged into another. */
+/* Serialises a type for other ranks. A decoded type may only be merged into another. */
 MUST_CHECK bool inferred_encode(Buffer *buffer, const InferredType *type);
 MUST_CHECK bool inferred_decode(Cursor *cursor, InferredType *type);
 
-/* Makes the keys of maps data, if they are not yet. */
+/* Stops treating the keys of maps as fields, so that they become an Arrow map and not a struct. */
 MUST_CHECK bool inferred_drop_fields(Arena *arena, InferredType *type);

@@ -1,6 +1,6 @@
 /* The memory of one schema or batch that is handed to another library. Arrow lets that library move
- * a child out and release it later, on any thread, so each node of the tree holds the whole.
- * Everything here is local. */
+ * a child out and release it later, on any thread, so each node of the tree counts as a reference
+ * to the whole. Everything here is local. */
 #pragma once
 
 #include "base/arena.h"

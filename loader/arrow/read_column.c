@@ -27,8 +27,8 @@ static bool read_each(ArrowRows *rows, const ArrowField *field, const Array *arr
     return column_pad(column, rows->count);
 }
 
-/* Each of the next four gives the column a value for every row, null or not. It leaves the column
- * empty if the values do not allow that. */
+/* The next four functions are fast paths. Each gives the column a value for every row, null or not,
+ * or leaves it empty if the values do not allow that. */
 
 static void view_numbers(const ArrowRows *rows, const ArrowField *field, const Array *array,
                          Column *column) {
@@ -89,7 +89,8 @@ static bool view_texts(const ArrowRows *rows, const ArrowField *field, const Arr
     return true;
 }
 
-/* A dictionary that is longer than the rows would cost more than they do. */
+/* A dictionary that is longer than the slice is left to the slow path, since decoding all of it
+ * would cost more. */
 static bool expand_dictionary(const ArrowRows *rows, const ArrowField *field, const Array *array,
                               Column *column) {
     ArrowRows entries = {{rows->decoder.arena}, 0, (size_t)array->dictionary->length};

@@ -7,12 +7,13 @@
 /* Some rows of a batch, and what is wrong with each. */
 typedef struct ArrowRows {
     ArrowDecoder decoder;
-    int64_t begin; /* In each of the batch's columns. */
+    int64_t begin; /* The offset of the rows in each of the batch's columns. */
     size_t count;
     const char **problems; /* By row; NULL while there are none. */
 } ArrowRows;
 
-/* Gives a row a problem, unless it has one. `what` follows the name of the column. */
+/* Records why a row will be rejected, unless it has a reason already. `what` follows the name of
+ * the column in the message. */
 MUST_CHECK bool arrow_rows_complain(ArrowRows *rows, size_t row, Text column, const char *what);
 
 /* Nulls, and values with a problem, are absent. The column may point into the array, and must not

@@ -83,7 +83,7 @@ Text arrow_metadata(const struct ArrowSchema *schema, const char *key) {
     return text_of("");
 }
 
-/* NULL if the format is none of TYPES. Otherwise its parameters. */
+/* Looks the format up in TYPES. Returns its parameters, or NULL if it is unknown. */
 static const char *find_type(const char *format, ArrowField *field) {
     for (size_t i = 0; i < LENGTH(TYPES); i++) {
         Text known = text_of(TYPES[i].format);

@@ -31,10 +31,11 @@ typedef enum ArrowLayout {
 typedef struct ArrowField {
     Text name;
     ArrowLayout layout;
-    ValueType type; /* Of its values. Opaque stands for GraphSON, and absent for a child's. */
+    /* Of its values. VALUE_OPAQUE means GraphSON, and VALUE_ABSENT that a child decides. */
+    ValueType type;
     uint8_t variant;
-    bool is_signed; /* The indexes of a dictionary. */
-    int8_t member;  /* The number that its parent, a union, knows it by. */
+    bool is_signed; /* Whether the indexes of a dictionary are. */
+    int8_t member;  /* Its type id within its parent, a union. */
     size_t width;   /* Bytes of a value, an offset or an index; or the items of a fixed list. */
     int64_t scale;  /* A decimal's places. A time's units in a second, or 0 for days. */
     const TimeZone *zone; /* NULL for UTC. */

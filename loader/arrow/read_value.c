@@ -298,7 +298,8 @@ bool arrow_value(ArrowDecoder *decoder, const ArrowField *field, const Array *ar
     }
 }
 
-/* Of one item, where the items that are meant cannot be told cheaply. */
+/* Estimates the size of one item from a sample, for layouts in which the items of a range are
+ * costly to find. */
 static size_t mean_size(const ArrowField *field, const Array *array) {
     enum {
         SAMPLED = 256

@@ -21,7 +21,8 @@
 enum {
     SECONDS_OF_DAY = 24 * 60 * 60,
     MOST_RECORD_PARTS = 6,
-    MOST_RECORD_KEYS = 256, /* The keys of maps that have more between them are data. */
+    /* Maps with more keys between them are an Arrow map, and not a struct. */
+    MOST_RECORD_KEYS = 256,
 };
 
 /* Whether the key of a map can name a column. */
@@ -29,7 +30,8 @@ static inline bool record_is_key(Value key) {
     return key.type == VALUE_TOKEN || value_is_name(key);
 }
 
-/* The first is such a key. Keys from one step mostly share their text. */
+/* Whether two keys are equal; `key` satisfies record_is_key. Keys from one step mostly share their
+ * text, so pointers are compared first. */
 static inline bool record_same_key(Value key, Value other) {
     return key.type == other.type && key.length == other.length &&
            (key.text == other.text || text_equal(value_text(key), value_text(other)));
@@ -39,14 +41,14 @@ static inline bool record_same_key(Value key, Value other) {
  * for any other type. */
 Value record_keys(ValueType type);
 
-/* Takes one of those three apart, and puts it together again. */
+/* Splits an entry, a vertex or an edge into its parts, and joins them again. */
 void record_split(Value record, Value parts[MOST_RECORD_PARTS]);
 MUST_CHECK bool record_join(Arena *arena, ValueType type, const Value *parts, Value *record);
 
 /* Makes a value that has items a list or a map. The items stay as they are. */
 MUST_CHECK bool record_simplify(Arena *arena, Value *value);
 
-/* How much a datetime says. Only an import from Arrow makes the first two. */
+/* How precise a datetime is. Only an import from Arrow makes the first two. */
 typedef enum DateDetail {
     DETAIL_DAY,
     DETAIL_TIME,

@@ -16,6 +16,7 @@ const ResultSink *result_file_sink(const ResultFile *file);
 /* If the context has failed, it drops the statement's rows and does not communicate. */
 MUST_CHECK bool result_file_end_statement(ResultFile *file);
 
-/* After the last statement. The second does the first too, unless that has been done. */
+/* After the last statement: writes the file, and makes it appear. Publishing writes it first if
+ * needed. */
 MUST_CHECK bool result_file_write(ResultFile *file);
 MUST_CHECK bool result_file_publish(ResultFile *file);

@@ -100,7 +100,7 @@ static bool is_within(uint32_t types, uint32_t allowed) {
     return !(types & ~allowed);
 }
 
-/* Sets `flat` too, which counts if the form is that. */
+/* Also sets `flat`, which has a meaning only if the form is FORM_FLAT. */
 static TypeForm choose_form(InferredType *type, bool exact) {
     uint32_t types = type->types & ~MISSING_TYPES;
     if (!types) {

@@ -25,6 +25,6 @@ MUST_CHECK bool schema_name_fields(Arena *arena, InferredType *type);
  * get back from Arrow's own types are GraphSON. */
 MUST_CHECK bool schema_settle(Arena *arena, InferredType *type, bool exact);
 
-/* A struct of the columns, whose types are settled. It points to nothing of theirs. */
+/* Exports settled columns as an Arrow struct, which keeps no pointer into them. */
 MUST_CHECK bool schema_export(ArrowOwner *owner, const TableSchema *schema,
                               struct ArrowSchema *exported);

@@ -4,11 +4,12 @@
 #include "loader/arrow/records.h"
 
 enum {
-    BATCH_ROWS = 1 << 16, /* Where rows repeat. */
+    BATCH_ROWS = 1 << 16, /* The limits of a batch that is picked from a chunk. */
     BATCH_BYTES = 1 << 24,
 };
 
-/* One past the last column if there is none. `guess` is right if the names come in order. */
+/* The index of the column, or the number of columns if there is none. The search begins at
+ * `guess`. */
 static size_t find_column(const SchemaColumns *columns, const char *name, size_t guess) {
     for (size_t tried = 0; tried < columns->count; tried++) {
         size_t column = (guess + tried) % columns->count;
@@ -45,9 +46,9 @@ typedef struct BatchJob {
     ArrowOwner *owner;
     Arena *scratch;
     size_t count;
-    size_t *rows; /* Of the chunk; NULL if the batch has each of them once. */
+    size_t *rows; /* The chunk's rows that were picked; NULL for each of them once. */
     Value keys;   /* Of a chunk of records. */
-    Value *parts; /* Column after column, if the table has columns that the chunk has not. */
+    Value *parts; /* Column after column, if the chunk had to be reshaped; see align_columns. */
 } BatchJob;
 
 bool table_batch_borrows_chunk(const Chunk *chunk) {

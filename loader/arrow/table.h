@@ -13,21 +13,21 @@ typedef struct ResultTable {
     bool is_one_map; /* Its rows are the entries of the one value that this rank has. */
 
     /* These are the same on all ranks. */
-    Names names;               /* Those that the statement gave; none for plain values. */
-    const InferredType *split; /* Of plain values, if its fields are the columns. */
+    Names names;               /* The columns that the statement named; none for plain values. */
+    const InferredType *split; /* The type of plain values, if its fields became the columns. */
     SchemaColumns columns;     /* Their types are not settled. */
 } ResultTable;
 
 /* Adds the columns of a table to a schema. Those of the same name become one. */
 MUST_CHECK bool table_add_to_schema(Arena *arena, const ResultTable *table, TableSchema *schema);
 
-/* Once all tables have been added. */
+/* Settles the type of each column, once all tables have been added. */
 MUST_CHECK bool table_settle_schema(Arena *arena, TableSchema *schema);
 
 /* How far a chunk has been read. */
 typedef struct ChunkPosition {
     size_t row;
-    uint64_t repeats; /* Of that row. */
+    uint64_t repeats; /* How often that row has been read, of its bulk. */
 } ChunkPosition;
 
 /* Whether the chunk becomes a single batch, which may point into it. Other batches are copies. */

@@ -37,7 +37,8 @@ bool export_batch_open(const KeyTable *keys, const char *label, Rows rows, Expor
     return true;
 }
 
-/* In a multi, null stands for a detail that its value lacks. */
+/* The id or the meta-properties of one value of a key. In a multi, null means that the value has
+ * none. */
 static Value detail_of(const Value *stored, size_t ordinal) {
     const Value *details;
     bool given = ordinal < value_each(stored, &details) && details[ordinal].type != VALUE_NULL;

@@ -1,4 +1,5 @@
-/* The columns of the store, read back an element at a time as a file needs them. All local. */
+/* Batches of stored elements, held as columns and read an element at a time for a writer.
+ * Everything here is local. */
 #pragma once
 
 #include "store/snapshot.h"
@@ -30,7 +31,7 @@ typedef struct ExportBatch {
     const Column *ids;
     VECTOR(BatchKeyColumns) keys; /* By ascending number. */
 
-    const Uuid *local_uuids; /* Each vertex, or the end of each edge that lies in this shard. */
+    const Uuid *local_uuids; /* The uuid of each vertex, or of each edge's end in this shard. */
     EdgeEnd far_end;         /* The other end of those edges... */
     Value *far_ids;          /* ...and its id, which is absent if that vertex is gone. */
     const uint64_t
@@ -39,7 +40,7 @@ typedef struct ExportBatch {
 
 typedef VECTOR(ExportBatch) ExportBatches;
 
-/* Sets what can be told from the label and the rows alone. */
+/* Sets the label, the ids and the keys. The caller sets the fields from `local_uuids` on. */
 MUST_CHECK bool export_batch_open(const KeyTable *keys, const char *label, Rows rows,
                                   ExportBatch *batch);
 

@@ -29,7 +29,8 @@ static const Disk__Part *take_change(Parts *changes, const Part *part) {
     return NULL;
 }
 
-/* Versions that are open together share the footers of their segments. */
+/* Versions that are open together share the footers of their segments, so the same part has the
+ * same pointer in both. */
 bool changes_part_is_same(const Snapshot *own, const Snapshot *other, const Part *part) {
     const Part *counterpart = NULL;
     VECTOR_EACH(each, &other->shards[part->stored->kind][part->stored->shard].added) {
@@ -49,7 +50,7 @@ bool changes_part_is_same(const Snapshot *own, const Snapshot *other, const Part
 typedef struct Pairing {
     const Rows *own;
     Rows other;
-    uint32_t *counterparts; /* For each own row, that among the others or NOT_FOUND. */
+    uint32_t *counterparts; /* For each row of `own`, its row in `other` or NOT_FOUND. */
 } Pairing;
 
 static bool pair_rows(const Snapshot *other, const Part *part, const Rows *rows, Pairing *pairing) {
@@ -145,8 +146,8 @@ static bool has_value(const Column *column, uint64_t row) {
     return column && column_has(column, row);
 }
 
-/* Loading the new values does not take away the old where they are appended, nor the old ids and
- * meta-properties. */
+/* Lists the changed properties that an import must remove first. Loading a new value would keep the
+ * old one if the key appends, and would keep its id and meta-properties. */
 static bool list_removed(const Pairing *pairing, const Field *field, bool appends, Indexes *chosen,
                          Column *keys) {
     KeyPair pair = pair_key(pairing, field->key);

@@ -9,11 +9,11 @@
 /* Whether both versions are sure to have the same elements in a part of `own`. Nothing is read. */
 bool changes_part_is_same(const Snapshot *own, const Snapshot *other, const Part *part);
 
-/* `rows` are all of a part of the later version. Leaves them only the properties that are new or
- * have changed, and lists the rows that are new or have any left. */
+/* `rows` are a whole part of the later version. Clears their properties that have not changed, and
+ * lists the rows that are new or have a changed property. */
 MUST_CHECK bool changes_keep_written(const Snapshot *earlier, const Part *part, Rows *rows,
                                      Indexes *written);
 
-/* `rows` are all of a part of the earlier version. Makes them a row for each element that is gone,
- * and one for each property that has to be removed, with its key under PROPERTY_COLUMN. */
+/* `rows` are a whole part of the earlier version. Replaces them by a row for each element that is
+ * gone, and one for each property that has to be removed, with its key under PROPERTY_COLUMN. */
 MUST_CHECK bool changes_keep_removed(const Snapshot *later, const Part *part, Rows *rows);

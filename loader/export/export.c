@@ -9,7 +9,7 @@ enum {
     ROUND_BYTES = 1 << 20 /* Of the text that a lane writes between two appends. */
 };
 
-/* The work of one thread at a time: some sheets, and how far it has written them. */
+/* The work of one thread at a time: some batches, and how far it has written them. */
 typedef struct ExportLane {
     WriteBuffer out;
     Buffer compressed;
@@ -20,7 +20,7 @@ typedef struct ExportLane {
     IncidentEdges incident;
     size_t batch;
     size_t row;
-    char padding[64]; /* Threads change their lanes at every element. */
+    char padding[64]; /* Prevents false sharing: a thread writes to its lane for every element. */
 } ExportLane;
 
 typedef struct ExportJob {

@@ -22,7 +22,8 @@ bool export_graph_list(Arena *arena, ExportGraph *graph) {
     return true;
 }
 
-/* An edge whose source is gone must not touch its target, and so is made a loop. */
+/* An edge whose source is gone is made a loop, so that it is left out and does not count as an edge
+ * of its target. */
 static bool prepare_edges(const ExportGraph *graph, ExportBatch *batch) {
     Uuid *targets = rows_words(&batch->rows, FACET_TARGET);
     batch->local_uuids = rows_words(&batch->rows, FACET_SOURCE);

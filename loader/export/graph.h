@@ -1,4 +1,4 @@
-/* The graph that is being exported, and its parts as sheets. A rank reads the shards that it would
+/* The graph that is being exported, and its parts as batches. A rank reads the shards that it would
  * write (see shard_writer). */
 #pragma once
 
@@ -11,7 +11,7 @@ typedef struct ExportGraph {
      * the later one if what is exported is what has been removed. */
     const Snapshot *other;
     bool lists_removed;
-    bool keeps_vertices; /* Those that have not changed are read too, without properties. */
+    bool keeps_vertices; /* Unchanged vertices are read too, without properties. */
 
     const VertexIds *ids;
     KeyTable keys[ELEMENT_KINDS];

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum {
-    /* What an edge is taken to need while it waits: its ids, and its blocks less compressed. */
+    /* The estimated memory of a waiting edge: bytes for its ids, and a factor on its compressed
+     * size. */
     WAITING_EDGE_BYTES = 32,
     WAITING_GROWTH = 4,
 };
@@ -122,8 +123,8 @@ static bool take_in_edges(const ExportGraph *graph, Shuffle *shuffle, uint32_t s
     return true;
 }
 
-/* A counting sort by place. Each sheet is taken in the order of its edges' uuids, which it uses up,
- * so that a vertex's line does not depend on the order in which they arrived. */
+/* A counting sort by place. A batch of in-edges is first sorted by its uuids, in place, so that a
+ * vertex's line does not depend on the order in which edges arrived. */
 static bool index_edges(Sharding sharding, uint64_t places, Arena *arena,
                         EdgesByVertex *by_vertex) {
     uint64_t *starts;

@@ -17,7 +17,7 @@ typedef struct EdgeRows {
     size_t count;
 } EdgeRows;
 
-/* The same for all vertices of a shard. */
+/* The edges that have one end in a shard, indexed by the place of that end. */
 typedef struct EdgesByVertex {
     ExportBatches batches;
     uint64_t *starts; /* By place. */

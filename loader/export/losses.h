@@ -26,7 +26,7 @@ typedef enum Loss {
 /* One thread's counts. */
 typedef struct Losses {
     const KeyTable *keys; /* By kind. */
-    size_t width;         /* Counts of one loss: of no key, of the vertices' keys, of the edges'. */
+    size_t width; /* Counters for each loss: one for no key, then vertex keys, then edge keys. */
     uint64_t *counts;
 } Losses;
 
@@ -41,5 +41,5 @@ static inline void losses_note(Losses *losses, Loss loss, ElementKind kind, uint
 
 void losses_merge(Losses *losses, const Losses *other);
 
-/* Collective. Warns of each kind of loss once, with its count and the keys that it befell. */
+/* Collective. Warns of each kind of loss once, with its count and the keys that it affected. */
 MUST_CHECK bool losses_report(Arena *arena, Losses *losses, const char *format);

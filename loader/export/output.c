@@ -34,9 +34,9 @@ struct ExportOutput {
     Buffer header;
 };
 
-/* part-00003.json.gz, say, or vertices.csv in the company of edges.csv. Tables in Parquet or Arrow
- * replace only their like, and are replaced only by their like, since one is often made from the
- * other and kept beside it. */
+/* Whether an export may replace the file, as one that an earlier export wrote: part-00003.json.gz
+ * or vertices.csv, say. Parquet and Arrow tables replace only files of their own format and are
+ * replaced only by those, since one format is often made from another and kept beside it. */
 static bool is_exported_file(const ExportOutput *output, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     struct stat status;
@@ -213,7 +213,7 @@ bool output_end(ExportOutput *output, Text footer) {
            (file_write(output->part, buffer_text(&closing)) && file_sync(output->part));
 }
 
-/* An earlier export steps aside first, so that the folder never holds a mixture. */
+/* An earlier export is renamed away first, so that the folder never holds a mixture. */
 static bool swap_folder(ExportOutput *output) {
     Context *context = arena_context(output->arena);
     if (rename(output->hidden, output->folder) == 0) {

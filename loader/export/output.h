@@ -11,7 +11,7 @@ typedef struct ExportOutput ExportOutput;
 MUST_CHECK ExportOutput *output_open(Arena *arena, const char *path, const char *ending,
                                      bool several_files);
 
-/* Local. What the bytes that are appended must have been through. */
+/* Local. The compressor that the caller must apply to what it appends. */
 Compressor output_compressor(const ExportOutput *output);
 
 typedef enum OutputFile {
@@ -36,7 +36,8 @@ typedef struct OutputPlace {
     bool is_part;     /* Otherwise all ranks have the same path. */
 } OutputPlace;
 
-/* Local. In place of those three, for a file of a folder that the caller writes and syncs. */
+/* Local. In place of output_begin, output_append and output_end, for a file of a folder that the
+ * caller writes and syncs. */
 MUST_CHECK bool output_place(const ExportOutput *output, OutputFile file, OutputPlace *place);
 
 MUST_CHECK bool output_publish(ExportOutput *output);

@@ -72,8 +72,8 @@ bool table_output_append(TableOutput *table, WriteBuffer *const *buffers, size_t
     return collector->sink.write_source(collector, (ResultSource){count, make_piece, &added});
 }
 
-/* Ids may be integers of several widths, which name the same elements as the widest. The heading of
- * a column of big integers tells them from decimals. */
+/* Columns are exact (see schema_settle), with two exceptions. Integers of several widths become the
+ * widest, as ids may. Big integers become decimals if the heading names their type. */
 static bool settle_columns(TableOutput *table) {
     VECTOR_EACH(column, &table->schema.columns) {
         uint32_t types = column->type->types;

@@ -14,7 +14,7 @@ MUST_CHECK bool table_output_check(Context *context, const Writer *writer, const
 MUST_CHECK TableOutput *table_output_begin(Arena *arena, ExportOutput *output, OutputFile file,
                                            const Values *names, bool is_undirected);
 
-/* Adds the cells of some pages. */
+/* Adds the rows in the `cells` of some buffers. */
 MUST_CHECK bool table_output_append(TableOutput *table, WriteBuffer *const *buffers, size_t count);
 
 /* Writes the file, and frees the table. */

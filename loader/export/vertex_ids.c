@@ -61,8 +61,8 @@ bool vertex_ids_is_touched(const VertexIds *ids, Uuid uuid) {
     return touched && bitmap_has(touched, uuid_place(sharding, uuid));
 }
 
-/* A letter is what one query asks of one rank, or the answer to that. A message between two ranks
- * is a letter for each query, so that threads can write and read them apart. */
+/* What one query asks of one rank, or the answer to that. Each query has its own, so that threads
+ * can write and read them independently. */
 typedef struct IdMessage {
     int rank;
     Text received;

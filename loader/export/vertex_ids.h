@@ -7,7 +7,7 @@
 typedef struct ShardIds {
     Value *ids; /* By place; absent where there is no vertex. */
     uint64_t places;
-    uint64_t *touched; /* A bit by place; NULL unless asked for. */
+    uint64_t *touched; /* A bit for each place that some edge ends at; NULL unless asked for. */
 } ShardIds;
 
 typedef struct VertexIds {
@@ -17,7 +17,8 @@ typedef struct VertexIds {
     ShardIds *shards;
 } VertexIds;
 
-/* Local. With `notes_touches`, a vertex counts as touched once it has been resolved. */
+/* Local. With `notes_touches` it records the vertices that edges end at, so that isolated ones can
+ * be told. Resolving a vertex touches it. */
 MUST_CHECK VertexIds *vertex_ids_open(Arena *arena, const Snapshot *snapshot, bool notes_touches);
 
 /* Local, as the next two, for a vertex of this rank's shards. */

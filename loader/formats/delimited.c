@@ -35,7 +35,7 @@ static uint64_t bytes_below(uint64_t word, unsigned char limit) {
     return (word - EACH_BYTE * limit) & ~word & EACH_BYTE << 7;
 }
 
-/* It passes over a word at a time, up to the separator or a control character. */
+/* Scans eight bytes at a time, up to the separator or a control character. */
 static const char *find_cell_end(const char *at, const char *end, char separator) {
     for (uint64_t word; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
         memcpy(&word, at, sizeof word);

@@ -17,7 +17,7 @@ typedef struct DelimitedRow {
     Arena *arena;
     VECTOR(DelimitedCell) cells;
     Text text;           /* As it was written, without its line end. */
-    uint64_t lines;      /* That it takes up. */
+    uint64_t lines;      /* How many lines it takes up. */
     const char *problem; /* Why the cells are not to be trusted, or NULL. */
     char escape;         /* For the caller to set, if the file has one. */
 } DelimitedRow;
@@ -29,10 +29,10 @@ MUST_CHECK bool row_take(DelimitedRow *row, Text *text, char separator);
 /* The number of cells up to the last that is not blank. */
 size_t row_width(const DelimitedRow *row);
 
-/* Gives a row that is not valid UTF-8 that problem. */
+/* Sets the row's problem if it is not valid UTF-8. */
 void row_check_encoding(DelimitedRow *row);
 
-/* Text that had no quotes, without the spaces around it. */
+/* The cell's text, trimmed unless it was quoted. */
 static inline Text cell_text(DelimitedCell cell) {
     Text text = cell.text;
     bool is_tight = !text.length || ((unsigned char)text.data[0] > ' ' &&
@@ -44,13 +44,13 @@ static inline Delimiters source_delimiters(const Source *source, char separator)
     return (Delimiters){separator, source->options.escape ? *source->options.escape : '\0'};
 }
 
-/* Whether its name or a flag says that it is a table, which is likely to have a header. */
+/* Whether the file's name or a flag says that it is a table, which is likely to have a header. */
 static inline bool source_is_table(const Source *source) {
     return source_is_named(source, ".csv") || source_is_named(source, ".tsv") ||
            (source->options.format && text_is_any_case(text_of(source->options.format), "csv"));
 }
 
-/* With its place, from 1, it names a column that has no other name. */
+/* A column without a name is called this and its position, from 1: column3. */
 #define COLUMN_PREFIX "column"
 
 /* The place in a flag such as column3 or column3:SPACE; 0 for any other, and for NULL. */

@@ -3,10 +3,10 @@
 
 #include "base/text.h"
 
-/* In the order in which they are preferred, where a line has several. */
+/* The separators of a list, in order of preference where a line has several. */
 #define LIST_SEPARATORS "\t;,| "
 
-/* Takes the text up to the next of any separator. `*parting` is the separators after it. */
+/* Takes a word: the text up to any of LIST_SEPARATORS. `*parting` gets the separators after it. */
 Text line_take_word(Text *line, Text *parting);
 
 /* How many such words the line has. It stores the first `most`, and empty text for any it lacks. */

@@ -30,12 +30,12 @@ typedef struct Graphml {
     XmlParser *xml;
     Appender *appender;
     GraphmlKeys *keys;
-    Text namespace; /* Of the root, with its separator: files differ in what they call it. */
+    Text namespace; /* The root's namespace and its separator. Files differ in it. */
 
     Text head;
     bool is_whole;
     bool has_looked_ahead;
-    bool is_looking_ahead; /* For keys, and nothing else. */
+    bool is_looking_ahead; /* This is the second pass, which reads only <key> tags. */
 
     size_t depth;
     Tag tags[DEEPEST_TAG];
@@ -45,7 +45,7 @@ typedef struct Graphml {
     Buffer text;
     bool has_markup;
     size_t data_depth; /* Of the <data> in hand, or 0. */
-    bool is_caption;   /* The text is being gathered from one, within that <data>. */
+    bool is_caption;   /* The text being gathered is a yEd caption within that <data>. */
 
     GraphmlElements elements;
 } Graphml;
@@ -348,7 +348,7 @@ static bool open_graphml(Arena *arena, LoadReport *report, const Source *source,
     return true;
 }
 
-/* Other XML is taken too, to be told that it is not GraphML. */
+/* Any XML is accepted, so that the error can say that it is not GraphML. */
 static int recognise(const Source *source, Text head) {
     Text text = text_trim(head);
     if (text_starts_with(text, text_of("<?xml")) ||

@@ -25,7 +25,7 @@ bool apoc_read_labels(Arena *arena, Text labels, Text *joined) {
     return true;
 }
 
-/* For Gephi, APOC repeats it as TYPE. */
+/* In a file for Gephi, APOC also repeats the label under the key TYPE. */
 bool apoc_repeats_label(ElementKind kind, Text attribute, Text key, Value value) {
     return attribute.length && value.type == VALUE_STRING &&
            text_equal(value_text(value), attribute) &&

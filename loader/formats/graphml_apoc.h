@@ -4,15 +4,15 @@
 
 #include "loader/appender.h"
 
-/* The attribute, and the key, that has them. */
+/* The name of both the attribute and the key that hold the labels. */
 static inline const char *apoc_label_key(ElementKind kind) {
     return kind == KIND_VERTEX ? "labels" : "label";
 }
 
-/* Whether the text is a node's labels in that spelling. */
+/* Whether the text is a node's labels as APOC writes them. */
 bool apoc_is_labels(Text text);
 
-/* Joins them as the store does. */
+/* Turns ":A:B" into the store's "A::B". */
 MUST_CHECK bool apoc_read_labels(Arena *arena, Text labels, Text *joined);
 
 /* Whether a property only repeats the attribute. */

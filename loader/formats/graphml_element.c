@@ -75,7 +75,7 @@ static bool add_datum(GraphmlElements *elements, Datum datum, OpenElement *eleme
                        (RecordProperty){datum.key->name, datum.value});
 }
 
-/* The place of a property among those of the element in hand, or NULL. */
+/* The property of the element in hand that has the key, or NULL. */
 static RecordProperty *find_property(const GraphmlElements *elements, const char *key) {
     VECTOR_EACH(property, &elements->properties) {
         if (text_is(property->key, key)) {
@@ -85,8 +85,8 @@ static RecordProperty *find_property(const GraphmlElements *elements, const char
     return NULL;
 }
 
-/* For an element that has no labelV or labelE. Programs that APOC's file has passed through keep
- * only the <data> of a node's labels. */
+/* Finds the label of an element that has no labelV or labelE: in APOC's attribute, or else in its
+ * <data>, which is all that survives a pass through other programs. */
 static bool find_label(GraphmlElements *elements, OpenElement *element) {
     Record *record = &element->record;
     Text given = value_text(element->label_attribute);

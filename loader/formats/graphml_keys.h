@@ -14,7 +14,7 @@ typedef struct GraphmlKey {
     bool declared; /* Otherwise a <data> was the first to name it. */
     bool applies[ELEMENT_KINDS];
     Value preset;     /* Its <default>, or absent. */
-    uint64_t element; /* The last one that had a value of it. */
+    uint64_t element; /* The number of the last element that had a value under it. */
 } GraphmlKey;
 
 /* Begin with graphml_keys_empty. */

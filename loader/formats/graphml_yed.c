@@ -2,7 +2,7 @@
 
 #include "loader/formats/xml_parser.h"
 
-/* The last two are of yEd Live and yFiles. */
+/* The tags that hold captions. The last two are those of yEd Live and yFiles. */
 static const struct {
     const char *tag;
     const char *attribute;

@@ -1,5 +1,5 @@
-/* The elements are cut out of the text by counting braces, and read as lines would be. What is
- * left is the frame, which goes to a parser of its own with {} in the place of each element. */
+/* The elements are cut out of the text by counting braces, and read as lines would be. What is left
+ * is the envelope, which goes to a parser of its own with {} in the place of each element. */
 #include "loader/formats/graphson_document.h"
 
 #include "loader/formats/graphson_element.h"
@@ -9,33 +9,33 @@ enum {
     ENVELOPE_DEEPEST = 63 /* Each level has a bit in a word. */
 };
 
-typedef struct Envelope {
+typedef struct JsonEnvelope {
     yajl_handle parser;
     bool wrapped;
-    bool has_list; /* The value at the top has had one, or needs none. */
+    bool has_list; /* The top-level value has had a list of elements, or needs none. */
     int depth;
-    uint64_t arrays;  /* The lowest bit says whether the innermost level is one. */
+    uint64_t arrays;  /* A bit for each open level that is an array; the innermost is lowest. */
     int list_depth;   /* Of the key whose value lists elements; -1 outside such a value. */
     ElementKind kind; /* Of those elements. */
     const char *fault;
-} Envelope;
+} JsonEnvelope;
 
 typedef struct Document {
     const Source *source;
-    Envelope envelope;
+    JsonEnvelope envelope;
 
-    Buffer pending; /* The element or the stretch of frame that earlier pieces have begun. */
-    uint64_t line;  /* That it begins on. */
-    size_t depth;   /* Within the element; 0 in the frame. */
+    Buffer pending; /* The element or the stretch of envelope that earlier pieces have begun. */
+    uint64_t line;  /* The line on which that begins. */
+    size_t depth;   /* Within the element; 0 in the envelope. */
     bool quoted;
     bool escaped;
 } Document;
 
-static bool in_list(const Envelope *envelope) {
+static bool in_list(const JsonEnvelope *envelope) {
     return envelope->list_depth >= 0 && envelope->arrays & 1;
 }
 
-static int on_begin(Envelope *envelope, bool array) {
+static int on_begin(JsonEnvelope *envelope, bool array) {
     if (envelope->depth == ENVELOPE_DEEPEST) {
         envelope->fault = "the JSON around the vertices nests too deep";
         return false;
@@ -63,7 +63,7 @@ static int on_array(void *envelope) {
 }
 
 static int on_end(void *data) {
-    Envelope *envelope = data;
+    JsonEnvelope *envelope = data;
     envelope->arrays >>= 1;
     if (--envelope->depth <= envelope->list_depth) {
         envelope->list_depth = -1;
@@ -75,7 +75,7 @@ static int on_end(void *data) {
 }
 
 static int on_key(void *data, const unsigned char *characters, size_t length) {
-    Envelope *envelope = data;
+    JsonEnvelope *envelope = data;
     Text key = {(const char *)characters, length};
     if (envelope->list_depth < 0 || envelope->depth == envelope->list_depth) {
         envelope->list_depth =
@@ -89,7 +89,7 @@ static int on_key(void *data, const unsigned char *characters, size_t length) {
 }
 
 static int on_scalar(void *data) {
-    Envelope *envelope = data;
+    JsonEnvelope *envelope = data;
     if (in_list(envelope) || envelope->depth == 0) {
         envelope->fault = "a vertex or an edge must be an object";
     }
@@ -119,9 +119,9 @@ static bool fail_on_line(const Document *document, const Appender *appender, uin
                             origin_of(document->source->number, line), "%s", cause);
 }
 
-/* Nothing can be set aside when the frame is malformed, so that is always an error. */
+/* Nothing can be set aside when the envelope is malformed, so that is always an error. */
 static bool read_envelope(Document *document, ElementReader *elements, Text text) {
-    Envelope *envelope = &document->envelope;
+    JsonEnvelope *envelope = &document->envelope;
     if (text.length == 0 || yajl_parse(envelope->parser, (const unsigned char *)text.data,
                                        text.length) == yajl_status_ok) {
         return true;
@@ -142,7 +142,7 @@ static bool hold(Document *document, const Appender *appender, Text text) {
     return buffer_add_text(&document->pending, text);
 }
 
-/* Reads the element, or the stretch of frame, that ends with `text`. */
+/* Reads the element, or the stretch of envelope, that ends with `text`. */
 static bool read_stretch(Document *document, ElementReader *elements, Text text, bool is_element) {
     if (document->pending.count) {
         TRY(hold(document, elements->appender, text));
@@ -158,7 +158,7 @@ static bool read_stretch(Document *document, ElementReader *elements, Text text,
     return true;
 }
 
-/* The next { of the frame, or the } that ends the element in hand; `end` if there is none. */
+/* The next { of the envelope, or the } that ends the element in hand; `end` if there is none. */
 static const char *find_boundary(Document *document, const char *at, const char *end) {
     static const bool NOTABLE[256] = {['"'] = 1, ['\\'] = 1, ['\n'] = 1, ['{'] = 1, ['}'] = 1};
     if (document->escaped && at < end) {
@@ -173,7 +173,7 @@ static const char *find_boundary(Document *document, const char *at, const char 
         if (*at == '"') {
             quoted = !quoted;
         } else if (*at == '\n') {
-            /* No string holds one, so a lost quote spoils only its own line. */
+            /* A JSON string holds no line end, so a lost quote spoils only its own line. */
             quoted = false;
         } else if (*at == '\\') {
             document->escaped = quoted && at + 1 == end;
@@ -193,7 +193,7 @@ static const char *find_boundary(Document *document, const char *at, const char 
 static bool finish(Document *document, ElementReader *elements) {
     bool in_element = document->depth > 0;
     TRY(read_stretch(document, elements, text_of(in_element ? "" : " "), in_element));
-    /* A cut element has been rejected by now, which says as much. */
+    /* An element that was cut short has already been rejected, which reports the cut. */
     return in_element || (document->envelope.depth == 0 && !document->quoted) ||
            fail_on_line(document, elements->appender, document->line,
                         "the JSON ends before its last bracket; was the file cut short?");
@@ -201,7 +201,7 @@ static bool finish(Document *document, ElementReader *elements) {
 
 static bool read_piece(void *state, Piece piece, Appender *appender, Arena *scratch) {
     Document *document = state;
-    const Envelope *envelope = &document->envelope;
+    const JsonEnvelope *envelope = &document->envelope;
     ElementReader elements;
     TRY(element_reader_open(&elements, document->source, appender, scratch));
 

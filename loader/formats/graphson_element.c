@@ -42,13 +42,14 @@ static const Json **place_of(Members *members, const Json *key) {
                                         : NULL;
 }
 
-/* These say again what the place of an element in its file has said. */
+/* Whether the member only repeats what the element's position in the file says. */
 static bool is_redundant(const Json *key) {
     return json_is(key, "@class") || json_is(key, "type") || json_is(key, "inVLabel") ||
            json_is(key, "outVLabel") || json_is(key, "vertex") || json_is(key, "key");
 }
 
-/* Finds all that it can even if it refuses, so that a reject has its label and its edges. */
+/* Finds the members that it can even after a fault, so that a rejected vertex has its label and its
+ * edges. */
 static bool find_members(ElementReader *reader, const Json *json, Members *members) {
     const Json *object = body_of(reader, json);
     *members = (Members){0};
@@ -191,7 +192,8 @@ static bool read_properties(ElementReader *reader, const Json *json, Record *rec
     return true;
 }
 
-/* Rejects a record for the decoder's fault; or fails, if there is none because the load has. */
+/* Rejects a record for the decoder's fault. Without a fault the load itself has failed, and this is
+ * false. */
 static bool reject(ElementReader *reader, const Record *record) {
     Arena *arena = reader->decoder.arena;
     const char *id = "";
@@ -259,7 +261,8 @@ static bool add_adjacent_edges(ElementReader *reader, const Json *json, const Re
     return true;
 }
 
-/* The edges of a rejected vertex go on, so that they are counted, and are then found to dangle. */
+/* The edges of a rejected vertex are still added, so that they are counted and then found to
+ * dangle. */
 static bool add_vertex(ElementReader *reader, const Members *members, bool sound, Record *vertex) {
     GraphsonDecoder *decoder = &reader->decoder;
     sound = graphson_id(decoder, members->id, &vertex->id) && sound &&
@@ -287,7 +290,8 @@ static bool add_element(ElementReader *reader, const Json *json, Record record) 
                                                          : reject(reader, &record);
 }
 
-/* Quotes the place and counts the bytes before it, since a line may be megabytes long. */
+/* The message quotes the text at the fault and gives its offset, since a line may be megabytes
+ * long. */
 static bool reject_malformed(ElementReader *reader, Record record) {
     const JsonTape *tape = reader->tape;
     record.origin += lines_count(record.text, tape->fault_offset);

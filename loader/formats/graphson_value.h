@@ -25,12 +25,12 @@ static inline bool graphson_is_class_key(const GraphsonDecoder *decoder, const J
     return decoder->classes && json_is(key, "@class");
 }
 
-/* A value that will be stored inside `depth` collections. It points into the tape's text or into
- * the decoder's arena. A type that Shoal does not compute with is opaque. */
+/* Decodes a value that will be stored inside `depth` collections. It points into the tape's text or
+ * into the decoder's arena. A type that Shoal does not compute with is opaque. */
 MUST_CHECK bool graphson_value(GraphsonDecoder *decoder, const Json *json, int depth, Value *value);
 
-/* The same for an id, which is absent if `json` is NULL or null. JanusGraph's RelationIdentifier
- * is the string that it holds. */
+/* Decodes an id, which is absent if `json` is NULL or null. JanusGraph's RelationIdentifier becomes
+ * the string that it holds. */
 MUST_CHECK bool graphson_id(GraphsonDecoder *decoder, const Json *json, Value *id);
 
 /* Drops the repeated items of a set, and refuses a map that repeats a key. */

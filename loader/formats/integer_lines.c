@@ -4,8 +4,8 @@
 enum {
     MOST_DIGITS = 19,
     LONGEST_REAL = 26,
-    FEWEST_INTEGERS = 16, /* Weights in a row that it takes to read them as integers. */
-    LONGEST_LINE = 96, /* That is looked at: three numbers of three words, and what parts them. */
+    FEWEST_INTEGERS = 16, /* A shorter run of integer weights is read as cells. */
+    LONGEST_LINE = 96, /* Bytes that a line may be read for: three numbers of 24, and separators. */
 };
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))

@@ -30,6 +30,6 @@ typedef struct Shorthand {
     VECTOR(TypedNumber) numbers;
 } Shorthand;
 
-/* Replaces the contents. It looks at nothing around a number, so the text is sound JSON only if
- * the shorthand is, and each 0 turns out to be a token of its own. */
+/* Makes the shorthand of `text`. It ignores what surrounds a typed number, so the text is valid
+ * JSON only if the shorthand is, and each 0 turns out to be a token of its own. */
 MUST_CHECK bool shorthand_write(Shorthand *shorthand, Text text);

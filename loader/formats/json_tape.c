@@ -105,7 +105,7 @@ static int on_string(void *tape, const unsigned char *text, size_t length) {
     return push_text(tape, JSON_STRING, (const char *)text, length);
 }
 
-/* In the full text. */
+/* Where the parser stands, in the full text. */
 static const char *position(const JsonTape *tape) {
     return tape->base + yajl_get_bytes_consumed(tape->parser);
 }
@@ -159,7 +159,8 @@ static bool open_parser(JsonTape *tape) {
     tape->parser = yajl_alloc(&callbacks, NULL, tape);
     TRY(tape->parser || fail(arena_context(tape->arena), ERROR_LIMIT, "out of memory"));
     yajl_config(tape->parser, yajl_allow_multiple_values, 1);
-    /* Its check lets overlong forms and surrogates through, so the text has had a stricter one. */
+    /* yajl's check lets overlong forms and surrogates through, so read_text makes a stricter
+     * one. */
     yajl_config(tape->parser, yajl_dont_validate_strings, 1);
     return true;
 }

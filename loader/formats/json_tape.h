@@ -19,14 +19,14 @@ typedef enum JsonKind {
     JSON_NUMBER,
     JSON_STRING,
     JSON_ARRAY,  /* Its items follow it. */
-    JSON_OBJECT, /* Likewise: key, value, key, value… */
+    JSON_OBJECT, /* Its members follow it: key, value, key, value… */
 } JsonKind;
 
 typedef struct Json {
     const char *text; /* The characters of a string; anything else as it was written. */
     uint32_t length;
     uint32_t kind : 3;
-    uint32_t inside : 29; /* Tokens, at any depth. Enough for LONGEST_RECORD. */
+    uint32_t inside : 29; /* How many tokens it contains. Enough for LONGEST_RECORD. */
 } Json;
 
 static inline Text json_text(const Json *json) {
@@ -70,8 +70,8 @@ typedef struct JsonTape {
 
     yajl_handle parser;
     Shorthand shorthand;
-    size_t expanded;  /* Of its numbers. */
-    Text text;        /* That the parser reads. */
+    size_t expanded;  /* How many of the shorthand's numbers have been put back. */
+    Text text;        /* What the parser reads: the full text, or its shorthand. */
     const char *base; /* Plus the parser's offset, this is its place in the full text. */
     size_t depth;
     uint32_t open[JSON_DEEPEST]; /* The tokens of the arrays and objects that are not closed yet. */
@@ -84,5 +84,5 @@ MUST_CHECK JsonTape *json_tape_open(Arena *arena);
  * objects that were still open then extend to the last token. */
 MUST_CHECK bool json_tape_read(JsonTape *tape, Text text);
 
-/* What a parser that has stopped objects to, on one line; NULL on failure. */
+/* The error of a parser that has stopped, on one line; NULL on failure. */
 MUST_CHECK const char *json_error_message(Arena *arena, yajl_handle parser);

@@ -7,7 +7,7 @@
 
 enum {
     MOST_SURVEYED = 4096, /* Lines that hold a mark. */
-    MOST_COMMENTS = 8,    /* Such as "#nodes 5", that a list of numbers is believed to have. */
+    MOST_COMMENTS = 8, /* Lines such as "#nodes 5" that pass for comments in a list of numbers. */
 };
 
 static size_t mark_number(char mark) {
@@ -71,7 +71,8 @@ static Text take_line_with(Text *text, char mark) {
     return lines_take(text);
 }
 
-/* A target that begins with the mark shows that ids may. */
+/* Decides what the lines that begin with `mark` are. They are records if some target begins with it
+ * too. */
 static bool survey_mark(const ListLayout *layout, Text head, char mark, bool has_numbered_sources,
                         ListLine *line, MarkedLines *marked) {
     size_t comment_count = 0;
@@ -107,9 +108,9 @@ static bool holds_word(Text text, Text word) {
     return false;
 }
 
-/* Above the records stand comments, and perhaps a header that is written as one: "#source target".
- * Under other names, that is told from the first edge only if the edge has a weight, a marked
- * target, or a source that comes again. */
+/* Judges a marked line above the records. It may be a comment, a header such as "#source target",
+ * or the first edge. Unless it has the usual names of ends, it counts as an edge only if it has a
+ * weight, a marked target, or a source that comes again. */
 static bool judge_first_line(const ListLayout *layout, const ListLine *line, Text below,
                              LineKind *kind) {
     const DelimitedRow *row = &line->row;

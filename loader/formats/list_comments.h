@@ -21,8 +21,8 @@ static inline bool text_is_marked(Text text) {
 /* Whether trimmed, marked text begins as an id might: "#rain", but not "# rain" or "#nodes:". */
 bool list_mark_may_begin_id(Text text);
 
-/* Sets `marked`, and moves `start` over the first comments. It needs the separator and the widths.
- * `has_numbered_sources` if the records that have no mark all begin with a number. */
+/* Sets the layout's `marked`, and moves its `start` past the first comments. Its separator and
+ * widths must be set. `has_numbered_sources` says that all unmarked records begin with a number. */
 MUST_CHECK bool list_comments_survey(const LoadReport *report, Text head, bool has_numbered_sources,
                                      ListLine *line, ListLayout *layout);
 

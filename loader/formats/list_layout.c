@@ -37,7 +37,7 @@ static bool begins_with_numbers(Text line, size_t count) {
     return is_number(words[0]) && is_number(words[count - 1]);
 }
 
-/* Of those outside quotes. */
+/* The most preferred separator that occurs outside quotes. */
 static char first_separator_in(Text text) {
     const char *best = strchr(SEPARATORS, ' ');
     bool is_quoted = false;
@@ -134,7 +134,8 @@ static void take_tail(const ListLayout *layout, ListLine *line) {
     }
 }
 
-/* Integers may be parted in any way, since they hold no separators. */
+/* A line of two integers may have another separator than its file, since integers cannot contain
+ * one. */
 bool list_line_split(const ListLayout *layout, Text text, ListLine *line) {
     DelimitedRow *row = &line->row;
     Text cells = layout->kind == KIND_EDGE ? before_dictionary(text) : text;
@@ -181,8 +182,8 @@ static size_t offset_after(Text head, Text line) {
     return end + line_end_length(text_from(head, end));
 }
 
-/* A line of words that could not be an edge is a title. One that could may be a header, and is
- * not guessed at. */
+/* A line of words that could not be an edge is a title. One that could may be a header, which is an
+ * error unless a flag decides. */
 static bool skip_titles(const LoadReport *report, Text head, ListLine *line, ListLayout *layout) {
     const FileOptions *options = &layout->source->options;
     LineSample sample = sample_of(text_from(head, layout->start));
@@ -297,7 +298,8 @@ static bool begins_with_edge(const LineSample *sample, char separator) {
            first_row_judge(&first) == HEADER_ABSENT;
 }
 
-/* As "Roads of the north,," is above "1,2,5". */
+/* Whether the file begins with titles that fill only their first cell, as "Roads of the north,,"
+ * does above "1,2,5". */
 static bool has_narrow_title(const LineSample *sample) {
     size_t titles = count_titles(sample);
     char separator = choose_separator(sample);

@@ -16,7 +16,7 @@ typedef struct ListLayout {
     size_t width; /* The most cells that a line may have. */
     IdSpelling spellings[ID_COLUMNS];
     MarkedLines marked[sizeof COMMENT_MARKS - 1];
-    size_t start; /* Of the first record in the head. */
+    size_t start; /* The offset of the first record in the head. */
 } ListLayout;
 
 /* Begin with `ListLine line = {{arena}}`, and use it for line after line. */
@@ -29,7 +29,7 @@ typedef struct ListLine {
 MUST_CHECK bool list_layout_find(Arena *arena, const LoadReport *report, Text head,
                                  ListLayout *layout);
 
-/* How sure it is, as Format.recognise, that text of no other format is an edge list. */
+/* The confidence, as for Format.recognise, that text of no other format is an edge list. */
 int list_layout_confidence(const Source *source, Text head);
 
 /* How many cells of a line are ids. */
@@ -39,6 +39,6 @@ static inline size_t list_id_count(const ListLayout *layout) {
 
 MUST_CHECK bool list_line_split(const ListLayout *layout, Text text, ListLine *line);
 
-/* A weight is a number even where other cells would stay text, as 007 and NaN do. 0 if it is none.
- */
+/* The readings of a weight, or 0 if it is no number. 007 and NaN count as numbers here, though
+ * other cells like them stay text. */
 CellReadings list_weight_readings(Text cell, Locale locale);

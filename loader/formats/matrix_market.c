@@ -32,12 +32,13 @@ static const MatrixField FIELDS[] = {
     {"double", VALUE_DOUBLE, 1},  {"complex", VALUE_DOUBLE, 2}, {"unsigned-integer", VALUE_LONG, 1},
 };
 
-/* Without a banner, by the number of values. One value is typed as an edge list's weight is. */
+/* The fields of a file without a banner, by the number of values in an entry. A single value is
+ * typed as an edge list's weight is. */
 static const MatrixField UNNAMED_FIELDS[] = {
     {"pattern", VALUE_ABSENT, 0}, {"weighted", VALUE_ABSENT, 1}, {"complex", VALUE_DOUBLE, 2}};
 
-/* Such a matrix lists one of each two opposite entries. If they are equal, they are one undirected
- * edge. Otherwise the other is made, by negating values. */
+/* A matrix with a symmetry lists only one of the entries (i, j) and (j, i). If the two are equal,
+ * they are one undirected edge. Otherwise the other entry is made by negating values. */
 typedef struct Symmetry {
     const char *name;
     bool is_square;
@@ -63,7 +64,8 @@ typedef struct Matrix {
     Origin size_line;
     int64_t sides[2];
     int64_t entries;
-    int64_t column_base; /* Unless it is square, its columns are vertices of their own. */
+    /* Added to the columns of a matrix that is not square, to make distinct vertices. */
+    int64_t column_base;
     atomic_uint_least64_t entries_seen;
 } Matrix;
 
@@ -189,7 +191,7 @@ static bool add_vertices(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* The vertices come last, so that a size line which the entries belie costs nothing. */
+/* The vertices are added last, so that a wrong size line fails before it creates any. */
 static bool finish_matrix(void *state, Load *load) {
     const Matrix *matrix = state;
     Context *context = arena_context(matrix->report->arena);
@@ -349,7 +351,8 @@ static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, 
     return adopt_size(matrix, preamble.size);
 }
 
-/* Under any name, a first line that the others agree with as their size is no edge. */
+/* Whatever the file's name, it is a matrix if its first line is a size that the other lines agree
+ * with. */
 static int recognise_matrix(const Source *source, Text head) {
     Preamble preamble = read_preamble(head);
     if (preamble.banner.data) {

@@ -220,7 +220,7 @@ static bool read_time_fields(Literal *arguments, int depth, Value *value) {
     return true;
 }
 
-/* By how the name of the class begins. */
+/* The classes that become values, by a prefix of their names. */
 static const struct {
     const char *name;
     bool (*read)(Literal *arguments, int depth, Value *value);
@@ -295,7 +295,7 @@ static bool read_value(Literal *literal, int depth, Value *value) {
     return word.length || refuse(literal, "lacks a value");
 }
 
-/* Makes a cell of a number that a double can hold. */
+/* Turns a number that a double can hold into an untyped cell, so that its key gets one type. */
 static bool make_cell(Arena *arena, Text written, RecordProperty *property) {
     Value number = property->value;
     bool is_exact = number.type == VALUE_LONG && number.integer >= -(INT64_C(1) << 53) &&

@@ -6,7 +6,8 @@
 
 typedef VECTOR(RecordProperty) RecordProperties;
 
-/* Where one begins after the first byte of the line, or the line's length. {AB-12} is none. */
+/* The offset of a dictionary that begins after the line's first byte, or else the line's length. An
+ * id such as {AB-12} is no dictionary. */
 size_t python_dictionary_start(Text line);
 
 /* Appends a property for each item that is not None. Numbers are cells, so that a key gets one

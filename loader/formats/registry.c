@@ -11,7 +11,7 @@ extern const Format GRYO_FORMAT;
 extern const Format UNREAD_FORMAT;
 extern const Format VERTEX_LIST_FORMAT;
 
-/* Of two that are as sure of a file, the earlier gets it. */
+/* If two formats are equally confident of a file, the earlier gets it. */
 static const Format *const FORMATS[] = {
     &GRAPHSON_FORMAT,    &GRAPHML_FORMAT, &GRYO_FORMAT,          &EDGE_LIST_FORMAT,
     &VERTEX_LIST_FORMAT, &CSV_FORMAT,     &MATRIX_MARKET_FORMAT, &UNREAD_FORMAT,

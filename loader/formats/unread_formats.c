@@ -69,8 +69,8 @@ static bool is_pajek(Text head) {
     return false;
 }
 
-/* "# vertex" stands above its neighbours, each perhaps with a weight. Comments in a list of numbers
- * differ by being words. */
+/* In LGL, "# vertex" stands above its neighbours, each perhaps with a weight. An edge list with
+ * comments differs in having words after # and pairs of numbers below. */
 static bool is_lgl(Text head) {
     LineWords words;
     size_t groups = 0;
@@ -184,7 +184,8 @@ static bool is_metis(Text head) {
            total / words_per_edge == edges;
 }
 
-/* Unless there are more edges than vertices, such a line may well be an edge. */
+/* A first line that gives the numbers of vertices and edges. It is believed only if there are more
+ * edges than vertices, since it may well be an edge itself. */
 static bool is_counted_list(Text head) {
     bool whole = head.length < HEAD_BYTES;
     LineWords words;
@@ -222,7 +223,7 @@ static bool is_dense_matrix(Text head) {
 typedef struct UnreadFormat {
     const char *name;
     bool (*matches)(Text head); /* May be NULL. */
-    const char *endings;        /* That settle it by themselves. */
+    const char *endings;        /* The endings of names that identify it by themselves. */
     const char *advice;
 } UnreadFormat;
 

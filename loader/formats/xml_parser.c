@@ -1,4 +1,4 @@
-/* expat.h declares the limits on entities only to those who know that they were built. */
+/* expat.h declares the limits on entities only if this is defined. */
 #define XML_DTD
 #include "loader/formats/xml_parser.h"
 

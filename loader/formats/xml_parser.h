@@ -24,10 +24,10 @@ MUST_CHECK XmlParser *xml_parser_open(Arena *arena, LoadReport *report, const So
 /* Calls the handlers for the next piece of the file, less its first `skipped` bytes. */
 MUST_CHECK bool xml_parser_read(XmlParser *parser, Piece piece);
 
-/* Of the event in hand. */
+/* The origin of the event in hand. */
 Origin xml_parser_origin(const XmlParser *parser);
 
-/* For a handler that has failed. A few more events may still follow. */
+/* Stops the parse, from a handler that has failed. A few more events may still follow. */
 void xml_parser_stop(XmlParser *parser);
 
 /* The value of an attribute, or NULL. */

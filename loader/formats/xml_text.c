@@ -7,7 +7,7 @@
 /* `*kept` is how many of the last bytes the next piece should begin with. */
 typedef bool PieceVisitor(void *job, Piece piece, size_t *kept);
 
-/* What is wrong with the stream is left for the import's own pass to say. */
+/* Errors of the stream are ignored here, since the importing pass reports them. */
 static bool visit_pieces(Arena *arena, XmlText text, PieceVisitor *visit, void *job) {
     size_t kept = 0;
     if (text.whole.length || text.source->is_pipe) {

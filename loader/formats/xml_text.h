@@ -1,4 +1,4 @@
-/* Passes over a file of XML apart from the import's own. Everything here is local. */
+/* Extra passes over an XML file, besides the one that imports it. Everything here is local. */
 #pragma once
 
 #include "loader/formats/xml_parser.h"
@@ -9,7 +9,8 @@ typedef struct XmlText {
     Text whole; /* Empty to have the file opened. */
 } XmlText;
 
-/* At least the number of start tags that have this local name and attributes. It parses nothing. */
+/* An upper bound on the number of start tags that have this local name and attributes. It searches
+ * the text, and parses nothing. */
 MUST_CHECK bool xml_text_count_tags(Arena *arena, XmlText text, const char *name, size_t *count);
 
 MUST_CHECK bool xml_text_parse(Arena *arena, XmlText text, XmlParser *parser);

@@ -48,7 +48,7 @@ static double distance(const Geoshape *a, const Geoshape *b) {
     return 2 * atan2(sqrt(haversine), sqrt(1 - haversine)) / radian * KILOMETRES_PER_DEGREE;
 }
 
-/* Of a box, counted on past 180 if it crosses that meridian. */
+/* The east side of a box, counted on past 180 if the box crosses that meridian. */
 static double unwrapped_east(const Geoshape *box) {
     return box->east < box->longitude ? box->east + 360 : box->east;
 }

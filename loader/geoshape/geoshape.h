@@ -50,8 +50,8 @@ bool geoshape_is_valid(const Geoshape *shape);
  * does. */
 MUST_CHECK bool geoshape_of_value(Arena *arena, Arena **scratch, Value value, Geoshape *shape);
 
-/* Of Spatial4j's binary form, as JanusGraph writes it. Likewise GEOSHAPE_NONE if it is malformed.
- */
+/* Decodes Spatial4j's binary form, as JanusGraph writes it. The kind is GEOSHAPE_NONE if it is
+ * malformed. */
 MUST_CHECK bool geoshape_of_bytes(Arena *arena, Text bytes, Geoshape *shape);
 
 MUST_CHECK bool geoshape_to_value(Arena *arena, const Geoshape *shape, Value *value);
@@ -62,10 +62,10 @@ MUST_CHECK bool geoshape_normalise(Arena *arena, Value *opaque);
 /* As JanusGraph shows it: POINT (23.7 38.1). */
 MUST_CHECK bool geoshape_add_wkt(Buffer *buffer, const Geoshape *shape);
 
-/* For geoshape_of_value. */
+/* The case of geoshape_of_value for a string. */
 MUST_CHECK bool geoshape_of_wkt(Arena *arena, Arena **scratch, Text text, Geoshape *shape);
 
-/* Of one shape to another, as Spatial4j has them. Equal points only intersect. */
+/* The relations of one shape to another, as Spatial4j has them. Equal points only intersect. */
 typedef enum GeoshapeRelation {
     GEOSHAPE_DISJOINT,
     GEOSHAPE_INTERSECTS,

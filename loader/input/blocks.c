@@ -1,6 +1,6 @@
 /* Plain files, of which every thread of every rank reads its own blocks.
  *
- * In each round, blocks are first read and summed up: how many lines end in each, and what it does
+ * In each round, blocks are first read and summarised: how many lines end in each, and what it does
  * to each state of quoting. The ranks share those few bytes, and so learn the line and the state at
  * which each block begins. A block then parses the records that begin after a line end of its own,
  * reading on past its end for the last of them. */
@@ -23,7 +23,7 @@ typedef struct Block {
     OpenFile *file;
     uint64_t offset;
     size_t size;
-    bool is_first; /* Of its file, so that a record begins with it. */
+    bool is_first; /* It is the first of its file, so a record begins with it. */
     uint64_t line;
     Quoting before;
     Quoting after;

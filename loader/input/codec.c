@@ -54,7 +54,7 @@ static bool expand_zlib(Decompressor *decompressor, Text *input, Room *room) {
 
 typedef struct Zstd {
     ZSTD_DCtx *context;
-    size_t charged; /* To the budget, for that. */
+    size_t charged; /* The bytes of the context that the budget has been charged. */
 } Zstd;
 
 static void close_zstd(void *zstd) {

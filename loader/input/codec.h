@@ -35,7 +35,7 @@ typedef struct Codec {
 /* The codec of a file that begins with `start`, or NULL if it has none that Shoal reads. */
 const Codec *codec_choose(const char *path, Text start);
 
-/* The same among Snappy and LZ4 in Hadoop's blocks, which have no signature. */
+/* The case of codec_choose for Snappy and LZ4 in Hadoop's blocks, which have no signature. */
 const Codec *hadoop_codec_choose(const char *path, Text start);
 
 /* What the bytes are, as in "a tar archive", if they are known not to be text; or NULL. */

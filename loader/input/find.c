@@ -44,14 +44,15 @@ static bool check_folder(Context *context, const char *folder, const char **path
                 folder);
 }
 
-/* Lists each file as whether it is a pipe, and its path. */
+/* Appends each file to the listing: whether it is a pipe, and then its path. */
 static bool list_files(Buffer *listing, const char *path, int depth) {
     Context *context = arena_context(listing->arena);
     struct stat status = {.st_mode = S_IFIFO};
     path_refresh(path);
     TRY(strcmp(path, "-") == 0 || stat(path, &status) == 0 || fail_system(context, "read", path));
     if (!S_ISDIR(status.st_mode)) {
-        /* Each rank has its own of these, even if a file lies behind it. */
+        /* These paths name another file on each rank, so they count as pipes, which rank 0
+         * reads. */
         bool is_descriptor =
             text_starts_with(text_of(path), text_of("/dev/fd/")) || strcmp(path, "/dev/stdin") == 0;
         return buffer_add_varint(listing, !S_ISREG(status.st_mode) || is_descriptor) &&

@@ -8,9 +8,10 @@
 
 enum {
     SIZE_BYTES = 4,
-    MOST_EXPANSION = 255,   /* Of either library. It keeps a false size from taking memory. */
+    /* The most that either codec expands. It keeps a false size from taking memory. */
+    MOST_EXPANSION = 255,
     USUAL_BUFFER = 1 << 18, /* Hadoop's default, which no chunk exceeds. */
-    LZ4_LITERALS = 0xF0,    /* Their count, in the first byte of a sequence. */
+    LZ4_LITERALS = 0xF0,    /* The bits of a sequence's first byte that count its literals. */
 };
 
 /* `*size` is the room at `text`, and becomes what was made. False if the chunk is corrupt. */
@@ -20,7 +21,7 @@ typedef struct HadoopBlocks {
     ChunkExpander *expand_chunk;
     size_t block_rest; /* Of its text, yet to be made; 0 if a block's size comes next. */
     size_t chunk_size; /* 0 if a size comes next. */
-    Buffer gathered;   /* Of that size or chunk. */
+    Buffer gathered;   /* The bytes so far of the size or the chunk in hand. */
     Buffer text;
     Text unread; /* Of `text`. */
 } HadoopBlocks;
@@ -109,8 +110,9 @@ static bool open_lz4(Decompressor *decompressor) {
 static const Codec SNAPPY_BLOCKS = {"Snappy", open_snappy, expand_blocks};
 static const Codec LZ4_BLOCKS = {"LZ4", open_lz4, expand_blocks};
 
-/* For a pipe or a renamed part. Snappy's chunk begins with the size of its text, and LZ4's with
- * literals. Text in UTF-16 or UTF-32, which may also begin with a zero, has neither there. */
+/* Guesses the codec where the name does not tell, as for a pipe. Snappy's chunk begins with the
+ * size of its text, and LZ4's with literals. Text in UTF-16 or UTF-32, which may also begin with a
+ * zero, has neither there. */
 static const Codec *codec_of_first_chunk(Text start) {
     Text chunk = text_from(start, SMALLER(start.length, 2 * (size_t)SIZE_BYTES));
     if (!chunk.length || start.data[0] || read_size(start.data + SIZE_BYTES) > USUAL_BUFFER) {

@@ -22,7 +22,7 @@ enum {
 
 /* What the owner of a file tells the others, besides its head. */
 typedef struct FileSummary {
-    uint64_t is_table; /* Of Arrow. Its description stands in for the head. */
+    uint64_t is_table; /* An Arrow table, whose description follows in place of the head. */
     uint64_t whole;
     uint64_t verbatim;
     uint64_t start;
@@ -195,7 +195,7 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
     return true;
 }
 
-/* 0 if a pipe or a table in memory is among them. */
+/* The bytes of all sources, or 0 if a pipe or a table in memory is among them. */
 static uint64_t total_size(const Sources *sources) {
     uint64_t total = 0;
     VECTOR_EACH(source, sources) {

@@ -9,9 +9,9 @@
 typedef enum FileAccess {
     ACCESS_NONE,       /* It is empty. */
     ACCESS_BLOCKS,     /* Every rank reads its share of the bytes. */
-    ACCESS_SCATTERED,  /* Its owner cuts the text into pieces, and deals them out. */
+    ACCESS_SCATTERED,  /* Its owner cuts the text into pieces, and scatters them to the ranks. */
     ACCESS_SERIAL,     /* One thread of its owner parses all of it. */
-    ACCESS_ROW_GROUPS, /* It is an Arrow table, whose groups of rows are dealt to the ranks. */
+    ACCESS_ROW_GROUPS, /* It is an Arrow table, whose groups of rows are shared among the ranks. */
 } FileAccess;
 
 typedef struct OpenFile {
@@ -31,7 +31,7 @@ typedef struct OpenFile {
 
     Stream *stream;
     Buffer pending;   /* What the stream has given and no piece has taken. */
-    uint64_t counted; /* Of its stored bytes, as progress. */
+    uint64_t counted; /* The stored bytes that have been reported as progress. */
     bool finished;
 } OpenFile;
 
@@ -42,7 +42,7 @@ typedef struct FileGroup {
     Load *load;
     OpenFile *files;
     size_t count;
-    bool has_only_edges; /* So had the groups before it; see load_expect_only_edges. */
+    bool has_only_edges; /* True only if the earlier groups did too; see load_expect_only_edges. */
     Arena **scratches;   /* By thread. */
 } FileGroup;
 

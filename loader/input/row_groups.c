@@ -1,6 +1,6 @@
-/* Arrow tables, whose groups of rows are dealt to the ranks. A thread takes a group, and then one
- * slice of its batches after another. When no group is left to begin, threads share those that are
- * open, so that a table of one group keeps them all busy. */
+/* Arrow tables, whose groups of rows are shared among the ranks. A thread takes a group, and then
+ * one slice of its batches after another. When no group is left to begin, threads share those that
+ * are open, so that a table of one group keeps them all busy. */
 #include "loader/input/open_file.h"
 
 #include "base/cancellation.h"
@@ -14,10 +14,12 @@
 enum {
     SLICES_PER_PIECE =
         4, /* So that a slice stays in the cache until its rows are in their shards. */
-    MEASURED_ROWS = 256, /* At the start of a slice, which tell how long it may be. */
+    /* The size of a row is estimated from this many at the start of a slice. */
+    MEASURED_ROWS = 256,
 };
 
-/* It lasts until its group and every thread have let go of it. */
+/* A batch that threads take slices of. It is released when its group and all those threads are
+ * done. */
 typedef struct SharedBatch {
     struct ArrowArray array;
     Origin first;
@@ -32,7 +34,7 @@ typedef struct LocalGroup {
     pthread_mutex_t lock;
     ArrowGroup *group;
     SharedBatch *batch;
-    size_t busy; /* Threads that are at a slice of it. */
+    size_t busy; /* The threads that are reading a slice of it. */
     atomic_bool has_ended;
 } LocalGroup;
 
@@ -50,7 +52,7 @@ static void release_batch(SharedBatch *batch) {
     }
 }
 
-/* Leaves the share with a batch that has rows to take, or else ends it. */
+/* Makes sure that the group has a batch with rows left to take, or else ends the group. */
 static bool advance(LocalGroup *local) {
     if (local->has_ended || (local->batch && local->batch->taken < local->batch->array.length)) {
         return true;
@@ -122,7 +124,7 @@ static bool read_slice(const GroupScheduler *scheduler, LocalGroup *local, int t
     return succeeded;
 }
 
-/* NULL once all have ended. */
+/* The group that a thread should read next; NULL once all have ended. */
 static LocalGroup *choose_group(GroupScheduler *scheduler, int thread) {
     if (scheduler->current[thread] && !scheduler->current[thread]->has_ended) {
         return scheduler->current[thread];

@@ -1,5 +1,5 @@
-/* Files that can only be read from start to end: archives, pipes, other encodings, and formats
- * that cannot be split. Each thread of a rank may be pulling on one of the rank's streams. */
+/* Files that can only be read from start to end: archives, pipes, other encodings, and formats that
+ * cannot be split. Each thread of a rank may be reading one of the rank's streams. */
 #include "loader/input/open_file.h"
 
 #include "base/cluster.h"
@@ -35,7 +35,7 @@ typedef struct Round {
     FileAccess access;
     size_t next_file;
     StreamSlot *slots;
-    uint64_t streams; /* Being read, on all ranks. */
+    uint64_t streams; /* How many are being read, over all ranks. */
     uint64_t busy_ranks;
     size_t quota; /* Of pieces from each stream. */
 
@@ -67,7 +67,7 @@ static bool fill_slots(Round *round) {
     return true;
 }
 
-/* Pulls on the stream until a record ends after the first piece_bytes, or the stream does. */
+/* Reads the stream until a record ends after the first piece_bytes, or the stream ends. */
 static bool find_cut(const FileGroup *group, OpenFile *file, size_t *end) {
     size_t size = arena_context(group->arena)->chunk_sizes.piece_bytes;
     const Buffer *pending = &file->pending;

@@ -19,7 +19,7 @@ bool stream_has_ended(const Stream *stream);
 /* How many bytes of the file have been read, as they are stored. */
 uint64_t stream_position(const Stream *stream);
 
-/* Why the stream ended before its time, or NULL. The caller knows the line, and reports it. */
+/* Why the stream ended early, or NULL. The caller knows the line, and reports it. */
 const char *stream_problem(const Stream *stream);
 
 /* Whether the text is simply the bytes of the file from `*start` on. */

@@ -65,7 +65,7 @@ bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind 
         TRY(merge_profiles(arena, all[rank], &chosen->keys, &profiles));
     }
 
-    /* Keys are in no order, and the earliest error is wanted: so go on after one. */
+    /* The keys are in no order, so check them all: the error earliest in the input is reported. */
     bool sound = true;
     for (size_t i = 0; i < profiles.count; i++) {
         CellReading reading;

@@ -1,4 +1,4 @@
-/* Gives the untyped cells of a load their types, one for each key. For load.c alone. */
+/* Gives the untyped cells of a load their types, one for each key. */
 #pragma once
 
 #include "loader/appender.h"
@@ -9,8 +9,8 @@ typedef struct KeyReadings {
     Indexes readings;
 } KeyReadings;
 
-/* Collective. Chooses from what the appenders of all threads have seen, or fails if that is
- * ambiguous. It tells of keys that a few cells have made text. */
+/* Collective. Chooses the reading of each key from the cells that all appenders have seen, or fails
+ * if that is ambiguous. It gives a notice where a few cells make a whole key text. */
 MUST_CHECK bool load_choose_readings(Arena *arena, Appender *const *appenders, ElementKind kind,
                                      KeyReadings *chosen);
 

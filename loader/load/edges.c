@@ -1,5 +1,5 @@
-/* The edges of one label in one shard of a load: sorted, paired with their twins and with the
- * edges that are stored, and written. */
+/* The edges of one label in one shard of a load. They are sorted, their two listings are merged,
+ * they are matched with the stored edges, and they are written. */
 #include "loader/load/shard.h"
 
 #include "base/compare.h"
@@ -8,7 +8,7 @@ enum {
     FILTER_BITS_PER_RECORD = 32
 };
 
-/* A bit for the ends of each record, which few other edges find set. */
+/* A Bloom filter, with one hash, of the ends of the records. */
 typedef struct EndsFilter {
     uint64_t *bits;
     int shift;
@@ -30,7 +30,8 @@ static bool filter_open(Arena *arena, const Rows *records, EndsFilter *filter) {
     return true;
 }
 
-/* A part's other columns are read only if it has a candidate. */
+/* Adds to `stored` the edges of a part that pass the filter. Its other columns are read only if
+ * some do. */
 static bool add_candidates(const Snapshot *base, const Part *part, EndsFilter filter,
                            const Wanted *rest, Arena *scratch, Rows *stored) {
     Rows ends;

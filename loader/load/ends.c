@@ -4,7 +4,8 @@
 
 #include "loader/pooled_rows.h"
 
-/* Deals with the ids that edges were the first to name. */
+/* Handles the ids that edges name and no vertex has: creates their vertices, or marks them
+ * NO_UUID. */
 static bool settle_unknown(LoadShard *shard, Arena *scratch, Facet end) {
     Indexes unknown = {0};
     while (shard->uuids.count < shard->ids.ids.count) {
@@ -71,7 +72,8 @@ static bool drop_dangling(const LoadShard *shard, Arena *scratch, LabelledRows *
     return rows_select(&edges->rows, kept.items, kept.count);
 }
 
-/* User 1 and movie 1 would otherwise become one vertex. */
+/* Where sources and targets get different labels, fails if an id is both. User 1 and movie 1 would
+ * otherwise become one vertex. */
 static bool check_sources_are_no_targets(const LoadShard *shard, Arena *scratch, const Rows *edges,
                                          const uint32_t *ordinals) {
     const Origin *origins = rows_words(edges, FACET_ORIGIN);
@@ -136,7 +138,7 @@ bool load_resolve_ends(LoadShard *shard, Arena *scratch, ShardRows *records, Fac
     TRY(load_read_stored_ids(shard) && intern_all_ends(shard, scratch, records, end, &ordinals) &&
         settle_unknown(shard, scratch, end));
 
-    /* Dangling edges are matched with their twins, and counted, by label. */
+    /* Dangling edges are merged and counted by label, so the pool has to be split first. */
     if (shard->has_unknown_ids && rows_are_pooled(records->items)) {
         TRY(pooled_rows_split(scratch, records) &&
             intern_all_ends(shard, scratch, records, end, &ordinals));

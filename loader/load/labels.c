@@ -1,4 +1,4 @@
-/* The labels of vertices that a record updates without naming them as they are stored. */
+/* Finds the label of a vertex that a record updates without naming its label as it is stored. */
 #include "loader/load/shard.h"
 
 #include "base/sort.h"
@@ -9,7 +9,7 @@ typedef struct Relabelling {
     ShardRows *records;
     Dictionary labels; /* Numbered as the records are. */
     IdMap given;       /* The ids of records that have a label... */
-    Indexes of_given;  /* ...and the number of that. */
+    Indexes of_given;  /* ...and the number of that label. */
 } Relabelling;
 
 /* Whether records of the label `given` may update a vertex that is stored under `stored`. One that
@@ -46,7 +46,8 @@ static bool note_labelled(Relabelling *relabelling, uint32_t label) {
     return true;
 }
 
-/* Leaves `*label` alone if the id is new, or its vertex has a label that is another altogether. */
+/* Sets `*label` to the label of the id's vertex. It is unchanged if the id is new, or the record
+ * may not update that label. */
 static bool find_label(Relabelling *relabelling, Value id, uint32_t *label) {
     const LabelledRows *all = relabelling->records->items;
     uint32_t stored = id_map_find(&relabelling->shard->ids, id);

@@ -11,8 +11,9 @@ static Lister lister_of(const Column *sides, uint32_t row) {
                                                                        : LISTER_SOURCE;
 }
 
-/* A vertex that is given on several lines lists its edges on each. Of these twins, strikes from
- * the order all but those of its first line or, for an update, its last. */
+/* A vertex that is given on several lines lists its edges on each. Of such equal listings, keeps
+ * those of its first line or, for an update, its last. A dropped listing is NOT_FOUND in the
+ * order. */
 static void drop_repeats(SortedEdges *edges, const Column *sides, size_t begin, size_t end,
                          bool last_wins) {
     Origin chosen[LISTER_TARGET + 1] = {0};
@@ -27,7 +28,7 @@ static void drop_repeats(SortedEdges *edges, const Column *sides, size_t begin, 
 }
 
 /* JanusGraph lists a self-loop twice on each side. So of two listings in a row by the same side,
- * with one id and the same properties, strikes the second. */
+ * with one id and the same properties, drops the second. */
 static bool drop_doubled_loops(SortedEdges *edges, const Rows *rows, const Column *sides,
                                size_t begin, size_t end) {
     uint64_t previous[LISTER_TARGET + 1];
@@ -46,8 +47,8 @@ static bool drop_doubled_loops(SortedEdges *edges, const Rows *rows, const Colum
     return true;
 }
 
-/* Of edges alike in ends and id, keeps those that their source listed, and of those that their
- * target listed only as many as it listed more. Gives the number that only one end listed. */
+/* Among listings with the same ends and id, pairs each one by the target with one by the source,
+ * and drops the former. Returns the number of edges that only one end listed. */
 static int64_t drop_second_listings(SortedEdges *edges, const Column *sides, size_t begin,
                                     size_t end) {
     uint32_t *order = edges->order;

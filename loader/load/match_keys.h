@@ -1,4 +1,4 @@
-/* The keys by which a load matches edges without ids. For load.c alone. */
+/* The keys by which a load matches edges without ids. */
 #pragma once
 
 #include "loader/appender.h"

@@ -6,13 +6,14 @@
 #include "base/compare.h"
 #include "base/sort.h"
 
-/* The records, or the stored edges. An edge goes by its position in the sorted order. */
+/* One side of the matching: the records, or the stored edges. An edge is named by its position in
+ * the sorted order. */
 typedef struct Candidates {
     const SortedEdges *sorted;
     const Uuid *sources;    /* By row, as given, even where the order ignores direction. */
     const Column **columns; /* By key; any may be NULL. */
     uint64_t *hashes;       /* By position. */
-    Indexes unmatched;      /* Those between the ends in hand that have no match yet. */
+    Indexes unmatched;      /* The positions, between the ends in hand, that have no match yet. */
 } Candidates;
 
 typedef struct EdgeMatching {
@@ -21,9 +22,8 @@ typedef struct EdgeMatching {
     const char *label;
     Candidates given;
     Candidates stored;
-    uint32_t
-        *record_order; /* The order of the records, in which one that has matched is NOT_FOUND. */
-    uint32_t *matches; /* By stored row. */
+    uint32_t *record_order; /* The sorted records, with NOT_FOUND for each that has matched. */
+    uint32_t *matches;      /* By stored row. */
     bool ignores_direction;
 
     Names keys; /* Those that the rule matches by, and then those of the records. */
@@ -71,7 +71,7 @@ static bool sort_by_values(const EdgeMatching *matching, const Candidates *side,
     return true;
 }
 
-/* Equal hashes do not settle it: longs that round to one double have the same. */
+/* Compares the values themselves, since longs that round to one double have the same hash. */
 static bool agree(const EdgeMatching *matching, uint32_t given, uint32_t stored, bool *agreed) {
     *agreed = true;
     VECTOR_EACH(key, &matching->compared) {
@@ -104,8 +104,8 @@ static void forget_matched(const EdgeMatching *matching, Indexes *positions, boo
     positions->count = kept;
 }
 
-/* Matches some open records with the open stored edges that agree with them, in the order in which
- * each came. */
+/* Matches some of the unmatched records with the unmatched stored edges that agree with them, both
+ * in their original order. */
 static bool match_agreeing(EdgeMatching *matching, Indexes records) {
     Indexes *unmatched = &matching->stored.unmatched;
     const uint64_t *hashes = matching->stored.hashes;
@@ -141,7 +141,8 @@ static bool has_match_key(const EdgeMatching *matching, uint32_t position) {
     return false;
 }
 
-/* Under MATCH_KEYS a record with none of the keys stays open, since they say nothing about it. */
+/* Under MATCH_KEYS a record with none of the keys stays unmatched, since they say nothing about
+ * it. */
 static bool match_by_keys(EdgeMatching *matching) {
     bool needs_key = matching->shard->options->edge_match == MATCH_KEYS;
     Indexes *unmatched = &matching->given.unmatched;
@@ -169,7 +170,7 @@ static bool match_by_keys(EdgeMatching *matching) {
     return match_agreeing(matching, keyed);
 }
 
-/* Makes the keys that a record gives the compared ones. Gives a word for that set, which is smaller
+/* Sets `compared` to the keys that a record has. Returns a sort key for that set, which is smaller
  * for more keys. */
 static uint64_t compare_keys_of(EdgeMatching *matching, uint32_t position) {
     uint64_t hash = 0;
@@ -203,7 +204,8 @@ static bool match_unchanged(EdgeMatching *matching) {
     return true;
 }
 
-/* The open records could be meant to change the open stored edges, or to be added beside them. */
+/* Fails because the unmatched records could be meant to change the unmatched stored edges, or to be
+ * added beside them. */
 static bool refuse_ambiguous(const EdgeMatching *matching) {
     LoadReport *report = matching->shard->report;
     Origin first = UINT64_MAX;
@@ -224,7 +226,8 @@ static bool refuse_ambiguous(const EdgeMatching *matching) {
     return reason && load_report_stop(report, (Reject){first, reason});
 }
 
-/* Both are sorted by id. Leaves open the records without one, and the stored edges that remain. */
+/* Matches parallel records and stored edges by id, by which both are sorted. Lists as unmatched the
+ * records without an id, and the stored edges that remain. */
 static void match_by_id(EdgeMatching *matching, uint32_t begin, uint32_t end, uint32_t stored_begin,
                         uint32_t stored_end) {
     Candidates *given = &matching->given;

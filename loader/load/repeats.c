@@ -55,7 +55,7 @@ static bool find_repeatables(RepeatMerge *merge) {
     return true;
 }
 
-/* By vertex, and then as in the input. */
+/* Orders the records by vertex, and then as in the input. */
 static bool sort_repeatables(const RepeatMerge *merge, uint32_t **order) {
     size_t count = merge->repeatables.count;
     uint64_t *keys;
@@ -70,7 +70,7 @@ static bool sort_repeatables(const RepeatMerge *merge, uint32_t **order) {
     return sort_keys(merge->scratch, keys, *order, count);
 }
 
-/* `*key` becomes one that may have a single value, and to which the record would add a second. */
+/* Sets `*key` to a single-valued key to which the record would add a second value, or to NULL. */
 static bool find_conflict(const RepeatMerge *merge, const MergedVertex *vertex,
                           const Repeatable *record, const char **key) {
     const Rows *rows = &merge->records->items[record->label].rows;
@@ -141,7 +141,7 @@ static bool add_record(const RepeatMerge *merge, MergedVertex *vertex, const Rep
            load_report_count(report, KIND_VERTEX, from->label, OUTCOME_READ, -1);
 }
 
-/* The records that have all labels of the vertex. */
+/* Finds or adds the group of records whose label joins all labels of the vertex. */
 static bool find_merged_label(RepeatMerge *merge, const MergedVertex *vertex, Origin origin,
                               LabelledRows **group) {
     Buffer joined = {merge->vertex_arena};

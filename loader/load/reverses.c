@@ -3,7 +3,7 @@
 #include "base/cluster.h"
 #include "loader/load/shard.h"
 
-/* Of the edges of one file or label. */
+/* The sums over the edges of one file or label. */
 typedef struct Balance {
     uint64_t sum;
     uint64_t sum_high;  /* Between ranks the sum travels in halves, which cannot overflow. */
@@ -14,7 +14,7 @@ typedef struct Balance {
 struct Reverses {
     Context *context;
     const Dictionary *labels;
-    uint64_t *exempt; /* A bit for each source. */
+    uint64_t *exempt; /* A bit for each source that says that it is undirected. */
     size_t sources;
     pthread_mutex_t lock;
     Balance *balances; /* By source, and then by label. */
@@ -23,7 +23,7 @@ struct Reverses {
 /* One edge, without regard to which way round it is. */
 typedef struct Listing {
     uint64_t hash;
-    int order; /* Of its source's id against its target's. */
+    int order; /* How its source's id compares with its target's. */
 } Listing;
 
 bool reverses_open(Arena *arena, Appender *const *appenders, const Dictionary *undirected,

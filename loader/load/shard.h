@@ -1,4 +1,4 @@
-/* What a bulk load does within one shard, in one thread. For load.c alone. Everything is local. */
+/* What a bulk load does within one shard, in one thread. Everything is local. */
 #pragma once
 
 #include "loader/load.h"
@@ -14,14 +14,14 @@ typedef struct LoadShard {
     const LoadOptions *options;
     uint32_t number;
 
-    Arena *arena; /* Of the following; NULL until the ids that are stored have been read. */
+    Arena *arena; /* Holds the id map; NULL until the stored ids have been read. */
     IdMap ids;
     Words uuids;  /* By ordinal; NO_UUID for an id that an edge named and no vertex has. */
     Names labels; /* By ordinal, for vertices that are stored or have a record. */
-    Pile spilled; /* The ids and uuids, while they are set aside. */
+    Pile spilled; /* The ids and uuids, between load_spill_ids and load_restore_ids. */
     size_t spilled_count;
     bool has_unknown_ids;        /* Whether any of the uuids is NO_UUID. */
-    uint64_t created_targets[2]; /* The places of those vertices begin and end here. */
+    uint64_t created_targets[2]; /* The range of places of the vertices created as targets. */
 } LoadShard;
 
 static inline const char *load_end_label(const LoadOptions *options, Facet end) {
@@ -70,13 +70,13 @@ MUST_CHECK bool load_relabel_records(const LoadShard *shard, Arena *scratch, Sha
  * Unlike the other stages, it takes pooled rows too. */
 MUST_CHECK bool load_resolve_ends(LoadShard *shard, Arena *scratch, ShardRows *records, Facet end);
 
-/* Leaves in `sorted` one listing of each edge that several vertex records list. The others no
- * longer count as read. */
+/* Leaves in `sorted` one listing of each edge that several vertex records list. The others are
+ * taken off the count of records read. */
 MUST_CHECK bool load_merge_listings(const LoadShard *shard, const LabelledRows *edges,
                                     SortedEdges *sorted);
 
-/* Of `dangling`, some rows of the edges, leaves one for each edge that several vertex records list.
- * The ends may be ids or uuids. */
+/* As load_merge_listings, for the rows of the edges that `dangling` selects. The ends may be ids or
+ * uuids. */
 MUST_CHECK bool load_merge_dangling(const LoadShard *shard, Arena *scratch,
                                     const LabelledRows *edges, Indexes *dangling);
 

@@ -1,6 +1,6 @@
 /* Counts the edges that a load adds with an id that another edge has. The files of other systems
- * repeat ids, so that is no error. Ids meet at the shard of their hash, as one word each. For
- * load.c alone. The functions that take a scratch arena are local, and any thread may call them. */
+ * repeat ids, so that is no error. Ids meet at the shard of their hash, as one word each. The
+ * functions that take a scratch arena are local, and any thread may call them. */
 #pragma once
 
 #include "store/shuffle.h"
@@ -20,7 +20,7 @@ MUST_CHECK bool shared_ids_send_added(SharedIds *shared, Arena *scratch, const S
 /* Sends the given ids of a shard's stored edges. It clears `scratch`. */
 MUST_CHECK bool shared_ids_send_stored(SharedIds *shared, uint32_t shard, Arena *scratch);
 
-/* Once all ids have been delivered. */
+/* Counts the repeats among the ids of a shard, once all have been delivered. */
 MUST_CHECK bool shared_ids_count(SharedIds *shared, uint32_t shard, Arena *scratch);
 
 /* Collective, once all shards have been counted. */

@@ -3,6 +3,8 @@
 #include "loader/load/schedule.h"
 #include "loader/pooled_rows.h"
 
+/* Takes back the edges that went straight to their sources, when dense ids cannot be used after
+ * all. */
 static bool send_to_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(shuffle_take(load->by_source, shard->number, scratch, &records));
@@ -28,7 +30,8 @@ static bool sum_reverses(Load *load, LoadShard *shard, Arena *scratch) {
     return !spill_is_due(load->spill) || shuffle_spill(load->arriving[KIND_EDGE], shard->number);
 }
 
-/* An edge waits at the shard of its target, where that shard's vertices are known. */
+/* Stores a shard's vertices, turns the targets of the edges that wait there into uuids, and sends
+ * those edges on to their sources. */
 static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(load_take_records(load, KIND_VERTEX, shard->number, scratch, &records) &&
@@ -36,7 +39,8 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     TRY(load_merge_repeats(shard, scratch, &records) && load_vertices(shard, scratch, &records));
     arena_clear(scratch);
 
-    /* With dense ids, cells are read at the source, beside those that went there at once. */
+    /* With dense ids, cells are typed at the source, with those of the edges that went straight
+     * there. */
     TRY(load->dense_ids && !load->reverses
             ? shuffle_take(load->arriving[KIND_EDGE], shard->number, scratch, &records)
             : load_take_records(load, KIND_EDGE, shard->number, scratch, &records));
@@ -53,7 +57,7 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
         }
         if (load->options.dangling == DANGLING_CREATE && !load->commit->audit &&
             !load_ends_must_differ(&load->options) && edges_are_bare(&edges->rows)) {
-            /* No message will name their lines, and their order tells nothing. */
+            /* No message will name the lines of these edges, and parallel ones are alike. */
             edges_forget_origins(&edges->rows);
         }
         TRY(shuffle_route(scratch, load->commit->base->sharding, &edges->rows, FACET_SOURCE,
@@ -66,7 +70,7 @@ static bool load_targets(Load *load, LoadShard *shard, Arena *scratch) {
     return !spill_is_due(load->spill) || load_spill_ids(shard);
 }
 
-/* Both ends of the records are uuids. */
+/* Stores edges whose ends are both uuids. */
 static bool store_edges(Load *load, LoadShard *shard, Arena *scratch, ShardRows *records) {
     VECTOR_EACH(edges, records) {
         TRY(load_edges(shard, scratch, edges));
@@ -87,6 +91,8 @@ static bool resolve_remaining_ends(Load *load, LoadShard *shard, Arena *scratch,
                             load_end_label(&load->options, FACET_SOURCE), load->report, scratch);
 }
 
+/* Turns the sources of a shard's edges into uuids and stores the edges, except those that must be
+ * oriented first. */
 static bool load_sources(Load *load, LoadShard *shard, Arena *scratch) {
     ShardRows records;
     TRY(load_restore_ids(shard, scratch) &&

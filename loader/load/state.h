@@ -20,20 +20,21 @@ struct Load {
     Spill *spill;
     Shuffle *arriving[ELEMENT_KINDS]; /* Vertices by id, and edges by the id of their target. */
     Shuffle *by_source;
-    bool has_direct_edges; /* Appenders may have put some there; see dense_ids.h. */
+    bool has_direct_edges; /* Appenders may have sent edges to `by_source`; see dense_ids.h. */
     KeyReadings readings[ELEMENT_KINDS];
-    Dictionary undirected; /* Those of the records' labels that are. */
+    Dictionary undirected; /* The undirected labels among those of the records. */
 
-    /* NULL where the load has no need of them. */
+    /* The optional stages, each NULL unless it is needed. */
     DenseIdMap *dense_ids;
     Reverses *reverses;
     Reorienting *reorienting;
     SharedIds *shared_ids;
 
-    LoadShard *shards; /* Those that this rank writes. */
+    LoadShard *shards; /* The shards that this rank writes. */
     size_t shard_count;
 
-    /* Shards are worked on in lanes: one for each thread, or as many as fit in memory. */
+    /* A lane works on one shard at a time. There is one for each thread, or as many as fit in
+     * memory. */
     size_t lanes;
     bool has_spare_memory;
     size_t least_memory; /* For one lane, on the rank that needs most. */

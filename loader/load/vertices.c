@@ -14,8 +14,8 @@ typedef struct LabelMatches {
 typedef struct Matching {
     LoadShard *shard;
     Arena *scratch;
-    size_t stored; /* Ordinals from here on are new. */
-    Words firsts;  /* The origin of each new one. */
+    size_t stored; /* The number of stored vertices. Greater ordinals are new ids. */
+    Words firsts;  /* The origin of the first record of each new id. */
 } Matching;
 
 static bool reject_repeat(const Matching *matching, const LabelMatches *matched, Origin origin,
@@ -92,8 +92,8 @@ static bool match_records(Matching *matching, LabelMatches *matched, size_t labe
     return true;
 }
 
-/* For a key that is declared as a list or a set: the values of all records of an id, in place of
- * those of its last. */
+/* For a key that is declared as a list or a set, folds the values of all records of an id together.
+ * For other keys the last record wins. */
 static bool fold_appending(const LabelMatches *matched, const uint32_t *folds_into, const char *key,
                            Cardinality cardinality, Rows *folded) {
     const Rows *rows = &matched->records->rows;

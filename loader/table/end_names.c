@@ -9,7 +9,7 @@ enum {
     LONGEST_END_NAME = 64,
 };
 
-/* How far a pair of words says "edge" by itself. */
+/* How strongly a pair of words suggests edges by itself. */
 typedef enum PairSense {
     PAIR_CLASSIC,
     PAIR_DIRECTION,
@@ -218,7 +218,7 @@ static bool try_pair(EndSearch *search, size_t column, const NameWords *split, s
                      size_t pair) {
     PairSense sense = PAIRS[pair].sense;
     uint32_t partner;
-    uint32_t third = NOT_FOUND; /* With it, they are a series and no pair. */
+    uint32_t third = NOT_FOUND; /* A third column, such as x3, makes a series and no pair. */
     TRY(find_spelled(search, split, place, PAIRS[pair].to, &partner));
     TRY(sense != PAIR_NUMBERING ||
         find_spelled(search, split, place, (char[]){(char)(*PAIRS[pair].to + 1), '\0'}, &third));

@@ -26,7 +26,7 @@ typedef struct EndColumns {
 MUST_CHECK bool end_names_find(Arena *arena, const Text *names, size_t count, TableSample below,
                                EndColumns *ends);
 
-/* Whether a column of ids might well be called so, as by user, movie_id or target. */
+/* Whether the name is a usual one for a column of ids, as user, movie_id and target are. */
 bool end_names_is_usual(Text name);
 
 /* Whether it names the id of something, as user_id and movieId do. */

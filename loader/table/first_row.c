@@ -7,7 +7,7 @@
 
 enum {
     FEWEST_ALIKE = 3, /* Rows that it takes to show how ids are spelled. */
-    RARE = 16,        /* What befalls fewer than one source in so many. */
+    RARE = 16,        /* Something is rare if fewer than one source in this many has it. */
 };
 
 static Text id_cell(const FirstRow *row, size_t end) {
@@ -34,7 +34,7 @@ static bool has_digit(Text text) {
     return false;
 }
 
-/* As "gene" above ENSG01 and ENSG02. */
+/* Whether a word stands above ids that all have digits, as "gene" does above ENSG01 and ENSG02. */
 static bool stands_above_codes(const FirstRow *row, size_t end) {
     for (size_t below = 0; below < row->below.rows; below++) {
         TRY(has_digit(sample_cell(row->below, below, row->ids[end])));
@@ -94,7 +94,7 @@ HeaderPresence first_row_judge(const FirstRow *row) {
     return are_names ? HEADER_PRESENT : HEADER_UNSTATED;
 }
 
-/* The initial of an id, as far as the ids of one file usually agree in it. */
+/* The letter case of an id's first byte, in which the ids of one file usually agree. */
 static int initial_class(Text id) {
     unsigned char initial = id.length ? (unsigned char)id.data[0] : 0;
     return isupper(initial) ? 'A' : islower(initial) ? 'a' : 0;

@@ -17,7 +17,7 @@ bool first_row_recurs(const FirstRow *row);
 /* HEADER_UNSTATED if nothing tells, as where all cells are words. */
 HeaderPresence first_row_judge(const FirstRow *row);
 
-/* For a row of which nothing tells: whether it would be an odd edge among those below, by its
- * letter case or because it alone touches no other. That is a reason to ask, and none to skip it.
- */
+/* For a row that first_row_judge cannot decide: whether it would be an odd edge among those below,
+ * by its letter case or because it alone touches no other. That is a reason to ask the user, but
+ * not to skip the row. */
 MUST_CHECK bool first_row_is_outlier(Arena *arena, const FirstRow *row, bool *apart);

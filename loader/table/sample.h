@@ -8,7 +8,7 @@ typedef struct TableSample {
     const Text *cells; /* Row after row. */
     size_t rows;
     size_t width;
-    const uint64_t *lines; /* That each row begins on. */
+    const uint64_t *lines; /* The line on which each row begins. */
 } TableSample;
 
 static inline Text sample_cell(TableSample sample, size_t row, size_t column) {
@@ -20,5 +20,5 @@ CellReadings sample_readings(TableSample sample, size_t column);
 
 bool sample_holds(TableSample sample, size_t column, Text cell);
 
-/* Whether the name is a word, and the column has nothing but numbers, dates or truths. */
+/* Whether the name is a word, and the column has nothing but numbers, dates or booleans. */
 bool sample_shows_heading(TableSample sample, size_t column, Text name);

@@ -14,7 +14,7 @@ static const char *const TYPE_NAMES[VALUE_TYPES] = {
 /* The columns of one key. */
 typedef struct KeyColumns {
     uint32_t first;
-    uint32_t types; /* A bit for each, which is one of TYPE_NAMES. */
+    uint32_t types; /* A bit for the type of each column, which is one of TYPE_NAMES. */
 } KeyColumns;
 
 typedef struct TableColumns {
@@ -26,8 +26,8 @@ static uint32_t column_bit(ValueType type) {
     return VALUE_BIT(TYPE_NAMES[type] ? type : VALUE_OPAQUE);
 }
 
-/* The several values of a key stay together, and so in their order. A key that only Any can follow
- * has one column too. */
+/* Chooses the types of a key's columns. A key with several values gets one column of lists, which
+ * keeps their order. A key that cannot be escaped in a typed heading gets one column of Any. */
 static uint32_t choose_columns(Text key, uint32_t stored_types) {
     bool is_odd = key.data[0] == '~' || key.data[key.length - 1] == '\\' ||
                   text_trim(key).length != key.length;
@@ -38,8 +38,8 @@ static uint32_t choose_columns(Text key, uint32_t stored_types) {
     return stored_types & VALUE_BIT(VALUE_MULTI) ? VALUE_BIT(VALUE_MULTI) : types;
 }
 
-/* A column is named by its key alone where that and its Arrow type say all. Before Any, a key
- * stands as it is. */
+/* A column is named by its key alone where that and its Arrow type say all. Otherwise the type
+ * follows a colon. A key before :Any is taken literally, and so needs no escapes. */
 static bool name_column(Buffer *name, Text key, ValueType type, bool is_alone) {
     if (is_alone && type != VALUE_BIGINT && type != VALUE_MULTI) {
         bool is_plain = key.data[0] != '~' && !memchr(key.data, ':', key.length) &&
@@ -132,7 +132,7 @@ static bool add_element(WriteBuffer *out, ElementKind kind, const ExportedElemen
     return add_properties(out, kind, element, row);
 }
 
-/* A bare semicolon would part several labels. */
+/* A semicolon is escaped, since an import would split the label at it. */
 static bool add_vertex(WriteBuffer *out, const ExportedElement *vertex,
                        const VertexEdges *incident) {
     (void)incident;

@@ -8,7 +8,7 @@
  * empty: a cell without any text at all stands for no value. */
 MUST_CHECK bool csv_cell_quote(Buffer *buffer, size_t start);
 
-/* Quotes it whatever it holds. */
+/* Quotes the cell whatever it holds. */
 MUST_CHECK bool csv_cell_enclose(Buffer *buffer, size_t start);
 
 /* Whether a spreadsheet would run the text: it begins with =, or with +, - or @ before anything

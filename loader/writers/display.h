@@ -5,12 +5,12 @@
 
 #include "base/value.h"
 
-/* With reals and dates as Java spells them (1.0, 1.0E-7, 2024-02-29T13:05Z), which is what
- * Gremlin's asString() gives. */
+/* Appends a value, with reals and dates as Java spells them (1.0, 1.0E-7, 2024-02-29T13:05Z). This
+ * is what Gremlin's asString() gives. */
 MUST_CHECK bool display_add(Buffer *buffer, Value value);
 
-/* With numbers as the shortest text that reads back the same (1, 1e-7), as in a cell of a result.
- */
+/* Appends a value, with numbers as the shortest text that reads back the same (1, 1e-7), as in a
+ * cell of a result. */
 MUST_CHECK bool display_add_shortest(Buffer *buffer, Value value);
 
 /* Repeats the bytes from `start` on, with `separator` between, until they stand `times` times. */

@@ -30,7 +30,7 @@ bool json_add_string(Buffer *buffer, Text text) {
     return buffer_add_text(buffer, text_from(text, written)) && buffer_add_byte(buffer, '"');
 }
 
-/* Its display text, as a string. */
+/* Appends the value's display text as a JSON string. */
 static bool add_as_string(Buffer *buffer, Value value) {
     if (value.type == VALUE_STRING) {
         return json_add_string(buffer, value_text(value));

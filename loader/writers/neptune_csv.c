@@ -88,7 +88,7 @@ static bool add_element(WriteBuffer *out, ElementKind kind, const ExportedElemen
     for (EdgeEnd end = 0; kind == KIND_EDGE && end < EDGE_ENDS; end++) {
         TRY(add_cell(text, element->ends[end]) && buffer_add_byte(text, ','));
     }
-    /* A bare semicolon would part several labels of a vertex. */
+    /* A semicolon is escaped, since an import would split a vertex's label at it. */
     size_t start = text->count;
     return (kind == KIND_VERTEX ? csv_cell_add_escaped(text, element->label, ';')
                                 : buffer_add_text(text, element->label)) &&

@@ -1,13 +1,14 @@
-/* For formats that declare a type for each key in a header, and hold values as text. A key gets a
- * slot for each type that it has, so that mixed types survive, unless the format
- * lets a name be declared only once. Everything here is local. */
+/* For formats that declare a type for each key in a header, and hold values as text. A slot is one
+ * such declaration: a column of CSV, or a <key> of GraphML. A key gets a slot for each type that it
+ * has, so that mixed types survive, unless the format lets a name be declared only once. Everything
+ * here is local. */
 #pragma once
 
 #include "loader/writers/writer.h"
 
 /* How a format holds the values of one type. */
 typedef struct SlotType {
-    ValueType held; /* As the type itself or a wider one; VALUE_ABSENT for as a string. */
+    ValueType held; /* The type itself or a wider one; VALUE_ABSENT means a string. */
     const char *name;
 } SlotType;
 
@@ -40,5 +41,5 @@ uint32_t slots_place(WriteBuffer *out, const KeySlots *slots, ElementKind kind,
 /* Adds a value as text, without escapes. A collection becomes plain JSON. */
 MUST_CHECK bool slots_add_value(Buffer *buffer, Value value);
 
-/* Notes the loss if an element's own id is more than its spelling. */
+/* Notes a loss if the id is neither an integer nor a string, and so loses its type as text. */
 void slots_check_id(WriteBuffer *out, Value id);

@@ -35,7 +35,8 @@ static bool add_escape(Buffer *buffer, utf8proc_int32_t point) {
     return *named ? buffer_add_string(buffer, named) : buffer_format(buffer, "\\u%04x", point);
 }
 
-/* Writes the text from `start` on once more behind itself, with escapes, and moves that up. */
+/* Escapes the text from `start` on. The escaped copy is built after the text, and then moved over
+ * it. */
 static bool escape(Buffer *buffer, size_t start, size_t *width) {
     size_t end = buffer->count;
     *width = 0;

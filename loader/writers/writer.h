@@ -10,7 +10,8 @@ typedef struct WriteBuffer {
     const void *state;    /* What the writer's `open` gave. */
     const KeyTable *keys; /* By kind. */
     Buffer text;
-    Values cells;   /* In its place, row after row. They grow in its arena. */
+    /* In place of `text`, if the writer fills tables: row after row, in the same arena. */
+    Values cells;
     Arena *scratch; /* Cleared now and then, between elements. */
     Losses losses;
     uint64_t written[ELEMENT_KINDS]; /* The writer counts the elements that the file holds. */
@@ -25,14 +26,14 @@ static inline Text write_buffer_key(const WriteBuffer *out, ElementKind kind, ui
 
 typedef struct VertexEdges {
     EdgeRows at[EDGE_ENDS]; /* For a writer that nests edges: those with that end at the vertex. */
-    bool isolated;          /* For a writer of bare edges. */
+    bool isolated;          /* For a writer of bare edges: the vertex has none. */
 } VertexEdges;
 
-/* All functions are local, and those that take a page are called by many threads at once. */
+/* All functions are local, and those that take a WriteBuffer are called by many threads at once. */
 typedef struct Writer {
     const char *name;       /* As --format spells it. */
     const char *endings[5]; /* Of its files, the usual one first; then NULL. */
-    bool nests_edges;       /* They are listed with both their vertices, and not on their own. */
+    bool nests_edges;       /* Edges are listed with both their vertices, and not on their own. */
     bool splits_kinds;      /* Vertices and edges lie in different files. */
     bool bare_edges;        /* It holds only edges, and sees the vertices after them. */
     bool holds_undirected;  /* It can say that an edge has no direction. */

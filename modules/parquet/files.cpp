@@ -102,7 +102,7 @@ class ParquetFile : public InputFile {
         parquet::ArrowReaderProperties arrays(false);
         arrays.set_pre_buffer(false);
         arrays.set_batch_size(BATCH_ROWS);
-        arrays.set_arrow_extensions_enabled(true); /* Which tell a UUID from other bytes. */
+        arrays.set_arrow_extensions_enabled(true); /* They tell a UUID from other bytes. */
         arrays.set_coerce_int96_timestamp_unit(int96_unit);
         if (group) {
             int64_t row_bytes = group->total_byte_size() / std::max<int64_t>(group->num_rows(), 1);

@@ -65,8 +65,9 @@ Directedness table_direction(Text cell) {
                                                 : DIRECTION_UNSTATED;
 }
 
-/* Under Type, other tables have kinds of their own, of which "directed" may be one. A few
- * misspelt cells must not make undirected edges directed. */
+/* Decides whether a column named Type gives Gephi's directions. In other tables it holds kinds of
+ * edges, of which "directed" may be one. Yet a few misspelt cells must not make undirected edges
+ * directed. */
 static void settle_direction(const Header *header, TableSample below) {
     Heading *type = header_named(header, text_of("type"), 0);
     if (!type || type->role != ROLE_PROPERTY || header->kind != KIND_EDGE) {

@@ -1,4 +1,4 @@
-/* CSV as a format: knowing a table, and opening it. */
+/* CSV as a format: recognising a table, and opening it. */
 #include "loader/formats/csv/header_files.h"
 #include "loader/formats/csv/roles.h"
 #include "loader/formats/csv/search.h"
@@ -100,8 +100,9 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
                                                           : header_files_note(source, header);
 }
 
-/* A file that should have a header and has none is still claimed, to say so; an edge list that
- * shows itself to be one is surer. One whose first line may be a header is not. */
+/* A file that should have a header and has none still gets a low confidence, so that the error can
+ * say so. A file that is plainly an edge list gets a higher one from that format, unless its first
+ * line may be a header. */
 static int recognise_csv(const Source *source, Text head) {
     const FileOptions *options = &source->options;
     bool has_flags = options->id_column || options->from_column || options->to_column;

@@ -32,5 +32,5 @@ const Dialect *dialect_plain(void);
 /* The dialect that a row is in, if it is a header. */
 const Dialect *dialect_of(const DelimitedRow *row);
 
-/* The role that a name has as a mark; otherwise ROLE_PROPERTY. */
+/* The role of a column whose name the dialect reserves; otherwise ROLE_PROPERTY. */
 Role dialect_role(const Dialect *dialect, Text name);

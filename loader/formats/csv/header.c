@@ -37,8 +37,8 @@ bool header_parse(const DelimitedRow *row, Header *header) {
     return true;
 }
 
-/* Under the heading id, a number before text is likelier to be that id, in a row that is too wide.
- */
+/* Whether the row begins with one of R's row names, which ascend. If the first heading is id, a
+ * number before text is likelier to be that id, in a row that is too wide. */
 static bool has_row_name(const Header *header, const DelimitedRow *row, int64_t *previous) {
     int64_t least = *previous;
     TRY(!row->problem && header->count && row->cells.count == header->count + 1);

@@ -31,7 +31,8 @@ typedef struct Header {
     for (Heading *heading = (header)->headings; heading < (header)->headings + (header)->count; \
          heading++)
 
-/* A row is only read, and the headings go into its arena. No roles are given but those marked. */
+/* Parses a row as a header, with the headings in the row's arena. Only the roles that the dialect
+ * marks are assigned; see roles.h for the rest. */
 MUST_CHECK bool header_parse(const DelimitedRow *row, Header *header);
 
 /* R's write.table puts a quoted number before each row, and no heading above those. If the rows are
@@ -50,15 +51,15 @@ Heading *header_named(const Header *header, Text name, size_t start);
 /* Whether the row is the header again, as where files were joined end to end. */
 bool header_is_repeated(const Header *header, const DelimitedRow *row);
 
-/* The first sound rows below the header. */
+/* The first well-formed rows below the header. */
 MUST_CHECK bool header_sample(Arena *arena, const Header *header, Text head, TableSample *sample);
 
-/* Gives it the doubt that the row may be a header or a record. */
+/* Sets `doubt` to say that the row may be a header or a record. */
 MUST_CHECK bool header_doubt(Arena *arena, Header *header, Text row, const char *advice);
 
 /* Fails if the header cannot be used. */
 MUST_CHECK bool header_check(Arena *arena, const LoadReport *report, Origin origin,
                              const Header *header);
 
-/* Gives the user its notice and its warning. */
+/* Prints the header's notice and warning, if it has them. */
 void header_notify(const Context *context, const Source *source, const Header *header);

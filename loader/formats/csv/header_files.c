@@ -67,7 +67,8 @@ typedef struct PartName {
     Text folder_stem;
 } PartName;
 
-/* 0 if the part is not named after the file. A bare header.csv names those beside it. */
+/* Scores how well the part is named after the header file; 0 if it is not. A bare header.csv
+ * matches the files in its folder. */
 static size_t name_match(const HeaderFile *file, PartName part) {
     bool is_beside = text_equal(folder_of(text_of(file->source->path)), part.folder);
     bool is_named = file->stem.length ? text_starts_with(part.stem, file->stem) ||
@@ -76,7 +77,8 @@ static size_t name_match(const HeaderFile *file, PartName part) {
     return is_named ? 2 * file->stem.length + is_beside : 0;
 }
 
-/* The last file before the part is nearest, and any before it is nearer than those after it. */
+/* The last header file before the part is nearest. The subtraction wraps, so those after the part
+ * are farther than any before it. */
 static uint32_t distance(const HeaderFile *file, const Source *part) {
     return part->number - file->source->number;
 }
@@ -116,8 +118,8 @@ static bool repeats_names(const Header *header, const DelimitedRow *row) {
 /* A file that may be a part, beside the header that it would take. */
 typedef struct Candidate {
     const HeaderFile *file;
-    bool is_named; /* After that file. */
-    bool is_later; /* Than that file, on the command line. */
+    bool is_named; /* It is named after that file. */
+    bool is_later; /* It follows that file on the command line. */
     Header header; /* It ends with the candidate's first row. */
     DelimitedRow first;
     bool fits; /* That row is as wide as the header. */
@@ -155,7 +157,8 @@ static bool agree(const Header *one, const Header *other) {
            mine - one->headings == theirs - other->headings;
 }
 
-/* A record can have a cell such as ID, so that alone does not make a row that fits a header. */
+/* Whether the file's first row is a header of its own. A record can have a cell such as ID, so if
+ * the row fits the header file, that cell alone is not enough. */
 static bool has_own_header(const Source *source, const Header *own, const Candidate *candidate) {
     bool is_sure = own->kind == KIND_EDGE || own->headings[0].role == ROLE_ID ||
                    source->options.header == HEADER_PRESENT || agree(own, &candidate->header);

@@ -9,11 +9,11 @@ typedef struct Heading {
     Text name; /* Without its type. */
     Role role;
     Text key;       /* Of the property that its cells become; empty if they do not. */
-    ValueType type; /* VALUE_ABSENT if it is open. */
+    ValueType type; /* VALUE_ABSENT if it is to be inferred. */
     bool is_array;
     bool is_literal; /* Its key is exactly as written, and names no type. */
     bool is_single;  /* Neptune's cardinality, as opposed to a set. */
-    Text space;      /* Of its ids; may be empty. */
+    Text space;      /* The id space, as in :ID(Person); may be empty. */
 
     /* These depend on the rest of the file, and on flags. */
     IdSpelling spelling;
@@ -28,7 +28,7 @@ Text heading_name(Text written, Role *role);
 /* What a heading says by itself. If it ends in a type that is unknown, all of it is the key. */
 MUST_CHECK bool heading_parse(Arena *arena, const Dialect *dialect, Text written, Heading *heading);
 
-/* The type that such a heading ends in; empty for any other. */
+/* The unknown type that a heading ends in; empty for any other heading. */
 Text heading_unknown_type(const Heading *heading);
 
 /* The value of an option, as Person is of "label" in :ID{label:Person}; or empty text. */

@@ -9,12 +9,12 @@ typedef enum TableVerdict {
     VERDICT_OPEN,
 } TableVerdict;
 
-/* What speaks for and against two columns as ends, besides their names. */
+/* The evidence, besides their names, for and against two columns being the ends of edges. */
 typedef struct Evidence {
     bool has_id;
     bool has_name;      /* Vertices have names, and edges seldom do. */
     bool leads;         /* No other column comes first. */
-    bool shares_values; /* One of the first column is also in the second. */
+    bool shares_values; /* Some value of the first column is also in the second. */
     bool are_intervals; /* Both hold numbers, and the first is never the larger. */
 } Evidence;
 
@@ -180,7 +180,8 @@ static bool warn_of_join_table(Arena *arena, Text head, Header *header, const He
     return !likely || warn_of_edges(arena, header, ends);
 }
 
-/* Nothing but their numbering tells "web1 web2" from an edge, in a file that needs no header. */
+/* Whether a header such as "web1 web2" may be an edge. Only its numbering suggests a header, and
+ * the file needs none. */
 static bool may_be_edge(const Source *source, const Header *header, TableSample below,
                         EndColumns ends) {
     for (size_t column = 0; column < header->count; column++) {
@@ -189,7 +190,8 @@ static bool may_be_edge(const Source *source, const Header *header, TableSample 
     return ends.is_common_pair && header->count == 2 && !source_is_table(source);
 }
 
-/* An end that is already known goes by the classic name, so that its partner is found. */
+/* Lists the names that may be ends. An end that is already known is listed as "source" or "target",
+ * so that its partner is found. */
 static bool list_names(Arena *arena, const Header *header, const PlainColumns *columns,
                        Text **names) {
     TRY(ALLOCATE(arena, *names, header->count));

@@ -4,16 +4,17 @@
 
 #include "loader/formats/csv/header.h"
 
-/* Any may be NULL. */
+/* The columns of ids that are known so far. Any may be NULL. */
 typedef struct PlainColumns {
     Heading *id;
     Heading *from;
     Heading *to;
-    bool is_id_stated; /* By a flag or a mark. */
+    bool is_id_stated; /* A flag or the dialect names the id. */
 } PlainColumns;
 
-/* Sets the ends that are not yet known, if the table holds edges. If it may or may not, the header
- * gets a doubt; if it is taken for vertices though it looks like edges, a warning. */
+/* Sets the ends that are not yet known, if the table holds edges. If that is ambiguous, it sets the
+ * header's `doubt`. If the table is taken for vertices though it looks like edges, it sets the
+ * `warning`. */
 MUST_CHECK bool plain_find_ends(Arena *arena, const Source *source, Text head, Header *header,
                                 PlainColumns *columns);
 

@@ -23,7 +23,8 @@ static bool extend_id(RowConversion *conversion, const Heading *heading, Value p
     return true;
 }
 
-/* As a property an id is an integer or text, since 1.10 is not the vertex 1.1. */
+/* An id that is also kept as a property is an integer or text there, never a real: 1.10 is not the
+ * vertex 1.1. */
 static bool add_id_property(RowConversion *conversion, const Heading *heading, DelimitedCell cell,
                             Value id) {
     if (heading->type != VALUE_ABSENT) {
@@ -184,7 +185,7 @@ static bool add_row(RowConversion *conversion, const DelimitedRow *row, Appender
 }
 
 /* Takes the rows that the fast path of edge lists can read, if there are any. `*fits` is false if
- * it met rows of another width, which it is no use for. */
+ * it met rows of another width than the header's, which need the general path. */
 static bool take_plain_edges(const CsvTable *table, IntegerLines *integers, Text *text,
                              Origin *origin, Appender *appender, bool *fits) {
     for (Text rest = *text;; *text = rest) {

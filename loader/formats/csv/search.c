@@ -19,7 +19,7 @@ typedef struct Search {
     Arena *arena;
     const Source *source;
     Text head;
-    size_t start;   /* Of what follows a sep= line. */
+    size_t start;   /* The offset after a sep= line. */
     char separator; /* As that line, or a flag, gives it; or 0. */
 } Search;
 
@@ -30,7 +30,7 @@ typedef struct RowScan {
     Text rest;
     size_t taken;
     size_t width;  /* Of the row; 0 if it is blank, broken or a comment. */
-    Header header; /* The place that the row would have as one. */
+    Header header; /* Where the header would lie if it were this row. */
 } RowScan;
 
 static RowScan scan_begin(const Search *search, char separator) {
@@ -160,7 +160,7 @@ static bool find_table(const Search *search, size_t least, TableStart *best) {
     return true;
 }
 
-/* `header` is the row, taken for one. */
+/* Judges whether the first row is a header. `header` is that row, parsed as one. */
 static bool judge_first_row(const Search *search, const Header *header, FirstRow *row,
                             HeaderPresence *presence) {
     Text *cells;
@@ -242,7 +242,8 @@ static bool suspect_header(const Search *search, Header *header) {
                "first two for the ends of edges, or --header no");
 }
 
-/* ID may be a cell of the first record, as it is among American states. */
+/* Sets a doubt if a header that only has "id" to show may be a record. ID is also the code of an
+ * American state. */
 static bool suspect_record(const Search *search, Header *header) {
     FirstRow first = {.ids = {0, 1}};
     HeaderPresence presence;

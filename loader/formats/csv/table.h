@@ -19,10 +19,11 @@ typedef struct CsvTable {
 MUST_CHECK bool table_settle_columns(Arena *arena, const LoadReport *report, CsvTable *table,
                                      Text head);
 
-/* The part of that which any table needs: the direction of edges, and ids of several columns. */
+/* The part of table_settle_columns that Arrow tables need too: the direction of edges, and ids of
+ * several columns. */
 void table_settle_roles(const Header *header, TableSample below);
 
-/* Where the dialect has that rule, lets the rows of a source add to vertices with the same id. */
+/* If the dialect has sets, lets the rows of a source add to vertices with the same id. */
 MUST_CHECK bool table_allow_repeats(Arena *arena, const Header *header, const Source *source,
                                     Load *load);
 
@@ -44,16 +45,16 @@ typedef struct RowConversion {
     Text label; /* As its cells give it. */
 
     Text id_texts[ID_ROLES]; /* Of the ids that are put together from parts. */
-    const char *problem;     /* The first. */
+    const char *problem;     /* The first reason to reject the row, or NULL. */
 
-    Arena *lasting; /* For the piece, and so for all below. */
+    Arena *lasting; /* Lasts for the whole piece, and holds the fields below. */
     VECTOR(RecordProperty) properties;
     Dictionary zone_names;
     VECTOR(const TimeZone *) zones;
     JsonTape *tape;
 } RowConversion;
 
-/* Gives the row a problem, in words that follow the cell. */
+/* Records why the row will be rejected. `what` follows the cell in the message. */
 MUST_CHECK bool conversion_complain(RowConversion *conversion, const Heading *heading, Text cell,
                                     const char *what);
 

@@ -194,7 +194,8 @@ static bool read_json_list(RowConversion *conversion, Text cell, Values *items, 
     return true;
 }
 
-/* What Java would not print so, as 1.10, 1,5, NA or 1/2/2024, was text. */
+/* The readings of a cell that Java printed. One that Java would not print for a typed value, such
+ * as 1.10, 1,5, NA or 1/2/2024, was text. */
 static CellReadings java_readings(Text cell) {
     CellReadings readings = cell_readings(cell, (Locale){'.'});
     char printed[NUMBER_TEXT_SIZE];

@@ -3,7 +3,7 @@
 #include "loader/formats/gryo/kryo.h"
 
 enum {
-    FEW_MEMBERS = 8 /* To be compared with each other, and not hashed. */
+    FEW_MEMBERS = 8 /* So few members are compared pairwise, and not hashed. */
 };
 
 /* Java tells apart some values that are the same here, such as a character and its string. */
@@ -105,8 +105,7 @@ const KryoClass KRYO_COLLECTIONS[] = {
     {71, "java.util.LinkedHashSet", read_counted, VALUE_SET},
     {116, "java.util.LinkedList", read_counted, VALUE_LIST},
     {134, "java.util.Arrays$ArrayList", read_copy, VALUE_LIST},
-    /* In version 1, and in version 3. The other version has the number for nothing that is stored.
-     */
+    /* The numbers in Gryo 1 and in Gryo 3. Neither means a storable class in the other version. */
     {168, "java.util.concurrent.ConcurrentHashMap", read_counted, VALUE_MAP},
     {170, "java.util.concurrent.ConcurrentHashMap", read_counted, VALUE_MAP},
     {181, "java.util.Stack", read_counted, VALUE_LIST},

@@ -189,7 +189,8 @@ static bool read_star(StarReader *reader) {
            kryo_refuse(kryo, "the record does not end where its vertex does, and so is damaged");
 }
 
-/* Or fails, if there is no fault because the load has. */
+/* Rejects the vertex for the record's fault. Without a fault the load itself has failed, and this
+ * is false. */
 static bool reject(const StarReader *reader, Appender *appender) {
     Arena *arena = reader->kryo.arena;
     const char *id = "";

@@ -10,7 +10,7 @@
 #include <utf8proc.h>
 
 enum {
-    MOST_EXPANSION = 1000, /* Of a record by its references. */
+    MOST_EXPANSION = 1000, /* The factor by which references may expand a record. */
     /* The mark before a class is one of the first two, or FIRST_NUMBER plus its number. That before
      * an object is one of them, or FIRST_NUMBER plus the number of an earlier object. */
     MARK_NULL = 0,
@@ -175,7 +175,7 @@ bool kryo_make_opaque(Kryo *kryo, const KryoClass *class, Text body, Value *valu
     return text.count <= VALUE_LONGEST || kryo_refuse(kryo, "a value is too long");
 }
 
-/* By name, unless that is NULL. */
+/* Finds a class by its name or, if that is NULL, by its id. */
 static const KryoClass *find_class(uint64_t id, const char *name) {
     static const KryoClass *const TABLES[] = {KRYO_SCALARS, KRYO_COLLECTIONS, KRYO_JANUSGRAPH,
                                               KRYO_TIMES, REFUSED};

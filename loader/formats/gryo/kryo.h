@@ -59,7 +59,7 @@ typedef struct KryoClass {
     const char *graphson; /* The type of an opaque value. */
 } KryoClass;
 
-/* Each ends with a row whose name is NULL. */
+/* The tables of classes. Each ends with a row whose name is NULL. */
 extern const KryoClass KRYO_SCALARS[];
 extern const KryoClass KRYO_COLLECTIONS[];
 extern const KryoClass KRYO_TIMES[];
@@ -74,11 +74,13 @@ void kryo_set_fault(Kryo *kryo, const char *format, ...) FORMATS(2, 3);
 /* Sets the fault, and is false. */
 #define kryo_refuse(...) (kryo_set_fault(__VA_ARGS__), context_failure())
 
-/* Kryo's writeClassAndObject. Only an id may be of JanusGraph's class for those. */
+/* Reads what Kryo's writeClassAndObject writes. Only kryo_read_id accepts JanusGraph's
+ * RelationIdentifier. */
 MUST_CHECK bool kryo_read_any(Kryo *kryo, Value *value);
 MUST_CHECK bool kryo_read_id(Kryo *kryo, Value *id);
 
-/* Its writeObject and writeObjectOrNull, for which the reader knows the class. */
+/* Reads what Kryo's writeObject and writeObjectOrNull write, for which the reader knows the
+ * class. */
 MUST_CHECK bool kryo_read(Kryo *kryo, uint32_t id, Value *value);
 MUST_CHECK bool kryo_read_or_null(Kryo *kryo, uint32_t id, Value *value);
 

@@ -89,7 +89,7 @@ static bool read_local_date(Kryo *kryo, const KryoClass *class, Value *value) {
     int64_t days;
     TRY(kryo_take_fixed(kryo, 8, &days) &&
         check_range(kryo, class, days > -(INT64_C(1) << 39) && days < INT64_C(1) << 39));
-    int64_t year = 1970 + days * 400 / 146097 + 1; /* So many days has a cycle of 400 years. */
+    int64_t year = 1970 + days * 400 / 146097 + 1; /* 400 years have 146,097 days. */
     int month = 11;
     while (datetime_days_before(year, 0) > days) {
         year--;
@@ -134,7 +134,8 @@ static bool open_zone(Kryo *kryo, Text name) {
     return kryo->zone || kryo_refuse(kryo, "there is no time zone \"%.*s\"", TEXT_ARGUMENTS(name));
 }
 
-/* The text has the offset, which the file does not. */
+/* Java's text of a ZonedDateTime includes its offset. The file has only the zone, so the offset is
+ * looked up. */
 static bool read_zoned(Kryo *kryo, const KryoClass *class, Value *value) {
     Buffer text = {kryo->arena};
     Value zone;
