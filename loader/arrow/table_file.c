@@ -70,17 +70,17 @@ static bool append_chunk(FileJob *job, const ResultTable *table, const Chunk *ch
 
 static bool append_table(FileJob *job, const ResultTable *table) {
     Context *context = job->context;
+    bool is_shared = job->file.is_shared;
     Reducer chunks = {REDUCE_MAX, .word = table->chunks.count};
-    TRY(!job->file.is_shared || cluster_reduce(context, &chunks, 1));
+    TRY(!is_shared || cluster_reduce(context, &chunks, 1));
     for (size_t i = 0; i < chunks.word; i++) {
         const Chunk *chunk = NULL;
         TRY(i >= table->chunks.count ||
             (chunk = chunk_store_get(table->store, table->chunks.items[i], job->scratch)));
         Text mine = chunk ? chunk_bytes(chunk) : text_of("");
         Text *all = &mine;
-        TRY(!job->file.is_shared || cluster_gather(job->scratch, mine, &all));
-        for (int rank = 0; job->writer && rank < (job->file.is_shared ? context->ranks : 1);
-             rank++) {
+        TRY(!is_shared || cluster_gather(job->scratch, mine, &all));
+        for (int rank = 0; job->writer && rank < (is_shared ? context->ranks : 1); rank++) {
             TRY(!all[rank].length || append_chunk(job, table, (const Chunk *)all[rank].data));
         }
         arena_clear(job->scratch);

@@ -24,6 +24,7 @@ static size_t read_batches(Arena *arena, const Value *values, const uint64_t *bu
         ArrowOwner *owner = owner_open();
         struct ArrowArray batch = {0};
         assert_true(owner && table_read_batch(&table, &schema, chunk, &position, owner, &batch));
+        ASSUME(batch.children);
         const void **buffers = batch.children[0]->buffers;
         bool borrows = (uintptr_t)buffers[2] - (uintptr_t)chunk < chunk->size;
         assert_int_equal(borrows, table_batch_borrows_chunk(chunk));
@@ -44,8 +45,8 @@ static void fill(Value *values, Value each) {
 static void only_a_batch_of_a_whole_chunk_borrows_it(void **state) {
     Value values[ROWS];
     uint64_t bulks[ROWS];
-    int64_t lengths[ROWS];
-    int32_t sizes[ROWS];
+    int64_t lengths[ROWS] = {0};
+    int32_t sizes[ROWS] = {0};
     fill(values, value_of_string("ab"));
     assert_int_equal(read_batches(*state, values, NULL, lengths, sizes), 1);
     assert_int_equal(sizes[0], 2 * ROWS);
@@ -66,8 +67,8 @@ static void a_huge_row_does_not_shorten_the_batches_around_it(void **state) {
     Value others[] = {value_of_string("ab"), value_of_long(12)};
     for (size_t i = 0; i < LENGTH(others); i++) {
         Value values[ROWS];
-        int64_t lengths[ROWS];
-        int32_t sizes[ROWS];
+        int64_t lengths[ROWS] = {0};
+        int32_t sizes[ROWS] = {0};
         fill(values, others[i]);
         values[HUGE_ROW] = value_of_text(VALUE_STRING, (Text){huge, HUGE_BYTES});
         assert_int_equal(read_batches(*state, values, NULL, lengths, sizes), 3);
