@@ -104,8 +104,9 @@ cpu_set_t binding_current(void) {
     return cpus;
 }
 
-/* By mpirun(1), it binds each of up to two ranks to a core, and each of more to a socket. The job's
- * other cores would lie idle. Two ranks that have more than a core were mapped so by the user. */
+/* By default, mpirun(1) binds each of up to two ranks to a core, and each of more to a socket,
+ * which leaves the job's other cores idle. If one of two ranks has several cores, the user chose
+ * that. */
 bool binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
                            cpu_set_t *share) {
     cpu_set_t cpus;

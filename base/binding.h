@@ -14,24 +14,26 @@ typedef struct Cpu {
     int number;
 } Cpu;
 
-/* Some CPUs, by package and core. */
+/* A set of CPUs, sorted by package and core. */
 typedef struct Topology {
     int count;
     Cpu cpus[CPU_SETSIZE];
 } Topology;
 
-/* Describes the `cpus` by a folder like CPU_FOLDER. */
+/* Reads the package and core of each of the `cpus` from a folder laid out like CPU_FOLDER. */
 void binding_read_topology(const char *folder, const cpu_set_t *cpus, Topology *topology);
 
-/* The share of the `job`'s CPUs for one of a host's `ranks`, which are now bound as in `bound`.
- * Shares are runs of whole cores if there are enough, in the order in which the ranks lie now. */
+/* Divides the `job`'s CPUs among the `ranks` of a host, and returns the share of `rank`. `bound`
+ * has each rank's current CPUs, whose order the shares keep. A share is a run of whole cores if
+ * there are enough. */
 cpu_set_t binding_share(const Topology *job, const cpu_set_t *bound, int ranks, int rank);
 
 /* The CPUs of this process. OpenMP may have narrowed the calling thread to one of them. */
 cpu_set_t binding_current(void);
 
-/* Whether the `rank`th of this host's ranks, which are bound as in `bound`, is to move to `share`:
- * because no flag chose mpirun's binding, or because OpenMP pins the threads of unbound ranks. */
+/* Each of these says whether this host's `rank`th rank should move to other CPUs, and if so sets
+ * `share`. `bound` has the current CPUs of the host's ranks. The first applies if mpirun bound the
+ * ranks by its default, and the second if OpenMP pins the threads of ranks that are not bound. */
 bool binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
                            cpu_set_t *share);
 bool binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,

@@ -42,7 +42,7 @@ static inline void counted_set(CountedWord *words, uint64_t bit) {
     words[bit / 64].bits |= UINT64_C(1) << (bit % 64);
 }
 
-/* Does the counting, once all bits are set. Returns the number of members. */
+/* Fills in `before`, once all bits are set. Returns the number of members. */
 static inline uint64_t counted_tally(CountedWord *words, size_t count) {
     uint64_t members = 0;
     for (size_t i = 0; i < count; i++) {

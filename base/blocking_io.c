@@ -27,8 +27,8 @@ static bool start_timer(const File *file, timer_t *timer) {
     return true;
 }
 
-/* Without a timer, whose signal an embedding program ignores. A reader need not wait here: poll(2)
- * reports nothing until a writer has come. */
+/* Retries a non-blocking open, since an embedding program ignores the timer's signal. Opening for
+ * reading succeeds at once, which is harmless: poll(2) reports nothing until a writer has come. */
 bool blocking_open(File *file, int flags) {
     Context *context = file->context;
     while ((file->descriptor = open(file->path, flags | O_NONBLOCK)) < 0) {

@@ -1,5 +1,6 @@
-/* Calls that wait for the other end of a pipe, a terminal or a socket, which may never come. They
- * can be stopped, and keep to --timeout even between statements. Everything here is local. */
+/* System calls that wait for the other end of a pipe, a terminal or a socket, which may never
+ * respond. They can be cancelled, and obey --timeout even between statements. Everything here is
+ * local. */
 #pragma once
 
 #include "base/file.h"

@@ -11,14 +11,16 @@ static inline size_t budget_used(const Context *context) {
     return charged - SMALLER(evictable, charged);
 }
 
-/* Evicts what is in the way, and fails if the limit would be passed even so. */
+/* Charges `size` bytes, and evicts caches if that makes room. Fails if the limit would be passed
+ * even so. */
 MUST_CHECK bool budget_charge(Context *context, size_t size);
 
 /* `heap` says that the memory went back to malloc, and not to the system. */
 void budget_credit(Context *context, size_t size, bool heap);
 
-/* Credits `charged` bytes, and keeps the pages as spares. Those are not charged, but never take the
- * rank past the most that it has used, and are never more than it uses now. */
+/* Credits `charged` bytes, and keeps the pages as spares for reuse (pages.h). Spares are not
+ * charged, but are trimmed so that they never raise the rank's peak or exceed what it has in
+ * use. */
 void budget_retire(Context *context, Pages pages, size_t charged);
 
 /* How much more may be charged now. */
@@ -32,9 +34,9 @@ static inline bool budget_ran_out(const Context *context) {
     return context->failed && context->error.shortage.needed;
 }
 
-/* A rank that runs out knows only what it needed at that moment. If that is the current error,
- * this rewords it with what is needed in all, after a `claim` such as "sorting needs about", and
- * with what to do. It is false. */
+/* Improves an out-of-memory error, which names only what the rank needed at that moment. The new
+ * message has a `claim` such as "sorting needs about", the total `needed`, and a `remedy`. Any
+ * other error is left alone. Always returns false. */
 MUST_CHECK bool budget_explain(Context *context, const char *claim, size_t needed,
                                const char *remedy);
 

@@ -74,7 +74,7 @@ typedef struct Cursor {
     Text rest;
 } Cursor;
 
-/* Fails, saying that the bytes make no sense. */
+/* Fails, saying that the data is malformed. */
 MUST_CHECK static inline bool cursor_fail(const Cursor *cursor) {
     return fail(arena_context(cursor->arena), ERROR_IO, "encoded data is malformed");
 }

@@ -38,8 +38,9 @@ static double tick_seconds(const Context *context) {
     return (double)SMALLER(TICK_MILLISECONDS, context->chunk_sizes.progress_milliseconds) / 1000;
 }
 
-/* A process's `running` is the id of the statement that can be cancelled, or 0. This bit asks it to
- * stop. They share a word so that a late request cannot reach the next statement. */
+/* Process.running is the id of the statement that can be cancelled, or 0, and this bit in it asks
+ * that statement to stop. They share a word so that a late request cannot reach the next
+ * statement. */
 #define CANCELLED (UINT64_C(1) << 63)
 
 void cancellation_begin(Context *context) {
@@ -126,6 +127,7 @@ bool cancellation_poll(Context *context) {
     return !context->failed;
 }
 
+/* The caught signal if it must end the process, and otherwise 0. */
 static int final_signal(const Context *context) {
     int number = caught_signal;
     return number == SIGINT && context->process->outlives_interrupt ? 0 : number;

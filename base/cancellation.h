@@ -15,18 +15,18 @@ enum {
     POLL_ROWS = 64,
     POLL_LENGTH = 4096, /* In items or bytes. */
 
-    /* It only interrupts a system call, and is ignored by a program that does not catch it. */
+    /* Sent only to interrupt a system call. A program without a handler ignores it. */
     WAKE_SIGNAL = SIGURG,
 };
 
-/* From now on the two signals only raise a flag, for cancellation_poll to see. */
+/* Installs handlers for SIGINT and SIGTERM that only set a flag, for cancellation_poll to see. */
 void cancellation_catch_signals(void);
 
-/* Begins a statement: it gets its id, it can be stopped, and its time runs. */
+/* Begins a statement: gives it its id, makes it cancellable, and starts its timeout. */
 void cancellation_begin(Context *context);
 
-/* From the main thread, for Gremlin's evaluationTimeout. The statement has at most so many more
- * seconds. */
+/* From the main thread. Leaves the statement at most `seconds` more, for Gremlin's
+ * evaluationTimeout. */
 void cancellation_shorten(Context *context, double seconds);
 
 /* What is left of the statement cannot be stopped. See also cluster_agree_to_finish. */
@@ -50,11 +50,11 @@ MUST_CHECK static inline bool cancellation_poll_row(Context *context, size_t row
     return (!is_long && (row + 1) % POLL_ROWS) || cancellation_poll(context);
 }
 
-/* Whether to give up waiting on a pipe: the statement has been stopped, other than by a Ctrl-C
- * that the process outlives, or its time is up. That holds after cancellation_end too. */
+/* Whether to give up waiting on a pipe, because the statement was stopped or its time is up. A
+ * Ctrl-C that ends only the statement does not count. It also works after cancellation_end. */
 bool cancellation_is_due(Context *context);
 
-/* Fails for that cause. */
+/* Fails with the cause that cancellation_is_due found. */
 MUST_CHECK bool cancellation_fail(Context *context);
 
 /* Fails if the process has to end, and not just a statement: a signal has asked for that, or its

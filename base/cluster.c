@@ -29,9 +29,9 @@ typedef struct Cluster {
     bool started_mpi;
     bool is_whole_job;
 
-    int *hosts; /* By rank, the first rank on its host. */
+    int *hosts; /* For each rank, the lowest rank on its host. */
     Network network;
-    cpu_set_t share; /* Where the threads are to move, if anywhere. */
+    cpu_set_t share; /* The CPUs that cluster_tune moves the threads to; empty if they stay. */
     Wire wire;       /* It has a staging area if any rank compresses. */
 } Cluster;
 
@@ -106,6 +106,7 @@ static bool parameter_has(const char *name, const char *part) {
     return has;
 }
 
+/* Whether Open MPI's parameters ask for a binding. If they cannot be read, it assumes so. */
 static bool parameters_bind(void) {
     int support;
     if (MPI_T_init_thread(MPI_THREAD_FUNNELED, &support) != MPI_SUCCESS) {
@@ -119,8 +120,8 @@ static bool parameters_bind(void) {
     return asked;
 }
 
-/* The ranks of a host share the CPUs that they may run on, and none takes more than its own. Ranks
- * that share the job with other work keep their binding. */
+/* Divides the host's CPUs among its ranks, and returns how many this rank may use. Ranks that are
+ * only part of the launcher's job keep their binding. */
 static int share_cpus(Context *context, MPI_Comm host) {
     Cluster *cluster = context->process->cluster;
     int host_rank;
@@ -238,8 +239,8 @@ static int next_host(const Context *context, int step) {
     return rank;
 }
 
-/* The hosts pass a block round a ring, and the slowest counts. The first trials open the
- * connections and their windows. */
+/* Returns the bytes a second of the slowest link, by passing a block round a ring of the hosts. The
+ * best trial counts, since the first ones open the connections and grow TCP's windows. */
 static double measure_links(const Context *context, char *staging) {
     const Cluster *cluster = context->process->cluster;
     const int size = WIRE_STAGING / 2;
@@ -384,13 +385,15 @@ bool cluster_prefix(Context *context, uint64_t mine, uint64_t *before, uint64_t 
     return true;
 }
 
+/* Whether a message goes in frames: it is large, crosses hosts, and compression is on. */
 static bool is_framed(const Context *context, int peer, Text message) {
     const Cluster *cluster = context->process->cluster;
     return cluster->wire.staging && cluster->hosts[peer] != cluster->hosts[context->rank] &&
            wire_takes(&cluster->wire, message.length);
 }
 
-/* A rank that fails on the way still does its part, as its peers wait for that. */
+/* Sends one message and receives another, in frames that may be compressed. A rank that fails
+ * midway still completes both, since its peers wait for that. */
 static void move_frames(Context *context, Text out, int receiver, Text in, int sender) {
     const Cluster *cluster = context->process->cluster;
     while (out.length || in.length) {
@@ -420,7 +423,7 @@ static void move_frames(Context *context, Text out, int receiver, Text in, int s
     }
 }
 
-/* Moves the other messages, all at once, a chunk per pair at a time. */
+/* Moves the messages that are not framed, with all peers at once, a chunk for each at a time. */
 static void move_chunks(Context *context) {
     Cluster *cluster = context->process->cluster;
     size_t chunk = context->chunk_sizes.chunk_bytes;

@@ -12,17 +12,17 @@
  * and the default number of threads. Fails if the launcher is not one that MPI can work with. */
 MUST_CHECK bool cluster_join(Context *context);
 
-/* In its place, within a program that runs MPI itself. The ranks are those of the MPI_Comm at
- * `communicator`, of which they use a duplicate, and cluster_leave does not end MPI. MPI_COMM_NULL
- * is a lone rank. If they are the whole job, they are checked against the launcher and share its
- * cores, as after cluster_join. */
+/* Replaces cluster_join in a program that runs MPI itself. The ranks are those of the MPI_Comm at
+ * `communicator`, which is duplicated, and cluster_leave does not end MPI. MPI_COMM_NULL gives a
+ * single rank. With `is_whole_job`, the ranks are checked against the launcher and share out its
+ * cores, as in cluster_join. */
 MUST_CHECK bool cluster_borrow(Context *context, const void *communicator, bool is_whole_job);
 
 void cluster_leave(Context *context);
 
-/* Once the threads are set. Moves them to the rank's share of the cores (see binding_choose).
- * Decides what large messages between hosts must gain to be compressed, from the bytes that a host
- * can send in a second. If `link_speed` is 0, that is measured. */
+/* Call it once the number of threads is set. It moves the threads to the rank's share of the cores,
+ * and decides from `link_speed` whether large messages between hosts are worth compressing. That is
+ * the bytes that a host can send in a second; if it is 0, it is measured. */
 MUST_CHECK bool cluster_tune(Context *context, size_t link_speed);
 
 typedef struct Network {
@@ -36,7 +36,8 @@ Network cluster_network(const Context *context);
 /* Whether no rank has failed. */
 MUST_CHECK bool cluster_agree(Context *context);
 
-/* The same, before a step that cannot be undone: from here on the statement is not stopped. */
+/* As cluster_agree, before a step that cannot be undone: afterwards the statement cannot be
+ * cancelled. */
 MUST_CHECK bool cluster_agree_to_finish(Context *context);
 
 /* Waits, mostly asleep, until all ranks have called it. For when rank 0 waits for a user. */
@@ -64,7 +65,7 @@ enum {
     MOST_REDUCERS = 12
 };
 
-/* Local. A reducer that has seen nothing. */
+/* Local. A reducer that holds the identity of its operation. */
 Reducer reducer_empty(ReducerKind kind);
 
 /* Local. Folds `other` into `reducer`. */

@@ -4,7 +4,8 @@
 
 enum {
     FEW_VALUES = 8,
-    SPARSE_ROWS = 256, /* For each value. A bitmap would then take 64 bytes a value. */
+    /* Rows for each value from which a list is used. A bitmap would take 64 bytes a value. */
+    SPARSE_ROWS = 256,
 };
 
 size_t column_width_of(ValueType type) {
@@ -275,8 +276,8 @@ static bool all_below(const uint32_t *rows, size_t count, uint64_t limit) {
     return largest < limit;
 }
 
-/* Rows that are far apart are fetched ahead: first where their bytes lie, and then those. A short
- * value is copied as a whole block, which takes no call and no branch on its length. */
+/* The rows may be far apart, so their ends are prefetched, and later their bytes. A short value is
+ * copied as a block of fixed size, which takes no call and no branch on its length. */
 static bool gather_bytes(Column *column, const Column *from, const uint32_t *rows, size_t count) {
     enum {
         LOOK_AHEAD = 8,
@@ -352,7 +353,7 @@ static bool place_values(Column *column, const Column *from, uint64_t first, uin
 bool column_scatter(Column *column, const Column *from, uint64_t begin, uint64_t end,
                     const uint32_t *positions, size_t count) {
     enum {
-        ON_STACK = 512 /* An arena would keep allocations up to this size. */
+        ON_STACK = 512 /* Smaller arrays could not be released before their arena closes. */
     };
     uint64_t first = column_place(from, begin);
     size_t values = column_place(from, end) - first;

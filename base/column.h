@@ -14,9 +14,9 @@
 #define COLUMN_GENERAL VALUE_MULTI
 
 typedef struct Column {
-    uint8_t type;    /* Of all its values; COLUMN_GENERAL; or VALUE_ABSENT while it has none. */
+    uint8_t type; /* The type of all values, COLUMN_GENERAL, or VALUE_ABSENT if there are none. */
     uint8_t variant; /* Of all its values. A plain datetime is milliseconds in UTC. */
-    uint8_t width;   /* Bytes of one value in `data`; 0 where `ends` tells. */
+    uint8_t width;   /* Bytes of one value in `data`; 0 if they vary, and `ends` has their ends. */
     uint64_t rows;
     uint64_t count;               /* Of rows that have a value. */
     VECTOR(CountedWord) presence; /* A bit for each row, unless the column is dense or sparse. */
@@ -47,7 +47,7 @@ static inline bool column_is_sparse(const Column *column) {
     return !column_is_dense(column) && column->presence.count == 0;
 }
 
-/* How many of the rows before `row` have a value. */
+/* The place of a row's value among the values: how many earlier rows have one. */
 static inline uint64_t column_place(const Column *column, uint64_t row) {
     if (row >= column->rows) {
         return column->count;
@@ -74,7 +74,7 @@ static inline bool column_has(const Column *column, uint64_t row) {
                                                           : column_next(column, row) == row));
 }
 
-/* The bytes of the value at a place, in a column whose width is 0. */
+/* The bytes of the value at a place (see column_place), in a column whose width is 0. */
 static inline Text column_bytes(const Column *column, uint64_t place) {
     uint64_t start = place ? column->ends.items[place - 1] : 0;
     return (Text){column->data.items + start, column->ends.items[place] - start};
@@ -108,7 +108,7 @@ static inline bool column_has_words(const Column *column, uint64_t rows) {
     return column->type == VALUE_LONG && column_is_dense(column) && column->rows >= rows;
 }
 
-/* The array of such a column; otherwise NULL. */
+/* The array of longs if column_has_words holds, and otherwise NULL. */
 static inline uint64_t *column_words(const Column *column, uint64_t rows) {
     return column_has_words(column, rows) ? (uint64_t *)column->data.items : NULL;
 }

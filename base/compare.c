@@ -47,8 +47,8 @@ static int order_members(const void *collection, uint32_t a, uint32_t b) {
     return order || size == 1 ? order : value_order(items[a * size + 1], items[b * size + 1]);
 }
 
-/* The members of an unordered collection in their order. Comparisons cannot fail and have no arena,
- * so this is the one place that takes working memory outside the budget: four bytes a member. */
+/* The members of an unordered collection, sorted. Comparisons cannot fail and have no arena, so
+ * this takes memory outside the budget: four bytes a member. */
 typedef struct Sorted {
     uint32_t few[FEW_ITEMS];
     uint32_t *members;
@@ -119,7 +119,7 @@ static bool unordered_match(Value a, Value b, Equality *equal) {
     return found;
 }
 
-/* For two values of one type that is not a number. */
+/* Whether two values of the same non-numeric type match. */
 static bool contents_match(Value a, Value b, Equality *equal) {
     if (value_has_text(a)) {
         return text_equal(value_text(a), value_text(b));
@@ -240,7 +240,7 @@ static int order_elements(Value a, Value b, Ordering *order) {
     return order_references(a, b);
 }
 
-/* For two values of one type that is not a number. */
+/* The order of two values of the same non-numeric type. */
 static int order_contents(Value a, Value b, Ordering *order) {
     if (value_has_text(a)) {
         return text_compare(value_text(a), value_text(b));

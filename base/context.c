@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+/* The value of an environment variable, which may lower `usual` but not raise it. */
 static size_t shrunk(const char *variable, size_t usual) {
     const char *text = getenv(variable);
     size_t size = text ? strtoull(text, NULL, 10) : usual;

@@ -21,9 +21,9 @@ typedef enum ErrorKind {
     ERROR_LIMIT,
     ERROR_IO,
     ERROR_INTERNAL,
-    ERROR_STOPPED, /* See cancellation.h. Its name is that of a limit. */
+    ERROR_STOPPED, /* See cancellation.h. Users see its kind as "limit". */
 
-    /* A server has a status for each of these. Their name is that of invalid. */
+    /* The server has a status code for each of these. Users see their kind as "invalid". */
     ERROR_FORBIDDEN, /* This client may not do it. */
     ERROR_BUSY,      /* Another session is in the way, for now. */
     ERROR_FAIL_STEP, /* A traverser came to fail(). */
@@ -74,10 +74,10 @@ typedef struct Memory {
     size_t limit;
     atomic_size_t charged;
     atomic_size_t highest; /* The most that has been charged. */
-    atomic_size_t freed;   /* To malloc, since that last gave memory back to the system. */
+    atomic_size_t freed;   /* Bytes freed to malloc since it was last trimmed. */
     Spares spares;
 
-    /* See evictable.h. Both lists begin with what has been in them longest. */
+    /* See evictable.h. In both lists, the oldest entry comes first. */
     pthread_mutex_t eviction_lock;
     TAILQ_HEAD(Evictables, Evictable) pinned, unpinned;
     atomic_size_t evictable; /* The part of `charged` that is unpinned. */
@@ -94,17 +94,18 @@ typedef struct ChunkSizes {
     size_t tile_edges;            /* A rank with fewer edges builds no tiles. */
     size_t cached_elements;       /* A graph with fewer is not kept in the disk cache. */
     size_t replica_values;        /* The longest column that is copied to all ranks. */
-    size_t spill_bytes;           /* That an operator holds before it spills. */
+    size_t spill_bytes;           /* The most that an operator holds before it spills. */
     size_t progress_milliseconds; /* Before the first line of progress; 0 for one at each poll. */
 } ChunkSizes;
 
 /* What may end the current statement early; see cancellation.h. */
 typedef struct Cancellation {
-    double timeout;           /* In seconds; 0 for no limit. */
-    void (*hook)(void *data); /* It may record an error, from any one thread. */
+    double timeout; /* In seconds; 0 for no limit. */
+    /* Called a few times a second, from any one thread. It may record an error. */
+    void (*hook)(void *data);
     void *hook_data;
 
-    bool is_shortened; /* The timeout is the statement's own. */
+    bool is_shortened; /* The timeout was set by cancellation_shorten. */
     bool armed;
     double deadline;
     _Atomic double next_tick;
@@ -114,7 +115,7 @@ typedef struct Cancellation {
 typedef enum ProgressUnit {
     PROGRESS_SUPERSTEPS, /* The meter counts them. */
     PROGRESS_BYTES,      /* Summed over the ranks, in each agreement. */
-    PROGRESS_SHARE,      /* Anything, of this rank's own work. Rank 0 stands for all. */
+    PROGRESS_SHARE,      /* Any measure of this rank's own work. Rank 0's is shown for all. */
 } ProgressUnit;
 
 /* The stage that the current statement is in; see progress.h. */
@@ -125,7 +126,7 @@ typedef struct Progress {
     _Atomic uint64_t done;
     uint64_t done_elsewhere;
     uint64_t first_superstep;
-    const char *noun; /* What the rate of a share is given in, if anything. */
+    const char *noun; /* The unit in which the rate of a PROGRESS_SHARE is shown, or NULL. */
     uint64_t things;
     double stage_began;
 
@@ -152,7 +153,7 @@ typedef struct Context {
     Process *process;
     uint64_t id; /* The same on all ranks. cancellation_begin sets it. */
 
-    /* The statement's share of the process, which is all of it. */
+    /* Copied from the process: a statement has all of its ranks, threads and memory. */
     int rank;
     int ranks;
     int threads;
@@ -160,7 +161,8 @@ typedef struct Context {
     Budget budget;
 
     bool quiet;
-    bool muted; /* No warnings either, while statements are checked that will then run. */
+    /* Silences warnings as well as notices, as while a script is checked before it runs. */
+    bool muted;
     struct CheckpointFiles *checkpoints; /* NULL unless checkpoints are saved or resumed. */
     struct OutputGuard *output_guard;    /* On rank 0 of a command; see loader/output_guard.h. */
     const char *write_ban; /* Why the database may not be changed, or NULL if it may. */
@@ -178,13 +180,13 @@ typedef struct Context {
 struct Process {
     int rank;
     int ranks;
-    int host_ranks; /* On this host, this one among them. */
+    int host_ranks; /* How many ranks this host has, including this one. */
     int threads;
     struct Cluster *cluster;
     ChunkSizes chunk_sizes;
     Memory memory;
     const char *spill_folder;    /* NULL if there is none; see spill.h. */
-    const char *unsynced_folder; /* Optional. What lies in it need not outlast a power cut. */
+    const char *unsynced_folder; /* Optional. Files in it are never synced. */
     const char *local_folder;    /* NULL without --local; see store/disk_cache.h. */
     size_t cache_limit;          /* Of the disk cache; SIZE_MAX for a share of the free space. */
 
@@ -192,17 +194,17 @@ struct Process {
         *arrow_files;         /* NULL for the module; see loader/arrow/files.h. */
     bool draws_bar;           /* Progress is a bar, rather than lines. */
     bool outlives_interrupt;  /* SIGINT ends a statement, and not the process. */
-    bool has_cut_output;      /* A stream did not take the rest of a text. */
+    bool has_cut_output;      /* A write to a pipe was abandoned midway; see blocking_io.h. */
     uint64_t statements;      /* How many have begun. */
-    _Atomic uint64_t running; /* Its id, and whether it is cancelled; see cancellation.c. */
+    _Atomic uint64_t running; /* The running statement's id and cancel flag; see cancellation.c. */
 
-    /* Statements run one at a time, and each has this in turn. So an arena or a file that outlives
+    /* Statements run one at a time, and all reuse this context. So an arena or a file that outlives
      * a statement reports its errors to the one that is running. */
     Context context;
 };
 
-/* A lone rank with one thread and no memory limit, until cluster_join says otherwise. Returns its
- * context. The process must not move afterwards. */
+/* Sets up a single rank with one thread and no memory limit, which cluster_join may change, and
+ * returns its context. The struct must not move afterwards. */
 Context *process_init(Process *process);
 
 /* From the main thread. Forgets all of the last statement, and gives the next the ranks, threads

@@ -2,7 +2,7 @@
 
 #include "base/cluster.h"
 
-/* Unless it is empty, it is in one of the memory's two lists. Their lock is recursive, because
+/* An evictable with contents is in one of Memory's two lists. Their lock is recursive, because
  * contents may own further evictables, which end with them. */
 struct Evictable {
     Memory *memory;
@@ -16,7 +16,7 @@ static struct Evictables *list_of(const Evictable *evictable) {
     return evictable->is_pinned ? &evictable->memory->pinned : &evictable->memory->unpinned;
 }
 
-/* Under the lock, as is the next. */
+/* enlist and delist need the eviction lock. */
 static void enlist(Evictable *evictable, bool is_pinned) {
     evictable->is_pinned = is_pinned;
     evictable->size = is_pinned ? 0 : arena_usage(evictable->contents).bytes;
@@ -62,7 +62,7 @@ void evictable_fill(Evictable *evictable, Arena *contents) {
     pthread_mutex_unlock(&evictable->memory->eviction_lock);
 }
 
-/* False if it is empty. */
+/* False if it has no contents. */
 static bool set_pinned(Evictable *evictable, bool is_pinned) {
     pthread_mutex_lock(&evictable->memory->eviction_lock);
     bool is_full = evictable->contents;

@@ -13,10 +13,10 @@ typedef struct Evictable Evictable;
 /* It begins empty, and it and its contents end with `owner`. */
 MUST_CHECK Evictable *evictable_open(Arena *owner);
 
-/* Takes `contents` from its parent, in place of any former contents, and pins them. */
+/* Takes `contents` from its parent arena, frees any former contents, and pins the new ones. */
 void evictable_fill(Evictable *evictable, Arena *contents);
 
-/* False if it is empty. Pins are not counted: one unpin undoes them all. */
+/* False if it has no contents. Pins are not counted: one unpin undoes them all. */
 MUST_CHECK bool evictable_pin(Evictable *evictable);
 
 /* Collective. Whether every rank has its contents, which are then pinned. If some rank lacks them,
@@ -31,7 +31,8 @@ void evictable_unpin(Evictable *evictable);
 /* Frees the contents, pinned or not. */
 void evictable_evict(Evictable *evictable);
 
-/* What was pinned first will be evicted last, since the rest may be derived from it. */
+/* Unpins in reverse order. What was pinned first is then evicted last, since the rest may be
+ * derived from it. */
 void evictables_unpin_all(Memory *memory);
 
 /* For the budget, from any thread. Evicts until at most `limit` bytes are charged, and returns how

@@ -123,7 +123,8 @@ bool file_read_at(const File *file, uint64_t offset, void *data, size_t size) {
     return true;
 }
 
-/* A pipe may keep its reader waiting for ever. Any other trouble is left to read(2). */
+/* Waits briefly for input, since a pipe may stay empty for ever. Errors are left for read(2) to
+ * report. */
 static bool is_readable(const File *file) {
     int ready = poll(&(struct pollfd){file->descriptor, POLLIN}, 1, WAIT_MILLISECONDS);
     return ready > 0 || (ready < 0 && errno != EINTR);
@@ -228,7 +229,7 @@ bool path_is_locked(const char *path) {
     return held;
 }
 
-/* Leaves a failure of the system in errno, and no error in the context. */
+/* A failed system call is left in errno and not recorded, so that the caller can retry. */
 static bool try_reading(Arena *arena, int descriptor, Text *bytes) {
     struct stat status;
     char *data;
@@ -274,7 +275,8 @@ static void unmap(void *mapping) {
     munmap((void *)bytes->data, bytes->length);
 }
 
-/* In place of a mapping, which would end in SIGBUS once another host has deleted the file. */
+/* Reads the file into page-aligned memory. On NFS, a mapping would raise SIGBUS once another host
+ * has deleted the file. */
 static bool copy_aligned(Arena *arena, const File *file, size_t size, Text *bytes) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     char *data;

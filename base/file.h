@@ -18,13 +18,14 @@ typedef struct File {
 /* Makes this host forget what it has cached of the names along the path. */
 void path_refresh(const char *path);
 
-/* If not, errno says why. */
+/* If it is false, errno says why. */
 bool path_exists(const char *path);
 
 /* `flags` are those of open(2). */
 MUST_CHECK File *file_open(Arena *arena, const char *path, int flags);
 
-/* The same, for a path that may be a named pipe. The wait for its other end can be stopped. */
+/* As file_open, for a path that may be a named pipe. The wait for its other end can be
+ * cancelled. */
 MUST_CHECK File *file_open_stream(Arena *arena, const char *path, int flags);
 
 /* As file_open, without a fresh look-up: for a file that this process has opened before, and whose
@@ -44,14 +45,14 @@ MUST_CHECK bool file_read_some(const File *file, void *data, size_t capacity, si
 
 MUST_CHECK bool file_write_at(const File *file, uint64_t offset, Text bytes);
 
-/* The same, while processes on other hosts write other ranges of the file. */
+/* As file_write_at, while processes on other hosts write other ranges of the file. */
 MUST_CHECK bool file_write_shared(const File *file, uint64_t offset, Text bytes);
 
 /* Writes at the file's position, as a pipe or terminal needs. */
 MUST_CHECK bool file_write(const File *file, Text bytes);
 
-/* The first is only a hint, so that the disk works meanwhile. Neither does anything within the
- * process's unsynced folder. */
+/* file_start_sync only starts the write-back, and file_sync waits for it. Neither does anything
+ * within Process.unsynced_folder. */
 void file_start_sync(const File *file, uint64_t offset, size_t size);
 MUST_CHECK bool file_sync(const File *file);
 
@@ -59,13 +60,13 @@ MUST_CHECK bool file_sync(const File *file);
  * first only on a file that is open for reading, and the second on one that is open for writing. */
 MUST_CHECK bool file_lock(const File *file, int operation);
 
-/* Whether some process holds LOCK_EX on the file. If that cannot be told, it is taken to. */
+/* Whether some process holds LOCK_EX on the file. True if that cannot be told. */
 bool path_is_locked(const char *path);
 
 MUST_CHECK bool file_read_whole(Arena *arena, const char *path, Text *bytes);
 
-/* The same for a file that other jobs may replace or delete. `bytes->data` is NULL if there is
- * none. */
+/* As file_read_whole, for a file that other jobs may replace or delete. `bytes->data` is NULL if it
+ * does not exist. */
 MUST_CHECK bool file_read_if_any(Arena *arena, const char *path, Text *bytes);
 
 /* Maps the file read-only, and charges it to the budget. The bytes outlast its deletion. */
@@ -81,7 +82,7 @@ MUST_CHECK bool folder_sync(Arena *arena, const char *path);
 /* Makes a folder unless it exists. Its parent must exist. */
 MUST_CHECK bool folder_make(Context *context, const char *path);
 
-/* The same, but open to those who may use the folder `model`, whatever the umask. */
+/* As folder_make, with the owner, group and mode of the folder `model`, whatever the umask. */
 MUST_CHECK bool folder_make_like(Context *context, const char *path, const char *model);
 
 /* The paths of what a folder holds, in the order of their bytes. */
@@ -94,5 +95,5 @@ void path_remove(const char *path);
  * closes is removed. */
 MUST_CHECK const char *path_hide_beside(Arena *arena, const char *path);
 
-/* A word that no other process or call will come up with, to name a file by. */
+/* A random 64-bit word, to name a file by or to seed a hash. */
 uint64_t unique_token(void);

@@ -1,6 +1,6 @@
 #include "base/hash_table.h"
 
-/* The second chooses vector instructions at run time. */
+/* xxh_x86dispatch.h makes XXH3 choose its vector instructions at run time. */
 #include <xxhash.h>
 #ifdef __x86_64__
 #include <xxh_x86dispatch.h>

@@ -17,7 +17,7 @@ static inline uint64_t hash_combine(uint64_t hash, uint64_t word) {
     return hash_mix(hash * 0x9E3779B97F4A7C15U + word + 1);
 }
 
-/* XXH3. It is part of the store's format, as are the two above. */
+/* XXH3. It is part of the store's format, as are hash_mix and hash_combine. */
 uint64_t hash_text(Text text);
 
 typedef struct __attribute__((packed)) HashSlot {
@@ -61,7 +61,7 @@ ALWAYS_INLINE uint32_t hash_table_find_by(const HashTable *table, uint64_t key, 
     return table->count ? hash_table_probe(table, key, match, sought)->after - 1 : NOT_FOUND;
 }
 
-/* The key was new if its ordinal is the count that the table had before. */
+/* Finds or adds a key. It was new if its ordinal is the count that the table had before. */
 MUST_CHECK ALWAYS_INLINE bool hash_table_intern_by(HashTable *table, uint64_t key, HashMatch *match,
                                                    const void *sought, uint32_t *ordinal) {
     if ((size_t)table->count * 2 >= table->capacity) {
@@ -83,7 +83,7 @@ MUST_CHECK static inline bool hash_table_intern(HashTable *table, uint64_t key, 
     return hash_table_intern_by(table, key, NULL, NULL, ordinal);
 }
 
-/* The same for keys of text, which it copies and ends with a zero byte. Begin with
+/* A hash table whose keys are texts, which it copies and ends with a zero byte. Begin with
  * `Dictionary dictionary = {{arena}}`. */
 typedef struct Dictionary {
     HashTable table;

@@ -11,7 +11,8 @@ enum {
     MEMORY_PERCENT = 90 /* The rest is for MPI, stacks and the system. */
 };
 
-/* The `index`th number in a group's file, or 0. No limit is no file, "max" or -1. */
+/* The `index`th number in a cgroup's file. 0 means no limit: the file is missing, or has "max" or
+ * -1. */
 static size_t read_number(const char *group, const char *name, int index) {
     char path[2 * PATH_MAX];
     char text[64] = "";
@@ -127,7 +128,7 @@ size_t host_share(int ranks) {
     return host_memory() / 100 * MEMORY_PERCENT / (size_t)ranks;
 }
 
-/* Unlike the figure of getrusage, this one is not inherited from the launcher. */
+/* Reads VmHWM, which unlike getrusage's ru_maxrss is not inherited from the launcher. */
 size_t host_peak_resident(void) {
     static const char KEY[] = "VmHWM:";
     size_t kilobytes = 0;

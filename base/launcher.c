@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The variables that number a launcher's processes, and count at least some of them. */
+/* The environment variables in which a launcher gives a process its rank, and the number of
+ * processes (for some launchers, only those on this host). */
 typedef struct Launcher {
     const char *rank;
     const char *size;
@@ -23,7 +24,7 @@ static const Launcher LAUNCHERS[] = {
     {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
 };
 
-/* How some flags of mpirun reach a rank. */
+/* The variables in which mpirun's binding flags reach a rank. */
 static const char *const BINDING_FLAGS[] = {
     "OMPI_MCA_hwloc_base_binding_policy",
     "OMPI_MCA_hwloc_base_bind_to_core",
@@ -96,7 +97,8 @@ static bool find_entry(pid_t process, const char *name, int separator, const cha
     return found;
 }
 
-/* A script between the launcher and this process is bound like it, and has a rank too. */
+/* Walks up to the first ancestor without a rank. A wrapper script between the launcher and this
+ * process has a rank too, and is bound as this process is. */
 bool launcher_cpus(cpu_set_t *cpus) {
     long process = getppid();
     for (long rank; find_entry((pid_t)process, "environ", '\0', "OMPI_COMM_WORLD_RANK=", &rank);) {

@@ -19,10 +19,11 @@ enum {
     LONGEST_PLACE = 512
 };
 
-/* Where the byte at `offset` lies: "load.uql:3:7", or "line 3, column 7". Linear. */
+/* Describes where the byte at `offset` lies: "load.uql:3:7", or "line 3, column 7". Takes linear
+ * time. */
 void passage_place(const Passage *passage, size_t offset, char place[LONGEST_PLACE]);
 
-/* As passage_fail, for an error that competes with others by its `position`. */
+/* As passage_fail, with the `position` by which the earliest of several errors is chosen. */
 void passage_record_cause(Context *context, const Passage *passage, size_t offset, ErrorKind kind,
                           uint64_t position, const char *cause);
 

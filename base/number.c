@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    SAFE_DIGITS = 18 /* So many cannot overflow a long. */
+    SAFE_DIGITS = 18 /* This many digits cannot overflow a long. */
 };
 
 static size_t count_digits(Text text, size_t from) {

@@ -44,7 +44,8 @@ double number_to_real(Value number);
 /* Sets `exact`, which is initialised, to a finite number. A real counts as its shortest decimal. */
 void number_to_exact(Value number, mpq_t exact);
 
-/* The same as `digits` ÷ 10^scale. Returns the scale that Java's BigDecimal would have. */
+/* Sets `digits` so that the number is `digits` ÷ 10^scale, and returns the scale, as Java's
+ * BigDecimal would have it. */
 int64_t number_to_scaled(Value number, mpz_t digits);
 
 /* -1, 0 or 1, after promotion to a common type as in TinkerPop. Neither is NaN. */

@@ -59,7 +59,8 @@ bool pile_add(Pile *pile, Text bytes) {
         TRY(pile_spill(pile));
         pthread_mutex_lock(&pile->lock);
     }
-    /* An arena keeps the small allocations that a buffer outgrows. */
+    /* After a spill, start with a large block: an arena cannot free the small ones that a buffer
+     * outgrows. */
     bool added =
         (!pile->frames.count || newest->capacity || buffer_reserve(newest, FEWEST_SPILLED)) &&
         buffer_add_sized(newest, bytes);

@@ -9,7 +9,7 @@
 enum {
     BAR_WIDTH = 20,
     BAR_HASTE = 10,        /* A bar appears this many times sooner than a line. */
-    LONGEST_SILENCES = 30, /* Lines come ever more rarely, up to this many of the first wait. */
+    LONGEST_SILENCES = 30, /* The gap between lines grows up to this multiple of the first wait. */
 };
 
 static double first_wait(const Context *context) {
@@ -110,7 +110,7 @@ void progress_describe(const Context *context, char text[PROGRESS_TEXT_SIZE]) {
     }
 }
 
-/* A line that wrapped could not be drawn over. */
+/* The line is cut to the terminal's width, since one that wrapped could not be drawn over. */
 static void draw_bar(Context *context, const char *text) {
     char line[PROGRESS_TEXT_SIZE + BAR_WIDTH + 4];
     int filled = (int)(BAR_WIDTH * fraction_done(context));

@@ -13,8 +13,8 @@ enum {
  * rank 0's matters. `activity` is a constant, such as "reading". */
 void progress_begin(Context *context, const char *activity, ProgressUnit unit, uint64_t total);
 
-/* A stage of PROGRESS_SHARE in which the ranks together get through so many things, such as
- * "edges". Its rate is given in those. */
+/* Begins a stage of PROGRESS_SHARE in which all ranks together process `things` items, named by a
+ * `noun` such as "edges". Its rate is shown in those. */
 void progress_begin_over(Context *context, const char *activity, uint64_t total, uint64_t things,
                          const char *noun);
 void progress_end(Context *context);
@@ -35,6 +35,6 @@ void progress_describe(const Context *context, char text[PROGRESS_TEXT_SIZE]);
 /* Takes the bar off the terminal for a while, so that something else can be written there. */
 void progress_hide(Context *context);
 
-/* For the watch. */
+/* Called by cancellation.c, when a statement begins and when it polls. */
 void progress_restart(Context *context);
 void progress_show(Context *context);

@@ -23,7 +23,7 @@ MUST_CHECK bool message_seal(Buffer *buffer, const ProtobufCMessage *message);
 MUST_CHECK void *message_unseal(Arena *arena, const ProtobufCMessageDescriptor *descriptor,
                                 Text sealed, const char *path);
 
-/* The same, as a file of its own that is replaced atomically. */
+/* These write and read a sealed message as a file of its own, which is replaced atomically. */
 MUST_CHECK bool message_save(Arena *arena, const ProtobufCMessage *message, const char *path,
                              bool durable);
 MUST_CHECK void *message_load(Arena *arena, const ProtobufCMessageDescriptor *descriptor,

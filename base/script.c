@@ -24,7 +24,7 @@ struct Script {
     uint64_t line; /* Of the first byte that is not taken. */
     uint64_t column;
     bool after_cr;
-    bool awaited; /* The next statement may be long in coming. */
+    bool awaited; /* It is stdin, so the next statement may be long in coming. */
 };
 
 static Script *script_new(Arena *arena) {
@@ -174,7 +174,8 @@ static bool has_arrived(const Script *script, size_t offset) {
            poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
 }
 
-/* The end of a ;[] whose semicolon lies at `offset`, or 0 if the brackets are more than that. */
+/* The offset after a ;[] whose semicolon lies at `offset`. 0 if no [] follows, or if it begins a
+ * statement of its own. */
 static size_t measure_silencer(Script *script, size_t offset) {
     for (const char *awaited = "[]"; *awaited;) {
         int byte = has_arrived(script, ++offset) ? byte_at(script, offset) : END;

@@ -18,13 +18,15 @@ typedef struct Script Script;
 MUST_CHECK Script *script_open(Arena *arena, const char *path);
 MUST_CHECK Script *script_of_text(Arena *arena, Text text);
 
-/* Local. Whether it is stdin, whose statements may wait for the answers to earlier ones. */
+/* Local. Whether it is stdin, whose writer may wait for one statement's answer before it sends the
+ * next. */
 bool script_is_awaited(const Script *script);
 
 /* Collective. The next statement, in `arena`. Its text is empty at the script's end. */
 MUST_CHECK bool script_next(Script *script, Arena *arena, Passage *passage);
 
-/* For rank 0, to look through a script that is not awaited before it runs. The first is as
- * script_next, but the text lasts only until the next call. The second returns to the beginning. */
+/* For rank 0, to read through a script that is not interactive before it runs. script_preview is a
+ * local script_next whose text lasts only until the next call. script_rewind returns to the
+ * beginning. */
 MUST_CHECK bool script_preview(Script *script, Passage *passage);
 MUST_CHECK bool script_rewind(Script *script);

@@ -10,7 +10,7 @@ MUST_CHECK bool sort_keys(Arena *scratch, uint64_t *keys, uint32_t *payload, siz
 /* Negative, zero or positive as item `a` comes before, with or after item `b`. */
 typedef int SortOrder(const void *items, uint32_t a, uint32_t b);
 
-/* That of an array of Text, by bytes. */
+/* The SortOrder of an array of Text, by bytes. */
 int sort_order_of_texts(const void *texts, uint32_t a, uint32_t b);
 
 /* Sorts the numbers of items by comparing the items. Ties keep the order of their numbers. */

@@ -11,8 +11,8 @@
 
 enum {
     LEAST_ALLOWANCE = 1 << 18,
-    ALLOWANCES = 4,          /* In the memory that is available. */
-    RESERVED_SHARE = 20,     /* One part in so many of a disk stays free. */
+    ALLOWANCES = 4,      /* An operator may hold one part in this many of the available memory. */
+    RESERVED_SHARE = 20, /* One part in so many of a disk stays free. */
     CHECKED_BYTES = 1 << 18, /* Written between two looks at the disk. */
 };
 
@@ -65,7 +65,8 @@ static bool make_file(Spill *spill) {
     return true;
 }
 
-/* Other programs need the disk too, and some lose data when it is full. */
+/* Fails if writing `bytes` would use up the disk's reserve. Other programs need the disk too, and
+ * some lose data when it is full. */
 static bool leaves_room(const File *file, size_t bytes) {
     struct statvfs disk;
     TRY(fstatvfs(file->descriptor, &disk) == 0 || fail_system(file->context, "write", file->path));

@@ -14,7 +14,8 @@ typedef struct Spill {
     pthread_mutex_t lock;
     File *file; /* Made when first needed. It has no name, so it ends with the process. */
     _Atomic uint64_t size;
-    atomic_size_t held; /* For its users to count what they keep in memory instead. */
+    /* The bytes that its users keep in memory, which they count here themselves. */
+    atomic_size_t held;
 } Spill;
 
 /* The file ends with the arena. Without a `folder` it lies in that of the process. The threshold
@@ -29,10 +30,10 @@ MUST_CHECK bool spill_check_folder(Context *context, const char *folder);
  * if the process has no folder to spill to. */
 size_t spill_allowance_of(const Context *context, size_t available);
 
-/* The same for what is left now. */
+/* spill_allowance_of what is left of the budget now. */
 size_t spill_allowance(const Context *context);
 
-/* Bytes in the file. */
+/* A range of the file. */
 typedef struct SpillExtent {
     uint64_t offset;
     uint64_t checksum;

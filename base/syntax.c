@@ -308,7 +308,7 @@ static bool parse_range(Parser *parser, Syntax *node) {
                                        parse_operator(parser, parse_sum, false, node));
 }
 
-/* A range between literals is a list at once. */
+/* A range between two literals is expanded to a list while parsing. */
 static bool parse_comparand(Parser *parser, Syntax *node) {
     TRY(parse_range(parser, node));
     return !syntax_is_range(node) || node->items[0].kind != SYNTAX_LITERAL ||

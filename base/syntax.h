@@ -62,7 +62,7 @@ static inline bool syntax_is_range(const Syntax *node) {
     return syntax_is(node, SYNTAX_OPERATOR, "..") || syntax_is(node, SYNTAX_OPERATOR, "..<");
 }
 
-/* These make a node as if it had been written where `at` is. The last copies the items. */
+/* These make a node as if it had been written where `at` is. Only syntax_make copies the items. */
 static inline Syntax syntax_node(const Syntax *at, SyntaxKind kind, const char *name,
                                  const Syntax *items, size_t count) {
     return (Syntax){kind, at->passage, at->offset, name, .items = items, count};
@@ -75,8 +75,8 @@ static inline Syntax syntax_literal(const Syntax *at, Value value) {
 MUST_CHECK bool syntax_make(Arena *arena, const Syntax *at, SyntaxKind kind, const char *name,
                             const Syntax *items, size_t count, Syntax *node);
 
-/* Gives a node a changed item. Others may share its items, so the first change makes a `*copy` of
- * them, which begins as NULL. An item that is the same as before makes none. */
+/* Replaces an item of a node, by copy on write: other nodes may share the items, so the first real
+ * change copies them to `*copy`, which begins as NULL. */
 MUST_CHECK bool syntax_replace_item(Arena *arena, Syntax *node, size_t index, const Syntax *item,
                                     Syntax **copy);
 

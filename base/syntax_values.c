@@ -74,7 +74,7 @@ static int32_t take_last_character(Text *text) {
     return point;
 }
 
-/* The integers from one to another or, after a stem, the characters. */
+/* A range of integers, or of strings that share a `stem` and differ in their last character. */
 typedef struct Range {
     int64_t first;
     int64_t last;

@@ -29,11 +29,11 @@ typedef struct YearlyChange {
 /* Offsets are in seconds east of UTC. */
 struct TimeZone {
     size_t changes;
-    const char *times;   /* Of each change: 8 bytes. */
-    const char *choices; /* Of each change: the index of its type. */
+    const char *times;   /* For each change, its time in 8 bytes. */
+    const char *choices; /* For each change, the index of its type. */
     const char *types;
 
-    /* After the last change. */
+    /* The rule that holds after the last listed change. */
     int standard;
     int summer;
     YearlyChange yearly[2]; /* Into summer and out of it; month 0 if clocks stay. */

@@ -118,7 +118,8 @@ bool value_encode(Buffer *buffer, Value value) {
 
 static bool decode(Cursor *cursor, Value *value, int depth);
 
-/* Whether `count` items are all those that code which meets the type will reach for. */
+/* Whether a collection of this type may have `count` items. Its readers index them without
+ * checking. */
 static bool suits_type(ValueType type, uint64_t count) {
     switch (type) {
     case VALUE_MAP:

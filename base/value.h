@@ -42,10 +42,10 @@ typedef enum ValueType {
 /* What `variant` may hold. None of it affects equality. */
 enum {
     VARIANT_DATE = 1,      /* A datetime that was, and is exported as, GraphSON's g:Date. */
-    VARIANT_TIMESTAMP = 2, /* Likewise g:Timestamp. */
-    VARIANT_INSTANT = 3,   /* Likewise gx:Instant. */
+    VARIANT_TIMESTAMP = 2, /* A datetime that was g:Timestamp. */
+    VARIANT_INSTANT = 3,   /* A datetime that was gx:Instant. */
     VARIANT_DAY = 4,       /* A datetime that was a date without a time, in Arrow. */
-    VARIANT_LOCAL = 5,     /* One that was a time stamp without a zone there. */
+    VARIANT_LOCAL = 5,     /* A datetime that was a timestamp without a zone, in Arrow. */
     VARIANT_CHAR = 1,      /* A string that was gx:Char. */
     VARIANT_RELATION = 2,  /* A string that was JanusGraph's RelationIdentifier. */
     VARIANT_DETACHED = 1,  /* An element that carries, by ElementItem, what it takes to show it. */
@@ -185,8 +185,8 @@ static inline Value value_properties(Value element) {
                                                : (Value){.type = VALUE_LIST};
 }
 
-/* The values under one property key: none if `*stored` is absent, its items if it is a multi, and
- * otherwise itself. */
+/* Points `*values` at the values under one property key, and returns their number: none if
+ * `*stored` is absent, its items if it is a multi, and otherwise itself. */
 static inline size_t value_each(const Value *stored, const Value **values) {
     *values = stored->type == VALUE_MULTI ? stored->items : stored;
     return stored->type == VALUE_MULTI ? stored->length : stored->type != VALUE_ABSENT;
@@ -208,7 +208,7 @@ const char *value_type_name(ValueType type);
 MUST_CHECK bool value_collect(Arena *arena, ValueType type, const Value *items, size_t count,
                               Value *collection);
 
-/* Makes `*value` independent of what it points to. */
+/* Makes a deep copy of `*value` in the arena. */
 MUST_CHECK bool value_keep(Arena *arena, Value *value);
 
 /* What a map has under `key`, or an absent value. Linear. */

@@ -1,7 +1,7 @@
 #include "base/variables.h"
 
 enum {
-    OVERHEAD_BYTES = 1536, /* About what a variable takes besides its name and meaning. */
+    OVERHEAD_BYTES = 1536, /* About what a variable takes besides its name and its tree. */
     MOST_LEVELS = 2 * SYNTAX_DEEPEST, /* A pair of brackets is a chain and a call. */
 };
 

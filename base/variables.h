@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct Variable {
-    Arena *arena;  /* Of the meaning alone, so that an assignment frees the former one. */
-    Text meaning;  /* Encoded. Empty until it is assigned. */
+    Arena *arena;  /* Holds only `meaning`, so that an assignment can free the former one. */
+    Text meaning;  /* The encoded syntax tree. Empty until it is assigned. */
     bool is_spent; /* It holds a traversal that has run, and must not run again. */
 } Variable;
 
@@ -32,20 +32,21 @@ typedef struct PreparedAssignment {
 /* NULL if the name has not been assigned. */
 const Variable *variables_find(const Variables *variables, const char *name);
 
-/* A copy of the meaning in `arena`, as if all of it had been written where `at` is. */
+/* Decodes the variable's tree into `arena`, as if all of it had been written where `at` is. */
 MUST_CHECK bool variable_read(const Variable *variable, Arena *arena, const Syntax *at,
                               Syntax *meaning);
 
-/* Copies the meaning, or fails if it is too large. Unless it is assigned, it goes with `scratch`.
- */
+/* Prepares an assignment of a copy of the tree, or fails if that is too large. If the assignment is
+ * never made, the copy ends with `scratch`. */
 MUST_CHECK bool variables_prepare(Variables *variables, Arena *scratch, const char *name,
                                   const Syntax *meaning, PreparedAssignment *assignment);
 void variables_assign(Variables *variables, const PreparedAssignment *assignment);
 
-/* Makes the assignment, and leaves the one that undoes it. The arena of that one, if the variable
- * had a meaning, stays among those of the variables. */
+/* Makes the assignment, and leaves in its place the one that undoes it. The former value's arena
+ * stays a child of the variables' arena. */
 void variables_swap(Variables *variables, PreparedAssignment *assignment);
 
+/* Marks that the traversal in a variable has run. */
 void variables_spend(Variables *variables, const char *name);
 
 /* All variables as bytes, for a checkpoint; and the assignments that bring them back. */

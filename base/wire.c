@@ -7,7 +7,8 @@
 
 enum {
     FRAME_BYTES = WIRE_STAGING / WIRE_FRAMES,
-    SMALLEST_MESSAGE = 16 << 10, /* For less, the link's latency counts for more than its speed. */
+    /* For smaller messages, the link's latency matters more than its speed. */
+    SMALLEST_MESSAGE = 16 << 10,
     SAMPLE_BYTES = 4 << 10,
     THREAD_SPEED = 200 << 20, /* Bytes that are compressed and expanded in a second. */
 };

@@ -1,8 +1,8 @@
-/* Compression of what travels between hosts, for cluster.c. Everything here is local.
+/* Compression of messages between hosts. Everything here is local.
  *
- * A large message goes in rounds of a few frames. The sender compresses a frame only if the time
- * that this saves on the link is more than the time that it takes. The receiver knows the size of
- * each plain frame, and so tells a compressed one by its being shorter. */
+ * A large message goes in rounds of a few frames. The sender compresses a frame only if that saves
+ * more time on the link than it takes. The receiver knows the size of each plain frame, so a
+ * shorter one must be compressed. */
 #pragma once
 
 #include "base/context.h"
@@ -16,10 +16,10 @@ enum {
 typedef struct Wire {
     Context *context;
     char *staging; /* WIRE_STAGING bytes. */
-    double ratio;  /* A frame must shrink to this share of its size. */
+    double ratio;  /* A frame is compressed if it shrinks to this share of its size. */
 } Wire;
 
-/* That ratio, for a rank that can send so many bytes a second; 0 if no likely ratio would pay. */
+/* Wire.ratio for a rank that can send `speed` bytes a second; 0 if no likely ratio would pay. */
 double wire_ratio(double speed, int threads);
 
 /* Whether a message is large enough to go in frames. */

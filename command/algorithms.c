@@ -27,7 +27,7 @@ typedef struct Request {
     Results *file;
 } Request;
 
-/* The map of the next link if that has the name, and otherwise an absent value. */
+/* If the link at `*next` has this name, takes it and reads its map. Otherwise `*map` is absent. */
 static bool take_link(const Statement *statement, const char *name, size_t *next, Value *map) {
     const Syntax *link = &statement->links[*next];
     *map = ABSENT_VALUE;
@@ -143,7 +143,8 @@ static bool has_weight(const Label *label, const PropertyNames *weights) {
     return false;
 }
 
-/* If pairs were found along the edges that they replace, each run would change the next. */
+/* Keeps the algorithm from reading the edges that its pairs will replace. Otherwise each run would
+ * change the result of the next. */
 static bool leave_out_replaced(Request *request, const Projection *projection) {
     const Statement *statement = request->statement;
     const Elements *edges = projection->snapshot->manifest->elements[KIND_EDGE];
@@ -223,7 +224,8 @@ static Commit *begin_commit(const Request *request, const Engine *engine) {
                : NULL;
 }
 
-/* All that can fail comes before the commit. `line` is NULL if making it has failed. */
+/* Commits, and adds `line` to the job's result. The text is formatted first, so that nothing can
+ * fail after the commit. `line` is NULL if formatting it has failed. */
 static bool commit_and_report(const Request *request, Commit *commit, const char *line) {
     const Statement *statement = request->statement;
     char *result;
@@ -323,8 +325,8 @@ static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
            answer_estimate(estimate, &request.settings, request.path || !request.key);
 }
 
-/* A stream does its work as it is written, so its summary comes afterwards. Pairs wait until all
- * are known, so that other writers do not wait for the work. */
+/* A stream is computed as it is written, so its summary comes afterwards. Pairs are buffered until
+ * all are known, so that the writer's lock is not held during the computation. */
 static bool write_answer(const Request *request, Engine *engine, Answer *answer) {
     Session *session = request->statement->session;
     bool stores = request->key || request->edge;

@@ -10,7 +10,7 @@ MUST_CHECK bool answer_check(const Projection *projection, const Settings *setti
 /* Collective. Applies `size` and `min_size` to an answer whose first column names communities. */
 MUST_CHECK bool answer_size_communities(Engine *engine, const Settings *settings, Answer *answer);
 
-/* Local. */
+/* Local. Adds the memory of answer_size_communities to an estimate. */
 void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings);
 
 /* Collective. Writes the rows, in order and up to the limit. */

@@ -18,9 +18,10 @@ typedef struct Check {
     Arena *scratch;
     Context *context;
     Database *database;
-    Dictionary faults;   /* The same on all ranks, as the next two. */
-    Dictionary segments; /* Those that have been verified... */
-    Indexes soundness;   /* ...and whether each was sound. */
+    /* The messages of the faults. This and the next two are the same on all ranks. */
+    Dictionary faults;
+    Dictionary segments; /* The names of the segments that have been verified. */
+    Indexes soundness;   /* For each of those, whether it was sound. */
     size_t projections;
     size_t images;
 } Check;
@@ -30,7 +31,8 @@ static bool note_fault(Check *check, const char *fault) {
     return dictionary_intern(&check->faults, text_of(fault), &ordinal);
 }
 
-/* Collective. Ends a step. A fault of a file goes to `fault`, and any other error stands. */
+/* Collective. Agrees on the outcome of a step. An I/O error is moved to `fault`, so that the check
+ * can go on; any other error ends the check. */
 static bool catch_fault(Check *check, bool succeeded, bool *sound, Error *fault) {
     *sound = cluster_agree(check->context) && succeeded;
     if (!*sound) {
@@ -41,7 +43,7 @@ static bool catch_fault(Check *check, bool succeeded, bool *sound, Error *fault)
     return true;
 }
 
-/* Collective. The same, and notes the fault. */
+/* Collective. As catch_fault, and records the fault. */
 static bool settle(Check *check, bool succeeded, bool *sound) {
     Error fault;
     return catch_fault(check, succeeded, sound, &fault) &&
@@ -69,7 +71,8 @@ typedef struct Version {
     const char *entry_path;
 } Version;
 
-/* Collective. A pin is not missed if another job has just dropped or replaced its projection. */
+/* Collective. As record_outcome, but a missing pin is no fault if another job has just dropped or
+ * replaced its projection. */
 static bool settle_version(Check *check, Version version, bool succeeded, bool *sound) {
     Error fault;
     const CatalogEntry *entry;
@@ -101,7 +104,7 @@ static bool check_segments(Check *check, const Manifest *manifest, bool *all_sou
     return true;
 }
 
-/* Its lease keeps other jobs from deleting its segments and its snapshots. */
+/* The version is leased, which keeps other jobs from deleting its segments and its snapshots. */
 static bool check_version(Check *check, Version version) {
     const char *pin = version.pin;
     const char *file = version.snapshot_file;
@@ -133,8 +136,8 @@ static bool check_version(Check *check, Version version) {
     return true;
 }
 
-/* Collective. Rank 0's listing, since other jobs may be changing the folder: the files with that
- * ending or, if it is NULL, the records of jobs. */
+/* Collective. Lists the files with that ending or, if it is NULL, the records of jobs. Only rank 0
+ * reads the folder, since other jobs may be changing it. */
 static bool list_files(Check *check, const char *folder, const char *ending, Names *names) {
     Buffer listing = {check->arena};
     if (check->context->rank == 0) {
@@ -177,7 +180,8 @@ static bool verify_job(Arena *arena, const char *path) {
     return message_load(arena, &disk__job__descriptor, path);
 }
 
-/* Deals shared files out to the ranks, which then tell each other what they found. */
+/* Collective. Verifies files, each on one rank if they `are_shared`, and gives all ranks the
+ * faults. */
 static bool check_files(Check *check, const Names *paths, bool are_shared, FileCheck *verify,
                         const char *advice) {
     Context *context = check->context;

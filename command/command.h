@@ -8,21 +8,21 @@ typedef struct Invocation {
     Arena *arena; /* It lasts until the program ends. */
     Arguments arguments;
     const char *database_path;
-    struct Database *database; /* That of an embedding program, which has it open; or NULL. */
+    struct Database *database; /* The database that an embedding program has open, or NULL. */
     Text line;                 /* The words of the command, joined by spaces. */
     Report *report;
-    bool failures_reported; /* The command told of errors itself, and the exit status is 1. */
+    bool failures_reported; /* The command has printed its own errors, and the exit status is 1. */
 } Invocation;
 
 typedef struct Command {
     const char *name;
-    const char *operands; /* For --help, as the next two. */
+    const char *operands; /* This and the next two are for --help. */
     const char *summary;
     const char *example;
     const Flag *flags; /* Besides those that all commands take. */
 
-    /* Collective. An error of kind syntax that it leaves in the context is wrong usage. NULL
-     * if shoal-server runs the command. */
+    /* Collective. An error of kind syntax means wrong usage. NULL if shoal-server runs the
+     * command. */
     bool (*run)(Invocation *invocation);
 
     bool launches;        /* It starts mpirun itself, and does not run under it. */
@@ -37,8 +37,8 @@ extern const Command PASSWORD_COMMAND;
 extern const Command EXPORT_COMMAND;
 extern const Command CHECK_COMMAND;
 
-/* Whenever `shoal run --driven` is ready for a statement, it writes the first of these, which no
- * table or message contains, and then how the last one went. */
+/* Whenever `shoal run --driven` is ready for a statement, it writes MARK_READY, which no table or
+ * message contains, and then the outcome of the last statement. */
 enum {
     MARK_READY = '\0',
     MARK_SUCCEEDED = '+',

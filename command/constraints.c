@@ -38,7 +38,7 @@ static bool read_choice(Constraint constraint, const char *const *names, uint32_
     return statement_fail(constraint.statement, node, "expected %s", choices);
 }
 
-/* Null takes the constraint back. */
+/* Reads the label that `from` or `to` requires. Null removes the constraint. */
 static bool read_end(Constraint constraint, const Manifest *schema, char **label) {
     const Statement *statement = constraint.statement;
     const Syntax *node = constraint.value;

@@ -4,7 +4,7 @@
 #include "command/statement.h"
 #include "store/constraints.h"
 
-/* Whether an argument is meant as such a map. */
+/* Whether an argument is a map of constraints. {} parses as an empty set. */
 static inline bool constraints_are_given(const Syntax *node) {
     return node->kind == SYNTAX_MAP || (node->kind == SYNTAX_SET && node->count == 0);
 }
@@ -18,6 +18,6 @@ MUST_CHECK bool constraints_read_label(const Statement *statement, const Syntax 
 MUST_CHECK bool constraints_read_graph(const Statement *statement, const Syntax *map,
                                        Manifest *manifest);
 
-/* As they would be declared; absent if there are none. */
+/* The constraints as the map that would declare them; absent if there are none. */
 MUST_CHECK bool constraints_show_key(Arena *arena, const Key *key, Value *shown);
 MUST_CHECK bool constraints_show_label(Arena *arena, const Label *label, Value *shown);

@@ -50,13 +50,14 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
 }
 
 typedef struct Need {
-    uint64_t bytes; /* The most of any rank; 0 if the memory estimate failed too. */
+    uint64_t bytes; /* The largest estimate of any rank; 0 if estimating failed too. */
     bool is_partial;
-    bool could_fit; /* In every rank's limit. */
+    bool could_fit; /* The estimate is within the limit on every rank. */
     bool has_shown; /* It has printed or written something, and so cannot start again. */
 } Need;
 
-/* Collective, after a shortage that all ranks know of. The error stays. */
+/* Collective. Estimates a statement that all ranks know to have run out of memory, and keeps that
+ * error. */
 static Need find_need(Statement *statement, const StatementKind *kind) {
     Context *context = statement->context;
     Error shortage = context->error;
@@ -79,8 +80,8 @@ static Need find_need(Statement *statement, const StatementKind *kind) {
                     : (Need){0};
 }
 
-/* It is false. A whole memory estimate that is within the limit has proved wrong, and is not told.
- */
+/* Adds the estimate to the out-of-memory error, and returns false. A complete estimate that is
+ * within the limit has proved wrong, and is left out. */
 static bool explain(Context *context, Need need) {
     if (need.bytes > context->error.shortage.limit) {
         const char *claim =

@@ -20,7 +20,7 @@ bool expression_is_statement(const Syntax *node) {
                      (terminal < node->count && syntax_calls(last, "size"));
 }
 
-/* Whether it is a value or a collection of values, and no Gremlin that is yet to run. */
+/* Whether a node is a value or a collection of values, rather than Gremlin that is yet to run. */
 static bool is_value(Arena *arena, const Syntax *node, bool *is) {
     Operand operand = {0};
     *is = node->kind != SYNTAX_SCHEMA && node->kind != SYNTAX_OPERATOR;

@@ -6,6 +6,6 @@
 /* The one link of such a statement is the expression. */
 extern const StatementKind EXPRESSION_STATEMENT;
 
-/* Local. Whether a tree is one, once its variables are substituted, and no chain of UQL or Gremlin.
- */
+/* Local. Whether a tree, with its variables substituted, is such a statement rather than a chain of
+ * UQL or Gremlin. */
 bool expression_is_statement(const Syntax *node);

@@ -7,7 +7,8 @@
 #include "store/declared.h"
 
 enum {
-    LONGEST_CHAIN = 64 /* More terms of && are children of one and(), which runs them in groups. */
+    /* An && of more terms becomes one and() step, which runs its children in groups. */
+    LONGEST_CHAIN = 64
 };
 
 typedef struct Finding {
@@ -26,9 +27,10 @@ typedef struct Finding {
 /* What an element has besides its properties, and the steps that lead to it. */
 typedef struct Reserved {
     const char *name;
-    const char *end; /* Only an edge has those with an end. */
+    /* The step to an end of the edge, or NULL if vertices have the attribute too. */
+    const char *end;
     const char *step;
-    bool listed; /* In n{*}. */
+    bool listed; /* n{*} includes it. */
 } Reserved;
 
 static const Reserved RESERVED[] = {
@@ -157,8 +159,9 @@ static bool adapt_literal(const Finding *finding, const Attribute *attribute, Va
 typedef struct Comparison {
     const char *symbol;
     const char *predicate;
-    const char *mirrored; /* With the value on the left. NULL if the right takes a list. */
-    const char *upper;    /* Of a range. */
+    /* The predicate if the value is on the left. NULL if the right side is a list. */
+    const char *mirrored;
+    const char *upper; /* The predicate for the upper bound of a range. */
 } Comparison;
 
 static const Comparison COMPARISONS[] = {
@@ -224,7 +227,7 @@ static bool compare_with_value(const Finding *finding, Traversal *traversal, con
     return add_test(finding, traversal, &attribute, predicate);
 }
 
-/* as("it").where(P("it")).by(left).by(right) */
+/* Compares two attributes of one element, as as("it").where(P("it")).by(left).by(right). */
 static bool compare_attributes(const Finding *finding, Traversal *traversal, const Syntax *node,
                                const Comparison *comparison) {
     Operand label = operand_of_name(node, "it");
@@ -364,7 +367,7 @@ static bool check_alias(const Finding *finding, const Syntax *link) {
                           "nothing is named %s; write as %s before return", link->name, link->name);
 }
 
-/* n, n{*} or n{a, b} */
+/* Adds the columns of n, n{*} or n{a, b}. */
 static bool add_fields(Finding *finding, const Syntax *link) {
     for (const Syntax *field = link->items; field && field < link->items + link->count; field++) {
         const char *name = syntax_word(field);

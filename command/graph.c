@@ -18,7 +18,7 @@ static const char *const COLUMNS[] = {"section", "name", "detail", "count", "per
 static bool add_line(Overview *overview, const char *section, const char *name, const char *detail,
                      uint64_t count, uint64_t whole) {
     TRY(name && detail);
-    /* Only all is 100, and only none is 0, so that a few dirty records are seen. */
+    /* Rounding never gives 0 or 100, so that a few dirty records stay visible. */
     double percent = whole ? round(10000 * (double)count / (double)whole) / 100 : 0;
     percent = count > 0 && count < whole ? fmin(fmax(percent, 0.01), 99.99) : percent;
     Value row[] = {value_of_string(section), value_of_string(name), statement_text(detail),

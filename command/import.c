@@ -44,7 +44,7 @@ const Flag IMPORT_FLAGS[] = {
     {NULL},
 };
 
-/* An export that failed leaves an empty file, which must not cost the graph. */
+/* Refuses to replace a graph by nothing, as by the empty file that a failed export leaves. */
 static bool check_not_empty(const Import *import, bool had_vertices) {
     Context *context = arena_context(import->arena);
     for (size_t i = 0; i < import->tally_count; i++) {
@@ -64,7 +64,8 @@ static bool check_not_empty(const Import *import, bool had_vertices) {
     return true;
 }
 
-/* A column that is misspelt there would be loaded, though the user meant to keep it out. */
+/* Fails if --ignore names a column that no table has. The column that the user meant would
+ * otherwise be loaded. */
 static bool check_ignored(const Import *import) {
     VECTOR_EACH(source, &import->sources) {
         for (const IgnoredColumn *each = source->options.ignored; each && each->name.length;
@@ -78,7 +79,8 @@ static bool check_ignored(const Import *import) {
     return true;
 }
 
-/* The records are counted apart, and only their rejects join those of `main`. */
+/* Deletes what the files of deletions list. Their records are counted separately, and only their
+ * rejects join those of `main`. */
 static bool delete_listed(Import *import, Database *database, LoadReport *main) {
     LoadOptions options = import->load;
     options.mode = LOAD_DELETE;
@@ -104,7 +106,7 @@ static bool delete_listed(Import *import, Database *database, LoadReport *main) 
     return true;
 }
 
-/* `schema` has the directions of the labels. */
+/* Totals the load report, and writes the rejects. `schema` says which labels are undirected. */
 static bool take_account(Import *import, LoadReport *report, const Manifest *schema,
                          bool had_vertices) {
     TRY(key_types_review(arena_context(import->arena), &import->types) &&
@@ -118,7 +120,7 @@ static bool take_account(Import *import, LoadReport *report, const Manifest *sch
            check_not_empty(import, had_vertices);
 }
 
-/* All that can fail comes before the commit, or within a transaction, before its end. */
+/* Whatever can fail comes before the commit or, within a transaction, before that is published. */
 static bool load_sources(Import *import, Database *database, LoadReport *report) {
     Commit *commit;
     Load *load;

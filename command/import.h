@@ -1,4 +1,4 @@
-/* `shoal import`, as its files share it. */
+/* What the files that implement `shoal import` share. */
 #pragma once
 
 #include "command/command.h"
@@ -17,9 +17,10 @@ typedef struct Import {
     LoadOptions load;
     bool replaces;
     bool is_dry;
-    bool gives_account; /* As rows to an embedding program, and so not as notices. */
+    /* The summary goes to an embedding program as rows, and so not as notices. */
+    bool gives_account;
     PluginFormats formats;
-    Sources sources; /* All of them, by number, and then by what they are for. */
+    Sources sources; /* All sources, by number. `added` and `deleted` divide them by purpose. */
     Sources added;
     Sources deleted;
     KeyTypes types;
@@ -39,10 +40,10 @@ static inline int64_t tally_loaded(const Tally *tally) {
 
 extern const Flag IMPORT_FLAGS[];
 
-/* Collective. Reads the flags, finds the files, and opens that of the rejects. */
+/* Collective. Reads the flags, finds the input files, and opens the file of rejects. */
 MUST_CHECK bool import_read_arguments(Import *import);
 
-/* Collective. Runs it as a job, within the database's transaction if one is open. */
+/* Collective. Runs the import as a job, within the database's transaction if one is open. */
 MUST_CHECK bool import_run(Import *import, Database *database);
 
 /* Local. Prints a line for each label and one for all, which is also the result of the job. */

@@ -1,4 +1,4 @@
-/* What `shoal import` tells of its records. */
+/* The summary that `shoal import` prints: what became of the records of each label. */
 #include "command/import.h"
 
 #include <inttypes.h>

@@ -110,7 +110,8 @@ static bool parse_separator(Context *context, const char **separator) {
                 *separator);
 }
 
-/* Sets the option if the flag is one of those for files. An empty value takes it back. */
+/* Applies the flag if it is one that governs the files after it. An empty value resets the
+ * option. */
 static bool apply_file_flag(Context *context, const Argument *argument, FileOptions *options,
                             bool *applied) {
     const Flag *flag = argument->flag;
@@ -183,8 +184,8 @@ static bool apply_file_flag(Context *context, const Argument *argument, FileOpti
     return !options->separator || parse_separator(context, &options->separator);
 }
 
-/* Any table has a column3, so a place that was given for vertices must not reach files of edges,
- * nor the other way round. */
+/* Drops columns that were given by position, such as --id column3, when the files change from
+ * vertices to edges or back. Any table has a column3, so it would silently apply to those too. */
 static void forget_places(const FileOptions *former, FileOptions *options) {
     bool has_new_id = options->id_column && options->id_column != former->id_column;
     bool has_new_ends = (options->from_column && options->from_column != former->from_column) ||

@@ -34,7 +34,7 @@ static bool describe_job(const Statement *statement, const JobRecord *record, Va
     return statement_add_row(statement, cells, row, LENGTH(row));
 }
 
-/* An id of 0 is all of them. */
+/* An `id` of 0 selects all jobs. */
 static bool describe_jobs(const Statement *statement, uint64_t id, Values *cells) {
     const Database *database = statement->session->instance->database;
     if (id) {

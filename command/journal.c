@@ -14,18 +14,18 @@ enum {
 struct Journal {
     Arena *arena;
     Session *session;
-    Saved__Journal saved; /* Other ranks than 0 have only its `command` and `statement`. */
+    Saved__Journal saved; /* Ranks other than 0 keep only its `command` and `statement`. */
     uint64_t skipped;
     Buffer output;         /* The results through the last write. */
-    Transcript transcript; /* Those since. */
+    Transcript transcript; /* The results since the last write. */
     Buffer variables;      /* As the last write left them. */
     uint64_t failures;
 
     Arena *statement;
-    Names pins_before; /* As the current statement found them. */
+    Names pins_before; /* The pins that existed when the current statement began. */
 };
 
-/* 0 if a script is stdin, which cannot be known before it has run. */
+/* Hashes all statements. The hash is 0 if a script is stdin, which cannot be read ahead. */
 static bool hash_scripts(Script *const *scripts, size_t count, uint64_t *hash) {
     for (size_t i = 0; i < count; i++) {
         if (script_is_awaited(scripts[i])) {
@@ -47,7 +47,7 @@ static bool read_version(const Database *database, Arena *arena, uint64_t *versi
     return current && version_fingerprint(arena, current, version);
 }
 
-/* Each creation of a projection has a pin of its own. */
+/* Lists the pins, which identify the named projections: each creation of one makes a new pin. */
 static bool list_pins(const Database *database, Arena *arena, Names *pins) {
     const char *folder;
     const char **paths;
@@ -113,7 +113,8 @@ static bool discard_unusable(const Journal *journal, Arena *arena, FoundCheckpoi
     return true;
 }
 
-/* With --keep-going, a command may have left several checkpoints. */
+/* Adopts the journal that got furthest. With --keep-going, a command may have left several
+ * checkpoints. */
 static bool take_up(Journal *journal, const CheckpointFiles *checkpoints) {
     Saved__Journal *own = &journal->saved;
     const Saved__Journal *furthest = NULL;
@@ -262,7 +263,7 @@ bool journal_has_failures(const Journal *journal) {
     return journal && journal->skipped && journal->saved.failures;
 }
 
-/* With a context of its own, since what cannot be deleted is no reason to fail. */
+/* It uses a context of its own, since failing to delete a file must not fail the command. */
 void journal_close(const Journal *journal, bool is_finished) {
     if (!journal || arena_context(journal->arena)->rank != 0) {
         return;

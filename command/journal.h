@@ -1,7 +1,7 @@
-/* What a command has done so far. Each checkpoint holds a copy, by which --resume passes over the
- * statements through the last one that wrote, prints what they printed, and has the variables that
- * they left. That is right only for the same scripts and parameters, and if nothing else has
- * changed the database since. */
+/* A record of what `shoal run` has done so far. Each checkpoint holds a copy. With it, --resume
+ * skips the statements up to the last one that wrote, prints what they printed, and restores the
+ * variables that they left. That is right only for the same scripts and parameters, and if nothing
+ * else has changed the database since. */
 #pragma once
 
 #include "base/script.h"
@@ -10,21 +10,22 @@
 
 typedef struct Journal Journal;
 
-/* Collective. Takes up the journal of the command that is being resumed, if it can be used, and
+/* Collective. Adopts the journal of the command that is being resumed, if it can be used, and
  * deletes the checkpoints that cannot. The scripts must be at their beginnings. */
 MUST_CHECK Journal *journal_open(Arena *arena, Session *session, CheckpointOptions options,
                                  Script *const *scripts, size_t count);
 
-/* The rest accept NULL. */
+/* The functions below accept a NULL journal. */
 
 /* Local, on all ranks. Whether the next statement has run already; if so, it is passed over. */
 bool journal_skips(Journal *journal, Text statement);
 
-/* Collective. These surround each other statement, with the end of its results. */
+/* Collective. These surround each statement that is not skipped, including the end of its
+ * results. */
 MUST_CHECK bool journal_begin_statement(Journal *journal);
 MUST_CHECK bool journal_end_statement(Journal *journal, bool succeeded);
 
-/* Local. Whether a statement that is passed over had failed. */
+/* Local. Whether any skipped statement had failed. */
 bool journal_has_failures(const Journal *journal);
 
 /* Local. Deletes the checkpoints that this command has outdated: its own too, if it has finished

@@ -12,7 +12,7 @@ static const Command *const COMMANDS[] = {
     &PASSWORD_COMMAND, &EXPORT_COMMAND, &CHECK_COMMAND,   NULL,
 };
 
-/* Becomes the program of that name beside this one. */
+/* Replaces this process by the program of that name in the same folder. */
 static int hand_over(const char *name, char *const *words) {
     char own[PATH_MAX];
     char path[PATH_MAX + NAME_MAX];

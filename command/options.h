@@ -9,7 +9,7 @@ typedef struct Flag {
     const char *help;
 } Flag;
 
-/* A flag with its value, or with a NULL flag a word on its own. */
+/* A flag with its value or, if `flag` is NULL, an operand. */
 typedef struct Argument {
     const Flag *flag;
     const char *value;
@@ -17,22 +17,23 @@ typedef struct Argument {
 
 typedef VECTOR(Argument) Arguments;
 
-/* Sorts `words` by the flags of `tables`, each of which, like the list of them, ends with NULL.
- * A value follows its flag after a space or "=". Wrong usage is an error of kind syntax. */
+/* Parses `words` by the flags of `tables`, each of which, like the list of them, ends with NULL. A
+ * value follows its flag after a space or "=". Wrong usage is an error of kind syntax. */
 MUST_CHECK bool arguments_parse(Arena *arena, char *const *words, const Flag *const *tables,
                                 Arguments *arguments);
 
 /* The value that a flag was last given, "" if it takes none, or NULL if it is not there. */
 const char *arguments_value(const Arguments *arguments, const char *name);
 
-/* The same as a whole number from `least` to `most`. `*number` stays if the flag is not there. */
+/* A flag's value as a whole number from `least` to `most`. `*number` stays if the flag is
+ * absent. */
 MUST_CHECK bool arguments_number(Context *context, const Arguments *arguments, const char *name,
                                  int64_t least, int64_t most, int64_t *number);
 
-/* The same as a size in bytes, such as 512M or 1.5G. */
+/* A flag's value as a size in bytes, such as 512M or 1.5G. */
 MUST_CHECK bool arguments_size(Context *context, const Arguments *arguments, const char *name,
                                size_t *size);
 
-/* The same as a time in seconds, such as 90, 250ms, 5m or 1.5h. */
+/* A flag's value as a time in seconds, such as 90, 250ms, 5m or 1.5h. */
 MUST_CHECK bool arguments_duration(Context *context, const Arguments *arguments, const char *name,
                                    double *seconds);

@@ -93,7 +93,7 @@ static bool add_rule(ProjectionConfig *config, MergeFunction function, Value nam
     return VECTOR_PUSH(statement->arena, &config->rules, rule);
 }
 
-/* A key, a list of keys, or a map from new names to keys. */
+/* `given` is a key, a list of keys, or a map from new names to keys. */
 static bool read_rules(ProjectionConfig *config, MergeFunction function, Value given) {
     bool renames = given.type == VALUE_MAP && function != MERGE_COUNT;
     if (given.type != VALUE_LIST && !renames) {
@@ -125,7 +125,8 @@ static bool refuse_filter(const Statement *statement, const Syntax *filter) {
                           "expected a traversal that only reads, such as __.has(\"age\", gt(30))");
 }
 
-/* The mistakes in which the place matters. `written` is the map's syntax. */
+/* Finds the misplaced traversals and filters, whose errors point into `written`, the map's
+ * syntax. */
 static bool check_traversals(const Statement *statement, const Syntax *written, Value map) {
     for (size_t i = 0; written->kind == SYNTAX_MAP && i < map.length; i += 2) {
         Value key = map.items[i];
@@ -157,7 +158,7 @@ bool projection_config_read(const Statement *statement, ProjectionConfig *config
     return read_merging(config);
 }
 
-/* As the query that finds what the filter rejects. */
+/* Checks a filter by compiling V().not(filter) or E().not(filter), which finds what it rejects. */
 static bool check_filter(const Statement *statement, ElementKind kind, const Syntax *filter) {
     Arena *arena = statement->arena;
     Operand test;

@@ -13,14 +13,15 @@ typedef struct TraversedEdges {
 typedef struct ProjectionConfig {
     const Statement *statement;
     Settings settings;
-    Value selections[ELEMENT_KINDS];      /* Of stored elements: schema, keys, schema, keys… */
+    /* Maps of the stored elements to load: schema, keys, schema, keys… */
+    Value selections[ELEMENT_KINDS];
     const Syntax *filters[ELEMENT_KINDS]; /* Optional. */
     VECTOR(TraversedEdges) traversed;
     bool merges; /* It has `parallel_edges`. */
     MergeRules rules;
 } ProjectionConfig;
 
-/* Local. */
+/* Local. Parses the map. */
 MUST_CHECK bool projection_config_read(const Statement *statement, ProjectionConfig *config);
 
 /* Local. Finds the mistakes in its traversals that do not depend on the graph. */

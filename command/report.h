@@ -8,7 +8,7 @@ extern const char *const PHASE_NAMES[PHASE_COUNT];
 
 typedef struct Report Report;
 
-/* Fails now if the file cannot be written. */
+/* Fails at once, before any work is done, if the file cannot be written. */
 MUST_CHECK Report *report_open(Arena *arena, const char *path);
 
 /* Adds what the context's meter has measured since meter_restart. Times are the slowest rank's. */

@@ -41,7 +41,7 @@ typedef struct Runner {
     VECTOR(Script *) scripts;
     bool keeps_going;
     bool driven;
-    bool ended; /* By an error or a signal, before the scripts did. */
+    bool ended; /* An error or a signal has ended the run early. */
 } Runner;
 
 /* A literal that does not parse is most often text whose quotes the shell has taken. */
@@ -129,7 +129,8 @@ static bool choose_results(const Arguments *arguments, Session *session) {
                 format);
 }
 
-/* A mistake that was found beforehand is told as if its statement had been the first to run. */
+/* Reports a mistake that the preflight check found, as if its statement had been the first to
+ * run. */
 static bool refuse_scripts(Runner *runner) {
     Context *context = runner->session.context;
     bool succeeded = results_end(runner->session.results);
@@ -166,7 +167,7 @@ static bool open_session(Runner *runner) {
     return true;
 }
 
-/* Tells of a statement's error, and makes ready for the next statement. */
+/* Prints a statement's error, and decides whether the run goes on. */
 static bool recover(Runner *runner) {
     Context *context = runner->session.context;
     command_print_error(context);
@@ -177,7 +178,8 @@ static bool recover(Runner *runner) {
     TRY(cluster_reduce(context, &signalled, 1));
     runner->ended = signalled.word || !runner->keeps_going;
 
-    /* A driver learns of it from the mark, and mpirun would complain of the status at the end. */
+    /* The console learns of the failure from the mark, and mpirun would complain of a non-zero
+     * status. */
     runner->invocation->failures_reported |= !runner->driven || runner->ended;
     return true;
 }
@@ -245,7 +247,7 @@ static bool run_scripts(Invocation *invocation) {
     runner.keeps_going = arguments_value(&invocation->arguments, "--keep-going");
     runner.driven = arguments_value(&invocation->arguments, "--driven");
     if (runner.driven) {
-        dup2(STDOUT_FILENO, STDERR_FILENO); /* mpirun keeps no order between the two. */
+        dup2(STDOUT_FILENO, STDERR_FILENO); /* mpirun keeps no order between stdout and stderr. */
         runner.session.context->process->draws_bar = true;
     }
     Context *context = arena_context(invocation->arena);

@@ -15,8 +15,8 @@ typedef struct Change {
     const char *key;
     const DeclaredType *type;
     char *description;
-    const Syntax *constraints; /* Their map, or NULL. */
-    size_t arguments;          /* How many come before that. */
+    const Syntax *constraints; /* The map of constraints, or NULL. */
+    size_t arguments;          /* How many arguments come before that map. */
 } Change;
 
 typedef struct ChangeKind {
@@ -86,7 +86,8 @@ static bool read_new_schema(Change *change) {
            read_description(change, 1) && check_constraints(change);
 }
 
-/* With constraints, it may be a schema that an import has made, or that has none yet. */
+/* If constraints are given, the schema may exist already, as after an import, provided that it has
+ * none yet. */
 static bool create_schema(const Change *change, Commit *commit) {
     Elements *elements = commit->next->elements[change->kind];
     Label *label = schema_label(elements, change->schema);
@@ -129,7 +130,8 @@ static bool read_new_property(Change *change) {
     return read_description(change, 3) && check_constraints(change);
 }
 
-/* With constraints, it may be a key that exists, and that keeps its type unless one is given. */
+/* If constraints are given, the key may exist already. It then keeps its type unless one is
+ * given. */
 static bool create_key(const Change *change, Commit *commit, Label *label) {
     Key *key = schema_key(label, change->key);
     if (key && (!change->constraints || key_is_constrained(key))) {

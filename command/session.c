@@ -7,7 +7,8 @@
 #include "store/sweep.h"
 #include "store/transaction.h"
 
-/* With a context of its own, since a database that cannot be tidied can still be used. */
+/* Clears up after dead jobs. It uses a context of its own, since a database that cannot be tidied
+ * can still be used. */
 static void tidy(const Database *database) {
     Process process;
     Context *apart = process_init(&process);

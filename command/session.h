@@ -43,8 +43,7 @@ typedef struct Session {
 /* Collective. Opens the database, or creates a missing one if `create` says so. */
 MUST_CHECK bool instance_open(Instance *instance, Arena *arena, const char *path, bool create);
 
-/* Local. Frees the projections, and deletes the files that only they kept from its commits' sweeps.
- */
+/* Local. Frees the projections, and deletes the outdated files that only their leases had kept. */
 void instance_close(Instance *instance);
 
 /* Collective. Opens the database for a job that may write, and clears up after dead jobs. */
@@ -54,20 +53,20 @@ MUST_CHECK Database *session_open_database(Arena *arena, const char *path, Datab
  * variables will lie in `arena`. */
 Session session_of(Instance *instance, Arena *arena);
 
-/* Local. These surround a statement and the end of its results. The first resets the context. The
- * second unpins what the statement used, fails the transaction if the statement failed, and leaves
+/* Local. These surround a statement and the end of its results. Beginning resets the context.
+ * Ending unpins what the statement used, fails the transaction if the statement failed, and leaves
  * its error and its meter to be read. */
 void session_begin_statement(Session *session);
 void session_end_statement(Session *session);
 
-/* Collective, within a statement. The first is for a session that has no transaction. The second
- * ends its open one, and rolls it back if it fails. */
+/* Collective, within a statement. Beginning is for a session without a transaction. Committing ends
+ * the open one, and rolls it back on failure. */
 MUST_CHECK bool session_begin_transaction(Session *session);
 MUST_CHECK bool session_commit(Session *session, Arena *arena);
 
 /* Local, on all ranks. Rolls back the session's transaction, if it has one, as when it closes. */
 void session_roll_back(Session *session);
 
-/* The same for an error. The transaction's remaining statements must not take effect on their own,
- * so they are refused until the user ends it. */
+/* As session_roll_back, after an error. The transaction's remaining statements must not take effect
+ * on their own, so they are refused until the user ends it. */
 void session_fail_transaction(Session *session);

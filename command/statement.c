@@ -65,7 +65,8 @@ static const StatementKind *find_kind(const Statement *statement) {
     return NULL;
 }
 
-/* A transaction is the session's, whatever the source that names it. */
+/* A transaction belongs to the session, so the options of the source in g.with(…).tx() are
+ * dropped. */
 const StatementKind *statement_take_chain(Statement *statement, const Syntax *chain) {
     size_t skipped = chain_is_transaction_call(chain) ? chain_source_length(chain) - 1 : 0;
     Chain plain = {statement->arena, chain};
@@ -84,7 +85,7 @@ Evaluator statement_evaluator(const Statement *statement, bool runs) {
     return (Evaluator){statement->arena, runs ? &instance->projections : NULL, &instance->plugins};
 }
 
-/* Takes the silencer and the assignment off the tree. */
+/* Takes a final ;[] and an assignment off the tree. */
 static bool unwrap(Statement *statement, Syntax *tree) {
     statement->is_silent = syntax_is(tree, SYNTAX_OPERATOR, ";[]");
     *tree = statement->is_silent ? tree->items[0] : *tree;
@@ -114,7 +115,8 @@ static bool interpret(Statement *statement, Substitution *substitution, Syntax *
     return (*kind = statement_take_chain(statement, tree));
 }
 
-/* Expressions and traversals evaluate their own arguments, within their jobs. */
+/* Evaluates the arguments of a UQL statement, and takes off a final .estimate(). Expressions and
+ * traversals evaluate their own arguments, within their jobs. */
 static bool prepare_links(Statement *statement, const StatementKind *kind, Evaluator *evaluator,
                           bool *estimates) {
     if (statement->links->kind == SYNTAX_CALL) {
@@ -149,7 +151,8 @@ static bool check(Statement *statement, const Passage *passage, bool *fills) {
         interpret(statement, &substitution, tree, &kind) &&
         prepare_links(statement, kind, &evaluator, &estimates));
 
-    /* A value that is pending comes from a graph, which is there or is filled by then. */
+    /* A pending value needs the graph, so its statement is not checked before it runs. Nor need it
+     * create a database: it reads one that exists, or that an earlier statement fills. */
     TRY(evaluator.is_pending || kind->check(statement));
     *fills |= statement->fills && !estimates;
     change_variables(statement, &substitution);
@@ -196,7 +199,8 @@ static bool silence(const Statement *statement) {
                 results_open(statement->arena, (ResultOptions){.sink = &NOWHERE}));
 }
 
-/* Such as g.tx().rollback(), but also tx = g.tx(). */
+/* Whether a statement may run in a failed transaction: g.tx().rollback() and the like, but also tx
+ * = g.tx(). */
 static bool concerns_transaction(const Statement *statement, const StatementKind *kind) {
     const Syntax *node = statement->links;
     return kind == TRANSACTION_STATEMENTS ||

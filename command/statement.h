@@ -11,9 +11,9 @@ typedef struct Statement {
     Context *context;
     Arena *arena; /* Closed when the statement ends. */
     Text text;
-    const Syntax *links; /* Of its chain. */
+    const Syntax *links; /* The links of its chain. */
     size_t count;
-    Job *job;   /* If it is one. */
+    Job *job;   /* NULL unless it is recorded as a job. */
     bool fills; /* Set by `check`: it could add to an empty database, and so may create one. */
 
     Variables *variables;
@@ -24,14 +24,14 @@ typedef struct Statement {
 
 typedef struct StatementKind {
     const char *head;   /* The name of the first link. */
-    const char *second; /* That of the second; NULL for any. */
+    const char *second; /* The name of the second link; NULL for any. */
     const char *job;    /* The type of job that it is recorded as; NULL for none. */
 
     /* Local. Finds the mistakes that do not depend on the database, which may not be open. */
     bool (*check)(Statement *statement);
 
-    bool (*run)(Statement *statement); /* Collective. It does not count on `check`. */
-    bool is_often_brief;               /* Its job is recorded only if it lasts. */
+    bool (*run)(Statement *statement); /* Collective. It must not rely on `check` having run. */
+    bool is_often_brief;               /* Its job is recorded only if it turns out slow. */
 
     /* Collective and optional, for a job. The memory that `run` would take in a new process. */
     bool (*estimate)(Statement *statement, MemoryEstimate *estimate);
@@ -62,17 +62,17 @@ MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *p
  * See session_begin_statement. */
 MUST_CHECK bool statement_run(Session *session, Arena *arena, const Passage *passage);
 
-/* The same for a statement that is `given` as a tree, unless that is NULL. The tree may be changed.
- * The passage then only stands for it in messages. */
+/* As statement_run, for a tree that is `given` unless that is NULL. The tree may be changed. The
+ * text then serves only for messages. */
 MUST_CHECK bool statement_run_tree(Session *session, Arena *arena, const Passage *passage,
                                    const Syntax *given);
 
 /* The rest are local, and for the families' use. */
 
-/* Gives it the links of a chain, and finds the row for them. */
+/* Gives the statement the links of a chain, and finds its kind. */
 MUST_CHECK const StatementKind *statement_take_chain(Statement *statement, const Syntax *chain);
 
-/* For its expressions. Unless it `runs`, they are only checked. */
+/* An evaluator for the statement's expressions. Unless it `runs`, they are only checked. */
 Evaluator statement_evaluator(const Statement *statement, bool runs);
 
 /* Fails with an error of kind invalid that points at a node. */
@@ -86,7 +86,8 @@ MUST_CHECK bool statement_arity(const Statement *statement, const Syntax *link, 
 /* Fails if the statement has more than `count` links. */
 MUST_CHECK bool statement_ends_after(const Statement *statement, size_t count);
 
-/* Both of those, for a statement of two links, such as show().job(7). */
+/* Checks a statement of two links, such as show().job(7): the arguments of the second, and that
+ * nothing follows. */
 MUST_CHECK bool statement_takes(const Statement *statement, size_t least, size_t most);
 
 /* The check of a statement that takes nothing, such as show().graph(). */
@@ -99,7 +100,7 @@ MUST_CHECK bool statement_name(const Statement *statement, const Syntax *node, c
 MUST_CHECK bool statement_schema(const Statement *statement, const Syntax *node, bool wildcard,
                                  const char **name);
 
-/* Makes the error that has just arisen on this rank point at a node. False. */
+/* Makes the error that has just arisen on this rank point at a node, and returns false. */
 MUST_CHECK bool statement_blame(const Statement *statement, const Syntax *node);
 
 /* A cell of text, which has no value if that is NULL or empty. */

@@ -11,7 +11,7 @@ enum {
     LANE_FROM = 5, /* The ids of a pair, however the cells name it. */
     LANE_TO,
     LANE_SCORE,
-    LANE_NUMBER, /* Of the row in the stream. It settles the ties of a sort. */
+    LANE_NUMBER, /* The row's number in the stream, which breaks the ties of a sort. */
 
     DESCENDING = 1, /* A choice of `order`. */
 };
@@ -25,8 +25,8 @@ typedef struct Streaming {
     Naming naming;
     Names names;
     Sorter *sorter;
-    uint64_t rows; /* That all ranks have made. */
-    uint64_t room; /* For how many more may be written. */
+    uint64_t rows; /* How many rows all ranks have made so far. */
+    uint64_t room; /* How many more rows the limit allows. */
 } Streaming;
 
 /* The ids or uuids of a wave's vertices. */
@@ -53,7 +53,8 @@ static bool look_up_stretch(void *job, Visit visit) {
     return true;
 }
 
-/* Collective. `own` is by owned vertex. */
+/* Collective. Finds the value of each vertex of a wave in a column, whose part on this rank is
+ * `own`. */
 static bool look_up(Engine *engine, const Column *own, const RowWave *wave, Value **found) {
     const Context *context = engine->context;
     size_t count = wave->starts ? wave->starts[wave->count] : 2 * wave->count;
@@ -237,7 +238,8 @@ bool stream_write(Engine *engine, const Settings *settings, const Answer *answer
         meter_enter(context, PHASE_WRITE);
         Batch *batch;
         uint64_t total;
-        uint64_t supersteps = context->meter.supersteps; /* The program's own. */
+        /* Fetching ids must not count as supersteps. */
+        uint64_t supersteps = context->meter.supersteps;
         TRY((batch = batch_open(scratch, NULL, wave.count)) &&
             fill_batch(&streaming, &wave, batch));
         TRY((streaming.sorter ? sort_batch : write_batch)(&streaming, batch, &total));

@@ -8,5 +8,5 @@ MUST_CHECK bool password_run(Invocation *invocation);
 /* All threads of the process must have the signals of serve_block_signals blocked. */
 MUST_CHECK bool serve_run(Invocation *invocation);
 
-/* Call it before any thread begins. */
+/* Blocks the signals that stop the server. Call it before any thread begins. */
 void serve_block_signals(void);

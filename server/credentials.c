@@ -17,7 +17,7 @@ enum {
     HASH_BYTES = 32,
     MOST_MEMORY = 1 << 30,
 
-    /* 32 MB, three times over. */
+    /* The parameters of scrypt: three passes over 32 MB. */
     COST = 1 << 15,
     BLOCK_SIZE = 8,
     PARALLELISM = 3,
@@ -32,14 +32,15 @@ typedef struct Account {
     uint8_t salt[SALT_BYTES];
     uint8_t hash[HASH_BYTES];
 
-    /* A quick hash of the password, once it has been accepted. HTTP sends it with each request. */
+    /* An HMAC of the password, cached once it has been accepted, since HTTP sends it with each
+     * request. */
     bool is_recalled;
     uint8_t recalled[HASH_BYTES];
 } Account;
 
 struct Credentials {
     VECTOR(Account) accounts;
-    uint8_t secret[HASH_BYTES]; /* The key of the quick hashes. */
+    uint8_t secret[HASH_BYTES]; /* The key of the cached HMACs. */
 };
 
 /* With a NULL `hash`, it only checks the parameters. */

@@ -17,8 +17,8 @@ typedef struct Credentials Credentials;
 /* Fails unless the file lists a user. */
 MUST_CHECK Credentials *credentials_read(Arena *arena, const char *path);
 
-/* For one thread at a time. It takes a fifth of a second on purpose, also for a user who is not
- * listed, unless it has accepted the same password before. */
+/* For one thread at a time. It takes a fifth of a second on purpose, also for an unknown user,
+ * unless it has accepted the same password before. */
 bool credentials_check(Credentials *credentials, Text user, Text password);
 
 /* Adds a user to the file or replaces the password. Only the owner can read a file that it creates.

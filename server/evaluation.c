@@ -25,7 +25,8 @@ static void set_deadline(Evaluation *evaluation) {
     evaluation->deadline = clock_seconds() + fmin(own, allowed);
 }
 
-/* A statement knows only of the time that was left for it. */
+/* Rewords a timeout to name the request's limit. The statement knows only the time that was left
+ * for it. */
 static void name_timeout(const Evaluation *evaluation) {
     Context *context = context_of(evaluation);
     Error *error = &context->error;
@@ -61,7 +62,8 @@ static bool run_statement(Evaluation *evaluation, const Passage *passage, const 
     return succeeded;
 }
 
-/* Such as "g.tx().begin()". It cannot be given another meaning by a variable. */
+/* Runs a statement of the server's own, such as "g.tx().begin()". The client's variables are
+ * hidden, so that they cannot redefine `g`. */
 static bool run_own(Evaluation *evaluation, const char *text) {
     Variables *variables = &evaluation->client->session.variables;
     Variables kept = *variables;
@@ -92,7 +94,7 @@ static bool run_in_transaction(Evaluation *evaluation, const Passage *passage, c
     }
 
     if (!is_open && chain_may_write(tree) && !begin_at_first_write(evaluation)) {
-        /* Unless it is refused too, the rest of the transaction would take effect alone. */
+        /* Fail the transaction, or its remaining requests would take effect without this one. */
         session->transaction =
             session->transaction == TRANSACTION_NONE ? TRANSACTION_FAILED : session->transaction;
         return false;
@@ -174,7 +176,7 @@ static bool begins_transaction(const Syntax *node) {
     return begins;
 }
 
-/* UQL has statements that no transaction can hold. */
+/* Whether a statement is UQL, some of which cannot run in a transaction. */
 static bool is_uql(const Syntax *tree) {
     tree = syntax_is(tree, SYNTAX_OPERATOR, ";[]") ? tree->items : tree;
     const StatementKind *kind;
@@ -186,8 +188,8 @@ static bool is_uql(const Syntax *tree) {
     return false;
 }
 
-/* Finds the mistakes of all statements before the first runs. `*needs_transaction` if they write,
- * and can do so as one. */
+/* Checks all statements before the first runs. Sets `*needs_transaction` if they write, and can all
+ * run in one. */
 static bool check_script(const Evaluation *evaluation, const Passages *passages,
                          bool *needs_transaction) {
     Session *session = &evaluation->client->session;

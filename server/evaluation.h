@@ -11,8 +11,8 @@ typedef struct Client {
     uint64_t number; /* 0 if it lasts for one request. */
     int database;
     Session session;
-    bool is_wrapped;     /* Its transaction is the server's own, around the running script. */
-    double last_request; /* When that ended. */
+    bool is_wrapped;     /* The server has wrapped the running script in a transaction. */
+    double last_request; /* When its last request ended. */
 
     /* A driver does not say when its transaction begins. Until it first writes, it takes no lock,
      * and the version that it first read stands in for one. */
@@ -25,22 +25,23 @@ typedef struct Evaluation {
     Arena *arena;
     const CallHeader *header;
     Reply *reply;
-    ResultSink *sink; /* That leads to the reply. */
+    ResultSink *sink; /* Writes to the reply. */
     double timeout;   /* The server's, or 0. */
     Client *client;
     Request request;
-    Names source_names; /* They are to stand for `g`. */
+    Names source_names; /* The names besides `g` by which the script calls its source. */
 
     double deadline;
-    bool is_shortened; /* By the request's own timeout. */
+    bool is_shortened; /* The deadline comes from the request's own timeout. */
 } Evaluation;
 
 /* Collective. The results of the last statement go to the reply. */
 MUST_CHECK bool evaluation_run(Evaluation *evaluation);
 
-/* The rest are local, and for all ranks to call. */
+/* The functions below are local, and all ranks call them. */
 
 /* After the ranks have agreed on the outcome. An error fails the transaction. */
 void client_end_request(Client *client, bool succeeded);
 
+/* Rolls back a transaction that has been idle for `seconds`. */
 void client_expire(Client *client, double seconds);

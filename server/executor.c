@@ -12,7 +12,7 @@ struct Executor {
     Context *context;
     const ServerSettings *settings;
     Queue *queue;
-    Instance *instances; /* By the settings' databases. */
+    Instance *instances; /* One for each database of the settings. */
     Session model;       /* What each session begins as. */
     LIST_HEAD(, Client) clients;
     Arena *scratch; /* Of one call. */
@@ -20,7 +20,7 @@ struct Executor {
     ResultSink result_sink;
 };
 
-/* Two locks of one process would wait for each other. */
+/* Refuses a database that is served twice, since the process would wait for its own lock. */
 static bool check_distinct(const Executor *executor, size_t index) {
     const ServedDatabase *all = executor->settings->databases.items;
     struct stat own;
@@ -73,7 +73,7 @@ static Client *find_client(const Executor *executor, uint64_t number) {
     return client;
 }
 
-/* It lies in the call's arena, and is kept only once all ranks have it. */
+/* The client is made in the call's arena, and is kept only once all ranks have it. */
 static Client *make_client(const Executor *executor, uint64_t number, int database) {
     Arena *arena = arena_child(executor->scratch);
     Client *client;
@@ -94,7 +94,8 @@ static void close_client(Client *client) {
     }
 }
 
-/* Everything of a request up to its first statement. `*status` is that for a mistake. */
+/* Decodes a request on all ranks, and finds or makes its client. `*status` is the one to send if
+ * the request then proves to be wrong. */
 static bool prepare(Executor *executor, Text message, Evaluation *evaluation, Status *status) {
     Arena *arena = executor->scratch;
     const CallHeader *header = evaluation->header;
@@ -160,7 +161,8 @@ static Client *next_to_expire(const Executor *executor) {
     return first;
 }
 
-/* On rank 0. `*call` is NULL if the header is all that there is. */
+/* On rank 0. Waits for the next call. `*call` is NULL if a transaction expires or the server
+ * stops. */
 static CallHeader await_call(const Executor *executor, Call **call) {
     for (*call = NULL;;) {
         const Client *idle = next_to_expire(executor);
@@ -176,7 +178,8 @@ static CallHeader await_call(const Executor *executor, Call **call) {
     }
 }
 
-/* It takes no memory, and so cannot fail. */
+/* Broadcasts rank 0's header by a reduction, which allocates nothing and so cannot run out of
+ * memory. */
 static CallHeader share_header(Context *context, CallHeader header) {
     uint64_t words[sizeof header / sizeof(uint64_t)] = {0};
     if (context->rank == 0) {

@@ -14,5 +14,6 @@ typedef struct Executor Executor;
 MUST_CHECK Executor *executor_open(Arena *arena, const ServerSettings *settings, Queue *queue,
                                    Algorithms plugins);
 
-/* Collective. Goes on until the queue is closed and empty. Whatever fails is told to its client. */
+/* Collective. Runs calls until the queue is closed and empty. A failure is reported to its
+ * client. */
 void executor_serve(Executor *executor);

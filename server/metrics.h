@@ -13,7 +13,7 @@ typedef struct DurationHistogram {
 } DurationHistogram;
 
 typedef struct Metrics {
-    _Atomic uint64_t responses[STATUS_END]; /* That end a request, by status. */
+    _Atomic uint64_t responses[STATUS_END]; /* The responses that end a request, by status. */
     _Atomic uint64_t results;
     _Atomic int64_t connections;
     _Atomic int64_t sessions;

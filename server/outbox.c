@@ -7,15 +7,16 @@
 #include <stdlib.h>
 
 enum {
-    SHARED_LIMITS = 8,       /* All outboxes together hold so many times the limit of one… */
-    ASSURED_BYTES = 1 << 18, /* …and this much each besides. */
+    SHARED_LIMITS = 8, /* All outboxes together may hold this many times the limit of one. */
+    /* An outbox may hold this much even if the others have used that up. */
+    ASSURED_BYTES = 1 << 18,
 };
 
 struct Outbox {
     Outboxes *all;
     atomic_size_t holders;
 
-    /* The rest is under the lock. */
+    /* The lock of `all` guards the fields below. */
     TAILQ_ENTRY(Outbox) link;
     bool has_news;
     OutboxNews news; /* Its owner is NULL once it is closed. */
@@ -73,7 +74,7 @@ void outbox_close(Outbox *outbox) {
     outbox_release(outbox);
 }
 
-/* Hands over a packet, a verdict or a breakage. */
+/* Hands a packet, a password check's result or a failure to the network thread. */
 static void post(Outbox *outbox, Packet *packet, OutboxNews news) {
     Outboxes *all = outbox->all;
     pthread_mutex_lock(&all->lock);
@@ -138,7 +139,7 @@ void outbox_refuse(Outbox *outbox, const Addressee *addressee, Status status, co
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    /* Apart from any budget, since the cause may be that one has run out. */
+    /* The response is made outside any budget, since running out of one may be the cause. */
     Process apart;
     Arena *scratch = arena_open(process_init(&apart));
     outbox_respond(outbox, scratch, addressee, &(Response){status, message}, (Text){0});

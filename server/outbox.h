@@ -22,7 +22,7 @@ typedef struct Packet {
 
 /* What the outboxes of a server share. */
 typedef struct Outboxes {
-    size_t limit; /* In bytes, for each. Together they have a few times that. */
+    size_t limit; /* The bytes that each outbox may hold. All together may hold a few times that. */
     Metrics *metrics;
     void (*wake)(void *closure); /* Has the network thread call outboxes_take_news. */
     void *closure;
@@ -32,7 +32,7 @@ typedef struct Outboxes {
     TAILQ_HEAD(, Outbox) with_news;
 } Outboxes;
 
-/* What the check of a password came to. */
+/* The result of checking a password. */
 typedef enum Verdict {
     VERDICT_NONE,
     VERDICT_ACCEPTED,
@@ -59,13 +59,13 @@ void outbox_add(Outbox *outbox, const Packet *model, Text opening, Text middle, 
 void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
                     const Response *response, Text results);
 
-/* The same for a response that is only a status and a message. */
+/* As outbox_respond, for a response that is only a status and a message. */
 void outbox_refuse(Outbox *outbox, const Addressee *addressee, Status status, const char *format,
                    ...) FORMATS(4, 5);
 
 void outbox_add_verdict(Outbox *outbox, Verdict verdict);
 
-/* Whether it is within its limit, after waiting up to so long for that. */
+/* Whether the outbox is within its limit, after waiting up to `seconds` for that. */
 bool outbox_has_room(Outbox *outbox, double seconds);
 
 /* For how many seconds it has held something of which the client has taken nothing. */
@@ -79,11 +79,11 @@ typedef struct OutboxNews {
     bool is_broken;
 } OutboxNews;
 
-/* Tells of one outbox that has been added to. False if there is none. */
+/* Takes the event of one outbox that has changed. False if there is none. */
 bool outboxes_take_news(Outboxes *outboxes, OutboxNews *news);
 
 /* The packet to send, or NULL. */
 Packet *outbox_first(Outbox *outbox);
 
-/* Notes that so many more of its bytes are sent, and frees it after the last. */
+/* Notes that `size` more bytes of the first packet are sent, and frees it after the last. */
 void outbox_advance(Outbox *outbox, size_t size);

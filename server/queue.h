@@ -22,7 +22,7 @@ typedef struct CallHeader {
     bool follows_refusal; /* A request that may have been of its session was not queued. */
     uint64_t session;     /* A number that is never reused, or 0 for none. */
     double waited;        /* In seconds, until it was taken. */
-    int64_t moment;       /* As those of a Passage. */
+    int64_t moment;       /* `moment` and `seed` become those of each of its statements. */
     uint64_t seed;
 } CallHeader;
 
@@ -33,7 +33,7 @@ typedef struct Call {
     CallHeader header;
     Text message;
     double arrived;
-    double deadline; /* For it to be taken by, or 0. */
+    double deadline; /* The time by which it must be taken, or 0. */
     atomic_bool is_abandoned;
 } Call;
 
@@ -51,15 +51,15 @@ typedef struct Queue {
     pthread_mutex_t lock;
     pthread_cond_t has_calls;
     Calls waiting;
-    size_t count; /* Of those, but for the ones that end a session. */
+    size_t count; /* The waiting calls, not counting those that end a session. */
     Call *running;
     bool is_closed;
 } Queue;
 
 void queue_init(Queue *queue, size_t limit, Metrics *metrics, Process *process);
 
-/* False if it is full, and the call is still the caller's. There is always room to end a session.
- */
+/* False if the queue is full, and the call is then still the caller's. There is always room to end
+ * a session. */
 MUST_CHECK bool queue_add(Queue *queue, Call *call);
 
 /* Once the calls that it holds are done, it gives no more. */
@@ -70,11 +70,11 @@ void queue_close(Queue *queue);
 Call *queue_take(Queue *queue, double deadline, bool *has_ended);
 void queue_finish(Queue *queue);
 
-/* Drops the waiting calls of an outbox, and cancels its running one. Those of all if it is NULL,
- * and then their clients are told that the server stops. Sessions are still ended. */
+/* Drops the waiting calls of an outbox, and cancels its running one. A NULL outbox means all calls,
+ * whose clients are told that the server is stopping. Calls that end a session are kept. */
 void queue_abandon(Queue *queue, const Outbox *outbox);
 
-/* To be called often. Refuses the calls whose time has run out while they waited, and repeats a
+/* Call it periodically. Refuses the calls whose time has run out while they waited, and repeats a
  * cancellation that came between two statements. */
 void queue_look_after(Queue *queue);
 

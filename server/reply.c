@@ -5,12 +5,12 @@
 
 enum {
     USUAL_BATCH_SIZE = 1024,
-    BATCH_BYTES = 1 << 19, /* A batch ends there too, since drivers limit their messages. */
+    BATCH_BYTES = 1 << 19, /* A batch also ends at this size, since drivers limit their messages. */
     MOST_WARNINGS = 16,
 
-    /* While others wait, a client with a full outbox may read nothing for so long… */
+    /* While others wait, a client with a full outbox may read nothing for this long. */
     STALL_SECONDS = 2,
-    HOLD_UP_SECONDS = 10, /* …and too slowly for so long. */
+    HOLD_UP_SECONDS = 10, /* The most that a slow reader may delay the others in all. */
 };
 
 static const Serialization *serialization_of(const Reply *reply) {
@@ -100,7 +100,8 @@ static Value result_at(Reply *reply, ResultRows rows, size_t row) {
     return width ? value_of_items(VALUE_MAP, reply->columns.items, 2 * width) : rows.cells[row];
 }
 
-/* Rank 0 batches its rows, and the others pack theirs: how often each stands, and its bytes. */
+/* Rank 0 adds its rows to the batch. The other ranks pack theirs for it, each as a count of repeats
+ * and its bytes. */
 static bool encode_rows(Reply *reply, ResultRows rows, Buffer *packed) {
     const Serialization *serialization = serialization_of(reply);
     Buffer encoded = {packed->arena};
@@ -178,7 +179,7 @@ MessageSink reply_warning_sink(Reply *reply) {
     return (MessageSink){reply, take_warning};
 }
 
-/* The last response is made apart from the budget, which may be what has run out. */
+/* The last response is made outside the budget, which may be what has run out. */
 static void send_last(Reply *reply, Response response) {
     if (reply->call && reply->call->outbox) {
         Process apart;

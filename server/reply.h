@@ -7,7 +7,7 @@
 typedef struct Reply {
     Arena *arena; /* Of the request. */
     const Addressee *addressee;
-    Call *call; /* Only on rank 0, as the next. */
+    Call *call; /* `call` and `queue` are NULL except on rank 0. */
     Queue *queue;
     size_t limit;        /* Of an HTTP response, in bytes. */
     uint32_t batch_size; /* 0 for the usual. */
@@ -19,12 +19,12 @@ typedef struct Reply {
     Values columns;
     Buffer batch;
     size_t batched;
-    double held_up; /* For so many seconds others have waited while this client read. */
+    double held_up; /* The seconds that other clients have waited while this one read. */
     pthread_mutex_t warning_lock;
     Names warnings;
 } Reply;
 
-/* Local. These lead to whatever reply lies at that address. */
+/* Local. Sinks that write to whichever reply lies at that address when they are called. */
 ResultSink reply_result_sink(Reply *reply);
 MessageSink reply_warning_sink(Reply *reply);
 
@@ -35,5 +35,6 @@ MUST_CHECK bool reply_await_room(Reply *reply);
 /* Local. Sends the last batch. */
 void reply_succeed(Reply *reply);
 
-/* Local. Sends the context's error, and forgets it. `status` is that for a mistake. */
+/* Local. Sends the context's error, and forgets it. `status` is used unless the error's kind has a
+ * status of its own. */
 void reply_fail(Reply *reply, Context *context, Status status);

@@ -14,7 +14,8 @@
 #include <math.h>
 
 enum {
-    MOST_SIDE_CALLS = 256 /* That wait for each of the two other threads. */
+    /* The calls that may wait for the thread of jobs, or that of passwords. */
+    MOST_SIDE_CALLS = 256
 };
 
 typedef struct Server {
@@ -25,7 +26,7 @@ typedef struct Server {
     Gateway *gateway;
     Executor *executor;
 
-    Process lone_process; /* For the statements on jobs, as the next two. */
+    Process lone_process; /* This and the next two run the statements on jobs, on rank 0 alone. */
     Arena *lone_arena;
     Executor *lone_executor;
 

@@ -15,7 +15,7 @@ typedef struct Limits {
     int64_t connections;
     int64_t sessions;
     int64_t queued;
-    double idle_transaction; /* In seconds, as the next. */
+    double idle_transaction; /* This and `drain` are in seconds. */
     double drain;
 } Limits;
 

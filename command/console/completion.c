@@ -11,24 +11,25 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-/* Where the cursor stands. */
+/* What the text before the cursor says about the word to complete. */
 typedef struct Spot {
-    Text word;          /* Its part before the cursor; in a string, all of that. */
-    char quote;         /* Of the string that it is in, or 0. */
-    char lead;          /* The last mark before the word. */
-    Text previous;      /* The name before that mark. */
-    bool after_name;    /* Nothing lies between the two. */
-    Text schema;        /* The name after the statement's last @. */
-    Text head;          /* The statement's first name. */
-    Text algorithm;     /* The name in its algo(). */
-    VECTOR(Text) calls; /* Those that are open. Other brackets count as the call around them. */
+    Text word;       /* The word's part before the cursor; in a string, all since the quote. */
+    char quote;      /* The quote of the string that the cursor is in, or 0. */
+    char lead;       /* The last punctuation mark before the word, or a space after a name. */
+    Text previous;   /* The name before that mark. */
+    bool after_name; /* That mark follows `previous` directly. */
+    Text schema;     /* The name after the statement's last @. */
+    Text head;       /* The statement's first name. */
+    Text algorithm;  /* The name in its algo(). */
+    /* The open calls, innermost last. Other brackets repeat the call around them. */
+    VECTOR(Text) calls;
 } Spot;
 
 typedef struct Offers {
     Arena *arena;
     const Spot *spot;
     Names words;
-    const char *ending; /* Of all the words, or empty if they differ in that. */
+    const char *ending; /* What follows each of the words, or empty if they differ in that. */
 } Offers;
 
 static Text open_call(const Spot *spot) {
@@ -87,7 +88,7 @@ static size_t measure_token(Text text) {
     return length;
 }
 
-/* The lexer would refuse a text that stops in mid-token. */
+/* Scans the text by itself, since the lexer would refuse one that stops in mid-token. */
 static bool find_spot(Arena *arena, Text rest, Spot *spot) {
     *spot = (Spot){text_of("")};
     while (rest.length) {
@@ -118,7 +119,8 @@ static bool offer(Offers *offers, const char *word, const char *ending) {
     return VECTOR_PUSH(offers->arena, &offers->words, word);
 }
 
-/* A label or key, as it must be spelled here. Outside a string, only a plain name can be. */
+/* Offers a label or key, escaped if it is in a string. Outside one, only a plain name is
+ * offered. */
 static bool offer_name(Offers *offers, const char *name) {
     char quote = offers->spot->quote;
     Buffer spelled = {offers->arena};
@@ -144,7 +146,7 @@ typedef enum Want {
     WANT_KEYS = 1 << ELEMENT_KINDS,
 } Want;
 
-/* With `owner`, only the keys of that label. */
+/* Offers the labels and keys that are wanted. With an `owner`, only the keys of that label. */
 static bool offer_schema(Offers *offers, const char *database_path, unsigned wants, Text owner) {
     const Database *database;
     const Manifest *manifest;
@@ -165,7 +167,7 @@ static bool offer_schema(Offers *offers, const char *database_path, unsigned wan
     return true;
 }
 
-/* What the strings in a call may be. */
+/* Whether the strings in a call of this name may be vertex labels, edge labels or keys. */
 static unsigned wants_of_call(Text name) {
     StepKind kind = {0};
     for (const StepKind *const *family = STEP_FAMILIES; *family; family++) {
@@ -215,8 +217,8 @@ static bool offer_steps(Offers *offers) {
            (spot->calls.count || offer_calls(offers, source_name_at));
 }
 
-/* After the name of a family and a dot, its members. Elsewhere the families, and the members that
- * may stand alone. */
+/* After a family's name and a dot, as in `T.`, offers its members. Elsewhere it offers the
+ * families, and the members that may stand alone. */
 static bool offer_constant(void *closure, const char *family, const char *name) {
     Offers *offers = closure;
     Value alone;

@@ -5,8 +5,9 @@
 #include "base/vector.h"
 
 typedef struct Completion {
-    Names words;          /* All that fit, whole, in order. */
-    const char *addition; /* What they all go on with; after the only one, its bracket or quote. */
+    Names words; /* The whole words that match, sorted. */
+    /* The text to insert: their common prefix and, after a single match, its bracket or quote. */
+    const char *addition;
 } Completion;
 
 MUST_CHECK bool completion_find(Arena *arena, const char *database_path, Text typed,

@@ -91,7 +91,8 @@ static bool start_worker(Console *console) {
             fail(console->context, ERROR_IO, "`shoal run` did not start"));
 }
 
-/* An entry is finished if a line after it would be a statement of its own. */
+/* Splits an entry into statements. It is finished if a further line would be a statement of its
+ * own, which a probe line tests. */
 static bool split_entry(const Console *console, Text entry, Statements *statements,
                         bool *finished) {
     static const char PROBE[] = "probe";
@@ -111,7 +112,8 @@ static bool split_entry(const Console *console, Text entry, Statements *statemen
     return true;
 }
 
-/* Pasted lines are all read first, for one that begins with a dot goes on with the one before. */
+/* Reads all pasted lines before it splits them, since one that begins with a dot continues the one
+ * before. */
 static bool read_entry(Console *console, Statements *statements) {
     Buffer entry = {console->arena};
     Keying keying = KEYED_LINE;
@@ -152,7 +154,8 @@ static bool run_statement(Console *console, Text statement, bool *succeeded) {
     return true;
 }
 
-/* The console's own words may have a colon before them, as they do in Gremlin's console. */
+/* Runs one of the console's own commands, or else a statement. A command may begin with a colon, as
+ * in Gremlin's console. */
 static bool obey(Console *console, Text statement, bool *goes_on) {
     Text word = text_from(statement, statement.data[0] == ':');
     if (text_is(word, "quit") || text_is(word, "exit") || text_is(word, "q")) {

@@ -76,7 +76,8 @@ static bool complete_line(Editor *editor, unsigned char *action) {
     return true;
 }
 
-/* A failure only rings the bell: the next statement will tell what is wrong with the database. */
+/* Completes the word. A failure only rings the bell: the next statement will report what is wrong
+ * with the database. */
 static unsigned char on_tab(EditLine *line, int key) {
     (void)key;
     Editor *editor = editor_of(line);
@@ -131,7 +132,7 @@ Editor *editor_open(Arena *arena, const char *database_path) {
         !arena_defer(arena, close_editor, editor)) {
         return NULL;
     }
-    setlocale(LC_CTYPE, "C.UTF-8"); /* As statements are, whatever the user's locale. */
+    setlocale(LC_CTYPE, "C.UTF-8"); /* Statements are UTF-8, whatever the user's locale. */
     editor->database_path = database_path;
     editor->line = el_init("shoal", stdin, stdout, stderr);
     editor->history = history_init();

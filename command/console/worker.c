@@ -24,9 +24,9 @@ enum {
 /* A signal that comes before its statement has begun is lost, so it is sent again and again. */
 #define REMINDER_SECONDS 0.25
 
-/* How far the answer to a statement has got. */
+/* The state of reading the worker's output for one statement. */
 typedef struct Answer {
-    bool marked; /* The next byte is the outcome. */
+    bool marked; /* MARK_READY has come, and the next byte is the outcome. */
     bool succeeded;
     bool cancelled;
     double next_signal;
@@ -37,7 +37,8 @@ typedef struct Answer {
     bool skipped;
 } Answer;
 
-/* It gets a process group of its own, since mpirun would end the job on the terminal's SIGINT. */
+/* The worker gets a process group of its own, since mpirun would end the job on the terminal's
+ * SIGINT. */
 static _Noreturn void become_worker(const Names *words, int input, int output, int complaints) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -50,8 +51,8 @@ static _Noreturn void become_worker(const Names *words, int input, int output, i
     _exit(EXIT_NOT_FOUND);
 }
 
-/* Its stdout is a terminal as wide as ours, so that it keeps its progress bar out of the results.
- */
+/* The worker's stdout is a pseudo-terminal as wide as the console's, so that it keeps its progress
+ * bar out of the results. */
 static bool spawn(Worker *worker, const Names *words) {
     struct winsize size = {0};
     struct termios raw = {0};
@@ -75,7 +76,7 @@ static bool spawn(Worker *worker, const Names *words) {
     return true;
 }
 
-/* At its end, `*descriptor` is closed and becomes -1. */
+/* At the end of the input, `*descriptor` is closed and becomes -1. */
 static Text read_some(int *descriptor, char *bytes) {
     ssize_t size = TEMP_FAILURE_RETRY(read(*descriptor, bytes, READ_BYTES));
     if (size <= 0) {
@@ -128,7 +129,8 @@ static bool take_output(Worker *worker, Answer *answer, Text text) {
     return true;
 }
 
-/* mpirun can be kept from announcing each signal only by silencing its errors too. */
+/* Shows the worker's stderr without mpirun's notes on forwarded signals, which no flag silences
+ * without silencing its errors too. */
 static bool take_complaint(const Worker *worker, Text text) {
     static const char CHATTER[] = ": Forwarding signal ";
     while (text.length) {

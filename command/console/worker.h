@@ -9,7 +9,7 @@
 /* Begin with the context, and the rest zero. */
 typedef struct Worker {
     Context *context;
-    pid_t process; /* 0 unless it runs. */
+    pid_t process; /* 0 unless it is running. */
     bool started;  /* It has been ready for a statement. */
     bool busy;
     int input;
@@ -24,5 +24,5 @@ MUST_CHECK bool worker_start(Worker *worker, const Names *words);
 /* Runs one statement, which Ctrl-C cancels. If the worker ends meanwhile, `process` is 0. */
 MUST_CHECK bool worker_run(Worker *worker, Text statement, bool *succeeded);
 
-/* Ends it, if it runs, and waits for that. */
+/* Ends the worker, if it is running, and waits for it to exit. */
 void worker_stop(Worker *worker);

@@ -1,4 +1,4 @@
-/* Variables that a program binds, for good or for one query. */
+/* Variables that an embedding program binds, for the session or for one query. */
 #include "base/cluster.h"
 #include "base/lexer.h"
 #include "command/embed/objects.h"

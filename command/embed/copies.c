@@ -13,10 +13,10 @@ typedef struct HeldTable {
     VECTOR(struct ArrowArray) batches;
     size_t next;
     uint64_t rows;
-    int status;        /* With which the source ended. */
-    const char *cause; /* Of that, since the source may forget it. */
+    int status;        /* What the source's last get_next returned. */
+    const char *cause; /* A copy of the source's error message, which the source may forget. */
 
-    /* While it is hashed. */
+    /* Used while the table is hashed. */
     ArrowField *fields;
     const struct ArrowArray *batch;
     _Atomic uint64_t hash;
@@ -91,7 +91,7 @@ static bool parse_fields(HeldTable *table) {
     return parsed;
 }
 
-/* A sum does not depend on the order of the rows. */
+/* The rows' hashes are summed, so that their order does not matter. */
 static bool hash_rows(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     HeldTable *table = job;

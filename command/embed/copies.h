@@ -1,5 +1,5 @@
-/* A script that runs on all ranks may well make the same table on each. Imported as their parts,
- * its edges would be loaded once for every rank. */
+/* Detects tables that are the same on all ranks. A script that runs on all ranks may well make the
+ * same table on each, and its edges would then be loaded once for every rank. */
 #pragma once
 
 #include "base/arena.h"

@@ -7,9 +7,9 @@
 struct shoal_cursor {
     Process process;
     shoal_result *result;
-    Arena *arena; /* Of the chunk in hand, and of its objects. */
+    Arena *arena; /* Holds the current chunk and its objects. */
     size_t next_chunk;
-    const Chunk *chunk; /* The one in hand, or NULL. */
+    const Chunk *chunk; /* The current one, or NULL. */
     Value *values;
     ChunkPosition position;
     shoal_object object;
@@ -53,7 +53,7 @@ static bool join_entries(shoal_cursor *cursor) {
                          &cursor->object);
 }
 
-/* False at the end too. */
+/* Moves to the next object. False at the end, or on failure. */
 static bool advance(shoal_cursor *cursor) {
     const ResultTable *table = cursor->result->table;
     ChunkPosition *position = &cursor->position;

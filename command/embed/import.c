@@ -56,7 +56,8 @@ bool shoal_import(shoal_database *database, const char *const *arguments, size_t
     cancellation_begin(context);
     meter_enter(context, PHASE_LOAD);
 
-    /* With a guard of its own, so that later statements may replace the files that it read. */
+    /* The import gets its own output guard, so that later statements may overwrite the files that
+     * it read. */
     bool imported = output_guard_open(import.arena, stored->path) &&
                     import_merge_arguments(&import, arguments, count, tables, table_count) &&
                     tables_drop_copies(import.arena, import.tables.items, table_count) &&

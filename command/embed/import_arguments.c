@@ -2,7 +2,7 @@
 
 #include "base/cluster.h"
 
-/* The words of one rank. */
+/* The arguments of one rank, and how many of them have been merged. */
 typedef struct Request {
     Arguments arguments;
     size_t merged;
@@ -35,7 +35,7 @@ static const Argument *next_argument(const Request *request) {
                                                       : NULL;
 }
 
-/* Those up to each rank's next flag. */
+/* Merges the operands up to each rank's next flag. */
 static bool merge_operands(Import *import, Request *requests, int ranks) {
     Dictionary seen = {{import->arena}};
     for (Request *request = requests; request < requests + ranks; request++) {

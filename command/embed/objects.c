@@ -70,7 +70,8 @@ static bool export_collection(Arena *arena, Value value, shoal_object *object) {
 
 bool object_export(Arena *arena, Value value, shoal_object *object) {
     *object = (shoal_object){OBJECT_TYPES[value.type], value.offset, .length = value.length};
-    memcpy(&object->integer, &value.word, sizeof value.word); /* Whichever member it is. */
+    /* Copies whichever member of the union is in use. */
+    memcpy(&object->integer, &value.word, sizeof value.word);
     if (value.type == VALUE_DATETIME) {
         DateDetail detail = record_date_detail(value);
         object->type = detail == DETAIL_DAY    ? SHOAL_OBJECT_DATE

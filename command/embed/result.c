@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum {
-    POOL_SHARE = 8 /* Results together keep one part in so many of a rank's memory. */
+    POOL_SHARE = 8 /* All results together keep at most one part in this many of a rank's memory. */
 };
 
 static void *allocate_outside(Context *context, size_t size) {
@@ -77,7 +77,8 @@ typedef struct ResultStream {
     Error error;
 } ResultStream;
 
-/* Returns the code for Arrow. `owner` is NULL if there was no memory for one. */
+/* Records the error, and returns the errno that Arrow expects. `owner` is NULL if there was no
+ * memory for one. */
 static int fail_stream(ResultStream *stream, ArrowOwner *owner) {
     stream->error = owner ? arena_context(owner->arena)->error
                           : (Error){ERROR_LIMIT, .message = "out of memory"};

@@ -19,13 +19,13 @@ struct shoal_result {
     TableSchema schema;
 };
 
-/* `context` is the database's, and gets the errors of these three. */
+/* In these three, `context` is the database's, and receives the errors. */
 MUST_CHECK ResultPool *result_pool_open(Context *context);
 
 /* A result without rows or columns. */
 MUST_CHECK shoal_result *result_open(ResultPool *pool, Context *context);
 
-/* Gives it a table that lies in its store. */
+/* Gives the result its table, which lies in the result's store. */
 MUST_CHECK bool result_fill(shoal_result *result, Context *context, const ResultTable *table);
 
 /* Accepts NULL. */

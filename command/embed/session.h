@@ -29,8 +29,8 @@ static inline bool embed_is_open(const shoal_database *database) {
 /* Collective. Ends a call: the ranks agree, and are then ready for the next. */
 bool embed_conclude(shoal_database *database, bool succeeded);
 
-/* Where the rows of a script go. The two functions are collective, and surround each statement. The
- * first is optional, and the second is called even if the statement has failed. */
+/* Where the rows of a script go. `begin` and `end` are collective, and surround each statement.
+ * `begin` is optional, and `end` is called even if the statement has failed. */
 typedef struct ScriptTarget {
     const ResultSink *sink;
     bool (*begin)(void *closure);
@@ -38,6 +38,6 @@ typedef struct ScriptTarget {
     void *closure;
 } ScriptTarget;
 
-/* Collective. */
+/* Collective. Checks rank 0's script, and runs its statements up to the first that fails. */
 MUST_CHECK bool embed_run_script(shoal_database *database, Arena *arena, const char *text,
                                  ScriptTarget target);

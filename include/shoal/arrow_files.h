@@ -26,7 +26,7 @@ typedef struct shoal_arrow_files {
     void *(*open)(const char *path, shoal_arrow_format format, struct ArrowSchema *schema,
                   int64_t *groups, shoal_problem *problem);
 
-    /* It is not asked of a file's last group. */
+    /* Never called for a file's last group. */
     bool (*count_rows)(void *file, int64_t group, int64_t *rows, shoal_problem *problem);
 
     /* Threads may read different groups of a file at once. The caller releases `batches` before it

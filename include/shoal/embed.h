@@ -14,15 +14,15 @@
 typedef struct shoal_database shoal_database;
 
 typedef enum shoal_message_kind {
-    SHOAL_PROGRESS, /* A few times a second, once a statement has taken one. */
+    SHOAL_PROGRESS, /* A few times a second, once a statement has run for a second. */
     SHOAL_NOTICE,
     SHOAL_WARNING,
 } shoal_message_kind;
 
-/* It is called on rank 0, from any thread. */
+/* Receives messages on rank 0, from any thread. */
 typedef void shoal_listener(void *data, shoal_message_kind kind, const char *text);
 
-/* Zero is the default of each. */
+/* Zero selects the default of each field. */
 typedef struct shoal_options {
     int threads;      /* In each rank; by default its share of the cores. */
     size_t memory;    /* Bytes for each rank; by default its share of the host's. */
@@ -30,7 +30,8 @@ typedef struct shoal_options {
     bool verbose;     /* Notices and progress go to stderr, as warnings always do. */
     bool spread_rows; /* A row is read on the rank that made it, and not in order on rank 0. */
 
-    bool is_temporary; /* No later job will open it, so it is neither synced nor compressed. */
+    /* The database is for this job only, so it is neither synced nor compressed. */
+    bool is_temporary;
 
     /* The ranks are all that the launcher started. Their threads then share out the cores as those
      * of the `shoal` program do, where they would otherwise keep mpirun's binding. */
@@ -40,7 +41,7 @@ typedef struct shoal_options {
     void *listener_data;
 } shoal_options;
 
-/* It is lent until the reader returns. */
+/* A row of results, valid until the reader returns. */
 typedef struct shoal_row {
     size_t statement; /* Its place in the script, from 0. */
     size_t count;
@@ -48,7 +49,8 @@ typedef struct shoal_row {
     const shoal_value *cells;
 } shoal_row;
 
-/* False ends the statement with an error. It may not call the collective functions here. */
+/* Receives each row. Returning false ends the statement with an error. It may not call the
+ * collective functions here. */
 typedef bool shoal_reader(void *data, const shoal_row *row);
 
 /* Opens a database, or creates it. MPI_COMM_NULL makes a lone rank that needs no MPI_Init.
@@ -63,7 +65,7 @@ SHOAL_API bool shoal_add_program(shoal_database *database, const shoal_program *
 /* Sets rank 0's variable, which stands wherever a literal may. Text is copied. */
 SHOAL_API bool shoal_bind(shoal_database *database, const char *name, shoal_value value);
 
-/* The same for an object of a type up to SHOAL_OBJECT_UUID, or a list, set or map of such. */
+/* As shoal_bind, for an object of a type up to SHOAL_OBJECT_UUID, or a list, set or map of such. */
 SHOAL_API bool shoal_bind_object(shoal_database *database, const char *name, shoal_object object);
 
 /* Checks all of rank 0's statements, and then runs them up to the first that fails, which changes
@@ -89,7 +91,7 @@ typedef struct shoal_binding {
     shoal_object object;
 } shoal_binding;
 
-/* The same with variables that last for this call, and hide any others of their names. */
+/* As shoal_query, with variables that last for this call and hide any others of the same names. */
 SHOAL_API bool shoal_query_with(shoal_database *database, const char *script,
                                 const shoal_binding *parameters, size_t count,
                                 shoal_placement placement, shoal_result **result);
@@ -104,17 +106,17 @@ SHOAL_API void shoal_roll_back(shoal_database *database);
  * "compute", or "write", which includes listing the rows of a result. */
 SHOAL_API double shoal_seconds(const shoal_database *database, const char *phase);
 
-/* These two are local, and any thread may call them while the database is open, a reader too.
+/* These two are local. Any thread may call them while the database is open, even from within a
+ * reader.
  *
- * The first gives the id of the statement that is running, or 0. A statement has the same id on all
- * ranks, and no other has it. The second asks that statement to stop: it then fails on all ranks
- * and changes nothing, unless it was just about to end. False if it is not running, or is
- * committing. */
+ * shoal_running gives the id of the running statement, or 0. An id is the same on all ranks, and is
+ * never reused. shoal_cancel asks that statement to stop: it then fails on all ranks and changes
+ * nothing, unless it was just about to end. False if it is not running, or is committing. */
 SHOAL_API uint64_t shoal_running(const shoal_database *database);
 SHOAL_API bool shoal_cancel(shoal_database *database, uint64_t statement);
 
-/* Of the last call; "" if it succeeded. The kind is "syntax", "invalid", "unsupported", "limit",
- * "io" or "internal". These two are local. */
+/* Local. The error of the last call; "" if it succeeded. The kind is "syntax", "invalid",
+ * "unsupported", "limit", "io" or "internal". */
 SHOAL_API const char *shoal_error(const shoal_database *database);
 SHOAL_API const char *shoal_error_kind(const shoal_database *database);
 

@@ -42,16 +42,17 @@ SHOAL_API void shoal_add_vertex(shoal_line *line, shoal_value id, const char *la
 SHOAL_API void shoal_add_edge(shoal_line *line, shoal_value id, const char *label, shoal_value from,
                               shoal_value to);
 
-/* Of the vertex or edge that was added last. A vertex may repeat a key, for several values. */
+/* Adds a property to the vertex or edge that was added last. A vertex may repeat a key, for several
+ * values. */
 SHOAL_API void shoal_add_property(shoal_line *line, const char *key, shoal_value value);
 
-/* Nothing of the line is loaded. The import stops with the file, the line and this reason, or sets
- * the line aside in --rejects. The first reason counts. */
+/* Rejects the line, so that nothing of it is loaded. The import stops with the file, the line and
+ * this reason, or sets the line aside in --rejects. The first reason counts. */
 SHOAL_API void shoal_reject(shoal_line *line, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Text as a SHOAL_BOOL, a SHOAL_INTEGER or a SHOAL_REAL, whatever the locale. If it is NULL or
- * blank, that is none. If it is anything else, the line is rejected. */
+/* Parses text as a SHOAL_BOOL, a SHOAL_INTEGER or a SHOAL_REAL, whatever the locale. NULL or blank
+ * text gives SHOAL_NONE, and malformed text rejects the line. */
 SHOAL_API shoal_value shoal_parse(shoal_line *line, const char *text, shoal_type type);
 
 /* A string as a value; none for NULL. */

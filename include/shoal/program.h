@@ -42,7 +42,8 @@ typedef struct shoal_parameter {
     shoal_type type;      /* For SHOAL_VERTEX, the user gives an id. */
     const char *fallback; /* The default, as text. Without one it is required. */
     const char *help;
-    double least; /* Of a number; `most` may be INFINITY. If both are 0, any will do. */
+    /* The bounds of a number. `most` may be INFINITY; if both are 0, there are none. */
+    double least;
     double most;
 } shoal_parameter;
 
@@ -66,7 +67,7 @@ typedef struct shoal_map_reduce {
     const char *name;
     const char *key_column;
     const char *value_column;
-    shoal_type type; /* Of the words that are emitted, as for a property. */
+    shoal_type type; /* The type of the emitted words, as for a property. */
     void (*map)(const shoal_job *job, shoal_block *block);
     shoal_combiner combiner;
 
@@ -91,7 +92,8 @@ typedef struct shoal_program {
     const shoal_global *globals;
     const shoal_map_reduce *map_reduces;
 
-    shoal_direction direction; /* In which messages follow edges; undirected ones lead both ways. */
+    /* The direction in which messages follow edges. Undirected edges lead both ways. */
+    shoal_direction direction;
     shoal_combiner combiner;
     bool weighted; /* It takes weights of edges, which scale a real sum or add to a real min. */
     bool sparse;   /* After superstep 0, only the vertices that get a message are executed. */
@@ -100,7 +102,8 @@ typedef struct shoal_program {
     void (*setup)(shoal_job *job); /* Optional. */
     void (*execute)(const shoal_job *job, shoal_block *block);
 
-    /* Optional. True ends the job. One without it, or a sparse one, ends when nothing is sent. */
+    /* Optional. Returning true ends the job. Without this function, or if `sparse`, the job ends
+     * when nothing is sent. */
     bool (*terminate)(shoal_job *job);
 } shoal_program;
 
@@ -112,7 +115,7 @@ typedef struct shoal_program {
 SHOAL_API const int shoal_plugin_version;
 SHOAL_API const shoal_program *const shoal_plugin_programs[];
 
-/* The job. An `index` is a place in the descriptor's list. */
+/* Functions of the job. An `index` is a place in the descriptor's list. */
 
 SHOAL_API int64_t shoal_superstep(const shoal_job *job); /* From 0. */
 SHOAL_API int64_t shoal_vertex_count(const shoal_job *job);
@@ -136,8 +139,8 @@ SHOAL_API void shoal_report(shoal_job *job, double residual, bool converged);
 SHOAL_API void shoal_fail(const shoal_job *job, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* A block. Its arrays have an item for each of its vertices, and are lent until the callback
- * returns. A `vertex` is a place in them. */
+/* Functions of a block of vertices. Its arrays have an item for each vertex, and are valid until
+ * the callback returns. A `vertex` is an index into them. */
 
 SHOAL_API size_t shoal_count(const shoal_block *block);
 SHOAL_API shoal_word *shoal_words(shoal_block *block, int index); /* Of a property. */
@@ -149,11 +152,11 @@ SHOAL_API const double *shoal_degrees(shoal_block *block);
  * and never INT64_MAX, which in a result is shown as null. */
 SHOAL_API const int64_t *shoal_numbers(shoal_block *block);
 
-/* Text that these two give is lent as the arrays are. */
+/* Text that these two return is valid until the callback returns. */
 SHOAL_API shoal_value shoal_id(shoal_block *block, size_t vertex);
 SHOAL_API shoal_value shoal_stored(shoal_block *block, size_t vertex, const char *key);
 
-/* The rest but the last are for execute. */
+/* The functions below are for execute, except shoal_emit. */
 
 /* What has arrived at a vertex: at most one word if there is a combiner. */
 SHOAL_API const shoal_word *shoal_messages(shoal_block *block, size_t vertex, size_t *count);
@@ -161,7 +164,8 @@ SHOAL_API const shoal_word *shoal_messages(shoal_block *block, size_t vertex, si
 /* Sends a message along each of a vertex's edges. */
 SHOAL_API void shoal_send(shoal_block *block, size_t vertex, shoal_word message);
 
-/* With a combiner, the fast forms of those two. The identity stands for no message. */
+/* With a combiner, faster forms of shoal_messages and shoal_send: an array with a word for each
+ * vertex. The identity stands for no message. */
 SHOAL_API const shoal_word *shoal_inbox(shoal_block *block);
 SHOAL_API shoal_word *shoal_outbox(shoal_block *block);
 

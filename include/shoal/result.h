@@ -76,7 +76,7 @@ SHOAL_API shoal_cursor *shoal_cursor_open(shoal_result *result);
 /* Lends the next object until the next call. NULL at the end, or on an error. */
 SHOAL_API const shoal_object *shoal_cursor_next(shoal_cursor *cursor);
 
-/* "" unless there was one. */
+/* The cursor's error, or "" if there was none. */
 SHOAL_API const char *shoal_cursor_error(const shoal_cursor *cursor);
 
 /* Accepts NULL. */

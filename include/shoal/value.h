@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* It changes whenever a struct or a function that plugins use does; not for a new one. */
+/* Raised whenever a struct or a function that plugins use changes, but not when one is added. */
 #define SHOAL_API_VERSION 1
 
 #ifdef __cplusplus

@@ -1,4 +1,5 @@
-/* HTTP's chunked transfer coding, which libwebsockets takes off responses but not off requests. */
+/* A decoder of HTTP's chunked transfer coding, which libwebsockets decodes in responses but not in
+ * requests. */
 #pragma once
 
 #include "base/text.h"
@@ -17,7 +18,7 @@ typedef enum ChunkPart {
 
 /* Zeroed at the start of a body. */
 typedef struct Chunks {
-    ChunkPart part; /* That the next byte belongs to. */
+    ChunkPart part; /* The part that the next byte belongs to. */
     size_t left;    /* Of the chunk's data. */
     size_t framing; /* Bytes since the last data. */
 } Chunks;

@@ -8,8 +8,8 @@
 
 enum {
     LOGIN_SECONDS = 10,
-    PATIENCE_SECONDS = 60, /* With half a message, or with a client that reads nothing. */
-    ID_BYTES = 4096,       /* Of a refused message, in which its id is looked for. */
+    PATIENCE_SECONDS = 60, /* How long a client may leave a message unfinished, or read nothing. */
+    ID_BYTES = 4096,       /* How much of a refused message is searched for its id. */
 };
 
 #define NO_ROOM "the server has no room for more requests now; try again later"
@@ -23,7 +23,8 @@ void connection_drop(Connection *connection) {
     lws_set_timeout(connection->wsi, PENDING_TIMEOUT_KILLED_BY_PARENT, LWS_TO_KILL_ASYNC);
 }
 
-/* Strangers are not to keep users out. False if all connections have logged in. */
+/* Drops the oldest connection that has not logged in, so that such connections cannot keep users
+ * out. False if there is none. */
 static bool drop_oldest_stranger(const Gateway *gateway) {
     Connection *oldest = NULL;
     Connection *connection;
@@ -143,7 +144,7 @@ void connection_refuse_incoming(Connection *connection, CallHeader header, Text 
     connection_drop_incoming(connection);
 }
 
-/* A call in an arena, which it takes. */
+/* Makes a call in `arena`, and takes ownership of the arena. */
 static Call *make_call(Connection *connection, Arena *arena, CallHeader header, Text message) {
     Call *call;
     if (!arena || !ALLOCATE(arena, call, 1)) {
@@ -214,8 +215,8 @@ static void refuse_held(Connection *connection, const char *message) {
     }
 }
 
-/* SASL PLAIN has whom the client acts for, the user and the password, with zero bytes between. The
- * answer goes to the request that was challenged. */
+/* SASL PLAIN sends an authorization identity, the user and the password, with zero bytes between.
+ * The answer goes to the request that was challenged. */
 static void authenticate(Connection *connection, Arena *scratch, Call *call,
                          const Request *request) {
     if (connection->login != LOGIN_CHALLENGED) {
@@ -238,7 +239,7 @@ static NamedSession *find_session(const Connection *connection, Text name) {
     return session;
 }
 
-/* NULL if there is no room for another. */
+/* Finds or opens a session. NULL if there is no room for another. */
 static NamedSession *open_session(Connection *connection, Text name) {
     Gateway *gateway = connection->gateway;
     NamedSession *session = find_session(connection, name);

@@ -24,21 +24,21 @@ typedef struct NamedSession {
     uint64_t number;
     size_t length;
     char name[LONGEST_SESSION_NAME];
-    bool was_refused; /* Since its last request that was queued. */
+    bool was_refused; /* A request was refused since the last one that was queued. */
 } NamedSession;
 
-/* The HTTP request that a connection is at. */
+/* The state of a connection's current HTTP request. */
 typedef struct HttpExchange {
     bool is_open;     /* It has begun, and has not been answered in full. */
     bool takes_body;  /* The rest of its body is wanted. */
     bool has_ended;   /* All of it has come. */
     bool is_paused;   /* Nothing is read from the socket. */
-    bool has_headers; /* Those of the response are sent. */
+    bool has_headers; /* The headers of the response have been sent. */
     bool keeps_alive;
     bool is_head;
     bool is_chunked;
     Chunks chunks;
-    const char *origin; /* An allowed one, or NULL. */
+    const char *origin; /* The request's origin if --allow-origin lists it, or NULL. */
     CallHeader header;
 } HttpExchange;
 
@@ -47,9 +47,9 @@ typedef struct Connection {
     Gateway *gateway;
     struct lws *wsi;
     Outbox *outbox;
-    bool is_surplus; /* It was taken only to be told of the limit, or is being dropped. */
+    bool is_surplus; /* It was accepted only to be told of the limit, or is being dropped. */
     bool is_websocket;
-    bool is_dropping; /* The rest of the message is, since that has been refused. */
+    bool is_dropping; /* The rest of a refused message is being discarded. */
     HttpExchange http;
 
     Buffer incoming; /* Its arena is NULL between messages. */
@@ -57,10 +57,10 @@ typedef struct Connection {
 
     Login login;
     double challenged;
-    Calls held; /* Until the login is done. */
+    Calls held; /* The calls that wait until the login is done. */
     size_t held_count;
     LIST_HEAD(, NamedSession) sessions;
-    bool was_refused; /* Its last request may have been the first of a session. */
+    bool was_refused; /* A request was refused, which may have been the first of a session. */
 } Connection;
 
 struct Gateway {
@@ -88,7 +88,7 @@ struct Gateway {
 /* NULL if there is no memory. */
 Connection *connection_open(Gateway *gateway);
 
-/* Has the library close it soon. */
+/* Has libwebsockets close the connection soon. */
 void connection_drop(Connection *connection);
 
 /* Cancels its calls, ends its sessions, and frees it. */
@@ -97,12 +97,12 @@ void connection_close(Connection *connection);
 /* Adds to the incoming message. False if that is then too large, or there is no room for it. */
 MUST_CHECK bool connection_receive(Connection *connection, Text bytes);
 
-/* Refuses the incoming message for that cause, and forgets it. `start` is as much of the request
- * as there is, in which its id is looked for. */
+/* Refuses the incoming message after connection_receive has failed, and forgets it. `start` is the
+ * part of the request that has come, which is searched for its id. */
 void connection_refuse_incoming(Connection *connection, CallHeader header, Text start);
 
-/* For a request that is refused before its session is known. No transaction that it may have been
- * part of is to commit without it. */
+/* Notes a request that was refused before its session was known. Any transaction that it may have
+ * been part of must then not commit. */
 void connection_note_refusal(Connection *connection);
 
 /* Forgets the incoming message. */
@@ -115,8 +115,8 @@ void connection_submit(Connection *connection, CallHeader header, Text request);
  * Basic. */
 bool connection_log_in(Connection *connection, const char *authorization);
 
-/* Ends a login. */
+/* Ends a login with the result of the password check. */
 void connection_take_verdict(Connection *connection, Verdict verdict);
 
-/* To be called often. False if the client has kept the server waiting for too long. */
+/* Call it periodically. False if the client has kept the server waiting for too long. */
 bool connection_look_after(Connection *connection);

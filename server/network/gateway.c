@@ -14,7 +14,7 @@
 
 enum {
     TICK_MICROSECONDS = 100000,
-    MOST_SURPLUS = 64,         /* Connections that wait to be told that they are too many. */
+    MOST_SURPLUS = 64,         /* Connections over the limit that may wait to be told so. */
     OTHER_DESCRIPTORS = 16384, /* For the store, and MPI. */
     FEWEST_OTHER_DESCRIPTORS = 512,
     READ_BYTES = 64 << 10,
@@ -30,7 +30,7 @@ enum {
 
 #define PROTOCOL "gremlin"
 
-/* The system finds out if a silent peer has gone. */
+/* Turns off Nagle's algorithm, and turns on keep-alives to detect a peer that has gone. */
 static void tune_socket(int socket) {
     static const int OPTIONS[][3] = {
         {IPPROTO_TCP, TCP_NODELAY, 1},   {SOL_SOCKET, SO_KEEPALIVE, 1},
@@ -217,7 +217,8 @@ void gateway_serve(Gateway *gateway) {
     queue_close(&gateway->queues->statements);
 }
 
-/* The library sizes its tables by the limit, so one that is far too high is lowered. */
+/* Sets the limit on open files to what the server needs. libwebsockets sizes its tables by it, so
+ * one that is far too high is lowered. */
 static bool allow_descriptors(Context *context, int64_t connections) {
     struct rlimit limit;
     TRY(getrlimit(RLIMIT_NOFILE, &limit) == 0 ||
@@ -236,7 +237,7 @@ static void free_tls(void *tls) {
     SSL_CTX_free(tls);
 }
 
-/* The library would only log what is wrong with the files. */
+/* Loads the certificate and key to report their faults, which libwebsockets would only log. */
 static bool check_certificate(Gateway *gateway, Arena *arena) {
     const ServerSettings *settings = gateway->settings;
     SSL_CTX *tls = SSL_CTX_new(TLS_server_method());
@@ -291,7 +292,7 @@ static bool open_library(Gateway *gateway) {
     return (gateway->host = lws_create_vhost(gateway->library, &information));
 }
 
-/* The library closes the descriptor, also if this fails. */
+/* Has libwebsockets poll a descriptor. It closes the descriptor, even if this fails. */
 static bool watch(const Gateway *gateway, int descriptor) {
     return descriptor >= 0 && lws_adopt_descriptor_vhost(
                                   gateway->host, LWS_ADOPT_RAW_FILE_DESC,

@@ -9,7 +9,7 @@
 #include <signal.h>
 
 typedef struct Queues {
-    Queue statements; /* It has the metrics and the process. */
+    Queue statements; /* The only one with metrics, and with the main process. */
     Queue jobs;
     Queue passwords;
 } Queues;
@@ -28,5 +28,5 @@ void gateway_announce(const Gateway *gateway, const Context *context);
  * statements. */
 void gateway_serve(Gateway *gateway);
 
-/* Once no thread runs its calls. Accepts NULL. */
+/* Call it once no thread runs calls any more. Accepts NULL. */
 void gateway_close(Gateway *gateway);

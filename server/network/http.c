@@ -61,7 +61,8 @@ bool http_send(Connection *connection) {
         return exchange->is_open || !connection->gateway->is_closing;
     }
     if (!exchange->has_headers) {
-        /* A verdict that is still to come must not meet a later request. */
+        /* Close if a password check is pending, since its result must not apply to a later
+         * request. */
         exchange->keeps_alive &= exchange->has_ended && connection->login != LOGIN_CHECKING &&
                                  connection->gateway->drain_deadline == 0;
         exchange->has_headers = true;
@@ -211,11 +212,11 @@ void http_receive(Connection *connection, Text piece) {
 bool http_end(Connection *connection) {
     HttpExchange *exchange = &connection->http;
     if (exchange->has_ended) {
-        /* The library says so again if more bytes have come. */
+        /* The library reports the end again if more bytes have come. */
         TRY(!exchange->is_paused);
         pause_reading(connection);
     } else if (exchange->takes_body && exchange->is_chunked) {
-        /* The library takes a body without a length to have so many bytes. */
+        /* The library assumes 100 MB for a body without a length. */
         refuse_body(connection, HTTP_STATUS_LENGTH_REQUIRED,
                     "send a body of more than 100 MB with a Content-Length");
     } else if (exchange->takes_body) {

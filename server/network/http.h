@@ -5,22 +5,22 @@
 
 #include "server/network/connection.h"
 
-/* Its headers ask for an upgrade to `protocol`. */
+/* The request's headers ask for an upgrade to `protocol`. */
 bool http_upgrade(Connection *connection, char *protocol);
 
-/* Its headers have come. */
+/* The request's headers have come. */
 bool http_begin(Connection *connection);
 
 void http_receive(Connection *connection, Text piece);
 
-/* Its body has come. */
+/* The request's body has come. */
 bool http_end(Connection *connection);
 
-/* The outbox has a response. */
+/* Reads from the socket again, once the outbox has a response. */
 void http_resume(Connection *connection);
 
-/* Sends what the socket takes of that. */
+/* Sends as much of the response as the socket takes. */
 bool http_send(Connection *connection);
 
-/* To be called often. */
+/* Call it periodically. False if a client that waits for its answer has gone. */
 bool http_look_after(Connection *connection);

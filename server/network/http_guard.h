@@ -1,5 +1,5 @@
-/* Whether the headers of a request, or of an upgrade to WebSocket, let it in. Whatever is false
- * here has put its refusal in the outbox. Everything here is for the network thread. */
+/* Checks of the headers of a request, or of an upgrade to WebSocket. A check that is false has put
+ * its refusal in the outbox. Everything here is for the network thread. */
 #pragma once
 
 #include "server/network/connection.h"
@@ -11,7 +11,7 @@ enum {
 /* For a refusal that comes before the request is read. */
 extern const Addressee HTTP_CLIENT;
 
-/* It lies in `room`, and ends with a zero byte. Empty if the request has none. */
+/* A header's value, copied to `room` with a zero byte after it. Empty if the request has none. */
 Text http_header(const Connection *connection, enum lws_token_indexes name,
                  char room[LONGEST_HEADERS]);
 

@@ -55,11 +55,12 @@ static bool check_safety(Context *context, const ServerSettings *settings,
     return true;
 }
 
-/* If not, errno says why. */
+/* Opens a listening socket. If it is false, errno says why. */
 static bool listen_at(const struct addrinfo *found, Listeners *listeners) {
     Address address = address_of(found);
     socklen_t size = found->ai_addrlen;
-    address.v4.sin_port = htons(listeners->port); /* It lies at the same place in both families. */
+    /* The port has the same offset in IPv4 and IPv6. */
+    address.v4.sin_port = htons(listeners->port);
     int descriptor = socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     TRY(descriptor >= 0);
     if (setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||

@@ -1,7 +1,7 @@
 #include "server/network/websocket.h"
 
 enum {
-    WRITES_IN_TURN = 64 /* Before other connections have theirs. */
+    WRITES_IN_TURN = 64 /* Writes to one connection before the others get a turn. */
 };
 
 _Static_assert(LWS_PRE <= PACKET_HEADROOM, "libwebsockets writes its header before the bytes");

@@ -51,7 +51,7 @@ static bool is_enum_of(const Syntax *node, const char *family) {
            syntax_is(node->items, SYNTAX_WORD, family) && node->items[1].kind == SYNTAX_WORD;
 }
 
-/* Cardinality.list(value) */
+/* Makes a node such as Cardinality.list(value). */
 static bool make_cardinality_value(const SyntaxMaker *maker, const Syntax *source, Syntax *node) {
     TRY((source->count == 2 && is_enum_of(source->items, "Cardinality")) ||
         maker_fail(maker, "%s takes a cardinality and a value", source->name));
@@ -155,7 +155,7 @@ bool bytecode_strategy(const SyntaxMaker *maker, Text class, SyntaxNodes configu
            make_chain(maker, &call, 1, node);
 }
 
-/* As a variable holds it: see programs/traversal/groovy/results.h. */
+/* The element has the form in which a variable holds one. */
 bool bytecode_element(const SyntaxMaker *maker, const Syntax *id, Text label, const Syntax *ends,
                       Syntax *node) {
     ValueType type = ends ? VALUE_EDGE : VALUE_VERTEX;

@@ -10,7 +10,7 @@ typedef struct SyntaxMaker {
     const Passage *passage;
 } SyntaxMaker;
 
-/* Fails, for a message that makes no sense. */
+/* Fails for a malformed message. */
 #define maker_fail(maker, ...) fail(arena_context((maker)->arena), ERROR_SYNTAX, __VA_ARGS__)
 
 /* Fails if `depth` is past SYNTAX_DEEPEST. */
@@ -25,14 +25,14 @@ Syntax bytecode_collection(const SyntaxMaker *maker, SyntaxKind kind, SyntaxNode
 MUST_CHECK bool bytecode_call(const SyntaxMaker *maker, Text name, SyntaxNodes arguments,
                               Syntax *call);
 
-/* A chain that begins with `__`. */
+/* An anonymous traversal: a chain that begins with `__`. */
 MUST_CHECK bool bytecode_traversal(const SyntaxMaker *maker, SyntaxNodes sources, SyntaxNodes steps,
                                    Syntax *node);
 
-/* Such as T.id. */
+/* A member of one of Gremlin's enums, such as T.id. */
 MUST_CHECK bool bytecode_enum(const SyntaxMaker *maker, Text family, Text name, Syntax *node);
 
-/* Of P or TextP, and(), or() and not() among them. */
+/* A predicate of P or TextP, including and(), or() and not(). */
 MUST_CHECK bool bytecode_predicate(const SyntaxMaker *maker, Text name, SyntaxNodes arguments,
                                    Syntax *node);
 
@@ -46,7 +46,8 @@ MUST_CHECK bool bytecode_strategy(const SyntaxMaker *maker, Text class, SyntaxNo
 MUST_CHECK bool bytecode_element(const SyntaxMaker *maker, const Syntax *id, Text label,
                                  const Syntax *ends, Syntax *node);
 
-/* These are refused later: a property unless it is part of an element, and a lambda by its step. */
+/* Placeholders for what is refused later: a property unless it is part of an element, and a lambda
+ * by its step. */
 MUST_CHECK bool bytecode_property(const SyntaxMaker *maker, Syntax *node);
 MUST_CHECK bool bytecode_lambda(const SyntaxMaker *maker, Syntax *node);
 

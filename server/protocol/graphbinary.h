@@ -51,7 +51,7 @@ typedef enum BinaryType {
 enum {
     BINARY_VERSION = 0x81,
 
-    /* What follows a type. */
+    /* The flag that follows a type code. */
     BINARY_FLAG_VALUE = 0,
     BINARY_FLAG_NULL = 1,
 };
@@ -70,7 +70,7 @@ MUST_CHECK bool graphbinary_read_request(const SyntaxMaker *maker, Text bytes, E
 /* A value with its type. Elements must be detached. */
 MUST_CHECK bool graphbinary_add_value(Buffer *buffer, Value value);
 
-/* These write bare values. The first writes the low `size` bytes. */
+/* These write values without a type code. An integer is its low `size` bytes, big-endian. */
 MUST_CHECK bool graphbinary_add_integer(Buffer *buffer, uint64_t number, size_t size);
 MUST_CHECK bool graphbinary_add_string(Buffer *buffer, Text text);
 MUST_CHECK bool graphbinary_add_uuid(Buffer *buffer, const char uuid[UUID_LENGTH]);

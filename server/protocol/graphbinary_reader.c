@@ -39,7 +39,7 @@ static bool read_integer(Reader *reader, size_t size, int64_t *integer) {
     return true;
 }
 
-/* Of things that take at least a byte each. */
+/* Reads a count of items. Each takes at least a byte, so the rest of the request bounds it. */
 static bool read_count(Reader *reader, size_t *count) {
     int64_t integer;
     TRY(read_integer(reader, 4, &integer));
@@ -61,7 +61,7 @@ static bool read_string(Reader *reader, Text *text) {
     return read_bytes(reader, text) && check_text(reader, *text);
 }
 
-/* A count, and `each` times so many nodes. */
+/* Reads a count, and then `each` nodes for each of that many items. */
 static bool read_nodes(Reader *reader, size_t each, SyntaxNodes *nodes) {
     size_t count;
     *nodes = (SyntaxNodes){0};
@@ -119,7 +119,7 @@ static bool read_identity(Reader *reader, Syntax *id, Text *label) {
     return read_node(reader, id) && read_string(reader, label);
 }
 
-/* Its parent and its properties do not count. */
+/* An element's parent and properties are read and ignored. */
 static bool read_element(Reader *reader, bool is_edge, Syntax *node) {
     Syntax id;
     Text label;
@@ -382,7 +382,7 @@ static bool read_node(Reader *reader, Syntax *node) {
 bool graphbinary_read_request(const SyntaxMaker *maker, Text bytes, Envelope *envelope) {
     Reader reader = {maker, bytes};
     Text head;
-    Text processor; /* The operation and the session say all that it would. */
+    Text processor; /* Ignored: the operation and the session imply it. */
     TRY(take(&reader, 1 + 16, &head));
     TRY((uint8_t)*head.data == BINARY_VERSION ||
         maker_fail(maker, "the request is not of GraphBinary 1"));

@@ -35,7 +35,7 @@ static bool read_collection(Reader *reader, SyntaxKind kind, const Json *json, S
            maker_fail(reader->maker, "a g:Map has a key without a value");
 }
 
-/* Each is an array of a name and its arguments. */
+/* An instruction is an array of a name and its arguments. */
 static bool read_instructions(Reader *reader, Typed typed, const char *key, SyntaxNodes *calls) {
     const Json *list = json_member(typed.body, key);
     if (!list || list->kind == JSON_NULL) {
@@ -188,7 +188,7 @@ static bool read_node(Reader *reader, const Json *json, Syntax *node) {
     return true;
 }
 
-/* A string, with a type or without. The JSON may be cut short. */
+/* Reads a request's id: a string, with a type or without. The JSON may be cut short. */
 static bool read_id(const Json *json, RequestId *id) {
     const Json *value = json;
     for (size_t i = 1; json->kind == JSON_OBJECT && i < json->inside; i++) {

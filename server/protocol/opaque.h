@@ -1,5 +1,5 @@
-/* Values that Shoal only passes through, and holds as their GraphSON, between that and GraphBinary.
- * Everything here is local. */
+/* Converts opaque values, which Shoal only passes through and holds as GraphSON, to and from
+ * GraphBinary. Everything here is local. */
 #pragma once
 
 #include "base/value.h"

@@ -42,7 +42,7 @@ typedef struct Reading {
     const Syntax *arguments;
 } Reading;
 
-/* NULL if it is not there, or null. */
+/* The argument of that name; NULL if it is missing or null. */
 static const Syntax *find(const Reading *reading, const char *name) {
     const Syntax *items = reading->arguments->items;
     for (size_t i = 0; i < reading->arguments->count; i += 2) {

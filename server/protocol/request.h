@@ -35,12 +35,12 @@ typedef struct Request {
     Operation operation;
     Text script;
     Syntax bytecode; /* A chain that begins with `__`. */
-    Syntax bindings; /* Maps, whose keys are names. The values of the second are strings. */
+    Syntax bindings; /* `bindings` and `aliases` are maps by name. An alias's value is a string. */
     Syntax aliases;
     Text session; /* Empty if it has none. */
     Text sasl;
-    uint32_t batch_size; /* 0 if it is not given, as the next. */
-    double timeout;      /* In seconds. */
+    uint32_t batch_size; /* 0 if it is not given. */
+    double timeout;      /* In seconds; 0 if it is not given. */
     bool omits_properties;
     bool manages_transaction;
 } Request;
@@ -50,6 +50,6 @@ typedef struct Request {
 MUST_CHECK bool request_take_media_type(Context *context, Text *message,
                                         const Serialization **serialization);
 
-/* The request points into the bytes. An error is of kind syntax if they make no sense, and of
- * another if the arguments do not. Even then the id is set, if the bytes go that far. */
+/* The request points into the bytes. Malformed bytes are an error of kind syntax, and wrong
+ * arguments one of another kind. Even then the id is set, if the bytes go that far. */
 MUST_CHECK bool request_read(Arena *arena, Encoding encoding, Text bytes, Request *request);

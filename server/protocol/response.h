@@ -24,14 +24,14 @@ typedef enum Status {
 /* How a client wants its answer. It has no pointers, so that it can go to all ranks. */
 typedef struct Addressee {
     RequestId id;
-    uint8_t serialization; /* Among SERIALIZATIONS. */
+    uint8_t serialization; /* An index into SERIALIZATIONS. */
     bool is_text;          /* It came in a text message of WebSocket. */
     bool is_http;          /* It takes one response, and an error as plain JSON. */
 } Addressee;
 
 typedef struct Response {
     Status status;
-    const char *message; /* For an error, as the next, which is optional. */
+    const char *message; /* `message` and the optional `kind` are for an error. */
     const char *kind;
     Names warnings;
     size_t results;
@@ -42,7 +42,7 @@ typedef struct Response {
 MUST_CHECK bool response_add_result(Buffer *buffer, const Serialization *serialization,
                                     Value result, uint64_t bulk);
 
-/* So many bytes are left out before the first result. */
+/* The length of the separator before a result, which is left out before the first. */
 static inline size_t response_separator_length(const Serialization *serialization) {
     return serialization->encoding == ENCODING_JSON;
 }

@@ -22,5 +22,5 @@ extern const Serialization SERIALIZATIONS[];
 /* Letter case, spaces, and parameters other than `types` do not count. NULL if it is unknown. */
 const Serialization *serialization_named(Text media_type);
 
-/* The one that an Accept header likes best, or NULL. */
+/* The serialization that an Accept header prefers, or NULL. */
 const Serialization *serialization_accepted(Text header);

@@ -7,13 +7,13 @@ enum {
     FORMAT = 2
 };
 
-/* By their codes. */
+/* Indexed by JanusGraph's type codes. */
 static const GeoshapeKind KINDS[] = {
     GEOSHAPE_POINT,     GEOSHAPE_CIRCLE,       GEOSHAPE_BOX,
     GEOSHAPE_LINE,      GEOSHAPE_POLYGON,      GEOSHAPE_MULTIPOINT,
     GEOSHAPE_MULTILINE, GEOSHAPE_MULTIPOLYGON, GEOSHAPE_COLLECTION};
 
-/* Its functions are false if the bytes are malformed, or on failure. */
+/* The functions below are false if the bytes are malformed, or if an allocation has `failed`. */
 typedef struct Reader {
     Arena *arena;
     Text *rest;

@@ -26,7 +26,8 @@ static void close_handle(Handle *handle) {
     Py_CLEAR(handle->listener);
 }
 
-/* One that is still open may be in use by a thread, or belong to the parent of a forked process. */
+/* A handle that is still open is leaked: a thread may be using it, or it may belong to the parent
+ * of a forked process. */
 static void free_handle(PyObject *capsule) {
     Handle *handle = PyCapsule_GetPointer(capsule, DATABASE);
     if (!handle->database) {
@@ -123,14 +124,14 @@ static PyObject *add_plugin(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return added ? Py_NewRef(Py_None) : raise_last_error(database);
 }
 
-/* Zeroed, with an item for each of the list's and one more. */
+/* Allocates a zeroed array with an item for each of the list's, and one more. */
 static void *allocate_for(PyObject *list, size_t size, size_t *count) {
     *count = (size_t)PyList_Size(list);
     void *items = PyMem_Calloc(*count + 1, size);
     return items ? items : PyErr_NoMemory();
 }
 
-/* They point into the list's bytes. */
+/* A list of bytes as C strings, which point into it. */
 static const char **words_of(PyObject *list, size_t *count) {
     const char **words = allocate_for(list, sizeof *words, count);
     for (size_t i = 0; words && i < *count; i++) {

@@ -51,7 +51,8 @@ static bool count_rows(void *file, int64_t group, int64_t *rows, shoal_problem *
     return leave(gil, count, problem);
 }
 
-/* A stream over a shoal._files.Batches. That of pyarrow would put a traceback into its errors. */
+/* An Arrow stream over a shoal._files.Batches. pyarrow's own would put a traceback into its
+ * errors. */
 typedef struct Batches {
     PyObject *object;
     shoal_problem problem;

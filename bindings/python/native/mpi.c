@@ -12,7 +12,8 @@ enum {
     GRACE_SECONDS = 2,
 };
 
-/* MPI uses its bytes until it is complete, so one that never completes is never freed. */
+/* A non-blocking allgather. MPI uses its bytes until it is complete, so one that never completes is
+ * never freed. */
 typedef struct Gather {
     MPI_Request request;
     Py_ssize_t size;
@@ -117,7 +118,8 @@ static PyObject *begin_gather(PyObject *Py_UNUSED(module), PyObject *arguments) 
     return PyCapsule_New(gather, GATHER, free_gather);
 }
 
-/* The other ranks may be busy in Python for long, and need the cores. */
+/* Tests the gather, or `waits` for it. It sleeps between tests, since the other ranks may be busy
+ * in Python for long and need the cores. */
 static bool complete(Gather *gather, bool waits) {
     for (long tries = 0;; tries++) {
         int done;
@@ -146,8 +148,9 @@ static PyObject *end_gather(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return PyBytes_FromStringAndSize(gather->bytes, done ? gather->size : 0);
 }
 
-/* Python tells its own exit functions no status. After a failure the other ranks may never come, so
- * they get a moment, and then the launcher ends them, since this one has not finalized. */
+/* An on_exit handler, since Python's atexit functions do not learn the exit status. After a failure
+ * the other ranks may never join the gathers. They get a moment, and then the launcher ends them,
+ * since this rank has not finalized MPI. */
 static void end_mpi(int status, void *last_gathers) {
     Gather **gathers = last_gathers;
     int ended;

@@ -43,8 +43,8 @@ PyObject *result_capsule(shoal_result *result);
 /* `makers` are those of shoal._values. */
 PyObject *object_to_python(const shoal_object *object, PyObject *makers);
 
-/* From what shoal._parameters has encoded, into which its text points. It is to be freed, even if
- * this fails. */
+/* Converts what shoal._parameters has encoded. The object's text points into that. Call object_free
+ * even if this fails. */
 bool object_from_python(PyObject *encoded, shoal_object *object);
 void object_free(shoal_object *object);
 
@@ -58,5 +58,5 @@ PyObject *capsule_for_stream(struct ArrowArrayStream **stream);
 bool capsule_take_schema(PyObject *capsule, struct ArrowSchema *schema);
 bool capsule_take_array(PyObject *capsule, struct ArrowArray *array);
 
-/* It stays in the capsule. */
+/* The stream in a capsule, which still owns it. */
 struct ArrowArrayStream *capsule_stream(PyObject *capsule);

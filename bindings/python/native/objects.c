@@ -36,7 +36,7 @@ static bool has_text_keys(const shoal_object *map) {
     return true;
 }
 
-/* The rows of a table are such maps, so they are spared a call of Python. */
+/* Converts a map with text keys without calling Python code, since each row of a table is one. */
 static PyObject *convert_record(const shoal_object *map, PyObject *makers) {
     PyObject *record = PyDict_New();
     for (size_t i = 0; record && i < map->length; i += 2) {

@@ -41,7 +41,8 @@ class Database:
         self.rank = session.ranks.rank
         self.ranks = session.ranks.count
 
-        # Ranks collect their garbage at different times, so there it stays open until the end.
+        # Ranks collect their garbage at different times, so only a database without MPI is closed
+        # when it is collected.
         if session.ranks.communicator is None:
             setattr(weakref.finalize(self, session.close), "atexit", False)
 
@@ -65,7 +66,7 @@ class Database:
             arguments = list(map(os.fsencode, words))
             return _native.load(session.handle, arguments, tables, not own_parts)
 
-        # Its notices tell what it has assumed, such as which columns are the ends.
+        # An import's notices tell what it has assumed, such as which columns are the ends.
         return session.call("load()", (load.words, own_parts), work, notice_level=logging.WARNING)
 
     def run(self, script: str, parameters: Mapping[str, object] | None = None, /,

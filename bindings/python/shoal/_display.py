@@ -12,7 +12,7 @@ LONGEST_CELL = 60
 
 
 def describe(value: Any) -> str:
-    """Of a collection, no more than a cell can show."""
+    """A value as text. A collection is cut to as many items as a cell could show."""
     if isinstance(value, dict):
         pairs = islice(value.items(), LONGEST_CELL)
         return "{" + ", ".join(f"{describe(key)}={describe(item)}" for key, item in pairs) + "}"

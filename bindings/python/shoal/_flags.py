@@ -12,7 +12,7 @@ def flag_of(keyword: str) -> str:
 
 
 def path_of(path: str | os.PathLike[str]) -> str:
-    """No such path can be taken for a flag, or for the name of a table."""
+    """A path, spelled so that it cannot be taken for a flag or for the name of a table."""
     if not os.fspath(path):
         raise ValueError("the path is empty")
     if "://" in os.fspath(path):

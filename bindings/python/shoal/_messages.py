@@ -44,7 +44,7 @@ def callers_level() -> int:
 
 
 class Messages:
-    """Those of one call."""
+    """The messages of one call."""
 
     def __init__(self, progress: bool | Callable[[str], object], notice_level: int) -> None:
         self.notice_level = notice_level

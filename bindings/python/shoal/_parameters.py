@@ -43,7 +43,7 @@ def encode_numpy(value: Any) -> Encoded:
 
 
 def is_of(value: object, package: str, *classes: str) -> bool:
-    """Without importing the package."""
+    """isinstance() for the classes of a package, without importing it."""
     module = sys.modules.get(package)
     return bool(module) and isinstance(value, tuple(getattr(module, each) for each in classes))
 

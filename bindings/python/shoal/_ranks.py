@@ -1,7 +1,7 @@
 """Keeps the ranks of a script in step.
 
 Each call of Shoal is collective, but Python can fail, be interrupted or take another branch on one
-rank alone. So before and after a call the ranks tell each other how they stand, and then all go on
+rank alone. So before and after a call the ranks exchange their status, and then all go on
 or all raise. A rank that closes the database says so without waiting for the others.
 """
 import hashlib
@@ -83,7 +83,7 @@ class Ranks:
             self.communicator, self.rank, self.count = _native.mpi_duplicate(communicator)
 
     def gather(self, mine: bytes) -> list[bytes]:
-        """All ranks give the same number of bytes."""
+        """The bytes of every rank. All must give the same number."""
         if self.communicator is None:
             return [mine]
         if self.discord or _native.mpi_state() == "ended":

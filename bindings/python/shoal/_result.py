@@ -27,7 +27,7 @@ class Result:
 
     @property
     def num_rows(self) -> int:
-        """Of the table that to_arrow() gives."""
+        """The number of rows in the table that to_arrow() gives."""
         return _native.count_rows(self._handle)
 
     def __iter__(self) -> Iterator[Any]:

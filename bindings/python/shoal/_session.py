@@ -105,7 +105,8 @@ class Session:
         return value
 
     def wait(self, job: Job, call: Call) -> None:
-        """A request to stop is repeated, since it may come between two statements."""
+        """Runs a job on the worker, and shows its messages meanwhile. A request to stop is
+        repeated, since it may come between two statements."""
         try:
             if not self.worker.submit(job):
                 job.error, job.has_ended = InvalidError("the database is closed"), True
@@ -127,7 +128,7 @@ class Session:
             _native.cancel(self.handle)
 
     def roll_back(self) -> None:
-        """It waits for no other rank, since an exception may have been raised on this one alone."""
+        """Waits for no other rank, since an exception may have been raised on this one alone."""
         def work() -> None:
             self.rollbacks += 1
             _native.roll_back(self.handle)
@@ -137,7 +138,7 @@ class Session:
             job.wait(-1)
 
     def close(self) -> None:
-        """It waits for no other rank either."""
+        """Like roll_back(), waits for no other rank."""
         def work() -> None:
             if self.handle:
                 _native.close(self.handle)

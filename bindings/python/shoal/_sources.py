@@ -115,7 +115,8 @@ def flatten(data: Any, flags: Mapping[str, object]) -> Iterator[tuple[Any, Mappi
 
 
 def flags_for(role: str, flags: Mapping[str, object], has_vertices: bool) -> dict[str, object]:
-    """Vertices have no ends or direction. Beside them, `id` does not mean the edges."""
+    """The file flags that apply to a role. Vertices have no ends or direction, and if there are
+    vertices, `id` applies only to them."""
     others = {"vertices": {"--from", "--to", *DIRECTIONS},
               "edges": {"--id"} if has_vertices else set()}.get(role, set())
     own = {key: value for key, value in flags.items() if flag_of(key) in FILE_FLAGS - others}

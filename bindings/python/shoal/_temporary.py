@@ -10,7 +10,7 @@ PREFIX = "shoal-temporary-"
 
 
 def remove_abandoned() -> None:
-    """Those of this user's processes that were killed, as when a notebook's kernel is restarted."""
+    """Removes what this user's killed processes left, as when a notebook's kernel is restarted."""
     for lock in Path(tempfile.gettempdir()).glob(f"{PREFIX}*/owner"):
         with suppress(OSError):
             if lock.parent.lstat().st_uid == os.getuid():
@@ -20,7 +20,8 @@ def remove_abandoned() -> None:
 
 
 class TemporaryFolder:
-    """Its file `owner` is locked from the moment that it has that name."""
+    """A folder that counts as abandoned once its file `owner` is unlocked. That file is locked
+    before it gets the name."""
 
     def __init__(self) -> None:
         remove_abandoned()

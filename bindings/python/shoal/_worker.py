@@ -63,14 +63,14 @@ class Worker:
         return THREAD_NAME.read_bytes() == f"shoal {self.thread.native_id}\n".encode()
 
     def submit(self, job: Job) -> bool:
-        """False once it is stopping."""
+        """Queues a job. False once the worker is stopping."""
         with self.lock:
             if not self.is_stopping:
                 self.jobs.put(job)
             return not self.is_stopping
 
     def stop(self, last: Job) -> None:
-        """Waits for the jobs that it has, and then for this one."""
+        """Runs the queued jobs and then `last`, and ends the thread."""
         with self.lock:
             if self.submit(last):
                 self.is_stopping = True
