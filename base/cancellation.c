@@ -88,7 +88,7 @@ static bool fail_signalled(Context *context, int number) {
     return fail(context, ERROR_STOPPED, "stopped by %s", number == SIGINT ? "SIGINT" : "SIGTERM");
 }
 
-static bool fail_late(Context *context) {
+static bool fail_timed_out(Context *context) {
     return fail(context, ERROR_STOPPED, "stopped by %s after %g s",
                 context->cancellation.is_shortened ? "evaluationTimeout" : "--timeout",
                 context->cancellation.timeout);
@@ -118,7 +118,7 @@ bool cancellation_poll(Context *context) {
             return fail(context, ERROR_STOPPED, "statement %" PRIu64 " was cancelled", context->id);
         }
         if (now >= cancellation->deadline) {
-            return fail_late(context);
+            return fail_timed_out(context);
         }
         if (now >= cancellation->next_tick) {
             tick(context, now);
@@ -133,19 +133,19 @@ static int final_signal(const Context *context) {
     return number == SIGINT && context->process->outlives_interrupt ? 0 : number;
 }
 
-static bool is_late(const Cancellation *cancellation) {
+static bool has_timed_out(const Cancellation *cancellation) {
     return cancellation->timeout > 0 && clock_seconds() >= cancellation->deadline;
 }
 
 bool cancellation_is_due(Context *context) {
     bool is_stopped = !cancellation_poll(context) && context->error.kind == ERROR_STOPPED;
     return (is_stopped && !caught_signal) || final_signal(context) ||
-           is_late(&context->cancellation);
+           has_timed_out(&context->cancellation);
 }
 
 bool cancellation_fail(Context *context) {
     int number = final_signal(context);
-    return number ? fail_signalled(context, number) : fail_late(context);
+    return number ? fail_signalled(context, number) : fail_timed_out(context);
 }
 
 bool cancellation_process_goes_on(Context *context) {

@@ -183,7 +183,7 @@ bool cluster_join(Context *context) {
 static bool check_communicator(Context *context, MPI_Comm communicator) {
     int started;
     int ended;
-    int joins_groups;
+    int is_intercommunicator;
     MPI_Initialized(&started);
     MPI_Finalized(&ended);
     if (!started || ended) {
@@ -193,8 +193,9 @@ static bool check_communicator(Context *context, MPI_Comm communicator) {
     int joined;
     MPI_Comm_size(MPI_COMM_WORLD, &joined);
     TRY(launcher_check_size(context, joined));
-    MPI_Comm_test_inter(communicator, &joins_groups);
-    return !joins_groups || fail(context, ERROR_INVALID, "an intercommunicator cannot be used");
+    MPI_Comm_test_inter(communicator, &is_intercommunicator);
+    return !is_intercommunicator ||
+           fail(context, ERROR_INVALID, "an intercommunicator cannot be used");
 }
 
 bool cluster_borrow(Context *context, const void *communicator, bool is_whole_job) {
@@ -298,10 +299,10 @@ static void share_error(Context *context) {
 }
 
 bool cluster_reduce(Context *context, Reducer *reducers, size_t count) {
-    bool sound = cancellation_poll(context);
+    bool succeeded = cancellation_poll(context);
     if (context->ranks > 1 && !context->failure_agreed) {
         Cluster *cluster = context->process->cluster;
-        Agreement agreement = {!sound, (uint8_t)count, .progress = context->progress.done};
+        Agreement agreement = {!succeeded, (uint8_t)count, .progress = context->progress.done};
         for (size_t i = 0; i < count; i++) {
             agreement.kinds[i] = (uint8_t)reducers[i].kind;
             agreement.words[i] = reducers[i].word;

@@ -49,13 +49,13 @@ static int order_members(const void *collection, uint32_t a, uint32_t b) {
 
 /* The members of an unordered collection, sorted. Comparisons cannot fail and have no arena, so
  * this takes memory outside the budget: four bytes a member. */
-typedef struct Sorted {
+typedef struct SortedMembers {
     uint32_t few[FEW_ITEMS];
     uint32_t *members;
     size_t count;
-} Sorted;
+} SortedMembers;
 
-static void sorted_open(Sorted *sorted, const Value *collection) {
+static void sorted_open(SortedMembers *sorted, const Value *collection) {
     sorted->count = collection->length / member_size(*collection);
     sorted->members =
         sorted->count <= FEW_ITEMS ? sorted->few : malloc(sorted->count * sizeof(uint32_t));
@@ -68,7 +68,7 @@ static void sorted_open(Sorted *sorted, const Value *collection) {
     sort_indexes(sorted->members, sorted->count, order_members, collection);
 }
 
-static void sorted_close(Sorted *sorted) {
+static void sorted_close(SortedMembers *sorted) {
     if (sorted->members != sorted->few) {
         free(sorted->members);
     }
@@ -77,8 +77,8 @@ static void sorted_close(Sorted *sorted) {
 typedef int Ordering(Value a, Value b);
 
 static int order_unordered(Value a, Value b, Ordering *order) {
-    Sorted first;
-    Sorted second;
+    SortedMembers first;
+    SortedMembers second;
     sorted_open(&first, &a);
     sorted_open(&second, &b);
     size_t size = member_size(a);
@@ -95,8 +95,8 @@ static int order_unordered(Value a, Value b, Ordering *order) {
 /* Members that order as equal need not be the same (1 and 1.0), so each is sought among its ties.
  */
 static bool unordered_match(Value a, Value b, Equality *equal) {
-    Sorted first;
-    Sorted second;
+    SortedMembers first;
+    SortedMembers second;
     sorted_open(&first, &a);
     sorted_open(&second, &b);
     size_t size = member_size(a);

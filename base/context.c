@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 /* The value of an environment variable, which may lower `usual` but not raise it. */
-static size_t shrunk(const char *variable, size_t usual) {
+static size_t lowered_by_environment(const char *variable, size_t usual) {
     const char *text = getenv(variable);
     size_t size = text ? strtoull(text, NULL, 10) : usual;
     return SMALLER(size, usual);
 }
 
 static size_t chunk_size(const char *variable, size_t usual) {
-    size_t size = shrunk(variable, usual);
+    size_t size = lowered_by_environment(variable, usual);
     return size ? size : usual;
 }
 
@@ -52,7 +52,8 @@ Context *process_init(Process *process) {
         .chunk_sizes.cached_elements = chunk_size("SHOAL_CACHED_ELEMENTS", 1U << 20),
         .chunk_sizes.replica_values = chunk_size("SHOAL_REPLICA_VALUES", 1U << 22),
         .chunk_sizes.spill_bytes = chunk_size("SHOAL_SPILL_BYTES", SIZE_MAX),
-        .chunk_sizes.progress_milliseconds = shrunk("SHOAL_PROGRESS_MILLISECONDS", 10000),
+        .chunk_sizes.progress_milliseconds =
+            lowered_by_environment("SHOAL_PROGRESS_MILLISECONDS", 10000),
     };
     TAILQ_INIT(&process->memory.pinned);
     TAILQ_INIT(&process->memory.unpinned);

@@ -163,8 +163,9 @@ static Parsed parse_big(Text text, ValueType type, Value *number) {
         return PARSED_MALFORMED;
     }
     *number = value_of_text(type, text_is(text, "-0") ? text_of("0") : text);
-    bool modest = decimal.exponent >= -NUMBER_MOST_DIGITS && decimal.exponent <= NUMBER_MOST_DIGITS;
-    return modest ? PARSED : PARSED_OUT_OF_RANGE;
+    bool in_range =
+        decimal.exponent >= -NUMBER_MOST_DIGITS && decimal.exponent <= NUMBER_MOST_DIGITS;
+    return in_range ? PARSED : PARSED_OUT_OF_RANGE;
 }
 
 Parsed number_parse(Text text, ValueType type, Value *number) {

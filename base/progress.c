@@ -8,13 +8,13 @@
 
 enum {
     BAR_WIDTH = 20,
-    BAR_HASTE = 10,        /* A bar appears this many times sooner than a line. */
-    LONGEST_SILENCES = 30, /* The gap between lines grows up to this multiple of the first wait. */
+    BAR_SPEEDUP = 10,       /* A bar appears this many times sooner than a line. */
+    LONGEST_GAP_WAITS = 30, /* The gap between lines grows up to this multiple of the first wait. */
 };
 
 static double first_wait(const Context *context) {
     double seconds = (double)context->chunk_sizes.progress_milliseconds / 1000;
-    return context->process->draws_bar ? seconds / BAR_HASTE : seconds;
+    return context->process->draws_bar ? seconds / BAR_SPEEDUP : seconds;
 }
 
 void progress_begin(Context *context, const char *activity, ProgressUnit unit, uint64_t total) {
@@ -101,12 +101,12 @@ void progress_describe(const Context *context, char text[PROGRESS_TEXT_SIZE]) {
         add_rate_of_things(text, progress->noun, fraction * (double)progress->things / seconds);
     }
 
-    bool foreseen = fraction > 0 && fraction < 1;
-    double shown = foreseen ? ceil(seconds * (1 - fraction) / fraction) : floor(seconds);
+    bool has_estimate = fraction > 0 && fraction < 1;
+    double shown = has_estimate ? ceil(seconds * (1 - fraction) / fraction) : floor(seconds);
     if (shown < 120) {
-        add_figure(text, foreseen ? "%.0f s left" : "%.0f s so far", shown);
+        add_figure(text, has_estimate ? "%.0f s left" : "%.0f s so far", shown);
     } else {
-        add_figure(text, foreseen ? "%.0f min left" : "%.0f min so far", shown / 60);
+        add_figure(text, has_estimate ? "%.0f min left" : "%.0f min so far", shown / 60);
     }
 }
 
@@ -141,7 +141,7 @@ void progress_show(Context *context) {
     notify(context, "%s", text);
     double wait = first_wait(context);
     progress->next_shown =
-        now + fmin(fmax(wait, (now - progress->began) / 2), LONGEST_SILENCES * wait);
+        now + fmin(fmax(wait, (now - progress->began) / 2), LONGEST_GAP_WAITS * wait);
 }
 
 void progress_hide(Context *context) {

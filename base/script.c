@@ -16,15 +16,15 @@ enum {
 struct Script {
     Context *context;
     const char *name;
-    File *file; /* NULL for a text. */
-    bool ended; /* Everything has been read. */
-    bool keeps; /* All that was read stays in `bytes`, since it cannot be read again. */
+    File *file;     /* NULL for a text. */
+    bool ended;     /* Everything has been read. */
+    bool keeps_all; /* All that was read stays in `bytes`, since it cannot be read again. */
     Buffer bytes;
     size_t taken;  /* Bytes that earlier statements have used. */
     uint64_t line; /* Of the first byte that is not taken. */
     uint64_t column;
     bool after_cr;
-    bool awaited; /* It is stdin, so the next statement may be long in coming. */
+    bool is_interactive; /* It is stdin, so the next statement may be long in coming. */
 };
 
 static Script *script_new(Arena *arena) {
@@ -40,18 +40,18 @@ Script *script_open(Arena *arena, const char *path) {
     if (!script) {
         return NULL;
     }
-    script->awaited = strcmp(path, "-") == 0;
-    script->name = script->awaited ? NULL : path;
+    script->is_interactive = strcmp(path, "-") == 0;
+    script->name = script->is_interactive ? NULL : path;
     if (script->context->rank != 0) {
         return script;
     }
-    if (!script->awaited) {
+    if (!script->is_interactive) {
         script->file = file_open(arena, path, O_RDONLY);
     } else if (ALLOCATE(arena, script->file, 1)) {
         *script->file = (File){script->context, "stdin", STDIN_FILENO};
     }
-    script->keeps =
-        script->file && !script->awaited && lseek(script->file->descriptor, 0, SEEK_CUR) < 0;
+    script->keeps_all =
+        script->file && !script->is_interactive && lseek(script->file->descriptor, 0, SEEK_CUR) < 0;
     return script->file ? script : NULL;
 }
 
@@ -60,13 +60,13 @@ Script *script_of_text(Arena *arena, Text text) {
     return script && buffer_add_text(&script->bytes, text) ? script : NULL;
 }
 
-bool script_is_awaited(const Script *script) {
-    return script->awaited;
+bool script_is_interactive(const Script *script) {
+    return script->is_interactive;
 }
 
 static bool read_more(Script *script) {
     Buffer *bytes = &script->bytes;
-    if (script->taken && !script->keeps) {
+    if (script->taken && !script->keeps_all) {
         memmove(bytes->items, bytes->items + script->taken, bytes->count - script->taken);
         bytes->count -= script->taken;
         script->taken = 0;
@@ -170,19 +170,19 @@ static bool goes_on_after(int byte) {
 
 /* Whether the byte can be read without waiting for whoever drives the script. */
 static bool has_arrived(const Script *script, size_t offset) {
-    return !script->awaited || script->taken + offset < script->bytes.count ||
+    return !script->is_interactive || script->taken + offset < script->bytes.count ||
            poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
 }
 
 /* The offset after a ;[] whose semicolon lies at `offset`. 0 if no [] follows, or if it begins a
  * statement of its own. */
-static size_t measure_silencer(Script *script, size_t offset) {
-    for (const char *awaited = "[]"; *awaited;) {
+static size_t measure_empty_brackets(Script *script, size_t offset) {
+    for (const char *expected = "[]"; *expected;) {
         int byte = has_arrived(script, ++offset) ? byte_at(script, offset) : END;
-        if (byte != *awaited && byte != ' ' && byte != '\t') {
+        if (byte != *expected && byte != ' ' && byte != '\t') {
             return 0;
         }
-        awaited += byte == *awaited;
+        expected += byte == *expected;
     }
     size_t end = offset + 1;
     int after = ' ';
@@ -219,7 +219,7 @@ static size_t measure_statement(Script *script) {
         }
         int last = length ? byte_at(script, length - 1) : END;
         if (byte == ';') {
-            size_t silenced = measure_silencer(script, offset);
+            size_t silenced = measure_empty_brackets(script, offset);
             return silenced ? silenced : length;
         }
         if (byte == END ||
@@ -253,7 +253,7 @@ bool script_preview(Script *script, Passage *passage) {
 }
 
 bool script_rewind(Script *script) {
-    if (script->file && !script->keeps) {
+    if (script->file && !script->keeps_all) {
         TRY(lseek(script->file->descriptor, 0, SEEK_SET) == 0 ||
             fail_system(script->context, "read", script->name));
         script->bytes.count = 0;
@@ -274,7 +274,7 @@ static bool cut_statement(Script *script, Buffer *message) {
 bool script_next(Script *script, Arena *arena, Passage *passage) {
     Buffer message = {arena};
     bool cut = script->context->rank != 0 || cut_statement(script, &message);
-    if (script->awaited) {
+    if (script->is_interactive) {
         cluster_idle(script->context);
     }
     Text bytes = buffer_text(&message);

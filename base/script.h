@@ -20,7 +20,7 @@ MUST_CHECK Script *script_of_text(Arena *arena, Text text);
 
 /* Local. Whether it is stdin, whose writer may wait for one statement's answer before it sends the
  * next. */
-bool script_is_awaited(const Script *script);
+bool script_is_interactive(const Script *script);
 
 /* Collective. The next statement, in `arena`. Its text is empty at the script's end. */
 MUST_CHECK bool script_next(Script *script, Arena *arena, Passage *passage);

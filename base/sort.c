@@ -27,18 +27,18 @@ static void insertion_sort(uint64_t *keys, uint32_t *payload, size_t count) {
     }
 }
 
-typedef struct Pairs {
+typedef struct KeyArrays {
     uint64_t *keys;
     uint32_t *payload;
-} Pairs;
+} KeyArrays;
 
-static Pairs pairs_from(Pairs pairs, size_t start) {
-    return (Pairs){pairs.keys + start, pairs.payload ? pairs.payload + start : NULL};
+static KeyArrays arrays_from(KeyArrays arrays, size_t start) {
+    return (KeyArrays){arrays.keys + start, arrays.payload ? arrays.payload + start : NULL};
 }
 
 /* Leaves in `ends` where the keys of each digit end. */
-VECTORISED static void distribute(Pairs from, Pairs to, size_t count, int shift, uint64_t mask,
-                                  size_t *restrict ends) {
+VECTORISED static void distribute(KeyArrays from, KeyArrays to, size_t count, int shift,
+                                  uint64_t mask, size_t *restrict ends) {
     memset(ends, 0, (mask + 1) * sizeof *ends);
     for (size_t i = 0; i < count; i++) {
         ends[from.keys[i] >> shift & mask]++;
@@ -59,7 +59,8 @@ VECTORISED static void distribute(Pairs from, Pairs to, size_t count, int shift,
 }
 
 /* Sorts from the lowest digit up. The result is in `goal`, which is one of the other two. */
-static void sort_upwards(Pairs from, Pairs to, Pairs goal, size_t count, uint64_t varying) {
+static void sort_upwards(KeyArrays from, KeyArrays to, KeyArrays goal, size_t count,
+                         uint64_t varying) {
     if (count <= FEW_KEYS) {
         insertion_sort(from.keys, from.payload, count);
         varying = 0;
@@ -73,7 +74,7 @@ static void sort_upwards(Pairs from, Pairs to, Pairs goal, size_t count, uint64_
         uint64_t mask = (UINT64_C(1) << divide_up(bits, passes)) - 1;
         distribute(from, to, count, shift, mask, ends);
         varying &= ~(mask << shift);
-        Pairs emptied = from;
+        KeyArrays emptied = from;
         from = to;
         to = emptied;
     }
@@ -85,7 +86,8 @@ static void sort_upwards(Pairs from, Pairs to, Pairs goal, size_t count, uint64_
     }
 }
 
-static void sort_pairs(Pairs from, Pairs to, Pairs goal, size_t count, uint64_t varying) {
+static void sort_arrays(KeyArrays from, KeyArrays to, KeyArrays goal, size_t count,
+                        uint64_t varying) {
     int shift = bit_width(varying) - HIGHEST_DIGIT;
     if (count <= CACHED_KEYS || shift <= 0) {
         sort_upwards(from, to, goal, count, varying);
@@ -94,8 +96,8 @@ static void sort_pairs(Pairs from, Pairs to, Pairs goal, size_t count, uint64_t 
     size_t ends[1 << HIGHEST_DIGIT];
     distribute(from, to, count, shift, LENGTH(ends) - 1, ends);
     for (size_t digit = 0, start = 0; digit < LENGTH(ends); start = ends[digit++]) {
-        sort_pairs(pairs_from(to, start), pairs_from(from, start), pairs_from(goal, start),
-                   ends[digit] - start, varying & ((UINT64_C(1) << shift) - 1));
+        sort_arrays(arrays_from(to, start), arrays_from(from, start), arrays_from(goal, start),
+                    ends[digit] - start, varying & ((UINT64_C(1) << shift) - 1));
     }
 }
 
@@ -119,24 +121,24 @@ bool sort_keys(Arena *scratch, uint64_t *keys, uint32_t *payload, size_t count) 
     if (!varying) {
         return true;
     }
-    Pairs spare = {0};
+    KeyArrays spare = {0};
     TRY(ALLOCATE(scratch, spare.keys, count));
     TRY(!payload || ALLOCATE(scratch, spare.payload, count));
 
-    Pairs given = {keys, payload};
-    sort_pairs(given, spare, given, count, varying);
+    KeyArrays given = {keys, payload};
+    sort_arrays(given, spare, given, count, varying);
     arena_release(spare.keys);
     arena_release(spare.payload);
     return true;
 }
 
-typedef struct Ordering {
+typedef struct IndexOrder {
     SortOrder *order;
     const void *items;
-} Ordering;
+} IndexOrder;
 
 static int compare_indexes(const void *first, const void *second, void *data) {
-    const Ordering *ordering = data;
+    const IndexOrder *ordering = data;
     uint32_t a = *(const uint32_t *)first;
     uint32_t b = *(const uint32_t *)second;
     int order = ordering->order(ordering->items, a, b);
@@ -145,7 +147,7 @@ static int compare_indexes(const void *first, const void *second, void *data) {
 
 void sort_indexes(uint32_t *indexes, size_t count, SortOrder *order, const void *items) {
     if (count > 1) {
-        qsort_r(indexes, count, sizeof *indexes, compare_indexes, &(Ordering){order, items});
+        qsort_r(indexes, count, sizeof *indexes, compare_indexes, &(IndexOrder){order, items});
     }
 }
 

@@ -13,10 +13,10 @@ typedef struct Parser {
     bool returning; /* Within a return clause. */
 } Parser;
 
-typedef bool Rule(Parser *parser, Syntax *node);
+typedef bool ParseRule(Parser *parser, Syntax *node);
 
-static Rule parse_expression;
-static Rule parse_range;
+static ParseRule parse_expression;
+static ParseRule parse_range;
 
 static bool advance(Parser *parser) {
     parser->token = parser->next;
@@ -238,7 +238,7 @@ static bool parse_operand(Parser *parser, Syntax *node) {
 }
 
 /* Makes `*node` the first operand of the operator at hand, and reads the others. */
-static bool parse_operator(Parser *parser, Rule *parse, bool repeats, Syntax *node) {
+static bool parse_operator(Parser *parser, ParseRule *parse, bool repeats, Syntax *node) {
     SyntaxNodes operands = {0};
     TRY(VECTOR_PUSH(parser->arena, &operands, *node));
     *node = node_here(parser, SYNTAX_OPERATOR);
@@ -250,7 +250,7 @@ static bool parse_operator(Parser *parser, Rule *parse, bool repeats, Syntax *no
     return set_items(node, &operands);
 }
 
-static bool parse_prefix(Parser *parser, Rule *parse, Syntax *node) {
+static bool parse_prefix(Parser *parser, ParseRule *parse, Syntax *node) {
     Syntax *operand;
     TRY(ALLOCATE(parser->arena, operand, 1));
     *node = node_here(parser, SYNTAX_OPERATOR);
@@ -284,7 +284,7 @@ static bool parse_power(Parser *parser, Syntax *node) {
 }
 
 /* Operators of one precedence, which are single characters, from left to right. */
-static bool parse_series(Parser *parser, const char *symbols, Rule *parse, Syntax *node) {
+static bool parse_series(Parser *parser, const char *symbols, ParseRule *parse, Syntax *node) {
     int depth = parser->depth;
     TRY(parse(parser, node) && split_sign(parser));
     while (parser->token.kind == TOKEN_SYMBOL && parser->token.text.length == 1 &&

@@ -17,7 +17,7 @@ static const Parameter FILE_TARGET[] = {{"filename", PARAMETER_TEXT, .required =
 static const Parameter DB_TARGET[] = {
     {"property", PARAMETER_TEXT}, {"edge", PARAMETER_TEXT}, {NULL}};
 
-typedef struct Request {
+typedef struct AlgorithmRequest {
     Statement *statement;
     const Algorithm *algorithm;
     Settings settings;
@@ -25,7 +25,7 @@ typedef struct Request {
     const char *key;
     const char *edge; /* The schema that pairs are stored in. */
     Results *file;
-} Request;
+} AlgorithmRequest;
 
 /* If the link at `*next` has this name, takes it and reads its map. Otherwise `*map` is absent. */
 static bool take_link(const Statement *statement, const char *name, size_t *next, Value *map) {
@@ -48,7 +48,7 @@ static bool read_target(const Settings *targets, const char *name, const Paramet
                          settings_value(targets, name), target);
 }
 
-static bool read_db_target(Request *request, const Settings *targets) {
+static bool read_db_target(AlgorithmRequest *request, const Settings *targets) {
     Context *context = request->statement->context;
     const char *subject = request->settings.subject;
     Settings target;
@@ -67,7 +67,7 @@ static bool read_db_target(Request *request, const Settings *targets) {
            (request->key || fail(context, ERROR_INVALID, "%s needs `property`", target.subject));
 }
 
-static bool read_targets(Request *request, Value map) {
+static bool read_targets(AlgorithmRequest *request, Value map) {
     Settings targets;
     Settings file;
     TRY(settings_read(request->statement->arena, "write()", (const Parameter *[]){TARGETS, NULL},
@@ -91,7 +91,7 @@ static bool find_named(const Statement *statement, const Syntax *node,
                 algorithm_find(statement->context, &statement->session->instance->plugins, name));
 }
 
-static bool read_request(Request *request) {
+static bool read_request(AlgorithmRequest *request) {
     const Statement *statement = request->statement;
     TRY(statement_arity(statement, statement->links, 1, 1));
     TRY(find_named(statement, statement->links->items, &request->algorithm));
@@ -112,7 +112,7 @@ static bool read_request(Request *request) {
            (targets.type == VALUE_ABSENT || read_targets(request, targets));
 }
 
-static bool check_tabular(const Request *request) {
+static bool check_tabular(const AlgorithmRequest *request) {
     const shoal_program *plugin = request->algorithm->plugin;
     bool tabular = plugin ? plugin_map_reduce(plugin, &request->settings) != NULL
                           : request->algorithm->tabular;
@@ -125,7 +125,7 @@ static bool check_tabular(const Request *request) {
 }
 
 static bool check_algorithm(Statement *statement) {
-    Request request = {statement};
+    AlgorithmRequest request = {statement};
     TRY(read_request(&request) && check_tabular(&request));
     VECTOR_EACH(setting, &request.settings.all) {
         const Syntax *traversal = settings_traversal(setting->value);
@@ -145,7 +145,7 @@ static bool has_weight(const Label *label, const PropertyNames *weights) {
 
 /* Keeps the algorithm from reading the edges that its pairs will replace. Otherwise each run would
  * change the result of the next. */
-static bool leave_out_replaced(Request *request, const Projection *projection) {
+static bool leave_out_replaced(AlgorithmRequest *request, const Projection *projection) {
     const Statement *statement = request->statement;
     const Elements *edges = projection->snapshot->manifest->elements[KIND_EDGE];
     const Label *replaced = schema_label(edges, request->edge);
@@ -165,11 +165,11 @@ static bool leave_out_replaced(Request *request, const Projection *projection) {
              request->settings.subject, request->edge));
     PropertyNames weights;
     TRY(settings_properties(&request->settings, "edge_property", &weights));
-    bool others_weigh = false;
+    bool others_have_weight = false;
     VECTOR_EACH(label, others) {
-        others_weigh |= has_weight(edges->labels[*label], &weights);
+        others_have_weight |= has_weight(edges->labels[*label], &weights);
     }
-    TRY(others_weigh || !has_weight(replaced, &weights) ||
+    TRY(others_have_weight || !has_weight(replaced, &weights) ||
         fail(statement->context, ERROR_INVALID,
              "%s would replace the \"%s\" edges, and only they have `edge_property`; name another "
              "schema or weight",
@@ -179,7 +179,7 @@ static bool leave_out_replaced(Request *request, const Projection *projection) {
     return true;
 }
 
-static bool check_db_target(Request *request, const Projection *projection,
+static bool check_db_target(AlgorithmRequest *request, const Projection *projection,
                             const Manifest *current) {
     ValueType type = request->algorithm->yields;
     if (request->edge) {
@@ -196,7 +196,7 @@ static bool check_db_target(Request *request, const Projection *projection,
 }
 
 /* Opens the file and the projection, having checked all that can be checked before the work. */
-static bool prepare(Request *request, Projection **projection) {
+static bool prepare(AlgorithmRequest *request, Projection **projection) {
     Arena *arena = request->statement->arena;
     Session *session = request->statement->session;
     ProjectionCache *cache = &session->instance->projections;
@@ -216,7 +216,7 @@ static bool prepare(Request *request, Projection **projection) {
            check_db_target(request, *projection, current->manifest);
 }
 
-static Commit *begin_commit(const Request *request, const Engine *engine) {
+static Commit *begin_commit(const AlgorithmRequest *request, const Engine *engine) {
     Commit *commit = commit_begin(request->statement->session->instance->database, engine->arena);
     return commit && database_check_identity(commit->base->database, engine->context,
                                              engine->projection->snapshot->manifest, commit->next)
@@ -226,7 +226,7 @@ static Commit *begin_commit(const Request *request, const Engine *engine) {
 
 /* Commits, and adds `line` to the job's result. The text is formatted first, so that nothing can
  * fail after the commit. `line` is NULL if formatting it has failed. */
-static bool commit_and_report(const Request *request, Commit *commit, const char *line) {
+static bool commit_and_report(const AlgorithmRequest *request, Commit *commit, const char *line) {
     const Statement *statement = request->statement;
     char *result;
     TRY(line &&
@@ -237,7 +237,7 @@ static bool commit_and_report(const Request *request, Commit *commit, const char
     return true;
 }
 
-static bool store_property(const Request *request, Engine *engine, Answer *answer) {
+static bool store_property(const AlgorithmRequest *request, Engine *engine, Answer *answer) {
     TRY(answer_limit(engine, &request->settings, answer));
     if (answer->columns.count == 0) {
         Column *membership;
@@ -262,7 +262,7 @@ static bool store_property(const Request *request, Engine *engine, Answer *answe
     return true;
 }
 
-static bool store_edges(const Request *request, Engine *engine, RowBuffer *pairs) {
+static bool store_edges(const AlgorithmRequest *request, Engine *engine, RowBuffer *pairs) {
     Commit *commit;
     EdgeWriteBack writing;
     TRY((commit = begin_commit(request, engine)) &&
@@ -280,7 +280,7 @@ static bool store_edges(const Request *request, Engine *engine, RowBuffer *pairs
     return true;
 }
 
-static bool summarise(const Request *request, const Answer *answer) {
+static bool summarise(const AlgorithmRequest *request, const Answer *answer) {
     const Statement *statement = request->statement;
     uint64_t supersteps = statement->context->meter.supersteps;
     Buffer summary = {statement->arena};
@@ -296,7 +296,7 @@ static bool summarise(const Request *request, const Answer *answer) {
 
 static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
     Database *database = statement->session->instance->database;
-    Request request = {statement};
+    AlgorithmRequest request = {statement};
     TRY(read_request(&request));
     const char *name = settings_text(&request.settings, "project");
     if (name) {
@@ -327,7 +327,7 @@ static bool estimate_algorithm(Statement *statement, MemoryEstimate *estimate) {
 
 /* A stream is computed as it is written, so its summary comes afterwards. Pairs are buffered until
  * all are known, so that the writer's lock is not held during the computation. */
-static bool write_answer(const Request *request, Engine *engine, Answer *answer) {
+static bool write_answer(const AlgorithmRequest *request, Engine *engine, Answer *answer) {
     Session *session = request->statement->session;
     bool stores = request->key || request->edge;
     Results *results = request->file ? request->file : stores ? NULL : session->results;
@@ -348,7 +348,7 @@ static bool write_answer(const Request *request, Engine *engine, Answer *answer)
 }
 
 static bool run_algorithm(Statement *statement) {
-    Request request = {statement};
+    AlgorithmRequest request = {statement};
     Projection *projection;
     TRY(read_request(&request) && prepare(&request, &projection));
 

@@ -44,7 +44,7 @@ static bool catch_fault(Check *check, bool succeeded, bool *sound, Error *fault)
 }
 
 /* Collective. As catch_fault, and records the fault. */
-static bool settle(Check *check, bool succeeded, bool *sound) {
+static bool record_outcome(Check *check, bool succeeded, bool *sound) {
     Error fault;
     return catch_fault(check, succeeded, sound, &fault) &&
            (*sound || note_fault(check, fault.message));
@@ -65,15 +65,16 @@ static bool read_entry(Arena *arena, const char *path, const CatalogEntry **entr
 }
 
 /* The current version, a snapshot, or the one that a projection pins. */
-typedef struct Version {
+typedef struct CheckedVersion {
     const char *snapshot_file;
     const char *pin;
     const char *entry_path;
-} Version;
+} CheckedVersion;
 
 /* Collective. As record_outcome, but a missing pin is no fault if another job has just dropped or
  * replaced its projection. */
-static bool settle_version(Check *check, Version version, bool succeeded, bool *sound) {
+static bool record_version_outcome(Check *check, CheckedVersion version, bool succeeded,
+                                   bool *sound) {
     Error fault;
     const CatalogEntry *entry;
     TRY(catch_fault(check, succeeded, sound, &fault));
@@ -94,7 +95,8 @@ static bool check_segments(Check *check, const Manifest *manifest, bool *all_sou
         TRY(dictionary_intern(&check->segments, text_of(entry->name), &ordinal));
         if (ordinal == check->soundness.count) {
             bool sound;
-            TRY(settle(check, verify_segment(check->database, check->scratch, entry, i), &sound));
+            TRY(record_outcome(check, verify_segment(check->database, check->scratch, entry, i),
+                               &sound));
             TRY(VECTOR_PUSH(check->arena, &check->soundness, sound));
             arena_clear(check->scratch);
         }
@@ -105,7 +107,7 @@ static bool check_segments(Check *check, const Manifest *manifest, bool *all_sou
 }
 
 /* The version is leased, which keeps other jobs from deleting its segments and its snapshots. */
-static bool check_version(Check *check, Version version) {
+static bool check_version(Check *check, CheckedVersion version) {
     const char *pin = version.pin;
     const char *file = version.snapshot_file;
     Arena *arena;
@@ -121,16 +123,16 @@ static bool check_version(Check *check, Version version) {
                                    : ""));
 
     Manifest *manifest = database_lease_file(arena, path);
-    TRY(settle_version(check, version, manifest, &sound));
+    TRY(record_version_outcome(check, version, manifest, &sound));
     size_t snapshots = sound && !pin ? manifest->n_snapshots : 0;
     TRY(!sound || check_segments(check, manifest, &sound));
     if (sound) {
         const Snapshot *snapshot = snapshot_of(check->database, arena, manifest);
         bool verified = snapshot && verify_references(snapshot, path, !pin);
-        TRY(settle_version(check, version, verified, &sound));
+        TRY(record_version_outcome(check, version, verified, &sound));
     }
     for (size_t i = 0; i < snapshots; i++) {
-        TRY(check_version(check, (Version){manifest->snapshots[i]->file}));
+        TRY(check_version(check, (CheckedVersion){manifest->snapshots[i]->file}));
     }
     arena_close(arena);
     return true;
@@ -166,9 +168,9 @@ static bool check_projections(Check *check) {
     VECTOR_EACH(path, &paths) {
         bool sound;
         const CatalogEntry *entry = NULL;
-        TRY(settle(check, read_entry(check->arena, *path, &entry), &sound));
+        TRY(record_outcome(check, read_entry(check->arena, *path, &entry), &sound));
         TRY(!sound || !entry || !entry->done ||
-            check_version(check, (Version){NULL, entry->pin, *path}));
+            check_version(check, (CheckedVersion){NULL, entry->pin, *path}));
         check->projections++;
     }
     return true;
@@ -258,7 +260,7 @@ static bool run_check(Invocation *invocation) {
     meter_restart(check.context);
     TRY(check.scratch &&
         (check.database = database_open(arena, invocation->database_path, (DatabaseOptions){0})));
-    TRY(check_version(&check, (Version){0}) && check_projections(&check));
+    TRY(check_version(&check, (CheckedVersion){0}) && check_projections(&check));
 
     Names jobs = {0};
     Names checkpoints = {0};

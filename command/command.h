@@ -6,7 +6,7 @@
 
 typedef struct Invocation {
     Arena *arena; /* It lasts until the program ends. */
-    Arguments arguments;
+    CommandArguments arguments;
     const char *database_path;
     struct Database *database; /* The database that an embedding program has open, or NULL. */
     Text line;                 /* The words of the command, joined by spaces. */

@@ -49,7 +49,7 @@ static bool read_end(Constraint constraint, const Manifest *schema, char **label
     *label = (char *)name;
     return !schema || !*name ||
            schema_require_selected(statement->context, schema, KIND_VERTEX, name, NULL) ||
-           statement_blame(statement, node);
+           statement_locate_error(statement, node);
 }
 
 static bool check_map(const Statement *statement, const Syntax *map, const char *example) {

@@ -6,13 +6,13 @@
 
 #include <stdio.h>
 
-typedef struct Estimate {
+typedef struct RankEstimate {
     uint64_t vertices;
     uint64_t out_edges;
     uint64_t in_edges;
     uint64_t peak;
     uint64_t limit;
-} Estimate;
+} RankEstimate;
 
 bool estimate_detach(Statement *statement, const StatementKind *kind, bool *asked) {
     const Syntax *last = &statement->links[statement->count - 1];
@@ -26,12 +26,12 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
                                           "edge_in_count", "peak_memory", "memory_limit"};
     Context *context = statement->context;
     MemoryEstimate estimate;
-    Estimate *all;
+    RankEstimate *all;
     TRY(kind->estimate(statement, &estimate) &&
         ALLOCATE(statement->arena, all, (size_t)context->ranks));
     const SizeEstimate *sizes = &estimate.sizes;
-    Estimate mine = {sizes->owned, sizes->edges[SIDE_OUT], sizes->edges[SIDE_IN], estimate.peak,
-                     context->budget.limit};
+    RankEstimate mine = {sizes->owned, sizes->edges[SIDE_OUT], sizes->edges[SIDE_IN], estimate.peak,
+                         context->budget.limit};
     TRY(cluster_gather_fixed(context, &mine, sizeof mine, all));
     if (estimate.is_partial) {
         warn(context, "this is the memory of the projection alone; what the work on it adds "
@@ -49,16 +49,16 @@ bool estimate_print(Statement *statement, const StatementKind *kind) {
     return statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells);
 }
 
-typedef struct Need {
+typedef struct MemoryNeed {
     uint64_t bytes; /* The largest estimate of any rank; 0 if estimating failed too. */
     bool is_partial;
-    bool could_fit; /* The estimate is within the limit on every rank. */
-    bool has_shown; /* It has printed or written something, and so cannot start again. */
-} Need;
+    bool could_fit;  /* The estimate is within the limit on every rank. */
+    bool has_output; /* It has printed or written something, and so cannot start again. */
+} MemoryNeed;
 
 /* Collective. Estimates a statement that all ranks know to have run out of memory, and keeps that
  * error. */
-static Need find_need(Statement *statement, const StatementKind *kind) {
+static MemoryNeed find_need(Statement *statement, const StatementKind *kind) {
     Context *context = statement->context;
     Error shortage = context->error;
     arena_clear(statement->arena);
@@ -66,23 +66,23 @@ static Need find_need(Statement *statement, const StatementKind *kind) {
     context_recover(context);
 
     MemoryEstimate estimate = {0};
-    bool foreseen = kind->estimate(statement, &estimate);
-    bool has_shown = context->meter.wrote || results_have_content(statement->session->results);
+    bool estimated = kind->estimate(statement, &estimate);
+    bool has_output = context->meter.wrote || results_have_content(statement->session->results);
     Reducer all[] = {{REDUCE_MAX, .word = estimate.peak},
                      {REDUCE_OR, .word = estimate.peak > context->budget.limit},
-                     {REDUCE_OR, .word = has_shown}};
-    foreseen = cluster_reduce(context, all, LENGTH(all)) && foreseen;
+                     {REDUCE_OR, .word = has_output}};
+    estimated = cluster_reduce(context, all, LENGTH(all)) && estimated;
 
     arena_clear(statement->arena);
     context->error = shortage;
     context->failed = context->failure_agreed = true;
-    return foreseen ? (Need){all[0].word, estimate.is_partial, !all[1].word, all[2].word}
-                    : (Need){0};
+    return estimated ? (MemoryNeed){all[0].word, estimate.is_partial, !all[1].word, all[2].word}
+                     : (MemoryNeed){0};
 }
 
 /* Adds the estimate to the out-of-memory error, and returns false. A complete estimate that is
  * within the limit has proved wrong, and is left out. */
-static bool explain(Context *context, Need need) {
+static bool explain(Context *context, MemoryNeed need) {
     if (need.bytes > context->error.shortage.limit) {
         const char *claim =
             need.is_partial ? "the projection alone needs about" : "the statement needs about";
@@ -96,7 +96,7 @@ static bool explain(Context *context, Need need) {
     return need.is_partial && budget_explain(context, claim, 0, USUAL_REMEDY);
 }
 
-bool estimate_guard(Statement *statement, const StatementKind *kind) {
+bool estimate_run_with_retry(Statement *statement, const StatementKind *kind) {
     Context *context = statement->context;
     ProjectionCache *cache = &statement->session->instance->projections;
     /* All ranks come here or none, since they go on together after a shortage. */
@@ -107,9 +107,9 @@ bool estimate_guard(Statement *statement, const StatementKind *kind) {
             return succeeded && !context->failed;
         }
         statement->job->record->result = "";
-        Need need = find_need(statement, kind);
+        MemoryNeed need = find_need(statement, kind);
         cache->is_encumbered &= need.could_fit;
-        if (!cache->is_encumbered || need.has_shown) {
+        if (!cache->is_encumbered || need.has_output) {
             return explain(context, need);
         }
         cache_clear(cache);

@@ -13,4 +13,4 @@ MUST_CHECK bool estimate_print(Statement *statement, const StatementKind *kind);
 /* Collective. Runs the statement. If it runs out of memory only because of what earlier statements
  * left in the cache, it runs again after that is cleared. Otherwise its error says how much it
  * needs. */
-MUST_CHECK bool estimate_guard(Statement *statement, const StatementKind *kind);
+MUST_CHECK bool estimate_run_with_retry(Statement *statement, const StatementKind *kind);

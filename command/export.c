@@ -16,7 +16,7 @@ static const Flag FLAGS[] = {
     {NULL},
 };
 
-static bool find_path(Context *context, const Arguments *arguments, const char **path) {
+static bool find_path(Context *context, const CommandArguments *arguments, const char **path) {
     *path = NULL;
     VECTOR_EACH(argument, arguments) {
         if (!argument->flag && *path) {
@@ -45,7 +45,7 @@ static bool export_since(Arena *arena, const Snapshot *snapshot, const char *sin
 static bool run_export(Invocation *invocation) {
     Arena *arena = invocation->arena;
     Context *context = arena_context(arena);
-    const Arguments *arguments = &invocation->arguments;
+    const CommandArguments *arguments = &invocation->arguments;
     meter_restart(context);
     meter_enter(context, PHASE_WRITE);
     const char *path;

@@ -65,11 +65,11 @@ static bool print_result(const Statement *statement, const Syntax *node) {
 }
 
 /* Checks or runs a chain that is a statement of its own. */
-static bool pass_on(Statement *statement, const Syntax *chain, bool runs) {
+static bool take_inner_statement(Statement *statement, const Syntax *chain, bool runs) {
     Statement inner = *statement;
     const StatementKind *kind;
     TRY((kind = statement_take_chain(&inner, chain)) && (runs ? kind->run : kind->check)(&inner));
-    statement->fills = inner.fills;
+    statement->may_add_data = inner.may_add_data;
     return true;
 }
 
@@ -90,7 +90,7 @@ static bool assign(Statement *statement, const Syntax *node) {
     return !statement->target ||
            variables_prepare(statement->variables, statement->arena, statement->target, node,
                              &statement->assignment) ||
-           statement_blame(statement, statement->links);
+           statement_locate_error(statement, statement->links);
 }
 
 /* A traversal that is assigned and silenced waits for its variable to be used, as in Groovy. */
@@ -105,7 +105,7 @@ static bool take_traversal(Statement *statement, const Syntax *node, bool runs) 
              "end it with next() or iterate()",
              statement->target);
     }
-    return (waits && runs) || pass_on(statement, node, runs);
+    return (waits && runs) || take_inner_statement(statement, node, runs);
 }
 
 /* begin() gives the source that it was called on, as it does in the drivers. */
@@ -117,7 +117,7 @@ static bool take_transaction_call(Statement *statement, const Syntax *node, bool
             ? syntax_node(node, SYNTAX_CHAIN, "", node->items, chain_source_length(node))
             : syntax_literal(node,
                              syntax_calls(method, "isOpen") ? value_of_bool(is_open) : NULL_VALUE);
-    return assign(statement, &result) && pass_on(statement, node, runs);
+    return assign(statement, &result) && take_inner_statement(statement, node, runs);
 }
 
 static bool take_expression(Statement *statement, Evaluator evaluator) {
@@ -125,7 +125,7 @@ static bool take_expression(Statement *statement, Evaluator evaluator) {
     Syntax node = statement->links[0];
     bool is;
     TRY(refuse_uql(statement, &node) && evaluate_expression(&evaluator, &node));
-    statement->fills |= evaluator.writes;
+    statement->may_add_data |= evaluator.writes;
     if (chain_is_traversal(&node)) {
         return take_traversal(statement, &node, runs);
     }

@@ -13,7 +13,7 @@ static bool check_traversal(Statement *statement) {
     Evaluator evaluator = statement_evaluator(statement, false);
     Query query;
     TRY(read_query(statement, &evaluator, &query));
-    statement->fills |= evaluator.writes;
+    statement->may_add_data |= evaluator.writes;
     return true;
 }
 

@@ -107,7 +107,7 @@ static bool delete_listed(Import *import, Database *database, LoadReport *main) 
 }
 
 /* Totals the load report, and writes the rejects. `schema` says which labels are undirected. */
-static bool take_account(Import *import, LoadReport *report, const Manifest *schema,
+static bool total_report(Import *import, LoadReport *report, const Manifest *schema,
                          bool had_vertices) {
     TRY(key_types_review(arena_context(import->arena), &import->types) &&
         load_report_totals(report, &import->tallies, &import->tally_count));
@@ -134,7 +134,7 @@ static bool load_sources(Import *import, Database *database, LoadReport *report)
     TRY(input_read(import->arena, &import->added, report, load) && check_ignored(import) &&
         load_finish(load));
     if (!database_transaction(database)) {
-        return take_account(import, report, commit->next, had_vertices) &&
+        return total_report(import, report, commit->next, had_vertices) &&
                load_commit(commit, report);
     }
 
@@ -143,7 +143,7 @@ static bool load_sources(Import *import, Database *database, LoadReport *report)
     const Manifest *loaded;
     TRY(load_commit(commit, report) && (lease = arena_child(import->arena)) &&
         (loaded = database_lease(database, lease, NULL)) &&
-        take_account(import, report, loaded, had_vertices));
+        total_report(import, report, loaded, had_vertices));
     arena_close(lease);
     return true;
 }

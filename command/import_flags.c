@@ -73,7 +73,7 @@ static bool parse_edge_match(Import *import) {
 
 static bool parse_modes(Import *import) {
     Context *context = arena_context(import->arena);
-    const Arguments *arguments = &import->invocation->arguments;
+    const CommandArguments *arguments = &import->invocation->arguments;
     bool incremental = arguments_value(arguments, "--incremental");
     import->replaces = arguments_value(arguments, "--replace");
     import->is_dry = arguments_value(arguments, "--dry-run");
@@ -112,7 +112,7 @@ static bool parse_separator(Context *context, const char **separator) {
 
 /* Applies the flag if it is one that governs the files after it. An empty value resets the
  * option. */
-static bool apply_file_flag(Context *context, const Argument *argument, FileOptions *options,
+static bool apply_file_flag(Context *context, const CommandArgument *argument, FileOptions *options,
                             bool *applied) {
     const Flag *flag = argument->flag;
     const char *value = *argument->value ? argument->value : NULL;
@@ -273,7 +273,7 @@ static bool find_sources(Import *import) {
 /* Loads the plugins, wherever they are named, and checks the names of formats. */
 static bool load_formats(Import *import) {
     PluginFormats *formats = &import->formats;
-    const Arguments *arguments = &import->invocation->arguments;
+    const CommandArguments *arguments = &import->invocation->arguments;
     VECTOR_EACH(argument, arguments) {
         TRY(!argument->flag || strcmp(argument->flag->name, "--plugin") != 0 ||
             plugin_formats_load(import->arena, argument->value, formats));

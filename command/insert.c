@@ -63,7 +63,7 @@ static bool check_key(const Insertion *insertion, const Syntax *key) {
     }
     return schema_require_key(statement->context, manifest, insertion->kind, insertion->schema,
                               name) ||
-           statement_blame(statement, key);
+           statement_locate_error(statement, key);
 }
 
 static bool is_repeated(const Syntax *map, size_t key) {
@@ -131,7 +131,7 @@ static bool check_insertion(Statement *statement) {
     for (size_t i = 0; i < insertion.count; i++) {
         TRY(read_record(&insertion, &insertion.records[i], &(Record){0}));
     }
-    statement->fills = true;
+    statement->may_add_data = true;
     return true;
 }
 
@@ -142,7 +142,7 @@ static bool run_insertion(Statement *statement, LoadMode mode) {
     TRY(insertion.commit = commit_begin(statement->session->instance->database, statement->arena));
     TRY(schema_require_label(statement->context, insertion.commit->next, insertion.kind,
                              insertion.schema) ||
-        statement_blame(statement, statement->links[statement->count - 2].items));
+        statement_locate_error(statement, statement->links[statement->count - 2].items));
 
     TRY(insertion.report = load_report_open(statement->arena, (Names){0}, false));
     insertion.report->passage = statement->links->passage;

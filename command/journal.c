@@ -28,7 +28,7 @@ struct Journal {
 /* Hashes all statements. The hash is 0 if a script is stdin, which cannot be read ahead. */
 static bool hash_scripts(Script *const *scripts, size_t count, uint64_t *hash) {
     for (size_t i = 0; i < count; i++) {
-        if (script_is_awaited(scripts[i])) {
+        if (script_is_interactive(scripts[i])) {
             *hash = 0;
             return true;
         }
@@ -115,7 +115,7 @@ static bool discard_unusable(const Journal *journal, Arena *arena, FoundCheckpoi
 
 /* Adopts the journal that got furthest. With --keep-going, a command may have left several
  * checkpoints. */
-static bool take_up(Journal *journal, const CheckpointFiles *checkpoints) {
+static bool adopt_furthest(Journal *journal, const CheckpointFiles *checkpoints) {
     Saved__Journal *own = &journal->saved;
     const Saved__Journal *furthest = NULL;
     VECTOR_EACH(found, &checkpoints->found) {
@@ -159,7 +159,7 @@ static bool start(Journal *journal, CheckpointOptions options, Script *const *sc
         discard_unusable(journal, journal->statement, &usable));
     return checkpoint_files_open(journal->arena, journal->session->instance->database, options,
                                  &usable, &journal->saved) &&
-           take_up(journal, context->checkpoints);
+           adopt_furthest(journal, context->checkpoints);
 }
 
 Journal *journal_open(Arena *arena, Session *session, CheckpointOptions options,

@@ -13,7 +13,7 @@ static const Command *const COMMANDS[] = {
 };
 
 /* Replaces this process by the program of that name in the same folder. */
-static int hand_over(const char *name, char *const *words) {
+static int exec_sibling(const char *name, char *const *words) {
     char own[PATH_MAX];
     char path[PATH_MAX + NAME_MAX];
     snprintf(path, sizeof path, "%s/%s",
@@ -26,7 +26,7 @@ static int hand_over(const char *name, char *const *words) {
 int main(int count, char **words) {
     for (const Command *const *each = COMMANDS; count > 1 && *each; each++) {
         if (!(*each)->run && strcmp((*each)->name, words[1]) == 0) {
-            return hand_over("shoal-server", words);
+            return exec_sibling("shoal-server", words);
         }
     }
     return program_run(COMMANDS, words + (count > 0), NULL);

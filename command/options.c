@@ -21,16 +21,16 @@ static const Flag *find_flag(Context *context, const Flag *const *tables, const 
 }
 
 bool arguments_parse(Arena *arena, char *const *words, const Flag *const *tables,
-                     Arguments *arguments) {
+                     CommandArguments *arguments) {
     Context *context = arena_context(arena);
-    *arguments = (Arguments){0};
+    *arguments = (CommandArguments){0};
     for (bool flags_ended = false; *words; words++) {
         const char *word = *words;
         if (!flags_ended && strcmp(word, "--") == 0) {
             flags_ended = true;
             continue;
         }
-        Argument argument = {NULL, word};
+        CommandArgument argument = {NULL, word};
         if (!flags_ended && word[0] == '-' && word[1]) {
             size_t length = strcspn(word, "=");
             const char *name;
@@ -52,7 +52,7 @@ bool arguments_parse(Arena *arena, char *const *words, const Flag *const *tables
     return true;
 }
 
-const char *arguments_value(const Arguments *arguments, const char *name) {
+const char *arguments_value(const CommandArguments *arguments, const char *name) {
     const char *value = NULL;
     VECTOR_EACH(argument, arguments) {
         if (argument->flag && strcmp(argument->flag->name, name) == 0) {
@@ -62,8 +62,8 @@ const char *arguments_value(const Arguments *arguments, const char *name) {
     return value;
 }
 
-bool arguments_number(Context *context, const Arguments *arguments, const char *name, int64_t least,
-                      int64_t most, int64_t *number) {
+bool arguments_number(Context *context, const CommandArguments *arguments, const char *name,
+                      int64_t least, int64_t most, int64_t *number) {
     const char *text = arguments_value(arguments, name);
     if (text &&
         !(integer_from_canonical(text_of(text), number) && *number >= least && *number <= most)) {
@@ -74,7 +74,8 @@ bool arguments_number(Context *context, const Arguments *arguments, const char *
     return true;
 }
 
-bool arguments_size(Context *context, const Arguments *arguments, const char *name, size_t *size) {
+bool arguments_size(Context *context, const CommandArguments *arguments, const char *name,
+                    size_t *size) {
     const char *text = arguments_value(arguments, name);
     if (!text) {
         return true;
@@ -95,7 +96,7 @@ bool arguments_size(Context *context, const Arguments *arguments, const char *na
     return true;
 }
 
-bool arguments_duration(Context *context, const Arguments *arguments, const char *name,
+bool arguments_duration(Context *context, const CommandArguments *arguments, const char *name,
                         double *seconds) {
     static const struct {
         const char *name;

@@ -13,7 +13,8 @@ static bool check_script(Preflight *preflight, Arena *scratch, Variables *variab
         if (passage.text.length == 0) {
             return script_rewind(script);
         }
-        TRY(statement_check(preflight->session, scratch, &passage, variables, &preflight->fills));
+        TRY(statement_check(preflight->session, scratch, &passage, variables,
+                            &preflight->may_add_data));
     }
 }
 
@@ -24,8 +25,8 @@ static bool check_scripts(Preflight *preflight, Arena *arena, Script *const *scr
     Arena *scratch;
     TRY(scratch = arena_child(arena));
     for (size_t i = 0; i < count; i++) {
-        if (script_is_awaited(scripts[i])) {
-            preflight->fills = true;
+        if (script_is_interactive(scripts[i])) {
+            preflight->may_add_data = true;
             break;
         }
         TRY(check_script(preflight, scratch, &variables, scripts[i]));
@@ -39,8 +40,8 @@ bool preflight_run(Preflight *preflight, Arena *arena, Script *const *scripts, s
     bool sound =
         scratch && (context->rank != 0 || check_scripts(preflight, scratch, scripts, count));
     arena_close(scratch);
-    Reducer fills = {REDUCE_OR, .word = preflight->fills};
-    TRY(cluster_reduce(context, &fills, 1) && sound);
-    preflight->fills = fills.word;
+    Reducer may_add_data = {REDUCE_OR, .word = preflight->may_add_data};
+    TRY(cluster_reduce(context, &may_add_data, 1) && sound);
+    preflight->may_add_data = may_add_data.word;
     return true;
 }

@@ -9,7 +9,8 @@
 
 typedef struct Preflight {
     Session *session; /* Its database need not be open. */
-    bool fills;       /* Set if a statement could add to an empty database, or a script is stdin. */
+    bool
+        may_add_data; /* Set if a statement could add to an empty database, or a script is stdin. */
 } Preflight;
 
 /* Collective. Rank 0 does the work. The scripts are then at their beginnings again. */

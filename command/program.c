@@ -61,7 +61,7 @@ static const Command *find_command(Context *context, const Command *const *comma
     return NULL;
 }
 
-static bool apply_cache_flags(Context *context, const Arguments *arguments) {
+static bool apply_cache_flags(Context *context, const CommandArguments *arguments) {
     Process *process = context->process;
     const char *limit = arguments_value(arguments, "--cache");
     process->local_folder = arguments_value(arguments, "--local");
@@ -77,7 +77,7 @@ static bool apply_cache_flags(Context *context, const Arguments *arguments) {
 
 static bool apply_common_flags(Invocation *invocation) {
     Context *context = arena_context(invocation->arena);
-    const Arguments *arguments = &invocation->arguments;
+    const CommandArguments *arguments = &invocation->arguments;
     Process *process = context->process;
     int64_t threads = process->threads;
     TRY(arguments_number(context, arguments, "--threads", 1, MOST_THREADS, &threads));

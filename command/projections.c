@@ -4,7 +4,7 @@
 #include "command/projection_config.h"
 #include "programs/traversal/groovy/chain.h"
 
-static bool spell(Buffer *text, const Syntax *node, bool is_key) {
+static bool format_config(Buffer *text, const Syntax *node, bool is_key) {
     bool is_map = node->kind == SYNTAX_MAP;
     if (node->kind == SYNTAX_LITERAL && node->value.type == VALUE_STRING) {
         const char *string;
@@ -17,7 +17,7 @@ static bool spell(Buffer *text, const Syntax *node, bool is_key) {
     TRY(buffer_add_string(text, is_map ? "{" : "["));
     for (size_t i = 0; i < node->count; i++) {
         TRY((i == 0 || buffer_add_string(text, is_map && i % 2 ? ": " : ", ")) &&
-            spell(text, &node->items[i], is_map && i % 2 == 0));
+            format_config(text, &node->items[i], is_map && i % 2 == 0));
     }
     return buffer_add_string(text, is_map ? "}" : "]");
 }
@@ -28,7 +28,7 @@ static bool describe(const Statement *statement, const Settings *config, Catalog
     Text written = text_from(call->items[1].passage->text, call->items[1].offset);
     if (written.length && !strchr("{[", written.data[0])) {
         Buffer spelled = {statement->arena};
-        TRY(spell(&spelled, &call->items[1], false));
+        TRY(format_config(&spelled, &call->items[1], false));
         written = buffer_text(&spelled);
     }
     while (written.length && !strchr("}]", written.data[written.length - 1])) {

@@ -113,7 +113,7 @@ static bool read_arguments(Runner *runner) {
                                          "give the statements: -e TEXT, a script, or - for stdin");
 }
 
-static bool choose_results(const Arguments *arguments, Session *session) {
+static bool choose_results(const CommandArguments *arguments, Session *session) {
     ResultOptions *options = &session->options;
     const char *format = arguments_value(arguments, "--format");
     options->path = arguments_value(arguments, "--output");
@@ -157,7 +157,7 @@ static bool open_session(Runner *runner) {
         return refuse_scripts(runner);
     }
     TRY(instance_open(session->instance, arena, runner->invocation->database_path,
-                      runner->keeps_going || preflight.fills));
+                      runner->keeps_going || preflight.may_add_data));
     if (runner->checkpoints.resumes || runner->checkpoints.interval > 0) {
         TRY(runner->journal = journal_open(arena, session, runner->checkpoints,
                                            runner->scripts.items, runner->scripts.count));

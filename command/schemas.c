@@ -6,27 +6,27 @@
 #include "store/version.h"
 
 /* One link of a chain that creates, alters or drops. */
-typedef struct Change {
+typedef struct SchemaChange {
     const Statement *statement;
     const Syntax *link;
     ElementKind kind;
-    const struct ChangeKind *how;
+    const struct SchemaChangeKind *how;
     const char *schema; /* NULL for all. */
     const char *key;
     const DeclaredType *type;
     char *description;
     const Syntax *constraints; /* The map of constraints, or NULL. */
     size_t arguments;          /* How many arguments come before that map. */
-} Change;
+} SchemaChange;
 
-typedef struct ChangeKind {
-    bool (*read)(Change *change);
-    bool (*apply)(const Change *change, Commit *commit);
-} ChangeKind;
+typedef struct SchemaChangeKind {
+    bool (*read)(SchemaChange *change);
+    bool (*apply)(const SchemaChange *change, Commit *commit);
+} SchemaChangeKind;
 
-typedef VECTOR(Change) Changes;
+typedef VECTOR(SchemaChange) SchemaChanges;
 
-static bool read_new_name(const Change *change, const Syntax *node, const char **name) {
+static bool read_new_name(const SchemaChange *change, const Syntax *node, const char **name) {
     TRY(statement_name(change->statement, node, name));
     if (strcmp(*name, "*") == 0 || strlen(*name) > LONGEST_NAME) {
         return statement_fail(change->statement, node,
@@ -35,7 +35,7 @@ static bool read_new_name(const Change *change, const Syntax *node, const char *
     return true;
 }
 
-static bool read_description(Change *change, size_t place) {
+static bool read_description(SchemaChange *change, size_t place) {
     if (place >= change->arguments) {
         return true;
     }
@@ -46,14 +46,14 @@ static bool read_description(Change *change, size_t place) {
     return (change->description = arena_copy(change->statement->arena, value_text(node->value)));
 }
 
-static bool require_schema(const Change *change, const Commit *commit) {
+static bool require_schema(const SchemaChange *change, const Commit *commit) {
     return schema_require_label(change->statement->context, commit->next, change->kind,
                                 change->schema) ||
-           statement_blame(change->statement, change->link->items);
+           statement_locate_error(change->statement, change->link->items);
 }
 
 /* Constraints are a last argument, after at least `least` others and at most `most`. */
-static bool read_arguments(Change *change, size_t least, size_t most) {
+static bool read_arguments(SchemaChange *change, size_t least, size_t most) {
     const Syntax *link = change->link;
     bool given = link->count > least && constraints_are_given(&link->items[link->count - 1]);
     change->arguments = link->count - given;
@@ -61,26 +61,26 @@ static bool read_arguments(Change *change, size_t least, size_t most) {
     return statement_arity(change->statement, link, least + given, most + given);
 }
 
-static bool constrain_label(const Change *change, const Manifest *schema, Label *label) {
+static bool constrain_label(const SchemaChange *change, const Manifest *schema, Label *label) {
     label->declared = true;
     return !change->constraints || constraints_read_label(change->statement, change->constraints,
                                                           change->kind, schema, label);
 }
 
-static bool constrain_key(const Change *change, Label *label, Key *key) {
+static bool constrain_key(const SchemaChange *change, Label *label, Key *key) {
     label->declared = true;
     return !change->constraints ||
            constraints_read_key(change->statement, change->constraints, change->kind, key);
 }
 
-static bool check_constraints(const Change *change) {
+static bool check_constraints(const SchemaChange *change) {
     Label label = DISK__LABEL__INIT;
     Key key = DISK__KEY__INIT;
     return change->key ? constrain_key(change, &label, &key)
                        : constrain_label(change, NULL, &label);
 }
 
-static bool read_new_schema(Change *change) {
+static bool read_new_schema(SchemaChange *change) {
     return read_arguments(change, 1, 2) &&
            read_new_name(change, change->link->items, &change->schema) &&
            read_description(change, 1) && check_constraints(change);
@@ -88,7 +88,7 @@ static bool read_new_schema(Change *change) {
 
 /* If constraints are given, the schema may exist already, as after an import, provided that it has
  * none yet. */
-static bool create_schema(const Change *change, Commit *commit) {
+static bool create_schema(const SchemaChange *change, Commit *commit) {
     Elements *elements = commit->next->elements[change->kind];
     Label *label = schema_label(elements, change->schema);
     if (label && (!change->constraints || label_is_constrained(label))) {
@@ -101,7 +101,7 @@ static bool create_schema(const Change *change, Commit *commit) {
     return constrain_label(change, commit->next, label);
 }
 
-static bool read_type(Change *change) {
+static bool read_type(SchemaChange *change) {
     const Syntax *node = &change->link->items[2];
     const char *name = change->arguments > 2 ? syntax_word(node) : "string";
     if (!name && node->value.type == VALUE_STRING) {
@@ -118,7 +118,7 @@ static bool is_reserved(const char *key) {
     return names_find(&(Names){(const char **)RESERVED, LENGTH(RESERVED)}, key) >= 0;
 }
 
-static bool read_new_property(Change *change) {
+static bool read_new_property(SchemaChange *change) {
     const Syntax *arguments = change->link->items;
     TRY(read_arguments(change, 2, 4));
     TRY(statement_schema(change->statement, arguments, true, &change->schema));
@@ -132,7 +132,7 @@ static bool read_new_property(Change *change) {
 
 /* If constraints are given, the key may exist already. It then keeps its type unless one is
  * given. */
-static bool create_key(const Change *change, Commit *commit, Label *label) {
+static bool create_key(const SchemaChange *change, Commit *commit, Label *label) {
     Key *key = schema_key(label, change->key);
     if (key && (!change->constraints || key_is_constrained(key))) {
         return statement_fail(change->statement, &change->link->items[1],
@@ -147,7 +147,7 @@ static bool create_key(const Change *change, Commit *commit, Label *label) {
     return constrain_key(change, label, key);
 }
 
-static bool create_property(const Change *change, Commit *commit) {
+static bool create_property(const SchemaChange *change, Commit *commit) {
     const Elements *elements = commit->next->elements[change->kind];
     TRY(!change->schema || require_schema(change, commit));
     for (size_t i = 0; i < elements->n_labels; i++) {
@@ -161,7 +161,7 @@ static bool create_property(const Change *change, Commit *commit) {
     return true;
 }
 
-static bool read_dropped_schema(Change *change) {
+static bool read_dropped_schema(SchemaChange *change) {
     const Syntax *node = change->link->items;
     TRY(statement_arity(change->statement, change->link, 1, 1) &&
         statement_schema(change->statement, node, false, &change->schema));
@@ -170,7 +170,7 @@ static bool read_dropped_schema(Change *change) {
                           change->schema);
 }
 
-static bool drop_schema(const Change *change, Commit *commit) {
+static bool drop_schema(const SchemaChange *change, Commit *commit) {
     TRY(require_schema(change, commit));
     const Elements *edges = commit->next->elements[KIND_EDGE];
     for (size_t i = 0; change->kind == KIND_VERTEX && i < edges->n_labels; i++) {
@@ -187,7 +187,7 @@ static bool drop_schema(const Change *change, Commit *commit) {
     return true;
 }
 
-static bool read_property(Change *change) {
+static bool read_property(SchemaChange *change) {
     const Syntax *node = change->link->items;
     TRY(statement_arity(change->statement, change->link, 1, 1));
     if (node->kind != SYNTAX_SCHEMA || !node->count || node->items->kind != SYNTAX_WORD) {
@@ -199,13 +199,13 @@ static bool read_property(Change *change) {
     return true;
 }
 
-static bool require_property(const Change *change, const Commit *commit) {
+static bool require_property(const SchemaChange *change, const Commit *commit) {
     return schema_require_key(change->statement->context, commit->next, change->kind,
                               change->schema, change->key) ||
-           statement_blame(change->statement, change->link->items);
+           statement_locate_error(change->statement, change->link->items);
 }
 
-static bool drop_property(const Change *change, Commit *commit) {
+static bool drop_property(const SchemaChange *change, Commit *commit) {
     const Elements *elements = commit->next->elements[change->kind];
     TRY(require_property(change, commit));
     for (size_t i = 0; i < elements->n_labels; i++) {
@@ -225,24 +225,24 @@ static bool read_setting(const Statement *statement, const Syntax **map) {
     return statement_arity(statement, set, 1, 1) && statement_ends_after(statement, 3);
 }
 
-static bool read_altered_schema(Change *change) {
+static bool read_altered_schema(SchemaChange *change) {
     return statement_arity(change->statement, change->link, 1, 1) &&
            statement_schema(change->statement, change->link->items, false, &change->schema) &&
            read_setting(change->statement, &change->constraints) && check_constraints(change);
 }
 
-static bool alter_schema(const Change *change, Commit *commit) {
+static bool alter_schema(const SchemaChange *change, Commit *commit) {
     return require_schema(change, commit) &&
            constrain_label(change, commit->next,
                            schema_label(commit->next->elements[change->kind], change->schema));
 }
 
-static bool read_altered_property(Change *change) {
+static bool read_altered_property(SchemaChange *change) {
     return read_property(change) && read_setting(change->statement, &change->constraints) &&
            check_constraints(change);
 }
 
-static bool alter_property(const Change *change, Commit *commit) {
+static bool alter_property(const SchemaChange *change, Commit *commit) {
     const Elements *elements = commit->next->elements[change->kind];
     TRY(require_property(change, commit));
     for (size_t i = 0; i < elements->n_labels; i++) {
@@ -259,35 +259,35 @@ static bool begins_with(const Statement *statement, const char *head) {
     return strcmp(statement->links->name, head) == 0;
 }
 
-static bool read_changes(const Statement *statement, Changes *changes) {
-    static const ChangeKind CREATIONS[] = {{read_new_schema, create_schema},
-                                           {read_new_property, create_property}};
-    static const ChangeKind ALTERATIONS[] = {{read_altered_schema, alter_schema},
-                                             {read_altered_property, alter_property}};
-    static const ChangeKind DROPS[] = {{read_dropped_schema, drop_schema},
-                                       {read_property, drop_property}};
-    const ChangeKind *kinds = begins_with(statement, "create")  ? CREATIONS
-                              : begins_with(statement, "alter") ? ALTERATIONS
-                                                                : DROPS;
+static bool read_changes(const Statement *statement, SchemaChanges *changes) {
+    static const SchemaChangeKind CREATIONS[] = {{read_new_schema, create_schema},
+                                                 {read_new_property, create_property}};
+    static const SchemaChangeKind ALTERATIONS[] = {{read_altered_schema, alter_schema},
+                                                   {read_altered_property, alter_property}};
+    static const SchemaChangeKind DROPS[] = {{read_dropped_schema, drop_schema},
+                                             {read_property, drop_property}};
+    const SchemaChangeKind *kinds = begins_with(statement, "create")  ? CREATIONS
+                                    : begins_with(statement, "alter") ? ALTERATIONS
+                                                                      : DROPS;
     for (size_t i = 1; i < (kinds == ALTERATIONS ? 2 : statement->count); i++) {
         const SchemaSubject *subject = schema_subject_of(&statement->links[i]);
         if (!subject || subject->kind == ELEMENT_KINDS) {
             return statement_ends_after(statement, i);
         }
-        Change change = {statement, &statement->links[i], subject->kind,
-                         kinds + subject->is_property, .description = ""};
+        SchemaChange change = {statement, &statement->links[i], subject->kind,
+                               kinds + subject->is_property, .description = ""};
         TRY(change.how->read(&change) && VECTOR_PUSH(statement->arena, changes, change));
     }
     return true;
 }
 
 static bool check_changes(Statement *statement) {
-    statement->fills = begins_with(statement, "create");
-    return read_changes(statement, &(Changes){0});
+    statement->may_add_data = begins_with(statement, "create");
+    return read_changes(statement, &(SchemaChanges){0});
 }
 
 static bool change_schema(Statement *statement) {
-    Changes changes = {0};
+    SchemaChanges changes = {0};
     Commit *commit;
     TRY(read_changes(statement, &changes));
     meter_enter(statement->context, PHASE_WRITE);
@@ -309,7 +309,7 @@ static bool read_graph_setting(const Statement *statement, Manifest *manifest) {
 }
 
 static bool check_alter_graph(Statement *statement) {
-    statement->fills = true;
+    statement->may_add_data = true;
     return read_graph_setting(statement, &(Manifest){0});
 }
 

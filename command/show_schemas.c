@@ -47,7 +47,7 @@ static bool require_shown(const Statement *statement, const Manifest *manifest, 
         kind = schema_label(manifest->elements[KIND_EDGE], name) ? KIND_EDGE : KIND_VERTEX;
     }
     return schema_require_selected(statement->context, manifest, kind, name, NULL) ||
-           statement_blame(statement, statement->links[1].items);
+           statement_locate_error(statement, statement->links[1].items);
 }
 
 /* `*name` is NULL for all schemas. */

@@ -140,7 +140,7 @@ static void change_variables(const Statement *statement, const Substitution *sub
     }
 }
 
-static bool check(Statement *statement, const Passage *passage, bool *fills) {
+static bool check(Statement *statement, const Passage *passage, bool *may_add_data) {
     Substitution substitution = {statement->arena, statement->variables};
     Evaluator evaluator = statement_evaluator(statement, false);
     const StatementKind *kind;
@@ -154,16 +154,16 @@ static bool check(Statement *statement, const Passage *passage, bool *fills) {
     /* A pending value needs the graph, so its statement is not checked before it runs. Nor need it
      * create a database: it reads one that exists, or that an earlier statement fills. */
     TRY(evaluator.is_pending || kind->check(statement));
-    *fills |= statement->fills && !estimates;
+    *may_add_data |= statement->may_add_data && !estimates;
     change_variables(statement, &substitution);
     return true;
 }
 
 bool statement_check(Session *session, Arena *arena, const Passage *passage, Variables *variables,
-                     bool *fills) {
+                     bool *may_add_data) {
     Statement statement = {session, session->context, arena, passage->text, .variables = variables};
     session->context->muted = true;
-    bool sound = check(&statement, passage, fills);
+    bool sound = check(&statement, passage, may_add_data);
     session->context->muted = false;
     return sound;
 }
@@ -228,7 +228,7 @@ static bool run_tree(Statement *statement, Substitution *substitution, Syntax *t
     TRY(!kind->job || (statement->job = (kind->is_often_brief ? job_begin_if_slow : job_begin)(
                            statement->session->instance->database, statement->arena, kind->job,
                            statement->text)));
-    return kind->estimate ? estimate_guard(statement, kind) : kind->run(statement);
+    return kind->estimate ? estimate_run_with_retry(statement, kind) : kind->run(statement);
 }
 
 bool statement_run_tree(Session *session, Arena *arena, const Passage *passage,
@@ -305,7 +305,7 @@ bool statement_schema(const Statement *statement, const Syntax *node, bool wildc
     return *name || wildcard || statement_fail(statement, node, "name one schema, not all");
 }
 
-bool statement_blame(const Statement *statement, const Syntax *node) {
+bool statement_locate_error(const Statement *statement, const Syntax *node) {
     Error error = statement->context->error;
     context_recover(statement->context);
     return syntax_fail(statement->context, node, error.kind, "%s", error.message);

@@ -13,8 +13,9 @@ typedef struct Statement {
     Text text;
     const Syntax *links; /* The links of its chain. */
     size_t count;
-    Job *job;   /* NULL unless it is recorded as a job. */
-    bool fills; /* Set by `check`: it could add to an empty database, and so may create one. */
+    Job *job;          /* NULL unless it is recorded as a job. */
+    bool may_add_data; /* Set by `check`: it could add to an empty database, and so may create one.
+                        */
 
     Variables *variables;
     const char *target; /* The variable that it assigns, or NULL. */
@@ -53,10 +54,10 @@ extern const StatementKind TRANSACTION_STATEMENTS[];
 /* Local. Each row of those tables in turn, and then NULL. */
 const StatementKind *statement_kind_at(size_t index);
 
-/* Local. Parses a statement and checks it. Sets `*fills` if it could add to an empty database. It
- * reads and assigns `variables`, which stand in for the session's. */
+/* Local. Parses a statement and checks it. Sets `*may_add_data` if it could add to an empty
+ * database. It reads and assigns `variables`, which stand in for the session's. */
 MUST_CHECK bool statement_check(Session *session, Arena *arena, const Passage *passage,
-                                Variables *variables, bool *fills);
+                                Variables *variables, bool *may_add_data);
 
 /* Collective. Parses a statement and runs it. On failure, all ranks have agreed on the error.
  * See session_begin_statement. */
@@ -101,7 +102,7 @@ MUST_CHECK bool statement_schema(const Statement *statement, const Syntax *node,
                                  const char **name);
 
 /* Makes the error that has just arisen on this rank point at a node, and returns false. */
-MUST_CHECK bool statement_blame(const Statement *statement, const Syntax *node);
+MUST_CHECK bool statement_locate_error(const Statement *statement, const Syntax *node);
 
 /* A cell of text, which has no value if that is NULL or empty. */
 static inline Value statement_text(const char *text) {

@@ -34,8 +34,8 @@ typedef struct Account {
 
     /* An HMAC of the password, cached once it has been accepted, since HTTP sends it with each
      * request. */
-    bool is_recalled;
-    uint8_t recalled[HASH_BYTES];
+    bool is_cached;
+    uint8_t cached_hmac[HASH_BYTES];
 } Account;
 
 struct Credentials {
@@ -44,12 +44,12 @@ struct Credentials {
 };
 
 /* With a NULL `hash`, it only checks the parameters. */
-static bool hash_slowly(const Account *account, Text password, uint8_t *hash) {
+static bool hash_by_scrypt(const Account *account, Text password, uint8_t *hash) {
     return EVP_PBE_scrypt(password.data, password.length, account->salt, SALT_BYTES, account->cost,
                           account->block_size, account->parallelism, MOST_MEMORY, hash, HASH_BYTES);
 }
 
-static bool hash_quickly(const Credentials *credentials, Text password, uint8_t *hash) {
+static bool hash_by_hmac(const Credentials *credentials, Text password, uint8_t *hash) {
     return HMAC(EVP_sha256(), credentials->secret, HASH_BYTES, (const uint8_t *)password.data,
                 password.length, hash, NULL);
 }
@@ -74,7 +74,7 @@ static bool parse_account(const char *line, Account *account) {
                   &length) == 5 &&
            !rest[length] && from_hexadecimal(salt, account->salt, SALT_BYTES) &&
            from_hexadecimal(hash, account->hash, HASH_BYTES) &&
-           hash_slowly(account, text_of(""), NULL);
+           hash_by_scrypt(account, text_of(""), NULL);
 }
 
 static bool parse_accounts(Arena *arena, const char *path, Text text, Credentials *credentials) {
@@ -120,15 +120,15 @@ bool credentials_check(Credentials *credentials, Text user, Text password) {
     Account *account = find_account(credentials, user);
     uint8_t quick[HASH_BYTES];
     uint8_t slow[HASH_BYTES];
-    TRY(hash_quickly(credentials, password, quick));
-    if (account && account->is_recalled &&
-        CRYPTO_memcmp(quick, account->recalled, HASH_BYTES) == 0) {
+    TRY(hash_by_hmac(credentials, password, quick));
+    if (account && account->is_cached &&
+        CRYPTO_memcmp(quick, account->cached_hmac, HASH_BYTES) == 0) {
         return true;
     }
-    TRY(hash_slowly(account ? account : credentials->accounts.items, password, slow) && account &&
-        CRYPTO_memcmp(slow, account->hash, HASH_BYTES) == 0);
-    memcpy(account->recalled, quick, HASH_BYTES);
-    account->is_recalled = true;
+    TRY(hash_by_scrypt(account ? account : credentials->accounts.items, password, slow) &&
+        account && CRYPTO_memcmp(slow, account->hash, HASH_BYTES) == 0);
+    memcpy(account->cached_hmac, quick, HASH_BYTES);
+    account->is_cached = true;
     return true;
 }
 
@@ -143,7 +143,7 @@ static bool add_account(Buffer *text, const char *user, Text password) {
     Context *context = arena_context(text->arena);
     Account account = {.cost = COST, BLOCK_SIZE, PARALLELISM};
     return draw(context, account.salt, SALT_BYTES) &&
-           (hash_slowly(&account, password, account.hash) ||
+           (hash_by_scrypt(&account, password, account.hash) ||
             fail(context, ERROR_LIMIT, "OpenSSL could not hash the password")) &&
            buffer_format(text, "%s:scrypt:%d:%d:%d", user, COST, BLOCK_SIZE, PARALLELISM) &&
            add_hexadecimal(text, account.salt, SALT_BYTES) &&

@@ -64,7 +64,7 @@ static bool run_statement(Evaluation *evaluation, const Passage *passage, const 
 
 /* Runs a statement of the server's own, such as "g.tx().begin()". The client's variables are
  * hidden, so that they cannot redefine `g`. */
-static bool run_own(Evaluation *evaluation, const char *text) {
+static bool run_internal(Evaluation *evaluation, const char *text) {
     Variables *variables = &evaluation->client->session.variables;
     Variables kept = *variables;
     *variables = (Variables){{{evaluation->arena}}};
@@ -75,7 +75,7 @@ static bool run_own(Evaluation *evaluation, const char *text) {
 
 static bool begin_at_first_write(Evaluation *evaluation) {
     Client *client = evaluation->client;
-    TRY(run_own(evaluation, "g.tx().begin()"));
+    TRY(run_internal(evaluation, "g.tx().begin()"));
     return !client->has_read ||
            client->version_read == client->session.instance->database->transaction->version ||
            fail(context_of(evaluation), ERROR_BUSY,
@@ -228,7 +228,7 @@ static bool run_script(Evaluation *evaluation) {
     bool is_wrapped = false;
     TRY(bind_variables(evaluation) && cut_script(evaluation, &passages) &&
         (passages.count < 2 || check_script(evaluation, &passages, &is_wrapped)));
-    TRY(!is_wrapped || run_own(evaluation, "g.tx().begin()"));
+    TRY(!is_wrapped || run_internal(evaluation, "g.tx().begin()"));
     evaluation->client->is_wrapped = is_wrapped;
     VECTOR_EACH(passage, &passages) {
         bool is_last = passage == &passages.items[passages.count - 1];
@@ -236,7 +236,7 @@ static bool run_script(Evaluation *evaluation) {
             run_statement(evaluation, passage, NULL, is_last));
     }
     return !is_wrapped || evaluation->client->session.transaction == TRANSACTION_NONE ||
-           run_own(evaluation, "g.tx().commit()");
+           run_internal(evaluation, "g.tx().commit()");
 }
 
 /* The refused request may have been the write with which a driver's transaction was to begin. */

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
-struct Executor {
+struct ServerExecutor {
     Arena *arena;
     Context *context;
     const ServerSettings *settings;
@@ -21,7 +21,7 @@ struct Executor {
 };
 
 /* Refuses a database that is served twice, since the process would wait for its own lock. */
-static bool check_distinct(const Executor *executor, size_t index) {
+static bool check_distinct(const ServerExecutor *executor, size_t index) {
     const ServedDatabase *all = executor->settings->databases.items;
     struct stat own;
     struct stat other;
@@ -34,7 +34,7 @@ static bool check_distinct(const Executor *executor, size_t index) {
     return true;
 }
 
-static bool open_databases(Executor *executor, Algorithms plugins) {
+static bool open_databases(ServerExecutor *executor, Algorithms plugins) {
     const ServerSettings *settings = executor->settings;
     TRY(ALLOCATE_ZEROED(executor->arena, executor->instances, settings->databases.count));
     for (size_t i = 0; i < settings->databases.count; i++) {
@@ -46,14 +46,14 @@ static bool open_databases(Executor *executor, Algorithms plugins) {
     return true;
 }
 
-Executor *executor_open(Arena *arena, const ServerSettings *settings, Queue *queue,
-                        Algorithms plugins) {
-    Executor *executor;
+ServerExecutor *executor_open(Arena *arena, const ServerSettings *settings, Queue *queue,
+                              Algorithms plugins) {
+    ServerExecutor *executor;
     if (!ALLOCATE(arena, executor, 1)) {
         return NULL;
     }
-    *executor =
-        (Executor){arena, arena_context(arena), settings, queue, .model = session_of(NULL, arena)};
+    *executor = (ServerExecutor){arena, arena_context(arena), settings, queue,
+                                 .model = session_of(NULL, arena)};
     executor->result_sink = reply_result_sink(&executor->reply);
     Session *model = &executor->model;
     model->quiet = true;
@@ -65,7 +65,7 @@ Executor *executor_open(Arena *arena, const ServerSettings *settings, Queue *que
     return opened ? executor : NULL;
 }
 
-static Client *find_client(const Executor *executor, uint64_t number) {
+static Client *find_client(const ServerExecutor *executor, uint64_t number) {
     Client *client = LIST_FIRST(&executor->clients);
     while (client && client->number != number) {
         client = LIST_NEXT(client, link);
@@ -74,7 +74,7 @@ static Client *find_client(const Executor *executor, uint64_t number) {
 }
 
 /* The client is made in the call's arena, and is kept only once all ranks have it. */
-static Client *make_client(const Executor *executor, uint64_t number, int database) {
+static Client *make_client(const ServerExecutor *executor, uint64_t number, int database) {
     Arena *arena = arena_child(executor->scratch);
     Client *client;
     if (!arena || !ALLOCATE(arena, client, 1)) {
@@ -96,7 +96,8 @@ static void close_client(Client *client) {
 
 /* Decodes a request on all ranks, and finds or makes its client. `*status` is the one to send if
  * the request then proves to be wrong. */
-static bool prepare(Executor *executor, Text message, Evaluation *evaluation, Status *status) {
+static bool prepare(ServerExecutor *executor, Text message, Evaluation *evaluation,
+                    Status *status) {
     Arena *arena = executor->scratch;
     const CallHeader *header = evaluation->header;
     Client *client = evaluation->client;
@@ -124,7 +125,7 @@ static bool prepare(Executor *executor, Text message, Evaluation *evaluation, St
     return true;
 }
 
-static void run_request(Executor *executor, const CallHeader *header, Text message) {
+static void run_request(ServerExecutor *executor, const CallHeader *header, Text message) {
     Evaluation evaluation = {executor->scratch,       header,
                              &executor->reply,        &executor->result_sink,
                              executor->model.timeout, find_client(executor, header->session)};
@@ -143,7 +144,7 @@ static void run_request(Executor *executor, const CallHeader *header, Text messa
 }
 
 /* On rank 0. The session whose transaction is the next to have been idle for too long, or NULL. */
-static Client *next_to_expire(const Executor *executor) {
+static Client *next_to_expire(const ServerExecutor *executor) {
     Client *first = NULL;
     Client *client;
     int64_t transactions = 0;
@@ -163,7 +164,7 @@ static Client *next_to_expire(const Executor *executor) {
 
 /* On rank 0. Waits for the next call. `*call` is NULL if a transaction expires or the server
  * stops. */
-static CallHeader await_call(const Executor *executor, Call **call) {
+static CallHeader await_call(const ServerExecutor *executor, QueuedCall **call) {
     for (*call = NULL;;) {
         const Client *idle = next_to_expire(executor);
         double deadline =
@@ -193,7 +194,7 @@ static CallHeader share_header(Context *context, CallHeader header) {
     return header;
 }
 
-static void run_call(Executor *executor, const CallHeader *header, Call *call) {
+static void run_call(ServerExecutor *executor, const CallHeader *header, QueuedCall *call) {
     executor->reply = (Reply){executor->scratch,
                               &header->addressee,
                               call,
@@ -213,10 +214,10 @@ static void run_call(Executor *executor, const CallHeader *header, Call *call) {
     arena_clear(executor->scratch);
 }
 
-void executor_serve(Executor *executor) {
+void executor_serve(ServerExecutor *executor) {
     for (;;) {
         context_reset(executor->context);
-        Call *call = NULL;
+        QueuedCall *call = NULL;
         CallHeader header = share_header(
             executor->context, executor->queue ? await_call(executor, &call) : (CallHeader){0});
         if (header.kind == CALL_STOP) {

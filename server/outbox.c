@@ -18,9 +18,9 @@ struct Outbox {
 
     /* The lock of `all` guards the fields below. */
     TAILQ_ENTRY(Outbox) link;
-    bool has_news;
-    OutboxNews news; /* Its owner is NULL once it is closed. */
-    STAILQ_HEAD(, Packet) packets;
+    bool has_event;
+    OutboxEvent event; /* Its owner is NULL once it is closed. */
+    STAILQ_HEAD(, OutboxPacket) packets;
     size_t bytes;
     double last_progress;
 };
@@ -28,13 +28,13 @@ struct Outbox {
 void outboxes_init(Outboxes *outboxes, size_t limit, Metrics *metrics) {
     *outboxes = (Outboxes){limit, metrics, .lock = PTHREAD_MUTEX_INITIALIZER,
                            .has_room = PTHREAD_COND_INITIALIZER};
-    TAILQ_INIT(&outboxes->with_news);
+    TAILQ_INIT(&outboxes->with_events);
 }
 
 Outbox *outbox_open(Outboxes *outboxes, void *owner) {
     Outbox *outbox = malloc(sizeof *outbox);
     if (outbox) {
-        *outbox = (Outbox){outboxes, 1, .news.owner = owner};
+        *outbox = (Outbox){outboxes, 1, .event.owner = owner};
         STAILQ_INIT(&outbox->packets);
     }
     return outbox;
@@ -52,7 +52,7 @@ void outbox_release(Outbox *outbox) {
 }
 
 static void drop_first(Outbox *outbox) {
-    Packet *packet = STAILQ_FIRST(&outbox->packets);
+    OutboxPacket *packet = STAILQ_FIRST(&outbox->packets);
     STAILQ_REMOVE_HEAD(&outbox->packets, link);
     outbox->bytes -= sizeof *packet + packet->length;
     outbox->all->metrics->buffered_bytes -= (int64_t)(sizeof *packet + packet->length);
@@ -63,9 +63,9 @@ static void drop_first(Outbox *outbox) {
 void outbox_close(Outbox *outbox) {
     Outboxes *all = outbox->all;
     pthread_mutex_lock(&all->lock);
-    outbox->news.owner = NULL;
-    if (outbox->has_news) {
-        TAILQ_REMOVE(&all->with_news, outbox, link);
+    outbox->event.owner = NULL;
+    if (outbox->has_event) {
+        TAILQ_REMOVE(&all->with_events, outbox, link);
     }
     while (!STAILQ_EMPTY(&outbox->packets)) {
         drop_first(outbox);
@@ -75,14 +75,15 @@ void outbox_close(Outbox *outbox) {
 }
 
 /* Hands a packet, a password check's result or a failure to the network thread. */
-static void post(Outbox *outbox, Packet *packet, OutboxNews news) {
+static void post(Outbox *outbox, OutboxPacket *packet, OutboxEvent event) {
     Outboxes *all = outbox->all;
     pthread_mutex_lock(&all->lock);
-    bool is_open = outbox->news.owner;
-    bool wakes = is_open && TAILQ_EMPTY(&all->with_news);
-    outbox->news.is_broken |= news.is_broken;
-    outbox->news.verdict = news.verdict ? news.verdict : outbox->news.verdict;
-    if (packet && is_open && !outbox->news.is_broken) {
+    bool is_open = outbox->event.owner;
+    bool wakes = is_open && TAILQ_EMPTY(&all->with_events);
+    outbox->event.is_broken |= event.is_broken;
+    outbox->event.login_result =
+        event.login_result ? event.login_result : outbox->event.login_result;
+    if (packet && is_open && !outbox->event.is_broken) {
         outbox->last_progress = outbox->bytes ? outbox->last_progress : clock_seconds();
         outbox->bytes += sizeof *packet + packet->length;
         all->metrics->buffered_bytes += (int64_t)(sizeof *packet + packet->length);
@@ -90,9 +91,9 @@ static void post(Outbox *outbox, Packet *packet, OutboxNews news) {
     } else {
         free(packet);
     }
-    if (is_open && !outbox->has_news) {
-        outbox->has_news = true;
-        TAILQ_INSERT_TAIL(&all->with_news, outbox, link);
+    if (is_open && !outbox->has_event) {
+        outbox->has_event = true;
+        TAILQ_INSERT_TAIL(&all->with_events, outbox, link);
     }
     pthread_mutex_unlock(&all->lock);
     if (wakes) {
@@ -100,9 +101,10 @@ static void post(Outbox *outbox, Packet *packet, OutboxNews news) {
     }
 }
 
-void outbox_add(Outbox *outbox, const Packet *model, Text opening, Text middle, Text closing) {
+void outbox_add(Outbox *outbox, const OutboxPacket *model, Text opening, Text middle,
+                Text closing) {
     const Text parts[] = {opening, middle, closing};
-    Packet *packet = malloc(sizeof *packet + opening.length + middle.length + closing.length);
+    OutboxPacket *packet = malloc(sizeof *packet + opening.length + middle.length + closing.length);
     if (packet) {
         *packet = *model;
         for (const Text *part = parts; part < parts + LENGTH(parts); part++) {
@@ -110,7 +112,7 @@ void outbox_add(Outbox *outbox, const Packet *model, Text opening, Text middle, 
             packet->length += part->length;
         }
     }
-    post(outbox, packet, (OutboxNews){.is_broken = !packet});
+    post(outbox, packet, (OutboxEvent){.is_broken = !packet});
 }
 
 void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
@@ -118,7 +120,7 @@ void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
     Buffer opening = {scratch};
     Text closing;
     if (!scratch || !response_add_opening(&opening, addressee, response, &closing)) {
-        post(outbox, NULL, (OutboxNews){.is_broken = true});
+        post(outbox, NULL, (OutboxEvent){.is_broken = true});
         return;
     }
     Metrics *metrics = outbox->all->metrics;
@@ -127,7 +129,8 @@ void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
         response->status != STATUS_PARTIAL_CONTENT && response->status != STATUS_AUTHENTICATE;
     const Serialization *serialization =
         &SERIALIZATIONS[response->status == STATUS_SUCCESS ? addressee->serialization : 0];
-    Packet model = {.status = response->status, serialization->media_type, addressee->is_text};
+    OutboxPacket model = {
+        .status = response->status, serialization->media_type, addressee->is_text};
     outbox_add(outbox, &model, buffer_text(&opening), results, closing);
 }
 
@@ -146,8 +149,8 @@ void outbox_refuse(Outbox *outbox, const Addressee *addressee, Status status, co
     arena_close(scratch);
 }
 
-void outbox_add_verdict(Outbox *outbox, Verdict verdict) {
-    post(outbox, NULL, (OutboxNews){.verdict = verdict});
+void outbox_add_login_result(Outbox *outbox, LoginResult login_result) {
+    post(outbox, NULL, (OutboxEvent){.login_result = login_result});
 }
 
 static bool is_full(const Outbox *outbox) {
@@ -177,29 +180,29 @@ double outbox_stalled_for(Outbox *outbox) {
     return seconds;
 }
 
-bool outboxes_take_news(Outboxes *outboxes, OutboxNews *news) {
+bool outboxes_take_event(Outboxes *outboxes, OutboxEvent *event) {
     pthread_mutex_lock(&outboxes->lock);
-    Outbox *outbox = TAILQ_FIRST(&outboxes->with_news);
+    Outbox *outbox = TAILQ_FIRST(&outboxes->with_events);
     if (outbox) {
-        TAILQ_REMOVE(&outboxes->with_news, outbox, link);
-        *news = outbox->news;
-        outbox->has_news = false;
-        outbox->news.verdict = VERDICT_NONE;
+        TAILQ_REMOVE(&outboxes->with_events, outbox, link);
+        *event = outbox->event;
+        outbox->has_event = false;
+        outbox->event.login_result = LOGIN_RESULT_NONE;
     }
     pthread_mutex_unlock(&outboxes->lock);
     return outbox;
 }
 
-Packet *outbox_first(Outbox *outbox) {
+OutboxPacket *outbox_first(Outbox *outbox) {
     pthread_mutex_lock(&outbox->all->lock);
-    Packet *packet = STAILQ_FIRST(&outbox->packets);
+    OutboxPacket *packet = STAILQ_FIRST(&outbox->packets);
     pthread_mutex_unlock(&outbox->all->lock);
     return packet;
 }
 
 void outbox_advance(Outbox *outbox, size_t size) {
     pthread_mutex_lock(&outbox->all->lock);
-    Packet *packet = STAILQ_FIRST(&outbox->packets);
+    OutboxPacket *packet = STAILQ_FIRST(&outbox->packets);
     outbox->last_progress = clock_seconds();
     packet->sent += size;
     if (packet->sent == packet->length) {

@@ -9,8 +9,8 @@ enum {
 };
 
 /* One message of WebSocket, or the body of an HTTP response. */
-typedef struct Packet {
-    STAILQ_ENTRY(Packet) link;
+typedef struct OutboxPacket {
+    STAILQ_ENTRY(OutboxPacket) link;
     Status status;
     const char *media_type;
     bool is_text;
@@ -18,26 +18,26 @@ typedef struct Packet {
     size_t sent;
     char headroom[PACKET_HEADROOM];
     char bytes[];
-} Packet;
+} OutboxPacket;
 
 /* What the outboxes of a server share. */
 typedef struct Outboxes {
     size_t limit; /* The bytes that each outbox may hold. All together may hold a few times that. */
     Metrics *metrics;
-    void (*wake)(void *closure); /* Has the network thread call outboxes_take_news. */
+    void (*wake)(void *closure); /* Has the network thread call outboxes_take_event. */
     void *closure;
 
     pthread_mutex_t lock;
     pthread_cond_t has_room;
-    TAILQ_HEAD(, Outbox) with_news;
+    TAILQ_HEAD(, Outbox) with_events;
 } Outboxes;
 
 /* The result of checking a password. */
-typedef enum Verdict {
-    VERDICT_NONE,
-    VERDICT_ACCEPTED,
-    VERDICT_REJECTED,
-} Verdict;
+typedef enum LoginResult {
+    LOGIN_RESULT_NONE,
+    LOGIN_RESULT_ACCEPTED,
+    LOGIN_RESULT_REJECTED,
+} LoginResult;
 
 typedef struct Outbox Outbox;
 
@@ -53,7 +53,7 @@ void outbox_close(Outbox *outbox);
 
 /* Adds a packet like `model` that holds the three texts, however full the outbox is. If there is no
  * memory for it, the outbox breaks, and its connection is to be closed. */
-void outbox_add(Outbox *outbox, const Packet *model, Text opening, Text middle, Text closing);
+void outbox_add(Outbox *outbox, const OutboxPacket *model, Text opening, Text middle, Text closing);
 
 /* Adds a response with its results. `scratch` is for the text around them. */
 void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
@@ -63,7 +63,7 @@ void outbox_respond(Outbox *outbox, Arena *scratch, const Addressee *addressee,
 void outbox_refuse(Outbox *outbox, const Addressee *addressee, Status status, const char *format,
                    ...) FORMATS(4, 5);
 
-void outbox_add_verdict(Outbox *outbox, Verdict verdict);
+void outbox_add_login_result(Outbox *outbox, LoginResult login_result);
 
 /* Whether the outbox is within its limit, after waiting up to `seconds` for that. */
 bool outbox_has_room(Outbox *outbox, double seconds);
@@ -73,17 +73,17 @@ double outbox_stalled_for(Outbox *outbox);
 
 /* The rest are for the network thread. */
 
-typedef struct OutboxNews {
+typedef struct OutboxEvent {
     void *owner;
-    Verdict verdict;
+    LoginResult login_result;
     bool is_broken;
-} OutboxNews;
+} OutboxEvent;
 
 /* Takes the event of one outbox that has changed. False if there is none. */
-bool outboxes_take_news(Outboxes *outboxes, OutboxNews *news);
+bool outboxes_take_event(Outboxes *outboxes, OutboxEvent *event);
 
 /* The packet to send, or NULL. */
-Packet *outbox_first(Outbox *outbox);
+OutboxPacket *outbox_first(Outbox *outbox);
 
 /* Notes that `size` more bytes of the first packet are sent, and frees it after the last. */
 void outbox_advance(Outbox *outbox, size_t size);

@@ -5,15 +5,15 @@
 
 #include <stdlib.h>
 
-Call *call_new(CallHeader header) {
-    Call *call = malloc(sizeof *call);
+QueuedCall *call_new(CallHeader header) {
+    QueuedCall *call = malloc(sizeof *call);
     if (call) {
-        *call = (Call){.header = header, .arrived = clock_seconds()};
+        *call = (QueuedCall){.header = header, .arrived = clock_seconds()};
     }
     return call;
 }
 
-void call_free(Call *call) {
+void call_free(QueuedCall *call) {
     if (!call) {
         return;
     }
@@ -38,12 +38,12 @@ static void unlock(Queue *queue) {
     pthread_mutex_unlock(&queue->lock);
 }
 
-static void take_out(Queue *queue, Call *call) {
+static void take_out(Queue *queue, QueuedCall *call) {
     TAILQ_REMOVE(&queue->waiting, call, link);
     queue->count -= call->header.kind != CALL_CLOSE_SESSION;
 }
 
-bool queue_add(Queue *queue, Call *call) {
+bool queue_add(Queue *queue, QueuedCall *call) {
     pthread_mutex_lock(&queue->lock);
     bool closes = call->header.kind == CALL_CLOSE_SESSION;
     bool fits = queue->count < queue->limit || closes;
@@ -66,12 +66,12 @@ void queue_close(Queue *queue) {
     pthread_cond_signal(&queue->has_calls);
 }
 
-Call *queue_take(Queue *queue, double deadline, bool *has_ended) {
+QueuedCall *queue_take(Queue *queue, double deadline, bool *has_ended) {
     pthread_mutex_lock(&queue->lock);
     while (TAILQ_EMPTY(&queue->waiting) && !queue->is_closed &&
            wait_until(&queue->has_calls, &queue->lock, deadline)) {
     }
-    Call *call = queue->running = TAILQ_FIRST(&queue->waiting);
+    QueuedCall *call = queue->running = TAILQ_FIRST(&queue->waiting);
     *has_ended = !call && queue->is_closed;
     if (call) {
         take_out(queue, call);
@@ -83,7 +83,7 @@ Call *queue_take(Queue *queue, double deadline, bool *has_ended) {
 
 void queue_finish(Queue *queue) {
     pthread_mutex_lock(&queue->lock);
-    Call *call = queue->running;
+    QueuedCall *call = queue->running;
     queue->running = NULL;
     unlock(queue);
     if (queue->metrics && call->header.kind == CALL_REQUEST) {
@@ -103,7 +103,7 @@ static void cancel_if_abandoned(const Queue *queue) {
 
 void queue_abandon(Queue *queue, const Outbox *outbox) {
     pthread_mutex_lock(&queue->lock);
-    for (Call *call = TAILQ_FIRST(&queue->waiting), *next; call; call = next) {
+    for (QueuedCall *call = TAILQ_FIRST(&queue->waiting), *next; call; call = next) {
         next = TAILQ_NEXT(call, link);
         if (call->header.kind == CALL_CLOSE_SESSION || (outbox && call->outbox != outbox)) {
             continue;
@@ -122,10 +122,10 @@ void queue_abandon(Queue *queue, const Outbox *outbox) {
     unlock(queue);
 }
 
-void queue_look_after(Queue *queue) {
+void queue_check_deadlines(Queue *queue) {
     pthread_mutex_lock(&queue->lock);
     double now = clock_seconds();
-    for (Call *call = TAILQ_FIRST(&queue->waiting), *next; call; call = next) {
+    for (QueuedCall *call = TAILQ_FIRST(&queue->waiting), *next; call; call = next) {
         next = TAILQ_NEXT(call, link);
         if (call->deadline > 0 && now > call->deadline) {
             outbox_refuse(call->outbox, &call->header.addressee, STATUS_TIMEOUT,
@@ -148,7 +148,7 @@ bool queue_is_idle(Queue *queue) {
 
 bool queue_has_session(Queue *queue, uint64_t session) {
     pthread_mutex_lock(&queue->lock);
-    const Call *call = TAILQ_FIRST(&queue->waiting);
+    const QueuedCall *call = TAILQ_FIRST(&queue->waiting);
     while (call && call->header.session != session) {
         call = TAILQ_NEXT(call, link);
     }
@@ -158,7 +158,7 @@ bool queue_has_session(Queue *queue, uint64_t session) {
 
 bool queue_has_other_than(Queue *queue, const Outbox *outbox) {
     pthread_mutex_lock(&queue->lock);
-    const Call *call = TAILQ_FIRST(&queue->waiting);
+    const QueuedCall *call = TAILQ_FIRST(&queue->waiting);
     while (call && call->outbox == outbox) {
         call = TAILQ_NEXT(call, link);
     }

@@ -16,7 +16,7 @@ typedef enum CallKind {
 /* What all ranks need to know of a call, besides its message. */
 typedef struct CallHeader {
     CallKind kind;
-    Encoding encoding; /* Of the message. */
+    MessageEncoding encoding; /* Of the message. */
     Addressee addressee;
     bool is_get;          /* It came by HTTP's GET, and so may change nothing. */
     bool follows_refusal; /* A request that may have been of its session was not queued. */
@@ -26,8 +26,8 @@ typedef struct CallHeader {
     uint64_t seed;
 } CallHeader;
 
-typedef struct Call {
-    TAILQ_ENTRY(Call) link;
+typedef struct QueuedCall {
+    TAILQ_ENTRY(QueuedCall) link;
     Arena *arena;   /* Holds the call and its message. NULL if it was allocated alone. */
     Outbox *outbox; /* NULL if nobody is to be answered. */
     CallHeader header;
@@ -35,13 +35,13 @@ typedef struct Call {
     double arrived;
     double deadline; /* The time by which it must be taken, or 0. */
     atomic_bool is_abandoned;
-} Call;
+} QueuedCall;
 
-typedef TAILQ_HEAD(Calls, Call) Calls;
+typedef TAILQ_HEAD(QueuedCalls, QueuedCall) QueuedCalls;
 
 /* A call without a message or an outbox; NULL if there is no memory. */
-Call *call_new(CallHeader header);
-void call_free(Call *call);
+QueuedCall *call_new(CallHeader header);
+void call_free(QueuedCall *call);
 
 typedef struct Queue {
     size_t limit;
@@ -50,9 +50,9 @@ typedef struct Queue {
 
     pthread_mutex_t lock;
     pthread_cond_t has_calls;
-    Calls waiting;
+    QueuedCalls waiting;
     size_t count; /* The waiting calls, not counting those that end a session. */
-    Call *running;
+    QueuedCall *running;
     bool is_closed;
 } Queue;
 
@@ -60,14 +60,14 @@ void queue_init(Queue *queue, size_t limit, Metrics *metrics, Process *process);
 
 /* False if the queue is full, and the call is then still the caller's. There is always room to end
  * a session. */
-MUST_CHECK bool queue_add(Queue *queue, Call *call);
+MUST_CHECK bool queue_add(Queue *queue, QueuedCall *call);
 
 /* Once the calls that it holds are done, it gives no more. */
 void queue_close(Queue *queue);
 
 /* The next call, which is running until queue_finish frees it. NULL if the queue is closed and
  * empty, which sets `*has_ended`, or at the deadline, which may be infinite. */
-Call *queue_take(Queue *queue, double deadline, bool *has_ended);
+QueuedCall *queue_take(Queue *queue, double deadline, bool *has_ended);
 void queue_finish(Queue *queue);
 
 /* Drops the waiting calls of an outbox, and cancels its running one. A NULL outbox means all calls,
@@ -76,7 +76,7 @@ void queue_abandon(Queue *queue, const Outbox *outbox);
 
 /* Call it periodically. Refuses the calls whose time has run out while they waited, and repeats a
  * cancellation that came between two statements. */
-void queue_look_after(Queue *queue);
+void queue_check_deadlines(Queue *queue);
 
 bool queue_is_idle(Queue *queue);
 bool queue_has_session(Queue *queue, uint64_t session);

@@ -10,7 +10,7 @@ enum {
 
     /* While others wait, a client with a full outbox may read nothing for this long. */
     STALL_SECONDS = 2,
-    HOLD_UP_SECONDS = 10, /* The most that a slow reader may delay the others in all. */
+    MOST_DELAY_SECONDS = 10, /* The most that a slow reader may delay the others in all. */
 };
 
 static const Serialization *serialization_of(const Reply *reply) {
@@ -19,20 +19,20 @@ static const Serialization *serialization_of(const Reply *reply) {
 
 bool reply_await_room(Reply *reply) {
     Context *context = arena_context(reply->arena);
-    Call *call = reply->call;
+    QueuedCall *call = reply->call;
     for (double pause = 0; call; pause = 0.05) {
         double began = clock_seconds();
         bool has_room = outbox_has_room(call->outbox, pause);
         TRY(cancellation_poll(context));
         TRY(!call->is_abandoned || fail(context, ERROR_STOPPED, "the request was cancelled"));
-        bool holds_up =
+        bool delays_others =
             (pause > 0 || !has_room) && queue_has_other_than(reply->queue, call->outbox);
-        reply->held_up += holds_up ? clock_seconds() - began : 0;
+        reply->delay_caused += delays_others ? clock_seconds() - began : 0;
         if (has_room) {
             break;
         }
-        if (holds_up && (outbox_stalled_for(call->outbox) > STALL_SECONDS ||
-                         reply->held_up > HOLD_UP_SECONDS)) {
+        if (delays_others && (outbox_stalled_for(call->outbox) > STALL_SECONDS ||
+                              reply->delay_caused > MOST_DELAY_SECONDS)) {
             return fail(
                 context, ERROR_STOPPED,
                 "stopped, since the client does not keep up with its results and others are "

@@ -7,7 +7,7 @@
 typedef struct Reply {
     Arena *arena; /* Of the request. */
     const Addressee *addressee;
-    Call *call; /* `call` and `queue` are NULL except on rank 0. */
+    QueuedCall *call; /* `call` and `queue` are NULL except on rank 0. */
     Queue *queue;
     size_t limit;        /* Of an HTTP response, in bytes. */
     uint32_t batch_size; /* 0 for the usual. */
@@ -19,7 +19,7 @@ typedef struct Reply {
     Values columns;
     Buffer batch;
     size_t batched;
-    double held_up; /* The seconds that other clients have waited while this one read. */
+    double delay_caused; /* The seconds that other clients have waited while this one read. */
     pthread_mutex_t warning_lock;
     Names warnings;
 } Reply;

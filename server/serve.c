@@ -24,11 +24,11 @@ typedef struct Server {
     Queues queues;
     Credentials *credentials;
     Gateway *gateway;
-    Executor *executor;
+    ServerExecutor *executor;
 
-    Process lone_process; /* This and the next two run the statements on jobs, on rank 0 alone. */
-    Arena *lone_arena;
-    Executor *lone_executor;
+    Process jobs_process; /* This and the next two run the statements on jobs, on rank 0 alone. */
+    Arena *jobs_arena;
+    ServerExecutor *jobs_executor;
 
     pthread_t threads[3];
     size_t thread_count;
@@ -51,18 +51,19 @@ void serve_block_signals(void) {
 static void *check_passwords(void *data) {
     Server *server = data;
     Queue *queue = &server->queues.passwords;
-    for (const Call *call; (call = queue_take(queue, INFINITY, &(bool){0}));) {
+    for (const QueuedCall *call; (call = queue_take(queue, INFINITY, &(bool){0}));) {
         Text user = text_of(call->message.data);
         Text password = text_from(call->message, user.length + 1);
         bool accepted = credentials_check(server->credentials, user, password);
-        outbox_add_verdict(call->outbox, accepted ? VERDICT_ACCEPTED : VERDICT_REJECTED);
+        outbox_add_login_result(call->outbox,
+                                accepted ? LOGIN_RESULT_ACCEPTED : LOGIN_RESULT_REJECTED);
         queue_finish(queue);
     }
     return NULL;
 }
 
 static void *run_job_statements(void *data) {
-    executor_serve(((Server *)data)->lone_executor);
+    executor_serve(((Server *)data)->jobs_executor);
     return NULL;
 }
 
@@ -77,15 +78,15 @@ static bool start_thread(Server *server, Context *context, void *(*run)(void *))
     return !errno || fail_system(context, "start", "a thread");
 }
 
-static bool open_lone_executor(Server *server, Context *context) {
-    Context *lone = process_init(&server->lone_process);
-    lone->quiet = true;
-    return ((server->lone_arena = arena_open(lone)) &&
-            output_guard_open(server->lone_arena, server->settings.databases.items->path) &&
-            output_guard_confine(lone, NULL) &&
-            (server->lone_executor = executor_open(server->lone_arena, &server->settings,
+static bool open_jobs_executor(Server *server, Context *context) {
+    Context *jobs_context = process_init(&server->jobs_process);
+    jobs_context->quiet = true;
+    return ((server->jobs_arena = arena_open(jobs_context)) &&
+            output_guard_open(server->jobs_arena, server->settings.databases.items->path) &&
+            output_guard_confine(jobs_context, NULL) &&
+            (server->jobs_executor = executor_open(server->jobs_arena, &server->settings,
                                                    &server->queues.jobs, (Algorithms){0}))) ||
-           fail(context, lone->error.kind, "%s", lone->error.message);
+           fail(context, jobs_context->error.kind, "%s", jobs_context->error.message);
 }
 
 /* On rank 0. What can be refused is refused here, before a database is created. */
@@ -94,7 +95,7 @@ static bool open_network(Server *server, Arena *arena) {
     Context *context = arena_context(arena);
     queue_init(&server->queues.statements, (size_t)settings->limits.queued, &server->metrics,
                context->process);
-    queue_init(&server->queues.jobs, MOST_SIDE_CALLS, NULL, &server->lone_process);
+    queue_init(&server->queues.jobs, MOST_SIDE_CALLS, NULL, &server->jobs_process);
     queue_init(&server->queues.passwords,
                LARGER(MOST_SIDE_CALLS, (size_t)settings->limits.connections), NULL, NULL);
     sigset_t signals = stopping_signals();
@@ -128,7 +129,7 @@ static bool open_server(Server *server, Invocation *invocation) {
     TRY((!leads || open_network(server, arena)) && cluster_agree(context));
     TRY(server->executor = executor_open(arena, &server->settings,
                                          leads ? &server->queues.statements : NULL, plugins));
-    return !leads || (open_lone_executor(server, context) &&
+    return !leads || (open_jobs_executor(server, context) &&
                       start_thread(server, context, run_job_statements) &&
                       start_thread(server, context, check_passwords));
 }
@@ -155,6 +156,6 @@ bool serve_run(Invocation *invocation) {
         pthread_join(server.threads[i], NULL);
     }
     gateway_close(server.gateway);
-    arena_close(server.lone_arena);
+    arena_close(server.jobs_arena);
     return opened;
 }

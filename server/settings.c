@@ -75,7 +75,7 @@ static bool read_repeated(const Invocation *invocation, ServerSettings *settings
     return true;
 }
 
-static bool read_limits(Context *context, const Arguments *arguments, Limits *limits) {
+static bool read_limits(Context *context, const CommandArguments *arguments, Limits *limits) {
     *limits = USUAL_LIMITS;
     TRY(arguments_size(context, arguments, "--max-message", &limits->message) &&
         arguments_size(context, arguments, "--max-buffer", &limits->buffered));
@@ -91,7 +91,7 @@ static bool read_limits(Context *context, const Arguments *arguments, Limits *li
 }
 
 bool server_settings_read(const Invocation *invocation, ServerSettings *settings) {
-    const Arguments *arguments = &invocation->arguments;
+    const CommandArguments *arguments = &invocation->arguments;
     Context *context = arena_context(invocation->arena);
     *settings = (ServerSettings){
         .read_only = arguments_value(arguments, "--read-only"),

@@ -43,8 +43,8 @@ typedef struct Console {
     Invocation *invocation;
     Context *context;
     Arena *arena; /* Cleared after each entry. */
-    Worker *worker;
-    Editor *editor;
+    ConsoleWorker *worker;
+    LineEditor *editor;
     int64_t ranks; /* 0 for no mpirun. */
     int64_t rows;
     bool times;
@@ -116,15 +116,15 @@ static bool split_entry(const Console *console, Text entry, Statements *statemen
  * before. */
 static bool read_entry(Console *console, Statements *statements) {
     Buffer entry = {console->arena};
-    Keying keying = KEYED_LINE;
+    InputEvent input = INPUT_LINE;
     bool finished = false;
-    while (!finished && keying == KEYED_LINE) {
-        TRY(editor_read(console->editor, &entry, &keying));
-        TRY(keying == KEYED_INTERRUPT || (keying == KEYED_LINE && editor_has_more()) ||
+    while (!finished && input == INPUT_LINE) {
+        TRY(editor_read(console->editor, &entry, &input));
+        TRY(input == INPUT_INTERRUPT || (input == INPUT_LINE && editor_has_more()) ||
             split_entry(console, buffer_text(&entry), statements, &finished));
     }
     statements->count = finished ? statements->count : 0;
-    console->ended = keying == KEYED_END;
+    console->ended = input == INPUT_END;
     return cancellation_process_goes_on(console->context) &&
            (!entry.count || editor_remember(console->editor, buffer_text(&entry)));
 }
@@ -156,7 +156,7 @@ static bool run_statement(Console *console, Text statement, bool *succeeded) {
 
 /* Runs one of the console's own commands, or else a statement. A command may begin with a colon, as
  * in Gremlin's console. */
-static bool obey(Console *console, Text statement, bool *goes_on) {
+static bool run_command_or_statement(Console *console, Text statement, bool *goes_on) {
     Text word = text_from(statement, statement.data[0] == ':');
     if (text_is(word, "quit") || text_is(word, "exit") || text_is(word, "q")) {
         console->ended = true;
@@ -179,7 +179,7 @@ static bool run_entry(Console *console) {
     size_t done = 0;
     TRY(read_entry(console, &statements));
     while (goes_on && done < statements.count) {
-        TRY(obey(console, statements.items[done++], &goes_on));
+        TRY(run_command_or_statement(console, statements.items[done++], &goes_on));
     }
     if (done < statements.count && !console->ended) {
         warn(console->context, "the rest of the entry was not run");
@@ -190,7 +190,7 @@ static bool run_entry(Console *console) {
 
 static bool read_arguments(Console *console) {
     Context *context = console->context;
-    const Arguments *arguments = &console->invocation->arguments;
+    const CommandArguments *arguments = &console->invocation->arguments;
     TRY(arguments_number(context, arguments, "--ranks", 1, INT32_MAX, &console->ranks) &&
         arguments_number(context, arguments, "--rows", 0, INT64_MAX, &console->rows));
     VECTOR_EACH(argument, arguments) {
@@ -224,7 +224,7 @@ static bool run_console(Invocation *invocation) {
     context->quiet = true;
 
     TRY((console.arena = arena_child(arena)) && ALLOCATE(arena, console.worker, 1));
-    *console.worker = (Worker){context};
+    *console.worker = (ConsoleWorker){context};
     TRY(arena_defer(arena, stop_worker, console.worker) && start_worker(&console) &&
         (console.editor = editor_open(arena, invocation->database_path)));
     if (console.times) {

@@ -16,7 +16,7 @@ enum {
     LIST_GAP = 2,
 };
 
-struct Editor {
+struct LineEditor {
     Arena *scratch;
     const char *database_path;
     const char *history_path; /* NULL if the history is not saved. */
@@ -25,7 +25,7 @@ struct Editor {
     const Buffer *entry; /* The lines before the one at hand. */
 };
 
-static Editor *editor_of(EditLine *line) {
+static LineEditor *editor_of(EditLine *line) {
     void *editor;
     el_get(line, EL_CLIENTDATA, &editor);
     return editor;
@@ -60,7 +60,7 @@ static bool list_words(Arena *arena, const Names *words) {
     return true;
 }
 
-static bool complete_line(Editor *editor, unsigned char *action) {
+static bool complete_line(LineEditor *editor, unsigned char *action) {
     const LineInfo *info = el_line(editor->line);
     Buffer typed = {editor->scratch};
     Completion completion;
@@ -80,7 +80,7 @@ static bool complete_line(Editor *editor, unsigned char *action) {
  * with the database. */
 static unsigned char on_tab(EditLine *line, int key) {
     (void)key;
-    Editor *editor = editor_of(line);
+    LineEditor *editor = editor_of(line);
     unsigned char action = CC_ERROR;
     if (editor_has_more()) {
         return el_insertstr(line, "\t") == 0 ? CC_REFRESH : CC_ERROR; /* It was pasted. */
@@ -93,7 +93,7 @@ static unsigned char on_tab(EditLine *line, int key) {
 }
 
 static void close_editor(void *resource) {
-    Editor *editor = resource;
+    LineEditor *editor = resource;
     if (editor->line) {
         el_end(editor->line);
     }
@@ -102,7 +102,7 @@ static void close_editor(void *resource) {
     }
 }
 
-static void configure(Editor *editor) {
+static void configure(LineEditor *editor) {
     HistEvent event;
     history(editor->history, &event, H_SETSIZE, HISTORY_ENTRIES);
     history(editor->history, &event, H_SETUNIQUE, 1);
@@ -124,9 +124,9 @@ static void configure(Editor *editor) {
     el_source(line, NULL);
 }
 
-Editor *editor_open(Arena *arena, const char *database_path) {
+LineEditor *editor_open(Arena *arena, const char *database_path) {
     const char *home = getenv("HOME");
-    Editor *editor;
+    LineEditor *editor;
     if (!ALLOCATE_ZEROED(arena, editor, 1) || !(editor->scratch = arena_child(arena)) ||
         (home && !(editor->history_path = arena_format(arena, "%s/.shoal_history", home))) ||
         !arena_defer(arena, close_editor, editor)) {
@@ -144,14 +144,14 @@ Editor *editor_open(Arena *arena, const char *database_path) {
     return editor;
 }
 
-bool editor_read(Editor *editor, Buffer *entry, Keying *keying) {
+bool editor_read(LineEditor *editor, Buffer *entry, InputEvent *input) {
     int count;
     editor->entry = entry;
 
     /* libedit would prompt first, and the terminal would echo the keys that came in between. */
     el_set(editor->line, EL_PREP_TERM, 1);
     const char *line = el_gets(editor->line, &count);
-    *keying = line ? KEYED_LINE : count < 0 && errno == EINTR ? KEYED_INTERRUPT : KEYED_END;
+    *input = line ? INPUT_LINE : count < 0 && errno == EINTR ? INPUT_INTERRUPT : INPUT_END;
     if (!line) {
         putchar('\n');
     }
@@ -165,7 +165,7 @@ bool editor_has_more(void) {
     return waiting > 0;
 }
 
-bool editor_remember(Editor *editor, Text entry) {
+bool editor_remember(LineEditor *editor, Text entry) {
     HistEvent event;
     const char *text;
     TRY(text = arena_copy(editor->scratch, text_trim(entry)));

@@ -4,22 +4,22 @@
 
 #include "base/buffer.h"
 
-typedef struct Editor Editor;
+typedef struct LineEditor LineEditor;
 
 /* The history lies in ~/.shoal_history. Labels and keys come from the database at that path. */
-MUST_CHECK Editor *editor_open(Arena *arena, const char *database_path);
+MUST_CHECK LineEditor *editor_open(Arena *arena, const char *database_path);
 
-typedef enum Keying {
-    KEYED_LINE,
-    KEYED_INTERRUPT, /* Ctrl-C, or any other signal. */
-    KEYED_END,       /* Ctrl-D, or the terminal has gone. */
-} Keying;
+typedef enum InputEvent {
+    INPUT_LINE,
+    INPUT_INTERRUPT, /* Ctrl-C, or any other signal. */
+    INPUT_END,       /* Ctrl-D, or the terminal has gone. */
+} InputEvent;
 
 /* Prompts for a line, and appends it to the entry that it continues. */
-MUST_CHECK bool editor_read(Editor *editor, Buffer *entry, Keying *keying);
+MUST_CHECK bool editor_read(LineEditor *editor, Buffer *entry, InputEvent *input);
 
 /* Whether more has been typed already, as when several lines are pasted. */
 bool editor_has_more(void);
 
 /* Adds an entry, of however many lines, to the history, and saves that. */
-MUST_CHECK bool editor_remember(Editor *editor, Text entry);
+MUST_CHECK bool editor_remember(LineEditor *editor, Text entry);

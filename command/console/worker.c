@@ -22,10 +22,10 @@ enum {
 };
 
 /* A signal that comes before its statement has begun is lost, so it is sent again and again. */
-#define REMINDER_SECONDS 0.25
+#define RESEND_SECONDS 0.25
 
 /* The state of reading the worker's output for one statement. */
-typedef struct Answer {
+typedef struct WorkerResponse {
     bool marked; /* MARK_READY has come, and the next byte is the outcome. */
     bool succeeded;
     bool cancelled;
@@ -35,16 +35,16 @@ typedef struct Answer {
     char tail[TAIL_BYTES];
     size_t tail_length;
     bool skipped;
-} Answer;
+} WorkerResponse;
 
 /* The worker gets a process group of its own, since mpirun would end the job on the terminal's
  * SIGINT. */
-static _Noreturn void become_worker(const Names *words, int input, int output, int complaints) {
+static _Noreturn void become_worker(const Names *words, int input, int output, int errors) {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
-    dup2(complaints, STDERR_FILENO);
+    dup2(errors, STDERR_FILENO);
     close_range(STDERR_FILENO + 1, ~0U, 0);
     execvp(words->items[0], (char *const *)words->items);
     fprintf(stderr, "cannot run %s: %m\n", words->items[0]);
@@ -53,26 +53,27 @@ static _Noreturn void become_worker(const Names *words, int input, int output, i
 
 /* The worker's stdout is a pseudo-terminal as wide as the console's, so that it keeps its progress
  * bar out of the results. */
-static bool spawn(Worker *worker, const Names *words) {
+static bool spawn(ConsoleWorker *worker, const Names *words) {
     struct winsize size = {0};
     struct termios raw = {0};
     int input[2];
-    int complaints[2];
+    int errors[2];
     int output;
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     cfmakeraw(&raw);
     pid_t process = -1;
-    if (pipe(input) != 0 || pipe(complaints) != 0 ||
+    if (pipe(input) != 0 || pipe(errors) != 0 ||
         openpty(&worker->output, &output, NULL, &raw, &size) != 0 || (process = fork()) < 0) {
         return fail_system(worker->context, "run", words->items[0]);
     }
     if (process == 0) {
-        become_worker(words, input[0], output, complaints[1]);
+        become_worker(words, input[0], output, errors[1]);
     }
     close(input[0]);
     close(output);
-    close(complaints[1]);
-    *worker = (Worker){worker->context, process, .input = input[1], worker->output, complaints[0]};
+    close(errors[1]);
+    *worker =
+        (ConsoleWorker){worker->context, process, .input = input[1], worker->output, errors[0]};
     return true;
 }
 
@@ -86,22 +87,22 @@ static Text read_some(int *descriptor, char *bytes) {
     return (Text){bytes, (size_t)LARGER(size, 0)};
 }
 
-static bool show(const Worker *worker, Text text) {
+static bool show(const ConsoleWorker *worker, Text text) {
     return file_write(&(File){worker->context, "stdout", STDOUT_FILENO}, text);
 }
 
-static void keep_tail(Answer *answer, Text text) {
+static void keep_tail(WorkerResponse *response, Text text) {
     size_t fresh = SMALLER(text.length, TAIL_BYTES);
-    size_t kept = SMALLER(answer->tail_length, TAIL_BYTES - fresh);
-    answer->skipped |= kept + fresh < answer->tail_length + text.length;
-    memmove(answer->tail, answer->tail + answer->tail_length - kept, kept);
-    memcpy(answer->tail + kept, text.data + text.length - fresh, fresh);
-    answer->tail_length = kept + fresh;
+    size_t kept = SMALLER(response->tail_length, TAIL_BYTES - fresh);
+    response->skipped |= kept + fresh < response->tail_length + text.length;
+    memmove(response->tail, response->tail + response->tail_length - kept, kept);
+    memcpy(response->tail + kept, text.data + text.length - fresh, fresh);
+    response->tail_length = kept + fresh;
 }
 
-static bool show_tail(const Worker *worker, const Answer *answer) {
-    Text tail = {answer->tail, answer->tail_length};
-    if (!answer->skipped) {
+static bool show_tail(const ConsoleWorker *worker, const WorkerResponse *response) {
+    Text tail = {response->tail, response->tail_length};
+    if (!response->skipped) {
         return show(worker, tail);
     }
     const char *cut = memchr(tail.data, '\n', tail.length);
@@ -109,20 +110,20 @@ static bool show_tail(const Worker *worker, const Answer *answer) {
            (!cut || show(worker, text_from(tail, (size_t)(cut + 1 - tail.data))));
 }
 
-static bool take_output(Worker *worker, Answer *answer, Text text) {
-    if (!answer->marked) {
+static bool take_output(ConsoleWorker *worker, WorkerResponse *response, Text text) {
+    if (!response->marked) {
         const char *mark = memchr(text.data, MARK_READY, text.length);
         size_t length = mark ? (size_t)(mark - text.data) : text.length;
-        if (answer->cancelled) {
-            keep_tail(answer, (Text){text.data, length});
+        if (response->cancelled) {
+            keep_tail(response, (Text){text.data, length});
         } else {
             TRY(show(worker, (Text){text.data, length}));
         }
-        answer->marked = mark;
-        text = text_from(text, length + answer->marked);
+        response->marked = mark;
+        text = text_from(text, length + response->marked);
     }
     if (text.length) {
-        answer->succeeded = text.data[0] == MARK_SUCCEEDED;
+        response->succeeded = text.data[0] == MARK_SUCCEEDED;
         worker->busy = false;
         worker->started = true;
     }
@@ -131,61 +132,63 @@ static bool take_output(Worker *worker, Answer *answer, Text text) {
 
 /* Shows the worker's stderr without mpirun's notes on forwarded signals, which no flag silences
  * without silencing its errors too. */
-static bool take_complaint(const Worker *worker, Text text) {
-    static const char CHATTER[] = ": Forwarding signal ";
+static bool take_errors(const ConsoleWorker *worker, Text text) {
+    static const char FORWARDING_NOTE[] = ": Forwarding signal ";
     while (text.length) {
         const char *end = memchr(text.data, '\n', text.length);
         Text line = {text.data, end ? (size_t)(end + 1 - text.data) : text.length};
-        TRY(memmem(line.data, line.length, CHATTER, strlen(CHATTER)) || show(worker, line));
+        TRY(memmem(line.data, line.length, FORWARDING_NOTE, strlen(FORWARDING_NOTE)) ||
+            show(worker, line));
         text = text_from(text, line.length);
     }
     return true;
 }
 
-static bool is_connected(const Worker *worker) {
-    return worker->output >= 0 || worker->complaints >= 0;
+static bool is_connected(const ConsoleWorker *worker) {
+    return worker->output >= 0 || worker->errors >= 0;
 }
 
-static bool relay(Worker *worker, Answer *answer) {
+static bool relay(ConsoleWorker *worker, WorkerResponse *response) {
     char bytes[READ_BYTES];
-    struct pollfd sources[] = {{worker->complaints, POLLIN}, {worker->output, POLLIN}};
+    struct pollfd sources[] = {{worker->errors, POLLIN}, {worker->output, POLLIN}};
     if (poll(sources, LENGTH(sources), WAIT_MILLISECONDS) <= 0) {
         return true;
     }
-    return (!sources[0].revents || take_complaint(worker, read_some(&worker->complaints, bytes))) &&
-           (!sources[1].revents || take_output(worker, answer, read_some(&worker->output, bytes)));
+    return (!sources[0].revents || take_errors(worker, read_some(&worker->errors, bytes))) &&
+           (!sources[1].revents ||
+            take_output(worker, response, read_some(&worker->output, bytes)));
 }
 
 /* Passes on a Ctrl-C, and fails if the console itself is to end. */
-static bool heed_signals(const Worker *worker, Answer *answer) {
+static bool forward_signals(const ConsoleWorker *worker, WorkerResponse *response) {
     Context *context = worker->context;
     if (!cancellation_poll(context)) {
         context_recover(context);
         TRY(cancellation_process_goes_on(context));
         cancellation_begin(context);
-        answer->cancelled = true;
+        response->cancelled = true;
     }
-    if (answer->cancelled && clock_seconds() >= answer->next_signal) {
+    if (response->cancelled && clock_seconds() >= response->next_signal) {
         kill(worker->process, worker->started ? SIGUSR1 : SIGTERM);
-        answer->next_signal = clock_seconds() + REMINDER_SECONDS;
+        response->next_signal = clock_seconds() + RESEND_SECONDS;
     }
     return true;
 }
 
-static int reap(Worker *worker) {
+static int reap(ConsoleWorker *worker) {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(worker->process, &status, 0));
     worker->process = 0;
     return status;
 }
 
-static bool await_answer(Worker *worker, bool *succeeded) {
-    Answer answer = {0};
+static bool await_response(ConsoleWorker *worker, bool *succeeded) {
+    WorkerResponse response = {0};
     while (worker->busy && is_connected(worker)) {
-        TRY(heed_signals(worker, &answer) && relay(worker, &answer));
+        TRY(forward_signals(worker, &response) && relay(worker, &response));
     }
-    TRY(show_tail(worker, &answer));
-    *succeeded = answer.succeeded && !answer.cancelled;
+    TRY(show_tail(worker, &response));
+    *succeeded = response.succeeded && !response.cancelled;
     if (worker->busy) {
         close(worker->input);
         int status = reap(worker);
@@ -196,26 +199,26 @@ static bool await_answer(Worker *worker, bool *succeeded) {
     return true;
 }
 
-bool worker_start(Worker *worker, const Names *words) {
+bool worker_start(ConsoleWorker *worker, const Names *words) {
     bool succeeded;
     cancellation_begin(worker->context);
     TRY(spawn(worker, words));
     worker->busy = true;
-    return await_answer(worker, &succeeded);
+    return await_response(worker, &succeeded);
 }
 
 /* A worker that cannot be written to has ended, which its output then shows. */
-bool worker_run(Worker *worker, Text statement, bool *succeeded) {
+bool worker_run(ConsoleWorker *worker, Text statement, bool *succeeded) {
     const File input = {worker->context, "the statement", worker->input};
     cancellation_begin(worker->context);
     worker->busy = true;
     if (!file_write(&input, statement) || !file_write(&input, text_of(";"))) {
         context_recover(worker->context);
     }
-    return await_answer(worker, succeeded);
+    return await_response(worker, succeeded);
 }
 
-void worker_stop(Worker *worker) {
+void worker_stop(ConsoleWorker *worker) {
     if (!worker->process) {
         return;
     }
@@ -224,7 +227,8 @@ void worker_stop(Worker *worker) {
     }
     close(worker->input);
     while (is_connected(worker)) {
-        (void)relay(worker, &(Answer){0}); /* Even if stdout fails, the worker needs a reader. */
+        (void)relay(worker,
+                    &(WorkerResponse){0}); /* Even if stdout fails, the worker needs a reader. */
     }
     reap(worker);
 }

@@ -114,7 +114,7 @@ static bool hash_rows(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-static bool hash_table(HeldTable *table) {
+static bool hash_batches(HeldTable *table) {
     Context *context = arena_context(table->arena);
     TRY(parse_fields(table));
     for (size_t i = 0; table->fields && i < table->batches.count; i++) {
@@ -145,7 +145,7 @@ static bool drop_copies(Arena *arena, shoal_table *given) {
     bool is_copy;
     TRY(hold_batches(table) &&
         is_same_everywhere(context, table->status ? 0 : table->rows, &is_copy));
-    TRY(!is_copy || (hash_table(table) && is_same_everywhere(context, table->hash, &is_copy)));
+    TRY(!is_copy || (hash_batches(table) && is_same_everywhere(context, table->hash, &is_copy)));
     if (is_copy) {
         notify(context, "every rank has the same rows in %s, so they are loaded once", given->name);
         table->next = context->rank == 0 ? 0 : table->batches.count;

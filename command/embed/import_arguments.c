@@ -3,10 +3,10 @@
 #include "base/cluster.h"
 
 /* The arguments of one rank, and how many of them have been merged. */
-typedef struct Request {
-    Arguments arguments;
+typedef struct RankArguments {
+    CommandArguments arguments;
     size_t merged;
-} Request;
+} RankArguments;
 
 static bool take_word(Cursor *cursor, const char **word) {
     Text text;
@@ -14,7 +14,7 @@ static bool take_word(Cursor *cursor, const char **word) {
 }
 
 /* The rank's own tables are listed first, so those are the ones that a name finds. */
-static bool parse_request(Import *import, Text packed, Request *request) {
+static bool parse_rank_arguments(Import *import, Text packed, RankArguments *rank_arguments) {
     Cursor cursor = {import->arena, packed};
     Names words = {0};
     uint64_t tables;
@@ -27,21 +27,24 @@ static bool parse_request(Import *import, Text packed, Request *request) {
     }
     return VECTOR_PUSH(import->arena, &words, NULL) &&
            arguments_parse(import->arena, (char *const *)words.items,
-                           (const Flag *[]){IMPORT_FLAGS, NULL}, &request->arguments);
+                           (const Flag *[]){IMPORT_FLAGS, NULL}, &rank_arguments->arguments);
 }
 
-static const Argument *next_argument(const Request *request) {
-    return request->merged < request->arguments.count ? &request->arguments.items[request->merged]
-                                                      : NULL;
+static const CommandArgument *next_argument(const RankArguments *rank_arguments) {
+    return rank_arguments->merged < rank_arguments->arguments.count
+               ? &rank_arguments->arguments.items[rank_arguments->merged]
+               : NULL;
 }
 
 /* Merges the operands up to each rank's next flag. */
-static bool merge_operands(Import *import, Request *requests, int ranks) {
+static bool merge_operands(Import *import, RankArguments *by_rank, int ranks) {
     Dictionary seen = {{import->arena}};
-    for (Request *request = requests; request < requests + ranks; request++) {
+    for (RankArguments *rank_arguments = by_rank; rank_arguments < by_rank + ranks;
+         rank_arguments++) {
         size_t of_others = seen.keys.count;
-        for (const Argument *operand; (operand = next_argument(request)) && !operand->flag;
-             request->merged++) {
+        for (const CommandArgument *operand;
+             (operand = next_argument(rank_arguments)) && !operand->flag;
+             rank_arguments->merged++) {
             uint32_t ordinal;
             TRY(dictionary_intern(&seen, text_of(operand->value), &ordinal) &&
                 (ordinal < of_others ||
@@ -51,17 +54,17 @@ static bool merge_operands(Import *import, Request *requests, int ranks) {
     return true;
 }
 
-static bool merge_requests(Import *import, Request *requests, int ranks) {
+static bool merge_ranks(Import *import, RankArguments *by_rank, int ranks) {
     for (;;) {
-        TRY(merge_operands(import, requests, ranks));
-        const Argument *flag = next_argument(requests);
+        TRY(merge_operands(import, by_rank, ranks));
+        const CommandArgument *flag = next_argument(by_rank);
         for (int rank = 0; rank < ranks; rank++) {
-            const Argument *own = next_argument(&requests[rank]);
+            const CommandArgument *own = next_argument(&by_rank[rank]);
             TRY((own && flag ? own->flag == flag->flag && strcmp(own->value, flag->value) == 0
                              : own == flag) ||
                 fail(arena_context(import->arena), ERROR_INVALID,
                      "ranks 0 and %d give the import different flags", rank));
-            requests[rank].merged++;
+            by_rank[rank].merged++;
         }
         if (!flag) {
             return true;
@@ -87,11 +90,11 @@ bool import_merge_arguments(Import *import, const char *const *words, size_t cou
     import->invocation->line = buffer_text(&line);
 
     Text *all;
-    Request *requests;
+    RankArguments *by_rank;
     TRY(cluster_gather_all(arena, buffer_text(&packed), &all) &&
-        ALLOCATE_ZEROED(arena, requests, (size_t)ranks));
+        ALLOCATE_ZEROED(arena, by_rank, (size_t)ranks));
     for (int rank = 0; rank < ranks; rank++) {
-        TRY(parse_request(import, all[rank], &requests[rank]));
+        TRY(parse_rank_arguments(import, all[rank], &by_rank[rank]));
     }
-    return merge_requests(import, requests, ranks);
+    return merge_ranks(import, by_rank, ranks);
 }

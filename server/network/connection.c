@@ -8,8 +8,9 @@
 
 enum {
     LOGIN_SECONDS = 10,
-    PATIENCE_SECONDS = 60, /* How long a client may leave a message unfinished, or read nothing. */
-    ID_BYTES = 4096,       /* How much of a refused message is searched for its id. */
+    STALL_TIMEOUT_SECONDS =
+        60,          /* How long a client may leave a message unfinished, or read nothing. */
+    ID_BYTES = 4096, /* How much of a refused message is searched for its id. */
 };
 
 #define NO_ROOM "the server has no room for more requests now; try again later"
@@ -25,7 +26,7 @@ void connection_drop(Connection *connection) {
 
 /* Drops the oldest connection that has not logged in, so that such connections cannot keep users
  * out. False if there is none. */
-static bool drop_oldest_stranger(const Gateway *gateway) {
+static bool drop_oldest_unauthenticated(const Gateway *gateway) {
     Connection *oldest = NULL;
     Connection *connection;
     LIST_FOREACH(connection, &gateway->connections, link) {
@@ -47,20 +48,20 @@ Connection *connection_open(Gateway *gateway) {
     *connection = (Connection){.gateway = gateway, .outbox = outbox};
     connection->is_surplus =
         gateway->metrics->connections++ >= gateway->settings->limits.connections &&
-        !drop_oldest_stranger(gateway);
+        !drop_oldest_unauthenticated(gateway);
     connection->login = gateway->credentials ? LOGIN_NONE : LOGIN_DONE;
     TAILQ_INIT(&connection->held);
     LIST_INSERT_HEAD(&gateway->connections, connection, link);
     return connection;
 }
 
-static void refuse(Call *call, Status status, const char *message) {
+static void refuse(QueuedCall *call, Status status, const char *message) {
     outbox_refuse(call->outbox, &call->header.addressee, status, "%s", message);
     call_free(call);
 }
 
-static Call *take_held(Connection *connection) {
-    Call *call = TAILQ_FIRST(&connection->held);
+static QueuedCall *take_held(Connection *connection) {
+    QueuedCall *call = TAILQ_FIRST(&connection->held);
     if (call) {
         TAILQ_REMOVE(&connection->held, call, link);
         connection->held_count--;
@@ -68,7 +69,7 @@ static Call *take_held(Connection *connection) {
     return call;
 }
 
-static void end_session(Connection *connection, NamedSession *session, Call *call) {
+static void end_session(Connection *connection, NamedSession *session, QueuedCall *call) {
     if (call) {
         call->header.kind = CALL_CLOSE_SESSION;
         call->header.session = session->number;
@@ -89,7 +90,7 @@ void connection_close(Connection *connection) {
         next = LIST_NEXT(session, link);
         end_session(connection, session, call_new((CallHeader){0}));
     }
-    for (Call *call; (call = take_held(connection));) {
+    for (QueuedCall *call; (call = take_held(connection));) {
         call_free(call);
     }
     connection_drop_incoming(connection);
@@ -145,14 +146,15 @@ void connection_refuse_incoming(Connection *connection, CallHeader header, Text 
 }
 
 /* Makes a call in `arena`, and takes ownership of the arena. */
-static Call *make_call(Connection *connection, Arena *arena, CallHeader header, Text message) {
-    Call *call;
+static QueuedCall *make_call(Connection *connection, Arena *arena, CallHeader header,
+                             Text message) {
+    QueuedCall *call;
     if (!arena || !ALLOCATE(arena, call, 1)) {
         arena_close(arena);
         return NULL;
     }
-    *call =
-        (Call){.arena = arena, outbox_retain(connection->outbox), header, message, clock_seconds()};
+    *call = (QueuedCall){
+        .arena = arena, outbox_retain(connection->outbox), header, message, clock_seconds()};
     call->header.moment = clock_epoch_milliseconds();
     call->header.seed = unique_token();
     return call;
@@ -165,12 +167,12 @@ static void check_password(Connection *connection, Text secret, char separator) 
     Gateway *gateway = connection->gateway;
     connection->login = LOGIN_CHECKING;
     if (!end || secret.length > LONGEST_USER + 1 + LONGEST_PASSWORD) {
-        outbox_add_verdict(connection->outbox, VERDICT_REJECTED);
+        outbox_add_login_result(connection->outbox, LOGIN_RESULT_REJECTED);
         return;
     }
 
-    Call *call = make_call(connection, arena_open(context_of(connection)),
-                           (CallHeader){CALL_CHECK_PASSWORD}, secret);
+    QueuedCall *call = make_call(connection, arena_open(context_of(connection)),
+                                 (CallHeader){CALL_CHECK_PASSWORD}, secret);
     char *copy = call ? arena_copy(call->arena, secret) : NULL;
     if (copy) {
         copy[user.length] = '\0';
@@ -178,7 +180,7 @@ static void check_password(Connection *connection, Text secret, char separator) 
     }
     if (!copy || !queue_add(&gateway->queues->passwords, call)) {
         call_free(call);
-        outbox_add_verdict(connection->outbox, VERDICT_REJECTED);
+        outbox_add_login_result(connection->outbox, LOGIN_RESULT_REJECTED);
     }
 }
 
@@ -192,7 +194,7 @@ bool connection_log_in(Connection *connection, const char *authorization) {
     return true;
 }
 
-static void hold(Connection *connection, Call *call) {
+static void hold(Connection *connection, QueuedCall *call) {
     if (connection->held_count >= (size_t)connection->gateway->settings->limits.queued) {
         refuse(call, STATUS_TOO_MANY_REQUESTS,
                "too many requests wait for this connection to log in");
@@ -210,14 +212,14 @@ static void hold(Connection *connection, Call *call) {
 
 static void refuse_held(Connection *connection, const char *message) {
     connection->login = LOGIN_NONE;
-    for (Call *call; (call = take_held(connection));) {
+    for (QueuedCall *call; (call = take_held(connection));) {
         refuse(call, STATUS_UNAUTHORIZED, message);
     }
 }
 
 /* SASL PLAIN sends an authorization identity, the user and the password, with zero bytes between.
  * The answer goes to the request that was challenged. */
-static void authenticate(Connection *connection, Arena *scratch, Call *call,
+static void authenticate(Connection *connection, Arena *scratch, QueuedCall *call,
                          const Request *request) {
     if (connection->login != LOGIN_CHALLENGED) {
         refuse(call, STATUS_UNAUTHORIZED, "the server has not asked for a password");
@@ -278,7 +280,8 @@ static bool is_about_jobs(Arena *scratch, const Request *request) {
     return token.kind == TOKEN_END;
 }
 
-static void enqueue(Connection *connection, Arena *scratch, Call *call, const Request *request) {
+static void enqueue(Connection *connection, Arena *scratch, QueuedCall *call,
+                    const Request *request) {
     Gateway *gateway = connection->gateway;
     Queue *queue = &gateway->queues->statements;
     NamedSession *session = NULL;
@@ -309,7 +312,8 @@ static void enqueue(Connection *connection, Arena *scratch, Call *call, const Re
     }
 }
 
-static void route(Connection *connection, Arena *scratch, Call *call, const Request *request) {
+static void route(Connection *connection, Arena *scratch, QueuedCall *call,
+                  const Request *request) {
     bool is_http = call->header.addressee.is_http;
     if (is_http && (request->session.length || request->operation > OPERATION_BYTECODE)) {
         refuse(call, STATUS_INVALID_ARGUMENTS,
@@ -332,14 +336,15 @@ static void route(Connection *connection, Arena *scratch, Call *call, const Requ
     }
 }
 
-static void send_metrics(Connection *connection, Arena *scratch, Call *call) {
+static void send_metrics(Connection *connection, Arena *scratch, QueuedCall *call) {
     const Gateway *gateway = connection->gateway;
     Buffer text = {scratch};
     if (connection->login != LOGIN_DONE) {
         hold(connection, call);
     } else if (metrics_describe(&text, gateway->metrics,
                                 &gateway->queues->statements.process->memory)) {
-        outbox_add(call->outbox, &(Packet){.status = STATUS_SUCCESS, "text/plain; version=0.0.4"},
+        outbox_add(call->outbox,
+                   &(OutboxPacket){.status = STATUS_SUCCESS, "text/plain; version=0.0.4"},
                    (Text){0}, buffer_text(&text), (Text){0});
         call_free(call);
     } else {
@@ -347,7 +352,7 @@ static void send_metrics(Connection *connection, Arena *scratch, Call *call) {
     }
 }
 
-static void admit(Connection *connection, Call *call) {
+static void admit(Connection *connection, QueuedCall *call) {
     Context *context = context_of(connection);
     Addressee *addressee = &call->header.addressee;
     context_recover(context);
@@ -380,7 +385,7 @@ static void admit(Connection *connection, Call *call) {
 }
 
 void connection_submit(Connection *connection, CallHeader header, Text request) {
-    Call *call = make_call(connection, connection->incoming.arena, header, request);
+    QueuedCall *call = make_call(connection, connection->incoming.arena, header, request);
     connection->incoming = (Buffer){0};
     if (call) {
         admit(connection, call);
@@ -390,22 +395,23 @@ void connection_submit(Connection *connection, CallHeader header, Text request) 
     }
 }
 
-void connection_take_verdict(Connection *connection, Verdict verdict) {
-    if (verdict == VERDICT_REJECTED) {
+void connection_finish_login(Connection *connection, LoginResult login_result) {
+    if (login_result == LOGIN_RESULT_REJECTED) {
         refuse_held(connection, "the user or the password is wrong");
         return;
     }
     connection->login = LOGIN_DONE;
-    for (Call *call; (call = take_held(connection));) {
+    for (QueuedCall *call; (call = take_held(connection));) {
         admit(connection, call);
     }
 }
 
-bool connection_look_after(Connection *connection) {
+bool connection_check_timeouts(Connection *connection) {
     double now = clock_seconds();
     if (connection->login == LOGIN_CHALLENGED && now - connection->challenged > LOGIN_SECONDS) {
         refuse_held(connection, "the server needs a user and a password, and the client gave none");
     }
-    return outbox_stalled_for(connection->outbox) < PATIENCE_SECONDS &&
-           (!connection->incoming.arena || now - connection->incoming_began < PATIENCE_SECONDS);
+    return outbox_stalled_for(connection->outbox) < STALL_TIMEOUT_SECONDS &&
+           (!connection->incoming.arena ||
+            now - connection->incoming_began < STALL_TIMEOUT_SECONDS);
 }

@@ -49,7 +49,7 @@ typedef struct Connection {
     Outbox *outbox;
     bool is_surplus; /* It was accepted only to be told of the limit, or is being dropped. */
     bool is_websocket;
-    bool is_dropping; /* The rest of a refused message is being discarded. */
+    bool discards_message; /* The rest of a refused message is being discarded. */
     HttpExchange http;
 
     Buffer incoming; /* Its arena is NULL between messages. */
@@ -57,7 +57,7 @@ typedef struct Connection {
 
     Login login;
     double challenged;
-    Calls held; /* The calls that wait until the login is done. */
+    QueuedCalls held; /* The calls that wait until the login is done. */
     size_t held_count;
     LIST_HEAD(, NamedSession) sessions;
     bool was_refused; /* A request was refused, which may have been the first of a session. */
@@ -116,7 +116,7 @@ void connection_submit(Connection *connection, CallHeader header, Text request);
 bool connection_log_in(Connection *connection, const char *authorization);
 
 /* Ends a login with the result of the password check. */
-void connection_take_verdict(Connection *connection, Verdict verdict);
+void connection_finish_login(Connection *connection, LoginResult login_result);
 
 /* Call it periodically. False if the client has kept the server waiting for too long. */
-bool connection_look_after(Connection *connection);
+bool connection_check_timeouts(Connection *connection);

@@ -20,7 +20,7 @@ enum {
     READ_BYTES = 64 << 10,
     HANDSHAKE_SECONDS = 10,
     KEEP_ALIVE_SECONDS = 60,
-    FAREWELL_SECONDS = 2, /* For the last responses, once the time to drain is over. */
+    FLUSH_SECONDS = 2, /* For the last responses, once the time to drain is over. */
 
     /* Requests that have come and are not done may take so much memory. A request is several times
      * larger while it is decoded. */
@@ -82,13 +82,13 @@ static void take_signal(Gateway *gateway) {
     }
 }
 
-static void take_news(Gateway *gateway) {
-    for (OutboxNews news; outboxes_take_news(&gateway->outboxes, &news);) {
-        Connection *connection = news.owner;
-        if (news.verdict) {
-            connection_take_verdict(connection, news.verdict);
+static void take_outbox_events(Gateway *gateway) {
+    for (OutboxEvent event; outboxes_take_event(&gateway->outboxes, &event);) {
+        Connection *connection = event.owner;
+        if (event.login_result) {
+            connection_finish_login(connection, event.login_result);
         }
-        if (news.is_broken) {
+        if (event.is_broken) {
             connection_drop(connection);
         } else if (outbox_first(connection->outbox)) {
             http_resume(connection);
@@ -137,7 +137,7 @@ static int handle_event(struct lws *wsi, enum lws_callback_reasons reason, void 
     case LWS_CALLBACK_OPENSSL_LOAD_EXTRA_SERVER_VERIFY_CERTS:
         return !SSL_CTX_set_min_proto_version(user, TLS1_2_VERSION);
     case LWS_CALLBACK_EVENT_WAIT_CANCELLED:
-        take_news(gateway);
+        take_outbox_events(gateway);
         return 0;
     case LWS_CALLBACK_RAW_RX_FILE:
         if (lws_get_socket_fd(wsi) == gateway->signals) {
@@ -181,11 +181,11 @@ static void drain(Gateway *gateway) {
 
 static void tick(lws_sorted_usec_list_t *timer) {
     Gateway *gateway = lws_container_of(timer, Gateway, timer);
-    queue_look_after(&gateway->queues->statements);
-    queue_look_after(&gateway->queues->jobs);
+    queue_check_deadlines(&gateway->queues->statements);
+    queue_check_deadlines(&gateway->queues->jobs);
     Connection *connection;
     LIST_FOREACH(connection, &gateway->connections, link) {
-        if (!connection_look_after(connection) || !http_look_after(connection)) {
+        if (!connection_check_timeouts(connection) || !http_check_peer(connection)) {
             connection_drop(connection);
         }
     }
@@ -200,7 +200,7 @@ static void tick(lws_sorted_usec_list_t *timer) {
 
 static bool is_done(const Gateway *gateway) {
     return gateway->is_closing && (LIST_EMPTY(&gateway->connections) ||
-                                   clock_seconds() > gateway->drain_deadline + FAREWELL_SECONDS);
+                                   clock_seconds() > gateway->drain_deadline + FLUSH_SECONDS);
 }
 
 void gateway_serve(Gateway *gateway) {

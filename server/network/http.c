@@ -28,7 +28,7 @@ static bool add_header(struct lws *wsi, const char *name, const char *value, uns
                                         (const unsigned char *)value, (int)strlen(value), at, end);
 }
 
-static bool send_head(Connection *connection, const Packet *packet) {
+static bool send_head(Connection *connection, const OutboxPacket *packet) {
     const HttpExchange *exchange = &connection->http;
     struct lws *wsi = connection->wsi;
     unsigned char head[LWS_PRE + LONGEST_HEAD];
@@ -56,7 +56,7 @@ static bool send_head(Connection *connection, const Packet *packet) {
 
 bool http_send(Connection *connection) {
     HttpExchange *exchange = &connection->http;
-    Packet *packet = outbox_first(connection->outbox);
+    OutboxPacket *packet = outbox_first(connection->outbox);
     if (!exchange->is_open || (!packet && !exchange->has_headers)) {
         return exchange->is_open || !connection->gateway->is_closing;
     }
@@ -114,7 +114,7 @@ void http_resume(Connection *connection) {
     }
 }
 
-bool http_look_after(Connection *connection) {
+bool http_check_peer(Connection *connection) {
     if (connection->http.is_chunked && connection->http.has_ended) {
         /* The library still waits for more of the body, and would give up on it. */
         lws_set_timeout(connection->wsi, NO_PENDING_TIMEOUT, 0);
@@ -290,7 +290,7 @@ static bool begin_post(Connection *connection) {
 }
 
 static void send_text(Connection *connection, Status status, const char *text) {
-    outbox_add(connection->outbox, &(Packet){.status = status, "text/plain"}, (Text){0},
+    outbox_add(connection->outbox, &(OutboxPacket){.status = status, "text/plain"}, (Text){0},
                text_of(text), (Text){0});
 }
 

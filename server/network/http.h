@@ -23,4 +23,4 @@ void http_resume(Connection *connection);
 bool http_send(Connection *connection);
 
 /* Call it periodically. False if a client that waits for its answer has gone. */
-bool http_look_after(Connection *connection);
+bool http_check_peer(Connection *connection);

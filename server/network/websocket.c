@@ -23,12 +23,12 @@ void websocket_receive(Connection *connection, Text piece) {
     bool is_last = lws_is_final_fragment(connection->wsi);
     CallHeader header;
     Text request;
-    if (connection->is_dropping) {
-        connection->is_dropping = !is_last;
+    if (connection->discards_message) {
+        connection->discards_message = !is_last;
     } else if (!connection_receive(connection, piece)) {
         open_message(connection, &header, &request);
         connection_refuse_incoming(connection, header, request);
-        connection->is_dropping = !is_last;
+        connection->discards_message = !is_last;
     } else if (is_last && open_message(connection, &header, &request)) {
         connection_submit(connection, header, request);
     } else if (is_last) {
@@ -46,7 +46,7 @@ void websocket_receive(Connection *connection, Text piece) {
 
 bool websocket_send(Connection *connection) {
     struct lws *wsi = connection->wsi;
-    Packet *packet;
+    OutboxPacket *packet;
     for (int writes = 0; (packet = outbox_first(connection->outbox)) && writes < WRITES_IN_TURN &&
                          !lws_partial_buffered(wsi);
          writes++) {

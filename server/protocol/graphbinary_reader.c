@@ -12,15 +12,15 @@ enum {
     LONGEST_BIG_NUMBER = NUMBER_MOST_DIGITS * 2 / 5, /* In bytes, each of which is 2.41 digits. */
 };
 
-typedef struct Reader {
+typedef struct GraphbinaryReader {
     const SyntaxMaker *maker;
     Text rest;
     int depth;
-} Reader;
+} GraphbinaryReader;
 
-static bool read_node(Reader *reader, Syntax *node);
+static bool read_node(GraphbinaryReader *reader, Syntax *node);
 
-static bool take(Reader *reader, size_t size, Text *bytes) {
+static bool take(GraphbinaryReader *reader, size_t size, Text *bytes) {
     TRY(size <= reader->rest.length || maker_fail(reader->maker, "the request ends too soon"));
     *bytes = (Text){reader->rest.data, size};
     reader->rest = text_from(reader->rest, size);
@@ -28,7 +28,7 @@ static bool take(Reader *reader, size_t size, Text *bytes) {
 }
 
 /* Signed and big-endian. */
-static bool read_integer(Reader *reader, size_t size, int64_t *integer) {
+static bool read_integer(GraphbinaryReader *reader, size_t size, int64_t *integer) {
     Text bytes;
     TRY(take(reader, size, &bytes));
     uint64_t word = *bytes.data & 0x80 ? UINT64_MAX : 0;
@@ -40,29 +40,29 @@ static bool read_integer(Reader *reader, size_t size, int64_t *integer) {
 }
 
 /* Reads a count of items. Each takes at least a byte, so the rest of the request bounds it. */
-static bool read_count(Reader *reader, size_t *count) {
+static bool read_count(GraphbinaryReader *reader, size_t *count) {
     int64_t integer;
     TRY(read_integer(reader, 4, &integer));
     *count = (size_t)integer;
     return *count <= reader->rest.length || maker_fail(reader->maker, "the request ends too soon");
 }
 
-static bool read_bytes(Reader *reader, Text *bytes) {
+static bool read_bytes(GraphbinaryReader *reader, Text *bytes) {
     size_t length;
     return read_count(reader, &length) && take(reader, length, bytes);
 }
 
-static bool check_text(const Reader *reader, Text text) {
+static bool check_text(const GraphbinaryReader *reader, Text text) {
     return text_valid_length(text) == text.length ||
            maker_fail(reader->maker, "the request has a string that is not UTF-8");
 }
 
-static bool read_string(Reader *reader, Text *text) {
+static bool read_string(GraphbinaryReader *reader, Text *text) {
     return read_bytes(reader, text) && check_text(reader, *text);
 }
 
 /* Reads a count, and then `each` nodes for each of that many items. */
-static bool read_nodes(Reader *reader, size_t each, SyntaxNodes *nodes) {
+static bool read_nodes(GraphbinaryReader *reader, size_t each, SyntaxNodes *nodes) {
     size_t count;
     *nodes = (SyntaxNodes){0};
     TRY(read_count(reader, &count));
@@ -73,14 +73,14 @@ static bool read_nodes(Reader *reader, size_t each, SyntaxNodes *nodes) {
     return true;
 }
 
-static bool read_collection(Reader *reader, SyntaxKind kind, Syntax *node) {
+static bool read_collection(GraphbinaryReader *reader, SyntaxKind kind, Syntax *node) {
     SyntaxNodes items;
     TRY(read_nodes(reader, kind == SYNTAX_MAP ? 2 : 1, &items));
     *node = bytecode_collection(reader->maker, kind, items);
     return true;
 }
 
-static bool read_instructions(Reader *reader, SyntaxNodes *calls) {
+static bool read_instructions(GraphbinaryReader *reader, SyntaxNodes *calls) {
     size_t count;
     TRY(read_count(reader, &count));
     for (size_t i = 0; i < count; i++) {
@@ -94,7 +94,7 @@ static bool read_instructions(Reader *reader, SyntaxNodes *calls) {
     return true;
 }
 
-static bool read_bytecode(Reader *reader, Syntax *node) {
+static bool read_bytecode(GraphbinaryReader *reader, Syntax *node) {
     SyntaxNodes steps = {0};
     SyntaxNodes sources = {0};
     return read_instructions(reader, &steps) && read_instructions(reader, &sources) &&
@@ -102,7 +102,7 @@ static bool read_bytecode(Reader *reader, Syntax *node) {
 }
 
 /* Drivers send the items of a collection as if they were the arguments. */
-static bool read_predicate(Reader *reader, Syntax *node) {
+static bool read_predicate(GraphbinaryReader *reader, Syntax *node) {
     Text name;
     SyntaxNodes arguments;
     TRY(read_string(reader, &name) && read_nodes(reader, 1, &arguments));
@@ -115,12 +115,12 @@ static bool read_predicate(Reader *reader, Syntax *node) {
     return bytecode_predicate(reader->maker, name, arguments, node);
 }
 
-static bool read_identity(Reader *reader, Syntax *id, Text *label) {
+static bool read_identity(GraphbinaryReader *reader, Syntax *id, Text *label) {
     return read_node(reader, id) && read_string(reader, label);
 }
 
 /* An element's parent and properties are read and ignored. */
-static bool read_element(Reader *reader, bool is_edge, Syntax *node) {
+static bool read_element(GraphbinaryReader *reader, bool is_edge, Syntax *node) {
     Syntax id;
     Text label;
     Syntax ends[2];
@@ -136,7 +136,7 @@ static bool read_element(Reader *reader, bool is_edge, Syntax *node) {
 }
 
 /* The properties of an element that is handed back are read only to be passed over. */
-static bool read_property(Reader *reader, BinaryType type, Syntax *node) {
+static bool read_property(GraphbinaryReader *reader, BinaryType type, Syntax *node) {
     Syntax other;
     Text key;
     TRY(type == BINARY_PROPERTY || read_node(reader, &other));
@@ -145,7 +145,7 @@ static bool read_property(Reader *reader, BinaryType type, Syntax *node) {
     return bytecode_property(reader->maker, node);
 }
 
-static bool read_big_number(Reader *reader, ValueType type, Value *number) {
+static bool read_big_number(GraphbinaryReader *reader, ValueType type, Value *number) {
     int64_t scale = 0;
     Text bytes;
     TRY((type == VALUE_BIGINT || read_integer(reader, 4, &scale)) && read_bytes(reader, &bytes));
@@ -170,7 +170,7 @@ static bool read_big_number(Reader *reader, ValueType type, Value *number) {
 }
 
 /* A date, a time unless it is a local date, and an offset unless it is local. */
-static bool read_datetime(Reader *reader, BinaryType type, Value *datetime) {
+static bool read_datetime(GraphbinaryReader *reader, BinaryType type, Value *datetime) {
     int64_t year;
     int64_t month;
     int64_t day;
@@ -197,7 +197,7 @@ static bool read_datetime(Reader *reader, BinaryType type, Value *datetime) {
     return true;
 }
 
-static bool read_timespan(Reader *reader, BinaryType type, Value *value) {
+static bool read_timespan(GraphbinaryReader *reader, BinaryType type, Value *value) {
     int64_t seconds;
     int64_t nanoseconds;
     TRY(read_integer(reader, 8, &seconds) && read_integer(reader, 4, &nanoseconds));
@@ -211,7 +211,7 @@ static bool read_timespan(Reader *reader, BinaryType type, Value *value) {
     return true;
 }
 
-static bool read_character(Reader *reader, Value *value) {
+static bool read_character(GraphbinaryReader *reader, Value *value) {
     uint8_t first = reader->rest.length ? (uint8_t)*reader->rest.data : 0;
     Text text;
     TRY(take(reader, 1U + (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0), &text) &&
@@ -221,7 +221,7 @@ static bool read_character(Reader *reader, Value *value) {
     return true;
 }
 
-static bool read_uuid(Reader *reader, Value *value) {
+static bool read_uuid(GraphbinaryReader *reader, Value *value) {
     Text bytes;
     TRY(take(reader, 16, &bytes));
     RequestId uuid = request_id_of_bytes((const uint8_t *)bytes.data);
@@ -229,7 +229,7 @@ static bool read_uuid(Reader *reader, Value *value) {
     return value_keep(reader->maker->arena, value);
 }
 
-static bool read_fixed(Reader *reader, ValueType type, size_t size, Value *value) {
+static bool read_fixed(GraphbinaryReader *reader, ValueType type, size_t size, Value *value) {
     *value = value_of_integer(type, 0);
     TRY(read_integer(reader, size, &value->integer));
     if (type == VALUE_FLOAT) {
@@ -242,7 +242,7 @@ static bool read_fixed(Reader *reader, ValueType type, size_t size, Value *value
     return true;
 }
 
-static bool read_scalar(Reader *reader, BinaryType type, Value *value) {
+static bool read_scalar(GraphbinaryReader *reader, BinaryType type, Value *value) {
     Text text;
     switch (type) {
     case BINARY_BOOL:
@@ -292,7 +292,7 @@ static bool read_scalar(Reader *reader, BinaryType type, Value *value) {
     }
 }
 
-static bool read_enum_or_scalar(Reader *reader, BinaryType type, Syntax *node) {
+static bool read_enum_or_scalar(GraphbinaryReader *reader, BinaryType type, Syntax *node) {
     for (const BinaryEnum *each = BINARY_ENUMS; each->family; each++) {
         if (each->type == type) {
             TRY(read_node(reader, node));
@@ -306,7 +306,7 @@ static bool read_enum_or_scalar(Reader *reader, BinaryType type, Syntax *node) {
     return read_scalar(reader, type, &node->value);
 }
 
-static bool read_bare(Reader *reader, BinaryType type, Syntax *node) {
+static bool read_bare(GraphbinaryReader *reader, BinaryType type, Syntax *node) {
     const SyntaxMaker *maker = reader->maker;
     SyntaxNodes items = {0};
     Text text;
@@ -346,7 +346,7 @@ static bool read_bare(Reader *reader, BinaryType type, Syntax *node) {
 }
 
 /* One of the types that JanusGraph's drivers add. */
-static bool read_custom(Reader *reader, Text name, Syntax *node) {
+static bool read_custom(GraphbinaryReader *reader, Text name, Syntax *node) {
     if (text_is(name, "janusgraph.Geoshape")) {
         *node = bytecode_literal(reader->maker, NULL_VALUE);
         return shape_read(reader->maker, &reader->rest, &node->value);
@@ -360,7 +360,7 @@ static bool read_custom(Reader *reader, Text name, Syntax *node) {
            bytecode_predicate(reader->maker, name, arguments, node);
 }
 
-static bool read_node(Reader *reader, Syntax *node) {
+static bool read_node(GraphbinaryReader *reader, Syntax *node) {
     Text head;
     Text custom = {0};
     TRY(bytecode_check_depth(reader->maker, ++reader->depth) && take(reader, 1, &head));
@@ -380,7 +380,7 @@ static bool read_node(Reader *reader, Syntax *node) {
 }
 
 bool graphbinary_read_request(const SyntaxMaker *maker, Text bytes, Envelope *envelope) {
-    Reader reader = {maker, bytes};
+    GraphbinaryReader reader = {maker, bytes};
     Text head;
     Text processor; /* Ignored: the operation and the session imply it. */
     TRY(take(&reader, 1 + 16, &head));

@@ -5,21 +5,22 @@
 
 #include <ctype.h>
 
-typedef struct Reader {
+typedef struct GraphsonRequestReader {
     const SyntaxMaker *maker;
     GraphsonDecoder decoder;
     int depth;
-} Reader;
+} GraphsonRequestReader;
 
-static bool read_node(Reader *reader, const Json *json, Syntax *node);
+static bool read_node(GraphsonRequestReader *reader, const Json *json, Syntax *node);
 
-static bool refuse(const Reader *reader, const Json *type) {
+static bool refuse(const GraphsonRequestReader *reader, const Json *type) {
     return maker_fail(reader->maker, "the request has a malformed %.*s",
                       TEXT_ARGUMENTS(json_text(type)));
 }
 
 /* The items of an array, or the keys and values of an object, from the token `first` on. */
-static bool read_items(Reader *reader, const Json *json, const Json *first, SyntaxNodes *items) {
+static bool read_items(GraphsonRequestReader *reader, const Json *json, const Json *first,
+                       SyntaxNodes *items) {
     for (const Json *item = first; item < json_next(json); item = json_next(item)) {
         Syntax node;
         TRY(read_node(reader, item, &node) && VECTOR_PUSH(reader->maker->arena, items, node));
@@ -27,7 +28,8 @@ static bool read_items(Reader *reader, const Json *json, const Json *first, Synt
     return true;
 }
 
-static bool read_collection(Reader *reader, SyntaxKind kind, const Json *json, Syntax *node) {
+static bool read_collection(GraphsonRequestReader *reader, SyntaxKind kind, const Json *json,
+                            Syntax *node) {
     SyntaxNodes items = {0};
     TRY(read_items(reader, json, json + 1, &items));
     *node = bytecode_collection(reader->maker, kind, items);
@@ -36,7 +38,8 @@ static bool read_collection(Reader *reader, SyntaxKind kind, const Json *json, S
 }
 
 /* An instruction is an array of a name and its arguments. */
-static bool read_instructions(Reader *reader, Typed typed, const char *key, SyntaxNodes *calls) {
+static bool read_instructions(GraphsonRequestReader *reader, Typed typed, const char *key,
+                              SyntaxNodes *calls) {
     const Json *list = json_member(typed.body, key);
     if (!list || list->kind == JSON_NULL) {
         return true;
@@ -54,7 +57,7 @@ static bool read_instructions(Reader *reader, Typed typed, const char *key, Synt
     return true;
 }
 
-static bool read_bytecode(Reader *reader, Typed typed, Syntax *node) {
+static bool read_bytecode(GraphsonRequestReader *reader, Typed typed, Syntax *node) {
     SyntaxNodes sources = {0};
     SyntaxNodes steps = {0};
     return (typed.body->kind == JSON_OBJECT || refuse(reader, typed.type)) &&
@@ -63,12 +66,12 @@ static bool read_bytecode(Reader *reader, Typed typed, Syntax *node) {
            bytecode_traversal(reader->maker, sources, steps, node);
 }
 
-static bool read_member(Reader *reader, Typed typed, const char *key, Syntax *node) {
+static bool read_member(GraphsonRequestReader *reader, Typed typed, const char *key, Syntax *node) {
     const Json *member = json_member(typed.body, key);
     return member ? read_node(reader, member, node) : refuse(reader, typed.type);
 }
 
-static bool read_predicate(Reader *reader, Typed typed, Syntax *node) {
+static bool read_predicate(GraphsonRequestReader *reader, Typed typed, Syntax *node) {
     static const char *const OF_SEVERAL[] = {"and", "or", "between", "inside", "outside"};
     const Json *name = json_member(typed.body, "predicate");
     Syntax value = bytecode_literal(reader->maker, NULL_VALUE);
@@ -86,7 +89,7 @@ static bool read_predicate(Reader *reader, Typed typed, Syntax *node) {
 }
 
 /* Before 3.8, the body was the configuration itself. */
-static bool read_strategy(Reader *reader, Typed typed, Text name, Syntax *node) {
+static bool read_strategy(GraphsonRequestReader *reader, Typed typed, Text name, Syntax *node) {
     const Json *class = json_member(typed.body, "fqcn");
     const Json *options = class ? json_member(typed.body, "conf") : typed.body;
     Syntax map = {SYNTAX_MAP};
@@ -97,8 +100,8 @@ static bool read_strategy(Reader *reader, Typed typed, Text name, Syntax *node) 
                              (SyntaxNodes){(Syntax *)map.items, map.count}, node);
 }
 
-static bool read_identity(Reader *reader, Typed typed, const char *id_key, const char *label_key,
-                          const Syntax *ends, Syntax *node) {
+static bool read_identity(GraphsonRequestReader *reader, Typed typed, const char *id_key,
+                          const char *label_key, const Syntax *ends, Syntax *node) {
     const Json *label = json_member(typed.body, label_key);
     Syntax id;
     return read_member(reader, typed, id_key, &id) &&
@@ -107,14 +110,14 @@ static bool read_identity(Reader *reader, Typed typed, const char *id_key, const
                             ends, node);
 }
 
-static bool read_element(Reader *reader, Typed typed, bool is_edge, Syntax *node) {
+static bool read_element(GraphsonRequestReader *reader, Typed typed, bool is_edge, Syntax *node) {
     Syntax ends[2];
     TRY(!is_edge || (read_identity(reader, typed, "outV", "outVLabel", NULL, &ends[0]) &&
                      read_identity(reader, typed, "inV", "inVLabel", NULL, &ends[1])));
     return read_identity(reader, typed, "id", "label", is_edge ? ends : NULL, node);
 }
 
-static bool read_scalar(Reader *reader, const Json *json, Syntax *node) {
+static bool read_scalar(GraphsonRequestReader *reader, const Json *json, Syntax *node) {
     *node = bytecode_literal(reader->maker, NULL_VALUE);
     const Json *type = graphson_typed(&reader->decoder, json).type;
     return (type && json_is(type, "janusgraph:RelationIdentifier")
@@ -132,7 +135,8 @@ static bool is_enum(Text name) {
 }
 
 /* `name` is that of the type, after "g:". */
-static bool read_typed(Reader *reader, const Json *json, Typed typed, Text name, Syntax *node) {
+static bool read_typed(GraphsonRequestReader *reader, const Json *json, Typed typed, Text name,
+                       Syntax *node) {
     const SyntaxMaker *maker = reader->maker;
     if (text_is(name, "List") || text_is(name, "Set") || text_is(name, "Map")) {
         SyntaxKind kind = text_is(name, "List")  ? SYNTAX_LIST
@@ -171,7 +175,7 @@ static bool read_typed(Reader *reader, const Json *json, Typed typed, Text name,
     return read_scalar(reader, json, node);
 }
 
-static bool read_node(Reader *reader, const Json *json, Syntax *node) {
+static bool read_node(GraphsonRequestReader *reader, const Json *json, Syntax *node) {
     TRY(bytecode_check_depth(reader->maker, ++reader->depth));
     Typed typed = graphson_typed(&reader->decoder, json);
     if (typed.type && text_starts_with(json_text(typed.type), text_of("g:"))) {
@@ -239,7 +243,7 @@ bool graphson_read_request(const SyntaxMaker *maker, Text bytes, Envelope *envel
     envelope->operation = operation ? json_text(operation) : text_of("");
     TRY(!operation || operation->kind == JSON_STRING ||
         maker_fail(maker, "the request's \"op\" must be a string"));
-    Reader reader = {maker, {maker->arena}};
+    GraphsonRequestReader reader = {maker, {maker->arena}};
     TRY(read_node(&reader, arguments ? arguments : root, &envelope->arguments));
     return envelope->arguments.kind == SYNTAX_MAP ||
            maker_fail(maker, "the request's \"args\" must be a map");

@@ -23,16 +23,16 @@ typedef struct Envelope {
     Syntax arguments; /* A map. */
 } Envelope;
 
-typedef enum Operation {
+typedef enum RequestOperation {
     OPERATION_EVAL,
     OPERATION_BYTECODE,
     OPERATION_CLOSE,
     OPERATION_AUTHENTICATION,
-} Operation;
+} RequestOperation;
 
 typedef struct Request {
     RequestId id;
-    Operation operation;
+    RequestOperation operation;
     Text script;
     Syntax bytecode; /* A chain that begins with `__`. */
     Syntax bindings; /* `bindings` and `aliases` are maps by name. An alias's value is a string. */
@@ -52,4 +52,4 @@ MUST_CHECK bool request_take_media_type(Context *context, Text *message,
 
 /* The request points into the bytes. Malformed bytes are an error of kind syntax, and wrong
  * arguments one of another kind. Even then the id is set, if the bytes go that far. */
-MUST_CHECK bool request_read(Arena *arena, Encoding encoding, Text bytes, Request *request);
+MUST_CHECK bool request_read(Arena *arena, MessageEncoding encoding, Text bytes, Request *request);

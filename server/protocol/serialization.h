@@ -3,15 +3,15 @@
 
 #include "loader/writers/json_value.h"
 
-typedef enum Encoding {
+typedef enum MessageEncoding {
     ENCODING_GRAPHBINARY,
     ENCODING_JSON,
     ENCODING_TEXT, /* Lines as the Gremlin Console prints them. Only for responses. */
-} Encoding;
+} MessageEncoding;
 
 typedef struct Serialization {
     const char *media_type;
-    Encoding encoding;
+    MessageEncoding encoding;
     JsonDialect dialect;
     bool as_strings; /* Each result is sent as its display text. */
 } Serialization;

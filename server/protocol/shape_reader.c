@@ -14,22 +14,22 @@ static const GeoshapeKind KINDS[] = {
     GEOSHAPE_MULTILINE, GEOSHAPE_MULTIPOLYGON, GEOSHAPE_COLLECTION};
 
 /* The functions below are false if the bytes are malformed, or if an allocation has `failed`. */
-typedef struct Reader {
+typedef struct ShapeReader {
     Arena *arena;
     Text *rest;
     bool failed;
-} Reader;
+} ShapeReader;
 
-static bool take_real(Reader *reader, double *real) {
+static bool take_real(ShapeReader *reader, double *real) {
     uint64_t bits;
     TRY(text_take_big_endian(reader->rest, sizeof bits, &bits));
     memcpy(real, &bits, sizeof bits);
     return true;
 }
 
-static bool take_shape(Reader *reader, int depth, Geoshape *shape);
+static bool take_shape(ShapeReader *reader, int depth, Geoshape *shape);
 
-static bool take_body(Reader *reader, int depth, Geoshape *shape) {
+static bool take_body(ShapeReader *reader, int depth, Geoshape *shape) {
     GeoshapeKind kind = shape->kind;
     if (kind == GEOSHAPE_POINT || kind == GEOSHAPE_CIRCLE || kind == GEOSHAPE_BOX) {
         return take_real(reader, &shape->latitude) && take_real(reader, &shape->longitude) &&
@@ -51,7 +51,7 @@ static bool take_body(Reader *reader, int depth, Geoshape *shape) {
     return true;
 }
 
-static bool take_shape(Reader *reader, int depth, Geoshape *shape) {
+static bool take_shape(ShapeReader *reader, int depth, Geoshape *shape) {
     uint64_t format;
     uint64_t code;
     TRY(depth < GEOSHAPE_DEEPEST && text_take_big_endian(reader->rest, 1, &format) &&
@@ -61,7 +61,7 @@ static bool take_shape(Reader *reader, int depth, Geoshape *shape) {
 }
 
 bool shape_read(const SyntaxMaker *maker, Text *rest, Value *value) {
-    Reader reader = {maker->arena, rest};
+    ShapeReader reader = {maker->arena, rest};
     Geoshape shape;
     if (take_shape(&reader, 0, &shape) && geoshape_is_valid(&shape)) {
         return geoshape_to_value(maker->arena, &shape, value);

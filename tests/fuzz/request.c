@@ -12,7 +12,7 @@ static bool echo(Arena *arena, const Syntax *node) {
     return true;
 }
 
-bool fuzz_request(Arena *arena, Encoding encoding, Text input) {
+bool fuzz_request(Arena *arena, MessageEncoding encoding, Text input) {
     Request request;
     TRY(request_read(arena, encoding, input, &request));
     if (request.operation == OPERATION_BYTECODE) {

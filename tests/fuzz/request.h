@@ -6,4 +6,4 @@
 
 /* Reads a request, checks its bytecode as a traversal, and writes its bindings back in every
  * serialization. */
-MUST_CHECK bool fuzz_request(Arena *arena, Encoding encoding, Text input);
+MUST_CHECK bool fuzz_request(Arena *arena, MessageEncoding encoding, Text input);

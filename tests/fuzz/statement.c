@@ -10,12 +10,12 @@ bool fuzz_target(Arena *arena, Text input) {
     Session session = session_of(&instance, arena);
     Script *script;
     Passage passage;
-    bool fills = false;
+    bool may_add_data = false;
     TRY(script = script_of_text(arena, input));
     do {
         TRY(script_next(script, arena, &passage));
         TRY(!passage.text.length ||
-            statement_check(&session, arena, &passage, &session.variables, &fills));
+            statement_check(&session, arena, &passage, &session.variables, &may_add_data));
     } while (passage.text.length);
     return true;
 }

@@ -62,11 +62,11 @@ static PyObject *duplicate(PyObject *Py_UNUSED(module), PyObject *handle) {
         return NULL;
     }
     MPI_Comm communicator = MPI_Comm_f2c(given);
-    int joins_groups = false;
+    int is_intercommunicator = false;
     if (communicator != MPI_COMM_NULL) {
-        MPI_Comm_test_inter(communicator, &joins_groups);
+        MPI_Comm_test_inter(communicator, &is_intercommunicator);
     }
-    if (communicator == MPI_COMM_NULL || joins_groups) {
+    if (communicator == MPI_COMM_NULL || is_intercommunicator) {
         return raise_error("invalid", "comm must be an intracommunicator that has this rank");
     }
     int rank;

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from shoal import _native
 from shoal._errors import InvalidError
 
-STANDING = struct.Struct("16s?32p256p")
+STATUS = struct.Struct("16s?32p256p")
 
 # The communicators and last gathers of closed databases, which other ranks have yet to join.
-leaving: list[tuple[int, object]] = []
+closed_communicators: list[tuple[int, object]] = []
 started_mpi = False
 
 
-class Standing(NamedTuple):
+class RankStatus(NamedTuple):
     digest: bytes  # Of the arguments.
     is_interrupted: bool
     call: bytes
@@ -48,9 +48,9 @@ def choose_communicator(comm: Any) -> int | None:
 
 
 def free_communicators(waits: bool) -> None:
-    for each in list(leaving):
+    for each in list(closed_communicators):
         if _native.mpi_end_gather(each[1], waits):
-            leaving.remove(each)
+            closed_communicators.remove(each)
             _native.mpi_free(each[0])
 
 
@@ -65,8 +65,8 @@ def end_job() -> None:
     if _native.mpi_state() != "running":
         return
     if started_mpi:
-        _native.mpi_end_at_exit([gather for _, gather in leaving])
-    elif leaving and has_crashed():
+        _native.mpi_end_at_exit([gather for _, gather in closed_communicators])
+    elif closed_communicators and has_crashed():
         sys.stdout.flush()
         sys.stderr.flush()
         _native.mpi_abort()
@@ -77,7 +77,7 @@ def end_job() -> None:
 class Ranks:
     def __init__(self, communicator: int | None) -> None:
         self.communicator, self.rank, self.count = None, 0, 1
-        self.discord = ""
+        self.mismatch = ""
         if communicator is not None:
             free_communicators(waits=False)
             self.communicator, self.rank, self.count = _native.mpi_duplicate(communicator)
@@ -86,8 +86,8 @@ class Ranks:
         """The bytes of every rank. All must give the same number."""
         if self.communicator is None:
             return [mine]
-        if self.discord or _native.mpi_state() == "ended":
-            raise InvalidError(self.discord or "MPI has been finalized")
+        if self.mismatch or _native.mpi_state() == "ended":
+            raise InvalidError(self.mismatch or "MPI has been finalized")
         gathered = _native.mpi_end_gather(_native.mpi_begin_gather(self.communicator, mine), True)
         return [gathered[start:start + len(mine)] for start in range(0, len(gathered), len(mine))]
 
@@ -103,25 +103,25 @@ class Ranks:
         it."""
         digest = hashlib.blake2b(ascii(arguments).encode()).digest() if self.count > 1 else b""
         cause = f"{type(failure).__name__}: {failure}" if failure else ""
-        mine = STANDING.pack(digest, is_interrupted or isinstance(failure, KeyboardInterrupt),
-                             call.encode(), cause.encode(errors="replace"))
-        standings = [Standing(*STANDING.unpack(each)) for each in self.gather(mine)]
+        mine = STATUS.pack(digest, is_interrupted or isinstance(failure, KeyboardInterrupt),
+                           call.encode(), cause.encode(errors="replace"))
+        statuses = [RankStatus(*STATUS.unpack(each)) for each in self.gather(mine)]
 
-        for rank, each in enumerate(standings):
-            if each.call != standings[0].call:
-                self.discord = (f"the ranks are out of step: rank 0 called "
-                                f"{standings[0].call.decode()}, and rank {rank} "
-                                f"{each.call.decode()}; all must make the same calls")
-                raise InvalidError(self.discord) from failure
+        for rank, each in enumerate(statuses):
+            if each.call != statuses[0].call:
+                self.mismatch = (f"the ranks are out of step: rank 0 called "
+                                 f"{statuses[0].call.decode()}, and rank {rank} "
+                                 f"{each.call.decode()}; all must make the same calls")
+                raise InvalidError(self.mismatch) from failure
         if failure:
             raise failure
-        if any(each.is_interrupted for each in standings):
+        if any(each.is_interrupted for each in statuses):
             raise KeyboardInterrupt
-        for rank, each in enumerate(standings):
+        for rank, each in enumerate(statuses):
             if each.failure:
                 raise InvalidError(f"on rank {rank}, {each.failure.decode(errors='replace')}")
-        for rank, each in enumerate(standings):
-            if each.digest != standings[0].digest:
+        for rank, each in enumerate(statuses):
+            if each.digest != statuses[0].digest:
                 raise InvalidError(f"ranks 0 and {rank} called {call} with different arguments; "
                                    f"only their data frames may differ")
 
@@ -131,9 +131,9 @@ class Ranks:
 
     def leave(self) -> None:
         if self.communicator is not None and _native.mpi_state() == "running":
-            if self.discord:
+            if self.mismatch:
                 _native.mpi_free(self.communicator)
             else:
-                standing = STANDING.pack(b"", False, b"close() or exit()", b"")
-                leaving.append((self.communicator,
-                                _native.mpi_begin_gather(self.communicator, standing)))
+                status = STATUS.pack(b"", False, b"close() or exit()", b"")
+                gather = _native.mpi_begin_gather(self.communicator, status)
+                closed_communicators.append((self.communicator, gather))
