@@ -1,25 +1,18 @@
-/* Files, with errors that name them. Descriptors and mappings close with their arena.
- * Everything here is local.
+/* Reading and writing files, with errors that name them. Descriptors and mappings close with their
+ * arena. Everything here is local.
  *
  * Other hosts may change the files through NFS, which by nfs(5) shows their data only to a later
- * open or lock, and may go by an outdated name for a minute. The functions that take a path look it
- * up afresh; call path_refresh before any other use of a path that another host may have changed.
- */
+ * open or lock. The functions that take a path look it up afresh; see path.h. */
 #pragma once
 
 #include "base/arena.h"
+#include "base/path.h"
 
 typedef struct File {
     Context *context;
     const char *path;
     int descriptor;
 } File;
-
-/* Makes this host forget what it has cached of the names along the path. */
-void path_refresh(const char *path);
-
-/* If it is false, errno says why. */
-bool path_exists(const char *path);
 
 /* `flags` are those of open(2). */
 MUST_CHECK File *file_open(Arena *arena, const char *path, int flags);
@@ -60,9 +53,6 @@ MUST_CHECK bool file_sync(const File *file);
  * first only on a file that is open for reading, and the second on one that is open for writing. */
 MUST_CHECK bool file_lock(const File *file, int operation);
 
-/* Whether some process holds LOCK_EX on the file. True if that cannot be told. */
-bool path_is_locked(const char *path);
-
 MUST_CHECK bool file_read_whole(Arena *arena, const char *path, Text *bytes);
 
 /* As file_read_whole, for a file that other jobs may replace or delete. `bytes->data` is NULL if it
@@ -78,22 +68,3 @@ MUST_CHECK bool file_replace(Arena *arena, const char *path, Text bytes, bool du
 
 /* Makes the names in a folder durable. */
 MUST_CHECK bool folder_sync(Arena *arena, const char *path);
-
-/* Makes a folder unless it exists. Its parent must exist. */
-MUST_CHECK bool folder_make(Context *context, const char *path);
-
-/* As folder_make, with the owner, group and mode of the folder `model`, whatever the umask. */
-MUST_CHECK bool folder_make_like(Context *context, const char *path, const char *model);
-
-/* The paths of what a folder holds, in the order of their bytes. */
-MUST_CHECK bool folder_list(Arena *arena, const char *path, const char ***paths, size_t *count);
-
-/* Removes a file, or a folder and all in it, as far as it can. */
-void path_remove(const char *path);
-
-/* An unused, hidden name in the folder that holds `path`. Whatever has that name when the arena
- * closes is removed. */
-MUST_CHECK const char *path_hide_beside(Arena *arena, const char *path);
-
-/* A random 64-bit word, to name a file by or to seed a hash. */
-uint64_t unique_token(void);

@@ -1,4 +1,4 @@
-"""Each folder uses only those before it, and one file knows MPI."""
+"""Each folder uses only those before it, and only base/cluster/ knows MPI."""
 import re
 
 from driver import ROOT
@@ -48,7 +48,9 @@ def test_vectors_know_nothing_of_graphs():
 
 def test_only_the_cluster_includes_mpi():
     assert [path for folder in FOLDERS for path, included in includes(folder)
-            if included[1:] == "mpi.h"] == ["base/cluster.c"]
+            if included[1:] == "mpi.h"] == ["base/cluster/state.h"]
+    assert {path.rpartition("/")[0] for folder in FOLDERS for path, included in includes(folder)
+            if included[1:] == "base/cluster/state.h"} == {"base/cluster"}
 
 
 def test_the_bindings_use_only_the_public_api():

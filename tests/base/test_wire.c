@@ -1,4 +1,4 @@
-#include "base/wire.h"
+#include "base/cluster/wire.h"
 #include "tests/unit.h"
 
 enum {

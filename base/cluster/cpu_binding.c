@@ -1,4 +1,4 @@
-#include "base/binding.h"
+#include "base/cluster/cpu_binding.h"
 
 #include "base/launcher.h"
 
@@ -28,7 +28,7 @@ static int order_by_location(const void *a, const void *b) {
     return order ? order : COMPARE(first->number, second->number);
 }
 
-void binding_read_topology(const char *folder, const cpu_set_t *cpus, Topology *topology) {
+void cpu_binding_read_topology(const char *folder, const cpu_set_t *cpus, Topology *topology) {
     topology->count = 0;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (CPU_ISSET(cpu, cpus)) {
@@ -60,7 +60,7 @@ static int first_index(const Topology *job, const cpu_set_t *bound) {
     return index;
 }
 
-cpu_set_t binding_share(const Topology *job, const cpu_set_t *bound, int ranks, int rank) {
+cpu_set_t cpu_binding_share(const Topology *job, const cpu_set_t *bound, int ranks, int rank) {
     int own = first_index(job, &bound[rank]);
     int position = 0;
     for (int other = 0; other < ranks; other++) {
@@ -87,7 +87,7 @@ static bool pins_threads(void) {
     return omp_get_proc_bind() != omp_proc_bind_false && omp_get_num_places() > 0;
 }
 
-cpu_set_t binding_current(void) {
+cpu_set_t cpu_binding_current(void) {
     cpu_set_t cpus;
     if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) {
         CPU_ZERO(&cpus);
@@ -107,41 +107,41 @@ cpu_set_t binding_current(void) {
 /* By default, mpirun(1) binds each of up to two ranks to a core, and each of more to a socket,
  * which leaves the job's other cores idle. If one of two ranks has several cores, the user chose
  * that. */
-bool binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
-                           cpu_set_t *share) {
+bool cpu_binding_widen_default(const Context *context, const cpu_set_t *bound, int rank,
+                               cpu_set_t *share) {
     cpu_set_t cpus;
     Topology topology;
     TRY(launcher_has_bound() && launcher_cpus(&cpus));
-    binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
+    cpu_binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
     TRY(context->ranks > 2 || count_cores(&topology) == 1);
-    binding_read_topology(CPU_FOLDER, &cpus, &topology);
-    *share = binding_share(&topology, bound, context->process->host_ranks, rank);
+    cpu_binding_read_topology(CPU_FOLDER, &cpus, &topology);
+    *share = cpu_binding_share(&topology, bound, context->process->host_ranks, rank);
     return !CPU_EQUAL(share, &bound[rank]) && !launcher_has_binding_flag();
 }
 
 /* Ranks that may run on the same CPUs would pin their threads to the same first ones. */
-bool binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,
-                           cpu_set_t *share) {
+bool cpu_binding_divide_places(const Context *context, const cpu_set_t *bound, int rank,
+                               cpu_set_t *share) {
     TRY(pins_threads() && context->process->host_ranks > 1);
     for (int other = 0; other < context->process->host_ranks; other++) {
         TRY(CPU_EQUAL(&bound[other], &bound[rank]));
     }
     Topology topology;
-    binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
-    *share = binding_share(&topology, bound, context->process->host_ranks, rank);
+    cpu_binding_read_topology(CPU_FOLDER, &bound[rank], &topology);
+    *share = cpu_binding_share(&topology, bound, context->process->host_ranks, rank);
     return true;
 }
 
 /* Threads that OpenMP starts later inherit the calling thread's CPUs, unless it pins them: then it
  * goes by the places that it chose as the program was loaded. So the team is started now, and each
  * thread moves itself. A move that the system refuses only costs speed. */
-void binding_apply(const cpu_set_t *cpus, int threads) {
+void cpu_binding_apply(const cpu_set_t *cpus, int threads) {
     if (!pins_threads()) {
         sched_setaffinity(0, sizeof *cpus, cpus);
         return;
     }
     Topology topology;
-    binding_read_topology(CPU_FOLDER, cpus, &topology);
+    cpu_binding_read_topology(CPU_FOLDER, cpus, &topology);
 #pragma omp parallel num_threads(threads)
     {
         cpu_set_t place;

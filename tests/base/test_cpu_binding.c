@@ -1,4 +1,4 @@
-#include "base/binding.h"
+#include "base/cluster/cpu_binding.h"
 #include "base/file.h"
 #include "tests/unit.h"
 
@@ -23,7 +23,7 @@ static Topology host_of_two_sockets(Arena *arena) {
         CPU_SET(cpu, &all);
     }
     Topology topology;
-    binding_read_topology("cpus", &all, &topology);
+    cpu_binding_read_topology("cpus", &all, &topology);
     path_remove("cpus");
     return topology;
 }
@@ -47,7 +47,7 @@ static void shares_are_even_and_use_each_cpu_once(void **state) {
         CPU_ZERO(&used);
         int total = 0;
         for (int rank = 0; rank < ranks; rank++) {
-            cpu_set_t share = binding_share(&host, bound, ranks, rank);
+            cpu_set_t share = cpu_binding_share(&host, bound, ranks, rank);
             int least = ranks <= CORES ? CORES / ranks * 2 : 1;
             assert_in_range(CPU_COUNT(&share), least, least + 2);
             CPU_OR(&used, &used, &share);
@@ -63,7 +63,7 @@ static void a_rank_keeps_its_socket_and_gets_whole_cores(void **state) {
     cpu_set_t bound[4];
     bind_by_socket(bound, 4);
     for (int rank = 0; rank < 4; rank++) {
-        cpu_set_t share = binding_share(&host, bound, 4, rank);
+        cpu_set_t share = cpu_binding_share(&host, bound, 4, rank);
         for (int core = 0; core < CORES; core++) {
             assert_int_equal(!CPU_ISSET(core, &share), !CPU_ISSET(core + CORES, &share));
             assert_true(!CPU_ISSET(core, &share) || core % 2 == rank % 2);
@@ -75,7 +75,7 @@ static void more_ranks_than_cpus_share_them_all(void **state) {
     Topology host = host_of_two_sockets(*state);
     cpu_set_t bound[MOST_RANKS];
     bind_by_socket(bound, MOST_RANKS);
-    cpu_set_t share = binding_share(&host, bound, MOST_RANKS, MOST_RANKS - 1);
+    cpu_set_t share = cpu_binding_share(&host, bound, MOST_RANKS, MOST_RANKS - 1);
     assert_int_equal(CPU_COUNT(&share), 2 * CORES);
 }
 

@@ -1,4 +1,4 @@
-/* The local part of reductions; see cluster.h. */
+/* The local part of reductions; see base/cluster.h. */
 #include "base/cluster.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "base/wire.h"
+#include "base/cluster/wire.h"
 
 #include "base/compression.h"
 #include "base/threads.h"
