@@ -1,4 +1,4 @@
-/* algo(name).params({…}).write({…}) and show().algo() */
+/* algo(name).params({…}).write({…}): runs an algorithm, and prints or stores its answer. */
 #include "command/answer.h"
 #include "command/statement.h"
 #include "command/stream.h"
@@ -83,18 +83,10 @@ static bool read_targets(AlgorithmRequest *request, Value map) {
                           "write() needs {file: {filename: …}}, {db: {property: …}} or both");
 }
 
-static bool find_named(const Statement *statement, const Syntax *node,
-                       const Algorithm **algorithm) {
-    const char *name = syntax_word(node);
-    return (name || statement_name(statement, node, &name)) &&
-           (*algorithm =
-                algorithm_find(statement->context, &statement->session->instance->plugins, name));
-}
-
 static bool read_request(AlgorithmRequest *request) {
     const Statement *statement = request->statement;
     TRY(statement_arity(statement, statement->links, 1, 1));
-    TRY(find_named(statement, statement->links->items, &request->algorithm));
+    TRY(statement_algorithm(statement, statement->links->items, &request->algorithm));
 
     size_t next = 1;
     Value parameters;
@@ -365,67 +357,7 @@ static bool run_algorithm(Statement *statement) {
     return write_answer(&request, &engine, &answer);
 }
 
-static bool list_algorithms(const Statement *statement) {
-    static const char *const COLUMNS[] = {"name", "parameters", "columns", "description"};
-    Values cells = {0};
-    const Algorithm *each;
-    for (size_t i = 0; (each = algorithm_at(&statement->session->instance->plugins, i)); i++) {
-        Values names = {0};
-        const Parameter *tables[PARAMETER_TABLES];
-        algorithm_parameters(each, tables);
-        for (size_t k = 0; tables[k] != COMMON_PARAMETERS; k++) {
-            for (const Parameter *parameter = tables[k]; parameter->name; parameter++) {
-                TRY(VECTOR_PUSH(statement->arena, &names, value_of_string(parameter->name)));
-            }
-        }
-        Value row[] = {value_of_string(each->name),
-                       value_of_items(VALUE_LIST, names.items, names.count),
-                       value_of_string(each->columns), value_of_string(each->summary)};
-        TRY(statement_add_row(statement, &cells, row, LENGTH(row)));
-    }
-    return statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells);
-}
-
-static bool list_parameters(const Statement *statement, const Algorithm *algorithm) {
-    static const char *const COLUMNS[] = {"parameter", "alias",   "takes",
-                                          "required",  "default", "description"};
-    const Parameter *tables[PARAMETER_TABLES];
-    Values cells = {0};
-    algorithm_parameters(algorithm, tables);
-    for (size_t i = 0; tables[i]; i++) {
-        for (const Parameter *parameter = tables[i]; parameter->name; parameter++) {
-            const char *takes;
-            TRY(takes = parameter_describe(statement->arena, parameter));
-            Value row[] = {value_of_string(parameter->name),
-                           statement_text(parameter->alias),
-                           value_of_string(takes),
-                           value_of_bool(parameter->required),
-                           statement_text(parameter->fallback),
-                           value_of_string(parameter->help)};
-            TRY(statement_add_row(statement, &cells, row, LENGTH(row)));
-        }
-    }
-    return statement_print(statement, COLUMNS, LENGTH(COLUMNS), &cells);
-}
-
-static bool check_show_algorithms(Statement *statement) {
-    const Syntax *call = &statement->links[1];
-    const Algorithm *algorithm;
-    return statement_takes(statement, 0, 1) &&
-           (call->count == 0 || find_named(statement, call->items, &algorithm));
-}
-
-static bool show_algorithms(Statement *statement) {
-    const Syntax *call = &statement->links[1];
-    const Algorithm *algorithm;
-    TRY(statement_takes(statement, 0, 1));
-    return call->count == 0 ? list_algorithms(statement)
-                            : find_named(statement, call->items, &algorithm) &&
-                                  list_parameters(statement, algorithm);
-}
-
 const StatementKind ALGORITHM_STATEMENTS[] = {
-    {"show", "algo", NULL, check_show_algorithms, show_algorithms},
     {"algo", NULL, "algorithm", check_algorithm, run_algorithm, .estimate = estimate_algorithm},
     {NULL},
 };

@@ -11,9 +11,10 @@
 #include "store/change.h"
 
 static const StatementKind *const FAMILIES[] = {
-    ALGORITHM_STATEMENTS, TRANSACTION_STATEMENTS, SNAPSHOT_STATEMENTS, SHOW_SCHEMA_STATEMENTS,
-    GREMLIN_STATEMENTS,   SCHEMA_STATEMENTS,      INSERT_STATEMENTS,   PROJECTION_STATEMENTS,
-    JOB_STATEMENTS,       GRAPH_STATEMENTS,       FIND_STATEMENTS,
+    SHOW_ALGORITHM_STATEMENTS, ALGORITHM_STATEMENTS, TRANSACTION_STATEMENTS, SNAPSHOT_STATEMENTS,
+    SHOW_SCHEMA_STATEMENTS,    GREMLIN_STATEMENTS,   SCHEMA_STATEMENTS,      INSERT_STATEMENTS,
+    PROJECTION_STATEMENTS,     JOB_STATEMENTS,       SHOW_GRAPH_STATEMENTS,  COMPACT_STATEMENTS,
+    FIND_STATEMENTS,
 };
 
 const StatementKind *statement_kind_at(size_t index) {
@@ -303,6 +304,14 @@ bool statement_schema(const Statement *statement, const Syntax *node, bool wildc
     }
     *name = strcmp(node->name, "*") == 0 ? NULL : node->name;
     return *name || wildcard || statement_fail(statement, node, "name one schema, not all");
+}
+
+bool statement_algorithm(const Statement *statement, const Syntax *node,
+                         const Algorithm **algorithm) {
+    const char *name = syntax_word(node);
+    return (name || statement_name(statement, node, &name)) &&
+           (*algorithm =
+                algorithm_find(statement->context, &statement->session->instance->plugins, name));
 }
 
 bool statement_locate_error(const Statement *statement, const Syntax *node) {

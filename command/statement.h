@@ -40,13 +40,15 @@ typedef struct StatementKind {
 
 /* Each ends with a row whose head is NULL. */
 extern const StatementKind ALGORITHM_STATEMENTS[];
+extern const StatementKind COMPACT_STATEMENTS[];
 extern const StatementKind FIND_STATEMENTS[];
 extern const StatementKind GREMLIN_STATEMENTS[];
-extern const StatementKind GRAPH_STATEMENTS[];
 extern const StatementKind INSERT_STATEMENTS[];
 extern const StatementKind JOB_STATEMENTS[];
 extern const StatementKind PROJECTION_STATEMENTS[];
 extern const StatementKind SCHEMA_STATEMENTS[];
+extern const StatementKind SHOW_ALGORITHM_STATEMENTS[];
+extern const StatementKind SHOW_GRAPH_STATEMENTS[];
 extern const StatementKind SHOW_SCHEMA_STATEMENTS[];
 extern const StatementKind SNAPSHOT_STATEMENTS[];
 extern const StatementKind TRANSACTION_STATEMENTS[];
@@ -100,6 +102,10 @@ MUST_CHECK bool statement_name(const Statement *statement, const Syntax *node, c
 /* The schema that a node such as @user names, or NULL for @*, if `wildcard` allows that. */
 MUST_CHECK bool statement_schema(const Statement *statement, const Syntax *node, bool wildcard,
                                  const char **name);
+
+/* The algorithm that a word or a string names. */
+MUST_CHECK bool statement_algorithm(const Statement *statement, const Syntax *node,
+                                    const Algorithm **algorithm);
 
 /* Makes the error that has just arisen on this rank point at a node, and returns false. */
 MUST_CHECK bool statement_locate_error(const Statement *statement, const Syntax *node);
