@@ -2,8 +2,8 @@
 #include "base/datetime.h"
 #include "base/hash_table.h"
 #include "base/syntax.h"
+#include "base/uuid_text.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <utf8proc.h>
 
@@ -28,20 +28,19 @@ static bool make_uuid(Arena *arena, const Syntax *call, Value *value) {
     char *uuid;
     TRY(uuid = arena_copy(arena, text_of(PATTERN)));
     *value = value_of_text(VALUE_UUID, text_of(uuid));
-    Value given = call->count == 1 ? call->items[0].value : ABSENT_VALUE;
-    bool valid = call->count == 0 || (given.type == VALUE_STRING && given.length == value->length);
-    uint64_t draw = hash_combine(call->passage->seed, call->offset);
-    for (size_t i = 0; valid && uuid[i]; i++) {
-        if (call->count) {
-            unsigned char byte = (unsigned char)given.text[i];
-            valid = uuid[i] == '-' ? byte == '-' : isxdigit(byte);
-            uuid[i] = (char)tolower(byte);
-        } else if (uuid[i] == 'x') {
-            uuid[i] = "0123456789abcdef"[hash_combine(draw, i) % 16];
+    if (call->count == 0) {
+        uint64_t draw = hash_combine(call->passage->seed, call->offset);
+        for (size_t i = 0; uuid[i]; i++) {
+            uuid[i] = uuid[i] == 'x' ? "0123456789abcdef"[hash_combine(draw, i) % 16] : uuid[i];
         }
+        return true;
     }
-    return valid || syntax_fail(arena_context(arena), call, ERROR_INVALID,
-                                "expected a UUID of 8-4-4-4-12 hexadecimal digits");
+
+    Value given = call->items[0].value;
+    return (call->count == 1 && given.type == VALUE_STRING &&
+            uuid_text_parse(value_text(given), uuid)) ||
+           syntax_fail(arena_context(arena), call, ERROR_INVALID,
+                       "expected a UUID of 8-4-4-4-12 hexadecimal digits");
 }
 
 bool syntax_resolve_literal(Arena *arena, Syntax *link) {

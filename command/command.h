@@ -29,6 +29,14 @@ typedef struct Command {
     bool has_no_database; /* It takes none of the flags that the others share. */
 } Command;
 
+/* Flags that several of the commands which run statements take. */
+#define PARAM_FLAG \
+    { "--param", "NAME=LITERAL", "a variable, which stands wherever a literal may" }
+#define PLUGIN_FLAG \
+    { "--plugin", "FILE", "a shared object whose programs algo() and program() can then run" }
+#define SPILL_FLAG \
+    { "--spill", "DIR", "where rows wait that do not fit in memory (default: $TMPDIR or /var/tmp)" }
+
 extern const Command IMPORT_COMMAND;
 extern const Command RUN_COMMAND;
 extern const Command CONSOLE_COMMAND;

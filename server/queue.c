@@ -110,7 +110,7 @@ void queue_abandon(Queue *queue, const Outbox *outbox) {
         }
         if (!outbox && call->header.kind == CALL_REQUEST) {
             outbox_refuse(call->outbox, &call->header.addressee, STATUS_TEMPORARY,
-                          "the server is stopping, and the request was not run");
+                          SERVER_IS_STOPPING);
         }
         take_out(queue, call);
         call_free(call);

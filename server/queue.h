@@ -4,6 +4,8 @@
 
 #include "server/outbox.h"
 
+#define SERVER_IS_STOPPING "the server is stopping, and the request was not run"
+
 typedef enum CallKind {
     CALL_REQUEST,
     CALL_CLOSE_SESSION,

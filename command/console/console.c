@@ -20,9 +20,9 @@ enum {
 static const Flag FLAGS[] = {
     {"--ranks", "N", "run the statements on so many ranks, under mpirun"},
     {"--rows", "N", "the most rows to show of a result (default: 40; 0 for all)"},
-    {"--param", "NAME=LITERAL", "a variable, which stands wherever a literal may"},
-    {"--plugin", "FILE", "a shared object whose programs algo() and program() can then run"},
-    {"--spill", "DIR", "where rows wait that do not fit in memory (default: $TMPDIR or /var/tmp)"},
+    PARAM_FLAG,
+    PLUGIN_FLAG,
+    SPILL_FLAG,
     {NULL},
 };
 

@@ -2,9 +2,8 @@
 
 #include "base/compare.h"
 #include "base/number.h"
+#include "base/uuid_text.h"
 #include "loader/arrow/records.h"
-
-#include <ctype.h>
 
 enum {
     MOST_OFFSET = 18 * 60
@@ -93,24 +92,16 @@ static Value import_datetime(shoal_object object) {
                  : ABSENT_VALUE;
 }
 
-static bool is_uuid(Text text) {
-    static const char PATTERN[] = "00000000-0000-0000-0000-000000000000";
-    TRY(text.length == strlen(PATTERN));
-    for (size_t i = 0; i < text.length; i++) {
-        char digit = text.data[i];
-        TRY(PATTERN[i] == '-' ? digit == '-'
-                              : isdigit((unsigned char)digit) || (digit >= 'a' && digit <= 'f'));
-    }
-    return true;
-}
-
 static Value import_text(shoal_object object) {
     Text text = {object.length ? object.text : "", object.length};
     if (!text.data || text.length > VALUE_LONGEST || text_valid_length(text) < text.length) {
         return ABSENT_VALUE;
     }
     if (object.type == SHOAL_OBJECT_UUID) {
-        return is_uuid(text) ? value_of_text(VALUE_UUID, text) : ABSENT_VALUE;
+        char lower[UUID_LENGTH];
+        bool is_canonical =
+            uuid_text_parse(text, lower) && text_equal(text, (Text){lower, UUID_LENGTH});
+        return is_canonical ? value_of_text(VALUE_UUID, text) : ABSENT_VALUE;
     }
     if (object.type == SHOAL_OBJECT_TEXT) {
         return value_of_text(VALUE_STRING, text);

@@ -138,7 +138,7 @@ void connection_refuse_incoming(Connection *connection, CallHeader header, Text 
     size_t limit = connection->gateway->settings->limits.message;
     if (connection->incoming.count > limit) {
         outbox_refuse(connection->outbox, &header.addressee, STATUS_INVALID_ARGUMENTS,
-                      "the request is larger than the %zu bytes of --max-message", limit);
+                      REQUEST_TOO_LARGE, limit);
     } else {
         outbox_refuse(connection->outbox, &header.addressee, STATUS_TOO_MANY_REQUESTS, NO_ROOM);
     }
@@ -330,7 +330,7 @@ static void route(Connection *connection, Arena *scratch, QueuedCall *call,
             refuse(call, STATUS_NO_CONTENT, "");
         }
     } else if (connection->gateway->drain_deadline > 0) {
-        refuse(call, STATUS_TEMPORARY, "the server is stopping, and the request was not run");
+        refuse(call, STATUS_TEMPORARY, SERVER_IS_STOPPING);
     } else {
         enqueue(connection, scratch, call, request);
     }

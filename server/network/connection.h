@@ -12,6 +12,8 @@ enum {
     LARGEST_WRITE = 1 << 20
 };
 
+#define REQUEST_TOO_LARGE "the request is larger than the %zu bytes of --max-message"
+
 typedef enum Login {
     LOGIN_NONE,
     LOGIN_CHALLENGED, /* The client has been asked for its password. */

@@ -273,7 +273,7 @@ static bool begin_post(Connection *connection) {
                       "send the body either with a Content-Length or in plain chunks");
     } else if ((size_t)length > limit) {
         outbox_refuse(connection->outbox, &HTTP_CLIENT, (Status)HTTP_STATUS_REQ_ENTITY_TOO_LARGE,
-                      "the request is larger than the %zu bytes of --max-message", limit);
+                      REQUEST_TOO_LARGE, limit);
     } else if (prepare_header(connection, false)) {
         connection->http.takes_body = true;
         connection->http.is_chunked = is_chunked;

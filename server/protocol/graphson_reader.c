@@ -3,8 +3,6 @@
 #include "loader/formats/graphson_value.h"
 #include "server/protocol/graphbinary.h"
 
-#include <ctype.h>
-
 typedef struct GraphsonRequestReader {
     const SyntaxMaker *maker;
     GraphsonDecoder decoder;
@@ -198,13 +196,8 @@ static bool read_id(const Json *json, RequestId *id) {
     for (size_t i = 1; json->kind == JSON_OBJECT && i < json->inside; i++) {
         value = json_is(&json[i], "@value") ? &json[i + 1] : value;
     }
-    TRY(value->kind == JSON_STRING && value->length == UUID_LENGTH);
     RequestId read = {0};
-    for (int i = 0; i < UUID_LENGTH; i++) {
-        unsigned char digit = (unsigned char)value->text[i];
-        TRY(i == 8 || i == 13 || i == 18 || i == 23 ? digit == '-' : isxdigit(digit));
-        read.text[i] = (char)tolower(digit);
-    }
+    TRY(value->kind == JSON_STRING && uuid_text_parse(json_text(value), read.text));
     *id = read;
     return true;
 }

@@ -1,11 +1,12 @@
 /* A request of Gremlin Server's protocol, from its bytes. Everything here is local. */
 #pragma once
 
+#include "base/uuid_text.h"
 #include "server/protocol/bytecode.h"
 #include "server/protocol/serialization.h"
 
 enum {
-    UUID_LENGTH = 36,
+
     LONGEST_SESSION_NAME = 256,
 };
 
