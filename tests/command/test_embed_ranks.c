@@ -3,22 +3,22 @@
 
 #include <stdio.h>
 
-typedef struct Reading {
+typedef struct RowLog {
     size_t rows;
     size_t stop_at;
     char text[4096];
-} Reading;
+} RowLog;
 
 static bool note_row(void *data, const shoal_row *row) {
-    Reading *reading = data;
+    RowLog *logged = data;
     for (size_t i = 0; i < row->count; i++) {
         shoal_value cell = row->cells[i];
-        size_t used = strlen(reading->text);
-        snprintf(reading->text + used, sizeof reading->text - used, "%zu%s=%g%.*s ", row->statement,
+        size_t used = strlen(logged->text);
+        snprintf(logged->text + used, sizeof logged->text - used, "%zu%s=%g%.*s ", row->statement,
                  row->columns ? row->columns[i] : "", cell.real, (int)cell.length,
                  cell.text ? cell.text : "");
     }
-    return ++reading->rows != reading->stop_at;
+    return ++logged->rows != logged->stop_at;
 }
 
 /* The even ranks and the odd ones each have a database of their own. */
@@ -53,11 +53,11 @@ static void close_half(Half half) {
 }
 
 static void expect_rows(Half half, const char *script, const char *expected) {
-    Reading reading = {0};
-    if (!shoal_run(half.database, half.rank ? NULL : script, note_row, &reading)) {
+    RowLog logged = {0};
+    if (!shoal_run(half.database, half.rank ? NULL : script, note_row, &logged)) {
         fail_msg("%s", shoal_error(half.database));
     }
-    assert_string_equal(reading.text, half.rank ? "" : expected);
+    assert_string_equal(logged.text, half.rank ? "" : expected);
     assert_string_equal(shoal_error_kind(half.database), "");
 }
 
@@ -75,12 +75,12 @@ static void rows_reach_the_first_rank_in_order(void **state) {
 static void spread_rows_are_each_read_once(void **state) {
     (void)state;
     Half half = open_half("spread", (shoal_options){.threads = 2, .spread_rows = true});
-    Reading reading = {0};
-    require(shoal_run(half.database, "g.V().union(id(), both().id())", note_row, &reading));
+    RowLog logged = {0};
+    require(shoal_run(half.database, "g.V().union(id(), both().id())", note_row, &logged));
     if (half.communicator != MPI_COMM_NULL) {
-        MPI_Allreduce(MPI_IN_PLACE, &reading.rows, 1, MPI_UINT64_T, MPI_SUM, half.communicator);
+        MPI_Allreduce(MPI_IN_PLACE, &logged.rows, 1, MPI_UINT64_T, MPI_SUM, half.communicator);
     }
-    assert_int_equal(reading.rows, 8);
+    assert_int_equal(logged.rows, 8);
     close_half(half);
 }
 
@@ -106,7 +106,7 @@ static void an_error_reaches_all_ranks_and_changes_nothing(void **state) {
     Half half = open_half("errors", (shoal_options){0});
     assert_false(shoal_run(half.database, "g.addV(); g.V(; g.addV()", NULL, NULL));
     assert_string_equal(shoal_error_kind(half.database), "syntax");
-    assert_false(shoal_run(half.database, "g.V().addV()", note_row, &(Reading){.stop_at = 2}));
+    assert_false(shoal_run(half.database, "g.V().addV()", note_row, &(RowLog){.stop_at = 2}));
     assert_non_null(strstr(shoal_error(half.database), "stopped by the reader"));
     assert_false(shoal_add_plugin(half.database, "none.so"));
     expect_rows(half, "g.V().count()", "0=4 ");

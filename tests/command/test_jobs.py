@@ -10,7 +10,6 @@ GRAPH = ["insert().into(@default).nodes([{_id: 1}, {_id: 2}])",
          "insert().into(@default).edges({_from: 1, _to: 2})"]
 ENDLESS = "algo(page_rank).params({loop_num: 1000000000000})"
 WRITING = ENDLESS + '.write({db: {property: "rank"}, file: {filename: "ranks.csv"}})'
-EAGER = {"SHOAL_PROGRESS_MILLISECONDS": "20"}
 
 
 @pytest.fixture
