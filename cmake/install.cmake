@@ -1,4 +1,4 @@
-# What `cmake --install` and CPack deliver. Nothing in it names its prefix, so it can be moved.
+# What `cmake --install` and CPack deliver. No file names the prefix, so an installation can be moved.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
@@ -41,6 +41,8 @@ install(FILES scripts/completion.bash RENAME shoal
         DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/bash-completion/completions)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${DOC_DIR})
 install(DIRECTORY docs examples DESTINATION ${DOC_DIR})
+file(GLOB BENCHMARK_PAGES CONFIGURE_DEPENDS bench/*.md) # The manual links to them.
+install(FILES ${BENCHMARK_PAGES} DESTINATION ${DOC_DIR}/bench)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The Shoal project")
@@ -51,8 +53,9 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
-# For linking libshoal.a.
+# Besides the shared libraries: mpirun, and the time zones that CSV and Parquet files may name.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, tzdata")
+# Only a program that links libshoal.a needs these packages.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "pkg-config, libopenmpi-dev, libprotobuf-c-dev, libzstd-dev, \
 zlib1g-dev, libbz2-dev, liblz4-dev, libsnappy-dev, libxxhash-dev, libyajl-dev, libexpat1-dev, \
 libpcre2-dev, libutf8proc-dev, libgmp-dev")
