@@ -1,4 +1,4 @@
-# What `cmake --install` and CPack deliver. No file names the prefix, so an installation can be moved.
+# What `cmake --install` and CPack deliver. No file names the prefix, so the whole can be moved.
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)

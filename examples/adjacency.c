@@ -7,8 +7,8 @@
 
 #include <ctype.h>
 
-/* Takes what precedes the separator off `*rest`, without the spaces around it. NULL if it is used
- * up. */
+/* Cuts the next field off `*rest`, up to the separator, and returns it without the spaces around
+ * it. Returns NULL if no field is left. */
 static char *take(char **rest, char separator) {
     char *part = *rest;
     if (!part) {

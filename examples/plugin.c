@@ -9,7 +9,7 @@ enum {
     ISLAND
 };
 
-/* After superstep 0, a block has only vertices that were sent something. */
+/* The program is sparse, so after superstep 0 a block has only vertices that got a message. */
 static void execute(const shoal_job *job, shoal_block *block) {
     const int64_t *numbers = shoal_numbers(block);
     const shoal_word *inbox = shoal_inbox(block);
@@ -31,7 +31,7 @@ static void map(const shoal_job *job, shoal_block *block) {
     }
 }
 
-/* The combiner has left one word for each key. */
+/* The combiner has already summed each key's words, so `words[0]` is the size of the island. */
 static shoal_value reduce(const shoal_job *job, shoal_value key, const shoal_word *words,
                           size_t count) {
     (void)key;

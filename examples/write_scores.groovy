@@ -1,6 +1,6 @@
 // Sets a property of vertices in JanusGraph from a CSV file of Shoal's: either `_id` and then a
 // score, or the vertices.csv of an export, which has the key among its columns.
-// It was not run against JanusGraph; try it on a copy of the graph first.
+// It is not tested against JanusGraph; try it on a copy of the graph first.
 //
 //   gremlin> :load examples/write_scores.groovy
 //   gremlin> graph = JanusGraphFactory.open('conf/janusgraph-cql.properties')

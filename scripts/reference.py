@@ -1,4 +1,4 @@
-"""For pages whose end is written from what the program says of itself."""
+"""Rewrites the generated end of a manual page from the output of `shoal run`'s show()."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-# What scripts/demo, scripts/test and .ci/run share. Sourcing it moves to the project's root.
+# The packages and functions that the scripts and .ci/run share. Sourcing moves to the root.
 
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
