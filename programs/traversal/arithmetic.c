@@ -187,7 +187,8 @@ bool operation_apply(const Step *step, Arena *arena, Operation operation, Value 
     }
 }
 
-/* An exact number soon overflows, or stays as it is, unless the factor is -1. */
+/* Multiplies or divides by `b`, `times` times. The loop is short: an exact number soon overflows or
+ * stops changing, unless the factor is -1. */
 static bool repeat_scaling(const Step *step, Arena *arena, Operation operation, Value *into,
                            Value b, uint64_t times) {
     if (value_is_real(*into)) {

@@ -12,10 +12,10 @@ typedef enum Operation {
     OPERATION_MINUS,
     OPERATION_MULT,
     OPERATION_DIV,
-    OPERATION_MIN, /* These two pass over null and NaN, and take any values of one kind. */
+    OPERATION_MIN, /* These two ignore null and NaN, and take any values of one kind. */
     OPERATION_MAX,
     OPERATION_ASSIGN,
-    OPERATION_AND, /* These three pass over null. */
+    OPERATION_AND, /* These three ignore null. */
     OPERATION_OR,
     OPERATION_ADD_ALL, /* Two maps, or a collection and a collection or one more item. */
     OPERATION_SUM_LONG,
@@ -30,11 +30,13 @@ bool operation_commutes(Operation operation);
 MUST_CHECK bool operation_apply(const Step *step, Arena *arena, Operation operation, Value a,
                                 Value b, Value *result);
 
-/* Applies it to `*into` and `b`, so many times over. Only addAll takes time in proportion. */
+/* Applies the operation to `*into` and `b`, `times` times. Only addAll takes time in proportion to
+ * that. */
 MUST_CHECK bool operation_repeat(const Step *step, Arena *arena, Operation operation, Value *into,
                                  Value b, uint64_t times);
 
-/* Applies it to `*into` and each operand in turn. Linear, for addAll too. */
+/* Applies the operation to `*into` and each operand in turn. It takes linear time, even for
+ * addAll. */
 MUST_CHECK bool operation_fold(const Step *step, Arena *arena, Operation operation, Value *into,
                                const Value *operands, size_t count);
 

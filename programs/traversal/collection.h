@@ -17,7 +17,8 @@ static inline bool value_is_iterable(Value value) {
     return value_is_collection(value) || value.type == VALUE_PATH;
 }
 
-/* The distinct places of a collection, a path or a map. Anything else is its own one member. */
+/* The number of members of a collection, a path or a map, where a bag counts each distinct member
+ * once. Any other value is its own one member. */
 static inline size_t collection_size(Value whole) {
     if (whole.type == VALUE_LIST || whole.type == VALUE_SET) {
         return whole.length;
@@ -25,7 +26,7 @@ static inline size_t collection_size(Value whole) {
     return value_is_iterable(whole) || value_is_map(whole) ? whole.length / 2 : 1;
 }
 
-/* Of a map, an entry. */
+/* The member at a place. The members of a map are entries. */
 static inline Value collection_member(Value whole, size_t place) {
     if (whole.type == VALUE_LIST || whole.type == VALUE_SET) {
         return whole.items[place];
@@ -35,7 +36,7 @@ static inline Value collection_member(Value whole, size_t place) {
                                       : whole;
 }
 
-/* How often that member counts. */
+/* How often the member at a place occurs: 1, except in a bag. */
 static inline uint64_t collection_bulk(Value whole, size_t place) {
     return whole.type == VALUE_BAG ? whole.items[2 * place + 1].word : 1;
 }
@@ -68,7 +69,7 @@ static inline Value collector_value(const Collector *collector) {
 /* Finds members of a collection by equality, for which 1 is 1.0. It points into the collection. */
 typedef struct ValueIndex {
     Value whole;
-    HashTable table; /* Of hashes. */
+    HashTable table; /* The distinct hashes of the members. */
     Indexes firsts;  /* For each hash, the place of a member... */
     uint32_t *nexts; /* ...and for each member, that of the next with its hash, or NOT_FOUND. */
 } ValueIndex;

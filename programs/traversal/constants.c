@@ -4,8 +4,9 @@
 
 typedef struct Family {
     const char *name;
-    const char *members; /* Each between spaces. */
-    const char *prefix;  /* Not NULL: they are strings, and this is how each begins. */
+    const char *members; /* Each has a space before and after it. */
+    /* If not NULL, the members are strings with this prefix, and not tokens. */
+    const char *prefix;
 } Family;
 
 /* A name on its own belongs to the first family that has it. */
@@ -32,7 +33,7 @@ static const Family FAMILIES[] = {
      "~tinkerpop.shortestPath."},
 };
 
-/* Those that are not spelled as their family and name. */
+/* Constants whose value is not their family and name. */
 static const struct {
     const char *family;
     const char *name;

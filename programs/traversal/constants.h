@@ -4,7 +4,8 @@
 #include "base/value.h"
 
 /* Sets `*value` to what `family.name` stands for, or to an absent value. `family` may be NULL, for
- * a name on its own. An enum is a token that is spelled in full, in today's way. */
+ * a name on its own. An enum is a token that is spelled in full, as in "Order.asc"; aliases such as
+ * Order.incr give that spelling too. */
 MUST_CHECK bool constant_find(Arena *arena, const char *family, const char *name, Value *value);
 
 typedef bool ConstantVisit(void *closure, const char *family, const char *name);

@@ -5,27 +5,28 @@
 
 #include "programs/traversal/lowering.h"
 
-/* Turns whatever the stream was into one traverser whose object is the effect's value. */
+/* Replaces the stream by one traverser whose object is the effect's value. */
 typedef bool EffectLowering(Lowering *lowering, Effect *effect);
 
 struct Effect {
     Value name;
     size_t index;
-    Value initial; /* These two are those of withSideEffect(), or absent. */
+    Value initial; /* The initial value and the reducer of withSideEffect(), or absent. */
     Value reducer;
     VECTOR(const Step *) writers;
     EffectLowering *lower; /* NULL if no step changes it. */
 
     /* How its store is kept. The first writer's declaration sets these. */
-    Batch *seed;     /* The rows that the initial value stands for, or NULL. */
-    bool grouped;    /* Rows have a key, and whichever lanes are read. Otherwise only objects. */
-    bool sequential; /* Equal objects stay apart if they have an order. */
-    bool searchable; /* The objects are the items of its value. */
-    bool replaces;   /* Each writer first clears it. */
+    Batch *seed;  /* The rows that the initial value stands for, or NULL. */
+    bool grouped; /* Rows have a key, and whichever lanes are read. Otherwise only objects. */
+    /* Its value is a sequence, so equal objects are not merged if they have an order. */
+    bool sequential;
+    bool searchable; /* Its rows are the items of its value, so within() can search them. */
+    bool replaces;   /* Each writer clears it first, as under Operator.assign. */
 
-    /* Of a mirror. */
+    /* For the effect of a label; see effect_of_label. */
     ValueType reflects; /* The type of the label's collection. */
-    bool loses_order;   /* That has an order, which the store does not keep. */
+    bool loses_order;   /* The collection has an order, which the store does not keep. */
 
     /* What passes of lowering and analysis have found. */
     VECTOR(const Syntax *) readers;
@@ -34,7 +35,7 @@ struct Effect {
     bool ordered; /* Its rows have order keys. */
     PhysicalProperties stream;
     LaneSet lanes;
-    bool lowering; /* Its value is being lowered. */
+    bool lowering; /* Its value is being lowered; this detects a cycle. */
 };
 
 /* Makes an effect for each withSideEffect(). */
@@ -46,22 +47,23 @@ Effect *effect_find(const Plan *plan, Text name);
 /* For StepKind.declare: the step changes the effect that its last operand names. */
 MUST_CHECK Effect *effect_declare(Plan *plan, const Step *step, EffectLowering *lower);
 
-/* An effect without a name, for the items of a list that the step makes once and the label keeps.
- * A test for an item can then go to that item, and need not take the list along. `*mirror` is NULL
- * if the label is that of another step's list. */
+/* An unnamed effect that also holds the items of a label's list, which `step` makes once. A test
+ * for an item can then go to that item's rank, and need not carry the list. `*effect` is NULL if
+ * another step's list already has that label. */
 MUST_CHECK bool effect_mirror(Plan *plan, const Step *step, Lane label, Effect **mirror);
 
-/* Sets one of the flags that lowering finds, if `holds`. */
+/* Sets one of an effect's flags if `holds`, and asks for another pass of lowering if that changes
+ * it. */
 static inline void effect_note(Plan *plan, bool *flag, bool holds) {
     plan->unsettled |= holds && !*flag;
     *flag |= holds;
 }
 
-/* Notes that the step at hand reads the effect; with `watches`, before all writers have ended. */
+/* Notes that the current step reads the effect; with `early`, before all writers have ended. */
 MUST_CHECK bool effect_note_reader(Lowering *lowering, Effect *effect, bool watches);
 
-/* How the writers of a step or a child must be kept apart from readers, so that what those see does
- * not depend on how traversers are cut into waves. */
+/* The barriers that the writers in a step or a child need, so that what readers see does not depend
+ * on how traversers are cut into waves. */
 typedef struct Isolation {
     bool before; /* All traversers must have come before the first enters. */
     bool after;  /* None may go on before the last has left. */
@@ -70,5 +72,5 @@ typedef struct Isolation {
 
 void effect_isolate(const Effect *effect, const Step *writer, Isolation *isolation);
 
-/* The same for all writers in a child, at any depth. */
+/* Calls effect_isolate for all writers in a child, at any depth. */
 void effects_isolate(const Plan *plan, Traversal *child, Isolation *isolation);

@@ -5,7 +5,7 @@
 
 /* The children of an or() that test the same thing for equality. */
 typedef struct Alternatives {
-    size_t place; /* Of the first, which comes to stand for all. */
+    size_t place; /* The index of the first, which comes to stand for all. */
     size_t children;
     Operands values;
 } Alternatives;
@@ -33,8 +33,9 @@ static Value accepted_by(const Step *test) {
     return plain ? accepted : ABSENT_VALUE;
 }
 
-/* Spells all of a child but its values: any hasLabel() of names, and then such a test. It leaves
- * `subject` empty for any other child. */
+/* Writes to `subject` a text that is equal for children that differ only in the values that they
+ * accept. Such a child is any hasLabel() of names, and then a test that accepted_by knows. For any
+ * other child `subject` stays empty. */
 static bool spell_subject(const Traversal *child, Buffer *subject) {
     VECTOR_EACH(each, &child->steps) {
         const Step *step = *each;
@@ -102,7 +103,8 @@ static bool merge_children(Plan *plan, Step *step) {
     return true;
 }
 
-/* An or() that is left with one test becomes that, so that an id is looked up. */
+/* An or() that is left with one test is replaced by that test, so that a hasId() can become a
+ * look-up. */
 bool equalities_merge(Plan *plan, Traversal *traversal) {
     VECTOR_EACH(step, &traversal->steps) {
         size_t before = (*step)->operands.count;

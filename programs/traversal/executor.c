@@ -6,19 +6,25 @@
 #include "base/threads.h"
 #include "programs/traversal/profile.h"
 
-/* A round begins with one batch for each thread, so that a limit is soon met, and doubles. */
+/* A round makes one wave. If a limit may be met soon, the first round makes one batch in each
+ * thread, and that doubles up to WAVE_BATCHES. */
 enum {
     WAVE_BATCHES = 16,
     WAVE_BATCHES_WITH_PATHS = 4,
-    MOVES_PER_BATCH = 16, /* A round also ends after so much work, however little came of it. */
+    /* A round also ends after this many calls for each batch of its quota, however few rows came of
+     * them. */
+    MOVES_PER_BATCH = 16,
     BUDGET_PER_ROW =
-        2048, /* For each row of a wave whose size must not depend on what is in use. */
+        /* The bytes allowed for each row of a wave in a repeatable plan, which must not measure the
+         * memory in use. */
+        2048,
 };
 
 /* Each operator leaves its arrays in a batch's arena, so a long pipeline compacts its batches. */
 enum {
     COMPACTION_INTERVAL = 32, /* In operators. */
-    SLACK_PER_ROW = 1024,     /* Bytes that are not worth it, for each row of a full batch. */
+    /* Waste that is not worth compacting, for each row of a full batch. */
+    SLACK_PER_ROW = 1024,
 };
 
 /* Whether a pipeline ends at the operator, which then gets whole waves. */
@@ -27,7 +33,8 @@ static bool takes_waves(const OperatorState *run) {
                                    run->subplan_state->executor->plan->repeatable);
 }
 
-/* An operator whose threads would race gets the batches of a wave in turn. */
+/* Hands a wave to an operator. One whose threads would race gets its batches in turn, on one
+ * thread. */
 static bool take_wave(OperatorState *run, const Batches *wave) {
     const OperatorKind *kind = run->op->kind;
     if (kind->take) {
@@ -60,11 +67,12 @@ BatchSource batch_source_of_wave(const Batches *wave) {
     return (BatchSource){wave->count, make_view, wave};
 }
 
-/* Walks to the end of the plan, out through the owners. */
+/* Looks at the operators from `first` on, and then at those after the subplan's owner, to the end
+ * of the plan. */
 static Outlook look_from(const SubplanState *subplan_state, size_t first) {
     Outlook outlook = {true};
     bool harmless = true; /* No operator so far has effects. */
-    bool clear = true;    /* And rows have kept to themselves, and to their scope. */
+    bool clear = true;    /* Also, all so far are streaming, and in the same scope. */
     for (;;) {
         for (size_t i = first; i < subplan_state->count; i++) {
             const OperatorState *run = &subplan_state->runs[i];
@@ -119,17 +127,19 @@ typedef struct Pipeline {
     Context *context;
     Arena *arena;
     OperatorState *first;
-    OperatorState *last; /* It absorbs or takes. */
+    OperatorState *last; /* The operator that absorbs or takes, and so ends the pipeline. */
     BatchSource batch_source;
     Profile *profile;
-    const Operator *supplier; /* If there is a profile. */
-    bool repeatable;          /* Workers take pieces in turn, and not as they come free. */
+    /* In a profile, the operator that is charged for making the batches. */
+    const Operator *supplier;
+    bool repeatable; /* Workers take pieces in turn, and not as they come free. */
     atomic_size_t next_piece;
     Worker *workers;
-    size_t quota; /* Of batches, for each worker in this round. */
+    size_t quota; /* How many batches each worker may finish in this round. */
 } Pipeline;
 
-/* `kept` is the size after the last time. Waiting until that has doubled keeps the cost linear. */
+/* `kept` is the batch's size after its last compaction. Waiting until that has doubled keeps the
+ * cost linear. */
 static bool compact_if_grown(const Pipeline *pipeline, Worker *worker, Batch **batch,
                              size_t *kept) {
     size_t slack = SLACK_PER_ROW * pipeline->context->chunk_sizes.batch_rows;
@@ -140,7 +150,8 @@ static bool compact_if_grown(const Pipeline *pipeline, Worker *worker, Batch **b
     return true;
 }
 
-/* Takes a batch as far as it goes without being expanded. */
+/* Runs a batch through the transforms from `run` on, and hands it to the operator that expands,
+ * takes or absorbs it. */
 static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, int thread) {
     Worker *worker = &pipeline->workers[thread];
     worker->rows += batch->count;
@@ -186,7 +197,8 @@ static size_t quota_now(const Pipeline *pipeline) {
                : pipeline->quota;
 }
 
-/* A repeatable plan cannot heed the memory in use, so a small limit makes all its waves small. */
+/* A repeatable plan must not depend on the memory in use, so a small limit makes all its waves
+ * small. */
 static size_t largest_quota(const Pipeline *pipeline, LaneSet lanes) {
     const Context *context = pipeline->context;
     size_t most = lanes & LANE(LANE_PATH) ? WAVE_BATCHES_WITH_PATHS : WAVE_BATCHES;
@@ -204,7 +216,8 @@ static bool work(void *job, size_t index, int unused) {
     Pipeline *pipeline = job;
     Worker *worker = &pipeline->workers[index];
     TRY(worker->arena || (worker->arena = arena_child(pipeline->arena)));
-    /* Workers that take pieces in turn keep pace, so that no wave has a piece ahead of its time. */
+    /* Workers that take pieces in turn get equally many in a round, so that waves keep the order of
+     * the pieces. */
     size_t enough_pieces = pipeline->repeatable ? worker->pieces_taken + pipeline->quota : SIZE_MAX;
     for (size_t moves = 0;
          moves < pipeline->quota * MOVES_PER_BATCH && cancellation_poll(pipeline->context);
@@ -252,7 +265,7 @@ static size_t workers_needed(const Pipeline *pipeline) {
     return SMALLER(LARGER(needed, last_busy), threads);
 }
 
-/* Merges what the workers have finished, by piece. */
+/* Merges the workers' finished batches into a wave, in the order of their pieces. */
 static bool collect_wave(Pipeline *pipeline, Batches *wave) {
     for (wave->count = 0;;) {
         Worker *earliest = NULL;

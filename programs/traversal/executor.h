@@ -1,15 +1,17 @@
 /* Runs a plan. All ranks go through it in step, and rows are pushed along its subplans.
  *
- * The operators up to the next that absorbs or takes form a pipeline. Threads carry whole batches
- * through a pipeline, the deepest expansion first. An operator that absorbs (a barrier) gets each
- * batch in its thread. One that takes gets a bounded wave of them, collectively, whenever any rank
- * has some; it may emit in turn, so what lies further on runs before the next wave is made.
+ * The operators up to the next one that absorbs or takes form a pipeline. Threads carry whole
+ * batches through a pipeline, the deepest expansion first. An operator that absorbs (a barrier)
+ * gets each batch in its thread. One that takes gets a wave, which is a bounded list of batches,
+ * collectively whenever any rank has some. It may emit in turn, so later operators run before the
+ * next wave is made.
  *
- * A batch belongs to whoever passes it, and is gone when that call returns: what an operator keeps,
- * it copies. Rows of a wave are in the order of the batch source, where no operator expands them.
+ * A batch belongs to whoever passes it, and is gone when that call returns: an operator must copy
+ * what it keeps. The rows of a wave are in the order of the batch source, unless an operator
+ * expands them.
  *
  * In a plan that is `repeatable` no choice depends on timing, so each operator gets the same rows
- * in the same order in every run with the same graph, ranks and threads. */
+ * in the same order whenever the graph, ranks and threads are the same. */
 #pragma once
 
 #include "programs/traversal/plan.h"
@@ -20,31 +22,32 @@ typedef struct Executor {
     const Plan *plan;
     Context *context;
     Graph *graph;
-    Profile *profile;            /* Optional. */
-    atomic_uint_fast64_t serial; /* Numbers rows for their order keys. */
-    uint64_t rows; /* That this rank's pipelines have made so far: a measure of work. */
+    Profile *profile; /* Optional. */
+    /* A counter that numbers rows, for order keys and random draws. */
+    atomic_uint_fast64_t serial;
+    uint64_t rows; /* How many rows this rank's pipelines have made: a measure of work. */
     SideEffectStore *side_effects; /* By side effect; see operators/side_effect_store.h. */
 } Executor;
 
 /* The parents of the traversers in a child. Those of this rank are numbered from 0. */
 typedef struct Scope {
     uint32_t count;
-    uint32_t idle; /* How many of them send no rows. */
-    bool grows;    /* More may come. */
+    uint32_t idle; /* How many of these parents send no rows. */
+    bool grows;    /* More parents may be added. */
 } Scope;
 
 static inline Value tag_of(int rank, uint32_t number) {
     return value_of_long((int64_t)handle_of(rank, number));
 }
 
-/* One level of a repeat(). All traversers of a subplan state have gone round equally often. */
+/* One level, or round, of a repeat(). All traversers of a subplan state are at the same level. */
 typedef struct Loop {
     const Step *step;
     int64_t level;
     const struct Loop *outer;
 } Loop;
 
-/* One run through a subplan, from its first rows to their end. */
+/* One execution of a subplan, from its first rows to the end of its input. */
 typedef struct SubplanState {
     Executor *executor;
     Arena *arena;
@@ -59,7 +62,7 @@ typedef struct SubplanState {
     VECTOR(OperatorState *) lasting;
 } SubplanState;
 
-/* The state of an operator in a subplan state. */
+/* A run: the state of one operator within a subplan state. */
 struct OperatorState {
     const Operator *op;
     const void *settings;
@@ -69,12 +72,14 @@ struct OperatorState {
     Arena *arena;
     void *state;
 
-    /* It sets these alike on all ranks. */
+    /* The operator sets these two, to the same values on all ranks. */
     bool satisfied; /* It needs no more input. */
-    bool choosy;    /* It has no use for some rows, which `wants` can tell. */
+    /* It will discard some rows. Earlier operators can call `wants` to avoid producing them. */
+    bool choosy;
 
     const OperatorState
-        *chooser; /* A choosy run further on, while this one's pipeline runs; or NULL. */
+        /* A later run that prunes, or NULL. Valid while this run's pipeline is running. */
+        *chooser;
 };
 
 /* Batches that are made as threads ask for them. */
@@ -84,7 +89,7 @@ typedef struct BatchSource {
     const void *source;
 } BatchSource;
 
-/* Local. All rows of a batch of any size, or of a wave. They point to their source. */
+/* Local. Sources that give all rows of a batch of any size, or of a wave. They copy nothing. */
 BatchSource batch_source_of_rows(const Context *context, const Batch *rows);
 BatchSource batch_source_of_wave(const Batches *wave);
 
@@ -103,7 +108,7 @@ MUST_CHECK static inline bool run_emit_rows(OperatorState *run, const Batch *row
     return run_emit_source(run, batch_source_of_rows(run->context, rows));
 }
 
-/* Local. For an operator that does nothing with its batches. */
+/* Local. A `transform` or `absorb` that does nothing. */
 static inline bool run_ignore(OperatorState *run, Batch *batch, int thread) {
     (void)run;
     (void)batch;
@@ -111,11 +116,11 @@ static inline bool run_ignore(OperatorState *run, Batch *batch, int thread) {
     return true;
 }
 
-/* What lies after a run. It is the same on all ranks. */
+/* What the operators after a run want of it. It is the same on all ranks. */
 typedef struct Outlook {
-    bool wanted;    /* Otherwise nothing that it emits could make a difference. */
-    bool hurried;   /* Its rows go straight to an operator that may stop early. */
-    bool watched;   /* Some operator minds which rows come first. */
+    bool wanted;    /* If false, nothing that the run emits could make a difference. */
+    bool hurried;   /* The rows go straight to an operator that may stop early. */
+    bool watched;   /* Some operator depends on which rows come first. */
     bool satisfied; /* Some operator needs no more input, though one before it may have effects. */
     const OperatorState *chooser;
 } Outlook;
@@ -123,7 +128,7 @@ typedef struct Outlook {
 /* Local. */
 Outlook run_outlook(const OperatorState *run);
 
-/* Local, from any thread. Whether it is worth expanding a row. */
+/* Local, from any thread. False if a later operator would discard all results of the row. */
 static inline bool run_wants(const OperatorState *run, const Batch *batch, size_t row) {
     return !run->chooser || run->chooser->op->kind->wants(run->chooser, batch, row);
 }
@@ -131,11 +136,11 @@ static inline bool run_wants(const OperatorState *run, const Batch *batch, size_
 /* Local. The numbers of this rank's parents that have sent rows into the subplan state. */
 MUST_CHECK bool run_parents(const OperatorState *run, Arena *arena, Indexes *numbers);
 
-/* Local. A stand-in for the run whose arena and state last through all levels of the loops around
- * it. Its state is NULL at first. */
+/* Local. A run of the same operator whose arena and state are shared by all levels of the loops
+ * around it, within its scope. Its state is NULL at first. */
 MUST_CHECK OperatorState *run_lasting(OperatorState *run);
 
-/* Local. The same through all scopes too, and so for the whole statement. */
+/* Local. Like run_shared_in_scope, but shared by all scopes too, and so by the whole statement. */
 MUST_CHECK OperatorState *run_enduring(OperatorState *run);
 
 /* Local. Starts a child subplan of `owner`, in the owner's scope if `scope` is NULL, and in its
@@ -143,7 +148,7 @@ MUST_CHECK OperatorState *run_enduring(OperatorState *run);
 MUST_CHECK SubplanState *subplan_open(OperatorState *owner, const Subplan *subplan, Scope *scope,
                                       void *closure);
 
-/* Local. The same for one level of the owner's own loop. */
+/* Local. Starts a subplan as one level of the loop that `owner` runs. */
 MUST_CHECK SubplanState *subplan_open_level(OperatorState *owner, const Subplan *subplan,
                                             int64_t level);
 

@@ -1,4 +1,4 @@
-/* Plans and steps in words. */
+/* The text of explain(), and of steps in profile(). */
 #pragma once
 
 #include "loader/results.h"

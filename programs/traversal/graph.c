@@ -165,13 +165,13 @@ bool graph_need_selection(Graph *graph, Direction direction, const Operand *labe
     return true;
 }
 
-/* A traversal that only adds edges has no use for those of the projection. */
+/* A traversal that only adds edges does not load the projection's edges. */
 static bool load(Graph *graph, ElementKind kind, const Wanted *wanted) {
     return (kind == KIND_EDGE && !graph->has_edges) ||
            projection_load(graph->projection, kind, wanted);
 }
 
-/* Only a map can have a key with a zero byte. */
+/* A key with a zero byte has no column: only a map can have one. */
 static void find_columns(const Graph *graph, ElementKind kind, GraphKey *key) {
     for (Facet facet = FACET_VALUES; value_is_name(key->name) && facet_is_property(facet);
          facet++) {
@@ -199,7 +199,7 @@ bool graph_open(Graph *graph, Projection *projection, Overlay *overlay) {
     TRY(projection_require(projection, graph->walked));
     TRY(!graph->named || projection_require_edges(projection, graph->named & graph->walked));
 
-    /* Where no step makes an edge, no object is one, whatever its shape allows. */
+    /* Where no step makes an edge, no object is one, whatever its TypeSet allows. */
     for (ElementKind kind = KIND_VERTEX; kind <= (graph->named ? KIND_EDGE : KIND_VERTEX); kind++) {
         TRY(load(graph, kind, &graph->wanted[kind]));
         graph->ids[kind] = projection_column(projection, kind, FACET_ID, "");
@@ -300,7 +300,8 @@ Value graph_element(const Graph *graph, ElementKind kind, uint64_t row) {
     return graph_edge(handle_of(rank, source), (uint32_t)(row - starts[source]), false);
 }
 
-/* The column is a copy, which no store to `values` can change. */
+/* `column` is passed by value, so that the compiler knows that stores to `values` do not change
+ * it. */
 ALWAYS_INLINE bool read_kind(const Graph *graph, const Batch *batch, const Value *objects,
                              ElementKind kind, const Column column, Value *values, bool *gaps) {
     uint8_t type = kind == KIND_VERTEX ? VALUE_VERTEX : VALUE_EDGE;

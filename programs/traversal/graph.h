@@ -14,14 +14,14 @@
 typedef struct GraphKey {
     Value name;                                            /* Its text ends with a zero byte. */
     const Column *columns[ELEMENT_KINDS][FACET_METAS + 1]; /* NULL where there is none. */
-    Patch *patches[ELEMENT_KINDS];                         /* Likewise. */
-    bool complete[ELEMENT_KINDS];                          /* graph_load_key has been called. */
-    TypeSet computed; /* Of the values that a program step gives vertices under it. */
+    Patch *patches[ELEMENT_KINDS]; /* Written values; NULL where there are none. */
+    bool complete[ELEMENT_KINDS];  /* graph_load_key has been called. */
+    TypeSet computed; /* The types that a program step gives vertices under this key. */
 } GraphKey;
 
 typedef VECTOR(const GraphKey *) GraphKeys;
 
-/* All keys of objects of a shape, to which writes may add. */
+/* A list of all keys that such objects have. A write under a new key extends it. */
 typedef struct OpenKeys {
     TypeSet shape;
     GraphKeys *keys;
@@ -30,59 +30,61 @@ typedef struct OpenKeys {
 typedef struct Graph {
     Arena *arena;
     const Manifest *manifest;
-    Projection *projection; /* Once it is open. */
-    Overlay *overlay;       /* Likewise, if it is edited. */
+    Projection *projection; /* Set by graph_open. */
+    Overlay *overlay;       /* Set by graph_open if the graph is edited. */
     bool is_edited;         /* The traversal writes, or reads changes that the projection lacks. */
-    bool severs;            /* Edges may be dropped on their own. */
+    bool severs;            /* Edges may be dropped while their ends stay. */
 
     Direction walked; /* The sides that hops take. */
-    Direction named;  /* Those whose edges become objects. */
-    bool has_edges;   /* Anything at all is asked of edges. */
+    Direction named;  /* The sides whose edges become objects, and so need references. */
+    bool has_edges;   /* The traversal needs the projection's edges. */
     Wanted wanted[ELEMENT_KINDS];
 
     Dictionary key_names;
     VECTOR(GraphKey *) keys;
     VECTOR(OpenKeys) open_keys;
-    Value *labels[ELEMENT_KINDS]; /* By index. */
+    Value *labels[ELEMENT_KINDS]; /* The names of the labels, by their indexes. */
     const Column *ids[ELEMENT_KINDS];
 
-    Dictionary combination_names; /* See combination.h. */
+    Dictionary combination_names; /* See composite_index.h. */
     VECTOR(struct Combination *) combinations;
 } Graph;
 
 MUST_CHECK Graph *graph_new(Arena *arena, const Manifest *manifest);
 
-/* Declares that a key will be read from objects of that shape; with `details`, the ids and
+/* Declares that a key will be read from objects of those types; with `details`, the ids and
  * meta-properties of its values too. */
 MUST_CHECK const GraphKey *graph_need_key(Graph *graph, TypeSet shape, Text name, bool details);
 
-/* The same for the strings among some operands or, if there are no operands, for every key that
- * such objects have, by name. `*keys` must then stay where it is, since writes add to it. */
+/* Like graph_need_key, for the strings among some operands. If there are no operands, for every key
+ * that such objects have, sorted by name; `*keys` must then not move, since writes add to it. */
 MUST_CHECK bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t count,
                                 bool details, GraphKeys *keys);
 
-/* Declares that a program will give vertices values of that shape under a key. */
+/* Declares that a program will give vertices values of those types under a key. */
 MUST_CHECK bool graph_need_computed(Graph *graph, const char *name, TypeSet values);
 
-/* The shape of those values; 0 if no program gives any. */
+/* The types that programs give under the key; 0 if none does. */
 TypeSet graph_computed_types(const Graph *graph, Text name);
 
 /* Whether the traversal has written to a vertex of this rank under the key. */
 bool graph_was_written(const Graph *graph, const char *name);
 
-/* From now on a copy of `column`, by owned vertex, stands for what is stored under such a key. */
+/* Replaces what is stored under a computed key by a copy of `column`, which has a row for each
+ * owned vertex. */
 MUST_CHECK bool graph_set_computed(Graph *graph, const char *name, const Column *column);
 
 void graph_need_ids(Graph *graph, TypeSet shape);
 
-/* A bit for each type of value that objects of that shape may have under the key. VALUE_MULTI is
- * among them if any has several. */
+/* A bit for each type of value that such objects may have under the key. VALUE_MULTI is among them
+ * if any has several. */
 TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name);
 
-/* The same for just the types that the store has had under it. */
+/* Like graph_key_types, but only the types that the store has had under the key. */
 TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name);
 
-/* The edges on those sides that have any of the labels; all of them if there are no `labels`. */
+/* Selects the edges on those sides that have any of the labels, or all edges if `count` is 0, and
+ * declares that they will be walked. */
 MUST_CHECK bool graph_need_selection(Graph *graph, Direction direction, const Operand *labels,
                                      size_t count, EdgeSelection *selection);
 
@@ -93,12 +95,12 @@ MUST_CHECK bool graph_open(Graph *graph, Projection *projection, Overlay *overla
 /* Reads the ids of a kind now, unless that is done. No other thread may be running. */
 MUST_CHECK bool graph_load_ids(Graph *graph, ElementKind kind);
 
-/* Likewise reads all the properties of a kind, and lists their keys by name, with those that the
- * traversal has written or computed so far. */
+/* Reads all properties of a kind, and lists their keys by name, including those that the traversal
+ * has written or computed so far. No other thread may be running. */
 MUST_CHECK bool graph_load_all_keys(Graph *graph, ElementKind kind, Arena *arena, GraphKeys *keys);
 
-/* For steps that write; no other thread may be running. The first gives the key of that name, with
- * its patch for the kind, and the second reads all that the projection has under it. */
+/* For steps that write; no other thread may be running. graph_edit_key gives the key of that name,
+ * with its patch for the kind. graph_load_key reads all that the projection has under a key. */
 MUST_CHECK GraphKey *graph_edit_key(Graph *graph, ElementKind kind, Text name);
 MUST_CHECK bool graph_load_key(Graph *graph, ElementKind kind, GraphKey *key);
 
@@ -153,11 +155,12 @@ static inline bool graph_check_owner(const Graph *graph, Value element) {
     return true;
 }
 
-/* The rest take an element that this rank owns, and check that it does. */
+/* The functions below take an element that this rank owns, and check that it does. */
 
 #define NO_ROW UINT64_MAX
 
-/* Its row in the projection's columns, or past them; NO_ROW if the check fails. */
+/* The element's row in the projection's columns, or past their end if it was added; NO_ROW if
+ * another rank owns it. */
 static inline uint64_t graph_row(const Graph *graph, Value element) {
     element = value_reference(element);
     if (!graph_check_owner(graph, element)) {
@@ -183,7 +186,8 @@ static inline Value graph_head(const Graph *graph, Value edge) {
               : mirrors_handle(&projection->mirrors, projection->sides[SIDE_OUT].neighbours[row]));
 }
 
-/* Whether it has been dropped. It then keeps its id, label and ends, and has nothing else. */
+/* Whether the element has been dropped. It then keeps its id, label and ends, and has nothing
+ * else. */
 static inline bool graph_lacks(const Graph *graph, Value element) {
     const Overlay *overlay = graph->overlay;
     return overlay && overlay->has_drops &&
@@ -193,7 +197,7 @@ static inline bool graph_lacks(const Graph *graph, Value element) {
               overlay_lacks_vertex(overlay, graph_head(graph, element).word))));
 }
 
-/* Its text ends with a zero byte. */
+/* The element's label, whose text ends with a zero byte. */
 static inline Value graph_label(const Graph *graph, Value element) {
     const Projection *projection = graph->projection;
     const Labelling *labels = element.type == VALUE_VERTEX ? &projection->vertex_labels
@@ -239,7 +243,7 @@ MUST_CHECK static inline bool graph_read(const Graph *graph, Value element, cons
                              graph_read_at(graph_kind(element), row, key, facet, arena, stored));
 }
 
-/* The same of the values, for a lane of elements or absent values, in a traversal that does not
- * write. The array lies in the batch's arena. `*gaps` tells whether any of it is absent. */
+/* Reads a key's values for a whole lane of elements or absent values, in a traversal that does not
+ * write. The array lies in the batch's arena. `*gaps` tells whether any result is absent. */
 MUST_CHECK Value *graph_read_lane(const Graph *graph, const Batch *batch, Lane lane,
                                   const GraphKey *key, bool *gaps);

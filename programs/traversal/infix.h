@@ -3,6 +3,7 @@
 
 #include "programs/traversal/step.h"
 
-/* Local. Makes of such filters the children of one step; and() binds more tightly. They reach to
- * both ends of the traversal, but for the step that starts it and those that take its results. */
+/* Local. Turns such filters into the children of one and() or or() step; and() binds more tightly.
+ * The operands extend to both ends of the traversal, except for its start step and its terminal
+ * steps. */
 MUST_CHECK bool infix_join(Arena *arena, Traversal *traversal, bool root);

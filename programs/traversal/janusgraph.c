@@ -28,7 +28,7 @@ bool janusgraph_prepare_text(Arena *arena, Predicate *predicate) {
                             value_text(predicate->argument), &test->search);
 }
 
-/* Whether a property could have it, so that it can be shown without the graph. */
+/* Whether a property could hold the value, which can then be displayed without the graph. */
 static bool is_storable(Value value) {
     for (size_t i = 0; value.type <= VALUE_MAP && value_has_items(value) && i < value.length; i++) {
         TRY(is_storable(value.items[i]));
@@ -56,7 +56,7 @@ bool janusgraph_test_text(const Predicate *predicate, Value value, bool *passes)
 typedef struct ShapeTest {
     Arena *arena;
     Geoshape shape;     /* None for a string, which where() takes as a label. */
-    unsigned relations; /* A bit for each that passes. */
+    unsigned relations; /* A bit for each GeoshapeRelation that passes. */
 } ShapeTest;
 
 bool janusgraph_prepare_shape(Arena *arena, Predicate *predicate) {
@@ -94,7 +94,7 @@ bool janusgraph_test_shape(const Predicate *predicate, Value value, bool *passes
                        GEOSHAPE_NAMES[test->shape.kind]);
 }
 
-/* Of a line or a polygon, whose points are pairs of a longitude and a latitude. */
+/* Makes a line or a polygon from points, which are pairs of a longitude and a latitude. */
 static bool join_points(Arena *arena, GeoshapeKind kind, Value points, Geoshape *shape) {
     Value geojson[] = {value_of_string("type"), value_of_string(GEOSHAPE_NAMES[kind]),
                        value_of_string("coordinates"),

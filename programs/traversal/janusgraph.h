@@ -7,8 +7,8 @@
 MUST_CHECK bool janusgraph_prepare_text(Arena *arena, Predicate *predicate);
 MUST_CHECK bool janusgraph_prepare_shape(Arena *arena, Predicate *predicate);
 
-/* From any thread. The first gives the answer before the negation that "Not" in its name asks for.
- */
+/* From any thread. For a predicate with "Not" in its name, janusgraph_test_text gives the answer
+ * before negation. */
 MUST_CHECK bool janusgraph_test_text(const Predicate *predicate, Value value, bool *passes);
 MUST_CHECK bool janusgraph_test_shape(const Predicate *predicate, Value value, bool *passes);
 

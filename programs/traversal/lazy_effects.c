@@ -45,8 +45,8 @@ static bool find_mention(void *closure, Traversal *traversal) {
     return true;
 }
 
-/* Whether the step keeps a traverser just if the collection lacks its object or, with `lacks`
- * false, has it. */
+/* Whether the step keeps exactly the traversers whose object the side effect `name` lacks; or, with
+ * `lacks` false, those whose object it has. */
 static bool tests_membership(const Step *step, Value name, bool lacks) {
     TRY(step_among(step, "where filter not") && step->operands.count == 1 &&
         step->modulators.count == 0);
@@ -70,7 +70,7 @@ static bool is_filter(Step *step) {
 
 /* The filters that end a traversal and read a side effect. */
 typedef struct Readers {
-    size_t first; /* The count of its steps if there is none. */
+    size_t first; /* The index of the first; the number of steps if there is none. */
     bool only_exclude_members;
 } Readers;
 
@@ -110,7 +110,8 @@ static bool serialise(void *arena, Traversal *traversal) {
                                     step_value(writer, writer->operands.count - 1), &readers));
         bool is_read = readers.first < traversal->steps.count;
 
-        /* Of the copies of an object only the first finds it missing, and dedup() is parallel. */
+        /* Only the first copy of an object finds it missing from the set. dedup() gives the same,
+         * and runs in parallel. */
         bool dedups = is_read && readers.only_exclude_members &&
                       step_among(writer, "aggregate store") && writer->modulators.count == 0;
         TRY(!dedups ||

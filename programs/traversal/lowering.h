@@ -1,8 +1,9 @@
-/* From steps to operators. Each step adds operators to the subplan at hand, and updates what is
- * known of the traversers there. The headers in operators/ have the building blocks.
+/* Lowering turns steps into operators. Each step adds operators to the current subplan, and updates
+ * what is known of the traversers at that point. The headers in operators/ have the building
+ * blocks.
  *
  * The whole traversal is lowered again whenever a step finds that it assumed too much (about the
- * start of a loop, say), so a step must not mind being lowered twice. Everything here is local. */
+ * start of a loop, say), so lowering a step must be repeatable. Everything here is local. */
 #pragma once
 
 #include "programs/traversal/plan.h"
@@ -10,8 +11,8 @@
 typedef enum Order {
     ORDER_SINGLE, /* At most one traverser for each parent. */
     ORDER_NONE,
-    ORDER_LOOSE, /* By LANE_ORDER, until the next hop. */
-    ORDER_KEYED, /* By LANE_ORDER. */
+    ORDER_LOOSE, /* Ordered by LANE_ORDER, but the next hop gives that order up. */
+    ORDER_KEYED, /* Ordered by LANE_ORDER. */
 } Order;
 
 /* What is known of all traversers at one point of a subplan. */
@@ -20,21 +21,25 @@ typedef struct PhysicalProperties {
     LaneSet owned; /* Lanes whose elements belong to the rank that the row is on. */
     Order order;
     bool
-        order_is_partial; /* Only rows of one origin have an order; the origins are as they came. */
-    bool repeats;         /* Many may be equal, so merging could pay. */
+        /* The order keys are meaningful only among the results of one row. Those rows were numbered
+         * as they arrived. */
+        order_is_partial;
+    bool repeats; /* Many traversers may be equal, so merging them could pay. */
 
-    /* Of the lanes of labels, and those that variable.h gives. One without a shape is empty. */
+    /* The rest describe the lanes of labels, and those that variable.h gives. A lane without types
+     * is empty. */
     LaneSet gaps;       /* Some row may have no value there. */
     LaneSet relabelled; /* The label may have been given more than once. */
     LaneSet echoed;     /* The object is a map that has the label's last object under its name. */
-    LaneSet mirrored; /* The label is a list whose items are also in a store; see effect_mirror. */
+    /* The label is a list whose items are also in a store; see effect_of_label. */
+    LaneSet mirrored;
 } PhysicalProperties;
 
 static inline bool stream_is_keyed(const PhysicalProperties *stream) {
     return stream->order >= ORDER_LOOSE;
 }
 
-/* Widens a stream to cover another too. False if it did already. */
+/* Widens `stream` so that it describes the rows of `other` too. Returns whether that changed it. */
 bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other);
 
 /* A repeat() that is being lowered. */
@@ -51,39 +56,41 @@ struct Lowering {
     Graph *graph;
     Subplan *subplan;
     PhysicalProperties stream;
-    bool scoped;  /* Rows have tags. */
-    bool ordered; /* And their parents have an order, which writes must keep. */
+    bool scoped;  /* The rows are in a scope, and LANE_TAG names their parents. */
+    bool ordered; /* Those parents have an order, which writes must keep. */
     const LoopFrame *loops;
     const Traversal *first_only; /* The scope's child, if only its first result counts. */
 
-    /* A child that maps and filters its parent's row alone runs in that row, on a lane of its own.
-     * No row is dropped then: the lane becomes absent. Any operator that is not made for this marks
-     * the child as `scoped`, and all is lowered again. */
+    /* Inlining. A child that only maps and filters runs within its parent's row, with a temporary
+     * lane as its `object`. A filter then makes that lane absent, and drops no row. An operator
+     * that cannot work like this marks the `inlined` child as `scoped`, and everything is lowered
+     * again. */
     Lane object;
     Traversal *inlined;
 
     LaneSet temporaries;
     Traversal *traversal;
-    size_t next; /* Among its steps. */
+    size_t next; /* The index of the step after the current one. */
     const Step *step;
-    bool has_extended_path; /* The step has seen to that itself. */
+    bool has_extended_path; /* The current step has added its result to the path itself. */
     ValueType printed_as;   /* See lower_collect. */
 };
 
 typedef bool Ending(Lowering *lowering, void *closure);
 
-/* Rewrites the steps, for a version of the graph. */
+/* Binds the plan to a version of the graph, declares its labels and side effects, and rewrites its
+ * steps. */
 MUST_CHECK bool plan_prepare(Plan *plan, const Manifest *version);
 
 /* Makes the plan's root: the traversal, and then whatever `ending` adds. It may be called again,
- * as once some steps have been replaced. */
+ * for instance after some steps have been replaced. */
 MUST_CHECK bool plan_lower(Plan *plan, Ending *ending, void *closure);
 
-/* Lowers a traversal's steps into the subplan at hand. */
+/* Lowers a traversal's steps into the current subplan. */
 MUST_CHECK bool lower_steps(Lowering *lowering, Traversal *traversal);
 
-/* The step so many places after the next one of the traversal, or NULL. A step may do the work of
- * those after it too, and skip them. */
+/* The step `places` after the next one, or NULL. A step may do the work of the steps after it too,
+ * and skip them. */
 Step *lowering_ahead(const Lowering *lowering, size_t places);
 
 static inline Step *lowering_peek(const Lowering *lowering) {
@@ -93,8 +100,9 @@ static inline Step *lowering_peek(const Lowering *lowering) {
 /* Lowers the next `count` steps as they are, and skips them. */
 MUST_CHECK bool lower_next_steps(Lowering *lowering, size_t count);
 
-/* Whether a rewrite may read the projection's lists. They lack what a traversal has added, and keep
- * what it has dropped; but a write is a full barrier, so the steps before it may. */
+/* Whether a rewrite may read the projection's adjacency lists directly. Those lack what the
+ * traversal has added, and keep what it has dropped. A write is a full barrier, so the steps before
+ * it are safe. */
 static inline bool lowering_may_read_lists(const Lowering *lowering) {
     return !lowering->plan->as_written && !lowering->plan->reshaped;
 }
@@ -113,21 +121,22 @@ void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape);
 /* Notes that the rows are new, and have nothing but their tags and objects. */
 void lowering_restart(Lowering *lowering, TypeSet shape, Order order);
 
-/* Notes that an operator reads LANE_PATH. Adding one that says so does this. */
+/* Notes that an operator reads LANE_PATH. lowering_add does this for an operator that declares
+ * it. */
 static inline void lowering_note_paths(Lowering *lowering) {
     lowering->plan->unsettled |= !lowering->plan->reads_paths;
     lowering->plan->reads_paths = true;
 }
 
-/* A lane that is free until the step has been lowered. */
+/* Reserves a lane until the current step has been lowered. */
 MUST_CHECK bool lowering_temporary(Lowering *lowering, Lane *lane);
 
 /* Appends an operator like `op`. Its settings are a copy of the `size` bytes at `settings`. */
 MUST_CHECK Operator *lowering_add(Lowering *lowering, Operator op, const void *settings,
                                   size_t size);
 
-/* The same for an operator that suits an inlined child: it keeps each row, writes only temporary
- * lanes, and leaves them absent where the lane that it reads is. */
+/* Like lowering_add, for an operator that can run in an inlined child: it keeps each row, writes
+ * only temporary lanes, and leaves them absent where its input lane is absent. */
 MUST_CHECK Operator *lowering_add_inlinable(Lowering *lowering, Operator op, const void *settings,
                                             size_t size);
 

@@ -4,7 +4,8 @@ enum {
     NUMBER_BYTES = 9
 };
 
-/* A number is how many bytes it takes, and then those, the highest first. */
+/* A number is encoded as its length in bytes and then those bytes, big-endian, so that keys compare
+ * as text. */
 static Text bytes_of(Value key, char room[NUMBER_BYTES]) {
     if (key.type != VALUE_LONG) {
         return key.type == VALUE_ABSENT ? text_of("") : value_text(key);

@@ -1,6 +1,6 @@
 /* Where a traverser stands in an ordered stream: a sequence of numbers, compared like words in a
- * dictionary. What comes of a traverser keeps its key, or adds to it. An empty key is absent, one
- * of a single number is a long, and a longer one is bytes. Everything here is local. */
+ * dictionary. The results of a traverser keep its key, or extend it. An empty key is absent, one of
+ * a single number is a long, and a longer one is bytes. Everything here is local. */
 #pragma once
 
 #include "base/value.h"

@@ -185,7 +185,7 @@ bool operand_parse(Arena *arena, const Syntax *node, Operand *operand) {
     }
 }
 
-/* Only here is a bare word such as `list` or `vertex` the name of a type. */
+/* Only in these calls is a bare word such as `list` or `vertex` the name of a type. */
 static bool takes_type(const Syntax *call) {
     return strcmp(call->name, "typeOf") == 0 || strcmp(call->name, "asNumber") == 0;
 }
@@ -239,7 +239,8 @@ static bool interpret_by(Arena *arena, Modulator *by) {
     return true;
 }
 
-/* The mention of a modulator in the step's descriptor, from the end of its name on; or NULL. */
+/* NULL if the step does not take the modulator. Otherwise the text after its name in
+ * StepKind.modulators, which begins with '*' if it may be repeated. */
 static const char *acceptance(const Step *step, const char *name) {
     const char *found = strstr(step->kind->modulators ? step->kind->modulators : "", name);
     return strcmp(name, "with") == 0 ? "*" : found ? found + strlen(name) : NULL;
@@ -265,7 +266,7 @@ bool step_modulate(Arena *arena, Step *step, const Syntax *syntax, const char *n
 
 typedef struct Parsing {
     Arena *arena;
-    const Syntax *end; /* Of its links. */
+    const Syntax *end; /* The end of the chain's links. */
     Traversal *traversal;
     VECTOR(const Syntax *) leading; /* Modulators that wait for their repeat(). */
 } Parsing;
@@ -288,8 +289,8 @@ static bool modulate(Arena *arena, Step *step, const Syntax *link) {
            step_modulate(arena, step, link, link->name, operands);
 }
 
-/* Whether a times() or until() follows a program, or a loop that has one of them, and a repeat()
- * follows it. */
+/* Whether a times() or until() belongs to the repeat() after it, and not to `step` before it. It
+ * does if `step` is a vertex program, or a repeat() that has one of them already. */
 static bool opens_next_loop(const Step *step, const Syntax *link, const Syntax *end) {
     TRY(strcmp(link->name, "emit") != 0 &&
         (!step_is(step, "repeat") || step_modulator(step, "times", 0) ||
@@ -318,7 +319,8 @@ static bool refuse_leading(const Parsing *parsing) {
                        "%s() must stand next to a repeat()", parsing->leading.items[0]->name);
 }
 
-/* A step that may turn out to be of any form that has its name. */
+/* A step with pending operands, whose form is not known yet. It gets the traits of all forms of its
+ * name. */
 static Step *pending_step(Arena *arena, const Syntax *link, Operands operands) {
     StepKind *any;
     Step *step;

@@ -4,7 +4,7 @@
 #include "programs/traversal/step.h"
 
 enum {
-    MOST_STEPS = 1000 /* In one chain. */
+    MOST_STEPS = 1000 /* The longest chain of steps. */
 };
 
 /* Parses links that follow `g`. Infix and() and or() become steps with children. */
@@ -15,8 +15,8 @@ MUST_CHECK bool operand_parse(Arena *arena, const Syntax *node, Operand *operand
 
 MUST_CHECK bool operands_parse(Arena *arena, const Syntax *call, Operands *operands);
 
-/* Whether one is a value that is not known yet, which groovy/evaluate.h leaves. A step or a
- * predicate that has one is parsed by its name alone, and cannot be lowered. */
+/* Whether some operand is a value that groovy/evaluate.h has left pending. A step or a predicate
+ * with such an operand is parsed by its name alone, and cannot be lowered. */
 bool operands_are_pending(const Operands *operands);
 
 /* The traversal that a T or a Column stands for, such as label() or select(keys). */

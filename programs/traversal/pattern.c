@@ -180,7 +180,8 @@ static bool read_conjunct(Reading *reading, const Operand *operand, Conjunction 
     return VECTOR_PUSH(reading->lowering->arena, &conjunction->patterns, pattern);
 }
 
-/* Such a filter sees a constant, so that no map among the objects can shadow a variable. */
+/* Adds the where() steps after a match() as patterns. Each runs on a constant null, so that no key
+ * of a map object can shadow a variable. */
 static bool read_later_filters(Reading *reading) {
     Lowering *lowering = reading->lowering;
     Plan *plan = lowering->plan;
@@ -246,7 +247,8 @@ static void sum_up_branch(const Conjunction *branch, Pattern *whole) {
     whole->may_bind |= bound.perhaps;
 }
 
-/* Any other name that a pattern reads is no concern of the order of patterns. */
+/* Limits each pattern's needs to the labels that this match() binds. Other names do not affect the
+ * order of the patterns. */
 static void settle_needs(Conjunction *conjunction, LaneSet own) {
     VECTOR_EACH(pattern, &conjunction->patterns) {
         pattern->needs &= own;

@@ -14,16 +14,17 @@ typedef struct Conjunction Conjunction;
 
 typedef struct Pattern {
     const Syntax *syntax;
-    Lane start;                   /* -1 if it begins with whatever the object is. */
-    Lane end;                     /* -1 if it has none. */
-    Traversal steps;              /* Between those. */
-    Step *label;                  /* The as() of its end. */
-    VECTOR(Conjunction) branches; /* Of an or(), which has none of the above. */
+    Lane start;      /* -1 if the pattern begins at the current object. */
+    Lane end;        /* -1 if it has none. */
+    Traversal steps; /* The steps between the start and the end. */
+    Step *label;     /* The as() of its end. */
+    /* The alternatives of an or(), which has none of the fields above. */
+    VECTOR(Conjunction) branches;
 
     LaneSet needs;
     LaneSet binds;
-    LaneSet may_bind; /* Those too that only some of its results have. */
-    bool tests;       /* It keeps or drops a traverser without leaving its elements. */
+    LaneSet may_bind; /* `binds`, and the variables that only some of its results have. */
+    bool tests;       /* It only filters: it has no child, and does not move the traverser. */
 } Pattern;
 
 struct Conjunction {
@@ -34,13 +35,13 @@ typedef struct Match {
     Conjunction all;
     Indexes variables; /* The starts and ends, in the order of mention. */
     Indexes starts;
-    bool rigid; /* The order of the patterns can be observed. */
+    bool rigid; /* The order of the patterns can be observed, so they must not be reordered. */
 } Match;
 
-/* Which variables traversers have. */
+/* The variables that traversers have bound. */
 typedef struct Bound {
     LaneSet surely;
-    LaneSet perhaps; /* It includes those. */
+    LaneSet perhaps; /* A superset of `surely`. */
 } Bound;
 
 /* For StepKind.declare: checks the children of a match(), and puts them in the form that
@@ -56,10 +57,11 @@ static inline PatternSet conjunction_all(const Conjunction *conjunction) {
     return count == MOST_PATTERNS ? ~(PatternSet)0 : ((PatternSet)1 << count) - 1;
 }
 
-/* Those among `left` that can run. Ones that may lack a variable are a last resort. */
+/* The patterns among `left` whose variables are bound. If there is none, the first whose variables
+ * may be bound. */
 PatternSet conjunction_ready(const Conjunction *conjunction, PatternSet left, Bound bound);
 
-/* Those that can never run. */
+/* The patterns that can never run, since nothing binds a variable that they need. */
 PatternSet conjunction_stuck(const Conjunction *conjunction, Bound bound);
 
 static inline Bound bound_after(Bound bound, const Pattern *pattern) {

@@ -46,8 +46,9 @@ static bool adds_elements(const Operator *op) {
     return step_among(op->step, "addV addE");
 }
 
-/* Rows that are all to end up in memory gain nothing by waiting on a disk, and would only fill it
- * before the statement fails. Returns whether that holds for the subplan's input. */
+/* Sets `stays_in_memory`. Rows that will all end up in memory gain nothing by spilling, and would
+ * only fill the disk before the statement fails. Returns whether the subplan's input is such
+ * rows. */
 static bool confine_to_memory(Subplan *subplan) {
     bool kept = false;
     for (size_t i = subplan->operators.count; i-- > 0;) {
@@ -62,7 +63,8 @@ static bool confine_to_memory(Subplan *subplan) {
     return kept;
 }
 
-/* A loop needs what its body needed in the pass before, so lanes only ever become live. */
+/* Iterates to a fixed point, since a loop's body needs the lanes that its next round reads. Lanes
+ * only ever become live, so this ends. */
 static void find_live_lanes(Plan *plan, bool carries_idle_labels) {
     plan->carries_idle_labels = carries_idle_labels;
     do {

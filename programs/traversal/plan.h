@@ -1,7 +1,7 @@
 /* A traversal as subplans of operators: what all ranks run. It does not change once it is made.
  *
- * A traverser is a row of a batch. Besides its bulk it has only the lanes that a later operator
- * reads, which plan_analyse works out. Everything here is local. */
+ * A traverser is a row of a batch, and a lane is a column. Besides its bulk, a row has only the
+ * lanes that a later operator reads, which plan_analyse works out. Everything here is local. */
 #pragma once
 
 #include "compute/batch.h"
@@ -11,10 +11,10 @@
 
 enum {
     LANE_OBJECT,
-    LANE_TAG,   /* Within a scope: its parent, as a long of that row's rank and number. */
+    LANE_TAG,   /* In a scope: the row's parent, as that row's rank and number; see tag_of. */
     LANE_ORDER, /* See order_key.h. */
-    LANE_PATH,  /* Absent for an empty one. */
-    LANE_SACK,  /* Absent for the initial value. */
+    LANE_PATH,  /* Absent for an empty path. */
+    LANE_SACK,  /* Absent while the sack has its initial value. */
     FIRST_FREE_LANE,
 };
 
@@ -23,26 +23,31 @@ typedef struct Operator Operator;
 typedef struct Profile Profile;
 typedef struct OperatorState OperatorState;
 
-/* How far an operator has got with a batch that gives more rows than it has. */
+/* How far an expanding operator has got with one input batch, which may give many output
+ * batches. */
 typedef struct Expansion {
     Batch *input;
     size_t row;        /* The expansion is over when this reaches the input's count. */
-    uint64_t position; /* Within that row. */
-    void *held;        /* For the operator; at first NULL. */
+    uint64_t position; /* How many results that row has given. */
+    void *held;        /* The operator's own state for this batch; at first NULL. */
 } Expansion;
 
 typedef enum OperatorTrait {
-    OPERATOR_PASSES = 1 << 0,   /* What comes of a row does not depend on other rows. */
-    OPERATOR_STOPS = 1 << 1,    /* It may be satisfied before its input ends. */
-    OPERATOR_WATCHES = 1 << 2,  /* Which rows arrive first makes a difference. */
-    OPERATOR_SEEDS = 1 << 3,    /* It gives rows for a parent that none has reached it from. */
-    OPERATOR_EXPANDS = 1 << 4,  /* It may give many rows for one. */
-    OPERATOR_SCOPES = 1 << 5,   /* Its children run apart, for parents of their own. */
-    OPERATOR_TO_OWNER = 1 << 6, /* It only sends rows to the owner of what it reads. */
+    OPERATOR_PASSES = 1 << 0, /* A row's results do not depend on other rows. */
+    /* It may need no more rows before its input ends, as limit() does. */
+    OPERATOR_STOPS = 1 << 1,
+    OPERATOR_WATCHES = 1 << 2, /* Its results depend on which rows arrive first. */
+    /* It gives a result even for a parent that sent it no rows, as count() does. */
+    OPERATOR_SEEDS = 1 << 3,
+    OPERATOR_EXPANDS = 1 << 4, /* It may give many rows for one. */
+    /* Its children run in scopes of their own; see operators/scope.h. */
+    OPERATOR_SCOPES = 1 << 5,
+    OPERATOR_TO_OWNER = 1 << 6, /* It is an exchange to the owner of the lane that it reads. */
     OPERATOR_MOVES = 1 << 7,    /* It is an exchange. */
-    OPERATOR_RACES = 1 << 8,    /* What it makes depends on which thread comes first. */
-    OPERATOR_DEFERS = 1 << 9,   /* It is no barrier: it finishes only the rows that have spilled. */
-    OPERATOR_CONSERVES = 1 << 10, /* Each row that it gets comes out. */
+    OPERATOR_RACES = 1 << 8,    /* Its results depend on which thread comes first. */
+    /* It is no barrier, though it has a `finish`: that handles only rows that have spilled. */
+    OPERATOR_DEFERS = 1 << 9,
+    OPERATOR_CONSERVES = 1 << 10, /* Every input row comes out again. */
     OPERATOR_GATHERS = 1 << 11,   /* It keeps every object in memory, if its result is read. */
 } OperatorTrait;
 
@@ -59,28 +64,28 @@ typedef struct OperatorKind {
 
     /* Collective. */
     bool (*take)(OperatorState *run, const Batches *wave);
-    bool (*finish)(OperatorState *run); /* Its input has ended. */
+    bool (*finish)(OperatorState *run); /* Called when its input has ended. */
 
-    /* Local. Sets the run's state, before any of the above. */
+    /* Local. Sets `run->state`, before any of the above is called. */
     bool (*open)(OperatorState *run);
 
-    /* Local, from any thread, once the run is choosy: whether anything of this row could be kept.
-     */
+    /* Local, from any thread, once `run->prunes` is set: whether any result of this row could still
+     * be kept. */
     bool (*wants)(const OperatorState *run, const Batch *batch, size_t row);
 
     /* For an operator with children: analyses them, and gives the lanes that they need of its
      * input. */
     LaneSet (*analyse)(Plan *plan, Operator *op);
 
-    /* Once lanes are settled: may change the operator's kind, or drop it. */
+    /* Called once the live lanes are known: may change the operator's kind, or drop it. */
     void (*refine)(Operator *op);
 
-    Rewrite rewrite; /* The one that it is the outcome of, if any. */
+    Rewrite rewrite; /* The rewrite that explain() reports for this kind, if any. */
 } OperatorKind;
 
 typedef struct Subplan {
     VECTOR(Operator *) operators;
-    LaneSet needs; /* Of its input. */
+    LaneSet needs; /* The lanes that it reads of its input. */
 } Subplan;
 
 struct Operator {
@@ -88,16 +93,16 @@ struct Operator {
     const void *settings;
     LaneSet reads;
     LaneSet writes;  /* Lanes whose former values do not come out. */
-    LaneSet matters; /* Not 0: it is dropped unless one of these is live. */
-    bool effects;    /* It, or a child, changes something, so it gets all its input. */
+    LaneSet matters; /* If not 0, the operator is dropped unless one of these lanes is live. */
+    bool effects;    /* It or a child has side effects, so none of its input may be skipped. */
     VECTOR(Subplan *) children;
 
     const Step *step;
-    Lane object;  /* Where that step has its objects. */
+    Lane object;  /* The lane that holds that step's objects. */
     LaneSet live; /* The lanes of its output that later operators read. */
     bool dropped;
-    size_t number;        /* Among those of a plan that is profiled. */
-    bool passes;          /* As its kind's trait, and counting its children. */
+    size_t number; /* Its index among the plan's operators, in a plan that is profiled. */
+    bool passes;   /* It is OPERATOR_STREAMING, and so are the children that share its scope. */
     bool stays_in_memory; /* It does not spill, since all that it gives will be kept in memory. */
 };
 
@@ -110,38 +115,44 @@ struct Plan {
     Subplan *root;
     const struct Algorithms *plugins;
 
-    Commit *commit;                   /* If it writes, and is to be run. */
-    struct VectorQuery *vector_query; /* If that stands for its first steps. */
+    Commit *commit;                   /* Set if the traversal writes, and is to be run. */
+    struct VectorQuery *vector_query; /* Set if a vector query has replaced the first steps. */
     Projection *named;                /* The projection that the statement names, or NULL. */
-    const Manifest *version;          /* That it reads. */
-    Overlay *changes;       /* If it reads an earlier projection: what has been committed since. */
-    bool prints;            /* It ends with lower_print. */
-    bool has_references;    /* See Query. */
-    bool as_written;        /* No rewrite may be made. */
-    uint32_t rewrites;      /* A bit for each that was. */
-    uint32_t step_rewrites; /* Those of them that were passes over the steps. */
-    bool on_computer;       /* The source asks for a GraphComputer, which changes nothing. */
-    uint64_t seed;          /* Of random draws; the same on all ranks. */
-    bool seeded;            /* The user has chosen it, and expects the same draws every time. */
+    const Manifest *version;          /* The version of the graph that it reads. */
+    /* If it reads the projection of an earlier version: what has been committed since. */
+    Overlay *changes;
+    bool prints;         /* It ends with lower_print. */
+    bool has_references; /* See Query. */
+    bool as_written;     /* No rewrite may be made. */
+    uint32_t rewrites;   /* A bit for each Rewrite that was made. */
+    /* The bits that passes over the steps have set, rather than lowering. */
+    uint32_t step_rewrites;
+    bool on_computer; /* The source asks for a GraphComputer, which changes nothing. */
+    uint64_t seed;    /* Of random draws; the same on all ranks. */
+    bool seeded;      /* The user gave the seed, and expects the same draws every time. */
 
     VECTOR(Effect *) effects;    /* See effect.h. */
-    Effect *mirrors[MOST_LANES]; /* By the lane of a label. */
-    size_t side_effects;         /* One for each of either. */
+    Effect *mirrors[MOST_LANES]; /* See effect_of_label. Indexed by the label's lane. */
+    size_t side_effects;         /* The number of `effects` and `label_effects` together. */
 
-    Names labels;     /* Those of as(); each has a lane, from FIRST_FREE_LANE on. */
-    bool writes;      /* Some step has STEP_WRITES. */
-    bool reshaped;    /* Elements may be added or dropped before the step being lowered ends. */
-    bool repeatable;  /* A window cuts rows as they come, so they must come alike in each run. */
-    bool reads_paths; /* Some operator does, as an earlier pass has found. */
-    bool carries_idle_labels; /* This pass of analysis takes all labels to be read. */
-    bool unsettled; /* This pass of lowering or analysis has found a reason for another. */
+    Names labels;  /* The labels of as(); each has a lane, from FIRST_FREE_LANE on. */
+    bool writes;   /* Some step has STEP_WRITES. */
+    bool reshaped; /* Elements may be added or dropped before the step being lowered ends. */
+    /* A step such as limit() keeps rows by their order of arrival, so that order must be the same
+     * in every run. */
+    bool repeatable;
+    /* Some operator reads LANE_PATH, as an earlier pass of lowering has found. */
+    bool reads_paths;
+    bool carries_idle_labels; /* This pass of analysis treats all labels as live. */
+    /* Lowering or analysis has learnt something that invalidates the current pass. */
+    bool unsettled;
 };
 
 static inline LaneSet plan_label_lanes(const Plan *plan) {
     return (LANE(plan->labels.count) - 1) << FIRST_FREE_LANE;
 }
 
-/* Finds the live lanes, drops idle operators and refines the others. */
+/* Finds the live lanes, drops the operators that are not needed, and refines the others. */
 void plan_analyse(Plan *plan);
 
 /* For OperatorKind.analyse. The lanes that a subplan needs, if those in `live` are read after it.

@@ -8,7 +8,7 @@
 #include "store/schema.h"
 
 enum {
-    FEW_MEMBERS = 8 /* Of within(), to be searched one by one. */
+    FEW_MEMBERS = 8 /* within() searches so many members one by one, and indexes more. */
 };
 
 struct PredicateKind {
@@ -219,8 +219,9 @@ static bool set_argument(Arena *arena, Predicate *predicate, const char *name,
     return true;
 }
 
-/* A comparison with an integer depends only on whether another is below, at or above it. On the
- * circle of 64-bit words those three are adjacent, so any of them together are one span. */
+/* Sets up the fast path for integers. A comparison with an integer depends only on whether the
+ * value is below, at or above it. Modulo 2^64 those three ranges are all adjacent, so any union of
+ * them is one range. */
 static void find_span(Predicate *predicate) {
     const PredicateKind *kind = predicate->kind;
     int64_t bound = predicate->argument.integer;

@@ -7,7 +7,7 @@ typedef struct PredicateKind PredicateKind;
 
 typedef enum Connective {
     CONNECTIVE_NONE,
-    CONNECTIVE_NOT, /* Of `left`. */
+    CONNECTIVE_NOT, /* Negates `left`. */
     CONNECTIVE_AND,
     CONNECTIVE_OR,
 } Connective;
@@ -17,12 +17,13 @@ struct Predicate {
     const Predicate *left;
     const Predicate *right;
 
-    const PredicateKind *kind; /* The rest are for one without a connective. */
+    const PredicateKind *kind; /* The rest are for a predicate without a connective. */
     const Syntax *syntax;
-    Value argument; /* Of within, without and the ranges, a list. */
+    Value argument; /* For within(), without() and the ranges, a list. */
     const void *prepared;
 
-    /* If `spans`, an integer passes when it is at most `span` above `least`, modulo 2^64. */
+    /* A fast path: if `is_integer_range`, an integer passes when it is at most `span` above
+     * `least`, modulo 2^64. */
     bool spans;
     uint64_t least;
     uint64_t span;
@@ -31,10 +32,11 @@ struct Predicate {
 bool predicate_is_named(const char *name);
 const char *predicate_name(const Predicate *predicate);
 
-/* Whether any part of it asks which of two values is the greater. */
+/* Whether any part of the predicate compares by order, as lt() and between() do. */
 bool predicate_orders(const Predicate *predicate);
 
-/* Whether any part of it searches the text of values that are no strings, such as numbers. */
+/* Whether any part of the predicate searches the text of values that are no strings, such as
+ * numbers. */
 bool predicate_spells_values(const Predicate *predicate);
 
 /* `operands` are values. */
@@ -63,15 +65,16 @@ MUST_CHECK static inline bool predicate_test(const Predicate *predicate, Arena *
     return predicate_test_slowly(predicate, scratch, value, passes);
 }
 
-/* The same for the label of a vertex, which may join several. It passes if any of them does, and a
+/* Tests the label of a vertex, which may join several labels. It passes if any of them does, and a
  * negated test such as neq() if all do. */
 MUST_CHECK bool predicate_test_label(const Predicate *predicate, Arena *scratch, Value label,
                                      bool *passes);
 
-/* The same, but each predicate without a connective takes its argument from `arguments`, by the
- * order in which they were written; a range takes two. */
+/* Like predicate_test, but each predicate without a connective takes its argument from `arguments`,
+ * in the order in which they were written; a range takes two. */
 MUST_CHECK bool predicate_test_against(const Predicate *predicate, Arena *scratch, Value value,
                                        const Value *arguments, bool *passes);
 
-/* Appends the written arguments that those stand in for: of within() and without(), the first. */
+/* Appends the written arguments that predicate_test_against replaces. For within() and without()
+ * that is only the first. */
 MUST_CHECK bool predicate_arguments(Arena *arena, const Predicate *predicate, Values *arguments);

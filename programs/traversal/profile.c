@@ -10,7 +10,7 @@
 #include <math.h>
 
 typedef struct Reading {
-    uint64_t rows; /* That reached the operator. */
+    uint64_t rows; /* The rows that reached the operator. */
     uint64_t bulk;
     uint64_t bytes;
     double seconds;
@@ -27,7 +27,7 @@ typedef struct Stopwatch {
 typedef struct Gauge {
     const Operator *op;
     const Step *counted; /* The step whose results are this operator's input, if any. */
-    LaneSet results;     /* Of an inlined step: rows are results only where this has a value. */
+    LaneSet results;     /* For an inlined step: only rows with a value in this lane are results. */
 } Gauge;
 
 struct Profile {
@@ -75,7 +75,7 @@ typedef struct Nest {
     const struct Nest *outer;
 } Nest;
 
-/* Whether what the operator before `next` gives are the results of its step. */
+/* Whether the operator before `next` is the last of its step, and so gives that step's results. */
 static bool ends_step(const Subplan *subplan, size_t next, const Nest *nest) {
     const Step *step = subplan->operators.items[next - 1]->step;
     for (size_t i = next; i < subplan->operators.count; i++) {
@@ -114,7 +114,7 @@ enum {
     FIGURES,
 };
 
-/* This rank's figures for a step. `known` says which of them any operator has a part in. */
+/* Sums this rank's figures for a step. `known` marks those that some operator contributes to. */
 static void add_up(const Profile *profile, const Step *step, Reducer *figures, bool *known) {
     for (size_t number = 0; number < profile->gauges.count; number++) {
         const Gauge *gauge = &profile->gauges.items[number];
@@ -175,8 +175,8 @@ static bool add_steps(Profile *profile, const Traversal *traversal, int depth) {
     return true;
 }
 
-/* The steps that it stands for have no figures. Its operators have their rows, and the first line
- * has the cost of all. */
+/* Adds the lines of a vector query. The steps that it replaces have no figures. Each of its
+ * operators has its rows, and one line has the cost of all. */
 static bool add_vector_query(Profile *profile, const VectorQuery *query) {
     Arena *arena = profile->plan->arena;
     OperatorLines lines = {0};

@@ -26,7 +26,7 @@ static inline const Operator *profile_switch(Profile *profile, int thread, const
     return profile ? profile_turn_stopwatch(profile, thread, op) : NULL;
 }
 
-/* The same, as a batch reaches the operator. */
+/* Counts a batch that reaches an operator, and switches to that operator. */
 static inline void profile_receive(Profile *profile, int thread, const Operator *op,
                                    const Batch *batch) {
     if (profile) {

@@ -14,7 +14,7 @@ typedef struct EdgeSink {
     const char *label; /* NULL if the results are edges that keep their own. */
     bool is_child;     /* Each result is a map of the start and of what the user's child gave. */
     Operands wanted;   /* Without a label: the keys to read. */
-    GraphKeys *keys;   /* Of results that are edges. */
+    GraphKeys *keys;   /* The keys to read from results that are edges. */
 } EdgeSink;
 
 /* The edges of one batch, by label. Their ends are handles at first, and then uuids. */
@@ -22,7 +22,7 @@ typedef struct BatchEdges {
     Arena *arena;
     Dictionary labels;
     VECTOR(Rows *) rows;
-    Dictionary keys; /* Of maps, each with a zero byte. */
+    Dictionary keys; /* The keys of the maps, each ending with a zero byte. */
 } BatchEdges;
 
 typedef struct Conversion {
@@ -263,8 +263,8 @@ static bool add_scan(Arena *arena, Traversal *traversal, const Syntax *syntax, c
            (!filter || add_child(arena, traversal, "filter", filter));
 }
 
-/* ….as("_from").flatMap(child).as("_id").select("_from", "_id"). The second label is no key of an
- * edge's map, since select() would take that instead. */
+/* ….as("_from").flatMap(child).as("_id").select("_from", "_id"). The second label must not be a key
+ * of an edge's map, since select() prefers a key to a label. */
 static bool query_of_child(Arena *arena, const Syntax *child, const Names *labels,
                            const Syntax *filter, Query *query) {
     Operand ends[] = {{value_of_string("_from")}, {value_of_string("_id")}};

@@ -11,7 +11,7 @@ enum {
     PLACE_BITS = 48
 };
 
-/* Words that sort by shard, and then by place. */
+/* An element's address in the store: a word that sorts by shard, and then by place. */
 static uint64_t address_of(uint32_t shard, uint64_t place) {
     return (uint64_t)shard << PLACE_BITS | place;
 }
@@ -20,9 +20,9 @@ typedef struct ProjectionFilter {
     Commit *commit;
     ElementKind kind;
     const Graph *graph;
-    const uint64_t *places; /* Of the edges, by row. */
+    const uint64_t *places; /* The place of each edge in its shard, by row. */
     uint64_t *rejected;     /* A bit for each row. */
-    Words *addresses;       /* Of those, by label. */
+    Words *addresses;       /* The addresses of the rejected elements, by label. */
 } ProjectionFilter;
 
 static bool open_selector(OperatorState *run) {
@@ -47,7 +47,8 @@ static bool reject_batch(OperatorState *run, Batch *batch, int thread) {
     return true;
 }
 
-/* Of a vertex, or of the edges that leave it. An edge lies in the shard of its source. */
+/* Lists the address of a rejected vertex, or those of its rejected out-edges. An edge lies in the
+ * shard of its source. */
 static bool list_rejected(const OperatorState *run, VertexIndex vertex) {
     const ProjectionFilter *selector = run->state;
     const Projection *projection = run->graph->projection;

@@ -5,8 +5,8 @@
 #include "projection/cache.h"
 #include "store/commit.h"
 
-/* Collective. Deletes the vertices or edges for which `filter`, a traversal, has no result. It is
- * asked of those whose labels the commit's next version has, and sees the whole of its base. The
- * edges of a deleted vertex stay, so the version is fit only for a projection. */
+/* Collective. Deletes the vertices or edges for which `filter`, a traversal, has no result. It
+ * tests the elements whose labels the commit's next version has, and can read the whole base
+ * version. The edges of a deleted vertex stay, so the version is fit only for a projection. */
 MUST_CHECK bool projection_filter_apply(Commit *commit, ProjectionCache *projections,
                                         ElementKind kind, const Syntax *filter);

@@ -11,7 +11,7 @@ bool property_keys_need(Lowering *lowering, const Operand *names, size_t count, 
                            objects && (shape & TYPE_BIT(VERTEX)), &keys->named);
 }
 
-/* In a multi, null stands for a detail that its value lacks. */
+/* The id or the meta-properties of one of a key's values. In a multi, null stands for none. */
 static Value detail_of(const Value *stored, size_t ordinal) {
     const Value *details;
     bool given = ordinal < value_each(stored, &details) && details[ordinal].type != VALUE_NULL;

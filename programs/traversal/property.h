@@ -1,10 +1,11 @@
-/* Properties of whatever has them, for row functions that run at the owner. All local. */
+/* Reads the properties of elements, vertex properties and maps, for row functions that run at the
+ * owner. Everything here is local. */
 #pragma once
 
 #include "base/compare.h"
 #include "programs/traversal/operators/rowwise.h"
 
-/* Whether it is a vertex, an edge, or a vertex property (which has meta-properties). */
+/* Whether the value is a vertex, an edge, or a vertex property (which has meta-properties). */
 static inline bool value_has_properties(Value value) {
     return value_is_element(value) || value.type == VALUE_VERTEX_PROPERTY;
 }
@@ -43,14 +44,15 @@ MUST_CHECK static inline bool property_label(const Row *row, Value *label) {
     return true;
 }
 
-/* The keys that a step reads. The schema does not list those of meta-properties. */
+/* The keys that a step reads. If `all`, it also reads all meta-properties, whose keys the schema
+ * does not list. */
 typedef struct PropertyKeys {
     GraphKeys named;
     bool all;
 } PropertyKeys;
 
 /* Declares the keys among `names`, or all if there are none, for the lowering's object. With
- * `objects`, also what it takes to make properties of their values. */
+ * `objects`, also the ids and meta-properties that property objects need. */
 MUST_CHECK bool property_keys_need(Lowering *lowering, const Operand *names, size_t count,
                                    bool objects, PropertyKeys *keys);
 

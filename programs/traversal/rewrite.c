@@ -18,8 +18,8 @@ static bool tests_element(const Step *step) {
     return step_among(step, "has hasNot hasLabel hasId");
 }
 
-/* Whether a test of the object alone gives the same before the step as after it. In a child, the
- * place of an as() can have a meaning. */
+/* Whether a has() may move from after the step to before it. In a child it may not pass an as(),
+ * whose position can have a meaning there. */
 static bool can_be_overtaken(const Step *step, bool in_root) {
     Traversal alone = {{(Step **)&step, 1}};
     bool commutes = step_among(step, "order filter not and or where simplePath cyclicPath") ||
@@ -28,7 +28,8 @@ static bool can_be_overtaken(const Step *step, bool in_root) {
     return commutes && !traversal_has(&alone, STEP_AFFECTS);
 }
 
-/* has() fails on what is no element, so it moves only among steps that are known to get those. */
+/* has() fails on an object that is no element, so it moves only past steps that are known to get
+ * elements. */
 static bool move_filters_early(Plan *plan, Traversal *traversal) {
     Step **steps = traversal->steps.items;
     size_t place = 0; /* Where the next test may go; 0 for nowhere. */
@@ -73,7 +74,8 @@ static bool list_sought_ids(Arena *arena, const Step *test, Operands *ids) {
     return true;
 }
 
-/* The test stays, and has the last word. It becomes the memo of the V(). */
+/* Turns V().hasId(…) into V(ids…).hasId(…). The test stays, so the look-up may find too much. The
+ * memo of the V() marks it as rewritten. */
 static bool look_up_ids(Plan *plan, Traversal *traversal) {
     Step *scan = NULL;
     VECTOR_EACH(step, &traversal->steps) {
@@ -103,7 +105,8 @@ static bool has_label(const Step *test, const char *label, bool may_join) {
     return false;
 }
 
-/* The manifest of a named projection also counts the edges whose ends were left out. */
+/* Replaces V().count() and the like by a constant. It does not apply to a named projection, whose
+ * manifest also counts the edges whose ends were left out. */
 static bool count_from_manifest(Plan *plan, Traversal *traversal) {
     Step **steps = traversal->steps.items;
     size_t count = traversal->steps.count;

@@ -31,12 +31,14 @@ typedef enum Rewrite {
 typedef struct RewriteKind {
     const char *name;
     const char *summary;
-    bool (*pass)(Plan *plan, Traversal *traversal); /* Optional. For each traversal of the tree. */
+    /* Optional. Called for the traversal and for each child, at any depth. */
+    bool (*pass)(Plan *plan, Traversal *traversal);
 } RewriteKind;
 
 extern const RewriteKind REWRITE_KINDS[REWRITES];
 
-/* For code that has found a rewrite to apply: whether it may, in which case the plan notes it. */
+/* Called by code that could apply a rewrite. Returns whether that is allowed, and if so records it
+ * in the plan. */
 bool rewrite_fires(Plan *plan, Rewrite rewrite);
 
 bool rewrite_was_made(const Plan *plan, Rewrite rewrite);

@@ -1,6 +1,7 @@
 #include "programs/traversal/sack.h"
 
-/* Without an operator, a sack keeps its traverser apart from all others. */
+/* A sack without a merge operator keeps its traverser apart from all others, so withBulk(false)
+ * then makes no merge visible. */
 Sacks sacks_of(const Plan *plan) {
     const Configuration *sack = source_find(plan->source, "withSack", NULL);
     const Configuration *bulk = source_find(plan->source, "withBulk", NULL);

@@ -1,8 +1,8 @@
 /* What withSack() and withBulk() ask for. Everything here is local.
  *
- * As a rule it cannot be told whether equal traversers have been merged, so any operator may do it.
- * It can if sacks merge by an operator, or bulks do not add up. Then they merge at barrier() and
- * nowhere else, and the answer does not depend on where waves end. */
+ * Merging equal traversers normally changes no result, so any operator may do it. It does change
+ * results (`merges_show`) if sacks merge by an operator, or bulks do not add up. Traversers then
+ * merge at barrier() and nowhere else, and the answer does not depend on where waves end. */
 #pragma once
 
 #include "programs/traversal/arithmetic.h"
@@ -22,7 +22,7 @@ static inline Value sack_in(const Sacks *sacks, const Batch *batch, size_t row) 
     return sack.type == VALUE_ABSENT ? sacks->initial : sack;
 }
 
-/* Of a sack that an operation has been applied to. */
+/* The types of a sack after an operation has been applied to it. */
 static inline TypeSet sack_types(Operation operation) {
     return operation <= OPERATION_DIV ? TYPES_SCALAR : TYPES_ANY;
 }

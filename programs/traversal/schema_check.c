@@ -17,7 +17,7 @@ static bool excuse(SchemaCheck *check, Value name) {
            dictionary_intern(&check->excused, value_text(name), &ordinal);
 }
 
-/* project() names the keys of its maps. */
+/* project() and as() make keys of maps, which the schema does not list. */
 static bool excuse_own_keys(void *check, Traversal *traversal) {
     VECTOR_EACH(step, &traversal->steps) {
         for (size_t i = 0; step_among(*step, "project as") && i < (*step)->operands.count; i++) {
@@ -27,7 +27,8 @@ static bool excuse_own_keys(void *check, Traversal *traversal) {
     return true;
 }
 
-/* Whether elements of that shape have the label or key. If not, all of theirs have been offered. */
+/* Whether such elements have the label or key that the suggestion is for. If not, all their names
+ * have been offered to it. */
 static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Suggestion *suggestion) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = manifest->elements[kind];
@@ -47,8 +48,8 @@ static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Sugge
     return false;
 }
 
-/* Where the objects may be maps or properties, whose keys no schema lists, only a near miss tells.
- */
+/* Warns of an unknown label or key. If the objects may be maps or vertex properties, whose keys no
+ * schema lists, it warns only of a near miss. */
 static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool is_key,
                        Value name) {
     const Plan *plan = check->plan;
@@ -80,7 +81,7 @@ static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool
     return excuse(check, name);
 }
 
-/* An operand that is a label, or eq() or within() of some. */
+/* Checks an operand that is a label, or an eq() or within() of labels. */
 static bool check_labels(SchemaCheck *check, const Step *step, TypeSet shape,
                          const Operand *operand) {
     const Predicate *predicate = operand->predicate;
@@ -168,7 +169,8 @@ static bool check_keys_of_by(SchemaCheck *check, const Step *step, TypeSet input
     return true;
 }
 
-/* A step whose work an earlier one has done was never lowered, and so does not know its input. */
+/* A step that an earlier one has absorbed was never lowered, so the types of its input are inferred
+ * here. */
 static bool check_steps(void *check, Traversal *traversal) {
     TypeSet objects = 0;
     VECTOR_EACH(each, &traversal->steps) {
@@ -187,7 +189,7 @@ static bool check_steps(void *check, Traversal *traversal) {
     return true;
 }
 
-/* A traversal that writes often asks for what it is about to create. */
+/* A traversal that writes is not checked: it often asks for what it is about to create. */
 bool schema_check_plan(const Plan *plan) {
     SchemaCheck check = {plan, {{plan->arena}}};
     return plan->writes || (traversal_walk(plan->traversal, excuse_own_keys, &check) &&

@@ -2,10 +2,9 @@
  *
  *     "Scope.global? integer integer"        "string value/predicate | T value/predicate"
  *
- * A bar parts whole forms, and a slash the choices for one operand, which ? makes optional, and *
- * or
- * + repeat. A choice is value, null, bool, integer, number, string, list, map, datetime, shape,
- * traversal, predicate, a family of tokens, or one token. Everything here is local. */
+ * A bar separates whole forms, and a slash the choices for one operand, which ? makes optional, and
+ * * or + repeat. A choice is value, null, bool, integer, number, string, list, map, datetime,
+ * shape, traversal, predicate, a family of tokens, or one token. Everything here is local. */
 #pragma once
 
 #include "programs/traversal/step.h"

@@ -5,16 +5,17 @@
 
 typedef struct Configuration {
     const Syntax *call;
-    Operands operands; /* Not for strategies, which are read from the call. */
+    Operands operands; /* Empty for strategies, which are read from the call. */
 } Configuration;
 
 typedef VECTOR(Configuration) Configurations;
 
-/* Reads them from the start of `links`, and sets `*taken` to how many links that was. */
+/* Reads configurations from the start of `links`, and sets `*taken` to how many links that was. */
 MUST_CHECK bool source_parse(Arena *arena, const Syntax *links, size_t count,
                              Configurations *source, size_t *taken);
 
-/* The last one of that name whose first operand, unless `key` is NULL, is that string; or NULL. */
+/* The last configuration of that name whose first operand, unless `key` is NULL, is that string; or
+ * NULL. */
 const Configuration *source_find(const Configurations *source, const char *name, const char *key);
 
 /* The value of with(key, value), true for with(key), and absent without it. */

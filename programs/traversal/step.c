@@ -20,7 +20,7 @@ bool step_is_hop(const Step *step) {
     return step_among(step, "out in both to");
 }
 
-/* The forms that declare a side effect pass their traversers on. */
+/* A form that declares a side effect, such as groupCount("x"), passes its traversers on. */
 bool step_reduces(const Step *step) {
     return step_among(step, "count fold sum min max mean group groupCount tree cap") &&
            !step->kind->declare && !step_is_local(step);

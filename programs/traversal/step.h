@@ -18,7 +18,8 @@ typedef uint32_t TypeSet;
 
 #define TYPE_BIT(type) ((TypeSet)1 << VALUE_##type)
 #define TYPES_ANY (~(TypeSet)0)
-#define TYPES_START TYPE_BIT(ABSENT) /* Of the one traverser that a statement begins with. */
+/* The type of the one traverser that a statement begins with. */
+#define TYPES_START TYPE_BIT(ABSENT)
 #define TYPES_ELEMENT (TYPE_BIT(VERTEX) | TYPE_BIT(EDGE))
 #define TYPES_PROPERTIES (TYPE_BIT(VERTEX_PROPERTY) | TYPE_BIT(PROPERTY))
 #define TYPES_KEYED (TYPE_BIT(MAP) | TYPE_BIT(TREE))
@@ -28,10 +29,11 @@ typedef uint32_t TypeSet;
 
 typedef struct Traversal {
     VECTOR(Step *) steps;
-    bool scoped; /* Lowering has found that it cannot run in its parent's rows. */
+    bool scoped; /* Set by lowering: this child cannot be inlined, and needs a scope. */
 } Traversal;
 
-/* A traversal, a predicate, or else a value. Enums are tokens, such as "T.id". */
+/* An argument of a step: a traversal, a predicate, or else a value. Enums are tokens, such as
+ * "T.id". */
 typedef struct Operand {
     Value value;
     Traversal *traversal;
@@ -46,11 +48,11 @@ typedef struct Modulator {
     const char *name;
     const Syntax *syntax;
     Operands operands;
-    bool leads; /* It stood before its repeat(). */
+    bool leads; /* A times(), until() or emit() that was written before its repeat(). */
 
     /* What by() means, whichever way it was spelled. */
     Traversal *traversal; /* NULL for the object itself. */
-    Value order;          /* A token, or absent. */
+    Value order;          /* Order.asc, Order.desc or Order.shuffle; or absent. */
 } Modulator;
 
 typedef VECTOR(Modulator) Modulators;
@@ -60,12 +62,14 @@ struct Step {
     const Syntax *syntax;
     Operands operands;
     Modulators modulators;
-    TypeSet input; /* Of its objects, once it is lowered. */
-    void *memo;    /* What its kind keeps from one pass of lowering to the next. */
+    TypeSet input; /* The types of the objects that reach the step. Set by lowering. */
+    /* For the step's kind, to remember something from one pass of lowering to the next. Some kinds
+     * use it as a flag, and only ask whether it is NULL. */
+    void *memo;
 };
 
 /* What a step does with one traverser. See operators/rowwise.h. */
-typedef bool RowMap(const Row *row, Value *result); /* An absent result drops it. */
+typedef bool RowMap(const Row *row, Value *result); /* An absent result drops the row. */
 typedef bool RowTest(const Row *row, bool *passes);
 typedef bool RowExpand(const Row *row, Values *results); /* Appends, in the row's arena. */
 
@@ -74,11 +78,12 @@ typedef enum StepTrait {
     STEP_AT_OWNER = 1 << 1, /* Its row function runs at the owner of the object. */
     STEP_KEEPS = 1 << 2,    /* It adds nothing to the path. A step with `test` need not say so. */
     STEP_WRITES = 1 << 3,   /* To the graph. */
-    STEP_AFFECTS = 1 << 4,  /* It changes a side effect, or draws at random. */
-    STEP_SEARCHES = 1 << 5, /* It finds elements or properties, so sees what others write. */
-    STEP_HIDDEN = 1 << 6,   /* Only strategies and modulators make it. */
-    STEP_RESHAPES = 1 << 7, /* Its writes may add or drop elements. */
-    STEP_RUNS_PROGRAM = 1 << 8, /* A vertex program, over the whole graph. */
+    STEP_AFFECTS = 1 << 4,  /* It changes a side effect, or draws random numbers. */
+    /* It looks up elements or properties, so its results depend on earlier writes. */
+    STEP_SEARCHES = 1 << 5,
+    STEP_HIDDEN = 1 << 6,       /* Only strategies and modulators make it. */
+    STEP_RESHAPES = 1 << 7,     /* Its writes may add or drop elements. */
+    STEP_RUNS_PROGRAM = 1 << 8, /* It runs a vertex program over the whole graph. */
 } StepTrait;
 
 /* One form of a step. Several rows may have the same name; the first that fits is taken. */
@@ -86,10 +91,12 @@ typedef struct StepKind {
     const char *name;
     const char *signature; /* See signature.h. */
     const char
-        *modulators; /* Names between spaces; "by*" may be repeated. Any step takes with(). */
+        /* The modulators that the step takes, separated by spaces; "by*" means that by() may be
+         * repeated. Any step takes with(). */
+        *modulators;
     const char *summary;
     unsigned traits;
-    TypeSet yields; /* Of `map` or `expand`. */
+    TypeSet yields; /* The types that `map` or `expand` may give. */
 
     /* A step has one of these four. */
     RowMap *map;
@@ -103,42 +110,43 @@ typedef struct StepKind {
     /* Optional. Before any step is lowered: tells the plan of the names that the step defines. */
     bool (*declare)(Plan *plan, const Step *step);
 
-    /* Optional. Once its traversal is parsed, before any strategy: spells out its defaults. */
+    /* Optional. Fills in the step's defaults, after parsing and before any strategy. */
     bool (*complete)(Arena *arena, const Traversal *traversal, Step *step);
 } StepKind;
 
-/* The tables of all families, each of which, like the list of them, ends with NULL. An empty
- * table is a heading: the summary of its end is the topic of those that follow. */
+/* The tables of all step families. Each table ends with a row without a name, and the list ends
+ * with NULL. An empty table is a heading for the manual: the summary of its only row is the title
+ * of the tables that follow. */
 extern const StepKind *const STEP_FAMILIES[];
 
 static inline bool step_is(const Step *step, const char *name) {
     return step && strcmp(step->kind->name, name) == 0;
 }
 
-/* Whether it is one of the names, which stand between spaces. */
+/* Whether `name` is among `names`, which are separated by spaces. */
 bool name_among(const char *name, const char *names);
 
 static inline bool step_among(const Step *step, const char *names) {
     return step && name_among(step->kind->name, names);
 }
 
-/* Whether it has that name, and no operands or modulators. */
+/* Whether the step has that name, and no operands or modulators. */
 static inline bool step_is_bare(const Step *step, const char *name) {
     return step_is(step, name) && step->operands.count == 0 && step->modulators.count == 0;
 }
 
-/* Whether it follows the edges of a vertex. */
+/* Whether the step follows the edges of a vertex. */
 static inline bool step_walks(const Step *step) {
     return step_among(step, "out in both to outE inE bothE toE");
 }
 
-/* Whether it goes from a vertex to its neighbours. */
+/* Whether the step goes from a vertex to its neighbours. */
 bool step_is_hop(const Step *step);
 
-/* Whether it makes one traverser of the whole stream, as count() does. */
+/* Whether the step makes one traverser of the whole stream, as count() does. */
 bool step_reduces(const Step *step);
 
-/* Whether what it gives depends on the whole stream, as with count(), order() and limit(). */
+/* Whether the step's results depend on the whole stream, as with count(), order() and limit(). */
 bool step_is_barrier(const Step *step);
 
 /* TYPE_BIT(VERTEX) or TYPE_BIT(EDGE) if the step walks or scans to such elements, and otherwise 0.
@@ -154,23 +162,23 @@ static inline bool step_is_local(const Step *step) {
     return value_is_token(step_value(step, 0), "Scope.local");
 }
 
-/* The modulator of that name after `skipped` others of it, or NULL. */
+/* The step's modulator of that name, after skipping `skipped` of them; or NULL. */
 const Modulator *step_modulator(const Step *step, const char *name, size_t skipped);
 
-/* The by() whose turn it is at `index`, when they are used round and round; NULL without any. */
+/* The by() for position `index`, where the step cycles through its by()s; NULL if it has none. */
 const Modulator *step_by_in_turn(const Step *step, size_t index);
 
 /* The value of with(key, value); true for with(key); absent without it. */
 Value step_option(const Step *step, const char *key);
 
-/* A step as if it had been written at `syntax`. Its operands are copied. */
+/* Makes a step whose errors point at `syntax`. Its operands are copied. */
 MUST_CHECK Step *step_new(Arena *arena, const Syntax *syntax, const char *name,
                           const Operand *operands, size_t count);
 
-/* A traversal of one such step. */
+/* A traversal of one step. Gives NULL if `step` is NULL, as after a failed step_new. */
 MUST_CHECK Traversal *traversal_of_step(Arena *arena, Step *step);
 
-/* Appends a step, which is NULL if making it has failed. */
+/* Appends a step. Fails if `step` is NULL, as after a failed step_new. */
 MUST_CHECK static inline bool traversal_add(Arena *arena, Traversal *traversal, Step *step) {
     return step && VECTOR_PUSH(arena, &traversal->steps, step);
 }
@@ -182,10 +190,10 @@ MUST_CHECK bool traversal_walk(Traversal *traversal, bool (*visit)(void *closure
 /* Whether a traversal, or any child of it, has a step with one of the names. */
 bool traversal_mentions(Traversal *traversal, const char *names);
 
-/* Appends the steps of another. */
+/* Appends the steps of `other`. */
 MUST_CHECK bool traversal_extend(Arena *arena, Traversal *traversal, const Traversal *other);
 
-/* A warning that says where the step stands. */
+/* Prints a warning, with the step's position in the script. */
 void step_warn(const Context *context, const Step *step, const char *warning);
 
 /* Fails with an error of kind invalid that points at the step. */

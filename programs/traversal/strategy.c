@@ -35,8 +35,9 @@ static bool is_known_to_produce(const Strategy *strategy, const Modulator *by) {
     return false;
 }
 
-/* As in TinkerPop, a child that ends by reducing stays. So does one that is to run for all members
- * of a group at once, or to pick their values. */
+/* Whether ProductiveByStrategy must leave a by() alone. As in TinkerPop, it leaves a child that
+ * ends by reducing. It also leaves the value by() of a group() if that has a barrier, or is a plain
+ * key. */
 static bool must_stay(const Step *step, const Modulator *by) {
     const Traversal *child = by->traversal;
     bool collects = step_is(step, "group") && by == step_modulator(step, "by", 1);
@@ -101,7 +102,8 @@ static bool part_connectives(const Strategy *strategy, Traversal *traversal) {
         }                                                                                       \
     }
 
-/* They apply in this order. The first is the only one that acts by being taken away. */
+/* Strategies apply in this order. ConnectiveStrategy is the only one whose pass runs when it is
+ * removed. */
 static const StrategyKind KINDS[] = {
     {"ConnectiveStrategy", part_connectives},
     {"StandardVerificationStrategy", verify_loops, .standard = true},

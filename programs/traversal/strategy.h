@@ -11,13 +11,14 @@ enum {
 typedef struct Strategy {
     const struct StrategyKind *kind;
     const Syntax *call;
-    Operand options[MOST_STRATEGY_OPTIONS]; /* As the kind lists them. */
+    Operand options[MOST_STRATEGY_OPTIONS]; /* In the order of StrategyKind.options. */
     Plan *plan;
 } Strategy;
 
 typedef struct StrategyKind {
     const char *name;
-    bool (*pass)(const Strategy *strategy, Traversal *traversal); /* For each of the tree. */
+    /* Called for the traversal and for each child, at any depth. */
+    bool (*pass)(const Strategy *strategy, Traversal *traversal);
     struct {
         const char *name;
         const char *signature;
@@ -28,7 +29,8 @@ typedef struct StrategyKind {
 /* Each kind in turn, and then NULL. */
 const StrategyKind *strategy_kind_at(size_t index);
 
-/* One that the kind has. If it was not given, its value is absent and it has no syntax. */
+/* The option of that name, which the strategy's kind must have. If the user did not give it, its
+ * value is absent and it has no syntax. */
 const Operand *strategy_option(const Strategy *strategy, const char *name);
 
 /* Applies the strategies of the plan's source to its traversal. */

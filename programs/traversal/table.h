@@ -1,4 +1,4 @@
-/* Rows that are kept by the values of some of their lanes. A table is for one thread at a time.
+/* A hash table of rows, keyed by the values of some of their lanes. It is for one thread at a time.
  * Everything here is local. */
 #pragma once
 
@@ -7,16 +7,16 @@
 
 typedef struct Table {
     LaneSet keys;
-    bool exact; /* Edges that were reached from different ends differ. */
+    bool exact; /* An edge that was reached from its other end is a different key. */
     HashTable index;
     Batch rows; /* In the order first seen. Its arena is the table's own. */
     size_t capacity;
 } Table;
 
-/* It keeps `lanes`, and the keys. Closing `table->rows.arena` ends it. */
+/* Opens a table that stores `keys` and `lanes`. Closing `table->rows.arena` ends it. */
 MUST_CHECK Table *table_open(Arena *parent, LaneSet keys, LaneSet lanes);
 
-/* Whether two values are the same if and only if their sixteen bytes are, but for the variant. */
+/* Whether the value can be compared and hashed by its sixteen bytes, apart from its variant. */
 static inline bool value_is_word(Value value) {
     return (value.type >= VALUE_BOOL && value.type <= VALUE_LONG) ||
            (value_is_element(value) && !(value.variant & VARIANT_DETACHED));
@@ -26,7 +26,7 @@ static inline uint64_t word_hash(Value word) {
     return word.word + ((uint64_t)word.length << 40);
 }
 
-/* The same on all ranks. */
+/* The hash of a row's keys, which is the same on all ranks. */
 static inline uint64_t row_hash(const Batch *batch, size_t row, LaneSet keys) {
     uint64_t hash = 0;
     LANES_EACH(lane, keys) {
@@ -38,7 +38,7 @@ static inline uint64_t row_hash(const Batch *batch, size_t row, LaneSet keys) {
     return hash;
 }
 
-/* Which thread deals with a hash, where each has a table of its own. */
+/* The thread that a hash belongs to, where each thread has a table of its own. */
 static inline size_t table_share(const Context *context, uint64_t hash) {
     return (size_t)((hash * 0xD1B54A32D192ED03U >> 32) * (uint64_t)context->threads >> 32);
 }
@@ -50,8 +50,8 @@ uint32_t table_find(const Table *table, const Batch *batch, size_t row, uint64_t
 MUST_CHECK bool table_intern_hashed(Table *table, const Batch *batch, size_t row, uint64_t hash,
                                     uint32_t *ordinal, bool *added);
 
-/* The same for all rows of a batch, with a loop of its own for a key that is one word. The array
- * lies in the batch's arena. */
+/* Interns all rows of a batch, with a fast loop for a key that is one word. Returns their ordinals,
+ * in the batch's arena. */
 MUST_CHECK uint32_t *table_intern_all(Table *table, const Batch *batch);
 
 MUST_CHECK static inline bool table_intern(Table *table, const Batch *batch, size_t row,

@@ -1,19 +1,17 @@
-/* Rows that are merged with their equals as they are added, by all threads: each has a table for
- * its share of the hashes. Bulks add up, and the earliest order key stays. Everything here is
- * local.
- */
+/* A table that merges equal rows as they are added. Each thread has a RowTable for its share of the
+ * hashes. Bulks add up, and the earliest order key stays. Everything here is local. */
 #pragma once
 
 #include "programs/traversal/plan.h"
 #include "programs/traversal/table.h"
 
-/* Begin with the first fields, and the others zero. */
+/* Initialise the fields up to `closure`, and leave `tables` NULL. */
 typedef struct Tally {
     Arena *arena;
     LaneSet keys;
     LaneSet lanes;   /* Kept besides the keys. */
-    bool exact;      /* As a table's. */
-    bool searchable; /* Its one key is the object, and tally_has may be asked. */
+    bool exact;      /* See RowTable. */
+    bool searchable; /* Its only key is the object, so merge_table_has may be called. */
 
     /* Optional. Folds a row into its equal, whose other lanes otherwise stay as they are. */
     bool (*fold)(const void *closure, Batch *kept, size_t kept_row, const Batch *batch, size_t row);
@@ -33,5 +31,5 @@ bool tally_has(const Tally *tally, Value value);
 /* Slices of its rows, in `arena`. They last until it changes. */
 MUST_CHECK bool tally_rows(const Tally *tally, Arena *arena, Batches *wave);
 
-/* Empties it. What it had lasts as long as `heir`, or ends now if that is NULL. */
+/* Empties the table. Its former rows last as long as `heir`, or are freed if that is NULL. */
 void tally_clear(Tally *tally, Arena *heir);

@@ -18,7 +18,7 @@ typedef struct __attribute__((packed)) Total {
     double reals;
     uint64_t count;
     TypeSet types;
-    char bigs[]; /* Their sum, with a zero byte, if there are any. */
+    char bigs[]; /* The sum of the big terms as text with a zero byte, if there are any. */
 } Total;
 
 static Total *total_of(Value total) {

@@ -7,12 +7,12 @@
 
 #include "programs/traversal/step.h"
 
-/* Adds numbers, each as often as its bulk says, or once if `bulks` is NULL. Passes over nulls. */
+/* Adds numbers, each as often as its bulk says, or once if `bulks` is NULL. Ignores nulls. */
 MUST_CHECK bool total_add(const Step *step, Arena *arena, Value *total, const Value *terms,
                           const uint64_t *bulks, size_t count);
 
 MUST_CHECK bool total_merge(const Step *step, Arena *arena, Value *total, Value other);
 
-/* Both are null if all terms were. */
+/* The sum and the mean are null if all terms were. */
 MUST_CHECK bool total_sum(const Step *step, Arena *arena, Value total, Value *sum);
 MUST_CHECK bool total_mean(const Step *step, Arena *arena, Value total, Value *mean);

@@ -107,8 +107,8 @@ static Projection *open_projection(const Plan *plan, ProjectionCache *projection
                            : cache_private(projections, plan->graph->has_edges);
 }
 
-/* The steps are lowered as a whole first, which finds their mistakes and what they need of the
- * graph. */
+/* All steps are lowered before a vector query is tried, which finds their mistakes and what they
+ * need of the graph. */
 static bool make_plan(Plan *plan, ProjectionCache *projections, bool needs_current, VectorUse use,
                       Ending *ending, void *closure) {
     Projection *projection;
@@ -154,7 +154,7 @@ static bool open_graph(const Plan *plan, ProjectionCache *projections) {
 }
 
 /* Takes explain() or profile() off the end of a traversal, along with the steps by which a program
- * would fetch its result. NULL if it has neither. */
+ * would fetch its result. Returns that step, or NULL if the traversal has neither. */
 static const Step *take_inspection(Traversal *traversal) {
     Step **steps = traversal->steps.items;
     size_t last = traversal->steps.count - 1;

@@ -10,7 +10,7 @@ typedef struct Query {
     Traversal *traversal;
     Names columns; /* If there are any, each result is a list of so many cells. */
     const struct Algorithms *plugins; /* For program(); optional. */
-    Commit *commit; /* Optional: one that the caller has begun for a query that writes. */
+    Commit *commit; /* Optional: a commit that the caller has begun, for a query that writes. */
     /* Its arguments have references to elements, or its results are to become such. It then runs on
      * the whole projection, so that the next such query finds the same one. */
     bool has_references;
@@ -18,10 +18,10 @@ typedef struct Query {
                       projection. */
 } Query;
 
-/* Local. From the links of a statement that begins with `g`. */
+/* Local. Parses the links of a statement that begins with `g`. */
 MUST_CHECK bool query_parse(Arena *arena, const Syntax *links, size_t count, Query *query);
 
-/* Local. Whether running it may change the graph. */
+/* Local. Whether running the query may change the graph. */
 bool query_writes(const Query *query);
 
 /* Local. Finds the mistakes that do not depend on the graph. The query cannot be run afterwards. */
@@ -31,7 +31,8 @@ MUST_CHECK bool query_check(Arena *arena, const Query *query);
 MUST_CHECK bool query_run(Arena *arena, const Query *query, ProjectionCache *projections,
                           Results *results, ResultOptions options);
 
-/* Collective. The memory of the projection that it runs on. Its traversers cannot be foreseen. */
+/* Collective. Estimates the memory of the query's projection. That of its traversers cannot be
+ * foreseen. */
 MUST_CHECK bool query_estimate(Arena *arena, const Query *query, Database *database,
                                MemoryEstimate *estimate);
 

@@ -8,7 +8,7 @@
 typedef struct Variable {
     Value name;
     Pop pop;
-    Lane lane;  /* With what the name stands for if it is no key. */
+    Lane lane;  /* Holds what the name stands for if it is no key of the object. */
     Lane other; /* For a name that differs from row to row. */
 } Variable;
 

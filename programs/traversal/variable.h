@@ -22,11 +22,11 @@ MUST_CHECK static inline bool lower_variable(Lowering *lowering, Text name, Lane
     return lower_popped_variable(lowering, name, POP_LAST, to);
 }
 
-/* The same, but a traverser for which the name has no value is an error. */
+/* Like lower_variable, but a traverser for which the name has no value is an error. */
 MUST_CHECK bool lower_needed_variable(Lowering *lowering, Text name, Lane *to);
 
-/* The same for names that differ from row to row, and lie in the lane `names`. One that is no
- * string can only be the key of a map. */
+/* Like lower_popped_variable, for names that differ from row to row, and lie in the lane `names`. A
+ * name that is no string can only be the key of a map. */
 MUST_CHECK bool lower_chosen_variable(Lowering *lowering, Lane names, Pop pop, Lane *to);
 
 /* The lane of the label with that name, or -1 if no step defines it. */
@@ -39,7 +39,8 @@ static inline Value label_name(const Plan *plan, Lane label) {
 /* As label_lane, but -1 too if the name could stand for anything else here. */
 Lane variable_label(const Lowering *lowering, Text name);
 
-/* The side effect that the name stands for, or that mirrors the label's list; or NULL. */
+/* The side effect that the name stands for, or that holds the items of the label's list
+ * (effect_of_label); or NULL. */
 Effect *variable_effect(const Lowering *lowering, Text name);
 
 /* Gives the object a label. */

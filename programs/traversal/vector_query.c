@@ -7,8 +7,9 @@
 #include "programs/traversal/operators/collect.h"
 
 enum {
-    BYTES_PER_WAITING_ROW = 1024, /* Of the budget, for each row that no barrier has reduced. */
-    FEW_ROWS = 256,               /* A limit would save little of the search for so few. */
+    /* The budget needed for each row that no barrier has reduced. */
+    BYTES_PER_WAITING_ROW = 1024,
+    FEW_ROWS = 256, /* With so few rows, stopping at a limit would save little work. */
 };
 
 /* Rows on their way to the steps: the blocks of a file, and then pieces of at most a batch. */
@@ -78,7 +79,7 @@ static bool emit_slice(void *run, Arena *arena, RecordBlock slice, bool *enough)
 }
 
 /* Threads make rows in any order, so they are sorted where a window must find the same sequence in
- * each run. Slices that the window does not reach are not. */
+ * each run. Slices beyond the window are never sorted. */
 static bool emit_rows(OperatorState *run) {
     const Plan *plan = run->subplan_state->executor->plan;
     const VectorQuery *query = plan->vector_query;
@@ -164,9 +165,9 @@ static bool count_rows(Arena *arena, const PhysicalPlan *plan) {
     return true;
 }
 
-/* Rows that no barrier has reduced would otherwise stream, so they must be few, and it must have
- * taken joins or a merge to find them. Distinct rows may be many if they can spill, since the steps
- * would hold them too. */
+/* Whether the vector query beats the steps. It holds all its rows, where the steps would stream
+ * them. So rows that no barrier has reduced must be few, and it must take joins or a merge to find
+ * them. Distinct rows may be many, since they can spill and the steps would hold them too. */
 static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPlan *blocks) {
     Context *context = plan->context;
     bool distinct = blocks->previous && blocks->previous->block->ending == ENDING_AGGREGATE &&
@@ -214,7 +215,8 @@ static bool attempt(const Plan *plan, Projection *projection, VectorUse use, Vec
     return true;
 }
 
-/* Collective. `*again` if memory ran out while it held what earlier queries had built. */
+/* Collective. Sets `*again` if memory ran out while structures of earlier queries were held. Those
+ * are then freed. */
 static bool try_once(Plan *plan, Projection *projection, VectorUse use, bool *again) {
     Context *context = plan->context;
     Phase phase = context->meter.phase;
@@ -238,7 +240,7 @@ static bool try_once(Plan *plan, Projection *projection, VectorUse use, bool *ag
     }
     meter_enter(context, phase);
 
-    /* The steps need not have these failures. */
+    /* The steps may succeed where the vector query was unsupported or ran out of memory. */
     TRY(agreed || context->error.kind == ERROR_UNSUPPORTED || budget_ran_out(context));
     context_recover(context);
     return true;

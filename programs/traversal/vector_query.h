@@ -22,16 +22,16 @@ typedef struct VectorQuery {
     Prefix prefix;
     const PhysicalPlan *physical;
     RecordTable rows;
-    RecordSpill *spilled; /* Those that came before them. */
-    Traversal written;    /* All steps, as they were, */
-    const Graph *graph;   /* and what they need of the graph. */
+    RecordSpill *spilled; /* The rows that came before `rows`, and were spilled. */
+    Traversal written;    /* All steps, before the first ones were replaced. */
+    const Graph *graph;   /* What those steps need of the graph. */
     double seconds;
     uint64_t bytes_sent;
 } VectorQuery;
 
-/* Local. Whether a plan that has been lowered is one to try it for. */
+/* Local. Whether it is worth calling vector_query_try for a plan that has been lowered. */
 bool vector_query_may_apply(const Plan *plan);
 
-/* Collective. If it succeeds with some steps, it replaces them by one that gives its rows, and sets
- * `plan->vector_query`. The plan must then be lowered again. */
+/* Collective. If a vector query can run the first steps, replaces them by one step that gives its
+ * rows, and sets `plan->vector_query`. The plan must then be lowered again. */
 MUST_CHECK bool vector_query_try(Plan *plan, Projection *projection, VectorUse use);

@@ -17,7 +17,7 @@ static bool is_filter(const Step *step) {
            (step_is(step, "where") && step->operands.items->traversal);
 }
 
-/* Whether what it gives depends on nothing but the object. */
+/* Whether the traversal's results depend only on the object, and not on the traverser's history. */
 static bool is_forgetful(void *unused, Traversal *traversal) {
     (void)unused;
     VECTOR_EACH(step, &traversal->steps) {
@@ -35,11 +35,11 @@ typedef struct Search {
     SearchTree tree;
     bool simple;
     Traversal *test; /* What a vertex must pass to leave the loop; NULL if that is not known. */
-    size_t filters;  /* How many plain ones follow the loop. */
+    size_t filters;  /* How many filters that depend only on the object follow the loop. */
     bool traced;     /* The path of the result may be read. */
 } Search;
 
-/* Whether it goes along one edge to a vertex, and otherwise only filters. */
+/* Whether the body goes along one edge to a vertex, and otherwise only filters. */
 static bool is_one_hop(const Traversal *body, Search *search) {
     TypeSet shape = 0;
     VECTOR_EACH(each, &body->steps) {
@@ -71,7 +71,7 @@ static bool leaves_by_vertex(const Step *repeat, Search *search) {
     return repeat->modulators.count > 0;
 }
 
-/* Whether it gives one traverser for each. */
+/* Whether the step gives one traverser for each. */
 static bool drops_nothing(const Step *step) {
     TRY(step_among(step, "as path") || (step_is(step, "count") && step_is_local(step)));
     VECTOR_EACH(modulator, &step->modulators) {
@@ -121,7 +121,7 @@ static bool lower_start_test(Lowering *lowering, Traversal *test, Lane start) {
                          TYPE_BIT(VERTEX));
 }
 
-/* Gives a lane in which the traversers that may share a search agree. */
+/* Gives a lane whose value is equal for traversers that may share a search. */
 static bool lower_search_key(Lowering *lowering, const Search *search, Lane *key) {
     TRY(lowering_temporary(lowering, key));
     if (!paths_begin_here(lowering)) {
@@ -135,7 +135,8 @@ static bool lower_search_key(Lowering *lowering, const Search *search, Lane *key
 }
 
 bool lower_repeat(Lowering *lowering, Step *step) {
-    /* What a search has seen lasts through the loops around it, as far out as its scope. */
+    /* The visited set is shared by all levels of any outer loop in the same scope, so a search
+     * within a loop needs a scope of its own. */
     bool in_child = lowering->traversal == lowering->first_only;
     Search search = {0};
     if (!lowering_may_read_lists(lowering) || lowering->inlined || (lowering->loops && !in_child) ||

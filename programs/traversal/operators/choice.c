@@ -4,13 +4,14 @@
 #include "programs/traversal/executor.h"
 
 enum {
-    LARGEST_SAMPLE = 32,     /* Rows of each rank. */
+    LARGEST_SAMPLE = 32,     /* The most rows that one rank samples. */
     SAMPLE_STRIDE = 16,      /* At most one row in so many is taken. */
     LARGEST_YIELD = 1 << 16, /* A probe that gives more is not followed to its end. */
-    WAVES_PER_TRIAL = 32,    /* Until then, trials come at powers of two. */
+    /* A trial is held once in so many waves; before that, at powers of two. */
+    WAVES_PER_TRIAL = 32,
 };
 
-/* The children are a probe and its branch, by turns. */
+/* The operator's children alternate: a probe, and then its branch. */
 typedef struct Choosing {
     SubplanState **branches;
     size_t best;
@@ -42,7 +43,8 @@ static bool open_choice(OperatorState *run) {
     return true;
 }
 
-/* Rows are taken from the middles of even stretches, for hubs come first. */
+/* Takes the middle row of each of some equal stretches. The first rows would be biased, since hubs
+ * come first. */
 static Batch *take_sample(OperatorState *run, const Batches *wave) {
     uint32_t rows[LARGEST_SAMPLE];
     Batch *all = batch_join(run->arena, wave, ~(LaneSet)0);

@@ -1,4 +1,4 @@
-/* A choice, made as traversers come, among ways that all give the same results. */
+/* An adaptive choice among equivalent subplans, made while the traversers arrive. */
 #pragma once
 
 #include "programs/traversal/operators/fork.h"

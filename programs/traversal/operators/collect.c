@@ -49,7 +49,7 @@ static bool collection_of(const OperatorState *run, uint32_t number, Values **it
     return true;
 }
 
-/* It follows the entry until the map is sorted. */
+/* Appends an entry's sort key as a third item, which sort_entries removes. */
 static bool add_sort_key(const OperatorState *run, Values *items, Value key) {
     bool differs = value_has_items(key);
     key = differs ? key : items->items[items->count - 2];
@@ -129,7 +129,7 @@ static bool emit_collections(OperatorState *run) {
     return run_emit_rows(run, results);
 }
 
-/* A collection that nothing reads stays empty. */
+/* The items are not needed if nothing reads the collection, which then stays empty. */
 static LaneSet analyse_gather(Plan *plan, Operator *op) {
     (void)plan;
     return op->live & LANE(LANE_OBJECT)

@@ -10,7 +10,7 @@
  * the printing, the rows stay items, and `lowering->printed_as` says of what. */
 MUST_CHECK bool lower_collect(Lowering *lowering, ValueType type);
 
-/* The same, but it always gathers the items on the parent's rank. */
+/* Like lower_collect, but it always gathers the items on the parent's rank. */
 MUST_CHECK bool lower_gather(Lowering *lowering, ValueType type);
 
 /* For select(name). If the name stands for a collection that is spread, and the next step is a

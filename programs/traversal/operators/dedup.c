@@ -10,7 +10,7 @@ static bool keep_rows(Batch *batch, const uint32_t *rows, size_t count) {
     return (count == batch->count || batch_select(batch, rows, count)) && batch_set_bulks(batch, 1);
 }
 
-/* What has been seen lasts through all levels of a loop. */
+/* The bitmap of seen vertices is shared by all levels of a loop. */
 static bool open_bitmap(OperatorState *run) {
     OperatorState *lasting;
     TRY(lasting = run_lasting(run));
@@ -37,7 +37,7 @@ static bool dedup_vertices(OperatorState *run, Batch *batch, int thread) {
 }
 
 typedef struct Seen {
-    Arena *arena;   /* Of the tables. */
+    Arena *arena;   /* Holds the tables. */
     Table **tables; /* By share of the hashes. */
     Overflow *overflow;
 } Seen;
@@ -178,7 +178,7 @@ bool lower_dedup(Lowering *lowering, LaneSet keys) {
     keys |= lowering->scoped ? LANE(LANE_TAG) : 0;
     TRY(elements ? lower_to_owner(lowering, first) : lower_to_hash(lowering, keys));
 
-    /* Which of the duplicates is kept shows only in the other lanes. */
+    /* Sorting is needed only if other lanes are live: the duplicates are equal in their keys. */
     TRY(lower_in_local_order(lowering, ~keys));
     stream->repeats = false;
     const OperatorKind *kind = vertices ? &BY_BITMAP : lowering->loops ? &IN_LOOP : &BY_TABLE;

@@ -78,7 +78,8 @@ static bool visit_element(Walk *walk, Value *element, bool with_properties) {
                                        : value_decode(&walk->answers[owner], element);
 }
 
-/* A collection is copied only if something in it changes. The ends of an edge get no properties. */
+/* Visits the elements in a value. A collection is copied only if something in it changes. The ends
+ * of an edge get no properties. */
 static bool visit(Walk *walk, Value *value, bool with_properties) {
     if (value->type == walk->round->type && (with_properties || !value_has_items(*value))) {
         return visit_element(walk, value, with_properties);
@@ -214,7 +215,8 @@ typedef struct ElementSearch {
     atomic_bool may_have_any;
 } ElementSearch;
 
-/* Scalars and collections of scalars are the usual rows of a large result, and need no walk. */
+/* A quick test of whether a batch may have elements. Most rows of a large result are scalars or
+ * collections of scalars, and need no walk. */
 static bool search_batch(void *job, size_t index, int thread) {
     (void)thread;
     ElementSearch *search = job;

@@ -1,4 +1,4 @@
-/* Elements are references, and only their owners know their ids and labels. */
+/* Detaching: elements are references, so their ids and labels must be fetched from their owners. */
 #pragma once
 
 #include "programs/traversal/lowering.h"
@@ -7,8 +7,9 @@
  * an edge's ends likewise. Rows stay where they are, and keep their order. */
 MUST_CHECK bool lower_detach(Lowering *lowering, Lane lane);
 
-/* Local. The same, and the elements carry their properties, which are read once one comes. */
+/* Local. Like lower_detach, and the elements also get their properties. Those are loaded when the
+ * first element comes. */
 MUST_CHECK bool lower_detach_with_properties(Lowering *lowering, Lane lane);
 
-/* Local. As lower_detach, and for the elements that properties belong to. */
+/* Local. Like lower_detach, and it also detaches the elements that properties belong to. */
 MUST_CHECK bool lower_detach_wholly(Lowering *lowering, Lane lane);

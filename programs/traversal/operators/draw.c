@@ -10,7 +10,8 @@
 
 #include <math.h>
 
-/* A hash that is the same wherever the elements in a value lie. They are detached. */
+/* A hash that does not depend on which ranks own the elements in a value. Those must be
+ * detached. */
 static uint64_t hash_by_ids(Value value) {
     if (value_is_element(value) || value.type == VALUE_VERTEX_PROPERTY) {
         Value id = value.items[value_is_element(value) ? ELEMENT_ID : (ElementItem)PROPERTY_ID];
@@ -53,7 +54,8 @@ typedef struct Salting {
     uint64_t salt;
 } Salting;
 
-/* Steps are told apart by how many of their name precede them, which spacing does not change. */
+/* A step's salt counts the earlier steps of its name. Unlike its offset, that does not change with
+ * white space. */
 static bool count_namesakes(void *closure, Traversal *traversal) {
     Salting *salting = closure;
     VECTOR_EACH(step, &traversal->steps) {
@@ -86,7 +88,8 @@ bool lower_draw_for_units(Lowering *lowering, Lane *to) {
            lower_draw(lowering, to);
 }
 
-/* Exact, by the gaps between successes, until so many are expected that the normal law fits. */
+/* Exact, by drawing the gaps between successes. If many successes are expected, it uses the normal
+ * approximation. */
 static uint64_t draw_binomial(uint64_t *state, uint64_t trials, double chance) {
     enum {
         MOST_EXPECTED = 1000

@@ -10,7 +10,8 @@ static bool is_chosen(const Hop *hop, Value label) {
     return chosen;
 }
 
-/* `edge` leaves the row's vertex or, if it is reached from its head, enters it. */
+/* Appends the edge or its far end, unless either has been dropped. `edge` leaves the row's vertex
+ * or, if it has VARIANT_FROM_HEAD, enters it. */
 static bool offer(const Row *row, Value edge, VertexHandle far, Values *results) {
     const Overlay *overlay = row->graph->overlay;
     bool gone = overlay->has_drops &&
@@ -22,7 +23,8 @@ static bool offer(const Row *row, Value edge, VertexHandle far, Values *results)
                                ((const Hop *)row->settings)->to_edges ? edge : graph_vertex(far));
 }
 
-/* In-edges lack their ordinals only where none is named, and none can have been dropped. */
+/* Lists the projection's edges. `in_ordinals` is missing only if no edge becomes an object and none
+ * can have been dropped, so 0 will do then. */
 static bool list_stored(const Row *row, VertexHandle vertex, Side side, Values *results) {
     const EdgeSelection *selection = &((const Hop *)row->settings)->selection;
     const Projection *projection = row->graph->projection;

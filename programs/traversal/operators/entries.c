@@ -6,8 +6,11 @@
 
 enum {
     STRETCH = 8, /* Lanes are few, so a map of more keys is made in halves, which are joined. */
-    WIDE = 512,  /* With more, its parts run apart, and for fewer rows than a full batch. */
-    KEYS_PER_ROW = 128, /* Such a batch has as many entries as a full one with these. */
+    /* A map of more keys is made in parts, each in a scope, and for fewer rows than a full
+     * batch. */
+    WIDE = 512,
+    /* Those rows have as many entries together as a full batch with this many keys. */
+    KEYS_PER_ROW = 128,
 };
 
 typedef struct Stretch {
@@ -47,7 +50,7 @@ typedef struct Entries {
     const void *closure;
     size_t first;
     size_t count;
-    bool wide; /* They belong to a wide map, and are in its subplan. */
+    bool wide; /* The entries belong to a wide map, and are not yet in the scope of a part. */
 } Entries;
 
 static bool lower_stretch(Lowering *lowering, const Entries *entries, Lane to) {
@@ -76,7 +79,7 @@ static bool lower_own_subplan(Lowering *child, void *entries) {
 }
 
 static bool lower_part_apart(Lowering *lowering, Entries entries, Lane to) {
-    /* What the part runs is the step with only its keys. */
+    /* For its traits and effects, the part counts as the step with only these keys. */
     Operand keys[WIDE];
     for (size_t i = 0; i < entries.count; i++) {
         keys[i] = (Operand){entries.keys[entries.first + i]};
@@ -112,7 +115,8 @@ static bool lower_part(Lowering *lowering, const Entries *entries, Lane to) {
     return true;
 }
 
-/* Passes a few rows on at a time. The settings are the number of keys. */
+/* Passes rows on a few at a time, to bound the memory of wide maps. The settings are the number of
+ * keys. */
 static bool ration_rows(OperatorState *run, const Batches *wave) {
     size_t most = divide_up(run->context->chunk_sizes.batch_rows * KEYS_PER_ROW,
                             *(const size_t *)run->settings);

@@ -7,7 +7,9 @@
 
 enum {
     SMALLEST_SHARE =
-        4 /* Rows that stay are packed too if they are less of a batch than 1 in this. */
+        /* Rows that stay on this rank are packed too, to be joined with others, if they fill less
+         * than 1/SMALLEST_SHARE of a batch. */
+        4
 };
 
 typedef enum Destination {
@@ -26,7 +28,9 @@ typedef struct Traffic {
     OperatorState *run;
     Arena *arena;
     const Batches *wave;
-    Batches staying; /* By batch of the wave at first, with gaps. */
+    /* The rows that stay on this rank. At first there is a batch or NULL for each batch of the
+     * wave. */
+    Batches staying;
     VECTOR(Text) packed_batches;
     Words groups;
 } Traffic;

@@ -7,16 +7,17 @@
 #include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
 
-/* To the owner of the element or property in a lane. Rows with anything else there stay. */
+/* Sends rows to the owner of the element or property in a lane. Rows with anything else there
+ * stay. */
 MUST_CHECK bool lower_to_owner(Lowering *lowering, Lane lane);
 
-/* To the rank of the parent; outside any scope, to rank 0. */
+/* Sends rows to the rank of their parent; outside any scope, to rank 0. */
 MUST_CHECK bool lower_to_parent(Lowering *lowering);
 
 /* Rows that agree in the lanes meet on one rank. */
 MUST_CHECK bool lower_to_hash(Lowering *lowering, LaneSet lanes);
 
-/* To the home of the value in a lane, where all that are equal to it meet. */
+/* Sends rows to the home of the value in a lane, where all equal values meet; see rank_of_home. */
 MUST_CHECK bool lower_to_home(Lowering *lowering, Lane lane);
 
 /* Lets threads share out the rows anew, unless an exchange has just done so. */
@@ -25,19 +26,19 @@ MUST_CHECK bool lower_rebalance(Lowering *lowering);
 /* A full barrier: rows wait, packed, until all have come. */
 MUST_CHECK bool lower_hold(Lowering *lowering);
 
-/* The rank for a hash of row_hash. */
+/* The rank for a hash from row_hash. */
 static inline int rank_of_hash(const Context *context, uint64_t hash) {
     return (int)((hash_mix(hash) >> 32) * (uint64_t)context->ranks >> 32);
 }
 
-/* The home of an element is its owner. */
+/* A value's home is the rank of its hash, and an element's home is its owner. */
 static inline int rank_of_home(const Context *context, Value value) {
     return value_is_element(value) ? graph_owner(value)
                                    : rank_of_hash(context, value_equality_hash(value));
 }
 
-/* Local. The rows of a row buffer, which it frees as they are taken unless the row buffer lasts.
- * One that may spill cannot last. */
+/* Local. A source of a row buffer's rows, which are freed as they are taken unless the buffer
+ * `lasts`. A buffer that may spill cannot last. */
 MUST_CHECK bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source);
 
 /* Collective. One batch with the rows of all ranks, in the order of the ranks. */

@@ -9,8 +9,8 @@ typedef struct Find {
     bool replaces;
 } Find;
 
-/* The handle of a vertex of this rank that a value stands for, or of such an edge's source; or else
- * UINT64_MAX. */
+/* Looks among this rank's elements. Gives the handle of the vertex that `sought` stands for, or of
+ * the edge's source; or else UINT64_MAX. */
 static bool find_here(const OperatorState *run, Value sought, Arena *scratch, uint64_t *handle) {
     ElementKind kind = ((const Find *)run->settings)->kind;
     Values found = {0};
@@ -30,7 +30,8 @@ static bool find_here(const OperatorState *run, Value sought, Arena *scratch, ui
     return true;
 }
 
-/* Every rank looks for all that is sought. `*handles` are the answers for this rank. */
+/* Collective. Every rank looks for the values of all ranks. `*handles` are the answers for this
+ * rank's values. */
 static bool find_anywhere(const OperatorState *run, Text sought, Arena *scratch,
                           const uint64_t **handles) {
     Text *all;

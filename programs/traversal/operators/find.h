@@ -1,5 +1,5 @@
 /* Operators that look elements up by values that differ from row to row, in a traversal that
- * writes. They change a temporary lane, and leave it absent where it is. Rows stay where they are.
+ * writes. They change a temporary lane, whose absent values stay absent. Rows stay where they are.
  * Everything here is local. */
 #pragma once
 

@@ -6,11 +6,11 @@
 
 typedef struct FinishedParents {
     Words *bitmaps; /* By rank. */
-    Indexes fresh;  /* This rank's, which the others have yet to hear of. */
-    uint32_t count; /* Of this rank's. */
+    Indexes fresh;  /* This rank's finished parents that are not yet published. */
+    uint32_t count; /* The number of this rank's finished parents. */
 } FinishedParents;
 
-/* Local. Whether the subplan, which ends at such an operator, does enough for this to pay. */
+/* Local. Whether the subplan expands enough for tracking finished parents to pay. */
 bool finished_parents_pays(const Subplan *subplan);
 
 /* Local. At most once for each parent of this rank. */
@@ -20,7 +20,8 @@ MUST_CHECK static inline bool finished_parents_add(const OperatorState *run,
     return VECTOR_PUSH(run->arena, &settled->fresh, number);
 }
 
-/* Collective. Makes the run choosy, and satisfied once all parents are settled. */
+/* Collective. Tells all ranks of the newly finished parents. Sets `run->prunes`, or
+ * `run->satisfied` once all parents are finished. */
 MUST_CHECK bool finished_parents_publish(OperatorState *run, FinishedParents *settled);
 
 /* Local, from any thread. */

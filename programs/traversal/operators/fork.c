@@ -44,8 +44,8 @@ static LaneSet analyse_fork(Plan *plan, Operator *op) {
 }
 
 /* TinkerGraph sends each traverser through the branches in turn or, if one has a barrier, all of
- * them through each in turn. Which it is shows only once they are lowered, so it is kept as a memo.
- */
+ * them through each in turn. That is known only once the branches are lowered, so the step's memo
+ * records it for the next pass. */
 static bool lower_branch(Lowering *branch, size_t index, BranchLowering *lower, void *closure,
                          bool ordered) {
     bool by_branch = ordered && branch->step->memo;
@@ -132,7 +132,7 @@ static bool close_enlistment(OperatorState *run) {
     return true;
 }
 
-/* It is idle unless something after it in the subplan seeds. */
+/* Drops this operator unless one in its subplan gives a result for empty input, as count() does. */
 static void refine_enlist(Operator *op) {
     const Subplan *subplan = *(const Subplan *const *)op->settings;
     op->dropped = true;

@@ -8,16 +8,16 @@
 typedef bool BranchLowering(Lowering *branch, size_t index, void *closure);
 
 /* Sends every row into each of `count` branches, and goes on with all that comes out. If `ordered`,
- * and the stream has an order, what comes of a row is in the order of the branches. */
+ * and the stream has an order, the results of a row are in the order of the branches. */
 MUST_CHECK bool lower_fork(Lowering *lowering, size_t count, BranchLowering *lower, void *closure,
                            bool ordered);
 
-/* Sends every row into one branch, of which nothing comes out, and goes on with the rows as they
- * were. */
+/* Sends a copy of every row into one branch, whose results are dropped, and goes on with the rows
+ * unchanged. */
 MUST_CHECK bool lower_aside(Lowering *lowering, BranchLowering *lower, void *closure);
 
-/* Within a branch or a loop, after any such filter: notes which parents have sent rows. Barriers
- * that follow then give their count of 0, or their empty list, only for those. */
+/* Notes which parents have sent rows into a branch or a loop, after any filter at its start.
+ * Barriers that follow then give their count of 0, or their empty list, only for those parents. */
 MUST_CHECK bool lower_enlist(Lowering *lowering);
 
 /* Ends a child subplan so that its owner emits the rows. */

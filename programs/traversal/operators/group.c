@@ -13,8 +13,9 @@ typedef struct Grouping {
 
     /* These are for the groups in memory. */
     Arena *arena;
-    Table *seen; /* The keys that this rank's members have had; once it is full, in one wave. */
-    Values tags; /* For each of those; absent if its group has to wait. */
+    /* The keys of this rank's members. Once the groups overflow, only those of the current wave. */
+    Table *seen;
+    Values tags; /* The tag of each key in `seen`; absent if its group has overflowed. */
     Table *own;  /* The groups of this rank. */
     Scope scope;
     Firsts firsts;
@@ -99,7 +100,7 @@ static bool forget_seen(Grouping *grouping) {
     return (grouping->seen = table_open(grouping->arena, grouping->own->keys, 0));
 }
 
-/* Takes the members whose groups have to wait out of the batch, and out of its ordinals. */
+/* Moves the members of groups that have overflowed out of the batch, and out of its ordinals. */
 static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordinals) {
     for (size_t row = 0; row < batch->count; row++) {
         ordinals[row] =
@@ -108,7 +109,8 @@ static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordi
     return overflow_take_unknown(grouping->overflow, batch, ordinals);
 }
 
-/* All ranks stop taking new keys together. The groups in memory go on growing, so that is early. */
+/* All ranks stop taking new keys together. They do so at half the allowance, since the groups in
+ * memory go on growing. */
 static bool overflow_if_full(OperatorState *run) {
     Grouping *grouping = run->state;
     size_t size = arena_usage(grouping->arena).bytes + arena_usage(grouping->child->arena).bytes;

@@ -7,18 +7,19 @@
 typedef struct Hop {
     EdgeSelection selection;
     bool to_edges;
-    uint64_t most;   /* Of each vertex's edges that are needed. */
-    Operands labels; /* Those of the edge selection, for edges that the projection lacks. */
+    uint64_t most; /* The most edges that are needed of any one vertex. */
+    /* The selection's labels by name, to test added edges, which the projection lacks. */
+    Operands labels;
 } Hop;
 
-/* From vertices to their neighbours or their edges. If nothing reads those, it only multiplies
- * bulks by degrees.  */
+/* Goes from vertices to their neighbours or their edges. If nothing reads those, it only multiplies
+ * bulks by degrees. */
 MUST_CHECK bool lower_hop(Lowering *lowering, Hop hop);
 
 /* Notes that the objects are what a hop leads to. lower_hop does this. */
 void lowering_note_hop(Lowering *lowering, const Hop *hop);
 
-/* What a hop gives for the edge at a place among a vertex's, which is less than its degree. */
+/* The hop's result for one of a vertex's selected edges. `place` is less than hop_degree. */
 Value hop_end(const OperatorState *run, const Hop *hop, VertexIndex vertex, uint64_t place);
 
 /* The owned vertex that a row's object is, or an error. */

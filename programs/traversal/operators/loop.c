@@ -11,8 +11,9 @@
 
 enum {
     DEEPEST = 64,       /* Levels that may be under way at once. */
-    SMALL_BATCHES = 64, /* A level of no more is always worth keeping. */
-    STEEP_GROWTH = 8,   /* One that has grown so much is as cheaply made again as kept. */
+    SMALL_BATCHES = 64, /* A level of at most so many batches is always worth keeping. */
+    /* A level that has grown by this factor is as cheap to recompute as to keep. */
+    STEEP_GROWTH = 8,
 };
 
 typedef struct Repeat {
@@ -27,7 +28,7 @@ typedef struct Repeat {
 typedef struct Level {
     Loop loop;
     SubplanState *subplan_state;
-    size_t first; /* Of its operators, the one that it begins at. */
+    size_t first; /* The index of the operator at which rows enter the level. */
     RowBuffer *waiting;
     struct Level *next;
 } Level;
@@ -36,11 +37,12 @@ typedef struct Looping {
     Level *earliest;
     int depth;
 
-    /* For deepening. The counts are of all ranks. */
-    int64_t target;   /* Earlier levels have had their turn, and run only to lead to this one. */
-    uint64_t feeding; /* The rows that it begins with. */
-    uint64_t reached; /* Those that have come of it. */
-    bool dropped;     /* They were too many to keep. */
+    /* For iterative deepening. The counts are sums over all ranks. */
+    /* The newest level. Earlier ones are only rerun to feed it, and no row leaves them. */
+    int64_t target;
+    uint64_t feeding; /* The number of rows that enter the target level. */
+    uint64_t reached; /* The number that it has made for the next level. */
+    bool dropped;     /* Those rows were too many to keep. */
 } Looping;
 
 static Level *open_level(OperatorState *run, int64_t number) {
@@ -67,7 +69,8 @@ static bool goes_level_by_level(const OperatorState *run) {
            (((const Repeat *)run->settings)->gated && run_outlook(run).watched);
 }
 
-/* Whether it goes level by level only for the order in which traversers leave. */
+/* Whether the loop goes level by level only for the order in which traversers leave, and so may use
+ * iterative deepening. */
 static bool may_deepen(const OperatorState *run) {
     return run->op->passes && !run->op->effects && !((const Repeat *)run->settings)->draws &&
            goes_level_by_level(run);
@@ -84,8 +87,8 @@ static bool key_by_level(Batch *batch, int64_t level) {
     return true;
 }
 
-/* The operator after the loop that can tell of which rows nothing could be kept, if any. Without
- * those rows an endless loop ends once a limit is met, in order or for each parent. */
+/* The later run that can tell which rows are not worth another round, or NULL. Dropping those rows
+ * is what ends an endless loop once an ordered limit, or one for each parent, is met. */
 static const OperatorState *find_chooser(const OperatorState *loop) {
     const Repeat *repeat = loop->settings;
     bool apart = loop->op->passes || repeat->by_level || repeat->scoped;
@@ -178,13 +181,13 @@ static bool deepen(OperatorState *run) {
     return true;
 }
 
-/* A loop that traversers leave level by level may be endless, so a satisfied limit ends it, though
- * it or a later step has effects. Those of the current level are complete. */
+/* A loop that traversers leave level by level may be endless, so a satisfied limit ends it, even if
+ * it or a later step has effects. The effects of the current level are complete. */
 static bool needs_another_level(const OperatorState *run) {
     Outlook outlook = run_outlook(run);
     const Repeat *repeat = run->settings;
-    /* How far a child has got when a limit outside it is met depends on its waves, and effects must
-     * not. */
+    /* A bounded loop in a child runs to its end. How far it has got when an outer limit is met
+     * depends on the waves, and its effects must not. */
     if (repeat->scoped && repeat->bounded && run->op->effects) {
         return true;
     }
@@ -220,7 +223,8 @@ static bool weigh_level(OperatorState *run, uint64_t rows, const RowBuffer *wait
     TRY(cluster_reduce(context, totals, LENGTH(totals)));
     looping->reached += totals[0].word;
 
-    /* Rows without paths would merge less well the second time. */
+    /* Only levels with paths are recomputed for their growth: other rows would merge less well the
+     * second time. */
     bool steep = looping->target >= 0 && (run->op->live & LANE(LANE_PATH)) &&
                  looping->reached > SMALL_BATCHES * context->chunk_sizes.batch_rows &&
                  looping->reached / STEEP_GROWTH > looping->feeding;
@@ -266,9 +270,9 @@ static bool go_round(OperatorState *run, const Batches *wave) {
 }
 
 typedef struct Gate {
-    Lane lane;     /* Rows that have a value there pass out; -1 for all rows. */
-    int64_t times; /* None does before so many rounds. */
-    bool stays;    /* Those that do also go on. */
+    Lane lane;     /* Rows that have a value in this lane leave the loop; -1 for all rows. */
+    int64_t times; /* No row leaves before so many rounds. */
+    bool stays;    /* Rows that leave also stay in the loop, as with emit(). */
 } Gate;
 
 typedef struct Parting {
@@ -341,7 +345,7 @@ static bool lower_gate(Lowering *inner, const Modulator *modulator) {
                         &gate, sizeof gate);
 }
 
-/* Adds the gates on one side of the body, and widens `leaving` by what passes out of them. */
+/* Adds the exits on one side of the body, and widens `leaving` to describe their rows. */
 static bool lower_gates(Lowering *inner, const Step *step, bool leading,
                         PhysicalProperties *leaving) {
     static const char *const NAMES[] = {"times", "until", "emit"};
@@ -355,7 +359,8 @@ static bool lower_gates(Lowering *inner, const Step *step, bool leading,
     return true;
 }
 
-/* The body begins with the widest stream that any pass has seen there, which the step remembers. */
+/* Widens the properties that the body may assume of its input. The step's memo keeps them from pass
+ * to pass. */
 static bool widen_head(Lowering *lowering, Step *step, const PhysicalProperties *stream) {
     if (!step->memo) {
         return (step->memo =
@@ -398,7 +403,8 @@ bool lower_search(Lowering *lowering, Step *step, LaneSet keys, SearchTree *tree
     TRY(lowering_add(&inner, (Operator){&ROUND}, NULL, 0) &&
         widen_head(lowering, step, &inner.stream));
 
-    /* The keys of those that leave at once mean nothing beside those that the body has lost. */
+    /* If the body loses the order, the keys of the rows that leave before it mean nothing beside
+     * the others. */
     if (repeat.gated && !keyed) {
         leaving.order = SMALLER(leaving.order, ORDER_NONE);
     }

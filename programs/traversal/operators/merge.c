@@ -8,18 +8,20 @@
 #include "programs/traversal/tally.h"
 
 enum {
-    MOST_BATCHES = 256,  /* Of distinct rows that wait, unless the merge is full. */
-    TRIAL_BATCHES = 32,  /* Of rows by which it must have merged a fifth. */
-    BYTES_PER_ROW = 512, /* Of those that wait: a generous guess, where use must not be measured. */
-    REST_FACTOR = 16,    /* If it has not, so many times as many pass before it tries again. */
+    MOST_BATCHES = 256, /* The most batches of distinct rows that a partial merge holds. */
+    TRIAL_BATCHES = 32, /* After so many batches, it must have merged a fifth of the rows. */
+    /* A generous guess, for repeatable plans, which must not measure the memory in use. */
+    BYTES_PER_ROW = 512,
+    /* If the trial fails, this many times its rows pass unmerged before the next. */
+    REST_FACTOR = 16,
 };
 
 typedef struct Merge {
     Operator *const *consumer;
     Sacks sacks;
     Operation operation;
-    bool shows;     /* Order keys and sacks keep no rows apart. */
-    bool by_object; /* Nor does the end from which an edge was reached. */
+    bool shows;     /* Rows merge even if their order keys or mergeable sacks differ. */
+    bool by_object; /* Edges merge even if they were reached from different ends. */
 } Merge;
 
 typedef struct Merging {
@@ -143,8 +145,8 @@ static bool take_some(OperatorState *run, const Batches *wave) {
     return flush(run);
 }
 
-/* Paths keep traversers apart, and so do sacks that are to merge at a barrier, which counts each
- * row once. A consumer that does not expand gains nothing. */
+/* Drops a partial merge that cannot help. Rows with paths are never equal. Sacks that have a merge
+ * operator must merge only at a barrier. A consumer that does not expand gains nothing. */
 static void refine_merge(Operator *op) {
     const Merge *merge = op->settings;
     LaneSet apart = LANE(LANE_PATH) | (merge->sacks.merger.type ? LANE(LANE_SACK) : 0);

@@ -3,8 +3,9 @@
 
 #include "programs/traversal/lowering.h"
 
-/* Adds up their bulks, which changes no result. With `full` it is a barrier that merges all of
- * them; otherwise it merges as many as it finds worth it, and only for the sake of `*consumer`. */
+/* Merges equal traversers by adding up their bulks, which changes no result. With `full` it is a
+ * barrier that merges all of them. Otherwise it merges as long as that pays, and is dropped unless
+ * `*consumer` expands. */
 MUST_CHECK bool lower_merge(Lowering *lowering, bool full, Operator *const *consumer);
 
 /* A full barrier that leaves one row for each object, with the earliest order key. Rows have no

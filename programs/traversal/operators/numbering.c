@@ -1,4 +1,4 @@
-/* The operators of rowwise.h that keep up order keys. */
+/* The operators of rowwise.h that set and extend order keys. */
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/order_key.h"
 

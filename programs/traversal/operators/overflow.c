@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct Partition {
-    Buffer unwritten; /* Packed batches, as each extent has them. */
+    Buffer unwritten; /* Packed batches that will become the next extent. */
     SpillExtents extents;
     uint64_t depth; /* How often its rows have been partitioned. */
 } Partition;
@@ -31,7 +31,7 @@ struct Overflow {
     Partition current;
     size_t extents_read;
     Buffer read;
-    Text unread; /* Of those bytes. */
+    Text unread; /* The part of `read` that is not yet unpacked. */
 };
 
 size_t overflow_allowance(const OperatorState *run) {
@@ -131,7 +131,7 @@ static uint64_t filled_partitions(const Overflow *overflow) {
     return filled;
 }
 
-/* Adds those of a set to the partitions that wait, and begins with the last. */
+/* Queues the filled partitions whose bits are in `set`, and makes the last in the queue current. */
 static bool next_partition(Overflow *overflow, uint64_t set) {
     for (size_t i = 0; overflow->filling && i < PARTITIONS; i++) {
         Partition *partition = &overflow->filling[i];

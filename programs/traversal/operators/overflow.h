@@ -21,15 +21,15 @@ MUST_CHECK Overflow *overflow_open(const OperatorState *run, LaneSet keys, LaneS
 /* Local. Says that the table is full, until the next partition. */
 MUST_CHECK bool overflow_begin(Overflow *overflow);
 
-/* Local. Whether it is. Accepts NULL. */
+/* Local. Whether the table is full. Accepts NULL. */
 bool overflow_is_on(const Overflow *overflow);
 
 /* Local. Puts the listed rows aside, while the table is full. */
 MUST_CHECK bool overflow_add(Overflow *overflow, const Batch *batch, const uint32_t *rows,
                              size_t count);
 
-/* Local. The same for the rows whose ordinal is NOT_FOUND. They leave the batch, and the ordinals.
- */
+/* Local. Like overflow_add, for the rows whose ordinal is NOT_FOUND. It removes them from the batch
+ * and from the ordinals. */
 MUST_CHECK bool overflow_take_unknown(Overflow *overflow, Batch *batch, uint32_t *ordinals);
 
 /* Collective, when the input has ended. `overflow` may be NULL on any rank. Calls `end_input`,

@@ -10,7 +10,7 @@ enum {
 /* The as() and simplePath() that follow a step are folded into this. */
 typedef struct Extension {
     Value labels;
-    bool simple; /* It drops the rows whose paths would not be. */
+    bool simple; /* Drop the rows whose extended paths would not be simple. */
 } Extension;
 
 static inline bool has_object(const Value *items, size_t length, Value object) {
@@ -72,7 +72,7 @@ static bool add_label(Arena *arena, Value *labels, Value label) {
     return true;
 }
 
-/* Rows that come of one parent lie together and share its path, which is checked once. */
+/* The results of one row lie together and share its path, which is checked once. */
 static bool keep_simple_extensions(Batch *batch) {
     Value checked = ABSENT_VALUE;
     bool simple = true;
@@ -139,7 +139,8 @@ bool lower_path_step(Lowering *lowering) {
                         &(Extension){{VALUE_SET}}, sizeof(Extension));
 }
 
-/* The operator that made the path's last step, if nothing since could tell that it was changed. */
+/* The operator that made the path's last step, or NULL if an operator since would notice a change
+ * to it. */
 static Operator *last_extension(const Lowering *lowering) {
     for (size_t i = lowering->subplan->operators.count; !lowering->inlined && i-- > 0;) {
         Operator *op = lowering->subplan->operators.items[i];

@@ -1,4 +1,4 @@
-/* Operators that keep up LANE_PATH. The paths of a batch lie in one array, and share their sets of
+/* Operators that maintain LANE_PATH. The paths of a batch lie in one array, and share their sets of
  * labels. Everything here is local. */
 #pragma once
 

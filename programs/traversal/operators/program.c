@@ -4,7 +4,8 @@
 
 typedef struct Programming {
     ProgramStep step;
-    bool runs_once; /* For all subplan states. */
+    /* The program runs once in the statement, however often the operator does. */
+    bool runs_once;
 } Programming;
 
 typedef struct Waiting {

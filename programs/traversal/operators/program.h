@@ -21,12 +21,12 @@ typedef struct ProgramStep {
     EdgeInput input; /* Optional. */
     bool counts_traversers;
     Names properties;
-    TypeSet shape; /* Of their values. */
+    TypeSet shape; /* The types of the properties' values. */
 } ProgramStep;
 
 /* Traversers wait while a program runs over the whole graph, and then go on as they were. To them
- * its results are properties of the vertices. In a child that runs for each traverser apart, it
- * runs once for all, and counts none. */
+ * its results are properties of the vertices. In a child that runs for each traverser apart, the
+ * program runs once for all of them, and does not count traversers. */
 MUST_CHECK bool lower_program(Lowering *lowering, ProgramStep program);
 
 typedef struct PathStep {

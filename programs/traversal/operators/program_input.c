@@ -81,7 +81,7 @@ static bool link_rows(OperatorState *run, Batch *batch, int thread) {
     return true;
 }
 
-/* Whether it makes no difference if the steps run for all vertices at once. */
+/* Whether the traversal only picks and filters a vertex's edges, and so needs no scope. */
 static bool only_filters_edges(const Traversal *edges) {
     bool filters = edges->steps.count && step_among(edges->steps.items[0], "outE inE bothE toE");
     for (size_t i = 1; i < edges->steps.count; i++) {

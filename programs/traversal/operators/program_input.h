@@ -12,7 +12,8 @@ typedef struct EdgeInput {
     bool both_ways;    /* The program also goes back along the edges. */
     bool names_edges;
 
-    /* Lowering sets these. A side, labels and a stored weight need no child. */
+    /* Lowering sets the rest. `subplan` is NULL if a direction, labels and a stored weight say it
+     * all. */
     const Subplan *subplan;
     EdgeSelection selection;
     const char *length_key;

@@ -197,7 +197,7 @@ static bool add_result(Batch *results, Value tag, Value object) {
     return true;
 }
 
-/* Without a key: a result for each parent. */
+/* Emits a result for each parent, for a reduction without a key. */
 static bool emit_results(OperatorState *run) {
     const Reduce *reduce = run->settings;
     const Batch *rows = &((const Totals *)run->state)->table->rows;
@@ -249,7 +249,7 @@ static bool make_entries(const void *source, size_t piece, Arena *parent, Batch 
     return true;
 }
 
-/* With a key: an entry for each row of the table, which is then emptied. */
+/* Emits an entry for each key in the table, and empties it. */
 static bool emit_entries(OperatorState *run) {
     Totals *totals = run->state;
     size_t pieces = divide_up(totals->table->rows.count, run->context->chunk_sizes.batch_rows);

@@ -23,7 +23,7 @@ typedef struct Reduction {
                 const uint64_t *bulks, size_t count);
 } Reduction;
 
-/* Gives one new traverser. */
+/* Reduces the stream to one new traverser. */
 MUST_CHECK bool lower_reduce(Lowering *lowering, Reduction reduction);
 
 /* Gives a traverser for each value of the lane `key`, whose object is an entry of that and the

@@ -11,7 +11,7 @@ typedef struct Rowwise {
     const void *settings;
     Lane from;
     Lane to;
-    bool drops; /* Otherwise a row that fails has an absent `to`. */
+    bool drops; /* A row without a result is dropped. If false, it gets an absent `to`. */
     bool keyed;
     const GraphKey *key; /* In place of a function; see lower_read. */
 } Rowwise;
@@ -67,7 +67,7 @@ static bool map_rows(OperatorState *run, Batch *batch, int thread) {
     return !gaps || !rowwise.drops || keep_where(batch, results, true, run->op->live);
 }
 
-/* Keeps only some rows or, in an inlined child, only their objects. */
+/* Keeps only the listed rows. In an inlined child the others stay, and lose their objects. */
 static bool narrow(const OperatorState *run, Batch *batch, const uint32_t *rows, size_t count) {
     const Rowwise *rowwise = run->settings;
     if (count == batch->count) {
@@ -152,7 +152,8 @@ bool expand_output_end(const OperatorState *run, ExpandOutput *expanded, Batch *
     return true;
 }
 
-/* `first` is the ordinal of the first of them among the results of its parent. */
+/* Extends each row's order key by its ordinal among its parent's results. `first` is that of the
+ * first row. */
 static bool key_expanded(Batch *batch, const uint32_t *parents, uint64_t first) {
     const Value *inherited = batch->filled & LANE(LANE_ORDER) ? batch->lanes[LANE_ORDER] : NULL;
     Value *keys;

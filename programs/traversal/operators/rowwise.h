@@ -39,7 +39,8 @@ MUST_CHECK bool lower_filter(Lowering *lowering, RowTest *test, const void *sett
                              LaneSet reads);
 
 /* Whether the objects are all elements, with at most one value of the key, which no step writes.
- * The two after it then read a whole batch's values in one loop, at the owner. */
+ * lower_read and lower_value_filter may then be used, which read a whole batch's values in one
+ * loop, at the owner. */
 bool lowering_can_read(const Lowering *lowering, const GraphKey *key);
 MUST_CHECK bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet shape);
 MUST_CHECK bool lower_value_filter(Lowering *lowering, const GraphKey *key,
@@ -50,7 +51,8 @@ MUST_CHECK bool lower_expand(Lowering *lowering, RowExpand *expand, const void *
                              LaneSet reads, TypeSet shape);
 
 /* Sets the lane `to` from the lane `from`, which the function sees as the object. No row is
- * dropped, and where `from` is absent so is `to`. It is left out if nothing reads `to`. */
+ * dropped, and where `from` is absent so is `to`. The operator is left out if nothing reads
+ * `to`. */
 MUST_CHECK bool lower_compute(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
                               Lane from, Lane to, TypeSet shape);
 
@@ -69,7 +71,8 @@ MUST_CHECK bool lower_forget(Lowering *lowering, LaneSet kept);
 /* Turns a row of bulk n into n rows of bulk 1. */
 MUST_CHECK bool lower_unbulk(Lowering *lowering);
 
-/* Gives each row an order key that no other has, so that what is added to it sorts within it. */
+/* Gives each row an order key that no other has, so that its results, which extend that key, stay
+ * together. */
 MUST_CHECK bool lower_order_begin(Lowering *lowering);
 
 /* Adds a number to each row's order key: at its end or, with `leading`, at its start. */
@@ -84,7 +87,8 @@ typedef struct ExpandOutput {
     size_t room;
 } ExpandOutput;
 
-/* `expected` may be more than there will be, but not less unless it is a whole batch. */
+/* `expected` is an upper bound on the number of results. The output has room for that many, or for
+ * a full batch. */
 MUST_CHECK bool expand_output_begin(const OperatorState *run, Batch *input, uint64_t expected,
                                     ExpandOutput *expanded);
 

@@ -1,6 +1,6 @@
-/* Sampling is a race (Efraimidis and Spirakis): each unit of bulk arrives after an exponential time
- * whose rate is its weight, and the first to arrive are the sample. Of a row's units only the
- * earliest can be among them, so it gives just those, one after another. */
+/* The method of Efraimidis and Spirakis: each unit of bulk gets an exponential arrival time whose
+ * rate is its weight, and the earliest units are the sample. Only the `size` earliest units of a
+ * row can be among them, so a row generates just those, in order. */
 #include "programs/traversal/operators/sample.h"
 
 #include <math.h>
@@ -16,20 +16,22 @@
 typedef struct Race {
     uint64_t places;
     Lane weight;
-    Lane draw; /* It becomes the time. */
-    Hop hop;   /* If it has a direction, a row has its bulk of units for each of its edges. */
+    Lane draw; /* The row's random word, which is replaced by its arrival time. */
+    /* For a sampled hop, which has a direction: each edge counts as the row's bulk of units. */
+    Hop hop;
 } Race;
 
 typedef struct Runner {
     uint64_t state;
     double weight;
-    double time; /* At a rate of 1. */
+    double time; /* The latest arrival time, before division by the weight. */
     uint64_t units;
 
     /* For a hop. */
     VertexIndex vertex;
     uint64_t degree;
-    Words chosen; /* The units that come first. Those that have arrived are at the front. */
+    /* The units that arrive first. Those that have been taken are at the front. */
+    Words chosen;
 } Runner;
 
 /* Floyd's method: `count` distinct units, in as many draws. */
@@ -73,7 +75,7 @@ static bool start_runner(const OperatorState *run, const Batch *batch, size_t ro
     return choose_units(batch->arena, runner, SMALLER(runner->units, race->places));
 }
 
-/* Where the next of the chosen units leads. */
+/* Takes one of the chosen units at random, and gives the hop's result for its edge. */
 static Value take_edge(const OperatorState *run, Runner *runner, uint64_t arrived) {
     uint64_t *rest = runner->chosen.items + arrived;
     uint64_t next = draw_next(&runner->state) % (runner->chosen.count - arrived);
@@ -166,8 +168,8 @@ static int64_t sample_size(const Step *sample) {
     return step_value(sample, sample->operands.count - 1).integer;
 }
 
-/* The places of in-edges depend on the ranks, which seeded draws must not. Those of out-edges are
- * part of what a seed means, and so count without rewrites too. */
+/* A seeded draw must not depend on the ranks, as the places of in-edges do. For out-edges this
+ * method defines what a seed gives, so it applies without rewrites too. */
 bool hop_is_sampled(const Lowering *lowering, const Hop *hop) {
     Plan *plan = lowering->plan;
     const Step *sample = lowering_ahead(lowering, count_maps(lowering, hop->to_edges));

@@ -14,7 +14,7 @@ typedef struct Scanning {
 
 typedef struct Match {
     Value element;
-    uint64_t place; /* Among the ids. */
+    uint64_t place; /* The index of its id among the step's ids. */
 } Match;
 
 typedef VECTOR(Match) Matches;
@@ -189,7 +189,8 @@ static bool begins_statement(const OperatorState *run) {
     return !run->subplan_state->owner && run == run->subplan_state->runs;
 }
 
-/* How far the scan that begins a statement has come is the best measure of the traversal. */
+/* Emits a row for each input and element. The scan that begins a statement reports progress, being
+ * the best measure of the whole traversal. */
 static bool emit_pairs(OperatorState *run, Pairing *pairing) {
     Context *context = run->context;
     size_t pieces =

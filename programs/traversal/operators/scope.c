@@ -130,7 +130,7 @@ static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first,
     size_t *size = run->state;
     double fitting = (double)(PARENT_BATCHES * run->context->chunk_sizes.batch_rows) *
                      (double)work[1].word / (double)(work[0].word + 1);
-    /* What a window spares must not change which parents go together. */
+    /* The work that a window saves must not change which parents are batched together. */
     fitting = nesting->cuts ? (double)MOST_CUT_PARENTS : fitting;
     *size = !nesting->heavy
                 ? *size
@@ -207,8 +207,9 @@ bool traversal_has(Traversal *traversal, unsigned traits) {
     return traversal_walk(traversal, note_traits, &found) && (found & traits);
 }
 
-/* A child that changes something runs once for each unit of bulk. One that also looks at the graph
- * must see what it did for the parents before. */
+/* Adds the operators that must come before a scope. A child with side effects runs once for each
+ * unit of bulk. One that writes and also reads the graph runs for one parent at a time, so that it
+ * sees its earlier writes. */
 static bool prepare_parents(Lowering *lowering, const Operand *children, size_t count,
                             Nesting *nesting) {
     Isolation isolation = {0};
@@ -235,7 +236,8 @@ static bool is_heavy(const Subplan *subplan) {
     return nested || subplan_count(subplan, OPERATOR_EXPANDS) > 0;
 }
 
-/* A child mostly begins at the owner of its object, and then the parents might as well move. */
+/* If the child begins at the owner of its object, the parents go there first, which saves the
+ * exchange back. */
 static bool move_parents(Lowering *lowering, const Traversal *child, Lane from,
                          const Nesting *nesting) {
     bool at_owner = child->steps.count && (child->steps.items[0]->kind->traits & STEP_AT_OWNER);

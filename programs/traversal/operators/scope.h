@@ -12,13 +12,14 @@
  * absent where it has none, or `from` is absent. A NULL child gives the value itself. */
 MUST_CHECK bool lower_first(Lowering *lowering, Traversal *child, Lane from, Lane *to);
 
-/* The same, but the lane only tells by being present that there is a result. */
+/* Like lower_first, but the lane only shows, by having any value, that there is a result. */
 MUST_CHECK bool lower_exists(Lowering *lowering, Traversal *child, Lane from, Lane *to);
 
 typedef struct Apart {
     Ending *lower; /* Gives at most one result for each parent. */
     void *closure;
-    const Operand *children; /* They hold all that it runs. */
+    /* All the children that the part runs, for their traits and effects. */
+    const Operand *children;
     size_t count;
 } Apart;
 
@@ -33,8 +34,9 @@ MUST_CHECK bool lower_holds(Lowering *lowering, const Operand *test, Lane from, 
 /* lower_first for a by(), which may be NULL. */
 MUST_CHECK bool lower_by(Lowering *lowering, const Modulator *by, Lane from, Lane *to);
 
-/* `from` holds lists. Gives a temporary lane with lists as long, of what the step's by()s make of
- * the items, each taking the next in turn. An item of which nothing comes is absent. */
+/* `from` holds lists. Gives a temporary lane with lists of the same lengths, in which each item has
+ * been through one of the step's by()s, taken in turn. An item whose by() has no result is
+ * absent. */
 MUST_CHECK bool lower_by_each(Lowering *lowering, const Step *step, Lane from, Lane *to);
 
 typedef struct Descent {
@@ -42,7 +44,7 @@ typedef struct Descent {
         *children; /* Each runs only for the parents that got nothing from those before. */
     size_t count;
     bool carries; /* Results bring their paths, labels and sacks; otherwise only their objects. */
-    bool keeps_rest; /* A parent of which nothing comes goes on as it is. */
+    bool keeps_rest; /* A parent without results goes on as it is. */
     bool discards;   /* Results are dropped, and every parent goes on. */
 } Descent;
 

@@ -1,4 +1,5 @@
-/* What scope.c, which sends parents into a child, shares with the operators that end the child. */
+/* The scope operator, and what its three files share: scope.c lowers it, scope_run.c sends parents
+ * into its children, and scope_return.c ends those children. */
 #pragma once
 
 #include "programs/traversal/operators/scope.h"
@@ -18,7 +19,7 @@ typedef struct Nesting {
     bool serial;  /* One parent at a time, in order. */
     bool ordered; /* Its writes keep the order of the parents. */
     bool held;    /* Nothing goes on until the child has run for all parents. */
-    bool cuts;    /* The child has a window on rows as they come. */
+    bool cuts;    /* The child has an operator that stops early, such as limit(). */
     bool heavy;   /* A parent may take much memory, so few go at once until that is measured. */
 } Nesting;
 

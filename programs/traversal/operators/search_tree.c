@@ -69,21 +69,21 @@ bool lower_search_tree_grow(Lowering *body, SearchTree *tree) {
                                         sizeof *tree));
 }
 
-/* Goes up the tree from one row's node, from rank to rank. */
+/* A walk up the tree from one row's node, which moves from rank to rank. */
 typedef struct Climber {
-    uint64_t row; /* As a handle. */
+    uint64_t row; /* The row's rank and index, as a handle. */
     uint64_t node;
     uint64_t height; /* How many nodes it has passed. */
 } Climber;
 
-/* An object that a climber has passed, for the rank of its row. */
+/* An object that a trace has passed, to be sent to the rank of its row. */
 typedef struct Finding {
     uint64_t row;
     uint64_t height;
     Value object;
 } Finding;
 
-/* Moves a climber as far as this rank's nodes go. Both `onward` and `findings` are by rank. */
+/* Follows a trace as far as this rank's nodes go. Both `onward` and `ancestors` are by rank. */
 static bool climb(const Nodes *nodes, int rank, Climber climber, Buffer *onward, Buffer *findings) {
     while (climber.node != NO_NODE && handle_rank(climber.node) == rank) {
         const Node *node = &nodes->items[handle_index(climber.node)];
@@ -104,8 +104,8 @@ static Buffer *buffers_by_rank(Arena *arena) {
     return buffers;
 }
 
-/* Collective. One superstep: sends the climbers on, and replaces them by those that have to go
- * further. Each round's lie in an arena of their own. */
+/* Collective. One superstep: sends the traces on, and replaces them by those that have to go
+ * further. The traces of each round lie in an arena of their own. */
 static bool climb_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buffer *findings) {
     const Context *context = arena_context(parent);
     Arena *former = (*onward)->arena;
@@ -123,7 +123,7 @@ static bool climb_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buff
     return true;
 }
 
-/* Collective. Gives the findings for the batch's rows, by the rank that made them. */
+/* Collective. Gives the ancestors of the batch's rows, by the rank that holds them. */
 static bool find_ancestors(const OperatorState *run, const Batch *batch, Text **found) {
     const SearchTree *tree = run->settings;
     Context *context = run->context;

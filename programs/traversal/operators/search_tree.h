@@ -11,7 +11,7 @@ typedef struct SearchTree {
     uint32_t
         stride; /* How many objects a round adds to a path. They are elements, without labels. */
     Lane node;
-    const Operator *keeper; /* Its lasting state has the nodes. */
+    const Operator *keeper; /* The operator whose shared state holds the nodes. */
 } SearchTree;
 
 /* Before the loop. Takes a temporary lane. */
@@ -20,6 +20,6 @@ MUST_CHECK bool lower_search_tree_begin(Lowering *lowering, SearchTree *tree);
 /* At the end of the loop's body. Moves what the round has added from the path to the tree. */
 MUST_CHECK bool lower_search_tree_grow(Lowering *body, SearchTree *tree);
 
-/* After the loop, in its subplan, and before anything else is added to the paths. Puts all that
- * back, in a superstep for each time that a path changes ranks. */
+/* After the loop, in its subplan, and before anything else is added to the paths. Restores the full
+ * paths from the tree, in a superstep for each time that a path changes ranks. */
 MUST_CHECK bool lower_search_tree_trace(Lowering *lowering, const SearchTree *tree);

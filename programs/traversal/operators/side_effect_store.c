@@ -11,9 +11,9 @@ struct SideEffectStore {
     Tally tally;
     int64_t runs;
 
-    Arena *copies; /* Of the value, as it is and as it has been. */
-    Value value;   /* Absent once rows have been recorded since. */
-    Value size;    /* Its count(local); likewise. */
+    Arena *copies; /* Holds the gathered value, and earlier ones that are still in use. */
+    Value value;   /* The gathered value; absent if rows have been recorded since. */
+    Value size;    /* The value's count(local); absent if rows have been recorded since. */
     int users;     /* Waves under way that point into the copies. */
 };
 
@@ -223,7 +223,8 @@ static bool give_initial(const Row *row, Value *result) {
     return true;
 }
 
-/* Gives the operator a child that makes the value, and then does what `use` does, if any. */
+/* Gives the operator a child that makes the value, followed by the step `use` unless that is
+ * NULL. */
 static bool lower_effect_child(Lowering *lowering, Effect *effect, Step *use, Operator *op,
                                Lowering *child) {
     if (effect->lowering) {
@@ -263,7 +264,7 @@ bool lower_effect_value(Lowering *lowering, Effect *effect, Step *count, Lane to
                                   sizeof(Entry));
 }
 
-/* Gives the items what the traverser had besides its object. */
+/* Gives the items the other lanes of the traverser that they replace. */
 static bool inherit(OperatorState *run, const Batches *wave) {
     OperatorState *unfolder = run->subplan_state->closure;
     const Batch *parent = unfolder->state;

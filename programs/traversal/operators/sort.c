@@ -16,13 +16,14 @@ typedef struct Sort {
     bool scoped;
     bool local;
     bool in_turn; /* A rank emits only when those before it have done. */
-    Lane arrival; /* Numbers the rows, so that of two with one key the earlier comes first; or 0. */
-    Ties *ties;   /* Optional. */
+    /* A lane that numbers the rows, so that of two with one key the earlier comes first; or 0. */
+    Lane arrival;
+    Ties *ties; /* Optional. */
 } Sort;
 
 typedef struct Sorting {
     Sorter *sorter;
-    uint64_t arrived; /* Rows, on all ranks. */
+    uint64_t arrived; /* The number of rows so far, on all ranks. */
     Value cutoff;     /* No row with this order key or a later one is needed. */
 
     uint64_t rows;
@@ -156,8 +157,8 @@ static bool share_cutoff(OperatorState *run, Value mine) {
     return true;
 }
 
-/* Once one rank has enough rows, nothing that comes of a row with a later key can be among the
- * first. The operators before this one then drop such rows, which is how an ordered limit stops. */
+/* Once one rank has enough rows, no result of a row with a later key can be among the first. The
+ * operators before this one then drop such rows, which is how an ordered limit stops. */
 static bool take_leaders(OperatorState *run, const Batches *wave) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
@@ -234,7 +235,8 @@ bool lower_sort(Lowering *lowering, Ordering ordering, Ties *ties) {
            add_sort(lowering, (Sort){ordering, WHOLE_WINDOW, .ties = ties});
 }
 
-/* The sort that the rows come from, if they have stayed in place since; with `all`, all of them. */
+/* The sort that the rows come from, if they have not moved since; otherwise NULL. With `all`, no
+ * row may have been dropped since either. */
 static Operator *latest_sort(const Lowering *lowering, bool all) {
     for (size_t i = lowering->subplan->operators.count; i-- > 0;) {
         Operator *op = lowering->subplan->operators.items[i];

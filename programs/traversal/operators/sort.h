@@ -10,19 +10,20 @@
  * NULL. It gives new order keys. */
 MUST_CHECK bool lower_sort(Lowering *lowering, Ordering ordering, Ties *ties);
 
-/* Sees to it that the next operator, which takes waves, gets the rows in the stream's order: wave
- * by wave, and within one rank by rank. In a scope, the rows of a parent are on its rank. */
+/* Ensures that the next operator, which takes waves, gets the rows in the stream's order: wave by
+ * wave, and within one rank by rank. In a scope, the rows of a parent are on its rank. */
 MUST_CHECK bool lower_in_order(Lowering *lowering);
 
-/* The same, but each rank sorts just the rows that it has, and only if a lane in `matters` is live.
- */
+/* Like lower_in_order, but each rank sorts just its own rows, and only if a lane in `needed_for` is
+ * live. */
 MUST_CHECK bool lower_in_local_order(Lowering *lowering, LaneSet matters);
 
-/* For writing: one of those two, the second if rows are at the owner of a lane `at` that is not -1.
- * The rows of parents that have an order come in that order too. */
+/* Orders rows for a write: like lower_in_order if `at` is -1, and like lower_in_local_order if the
+ * rows are at the owner of the lane `at`. If their parents have an order, that comes first. */
 MUST_CHECK bool lower_in_writing_order(Lowering *lowering, Lane at);
 
-/* Positions count bulks. */
+/* A range of positions in a stream, as in range(low, high). A row takes as many positions as its
+ * bulk. */
 typedef struct Window {
     uint64_t low;
     uint64_t high; /* UINT64_MAX for no end. */
@@ -42,13 +43,13 @@ static inline uint64_t window_overlap(Window window, uint64_t position, uint64_t
  * come. All windows on one stream cut the same sequence. */
 MUST_CHECK bool lower_window(Lowering *lowering, Window window);
 
-/* The part of it that is for a stream with order keys. */
+/* lower_window for a stream with order keys. */
 MUST_CHECK bool lower_sorted_window(Lowering *lowering, Window window);
 
-/* The part that is for the last `count` rows of a stream without them. */
+/* lower_window for the last `count` rows of a stream without order keys. */
 MUST_CHECK bool lower_tail(Lowering *lowering, uint64_t count);
 
-/* Collective. A wave's rows count rank by rank. `*first` is the position of this rank's, after the
- * `*total` of earlier waves, to which it adds. */
+/* Collective. Numbers a wave's rows, rank by rank. `*first` is the position of this rank's first
+ * row. `*total` is the bulk of earlier waves, and this one's is added to it. */
 MUST_CHECK bool wave_position(const OperatorState *run, const Batches *wave, uint64_t *total,
                               uint64_t *first);

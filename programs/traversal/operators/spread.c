@@ -1,5 +1,6 @@
-/* A step on a collection as a whole is, where the table here has it, the same step on the stream of
- * its items. So the collection stays spread until some other step needs it. */
+/* A local step on a collection can often run as the global step on the stream of its items; USES
+ * lists those steps. So a collection stays spread over the ranks until some other step needs it
+ * whole. */
 #include "base/compare.h"
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/exchange.h"
@@ -12,7 +13,7 @@
 
 typedef struct Spread {
     ValueType type; /* Absent once the rows are traversers again. */
-    bool waited;    /* They have passed a barrier. */
+    bool waited;    /* The items have passed a barrier. */
 } Spread;
 
 typedef struct Use {
@@ -111,7 +112,8 @@ static const Use USES[] = {
     {"select", "Column.values", TYPE_BIT(MAP), lower_column},
 };
 
-/* A path would hold the whole collection. */
+/* The entry of USES for the next step, or NULL. None applies if paths are read, since a path holds
+ * the whole collection. */
 static const Use *find_use(const Lowering *lowering, ValueType type) {
     const Step *step = lowering->plan->reads_paths ? NULL : lowering_peek(lowering);
     for (const Use *use = USES; step && use < USES + LENGTH(USES); use++) {
@@ -123,7 +125,7 @@ static const Use *find_use(const Lowering *lowering, ValueType type) {
     return NULL;
 }
 
-/* A last step that takes the one result makes no difference. */
+/* Whether only the printing follows. A terminal step that takes the one result does not count. */
 static bool is_printed(const Lowering *lowering) {
     const Traversal *root = lowering->plan->traversal;
     const Step *next = lowering_peek(lowering);
@@ -148,8 +150,9 @@ static bool lower_reflection(Lowering *lowering, Effect *mirror) {
     return lower_replay(lowering, mirror, NULL) && lower_collect(lowering, mirror->reflects);
 }
 
-/* Outside any child a collection is made once, so a label that follows can have a mirror. If that
- * serves all who read the label, the gathering finds that it need keep nothing. */
+/* Gathers the collection. Outside any child it is made once, so the items of a label that follows
+ * can also be recorded by effect_of_label. If that serves all readers of the label, the gathered
+ * collection is not live, and stays empty. */
 static bool lower_whole(Lowering *lowering, ValueType type) {
     Plan *plan = lowering->plan;
     Step *next = lowering_peek(lowering);

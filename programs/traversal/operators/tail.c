@@ -5,10 +5,11 @@
 
 typedef struct Tail {
     RowBuffer *kept;
-    Words firsts;    /* Outside any scope, the position of each packed batch. */
-    size_t expired;  /* So many of them lie wholly before the tail, and are freed. */
+    Words firsts; /* Outside any scope, the position of each packed batch. */
+    /* The number of packed batches that lie wholly before the tail, and are freed. */
+    size_t expired;
     Words totals;    /* The bulk that has come, by parent. */
-    Words positions; /* Likewise, while the rows are emitted. */
+    Words positions; /* The bulk that has been passed, by parent, while the rows are emitted. */
 } Tail;
 
 static bool open_tail(OperatorState *run) {
@@ -94,7 +95,8 @@ static bool emit_tail(OperatorState *run) {
     return true;
 }
 
-/* It never stops early, but has that trait so that the operators before it work as for limit(). */
+/* tail() never stops early. It has OPERATOR_STOPS so that the operators before it make the same
+ * sequence as for limit(). */
 bool lower_tail(Lowering *lowering, uint64_t count) {
     static const OperatorKind TAIL = {"tail", OPERATOR_STOPS, .take = keep_latest,
                                       .finish = emit_tail, .open = open_tail};

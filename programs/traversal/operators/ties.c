@@ -4,7 +4,7 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/rowwise.h"
 
-/* That of a vertex, or of an edge's tail. Those of edges would cost far more to load. */
+/* The id of a vertex, or of an edge's tail. The ids of edges would cost far more to load. */
 static bool give_id(const Row *row, Value *id) {
     return graph_id(row->graph, graph_tail(row->object), row->arena, id);
 }
@@ -35,7 +35,8 @@ static bool name_edges(Arena *arena, Value *value) {
     return true;
 }
 
-/* An object without elements is a key as it is, and is not kept twice. */
+/* Fills the lane `nested`. An object without elements is a key as it is, and is not copied into the
+ * list. */
 static bool list_nested(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
     const Ties *ties = run->settings;
@@ -68,7 +69,7 @@ static bool add_key(Lowering *lowering, Ties *ties, Lane lane) {
     return VECTOR_PUSH(lowering->arena, &ties->ordering, (SortKey){lane, false, value_order});
 }
 
-/* As for order() without a by(). */
+/* Whether the object itself is a sort key, as in order() without a by(). */
 static bool sorts_by_object(const Step *step) {
     bool found = !step_modulator(step, "by", 0);
     VECTOR_EACH(by, &step->modulators) {

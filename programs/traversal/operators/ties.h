@@ -8,19 +8,22 @@
 
 typedef struct Ties {
     Ordering ordering; /* Further keys. */
-    Lane nested;       /* One of them: a list of those values in which elements may lie. */
+    /* The key that lists the values in which elements may lie: the object, labels, path and
+     * sack. */
+    Lane nested;
     bool nests_object;
 
     /* Set by ties_analyse. */
     bool show;       /* Some step could tell the rows apart. */
-    LaneSet history; /* Its lanes that are not the object. */
+    LaneSet history; /* The live lanes of labels, the path and the sack. */
 } Ties;
 
 /* Adds the operators that compute the keys. */
 MUST_CHECK Ties *lower_ties(Lowering *lowering);
 
-/* For the sort, after which `live` lanes are read. The lanes of the keys that it needs. */
+/* For the analysis of a sort, after which the `live` lanes are read. Returns the lanes of the keys
+ * that it needs. */
 LaneSet ties_analyse(const Plan *plan, Ties *ties, LaneSet live);
 
-/* The same, once the plan has been analysed. */
+/* The lanes of the keys that are needed, once the plan has been analysed. */
 LaneSet ties_lanes(const Ties *ties);

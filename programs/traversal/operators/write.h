@@ -1,4 +1,4 @@
-/* What the steps that write are made of. The lower_ functions are local. */
+/* Building blocks for the steps that write. The lower_ functions are local. */
 #pragma once
 
 #include "programs/traversal/lowering.h"
@@ -35,7 +35,9 @@ typedef bool WaveWriter(Editor *editor, const void *settings, Batch **rows);
 typedef struct Write {
     WaveWriter *writer;
     const void *settings;
-    Lane at; /* Rows go to the owner of this, in order there. With -1 they come in order. */
+    /* Rows go to the owner of this lane, and are ordered within each rank. With -1 they are ordered
+     * across all ranks. */
+    Lane at;
     LaneSet reads;
     LaneSet writes;
 } Write;

@@ -1,4 +1,4 @@
-/* Steps that split the stream, or send it round. */
+/* Steps that split the stream, or loop. */
 #include "base/compare.h"
 #include "programs/traversal/operators/breadth_first.h"
 #include "programs/traversal/operators/fork.h"

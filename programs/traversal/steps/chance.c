@@ -37,7 +37,7 @@ typedef struct Selection {
     Lane draw;
 } Selection;
 
-/* Selection sampling: each member is taken with the chance that the places left give it. */
+/* Selection sampling: each member is taken with the probability (places left) / (members left). */
 static bool sample_members(const Row *row, Value *result) {
     const Selection *selection = row->settings;
     Value members = *result = row->object;

@@ -5,7 +5,7 @@
 #include "programs/traversal/steps/families.h"
 
 enum {
-    MOST_IN_A_ROW = 64 /* Tests in one subplan. More are nested, in groups. */
+    MOST_IN_A_ROW = 64 /* The most tests in one subplan. More are nested, in groups. */
 };
 
 /* Some of a step's children, and how to combine them. */

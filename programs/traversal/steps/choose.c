@@ -9,7 +9,7 @@
 typedef struct Condition {
     const Step *step;
     Lane holds;
-    LaneSet temporaries; /* Those that a branch still needs after its filter. */
+    LaneSet temporaries; /* The temporary lanes that a branch still needs after its filter. */
 } Condition;
 
 static bool lower_outcome(Lowering *branch, size_t index, void *closure) {

@@ -33,7 +33,8 @@ static bool add_string(const Row *row, Value piece, Buffer *buffer, bool *any) {
     return piece.type == VALUE_NULL || row_refuse(&culprit, "strings, as asString() makes them");
 }
 
-/* With settings, the object is a map of all pieces. The result is null if they all are. */
+/* If the settings are not NULL, the object is a map of all pieces. The result is null if all pieces
+ * are null. */
 static bool concatenate(const Row *row, Value *result) {
     const Operands *operands = &row->step->operands;
     Buffer buffer = {row->arena};
@@ -67,7 +68,7 @@ static bool lower_concat(Lowering *lowering, Step *step) {
 typedef struct Placeholder {
     Text before;
     Text name;
-    size_t turn; /* Of %{_}: how many of those precede it. */
+    size_t turn; /* For %{_}: how many of those precede it. */
 } Placeholder;
 
 typedef struct Template {

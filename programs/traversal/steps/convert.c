@@ -1,4 +1,4 @@
-/* Steps that change the type of a value, and that reckon with dates. */
+/* Steps that change the type of a value, and that compute with dates. */
 #include "base/datetime.h"
 #include "base/number.h"
 #include "loader/writers/display.h"
@@ -168,7 +168,7 @@ static bool add_to_date(const Row *row, Value *result) {
            row_fail(row, "the result is out of range for a date");
 }
 
-/* Null stands for the start of 1970. */
+/* A null argument stands for the start of 1970. */
 static bool subtract_dates(const Row *row, Value *result) {
     Value other = row_argument(row);
     TRY(row->object.type == VALUE_DATETIME || row_refuse(row, "a date, as asDate() makes one"));

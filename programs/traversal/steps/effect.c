@@ -58,13 +58,13 @@ bool is_lone_writer(const Plan *plan, Traversal *child) {
     return false;
 }
 
-/* The memo of an aggregate() says that it gets its traversers one by one. */
+/* A memo tells aggregate() that it gets its traversers one by one, as store() does. */
 bool lower_lone_writer(Lowering *lowering, Traversal *child) {
     child->steps.items[0]->memo = child;
     return lower_steps(lowering, child);
 }
 
-/* Whether the reducer makes something else of the objects than a collection. */
+/* Whether the reducer folds the objects into something other than a collection. */
 static bool is_folded(const Effect *effect) {
     bool joins = effect->reducer.type == VALUE_ABSENT ||
                  value_is_token(effect->reducer, "Operator.addAll") ||
@@ -122,7 +122,8 @@ static bool record_items(Lowering *aside, size_t index, void *closure) {
         lower_require(aside, item, true) && lower_copy(aside, item, LANE_OBJECT));
     TRY(!effect->replaces || !singly || lower_window(aside, (Window){0, 1, .from_end = true}));
 
-    /* In a bag, an object stands where it first came, which only its home can tell. */
+    /* A bag lists an object where it first came. To find that position, all its copies must meet at
+     * its home. */
     effect_note(aside->plan, &effect->ordered, stream_is_keyed(&aside->stream));
     effect_note(aside->plan, &effect->homed, effect->ordered && !effect->sequential);
     return lower_record(aside, effect, -1, false);

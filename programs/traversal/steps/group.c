@@ -55,12 +55,12 @@ static bool lower_counting(Lowering *lowering, Step *step) {
     return lower_writer(lowering, record_keys);
 }
 
-/* What the second by() of a group() does. Up to its first barrier it runs for each member apart,
- * and from there on for the group. Without a barrier, the last member's first result is the value.
- */
+/* The second by() of a group(), which makes a group's value. Up to its first barrier it runs for
+ * each member apart, and from there on for the group. Without a barrier, the last member's first
+ * result is the value. */
 typedef struct Valuation {
     Traversal *whole;
-    size_t barrier; /* The count of its steps if it has none. */
+    size_t barrier; /* The index of its first barrier; the number of steps if it has none. */
 } Valuation;
 
 static bool lacks_barrier(void *unused, Traversal *traversal) {
@@ -75,7 +75,8 @@ static Traversal part_of(const Traversal *whole, size_t begin, size_t end) {
     return (Traversal){{whole->steps.items + begin, end - begin}};
 }
 
-/* Whether a branch before the first barrier has one, which would see more than its member. */
+/* Whether a branch before the first barrier has a barrier of its own. Without a scope, that would
+ * see the whole group and not just one member. */
 static bool needs_scope(const Valuation *valuation) {
 
     for (size_t i = 0; i < valuation->barrier; i++) {
@@ -158,7 +159,8 @@ static bool lower_recorded_members(Lowering *child, void *valuation) {
     return lower_filter(child, is_member, NULL, 0) && lower_for_group(child, valuation);
 }
 
-/* Each writer records what comes of its members, and the first has the barrier for all. */
+/* Each writer has recorded its members' results. The value by() of the first writer, from its
+ * barrier on, is applied to all of them. */
 static bool lower_groups(Lowering *lowering, Effect *effect) {
     Lane key;
     Valuation valuation;
@@ -213,7 +215,7 @@ typedef struct Recording {
     Lane key;
 } Recording;
 
-/* A group has a value, such as a count of 0, even if nothing comes of its members. */
+/* A group has a value, such as a count of 0, even if its members have no results. */
 static bool record_group(Lowering *aside, size_t index, void *closure) {
     (void)index;
     const Recording *recording = closure;

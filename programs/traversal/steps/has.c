@@ -24,7 +24,7 @@ static bool prepare_has(Lowering *lowering, const Step *step, const void **setti
                                       value_text(operands->value), false));
 }
 
-/* Every form takes elements and properties, and drops those that lack what it looks at. */
+/* Every form of has() accepts elements and properties, and drops those that lack what it tests. */
 static bool check_object(const Row *row, bool *passes) {
     *passes = false;
     return value_is_element(row->object) || value_is_property(row->object) ||
@@ -75,7 +75,7 @@ static Operands choices_of(const Step *step) {
     return (Operands){step->operands.items + first, step->operands.count - first};
 }
 
-/* The one predicate among them, or within() of their values. */
+/* The settings become the step's one predicate, or within() of its values. */
 static bool prepare_choice(Lowering *lowering, const Step *step, const void **settings) {
     Operands choices = choices_of(step);
     return (*settings = choices.count == 1
@@ -105,12 +105,13 @@ static bool is_so(const Row *row, bool *passes) {
     return predicate_test(row->settings, row->arena, row->object, passes);
 }
 
-/* A predicate on ids, for which those that are spelled the same are equal. */
+/* A predicate on ids, under which ids with the same spelling, such as 1 and "1", are equal. */
 typedef struct IdTest {
     Connective connective;
     struct IdTest *left;
     struct IdTest *right;
-    const Predicate *other; /* One that is not about equality. Otherwise: */
+    /* A predicate that does not test equality. If NULL, the two fields below apply. */
+    const Predicate *other;
     IdMap ids;
     bool excludes;
 } IdTest;

@@ -120,7 +120,7 @@ static bool give_product(const Row *row, Value *result) {
     return true;
 }
 
-/* A value that cannot do is refused even if no traverser comes. */
+/* A constant argument of the wrong type is refused even if no traverser comes. */
 static bool lower_pairing(Lowering *lowering, Step *step) {
     Value other = step_value(step, 0);
     bool merges = step_is(step, "merge");

@@ -189,7 +189,7 @@ static bool prepare_indexer(Lowering *lowering, const Step *step, const void **s
            lowering_fail(lowering, "the indexer is WithOptions.list or WithOptions.map");
 }
 
-/* The settings only tell by being there that a map is wanted. */
+/* The settings are not NULL if a map is wanted. */
 static bool give_indexed(const Row *row, Value *result) {
     bool map = row->settings;
     Value members;

@@ -27,7 +27,7 @@ typedef struct Mapping {
     unsigned tokens;
     Several several;
     Lane detached; /* The edge, if its ends are wanted; otherwise -1. */
-    Lane visible;  /* Its properties, if a strategy hides others; otherwise -1. */
+    Lane visible;  /* The visible properties, if a strategy hides others; otherwise -1. */
 } Mapping;
 
 Traversal *step_visible_properties(const Step *step) {

@@ -1,6 +1,6 @@
-/* match(), where no plan stands for it. Its patterns become plain steps, one after another.
- * Mere tests run as soon as they can. Where several other patterns could come next, each order is
- * lowered, and samples of the traversers decide among them. */
+/* match(), where no vector query replaces it. Its patterns become plain steps, one after another.
+ * Patterns that only filter run as soon as they can. Where several other patterns could come next,
+ * each order is lowered, and samples of the traversers decide among them. */
 #include "programs/traversal/operators/choice.h"
 #include "programs/traversal/operators/entries.h"
 #include "programs/traversal/operators/rowwise.h"
@@ -10,7 +10,8 @@
 #include "programs/traversal/variable.h"
 
 enum {
-    MOST_ORDERS = 24 /* Once they are used up, the next pattern is guessed. */
+    /* The most orders that are lowered. Beyond them, the next pattern is guessed. */
+    MOST_ORDERS = 24
 };
 
 /* How far the patterns of a conjunction have been turned into steps. */
@@ -19,9 +20,9 @@ typedef struct Course {
     PatternSet left;
     Bound bound;
     LaneSet at;    /* Variables that the object is known to be. */
-    size_t orders; /* How many may still be told apart. */
+    size_t orders; /* How many different orders of the remaining patterns may be lowered. */
     bool rigid;
-    Traversal steps; /* That wait to be lowered. */
+    Traversal steps; /* Steps that are yet to be lowered. */
 } Course;
 
 static const Pattern *pattern_at(const Course *course, size_t index) {
@@ -86,7 +87,7 @@ static bool lower_disjunct(Lowering *branch, size_t index, void *closure) {
     return lower_course(branch, course);
 }
 
-/* Goes on by one pattern, and by the tests that it allows. */
+/* Schedules one pattern, and then the filters whose variables are bound. */
 static bool make_move(Lowering *lowering, Course *course, size_t index) {
     const Pattern *pattern = pattern_at(course, index);
     course->left &= ~LANE(index);
@@ -140,7 +141,8 @@ static bool refuse_unsolvable(Lowering *lowering, const Pattern *pattern, LaneSe
                        label_name(lowering->plan, __builtin_ctzll(missing)).text);
 }
 
-/* Where no sample decides: a pattern that binds nothing new mostly filters. */
+/* Chooses without a sample. It prefers a pattern that binds nothing new, since that mostly
+ * filters. */
 static size_t guess_next(const Course *course, PatternSet ready) {
     LANES_EACH(index, course->rigid ? 0 : ready) {
         if (!(pattern_at(course, index)->may_bind & ~course->bound.surely)) {
@@ -198,7 +200,8 @@ static bool lower_entrance(Lowering *branch, size_t index, void *closure) {
     return lower_label(branch, entrance->start);
 }
 
-/* A traverser without any label that a pattern starts at gets the first that solves them all. */
+/* A traverser that has none of the start labels gets the first from which all patterns can be
+ * solved. */
 static bool lower_start(Lowering *lowering, const Match *match, Course *course) {
     Bound bound = course->bound;
     LaneSet starts = 0;

@@ -50,7 +50,7 @@ static bool write_properties(Editor *editor, const void *settings, Batch **rows)
 
 static bool lower_property(Lowering *lowering, Step *step) {
     if (step->memo) {
-        return true; /* The step that adds the element has taken it over. */
+        return true; /* The addV() or addE() before it sets the property. */
     }
     Operands operands = settings_of(step);
     if (operands.count > 1 && operands.count % 2) {
@@ -126,7 +126,8 @@ static bool check_present(const Row *row, bool *passes) {
     return *passes || row_fail(row, "the child of from() or to() finds no vertex");
 }
 
-/* A string is a name; a child may give an id. */
+/* Gives a lane with the vertex for from() or to(). A string is the name of a variable; a child may
+ * give an id. */
 static bool lower_end(Lowering *lowering, const Modulator *end, Lane *lane) {
     const Operand *operand = end ? end->operands.items : NULL;
     if (!operand) {

@@ -7,7 +7,7 @@
 #include "programs/traversal/operators/sample.h"
 #include "programs/traversal/steps/families.h"
 
-/* From a first operand that is a direction, or else from how the step's name begins. */
+/* The direction is the first operand if that is one, or else the start of the step's name. */
 Direction walk_direction(const Step *step) {
     Value first = step_value(step, 0);
     char initial = first.type == VALUE_TOKEN ? (char)(first.text[strlen("Direction.")] | 0x20)

@@ -1,4 +1,4 @@
-/* Steps that look back along a traverser's way. */
+/* Steps that read a traverser's path. */
 #include "programs/traversal/operators/path.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"

@@ -106,8 +106,8 @@ static bool add_default_edges(Arena *arena, Step *step) {
     return step_modulate(arena, step, step->syntax, "with", operands);
 }
 
-/* Whether only V() and other programs come before it. That is decided on the steps as written, and
- * kept as the memo. */
+/* Whether only V() and other programs come before the step, so that it need not count traversers.
+ * That is decided on the steps as written, and kept in the memo. */
 static bool opens_traversal(const Traversal *traversal, const Step *step) {
     for (size_t i = 0; traversal->steps.items[i] != step; i++) {
         TRY(step_among(traversal->steps.items[i], i ? "as " PROGRAM_NAMES : "V"));

@@ -107,7 +107,7 @@ static bool take_to_norm(OperatorState *run, const Batches *wave) {
     return true;
 }
 
-/* Unless sacks merge, a bulk stands for so many traversers, of which each gets its own share. */
+/* Unless sacks merge, a bulk stands for so many traversers, each of which gets its own share. */
 static bool make_normed(const void *source, size_t piece, Arena *parent, Batch **output) {
     const Norming *norming = source;
     const OperatorState *run = norming->run;

@@ -18,7 +18,8 @@ static Pop pop_of(const Step *step) {
 typedef struct MapKeys {
     const Step *step;
     ValueSet distinct;
-    Indexes turns; /* For each of those, the place of its last mention, which picks its by(). */
+    /* For each distinct key, the place of its last mention, which picks its by(). */
+    Indexes turns;
 } MapKeys;
 
 static bool gather_keys(Arena *arena, const Step *step, MapKeys *keys) {
@@ -107,7 +108,7 @@ static bool give_column(const Row *row, Value *result) {
     return true;
 }
 
-/* The settings only tell by being there that the keys are meant. */
+/* The settings are not NULL if the keys are wanted. */
 static bool find_column(Lowering *lowering, const Step *step, const void **settings) {
     (void)lowering;
     *settings = value_is_token(step_value(step, 0), "Column.keys") ? step : NULL;

@@ -9,13 +9,13 @@ static bool lower_elements(Lowering *lowering, Step *step) {
     Scan scan = {step_is(step, "V") ? KIND_VERTEX : KIND_EDGE, step->operands.count > 0};
     TRY(scan_list_ids(lowering->arena, step, &scan.ids));
 
-    /* A kept overlay keeps its indexes too, so they pay. */
+    /* A kept overlay keeps its indexes for later statements, so building one pays. */
     if (!scan.by_id && lowering->plan->changes && lowering->traversal && scan.kind == KIND_VERTEX) {
         scan.equality = scan_find_equality(lowering->traversal, lowering->next - 1);
     }
     TRY(lower_scan(lowering, scan));
 
-    /* The ids of a hasId() have no order that could settle ties. */
+    /* A memo says that the ids came from a hasId(), whose order must not decide ties. */
     lowering->stream.order_is_partial |= step->memo && lowering->stream.order == ORDER_LOOSE;
     return true;
 }

@@ -64,7 +64,7 @@ static bool add_greatest(const Step *step, Arena *arena, Value *into, const Valu
     return add_extremes(step, arena, OPERATION_MAX, into, objects, count);
 }
 
-/* For the other operators that commute. */
+/* Folds objects by a commutative operator other than sum, min and max. */
 static bool add_operands(const Step *step, Arena *arena, Value *into, const Value *objects,
                          const uint64_t *bulks, size_t count) {
     Operation operation = operation_of(step);

@@ -90,8 +90,8 @@ static bool refuse_row(const Row *row, bool *passes) {
     return true;
 }
 
-/* Not as limit(0), which would keep the steps before it from running: a driver's iterate() sends
- * it, and must hear of their errors. */
+/* discard() is a filter, and not limit(0), which would keep the steps before it from running. A
+ * driver's iterate() sends it, and must hear of their errors. */
 static bool lower_none(Lowering *lowering, Step *step) {
     (void)step;
     return lower_filter(lowering, refuse_row, NULL, 0);

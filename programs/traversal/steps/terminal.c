@@ -68,7 +68,7 @@ const StepKind TERMINAL_STEPS[] = {
     {"iterate", "", NULL, "no results, but all that the traversal does", STEP_KEEPS,
      .lower = lower_terminal},
 
-    /* Where these two may stand, query_run has taken them away. */
+    /* query_run removes these two where they are allowed, so one that is lowered is misplaced. */
     {"explain", "", NULL, "the plan, in place of running it", .lower = refuse_place},
     {"profile", "string?", NULL, "what each step gave and cost, in place of the results",
      .lower = refuse_place},

@@ -52,7 +52,7 @@ static int order_branches(const void *branches, uint32_t first, uint32_t second)
     return order ? order : COMPARE(a.length, b.length);
 }
 
-/* The sorted branches agree before `depth`. */
+/* Builds the subtree of some sorted branches, which are equal in their first `depth` keys. */
 static bool grow_tree(const Row *row, const uint32_t *sorted, size_t count, size_t depth,
                       Value *tree) {
     const Value *branches = row->object.items;
@@ -78,7 +78,7 @@ static bool grow_tree(const Row *row, const uint32_t *sorted, size_t count, size
     return true;
 }
 
-/* With settings, it begins below the key that all branches share. */
+/* If the settings are not NULL, the tree begins below the key that all branches share. */
 static bool give_tree(const Row *row, Value *tree) {
     uint32_t *sorted;
     TRY(sorted = sort_identity(row->arena, row->object.length));

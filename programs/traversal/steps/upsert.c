@@ -22,7 +22,7 @@ static const char *const END_NAMES[] = {"Direction.OUT", "Direction.IN"};
 typedef struct Merge {
     Upsert upsert;
     const Operand *options[OPTIONS]; /* NULL where there is none. */
-    const Operand *cardinality;      /* Of onMatch. */
+    const Operand *cardinality;      /* The cardinality of option(onMatch), or NULL. */
 } Merge;
 
 static bool read_option(Lowering *lowering, const Modulator *modulator, Merge *merge) {
@@ -130,7 +130,7 @@ static bool put_end(const Row *row, Value *result) {
     return true;
 }
 
-/* Makes that end a vertex, in each map that has it. */
+/* Resolves one end to a vertex, in each map that names it. */
 static bool lower_end(Lowering *lowering, const Merge *merge, Side side, Lane maps) {
     const Operand *option = merge->options[side];
     End *end;
@@ -172,7 +172,8 @@ static bool check_sought(const Row *row, bool *passes) {
     return *passes || row_fail(row, "the child of %s() has no result", row->step->kind->name);
 }
 
-/* What could fail, or have an effect, is worked out only for rows without a match. */
+/* Lowers option(onCreate). If that could fail or have an effect, it runs only for rows without a
+ * match. */
 static bool lower_extra(Lowering *lowering, Merge *merge) {
     static const Operand NOTHING = {{VALUE_MAP}};
     const Operand *operand = merge->options[OPTION_ON_CREATE];
@@ -188,7 +189,7 @@ static bool lower_extra(Lowering *lowering, Merge *merge) {
     return lower_maps(lowering, merge, operand ? operand : &NOTHING, from, &upsert->extra);
 }
 
-/* It is a property() of the map, which runs as a child from each match. */
+/* Lowers option(onMatch) as a child property(map) that runs from each match. */
 static bool lower_on_match(Lowering *lowering, const Step *step, const Merge *merge) {
     const Operand *changes = merge->options[OPTION_ON_MATCH];
     Operand operands[] = {merge->cardinality ? *merge->cardinality : *changes, *changes};

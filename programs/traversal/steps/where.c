@@ -16,7 +16,8 @@ typedef struct Comparison {
     Lane arguments[MOST_LANES];
     size_t count;
     LaneSet reads;
-    LaneSet searched; /* These only tell whether the collection has the subject. */
+    /* Arguments that hold no collection, but a bool: whether the collection has the subject. */
+    LaneSet searched;
 } Comparison;
 
 static bool comparison_holds(const Row *row, bool *passes) {
@@ -33,7 +34,7 @@ static bool comparison_holds(const Row *row, bool *passes) {
     return predicate_test_against(comparison->predicate, row->arena, subject, arguments, passes);
 }
 
-/* Whether an element, which is all that `element` may be, is `other`. */
+/* Whether `other` is the same element as `element`, which must be a vertex or an edge. */
 static inline bool is_element(Value element, Value other) {
     TRY(element.type == other.type);
     element = value_reference(element);
@@ -100,7 +101,8 @@ static bool lower_compared_names(Lowering *lowering, const Predicate *predicate,
     return true;
 }
 
-/* Elements are ordered by their ids, which references do not carry. The object stays one. */
+/* Detaches the compared values: elements are ordered by their ids, which references do not carry.
+ * The traverser's own object stays a reference. */
 static bool lower_ids(Lowering *lowering, Comparison *comparison) {
     TRY(comparison->subject != lowering->object ||
         (lowering_temporary(lowering, &comparison->subject) &&
@@ -152,7 +154,8 @@ static bool lower_departure(Lowering *lowering, Step *step) {
     return lower_copy(lowering, start, lowering->object);
 }
 
-/* The goal is looked up first, for it may be a key of the object that the child begins with. */
+/* The end variable is looked up first, since it may be a key of the object that the child begins
+ * with. */
 static bool lower_journey(Lowering *lowering, Step *step) {
     Traversal steps = {0};
     Lane goal;
@@ -220,7 +223,8 @@ bool traversal_take_end(Context *context, Traversal *steps, Step **end) {
     return true;
 }
 
-/* Replaces the steps of a child, if they end with as(), by a journey there. */
+/* If a child ends with as(), replaces its steps by one hidden step that runs them and tests their
+ * results against that variable. */
 static bool resolve_end(Arena *arena, Traversal *child, Step *start) {
     size_t first = start != NULL;
     Traversal rest = {{child->steps.items + first, child->steps.count - first}};

@@ -43,8 +43,8 @@ bool verify_no_programs(const Strategy *strategy, Traversal *traversal) {
                        "%s forbids withComputer() and VertexProgramStrategy", strategy->kind->name);
 }
 
-/* Warns, fails, or does both or neither, as the strategy's options say. `offence` may be NULL after
- * a failure. */
+/* Warns, fails, or does both or neither, as the strategy's options say. `offence` is NULL if
+ * formatting it has failed. */
 static bool object_to(const Strategy *strategy, const Step *step, const char *offence) {
     Context *context = strategy->plan->context;
     TRY(offence);

@@ -48,7 +48,8 @@ static bool add_end_test(const View *view, Traversal *into, const Step *model, c
            add_like(view, into, model, "filter", &child, 1);
 }
 
-/* A walk comes from a vertex that has passed already. */
+/* Adds the tests of an edge and its ends. After outE() and the like, the near end has passed
+ * already. */
 static bool add_edge_tests(const View *view, Traversal *into, const Step *step) {
     TRY(add_test(view, into, EDGES));
     if (!view->checks_ends || !view->tests[VERTICES]) {
@@ -77,7 +78,7 @@ static bool add_hop_by_edge(const View *view, Traversal *into, const Step *step)
            add_like(view, into, step, "otherV", NULL, 0);
 }
 
-/* Begins a child that only objects of that shape get through. */
+/* Begins a child that only objects of those types get through. */
 static bool open_branch(const View *view, const Step *model, TypeSet shape, Operand *branch) {
     *branch = (Operand){.syntax = model->syntax};
     return ALLOCATE_ZEROED(view->arena, branch->traversal, 1) &&
@@ -118,7 +119,8 @@ static bool add_visible_by(const View *view, Traversal *into, Step *step) {
            add_like(view, into, step, "union", branches, LENGTH(branches));
 }
 
-/* If an earlier strategy has given the step such a child, this one has restricted that child. */
+/* Gives valueMap() or propertyMap() a child that lists the visible properties. If an earlier
+ * strategy has done so, this one has already restricted that child. */
 static bool restrict_map(const View *view, Step *step) {
     Operand *with;
     if (step_visible_properties(step)) {

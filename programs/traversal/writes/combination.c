@@ -2,8 +2,8 @@
 
 typedef struct Member {
     const GraphKey *key;
-    size_t entry;  /* Of the map. */
-    size_t writes; /* Of the key's patch, those that the index knows of. */
+    size_t entry;  /* The index of the key's entry in the map. */
+    size_t writes; /* How many writes in the key's patch are indexed. */
 } Member;
 
 struct Combination {
@@ -14,7 +14,7 @@ struct Combination {
     VECTOR(Member) members;
 
     uint64_t misses;
-    uint64_t rows; /* That are indexed; 0 until it is built. */
+    uint64_t rows; /* How many rows are indexed; 0 until the index is built. */
     Multimap index;
     Words crowded; /* Rows with several values under some key, which are always candidates. */
 };
@@ -73,7 +73,7 @@ static bool note_row(Combination *combination, uint64_t row, Arena *scratch) {
                    : multimap_add(&combination->index, hash, row);
 }
 
-/* Takes in the rows that were written or added since the last time. */
+/* Indexes the rows that were written or added since the last call. */
 static bool catch_up(Combination *combination, Arena *parent) {
     Arena *scratch;
     TRY(scratch = arena_child(parent));

@@ -1,13 +1,14 @@
-/* An index by all that some maps have, for search.c: their keys, and perhaps a label and the head
- * of an edge. It is built once searches without it have tested as many elements in vain as the rank
- * has. Everything here is local, and for when no other thread runs. */
+/* A composite index for search.c, on all the keys of a map, and perhaps also on the label and the
+ * head of an edge. It is built once searches without it have tested as many elements in vain as the
+ * rank has. Everything here is local, and for when no other thread runs. */
 #pragma once
 
 #include "programs/traversal/writes/search.h"
 
 typedef struct Combination Combination;
 
-/* Finds or adds. `keys` has one for each entry of a map, which is NULL for a token. */
+/* Finds or adds the index for a map. `keys` has an item for each entry of the map, which is NULL
+ * for a token. */
 MUST_CHECK Combination *combination_find(Graph *graph, ElementKind kind, const Identity *identity,
                                          GraphKey *const *keys, size_t count, Arena *scratch);
 

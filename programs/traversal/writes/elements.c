@@ -44,7 +44,7 @@ typedef struct Addition {
     Buffer
         claims; /* For each element, its id if that is given, and its shard plus one or else 0. */
     uint64_t level; /* No shard has a free place below this... */
-    uint32_t turn;  /* ...nor at it, among those that come before this turn. */
+    uint32_t turn;  /* ...and the shards before this turn have none at it either. */
 } Addition;
 
 static bool check_ends(const Addition *addition, const Identity *identity) {
@@ -235,7 +235,8 @@ bool elements_add(Editor *editor, ElementKind kind, Value *objects, size_t count
     return kind == KIND_VERTEX || receive_edges(&addition, outgoing);
 }
 
-/* Writes the element down for the ranks that must know: all of them, or the owner of its head. */
+/* Drops an element, and encodes it for the ranks that must know: all ranks for a vertex, and the
+ * owner of its head for an edge. */
 static bool drop_element(const Editor *editor, Value element, Buffer *vertices, Buffer *edges) {
     const Graph *graph = editor->run->graph;
     Overlay *overlay = graph->overlay;

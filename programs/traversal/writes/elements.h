@@ -4,8 +4,8 @@
 #include "programs/traversal/writes/properties.h"
 #include "programs/traversal/writes/search.h"
 
-/* Local. Fails on any other key that is no string, and on an id or a label that cannot be one. The
- * ends are not looked at. */
+/* Local. Reads the id, label and ends from a map. Fails on any other key that is no valid name, and
+ * on an invalid id or label. The ends are not checked. */
 MUST_CHECK bool identity_read(Context *context, const Step *step, ElementKind kind, Value map,
                               Identity *identity);
 

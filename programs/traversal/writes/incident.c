@@ -4,7 +4,8 @@
 
 enum {
     MOST_EDGES = 1 << 16,
-    SCANS_FOR_IN_EDGES = 2, /* So many cost about what naming the in-edges does. */
+    /* So many scans cost about as much as building the ordinals of the in-edges. */
+    SCANS_FOR_IN_EDGES = 2,
 };
 
 /* The index of an object that is a vertex and still there, or NOT_FOUND. */
@@ -49,7 +50,7 @@ static bool send_edges(const Graph *graph, VertexIndex vertex, Buffer *outgoing)
     return true;
 }
 
-/* Collective. */
+/* Collective. Decides whether to list the edges here, or to leave them to the store's scan. */
 static bool choose_listing(const Graph *graph, const Value *objects, size_t count, bool *lists) {
     Projection *projection = graph->projection;
     Overlay *overlay = graph->overlay;

@@ -1,5 +1,5 @@
 /* The edges that go with dropped vertices. The store finds them by a scan of all edges; for a few
- * vertices the projection finds them far sooner, once it can name its in-edges. */
+ * vertices the projection finds them far sooner, once it has the ordinals of its in-edges. */
 #pragma once
 
 #include "programs/traversal/graph.h"

@@ -9,11 +9,12 @@
 static const char KEPT_NAME[] = "overlay";
 
 enum {
-    MOST_HOPS = 3,  /* From elements that are looked up. */
-    MOST_SCANS = 8, /* Of vertices, until the next commit. More would have paid for a projection. */
+    MOST_HOPS = 3, /* The most hops from elements that are looked up. */
+    /* The most scans of vertices between two commits. More would have paid for a projection. */
+    MOST_SCANS = 8,
 
-    /* An overlay is given up once it has more writes than these, and than that share of the graph,
-     * or takes that share of the memory. */
+    /* An overlay is given up once it has more than FEW_WRITES writes and these exceed
+     * 1/LARGEST_SHARE of the graph, or once it takes that share of the memory. */
     FEW_WRITES = 1 << 16,
     LARGEST_SHARE = 8,
 };

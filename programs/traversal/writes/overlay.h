@@ -19,11 +19,11 @@ enum {
     PAGE_CELLS = 64
 };
 
-/* A value for some rows, in pages that are made as they are written. */
+/* A sparse column of values, in pages that are allocated as they are written. */
 typedef VECTOR(Value *) Cells;
 
-/* What was written under one key. A row with a cell of values has no other facets than those here,
- * and nothing under the key if that cell is null. */
+/* What was written under one key. If a row has a cell of values, all its facets come from here. A
+ * null cell means that the property was removed. */
 typedef struct Patch {
     const char *key;
     Cells facets[FACET_METAS + 1];
@@ -33,9 +33,9 @@ typedef struct Patch {
 
 typedef struct Added {
     Value id;
-    uint32_t label; /* Among the overlay's. */
+    uint32_t label; /* An index into Overlay.labels. */
     uint32_t shard;
-    uint64_t place; /* Once it is saved. */
+    uint64_t place; /* Its place in the shard, once it is saved. */
     VertexHandle source;
     VertexHandle target;
 } Added;
@@ -49,10 +49,11 @@ typedef struct Arrival {
 } Arrival;
 
 typedef struct Edits {
-    uint64_t stored; /* The rows of the projection. */
+    uint64_t stored; /* The number of rows in the projection. */
     VECTOR(Added) added;
-    uint64_t saved; /* So many of those are in the store, or were dropped before they got there. */
-    Words drops;    /* Yet to be saved. */
+    /* How many added elements are in the store, or were dropped before they got there. */
+    uint64_t saved;
+    Words drops; /* Dropped rows that are yet to be saved. */
 
     Dictionary keys;
     VECTOR(Patch *) patches;
@@ -64,20 +65,22 @@ typedef struct Edits {
 typedef struct Overlay {
     Arena *arena; /* Closing it ends the overlay. */
     Projection *projection;
-    Commit *commit; /* Of the running statement, if that writes. */
+    Commit *commit; /* The commit of the running statement, if that writes. */
 
-    /* What the projection and the overlay make together; NULL while it has unsaved writes. */
+    /* The version that the projection and the overlay make together; NULL while there are unsaved
+     * writes. */
     const Manifest *version;
     Arena *version_arena;
-    uint64_t advances; /* Of the projection, when the overlay began. */
-    uint64_t writes;   /* How many it has taken in. */
-    uint64_t scans;    /* By traversals that only read, since it last changed. */
+    uint64_t advances; /* Projection.advances when the overlay began. */
+    uint64_t writes;   /* The number of writes that it holds. */
+    /* The number of scans by traversals that only read, since the overlay last changed. */
+    uint64_t scans;
 
     Dictionary labels;
     Edits edits[ELEMENT_KINDS];
 
     Multimap leaving;  /* By the index of their source: the numbers of added edges. */
-    Multimap entering; /* By the index of their target: those of arrivals. */
+    Multimap entering; /* By the index of their target: indexes into `in_edges`. */
     VECTOR(Arrival) arrivals;
     uint64_t saved_arrivals;
 
@@ -97,10 +100,10 @@ typedef struct Overlay {
 
 MUST_CHECK Overlay *overlay_open(Arena *parent, Projection *projection);
 
-/* Notes that all its writes are in the store, and make that version. */
+/* Notes that all the overlay's writes are in the store, and make that version. */
 MUST_CHECK bool overlay_settle(Overlay *overlay, const Manifest *version);
 
-/* Finds or adds. */
+/* Finds or adds the patch of a key. */
 MUST_CHECK Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key);
 
 static inline Value overlay_label(const Overlay *overlay, uint32_t label) {
@@ -129,7 +132,7 @@ static inline bool marks_have(const Words *marks, uint64_t bit) {
 
 MUST_CHECK bool marks_add(Arena *arena, Words *marks, uint64_t bit);
 
-/* For a vertex of any rank. */
+/* Whether a vertex of any rank has been dropped. */
 static inline bool overlay_lacks_vertex(const Overlay *overlay, VertexHandle vertex) {
     return marks_have(&overlay->dropped_vertices[handle_rank(vertex)], handle_index(vertex));
 }

@@ -5,7 +5,8 @@
 #include "programs/traversal/writes/search.h"
 
 enum {
-    FEW_VALUES = 16 /* More than these are indexed once they have been searched as often. */
+    /* A list of more values is indexed once it has been searched this many times. */
+    FEW_VALUES = 16
 };
 
 Cardinality cardinality_of(Value token) {
@@ -204,16 +205,17 @@ static Value bundle_id(const Bundle *bundle, size_t index) {
 
 typedef struct Crowd {
     size_t searches;
-    size_t indexed; /* Its first so many places. */
+    size_t indexed; /* How many of its values are indexed. */
     bool has_gaps;
 } Crowd;
 
-/* Bundles go by their arrays of values, in which nothing moves until gaps are closed. */
+/* The indexes of long lists. A list is known by the address of its array of values, in which
+ * nothing moves until gaps are closed. */
 typedef struct Crowds {
     HashTable arrays;
     VECTOR(Crowd) each;
     Multimap places; /* By the array, and a value or an id. */
-    Values gapped;   /* A removed property of each crowd that has gaps. */
+    Values gapped;   /* A removed property of each list that has gaps. */
 } Crowds;
 
 static bool find_crowd(const Bundle *bundle, Crowd **crowd) {
@@ -244,7 +246,8 @@ static bool bundle_holds(const Bundle *bundle, size_t index, Value value, Value 
            (!id.type || value_same(bundle_id(bundle, index), id));
 }
 
-/* The place that has the value and the id, of which one may be absent; or else the count. */
+/* Finds the position with that value and id, either of which may be absent. Gives the count if
+ * there is none. */
 static bool bundle_seek(const Bundle *bundle, Value value, Value id, size_t *index) {
     Crowd *crowd = NULL;
     TRY(bundle->count <= FEW_VALUES || find_crowd(bundle, &crowd));
@@ -281,7 +284,8 @@ static bool bundle_append(Bundle *bundle, Value value) {
             bundle->facets[facet][index] = NULL_VALUE;
         }
     }
-    /* A value that has moved up keeps the id of its former place. */
+    /* A value that has moved up keeps the id of its former position, so the new value's derived id
+     * may be taken. */
     size_t ordinal = index;
     for (size_t taken; bundle->facets[FACET_PROPERTY_IDS]; ordinal += index) {
         TRY(bundle_seek(bundle, ABSENT_VALUE, derived_id(bundle, ordinal), &taken));
@@ -295,7 +299,7 @@ static bool bundle_append(Bundle *bundle, Value value) {
             bundle_set(bundle, FACET_PROPERTY_IDS, index, derived_id(bundle, ordinal)));
 }
 
-/* A gap is an absent value. */
+/* Removes the gaps, which are absent values, and stores the list. */
 static bool bundle_close_gaps(Bundle *bundle) {
     size_t kept = 0;
     for (size_t i = 0; i < bundle->count; i++) {
@@ -385,8 +389,8 @@ static bool assign_to_element(Editor *editor, Value element, Assignment assignme
                : assign_among_several(editor, element, assignment);
 }
 
-/* `*index` is the bundle's count if the property is gone. A value that replaces another gets the
- * same id, so a property is known by both. */
+/* `*index` is the list's count if the property is gone. A value that replaces another gets the same
+ * id, so a property is known by both. */
 static bool open_property(Editor *editor, Value property, Bundle *bundle, size_t *index) {
     TRY(choose_key(editor, KIND_VERTEX, property.items[PROPERTY_KEY]) &&
         bundle_open(editor, property.items[PROPERTY_ELEMENT], bundle));

@@ -4,7 +4,7 @@
 
 #include "programs/traversal/executor.h"
 
-/* The default for anything but a token of that family. */
+/* The cardinality that a token names; CARDINALITY_DEFAULT for any other value. */
 Cardinality cardinality_of(Value token);
 
 typedef struct Assignment {
@@ -15,17 +15,18 @@ typedef struct Assignment {
     bool appends; /* With no cardinality given or declared, it is added to the other values. */
 } Assignment;
 
-/* Writes for one step. It keeps what it last looked up. */
+/* The context of one step's writes. It caches the last key and declaration that it looked up. */
 typedef struct Editor {
     const OperatorState *run;
     Arena *scratch;
 
     ElementKind kind;
     GraphKey *key;
-    const char *label; /* For which `declared` holds; NULL if for none. */
+    const char *label; /* The label that `declared` was looked up for, or NULL. */
     KeyDeclaration declared;
 
-    struct Crowds *crowds; /* Of vertices with many values under a key; NULL until it meets one. */
+    /* Indexes for vertices with many values under a key; NULL until one is needed. */
+    struct Crowds *crowds;
 } Editor;
 
 #define editor_fail(editor, ...) \
@@ -37,8 +38,9 @@ MUST_CHECK bool name_check(Context *context, const Step *step, const char *what,
 /* `*object` is an element or a vertex property, which is then replaced by what it has become. */
 MUST_CHECK bool property_assign(Editor *editor, Value *object, Assignment assignment);
 
-/* Of any kind. One that is gone already is no error. After the last of them, and before anything
- * else reads or writes, call properties_close_gaps. */
+/* Removes a property of a vertex or an edge, or a meta-property. One that is gone already is no
+ * error. After the last removal, and before anything else reads or writes, call
+ * properties_close_gaps. */
 MUST_CHECK bool property_remove(Editor *editor, Value property);
 MUST_CHECK bool properties_close_gaps(Editor *editor);
 

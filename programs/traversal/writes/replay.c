@@ -16,7 +16,8 @@ typedef struct NewPart {
     Rows rows;
 } NewPart;
 
-/* Where an element lies. All is 0 if it was not there before, so that ranks can pool theirs. */
+/* Where an element lies. All is 0 on a rank that has not found it, so that ranks can combine theirs
+ * by a maximum. */
 typedef struct Location {
     uint64_t found;
     VertexHandle owner; /* A vertex itself, or the source of an edge. */
@@ -26,12 +27,12 @@ typedef struct Location {
 
 /* The elements of one kind that the new parts name. */
 typedef struct Named {
-    VECTOR(NewPart) parts; /* The added ones first. */
+    VECTOR(NewPart) parts; /* The parts that add elements come first. */
     HashTable uuids;
-    Words listed; /* The uuids by their ordinals, as are the next. */
+    Words listed; /* The uuids, and then their locations, by their ordinals in `uuids`. */
     VECTOR(Location) locations;
     uint64_t filter[FILTER_BITS / 64];
-    int64_t growth; /* Of the number of elements. */
+    int64_t growth; /* The change in the number of elements. */
 } Named;
 
 typedef struct Replay {
@@ -80,7 +81,7 @@ static bool name(Replay *replay, ElementKind kind, Uuid uuid) {
              VECTOR_PUSH(replay->arena, &named->locations, (Location){0})));
 }
 
-/* NULL if no new part names it. */
+/* NULL if no new part names the element. */
 static inline Location *location_of(const Replay *replay, ElementKind kind, Uuid uuid) {
     const Named *named = &replay->named[kind];
     uint32_t ordinal = bitmap_has(named->filter, uuid % FILTER_BITS)
@@ -89,7 +90,8 @@ static inline Location *location_of(const Replay *replay, ElementKind kind, Uuid
     return ordinal == NOT_FOUND ? NULL : &named->locations.items[ordinal];
 }
 
-/* An added part is read as it is by now, so changes matter only to what was known. */
+/* Reads a part, and notes the elements that must be located. A part that adds is read with all
+ * later changes applied, so parts that change matter only to elements known before. */
 static bool read_part(Replay *replay, NewPart *each) {
     const Disk__Part *stored = each->part->stored;
     bool adds = stored->action == ACTION_ADD;
@@ -142,7 +144,7 @@ static bool locate_projected_edges(Replay *replay) {
 
 /* The projection's own vertices, by their places. */
 typedef struct PlaceIndex {
-    uint64_t *starts;      /* Of each shard's range among the following. */
+    uint64_t *starts;      /* Where each shard's range begins in `vertices`. */
     VertexIndex *vertices; /* NOT_FOUND for a place that has none. */
 } PlaceIndex;
 
@@ -205,7 +207,7 @@ static bool names_projected(const Replay *replay, ElementKind kind) {
     return false;
 }
 
-/* Collective. */
+/* Collective. Finds the location of each named element that the projection or the overlay has. */
 static bool locate_named(Replay *replay, ElementKind kind) {
     Named *named = &replay->named[kind];
     const Edits *edits = &replay->overlay->edits[kind];
@@ -339,7 +341,7 @@ static bool drop_element(Replay *replay, ElementKind kind, const Location *locat
             value_set_intern(&overlay->severed, element, &ordinal));
 }
 
-/* Collective. */
+/* Collective. Applies the new parts to the overlay, in order. */
 static bool apply_parts(Replay *replay, ElementKind kind) {
     Context *context = arena_context(replay->arena);
     const Edits *edits = &replay->overlay->edits[kind];

@@ -13,17 +13,17 @@ enum {
 
 typedef struct Saving Saving;
 
-/* Rows of one shard and label, ascending by what they were filed under. */
+/* Rows of one shard and label, in the order of the places that they were queued with. */
 typedef struct Group {
     uint32_t shard;
     const char *label;
     const uint64_t *rows;
 } Group;
 
-/* `columns` has the group's count and, as its places, what the rows were filed under. */
+/* `columns` has the group's count and, as its places, those that the rows were queued with. */
 typedef bool GroupWriter(Saving *saving, Group group, Rows *columns);
 
-/* The rows of a shard that wait to be written, each with its label above a place. */
+/* The rows of a shard that wait to be written. Each has a sort key: its label, above a place. */
 typedef struct ShardQueue {
     Words rows;
     Words keys;
@@ -38,11 +38,11 @@ struct Saving {
     Sharding sharding;
     ElementKind kind;
     const Column *edge_places;
-    Uuid *targets; /* Of the added edges that are yet to be saved. */
+    Uuid *targets; /* The targets of the added edges that are yet to be saved. */
     VertexSet dropped;
 
     ShardQueue *queues;
-    Indexes shards; /* Those whose queues are not empty. */
+    Indexes shards; /* The shards whose queues are not empty. */
     GroupWriter *write;
     const Patch *patch;
 };
@@ -85,7 +85,7 @@ static bool queue_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t pla
            VECTOR_PUSH(saving->arena, &queue->keys, label << LABEL_SHIFT | place);
 }
 
-/* Files an element that is in the store under its place there. */
+/* Queues an element that is in the store, with its place there. */
 static bool queue_add_stored(Saving *saving, uint64_t row) {
     Graph *graph = saving->graph;
     const Added *added = overlay_added(saving->overlay, saving->kind, row);
@@ -106,7 +106,7 @@ static bool queue_add_stored(Saving *saving, uint64_t row) {
                      column_plain_value(saving->edge_places, row).word);
 }
 
-/* An element comes once, however often it was filed. */
+/* Sorts a queue, and removes the rows that were queued more than once. */
 static bool sort_queue(ShardQueue *queue, Arena *scratch, uint64_t **rows) {
     uint32_t *order;
     size_t count = queue->rows.count;
@@ -190,8 +190,8 @@ static bool fill_ends(const Saving *saving, Group group, Rows *columns) {
     return true;
 }
 
-/* The places that were set aside are dealt out again in the store's order. An element that ends up
- * at another than its own has its id stored. */
+/* The places that were set aside are dealt out again in the store's order. If that gives an element
+ * another place than its generated id implies, its id is stored. */
 static bool write_added(Saving *saving, Group group, Rows *columns) {
     const Edits *edits = edits_of(saving);
     uint64_t *places = rows_words(columns, FACET_PLACE);
@@ -268,7 +268,7 @@ static bool save_patches(Saving *saving) {
     return true;
 }
 
-/* The scan deletes every edge at a dropped vertex. */
+/* Whether the store's scan will delete the edge anyway, since one of its ends is dropped. */
 static bool goes_with_end(const Saving *saving, uint64_t row) {
     TRY(saving->overlay->needs_edge_scan);
     Value edge = graph_element(saving->graph, KIND_EDGE, row);

@@ -13,8 +13,9 @@ typedef struct Search {
     Graph *graph;
     ElementKind kind;
     Arena *arena;
-    Words rows;               /* The candidates. */
-    Combination *combination; /* One that could have spared those that fail; or NULL. */
+    Words rows; /* The candidates. */
+    /* The index that would have spared the candidates that fail; or NULL. */
+    Combination *combination;
 } Search;
 
 static bool add_indexed(Search *search, const Multimap *index, uint64_t key) {
@@ -24,7 +25,8 @@ static bool add_indexed(Search *search, const Multimap *index, uint64_t key) {
     return true;
 }
 
-/* The projection finds its own vertices. */
+/* Lists the candidates for an id. The projection has an index of its own vertices; all other rows
+ * are indexed here. */
 static bool list_by_id(Search *search, Value id) {
     Graph *graph = search->graph;
     Edits *edits = &graph->overlay->edits[search->kind];
@@ -78,7 +80,8 @@ static bool index_key(const Search *search, const GraphKey *key) {
     return true;
 }
 
-/* By the key under which the fewest elements have the value or, if those are many, by all keys. */
+/* Lists the candidates by the most selective key or, if that leaves many, by a composite index of
+ * all keys. */
 static bool list_by_values(Search *search, const Identity *identity, Value map,
                            GraphKey *const *keys) {
     const Multimap *best = NULL;

@@ -19,7 +19,7 @@ typedef struct Identity {
 MUST_CHECK bool search_by_map(Graph *graph, ElementKind kind, const Identity *identity, Value map,
                               Arena *arena, Values *found);
 
-/* The same for values that are equal, as numbers of different types may be. */
+/* A hash that agrees for values that are equal, as numbers of different types may be. */
 uint64_t search_hash(Value value);
 
 /* Keep the indexes up to date: with a value that is written under an indexed key, and with an added

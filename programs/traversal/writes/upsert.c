@@ -31,7 +31,7 @@ bool upsert_check(Context *context, const Step *step, Value sought, Value extra)
 
 /* One of the distinct maps of a round. */
 typedef struct Question {
-    Value key;    /* With its id in normal form. */
+    Value key;    /* The map, with its id in normal form. */
     size_t first; /* Its matches on this rank, among those found. */
     size_t end;
     bool created;
@@ -42,7 +42,7 @@ typedef struct Merging {
     const Upsert *upsert;
     const Batch *all;
 
-    Indexes rows; /* Of the output. */
+    Indexes rows; /* The input row of each result. */
     Values objects;
     Values matched;
 } Merging;
@@ -53,7 +53,7 @@ typedef struct Round {
     VECTOR(Question) questions;
     Value asked;
     Values found;
-    Words answered; /* For each question, whether any rank has a match. */
+    Words answered; /* For each probe, whether any rank has a match. */
 } Round;
 
 static bool is_asked(const void *round, uint32_t ordinal) {
@@ -145,7 +145,8 @@ static bool create(Merging *merging, const Indexes *creators, Arena *arena) {
     return true;
 }
 
-/* Leaves in `rows` those that wait for what another creates. In the `last` round none does. */
+/* Matches or creates for `rows`, and leaves in it those that wait for an element that another row
+ * creates. In the `last` round none waits. */
 static bool run_round(Merging *merging, Indexes *rows, bool last) {
     Round round = {arena_child(merging->editor->scratch)};
     uint32_t *ordinals;

@@ -7,8 +7,8 @@
 typedef struct Upsert {
     ElementKind kind;
     Lane sought;  /* Maps, in which the ends of an edge are vertices. */
-    Lane extra;   /* Likewise, what else a new element gets. */
-    Lane matched; /* Is set to the element, unless the row has created it. */
+    Lane extra;   /* Maps of what else a new element gets, with ends that are vertices too. */
+    Lane matched; /* Output: the element that matched; absent if the row created it. */
     bool routed;  /* All maps have the same keys, and each row is at the owner of its source. */
 } Upsert;
 
