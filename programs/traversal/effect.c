@@ -47,14 +47,14 @@ Effect *effect_declare(Plan *plan, const Step *step, EffectLowering *lower) {
     return effect;
 }
 
-bool effect_mirror(Plan *plan, const Step *step, Lane label, Effect **mirror) {
-    Effect **known = &plan->mirrors[label];
+bool effect_of_label(Plan *plan, const Step *step, Lane label, Effect **effect) {
+    Effect **known = &plan->label_effects[label];
     if (!*known) {
         TRY(ALLOCATE(plan->arena, *known, 1));
         **known = (Effect){.index = plan->side_effects++, .searchable = true};
         TRY(VECTOR_PUSH(plan->arena, &(*known)->writers, step));
     }
-    *mirror = (*known)->writers.items[0] == step ? *known : NULL;
+    *effect = (*known)->writers.items[0] == step ? *known : NULL;
     return true;
 }
 
@@ -77,12 +77,12 @@ static bool is_writer(const Effect *effect, const Step *step) {
     return false;
 }
 
-bool effect_note_reader(Lowering *lowering, Effect *effect, bool watches) {
-    effect_note(lowering->plan, &effect->watched, watches);
+bool effect_note_reader(Lowering *lowering, Effect *effect, bool early) {
+    effect_note(lowering->plan, &effect->read_early, early);
     if (is_reader(effect, lowering->step)) {
         return true;
     }
-    lowering->plan->unsettled = true;
+    lowering->plan->needs_another_pass = true;
     return VECTOR_PUSH(lowering->arena, &effect->readers, lowering->step->syntax);
 }
 
@@ -92,7 +92,7 @@ void effect_isolate(const Effect *effect, const Step *writer, Isolation *isolati
         isolation->before |= (*reader)->passage != writer->syntax->passage ||
                              (*reader)->offset <= writer->syntax->offset;
     }
-    isolation->after |= effect->watched;
+    isolation->after |= effect->read_early;
 }
 
 typedef struct EffectUse {

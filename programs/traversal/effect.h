@@ -25,14 +25,14 @@ struct Effect {
     bool replaces;   /* Each writer clears it first, as under Operator.assign. */
 
     /* For the effect of a label; see effect_of_label. */
-    ValueType reflects; /* The type of the label's collection. */
-    bool loses_order;   /* The collection has an order, which the store does not keep. */
+    ValueType collection_type; /* The type of the label's collection. */
+    bool loses_order;          /* The collection has an order, which the store does not keep. */
 
     /* What passes of lowering and analysis have found. */
     VECTOR(const Syntax *) readers;
-    bool watched; /* It is read while traversers are still under way. */
-    bool homed;   /* Each row lies at the home of its object; see lower_to_home. */
-    bool ordered; /* Its rows have order keys. */
+    bool read_early; /* It is read while traversers are still under way. */
+    bool homed;      /* Each row lies at the home of its object; see lower_to_home. */
+    bool ordered;    /* Its rows have order keys. */
     PhysicalProperties stream;
     LaneSet lanes;
     bool lowering; /* Its value is being lowered; this detects a cycle. */
@@ -50,17 +50,17 @@ MUST_CHECK Effect *effect_declare(Plan *plan, const Step *step, EffectLowering *
 /* An unnamed effect that also holds the items of a label's list, which `step` makes once. A test
  * for an item can then go to that item's rank, and need not carry the list. `*effect` is NULL if
  * another step's list already has that label. */
-MUST_CHECK bool effect_mirror(Plan *plan, const Step *step, Lane label, Effect **mirror);
+MUST_CHECK bool effect_of_label(Plan *plan, const Step *step, Lane label, Effect **effect);
 
 /* Sets one of an effect's flags if `holds`, and asks for another pass of lowering if that changes
  * it. */
 static inline void effect_note(Plan *plan, bool *flag, bool holds) {
-    plan->unsettled |= holds && !*flag;
+    plan->needs_another_pass |= holds && !*flag;
     *flag |= holds;
 }
 
 /* Notes that the current step reads the effect; with `early`, before all writers have ended. */
-MUST_CHECK bool effect_note_reader(Lowering *lowering, Effect *effect, bool watches);
+MUST_CHECK bool effect_note_reader(Lowering *lowering, Effect *effect, bool early);
 
 /* The barriers that the writers in a step or a child need, so that what readers see does not depend
  * on how traversers are cut into waves. */

@@ -36,7 +36,7 @@ static Value accepted_by(const Step *test) {
 /* Writes to `subject` a text that is equal for children that differ only in the values that they
  * accept. Such a child is any hasLabel() of names, and then a test that accepted_by knows. For any
  * other child `subject` stays empty. */
-static bool spell_subject(const Traversal *child, Buffer *subject) {
+static bool write_subject(const Traversal *child, Buffer *subject) {
     VECTOR_EACH(each, &child->steps) {
         const Step *step = *each;
         bool is_last = each + 1 == child->steps.items + child->steps.count;
@@ -84,7 +84,7 @@ static bool merge_children(Plan *plan, Step *step) {
     VECTOR_EACH(child, &step->operands) {
         uint32_t group = 0;
         subject.count = 0;
-        TRY(spell_subject(child->traversal, &subject));
+        TRY(write_subject(child->traversal, &subject));
         TRY(!subject.count ||
             (dictionary_intern(&subjects, buffer_text(&subject), &group) &&
              (group < groups.count || VECTOR_PUSH(arena, &groups, (Alternatives){kept})) &&

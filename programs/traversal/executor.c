@@ -13,7 +13,7 @@ enum {
     WAVE_BATCHES_WITH_PATHS = 4,
     /* A round also ends after this many calls for each batch of its quota, however few rows came of
      * them. */
-    MOVES_PER_BATCH = 16,
+    CALLS_PER_BATCH = 16,
     BUDGET_PER_ROW =
         /* The bytes allowed for each row of a wave in a repeatable plan, which must not measure the
          * memory in use. */
@@ -69,61 +69,62 @@ BatchSource batch_source_of_wave(const Batches *wave) {
 
 /* Looks at the operators from `first` on, and then at those after the subplan's owner, to the end
  * of the plan. */
-static Outlook look_from(const SubplanState *subplan_state, size_t first) {
-    Outlook outlook = {true};
-    bool harmless = true; /* No operator so far has effects. */
-    bool clear = true;    /* Also, all so far are streaming, and in the same scope. */
+static Downstream subplan_downstream(const SubplanState *subplan_state, size_t first) {
+    Downstream downstream = {true};
+    bool no_effects = true; /* No operator so far has effects. */
+    bool direct = true;     /* Also, all so far are streaming, and in the same scope. */
     for (;;) {
         for (size_t i = first; i < subplan_state->count; i++) {
             const OperatorState *run = &subplan_state->runs[i];
             unsigned traits = run->op->kind->traits;
-            harmless &= !run->op->effects;
-            clear &= harmless;
-            outlook.wanted &= !(harmless && run->satisfied);
-            outlook.satisfied |= run->satisfied;
-            outlook.hurried |= clear && (traits & OPERATOR_STOPS);
-            outlook.watched |= (traits & (OPERATOR_STOPS | OPERATOR_WATCHES)) != 0;
-            outlook.chooser = !outlook.chooser && clear && run->choosy ? run : outlook.chooser;
-            clear &= run->op->passes;
+            no_effects &= !run->op->effects;
+            direct &= no_effects;
+            downstream.wanted &= !(no_effects && run->satisfied);
+            downstream.satisfied |= run->satisfied;
+            downstream.may_stop_early |= direct && (traits & OPERATOR_STOPS);
+            downstream.order_matters |= (traits & (OPERATOR_STOPS | OPERATOR_ORDER_SENSITIVE)) != 0;
+            downstream.pruner =
+                !downstream.pruner && direct && run->prunes ? run : downstream.pruner;
+            direct &= run->op->streams;
         }
         const OperatorState *owner = subplan_state->owner;
         if (!owner) {
-            return outlook;
+            return downstream;
         }
-        harmless &= !owner->op->effects;
-        clear &= owner->op->passes && owner->subplan_state->scope == subplan_state->scope;
+        no_effects &= !owner->op->effects;
+        direct &= owner->op->streams && owner->subplan_state->scope == subplan_state->scope;
         subplan_state = owner->subplan_state;
         first = (size_t)(owner - subplan_state->runs) + 1;
     }
 }
 
-Outlook run_outlook(const OperatorState *run) {
-    return look_from(run->subplan_state, (size_t)(run - run->subplan_state->runs) + 1);
+Downstream run_downstream(const OperatorState *run) {
+    return subplan_downstream(run->subplan_state, (size_t)(run - run->subplan_state->runs) + 1);
 }
 
-typedef struct Pending {
+typedef struct PendingExpansion {
     OperatorState *run;
     Expansion expansion;
-} Pending;
+} PendingExpansion;
 
-typedef struct Finished {
+typedef struct FinishedBatch {
     size_t piece;
     Batch *batch;
-} Finished;
+} FinishedBatch;
 
 /* What one thread is in the middle of. It lasts from round to round. */
-typedef struct Worker {
+typedef struct PipelineWorker {
     Arena *arena;
-    VECTOR(Pending) pending;
+    VECTOR(PendingExpansion) pending;
     size_t piece;
     size_t pieces_taken;
-    VECTOR(Finished) finished;
+    VECTOR(FinishedBatch) finished;
     size_t collected;
     uint64_t rows;
     char padding[64];
-} Worker;
+} PipelineWorker;
 
-typedef struct Pipeline {
+typedef struct StepPipeline {
     Context *context;
     Arena *arena;
     OperatorState *first;
@@ -134,13 +135,13 @@ typedef struct Pipeline {
     const Operator *supplier;
     bool repeatable; /* Workers take pieces in turn, and not as they come free. */
     atomic_size_t next_piece;
-    Worker *workers;
+    PipelineWorker *workers;
     size_t quota; /* How many batches each worker may finish in this round. */
-} Pipeline;
+} StepPipeline;
 
 /* `kept` is the batch's size after its last compaction. Waiting until that has doubled keeps the
  * cost linear. */
-static bool compact_if_grown(const Pipeline *pipeline, Worker *worker, Batch **batch,
+static bool compact_if_grown(const StepPipeline *pipeline, PipelineWorker *worker, Batch **batch,
                              size_t *kept) {
     size_t slack = SLACK_PER_ROW * pipeline->context->chunk_sizes.batch_rows;
     if (arena_usage((*batch)->arena).bytes > 2 * *kept + slack) {
@@ -152,8 +153,9 @@ static bool compact_if_grown(const Pipeline *pipeline, Worker *worker, Batch **b
 
 /* Runs a batch through the transforms from `run` on, and hands it to the operator that expands,
  * takes or absorbs it. */
-static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, int thread) {
-    Worker *worker = &pipeline->workers[thread];
+static bool run_transforms(const StepPipeline *pipeline, OperatorState *run, Batch *batch,
+                           int thread) {
+    PipelineWorker *worker = &pipeline->workers[thread];
     worker->rows += batch->count;
     profile_receive(pipeline->profile, thread, run->op, batch);
     size_t kept = 0;
@@ -166,19 +168,19 @@ static bool carry(const Pipeline *pipeline, OperatorState *run, Batch *batch, in
     }
     const OperatorKind *kind = run->op->kind;
     if (batch->count && kind->expand) {
-        return VECTOR_PUSH(worker->arena, &worker->pending, (Pending){run, {batch}});
+        return VECTOR_PUSH(worker->arena, &worker->pending, (PendingExpansion){run, {batch}});
     }
     if (batch->count && takes_waves(run)) {
-        return VECTOR_PUSH(worker->arena, &worker->finished, (Finished){worker->piece, batch});
+        return VECTOR_PUSH(worker->arena, &worker->finished, (FinishedBatch){worker->piece, batch});
     }
     TRY(batch->count == 0 || kind->absorb(run, batch, thread));
     batch_release(batch);
     return true;
 }
 
-static bool resume(const Pipeline *pipeline, int thread) {
-    Worker *worker = &pipeline->workers[thread];
-    Pending *pending = &worker->pending.items[worker->pending.count - 1];
+static bool continue_expansion(const StepPipeline *pipeline, int thread) {
+    PipelineWorker *worker = &pipeline->workers[thread];
+    PendingExpansion *pending = &worker->pending.items[worker->pending.count - 1];
     OperatorState *run = pending->run;
     Batch *output;
     profile_switch(pipeline->profile, thread, run->op);
@@ -187,10 +189,10 @@ static bool resume(const Pipeline *pipeline, int thread) {
         batch_release(pending->expansion.input);
         worker->pending.count--;
     }
-    return carry(pipeline, run + 1, output, thread);
+    return run_transforms(pipeline, run + 1, output, thread);
 }
 
-static size_t quota_now(const Pipeline *pipeline) {
+static size_t quota_now(const StepPipeline *pipeline) {
     const Context *context = pipeline->context;
     return !pipeline->repeatable && budget_used(context) > context->budget.limit / 2
                ? 1
@@ -199,7 +201,7 @@ static size_t quota_now(const Pipeline *pipeline) {
 
 /* A repeatable plan must not depend on the memory in use, so a small limit makes all its waves
  * small. */
-static size_t largest_quota(const Pipeline *pipeline, LaneSet lanes) {
+static size_t largest_quota(const StepPipeline *pipeline, LaneSet lanes) {
     const Context *context = pipeline->context;
     size_t most = lanes & LANE(LANE_PATH) ? WAVE_BATCHES_WITH_PATHS : WAVE_BATCHES;
     size_t rows = context->budget.limit / BUDGET_PER_ROW / (size_t)context->threads;
@@ -207,26 +209,26 @@ static size_t largest_quota(const Pipeline *pipeline, LaneSet lanes) {
 }
 
 /* The piece that falls to a worker next, if pieces are taken in turn. */
-static size_t piece_in_turn(const Pipeline *pipeline, size_t index) {
+static size_t piece_in_turn(const StepPipeline *pipeline, size_t index) {
     return index + pipeline->workers[index].pieces_taken * (size_t)pipeline->context->threads;
 }
 
 static bool work(void *job, size_t index, int unused) {
     (void)unused;
-    Pipeline *pipeline = job;
-    Worker *worker = &pipeline->workers[index];
+    StepPipeline *pipeline = job;
+    PipelineWorker *worker = &pipeline->workers[index];
     TRY(worker->arena || (worker->arena = arena_child(pipeline->arena)));
     /* Workers that take pieces in turn get equally many in a round, so that waves keep the order of
      * the pieces. */
     size_t enough_pieces = pipeline->repeatable ? worker->pieces_taken + pipeline->quota : SIZE_MAX;
-    for (size_t moves = 0;
-         moves < pipeline->quota * MOVES_PER_BATCH && cancellation_poll(pipeline->context);
-         moves++) {
+    for (size_t calls = 0;
+         calls < pipeline->quota * CALLS_PER_BATCH && cancellation_poll(pipeline->context);
+         calls++) {
         if (worker->finished.count >= quota_now(pipeline)) {
             break;
         }
         if (worker->pending.count) {
-            TRY(resume(pipeline, (int)index));
+            TRY(continue_expansion(pipeline, (int)index));
             continue;
         }
         if (worker->pieces_taken == enough_pieces) {
@@ -243,14 +245,14 @@ static bool work(void *job, size_t index, int unused) {
         profile_switch(pipeline->profile, (int)index, pipeline->supplier);
         TRY(pipeline->batch_source.make(pipeline->batch_source.source, worker->piece, worker->arena,
                                         &batch));
-        TRY(carry(pipeline, pipeline->first, batch, (int)index));
+        TRY(run_transforms(pipeline, pipeline->first, batch, (int)index));
     }
     profile_switch(pipeline->profile, (int)index, NULL);
     return true;
 }
 
 /* How many workers, from the first on, it takes to cover all that is left to do. */
-static size_t workers_needed(const Pipeline *pipeline) {
+static size_t workers_needed(const StepPipeline *pipeline) {
     size_t threads = (size_t)pipeline->context->threads;
     size_t pieces = pipeline->batch_source.pieces;
     size_t needed =
@@ -266,10 +268,10 @@ static size_t workers_needed(const Pipeline *pipeline) {
 }
 
 /* Merges the workers' finished batches into a wave, in the order of their pieces. */
-static bool collect_wave(Pipeline *pipeline, Batches *wave) {
+static bool collect_wave(StepPipeline *pipeline, Batches *wave) {
     for (wave->count = 0;;) {
-        Worker *earliest = NULL;
-        for (Worker *worker = pipeline->workers;
+        PipelineWorker *earliest = NULL;
+        for (PipelineWorker *worker = pipeline->workers;
              worker < pipeline->workers + pipeline->context->threads; worker++) {
             if (worker->collected < worker->finished.count &&
                 (!earliest || worker->finished.items[worker->collected].piece <
@@ -284,7 +286,7 @@ static bool collect_wave(Pipeline *pipeline, Batches *wave) {
                         earliest->finished.items[earliest->collected].batch));
         earliest->collected++;
     }
-    for (Worker *worker = pipeline->workers;
+    for (PipelineWorker *worker = pipeline->workers;
          worker < pipeline->workers + pipeline->context->threads; worker++) {
         pipeline->first->subplan_state->executor->rows += worker->rows;
         worker->rows = worker->finished.count = worker->collected = 0;
@@ -292,9 +294,9 @@ static bool collect_wave(Pipeline *pipeline, Batches *wave) {
     return true;
 }
 
-static bool run_round(Pipeline *pipeline, Batches *wave, bool *more) {
+static bool run_round(StepPipeline *pipeline, Batches *wave, bool *more) {
     for (OperatorState *run = pipeline->first; run < pipeline->last; run++) {
-        run->chooser = run->op->kind->expand ? run_outlook(run).chooser : NULL;
+        run->pruner = run->op->kind->expand ? run_downstream(run).pruner : NULL;
     }
     pipeline->supplier = profile_switch(pipeline->profile, PROFILE_COLLECTIVE, NULL);
     TRY(threads_run(pipeline->context, workers_needed(pipeline), work, pipeline) &&
@@ -314,9 +316,10 @@ static bool run_round(Pipeline *pipeline, Batches *wave, bool *more) {
 }
 
 bool subplan_push(SubplanState *subplan_state, size_t first, BatchSource batch_source) {
-    Pipeline pipeline = {subplan_state->executor->context, .first = &subplan_state->runs[first],
-                         .batch_source = batch_source, .profile = subplan_state->executor->profile,
-                         .repeatable = subplan_state->executor->plan->repeatable};
+    StepPipeline pipeline = {subplan_state->executor->context, .first = &subplan_state->runs[first],
+                             .batch_source = batch_source,
+                             .profile = subplan_state->executor->profile,
+                             .repeatable = subplan_state->executor->plan->repeatable};
     LaneSet lanes = 0;
     for (pipeline.last = pipeline.first;
          !pipeline.last->op->kind->absorb && !takes_waves(pipeline.last); pipeline.last++) {
@@ -327,11 +330,11 @@ bool subplan_push(SubplanState *subplan_state, size_t first, BatchSource batch_s
     TRY(ALLOCATE_ZEROED(pipeline.arena, pipeline.workers, (size_t)pipeline.context->threads));
 
     Batches wave = {0};
-    Outlook outlook = look_from(subplan_state, first);
-    pipeline.quota = outlook.watched ? 1 : most;
-    for (bool more = outlook.wanted; more; pipeline.quota = SMALLER(2 * pipeline.quota, most)) {
+    Downstream downstream = subplan_downstream(subplan_state, first);
+    pipeline.quota = downstream.order_matters ? 1 : most;
+    for (bool more = downstream.wanted; more; pipeline.quota = SMALLER(2 * pipeline.quota, most)) {
         TRY(run_round(&pipeline, &wave, &more));
-        more = more && look_from(subplan_state, first).wanted;
+        more = more && subplan_downstream(subplan_state, first).wanted;
     }
     arena_close(pipeline.arena);
     return true;
@@ -354,7 +357,7 @@ bool subplan_finish(SubplanState *subplan_state, size_t first) {
 }
 
 static bool open_runs(SubplanState *subplan_state, const Subplan *subplan) {
-    Executor *executor = subplan_state->executor;
+    StepExecutor *executor = subplan_state->executor;
     subplan_state->count = subplan->operators.count;
     TRY(ALLOCATE(subplan_state->arena, subplan_state->runs, subplan_state->count));
     for (size_t i = 0; i < subplan_state->count; i++) {
@@ -413,7 +416,7 @@ bool subplan_run_root(SubplanState *subplan_state) {
 }
 
 bool executor_run(const Plan *plan, Profile *profile) {
-    Executor executor = {plan, plan->context, plan->graph, profile};
+    StepExecutor executor = {plan, plan->context, plan->graph, profile};
     Scope whole = {plan->context->rank == 0};
     SubplanState root = {&executor, .scope = &whole};
     TRY((root.arena = arena_child(plan->arena)) && open_runs(&root, plan->root));
@@ -434,31 +437,31 @@ bool run_parents(const OperatorState *run, Arena *arena, Indexes *numbers) {
     return true;
 }
 
-static OperatorState *stand_in(const OperatorState *run, bool leaves_scope) {
+static OperatorState *find_shared_run(const OperatorState *run, bool leaves_scope) {
     SubplanState *outermost = run->subplan_state;
     while (outermost->owner &&
            (leaves_scope || outermost->owner->subplan_state->scope == outermost->scope)) {
         outermost = outermost->owner->subplan_state;
     }
-    VECTOR_EACH(lasting, &outermost->lasting) {
-        if ((*lasting)->op == run->op) {
-            return *lasting;
+    VECTOR_EACH(shared, &outermost->shared) {
+        if ((*shared)->op == run->op) {
+            return *shared;
         }
     }
-    OperatorState *lasting;
-    if (!ALLOCATE(outermost->arena, lasting, 1) ||
-        !VECTOR_PUSH(outermost->arena, &outermost->lasting, lasting)) {
+    OperatorState *shared;
+    if (!ALLOCATE(outermost->arena, shared, 1) ||
+        !VECTOR_PUSH(outermost->arena, &outermost->shared, shared)) {
         return NULL;
     }
-    *lasting = (OperatorState){run->op,      run->settings, outermost,
-                               run->context, run->graph,    outermost->arena};
-    return lasting;
+    *shared = (OperatorState){run->op,      run->settings, outermost,
+                              run->context, run->graph,    outermost->arena};
+    return shared;
 }
 
-OperatorState *run_lasting(OperatorState *run) {
-    return stand_in(run, false);
+OperatorState *run_shared_in_scope(OperatorState *run) {
+    return find_shared_run(run, false);
 }
 
-OperatorState *run_enduring(OperatorState *run) {
-    return stand_in(run, true);
+OperatorState *run_shared_in_statement(OperatorState *run) {
+    return find_shared_run(run, true);
 }

@@ -18,7 +18,7 @@
 
 typedef struct SideEffectStore SideEffectStore;
 
-typedef struct Executor {
+typedef struct StepExecutor {
     const Plan *plan;
     Context *context;
     Graph *graph;
@@ -27,7 +27,7 @@ typedef struct Executor {
     atomic_uint_fast64_t serial;
     uint64_t rows; /* How many rows this rank's pipelines have made: a measure of work. */
     SideEffectStore *side_effects; /* By side effect; see operators/side_effect_store.h. */
-} Executor;
+} StepExecutor;
 
 /* The parents of the traversers in a child. Those of this rank are numbered from 0. */
 typedef struct Scope {
@@ -49,7 +49,7 @@ typedef struct Loop {
 
 /* One execution of a subplan, from its first rows to the end of its input. */
 typedef struct SubplanState {
-    Executor *executor;
+    StepExecutor *executor;
     Arena *arena;
     OperatorState *owner;
     void *closure; /* For the owner. */
@@ -59,7 +59,7 @@ typedef struct SubplanState {
         *entered; /* A bit for each parent that has sent rows; NULL if that is unknown. */
     OperatorState *runs;
     size_t count;
-    VECTOR(OperatorState *) lasting;
+    VECTOR(OperatorState *) shared_runs;
 } SubplanState;
 
 /* A run: the state of one operator within a subplan state. */
@@ -75,11 +75,11 @@ struct OperatorState {
     /* The operator sets these two, to the same values on all ranks. */
     bool satisfied; /* It needs no more input. */
     /* It will discard some rows. Earlier operators can call `wants` to avoid producing them. */
-    bool choosy;
+    bool prunes;
 
     const OperatorState
         /* A later run that prunes, or NULL. Valid while this run's pipeline is running. */
-        *chooser;
+        *pruner;
 };
 
 /* Batches that are made as threads ask for them. */
@@ -117,20 +117,20 @@ static inline bool run_ignore(OperatorState *run, Batch *batch, int thread) {
 }
 
 /* What the operators after a run want of it. It is the same on all ranks. */
-typedef struct Outlook {
-    bool wanted;    /* If false, nothing that the run emits could make a difference. */
-    bool hurried;   /* The rows go straight to an operator that may stop early. */
-    bool watched;   /* Some operator depends on which rows come first. */
+typedef struct Downstream {
+    bool wanted;         /* If false, nothing that the run emits could make a difference. */
+    bool may_stop_early; /* The rows go straight to an operator that may stop early. */
+    bool order_matters;  /* Some operator depends on which rows come first. */
     bool satisfied; /* Some operator needs no more input, though one before it may have effects. */
-    const OperatorState *chooser;
-} Outlook;
+    const OperatorState *pruner;
+} Downstream;
 
 /* Local. */
-Outlook run_outlook(const OperatorState *run);
+Downstream run_downstream(const OperatorState *run);
 
 /* Local, from any thread. False if a later operator would discard all results of the row. */
 static inline bool run_wants(const OperatorState *run, const Batch *batch, size_t row) {
-    return !run->chooser || run->chooser->op->kind->wants(run->chooser, batch, row);
+    return !run->pruner || run->pruner->op->kind->wants(run->pruner, batch, row);
 }
 
 /* Local. The numbers of this rank's parents that have sent rows into the subplan state. */
@@ -138,10 +138,10 @@ MUST_CHECK bool run_parents(const OperatorState *run, Arena *arena, Indexes *num
 
 /* Local. A run of the same operator whose arena and state are shared by all levels of the loops
  * around it, within its scope. Its state is NULL at first. */
-MUST_CHECK OperatorState *run_lasting(OperatorState *run);
+MUST_CHECK OperatorState *run_shared_in_scope(OperatorState *run);
 
 /* Local. Like run_shared_in_scope, but shared by all scopes too, and so by the whole statement. */
-MUST_CHECK OperatorState *run_enduring(OperatorState *run);
+MUST_CHECK OperatorState *run_shared_in_statement(OperatorState *run);
 
 /* Local. Starts a child subplan of `owner`, in the owner's scope if `scope` is NULL, and in its
  * loop. Closing its arena ends it. */

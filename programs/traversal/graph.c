@@ -2,8 +2,8 @@
 
 #include "base/sort.h"
 
-static bool types_has(TypeSet shape, ElementKind kind) {
-    return shape & types_of_kind(kind);
+static bool types_has(TypeSet objects, ElementKind kind) {
+    return objects & types_of_kind(kind);
 }
 
 static bool name_labels(Graph *graph) {
@@ -22,11 +22,11 @@ Graph *graph_new(Arena *arena, const Manifest *manifest) {
     if (!ALLOCATE(arena, graph, 1)) {
         return NULL;
     }
-    *graph = (Graph){arena, manifest, .key_names = {{arena}}, .combination_names = {{arena}}};
+    *graph = (Graph){arena, manifest, .key_names = {{arena}}, .composite_index_names = {{arena}}};
     return name_labels(graph) ? graph : NULL;
 }
 
-static bool need_key(Graph *graph, TypeSet shape, Text name, bool details, uint32_t *ordinal) {
+static bool need_key(Graph *graph, TypeSet objects, Text name, bool details, uint32_t *ordinal) {
     TRY(dictionary_intern(&graph->key_names, name, ordinal));
     name = graph->key_names.keys.items[*ordinal];
     if (*ordinal == graph->keys.count) {
@@ -35,7 +35,7 @@ static bool need_key(Graph *graph, TypeSet shape, Text name, bool details, uint3
         key->name = value_of_text(VALUE_STRING, name);
     }
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        if (types_has(shape, kind)) {
+        if (types_has(objects, kind)) {
             TRY(wanted_add_key(graph->arena, &graph->wanted[kind], name.data));
             graph->wanted[kind].details |= details;
         }
@@ -43,9 +43,9 @@ static bool need_key(Graph *graph, TypeSet shape, Text name, bool details, uint3
     return true;
 }
 
-const GraphKey *graph_need_key(Graph *graph, TypeSet shape, Text name, bool details) {
+const GraphKey *graph_need_key(Graph *graph, TypeSet objects, Text name, bool details) {
     uint32_t ordinal;
-    return need_key(graph, shape, name, details, &ordinal) ? graph->keys.items[ordinal] : NULL;
+    return need_key(graph, objects, name, details, &ordinal) ? graph->keys.items[ordinal] : NULL;
 }
 
 bool graph_need_computed(Graph *graph, const char *name, TypeSet values) {
@@ -77,14 +77,14 @@ bool graph_set_computed(Graph *graph, const char *name, const Column *column) {
     return column_extend(copy, column, 0, column->rows);
 }
 
-static bool list_all_keys(const Graph *graph, TypeSet shape, Dictionary *names) {
+static bool list_all_keys(const Graph *graph, TypeSet objects, Dictionary *names) {
     VECTOR_EACH(key, &graph->keys) {
         uint32_t ordinal;
         TRY(!(*key)->computed || dictionary_intern(names, value_text((*key)->name), &ordinal));
     }
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = graph->manifest->elements[kind];
-        for (size_t i = 0; types_has(shape, kind) && i < elements->n_labels; i++) {
+        for (size_t i = 0; types_has(objects, kind) && i < elements->n_labels; i++) {
             for (size_t k = 0; k < elements->labels[i]->n_keys; k++) {
                 uint32_t ordinal;
                 TRY(dictionary_intern(names, text_of(elements->labels[i]->keys[k]->name),
@@ -95,8 +95,8 @@ static bool list_all_keys(const Graph *graph, TypeSet shape, Dictionary *names) 
     return true;
 }
 
-bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t count, bool details,
-                     GraphKeys *keys) {
+bool graph_need_keys(Graph *graph, TypeSet objects, const Operand *names, size_t count,
+                     bool details, GraphKeys *keys) {
     Dictionary chosen = {{graph->arena}};
     for (size_t i = 0; i < count; i++) {
         uint32_t ordinal;
@@ -104,31 +104,31 @@ bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t c
             dictionary_intern(&chosen, value_text(names[i].value), &ordinal));
     }
     uint32_t *order;
-    TRY(count || list_all_keys(graph, shape, &chosen));
+    TRY(count || list_all_keys(graph, objects, &chosen));
     TRY(order = sort_identity(graph->arena, chosen.keys.count));
     sort_indexes(order, count ? 0 : chosen.keys.count, sort_order_of_texts, chosen.keys.items);
 
     *keys = (GraphKeys){0};
     for (size_t i = 0; i < chosen.keys.count; i++) {
         const GraphKey *key;
-        TRY(key = graph_need_key(graph, shape, chosen.keys.items[order[i]], details));
+        TRY(key = graph_need_key(graph, objects, chosen.keys.items[order[i]], details));
         TRY(VECTOR_PUSH(graph->arena, keys, key));
     }
     return count || !graph->is_edited ||
-           VECTOR_PUSH(graph->arena, &graph->open_keys, (OpenKeys){shape, keys});
+           VECTOR_PUSH(graph->arena, &graph->open_keys, (OpenKeys){objects, keys});
 }
 
-void graph_need_ids(Graph *graph, TypeSet shape) {
+void graph_need_ids(Graph *graph, TypeSet objects) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        graph->wanted[kind].ids |= types_has(shape, kind);
+        graph->wanted[kind].ids |= types_has(objects, kind);
     }
 }
 
-TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name) {
+TypeSet graph_stored_types(const Graph *graph, TypeSet objects, const char *name) {
     TypeSet types = 0;
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = graph->manifest->elements[kind];
-        for (size_t i = 0; types_has(shape, kind) && i < elements->n_labels; i++) {
+        for (size_t i = 0; types_has(objects, kind) && i < elements->n_labels; i++) {
             const Key *key = schema_key(elements->labels[i], name);
             types |= key ? key->types : 0;
         }
@@ -136,12 +136,12 @@ TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name) 
     return types;
 }
 
-TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name) {
-    TypeSet types = graph->is_edited         ? TYPES_STORED | TYPE_BIT(MULTI)
-                    : shape & ~TYPES_ELEMENT ? TYPES_STORED
-                                             : 0;
-    types |= shape & TYPE_BIT(VERTEX) ? graph_computed_types(graph, text_of(name)) : 0;
-    return types | graph_stored_types(graph, shape, name);
+TypeSet graph_key_types(const Graph *graph, TypeSet objects, const char *name) {
+    TypeSet types = graph->is_edited           ? TYPES_STORED | TYPE_BIT(MULTI)
+                    : objects & ~TYPES_ELEMENT ? TYPES_STORED
+                                               : 0;
+    types |= objects & TYPE_BIT(VERTEX) ? graph_computed_types(graph, text_of(name)) : 0;
+    return types | graph_stored_types(graph, objects, name);
 }
 
 bool graph_need_selection(Graph *graph, Direction direction, const Operand *labels, size_t count,
@@ -195,7 +195,7 @@ bool graph_open(Graph *graph, Projection *projection, Overlay *overlay) {
         }
     }
 
-    graph->named |= graph->severs ? graph->walked : DIRECTION_NONE;
+    graph->named |= graph->drops_edges ? graph->walked : DIRECTION_NONE;
     TRY(projection_require(projection, graph->walked));
     TRY(!graph->named || projection_require_edges(projection, graph->named & graph->walked));
 
@@ -228,7 +228,7 @@ static bool list_key(Arena *arena, GraphKeys *keys, const GraphKey *key) {
 static bool attach_patch(Graph *graph, ElementKind kind, GraphKey *key) {
     TRY(key->patches[kind] = overlay_patch(graph->overlay, kind, value_text(key->name)));
     VECTOR_EACH(open, &graph->open_keys) {
-        TRY(!types_has(open->shape, kind) || list_key(graph->arena, open->keys, key));
+        TRY(!types_has(open->objects, kind) || list_key(graph->arena, open->keys, key));
     }
     return true;
 }
@@ -290,7 +290,7 @@ Value graph_element(const Graph *graph, ElementKind kind, uint64_t row) {
     if (kind == KIND_VERTEX) {
         return graph_vertex(handle_of(rank, (VertexIndex)row));
     }
-    const Added *added = overlay_added(graph->overlay, kind, row);
+    const AddedElement *added = overlay_added(graph->overlay, kind, row);
     if (added) {
         uint64_t number = row - graph->overlay->edits[kind].stored;
         return graph_edge(added->source, FIRST_ADDED_ORDINAL + (uint32_t)number, false);

@@ -14,8 +14,8 @@
 typedef struct GraphKey {
     Value name;                                            /* Its text ends with a zero byte. */
     const Column *columns[ELEMENT_KINDS][FACET_METAS + 1]; /* NULL where there is none. */
-    Patch *patches[ELEMENT_KINDS]; /* Written values; NULL where there are none. */
-    bool complete[ELEMENT_KINDS];  /* graph_load_key has been called. */
+    KeyPatch *patches[ELEMENT_KINDS]; /* Written values; NULL where there are none. */
+    bool complete[ELEMENT_KINDS];     /* graph_load_key has been called. */
     TypeSet computed; /* The types that a program step gives vertices under this key. */
 } GraphKey;
 
@@ -23,7 +23,7 @@ typedef VECTOR(const GraphKey *) GraphKeys;
 
 /* A list of all keys that such objects have. A write under a new key extends it. */
 typedef struct OpenKeys {
-    TypeSet shape;
+    TypeSet objects;
     GraphKeys *keys;
 } OpenKeys;
 
@@ -33,7 +33,7 @@ typedef struct Graph {
     Projection *projection; /* Set by graph_open. */
     Overlay *overlay;       /* Set by graph_open if the graph is edited. */
     bool is_edited;         /* The traversal writes, or reads changes that the projection lacks. */
-    bool severs;            /* Edges may be dropped while their ends stay. */
+    bool drops_edges;       /* Edges may be dropped while their ends stay. */
 
     Direction walked; /* The sides that hops take. */
     Direction named;  /* The sides whose edges become objects, and so need references. */
@@ -46,19 +46,19 @@ typedef struct Graph {
     Value *labels[ELEMENT_KINDS]; /* The names of the labels, by their indexes. */
     const Column *ids[ELEMENT_KINDS];
 
-    Dictionary combination_names; /* See composite_index.h. */
-    VECTOR(struct Combination *) combinations;
+    Dictionary composite_index_names; /* See composite_index.h. */
+    VECTOR(struct CompositeIndex *) composite_indexes;
 } Graph;
 
 MUST_CHECK Graph *graph_new(Arena *arena, const Manifest *manifest);
 
 /* Declares that a key will be read from objects of those types; with `details`, the ids and
  * meta-properties of its values too. */
-MUST_CHECK const GraphKey *graph_need_key(Graph *graph, TypeSet shape, Text name, bool details);
+MUST_CHECK const GraphKey *graph_need_key(Graph *graph, TypeSet objects, Text name, bool details);
 
 /* Like graph_need_key, for the strings among some operands. If there are no operands, for every key
  * that such objects have, sorted by name; `*keys` must then not move, since writes add to it. */
-MUST_CHECK bool graph_need_keys(Graph *graph, TypeSet shape, const Operand *names, size_t count,
+MUST_CHECK bool graph_need_keys(Graph *graph, TypeSet objects, const Operand *names, size_t count,
                                 bool details, GraphKeys *keys);
 
 /* Declares that a program will give vertices values of those types under a key. */
@@ -74,14 +74,14 @@ bool graph_was_written(const Graph *graph, const char *name);
  * owned vertex. */
 MUST_CHECK bool graph_set_computed(Graph *graph, const char *name, const Column *column);
 
-void graph_need_ids(Graph *graph, TypeSet shape);
+void graph_need_ids(Graph *graph, TypeSet objects);
 
 /* A bit for each type of value that such objects may have under the key. VALUE_MULTI is among them
  * if any has several. */
-TypeSet graph_key_types(const Graph *graph, TypeSet shape, const char *name);
+TypeSet graph_key_types(const Graph *graph, TypeSet objects, const char *name);
 
 /* Like graph_key_types, but only the types that the store has had under the key. */
-TypeSet graph_stored_types(const Graph *graph, TypeSet shape, const char *name);
+TypeSet graph_stored_types(const Graph *graph, TypeSet objects, const char *name);
 
 /* Selects the edges on those sides that have any of the labels, or all edges if `count` is 0, and
  * declares that they will be walked. */
@@ -180,7 +180,7 @@ static inline Value graph_head(const Graph *graph, Value edge) {
     if (row == NO_ROW) {
         return graph_tail(edge);
     }
-    const Added *added = overlay_added(graph->overlay, KIND_EDGE, row);
+    const AddedElement *added = overlay_added(graph->overlay, KIND_EDGE, row);
     return graph_vertex(
         added ? added->target
               : mirrors_handle(&projection->mirrors, projection->sides[SIDE_OUT].neighbours[row]));
@@ -206,14 +206,14 @@ static inline Value graph_label(const Graph *graph, Value element) {
     if (row == NO_ROW) {
         return value_of_string("");
     }
-    const Added *added = overlay_added(graph->overlay, graph_kind(element), row);
+    const AddedElement *added = overlay_added(graph->overlay, graph_kind(element), row);
     return added ? overlay_label(graph->overlay, added->label)
                  : graph->labels[graph_kind(element)][labelling_get(labels, row)];
 }
 
 MUST_CHECK static inline bool graph_id_at(const Graph *graph, ElementKind kind, uint64_t row,
                                           Arena *arena, Value *id) {
-    const Added *added = overlay_added(graph->overlay, kind, row);
+    const AddedElement *added = overlay_added(graph->overlay, kind, row);
     if (added) {
         *id = added->id;
         return true;

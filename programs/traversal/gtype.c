@@ -4,7 +4,7 @@
 static const struct {
     const char *token;
     const char *class;
-    TypeSet shape;
+    TypeSet types;
 } TYPES[] = {
     {"BIGDECIMAL", "BigDecimal", TYPE_BIT(BIGDECIMAL)},
     {"BIGINT", "BigInteger", TYPE_BIT(BIGINT)},
@@ -35,14 +35,14 @@ static const struct {
     {"VPROPERTY", "VertexProperty", TYPE_BIT(VERTEX_PROPERTY)},
 };
 
-bool gtype_types(Value name, TypeSet *shape) {
+bool gtype_types(Value name, TypeSet *types) {
     Text text = name.type == VALUE_NULL ? text_of("null") : value_text(name);
     TRY(name.type == VALUE_NULL || (value_has_text(name) && text.length));
     const char *dot = memrchr(text.data, '.', text.length);
     text = text_from(text, dot ? (size_t)(dot + 1 - text.data) : 0);
     for (size_t i = 0; i < LENGTH(TYPES); i++) {
         if (text_is(text, name.type == VALUE_TOKEN ? TYPES[i].token : TYPES[i].class)) {
-            *shape = TYPES[i].shape;
+            *types = TYPES[i].types;
             return true;
         }
     }

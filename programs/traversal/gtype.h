@@ -5,4 +5,4 @@
 
 /* The values that a GType token, or the name of a Java class, stands for. There are none of some
  * types, such as CHAR. False if the name is unknown. */
-bool gtype_types(Value name, TypeSet *shape);
+bool gtype_types(Value name, TypeSet *types);

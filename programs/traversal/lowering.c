@@ -13,10 +13,11 @@ bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
                    other->repeats > stream->repeats ||
                    other->order_is_partial > stream->order_is_partial ||
                    (other->gaps & ~stream->gaps) || (other->relabelled & ~stream->relabelled) ||
-                   (stream->echoed & ~other->echoed) || (stream->mirrored & ~other->mirrored);
+                   (stream->in_object_map & ~other->in_object_map) ||
+                   (stream->stored_as_effect & ~other->stored_as_effect);
     for (Lane lane = 0; lane < MOST_LANES; lane++) {
-        widened |= (other->shapes[lane] & ~stream->shapes[lane]) != 0;
-        stream->shapes[lane] |= other->shapes[lane];
+        widened |= (other->types[lane] & ~stream->types[lane]) != 0;
+        stream->types[lane] |= other->types[lane];
     }
     stream->owned &= other->owned;
     stream->order = LARGER(stream->order, other->order);
@@ -24,8 +25,8 @@ bool stream_join(PhysicalProperties *stream, const PhysicalProperties *other) {
     stream->order_is_partial |= other->order_is_partial;
     stream->gaps |= other->gaps;
     stream->relabelled |= other->relabelled;
-    stream->echoed &= other->echoed;
-    stream->mirrored &= other->mirrored;
+    stream->in_object_map &= other->in_object_map;
+    stream->stored_as_effect &= other->stored_as_effect;
     return widened;
 }
 
@@ -43,8 +44,8 @@ static bool lower_root(Plan *plan, Ending *ending, void *closure) {
         plan->changes ? plan->changes->projection->snapshot->manifest : plan->version;
     uint32_t rewrites = plan->rewrites;
     do {
-        plan->unsettled = false;
-        plan->reshaped = plan->changes;
+        plan->needs_another_pass = false;
+        plan->topology_changed = plan->changes;
         plan->rewrites = rewrites;
         TRY(ALLOCATE_ZEROED(plan->arena, plan->root, 1) &&
             (plan->graph = graph_new(plan->arena, manifest)));
@@ -54,7 +55,7 @@ static bool lower_root(Plan *plan, Ending *ending, void *closure) {
         TRY(lower_steps(&lowering, plan->traversal));
         lowering.step = plan->traversal->steps.items[plan->traversal->steps.count - 1];
         TRY(ending(&lowering, closure));
-    } while (plan->unsettled);
+    } while (plan->needs_another_pass);
     plan_analyse(plan);
     return true;
 }
@@ -91,8 +92,9 @@ bool lower_steps(Lowering *lowering, Traversal *traversal) {
         Step *step = traversal->steps.items[lowering->next++];
         lowering->step = step;
         step->input = lowering_types(lowering);
-        lowering->plan->reshaped |=
-            lowering->plan->writes && traversal_has(&(Traversal){{&step, 1}}, STEP_RESHAPES);
+        lowering->plan->topology_changed |=
+            lowering->plan->writes &&
+            traversal_has(&(Traversal){{&step, 1}}, STEP_CHANGES_TOPOLOGY);
         TRY(step->kind->lower ? step->kind->lower(lowering, step)
                               : lower_row_function(lowering, step));
         lowering->temporaries = outer.temporaries;
@@ -118,17 +120,17 @@ bool lower_next_steps(Lowering *lowering, size_t count) {
     return lower_steps(lowering, &stretch);
 }
 
-void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape) {
-    lowering->stream.shapes[lane] = shape;
+void lowering_assign(Lowering *lowering, Lane lane, TypeSet types) {
+    lowering->stream.types[lane] = types;
     lowering->stream.owned &= ~LANE(lane);
     lowering->stream.gaps |= LANE(lane);
-    lowering->stream.mirrored &= ~LANE(lane);
-    lowering->stream.echoed &= lane == LANE_OBJECT ? 0 : ~LANE(lane);
+    lowering->stream.stored_as_effect &= ~LANE(lane);
+    lowering->stream.in_object_map &= lane == LANE_OBJECT ? 0 : ~LANE(lane);
 }
 
-void lowering_restart(Lowering *lowering, TypeSet shape, Order order) {
+void lowering_restart(Lowering *lowering, TypeSet types, Order order) {
     lowering->stream = (PhysicalProperties){.order = order, .gaps = ~(LaneSet)0};
-    lowering->stream.shapes[lowering->object] = shape;
+    lowering->stream.types[lowering->object] = types;
 }
 
 bool lowering_temporary(Lowering *lowering, Lane *lane) {
@@ -148,7 +150,7 @@ bool lowering_temporary(Lowering *lowering, Lane *lane) {
 static void refuse_inlining(Lowering *lowering) {
     if (lowering->inlined) {
         lowering->inlined->scoped = true;
-        lowering->plan->unsettled = true;
+        lowering->plan->needs_another_pass = true;
     }
 }
 
@@ -193,7 +195,7 @@ bool lowering_scope(const Lowering *lowering, Operator *op, Lane from, Lowering 
     child->inlined = NULL;
     child->first_only = NULL;
     child->temporaries = 0;
-    lowering_assign(child, LANE_OBJECT, lowering->stream.shapes[from]);
+    lowering_assign(child, LANE_OBJECT, lowering->stream.types[from]);
     child->stream.owned |= lowering->stream.owned >> from & 1;
     child->stream.owned |= LANE(LANE_TAG);
     child->stream.order = ORDER_SINGLE;

@@ -17,7 +17,7 @@ typedef enum Order {
 
 /* What is known of all traversers at one point of a subplan. */
 typedef struct PhysicalProperties {
-    TypeSet shapes[MOST_LANES];
+    TypeSet types[MOST_LANES];
     LaneSet owned; /* Lanes whose elements belong to the rank that the row is on. */
     Order order;
     bool
@@ -30,9 +30,10 @@ typedef struct PhysicalProperties {
      * is empty. */
     LaneSet gaps;       /* Some row may have no value there. */
     LaneSet relabelled; /* The label may have been given more than once. */
-    LaneSet echoed;     /* The object is a map that has the label's last object under its name. */
+    LaneSet
+        in_object_map; /* The object is a map that has the label's last object under its name. */
     /* The label is a list whose items are also in a store; see effect_of_label. */
-    LaneSet mirrored;
+    LaneSet stored_as_effect;
 } PhysicalProperties;
 
 static inline bool stream_is_keyed(const PhysicalProperties *stream) {
@@ -104,7 +105,7 @@ MUST_CHECK bool lower_next_steps(Lowering *lowering, size_t count);
  * traversal has added, and keep what it has dropped. A write is a full barrier, so the steps before
  * it are safe. */
 static inline bool lowering_may_read_lists(const Lowering *lowering) {
-    return !lowering->plan->as_written && !lowering->plan->reshaped;
+    return !lowering->plan->as_written && !lowering->plan->topology_changed;
 }
 
 static inline void lowering_skip(Lowering *lowering) {
@@ -112,19 +113,19 @@ static inline void lowering_skip(Lowering *lowering) {
 }
 
 static inline TypeSet lowering_types(const Lowering *lowering) {
-    return lowering->stream.shapes[lowering->object];
+    return lowering->stream.types[lowering->object];
 }
 
 /* Notes that a lane has new values. */
-void lowering_assign(Lowering *lowering, Lane lane, TypeSet shape);
+void lowering_assign(Lowering *lowering, Lane lane, TypeSet types);
 
 /* Notes that the rows are new, and have nothing but their tags and objects. */
-void lowering_restart(Lowering *lowering, TypeSet shape, Order order);
+void lowering_restart(Lowering *lowering, TypeSet types, Order order);
 
 /* Notes that an operator reads LANE_PATH. lowering_add does this for an operator that declares
  * it. */
 static inline void lowering_note_paths(Lowering *lowering) {
-    lowering->plan->unsettled |= !lowering->plan->reads_paths;
+    lowering->plan->needs_another_pass |= !lowering->plan->reads_paths;
     lowering->plan->reads_paths = true;
 }
 

@@ -108,36 +108,36 @@ static bool only_tests(const Traversal *steps) {
     return true;
 }
 
-typedef struct Reading {
+typedef struct PatternReader {
     Lowering *lowering;
-    Match *match;
+    MatchPatterns *match;
     LaneSet variables;
     LaneSet starts;
     LaneSet inner; /* Labels that are given within a pattern. */
-} Reading;
+} PatternReader;
 
-static bool enlist(Arena *arena, Indexes *list, LaneSet *set, Lane lane) {
+static bool add_lane_once(Arena *arena, Indexes *list, LaneSet *set, Lane lane) {
     bool fresh = lanes_of(lane) & ~*set;
     *set |= lanes_of(lane);
     return !fresh || VECTOR_PUSH(arena, list, (uint32_t)lane);
 }
 
-static bool analyse_pattern(Reading *reading, Pattern *pattern) {
-    Mentions mentions = {reading->lowering->plan};
+static bool analyse_pattern(PatternReader *reader, Pattern *pattern) {
+    Mentions mentions = {reader->lowering->plan};
     TRY(traversal_walk(&pattern->steps, note_mentions, &mentions));
     pattern->needs = (mentions.read & ~mentions.given) | lanes_of(pattern->start);
     pattern->binds = lanes_of(pattern->end);
     pattern->may_bind = pattern->binds | mentions.given;
     pattern->tests = only_tests(&pattern->steps);
-    reading->match->rigid |= mentions.nests || (mentions.given & reading->inner) ||
-                             traversal_has(&pattern->steps, STEP_WRITES | STEP_AFFECTS);
-    reading->inner |= mentions.given;
+    reader->match->keeps_order |= mentions.nests || (mentions.given & reader->inner) ||
+                                  traversal_has(&pattern->steps, STEP_WRITES | STEP_AFFECTS);
+    reader->inner |= mentions.given;
     return true;
 }
 
-static bool read_steps(Reading *reading, const Traversal *whole, Pattern *pattern) {
-    const Plan *plan = reading->lowering->plan;
-    Match *match = reading->match;
+static bool read_steps(PatternReader *reader, const Traversal *whole, Pattern *pattern) {
+    const Plan *plan = reader->lowering->plan;
+    MatchPatterns *match = reader->match;
     Step *first = whole->steps.items[0];
     size_t labelled = step_is(first, "as");
     Lane start = labelled ? named_lane(plan, step_value(first, 0)) : leading_label(plan, first);
@@ -145,48 +145,49 @@ static bool read_steps(Reading *reading, const Traversal *whole, Pattern *patter
     TRY(traversal_take_end(plan->context, &pattern->steps, &pattern->label));
     pattern->start = labelled || whole->steps.count > 1 ? start : -1;
     pattern->end = pattern->label ? named_lane(plan, step_value(pattern->label, 0)) : -1;
-    return enlist(plan->arena, &match->starts, &reading->starts, labelled ? start : -1) &&
-           enlist(plan->arena, &match->variables, &reading->variables, labelled ? start : -1) &&
-           enlist(plan->arena, &match->variables, &reading->variables, pattern->end) &&
-           analyse_pattern(reading, pattern);
+    return add_lane_once(plan->arena, &match->starts, &reader->starts, labelled ? start : -1) &&
+           add_lane_once(plan->arena, &match->variables, &reader->variables,
+                         labelled ? start : -1) &&
+           add_lane_once(plan->arena, &match->variables, &reader->variables, pattern->end) &&
+           analyse_pattern(reader, pattern);
 }
 
-static bool read_conjunct(Reading *reading, const Operand *operand, Conjunction *conjunction);
+static bool read_conjunct(PatternReader *reader, const Operand *operand, Conjunction *conjunction);
 
-static bool read_branches(Reading *reading, const Step *step, Pattern *pattern) {
+static bool read_branches(PatternReader *reader, const Step *step, Pattern *pattern) {
     VECTOR_EACH(operand, &step->operands) {
         Conjunction branch = {0};
-        TRY(read_conjunct(reading, operand, &branch) &&
-            VECTOR_PUSH(reading->lowering->arena, &pattern->branches, branch));
+        TRY(read_conjunct(reader, operand, &branch) &&
+            VECTOR_PUSH(reader->lowering->arena, &pattern->branches, branch));
     }
     return true;
 }
 
-static bool read_conjunct(Reading *reading, const Operand *operand, Conjunction *conjunction) {
+static bool read_conjunct(PatternReader *reader, const Operand *operand, Conjunction *conjunction) {
     const Step *first = operand->traversal->steps.items[0];
     if (step_is(first, "and")) {
         VECTOR_EACH(inner, &first->operands) {
-            TRY(read_conjunct(reading, inner, conjunction));
+            TRY(read_conjunct(reader, inner, conjunction));
         }
         return true;
     }
     Pattern pattern = {first->syntax, -1, -1};
     TRY(conjunction->patterns.count < MOST_PATTERNS ||
-        syntax_fail(reading->lowering->context, first->syntax, ERROR_LIMIT,
+        syntax_fail(reader->lowering->context, first->syntax, ERROR_LIMIT,
                     "match() may have at most %d patterns side by side", MOST_PATTERNS));
     TRY(step_is(first, "or") && first->operands.count
-            ? read_branches(reading, first, &pattern)
-            : read_steps(reading, operand->traversal, &pattern));
-    return VECTOR_PUSH(reading->lowering->arena, &conjunction->patterns, pattern);
+            ? read_branches(reader, first, &pattern)
+            : read_steps(reader, operand->traversal, &pattern));
+    return VECTOR_PUSH(reader->lowering->arena, &conjunction->patterns, pattern);
 }
 
 /* Adds the where() steps after a match() as patterns. Each runs on a constant null, so that no key
  * of a map object can shadow a variable. */
-static bool read_later_filters(Reading *reading) {
-    Lowering *lowering = reading->lowering;
+static bool read_later_filters(PatternReader *reader) {
+    Lowering *lowering = reader->lowering;
     Plan *plan = lowering->plan;
     Arena *arena = lowering->arena;
-    Match *match = reading->match;
+    MatchPatterns *match = reader->match;
     LaneSet shadowed = 0;
     VECTOR_EACH(effect, &plan->effects) {
         shadowed |= lanes_of(named_lane(plan, (*effect)->name));
@@ -194,7 +195,7 @@ static bool read_later_filters(Reading *reading) {
     for (Step *step; step_is(step = lowering_peek(lowering), "where"); lowering_skip(lowering)) {
         Traversal alone = {{&step, 1}};
         Pattern pattern = {step->syntax, -1, -1};
-        if (match->rigid || plan->reads_paths || (shadowed & reading->variables) ||
+        if (match->keeps_order || plan->reads_paths || (shadowed & reader->variables) ||
             match->all.patterns.count == MOST_PATTERNS || leading_label(plan, step) < 0 ||
             traversal_has(&alone, STEP_WRITES | STEP_AFFECTS) ||
             !rewrite_fires(plan, REWRITE_EARLY_FILTER)) {
@@ -202,7 +203,7 @@ static bool read_later_filters(Reading *reading) {
         }
         TRY(traversal_add(arena, &pattern.steps,
                           step_new(arena, step->syntax, "constant", &(Operand){NULL_VALUE}, 1)));
-        TRY(traversal_add(arena, &pattern.steps, step) && analyse_pattern(reading, &pattern));
+        TRY(traversal_add(arena, &pattern.steps, step) && analyse_pattern(reader, &pattern));
         pattern.tests = only_tests(&alone);
         TRY(VECTOR_PUSH(arena, &match->all.patterns, pattern));
     }
@@ -249,29 +250,29 @@ static void sum_up_branch(const Conjunction *branch, Pattern *whole) {
 
 /* Limits each pattern's needs to the labels that this match() binds. Other names do not affect the
  * order of the patterns. */
-static void settle_needs(Conjunction *conjunction, LaneSet own) {
+static void restrict_needs(Conjunction *conjunction, LaneSet own) {
     VECTOR_EACH(pattern, &conjunction->patterns) {
         pattern->needs &= own;
         VECTOR_EACH(branch, &pattern->branches) {
-            settle_needs(branch, own);
+            restrict_needs(branch, own);
             sum_up_branch(branch, pattern);
         }
     }
 }
 
-bool match_read(Lowering *lowering, Match *match) {
-    Reading reading = {lowering, match};
-    *match = (Match){0};
+bool match_read(Lowering *lowering, MatchPatterns *match) {
+    PatternReader reader = {lowering, match};
+    *match = (MatchPatterns){0};
     VECTOR_EACH(operand, &lowering->step->operands) {
-        TRY(read_conjunct(&reading, operand, &match->all));
+        TRY(read_conjunct(&reader, operand, &match->all));
     }
-    if (!reading.starts && match->all.patterns.count) {
+    if (!reader.starts && match->all.patterns.count) {
         const Step *first = lowering->step->operands.items->traversal->steps.items[0];
-        TRY(enlist(lowering->arena, &match->starts, &reading.starts,
-                   leading_label(lowering->plan, first)));
+        TRY(add_lane_once(lowering->arena, &match->starts, &reader.starts,
+                          leading_label(lowering->plan, first)));
     }
-    TRY(read_later_filters(&reading));
-    match->rigid |= (reading.inner & reading.variables) != 0;
-    settle_needs(&match->all, reading.variables | reading.inner);
+    TRY(read_later_filters(&reader));
+    match->keeps_order |= (reader.inner & reader.variables) != 0;
+    restrict_needs(&match->all, reader.variables | reader.inner);
     return true;
 }

@@ -4,13 +4,13 @@ LaneSet subplan_analyse(Plan *plan, Subplan *subplan, LaneSet live) {
     for (size_t i = subplan->operators.count; i-- > 0;) {
         Operator *op = subplan->operators.items[i];
         op->live = live;
-        op->dropped = op->matters && !(op->matters & live);
+        op->dropped = op->needed_for && !(op->needed_for & live);
         if (!op->dropped) {
             LaneSet needed = op->kind->analyse ? op->kind->analyse(plan, op) : 0;
             live = (live & ~op->writes) | op->reads | needed;
         }
     }
-    plan->unsettled |= subplan->needs != live;
+    plan->needs_another_pass |= subplan->needs != live;
     return subplan->needs = live;
 }
 
@@ -22,15 +22,15 @@ static void refine_subplan(Plan *plan, Subplan *subplan) {
         }
         if (!op->dropped) {
             rewrite_fires(plan, op->kind->rewrite);
-        } else if (op->matters & plan_label_lanes(plan)) {
+        } else if (op->needed_for & plan_label_lanes(plan)) {
             rewrite_fires(plan, REWRITE_IDLE_LABELS);
         }
-        op->passes = op->kind->traits & OPERATOR_PASSES;
+        op->streams = op->kind->traits & OPERATOR_STREAMING;
         for (size_t k = 0; !op->dropped && k < op->children.count; k++) {
             refine_subplan(plan, op->children.items[k]);
             VECTOR_EACH(inner, &op->children.items[k]->operators) {
                 op->effects |= (*inner)->effects;
-                op->passes &= (*inner)->passes || (op->kind->traits & OPERATOR_SCOPES);
+                op->streams &= (*inner)->streams || (op->kind->traits & OPERATOR_SCOPES);
             }
         }
     }
@@ -49,16 +49,16 @@ static bool adds_elements(const Operator *op) {
 /* Sets `stays_in_memory`. Rows that will all end up in memory gain nothing by spilling, and would
  * only fill the disk before the statement fails. Returns whether the subplan's input is such
  * rows. */
-static bool confine_to_memory(Subplan *subplan) {
+static bool mark_staying_in_memory(Subplan *subplan) {
     bool kept = false;
     for (size_t i = subplan->operators.count; i-- > 0;) {
         Operator *op = subplan->operators.items[i];
         unsigned traits = op->kind->traits;
         op->stays_in_memory = kept || adds_elements(op);
-        kept = adds_elements(op) ||
-               ((traits & OPERATOR_GATHERS) && (op->live & LANE(LANE_OBJECT))) ||
-               (kept && (op->matters || (traits & (OPERATOR_MOVES | OPERATOR_CONSERVES)))) ||
-               (op->effects && op->children.count && confine_to_memory(op->children.items[0]));
+        kept =
+            adds_elements(op) || ((traits & OPERATOR_GATHERS) && (op->live & LANE(LANE_OBJECT))) ||
+            (kept && (op->needed_for || (traits & (OPERATOR_MOVES | OPERATOR_KEEPS_ALL_ROWS)))) ||
+            (op->effects && op->children.count && mark_staying_in_memory(op->children.items[0]));
     }
     return kept;
 }
@@ -68,9 +68,9 @@ static bool confine_to_memory(Subplan *subplan) {
 static void find_live_lanes(Plan *plan, bool carries_idle_labels) {
     plan->carries_idle_labels = carries_idle_labels;
     do {
-        plan->unsettled = false;
+        plan->needs_another_pass = false;
         subplan_analyse(plan, plan->root, carries_idle_labels ? plan_label_lanes(plan) : 0);
-    } while (plan->unsettled);
+    } while (plan->needs_another_pass);
 }
 
 void plan_analyse(Plan *plan) {
@@ -79,7 +79,7 @@ void plan_analyse(Plan *plan) {
         find_live_lanes(plan, true);
     }
     refine_subplan(plan, plan->root);
-    confine_to_memory(plan->root);
+    mark_staying_in_memory(plan->root);
 }
 
 size_t subplan_count(const Subplan *subplan, unsigned traits) {
@@ -96,7 +96,8 @@ size_t subplan_count(const Subplan *subplan, unsigned traits) {
 
 bool subplan_has_barrier(const Subplan *subplan) {
     VECTOR_EACH(op, &subplan->operators) {
-        if (!((*op)->kind->traits & (OPERATOR_PASSES | OPERATOR_DEFERS)) && (*op)->kind->finish) {
+        if (!((*op)->kind->traits & (OPERATOR_STREAMING | OPERATOR_FINISHES_SPILLED)) &&
+            (*op)->kind->finish) {
             return true;
         }
     }

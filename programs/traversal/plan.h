@@ -33,12 +33,12 @@ typedef struct Expansion {
 } Expansion;
 
 typedef enum OperatorTrait {
-    OPERATOR_PASSES = 1 << 0, /* A row's results do not depend on other rows. */
+    OPERATOR_STREAMING = 1 << 0, /* A row's results do not depend on other rows. */
     /* It may need no more rows before its input ends, as limit() does. */
     OPERATOR_STOPS = 1 << 1,
-    OPERATOR_WATCHES = 1 << 2, /* Its results depend on which rows arrive first. */
+    OPERATOR_ORDER_SENSITIVE = 1 << 2, /* Its results depend on which rows arrive first. */
     /* It gives a result even for a parent that sent it no rows, as count() does. */
-    OPERATOR_SEEDS = 1 << 3,
+    OPERATOR_EMITS_ON_EMPTY = 1 << 3,
     OPERATOR_EXPANDS = 1 << 4, /* It may give many rows for one. */
     /* Its children run in scopes of their own; see operators/scope.h. */
     OPERATOR_SCOPES = 1 << 5,
@@ -46,9 +46,9 @@ typedef enum OperatorTrait {
     OPERATOR_MOVES = 1 << 7,    /* It is an exchange. */
     OPERATOR_RACES = 1 << 8,    /* Its results depend on which thread comes first. */
     /* It is no barrier, though it has a `finish`: that handles only rows that have spilled. */
-    OPERATOR_DEFERS = 1 << 9,
-    OPERATOR_CONSERVES = 1 << 10, /* Every input row comes out again. */
-    OPERATOR_GATHERS = 1 << 11,   /* It keeps every object in memory, if its result is read. */
+    OPERATOR_FINISHES_SPILLED = 1 << 9,
+    OPERATOR_KEEPS_ALL_ROWS = 1 << 10, /* Every input row comes out again. */
+    OPERATOR_GATHERS = 1 << 11,        /* It keeps every object in memory, if its result is read. */
 } OperatorTrait;
 
 /* See executor.h for how these are called. An operator has one of transform, expand, absorb and
@@ -92,9 +92,9 @@ struct Operator {
     const OperatorKind *kind;
     const void *settings;
     LaneSet reads;
-    LaneSet writes;  /* Lanes whose former values do not come out. */
-    LaneSet matters; /* If not 0, the operator is dropped unless one of these lanes is live. */
-    bool effects;    /* It or a child has side effects, so none of its input may be skipped. */
+    LaneSet writes;     /* Lanes whose former values do not come out. */
+    LaneSet needed_for; /* If not 0, the operator is dropped unless one of these lanes is live. */
+    bool effects;       /* It or a child has side effects, so none of its input may be skipped. */
     VECTOR(Subplan *) children;
 
     const Step *step;
@@ -102,7 +102,7 @@ struct Operator {
     LaneSet live; /* The lanes of its output that later operators read. */
     bool dropped;
     size_t number; /* Its index among the plan's operators, in a plan that is profiled. */
-    bool passes;   /* It is OPERATOR_STREAMING, and so are the children that share its scope. */
+    bool streams;  /* It is OPERATOR_STREAMING, and so are the children that share its scope. */
     bool stays_in_memory; /* It does not spill, since all that it gives will be kept in memory. */
 };
 
@@ -131,13 +131,14 @@ struct Plan {
     uint64_t seed;    /* Of random draws; the same on all ranks. */
     bool seeded;      /* The user gave the seed, and expects the same draws every time. */
 
-    VECTOR(Effect *) effects;    /* See effect.h. */
-    Effect *mirrors[MOST_LANES]; /* See effect_of_label. Indexed by the label's lane. */
-    size_t side_effects;         /* The number of `effects` and `label_effects` together. */
+    VECTOR(Effect *) effects;          /* See effect.h. */
+    Effect *label_effects[MOST_LANES]; /* See effect_of_label. Indexed by the label's lane. */
+    size_t side_effects;               /* The number of `effects` and `label_effects` together. */
 
-    Names labels;  /* The labels of as(); each has a lane, from FIRST_FREE_LANE on. */
-    bool writes;   /* Some step has STEP_WRITES. */
-    bool reshaped; /* Elements may be added or dropped before the step being lowered ends. */
+    Names labels; /* The labels of as(); each has a lane, from FIRST_FREE_LANE on. */
+    bool writes;  /* Some step has STEP_WRITES. */
+    bool
+        topology_changed; /* Elements may be added or dropped before the step being lowered ends. */
     /* A step such as limit() keeps rows by their order of arrival, so that order must be the same
      * in every run. */
     bool repeatable;
@@ -145,7 +146,7 @@ struct Plan {
     bool reads_paths;
     bool carries_idle_labels; /* This pass of analysis treats all labels as live. */
     /* Lowering or analysis has learnt something that invalidates the current pass. */
-    bool unsettled;
+    bool needs_another_pass;
 };
 
 static inline LaneSet plan_label_lanes(const Plan *plan) {

@@ -113,9 +113,9 @@ static bool matches_pattern(const Predicate *predicate, Value value, bool *passe
 }
 
 static bool find_type(Arena *arena, Predicate *predicate) {
-    TypeSet *shape;
-    TRY(predicate->prepared = ALLOCATE(arena, shape, 1));
-    return gtype_types(predicate->argument, shape) ||
+    TypeSet *types;
+    TRY(predicate->prepared = ALLOCATE(arena, types, 1));
+    return gtype_types(predicate->argument, types) ||
            syntax_fail(arena_context(arena), predicate->syntax, ERROR_INVALID,
                        "there is no such type; name one as in GType.STRING or \"String\"");
 }
@@ -222,7 +222,7 @@ static bool set_argument(Arena *arena, Predicate *predicate, const char *name,
 /* Sets up the fast path for integers. A comparison with an integer depends only on whether the
  * value is below, at or above it. Modulo 2^64 those three ranges are all adjacent, so any union of
  * them is one range. */
-static void find_span(Predicate *predicate) {
+static void find_integer_range(Predicate *predicate) {
     const PredicateKind *kind = predicate->kind;
     int64_t bound = predicate->argument.integer;
     if (strcmp(kind->signature, "value") != 0 || !value_is_integer(predicate->argument) ||
@@ -241,7 +241,7 @@ static void find_span(Predicate *predicate) {
         }
     }
     predicate->span = end - predicate->least - 1;
-    predicate->spans = true;
+    predicate->is_integer_range = true;
 }
 
 Predicate *predicate_new(Arena *arena, const Syntax *syntax, const char *name,
@@ -254,7 +254,7 @@ Predicate *predicate_new(Arena *arena, const Syntax *syntax, const char *name,
     if (!set_argument(arena, predicate, name, operands)) {
         return NULL;
     }
-    find_span(predicate);
+    find_integer_range(predicate);
     return !predicate->kind->prepare || predicate->kind->prepare(arena, predicate) ? predicate
                                                                                    : NULL;
 }

@@ -24,7 +24,7 @@ struct Predicate {
 
     /* A fast path: if `is_integer_range`, an integer passes when it is at most `span` above
      * `least`, modulo 2^64. */
-    bool spans;
+    bool is_integer_range;
     uint64_t least;
     uint64_t span;
 };
@@ -58,7 +58,7 @@ MUST_CHECK bool predicate_test_slowly(const Predicate *predicate, Arena *scratch
 /* From any thread. */
 MUST_CHECK static inline bool predicate_test(const Predicate *predicate, Arena *scratch,
                                              Value value, bool *passes) {
-    if (predicate->spans && value_is_integer(value)) {
+    if (predicate->is_integer_range && value_is_integer(value)) {
         *passes = (uint64_t)value.integer - predicate->least <= predicate->span;
         return true;
     }

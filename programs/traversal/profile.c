@@ -9,30 +9,30 @@
 #include "programs/traversal/vector_query.h"
 #include <math.h>
 
-typedef struct Reading {
+typedef struct OperatorCounters {
     uint64_t rows; /* The rows that reached the operator. */
     uint64_t bulk;
     uint64_t bytes;
     double seconds;
-} Reading;
+} OperatorCounters;
 
 typedef struct Stopwatch {
     const Operator *op;
     double since;
     uint64_t bytes_before;
-    Reading *readings; /* By the operators' numbers. */
+    OperatorCounters *counters; /* By the operators' numbers. */
     char padding[64];
 } Stopwatch;
 
-typedef struct Gauge {
+typedef struct ProfiledOperator {
     const Operator *op;
     const Step *counted; /* The step whose results are this operator's input, if any. */
     LaneSet results;     /* For an inlined step: only rows with a value in this lane are results. */
-} Gauge;
+} ProfiledOperator;
 
 struct Profile {
     const Plan *plan;
-    VECTOR(Gauge) gauges;
+    VECTOR(ProfiledOperator) operators;
     Stopwatch *stopwatches; /* The collective one, and then one for each thread. */
     Values cells;
 };
@@ -51,56 +51,56 @@ const Operator *profile_turn_stopwatch(Profile *profile, int thread, const Opera
     double now = clock_seconds();
     uint64_t bytes = thread == PROFILE_COLLECTIVE ? profile->plan->context->meter.bytes_sent : 0;
     if (former) {
-        stopwatch->readings[former->number].seconds += now - stopwatch->since;
-        stopwatch->readings[former->number].bytes += bytes - stopwatch->bytes_before;
+        stopwatch->counters[former->number].seconds += now - stopwatch->since;
+        stopwatch->counters[former->number].bytes += bytes - stopwatch->bytes_before;
     }
-    *stopwatch = (Stopwatch){op, now, bytes, stopwatch->readings};
+    *stopwatch = (Stopwatch){op, now, bytes, stopwatch->counters};
     return former;
 }
 
 void profile_count(Profile *profile, int thread, const Operator *op, const Batch *batch) {
-    Reading *reading = &profile->stopwatches[thread + 1].readings[op->number];
-    LaneSet results = profile->gauges.items[op->number].results;
+    OperatorCounters *counter = &profile->stopwatches[thread + 1].counters[op->number];
+    LaneSet results = profile->operators.items[op->number].results;
     for (size_t row = 0; row < batch->count; row++) {
         if (!results || batch_get(batch, __builtin_ctzll(results), row).type != VALUE_ABSENT) {
-            reading->rows++;
-            reading->bulk = add_saturating(reading->bulk, batch->bulks[row]);
+            counter->rows++;
+            counter->bulk = add_saturating(counter->bulk, batch->bulks[row]);
         }
     }
 }
 
 /* The operators that a subplan lies within. */
-typedef struct Nest {
+typedef struct Enclosing {
     const Operator *op;
-    const struct Nest *outer;
-} Nest;
+    const struct Enclosing *outer;
+} Enclosing;
 
 /* Whether the operator before `next` is the last of its step, and so gives that step's results. */
-static bool ends_step(const Subplan *subplan, size_t next, const Nest *nest) {
+static bool ends_step(const Subplan *subplan, size_t next, const Enclosing *enclosing) {
     const Step *step = subplan->operators.items[next - 1]->step;
     for (size_t i = next; i < subplan->operators.count; i++) {
         TRY(subplan->operators.items[i]->step != step);
     }
-    for (; nest; nest = nest->outer) {
-        TRY(nest->op->step != step);
+    for (; enclosing; enclosing = enclosing->outer) {
+        TRY(enclosing->op->step != step);
     }
     return true;
 }
 
-static bool fit_gauges(Profile *profile, const Subplan *subplan, const Nest *nest) {
+static bool number_operators(Profile *profile, const Subplan *subplan, const Enclosing *enclosing) {
     const Plan *plan = profile->plan;
     for (size_t i = 0; i < subplan->operators.count; i++) {
         Operator *op = subplan->operators.items[i];
-        Gauge gauge = {op};
-        if (i > 0 && ends_step(subplan, i, nest)) {
+        ProfiledOperator profiled = {op};
+        if (i > 0 && ends_step(subplan, i, enclosing)) {
             const Operator *last = subplan->operators.items[i - 1];
-            gauge.counted = last->step;
-            gauge.results = last->object == LANE_OBJECT ? 0 : LANE(last->object) & last->live;
+            profiled.counted = last->step;
+            profiled.results = last->object == LANE_OBJECT ? 0 : LANE(last->object) & last->live;
         }
-        op->number = profile->gauges.count;
-        TRY(VECTOR_PUSH(plan->arena, &profile->gauges, gauge));
+        op->number = profile->operators.count;
+        TRY(VECTOR_PUSH(plan->arena, &profile->operators, profiled));
         VECTOR_EACH(child, &op->children) {
-            TRY(fit_gauges(profile, *child, &(Nest){op, nest}));
+            TRY(number_operators(profile, *child, &(Enclosing){op, enclosing}));
         }
     }
     return true;
@@ -116,19 +116,19 @@ enum {
 
 /* Sums this rank's figures for a step. `known` marks those that some operator contributes to. */
 static void add_up(const Profile *profile, const Step *step, Reducer *figures, bool *known) {
-    for (size_t number = 0; number < profile->gauges.count; number++) {
-        const Gauge *gauge = &profile->gauges.items[number];
+    for (size_t number = 0; number < profile->operators.count; number++) {
+        const ProfiledOperator *profiled = &profile->operators.items[number];
         for (int i = 0; i <= profile->plan->context->threads; i++) {
-            const Reading *reading = &profile->stopwatches[i].readings[number];
-            if (gauge->counted == step) {
+            const OperatorCounters *counter = &profile->stopwatches[i].counters[number];
+            if (profiled->counted == step) {
                 known[ROWS] = known[BULK] = true;
-                figures[ROWS].word += reading->rows;
-                figures[BULK].word = add_saturating(figures[BULK].word, reading->bulk);
+                figures[ROWS].word += counter->rows;
+                figures[BULK].word = add_saturating(figures[BULK].word, counter->bulk);
             }
-            if (gauge->op->step == step) {
+            if (profiled->op->step == step) {
                 known[BYTES] = known[SECONDS] = true;
-                figures[BYTES].word += reading->bytes;
-                figures[SECONDS].real += reading->seconds;
+                figures[BYTES].word += counter->bytes;
+                figures[SECONDS].real += counter->seconds;
             }
         }
     }
@@ -200,10 +200,10 @@ static bool add_vector_query(Profile *profile, const VectorQuery *query) {
 bool profile_run(Plan *plan, Results *results) {
     const Meter *meter = &plan->context->meter;
     Profile profile = {plan};
-    TRY(fit_gauges(&profile, plan->root, NULL) &&
+    TRY(number_operators(&profile, plan->root, NULL) &&
         ALLOCATE_ZEROED(plan->arena, profile.stopwatches, (size_t)plan->context->threads + 1));
     for (int i = 0; i <= plan->context->threads; i++) {
-        TRY(ALLOCATE_ZEROED(plan->arena, profile.stopwatches[i].readings, profile.gauges.count));
+        TRY(ALLOCATE_ZEROED(plan->arena, profile.stopwatches[i].counters, profile.operators.count));
     }
 
     double began = clock_seconds();

@@ -25,14 +25,14 @@ typedef struct BatchEdges {
     Dictionary keys; /* The keys of the maps, each ending with a zero byte. */
 } BatchEdges;
 
-typedef struct Conversion {
+typedef struct EdgeConversion {
     const OperatorState *run;
     const EdgeSink *sink;
     const Batches *wave;
     BatchEdges *edges; /* By batch. */
-} Conversion;
+} EdgeConversion;
 
-static bool refuse(const Conversion *conversion, const char *what, Value found) {
+static bool refuse(const EdgeConversion *conversion, const char *what, Value found) {
     return syntax_fail(conversion->run->context, conversion->sink->syntax, ERROR_INVALID,
                        "%s, but one is of type %s", what, value_type_name(found.type));
 }
@@ -42,7 +42,7 @@ static bool put_word(Rows *rows, Facet facet, uint64_t word) {
     return column && column_put(column, rows->count, value_of_long((int64_t)word));
 }
 
-static bool put_end(const Conversion *conversion, Rows *rows, Facet facet, Value end) {
+static bool put_end(const EdgeConversion *conversion, Rows *rows, Facet facet, Value end) {
     return (end.type == VALUE_VERTEX ||
             refuse(conversion, "the ends of an edge, _from and _to, must be vertices", end)) &&
            put_word(rows, facet, value_reference(end).word);
@@ -62,7 +62,7 @@ static bool put_property(Rows *rows, const char *key, Value value) {
 }
 
 /* Sets the ends that the map names, and adds its other entries as properties. */
-static bool read_map(const Conversion *conversion, BatchEdges *edges, Rows *rows, Value map,
+static bool read_map(const EdgeConversion *conversion, BatchEdges *edges, Rows *rows, Value map,
                      Value *ends) {
     for (size_t i = 0; i < map.length; i += 2) {
         Value value = map.items[i + 1];
@@ -88,7 +88,7 @@ static bool read_map(const Conversion *conversion, BatchEdges *edges, Rows *rows
     return true;
 }
 
-static bool read_edge(const Conversion *conversion, Rows *rows, Value edge, Value *ends) {
+static bool read_edge(const EdgeConversion *conversion, Rows *rows, Value edge, Value *ends) {
     const Graph *graph = conversion->run->graph;
     ends[0] = graph_tail(edge);
     ends[1] = graph_head(graph, edge);
@@ -100,8 +100,8 @@ static bool read_edge(const Conversion *conversion, Rows *rows, Value edge, Valu
     return true;
 }
 
-static bool read_result(const Conversion *conversion, BatchEdges *edges, Rows *rows, Value result,
-                        Value *ends) {
+static bool read_result(const EdgeConversion *conversion, BatchEdges *edges, Rows *rows,
+                        Value result, Value *ends) {
     if (conversion->sink->is_child) {
         ends[0] = result.items[1];
         result = result.items[3];
@@ -143,7 +143,7 @@ static bool rows_of_label(BatchEdges *edges, Text label, Rows **rows) {
 
 static bool read_batch(void *job, size_t index, int thread) {
     (void)thread;
-    const Conversion *conversion = job;
+    const EdgeConversion *conversion = job;
     const Batch *batch = conversion->wave->items[index];
     const char *label = conversion->sink->label;
     BatchEdges *edges = &conversion->edges[index];
@@ -167,7 +167,7 @@ static bool read_batch(void *job, size_t index, int thread) {
 }
 
 /* Collective. Turns the handles of all ends into uuids. */
-static bool name_ends(const Conversion *conversion, Arena *arena) {
+static bool name_ends(const EdgeConversion *conversion, Arena *arena) {
     Engine engine = engine_of(arena, conversion->run->graph->projection);
     const Uuid *uuids = engine.projection->uuids;
     VECTOR(uint64_t *) waiting = {0};
@@ -196,7 +196,7 @@ static bool name_ends(const Conversion *conversion, Arena *arena) {
 
 static bool send_batch(void *job, size_t index, int thread) {
     (void)thread;
-    const Conversion *conversion = job;
+    const EdgeConversion *conversion = job;
     const BatchEdges *edges = &conversion->edges[index];
     for (size_t i = 0; i < edges->rows.count; i++) {
         TRY(derived_edges_add(conversion->sink->edges, edges->labels.keys.items[i].data,
@@ -206,7 +206,7 @@ static bool send_batch(void *job, size_t index, int thread) {
 }
 
 static bool take_results(OperatorState *run, const Batches *wave) {
-    Conversion conversion = {run, run->settings, wave};
+    EdgeConversion conversion = {run, run->settings, wave};
     Arena *scratch;
     TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, conversion.edges, wave->count));
     for (size_t i = 0; i < wave->count; i++) {

@@ -25,24 +25,24 @@ typedef struct ProjectionFilter {
     Words *addresses;       /* The addresses of the rejected elements, by label. */
 } ProjectionFilter;
 
-static bool open_selector(OperatorState *run) {
-    ProjectionFilter *selector;
-    TRY(run->state = ALLOCATE(run->arena, selector, 1));
-    *selector = *(const ProjectionFilter *)run->settings;
-    selector->graph = run->graph;
+static bool open_filter(OperatorState *run) {
+    ProjectionFilter *filter;
+    TRY(run->state = ALLOCATE(run->arena, filter, 1));
+    *filter = *(const ProjectionFilter *)run->settings;
+    filter->graph = run->graph;
     const Projection *projection = run->graph->projection;
     size_t rows =
-        selector->kind == KIND_VERTEX ? projection->owned : projection_edges(projection, SIDE_OUT);
-    return ALLOCATE_ZEROED(run->arena, selector->rejected, bitmap_words(rows)) &&
-           ALLOCATE_ZEROED(run->arena, selector->addresses,
-                           run->graph->manifest->elements[selector->kind]->n_labels);
+        filter->kind == KIND_VERTEX ? projection->owned : projection_edges(projection, SIDE_OUT);
+    return ALLOCATE_ZEROED(run->arena, filter->rejected, bitmap_words(rows)) &&
+           ALLOCATE_ZEROED(run->arena, filter->addresses,
+                           run->graph->manifest->elements[filter->kind]->n_labels);
 }
 
 static bool reject_batch(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    const ProjectionFilter *selector = run->state;
+    const ProjectionFilter *filter = run->state;
     for (size_t row = 0; row < batch->count; row++) {
-        bitmap_claim(selector->rejected, graph_row(run->graph, batch_get(batch, LANE_OBJECT, row)));
+        bitmap_claim(filter->rejected, graph_row(run->graph, batch_get(batch, LANE_OBJECT, row)));
     }
     return true;
 }
@@ -50,35 +50,34 @@ static bool reject_batch(OperatorState *run, Batch *batch, int thread) {
 /* Lists the address of a rejected vertex, or those of its rejected out-edges. An edge lies in the
  * shard of its source. */
 static bool list_rejected(const OperatorState *run, VertexIndex vertex) {
-    const ProjectionFilter *selector = run->state;
+    const ProjectionFilter *filter = run->state;
     const Projection *projection = run->graph->projection;
     const Adjacency *out = &projection->sides[SIDE_OUT];
     Sharding sharding = projection->ownership.sharding;
     Uuid uuid = projection->uuids[vertex];
     uint32_t shard = uuid_shard(sharding, uuid);
-    if (selector->kind == KIND_VERTEX) {
-        Words *list = &selector->addresses[labelling_get(&projection->vertex_labels, vertex)];
-        return !bitmap_has(selector->rejected, vertex) ||
+    if (filter->kind == KIND_VERTEX) {
+        Words *list = &filter->addresses[labelling_get(&projection->vertex_labels, vertex)];
+        return !bitmap_has(filter->rejected, vertex) ||
                VECTOR_PUSH(run->arena, list, address_of(shard, uuid_place(sharding, uuid)));
     }
     EdgeRange row = adjacency_row(out, vertex);
     for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
-        ASSUME(selector->places);
-        Words *list = &selector->addresses[labelling_get(&out->labels, edge)];
-        TRY(!bitmap_has(selector->rejected, edge) ||
-            VECTOR_PUSH(run->arena, list, address_of(shard, selector->places[edge])));
+        ASSUME(filter->places);
+        Words *list = &filter->addresses[labelling_get(&out->labels, edge)];
+        TRY(!bitmap_has(filter->rejected, edge) ||
+            VECTOR_PUSH(run->arena, list, address_of(shard, filter->places[edge])));
     }
     return true;
 }
 
 static bool delete_label(void *job, size_t label, int thread) {
     (void)thread;
-    const ProjectionFilter *selector = job;
-    const Words *list = &selector->addresses[label];
-    const char *name =
-        projection_label(selector->graph->projection, selector->kind, (uint32_t)label);
+    const ProjectionFilter *filter = job;
+    const Words *list = &filter->addresses[label];
+    const char *name = projection_label(filter->graph->projection, filter->kind, (uint32_t)label);
     Arena *scratch;
-    TRY((scratch = arena_child(selector->commit->arena)) &&
+    TRY((scratch = arena_child(filter->commit->arena)) &&
         sort_keys(scratch, list->items, NULL, list->count));
     for (size_t next = 0; next < list->count; arena_clear(scratch)) {
         uint32_t shard = (uint32_t)(list->items[next] >> PLACE_BITS);
@@ -89,32 +88,32 @@ static bool delete_label(void *job, size_t label, int thread) {
             uint64_t place = list->items[next] - address_of(shard, 0);
             TRY(column_put(places, rows.count++, value_of_long((int64_t)place)));
         }
-        TRY(commit_delete(selector->commit, selector->kind, shard, name, &rows));
+        TRY(commit_delete(filter->commit, filter->kind, shard, name, &rows));
     }
     arena_close(scratch);
     return true;
 }
 
 static bool delete_rejected(OperatorState *run) {
-    ProjectionFilter *selector = run->state;
+    ProjectionFilter *filter = run->state;
     Projection *projection = run->graph->projection;
-    TRY(selector->kind == KIND_VERTEX ||
+    TRY(filter->kind == KIND_VERTEX ||
         projection_load(projection, KIND_EDGE, &(Wanted){.places = true}));
     const Column *places = projection_column(projection, KIND_EDGE, FACET_PLACE, "");
-    selector->places = places ? column_words(places, projection_edges(projection, SIDE_OUT)) : NULL;
+    filter->places = places ? column_words(places, projection_edges(projection, SIDE_OUT)) : NULL;
     for (VertexIndex vertex = 0; vertex < projection->owned; vertex++) {
         TRY(list_rejected(run, vertex));
     }
-    return threads_run(run->context, run->graph->manifest->elements[selector->kind]->n_labels,
-                       delete_label, selector);
+    return threads_run(run->context, run->graph->manifest->elements[filter->kind]->n_labels,
+                       delete_label, filter);
 }
 
-static bool lower_selector(Lowering *lowering, void *selector) {
+static bool lower_reject(Lowering *lowering, void *filter) {
     static const OperatorKind REJECT = {"reject", .absorb = reject_batch, .finish = delete_rejected,
-                                        .open = open_selector};
+                                        .open = open_filter};
     return lower_to_owner(lowering, LANE_OBJECT) &&
            lowering_add(lowering, (Operator){&REJECT, .reads = LANE(LANE_OBJECT), .effects = true},
-                        selector, sizeof(ProjectionFilter));
+                        filter, sizeof(ProjectionFilter));
 }
 
 bool projection_filter_apply(Commit *commit, ProjectionCache *projections, ElementKind kind,
@@ -140,6 +139,6 @@ bool projection_filter_apply(Commit *commit, ProjectionCache *projections, Eleme
         traversal_add(arena, &rejected,
                       step_new(arena, filter, "hasLabel", labels.items, labels.count)) &&
         traversal_add(arena, &rejected, step_new(arena, filter, "not", &test, 1)));
-    return query_drain(arena, &(Query){.traversal = &rejected}, projections, lower_selector,
+    return query_drain(arena, &(Query){.traversal = &rejected}, projections, lower_reject,
                        &(ProjectionFilter){commit, kind});
 }

@@ -4,11 +4,11 @@
 
 bool property_keys_need(Lowering *lowering, const Operand *names, size_t count, bool objects,
                         PropertyKeys *keys) {
-    TypeSet shape = lowering_types(lowering);
+    TypeSet types = lowering_types(lowering);
     keys->all = count == 0;
-    graph_need_ids(lowering->graph, objects ? shape & TYPE_BIT(VERTEX) : 0);
-    return graph_need_keys(lowering->graph, shape, names, count,
-                           objects && (shape & TYPE_BIT(VERTEX)), &keys->named);
+    graph_need_ids(lowering->graph, objects ? types & TYPE_BIT(VERTEX) : 0);
+    return graph_need_keys(lowering->graph, types, names, count,
+                           objects && (types & TYPE_BIT(VERTEX)), &keys->named);
 }
 
 /* The id or the meta-properties of one of a key's values. In a multi, null stands for none. */

@@ -4,24 +4,24 @@
 
 typedef struct SchemaCheck {
     const Plan *plan;
-    Dictionary excused; /* Names that the traversal may make itself, or that have had a warning. */
+    Dictionary exempt; /* Names that the traversal may make itself, or that have had a warning. */
 } SchemaCheck;
 
 static bool reads_keys(const Step *step) {
     return step_among(step, "values by properties valueMap propertyMap elementMap hasNot");
 }
 
-static bool excuse(SchemaCheck *check, Value name) {
+static bool exempt_name(SchemaCheck *check, Value name) {
     uint32_t ordinal;
     return name.type != VALUE_STRING ||
-           dictionary_intern(&check->excused, value_text(name), &ordinal);
+           dictionary_intern(&check->exempt, value_text(name), &ordinal);
 }
 
 /* project() and as() make keys of maps, which the schema does not list. */
-static bool excuse_own_keys(void *check, Traversal *traversal) {
+static bool exempt_own_keys(void *check, Traversal *traversal) {
     VECTOR_EACH(step, &traversal->steps) {
         for (size_t i = 0; step_among(*step, "project as") && i < (*step)->operands.count; i++) {
-            TRY(excuse(check, step_value(*step, i)));
+            TRY(exempt_name(check, step_value(*step, i)));
         }
     }
     return true;
@@ -29,10 +29,11 @@ static bool excuse_own_keys(void *check, Traversal *traversal) {
 
 /* Whether such elements have the label or key that the suggestion is for. If not, all their names
  * have been offered to it. */
-static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Suggestion *suggestion) {
+static bool is_known(const Manifest *manifest, TypeSet objects, bool is_key,
+                     Suggestion *suggestion) {
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         const Elements *elements = manifest->elements[kind];
-        bool applies = shape & types_of_kind(kind);
+        bool applies = objects & types_of_kind(kind);
         for (size_t i = 0; applies && i < elements->n_labels; i++) {
             const Label *label = elements->labels[i];
             for (size_t k = 0; k < (is_key ? label->n_keys : 1); k++) {
@@ -50,55 +51,55 @@ static bool is_known(const Manifest *manifest, TypeSet shape, bool is_key, Sugge
 
 /* Warns of an unknown label or key. If the objects may be maps or vertex properties, whose keys no
  * schema lists, it warns only of a near miss. */
-static bool check_name(SchemaCheck *check, const Step *step, TypeSet shape, bool is_key,
+static bool check_name(SchemaCheck *check, const Step *step, TypeSet objects, bool is_key,
                        Value name) {
     const Plan *plan = check->plan;
-    if (name.type != VALUE_STRING || !(shape & TYPES_ELEMENT) ||
+    if (name.type != VALUE_STRING || !(objects & TYPES_ELEMENT) ||
         graph_computed_types(plan->graph, value_text(name)) ||
-        dictionary_find(&check->excused, value_text(name)) != NOT_FOUND) {
+        dictionary_find(&check->exempt, value_text(name)) != NOT_FOUND) {
         return true;
     }
     Suggestion suggestion = {arena_copy(plan->arena, value_text(name))};
-    bool certain = !(shape & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)));
+    bool certain = !(objects & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)));
     TRY(suggestion.typed);
-    if (is_known(plan->version, shape, is_key, &suggestion) || (!certain && !suggestion.best)) {
+    if (is_known(plan->version, objects, is_key, &suggestion) || (!certain && !suggestion.best)) {
         return true;
     }
     if (plan->named && plan->named->name && is_key && certain) {
         return projection_require_key(plan->named,
-                                      shape & TYPE_BIT(VERTEX) ? KIND_VERTEX : KIND_EDGE, NULL,
+                                      objects & TYPE_BIT(VERTEX) ? KIND_VERTEX : KIND_EDGE, NULL,
                                       suggestion.typed);
     }
-    const char *holder = !(shape & TYPE_BIT(EDGE))     ? "vertex"
-                         : !(shape & TYPE_BIT(VERTEX)) ? "edge"
-                                                       : "element";
+    const char *holder = !(objects & TYPE_BIT(EDGE))     ? "vertex"
+                         : !(objects & TYPE_BIT(VERTEX)) ? "edge"
+                                                         : "element";
     const char *warning;
     TRY(warning = arena_format(plan->arena, "no %s%s has the %s \"%s\"%s", holder,
                                plan->named && plan->named->name ? " of the projection" : "",
                                is_key ? "key" : "label", suggestion.typed,
                                suggestion_advice(&suggestion)));
     step_warn(plan->context, step, warning);
-    return excuse(check, name);
+    return exempt_name(check, name);
 }
 
 /* Checks an operand that is a label, or an eq() or within() of labels. */
-static bool check_labels(SchemaCheck *check, const Step *step, TypeSet shape,
+static bool check_labels(SchemaCheck *check, const Step *step, TypeSet objects,
                          const Operand *operand) {
     const Predicate *predicate = operand->predicate;
     const char *test = predicate && !predicate->connective ? predicate_name(predicate) : "";
     bool several = strcmp(test, "within") == 0;
     Value labels = several || strcmp(test, "eq") == 0 ? predicate->argument : operand->value;
     for (size_t i = 0; i < (several ? labels.length : 1); i++) {
-        TRY(check_name(check, step, shape, false, several ? labels.items[i] : labels));
+        TRY(check_name(check, step, objects, false, several ? labels.items[i] : labels));
     }
     return true;
 }
 
 /* The type of a plain value of the predicate that compares with none of `types`, or absent. */
-static ValueType find_misfit(const Predicate *predicate, uint32_t types) {
+static ValueType find_incomparable_type(const Predicate *predicate, uint32_t types) {
     if (predicate->connective) {
-        ValueType left = find_misfit(predicate->left, types);
-        return left || !predicate->right ? left : find_misfit(predicate->right, types);
+        ValueType left = find_incomparable_type(predicate->left, types);
+        return left || !predicate->right ? left : find_incomparable_type(predicate->right, types);
     }
     Value value = predicate->argument;
     bool is_list = value.type == VALUE_LIST && !(types >> VALUE_LIST & 1);
@@ -116,9 +117,9 @@ static ValueType find_misfit(const Predicate *predicate, uint32_t types) {
 }
 
 /* Values of different kinds never compare, so that gt("2024-03-01") on dates finds nothing. */
-static bool check_comparison(const Plan *plan, const Step *step, TypeSet shape, Value key,
+static bool check_comparison(const Plan *plan, const Step *step, TypeSet objects, Value key,
                              const Operand *operand) {
-    if (key.type != VALUE_STRING || shape & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)) ||
+    if (key.type != VALUE_STRING || objects & (TYPE_BIT(MAP) | TYPE_BIT(VERTEX_PROPERTY)) ||
         operand->traversal || graph_computed_types(plan->graph, value_text(key))) {
         return true;
     }
@@ -126,15 +127,15 @@ static bool check_comparison(const Plan *plan, const Step *step, TypeSet shape, 
     const Predicate *predicate;
     TRY((name = arena_copy(plan->arena, value_text(key))) &&
         (predicate = predicate_of_operand(plan->arena, operand)));
-    uint32_t types = graph_stored_types(plan->graph, shape, name);
-    ValueType misfit = types ? find_misfit(predicate, types) : VALUE_ABSENT;
-    if (misfit) {
+    uint32_t types = graph_stored_types(plan->graph, objects, name);
+    ValueType incomparable = types ? find_incomparable_type(predicate, types) : VALUE_ABSENT;
+    if (incomparable) {
         const char *held;
         const char *warning;
         TRY(held = schema_describe_types(plan->arena, types & ~(1U << VALUE_MULTI)));
         TRY(warning = arena_format(
                 plan->arena, "\"%s\" holds %s, which no %s compares with%s", name, held,
-                value_type_name(misfit),
+                value_type_name(incomparable),
                 types >> VALUE_DATETIME & 1 ? "; write a date as datetime(\"2024-02-29\")" : ""));
         step_warn(plan->context, step, warning);
     }
@@ -192,6 +193,6 @@ static bool check_steps(void *check, Traversal *traversal) {
 /* A traversal that writes is not checked: it often asks for what it is about to create. */
 bool schema_check_plan(const Plan *plan) {
     SchemaCheck check = {plan, {{plan->arena}}};
-    return plan->writes || (traversal_walk(plan->traversal, excuse_own_keys, &check) &&
+    return plan->writes || (traversal_walk(plan->traversal, exempt_own_keys, &check) &&
                             traversal_walk(plan->traversal, check_steps, &check));
 }

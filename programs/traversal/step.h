@@ -81,9 +81,9 @@ typedef enum StepTrait {
     STEP_AFFECTS = 1 << 4,  /* It changes a side effect, or draws random numbers. */
     /* It looks up elements or properties, so its results depend on earlier writes. */
     STEP_SEARCHES = 1 << 5,
-    STEP_HIDDEN = 1 << 6,       /* Only strategies and modulators make it. */
-    STEP_RESHAPES = 1 << 7,     /* Its writes may add or drop elements. */
-    STEP_RUNS_PROGRAM = 1 << 8, /* It runs a vertex program over the whole graph. */
+    STEP_HIDDEN = 1 << 6,           /* Only strategies and modulators make it. */
+    STEP_CHANGES_TOPOLOGY = 1 << 7, /* Its writes may add or drop elements. */
+    STEP_RUNS_PROGRAM = 1 << 8,     /* It runs a vertex program over the whole graph. */
 } StepTrait;
 
 /* One form of a step. Several rows may have the same name; the first that fits is taken. */

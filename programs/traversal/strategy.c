@@ -73,25 +73,25 @@ static bool make_productive(const Strategy *strategy, Traversal *traversal) {
 }
 
 /* Undoes the parser's joining, so that an infix and() or or() is a step without children. */
-static bool part_connectives(const Strategy *strategy, Traversal *traversal) {
+static bool split_connectives(const Strategy *strategy, Traversal *traversal) {
     Arena *arena = strategy->plan->arena;
-    Traversal parted = {0};
+    Traversal split = {0};
     VECTOR_EACH(step, &traversal->steps) {
         const Syntax *syntax = (*step)->syntax;
         Operands parts = (*step)->operands;
         if (!step_among(*step, "and or") || syntax->count || !parts.count) {
-            TRY(VECTOR_PUSH(arena, &parted.steps, *step));
+            TRY(VECTOR_PUSH(arena, &split.steps, *step));
             continue;
         }
         VECTOR_EACH(part, &parts) {
             TRY(part == parts.items ||
-                traversal_add(arena, &parted, step_new(arena, syntax, syntax->name, NULL, 0)));
+                traversal_add(arena, &split, step_new(arena, syntax, syntax->name, NULL, 0)));
             VECTOR_EACH(inner, &part->traversal->steps) {
-                TRY(VECTOR_PUSH(arena, &parted.steps, *inner));
+                TRY(VECTOR_PUSH(arena, &split.steps, *inner));
             }
         }
     }
-    traversal->steps = parted.steps;
+    traversal->steps = split.steps;
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool part_connectives(const Strategy *strategy, Traversal *traversal) {
 /* Strategies apply in this order. ConnectiveStrategy is the only one whose pass runs when it is
  * removed. */
 static const StrategyKind KINDS[] = {
-    {"ConnectiveStrategy", part_connectives},
+    {"ConnectiveStrategy", split_connectives},
     {"StandardVerificationStrategy", verify_loops, .standard = true},
     {"ReadOnlyStrategy", verify_read_only},
     {"VertexProgramRestrictionStrategy", verify_no_programs},

@@ -65,30 +65,30 @@ static bool read_options(Plan *plan) {
 }
 
 /* The names of what the traversal reads in place of the current version. At least one is NULL. */
-typedef struct Subject {
+typedef struct ReadTarget {
     const char *projection;
     const char *snapshot;
-} Subject;
+} ReadTarget;
 
-static bool read_source(Plan *plan, Subject *subject) {
+static bool read_source(Plan *plan, ReadTarget *target) {
     TRY(read_options(plan) && strategies_apply(plan));
-    TRY(source_text(plan->arena, plan->source, "project", &subject->projection));
-    TRY(subject->projection ||
-        source_text(plan->arena, plan->source, "projection", &subject->projection));
-    TRY(source_text(plan->arena, plan->source, "snapshot", &subject->snapshot));
+    TRY(source_text(plan->arena, plan->source, "project", &target->projection));
+    TRY(target->projection ||
+        source_text(plan->arena, plan->source, "projection", &target->projection));
+    TRY(source_text(plan->arena, plan->source, "snapshot", &target->snapshot));
 
     const Step *first = plan->traversal->steps.items[0];
-    if (subject->projection && subject->snapshot) {
+    if (target->projection && target->snapshot) {
         return step_fail(
             plan->context, first,
             "a projection has its own version; name a projection or a snapshot, not both");
     }
-    const char *name = subject->snapshot ? subject->snapshot : subject->projection;
+    const char *name = target->snapshot ? target->snapshot : target->projection;
     return !name || !traversal_has(plan->traversal, STEP_WRITES) ||
            step_fail(plan->context, first,
                      "%s \"%s\" is read-only; leave out with(\"%s\", …) to write",
-                     subject->snapshot ? "snapshot" : "projection", name,
-                     subject->snapshot ? "snapshot" : "project");
+                     target->snapshot ? "snapshot" : "projection", name,
+                     target->snapshot ? "snapshot" : "project");
 }
 
 static void widen_unless_rewritten(Plan *plan) {
@@ -112,11 +112,11 @@ static Projection *open_projection(const Plan *plan, ProjectionCache *projection
 static bool make_plan(Plan *plan, ProjectionCache *projections, bool needs_current, VectorUse use,
                       Ending *ending, void *closure) {
     Projection *projection;
-    Subject subject;
+    ReadTarget target;
     const Snapshot *snapshot;
-    TRY(read_source(plan, &subject));
-    TRY(!subject.projection || (plan->named = cache_named(projections, subject.projection)));
-    TRY(!subject.snapshot || (plan->named = cache_of_snapshot(projections, subject.snapshot)));
+    TRY(read_source(plan, &target));
+    TRY(!target.projection || (plan->named = cache_named(projections, target.projection)));
+    TRY(!target.snapshot || (plan->named = cache_of_snapshot(projections, target.snapshot)));
     TRY(snapshot = plan->named ? plan->named->snapshot : cache_snapshot(projections));
 
     TRY(plan_prepare(plan, snapshot->manifest));
@@ -238,7 +238,7 @@ bool query_check(Arena *arena, const Query *query) {
     take_inspection(plan.traversal);
     TRY(source_text(arena, &query->source, "output", &name) &&
         (!name || results_check_path(arena, name)));
-    return read_source(&plan, &(Subject){0}) && plan_prepare(&plan, &empty) &&
+    return read_source(&plan, &(ReadTarget){0}) && plan_prepare(&plan, &empty) &&
            plan_lower(&plan, lower_profiled, NULL);
 }
 
@@ -258,17 +258,17 @@ bool query_run(Arena *arena, const Query *query, ProjectionCache *projections, R
 bool query_estimate(Arena *arena, const Query *query, Database *database,
                     MemoryEstimate *estimate) {
     Plan plan = plan_of(arena, query);
-    Subject subject;
+    ReadTarget target;
     Snapshot *snapshot;
     take_inspection(plan.traversal);
-    TRY(read_source(&plan, &subject));
-    if (subject.projection) {
-        TRY(catalog_estimate(database, arena, subject.projection, estimate));
+    TRY(read_source(&plan, &target));
+    if (target.projection) {
+        TRY(catalog_estimate(database, arena, target.projection, estimate));
         estimate->is_partial = true;
         return true;
     }
-    TRY((snapshot = subject.snapshot ? named_snapshot_find(database, arena, subject.snapshot)
-                                     : snapshot_open(database, arena, NULL)) &&
+    TRY((snapshot = target.snapshot ? named_snapshot_find(database, arena, target.snapshot)
+                                    : snapshot_open(database, arena, NULL)) &&
         plan_prepare(&plan, snapshot->manifest) && plan_lower(&plan, lower_profiled, NULL));
     widen_unless_rewritten(&plan);
 

@@ -5,16 +5,16 @@
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/side_effect_store.h"
 
-typedef struct Variable {
+typedef struct VariableLookup {
     Value name;
     Pop pop;
     Lane lane;  /* Holds what the name stands for if it is no key of the object. */
     Lane other; /* For a name that differs from row to row. */
-} Variable;
+} VariableLookup;
 
-static Variable *keep(const Lowering *lowering, Variable variable) {
-    return (Variable *)arena_copy(lowering->arena,
-                                  (Text){(const char *)&variable, sizeof variable});
+static VariableLookup *copy_variable(const Lowering *lowering, VariableLookup variable) {
+    return (VariableLookup *)arena_copy(lowering->arena,
+                                        (Text){(const char *)&variable, sizeof variable});
 }
 
 Lane label_lane(const Plan *plan, Text name) {
@@ -26,26 +26,27 @@ Lane label_lane(const Plan *plan, Text name) {
     return -1;
 }
 
-static bool is_echoed(const Lowering *lowering, Lane label) {
-    return label >= 0 && lowering->object == LANE_OBJECT && (lowering->stream.echoed & LANE(label));
+static bool is_in_object_map(const Lowering *lowering, Lane label) {
+    return label >= 0 && lowering->object == LANE_OBJECT &&
+           (lowering->stream.in_object_map & LANE(label));
 }
 
 Lane variable_label(const Lowering *lowering, Text name) {
     Lane label = label_lane(lowering->plan, name);
     bool hidden = (lowering_types(lowering) & TYPES_KEYED) || effect_find(lowering->plan, name);
-    return is_echoed(lowering, label) || !hidden ? label : -1;
+    return is_in_object_map(lowering, label) || !hidden ? label : -1;
 }
 
 Effect *variable_effect(const Lowering *lowering, Text name) {
     Effect *effect = effect_find(lowering->plan, name);
     Lane label = label_lane(lowering->plan, name);
-    bool mirrored = label >= 0 && (lowering->stream.mirrored & LANE(label));
-    return effect || !mirrored ? effect : lowering->plan->mirrors[label];
+    bool stored_as_effect = label >= 0 && (lowering->stream.stored_as_effect & LANE(label));
+    return effect || !stored_as_effect ? effect : lowering->plan->label_effects[label];
 }
 
 bool lower_label(Lowering *lowering, Lane label) {
     PhysicalProperties *stream = &lowering->stream;
-    stream->relabelled |= stream->shapes[label] ? LANE(label) : 0;
+    stream->relabelled |= stream->types[label] ? LANE(label) : 0;
     TRY(lower_copy(lowering, lowering->object, label));
     stream->gaps &= ~LANE(label);
     return !lowering->plan->reads_paths ||
@@ -53,7 +54,7 @@ bool lower_label(Lowering *lowering, Lane label) {
 }
 
 static bool pop_from_path(const Row *row, Value *result) {
-    const Variable *variable = row->settings;
+    const VariableLookup *variable = row->settings;
     Values found = {0};
     for (size_t i = 0; i < row->object.length; i += 2) {
         if (path_has_label(row->object, i, variable->name)) {
@@ -75,7 +76,7 @@ static bool give_list_of_one(const Row *row, Value *result) {
 }
 
 /* Sets `variable->lane` from a label's objects. */
-static bool lower_pop(Lowering *lowering, const Variable *variable, Lane label) {
+static bool lower_pop(Lowering *lowering, const VariableLookup *variable, Lane label) {
     const PhysicalProperties *stream = &lowering->stream;
     Pop pop = variable->pop;
     if (pop != POP_LAST && (stream->relabelled & LANE(label))) {
@@ -94,7 +95,7 @@ static bool give_nothing(const Row *row, Value *result) {
 }
 
 /* Sets `variable->lane` to what the name stands for if it is no key. */
-static bool lower_unkeyed(Lowering *lowering, const Variable *variable) {
+static bool lower_unkeyed(Lowering *lowering, const VariableLookup *variable) {
     PhysicalProperties *stream = &lowering->stream;
     Lane label = label_lane(lowering->plan, value_text(variable->name));
     Effect *effect = effect_find(lowering->plan, value_text(variable->name));
@@ -118,7 +119,7 @@ static Value value_under_key(const Row *row, Value key, Lane otherwise) {
 }
 
 static bool look_up(const Row *row, Value *result) {
-    const Variable *variable = row->settings;
+    const VariableLookup *variable = row->settings;
     *result = value_under_key(row, variable->name, variable->lane);
     return true;
 }
@@ -126,14 +127,15 @@ static bool look_up(const Row *row, Value *result) {
 bool lower_popped_variable(Lowering *lowering, Text name, Pop pop, Lane *to) {
     PhysicalProperties *stream = &lowering->stream;
     Lane label = label_lane(lowering->plan, name);
-    const Variable *variable;
+    const VariableLookup *variable;
     TRY(lowering_temporary(lowering, to) && (name.data = arena_copy(lowering->arena, name)));
-    if (is_echoed(lowering, label)) {
+    if (is_in_object_map(lowering, label)) {
         TRY(lower_copy(lowering, label, *to));
         stream->gaps &= ~LANE(*to);
         return true;
     }
-    TRY((variable = keep(lowering, (Variable){value_of_text(VALUE_STRING, name), pop, *to})) &&
+    TRY((variable = copy_variable(lowering,
+                                  (VariableLookup){value_of_text(VALUE_STRING, name), pop, *to})) &&
         lower_unkeyed(lowering, variable));
 
     /* In an inlined child, a row that has lost its object must not get a value either. */
@@ -141,13 +143,13 @@ bool lower_popped_variable(Lowering *lowering, Text name, Pop pop, Lane *to) {
     LaneSet gaps = stream->gaps;
     TRY((!keyed && !lowering->inlined) ||
         lower_compute(lowering, look_up, variable, LANE(*to), lowering->object, *to,
-                      keyed ? TYPES_ANY : stream->shapes[*to]));
+                      keyed ? TYPES_ANY : stream->types[*to]));
     stream->gaps = gaps;
     return true;
 }
 
-static bool insist(const Row *row, bool *passes) {
-    const Variable *variable = row->settings;
+static bool check_has_value(const Row *row, bool *passes) {
+    const VariableLookup *variable = row->settings;
     *passes = true;
     return row_lane(row, variable->lane).type != VALUE_ABSENT ||
            row_fail(row, "\"%.*s\" is no key, side effect or label here; give it by as() before",
@@ -155,13 +157,13 @@ static bool insist(const Row *row, bool *passes) {
 }
 
 bool lower_needed_variable(Lowering *lowering, Text name, Lane *to) {
-    const Variable *variable;
+    const VariableLookup *variable;
     TRY(lower_variable(lowering, name, to));
     if (lowering->stream.gaps & LANE(*to)) {
         TRY((name.data = arena_copy(lowering->arena, name)) &&
-            (variable =
-                 keep(lowering, (Variable){value_of_text(VALUE_STRING, name), .lane = *to})));
-        TRY(lower_filter(lowering, insist, variable, LANE(*to)));
+            (variable = copy_variable(
+                 lowering, (VariableLookup){value_of_text(VALUE_STRING, name), .lane = *to})));
+        TRY(lower_filter(lowering, check_has_value, variable, LANE(*to)));
     }
     lowering->stream.gaps &= ~LANE(*to);
     return true;
@@ -169,7 +171,7 @@ bool lower_needed_variable(Lowering *lowering, Text name, Lane *to) {
 
 /* The object is the row's name, and `other` has what has been found for it so far. */
 static bool take_if_named(const Row *row, Value *result) {
-    const Variable *variable = row->settings;
+    const VariableLookup *variable = row->settings;
     *result =
         row_lane(row, value_same(row->object, variable->name) ? variable->lane : variable->other);
     return true;
@@ -177,24 +179,24 @@ static bool take_if_named(const Row *row, Value *result) {
 
 /* `other` has the row's name. */
 static bool look_up_chosen(const Row *row, Value *result) {
-    const Variable *variable = row->settings;
+    const VariableLookup *variable = row->settings;
     Value name = row_lane(row, variable->other);
     *result = name.type == VALUE_ABSENT ? name : value_under_key(row, name, variable->lane);
     return true;
 }
 
 /* Sets `to` in the rows where `names` has this name. */
-static bool lower_candidate(Lowering *lowering, Variable candidate, Lane names, Lane to) {
-    const Variable *variable;
+static bool lower_candidate(Lowering *lowering, VariableLookup candidate, Lane names, Lane to) {
+    const VariableLookup *variable;
     candidate.other = to;
-    return (variable = keep(lowering, candidate)) && lower_unkeyed(lowering, variable) &&
+    return (variable = copy_variable(lowering, candidate)) && lower_unkeyed(lowering, variable) &&
            lower_compute(lowering, take_if_named, variable, LANE(candidate.lane) | LANE(to), names,
                          to, TYPES_ANY);
 }
 
 bool lower_chosen_variable(Lowering *lowering, Lane names, Pop pop, Lane *to) {
-    Variable candidate = {.pop = pop};
-    const Variable *variable;
+    VariableLookup candidate = {.pop = pop};
+    const VariableLookup *variable;
     TRY(lowering_temporary(lowering, to) && lowering_temporary(lowering, &candidate.lane));
     TRY(lower_compute(lowering, give_nothing, NULL, 0, names, *to, 0));
     VECTOR_EACH(label, &lowering->plan->labels) {
@@ -205,7 +207,7 @@ bool lower_chosen_variable(Lowering *lowering, Lane names, Pop pop, Lane *to) {
         candidate.name = (*effect)->name;
         TRY(lower_candidate(lowering, candidate, names, *to));
     }
-    return (variable = keep(lowering, (Variable){.lane = *to, .other = names})) &&
+    return (variable = copy_variable(lowering, (VariableLookup){.lane = *to, .other = names})) &&
            lower_compute(lowering, look_up_chosen, variable, LANE(names) | LANE(*to),
                          lowering->object, *to, TYPES_ANY);
 }

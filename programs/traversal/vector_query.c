@@ -13,25 +13,25 @@ enum {
 };
 
 /* Rows on their way to the steps: the blocks of a file, and then pieces of at most a batch. */
-typedef struct Handover {
+typedef struct RowSource {
     const OperatorState *run;
     size_t spilled;
     RecordBlocks pieces;
-} Handover;
+} RowSource;
 
 static bool make_traversers(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Handover *handover = source;
-    const OperatorState *run = handover->run;
+    const RowSource *row_source = source;
+    const OperatorState *run = row_source->run;
     const VectorQuery *query = run->subplan_state->executor->plan->vector_query;
     const RecordTable *rows = &query->rows;
     size_t width = rows->offset + expressions_count(rows->expressions);
-    size_t spilled = handover->spilled;
+    size_t spilled = row_source->spilled;
     RecordBlock block =
-        piece < spilled ? (RecordBlock){0} : handover->pieces.items[piece - spilled];
-    Arena *recalled = NULL;
+        piece < spilled ? (RecordBlock){0} : row_source->pieces.items[piece - spilled];
+    Arena *unspilled = NULL;
     Batch *batch;
-    TRY(piece >= spilled || ((recalled = arena_child(parent)) &&
-                             record_spill_read(query->spilled, piece, width, recalled, &block)));
+    TRY(piece >= spilled || ((unspilled = arena_child(parent)) &&
+                             record_spill_read(query->spilled, piece, width, unspilled, &block)));
     TRY((*output = batch = batch_open(parent, NULL, block.count)) && batch_set_bulks(batch, 1));
     for (size_t row = 0; expressions_have(rows->expressions, BULK_ID) && row < block.count; row++) {
         batch->bulks[row] = block.words[row * width];
@@ -51,7 +51,7 @@ static bool make_traversers(const void *source, size_t piece, Arena *parent, Bat
                                block.words + row * width, batch->arena, &values[row]));
         }
     }
-    arena_close(recalled);
+    arena_close(unspilled);
     return true;
 }
 
@@ -60,21 +60,21 @@ static bool emit_blocks(OperatorState *run, Arena *arena, size_t spilled,
     size_t width =
         expressions_count(run->subplan_state->executor->plan->vector_query->rows.expressions);
     size_t most = run->context->chunk_sizes.batch_rows;
-    Handover handover = {run, spilled};
+    RowSource row_source = {run, spilled};
     VECTOR_EACH(block, blocks) {
         for (size_t first = 0; first < block->count; first += most) {
             TRY(VECTOR_PUSH(
-                arena, &handover.pieces,
+                arena, &row_source.pieces,
                 (RecordBlock){block->words + first * width, SMALLER(most, block->count - first)}));
         }
     }
     return run_emit_source(
-        run, (BatchSource){spilled + handover.pieces.count, make_traversers, &handover});
+        run, (BatchSource){spilled + row_source.pieces.count, make_traversers, &row_source});
 }
 
 static bool emit_slice(void *run, Arena *arena, RecordBlock slice, bool *enough) {
     TRY(emit_blocks(run, arena, 0, &(RecordBlocks){&slice, 1}));
-    *enough = !run_outlook(run).wanted;
+    *enough = !run_downstream(run).wanted;
     return true;
 }
 
@@ -95,14 +95,14 @@ static bool emit_rows(OperatorState *run) {
 }
 
 static bool lower_rows(Lowering *lowering, Step *step) {
-    static const OperatorKind ROWS = {"traversers of those rows", OPERATOR_SEEDS,
+    static const OperatorKind ROWS = {"traversers of those rows", OPERATOR_EMITS_ON_EMPTY,
                                       .absorb = run_ignore, .finish = emit_rows};
     const Prefix *prefix = &lowering->plan->vector_query->prefix;
     (void)step;
     lowering_restart(lowering, assembly_types(prefix->plan, &prefix->object), ORDER_NONE);
     for (Lane label = 0; label < (Lane)lowering->plan->labels.count; label++) {
         if (prefix->labels[label].term.kind != TERM_NONE) {
-            lowering->stream.shapes[FIRST_FREE_LANE + label] =
+            lowering->stream.types[FIRST_FREE_LANE + label] =
                 assembly_types(prefix->plan, &prefix->labels[label]);
             lowering->stream.gaps &= ~LANE(FIRST_FREE_LANE + label);
         }
@@ -120,7 +120,7 @@ static bool replace_child(Plan *plan, Operand *child) {
     Operand lane = {value_of_long((int64_t)(FIRST_FREE_LANE + plan->labels.count))};
     return VECTOR_PUSH(plan->arena, &plan->labels, "~value") &&
            (child->traversal = traversal_of_step(
-                plan->arena, step_new(plan->arena, child->syntax, "resume", &lane, 1)));
+                plan->arena, step_new(plan->arena, child->syntax, "laneValue", &lane, 1)));
 }
 
 static bool replace_steps(Plan *plan, VectorQuery *query) {
@@ -188,14 +188,14 @@ static bool is_worthwhile(const Plan *plan, const Prefix *prefix, const BlockPla
 }
 
 static bool attempt(const Plan *plan, Projection *projection, VectorUse use, VectorQuery *query,
-                    Access **access, bool *is_encumbered) {
+                    Access **access, bool *holds_earlier_structures) {
     Arena *arena = plan->arena;
     const BlockPlan *blocks;
     TRY(!plan->traversal->steps.items[0]->operands.count ||
         prefix_start_is_heavy(plan, projection));
     TRY((!plan->graph->has_edges || projection_require_edges(projection, DIRECTION_NONE)) &&
         (*access = access_open(arena, projection)));
-    *is_encumbered = (*access)->edge_sets.count || (*access)->attributes.count;
+    *holds_earlier_structures = (*access)->edge_sets.count || (*access)->attributes.count;
     TRY(prefix_translate(plan, *access, &query->prefix));
     TRY((blocks = optimize_query(query->prefix.plan, query->prefix.last, query->prefix.results)) &&
         is_worthwhile(plan, &query->prefix, blocks) &&
@@ -223,18 +223,18 @@ static bool try_once(Plan *plan, Projection *projection, VectorUse use, bool *ag
     Plan trial = *plan;
     Access *access = NULL;
     VectorQuery *query;
-    bool is_encumbered = false;
+    bool holds_earlier_structures = false;
     TRY(ALLOCATE_ZEROED(plan->arena, query, 1) && (trial.arena = arena_child(plan->arena)));
     /* All ranks come here or none, since they go on together after a failure. */
     TRY(cluster_agree(context));
-    bool succeeded = attempt(&trial, projection, use, query, &access, &is_encumbered);
+    bool succeeded = attempt(&trial, projection, use, query, &access, &holds_earlier_structures);
     bool agreed = access ? access_agree(access) : cluster_agree(context);
     if (agreed && succeeded) {
         return rewrite_fires(plan, REWRITE_VECTORS) && replace_steps(plan, query);
     }
 
     arena_close(trial.arena);
-    *again = is_encumbered && budget_ran_out(context);
+    *again = holds_earlier_structures && budget_ran_out(context);
     if (access) {
         (*again ? access_clear : access_close)(access);
     }

@@ -18,7 +18,7 @@ static bool is_filter(const Step *step) {
 }
 
 /* Whether the traversal's results depend only on the object, and not on the traverser's history. */
-static bool is_forgetful(void *unused, Traversal *traversal) {
+static bool depends_on_object_only(void *unused, Traversal *traversal) {
     (void)unused;
     VECTOR_EACH(step, &traversal->steps) {
         TRY(step_walks(*step) || is_filter(*step) ||
@@ -28,7 +28,8 @@ static bool is_forgetful(void *unused, Traversal *traversal) {
 }
 
 static bool is_plain_filter(const Step *step) {
-    return is_filter(step) && traversal_walk(&(Traversal){{(Step **)&step, 1}}, is_forgetful, NULL);
+    return is_filter(step) &&
+           traversal_walk(&(Traversal){{(Step **)&step, 1}}, depends_on_object_only, NULL);
 }
 
 typedef struct Search {
@@ -41,31 +42,31 @@ typedef struct Search {
 
 /* Whether the body goes along one edge to a vertex, and otherwise only filters. */
 static bool is_one_hop(const Traversal *body, Search *search) {
-    TypeSet shape = 0;
+    TypeSet types = 0;
     VECTOR_EACH(each, &body->steps) {
         const Step *step = *each;
-        if (shape ? shape == TYPE_BIT(EDGE) && step_among(step, "inV outV otherV")
+        if (types ? types == TYPE_BIT(EDGE) && step_among(step, "inV outV otherV")
                   : step_walks(step)) {
-            shape = step_elements(step);
+            types = step_elements(step);
             search->tree.stride++;
-        } else if (shape == TYPE_BIT(VERTEX) && step_is_bare(step, "simplePath")) {
+        } else if (types == TYPE_BIT(VERTEX) && step_is_bare(step, "simplePath")) {
             search->simple = true;
         } else {
             TRY(is_plain_filter(step));
         }
     }
-    return shape == TYPE_BIT(VERTEX);
+    return types == TYPE_BIT(VERTEX);
 }
 
 /* Whether a traverser that leaves at a vertex would also leave there in an earlier round. With
  * times() that takes an emit() of all. */
 static bool leaves_by_vertex(const Step *repeat, Search *search) {
     const Modulator *emit = step_modulator(repeat, "emit", 0);
-    VECTOR_EACH(gate, &repeat->modulators) {
-        Traversal *test = gate->operands.count ? gate->operands.items->traversal : NULL;
-        TRY(test                               ? traversal_walk(test, is_forgetful, NULL)
-            : strcmp(gate->name, "times") == 0 ? emit && !emit->operands.count
-                                               : gate == emit && !emit->operands.count);
+    VECTOR_EACH(modulator, &repeat->modulators) {
+        Traversal *test = modulator->operands.count ? modulator->operands.items->traversal : NULL;
+        TRY(test ? traversal_walk(test, depends_on_object_only, NULL)
+            : strcmp(modulator->name, "times") == 0 ? emit && !emit->operands.count
+                                                    : modulator == emit && !emit->operands.count);
         search->test = repeat->modulators.count == 1 ? test : NULL;
     }
     return repeat->modulators.count > 0;
@@ -145,15 +146,15 @@ bool lower_repeat(Lowering *lowering, Step *step) {
         !keeps_only_first(lowering, &search)) {
         return lower_loop(lowering, step);
     }
-    bool rivals = search.simple && lowering->stream.order != ORDER_SINGLE;
-    bool may_share =
-        !rivals || in_child || (paths_begin_here(lowering) && (search.test || search.filters));
+    bool paths_differ = search.simple && lowering->stream.order != ORDER_SINGLE;
+    bool may_share = !paths_differ || in_child ||
+                     (paths_begin_here(lowering) && (search.test || search.filters));
     if (!may_share || !rewrite_fires(lowering->plan, REWRITE_BREADTH_FIRST)) {
         return lower_loop(lowering, step);
     }
 
     Lane key = LANE_OBJECT;
-    TRY(!rivals || lower_search_key(lowering, &search, &key));
+    TRY(!paths_differ || lower_search_key(lowering, &search, &key));
     TRY(lower_search_tree_begin(lowering, &search.tree) &&
         lower_search(lowering, step, LANE(LANE_OBJECT) | LANE(key), &search.tree));
     return lower_next_steps(lowering, search.filters) &&

@@ -12,34 +12,34 @@ enum {
 };
 
 /* The operator's children alternate: a probe, and then its branch. */
-typedef struct Choosing {
+typedef struct ChoiceState {
     SubplanState **branches;
     size_t best;
     uint64_t waves;
-} Choosing;
+} ChoiceState;
 
-typedef struct Tally {
+typedef struct ProbeCount {
     uint64_t count;
     uint64_t enough;
-} Tally;
+} ProbeCount;
 
-static bool tally_wave(OperatorState *run, const Batches *wave) {
-    Tally *tally = run->subplan_state->closure;
+static bool count_wave(OperatorState *run, const Batches *wave) {
+    ProbeCount *counted = run->subplan_state->closure;
     Reducer sum = {REDUCE_SUM};
     VECTOR_EACH(batch, wave) {
         sum.word = add_saturating(sum.word, batch_bulk(*batch));
     }
     TRY(cluster_reduce(run->context, &sum, 1));
-    tally->count = add_saturating(tally->count, sum.word);
-    run->satisfied = tally->count >= tally->enough;
+    counted->count = add_saturating(counted->count, sum.word);
+    run->satisfied = counted->count >= counted->enough;
     return true;
 }
 
 static bool open_choice(OperatorState *run) {
     size_t count = run->op->children.count / 2;
-    Choosing *choosing;
-    TRY((run->state = ALLOCATE_ZEROED(run->arena, choosing, 1)) &&
-        ALLOCATE_ZEROED(run->arena, choosing->branches, count));
+    ChoiceState *choice;
+    TRY((run->state = ALLOCATE_ZEROED(run->arena, choice, 1)) &&
+        ALLOCATE_ZEROED(run->arena, choice->branches, count));
     return true;
 }
 
@@ -55,42 +55,42 @@ static Batch *take_sample(OperatorState *run, const Batches *wave) {
     return all && batch_select(all, rows, count) && batch_set_bulks(all, 1) ? all : NULL;
 }
 
-static bool hold_trial(OperatorState *run, const Batches *wave) {
-    Choosing *choosing = run->state;
+static bool run_trial(OperatorState *run, const Batches *wave) {
+    ChoiceState *choice = run->state;
     size_t count = run->op->children.count / 2;
-    size_t first = choosing->best;
+    size_t first = choice->best;
     uint64_t fewest = UINT64_MAX;
     Batch *sample;
     TRY(sample = take_sample(run, wave));
     for (size_t i = 0; i < count && fewest; i++) {
         size_t index = (first + i) % count;
-        Tally tally = {0, SMALLER(fewest, (uint64_t)LARGEST_YIELD)};
+        ProbeCount counted = {0, SMALLER(fewest, (uint64_t)LARGEST_YIELD)};
         SubplanState *probe;
-        TRY(probe = subplan_open(run, run->op->children.items[2 * index], NULL, &tally));
+        TRY(probe = subplan_open(run, run->op->children.items[2 * index], NULL, &counted));
         TRY(subplan_push(probe, 0, batch_source_of_rows(run->context, sample)) &&
             subplan_finish(probe, 0));
         arena_close(probe->arena);
-        choosing->best = tally.count < fewest ? index : choosing->best;
-        fewest = SMALLER(fewest, tally.count);
+        choice->best = counted.count < fewest ? index : choice->best;
+        fewest = SMALLER(fewest, counted.count);
     }
     batch_release(sample);
     return true;
 }
 
 static bool take_best(OperatorState *run, const Batches *wave) {
-    Choosing *choosing = run->state;
-    uint64_t waves = choosing->waves++;
-    TRY(((waves & (waves - 1)) && waves % WAVES_PER_TRIAL) || hold_trial(run, wave));
-    SubplanState **branch = &choosing->branches[choosing->best];
+    ChoiceState *choice = run->state;
+    uint64_t waves = choice->waves++;
+    TRY(((waves & (waves - 1)) && waves % WAVES_PER_TRIAL) || run_trial(run, wave));
+    SubplanState **branch = &choice->branches[choice->best];
     TRY(*branch ||
-        (*branch = subplan_open(run, run->op->children.items[2 * choosing->best + 1], NULL, NULL)));
+        (*branch = subplan_open(run, run->op->children.items[2 * choice->best + 1], NULL, NULL)));
     return subplan_push(*branch, 0, batch_source_of_wave(wave));
 }
 
 static bool finish_choice(OperatorState *run) {
-    const Choosing *choosing = run->state;
+    const ChoiceState *choice = run->state;
     for (size_t i = 0; i < run->op->children.count / 2; i++) {
-        TRY(!choosing->branches[i] || subplan_finish(choosing->branches[i], 0));
+        TRY(!choice->branches[i] || subplan_finish(choice->branches[i], 0));
     }
     return true;
 }
@@ -105,17 +105,17 @@ static LaneSet analyse_choice(Plan *plan, Operator *op) {
 
 bool lower_choice(Lowering *lowering, size_t count, BranchLowering *probe, BranchLowering *branch,
                   void *closure) {
-    static const OperatorKind CHOICE = {"choose by sample",  OPERATOR_PASSES,
+    static const OperatorKind CHOICE = {"choose by sample",  OPERATOR_STREAMING,
                                         .take = take_best,   .finish = finish_choice,
                                         .open = open_choice, .analyse = analyse_choice};
-    static const OperatorKind TALLY = {"tally the sample", OPERATOR_PASSES | OPERATOR_STOPS,
-                                       .take = tally_wave};
+    static const OperatorKind COUNT = {"tally the sample", OPERATOR_STREAMING | OPERATOR_STOPS,
+                                       .take = count_wave};
     Operator op = {&CHOICE, .writes = ~(LaneSet)0};
     PhysicalProperties joined = {.owned = ~(LaneSet)0};
     for (size_t index = 0; index < count; index++) {
         Lowering child;
         TRY(lowering_branch(lowering, &op, &child) && probe(&child, index, closure));
-        TRY(lowering_add(&child, (Operator){&TALLY, .reads = child.scoped ? LANE(LANE_TAG) : 0},
+        TRY(lowering_add(&child, (Operator){&COUNT, .reads = child.scoped ? LANE(LANE_TAG) : 0},
                          NULL, 0));
         TRY(lowering_branch(lowering, &op, &child) && branch(&child, index, closure) &&
             lower_rejoin(&child));

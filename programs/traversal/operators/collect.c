@@ -84,7 +84,7 @@ static void sort_entries(Values *items) {
 }
 
 /* Leaves each member of a set or bag once. */
-static bool unite(Arena *arena, ValueType type, Values *items) {
+static bool merge_duplicates(Arena *arena, ValueType type, Values *items) {
     size_t stride = type == VALUE_BAG ? 2 : 1;
     ValueSet seen = {{arena}};
     for (size_t i = 0; i < items->count; i += stride) {
@@ -117,7 +117,7 @@ static bool emit_collections(OperatorState *run) {
         Values *items;
         TRY(collection_of(run, parents.items[row], &items));
         TRY(gather->type == VALUE_LIST || gather->type == VALUE_MAP ||
-            unite(results->arena, gather->type, items));
+            merge_duplicates(results->arena, gather->type, items));
 
         if (gather->key && items->count) {
             sort_entries(items);
@@ -150,7 +150,7 @@ bool lower_entry_keys(Lowering *lowering, Lane *keys) {
 
 bool lower_gather(Lowering *lowering, ValueType type) {
     static const OperatorKind GATHER = {"gather",
-                                        OPERATOR_SEEDS | OPERATOR_GATHERS,
+                                        OPERATOR_EMITS_ON_EMPTY | OPERATOR_GATHERS,
                                         .take = gather_items,
                                         .finish = emit_collections,
                                         .open = open_gather,

@@ -4,7 +4,7 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/operators/sort.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 static bool keep_rows(Batch *batch, const uint32_t *rows, size_t count) {
     return (count == batch->count || batch_select(batch, rows, count)) && batch_set_bulks(batch, 1);
@@ -12,12 +12,12 @@ static bool keep_rows(Batch *batch, const uint32_t *rows, size_t count) {
 
 /* The bitmap of seen vertices is shared by all levels of a loop. */
 static bool open_bitmap(OperatorState *run) {
-    OperatorState *lasting;
-    TRY(lasting = run_lasting(run));
-    return (run->state = lasting->state =
-                lasting->state
-                    ? lasting->state
-                    : arena_zeroed(lasting->arena, bitmap_words(run->graph->projection->owned),
+    OperatorState *shared;
+    TRY(shared = run_shared_in_scope(run));
+    return (run->state = shared->state =
+                shared->state
+                    ? shared->state
+                    : arena_zeroed(shared->arena, bitmap_words(run->graph->projection->owned),
                                    sizeof(uint64_t)));
 }
 
@@ -37,84 +37,84 @@ static bool dedup_vertices(OperatorState *run, Batch *batch, int thread) {
 }
 
 typedef struct Seen {
-    Arena *arena;   /* Holds the tables. */
-    Table **tables; /* By share of the hashes. */
+    Arena *arena;      /* Holds the tables. */
+    RowTable **tables; /* By share of the hashes. */
     Overflow *overflow;
 } Seen;
 
 static bool open_tables(OperatorState *run) {
-    OperatorState *lasting;
-    TRY(lasting = run_lasting(run));
-    if (!lasting->state) {
+    OperatorState *shared;
+    TRY(shared = run_shared_in_scope(run));
+    if (!shared->state) {
         Seen *seen;
-        TRY((lasting->state = ALLOCATE_ZEROED(lasting->arena, seen, 1)) &&
-            (seen->arena = arena_child(lasting->arena)) &&
-            ALLOCATE_ZEROED(lasting->arena, seen->tables, (size_t)run->context->threads));
+        TRY((shared->state = ALLOCATE_ZEROED(shared->arena, seen, 1)) &&
+            (seen->arena = arena_child(shared->arena)) &&
+            ALLOCATE_ZEROED(shared->arena, seen->tables, (size_t)run->context->threads));
     }
-    run->state = lasting->state;
+    run->state = shared->state;
     return true;
 }
 
-typedef struct Sifting {
+typedef struct DedupWave {
     const OperatorState *run;
     const Batches *wave;
     uint64_t **firsts; /* By batch: a bit for each row whose key the tables did not have. */
-} Sifting;
+} DedupWave;
 
 /* Each thread goes through the whole wave in order, for its share of the hashes. */
-static bool sift_share(void *job, size_t share, int thread) {
+static bool find_firsts_in_share(void *job, size_t share, int thread) {
     (void)thread;
-    const Sifting *sifting = job;
-    const OperatorState *run = sifting->run;
+    const DedupWave *dedup = job;
+    const OperatorState *run = dedup->run;
     const Seen *seen = run->state;
     LaneSet keys = run->op->reads;
     bool full = overflow_is_on(seen->overflow);
-    Table **table = &seen->tables[share];
-    TRY(*table || (*table = table_open(seen->arena, keys, 0)));
-    for (size_t i = 0; i < sifting->wave->count; i++) {
-        const Batch *batch = sifting->wave->items[i];
+    RowTable **table = &seen->tables[share];
+    TRY(*table || (*table = row_table_open(seen->arena, keys, 0)));
+    for (size_t i = 0; i < dedup->wave->count; i++) {
+        const Batch *batch = dedup->wave->items[i];
         for (size_t row = 0; row < batch->count; row++) {
             uint64_t hash = row_hash(batch, row, keys);
-            if (table_share(run->context, hash) != share) {
+            if (row_table_share(run->context, hash) != share) {
                 continue;
             }
             uint32_t ordinal;
-            bool is_new = full && table_find(*table, batch, row, hash) == NOT_FOUND;
-            TRY(full || table_intern_hashed(*table, batch, row, hash, &ordinal, &is_new));
+            bool is_new = full && row_table_find(*table, batch, row, hash) == NOT_FOUND;
+            TRY(full || row_table_intern_hashed(*table, batch, row, hash, &ordinal, &is_new));
             if (is_new) {
-                bitmap_claim(sifting->firsts[i], row);
+                bitmap_claim(dedup->firsts[i], row);
             }
         }
     }
     return true;
 }
 
-static size_t list_firsts(const Sifting *sifting, size_t piece, uint32_t *rows) {
+static size_t list_firsts(const DedupWave *dedup, size_t piece, uint32_t *rows) {
     size_t count = 0;
-    for (uint32_t row = 0; row < sifting->wave->items[piece]->count; row++) {
+    for (uint32_t row = 0; row < dedup->wave->items[piece]->count; row++) {
         rows[count] = row;
-        count += bitmap_has(sifting->firsts[piece], row);
+        count += bitmap_has(dedup->firsts[piece], row);
     }
     return count;
 }
 
-static bool make_sifted(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Sifting *sifting = source;
-    const Batch *whole = sifting->wave->items[piece];
+static bool make_firsts(const void *source, size_t piece, Arena *parent, Batch **output) {
+    const DedupWave *dedup = source;
+    const Batch *whole = dedup->wave->items[piece];
     uint32_t *rows;
     TRY((*output = batch_slice(parent, whole, 0, whole->count)) &&
         ALLOCATE((*output)->arena, rows, whole->count));
-    (*output)->filled &= sifting->run->op->live;
-    return keep_rows(*output, rows, list_firsts(sifting, piece, rows));
+    (*output)->filled &= dedup->run->op->live;
+    return keep_rows(*output, rows, list_firsts(dedup, piece, rows));
 }
 
-static bool defer_firsts(const Sifting *sifting, Arena *scratch) {
-    Overflow *overflow = ((const Seen *)sifting->run->state)->overflow;
-    for (size_t i = 0; i < sifting->wave->count; i++) {
-        const Batch *batch = sifting->wave->items[i];
+static bool defer_firsts(const DedupWave *dedup, Arena *scratch) {
+    Overflow *overflow = ((const Seen *)dedup->run->state)->overflow;
+    for (size_t i = 0; i < dedup->wave->count; i++) {
+        const Batch *batch = dedup->wave->items[i];
         uint32_t *rows;
         TRY(ALLOCATE(scratch, rows, batch->count) &&
-            overflow_add(overflow, batch, rows, list_firsts(sifting, i, rows)));
+            overflow_add(overflow, batch, rows, list_firsts(dedup, i, rows)));
         arena_release(rows);
     }
     return true;
@@ -132,16 +132,16 @@ static bool overflow_if_full(const OperatorState *run) {
 }
 
 static bool dedup_wave(OperatorState *run, const Batches *wave) {
-    Sifting sifting = {run, wave};
+    DedupWave dedup = {run, wave};
     Arena *scratch;
-    TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, sifting.firsts, wave->count));
+    TRY((scratch = arena_child(run->arena)) && ALLOCATE(scratch, dedup.firsts, wave->count));
     for (size_t i = 0; i < wave->count; i++) {
-        TRY(ALLOCATE_ZEROED(scratch, sifting.firsts[i], bitmap_words(wave->items[i]->count)));
+        TRY(ALLOCATE_ZEROED(scratch, dedup.firsts[i], bitmap_words(wave->items[i]->count)));
     }
-    TRY(threads_run(run->context, (size_t)run->context->threads, sift_share, &sifting));
+    TRY(threads_run(run->context, (size_t)run->context->threads, find_firsts_in_share, &dedup));
     bool full = overflow_is_on(((const Seen *)run->state)->overflow);
-    TRY((!full || defer_firsts(&sifting, scratch)) &&
-        run_emit_source(run, (BatchSource){full ? 0 : wave->count, make_sifted, &sifting}));
+    TRY((!full || defer_firsts(&dedup, scratch)) &&
+        run_emit_source(run, (BatchSource){full ? 0 : wave->count, make_firsts, &dedup}));
     arena_close(scratch);
     return !wave->count || overflow_if_full(run);
 }
@@ -149,7 +149,7 @@ static bool dedup_wave(OperatorState *run, const Batches *wave) {
 static bool forget_seen(OperatorState *run) {
     Seen *seen = run->state;
     arena_clear(seen->arena);
-    memset((void *)seen->tables, 0, (size_t)run->context->threads * sizeof(Table *));
+    memset((void *)seen->tables, 0, (size_t)run->context->threads * sizeof(RowTable *));
     return true;
 }
 
@@ -161,20 +161,22 @@ static bool dedup_overflow(OperatorState *run) {
 }
 
 bool lower_dedup(Lowering *lowering, LaneSet keys) {
-    static const OperatorKind BY_BITMAP = {"dedup vertices", OPERATOR_WATCHES | OPERATOR_RACES,
+    static const OperatorKind BY_BITMAP = {"dedup vertices",
+                                           OPERATOR_ORDER_SENSITIVE | OPERATOR_RACES,
                                            .transform = dedup_vertices, .open = open_bitmap};
-    static const OperatorKind BY_TABLE = {"dedup", OPERATOR_WATCHES | OPERATOR_DEFERS,
-                                          .take = dedup_wave, .finish = dedup_overflow,
-                                          .open = open_tables};
+    static const OperatorKind BY_TABLE = {
+        "dedup", OPERATOR_ORDER_SENSITIVE | OPERATOR_FINISHES_SPILLED, .take = dedup_wave,
+        .finish = dedup_overflow, .open = open_tables};
 
     /* The next level of a loop needs all that this one has seen, so nothing can spill. */
-    static const OperatorKind IN_LOOP = {"dedup", OPERATOR_WATCHES, .take = dedup_wave,
+    static const OperatorKind IN_LOOP = {"dedup", OPERATOR_ORDER_SENSITIVE, .take = dedup_wave,
                                          .open = open_tables};
     PhysicalProperties *stream = &lowering->stream;
     Lane first = __builtin_ctzll(keys);
-    bool elements = !(stream->shapes[first] & ~TYPES_ELEMENT);
-    bool vertices = keys == LANE(first) && stream->shapes[first] == TYPE_BIT(VERTEX) &&
-                    !lowering->scoped && !lowering->plan->reshaped && !stream_is_keyed(stream);
+    bool elements = !(stream->types[first] & ~TYPES_ELEMENT);
+    bool vertices = keys == LANE(first) && stream->types[first] == TYPE_BIT(VERTEX) &&
+                    !lowering->scoped && !lowering->plan->topology_changed &&
+                    !stream_is_keyed(stream);
     keys |= lowering->scoped ? LANE(LANE_TAG) : 0;
     TRY(elements ? lower_to_owner(lowering, first) : lower_to_hash(lowering, keys));
 

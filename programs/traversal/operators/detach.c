@@ -142,7 +142,7 @@ static bool answer_rank(void *job, size_t rank, int thread) {
     return true;
 }
 
-static bool consult_owners(Round *round) {
+static bool ask_owners(Round *round) {
     size_t ranks = (size_t)round->run->context->ranks;
     Text *answers;
     TRY(round->mail = mail_open(round->arena));
@@ -197,7 +197,7 @@ static bool detach_kind(OperatorState *run, const Batches *wave, Arena *arena, E
     return !any.word || (graph_load_ids(run->graph, kind) &&
                          (!round.detach.with_properties ||
                           graph_load_all_keys(run->graph, kind, arena, &round.keys.named)) &&
-                         (context->ranks == 1 || consult_owners(&round)) &&
+                         (context->ranks == 1 || ask_owners(&round)) &&
                          threads_run(context, wave->count, finish_batch, &round));
 }
 
@@ -249,11 +249,11 @@ static bool detach_wave(OperatorState *run, const Batches *wave) {
 
 static bool add_detach(Lowering *lowering, Detach detach) {
     Lane lane = detach.lane;
-    static const OperatorKind DETACH = {"detach", OPERATOR_PASSES, .take = detach_wave};
-    return !(lowering->stream.shapes[lane] & ~TYPES_SCALAR) ||
-           lowering_add_inlinable(lowering,
-                                  (Operator){&DETACH, .reads = LANE(lane), .matters = LANE(lane)},
-                                  &detach, sizeof detach);
+    static const OperatorKind DETACH = {"detach", OPERATOR_STREAMING, .take = detach_wave};
+    return !(lowering->stream.types[lane] & ~TYPES_SCALAR) ||
+           lowering_add_inlinable(
+               lowering, (Operator){&DETACH, .reads = LANE(lane), .needed_for = LANE(lane)},
+               &detach, sizeof detach);
 }
 
 bool lower_detach(Lowering *lowering, Lane lane) {

@@ -36,9 +36,9 @@ static bool draw_for_object(const Row *row, Value *word) {
     return true;
 }
 
-static bool draw_afresh(OperatorState *run, Batch *batch, int thread) {
+static bool draw_unseeded(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    Executor *executor = run->subplan_state->executor;
+    StepExecutor *executor = run->subplan_state->executor;
     uint64_t stream = hash_combine(executor->plan->seed, (uint64_t)run->context->rank);
     uint64_t first = atomic_fetch_add(&executor->serial, batch->count);
     Value *words;
@@ -56,7 +56,7 @@ typedef struct Salting {
 
 /* A step's salt counts the earlier steps of its name. Unlike its offset, that does not change with
  * white space. */
-static bool count_namesakes(void *closure, Traversal *traversal) {
+static bool count_earlier_steps(void *closure, Traversal *traversal) {
     Salting *salting = closure;
     VECTOR_EACH(step, &traversal->steps) {
         salting->salt += step_is(*step, salting->step->kind->name) &&
@@ -66,7 +66,7 @@ static bool count_namesakes(void *closure, Traversal *traversal) {
 }
 
 bool lower_draw(Lowering *lowering, Lane *to) {
-    static const OperatorKind DRAW = {"draw", OPERATOR_PASSES, .transform = draw_afresh};
+    static const OperatorKind DRAW = {"draw", OPERATOR_STREAMING, .transform = draw_unseeded};
     Plan *plan = lowering->plan;
     TRY(lowering_temporary(lowering, to));
     if (!plan->seeded) {
@@ -76,7 +76,7 @@ bool lower_draw(Lowering *lowering, Lane *to) {
     }
     Salting salting = {lowering->step, hash_text(text_of(lowering->step->kind->name))};
     uint64_t *seed;
-    TRY(traversal_walk(plan->traversal, count_namesakes, &salting) &&
+    TRY(traversal_walk(plan->traversal, count_earlier_steps, &salting) &&
         ALLOCATE(lowering->arena, seed, 1));
     *seed = hash_combine(plan->seed, salting.salt);
     return lower_copy(lowering, lowering->object, *to) && lower_detach(lowering, *to) &&
@@ -140,7 +140,7 @@ static bool thin_rows(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_thinning(Lowering *lowering, double chance) {
-    static const OperatorKind THIN = {"thin", OPERATOR_PASSES, .transform = thin_rows};
+    static const OperatorKind THIN = {"thin", OPERATOR_STREAMING, .transform = thin_rows};
     Thinning thinning = {chance};
     return lower_draw_for_units(lowering, &thinning.draw) &&
            lowering_add(lowering, (Operator){&THIN, .reads = LANE(thinning.draw)}, &thinning,

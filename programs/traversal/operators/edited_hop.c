@@ -12,12 +12,12 @@ static bool is_chosen(const Hop *hop, Value label) {
 
 /* Appends the edge or its far end, unless either has been dropped. `edge` leaves the row's vertex
  * or, if it has VARIANT_FROM_HEAD, enters it. */
-static bool offer(const Row *row, Value edge, VertexHandle far, Values *results) {
+static bool add_unless_dropped(const Row *row, Value edge, VertexHandle far, Values *results) {
     const Overlay *overlay = row->graph->overlay;
     bool gone = overlay->has_drops &&
                 (overlay_lacks_vertex(overlay, far) ||
                  (edge.variant & VARIANT_FROM_HEAD
-                      ? value_set_find(&overlay->severed, edge) != NOT_FOUND
+                      ? value_set_find(&overlay->dropped_in_edges, edge) != NOT_FOUND
                       : marks_have(&overlay->dropped_edges, graph_row(row->graph, edge))));
     return gone || VECTOR_PUSH(row->arena, results,
                                ((const Hop *)row->settings)->to_edges ? edge : graph_vertex(far));
@@ -40,7 +40,7 @@ static bool list_stored(const Row *row, VertexHandle vertex, Side side, Values *
                                  false)
                     : graph_edge(far, projection->in_ordinals ? projection->in_ordinals[at] : 0,
                                  true);
-            TRY(offer(row, edge, far, results));
+            TRY(add_unless_dropped(row, edge, far, results));
         }
     }
     return true;
@@ -49,10 +49,11 @@ static bool list_stored(const Row *row, VertexHandle vertex, Side side, Values *
 static bool list_leaving(const Row *row, VertexHandle vertex, Values *results) {
     const Overlay *overlay = row->graph->overlay;
     MULTIMAP_EACH(entry, &overlay->leaving, handle_index(vertex)) {
-        const Added *added = &overlay->edits[KIND_EDGE].added.items[entry->number];
+        const AddedElement *added = &overlay->edits[KIND_EDGE].added.items[entry->number];
         TRY(!is_chosen(row->settings, overlay_label(overlay, added->label)) ||
-            offer(row, graph_edge(vertex, FIRST_ADDED_ORDINAL + (uint32_t)entry->number, false),
-                  added->target, results));
+            add_unless_dropped(
+                row, graph_edge(vertex, FIRST_ADDED_ORDINAL + (uint32_t)entry->number, false),
+                added->target, results));
     }
     return true;
 }
@@ -60,10 +61,10 @@ static bool list_leaving(const Row *row, VertexHandle vertex, Values *results) {
 static bool list_entering(const Row *row, VertexHandle vertex, Values *results) {
     const Overlay *overlay = row->graph->overlay;
     MULTIMAP_EACH(entry, &overlay->entering, handle_index(vertex)) {
-        const Arrival *arrival = &overlay->arrivals.items[entry->number];
-        TRY(!is_chosen(row->settings, overlay_label(overlay, arrival->label)) ||
-            offer(row, graph_edge(arrival->source, arrival->ordinal, true), arrival->source,
-                  results));
+        const AddedInEdge *in_edge = &overlay->in_edges.items[entry->number];
+        TRY(!is_chosen(row->settings, overlay_label(overlay, in_edge->label)) ||
+            add_unless_dropped(row, graph_edge(in_edge->source, in_edge->ordinal, true),
+                               in_edge->source, results));
     }
     return true;
 }

@@ -5,7 +5,8 @@
 #include "programs/traversal/operators/scope.h"
 
 enum {
-    STRETCH = 8, /* Lanes are few, so a map of more keys is made in halves, which are joined. */
+    KEYS_AT_ONCE =
+        8, /* Lanes are few, so a map of more keys is made in halves, which are joined. */
     /* A map of more keys is made in parts, each in a scope, and for fewer rows than a full
      * batch. */
     WIDE = 512,
@@ -13,20 +14,20 @@ enum {
     KEYS_PER_ROW = 128,
 };
 
-typedef struct Stretch {
+typedef struct MapPart {
     const Value *keys;
     size_t count;
-    Lane values[STRETCH];
-} Stretch;
+    Lane values[KEYS_AT_ONCE];
+} MapPart;
 
 static bool make_map(const Row *row, Value *map) {
-    const Stretch *stretch = row->settings;
+    const MapPart *part = row->settings;
     Value *items;
     size_t length = 0;
-    TRY(ALLOCATE(row->arena, items, 2 * stretch->count));
-    for (size_t i = 0; i < stretch->count; i++) {
-        items[length] = stretch->keys[i];
-        items[length + 1] = row_lane(row, stretch->values[i]);
+    TRY(ALLOCATE(row->arena, items, 2 * part->count));
+    for (size_t i = 0; i < part->count; i++) {
+        items[length] = part->keys[i];
+        items[length + 1] = row_lane(row, part->values[i]);
         length += items[length + 1].type == VALUE_ABSENT ? 0 : 2;
     }
     *map = value_of_items(VALUE_MAP, items, length);
@@ -53,21 +54,21 @@ typedef struct Entries {
     bool wide; /* The entries belong to a wide map, and are not yet in the scope of a part. */
 } Entries;
 
-static bool lower_stretch(Lowering *lowering, const Entries *entries, Lane to) {
-    Stretch *stretch;
+static bool lower_small_part(Lowering *lowering, const Entries *entries, Lane to) {
+    MapPart *part;
     LaneSet values = 0;
-    TRY(ALLOCATE(lowering->arena, stretch, 1));
-    *stretch = (Stretch){entries->keys + entries->first, entries->count};
+    TRY(ALLOCATE(lowering->arena, part, 1));
+    *part = (MapPart){entries->keys + entries->first, entries->count};
     for (size_t i = 0; i < entries->count; i++) {
         LaneSet before = lowering->temporaries;
-        TRY(entries->lower(lowering, entries->first + i, entries->closure, &stretch->values[i]));
-        lowering->temporaries = before | (lowering->temporaries & LANE(stretch->values[i]));
-        values |= LANE(stretch->values[i]);
+        TRY(entries->lower(lowering, entries->first + i, entries->closure, &part->values[i]));
+        lowering->temporaries = before | (lowering->temporaries & LANE(part->values[i]));
+        values |= LANE(part->values[i]);
     }
 
     /* Any lane without gaps can stand for the row, and then the object need not be made. */
     LaneSet full = lowering->inlined ? 0 : values & ~lowering->stream.gaps;
-    return lower_compute(lowering, make_map, stretch, values,
+    return lower_compute(lowering, make_map, part, values,
                          full ? __builtin_ctzll(full) : lowering->object, to, TYPE_BIT(MAP));
 }
 
@@ -78,7 +79,7 @@ static bool lower_own_subplan(Lowering *child, void *entries) {
     return lower_part(child, entries, LANE_OBJECT);
 }
 
-static bool lower_part_apart(Lowering *lowering, Entries entries, Lane to) {
+static bool lower_part_in_scope(Lowering *lowering, Entries entries, Lane to) {
     /* For its traits and effects, the part counts as the step with only these keys. */
     Operand keys[WIDE];
     for (size_t i = 0; i < entries.count; i++) {
@@ -88,15 +89,15 @@ static bool lower_part_apart(Lowering *lowering, Entries entries, Lane to) {
     part.operands = (Operands){keys, entries.count};
     Operand step = {.traversal = &(Traversal){{&(Step *){&part}, 1}}};
     Lane map;
-    return lower_apart(lowering, (Apart){lower_own_subplan, &entries, &step, 1}, lowering->object,
-                       &map) &&
+    return lower_step_part(lowering, (StepPart){lower_own_subplan, &entries, &step, 1},
+                           lowering->object, &map) &&
            lower_require(lowering, map, true) && lower_copy(lowering, map, to);
 }
 
 static bool lower_halves(Lowering *lowering, const Entries *entries, Lane to) {
     Entries front = *entries;
     Entries back = *entries;
-    front.count = divide_up(entries->count, 2 * (size_t)STRETCH) * STRETCH;
+    front.count = divide_up(entries->count, 2 * (size_t)KEYS_AT_ONCE) * KEYS_AT_ONCE;
     back.first += front.count;
     back.count -= front.count;
     Lane *begun;
@@ -108,8 +109,8 @@ static bool lower_halves(Lowering *lowering, const Entries *entries, Lane to) {
 /* The lane `to` is written only once all values are made, so it may be the object's. */
 static bool lower_part(Lowering *lowering, const Entries *entries, Lane to) {
     LaneSet temporaries = lowering->temporaries;
-    TRY(entries->wide && entries->count <= WIDE ? lower_part_apart(lowering, *entries, to)
-        : entries->count <= STRETCH             ? lower_stretch(lowering, entries, to)
+    TRY(entries->wide && entries->count <= WIDE ? lower_part_in_scope(lowering, *entries, to)
+        : entries->count <= KEYS_AT_ONCE        ? lower_small_part(lowering, entries, to)
                                                 : lower_halves(lowering, entries, to));
     lowering->temporaries = temporaries;
     return true;
@@ -117,14 +118,14 @@ static bool lower_part(Lowering *lowering, const Entries *entries, Lane to) {
 
 /* Passes rows on a few at a time, to bound the memory of wide maps. The settings are the number of
  * keys. */
-static bool ration_rows(OperatorState *run, const Batches *wave) {
+static bool emit_in_small_batches(OperatorState *run, const Batches *wave) {
     size_t most = divide_up(run->context->chunk_sizes.batch_rows * KEYS_PER_ROW,
                             *(const size_t *)run->settings);
     Batch *all;
     TRY(all = batch_join(run->arena, wave, run->op->live));
     Reducer longest = {REDUCE_MAX, .word = all->count};
     TRY(cluster_reduce(run->context, &longest, 1));
-    for (size_t done = 0; done < longest.word && run_outlook(run).wanted; done += most) {
+    for (size_t done = 0; done < longest.word && run_downstream(run).wanted; done += most) {
         size_t first = SMALLER(done, all->count);
         Batch *few;
         TRY(few = batch_slice(run->arena, all, first, SMALLER(most, all->count - first)));
@@ -137,8 +138,9 @@ static bool ration_rows(OperatorState *run, const Batches *wave) {
 
 bool lower_entries(Lowering *lowering, const Value *keys, size_t count, EntryLowering *lower,
                    const void *closure) {
-    static const OperatorKind RATION = {"few rows at a time", OPERATOR_PASSES, .take = ration_rows};
-    TRY(count <= WIDE || lowering_add(lowering, (Operator){&RATION}, &count, sizeof count));
+    static const OperatorKind SMALL_BATCHES = {"few rows at a time", OPERATOR_STREAMING,
+                                               .take = emit_in_small_batches};
+    TRY(count <= WIDE || lowering_add(lowering, (Operator){&SMALL_BATCHES}, &count, sizeof count));
     return lower_part(lowering, &(Entries){keys, lower, closure, 0, count, count > WIDE},
                       lowering->object);
 }

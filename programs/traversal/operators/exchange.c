@@ -3,7 +3,7 @@
 #include "base/cluster.h"
 #include "base/threads.h"
 #include "compute/mail.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 enum {
     SMALLEST_SHARE =
@@ -24,7 +24,7 @@ typedef struct Exchange {
     LaneSet lanes;
 } Exchange;
 
-typedef struct Traffic {
+typedef struct ExchangeWave {
     OperatorState *run;
     Arena *arena;
     const Batches *wave;
@@ -33,7 +33,7 @@ typedef struct Traffic {
     Batches staying;
     VECTOR(Text) packed_batches;
     Words groups;
-} Traffic;
+} ExchangeWave;
 
 static int destination_of(const Exchange *exchange, const Context *context, const Batch *batch,
                           size_t row) {
@@ -70,14 +70,14 @@ static bool sort_by_destination(const OperatorState *run, const Batch *batch, Ar
     return true;
 }
 
-static bool dispatch(const Traffic *traffic, size_t index, int thread) {
-    const OperatorState *run = traffic->run;
+static bool dispatch(const ExchangeWave *exchanged, size_t index, int thread) {
+    const OperatorState *run = exchanged->run;
     const Context *context = run->context;
-    const Batch *whole = traffic->wave->items[index];
+    const Batch *whole = exchanged->wave->items[index];
     Batch *batch;
     uint32_t *rows;
     uint32_t *ends;
-    TRY(batch = batch_slice(traffic->arena, whole, 0, whole->count));
+    TRY(batch = batch_slice(exchanged->arena, whole, 0, whole->count));
     batch->filled &= run->op->live;
     TRY(ALLOCATE(batch->arena, rows, whole->count) &&
         ALLOCATE_ZEROED(batch->arena, ends, (size_t)context->ranks));
@@ -86,7 +86,7 @@ static bool dispatch(const Traffic *traffic, size_t index, int thread) {
         size_t count = ends[rank] - begin;
         if (rank == (uint32_t)context->rank &&
             (count == whole->count || count * SMALLEST_SHARE >= context->chunk_sizes.batch_rows)) {
-            traffic->staying.items[index] = batch;
+            exchanged->staying.items[index] = batch;
             TRY(count == whole->count || batch_select(batch, rows + begin, count));
         } else if (count) {
             TRY(packed_batch_pack(mail_box(run->state, thread, (int)rank), whole, run->op->live,
@@ -99,61 +99,61 @@ static bool dispatch(const Traffic *traffic, size_t index, int thread) {
 /* Each share of a wave has boxes of its own, so the mail is in the order of the wave. */
 static bool dispatch_share(void *job, size_t share, int thread) {
     (void)thread;
-    const Traffic *traffic = job;
-    size_t count = traffic->wave->count;
-    size_t shares = SMALLER(count, (size_t)traffic->run->context->threads);
+    const ExchangeWave *exchanged = job;
+    size_t count = exchanged->wave->count;
+    size_t shares = SMALLER(count, (size_t)exchanged->run->context->threads);
     for (size_t index = count * share / shares; index < count * (share + 1) / shares; index++) {
-        TRY(dispatch(traffic, index, (int)share));
+        TRY(dispatch(exchanged, index, (int)share));
     }
     return true;
 }
 
 static bool make_arrival(const void *source, size_t piece, Arena *parent, Batch **batch) {
-    const Traffic *traffic = source;
-    if (piece < traffic->staying.count) {
-        const Batch *whole = traffic->staying.items[piece];
+    const ExchangeWave *exchanged = source;
+    if (piece < exchanged->staying.count) {
+        const Batch *whole = exchanged->staying.items[piece];
         return (*batch = batch_slice(parent, whole, 0, whole->count));
     }
-    const uint64_t *group = &traffic->groups.items[piece - traffic->staying.count];
-    return (*batch = packed_batches_unpack(parent, traffic->packed_batches.items + group[0],
+    const uint64_t *group = &exchanged->groups.items[piece - exchanged->staying.count];
+    return (*batch = packed_batches_unpack(parent, exchanged->packed_batches.items + group[0],
                                            group[1] - group[0]));
 }
 
 static bool exchange_wave(OperatorState *run, const Batches *wave) {
-    Traffic traffic = {run, .wave = wave};
+    ExchangeWave exchanged = {run, .wave = wave};
     Text *incoming;
     TRY(run->state || (run->state = mail_open(run->arena)));
-    TRY((traffic.arena = arena_child(run->arena)) &&
-        ALLOCATE_ZEROED(traffic.arena, traffic.staying.items, wave->count));
+    TRY((exchanged.arena = arena_child(run->arena)) &&
+        ALLOCATE_ZEROED(exchanged.arena, exchanged.staying.items, wave->count));
     TRY(threads_run(run->context, SMALLER(wave->count, (size_t)run->context->threads),
-                    dispatch_share, &traffic) &&
+                    dispatch_share, &exchanged) &&
         mail_deliver(run->state, &incoming));
     run->context->meter.supersteps++;
 
     for (size_t i = 0; i < wave->count; i++) {
-        traffic.staying.items[traffic.staying.count] = traffic.staying.items[i];
-        traffic.staying.count += traffic.staying.items[i] != NULL;
+        exchanged.staying.items[exchanged.staying.count] = exchanged.staying.items[i];
+        exchanged.staying.count += exchanged.staying.items[i] != NULL;
     }
     for (int rank = 0; rank < run->context->ranks; rank++) {
         while (incoming[rank].length) {
-            TRY(VECTOR_PUSH(traffic.arena, &traffic.packed_batches,
+            TRY(VECTOR_PUSH(exchanged.arena, &exchanged.packed_batches,
                             packed_batch_next(&incoming[rank])));
         }
     }
-    TRY(packed_batches_group(traffic.arena, traffic.packed_batches.items,
-                             traffic.packed_batches.count, &traffic.groups));
-    TRY(run_emit_source(run, (BatchSource){traffic.staying.count + traffic.groups.count - 1,
-                                           make_arrival, &traffic}));
-    arena_close(traffic.arena);
+    TRY(packed_batches_group(exchanged.arena, exchanged.packed_batches.items,
+                             exchanged.packed_batches.count, &exchanged.groups));
+    TRY(run_emit_source(run, (BatchSource){exchanged.staying.count + exchanged.groups.count - 1,
+                                           make_arrival, &exchanged}));
+    arena_close(exchanged.arena);
     return true;
 }
 
 static const OperatorKind EXCHANGES[] = {
-    {"exchange to owner", OPERATOR_PASSES | OPERATOR_MOVES | OPERATOR_TO_OWNER,
+    {"exchange to owner", OPERATOR_STREAMING | OPERATOR_MOVES | OPERATOR_TO_OWNER,
      .take = exchange_wave},
-    {"exchange to parent", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
-    {"exchange by key", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
-    {"exchange by value", OPERATOR_PASSES | OPERATOR_MOVES, .take = exchange_wave},
+    {"exchange to parent", OPERATOR_STREAMING | OPERATOR_MOVES, .take = exchange_wave},
+    {"exchange by key", OPERATOR_STREAMING | OPERATOR_MOVES, .take = exchange_wave},
+    {"exchange by value", OPERATOR_STREAMING | OPERATOR_MOVES, .take = exchange_wave},
 };
 
 static bool lower_exchange(Lowering *lowering, Exchange exchange) {
@@ -169,7 +169,7 @@ static bool lower_exchange(Lowering *lowering, Exchange exchange) {
 }
 
 bool lower_to_owner(Lowering *lowering, Lane lane) {
-    return !(lowering->stream.shapes[lane] & (TYPES_ELEMENT | TYPES_PROPERTIES)) ||
+    return !(lowering->stream.types[lane] & (TYPES_ELEMENT | TYPES_PROPERTIES)) ||
            lower_exchange(lowering, (Exchange){TO_OWNER, LANE(lane)});
 }
 
@@ -182,13 +182,13 @@ bool lower_to_hash(Lowering *lowering, LaneSet lanes) {
 }
 
 bool lower_to_home(Lowering *lowering, Lane lane) {
-    return lowering->stream.shapes[lane] & ~TYPES_ELEMENT
+    return lowering->stream.types[lane] & ~TYPES_ELEMENT
                ? lower_exchange(lowering, (Exchange){TO_HOME, LANE(lane)})
                : lower_to_owner(lowering, lane);
 }
 
 bool lower_rebalance(Lowering *lowering) {
-    static const OperatorKind REBALANCE = {"rebalance", OPERATOR_PASSES, .take = run_emit};
+    static const OperatorKind REBALANCE = {"rebalance", OPERATOR_STREAMING, .take = run_emit};
     for (size_t i = lowering->subplan->operators.count;
          lowering->context->threads > 1 && i-- > 0;) {
         const OperatorKind *kind = lowering->subplan->operators.items[i]->kind;
@@ -199,37 +199,37 @@ bool lower_rebalance(Lowering *lowering) {
     return true;
 }
 
-typedef struct Draining {
+typedef struct BufferSource {
     RowBuffer *row_buffer;
     Words groups;
-} Draining;
+} BufferSource;
 
-static bool make_drained(const void *source, size_t piece, Arena *parent, Batch **batch) {
-    const Draining *draining = source;
-    const Text *packed_batches = draining->row_buffer->packed_batches.items;
-    const uint64_t *group = &draining->groups.items[piece];
+static bool make_buffered(const void *source, size_t piece, Arena *parent, Batch **batch) {
+    const BufferSource *buffered = source;
+    const Text *packed_batches = buffered->row_buffer->packed_batches.items;
+    const uint64_t *group = &buffered->groups.items[piece];
     TRY(*batch = packed_batches_unpack(parent, packed_batches + group[0], group[1] - group[0]));
-    for (size_t i = group[0]; i < group[1] && !draining->row_buffer->lasts; i++) {
+    for (size_t i = group[0]; i < group[1] && !buffered->row_buffer->lasts; i++) {
         arena_release(packed_batches[i].data);
     }
     return true;
 }
 
-static bool make_recalled(const void *source, size_t piece, Arena *parent, Batch **batch) {
+static bool make_spilled(const void *source, size_t piece, Arena *parent, Batch **batch) {
     return (*batch = row_buffer_take((RowBuffer *)source, piece, parent));
 }
 
 bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source) {
     if (row_buffer->spill && row_buffer->spill->file) {
-        *batch_source = (BatchSource){row_buffer->packed_batches.count, make_recalled, row_buffer};
+        *batch_source = (BatchSource){row_buffer->packed_batches.count, make_spilled, row_buffer};
         return true;
     }
-    Draining *draining;
-    TRY(ALLOCATE(row_buffer->arena, draining, 1));
-    *draining = (Draining){row_buffer};
+    BufferSource *buffered;
+    TRY(ALLOCATE(row_buffer->arena, buffered, 1));
+    *buffered = (BufferSource){row_buffer};
     TRY(packed_batches_group(row_buffer->arena, row_buffer->packed_batches.items,
-                             row_buffer->packed_batches.count, &draining->groups));
-    *batch_source = (BatchSource){draining->groups.count - 1, make_drained, draining};
+                             row_buffer->packed_batches.count, &buffered->groups));
+    *batch_source = (BatchSource){buffered->groups.count - 1, make_buffered, buffered};
     return true;
 }
 
@@ -253,7 +253,7 @@ static bool release_held(OperatorState *run) {
 }
 
 bool lower_hold(Lowering *lowering) {
-    static const OperatorKind HOLD = {"hold", OPERATOR_RACES | OPERATOR_CONSERVES,
+    static const OperatorKind HOLD = {"hold", OPERATOR_RACES | OPERATOR_KEEPS_ALL_ROWS,
                                       .absorb = hold_batch, .finish = release_held,
                                       .open = open_hold};
     return lowering_add(lowering, (Operator){&HOLD}, NULL, 0);

@@ -96,12 +96,12 @@ static bool find_wave(OperatorState *run, const Batches *wave) {
 }
 
 static bool lower_find(Lowering *lowering, Find find) {
-    static const OperatorKind FIND = {"find", OPERATOR_PASSES, .take = find_wave};
+    static const OperatorKind FIND = {"find", OPERATOR_STREAMING, .take = find_wave};
     return lowering_add(lowering, (Operator){&FIND, .reads = LANE(find.lane)}, &find, sizeof find);
 }
 
 bool lower_find_vertices(Lowering *lowering, Lane lane) {
-    if (lowering->stream.shapes[lane] == TYPE_BIT(VERTEX)) {
+    if (lowering->stream.types[lane] == TYPE_BIT(VERTEX)) {
         return true;
     }
     lowering_assign(lowering, lane, TYPE_BIT(VERTEX));

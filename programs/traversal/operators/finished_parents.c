@@ -21,11 +21,11 @@ static bool note_all(Arena *arena, Words *bitmap, Text bytes) {
     return true;
 }
 
-bool finished_parents_publish(OperatorState *run, FinishedParents *settled) {
+bool finished_parents_publish(OperatorState *run, FinishedParents *finished) {
     const Scope *scope = run->subplan_state->scope;
     Reducer any[] = {
-        {REDUCE_OR, .word = settled->fresh.count},
-        {REDUCE_OR, .word = scope->grows || settled->count < scope->count - scope->idle}};
+        {REDUCE_OR, .word = finished->unpublished.count},
+        {REDUCE_OR, .word = scope->grows || finished->count < scope->count - scope->idle}};
     TRY(cluster_reduce(run->context, any, LENGTH(any)));
     run->satisfied = !any[1].word;
     if (run->satisfied || !any[0].word) {
@@ -34,17 +34,18 @@ bool finished_parents_publish(OperatorState *run, FinishedParents *settled) {
 
     Arena *scratch;
     Text *all;
-    TRY(settled->bitmaps ||
-        ALLOCATE_ZEROED(run->arena, settled->bitmaps, (size_t)run->context->ranks));
+    TRY(finished->bitmaps ||
+        ALLOCATE_ZEROED(run->arena, finished->bitmaps, (size_t)run->context->ranks));
     TRY(scratch = arena_child(run->arena));
-    TRY(cluster_gather_all(
-        scratch,
-        (Text){(const char *)settled->fresh.items, settled->fresh.count * sizeof(uint32_t)}, &all));
+    TRY(cluster_gather_all(scratch,
+                           (Text){(const char *)finished->unpublished.items,
+                                  finished->unpublished.count * sizeof(uint32_t)},
+                           &all));
     for (int rank = 0; rank < run->context->ranks; rank++) {
-        TRY(note_all(run->arena, &settled->bitmaps[rank], all[rank]));
+        TRY(note_all(run->arena, &finished->bitmaps[rank], all[rank]));
     }
     arena_close(scratch);
-    settled->fresh.count = 0;
-    run->choosy = true;
+    finished->unpublished.count = 0;
+    run->prunes = true;
     return true;
 }

@@ -31,7 +31,7 @@ static bool rejoin(OperatorState *run, const Batches *wave) {
 }
 
 bool lower_rejoin(Lowering *branch) {
-    static const OperatorKind REJOIN = {"rejoin", OPERATOR_PASSES, .take = rejoin};
+    static const OperatorKind REJOIN = {"rejoin", OPERATOR_STREAMING, .take = rejoin};
     return lowering_add(branch, (Operator){&REJOIN}, NULL, 0);
 }
 
@@ -54,7 +54,7 @@ static bool lower_branch(Lowering *branch, size_t index, BranchLowering *lower, 
     TRY(lower(branch, index, closure));
     if (ordered && !by_branch && subplan_has_barrier(branch->subplan)) {
         ((Step *)branch->step)->memo = branch->subplan;
-        branch->plan->unsettled = true;
+        branch->plan->needs_another_pass = true;
     }
     return by_branch ? lower_order_mark(branch, index, true)
                      : stream_is_keyed(&branch->stream) || lower_forget(branch, ~LANE(LANE_ORDER));
@@ -63,7 +63,7 @@ static bool lower_branch(Lowering *branch, size_t index, BranchLowering *lower, 
 bool lower_fork(Lowering *lowering, size_t count, BranchLowering *lower, void *closure,
                 bool ordered) {
     static const OperatorKind FORK = {"fork",
-                                      OPERATOR_PASSES,
+                                      OPERATOR_STREAMING,
                                       .take = take_branches,
                                       .finish = finish_branches,
                                       .open = open_fork,
@@ -86,30 +86,33 @@ bool lower_fork(Lowering *lowering, size_t count, BranchLowering *lower, void *c
     return lowering_add(lowering, op, NULL, 0);
 }
 
-static bool take_aside(OperatorState *run, const Batches *wave) {
+static bool take_side_branch(OperatorState *run, const Batches *wave) {
     return take_branches(run, wave) && run_emit(run, wave);
 }
 
-static LaneSet analyse_aside(Plan *plan, Operator *op) {
+static LaneSet analyse_side_branch(Plan *plan, Operator *op) {
     return subplan_analyse(plan, op->children.items[0], 0);
 }
 
-bool lower_aside(Lowering *lowering, BranchLowering *lower, void *closure) {
-    static const OperatorKind ASIDE = {
-        "aside",           OPERATOR_PASSES,         .take = take_aside, .finish = finish_branches,
-        .open = open_fork, .analyse = analyse_aside};
-    Operator op = {&ASIDE};
+bool lower_side_branch(Lowering *lowering, BranchLowering *lower, void *closure) {
+    static const OperatorKind SIDE_BRANCH = {"aside",
+                                             OPERATOR_STREAMING,
+                                             .take = take_side_branch,
+                                             .finish = finish_branches,
+                                             .open = open_fork,
+                                             .analyse = analyse_side_branch};
+    Operator op = {&SIDE_BRANCH};
     Lowering branch;
     TRY(lowering_branch(lowering, &op, &branch));
     branch.inlined = NULL;
     return lower(&branch, 0, closure) && lowering_add(lowering, op, NULL, 0);
 }
 
-static bool open_enlist(OperatorState *run) {
+static bool open_note_parents(OperatorState *run) {
     return (run->state = mail_open(run->arena));
 }
 
-static bool enlist_parents(OperatorState *run, Batch *batch, int thread) {
+static bool note_parents(OperatorState *run, Batch *batch, int thread) {
     for (size_t row = 0; row < batch->count; row++) {
         uint64_t tag = batch_get(batch, LANE_TAG, row).word;
         TRY((row && tag == batch_get(batch, LANE_TAG, row - 1).word) ||
@@ -118,7 +121,7 @@ static bool enlist_parents(OperatorState *run, Batch *batch, int thread) {
     return true;
 }
 
-static bool close_enlistment(OperatorState *run) {
+static bool finish_note_parents(OperatorState *run) {
     Text *incoming;
     uint64_t *entered;
     TRY(mail_deliver(run->state, &incoming));
@@ -133,23 +136,23 @@ static bool close_enlistment(OperatorState *run) {
 }
 
 /* Drops this operator unless one in its subplan gives a result for empty input, as count() does. */
-static void refine_enlist(Operator *op) {
+static void refine_note_parents(Operator *op) {
     const Subplan *subplan = *(const Subplan *const *)op->settings;
     op->dropped = true;
     VECTOR_EACH(other, &subplan->operators) {
-        op->dropped &= !((*other)->kind->traits & OPERATOR_SEEDS);
+        op->dropped &= !((*other)->kind->traits & OPERATOR_EMITS_ON_EMPTY);
     }
 }
 
-bool lower_enlist(Lowering *lowering) {
-    static const OperatorKind ENLIST = {"enlist",
-                                        OPERATOR_PASSES,
-                                        .transform = enlist_parents,
-                                        .finish = close_enlistment,
-                                        .open = open_enlist,
-                                        .refine = refine_enlist};
+bool lower_note_parents(Lowering *lowering) {
+    static const OperatorKind NOTE_PARENTS = {"enlist",
+                                              OPERATOR_STREAMING,
+                                              .transform = note_parents,
+                                              .finish = finish_note_parents,
+                                              .open = open_note_parents,
+                                              .refine = refine_note_parents};
     return lowering_add(lowering,
-                        (Operator){&ENLIST, .reads = lowering->scoped ? LANE(LANE_TAG) : 0},
+                        (Operator){&NOTE_PARENTS, .reads = lowering->scoped ? LANE(LANE_TAG) : 0},
                         &lowering->subplan, sizeof lowering->subplan);
 }
 

@@ -14,11 +14,11 @@ MUST_CHECK bool lower_fork(Lowering *lowering, size_t count, BranchLowering *low
 
 /* Sends a copy of every row into one branch, whose results are dropped, and goes on with the rows
  * unchanged. */
-MUST_CHECK bool lower_aside(Lowering *lowering, BranchLowering *lower, void *closure);
+MUST_CHECK bool lower_side_branch(Lowering *lowering, BranchLowering *lower, void *closure);
 
 /* Notes which parents have sent rows into a branch or a loop, after any filter at its start.
  * Barriers that follow then give their count of 0, or their empty list, only for those parents. */
-MUST_CHECK bool lower_enlist(Lowering *lowering);
+MUST_CHECK bool lower_note_parents(Lowering *lowering);
 
 /* Ends a child subplan so that its owner emits the rows. */
 MUST_CHECK bool lower_rejoin(Lowering *branch);

@@ -5,52 +5,53 @@
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/operators/scope.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
-typedef struct Grouping {
+typedef struct GroupState {
     Mail *mail;
     Overflow *overflow;
 
     /* These are for the groups in memory. */
     Arena *arena;
     /* The keys of this rank's members. Once the groups overflow, only those of the current wave. */
-    Table *seen;
-    Values tags; /* The tag of each key in `seen`; absent if its group has overflowed. */
-    Table *own;  /* The groups of this rank. */
+    RowTable *seen;
+    Values tags;   /* The tag of each key in `seen`; absent if its group has overflowed. */
+    RowTable *own; /* The groups of this rank. */
     Scope scope;
-    Firsts firsts;
+    FirstResults firsts;
     SubplanState *child;
-} Grouping;
+} GroupState;
 
 static bool begin_groups(OperatorState *run) {
-    Grouping *grouping = run->state;
+    GroupState *grouping = run->state;
     Arena *arena;
     TRY(arena = arena_child(run->arena));
-    *grouping = (Grouping){grouping->mail, grouping->overflow, arena, .scope.grows = true,
-                           .firsts.arena = arena};
-    TRY(grouping->seen = table_open(arena, run->op->reads, 0));
+    *grouping = (GroupState){grouping->mail, grouping->overflow, arena, .scope.grows = true,
+                             .firsts.arena = arena};
+    TRY(grouping->seen = row_table_open(arena, run->op->reads, 0));
     TRY(grouping->own =
-            run->context->ranks == 1 ? grouping->seen : table_open(arena, run->op->reads, 0));
+            run->context->ranks == 1 ? grouping->seen : row_table_open(arena, run->op->reads, 0));
     return (grouping->child =
                 subplan_open(run, run->op->children.items[0], &grouping->scope, &grouping->firsts));
 }
 
 static bool open_group(OperatorState *run) {
-    Grouping *grouping;
+    GroupState *grouping;
     return (run->state = ALLOCATE_ZEROED(run->arena, grouping, 1)) &&
            (grouping->mail = mail_open(run->arena)) && begin_groups(run);
 }
 
-static bool answer_keys(Grouping *grouping, Arena *scratch, Text packed_batch, Buffer *numbers) {
+static bool answer_keys(GroupState *grouping, Arena *scratch, Text packed_batch, Buffer *numbers) {
     Batch *keys;
     TRY(keys = packed_batch_unpack(scratch, packed_batch));
     for (size_t row = 0; row < keys->count; row++) {
         uint32_t number;
         bool added;
         if (overflow_is_on(grouping->overflow)) {
-            number = table_find(grouping->own, keys, row, row_hash(keys, row, grouping->own->keys));
+            number =
+                row_table_find(grouping->own, keys, row, row_hash(keys, row, grouping->own->keys));
         } else {
-            TRY(table_intern(grouping->own, keys, row, &number, &added));
+            TRY(row_table_intern(grouping->own, keys, row, &number, &added));
         }
         TRY(buffer_append(numbers, &number, sizeof number));
     }
@@ -59,7 +60,7 @@ static bool answer_keys(Grouping *grouping, Arena *scratch, Text packed_batch, B
 
 /* Learns the tags of the keys that are new here, from the ranks of their hashes. */
 static bool ask_for_tags(OperatorState *run, Arena *scratch) {
-    Grouping *grouping = run->state;
+    GroupState *grouping = run->state;
     const Batch *keys = &grouping->seen->rows;
     int ranks = run->context->ranks;
     Indexes *asked;
@@ -94,14 +95,14 @@ static bool ask_for_tags(OperatorState *run, Arena *scratch) {
     return true;
 }
 
-static bool forget_seen(Grouping *grouping) {
+static bool forget_seen(GroupState *grouping) {
     arena_close(grouping->seen == grouping->own ? NULL : grouping->seen->rows.arena);
     grouping->tags.count = 0;
-    return (grouping->seen = table_open(grouping->arena, grouping->own->keys, 0));
+    return (grouping->seen = row_table_open(grouping->arena, grouping->own->keys, 0));
 }
 
 /* Moves the members of groups that have overflowed out of the batch, and out of its ordinals. */
-static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordinals) {
+static bool defer_members(const GroupState *grouping, Batch *batch, uint32_t *ordinals) {
     for (size_t row = 0; row < batch->count; row++) {
         ordinals[row] =
             grouping->tags.items[ordinals[row]].type == VALUE_ABSENT ? NOT_FOUND : ordinals[row];
@@ -112,7 +113,7 @@ static bool defer_members(const Grouping *grouping, Batch *batch, uint32_t *ordi
 /* All ranks stop taking new keys together. They do so at half the allowance, since the groups in
  * memory go on growing. */
 static bool overflow_if_full(OperatorState *run) {
-    Grouping *grouping = run->state;
+    GroupState *grouping = run->state;
     size_t size = arena_usage(grouping->arena).bytes + arena_usage(grouping->child->arena).bytes;
     Reducer full = {REDUCE_OR, .word = grouping->scope.count && size > overflow_allowance(run) / 2};
     TRY(cluster_reduce(run->context, &full, 1));
@@ -126,14 +127,14 @@ static bool overflow_if_full(OperatorState *run) {
 }
 
 static bool take_members(OperatorState *run, const Batches *wave) {
-    Grouping *grouping = run->state;
+    GroupState *grouping = run->state;
     bool full = overflow_is_on(grouping->overflow);
     Arena *scratch;
     uint32_t **ordinals;
     TRY((!full || forget_seen(grouping)) && (scratch = arena_child(run->arena)) &&
         ALLOCATE(scratch, ordinals, wave->count));
     for (size_t i = 0; i < wave->count; i++) {
-        TRY(ordinals[i] = table_intern_all(grouping->seen, wave->items[i]));
+        TRY(ordinals[i] = row_table_intern_all(grouping->seen, wave->items[i]));
     }
     TRY(ask_for_tags(run, scratch));
     for (size_t i = 0; i < wave->count; i++) {
@@ -153,7 +154,7 @@ static bool take_members(OperatorState *run, const Batches *wave) {
 
 static bool make_entries(const void *source, size_t piece, Arena *parent, Batch **output) {
     const OperatorState *run = source;
-    const Grouping *grouping = run->state;
+    const GroupState *grouping = run->state;
     const Values *results = &grouping->firsts.values;
     size_t first = piece * run->context->chunk_sizes.batch_rows;
     Batch *batch;
@@ -177,7 +178,7 @@ static bool make_entries(const void *source, size_t piece, Arena *parent, Batch 
 }
 
 static bool emit_groups(OperatorState *run) {
-    Grouping *grouping = run->state;
+    GroupState *grouping = run->state;
     grouping->scope.grows = false;
     TRY(subplan_finish(grouping->child, 0));
     arena_close(grouping->child->arena);
@@ -188,7 +189,7 @@ static bool emit_groups(OperatorState *run) {
 }
 
 static bool finish_group(OperatorState *run) {
-    return overflow_finish(((Grouping *)run->state)->overflow, run, take_members, emit_groups);
+    return overflow_finish(((GroupState *)run->state)->overflow, run, take_members, emit_groups);
 }
 
 static LaneSet analyse_group(Plan *plan, Operator *op) {

@@ -95,16 +95,16 @@ static bool multiply_by_degrees(OperatorState *run, Batch *batch, int thread) {
 }
 
 static void refine_hop(Operator *op) {
-    static const OperatorKind DEGREES = {"count from degrees", OPERATOR_PASSES,
+    static const OperatorKind DEGREES = {"count from degrees", OPERATOR_STREAMING,
                                          .transform = multiply_by_degrees,
                                          .rewrite = REWRITE_DEGREES};
     op->kind = op->live & LANE(LANE_OBJECT) ? op->kind : &DEGREES;
 }
 
 static bool add_hop(Lowering *lowering, Hop hop) {
-    static const OperatorKind HOP = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
+    static const OperatorKind HOP = {"hop", OPERATOR_STREAMING | OPERATOR_EXPANDS,
                                      .expand = expand_hop, .refine = refine_hop};
-    static const OperatorKind AS_WRITTEN = {"hop", OPERATOR_PASSES | OPERATOR_EXPANDS,
+    static const OperatorKind AS_WRITTEN = {"hop", OPERATOR_STREAMING | OPERATOR_EXPANDS,
                                             .expand = expand_hop};
     return lowering_add(lowering,
                         (Operator){lowering->plan->as_written ? &AS_WRITTEN : &HOP,
@@ -118,7 +118,7 @@ bool lower_hop(Lowering *lowering, Hop hop) {
     TRY(ALLOCATE(lowering->arena, added, 1) && lower_to_owner(lowering, LANE_OBJECT));
     TRY(stream->repeats ? lower_merge(lowering, false, added) : lower_rebalance(lowering));
     TRY(stream->order != ORDER_LOOSE || lower_forget(lowering, ~LANE(LANE_ORDER)));
-    TRY((lowering->plan->reshaped ? lower_edited_hop : add_hop)(lowering, hop));
+    TRY((lowering->plan->topology_changed ? lower_edited_hop : add_hop)(lowering, hop));
     *added = lowering->subplan->operators.items[lowering->subplan->operators.count - 1];
     lowering_note_hop(lowering, &hop);
     return true;

@@ -2,10 +2,10 @@
 
 #include "base/budget.h"
 #include "base/cluster.h"
+#include "programs/traversal/merge_table.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/sort.h"
 #include "programs/traversal/sack.h"
-#include "programs/traversal/tally.h"
 
 enum {
     MOST_BATCHES = 256, /* The most batches of distinct rows that a partial merge holds. */
@@ -20,16 +20,17 @@ typedef struct Merge {
     Operator *const *consumer;
     Sacks sacks;
     Operation operation;
-    bool shows;     /* Rows merge even if their order keys or mergeable sacks differ. */
-    bool by_object; /* Edges merge even if they were reached from different ends. */
+    bool ignores_order_and_sacks; /* Rows merge even if their order keys or mergeable sacks differ.
+                                   */
+    bool by_object;               /* Edges merge even if they were reached from different ends. */
 } Merge;
 
-typedef struct Merging {
-    Tally tally;
+typedef struct MergeState {
+    MergeTable table;
     uint64_t taken;    /* Rows since the last flush. */
     uint64_t passing;  /* Rows that may still pass unmerged. */
     uint64_t capacity; /* In rows. */
-} Merging;
+} MergeState;
 
 /* Joining collections one by one would take quadratic time, so they wait as the items of a multi,
  * whose array is full when its length is a power of two. */
@@ -59,19 +60,19 @@ static bool merge_sacks(const void *closure, Batch *kept, size_t kept_row, const
 static bool open_merge(OperatorState *run) {
     const Merge *merge = run->settings;
     LaneSet sack = merge->sacks.merger.type == VALUE_ABSENT ? 0 : LANE(LANE_SACK);
-    LaneSet folded = merge->shows ? run->op->live & (sack | LANE(LANE_ORDER)) : 0;
-    Merging *merging;
+    LaneSet folded = merge->ignores_order_and_sacks ? run->op->live & (sack | LANE(LANE_ORDER)) : 0;
+    MergeState *merging;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, merging, 1));
-    merging->tally = (Tally){run->arena,
-                             (run->op->live | run->op->reads) & ~folded,
-                             folded,
-                             .exact = !merge->by_object,
-                             .fold = folded & sack ? merge_sacks : NULL,
-                             .closure = run};
+    merging->table = (MergeTable){run->arena,
+                                  (run->op->live | run->op->reads) & ~folded,
+                                  folded,
+                                  .exact = !merge->by_object,
+                                  .fold = folded & sack ? merge_sacks : NULL,
+                                  .closure = run};
     return true;
 }
 
-static bool settle_merged(const OperatorState *run, Batch *batch) {
+static bool finish_merged(const OperatorState *run, Batch *batch) {
     const Merge *merge = run->settings;
     bool deferred = merge->operation == OPERATION_ADD_ALL && (batch->filled & LANE(LANE_SACK));
     for (size_t row = 0; deferred && row < batch->count; row++) {
@@ -89,14 +90,14 @@ static bool settle_merged(const OperatorState *run, Batch *batch) {
 }
 
 static bool flush(OperatorState *run) {
-    Merging *merging = run->state;
+    MergeState *merging = run->state;
     Arena *scratch;
     Batches wave = {0};
-    TRY((scratch = arena_child(run->arena)) && tally_rows(&merging->tally, scratch, &wave));
-    tally_clear(&merging->tally, scratch);
+    TRY((scratch = arena_child(run->arena)) && merge_table_rows(&merging->table, scratch, &wave));
+    merge_table_clear(&merging->table, scratch);
     merging->taken = 0;
     VECTOR_EACH(batch, &wave) {
-        TRY(!((const Merge *)run->settings)->shows || settle_merged(run, *batch));
+        TRY(!((const Merge *)run->settings)->ignores_order_and_sacks || finish_merged(run, *batch));
     }
     TRY(run_emit(run, &wave));
     arena_close(scratch);
@@ -104,24 +105,24 @@ static bool flush(OperatorState *run) {
 }
 
 static bool take_all(OperatorState *run, const Batches *wave) {
-    return tally_add(&((Merging *)run->state)->tally, wave);
+    return merge_table_add(&((MergeState *)run->state)->table, wave);
 }
 
-static bool is_crowded(const OperatorState *run) {
+static bool is_short_of_memory(const OperatorState *run) {
     const Budget *budget = &run->context->budget;
     return run->subplan_state->executor->plan->repeatable
-               ? tally_count(&((const Merging *)run->state)->tally) >
+               ? merge_table_count(&((const MergeState *)run->state)->table) >
                      budget->limit / 2 / BYTES_PER_ROW
                : budget_used(run->context) > budget->limit / 2;
 }
 
 static bool take_some(OperatorState *run, const Batches *wave) {
-    Merging *merging = run->state;
+    MergeState *merging = run->state;
     Context *context = run->context;
     TRY(merging->passing || take_all(run, wave));
     Reducer sums[] = {{REDUCE_SUM},
-                      {REDUCE_SUM, .word = tally_count(&merging->tally)},
-                      {REDUCE_OR, .word = is_crowded(run)}};
+                      {REDUCE_SUM, .word = merge_table_count(&merging->table)},
+                      {REDUCE_OR, .word = is_short_of_memory(run)}};
     VECTOR_EACH(batch, wave) {
         sums[0].word += (*batch)->count;
     }
@@ -133,9 +134,9 @@ static bool take_some(OperatorState *run, const Batches *wave) {
 
     uint64_t batch = context->chunk_sizes.batch_rows * (uint64_t)context->ranks;
     merging->taken += sums[0].word;
-    merging->capacity = merging->capacity          ? merging->capacity
-                        : run_outlook(run).hurried ? 1
-                                                   : MOST_BATCHES * batch;
+    merging->capacity = merging->capacity                    ? merging->capacity
+                        : run_downstream(run).may_stop_early ? 1
+                                                             : MOST_BATCHES * batch;
     bool futile = merging->taken >= TRIAL_BATCHES * batch && sums[1].word * 5 > merging->taken * 4;
     if (!futile && !sums[2].word && sums[1].word < merging->capacity) {
         return true;
@@ -164,7 +165,7 @@ static bool lower_to_equals(Lowering *lowering) {
 
 bool lower_merge(Lowering *lowering, bool full, Operator *const *consumer) {
     static const OperatorKind MERGE_SOME = {
-        "merge",         OPERATOR_PASSES,    .take = take_some,
+        "merge",         OPERATOR_STREAMING, .take = take_some,
         .finish = flush, .open = open_merge, .refine = refine_merge};
     TRY(!full || lower_to_equals(lowering));
     lowering->stream.repeats = false;
@@ -178,21 +179,22 @@ static bool add_barrier(Lowering *lowering, Merge merge, LaneSet keys) {
     return lowering_add(lowering, (Operator){&MERGE_ALL, .reads = keys}, &merge, sizeof merge);
 }
 
-bool lower_unite(Lowering *lowering, bool once) {
-    Merge merge = {.sacks.bulkless = once, .shows = true, .by_object = true};
+bool lower_merge_by_object(Lowering *lowering, bool once) {
+    Merge merge = {.sacks.bulkless = once, .ignores_order_and_sacks = true, .by_object = true};
     return lower_to_equals(lowering) && add_barrier(lowering, merge, 0);
 }
 
 /* Labels keep traversers apart whether or not a later step reads them. */
 bool lower_barrier(Lowering *lowering) {
-    Merge merge = {.sacks = sacks_of(lowering->plan), OPERATION_ASSIGN, .shows = true};
+    Merge merge = {
+        .sacks = sacks_of(lowering->plan), OPERATION_ASSIGN, .ignores_order_and_sacks = true};
     if (!merge.sacks.merges_show) {
         return lower_merge(lowering, true, NULL);
     }
     TRY(lower_to_equals(lowering));
     if (merge.sacks.merger.type != VALUE_ABSENT) {
         merge.operation = operation_of_token(merge.sacks.merger);
-        lowering->stream.shapes[LANE_SACK] |= sack_types(merge.operation);
+        lowering->stream.types[LANE_SACK] |= sack_types(merge.operation);
         TRY(operation_commutes(merge.operation) || lower_in_local_order(lowering, LANE(LANE_SACK)));
     }
     return add_barrier(lowering, merge, plan_label_lanes(lowering->plan));

@@ -10,7 +10,7 @@ MUST_CHECK bool lower_merge(Lowering *lowering, bool full, Operator *const *cons
 
 /* A full barrier that leaves one row for each object, with the earliest order key. Rows have no
  * other lanes. With `once`, its bulk is 1. */
-MUST_CHECK bool lower_unite(Lowering *lowering, bool once);
+MUST_CHECK bool lower_merge_by_object(Lowering *lowering, bool once);
 
 /* A full barrier, at which sacks merge too, and bulks as withBulk() has it; see sack.h. */
 MUST_CHECK bool lower_barrier(Lowering *lowering);

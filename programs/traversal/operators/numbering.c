@@ -21,7 +21,7 @@ static bool number_rows(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_order_begin(Lowering *lowering) {
-    static const OperatorKind NUMBER = {"number", OPERATOR_PASSES | OPERATOR_RACES,
+    static const OperatorKind NUMBER = {"number", OPERATOR_STREAMING | OPERATOR_RACES,
                                         .transform = number_rows};
     Order before = lowering->stream.order;
     lowering->stream.order_is_partial =
@@ -32,7 +32,7 @@ bool lower_order_begin(Lowering *lowering) {
     }
     return lowering_add(lowering,
                         (Operator){&NUMBER, .writes = before == ORDER_NONE ? LANE(LANE_ORDER) : 0,
-                                   .matters = LANE(LANE_ORDER)},
+                                   .needed_for = LANE(LANE_ORDER)},
                         NULL, 0);
 }
 
@@ -56,12 +56,12 @@ static bool mark_rows(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_order_mark(Lowering *lowering, uint64_t number, bool leading) {
-    static const OperatorKind MARK = {"mark", OPERATOR_PASSES, .transform = mark_rows};
+    static const OperatorKind MARK = {"mark", OPERATOR_STREAMING, .transform = mark_rows};
     bool keyed = stream_is_keyed(&lowering->stream);
     lowering->stream.order_is_partial &= keyed;
     lowering->stream.order = keyed ? lowering->stream.order : ORDER_KEYED;
     return lowering_add(
         lowering,
-        (Operator){&MARK, .writes = keyed ? 0 : LANE(LANE_ORDER), .matters = LANE(LANE_ORDER)},
+        (Operator){&MARK, .writes = keyed ? 0 : LANE(LANE_ORDER), .needed_for = LANE(LANE_ORDER)},
         &(Mark){value_of_long((int64_t)number), leading}, sizeof(Mark));
 }

@@ -2,7 +2,7 @@
 
 #include "base/cluster.h"
 #include "base/spill.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 enum {
     PARTITION_BITS = 5,
@@ -12,11 +12,11 @@ enum {
     ALLOWANCE_PER_BATCH = 1 << 20, /* A small allowance gets smaller waves. */
 };
 
-typedef struct Partition {
+typedef struct SpillPartition {
     Buffer unwritten; /* Packed batches that will become the next extent. */
     SpillExtents extents;
     uint64_t depth; /* How often its rows have been partitioned. */
-} Partition;
+} SpillPartition;
 
 struct Overflow {
     Arena *arena;
@@ -25,10 +25,10 @@ struct Overflow {
     LaneSet lanes;
     bool in_step;
     size_t allowance;
-    Partition *filling; /* NULL unless the table is full. */
-    VECTOR(Partition) waiting;
+    SpillPartition *filling; /* NULL unless the table is full. */
+    VECTOR(SpillPartition) waiting;
 
-    Partition current;
+    SpillPartition current;
     size_t extents_read;
     Buffer read;
     Text unread; /* The part of `read` that is not yet unpacked. */
@@ -55,7 +55,7 @@ bool overflow_begin(Overflow *overflow) {
     Arena *arena;
     TRY((arena = arena_child(overflow->arena)) && ALLOCATE(arena, overflow->filling, PARTITIONS));
     for (size_t i = 0; i < PARTITIONS; i++) {
-        overflow->filling[i] = (Partition){{arena}, .depth = overflow->current.depth + 1};
+        overflow->filling[i] = (SpillPartition){{arena}, .depth = overflow->current.depth + 1};
     }
     return true;
 }
@@ -64,7 +64,7 @@ bool overflow_is_on(const Overflow *overflow) {
     return overflow && overflow->filling;
 }
 
-static bool write_partition(Overflow *overflow, Partition *partition) {
+static bool write_partition(Overflow *overflow, SpillPartition *partition) {
     SpillExtent extent;
     TRY(!partition->unwritten.count ||
         (spill_write(overflow->spill, buffer_text(&partition->unwritten), &extent) &&
@@ -97,7 +97,7 @@ bool overflow_add(Overflow *overflow, const Batch *batch, const uint32_t *rows, 
     }
 
     for (uint32_t i = 0, begin = 0; i < PARTITIONS; begin = ends[i++]) {
-        Partition *partition = &overflow->filling[i];
+        SpillPartition *partition = &overflow->filling[i];
         TRY(ends[i] == begin || packed_batch_pack(&partition->unwritten, batch, overflow->lanes,
                                                   sorted + begin, ends[i] - begin));
         TRY(partition->unwritten.count < enough || write_partition(overflow, partition));
@@ -125,7 +125,7 @@ bool overflow_take_unknown(Overflow *overflow, Batch *batch, uint32_t *ordinals)
 static uint64_t filled_partitions(const Overflow *overflow) {
     uint64_t filled = 0;
     for (size_t i = 0; overflow_is_on(overflow) && i < PARTITIONS; i++) {
-        const Partition *partition = &overflow->filling[i];
+        const SpillPartition *partition = &overflow->filling[i];
         filled |= (uint64_t)(partition->unwritten.count || partition->extents.count) << i;
     }
     return filled;
@@ -134,7 +134,7 @@ static uint64_t filled_partitions(const Overflow *overflow) {
 /* Queues the filled partitions whose bits are in `set`, and makes the last in the queue current. */
 static bool next_partition(Overflow *overflow, uint64_t set) {
     for (size_t i = 0; overflow->filling && i < PARTITIONS; i++) {
-        Partition *partition = &overflow->filling[i];
+        SpillPartition *partition = &overflow->filling[i];
         TRY(!(set >> i & 1) || (write_partition(overflow, partition) &&
                                 VECTOR_PUSH(overflow->arena, &overflow->waiting, *partition)));
     }
@@ -185,7 +185,7 @@ bool overflow_finish(Overflow *overflow, OperatorState *run,
                      bool (*take)(OperatorState *run, const Batches *wave),
                      bool (*end_input)(OperatorState *run)) {
     TRY(end_input(run));
-    while (run->op->effects || run_outlook(run).wanted) {
+    while (run->op->effects || run_downstream(run).wanted) {
         uint64_t filled = filled_partitions(overflow);
         Reducer all[] = {{REDUCE_OR, .word = filled},
                          {REDUCE_OR, .word = overflow && overflow->waiting.count}};

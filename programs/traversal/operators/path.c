@@ -1,7 +1,7 @@
 #include "programs/traversal/operators/path.h"
 
 #include "programs/traversal/operators/rowwise.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 enum {
     LONGEST_COMPARED = 32 /* Objects of a path that are compared in pairs, rather than hashed. */
@@ -130,13 +130,13 @@ static bool extend_paths(OperatorState *run, Batch *batch, int thread) {
     return true;
 }
 
-static const OperatorKind EXTEND = {"path", OPERATOR_PASSES, .transform = extend_paths};
+static const OperatorKind EXTEND = {"path", OPERATOR_STREAMING, .transform = extend_paths};
 
 bool lower_path_step(Lowering *lowering) {
-    return lowering->inlined ||
-           lowering_add(lowering,
-                        (Operator){&EXTEND, .reads = LANE(LANE_OBJECT), .matters = LANE(LANE_PATH)},
-                        &(Extension){{VALUE_SET}}, sizeof(Extension));
+    return lowering->inlined || lowering_add(lowering,
+                                             (Operator){&EXTEND, .reads = LANE(LANE_OBJECT),
+                                                        .needed_for = LANE(LANE_PATH)},
+                                             &(Extension){{VALUE_SET}}, sizeof(Extension));
 }
 
 /* The operator that made the path's last step, or NULL if an operator since would notice a change
@@ -147,8 +147,8 @@ static Operator *last_extension(const Lowering *lowering) {
         if (op->kind == &EXTEND) {
             return op;
         }
-        if (!op->kind->transform || op->kind->traits != OPERATOR_PASSES || op->kind->finish ||
-            op->effects || ((op->reads | op->writes | op->matters) & LANE(LANE_PATH))) {
+        if (!op->kind->transform || op->kind->traits != OPERATOR_STREAMING || op->kind->finish ||
+            op->effects || ((op->reads | op->writes | op->needed_for) & LANE(LANE_PATH))) {
             break;
         }
     }
@@ -176,12 +176,13 @@ static bool label_paths(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_path_label(Lowering *lowering, Value label) {
-    static const OperatorKind LABEL = {"label the path", OPERATOR_PASSES, .transform = label_paths};
+    static const OperatorKind LABEL = {"label the path", OPERATOR_STREAMING,
+                                       .transform = label_paths};
     Operator *extension = last_extension(lowering);
     if (extension) {
         return add_label(lowering->arena, &((Extension *)extension->settings)->labels, label);
     }
-    return lowering_add(lowering, (Operator){&LABEL, .matters = LANE(LANE_PATH)}, &label,
+    return lowering_add(lowering, (Operator){&LABEL, .needed_for = LANE(LANE_PATH)}, &label,
                         sizeof label);
 }
 
@@ -196,7 +197,7 @@ bool lower_simple_paths(Lowering *lowering) {
     }
     ((Extension *)extension->settings)->simple = true;
     extension->reads |= LANE(LANE_PATH);
-    extension->matters = 0;
+    extension->needed_for = 0;
     lowering_note_paths(lowering);
     return true;
 }

@@ -2,23 +2,23 @@
 
 #include "programs/traversal/operators/exchange.h"
 
-typedef struct Programming {
+typedef struct ProgramSettings {
     ProgramStep step;
     /* The program runs once in the statement, however often the operator does. */
     bool runs_once;
-} Programming;
+} ProgramSettings;
 
-typedef struct Waiting {
+typedef struct ProgramState {
     RowBuffer *row_buffer;
     uint64_t *counts; /* By owned vertex, if they are counted. */
-} Waiting;
+} ProgramState;
 
 static bool open_waiting(OperatorState *run) {
-    const Programming *programming = run->settings;
-    Waiting *waiting;
+    const ProgramSettings *settings = run->settings;
+    ProgramState *waiting;
     TRY(run->state = ALLOCATE_ZEROED(run->arena, waiting, 1));
     return (waiting->row_buffer = row_buffer_open(run->arena)) &&
-           (!programming->step.counts_traversers ||
+           (!settings->step.counts_traversers ||
             ALLOCATE_ZEROED(waiting->row_buffer->arena, waiting->counts,
                             run->graph->projection->owned));
 }
@@ -32,7 +32,7 @@ static void add_bulk(uint64_t *count, uint64_t bulk) {
 
 static bool hold_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    const Waiting *waiting = run->state;
+    const ProgramState *waiting = run->state;
     for (size_t row = 0; waiting->counts && row < batch->count; row++) {
         Value object = batch_get(batch, LANE_OBJECT, row);
         if (object.type == VALUE_VERTEX &&
@@ -67,7 +67,7 @@ static bool check_unwritten(const OperatorState *run, const ProgramStep *step) {
                 "them another name",
                 run->op->step->kind->name, *name));
     }
-    return program_input_check_shape(run);
+    return program_input_check_topology(run);
 }
 
 static bool compute(OperatorState *run, const ProgramStep *step, const uint64_t *counts) {
@@ -91,12 +91,12 @@ static bool compute(OperatorState *run, const ProgramStep *step, const uint64_t 
 }
 
 static bool run_program(OperatorState *run) {
-    const Programming *programming = run->settings;
-    const Waiting *waiting = run->state;
-    OperatorState *enduring;
-    TRY(enduring = run_enduring(run));
-    TRY(enduring->state || compute(run, &programming->step, waiting->counts));
-    enduring->state = programming->runs_once ? enduring : NULL;
+    const ProgramSettings *settings = run->settings;
+    const ProgramState *waiting = run->state;
+    OperatorState *shared;
+    TRY(shared = run_shared_in_statement(run));
+    TRY(shared->state || compute(run, &settings->step, waiting->counts));
+    shared->state = settings->runs_once ? shared : NULL;
 
     BatchSource batch_source;
     TRY(batch_source_of_row_buffer(waiting->row_buffer, &batch_source) &&
@@ -115,8 +115,8 @@ bool lower_program(Lowering *lowering, ProgramStep program) {
     TRY(!program.counts_traversers || lower_to_owner(lowering, LANE_OBJECT));
     TRY(!program.input.edges.traversal || lower_edge_input(lowering, &op, &program.input));
     VECTOR_EACH(name, &program.properties) {
-        TRY(graph_need_computed(lowering->graph, *name, program.shape));
+        TRY(graph_need_computed(lowering->graph, *name, program.types));
     }
-    Programming programming = {program, lowering->scoped};
-    return lowering_add(lowering, op, &programming, sizeof programming);
+    ProgramSettings settings = {program, lowering->scoped};
+    return lowering_add(lowering, op, &settings, sizeof settings);
 }

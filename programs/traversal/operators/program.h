@@ -21,7 +21,7 @@ typedef struct ProgramStep {
     EdgeInput input; /* Optional. */
     bool counts_traversers;
     Names properties;
-    TypeSet shape; /* The types of the properties' values. */
+    TypeSet types; /* The types of the properties' values. */
 } ProgramStep;
 
 /* Traversers wait while a program runs over the whole graph, and then go on as they were. To them

@@ -16,7 +16,7 @@ static bool lower_every_vertex(const Lowering *lowering, Operator *op, Lowering 
     child->scoped = false;
     child->loops = NULL;
     lowering_restart(child, TYPES_START, ORDER_SINGLE);
-    return lower_scan(child, (Scan){KIND_VERTEX}) && lower_path_step(child);
+    return lower_scan(child, (ElementScan){KIND_VERTEX}) && lower_path_step(child);
 }
 
 static bool run_input(OperatorState *run, const Subplan *subplan, void *closure) {
@@ -98,7 +98,7 @@ static bool lower_linking(const Lowering *lowering, Operator *op, EdgeInput *inp
         lower_copy(&child, LANE_OBJECT, linking.origin));
     TRY(only_filters_edges(input->edges.traversal)
             ? lower_steps(&child, input->edges.traversal)
-            : lower_descent(&child, (Descent){&input->edges, 1}));
+            : lower_flat_map(&child, (FlatMap){&input->edges, 1}));
     TRY(!input->length || lower_first(&child, input->length, LANE_OBJECT, &linking.length));
 
     LaneSet reads =
@@ -116,8 +116,8 @@ static const char *stored_number_key(const Lowering *lowering, const Traversal *
         return NULL;
     }
     const char *name = arena_copy(lowering->arena, value_text(step_value(step, 0)));
-    TypeSet shape = name ? graph_key_types(lowering->graph, TYPE_BIT(EDGE), name) : 0;
-    return shape && !(shape & ~TYPES_NUMBER) ? name : NULL;
+    TypeSet types = name ? graph_key_types(lowering->graph, TYPE_BIT(EDGE), name) : 0;
+    return types && !(types & ~TYPES_NUMBER) ? name : NULL;
 }
 
 bool lower_edge_input(Lowering *lowering, Operator *op, EdgeInput *input) {
@@ -137,7 +137,7 @@ bool lower_edge_input(Lowering *lowering, Operator *op, EdgeInput *input) {
     return true;
 }
 
-bool program_input_check_shape(const OperatorState *run) {
+bool program_input_check_topology(const OperatorState *run) {
     const Overlay *overlay = run->graph->overlay;
     return !overlay ||
            !(overlay->has_drops || overlay->edits[KIND_VERTEX].added.count ||

@@ -23,7 +23,7 @@ typedef struct EdgeInput {
 MUST_CHECK bool lower_edge_input(Lowering *lowering, Operator *op, EdgeInput *input);
 
 /* Local. Fails if the traversal has added or dropped an element: programs see the projection. */
-MUST_CHECK bool program_input_check_shape(const OperatorState *run);
+MUST_CHECK bool program_input_check_topology(const OperatorState *run);
 
 /* Collective. Sets the edge selection of `links` and, if that has a view, the marks. */
 MUST_CHECK bool program_input_edges(OperatorState *run, Engine *engine, const EdgeInput *input,

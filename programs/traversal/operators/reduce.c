@@ -3,7 +3,7 @@
 #include "base/cluster.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/overflow.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 typedef struct Reduce {
     Reduction reduction;
@@ -11,16 +11,17 @@ typedef struct Reduce {
     Lane key; /* -1 for none. */
 } Reduce;
 
-static Table *open_table(const OperatorState *run) {
+static RowTable *open_table(const OperatorState *run) {
     const Reduce *reduce = run->settings;
-    return table_open(run->arena, reduce->keys, reduce->reduction.combine ? LANE(LANE_OBJECT) : 0);
+    return row_table_open(run->arena, reduce->keys,
+                          reduce->reduction.combine ? LANE(LANE_OBJECT) : 0);
 }
 
-static bool fold_by_key(const OperatorState *run, Table *table, const Batch *batch) {
+static bool fold_by_key(const OperatorState *run, RowTable *table, const Batch *batch) {
     const Reduction *reduction = &((const Reduce *)run->settings)->reduction;
     size_t known = table->rows.count;
     const uint32_t *ordinals;
-    TRY(ordinals = table_intern_all(table, batch));
+    TRY(ordinals = row_table_intern_all(table, batch));
     uint64_t *bulks = table->rows.bulks;
     for (size_t row = 0, count = batch->count; row < count; row++) {
         bulks[ordinals[row]] = add_saturating(bulks[ordinals[row]], batch->bulks[row]);
@@ -35,20 +36,20 @@ static bool fold_by_key(const OperatorState *run, Table *table, const Batch *bat
     return true;
 }
 
-static bool fold_batch(const OperatorState *run, Table *table, const Batch *batch) {
+static bool fold_batch(const OperatorState *run, RowTable *table, const Batch *batch) {
     const Reduce *reduce = run->settings;
     if (reduce->keys || reduce->reduction.combine || batch->count == 0) {
         return fold_by_key(run, table, batch);
     }
     uint32_t ordinal;
     bool added;
-    TRY(table_intern(table, batch, 0, &ordinal, &added));
+    TRY(row_table_intern(table, batch, 0, &ordinal, &added));
     table->rows.bulks[0] = add_saturating(table->rows.bulks[0], batch_bulk(batch));
     return true;
 }
 
 /* Each stretch of rows that go to one result is added in one call. */
-static bool add_batch(const OperatorState *run, Table *table, const Batch *batch) {
+static bool add_batch(const OperatorState *run, RowTable *table, const Batch *batch) {
     const Reduce *reduce = run->settings;
     const Value *tags = reduce->keys == LANE(LANE_TAG) ? batch->lanes[LANE_TAG] : NULL;
     for (size_t row = 0, end; row < batch->count; row = end) {
@@ -58,7 +59,7 @@ static bool add_batch(const OperatorState *run, Table *table, const Batch *batch
         while (tags && end < batch->count && tags[end].word == tags[row].word) {
             end++;
         }
-        TRY(table_intern(table, batch, row, &ordinal, &added));
+        TRY(row_table_intern(table, batch, row, &ordinal, &added));
         Value *partial = &table->rows.lanes[LANE_OBJECT][ordinal];
         *partial = added ? ABSENT_VALUE : *partial;
         table->rows.bulks[ordinal] = 1;
@@ -70,7 +71,7 @@ static bool add_batch(const OperatorState *run, Table *table, const Batch *batch
 
 /* What one thread has folded. */
 typedef struct Partials {
-    Table *table;
+    RowTable *table;
     RowBuffer *earlier; /* The rows of tables that grew too large; or NULL. */
 } Partials;
 
@@ -123,7 +124,7 @@ static bool emit_partials(OperatorState *run) {
     Partials *partials = run->state;
     Batches wave = {0};
     for (int thread = 0; thread < run->context->threads; thread++) {
-        Table *table = partials[thread].table;
+        RowTable *table = partials[thread].table;
         TRY(!table || batch_cut(table->rows.arena, &table->rows, run->arena, &wave));
     }
     TRY(run_emit(run, &wave));
@@ -135,7 +136,7 @@ static bool emit_partials(OperatorState *run) {
 
 /* What all threads and ranks have folded. */
 typedef struct Totals {
-    Table *table;
+    RowTable *table;
     Overflow *overflow;
 } Totals;
 
@@ -152,7 +153,7 @@ static bool fold_known(const OperatorState *run, Batch *batch) {
     TRY(ALLOCATE(batch->arena, ordinals, batch->count));
     for (size_t row = 0; row < batch->count; row++) {
         ordinals[row] =
-            table_find(totals->table, batch, row, row_hash(batch, row, totals->table->keys));
+            row_table_find(totals->table, batch, row, row_hash(batch, row, totals->table->keys));
     }
     return overflow_take_unknown(totals->overflow, batch, ordinals) &&
            fold_batch(run, totals->table, batch);
@@ -267,7 +268,7 @@ static bool finish_final(OperatorState *run) {
 static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
     static const OperatorKind PARTIAL = {"reduce in threads", .absorb = fold_partially,
                                          .finish = emit_partials, .open = open_partials};
-    static const OperatorKind FINAL = {"reduce", OPERATOR_SEEDS, .take = fold_finally,
+    static const OperatorKind FINAL = {"reduce", OPERATOR_EMITS_ON_EMPTY, .take = fold_finally,
                                        .finish = finish_final, .open = open_final};
     Reduce reduce = {reduction, (lowering->scoped ? LANE(LANE_TAG) : 0) | (key < 0 ? 0 : LANE(key)),
                      key};
@@ -277,7 +278,7 @@ static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
     TRY(key < 0 ? lower_to_parent(lowering) : lower_to_hash(lowering, reduce.keys));
     op.kind = &FINAL;
     TRY(lowering_add(lowering, op, &reduce, sizeof reduce));
-    lowering_restart(lowering, key < 0 ? reduction.shape : TYPE_BIT(ENTRY),
+    lowering_restart(lowering, key < 0 ? reduction.types : TYPE_BIT(ENTRY),
                      key < 0 ? ORDER_SINGLE : ORDER_NONE);
     lowering->stream.owned = key < 0 ? LANE(LANE_TAG) : 0;
     return true;

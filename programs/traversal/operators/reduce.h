@@ -14,7 +14,7 @@ typedef struct Reduction {
     bool (*conclude)(const Step *step, Arena *arena, Value object, uint64_t bulk, Value *result);
 
     Value empty; /* The result where no row has come; absent for none. */
-    TypeSet shape;
+    TypeSet types;
 
     /* Optional. Folds objects that are not yet partial results into one, which is absent at first.
      * `bulks` is NULL where all are 1. The result may not point into the objects. The bulk that

@@ -127,7 +127,7 @@ static bool filter_by_value(OperatorState *run, Batch *batch, int thread) {
         ALLOCATE(batch->arena, rows, batch->count));
     for (uint32_t row = 0, end = (uint32_t)batch->count; row < end; row++) {
         bool passes = false;
-        TRY(predicate.spans || cancellation_poll_row(run->context, row, values[row]));
+        TRY(predicate.is_integer_range || cancellation_poll_row(run->context, row, values[row]));
         TRY(values[row].type == VALUE_ABSENT ||
             predicate_test(&predicate, batch->arena, values[row], &passes));
         rows[count] = row;
@@ -198,25 +198,25 @@ static bool expand_rows(OperatorState *run, Expansion *expansion, int thread, Ba
             key_expanded(*output, expanded.parents, first));
 }
 
-static const OperatorKind MAP = {"map", OPERATOR_PASSES, .transform = map_rows};
-static const OperatorKind FILTER = {"filter", OPERATOR_PASSES, .transform = filter_rows};
-static const OperatorKind EXPAND = {"expand", OPERATOR_PASSES | OPERATOR_EXPANDS,
+static const OperatorKind MAP = {"map", OPERATOR_STREAMING, .transform = map_rows};
+static const OperatorKind FILTER = {"filter", OPERATOR_STREAMING, .transform = filter_rows};
+static const OperatorKind EXPAND = {"expand", OPERATOR_STREAMING | OPERATOR_EXPANDS,
                                     .expand = expand_rows};
 
 bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
-               TypeSet shape) {
+               TypeSet types) {
     Lane object = lowering->object;
     Rowwise rowwise = {.map = map, .settings = settings, object, object, !lowering->inlined};
-    lowering_assign(lowering, object, shape);
+    lowering_assign(lowering, object, types);
     return lowering_add_inlinable(
         lowering, (Operator){&MAP, .reads = reads | LANE(object), .writes = LANE(object)}, &rowwise,
         sizeof rowwise);
 }
 
 bool lower_compute(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads, Lane from,
-                   Lane to, TypeSet shape) {
+                   Lane to, TypeSet types) {
     Rowwise rowwise = {.map = map, .settings = settings, from, to};
-    lowering_assign(lowering, to, shape);
+    lowering_assign(lowering, to, types);
     return lowering_add_inlinable(lowering,
                                   (Operator){&MAP, .reads = reads | LANE(from), LANE(to), LANE(to)},
                                   &rowwise, sizeof rowwise);
@@ -235,18 +235,19 @@ bool lowering_can_read(const Lowering *lowering, const GraphKey *key) {
            !(graph_key_types(lowering->graph, objects, key->name.text) & TYPE_BIT(MULTI));
 }
 
-bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet shape) {
-    static const OperatorKind READ = {"map", OPERATOR_PASSES, .transform = read_rows};
+bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet types) {
+    static const OperatorKind READ = {"map", OPERATOR_STREAMING, .transform = read_rows};
     Lane object = lowering->object;
     Rowwise rowwise = {.from = object, object, !lowering->inlined, .key = key};
-    lowering_assign(lowering, object, shape);
+    lowering_assign(lowering, object, types);
     return lowering_add_inlinable(lowering,
                                   (Operator){&READ, .reads = LANE(object), .writes = LANE(object)},
                                   &rowwise, sizeof rowwise);
 }
 
 bool lower_value_filter(Lowering *lowering, const GraphKey *key, const Predicate *predicate) {
-    static const OperatorKind BY_VALUE = {"filter", OPERATOR_PASSES, .transform = filter_by_value};
+    static const OperatorKind BY_VALUE = {"filter", OPERATOR_STREAMING,
+                                          .transform = filter_by_value};
     Lane object = lowering->object;
     Rowwise rowwise = {.settings = predicate, object, object, !lowering->inlined, .key = key};
     return lowering_add_inlinable(lowering, (Operator){&BY_VALUE, .reads = LANE(object)}, &rowwise,
@@ -254,12 +255,12 @@ bool lower_value_filter(Lowering *lowering, const GraphKey *key, const Predicate
 }
 
 bool lower_expand(Lowering *lowering, RowExpand *expand, const void *settings, LaneSet reads,
-                  TypeSet shape) {
+                  TypeSet types) {
     PhysicalProperties *stream = &lowering->stream;
     TRY(stream->order == ORDER_NONE || lower_order_begin(lowering));
     Rowwise rowwise = {
         .expand = expand, .settings = settings, LANE_OBJECT, .keyed = stream_is_keyed(stream)};
-    lowering_assign(lowering, LANE_OBJECT, shape);
+    lowering_assign(lowering, LANE_OBJECT, types);
     return lowering_add(lowering,
                         (Operator){&EXPAND, .reads = reads | LANE(LANE_OBJECT), LANE(LANE_OBJECT)},
                         &rowwise, sizeof rowwise);
@@ -273,10 +274,10 @@ static bool copy_lane(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_copy(Lowering *lowering, Lane from, Lane to) {
-    static const OperatorKind COPY = {"copy", OPERATOR_PASSES, .transform = copy_lane};
+    static const OperatorKind COPY = {"copy", OPERATOR_STREAMING, .transform = copy_lane};
     PhysicalProperties *stream = &lowering->stream;
     bool owned = stream->owned & LANE(from);
-    lowering_assign(lowering, to, stream->shapes[from]);
+    lowering_assign(lowering, to, stream->types[from]);
     stream->owned |= owned ? LANE(to) : 0;
     return from == to || lowering_add_inlinable(
                              lowering, (Operator){&COPY, .reads = LANE(from), LANE(to), LANE(to)},
@@ -303,7 +304,7 @@ static bool require_lane(OperatorState *run, Batch *batch, int thread) {
     return narrow(run, batch, rows, count);
 }
 
-static const OperatorKind REQUIRE = {"require", OPERATOR_PASSES, .transform = require_lane};
+static const OperatorKind REQUIRE = {"require", OPERATOR_STREAMING, .transform = require_lane};
 
 bool lower_require(Lowering *lowering, Lane lane, bool present) {
     Requirement requirement = {
@@ -325,9 +326,9 @@ static bool forget_lanes(OperatorState *run, Batch *batch, int thread) {
 }
 
 bool lower_forget(Lowering *lowering, LaneSet kept) {
-    static const OperatorKind FORGET = {"forget", OPERATOR_PASSES, .transform = forget_lanes};
+    static const OperatorKind FORGET = {"forget", OPERATOR_STREAMING, .transform = forget_lanes};
     LaneSet lost = ~(kept | LANE(LANE_TAG));
-    return lowering_add(lowering, (Operator){&FORGET, .writes = lost, .matters = lost}, NULL, 0);
+    return lowering_add(lowering, (Operator){&FORGET, .writes = lost, .needed_for = lost}, NULL, 0);
 }
 
 static bool unbulk_rows(OperatorState *run, Expansion *expansion, int thread, Batch **output) {
@@ -348,7 +349,7 @@ static bool unbulk_rows(OperatorState *run, Expansion *expansion, int thread, Ba
 }
 
 bool lower_unbulk(Lowering *lowering) {
-    static const OperatorKind UNBULK = {"unbulk", OPERATOR_PASSES | OPERATOR_CONSERVES,
+    static const OperatorKind UNBULK = {"unbulk", OPERATOR_STREAMING | OPERATOR_KEEPS_ALL_ROWS,
                                         .expand = unbulk_rows};
     return lowering_add(lowering, (Operator){&UNBULK}, NULL, 0);
 }

@@ -34,7 +34,7 @@ static inline uint64_t row_bulk(const Row *row) {
 MUST_CHECK bool row_refuse(const Row *row, const char *expected);
 
 MUST_CHECK bool lower_map(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
-                          TypeSet shape);
+                          TypeSet types);
 MUST_CHECK bool lower_filter(Lowering *lowering, RowTest *test, const void *settings,
                              LaneSet reads);
 
@@ -42,19 +42,19 @@ MUST_CHECK bool lower_filter(Lowering *lowering, RowTest *test, const void *sett
  * lower_read and lower_value_filter may then be used, which read a whole batch's values in one
  * loop, at the owner. */
 bool lowering_can_read(const Lowering *lowering, const GraphKey *key);
-MUST_CHECK bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet shape);
+MUST_CHECK bool lower_read(Lowering *lowering, const GraphKey *key, TypeSet types);
 MUST_CHECK bool lower_value_filter(Lowering *lowering, const GraphKey *key,
                                    const Predicate *predicate);
 
 /* The results of a row keep their order if the stream has one; see lower_order_begin. */
 MUST_CHECK bool lower_expand(Lowering *lowering, RowExpand *expand, const void *settings,
-                             LaneSet reads, TypeSet shape);
+                             LaneSet reads, TypeSet types);
 
 /* Sets the lane `to` from the lane `from`, which the function sees as the object. No row is
  * dropped, and where `from` is absent so is `to`. The operator is left out if nothing reads
  * `to`. */
 MUST_CHECK bool lower_compute(Lowering *lowering, RowMap *map, const void *settings, LaneSet reads,
-                              Lane from, Lane to, TypeSet shape);
+                              Lane from, Lane to, TypeSet types);
 
 MUST_CHECK bool lower_copy(Lowering *lowering, Lane from, Lane to);
 

@@ -7,35 +7,36 @@
 #include "programs/traversal/predicate.h"
 #include "programs/traversal/writes/search.h"
 
-typedef struct Scanning {
-    Scan scan;
+typedef struct ScanSettings {
+    ElementScan scan;
     bool keyed;
-} Scanning;
+} ScanSettings;
 
-typedef struct Match {
+typedef struct FoundElement {
     Value element;
     uint64_t place; /* The index of its id among the step's ids. */
-} Match;
+} FoundElement;
 
-typedef VECTOR(Match) Matches;
+typedef VECTOR(FoundElement) FoundElements;
 
-typedef struct Pairing {
+typedef struct CrossProduct {
     const OperatorState *run;
     const Batch *inputs;
-    const Matches *matches; /* NULL for all elements. */
+    const FoundElements *matches; /* NULL for all elements. */
     uint64_t elements;
     bool shows_progress;
-} Pairing;
+} CrossProduct;
 
-static void list_elements(const Pairing *pairing, uint64_t first, size_t count, Value *objects) {
-    const Graph *graph = pairing->run->graph;
+static void list_elements(const CrossProduct *product, uint64_t first, size_t count,
+                          Value *objects) {
+    const Graph *graph = product->run->graph;
     const Projection *projection = graph->projection;
-    int rank = pairing->run->context->rank;
-    if (pairing->matches) {
+    int rank = product->run->context->rank;
+    if (product->matches) {
         for (size_t i = 0; i < count; i++) {
-            objects[i] = pairing->matches->items[first + i].element;
+            objects[i] = product->matches->items[first + i].element;
         }
-    } else if (((const Scanning *)pairing->run->settings)->scan.kind == KIND_VERTEX) {
+    } else if (((const ScanSettings *)product->run->settings)->scan.kind == KIND_VERTEX) {
         for (size_t i = 0; i < count; i++) {
             objects[i] = graph_vertex(handle_of(rank, (VertexIndex)(first + i)));
         }
@@ -57,37 +58,37 @@ static void list_elements(const Pairing *pairing, uint64_t first, size_t count, 
     }
 }
 
-static bool key_pairs(const Pairing *pairing, Batch *batch, uint64_t first) {
+static bool key_pairs(const CrossProduct *product, Batch *batch, uint64_t first) {
     const Batch before = *batch;
     Value *keys;
     TRY(keys = batch_new_lane(batch, LANE_ORDER));
     for (size_t row = 0; row < batch->count; row++) {
         keys[row] = batch_get(&before, LANE_ORDER, row);
         TRY(order_key_extend(batch->arena, &keys[row],
-                             pairing->matches->items[(first + row) % pairing->elements].place));
+                             product->matches->items[(first + row) % product->elements].place));
     }
     return true;
 }
 
 static bool make_pairs(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Pairing *pairing = source;
-    const OperatorState *run = pairing->run;
+    const CrossProduct *product = source;
+    const OperatorState *run = product->run;
     uint64_t first = piece * run->context->chunk_sizes.batch_rows;
     size_t count = SMALLER(run->context->chunk_sizes.batch_rows,
-                           pairing->inputs->count * pairing->elements - first);
+                           product->inputs->count * product->elements - first);
     Batch *batch;
     uint32_t *rows;
     Value *objects;
-    if (pairing->shows_progress && piece >= (size_t)run->context->threads) {
+    if (product->shows_progress && piece >= (size_t)run->context->threads) {
         progress_add(run->context, 1); /* A thread comes for more when it has finished a piece. */
     }
-    TRY(*output = batch = batch_slice(parent, pairing->inputs, 0, pairing->inputs->count));
+    TRY(*output = batch = batch_slice(parent, product->inputs, 0, product->inputs->count));
     TRY(ALLOCATE(batch->arena, rows, count) && ALLOCATE(batch->arena, objects, count));
     for (size_t done = 0; done < count;) {
-        uint32_t input = (uint32_t)((first + done) / pairing->elements);
-        uint64_t element = (first + done) % pairing->elements;
-        size_t taken = SMALLER(count - done, pairing->elements - element);
-        list_elements(pairing, element, taken, objects + done);
+        uint32_t input = (uint32_t)((first + done) / product->elements);
+        uint64_t element = (first + done) % product->elements;
+        size_t taken = SMALLER(count - done, product->elements - element);
+        list_elements(product, element, taken, objects + done);
         for (size_t end = done + taken; done < end; done++) {
             rows[done] = input;
         }
@@ -95,8 +96,8 @@ static bool make_pairs(const void *source, size_t piece, Arena *parent, Batch **
     TRY(batch_select(batch, rows, count));
     batch->lanes[LANE_OBJECT] = objects;
     batch->filled |= LANE(LANE_OBJECT);
-    return !((const Scanning *)run->settings)->keyed || !(run->op->live & LANE(LANE_ORDER)) ||
-           key_pairs(pairing, batch, first);
+    return !((const ScanSettings *)run->settings)->keyed || !(run->op->live & LANE(LANE_ORDER)) ||
+           key_pairs(product, batch, first);
 }
 
 static bool find_element(const OperatorState *run, ElementKind kind, Value id, Values *found) {
@@ -108,12 +109,13 @@ static bool find_element(const OperatorState *run, ElementKind kind, Value id, V
            VECTOR_PUSH(run->arena, found, graph_element(run->graph, KIND_VERTEX, vertex));
 }
 
-static bool match_indexed(const OperatorState *run, const Scan *scan, Matches *matches) {
+static bool match_indexed(const OperatorState *run, const ElementScan *scan,
+                          FoundElements *matches) {
     Values found = {0};
     for (size_t place = 0; place < scan->ids.count; place++, found.count = 0) {
         TRY(find_element(run, scan->kind, scan->ids.items[place], &found));
         VECTOR_EACH(element, &found) {
-            TRY(VECTOR_PUSH(run->arena, matches, (Match){*element, place}));
+            TRY(VECTOR_PUSH(run->arena, matches, (FoundElement){*element, place}));
         }
     }
     return true;
@@ -142,20 +144,20 @@ const Step *scan_find_equality(const Traversal *traversal, size_t step) {
     return NULL;
 }
 
-static bool match_equal(const OperatorState *run, const Scan *scan, Matches *matches) {
+static bool match_equal(const OperatorState *run, const ElementScan *scan, FoundElements *matches) {
     Value entry[2];
     Values found = {0};
     TRY(read_equality(scan->equality, entry) &&
         search_by_map(run->graph, scan->kind, &(Identity){0}, value_of_items(VALUE_MAP, entry, 2),
                       run->arena, &found));
     VECTOR_EACH(element, &found) {
-        TRY(VECTOR_PUSH(run->arena, matches, (Match){*element}));
+        TRY(VECTOR_PUSH(run->arena, matches, (FoundElement){*element}));
     }
     return true;
 }
 
 /* A projection has no index of edges by id, so this reads them all. */
-static bool match_edges(const OperatorState *run, const Values *ids, Matches *matches) {
+static bool match_edges(const OperatorState *run, const Values *ids, FoundElements *matches) {
     IdMap sought = {{run->arena}};
     Indexes *places;
     TRY(ALLOCATE_ZEROED(run->arena, places, ids->count));
@@ -170,7 +172,8 @@ static bool match_edges(const OperatorState *run, const Values *ids, Matches *ma
         uint32_t ordinal = id_map_find(&sought, id);
         for (size_t i = 0; ordinal != NOT_FOUND && i < places[ordinal].count; i++) {
             Value element = graph_element(run->graph, KIND_EDGE, edge);
-            TRY(VECTOR_PUSH(run->arena, matches, (Match){element, places[ordinal].items[i]}));
+            TRY(VECTOR_PUSH(run->arena, matches,
+                            (FoundElement){element, places[ordinal].items[i]}));
         }
     }
     return true;
@@ -191,39 +194,39 @@ static bool begins_statement(const OperatorState *run) {
 
 /* Emits a row for each input and element. The scan that begins a statement reports progress, being
  * the best measure of the whole traversal. */
-static bool emit_pairs(OperatorState *run, Pairing *pairing) {
+static bool emit_pairs(OperatorState *run, CrossProduct *product) {
     Context *context = run->context;
     size_t pieces =
-        divide_up(pairing->inputs->count * pairing->elements, context->chunk_sizes.batch_rows);
-    pairing->shows_progress = begins_statement(run) && !pairing->matches;
-    if (pairing->shows_progress) {
-        ElementKind kind = ((const Scanning *)run->settings)->scan.kind;
+        divide_up(product->inputs->count * product->elements, context->chunk_sizes.batch_rows);
+    product->shows_progress = begins_statement(run) && !product->matches;
+    if (product->shows_progress) {
+        ElementKind kind = ((const ScanSettings *)run->settings)->scan.kind;
         progress_begin_over(context, "traversing", pieces, run->graph->projection->totals[kind],
                             kind == KIND_VERTEX ? "vertices" : "edges");
     }
-    TRY(run_emit_source(run, (BatchSource){pieces, make_pairs, pairing}));
-    if (pairing->shows_progress) {
+    TRY(run_emit_source(run, (BatchSource){pieces, make_pairs, product}));
+    if (product->shows_progress) {
         progress_end(context);
     }
     return true;
 }
 
 static bool scan_wave(OperatorState *run, const Batches *wave) {
-    const Scan *scan = &((const Scanning *)run->settings)->scan;
+    const ElementScan *scan = &((const ScanSettings *)run->settings)->scan;
     if (scan->by_id && !run->state) {
-        TRY(run->state = arena_zeroed(run->arena, 1, sizeof(Matches)));
+        TRY(run->state = arena_zeroed(run->arena, 1, sizeof(FoundElements)));
         /* In a traversal that writes, a child may run once for each parent. */
         TRY(scan->kind == KIND_VERTEX || (run->graph->overlay && run->subplan_state->owner)
                 ? match_indexed(run, scan, run->state)
                 : match_edges(run, &scan->ids, run->state));
     }
     if (scan->equality) {
-        TRY((run->state = arena_zeroed(run->arena, 1, sizeof(Matches))) &&
+        TRY((run->state = arena_zeroed(run->arena, 1, sizeof(FoundElements))) &&
             match_equal(run, scan, run->state));
     }
-    Pairing pairing = {run, .matches = run->state};
-    pairing.elements =
-        pairing.matches ? pairing.matches->count : graph_rows(run->graph, scan->kind);
+    CrossProduct product = {run, .matches = run->state};
+    product.elements =
+        product.matches ? product.matches->count : graph_rows(run->graph, scan->kind);
     Arena *scratch;
     Batch *inputs;
     TRY(scratch = arena_child(run->arena));
@@ -232,10 +235,10 @@ static bool scan_wave(OperatorState *run, const Batches *wave) {
             ? (inputs = batch_open(scratch, NULL, 1)) && batch_set_bulks(inputs, 1)
             : (inputs = wave_gather_all(scratch, wave, run->op->live & ~LANE(LANE_OBJECT))) !=
                   NULL);
-    pairing.inputs = inputs;
+    product.inputs = inputs;
     TRY(run->op->live & (LANE(LANE_OBJECT) | LANE(LANE_ORDER))
-            ? emit_pairs(run, &pairing)
-            : emit_counted(run, inputs, pairing.elements));
+            ? emit_pairs(run, &product)
+            : emit_counted(run, inputs, product.elements));
     arena_close(scratch);
     return true;
 }
@@ -245,32 +248,32 @@ static bool is_there(const Row *row, bool *passes) {
     return true;
 }
 
-bool lower_scan(Lowering *lowering, Scan scan) {
-    static const OperatorKind SCAN = {"scan", OPERATOR_PASSES | OPERATOR_EXPANDS,
+bool lower_scan(Lowering *lowering, ElementScan scan) {
+    static const OperatorKind SCAN = {"scan", OPERATOR_STREAMING | OPERATOR_EXPANDS,
                                       .take = scan_wave};
-    static const OperatorKind LOOK_UP = {"look up", OPERATOR_PASSES, .take = scan_wave};
+    static const OperatorKind LOOK_UP = {"look up", OPERATOR_STREAMING, .take = scan_wave};
     PhysicalProperties *stream = &lowering->stream;
-    TypeSet shape = types_of_kind(scan.kind);
+    TypeSet types = types_of_kind(scan.kind);
     bool one =
         scan.kind == KIND_VERTEX && scan.by_id && scan.ids.count <= 1; /* Edges may share an id. */
-    Scanning scanning = {scan, scan.by_id && !one && stream->order != ORDER_NONE};
+    ScanSettings scanning = {scan, scan.by_id && !one && stream->order != ORDER_NONE};
     Order order = stream->order == ORDER_KEYED || one ? stream->order
                   : scanning.keyed                    ? ORDER_LOOSE
                                                       : ORDER_NONE;
     stream->repeats = stream->order != ORDER_SINGLE;
     TRY(!scanning.keyed || lower_order_begin(lowering));
 
-    lowering_assign(lowering, LANE_OBJECT, shape);
+    lowering_assign(lowering, LANE_OBJECT, types);
     stream->order = order;
     stream->owned = LANE(LANE_OBJECT);
-    graph_need_ids(lowering->graph, scan.by_id ? shape : 0);
+    graph_need_ids(lowering->graph, scan.by_id ? types : 0);
     lowering->graph->has_edges |= scan.kind == KIND_EDGE;
     lowering->graph->named |= scan.kind == KIND_EDGE ? DIRECTION_OUT : DIRECTION_NONE;
     return lowering_add(lowering,
                         (Operator){scan.by_id || scan.equality ? &LOOK_UP : &SCAN,
                                    .writes = LANE(LANE_OBJECT)},
                         &scanning, sizeof scanning) &&
-           (!lowering->plan->reshaped || lower_filter(lowering, is_there, NULL, 0));
+           (!lowering->plan->topology_changed || lower_filter(lowering, is_there, NULL, 0));
 }
 
 bool scan_list_ids(Arena *arena, const Step *step, Values *ids) {

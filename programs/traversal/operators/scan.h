@@ -2,16 +2,16 @@
 
 #include "programs/traversal/lowering.h"
 
-typedef struct Scan {
+typedef struct ElementScan {
     ElementKind kind;
     bool by_id;
     Values ids;           /* They may repeat, and need not be valid. */
     const Step *equality; /* If not NULL, only the elements that may pass this has() are wanted. */
-} Scan;
+} ElementScan;
 
 /* Local. Replaces each traverser by every vertex or edge, or by those with the ids. Each rank gets
  * all traversers, and pairs them with the elements that it owns. */
-MUST_CHECK bool lower_scan(Lowering *lowering, Scan scan);
+MUST_CHECK bool lower_scan(Lowering *lowering, ElementScan scan);
 
 /* Local. Among the tests that follow a step, the first that asks for one value under a key. */
 const Step *scan_find_equality(const Traversal *traversal, size_t step);

@@ -16,39 +16,39 @@ enum {
 };
 
 /* The parents of a parent batch as rows of a child. */
-typedef struct Sending {
+typedef struct ChildInput {
     const ParentBatch *parent_batch;
     const Subplan *subplan;
     const uint64_t *entered;
     size_t stride;
-} Sending;
+} ChildInput;
 
 static bool make_children(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Sending *sending = source;
-    const Batch *parents = sending->parent_batch->parents;
-    const OperatorState *owner = sending->parent_batch->owner;
-    size_t first = piece * sending->stride;
+    const ChildInput *input = source;
+    const Batch *parents = input->parent_batch->parents;
+    const OperatorState *owner = input->parent_batch->owner;
+    size_t first = piece * input->stride;
     Batch *batch;
     Value *tags;
     uint32_t *rows;
     size_t count = 0;
     TRY(*output = batch =
-            batch_slice(parent, parents, first, SMALLER(sending->stride, parents->count - first)));
-    batch_copy_lane(batch, LANE_OBJECT, ((const Nesting *)owner->settings)->from);
-    batch->filled &= sending->subplan->needs & ~LANE(LANE_ORDER);
+            batch_slice(parent, parents, first, SMALLER(input->stride, parents->count - first)));
+    batch_copy_lane(batch, LANE_OBJECT, ((const ScopeSettings *)owner->settings)->from);
+    batch->filled &= input->subplan->needs & ~LANE(LANE_ORDER);
     TRY(batch_set_bulks(batch, 1) && (tags = batch_new_lane(batch, LANE_TAG)) &&
         ALLOCATE(batch->arena, rows, batch->count));
     for (uint32_t row = 0; row < batch->count; row++) {
         tags[row] = tag_of(owner->context->rank, (uint32_t)first + row);
         rows[count] = row;
-        count += bitmap_has(sending->entered, first + row);
+        count += bitmap_has(input->entered, first + row);
     }
     return count == batch->count || batch_select(batch, rows, count);
 }
 
 static bool run_child(ParentBatch *parent_batch, const Subplan *subplan) {
     OperatorState *run = parent_batch->owner;
-    const Nesting *nesting = run->settings;
+    const ScopeSettings *settings = run->settings;
     const Batch *parents = parent_batch->parents;
     Scope scope = {(uint32_t)parents->count};
     SubplanState *subplan_state;
@@ -57,10 +57,10 @@ static bool run_child(ParentBatch *parent_batch, const Subplan *subplan) {
     TRY(subplan_state->entered =
             ALLOCATE_ZEROED(subplan_state->arena, entered, bitmap_words(parents->count)));
     for (size_t row = 0; row < parents->count; row++) {
-        bool done = nesting->yield == YIELD_ALL &&
+        bool done = settings->result == SCOPE_RESULT_ALL &&
                     parent_batch->firsts.values.items[row].type != VALUE_ABSENT;
-        bool idle = nesting->yield != YIELD_ALL &&
-                    batch_get(parents, nesting->from, row).type == VALUE_ABSENT;
+        bool idle = settings->result != SCOPE_RESULT_ALL &&
+                    batch_get(parents, settings->from, row).type == VALUE_ABSENT;
         if (!done && !idle && run_wants(run, parents, row)) {
             bitmap_set(entered, row);
         } else {
@@ -69,12 +69,12 @@ static bool run_child(ParentBatch *parent_batch, const Subplan *subplan) {
     }
 
     size_t share = divide_up(parents->count + 1, (size_t)run->context->threads * PIECES_PER_THREAD);
-    Sending sending = {
+    ChildInput input = {
         parent_batch, subplan, entered,
-        SMALLER(run->context->chunk_sizes.batch_rows, nesting->heavy ? share : SIZE_MAX)};
+        SMALLER(run->context->chunk_sizes.batch_rows, settings->heavy ? share : SIZE_MAX)};
     TRY(subplan_push(
         subplan_state, 0,
-        (BatchSource){divide_up(parents->count, sending.stride), make_children, &sending}));
+        (BatchSource){divide_up(parents->count, input.stride), make_children, &input}));
     TRY(subplan_finish(subplan_state, 0));
     arena_close(subplan_state->arena);
     return true;
@@ -92,19 +92,19 @@ static bool open_slots(ParentBatch *parent_batch, Lane from) {
 }
 
 static bool emit_parents(ParentBatch *parent_batch) {
-    const Nesting *nesting = parent_batch->owner->settings;
+    const ScopeSettings *settings = parent_batch->owner->settings;
     Batch *parents = parent_batch->parents;
-    if (nesting->yield != YIELD_ALL) {
-        parents->lanes[nesting->to] = parent_batch->firsts.values.items;
-        parents->filled |= LANE(nesting->to);
-    } else if (nesting->descent.keeps_rest) {
+    if (settings->result != SCOPE_RESULT_ALL) {
+        parents->lanes[settings->to] = parent_batch->firsts.values.items;
+        parents->filled |= LANE(settings->to);
+    } else if (settings->flat_map.keeps_rest) {
         Indexes rest = {0};
         for (uint32_t row = 0; row < parents->count; row++) {
             TRY(parent_batch->firsts.values.items[row].type != VALUE_ABSENT ||
                 VECTOR_PUSH(parents->arena, &rest, row));
         }
         TRY(batch_select(parents, rest.items, rest.count));
-    } else if (!nesting->descent.discards) {
+    } else if (!settings->flat_map.discards) {
         return true;
     }
     parents->filled &= parent_batch->owner->op->live;
@@ -112,16 +112,16 @@ static bool emit_parents(ParentBatch *parent_batch) {
 }
 
 static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first, size_t count) {
-    const Nesting *nesting = run->settings;
-    Executor *executor = run->subplan_state->executor;
+    const ScopeSettings *settings = run->settings;
+    StepExecutor *executor = run->subplan_state->executor;
     ParentBatch parent_batch = {.owner = run};
     TRY(parent_batch.parents = batch_slice(run->arena, all, first, count));
-    parent_batch.firsts = (Firsts){parent_batch.parents->arena, {NULL, count, count}};
+    parent_batch.firsts = (FirstResults){parent_batch.parents->arena, {NULL, count, count}};
     TRY(ALLOCATE_ZEROED(parent_batch.firsts.arena, parent_batch.firsts.values.items, count));
-    TRY(nesting->yield != YIELD_SLOTS || open_slots(&parent_batch, nesting->from));
+    TRY(settings->result != SCOPE_RESULT_SLOTS || open_slots(&parent_batch, settings->from));
 
     uint64_t before = executor->rows;
-    run->chooser = run->op->effects ? NULL : run_outlook(run).chooser;
+    run->pruner = run->op->effects ? NULL : run_downstream(run).pruner;
     VECTOR_EACH(subplan, &run->op->children) {
         TRY(run_child(&parent_batch, *subplan));
     }
@@ -131,8 +131,8 @@ static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first,
     double fitting = (double)(PARENT_BATCHES * run->context->chunk_sizes.batch_rows) *
                      (double)work[1].word / (double)(work[0].word + 1);
     /* The work that a window saves must not change which parents are batched together. */
-    fitting = nesting->cuts ? (double)MOST_CUT_PARENTS : fitting;
-    *size = !nesting->heavy
+    fitting = settings->cuts ? (double)MOST_CUT_PARENTS : fitting;
+    *size = !settings->heavy
                 ? *size
                 : (size_t)SMALLER(fitting + 1, (double)SMALLER(*size * FASTEST_GROWTH, UINT32_MAX));
 
@@ -142,26 +142,26 @@ static bool run_parent_batch(OperatorState *run, const Batch *all, size_t first,
 }
 
 static bool open_scope(OperatorState *run) {
-    const Nesting *nesting = run->settings;
+    const ScopeSettings *settings = run->settings;
     size_t *size;
     TRY(run->state = ALLOCATE(run->arena, size, 1));
-    *size = nesting->heavy ? FIRST_PARENTS : UINT32_MAX;
+    *size = settings->heavy ? FIRST_PARENTS : UINT32_MAX;
     return true;
 }
 
 static bool take_parents(OperatorState *run, const Batches *wave) {
-    const Nesting *nesting = run->settings;
+    const ScopeSettings *settings = run->settings;
     uint64_t rank = (uint64_t)run->context->rank;
     Batch *all;
     TRY(all = batch_join(run->arena, wave, ~(LaneSet)0));
-    for (size_t done = 0; run->op->effects || run_outlook(run).wanted;) {
+    for (size_t done = 0; run->op->effects || run_downstream(run).wanted;) {
         Reducer turn = {REDUCE_MIN, .word = done < all->count ? rank : UINT64_MAX};
         TRY(cluster_reduce(run->context, &turn, 1));
         if (turn.word == UINT64_MAX) {
             break;
         }
-        size_t count =
-            nesting->serial ? turn.word == rank : SMALLER(*(size_t *)run->state, all->count - done);
+        size_t count = settings->serial ? turn.word == rank
+                                        : SMALLER(*(size_t *)run->state, all->count - done);
         TRY(run_parent_batch(run, all, done, count));
         done += count;
     }
@@ -177,13 +177,13 @@ LaneSet scope_analyse(Plan *plan, Operator *op) {
     return needs & ~(LANE(LANE_OBJECT) | LANE(LANE_TAG) | LANE(LANE_ORDER));
 }
 
-static LaneSet analyse_nesting(Plan *plan, Operator *op) {
-    const Nesting *nesting = op->settings;
-    if (nesting->yield == YIELD_ALL && !nesting->descent.discards) {
+static LaneSet analyse_scope(Plan *plan, Operator *op) {
+    const ScopeSettings *settings = op->settings;
+    if (settings->result == SCOPE_RESULT_ALL && !settings->flat_map.discards) {
         LaneSet returned =
-            LANE(LANE_OBJECT) | (nesting->keyed ? LANE(LANE_ORDER) : 0) |
-            (nesting->descent.carries ? LANE(LANE_PATH) | LANE(LANE_SACK) | plan_label_lanes(plan)
-                                      : 0);
+            LANE(LANE_OBJECT) | (settings->keyed ? LANE(LANE_ORDER) : 0) |
+            (settings->flat_map.carries ? LANE(LANE_PATH) | LANE(LANE_SACK) | plan_label_lanes(plan)
+                                        : 0);
         VECTOR_EACH(subplan, &op->children) {
             (*subplan)->operators.items[(*subplan)->operators.count - 1]->reads =
                 LANE(LANE_TAG) | (returned & op->live);
@@ -192,8 +192,9 @@ static LaneSet analyse_nesting(Plan *plan, Operator *op) {
     return scope_analyse(plan, op);
 }
 
-static const OperatorKind SCOPE = {"scope", OPERATOR_PASSES | OPERATOR_SCOPES, .take = take_parents,
-                                   .open = open_scope, .analyse = analyse_nesting};
+static const OperatorKind SCOPE = {"scope", OPERATOR_STREAMING | OPERATOR_SCOPES,
+                                   .take = take_parents, .open = open_scope,
+                                   .analyse = analyse_scope};
 
 static bool note_traits(void *traits, Traversal *traversal) {
     VECTOR_EACH(step, &traversal->steps) {
@@ -211,7 +212,7 @@ bool traversal_has(Traversal *traversal, unsigned traits) {
  * unit of bulk. One that writes and also reads the graph runs for one parent at a time, so that it
  * sees its earlier writes. */
 static bool prepare_parents(Lowering *lowering, const Operand *children, size_t count,
-                            Nesting *nesting) {
+                            ScopeSettings *settings) {
     Isolation isolation = {0};
     unsigned traits = 0;
     for (size_t i = 0; i < count; i++) {
@@ -219,13 +220,13 @@ static bool prepare_parents(Lowering *lowering, const Operand *children, size_t 
         TRY(traversal_walk(children[i].traversal, note_traits, &traits));
     }
     bool writes = traits & STEP_WRITES;
-    nesting->serial = isolation.serial || (writes && (traits & STEP_SEARCHES));
-    nesting->ordered =
-        writes && !nesting->serial && (lowering->ordered || stream_is_keyed(&lowering->stream));
-    nesting->held = isolation.after || writes;
+    settings->serial = isolation.serial || (writes && (traits & STEP_SEARCHES));
+    settings->ordered =
+        writes && !settings->serial && (lowering->ordered || stream_is_keyed(&lowering->stream));
+    settings->held = isolation.after || writes;
     TRY(!(isolation.before || writes) || lower_hold(lowering));
     TRY(!(traits & (STEP_WRITES | STEP_AFFECTS)) || lower_unbulk(lowering));
-    return !(nesting->serial || nesting->ordered) || lower_in_writing_order(lowering, -1);
+    return !(settings->serial || settings->ordered) || lower_in_writing_order(lowering, -1);
 }
 
 static bool is_heavy(const Subplan *subplan) {
@@ -239,48 +240,48 @@ static bool is_heavy(const Subplan *subplan) {
 /* If the child begins at the owner of its object, the parents go there first, which saves the
  * exchange back. */
 static bool move_parents(Lowering *lowering, const Traversal *child, Lane from,
-                         const Nesting *nesting) {
+                         const ScopeSettings *settings) {
     bool at_owner = child->steps.count && (child->steps.items[0]->kind->traits & STEP_AT_OWNER);
-    return !at_owner || nesting->serial || nesting->ordered || lower_to_owner(lowering, from);
+    return !at_owner || settings->serial || settings->ordered || lower_to_owner(lowering, from);
 }
 
-static bool lower_child(const Lowering *lowering, Operator *op, Nesting *nesting,
+static bool lower_child(const Lowering *lowering, Operator *op, ScopeSettings *settings,
                         Traversal *traversal, Lowering *child) {
-    TRY(lowering_scope(lowering, op, nesting->from, child));
-    child->ordered = nesting->ordered;
-    child->first_only = nesting->yield == YIELD_FIRST ? traversal : NULL;
+    TRY(lowering_scope(lowering, op, settings->from, child));
+    child->ordered = settings->ordered;
+    child->first_only = settings->result == SCOPE_RESULT_FIRST ? traversal : NULL;
     TRY(lower_steps(child, traversal));
-    nesting->cuts |= subplan_count(child->subplan, OPERATOR_STOPS) > 0;
+    settings->cuts |= subplan_count(child->subplan, OPERATOR_STOPS) > 0;
     return true;
 }
 
 static bool lower_nested(Lowering *lowering, Traversal *traversal, Lane from, Lane to,
                          bool needs_value) {
-    Nesting nesting = {YIELD_FIRST, from, to};
+    ScopeSettings settings = {SCOPE_RESULT_FIRST, from, to};
     Operator op = {&SCOPE, .reads = LANE(from), .writes = LANE(to)};
     Lowering child;
-    TRY(prepare_parents(lowering, &(Operand){.traversal = traversal}, 1, &nesting) &&
-        move_parents(lowering, traversal, from, &nesting));
-    TRY(lower_child(lowering, &op, &nesting, traversal, &child));
+    TRY(prepare_parents(lowering, &(Operand){.traversal = traversal}, 1, &settings) &&
+        move_parents(lowering, traversal, from, &settings));
+    TRY(lower_child(lowering, &op, &settings, traversal, &child));
     TRY(lower_return_first(&child, needs_value));
-    nesting.heavy = is_heavy(child.subplan);
+    settings.heavy = is_heavy(child.subplan);
     lowering_assign(lowering, to, needs_value ? lowering_types(&child) : TYPE_BIT(BOOL));
-    return lowering_add_inlinable(lowering, op, &nesting, sizeof nesting) &&
-           (!nesting.held || lower_hold(lowering));
+    return lowering_add_inlinable(lowering, op, &settings, sizeof settings) &&
+           (!settings.held || lower_hold(lowering));
 }
 
-bool lower_apart(Lowering *lowering, Apart apart, Lane from, Lane *to) {
+bool lower_step_part(Lowering *lowering, StepPart part, Lane from, Lane *to) {
     TRY(lowering_temporary(lowering, to));
-    Nesting nesting = {YIELD_FIRST, from, *to};
+    ScopeSettings settings = {SCOPE_RESULT_FIRST, from, *to};
     Operator op = {&SCOPE, .reads = LANE(from), .writes = LANE(*to)};
     Lowering child;
-    TRY(prepare_parents(lowering, apart.children, apart.count, &nesting) &&
+    TRY(prepare_parents(lowering, part.children, part.count, &settings) &&
         lowering_scope(lowering, &op, from, &child));
-    child.ordered = nesting.ordered;
-    TRY(apart.lower(&child, apart.closure) && lower_return_first(&child, true));
+    child.ordered = settings.ordered;
+    TRY(part.lower(&child, part.closure) && lower_return_first(&child, true));
     lowering_assign(lowering, *to, lowering_types(&child));
-    return lowering_add_inlinable(lowering, op, &nesting, sizeof nesting) &&
-           (!nesting.held || lower_hold(lowering));
+    return lowering_add_inlinable(lowering, op, &settings, sizeof settings) &&
+           (!settings.held || lower_hold(lowering));
 }
 
 /* Whether the operators from `first` on begin with an exchange to the owner of a lane, and leave
@@ -364,93 +365,94 @@ static bool number_items(OperatorState *run, Expansion *expansion, int thread, B
     return true;
 }
 
-typedef struct Ring {
+typedef struct ByCycle {
     const Step *step;
     size_t size;
     size_t turn;
     Lane index;
-} Ring;
+} ByCycle;
 
 static bool has_turn(const Row *row, bool *passes) {
-    const Ring *ring = row->settings;
-    *passes = row_lane(row, ring->index).word % ring->size == ring->turn;
+    const ByCycle *cycle = row->settings;
+    *passes = row_lane(row, cycle->index).word % cycle->size == cycle->turn;
     return true;
 }
 
 static bool lower_turn(Lowering *lowering, size_t turn, void *closure) {
-    Ring *ring;
+    ByCycle *cycle;
     Lane result;
-    TRY(ALLOCATE(lowering->arena, ring, 1));
-    *ring = *(const Ring *)closure;
-    ring->turn = turn;
-    TRY(ring->size == 1 || lower_filter(lowering, has_turn, ring, LANE(ring->index)));
-    return lower_by(lowering, step_modulator(ring->step, "by", turn), LANE_OBJECT, &result) &&
+    TRY(ALLOCATE(lowering->arena, cycle, 1));
+    *cycle = *(const ByCycle *)closure;
+    cycle->turn = turn;
+    TRY(cycle->size == 1 || lower_filter(lowering, has_turn, cycle, LANE(cycle->index)));
+    return lower_by(lowering, step_modulator(cycle->step, "by", turn), LANE_OBJECT, &result) &&
            lower_copy(lowering, result, LANE_OBJECT);
 }
 
 bool lower_by_each(Lowering *lowering, const Step *step, Lane from, Lane *to) {
-    static const OperatorKind ITEMS = {"items", OPERATOR_PASSES, .expand = number_items};
-    Ring ring = {step};
-    while (step_modulator(step, "by", ring.size)) {
-        ring.size++;
+    static const OperatorKind ITEMS = {"items", OPERATOR_STREAMING, .expand = number_items};
+    ByCycle cycle = {step};
+    while (step_modulator(step, "by", cycle.size)) {
+        cycle.size++;
     }
     TRY(lowering_temporary(lowering, to));
-    if (ring.size == 0) {
+    if (cycle.size == 0) {
         return lower_copy(lowering, from, *to);
     }
 
     Operator op = {&SCOPE, .reads = LANE(from), .writes = LANE(*to)};
     Lowering child;
-    TRY(lowering_scope(lowering, &op, from, &child) && lowering_temporary(&child, &ring.index));
+    TRY(lowering_scope(lowering, &op, from, &child) && lowering_temporary(&child, &cycle.index));
     TRY(lowering_add(&child,
                      (Operator){&ITEMS, .reads = LANE(LANE_OBJECT),
-                                .writes = LANE(LANE_OBJECT) | LANE(ring.index)},
-                     &ring.index, sizeof ring.index));
+                                .writes = LANE(LANE_OBJECT) | LANE(cycle.index)},
+                     &cycle.index, sizeof cycle.index));
     lowering_assign(&child, LANE_OBJECT, TYPES_ANY);
     child.stream.order = ORDER_NONE;
-    TRY(ring.size == 1 ? lower_turn(&child, 0, &ring)
-                       : lower_fork(&child, ring.size, lower_turn, &ring, false));
-    TRY(lower_return_slot(&child, LANE_OBJECT, ring.index));
+    TRY(cycle.size == 1 ? lower_turn(&child, 0, &cycle)
+                        : lower_fork(&child, cycle.size, lower_turn, &cycle, false));
+    TRY(lower_return_slot(&child, LANE_OBJECT, cycle.index));
     lowering_assign(lowering, *to, TYPE_BIT(LIST));
-    return lowering_add_inlinable(lowering, op, &(Nesting){YIELD_SLOTS, from, *to},
-                                  sizeof(Nesting));
+    return lowering_add_inlinable(lowering, op, &(ScopeSettings){SCOPE_RESULT_SLOTS, from, *to},
+                                  sizeof(ScopeSettings));
 }
 
-static bool lower_descendant(Lowering *lowering, Traversal *traversal, Operator *op,
-                             Nesting *nesting, PhysicalProperties *joined) {
+static bool lower_flat_map_child(Lowering *lowering, Traversal *traversal, Operator *op,
+                                 ScopeSettings *settings, PhysicalProperties *joined) {
     Lowering child;
-    TRY(lower_child(lowering, op, nesting, traversal, &child));
-    nesting->heavy |= is_heavy(child.subplan);
-    if (nesting->descent.discards) {
+    TRY(lower_child(lowering, op, settings, traversal, &child));
+    settings->heavy |= is_heavy(child.subplan);
+    if (settings->flat_map.discards) {
         return lower_discard(&child);
     }
-    nesting->keyed |= stream_is_keyed(&child.stream);
+    settings->keyed |= stream_is_keyed(&child.stream);
     TRY(stream_is_keyed(&child.stream) || lower_forget(&child, ~LANE(LANE_ORDER)));
     TRY(lower_return_all(&child));
     child.stream.owned = 0;
-    child.stream.gaps = nesting->descent.carries ? child.stream.gaps : joined->gaps;
+    child.stream.gaps = settings->flat_map.carries ? child.stream.gaps : joined->gaps;
     stream_join(joined, &child.stream);
     return true;
 }
 
-bool lower_descent(Lowering *lowering, Descent descent) {
-    Nesting nesting = {YIELD_ALL, .descent = descent};
+bool lower_flat_map(Lowering *lowering, FlatMap flat_map) {
+    ScopeSettings settings = {SCOPE_RESULT_ALL, .flat_map = flat_map};
     Operator op = {&SCOPE, .reads = LANE(LANE_OBJECT)};
-    TRY(prepare_parents(lowering, descent.children, descent.count, &nesting));
-    TRY(descent.count == 0 ||
-        move_parents(lowering, descent.children->traversal, LANE_OBJECT, &nesting));
+    TRY(prepare_parents(lowering, flat_map.children, flat_map.count, &settings));
+    TRY(flat_map.count == 0 ||
+        move_parents(lowering, flat_map.children->traversal, LANE_OBJECT, &settings));
 
     PhysicalProperties joined = lowering->stream;
     joined.order = ORDER_SINGLE;
-    joined.shapes[LANE_OBJECT] &= descent.keeps_rest || descent.discards ? TYPES_ANY : 0;
-    for (size_t i = 0; i < descent.count; i++) {
-        TRY(lower_descendant(lowering, descent.children[i].traversal, &op, &nesting, &joined));
+    joined.types[LANE_OBJECT] &= flat_map.keeps_rest || flat_map.discards ? TYPES_ANY : 0;
+    for (size_t i = 0; i < flat_map.count; i++) {
+        TRY(lower_flat_map_child(lowering, flat_map.children[i].traversal, &op, &settings,
+                                 &joined));
     }
-    TRY(!nesting.keyed || lower_order_begin(lowering));
+    TRY(!settings.keyed || lower_order_begin(lowering));
     joined.order = LARGER(joined.order, lowering->stream.order);
-    joined.order_is_partial |= nesting.keyed && lowering->stream.order_is_partial;
-    joined.owned = lowering->stream.owned & (descent.discards ? ~(LaneSet)0 : LANE(LANE_TAG));
+    joined.order_is_partial |= settings.keyed && lowering->stream.order_is_partial;
+    joined.owned = lowering->stream.owned & (flat_map.discards ? ~(LaneSet)0 : LANE(LANE_TAG));
     lowering->stream = joined;
-    return lowering_add(lowering, op, &nesting, sizeof nesting) &&
-           (!nesting.held || lower_hold(lowering));
+    return lowering_add(lowering, op, &settings, sizeof settings) &&
+           (!settings.held || lower_hold(lowering));
 }

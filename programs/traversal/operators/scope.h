@@ -15,18 +15,18 @@ MUST_CHECK bool lower_first(Lowering *lowering, Traversal *child, Lane from, Lan
 /* Like lower_first, but the lane only shows, by having any value, that there is a result. */
 MUST_CHECK bool lower_exists(Lowering *lowering, Traversal *child, Lane from, Lane *to);
 
-typedef struct Apart {
+typedef struct StepPart {
     Ending *lower; /* Gives at most one result for each parent. */
     void *closure;
     /* All the children that the part runs, for their traits and effects. */
     const Operand *children;
     size_t count;
-} Apart;
+} StepPart;
 
 /* lower_first for a part of one step's work. Each scope or exchange in a subplan holds its rows and
  * its stack frames until all later operators have run, so a step with thousands of children runs
  * them in such parts. */
-MUST_CHECK bool lower_apart(Lowering *lowering, Apart apart, Lane from, Lane *to);
+MUST_CHECK bool lower_step_part(Lowering *lowering, StepPart part, Lane from, Lane *to);
 
 /* lower_exists for an operand that is a traversal or a predicate. */
 MUST_CHECK bool lower_holds(Lowering *lowering, const Operand *test, Lane from, Lane *to);
@@ -39,30 +39,30 @@ MUST_CHECK bool lower_by(Lowering *lowering, const Modulator *by, Lane from, Lan
  * absent. */
 MUST_CHECK bool lower_by_each(Lowering *lowering, const Step *step, Lane from, Lane *to);
 
-typedef struct Descent {
+typedef struct FlatMap {
     const Operand
         *children; /* Each runs only for the parents that got nothing from those before. */
     size_t count;
     bool carries; /* Results bring their paths, labels and sacks; otherwise only their objects. */
     bool keeps_rest; /* A parent without results goes on as it is. */
     bool discards;   /* Results are dropped, and every parent goes on. */
-} Descent;
+} FlatMap;
 
 /* Replaces each traverser by all results of a child. */
-MUST_CHECK bool lower_descent(Lowering *lowering, Descent descent);
+MUST_CHECK bool lower_flat_map(Lowering *lowering, FlatMap flat_map);
 
 /* For operators with scopes of their own, such as group(). */
 
 /* The first result for each parent of this rank. Its owner passes it as the subplan state's
  * closure.
  */
-typedef struct Firsts {
+typedef struct FirstResults {
     Arena *arena;
     Values values; /* Absent, or past the count, where there is none. */
     Values keys;
-} Firsts;
+} FirstResults;
 
-/* Ends the subplan of a scope so that it fills a Firsts. */
+/* Ends the subplan of a scope so that it fills a FirstResults. */
 MUST_CHECK bool lower_return_first(Lowering *child, bool needs_value);
 
 /* For OperatorKind.analyse: the lanes that the scopes need of their parents, besides the object. */

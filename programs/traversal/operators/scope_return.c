@@ -7,12 +7,12 @@
 typedef struct Return {
     bool needs_value;
     bool keyed;
-    bool settles;
+    bool tracks_finished;
     Lane result;
     Lane index;
 } Return;
 
-static bool reach(Arena *arena, Values *values, size_t number) {
+static bool extend_to(Arena *arena, Values *values, size_t number) {
     while (values->count <= number) {
         TRY(VECTOR_PUSH(arena, values, ABSENT_VALUE));
     }
@@ -21,13 +21,13 @@ static bool reach(Arena *arena, Values *values, size_t number) {
 
 static bool note_first(OperatorState *run, const Batch *batch, size_t row) {
     const Return *how = run->settings;
-    Firsts *firsts = run->subplan_state->closure;
+    FirstResults *firsts = run->subplan_state->closure;
     uint32_t number = handle_index(batch->lanes[LANE_TAG][row].word);
-    TRY(reach(firsts->arena, &firsts->values, number));
+    TRY(extend_to(firsts->arena, &firsts->values, number));
     Value *first = &firsts->values.items[number];
     if (how->keyed) {
         Value key = batch_get(batch, LANE_ORDER, row);
-        TRY(reach(firsts->arena, &firsts->keys, number));
+        TRY(extend_to(firsts->arena, &firsts->keys, number));
         if (first->type != VALUE_ABSENT &&
             order_key_compare(key, firsts->keys.items[number]) >= 0) {
             return true;
@@ -39,7 +39,7 @@ static bool note_first(OperatorState *run, const Batch *batch, size_t row) {
     }
     *first = how->needs_value ? batch_get(batch, LANE_OBJECT, row) : value_of_bool(true);
     return value_keep(firsts->arena, first) &&
-           (!how->settles || finished_parents_add(run, run->state, number));
+           (!how->tracks_finished || finished_parents_add(run, run->state, number));
 }
 
 static bool return_first(OperatorState *run, const Batches *wave) {
@@ -49,7 +49,8 @@ static bool return_first(OperatorState *run, const Batches *wave) {
             TRY(note_first(run, *batch, row));
         }
     }
-    return !((const Return *)run->settings)->settles || finished_parents_publish(run, run->state);
+    return !((const Return *)run->settings)->tracks_finished ||
+           finished_parents_publish(run, run->state);
 }
 
 static bool parent_lacks_result(const OperatorState *run, const Batch *batch, size_t row) {
@@ -60,7 +61,7 @@ bool lower_return_first(Lowering *child, bool needs_value) {
     static const OperatorKind FIRST = {"return the first", OPERATOR_STOPS, .take = return_first,
                                        .wants = parent_lacks_result};
     Return how = {needs_value, needs_value && stream_is_keyed(&child->stream)};
-    how.settles =
+    how.tracks_finished =
         !how.keyed && child->stream.order != ORDER_SINGLE && finished_parents_pays(child->subplan);
     LaneSet reads =
         LANE(LANE_TAG) | (needs_value ? LANE(LANE_OBJECT) : 0) | (how.keyed ? LANE(LANE_ORDER) : 0);
@@ -70,7 +71,7 @@ bool lower_return_first(Lowering *child, bool needs_value) {
 
 static bool return_slots(OperatorState *run, const Batches *wave) {
     const Return *how = run->settings;
-    const Firsts *firsts = run->subplan_state->closure;
+    const FirstResults *firsts = run->subplan_state->closure;
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
             Value list = firsts->values.items[handle_index((*batch)->lanes[LANE_TAG][row].word)];
@@ -90,10 +91,10 @@ bool lower_return_slot(Lowering *child, Lane result, Lane index) {
                         &(Return){.result = result, .index = index}, sizeof(Return));
 }
 
-typedef struct Reunion {
+typedef struct ParentJoin {
     const OperatorState *run;
     const Batches *wave;
-} Reunion;
+} ParentJoin;
 
 static bool join_keys(Batch *batch, const Batch *results) {
     const Batch before = *batch;
@@ -106,11 +107,11 @@ static bool join_keys(Batch *batch, const Batch *results) {
     return true;
 }
 
-static bool make_reunited(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Reunion *reunion = source;
-    const ParentBatch *parent_batch = reunion->run->subplan_state->closure;
-    const Batch *results = reunion->wave->items[piece];
-    LaneSet returned = reunion->run->op->reads & ~(LANE(LANE_TAG) | LANE(LANE_ORDER));
+static bool make_joined(const void *source, size_t piece, Arena *parent, Batch **output) {
+    const ParentJoin *join = source;
+    const ParentBatch *parent_batch = join->run->subplan_state->closure;
+    const Batch *results = join->wave->items[piece];
+    LaneSet returned = join->run->op->reads & ~(LANE(LANE_TAG) | LANE(LANE_ORDER));
     Batch *batch;
     uint32_t *rows;
     TRY(*output = batch =
@@ -128,7 +129,7 @@ static bool make_reunited(const void *source, size_t piece, Arena *parent, Batch
         batch->lanes[lane] = results->lanes[lane];
         batch->filled |= LANE(lane);
     }
-    return !(reunion->run->op->reads & LANE(LANE_ORDER)) || join_keys(batch, results);
+    return !(join->run->op->reads & LANE(LANE_ORDER)) || join_keys(batch, results);
 }
 
 static bool return_all(OperatorState *run, const Batches *wave) {
@@ -140,11 +141,11 @@ static bool return_all(OperatorState *run, const Batches *wave) {
         }
     }
     return run_emit_source(parent_batch->owner,
-                           (BatchSource){wave->count, make_reunited, &(Reunion){run, wave}});
+                           (BatchSource){wave->count, make_joined, &(ParentJoin){run, wave}});
 }
 
 bool lower_return_all(Lowering *child) {
-    static const OperatorKind ALL = {"return all", OPERATOR_PASSES, .take = return_all};
+    static const OperatorKind ALL = {"return all", OPERATOR_STREAMING, .take = return_all};
     return lower_to_parent(child) &&
            lowering_add(child, (Operator){&ALL, .reads = LANE(LANE_TAG)}, NULL, 0);
 }

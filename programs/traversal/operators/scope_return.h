@@ -4,28 +4,28 @@
 
 #include "programs/traversal/operators/scope.h"
 
-typedef enum Yield {
-    YIELD_FIRST,
-    YIELD_SLOTS, /* A list with a result for each item of the parent's list. */
-    YIELD_ALL,
-} Yield;
+typedef enum ScopeResult {
+    SCOPE_RESULT_FIRST,
+    SCOPE_RESULT_SLOTS, /* A list with a result for each item of the parent's list. */
+    SCOPE_RESULT_ALL,
+} ScopeResult;
 
-typedef struct Nesting {
-    Yield yield;
+typedef struct ScopeSettings {
+    ScopeResult result;
     Lane from;
     Lane to;
-    Descent descent;
+    FlatMap flat_map;
     bool keyed;   /* Results add their order keys to their parents'. */
     bool serial;  /* One parent at a time, in order. */
     bool ordered; /* Its writes keep the order of the parents. */
     bool held;    /* Nothing goes on until the child has run for all parents. */
     bool cuts;    /* The child has an operator that stops early, such as limit(). */
     bool heavy;   /* A parent may take much memory, so few go at once until that is measured. */
-} Nesting;
+} ScopeSettings;
 
 /* The stretch of parents that a child is running for. */
 typedef struct ParentBatch {
-    Firsts firsts; /* For YIELD_ALL, a value is there if any result has come. */
+    FirstResults firsts; /* For SCOPE_RESULT_ALL, a value is there if any result has come. */
     OperatorState *owner;
     Batch *parents;
 } ParentBatch;

@@ -14,9 +14,9 @@ typedef struct Node {
 typedef VECTOR(Node) Nodes;
 
 static bool open_nodes(OperatorState *run) {
-    OperatorState *lasting;
-    TRY(run->state = lasting = run_lasting(run));
-    return lasting->state || (lasting->state = arena_zeroed(lasting->arena, 1, sizeof(Nodes)));
+    OperatorState *shared;
+    TRY(run->state = shared = run_shared_in_scope(run));
+    return shared->state || (shared->state = arena_zeroed(shared->arena, 1, sizeof(Nodes)));
 }
 
 static uint64_t node_of(const SearchTree *tree, const Batch *batch, size_t row) {
@@ -26,8 +26,8 @@ static uint64_t node_of(const SearchTree *tree, const Batch *batch, size_t row) 
 
 static bool grow_batch(const OperatorState *run, Batch *batch) {
     const SearchTree *tree = run->settings;
-    const OperatorState *lasting = run->state;
-    Nodes *nodes = lasting->state;
+    const OperatorState *shared = run->state;
+    Nodes *nodes = shared->state;
     const Batch before = *batch;
     TRY(batch_new_lanes(batch, LANE(LANE_PATH) | LANE(tree->node)));
     for (size_t row = 0; row < batch->count; row++) {
@@ -38,7 +38,7 @@ static bool grow_batch(const OperatorState *run, Batch *batch) {
             TRY(nodes->count < UINT32_MAX ||
                 fail(run->context, ERROR_LIMIT,
                      "a search has reached more than 2^32 elements on one rank; add ranks"));
-            TRY(VECTOR_PUSH(lasting->arena, nodes, (Node){value_reference(path.items[i]), node}));
+            TRY(VECTOR_PUSH(shared->arena, nodes, (Node){value_reference(path.items[i]), node}));
             node = handle_of(run->context->rank, (uint32_t)nodes->count - 1);
         }
         batch->lanes[LANE_PATH][row] =
@@ -63,36 +63,37 @@ bool lower_search_tree_begin(Lowering *lowering, SearchTree *tree) {
 }
 
 bool lower_search_tree_grow(Lowering *body, SearchTree *tree) {
-    static const OperatorKind GROW = {"note predecessors", OPERATOR_PASSES, .take = grow_tree,
+    static const OperatorKind GROW = {"note predecessors", OPERATOR_STREAMING, .take = grow_tree,
                                       .open = open_nodes};
-    return (tree->keeper = lowering_add(body, (Operator){&GROW, .matters = LANE(LANE_PATH)}, tree,
-                                        sizeof *tree));
+    return (tree->owner = lowering_add(body, (Operator){&GROW, .needed_for = LANE(LANE_PATH)}, tree,
+                                       sizeof *tree));
 }
 
 /* A walk up the tree from one row's node, which moves from rank to rank. */
-typedef struct Climber {
+typedef struct Trace {
     uint64_t row; /* The row's rank and index, as a handle. */
     uint64_t node;
     uint64_t height; /* How many nodes it has passed. */
-} Climber;
+} Trace;
 
 /* An object that a trace has passed, to be sent to the rank of its row. */
-typedef struct Finding {
+typedef struct Ancestor {
     uint64_t row;
     uint64_t height;
     Value object;
-} Finding;
+} Ancestor;
 
 /* Follows a trace as far as this rank's nodes go. Both `onward` and `ancestors` are by rank. */
-static bool climb(const Nodes *nodes, int rank, Climber climber, Buffer *onward, Buffer *findings) {
-    while (climber.node != NO_NODE && handle_rank(climber.node) == rank) {
-        const Node *node = &nodes->items[handle_index(climber.node)];
-        Finding finding = {handle_index(climber.row), climber.height++, node->object};
-        TRY(buffer_append(&findings[handle_rank(climber.row)], &finding, sizeof finding));
-        climber.node = node->predecessor;
+static bool follow_trace(const Nodes *nodes, int rank, Trace trace, Buffer *onward,
+                         Buffer *ancestors) {
+    while (trace.node != NO_NODE && handle_rank(trace.node) == rank) {
+        const Node *node = &nodes->items[handle_index(trace.node)];
+        Ancestor ancestor = {handle_index(trace.row), trace.height++, node->object};
+        TRY(buffer_append(&ancestors[handle_rank(trace.row)], &ancestor, sizeof ancestor));
+        trace.node = node->predecessor;
     }
-    return climber.node == NO_NODE ||
-           buffer_append(&onward[handle_rank(climber.node)], &climber, sizeof climber);
+    return trace.node == NO_NODE ||
+           buffer_append(&onward[handle_rank(trace.node)], &trace, sizeof trace);
 }
 
 static Buffer *buffers_by_rank(Arena *arena) {
@@ -106,7 +107,7 @@ static Buffer *buffers_by_rank(Arena *arena) {
 
 /* Collective. One superstep: sends the traces on, and replaces them by those that have to go
  * further. The traces of each round lie in an arena of their own. */
-static bool climb_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buffer *findings) {
+static bool trace_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buffer *ancestors) {
     const Context *context = arena_context(parent);
     Arena *former = (*onward)->arena;
     Arena *arena;
@@ -114,9 +115,9 @@ static bool climb_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buff
     TRY(cluster_exchange_buffers(former, *onward, &incoming));
     TRY((arena = arena_child(parent)) && (*onward = buffers_by_rank(arena)));
     for (int rank = 0; rank < context->ranks; rank++) {
-        const Climber *climbers = (const Climber *)incoming[rank].data;
-        for (size_t i = 0; i < incoming[rank].length / sizeof *climbers; i++) {
-            TRY(climb(nodes, context->rank, climbers[i], *onward, findings));
+        const Trace *traces = (const Trace *)incoming[rank].data;
+        for (size_t i = 0; i < incoming[rank].length / sizeof *traces; i++) {
+            TRY(follow_trace(nodes, context->rank, traces[i], *onward, ancestors));
         }
     }
     arena_close(former);
@@ -127,19 +128,19 @@ static bool climb_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buff
 static bool find_ancestors(const OperatorState *run, const Batch *batch, Text **found) {
     const SearchTree *tree = run->settings;
     Context *context = run->context;
-    OperatorState keeper = *run;
-    keeper.op = tree->keeper;
-    TRY(open_nodes(&keeper));
-    const Nodes *nodes = ((const OperatorState *)keeper.state)->state;
+    OperatorState owner = *run;
+    owner.op = tree->owner;
+    TRY(open_nodes(&owner));
+    const Nodes *nodes = ((const OperatorState *)owner.state)->state;
 
     Arena *arena;
     Buffer *onward;
-    Buffer *findings;
+    Buffer *ancestors;
     TRY((arena = arena_child(batch->arena)) && (onward = buffers_by_rank(arena)) &&
-        (findings = buffers_by_rank(batch->arena)));
+        (ancestors = buffers_by_rank(batch->arena)));
     for (uint32_t row = 0; row < batch->count; row++) {
-        Climber climber = {handle_of(context->rank, row), node_of(tree, batch, row)};
-        TRY(climb(nodes, context->rank, climber, onward, findings));
+        Trace trace = {handle_of(context->rank, row), node_of(tree, batch, row)};
+        TRY(follow_trace(nodes, context->rank, trace, onward, ancestors));
     }
     for (;;) {
         Reducer any = {REDUCE_OR};
@@ -148,9 +149,9 @@ static bool find_ancestors(const OperatorState *run, const Batch *batch, Text **
         }
         TRY(cluster_reduce(context, &any, 1));
         if (!any.word) {
-            return cluster_exchange_buffers(batch->arena, findings, found);
+            return cluster_exchange_buffers(batch->arena, ancestors, found);
         }
-        TRY(climb_round(batch->arena, nodes, &onward, findings));
+        TRY(trace_round(batch->arena, nodes, &onward, ancestors));
     }
 }
 
@@ -178,10 +179,10 @@ static bool trace_paths(OperatorState *run, const Batches *wave) {
     for (int rank = 0; rank < run->context->ranks; rank++) {
         TRY(buffer_add_text(&all, found[rank]));
     }
-    const Finding *findings = (const Finding *)all.items;
-    size_t count = all.count / sizeof *findings;
+    const Ancestor *ancestors = (const Ancestor *)all.items;
+    size_t count = all.count / sizeof *ancestors;
     for (size_t i = 0; i < count; i++) {
-        heights[findings[i].row]++;
+        heights[ancestors[i].row]++;
     }
 
     const Batch before = *batch;
@@ -192,8 +193,8 @@ static bool trace_paths(OperatorState *run, const Batches *wave) {
         TRY(widen_path(batch->arena, &paths[row], heights[row], &ends[row]));
     }
     for (size_t i = 0; i < count; i++) {
-        Value *place = ends[findings[i].row] - 2 * (findings[i].height + 1);
-        place[0] = findings[i].object;
+        Value *place = ends[ancestors[i].row] - 2 * (ancestors[i].height + 1);
+        place[0] = ancestors[i].object;
         place[1] = (Value){VALUE_SET};
     }
     batch->filled &= run->op->live;
@@ -203,8 +204,9 @@ static bool trace_paths(OperatorState *run, const Batches *wave) {
 }
 
 bool lower_search_tree_trace(Lowering *lowering, const SearchTree *tree) {
-    static const OperatorKind TRACE = {"trace predecessors", OPERATOR_PASSES, .take = trace_paths};
-    return lowering_add(lowering,
-                        (Operator){&TRACE, .reads = LANE(tree->node), .matters = LANE(LANE_PATH)},
-                        tree, sizeof *tree);
+    static const OperatorKind TRACE = {"trace predecessors", OPERATOR_STREAMING,
+                                       .take = trace_paths};
+    return lowering_add(
+        lowering, (Operator){&TRACE, .reads = LANE(tree->node), .needed_for = LANE(LANE_PATH)},
+        tree, sizeof *tree);
 }

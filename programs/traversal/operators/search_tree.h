@@ -11,7 +11,7 @@ typedef struct SearchTree {
     uint32_t
         stride; /* How many objects a round adds to a path. They are elements, without labels. */
     Lane node;
-    const Operator *keeper; /* The operator whose shared state holds the nodes. */
+    const Operator *owner; /* The operator whose shared state holds the nodes. */
 } SearchTree;
 
 /* Before the loop. Takes a temporary lane. */

@@ -2,13 +2,13 @@
  * number of the run that recorded the row. */
 #include "programs/traversal/operators/side_effect_store.h"
 
+#include "programs/traversal/merge_table.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/order_key.h"
-#include "programs/traversal/tally.h"
 
 struct SideEffectStore {
-    Tally tally;
+    MergeTable table;
     int64_t runs;
 
     Arena *copies; /* Holds the gathered value, and earlier ones that are still in use. */
@@ -17,38 +17,38 @@ struct SideEffectStore {
     int users;     /* Waves under way that point into the copies. */
 };
 
-typedef struct Entry {
+typedef struct EffectAccess {
     Effect *effect;
     Lane lane;
     Lane to;
     bool keys_only;
     bool keyed;
     bool counts; /* It reads the size, and not the value. */
-} Entry;
+} EffectAccess;
 
 static SideEffectStore *store_of(const OperatorState *run) {
     return &run->subplan_state->executor
-                ->side_effects[((const Entry *)run->settings)->effect->index];
+                ->side_effects[((const EffectAccess *)run->settings)->effect->index];
 }
 
-static bool plant_seed(SideEffectStore *store, const Batch *seed) {
-    const Context *context = arena_context(store->tally.arena);
+static bool add_initial_rows(SideEffectStore *store, const Batch *seed) {
+    const Context *context = arena_context(store->table.arena);
     Batch *mine;
     Indexes rows = {0};
-    TRY(mine = batch_slice(store->tally.arena, seed, 0, seed->count));
+    TRY(mine = batch_slice(store->table.arena, seed, 0, seed->count));
     for (uint32_t row = 0; row < seed->count; row++) {
         TRY(rank_of_home(context, batch_get(seed, LANE_OBJECT, row)) != context->rank ||
             VECTOR_PUSH(mine->arena, &rows, row));
     }
     TRY(batch_select(mine, rows.items, rows.count) &&
-        tally_add(&store->tally, &(Batches){&mine, 1}));
+        merge_table_add(&store->table, &(Batches){&mine, 1}));
     batch_release(mine);
     return true;
 }
 
 static bool open_store(OperatorState *run) {
-    const Effect *effect = ((const Entry *)run->settings)->effect;
-    Executor *executor = run->subplan_state->executor;
+    const Effect *effect = ((const EffectAccess *)run->settings)->effect;
+    StepExecutor *executor = run->subplan_state->executor;
     Arena *arena = executor->plan->arena;
     TRY(executor->side_effects ||
         ALLOCATE_ZEROED(arena, executor->side_effects, executor->plan->side_effects));
@@ -59,30 +59,30 @@ static bool open_store(OperatorState *run) {
     LaneSet order = effect->ordered ? LANE(LANE_ORDER) : 0;
     LaneSet keys = effect->grouped ? LANE(LANE_TAG) | effect->lanes
                                    : LANE(LANE_OBJECT) | (effect->sequential ? order : 0);
-    store->tally = (Tally){arena, keys, order & ~keys, .exact = effect->grouped,
-                           .searchable = effect->homed && effect_is_searchable(effect)};
+    store->table = (MergeTable){arena, keys, order & ~keys, .exact = effect->grouped,
+                                .searchable = effect->homed && effect_is_searchable(effect)};
     return (store->copies = arena_child(arena)) &&
-           (!effect->seed || plant_seed(store, effect->seed));
+           (!effect->seed || add_initial_rows(store, effect->seed));
 }
 
-static bool prepare_entries(const OperatorState *run, Batch *batch) {
-    const Entry *entry = run->settings;
+static bool prepare_rows(const OperatorState *run, Batch *batch) {
+    const EffectAccess *access = run->settings;
     const Batch before = *batch;
     Value *keys;
-    if (entry->effect->grouped) {
-        batch_copy_lane(batch, LANE_TAG, entry->lane);
+    if (access->effect->grouped) {
+        batch_copy_lane(batch, LANE_TAG, access->lane);
     }
-    if (entry->keys_only) {
+    if (access->keys_only) {
         batch->filled &= LANE(LANE_TAG);
         return batch_set_bulks(batch, 0);
     }
-    if (!entry->effect->ordered) {
+    if (!access->effect->ordered) {
         return true;
     }
     TRY(keys = batch_new_lane(batch, LANE_ORDER));
     for (size_t row = 0; row < batch->count; row++) {
         TRY(order_key_join(batch->arena, *(const Value *)run->state,
-                           entry->keyed ? batch_get(&before, LANE_ORDER, row) : ABSENT_VALUE,
+                           access->keyed ? batch_get(&before, LANE_ORDER, row) : ABSENT_VALUE,
                            &keys[row]));
     }
     return true;
@@ -94,44 +94,47 @@ static bool record_wave(OperatorState *run, const Batches *wave) {
         Value *number;
         TRY(run->state = ALLOCATE(run->arena, number, 1));
         *number = value_of_long(++store->runs);
-        if (((const Entry *)run->settings)->effect->replaces) {
-            tally_clear(&store->tally, NULL);
+        if (((const EffectAccess *)run->settings)->effect->replaces) {
+            merge_table_clear(&store->table, NULL);
         }
     }
     store->value = store->size = ABSENT_VALUE;
     VECTOR_EACH(batch, wave) {
-        TRY(prepare_entries(run, *batch));
+        TRY(prepare_rows(run, *batch));
     }
-    return tally_add(&store->tally, wave);
+    return merge_table_add(&store->table, wave);
 }
 
 static LaneSet analyse_record(Plan *plan, Operator *op) {
     (void)plan;
-    const Entry *entry = op->settings;
-    return entry->keys_only ? 0 : entry->effect->lanes & ~LANE(LANE_ORDER);
+    const EffectAccess *access = op->settings;
+    return access->keys_only ? 0 : access->effect->lanes & ~LANE(LANE_ORDER);
 }
 
 bool lower_record(Lowering *lowering, Effect *effect, Lane key, bool keys_only) {
-    static const OperatorKind RECORD = {"record", OPERATOR_PASSES, .take = record_wave,
+    static const OperatorKind RECORD = {"record", OPERATOR_STREAMING, .take = record_wave,
                                         .open = open_store, .analyse = analyse_record};
-    Entry entry = {effect, key, .keys_only = keys_only,
-                   .keyed = effect->ordered && !keys_only && stream_is_keyed(&lowering->stream)};
-    lowering->plan->unsettled |= !keys_only && stream_join(&effect->stream, &lowering->stream);
+    EffectAccess access = {effect, key, .keys_only = keys_only,
+                           .keyed =
+                               effect->ordered && !keys_only && stream_is_keyed(&lowering->stream)};
+    lowering->plan->needs_another_pass |=
+        !keys_only && stream_join(&effect->stream, &lowering->stream);
     TRY(!effect->homed || lower_to_home(lowering, LANE_OBJECT));
     LaneSet reads =
-        LANE(effect->grouped ? key : LANE_OBJECT) | (entry.keyed ? LANE(LANE_ORDER) : 0);
-    return lowering_add(lowering, (Operator){&RECORD, .reads = reads, .effects = true}, &entry,
-                        sizeof entry);
+        LANE(effect->grouped ? key : LANE_OBJECT) | (access.keyed ? LANE(LANE_ORDER) : 0);
+    return lowering_add(lowering, (Operator){&RECORD, .reads = reads, .effects = true}, &access,
+                        sizeof access);
 }
 
 static bool replay_rows(OperatorState *run) {
-    const Entry *entry = run->settings;
+    const EffectAccess *access = run->settings;
     Arena *scratch;
     Batches wave = {0};
-    TRY((scratch = arena_child(run->arena)) && tally_rows(&store_of(run)->tally, scratch, &wave));
+    TRY((scratch = arena_child(run->arena)) &&
+        merge_table_rows(&store_of(run)->table, scratch, &wave));
     VECTOR_EACH(batch, &wave) {
-        if (entry->effect->grouped) {
-            batch_copy_lane(*batch, entry->to, LANE_TAG);
+        if (access->effect->grouped) {
+            batch_copy_lane(*batch, access->to, LANE_TAG);
         }
         (*batch)->filled &= run->op->live & ~LANE(LANE_TAG);
     }
@@ -142,10 +145,10 @@ static bool replay_rows(OperatorState *run) {
 
 /* The members of groups are recorded with the lanes that are read once they have been grouped. */
 static LaneSet analyse_replay(Plan *plan, Operator *op) {
-    Effect *effect = ((const Entry *)op->settings)->effect;
-    LaneSet lasting = ((LANE(FIRST_FREE_LANE) - 1) & ~LANE(LANE_TAG)) | plan_label_lanes(plan);
-    LaneSet lanes = effect->grouped ? op->live & lasting : 0;
-    plan->unsettled |= (lanes & ~effect->lanes) != 0;
+    Effect *effect = ((const EffectAccess *)op->settings)->effect;
+    LaneSet recordable = ((LANE(FIRST_FREE_LANE) - 1) & ~LANE(LANE_TAG)) | plan_label_lanes(plan);
+    LaneSet lanes = effect->grouped ? op->live & recordable : 0;
+    plan->needs_another_pass |= (lanes & ~effect->lanes) != 0;
     effect->lanes |= lanes;
     return 0;
 }
@@ -153,17 +156,18 @@ static LaneSet analyse_replay(Plan *plan, Operator *op) {
 bool lower_replay(Lowering *lowering, Effect *effect, Lane *key) {
     static const OperatorKind REPLAY = {"replay", .absorb = run_ignore, .finish = replay_rows,
                                         .open = open_store, .analyse = analyse_replay};
-    Entry entry = {effect};
+    EffectAccess access = {effect};
     lowering->stream = effect->grouped ? effect->stream : (PhysicalProperties){0};
-    lowering->stream.shapes[LANE_OBJECT] =
-        effect->seed ? TYPES_ANY : effect->stream.shapes[LANE_OBJECT];
+    lowering->stream.types[LANE_OBJECT] =
+        effect->seed ? TYPES_ANY : effect->stream.types[LANE_OBJECT];
     lowering->stream.order = effect->ordered ? ORDER_KEYED : ORDER_NONE;
     lowering->stream.owned = effect->homed ? LANE(LANE_OBJECT) : 0;
     if (effect->grouped) {
-        TRY(lowering_temporary(lowering, &entry.to));
-        lowering_assign(lowering, *key = entry.to, TYPES_ANY);
+        TRY(lowering_temporary(lowering, &access.to));
+        lowering_assign(lowering, *key = access.to, TYPES_ANY);
     }
-    return lowering_add(lowering, (Operator){&REPLAY, .writes = ~(LaneSet)0}, &entry, sizeof entry);
+    return lowering_add(lowering, (Operator){&REPLAY, .writes = ~(LaneSet)0}, &access,
+                        sizeof access);
 }
 
 static bool fill_lane(Batch *batch, Lane lane, Value value) {
@@ -178,7 +182,7 @@ static bool fill_lane(Batch *batch, Lane lane, Value value) {
 static bool share_value(OperatorState *run, const Batches *wave) {
     const OperatorState *reader = run->subplan_state->closure;
     SideEffectStore *store = store_of(reader);
-    bool counts = ((const Entry *)reader->settings)->counts;
+    bool counts = ((const EffectAccess *)reader->settings)->counts;
     Batch *all;
     TRY(all = wave_gather_all(counts ? run->arena : store->copies, wave, LANE(LANE_OBJECT)));
     *(counts ? &store->size : &store->value) = all->lanes[LANE_OBJECT][0];
@@ -197,15 +201,15 @@ static bool run_effect_child(OperatorState *run) {
 }
 
 static bool read_value(OperatorState *run, const Batches *wave) {
-    const Entry *entry = run->settings;
+    const EffectAccess *access = run->settings;
     SideEffectStore *store = store_of(run);
-    const Value *value = entry->counts ? &store->size : &store->value;
+    const Value *value = access->counts ? &store->size : &store->value;
     if (store->value.type == VALUE_ABSENT && store->users == 0) {
         arena_clear(store->copies);
     }
     TRY(value->type != VALUE_ABSENT || run_effect_child(run));
     VECTOR_EACH(batch, wave) {
-        TRY(fill_lane(*batch, entry->to, *value));
+        TRY(fill_lane(*batch, access->to, *value));
     }
     store->users++;
     TRY(run_emit(run, wave));
@@ -246,7 +250,7 @@ static bool lower_effect_child(Lowering *lowering, Effect *effect, Step *use, Op
 }
 
 bool lower_effect_value(Lowering *lowering, Effect *effect, Step *count, Lane to) {
-    static const OperatorKind READ = {"read a side effect", OPERATOR_PASSES | OPERATOR_SCOPES,
+    static const OperatorKind READ = {"read a side effect", OPERATOR_STREAMING | OPERATOR_SCOPES,
                                       .take = read_value, .open = open_store,
                                       .analyse = analyse_reader};
     static const OperatorKind SHARE = {"share with all ranks", .take = share_value};
@@ -255,13 +259,14 @@ bool lower_effect_value(Lowering *lowering, Effect *effect, Step *count, Lane to
                              (TypeSet)1 << effect->initial.type);
     }
 
-    Operator op = {&READ, .writes = LANE(to), .matters = LANE(to)};
+    Operator op = {&READ, .writes = LANE(to), .needed_for = LANE(to)};
     Lowering child;
     TRY(lower_effect_child(lowering, effect, count, &op, &child) &&
         lowering_add(&child, (Operator){&SHARE, .reads = LANE(LANE_OBJECT)}, NULL, 0));
     lowering_assign(lowering, to, lowering_types(&child));
-    return lowering_add_inlinable(lowering, op, &(Entry){effect, .to = to, .counts = count != NULL},
-                                  sizeof(Entry));
+    return lowering_add_inlinable(lowering, op,
+                                  &(EffectAccess){effect, .to = to, .counts = count != NULL},
+                                  sizeof(EffectAccess));
 }
 
 /* Gives the items the other lanes of the traverser that they replace. */
@@ -309,19 +314,20 @@ bool lower_effect_items(Lowering *lowering, Effect *effect, Step *unfold) {
 
 static bool search_rows(OperatorState *run, Batch *batch, int thread) {
     (void)thread;
-    const Entry *entry = run->settings;
-    const Tally *tally = &store_of(run)->tally;
+    const EffectAccess *access = run->settings;
+    const MergeTable *table = &store_of(run)->table;
     Value *found;
-    TRY(found = batch_new_lane(batch, entry->to));
+    TRY(found = batch_new_lane(batch, access->to));
     for (size_t row = 0; row < batch->count; row++) {
-        Value value = batch_get(batch, entry->lane, row);
-        found[row] = value.type == VALUE_ABSENT ? value : value_of_bool(tally_has(tally, value));
+        Value value = batch_get(batch, access->lane, row);
+        found[row] =
+            value.type == VALUE_ABSENT ? value : value_of_bool(merge_table_has(table, value));
     }
     return true;
 }
 
 bool lower_effect_contains(Lowering *lowering, Effect *effect, Lane from, Lane *to) {
-    static const OperatorKind SEARCH = {"search a side effect", OPERATOR_PASSES,
+    static const OperatorKind SEARCH = {"search a side effect", OPERATOR_STREAMING,
                                         .transform = search_rows, .open = open_store};
     effect_note(lowering->plan, &effect->homed, true);
     TRY(effect_note_reader(lowering, effect, true) && lowering_temporary(lowering, to) &&
@@ -329,5 +335,5 @@ bool lower_effect_contains(Lowering *lowering, Effect *effect, Lane from, Lane *
     lowering_assign(lowering, *to, TYPE_BIT(BOOL));
     return lowering_add_inlinable(lowering,
                                   (Operator){&SEARCH, .reads = LANE(from), LANE(*to), LANE(*to)},
-                                  &(Entry){effect, from, *to}, sizeof(Entry));
+                                  &(EffectAccess){effect, from, *to}, sizeof(EffectAccess));
 }

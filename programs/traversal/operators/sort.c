@@ -124,7 +124,7 @@ static bool emit_sorted(OperatorState *run) {
     sorting->rows = totals.rows_before;
     sorting->position = sort->scoped ? 0 : totals.bulk_before;
     for (uint64_t turn = totals.bulk ? 0 : UINT64_MAX;
-         turn != UINT64_MAX && run_outlook(run).wanted;) {
+         turn != UINT64_MAX && run_downstream(run).wanted;) {
         Batches wave = {0};
         TRY((sort->in_turn && turn != rank) || next_wave(run, scratch, &wave));
         Reducer next = {REDUCE_MIN, .word = sorting->exhausted ? UINT64_MAX : rank};
@@ -146,10 +146,10 @@ static bool share_cutoff(OperatorState *run, Value mine) {
         Value key;
         if (all[rank].length) {
             TRY(value_decode(&(Cursor){encoded.arena, all[rank]}, &key));
-            if (!run->choosy || order_key_compare(key, sorting->cutoff) < 0) {
+            if (!run->prunes || order_key_compare(key, sorting->cutoff) < 0) {
                 TRY(value_keep(run->arena, &key));
                 sorting->cutoff = key;
-                run->choosy = true;
+                run->prunes = true;
             }
         }
     }
@@ -159,7 +159,7 @@ static bool share_cutoff(OperatorState *run, Value mine) {
 
 /* Once one rank has enough rows, no result of a row with a later key can be among the first. The
  * operators before this one then drop such rows, which is how an ordered limit stops. */
-static bool take_leaders(OperatorState *run, const Batches *wave) {
+static bool take_first_rows(OperatorState *run, const Batches *wave) {
     const Sort *sort = run->settings;
     Sorting *sorting = run->state;
     uint64_t mine = 0;
@@ -204,12 +204,12 @@ static const OperatorKind SORT = {"sort",
                                   .finish = emit_sorted,
                                   .open = open_sort,
                                   .analyse = analyse_sort};
-static const OperatorKind FIRST = {"range by order",     OPERATOR_STOPS,
-                                   .take = take_leaders, .finish = emit_sorted,
-                                   .open = open_sort,    .wants = precedes_cutoff};
+static const OperatorKind FIRST = {"range by order",        OPERATOR_STOPS,
+                                   .take = take_first_rows, .finish = emit_sorted,
+                                   .open = open_sort,       .wants = precedes_cutoff};
 
 static Operator *add_sort(Lowering *lowering, Sort sort) {
-    Operator op = {&SORT, .writes = LANE(LANE_ORDER), .matters = LANE(LANE_ORDER)};
+    Operator op = {&SORT, .writes = LANE(LANE_ORDER), .needed_for = LANE(LANE_ORDER)};
     sort.scoped = lowering->scoped && !sort.local;
 
     /* An order that depends on how rows came must not settle ties. */
@@ -244,8 +244,8 @@ static Operator *latest_sort(const Lowering *lowering, bool all) {
             const Sort *sort = op->settings;
             return sort->local || sort->window.from_end ? NULL : op;
         }
-        if (!op->kind->transform || (all && !op->matters) ||
-            ((op->matters | op->writes) & LANE(LANE_ORDER))) {
+        if (!op->kind->transform || (all && !op->needed_for) ||
+            ((op->needed_for | op->writes) & LANE(LANE_ORDER))) {
             break;
         }
     }
@@ -258,23 +258,24 @@ bool lower_in_order(Lowering *lowering) {
     }
     Operator *op = latest_sort(lowering, false);
     TRY(op || (op = add_sort(lowering, (Sort){.window = WHOLE_WINDOW})));
-    op->matters = 0;
+    op->needed_for = 0;
     ((Sort *)op->settings)->in_turn = !lowering->scoped;
     return true;
 }
 
-static bool add_local_sort(Lowering *lowering, Ordering ordering, LaneSet matters) {
+static bool add_local_sort(Lowering *lowering, Ordering ordering, LaneSet needed_for) {
     Order order = lowering->stream.order;
     Operator *op;
     TRY(op = add_sort(lowering, (Sort){ordering, WHOLE_WINDOW, .local = true}));
     op->writes = 0;
-    op->matters = matters;
+    op->needed_for = needed_for;
     lowering->stream.order = order;
     return true;
 }
 
-bool lower_in_local_order(Lowering *lowering, LaneSet matters) {
-    return !stream_is_keyed(&lowering->stream) || add_local_sort(lowering, (Ordering){0}, matters);
+bool lower_in_local_order(Lowering *lowering, LaneSet needed_for) {
+    return !stream_is_keyed(&lowering->stream) ||
+           add_local_sort(lowering, (Ordering){0}, needed_for);
 }
 
 /* Parents that have an order come one rank at a time, so their tags ascend. */
@@ -301,7 +302,7 @@ bool lower_sorted_window(Lowering *lowering, Window window) {
         TRY(VECTOR_PUSH(lowering->arena, &sort->ordering,
                         (SortKey){sort->arrival, false, order_tags}));
     }
-    op->matters = 0;
+    op->needed_for = 0;
     ((Sort *)op->settings)->window = window;
     return true;
 }

@@ -16,7 +16,7 @@ MUST_CHECK bool lower_in_order(Lowering *lowering);
 
 /* Like lower_in_order, but each rank sorts just its own rows, and only if a lane in `needed_for` is
  * live. */
-MUST_CHECK bool lower_in_local_order(Lowering *lowering, LaneSet matters);
+MUST_CHECK bool lower_in_local_order(Lowering *lowering, LaneSet needed_for);
 
 /* Orders rows for a write: like lower_in_order if `at` is -1, and like lower_in_local_order if the
  * rows are at the owner of the lane `at`. If their parents have an order, that comes first. */

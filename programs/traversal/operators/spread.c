@@ -92,7 +92,7 @@ static bool lower_cut(Lowering *lowering, const Step *step, Spread *spread) {
 static bool lower_distinct(Lowering *lowering, const Step *step, Spread *spread) {
     (void)step;
     *spread = (Spread){VALUE_SET, true};
-    return lower_unite(lowering, true);
+    return lower_merge_by_object(lowering, true);
 }
 
 static bool lower_column(Lowering *lowering, const Step *step, Spread *spread) {
@@ -137,17 +137,17 @@ static bool is_printed(const Lowering *lowering) {
 static bool lower_for_print(Lowering *lowering, const Spread *spread) {
     lowering->next = lowering->traversal->steps.count;
     lowering->printed_as = spread->type;
-    return spread->type == VALUE_BAG ? lower_unite(lowering, false)
+    return spread->type == VALUE_BAG ? lower_merge_by_object(lowering, false)
                                      : lower_key_order(lowering, spread);
 }
 
-static bool record_items(Lowering *aside, size_t index, void *mirror) {
+static bool record_items(Lowering *branch, size_t index, void *effect) {
     (void)index;
-    return lower_record(aside, mirror, -1, false);
+    return lower_record(branch, effect, -1, false);
 }
 
-static bool lower_reflection(Lowering *lowering, Effect *mirror) {
-    return lower_replay(lowering, mirror, NULL) && lower_collect(lowering, mirror->reflects);
+static bool lower_label_collection(Lowering *lowering, Effect *effect) {
+    return lower_replay(lowering, effect, NULL) && lower_collect(lowering, effect->collection_type);
 }
 
 /* Gathers the collection. Outside any child it is made once, so the items of a label that follows
@@ -161,18 +161,18 @@ static bool lower_whole(Lowering *lowering, ValueType type) {
         return lower_gather(lowering, type);
     }
     Lane label = label_lane(plan, value_text(step_value(next, 0)));
-    Effect *mirror;
-    TRY(effect_mirror(plan, next, label, &mirror));
-    if (mirror) {
-        mirror->lower = lower_reflection;
-        mirror->reflects = type;
-        mirror->loses_order = stream_is_keyed(&lowering->stream);
-        TRY(!mirror->readers.count ||
-            (rewrite_fires(plan, REWRITE_SPREAD) && lower_aside(lowering, record_items, mirror)));
+    Effect *effect;
+    TRY(effect_of_label(plan, next, label, &effect));
+    if (effect) {
+        effect->lower = lower_label_collection;
+        effect->collection_type = type;
+        effect->loses_order = stream_is_keyed(&lowering->stream);
+        TRY(!effect->readers.count || (rewrite_fires(plan, REWRITE_SPREAD) &&
+                                       lower_side_branch(lowering, record_items, effect)));
     }
     lowering_skip(lowering);
     TRY(lower_gather(lowering, type) && lower_one(lowering, next));
-    lowering->stream.mirrored |= mirror ? LANE(label) : 0;
+    lowering->stream.stored_as_effect |= effect ? LANE(label) : 0;
     return true;
 }
 
@@ -186,7 +186,7 @@ bool lower_collect(Lowering *lowering, ValueType type) {
     lowering_restart(lowering, lowering_types(lowering), lowering->stream.order);
     lowering->stream.owned = owned;
     TRY(lower_forget(lowering, LANE(LANE_OBJECT) | LANE(LANE_ORDER)));
-    TRY(type != VALUE_SET || lower_unite(lowering, true));
+    TRY(type != VALUE_SET || lower_merge_by_object(lowering, true));
 
     for (const Use *use; spread.type && (use = find_use(lowering, spread.type));) {
         const Step *step = lowering_peek(lowering);

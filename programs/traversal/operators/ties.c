@@ -81,8 +81,8 @@ static bool sorts_by_object(const Step *step) {
 }
 
 static bool add_keys(Lowering *lowering, Ties *ties) {
-    static const OperatorKind NESTED = {"list for ties", OPERATOR_PASSES, .transform = list_nested,
-                                        .analyse = analyse_nested};
+    static const OperatorKind NESTED = {"list for ties", OPERATOR_STREAMING,
+                                        .transform = list_nested, .analyse = analyse_nested};
     TypeSet objects = lowering_types(lowering);
     Lane first = LANE_OBJECT;
     bool is_key = sorts_by_object(lowering->step);
@@ -95,7 +95,7 @@ static bool add_keys(Lowering *lowering, Ties *ties) {
 
     TRY(lowering_temporary(lowering, &ties->nested));
     lowering_assign(lowering, ties->nested, TYPES_ANY);
-    Operator op = {&NESTED, ties, .writes = LANE(ties->nested), .matters = LANE(ties->nested)};
+    Operator op = {&NESTED, ties, .writes = LANE(ties->nested), .needed_for = LANE(ties->nested)};
     TRY(lowering_add(lowering, op, NULL, 0) && lower_detach(lowering, ties->nested));
 
     /* The edges of one tail compare by their places in its row, which the store decides. */

@@ -7,22 +7,22 @@
 
 typedef struct Cut {
     Window window;
-    bool settles;
+    bool tracks_finished;
 } Cut;
 
-typedef struct Counting {
+typedef struct CutState {
     uint64_t position;
     Words positions; /* By parent. */
-    FinishedParents settled;
-} Counting;
+    FinishedParents finished;
+} CutState;
 
 static bool open_cut(OperatorState *run) {
     run->satisfied = ((const Cut *)run->settings)->window.high == 0;
-    return (run->state = arena_zeroed(run->arena, 1, sizeof(Counting)));
+    return (run->state = arena_zeroed(run->arena, 1, sizeof(CutState)));
 }
 
 static bool position_of_parent(OperatorState *run, Value tag, uint64_t **position) {
-    Words *positions = &((Counting *)run->state)->positions;
+    Words *positions = &((CutState *)run->state)->positions;
     while (positions->count <= handle_index(tag.word)) {
         TRY(VECTOR_PUSH(run->arena, positions, 0));
     }
@@ -44,8 +44,8 @@ static bool cut_batch(OperatorState *run, Batch *batch, uint64_t *position) {
         bulks[row] = window_overlap(cut->window, *position, batch->bulks[row]);
         *position = add_saturating(*position, batch->bulks[row]);
         TRY(cut->window.high != UINT64_MAX || bulk_check(run->context, *position));
-        TRY(!cut->settles || !open || *position < cut->window.high ||
-            finished_parents_add(run, &((Counting *)run->state)->settled,
+        TRY(!cut->tracks_finished || !open || *position < cut->window.high ||
+            finished_parents_add(run, &((CutState *)run->state)->finished,
                                  handle_index(batch->lanes[LANE_TAG][row].word)));
         rows[count] = row;
         count += bulks[row] > 0;
@@ -74,13 +74,13 @@ bool wave_position(const OperatorState *run, const Batches *wave, uint64_t *tota
 }
 
 static bool cut_all(OperatorState *run, const Batches *wave) {
-    Counting *counting = run->state;
+    CutState *progress = run->state;
     uint64_t position;
-    TRY(wave_position(run, wave, &counting->position, &position));
+    TRY(wave_position(run, wave, &progress->position, &position));
     VECTOR_EACH(batch, wave) {
         TRY(cut_batch(run, *batch, &position));
     }
-    run->satisfied = counting->position >= ((const Cut *)run->settings)->window.high;
+    run->satisfied = progress->position >= ((const Cut *)run->settings)->window.high;
     return run_emit(run, wave);
 }
 
@@ -88,13 +88,13 @@ static bool cut_each(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         TRY(cut_batch(run, *batch, NULL));
     }
-    TRY(!((const Cut *)run->settings)->settles ||
-        finished_parents_publish(run, &((Counting *)run->state)->settled));
+    TRY(!((const Cut *)run->settings)->tracks_finished ||
+        finished_parents_publish(run, &((CutState *)run->state)->finished));
     return run_emit(run, wave);
 }
 
 static bool parent_has_room(const OperatorState *run, const Batch *batch, size_t row) {
-    return !finished_parents_has(&((const Counting *)run->state)->settled,
+    return !finished_parents_has(&((const CutState *)run->state)->finished,
                                  batch_get(batch, LANE_TAG, row));
 }
 

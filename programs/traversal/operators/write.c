@@ -19,20 +19,20 @@ bool lower_operand(Lowering *lowering, const Operand *operand, Lane from, Lane *
                          (TypeSet)1 << operand->value.type);
 }
 
-bool arguments_add(Lowering *lowering, Arguments *arguments, Argument argument) {
+bool write_arguments_add(Lowering *lowering, WriteArguments *arguments, WriteArgument argument) {
     arguments->lanes |= argument.value.type == VALUE_ABSENT ? LANE(argument.lane) : 0;
     return VECTOR_PUSH(lowering->arena, &arguments->each, argument);
 }
 
-bool arguments_lower(Lowering *lowering, Arguments *arguments, const Operand *operand) {
-    Argument argument = {operand->traversal ? ABSENT_VALUE : operand->value};
+bool write_arguments_lower(Lowering *lowering, WriteArguments *arguments, const Operand *operand) {
+    WriteArgument argument = {operand->traversal ? ABSENT_VALUE : operand->value};
     return (!operand->traversal ||
             lower_first(lowering, operand->traversal, lowering->object, &argument.lane)) &&
-           arguments_add(lowering, arguments, argument);
+           write_arguments_add(lowering, arguments, argument);
 }
 
-bool arguments_get(const Editor *editor, const Arguments *arguments, const Batch *batch, size_t row,
-                   Value *values) {
+bool write_arguments_get(const GraphEditor *editor, const WriteArguments *arguments,
+                         const Batch *batch, size_t row, Value *values) {
     VECTOR_EACH(argument, &arguments->each) {
         *values = argument->value.type ? argument->value : batch_get(batch, argument->lane, row);
         if (values++->type == VALUE_ABSENT) {
@@ -47,7 +47,7 @@ bool arguments_get(const Editor *editor, const Arguments *arguments, const Batch
 
 static bool write_wave(OperatorState *run, const Batches *wave) {
     const Write *write = run->settings;
-    Editor editor = {run};
+    GraphEditor editor = {run};
     Batch *rows;
     TRY((editor.scratch = arena_child(run->arena)) &&
         (rows = batch_join(editor.scratch, wave, run->op->reads | run->op->live)));

@@ -9,28 +9,30 @@
 MUST_CHECK bool lower_operand(Lowering *lowering, const Operand *operand, Lane from, Lane *to);
 
 /* An operand, as a constant or as the lane that has its value for each row. */
-typedef struct Argument {
+typedef struct WriteArgument {
     Value value; /* Absent for a lane. */
     Lane lane;
-} Argument;
+} WriteArgument;
 
-typedef struct Arguments {
-    VECTOR(Argument) each;
+typedef struct WriteArguments {
+    VECTOR(WriteArgument) each;
     LaneSet lanes;
-} Arguments;
+} WriteArguments;
 
-MUST_CHECK bool arguments_add(Lowering *lowering, Arguments *arguments, Argument argument);
+MUST_CHECK bool write_arguments_add(Lowering *lowering, WriteArguments *arguments,
+                                    WriteArgument argument);
 
 /* Adds an operand. A child runs from the object, and must have a result. */
-MUST_CHECK bool arguments_lower(Lowering *lowering, Arguments *arguments, const Operand *operand);
+MUST_CHECK bool write_arguments_lower(Lowering *lowering, WriteArguments *arguments,
+                                      const Operand *operand);
 
 /* Local. Fills `values` with those of a row. */
-MUST_CHECK bool arguments_get(const Editor *editor, const Arguments *arguments, const Batch *batch,
-                              size_t row, Value *values);
+MUST_CHECK bool write_arguments_get(const GraphEditor *editor, const WriteArguments *arguments,
+                                    const Batch *batch, size_t row, Value *values);
 
 /* Collective. Writes for the rows of a wave, and changes them into those that go on. They may
  * point into the editor's scratch. */
-typedef bool WaveWriter(Editor *editor, const void *settings, Batch **rows);
+typedef bool WaveWriter(GraphEditor *editor, const void *settings, Batch **rows);
 
 typedef struct Write {
     WaveWriter *writer;

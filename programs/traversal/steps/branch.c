@@ -6,7 +6,7 @@
 #include "programs/traversal/steps/families.h"
 
 static bool lower_member(Lowering *branch, size_t index, void *step) {
-    return lower_enlist(branch) &&
+    return lower_note_parents(branch) &&
            lower_steps(branch, ((Step *)step)->operands.items[index].traversal);
 }
 

@@ -4,13 +4,13 @@
 #include "programs/traversal/property.h"
 #include "programs/traversal/steps/families.h"
 
-typedef struct Cell {
+typedef struct CellSource {
     const GraphKey *key; /* NULL if a child has left the value in a lane. */
     Lane lane;
-} Cell;
+} CellSource;
 
 static bool give_cells(const Row *row, Value *result) {
-    const Cell *cells = row->settings;
+    const CellSource *cells = row->settings;
     size_t count = row->step->operands.count;
     Value *values;
     TRY(ALLOCATE(row->arena, values, count));
@@ -25,7 +25,7 @@ static bool give_cells(const Row *row, Value *result) {
 }
 
 static bool lower_cells(Lowering *lowering, Step *step) {
-    Cell *cells;
+    CellSource *cells;
     LaneSet reads = 0;
     bool has_keys = false;
     TRY(ALLOCATE_ZEROED(lowering->arena, cells, step->operands.count));
@@ -54,7 +54,7 @@ static bool give_uuid(const Row *row, Value *result) {
     const Sharding sharding = projection->ownership.sharding;
     uint64_t index = graph_row(row->graph, row->object);
     TRY(index != NO_ROW);
-    const Added *added = overlay_added(row->graph->overlay, graph_kind(row->object), index);
+    const AddedElement *added = overlay_added(row->graph->overlay, graph_kind(row->object), index);
     Uuid uuid = added ? uuid_of(sharding, added->shard, added->place)
                       : projection->uuids[handle_index(value_reference(row->object).word)];
     if (!added && row->object.type == VALUE_EDGE) {

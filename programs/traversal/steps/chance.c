@@ -72,7 +72,7 @@ static bool lower_local_sample(Lowering *lowering, Step *step) {
 /* The clock starts with the first traverser, and runs on through all levels of a loop. */
 static bool take_in_time(OperatorState *run, const Batches *wave) {
     OperatorState *lasting;
-    TRY(lasting = run_lasting(run));
+    TRY(lasting = run_shared_in_scope(run));
     double *began = lasting->state;
     if (!began) {
         TRY(lasting->state = ALLOCATE(lasting->arena, began, 1));

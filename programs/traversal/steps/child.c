@@ -30,8 +30,9 @@ static bool lower_group(Lowering *lowering, const Tests *tests, size_t first, La
                    tests->lower};
     return group.count == 1
                ? lower_exists(lowering, group.children->traversal, from, found)
-               : lower_apart(lowering, (Apart){group.lower, &group, group.children, group.count},
-                             from, found);
+               : lower_step_part(lowering,
+                                 (StepPart){group.lower, &group, group.children, group.count}, from,
+                                 found);
 }
 
 static bool lower_all(Lowering *lowering, void *tests) {
@@ -80,10 +81,10 @@ static bool lower_all_results(Lowering *lowering, Step *step) {
         is_lone_writer(lowering->plan, step->operands.items->traversal)) {
         return lower_lone_writer(lowering, step->operands.items->traversal);
     }
-    return lower_descent(lowering, (Descent){step->operands.items, step->operands.count,
-                                             .carries = optional || step_is(step, "local"),
-                                             .keeps_rest = optional,
-                                             .discards = step_is(step, "sideEffect")});
+    return lower_flat_map(lowering, (FlatMap){step->operands.items, step->operands.count,
+                                              .carries = optional || step_is(step, "local"),
+                                              .keeps_rest = optional,
+                                              .discards = step_is(step, "sideEffect")});
 }
 
 const StepKind CHILD_STEPS[] = {

@@ -15,7 +15,7 @@ typedef struct Condition {
 static bool lower_outcome(Lowering *branch, size_t index, void *closure) {
     const Condition *condition = closure;
     const Operands *operands = &condition->step->operands;
-    TRY(lower_require(branch, condition->holds, index == 0) && lower_enlist(branch));
+    TRY(lower_require(branch, condition->holds, index == 0) && lower_note_parents(branch));
     branch->temporaries = condition->temporaries;
     return index + 1 == operands->count ||
            lower_steps(branch, operands->items[index + 1].traversal);
@@ -92,26 +92,26 @@ static bool pick_all(const Row *row, Value *picked) {
     return true;
 }
 
-typedef struct Turn {
+typedef struct OptionTest {
     Lane picked;
     size_t option;
-} Turn;
+} OptionTest;
 
 static bool is_picked(const Row *row, bool *passes) {
-    const Turn *turn = row->settings;
-    Value picked = row_lane(row, turn->picked);
-    *passes = picked.type == VALUE_LIST ? picked.items[turn->option].integer != 0
-                                        : picked.word == turn->option;
+    const OptionTest *test = row->settings;
+    Value picked = row_lane(row, test->picked);
+    *passes = picked.type == VALUE_LIST ? picked.items[test->option].integer != 0
+                                        : picked.word == test->option;
     return true;
 }
 
 static bool lower_option(Lowering *branch, size_t index, void *closure) {
     const Switch *cases = closure;
     Traversal *body = cases->options.items[index].body;
-    Turn *turn;
-    TRY(ALLOCATE(branch->arena, turn, 1));
-    *turn = (Turn){cases->picked, index};
-    TRY(lower_filter(branch, is_picked, turn, LANE(cases->picked)) && lower_enlist(branch));
+    OptionTest *test;
+    TRY(ALLOCATE(branch->arena, test, 1));
+    *test = (OptionTest){cases->picked, index};
+    TRY(lower_filter(branch, is_picked, test, LANE(cases->picked)) && lower_note_parents(branch));
     branch->temporaries = cases->temporaries;
     return !body || lower_steps(branch, body);
 }

@@ -28,9 +28,9 @@ static bool add_string(const Row *row, Value piece, Buffer *buffer, bool *any) {
         *any = true;
         return buffer_add_text(buffer, value_text(piece));
     }
-    Row culprit = *row;
-    culprit.object = piece;
-    return piece.type == VALUE_NULL || row_refuse(&culprit, "strings, as asString() makes them");
+    Row refused = *row;
+    refused.object = piece;
+    return piece.type == VALUE_NULL || row_refuse(&refused, "strings, as asString() makes them");
 }
 
 /* If the settings are not NULL, the object is a map of all pieces. The result is null if all pieces
@@ -101,13 +101,13 @@ static bool parse_template(Arena *arena, Template *template) {
     return true;
 }
 
-typedef struct Lookup {
+typedef struct PropertyLookup {
     const GraphKey *key;
     Lane otherwise;
-} Lookup;
+} PropertyLookup;
 
 static bool give_property_or_variable(const Row *row, Value *result) {
-    const Lookup *lookup = row->settings;
+    const PropertyLookup *lookup = row->settings;
     TRY(!value_has_properties(row->object) || property_read(row, row->object, lookup->key, result));
     *result = result->type == VALUE_ABSENT ? row_lane(row, lookup->otherwise) : *result;
     return result->type != VALUE_MULTI ||
@@ -128,7 +128,7 @@ static bool lower_placeholder(Lowering *lowering, size_t index, const void *clos
     if (!(objects & (TYPES_ELEMENT | TYPE_BIT(VERTEX_PROPERTY)))) {
         return true;
     }
-    Lookup *lookup;
+    PropertyLookup *lookup;
     TRY(ALLOCATE(lowering->arena, lookup, 1) &&
         (lookup->key = graph_need_key(lowering->graph, objects, placeholder->name, false)));
     lookup->otherwise = *value;

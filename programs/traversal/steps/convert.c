@@ -124,12 +124,12 @@ static bool give_number(const Row *row, Value *result) {
 
 static bool find_numeric_type(Lowering *lowering, const Step *step, const void **settings) {
     ValueType *wanted;
-    TypeSet shape = TYPES_NUMBER;
+    TypeSet types = TYPES_NUMBER;
     TRY(*settings = ALLOCATE(lowering->arena, wanted, 1));
     TRY(step->operands.count == 0 ||
-        (gtype_types(step_value(step, 0), &shape) && (shape & TYPES_NUMBER)) ||
+        (gtype_types(step_value(step, 0), &types) && (types & TYPES_NUMBER)) ||
         lowering_fail(lowering, "asNumber() takes the type of a number, such as GType.LONG"));
-    *wanted = shape == TYPES_NUMBER ? VALUE_ABSENT : (ValueType)__builtin_ctz(shape);
+    *wanted = types == TYPES_NUMBER ? VALUE_ABSENT : (ValueType)__builtin_ctz(types);
     return true;
 }
 

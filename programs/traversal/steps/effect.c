@@ -20,7 +20,8 @@ bool lower_writer(Lowering *lowering, BranchLowering *record) {
     Effect *effect = effect_of(lowering->plan, lowering->step);
     Isolation isolation = {0};
     effect_isolate(effect, lowering->step, &isolation);
-    return (!isolation.before || lower_hold(lowering)) && lower_aside(lowering, record, effect) &&
+    return (!isolation.before || lower_hold(lowering)) &&
+           lower_side_branch(lowering, record, effect) &&
            (!isolation.after || lower_hold(lowering));
 }
 
@@ -112,21 +113,21 @@ static bool declare_aggregate(Plan *plan, const Step *step) {
     return true;
 }
 
-static bool record_items(Lowering *aside, size_t index, void *closure) {
+static bool record_items(Lowering *branch, size_t index, void *closure) {
     (void)index;
     Effect *effect = closure;
-    const Step *step = aside->step;
+    const Step *step = branch->step;
     bool singly = step->memo || step_is(step, "store") || step_is_local(step);
     Lane item;
-    TRY(lower_by(aside, step_modulator(step, "by", 0), LANE_OBJECT, &item) &&
-        lower_require(aside, item, true) && lower_copy(aside, item, LANE_OBJECT));
-    TRY(!effect->replaces || !singly || lower_window(aside, (Window){0, 1, .from_end = true}));
+    TRY(lower_by(branch, step_modulator(step, "by", 0), LANE_OBJECT, &item) &&
+        lower_require(branch, item, true) && lower_copy(branch, item, LANE_OBJECT));
+    TRY(!effect->replaces || !singly || lower_window(branch, (Window){0, 1, .from_end = true}));
 
     /* A bag lists an object where it first came. To find that position, all its copies must meet at
      * its home. */
-    effect_note(aside->plan, &effect->ordered, stream_is_keyed(&aside->stream));
-    effect_note(aside->plan, &effect->homed, effect->ordered && !effect->sequential);
-    return lower_record(aside, effect, -1, false);
+    effect_note(branch->plan, &effect->ordered, stream_is_keyed(&branch->stream));
+    effect_note(branch->plan, &effect->homed, effect->ordered && !effect->sequential);
+    return lower_record(branch, effect, -1, false);
 }
 
 static bool lower_aggregate(Lowering *lowering, Step *step) {
@@ -134,38 +135,37 @@ static bool lower_aggregate(Lowering *lowering, Step *step) {
     return lower_writer(lowering, record_items);
 }
 
-typedef struct Capping {
+typedef struct CapSettings {
     Values names;
     Lane lanes[MOST_LANES];
-} Capping;
+} CapSettings;
 
 static bool give_effects(const Row *row, Value *map) {
-    const Capping *capping = row->settings;
+    const CapSettings *cap = row->settings;
     Value *items;
-    TRY(ALLOCATE(row->arena, items, 2 * capping->names.count));
-    for (size_t i = 0; i < capping->names.count; i++) {
-        items[2 * i] = capping->names.items[i];
-        items[2 * i + 1] = row_lane(row, capping->lanes[i]);
+    TRY(ALLOCATE(row->arena, items, 2 * cap->names.count));
+    for (size_t i = 0; i < cap->names.count; i++) {
+        items[2 * i] = cap->names.items[i];
+        items[2 * i + 1] = row_lane(row, cap->lanes[i]);
     }
-    *map = value_of_items(VALUE_MAP, items, 2 * capping->names.count);
+    *map = value_of_items(VALUE_MAP, items, 2 * cap->names.count);
     return true;
 }
 
 static bool lower_whole_values(Lowering *lowering, const Step *step, Values names) {
-    Capping *capping;
+    CapSettings *cap;
     LaneSet reads = 0;
-    TRY(ALLOCATE_ZEROED(lowering->arena, capping, 1) && lower_reduce(lowering, COUNTING));
-    capping->names = names;
+    TRY(ALLOCATE_ZEROED(lowering->arena, cap, 1) && lower_reduce(lowering, COUNTING));
+    cap->names = names;
     for (size_t i = 0; i < names.count; i++) {
         Effect *effect = effect_find(lowering->plan, value_text(names.items[i]));
         Lane lane;
         TRY(lowering_temporary(lowering, &lane) &&
             lower_effect_value(lowering, effect, NULL, lane));
-        reads |= LANE(capping->lanes[i] = lane);
+        reads |= LANE(cap->lanes[i] = lane);
     }
-    return step->operands.count == 1
-               ? lower_copy(lowering, capping->lanes[0], lowering->object)
-               : lower_map(lowering, give_effects, capping, reads, TYPE_BIT(MAP));
+    return step->operands.count == 1 ? lower_copy(lowering, cap->lanes[0], lowering->object)
+                                     : lower_map(lowering, give_effects, cap, reads, TYPE_BIT(MAP));
 }
 
 /* Outside any child the value stays spread, for the steps that follow to work on its parts. */

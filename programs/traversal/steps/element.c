@@ -51,24 +51,24 @@ static bool give_value(const Row *row, Value *result) {
 static bool lower_values(Lowering *lowering, Step *step) {
     PropertyKeys *keys;
     TypeSet objects = lowering_types(lowering);
-    TypeSet shape = 0;
+    TypeSet types = 0;
     TRY(ALLOCATE(lowering->arena, keys, 1) && lower_to_owner(lowering, lowering->object));
     TRY(property_keys_need(lowering, step->operands.items, step->operands.count, false, keys));
     VECTOR_EACH(key, &keys->named) {
-        shape |= graph_key_types(lowering->graph, objects, (*key)->name.text);
+        types |= graph_key_types(lowering->graph, objects, (*key)->name.text);
     }
     bool single =
         step_is(step, "by") || (step->operands.count == 1 && keys->named.count == 1 &&
-                                !(shape & TYPE_BIT(MULTI)) && !lowering->graph->is_edited);
-    shape = objects & ~TYPES_ELEMENT     ? TYPES_ANY
+                                !(types & TYPE_BIT(MULTI)) && !lowering->graph->is_edited);
+    types = objects & ~TYPES_ELEMENT     ? TYPES_ANY
             : lowering->graph->is_edited ? TYPES_STORED
-                                         : shape & ~TYPE_BIT(MULTI);
+                                         : types & ~TYPE_BIT(MULTI);
     if (!single) {
-        return lower_expand(lowering, give_values, keys, 0, shape);
+        return lower_expand(lowering, give_values, keys, 0, types);
     }
     const GraphKey *key = keys->named.items[0];
-    return lowering_can_read(lowering, key) ? lower_read(lowering, key, shape)
-                                            : lower_map(lowering, give_value, key, 0, shape);
+    return lowering_can_read(lowering, key) ? lower_read(lowering, key, types)
+                                            : lower_map(lowering, give_value, key, 0, types);
 }
 
 static bool give_properties(const Row *row, Values *results) {

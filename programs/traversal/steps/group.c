@@ -43,11 +43,11 @@ static bool declare_counts(Plan *plan, const Step *step) {
     return true;
 }
 
-static bool record_keys(Lowering *aside, size_t index, void *effect) {
+static bool record_keys(Lowering *branch, size_t index, void *effect) {
     (void)index;
     Lane key;
-    return lower_key(aside, &key) && lower_copy(aside, key, LANE_OBJECT) &&
-           lower_record(aside, effect, -1, false);
+    return lower_key(branch, &key) && lower_copy(branch, key, LANE_OBJECT) &&
+           lower_record(branch, effect, -1, false);
 }
 
 static bool lower_counting(Lowering *lowering, Step *step) {
@@ -58,10 +58,10 @@ static bool lower_counting(Lowering *lowering, Step *step) {
 /* The second by() of a group(), which makes a group's value. Up to its first barrier it runs for
  * each member apart, and from there on for the group. Without a barrier, the last member's first
  * result is the value. */
-typedef struct Valuation {
+typedef struct GroupValue {
     Traversal *whole;
     size_t barrier; /* The index of its first barrier; the number of steps if it has none. */
-} Valuation;
+} GroupValue;
 
 static bool lacks_barrier(void *unused, Traversal *traversal) {
     (void)unused;
@@ -77,10 +77,10 @@ static Traversal part_of(const Traversal *whole, size_t begin, size_t end) {
 
 /* Whether a branch before the first barrier has a barrier of its own. Without a scope, that would
  * see the whole group and not just one member. */
-static bool needs_scope(const Valuation *valuation) {
+static bool needs_scope(const GroupValue *value) {
 
-    for (size_t i = 0; i < valuation->barrier; i++) {
-        Traversal step = part_of(valuation->whole, i, i + 1);
+    for (size_t i = 0; i < value->barrier; i++) {
+        Traversal step = part_of(value->whole, i, i + 1);
         if (step_among(step.steps.items[0], "union choose branch repeat") &&
             !traversal_walk(&step, lacks_barrier, NULL)) {
             return true;
@@ -90,7 +90,7 @@ static bool needs_scope(const Valuation *valuation) {
 }
 
 /* A by() that is no traversal of its own picks a value from each member, and those are folded. */
-static bool find_valuation(Arena *arena, const Step *step, Valuation *valuation) {
+static bool find_group_value(Arena *arena, const Step *step, GroupValue *value) {
     const Modulator *by = step_modulator(step, "by", 1);
     Traversal *whole = by ? by->traversal : NULL;
     if (step_modulator(step, "by", 2)) {
@@ -105,48 +105,47 @@ static bool find_valuation(Arena *arena, const Step *step, Valuation *valuation)
         TRY((!pick || VECTOR_PUSH(arena, &whole->steps, pick)) &&
             VECTOR_PUSH(arena, &whole->steps, fold));
     }
-    *valuation = (Valuation){whole};
-    while (valuation->barrier < whole->steps.count &&
-           !step_is_barrier(whole->steps.items[valuation->barrier])) {
-        valuation->barrier++;
+    *value = (GroupValue){whole};
+    while (value->barrier < whole->steps.count &&
+           !step_is_barrier(whole->steps.items[value->barrier])) {
+        value->barrier++;
     }
     return true;
 }
 
-static bool lower_for_members(Lowering *lowering, const Valuation *valuation) {
-    if (valuation->barrier == valuation->whole->steps.count) {
+static bool lower_for_members(Lowering *lowering, const GroupValue *value) {
+    if (value->barrier == value->whole->steps.count) {
         Lane first;
-        return lower_first(lowering, valuation->whole, LANE_OBJECT, &first) &&
+        return lower_first(lowering, value->whole, LANE_OBJECT, &first) &&
                lower_require(lowering, first, true) && lower_copy(lowering, first, LANE_OBJECT);
     }
-    Traversal head = part_of(valuation->whole, 0, valuation->barrier);
-    return needs_scope(valuation)
-               ? lower_descent(lowering,
-                               (Descent){&(Operand){.traversal = &head}, 1, .carries = true})
-               : lower_steps(lowering, &head);
+    Traversal head = part_of(value->whole, 0, value->barrier);
+    return needs_scope(value) ? lower_flat_map(lowering, (FlatMap){&(Operand){.traversal = &head},
+                                                                   1, .carries = true})
+                              : lower_steps(lowering, &head);
 }
 
-static bool lower_for_group(Lowering *lowering, const Valuation *valuation) {
-    Traversal rest = part_of(valuation->whole, valuation->barrier, valuation->whole->steps.count);
+static bool lower_for_group(Lowering *lowering, const GroupValue *value) {
+    Traversal rest = part_of(value->whole, value->barrier, value->whole->steps.count);
     return rest.steps.count ? lower_steps(lowering, &rest)
                             : !stream_is_keyed(&lowering->stream) ||
                                   lower_window(lowering, (Window){0, 1, .from_end = true});
 }
 
 /* Where it can, the traversal is lowered in one piece, so that a step sees the barrier after it. */
-static bool lower_valuation(Lowering *child, void *closure) {
-    const Valuation *valuation = closure;
-    if (valuation->barrier < valuation->whole->steps.count && !needs_scope(valuation)) {
-        return lower_steps(child, valuation->whole);
+static bool lower_group_value(Lowering *child, void *closure) {
+    const GroupValue *value = closure;
+    if (value->barrier < value->whole->steps.count && !needs_scope(value)) {
+        return lower_steps(child, value->whole);
     }
-    return lower_for_members(child, valuation) && lower_for_group(child, valuation);
+    return lower_for_members(child, value) && lower_for_group(child, value);
 }
 
 static bool lower_grouping(Lowering *lowering, Step *step) {
     Lane key;
-    Valuation valuation;
-    return find_valuation(lowering->arena, step, &valuation) && lower_key(lowering, &key) &&
-           lower_group(lowering, key, lower_valuation, &valuation) &&
+    GroupValue value;
+    return find_group_value(lowering->arena, step, &value) && lower_key(lowering, &key) &&
+           lower_group(lowering, key, lower_group_value, &value) &&
            lower_collect(lowering, VALUE_MAP);
 }
 
@@ -155,18 +154,18 @@ static bool is_member(const Row *row, bool *passes) {
     return true;
 }
 
-static bool lower_recorded_members(Lowering *child, void *valuation) {
-    return lower_filter(child, is_member, NULL, 0) && lower_for_group(child, valuation);
+static bool lower_recorded_members(Lowering *child, void *value) {
+    return lower_filter(child, is_member, NULL, 0) && lower_for_group(child, value);
 }
 
 /* Each writer has recorded its members' results. The value by() of the first writer, from its
  * barrier on, is applied to all of them. */
 static bool lower_groups(Lowering *lowering, Effect *effect) {
     Lane key;
-    Valuation valuation;
-    return find_valuation(lowering->arena, effect->writers.items[0], &valuation) &&
+    GroupValue value;
+    return find_group_value(lowering->arena, effect->writers.items[0], &value) &&
            lower_replay(lowering, effect, &key) &&
-           lower_group(lowering, key, lower_recorded_members, &valuation) &&
+           lower_group(lowering, key, lower_recorded_members, &value) &&
            lower_collect(lowering, VALUE_MAP);
 }
 
@@ -194,16 +193,15 @@ static bool seed_groups(Plan *plan, Effect *effect) {
 
 static bool declare_groups(Plan *plan, const Step *step) {
     Effect *effect;
-    Valuation valuation;
+    GroupValue value;
     TRY((effect = effect_declare(plan, step, lower_groups)) &&
-        find_valuation(plan->arena, effect->writers.items[0], &valuation));
+        find_group_value(plan->arena, effect->writers.items[0], &value));
     effect->grouped = true;
     if (effect->initial.type != VALUE_MAP) {
         return effect->initial.type == VALUE_ABSENT || effect_refuse_initial(plan, effect, "a map");
     }
-    const Step *barrier = valuation.barrier < valuation.whole->steps.count
-                              ? valuation.whole->steps.items[valuation.barrier]
-                              : NULL;
+    const Step *barrier =
+        value.barrier < value.whole->steps.count ? value.whole->steps.items[value.barrier] : NULL;
     bool folds = step_is(barrier, "fold") && barrier->operands.count == 0;
     return folds ? seed_groups(plan, effect)
                  : effect->initial.length == 0 ||
@@ -216,26 +214,26 @@ typedef struct Recording {
 } Recording;
 
 /* A group has a value, such as a count of 0, even if its members have no results. */
-static bool record_group(Lowering *aside, size_t index, void *closure) {
+static bool record_group(Lowering *branch, size_t index, void *closure) {
     (void)index;
     const Recording *recording = closure;
-    return lower_record(aside, recording->effect, recording->key, true);
+    return lower_record(branch, recording->effect, recording->key, true);
 }
 
-static bool record_members(Lowering *aside, size_t index, void *effect) {
+static bool record_members(Lowering *branch, size_t index, void *effect) {
     (void)index;
     Recording recording = {effect};
-    Valuation valuation;
-    TRY(find_valuation(aside->arena, aside->step, &valuation) && lower_key(aside, &recording.key));
-    TRY(valuation.barrier == 0 || lower_aside(aside, record_group, &recording));
-    TRY(lower_for_members(aside, &valuation));
+    GroupValue value;
+    TRY(find_group_value(branch->arena, branch->step, &value) && lower_key(branch, &recording.key));
+    TRY(value.barrier == 0 || lower_side_branch(branch, record_group, &recording));
+    TRY(lower_for_members(branch, &value));
 
     /* Where the last member is the value, a later level or writer must replace an earlier one. */
-    bool replaces = valuation.barrier == valuation.whole->steps.count &&
-                    (aside->loops || recording.effect->writers.count > 1);
-    effect_note(aside->plan, &recording.effect->ordered,
-                replaces || stream_is_keyed(&aside->stream));
-    return lower_record(aside, effect, recording.key, false);
+    bool replaces = value.barrier == value.whole->steps.count &&
+                    (branch->loops || recording.effect->writers.count > 1);
+    effect_note(branch->plan, &recording.effect->ordered,
+                replaces || stream_is_keyed(&branch->stream));
+    return lower_record(branch, effect, recording.key, false);
 }
 
 static bool lower_kept_grouping(Lowering *lowering, Step *step) {

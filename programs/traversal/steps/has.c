@@ -101,7 +101,7 @@ static bool has_value(const Row *row, bool *passes) {
     return test_item(row, PROPERTY_VALUE, passes);
 }
 
-static bool is_so(const Row *row, bool *passes) {
+static bool object_passes(const Row *row, bool *passes) {
     return predicate_test(row->settings, row->arena, row->object, passes);
 }
 
@@ -215,7 +215,8 @@ const StepKind HAS_STEPS[] = {
      .test = has_key, .prepare = prepare_choice},
     {"hasValue", "value+ | predicate", NULL, "keeps properties with such a value",
      .test = has_value, .prepare = prepare_choice},
-    {"is", "value/predicate", NULL, "keeps such objects", .test = is_so, .prepare = prepare_choice},
-    {"filter", "predicate", NULL, "is()", .test = is_so, .prepare = prepare_choice},
+    {"is", "value/predicate", NULL, "keeps such objects", .test = object_passes,
+     .prepare = prepare_choice},
+    {"filter", "predicate", NULL, "is()", .test = object_passes, .prepare = prepare_choice},
     {NULL},
 };

@@ -67,7 +67,7 @@ static bool give_union(const Row *row, Value *result) {
 }
 
 /* Adds the members of `whole` that `other` has, or those that it lacks. */
-static bool add_sifted(Collector *kept, Value whole, Value other, bool shared) {
+static bool add_filtered(Collector *kept, Value whole, Value other, bool shared) {
     Collector others = collector_of(kept->index.arena, VALUE_SET);
     TRY(collector_add_all(&others, other));
     for (size_t i = 0, size = collection_size(whole); i < size; i++) {
@@ -77,24 +77,24 @@ static bool add_sifted(Collector *kept, Value whole, Value other, bool shared) {
     return true;
 }
 
-static bool give_sifted(const Row *row, bool shared, bool mutual, Value *result) {
+static bool give_filtered(const Row *row, bool shared, bool mutual, Value *result) {
     Collector kept = collector_of(row->arena, VALUE_SET);
-    TRY(check_lists(row) && add_sifted(&kept, row->object, row_argument(row), shared));
-    TRY(!mutual || add_sifted(&kept, row_argument(row), row->object, shared));
+    TRY(check_lists(row) && add_filtered(&kept, row->object, row_argument(row), shared));
+    TRY(!mutual || add_filtered(&kept, row_argument(row), row->object, shared));
     *result = collector_value(&kept);
     return true;
 }
 
 static bool give_intersection(const Row *row, Value *result) {
-    return give_sifted(row, true, false, result);
+    return give_filtered(row, true, false, result);
 }
 
 static bool give_difference(const Row *row, Value *result) {
-    return give_sifted(row, false, false, result);
+    return give_filtered(row, false, false, result);
 }
 
 static bool give_disjunction(const Row *row, Value *result) {
-    return give_sifted(row, false, true, result);
+    return give_filtered(row, false, true, result);
 }
 
 static bool give_product(const Row *row, Value *result) {
@@ -121,7 +121,7 @@ static bool give_product(const Row *row, Value *result) {
 }
 
 /* A constant argument of the wrong type is refused even if no traverser comes. */
-static bool lower_pairing(Lowering *lowering, Step *step) {
+static bool lower_set_operation(Lowering *lowering, Step *step) {
     Value other = step_value(step, 0);
     bool merges = step_is(step, "merge");
     TRY(other.type == VALUE_ABSENT || value_is_iterable(other) || (merges && value_is_map(other)) ||
@@ -157,23 +157,27 @@ static bool give_reversed(const Row *row, Value *result) {
 
 static bool lower_reverse(Lowering *lowering, Step *step) {
     (void)step;
-    TypeSet shape = lowering_types(lowering);
+    TypeSet types = lowering_types(lowering);
     return lower_map(lowering, give_reversed, NULL, 0,
-                     shape | (shape & ~TYPES_SCALAR ? TYPE_BIT(LIST) : 0));
+                     types | (types & ~TYPES_SCALAR ? TYPE_BIT(LIST) : 0));
 }
 
 const StepKind LIST_STEPS[] = {
     {"all", "predicate", NULL, "keeps lists of which every member passes", .test = holds_for_all},
     {"any", "predicate", NULL, "keeps those of which one does", .test = holds_for_any},
     {"none", "predicate", NULL, "keeps those of which none does", .test = holds_for_none},
-    {"combine", "value/traversal", NULL, "a list with another appended", .lower = lower_pairing},
+    {"combine", "value/traversal", NULL, "a list with another appended",
+     .lower = lower_set_operation},
     {"merge", "value/traversal", NULL, "the set of what is in either list; or two maps in one",
-     .lower = lower_pairing},
-    {"intersect", "value/traversal", NULL, "the set of what is in both", .lower = lower_pairing},
+     .lower = lower_set_operation},
+    {"intersect", "value/traversal", NULL, "the set of what is in both",
+     .lower = lower_set_operation},
     {"difference", "value/traversal", NULL, "the set of what is only in the first",
-     .lower = lower_pairing},
-    {"disjunct", "value/traversal", NULL, "the set of what is in just one", .lower = lower_pairing},
-    {"product", "value/traversal", NULL, "all pairs of a member of each", .lower = lower_pairing},
+     .lower = lower_set_operation},
+    {"disjunct", "value/traversal", NULL, "the set of what is in just one",
+     .lower = lower_set_operation},
+    {"product", "value/traversal", NULL, "all pairs of a member of each",
+     .lower = lower_set_operation},
     {"reverse", "", NULL, "a list or a string backwards", .lower = lower_reverse},
     {NULL},
 };

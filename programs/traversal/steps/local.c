@@ -177,9 +177,9 @@ static bool lower_local_order(Lowering *lowering, Step *step) {
     VECTOR_EACH(criterion, &criteria->list) {
         reads |= LANE(criterion->keys);
     }
-    TypeSet shape = lowering_types(lowering);
+    TypeSet types = lowering_types(lowering);
     return lower_map(lowering, give_sorted, criteria, reads,
-                     shape | TYPE_BIT(LIST) | (shape & TYPE_BIT(TREE) ? TYPE_BIT(MAP) : 0));
+                     types | TYPE_BIT(LIST) | (types & TYPE_BIT(TREE) ? TYPE_BIT(MAP) : 0));
 }
 
 static bool prepare_indexer(Lowering *lowering, const Step *step, const void **settings) {

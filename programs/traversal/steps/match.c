@@ -15,122 +15,125 @@ enum {
 };
 
 /* How far the patterns of a conjunction have been turned into steps. */
-typedef struct Course {
+typedef struct Schedule {
     const Conjunction *conjunction;
     PatternSet left;
     Bound bound;
     LaneSet at;    /* Variables that the object is known to be. */
     size_t orders; /* How many different orders of the remaining patterns may be lowered. */
-    bool rigid;
+    bool keeps_order;
     Traversal steps; /* Steps that are yet to be lowered. */
-} Course;
+} Schedule;
 
-static const Pattern *pattern_at(const Course *course, size_t index) {
-    return &course->conjunction->patterns.items[index];
+static const Pattern *pattern_at(const Schedule *schedule, size_t index) {
+    return &schedule->conjunction->patterns.items[index];
 }
 
-static bool write_pattern(Lowering *lowering, Course *course, const Pattern *pattern) {
+static bool write_pattern(Lowering *lowering, Schedule *schedule, const Pattern *pattern) {
     Arena *arena = lowering->arena;
-    Traversal *steps = &course->steps;
+    Traversal *steps = &schedule->steps;
     if (pattern->start >= 0 &&
-        (!(course->at & LANE(pattern->start)) || lowering->plan->reads_paths)) {
+        (!(schedule->at & LANE(pattern->start)) || lowering->plan->reads_paths)) {
         Operand start = {value_of_long(pattern->start)};
-        TRY(traversal_add(arena, steps, step_new(arena, pattern->syntax, "resume", &start, 1)));
-        course->at = LANE(pattern->start);
+        TRY(traversal_add(arena, steps, step_new(arena, pattern->syntax, "laneValue", &start, 1)));
+        schedule->at = LANE(pattern->start);
     }
     TRY(traversal_extend(arena, steps, &pattern->steps));
     VECTOR_EACH(step, &pattern->steps.steps) {
-        course->at = step_among(*step, "has hasNot hasLabel hasId is where not") ? course->at : 0;
+        schedule->at =
+            step_among(*step, "has hasNot hasLabel hasId is where not") ? schedule->at : 0;
     }
     if (pattern->end >= 0) {
         LaneSet end = LANE(pattern->end);
-        TRY(!(course->bound.perhaps & end) ||
-            traversal_add(arena, steps, step_arriving_at(arena, pattern->syntax, pattern->end)));
-        TRY(((course->bound.surely & end) && !lowering->plan->reads_paths) ||
+        TRY(!(schedule->bound.perhaps & end) ||
+            traversal_add(arena, steps, step_equals_lane(arena, pattern->syntax, pattern->end)));
+        TRY(((schedule->bound.surely & end) && !lowering->plan->reads_paths) ||
             traversal_add(arena, steps, pattern->label));
-        course->at |= end;
+        schedule->at |= end;
     }
-    course->bound = bound_after(course->bound, pattern);
+    schedule->bound = bound_after(schedule->bound, pattern);
     return true;
 }
 
-static bool write_tests(Lowering *lowering, Course *course) {
-    LANES_EACH(index, course->rigid ? 0 : course->left) {
-        const Pattern *pattern = pattern_at(course, index);
-        if (pattern->tests && !((pattern->needs | pattern->binds) & ~course->bound.surely)) {
-            course->left &= ~LANE(index);
-            TRY(write_pattern(lowering, course, pattern));
+static bool write_tests(Lowering *lowering, Schedule *schedule) {
+    LANES_EACH(index, schedule->keeps_order ? 0 : schedule->left) {
+        const Pattern *pattern = pattern_at(schedule, index);
+        if (pattern->tests && !((pattern->needs | pattern->binds) & ~schedule->bound.surely)) {
+            schedule->left &= ~LANE(index);
+            TRY(write_pattern(lowering, schedule, pattern));
         }
     }
     return true;
 }
 
-static bool lower_written(Lowering *lowering, Course *course) {
-    Traversal steps = course->steps;
-    course->steps = (Traversal){0};
+static bool lower_written(Lowering *lowering, Schedule *schedule) {
+    Traversal steps = schedule->steps;
+    schedule->steps = (Traversal){0};
     return lower_steps(lowering, &steps);
 }
 
-static bool lower_course(Lowering *lowering, Course course);
+static bool lower_schedule(Lowering *lowering, Schedule schedule);
 
 typedef struct Disjunction {
-    const Course *course;
+    const Schedule *schedule;
     const Pattern *pattern;
 } Disjunction;
 
 static bool lower_disjunct(Lowering *branch, size_t index, void *closure) {
     const Disjunction *disjunction = closure;
-    Course course = *disjunction->course;
-    course.conjunction = &disjunction->pattern->branches.items[index];
-    course.left = conjunction_all(course.conjunction);
-    course.orders = 1;
-    return lower_course(branch, course);
+    Schedule schedule = *disjunction->schedule;
+    schedule.conjunction = &disjunction->pattern->branches.items[index];
+    schedule.left = conjunction_all(schedule.conjunction);
+    schedule.orders = 1;
+    return lower_schedule(branch, schedule);
 }
 
 /* Schedules one pattern, and then the filters whose variables are bound. */
-static bool make_move(Lowering *lowering, Course *course, size_t index) {
-    const Pattern *pattern = pattern_at(course, index);
-    course->left &= ~LANE(index);
+static bool schedule_pattern(Lowering *lowering, Schedule *schedule, size_t index) {
+    const Pattern *pattern = pattern_at(schedule, index);
+    schedule->left &= ~LANE(index);
     if (pattern->branches.count) {
-        TRY(lower_written(lowering, course) &&
+        TRY(lower_written(lowering, schedule) &&
             lower_fork(lowering, pattern->branches.count, lower_disjunct,
-                       &(Disjunction){course, pattern}, false));
-        course->bound = bound_after(course->bound, pattern);
-        course->at = 0;
+                       &(Disjunction){schedule, pattern}, false));
+        schedule->bound = bound_after(schedule->bound, pattern);
+        schedule->at = 0;
     } else {
-        TRY(write_pattern(lowering, course, pattern));
+        TRY(write_pattern(lowering, schedule, pattern));
     }
-    return write_tests(lowering, course);
+    return write_tests(lowering, schedule);
 }
 
-typedef struct Crossing {
-    Course course;
-    uint8_t ways[MOST_PATTERNS];
-} Crossing;
+typedef struct PatternChoice {
+    Schedule schedule;
+    uint8_t candidates[MOST_PATTERNS];
+} PatternChoice;
 
 static bool lower_probe(Lowering *probe, size_t index, void *closure) {
-    const Crossing *crossing = closure;
-    Course course = crossing->course;
-    return make_move(probe, &course, crossing->ways[index]) && lower_written(probe, &course);
+    const PatternChoice *choice = closure;
+    Schedule schedule = choice->schedule;
+    return schedule_pattern(probe, &schedule, choice->candidates[index]) &&
+           lower_written(probe, &schedule);
 }
 
-static bool lower_way(Lowering *branch, size_t index, void *closure) {
-    const Crossing *crossing = closure;
-    Course course = crossing->course;
-    return make_move(branch, &course, crossing->ways[index]) && lower_course(branch, course);
+static bool lower_candidate(Lowering *branch, size_t index, void *closure) {
+    const PatternChoice *choice = closure;
+    Schedule schedule = choice->schedule;
+    return schedule_pattern(branch, &schedule, choice->candidates[index]) &&
+           lower_schedule(branch, schedule);
 }
 
-static bool lower_crossing(Lowering *lowering, Course course, PatternSet ready) {
-    Crossing crossing;
+static bool lower_pattern_choice(Lowering *lowering, Schedule schedule, PatternSet ready) {
+    PatternChoice choice;
     size_t count = 0;
-    TRY(lower_written(lowering, &course));
+    TRY(lower_written(lowering, &schedule));
     LANES_EACH(index, ready) {
-        crossing.ways[count++] = (uint8_t)index;
+        choice.candidates[count++] = (uint8_t)index;
     }
-    count = SMALLER(count, course.orders);
-    course.orders /= LARGER(count, (size_t)1);
-    crossing.course = course;
-    return lower_choice(lowering, count, lower_probe, lower_way, &crossing);
+    count = SMALLER(count, schedule.orders);
+    schedule.orders /= LARGER(count, (size_t)1);
+    choice.schedule = schedule;
+    return lower_choice(lowering, count, lower_probe, lower_candidate, &choice);
 }
 
 static bool refuse_unsolvable(Lowering *lowering, const Pattern *pattern, LaneSet bound) {
@@ -143,44 +146,45 @@ static bool refuse_unsolvable(Lowering *lowering, const Pattern *pattern, LaneSe
 
 /* Chooses without a sample. It prefers a pattern that binds nothing new, since that mostly
  * filters. */
-static size_t guess_next(const Course *course, PatternSet ready) {
-    LANES_EACH(index, course->rigid ? 0 : ready) {
-        if (!(pattern_at(course, index)->may_bind & ~course->bound.surely)) {
+static size_t guess_next(const Schedule *schedule, PatternSet ready) {
+    LANES_EACH(index, schedule->keeps_order ? 0 : ready) {
+        if (!(pattern_at(schedule, index)->may_bind & ~schedule->bound.surely)) {
             return index;
         }
     }
     return (size_t)__builtin_ctzll(ready);
 }
 
-static bool lower_course(Lowering *lowering, Course course) {
-    TRY(write_tests(lowering, &course));
-    while (course.left) {
-        PatternSet ready = conjunction_ready(course.conjunction, course.left, course.bound);
+static bool lower_schedule(Lowering *lowering, Schedule schedule) {
+    TRY(write_tests(lowering, &schedule));
+    while (schedule.left) {
+        PatternSet ready = conjunction_ready(schedule.conjunction, schedule.left, schedule.bound);
         if (!ready) {
-            return refuse_unsolvable(lowering, pattern_at(&course, __builtin_ctzll(course.left)),
-                                     course.bound.perhaps);
+            return refuse_unsolvable(lowering,
+                                     pattern_at(&schedule, __builtin_ctzll(schedule.left)),
+                                     schedule.bound.perhaps);
         }
-        if ((ready & (ready - 1)) && course.orders > 1) {
-            return lower_crossing(lowering, course, ready);
+        if ((ready & (ready - 1)) && schedule.orders > 1) {
+            return lower_pattern_choice(lowering, schedule, ready);
         }
-        TRY(make_move(lowering, &course, guess_next(&course, ready)));
+        TRY(schedule_pattern(lowering, &schedule, guess_next(&schedule, ready)));
     }
-    return lower_written(lowering, &course);
+    return lower_written(lowering, &schedule);
 }
 
 static Bound labels_bound(const Lowering *lowering) {
     LaneSet given = 0;
     LANES_EACH(lane, plan_label_lanes(lowering->plan)) {
-        given |= lowering->stream.shapes[lane] ? LANE(lane) : 0;
+        given |= lowering->stream.types[lane] ? LANE(lane) : 0;
     }
     return (Bound){given & ~lowering->stream.gaps, given};
 }
 
 /* The start that traversers are given, unless they have one of the labels in `given`. */
-typedef struct Entrance {
+typedef struct StartLabel {
     Lane start;
     LaneSet given;
-} Entrance;
+} StartLabel;
 
 static bool has_start(const Row *row, bool *passes) {
     LANES_EACH(lane, *(const LaneSet *)row->settings) {
@@ -189,21 +193,21 @@ static bool has_start(const Row *row, bool *passes) {
     return true;
 }
 
-static bool lower_entrance(Lowering *branch, size_t index, void *closure) {
-    const Entrance *entrance = closure;
+static bool lower_start_branch(Lowering *branch, size_t index, void *closure) {
+    const StartLabel *label = closure;
     if (index) {
-        return lower_filter(branch, has_start, &entrance->given, entrance->given);
+        return lower_filter(branch, has_start, &label->given, label->given);
     }
-    LANES_EACH(lane, entrance->given) {
+    LANES_EACH(lane, label->given) {
         TRY(lower_require(branch, (Lane)lane, false));
     }
-    return lower_label(branch, entrance->start);
+    return lower_label(branch, label->start);
 }
 
 /* A traverser that has none of the start labels gets the first from which all patterns can be
  * solved. */
-static bool lower_start(Lowering *lowering, const Match *match, Course *course) {
-    Bound bound = course->bound;
+static bool lower_start(Lowering *lowering, const MatchPatterns *match, Schedule *schedule) {
+    Bound bound = schedule->bound;
     LaneSet starts = 0;
     Lane start = -1;
     VECTOR_EACH(lane, &match->starts) {
@@ -215,23 +219,22 @@ static bool lower_start(Lowering *lowering, const Match *match, Course *course) 
         return true;
     }
 
-    Entrance *entrance;
-    TRY(ALLOCATE(lowering->arena, entrance, 1));
-    *entrance =
-        (Entrance){start < 0 ? (Lane)match->starts.items[0] : start, starts & bound.perhaps};
-    course->at = entrance->given ? 0 : LANE(entrance->start);
-    course->bound = (Bound){bound.surely | course->at, bound.perhaps | LANE(entrance->start)};
-    return entrance->given ? lower_fork(lowering, 2, lower_entrance, entrance, false)
-                           : lower_label(lowering, entrance->start);
+    StartLabel *label;
+    TRY(ALLOCATE(lowering->arena, label, 1));
+    *label = (StartLabel){start < 0 ? (Lane)match->starts.items[0] : start, starts & bound.perhaps};
+    schedule->at = label->given ? 0 : LANE(label->start);
+    schedule->bound = (Bound){bound.surely | schedule->at, bound.perhaps | LANE(label->start)};
+    return label->given ? lower_fork(lowering, 2, lower_start_branch, label, false)
+                        : lower_label(lowering, label->start);
 }
 
 static bool give_variable(Lowering *lowering, size_t index, const void *match, Lane *value) {
     (void)lowering;
-    *value = (Lane)((const Match *)match)->variables.items[index];
+    *value = (Lane)((const MatchPatterns *)match)->variables.items[index];
     return true;
 }
 
-static bool lower_bindings(Lowering *lowering, const Match *match) {
+static bool lower_bindings(Lowering *lowering, const MatchPatterns *match) {
     LaneSet variables = 0;
     Value *keys;
     TRY(ALLOCATE(lowering->arena, keys, match->variables.count));
@@ -240,20 +243,20 @@ static bool lower_bindings(Lowering *lowering, const Match *match) {
         variables |= LANE(match->variables.items[i]);
     }
     TRY(lower_entries(lowering, keys, match->variables.count, give_variable, match));
-    lowering->stream.echoed |= lowering->inlined ? 0 : variables & ~lowering->stream.gaps;
+    lowering->stream.in_object_map |= lowering->inlined ? 0 : variables & ~lowering->stream.gaps;
     return true;
 }
 
 static bool lower_match(Lowering *lowering, Step *step) {
     (void)step;
     Plan *plan = lowering->plan;
-    Match match;
+    MatchPatterns match;
     TRY(match_read(lowering, &match));
-    Course course = {&match.all, conjunction_all(&match.all), labels_bound(lowering)};
-    course.rigid = match.rigid || plan->reads_paths || match.all.patterns.count < 2 ||
-                   !rewrite_fires(plan, REWRITE_PATTERN_ORDER);
-    course.orders = course.rigid ? 1 : MOST_ORDERS;
-    return lower_start(lowering, &match, &course) && lower_course(lowering, course) &&
+    Schedule schedule = {&match.all, conjunction_all(&match.all), labels_bound(lowering)};
+    schedule.keeps_order = match.keeps_order || plan->reads_paths || match.all.patterns.count < 2 ||
+                           !rewrite_fires(plan, REWRITE_PATTERN_ORDER);
+    schedule.orders = schedule.keeps_order ? 1 : MOST_ORDERS;
+    return lower_start(lowering, &match, &schedule) && lower_schedule(lowering, schedule) &&
            lower_bindings(lowering, &match);
 }
 
@@ -265,17 +268,18 @@ static bool give_start(const Row *row, Value *result) {
                     label_name(row->run->subplan_state->executor->plan, start).text);
 }
 
-static bool lower_resumption(Lowering *lowering, Step *step) {
+static bool lower_lane_value(Lowering *lowering, Step *step) {
     Lane start = (Lane)step_value(step, 0).integer;
     const PhysicalProperties *stream = &lowering->stream;
     return lowering->inlined || (stream->gaps & LANE(start))
-               ? lower_map(lowering, give_start, NULL, LANE(start), stream->shapes[start])
+               ? lower_map(lowering, give_start, NULL, LANE(start), stream->types[start])
                : lower_copy(lowering, start, lowering->object);
 }
 
 const StepKind MATCH_STEPS[] = {
     {"match", "traversal*", NULL, "a map for each way to bind the labels so that all patterns hold",
      .lower = lower_match, .declare = match_declare},
-    {"resume", "integer", NULL, "the object in that lane", STEP_HIDDEN, .lower = lower_resumption},
+    {"laneValue", "integer", NULL, "the object in that lane", STEP_HIDDEN,
+     .lower = lower_lane_value},
     {NULL},
 };

@@ -76,7 +76,7 @@ static bool lower_term(Lowering *lowering, Text name, const Modulator *by, Lane 
 }
 
 static bool lower_math(Lowering *lowering, Step *step) {
-    static const OperatorKind CALCULATE = {"calculate", OPERATOR_PASSES,
+    static const OperatorKind CALCULATE = {"calculate", OPERATOR_STREAMING,
                                            .transform = calculate_batch};
     Calculation calculation = {.object = lowering->object};
     const Dictionary *variables = &calculation.formula.variables;

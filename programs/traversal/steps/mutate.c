@@ -7,17 +7,17 @@
 #include "programs/traversal/writes/elements.h"
 
 /* The operands of a property() after its cardinality: a map, or keys and values in turn. */
-static Operands settings_of(const Step *step) {
+static Operands property_operands(const Step *step) {
     size_t first = step->operands.count > 1 && cardinality_of(step_value(step, 0));
     return (Operands){step->operands.items + first, step->operands.count - first};
 }
 
-typedef struct Setting {
+typedef struct PropertyWrite {
     Cardinality cardinality;
-    Arguments arguments;
-} Setting;
+    WriteArguments arguments;
+} PropertyWrite;
 
-static bool assign_map(Editor *editor, Value *object, Cardinality cardinality, Value map) {
+static bool assign_map(GraphEditor *editor, Value *object, Cardinality cardinality, Value map) {
     TRY(map.type == VALUE_MAP || map.type == VALUE_NULL ||
         editor_fail(editor,
                     "property() needs a key and a value, or a map, but got a value of type %s",
@@ -29,20 +29,20 @@ static bool assign_map(Editor *editor, Value *object, Cardinality cardinality, V
     return true;
 }
 
-static bool write_properties(Editor *editor, const void *settings, Batch **rows) {
-    const Setting *setting = settings;
+static bool write_properties(GraphEditor *editor, const void *settings, Batch **rows) {
+    const PropertyWrite *property = settings;
     const Batch before = **rows;
-    size_t count = setting->arguments.each.count;
+    size_t count = property->arguments.each.count;
     Value *objects;
     Value *values;
     TRY((objects = batch_new_lane(*rows, LANE_OBJECT)) && ALLOCATE(editor->scratch, values, count));
     for (size_t row = 0; row < before.count; row++) {
         objects[row] = batch_get(&before, LANE_OBJECT, row);
-        TRY(arguments_get(editor, &setting->arguments, &before, row, values));
+        TRY(write_arguments_get(editor, &property->arguments, &before, row, values));
         TRY(count == 1
-                ? assign_map(editor, &objects[row], setting->cardinality, values[0])
+                ? assign_map(editor, &objects[row], property->cardinality, values[0])
                 : property_assign(editor, &objects[row],
-                                  (Assignment){setting->cardinality, values[0], values[1],
+                                  (Assignment){property->cardinality, values[0], values[1],
                                                value_of_items(VALUE_MAP, values + 2, count - 2)}));
     }
     return true;
@@ -52,29 +52,29 @@ static bool lower_property(Lowering *lowering, Step *step) {
     if (step->memo) {
         return true; /* The addV() or addE() before it sets the property. */
     }
-    Operands operands = settings_of(step);
+    Operands operands = property_operands(step);
     if (operands.count > 1 && operands.count % 2) {
         return lowering_fail(lowering, "meta-properties come as pairs of a key and a value");
     }
-    Setting *setting;
-    TRY(ALLOCATE_ZEROED(lowering->arena, setting, 1));
-    setting->cardinality = cardinality_of(step_value(step, 0));
-    bool may_append = setting->cardinality == CARDINALITY_LIST || operands.count == 1 ||
+    PropertyWrite *property;
+    TRY(ALLOCATE_ZEROED(lowering->arena, property, 1));
+    property->cardinality = cardinality_of(step_value(step, 0));
+    bool may_append = property->cardinality == CARDINALITY_LIST || operands.count == 1 ||
                       operands.items[1].value.type == VALUE_ENTRY;
     TRY(!may_append || lower_unbulk(lowering));
     VECTOR_EACH(operand, &operands) {
-        TRY(arguments_lower(lowering, &setting->arguments, operand));
+        TRY(write_arguments_lower(lowering, &property->arguments, operand));
     }
     return lower_write(lowering,
-                       (Write){write_properties, setting, LANE_OBJECT, setting->arguments.lanes});
+                       (Write){write_properties, property, LANE_OBJECT, property->arguments.lanes});
 }
 
 typedef struct Creation {
     ElementKind kind;
-    Arguments arguments; /* The keys and values of a map for elements_add. */
+    WriteArguments arguments; /* The keys and values of a map for elements_add. */
 } Creation;
 
-static bool write_elements(Editor *editor, const void *settings, Batch **rows) {
+static bool write_elements(GraphEditor *editor, const void *settings, Batch **rows) {
     const Creation *creation = settings;
     const Batch before = **rows;
     size_t count = creation->arguments.each.count;
@@ -83,35 +83,35 @@ static bool write_elements(Editor *editor, const void *settings, Batch **rows) {
     TRY((objects = batch_new_lane(*rows, LANE_OBJECT)) &&
         ALLOCATE(editor->scratch, values, count * before.count));
     for (size_t row = 0; row < before.count; row++, values += count) {
-        TRY(arguments_get(editor, &creation->arguments, &before, row, values));
+        TRY(write_arguments_get(editor, &creation->arguments, &before, row, values));
         objects[row] = value_of_items(VALUE_MAP, values, count);
     }
     return elements_add(editor, creation->kind, objects, before.count);
 }
 
 static bool add_token(Lowering *lowering, Creation *creation, const char *token) {
-    return arguments_add(lowering, &creation->arguments,
-                         (Argument){value_of_text(VALUE_TOKEN, text_of(token))});
+    return write_arguments_add(lowering, &creation->arguments,
+                               (WriteArgument){value_of_text(VALUE_TOKEN, text_of(token))});
 }
 
 /* As in TinkerPop, a property() that follows becomes part of the new element unless it has a
  * cardinality or meta-properties. Its children then run from the traverser that came before, and a
  * key that is given twice has two values. */
-static bool take_over(Lowering *lowering, Creation *creation, Step *property) {
-    Operands operands = settings_of(property);
+static bool absorb_property(Lowering *lowering, Creation *creation, Step *property) {
+    Operands operands = property_operands(property);
     bool plain = operands.count == property->operands.count;
     Value first = operands.items->value;
     if (operands.count == 2 && (plain || first.type == VALUE_TOKEN)) {
         property->memo = creation;
         lowering->graph->has_edges |= creation->kind == KIND_EDGE && first.type != VALUE_STRING;
-        return arguments_lower(lowering, &creation->arguments, &operands.items[0]) &&
-               arguments_lower(lowering, &creation->arguments, &operands.items[1]);
+        return write_arguments_lower(lowering, &creation->arguments, &operands.items[0]) &&
+               write_arguments_lower(lowering, &creation->arguments, &operands.items[1]);
     }
     for (size_t i = 0; plain && first.type == VALUE_MAP && i < first.length; i++) {
         property->memo = creation;
         lowering->graph->has_edges |=
             creation->kind == KIND_EDGE && first.items[i].type == VALUE_TOKEN;
-        TRY(arguments_add(lowering, &creation->arguments, (Argument){first.items[i]}));
+        TRY(write_arguments_add(lowering, &creation->arguments, (WriteArgument){first.items[i]}));
     }
     return true;
 }
@@ -151,7 +151,8 @@ static bool lower_ends(Lowering *lowering, const Step *step, Creation *creation,
         TRY(lower_end(lowering, step_modulator(step, side == SIDE_OUT ? "from" : "to", 0),
                       &ends[side]));
         TRY(add_token(lowering, creation, side == SIDE_OUT ? "Direction.OUT" : "Direction.IN") &&
-            arguments_add(lowering, &creation->arguments, (Argument){.lane = ends[side]}));
+            write_arguments_add(lowering, &creation->arguments,
+                                (WriteArgument){.lane = ends[side]}));
     }
     *source = ends[SIDE_OUT];
     lowering->graph->named |= DIRECTION_OUT;
@@ -165,12 +166,12 @@ static bool lower_add(Lowering *lowering, Step *step) {
     creation->kind = step_is(step, "addV") ? KIND_VERTEX : KIND_EDGE;
     TRY(step->operands.count == 0 ||
         (add_token(lowering, creation, "T.label") &&
-         arguments_lower(lowering, &creation->arguments, step->operands.items)));
+         write_arguments_lower(lowering, &creation->arguments, step->operands.items)));
     const Traversal *traversal = lowering->traversal;
     for (size_t i = lowering->next;
          i < traversal->steps.count && step_among(traversal->steps.items[i], "as property"); i++) {
         TRY(step_is(traversal->steps.items[i], "as") ||
-            take_over(lowering, creation, traversal->steps.items[i]));
+            absorb_property(lowering, creation, traversal->steps.items[i]));
     }
     TRY(creation->kind == KIND_VERTEX || lower_ends(lowering, step, creation, &at));
 
@@ -182,7 +183,7 @@ static bool lower_add(Lowering *lowering, Step *step) {
     return true;
 }
 
-static bool write_drops(Editor *editor, const void *settings, Batch **rows) {
+static bool write_drops(GraphEditor *editor, const void *settings, Batch **rows) {
     (void)settings;
     size_t count = (*rows)->count;
     (*rows)->count = 0;
@@ -191,22 +192,22 @@ static bool write_drops(Editor *editor, const void *settings, Batch **rows) {
 
 static bool lower_drop(Lowering *lowering, Step *step) {
     (void)step;
-    lowering->graph->severs |= (lowering_types(lowering) & TYPE_BIT(EDGE)) != 0;
+    lowering->graph->drops_edges |= (lowering_types(lowering) & TYPE_BIT(EDGE)) != 0;
     return lower_write(lowering, (Write){write_drops, NULL, LANE_OBJECT});
 }
 
 const StepKind MUTATE_STEPS[] = {
     {"addV", "string/traversal?", NULL, "a new vertex with that label",
-     STEP_STARTS | STEP_WRITES | STEP_RESHAPES, .lower = lower_add},
+     STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_add},
     {"addE", "string/traversal", "from to",
      "a new edge with that label; an end that is not given is the object",
-     STEP_STARTS | STEP_WRITES | STEP_RESHAPES, .lower = lower_add},
+     STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_add},
     {"property",
      "Cardinality? map/null/traversal | "
      "Cardinality? string/T/traversal value/traversal value/traversal*",
      NULL, "sets properties, or one with its meta-properties; null removes",
      STEP_WRITES | STEP_KEEPS, .lower = lower_property},
     {"drop", "", NULL, "removes the element or property; a vertex takes its edges along",
-     STEP_WRITES | STEP_RESHAPES | STEP_KEEPS, .lower = lower_drop},
+     STEP_WRITES | STEP_CHANGES_TOPOLOGY | STEP_KEEPS, .lower = lower_drop},
     {NULL},
 };

@@ -194,8 +194,8 @@ typedef struct Iteration {
     double damping;
 } Iteration;
 
-static bool lower_classic(Lowering *lowering, ProgramStep program, const char *property,
-                          Iteration iteration) {
+static bool lower_built_in(Lowering *lowering, ProgramStep program, const char *property,
+                           Iteration iteration) {
     const Step *step = lowering->step;
     Value name = option_value(step, "propertyName", value_of_string(property));
     Value times = option_value(step, "times", value_of_long((int64_t)iteration.times));
@@ -212,7 +212,7 @@ static bool lower_classic(Lowering *lowering, ProgramStep program, const char *p
            lower_program(lowering, program);
 }
 
-static bool rank_pages(const ProgramInput *input, Answer *answer) {
+static bool run_page_rank(const ProgramInput *input, Answer *answer) {
     const Iteration *iteration = input->settings;
     const Projection *projection = input->engine->projection;
     PageRank program = {
@@ -235,9 +235,10 @@ static bool lower_page_rank(Lowering *lowering, Step *step) {
     double damping = step->operands.count ? number_to_real(step_value(step, 0)) : DAMPING;
     TRY((damping >= 0 && damping <= 1) ||
         lowering_fail(lowering, "the damping factor of pageRank() must be from 0 to 1"));
-    ProgramStep program = {rank_pages, .counts_traversers = !step->memo, .shape = TYPE_BIT(DOUBLE)};
-    return lower_classic(lowering, program, "gremlin.pageRankVertexProgram.pageRank",
-                         (Iteration){PAGE_RANK_UPDATES, damping});
+    ProgramStep program = {run_page_rank, .counts_traversers = !step->memo,
+                           .types = TYPE_BIT(DOUBLE)};
+    return lower_built_in(lowering, program, "gremlin.pageRankVertexProgram.pageRank",
+                          (Iteration){PAGE_RANK_UPDATES, damping});
 }
 
 static bool spell_column(Arena *arena, Column *column) {
@@ -269,11 +270,11 @@ static bool find_components(const ProgramInput *input, Answer *answer) {
 
 static bool lower_connected_component(Lowering *lowering, Step *step) {
     (void)step;
-    return lower_classic(lowering, (ProgramStep){find_components, .shape = TYPE_BIT(STRING)},
-                         "gremlin.connectedComponentVertexProgram.component", (Iteration){0});
+    return lower_built_in(lowering, (ProgramStep){find_components, .types = TYPE_BIT(STRING)},
+                          "gremlin.connectedComponentVertexProgram.component", (Iteration){0});
 }
 
-static bool press_peers(const ProgramInput *input, Answer *answer) {
+static bool run_peer_pressure(const ProgramInput *input, Answer *answer) {
     Engine *engine = input->engine;
     Voting voting = {input->selection, input->traversers, .needs_strength = true,
                      .votes_for_itself = true,
@@ -287,9 +288,10 @@ static bool press_peers(const ProgramInput *input, Answer *answer) {
 }
 
 static bool lower_peer_pressure(Lowering *lowering, Step *step) {
-    ProgramStep program = {press_peers, .counts_traversers = !step->memo, .shape = TYPES_SCALAR};
-    return lower_classic(lowering, program, "gremlin.peerPressureVertexProgram.cluster",
-                         (Iteration){PEER_PRESSURE_ROUNDS});
+    ProgramStep program = {run_peer_pressure, .counts_traversers = !step->memo,
+                           .types = TYPES_SCALAR};
+    return lower_built_in(lowering, program, "gremlin.peerPressureVertexProgram.cluster",
+                          (Iteration){PEER_PRESSURE_ROUNDS});
 }
 
 static bool lower_shortest_path(Lowering *lowering, Step *step) {
@@ -304,13 +306,13 @@ static bool lower_shortest_path(Lowering *lowering, Step *step) {
     return lower_shortest_paths(lowering, paths);
 }
 
-typedef struct Call {
+typedef struct PluginCall {
     const shoal_program *program;
     Settings settings;
-} Call;
+} PluginCall;
 
 static bool call_plugin(const ProgramInput *input, Answer *answer) {
-    const Call *call = input->settings;
+    const PluginCall *call = input->settings;
     return plugin_run(input->engine, call->program, &call->settings, answer);
 }
 
@@ -333,7 +335,7 @@ static bool read_parameters(Lowering *lowering, const Algorithm *algorithm, Sett
 static bool lower_plugin(Lowering *lowering, Step *step) {
     const char *name;
     const Algorithm *algorithm;
-    Call *call;
+    PluginCall *call;
     TRY(value_is_name(step_value(step, 0)) ||
         lowering_fail(lowering, "the name of a program may not have a zero byte"));
     TRY((name = arena_copy(lowering->arena, value_text(step_value(step, 0)))) &&
@@ -346,7 +348,7 @@ static bool lower_plugin(Lowering *lowering, Step *step) {
     TRY(!plugin_map_reduce(call->program, &call->settings) ||
         lowering_fail(lowering, "`map_reduce` gives a table, so it needs algo(%s)", name));
 
-    ProgramStep program = {call_plugin, call, .shape = TYPES_SCALAR};
+    ProgramStep program = {call_plugin, call, .types = TYPES_SCALAR};
     for (const shoal_property *each = call->program->properties; each && each->name; each++) {
         TRY(each->transient || VECTOR_PUSH(lowering->arena, &program.properties, each->name));
     }

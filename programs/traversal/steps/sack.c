@@ -8,65 +8,65 @@
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/steps/families.h"
 
-typedef struct Sacking {
+typedef struct SackSettings {
     Sacks sacks;
     Operation operation;
-} Sacking;
+} SackSettings;
 
-static Sacking *sacking_of(const Lowering *lowering, const Step *step) {
-    Sacking *sacking;
-    if (ALLOCATE(lowering->arena, sacking, 1)) {
-        *sacking = (Sacking){sacks_of(lowering->plan), step->operands.count
-                                                           ? operation_of_token(step_value(step, 0))
-                                                           : OPERATION_ASSIGN};
+static SackSettings *sack_settings_of(const Lowering *lowering, const Step *step) {
+    SackSettings *settings;
+    if (ALLOCATE(lowering->arena, settings, 1)) {
+        *settings = (SackSettings){sacks_of(lowering->plan),
+                                   step->operands.count ? operation_of_token(step_value(step, 0))
+                                                        : OPERATION_ASSIGN};
     }
-    return sacking;
+    return settings;
 }
 
 static bool give_sack(const Row *row, Value *sack) {
-    *sack = sack_in(&((const Sacking *)row->settings)->sacks, row->batch, row->index);
+    *sack = sack_in(&((const SackSettings *)row->settings)->sacks, row->batch, row->index);
     return true;
 }
 
 static bool lower_sack(Lowering *lowering, Step *step) {
-    const Sacking *sacking;
-    return (sacking = sacking_of(lowering, step)) &&
-           lower_map(lowering, give_sack, sacking, LANE(LANE_SACK),
-                     lowering->stream.shapes[LANE_SACK] | (TypeSet)1
-                                                              << sacking->sacks.initial.type);
+    const SackSettings *settings;
+    return (settings = sack_settings_of(lowering, step)) &&
+           lower_map(lowering, give_sack, settings, LANE(LANE_SACK),
+                     lowering->stream.types[LANE_SACK] | (TypeSet)1
+                                                             << settings->sacks.initial.type);
 }
 
 static bool change_sack(const Row *row, Value *sack) {
-    const Sacking *sacking = row->settings;
-    return operation_apply(row->step, row->arena, sacking->operation,
-                           sack_in(&sacking->sacks, row->batch, row->index), row->object, sack);
+    const SackSettings *settings = row->settings;
+    return operation_apply(row->step, row->arena, settings->operation,
+                           sack_in(&settings->sacks, row->batch, row->index), row->object, sack);
 }
 
 static bool lower_change(Lowering *lowering, Step *step) {
-    const Sacking *sacking;
+    const SackSettings *settings;
     Lane operand;
-    TRY((sacking = sacking_of(lowering, step)) &&
+    TRY((settings = sack_settings_of(lowering, step)) &&
         lower_by(lowering, step_modulator(step, "by", 0), lowering->object, &operand) &&
         lower_require(lowering, operand, true));
-    bool assigns = sacking->operation == OPERATION_ASSIGN;
+    bool assigns = settings->operation == OPERATION_ASSIGN;
     return assigns ? lower_copy(lowering, operand, LANE_SACK)
-                   : lower_compute(lowering, change_sack, sacking, LANE(LANE_SACK), operand,
-                                   LANE_SACK, sack_types(sacking->operation));
+                   : lower_compute(lowering, change_sack, settings, LANE(LANE_SACK), operand,
+                                   LANE_SACK, sack_types(settings->operation));
 }
 
-typedef struct Norming {
+typedef struct NormState {
     OperatorState *run;
     RowBuffer *waiting;
     Values totals; /* By parent. Outside any scope, the one total is this rank's until the end. */
     BatchSource drained;
-} Norming;
+} NormState;
 
 static bool open_norming(OperatorState *run) {
-    Norming *norming;
-    TRY(run->state = ALLOCATE_ZEROED(run->arena, norming, 1));
-    norming->run = run;
-    return (norming->waiting = row_buffer_open(run->arena)) &&
-           VECTOR_PUSH(run->arena, &norming->totals, value_of_double(0));
+    NormState *norm;
+    TRY(run->state = ALLOCATE_ZEROED(run->arena, norm, 1));
+    norm->run = run;
+    return (norm->waiting = row_buffer_open(run->arena)) &&
+           VECTOR_PUSH(run->arena, &norm->totals, value_of_double(0));
 }
 
 static bool weigh_sack(const OperatorState *run, const Batch *batch, size_t row, uint64_t bulk,
@@ -82,7 +82,7 @@ static bool weigh_sack(const OperatorState *run, const Batch *batch, size_t row,
 }
 
 static bool add_weight(const OperatorState *run, size_t parent, Value weight) {
-    Values *totals = &((Norming *)run->state)->totals;
+    Values *totals = &((NormState *)run->state)->totals;
     while (totals->count <= parent) {
         TRY(VECTOR_PUSH(run->arena, totals, value_of_double(0)));
     }
@@ -101,7 +101,7 @@ static bool take_to_norm(OperatorState *run, const Batches *wave) {
             TRY(weigh_sack(run, *batch, row, (*batch)->bulks[row], &weight) &&
                 add_weight(run, parent_of(*batch, row), weight));
         }
-        TRY(row_buffer_add(((Norming *)run->state)->waiting, *batch,
+        TRY(row_buffer_add(((NormState *)run->state)->waiting, *batch,
                            run->op->live | run->op->reads));
     }
     return true;
@@ -109,24 +109,24 @@ static bool take_to_norm(OperatorState *run, const Batches *wave) {
 
 /* Unless sacks merge, a bulk stands for so many traversers, each of which gets its own share. */
 static bool make_normed(const void *source, size_t piece, Arena *parent, Batch **output) {
-    const Norming *norming = source;
-    const OperatorState *run = norming->run;
+    const NormState *norm = source;
+    const OperatorState *run = norm->run;
     bool merged = ((const Sacks *)run->settings)->merger.type != VALUE_ABSENT;
-    TRY(norming->drained.make(norming->drained.source, piece, parent, output));
+    TRY(norm->drained.make(norm->drained.source, piece, parent, output));
     const Batch before = **output;
     Value *sacks;
     TRY(sacks = batch_new_lane(*output, LANE_SACK));
     for (size_t row = 0; row < before.count; row++) {
         TRY(weigh_sack(run, &before, row, merged ? before.bulks[row] : 1, &sacks[row]) &&
             operation_apply(run->op->step, before.arena, OPERATION_DIV, sacks[row],
-                            norming->totals.items[parent_of(&before, row)], &sacks[row]));
+                            norm->totals.items[parent_of(&before, row)], &sacks[row]));
     }
     (*output)->filled &= run->op->live;
     return true;
 }
 
 static bool share_total(const OperatorState *run) {
-    Value *total = ((Norming *)run->state)->totals.items;
+    Value *total = ((NormState *)run->state)->totals.items;
     Batch *mine = &(Batch){.count = 1, .bulks = (uint64_t[]){1}, LANE(LANE_OBJECT), {total}};
     Batch *all;
     TRY(all = wave_gather_all(run->arena, &(Batches){&mine, 1}, LANE(LANE_OBJECT)));
@@ -136,10 +136,10 @@ static bool share_total(const OperatorState *run) {
 }
 
 static bool emit_normed(OperatorState *run) {
-    Norming *norming = run->state;
+    NormState *norm = run->state;
     return ((run->op->reads & LANE(LANE_TAG)) || share_total(run)) &&
-           batch_source_of_row_buffer(norming->waiting, &norming->drained) &&
-           run_emit_source(run, (BatchSource){norming->drained.pieces, make_normed, norming});
+           batch_source_of_row_buffer(norm->waiting, &norm->drained) &&
+           run_emit_source(run, (BatchSource){norm->drained.pieces, make_normed, norm});
 }
 
 static bool lower_norming(Lowering *lowering, Step *step) {

@@ -75,17 +75,17 @@ static bool lower_select_one(Lowering *lowering, Step *step) {
 
 static bool lower_select_several(Lowering *lowering, Step *step) {
     MapKeys keys;
-    LaneSet echoed = 0;
+    LaneSet in_object_map = 0;
     TRY(gather_keys(lowering->arena, step, &keys));
     const Values *names = &keys.distinct.values;
     for (size_t i = 0; i < names->count; i++) {
         Lane label = variable_label(lowering, value_text(names->items[i]));
         const Modulator *by = step_by_in_turn(step, keys.turns.items[i]);
-        echoed |=
+        in_object_map |=
             label >= 0 && pop_of(step) == POP_LAST && !(by && by->traversal) ? LANE(label) : 0;
     }
     TRY(lower_entries(lowering, names->items, names->count, lower_selection, &keys));
-    lowering->stream.echoed |= lowering->inlined ? 0 : echoed;
+    lowering->stream.in_object_map |= lowering->inlined ? 0 : in_object_map;
     return true;
 }
 

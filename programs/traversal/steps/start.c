@@ -6,7 +6,7 @@
 #include "programs/traversal/steps/families.h"
 
 static bool lower_elements(Lowering *lowering, Step *step) {
-    Scan scan = {step_is(step, "V") ? KIND_VERTEX : KIND_EDGE, step->operands.count > 0};
+    ElementScan scan = {step_is(step, "V") ? KIND_VERTEX : KIND_EDGE, step->operands.count > 0};
     TRY(scan_list_ids(lowering->arena, step, &scan.ids));
 
     /* A kept overlay keeps its indexes for later statements, so building one pays. */
@@ -33,11 +33,11 @@ static bool give_operand(const Row *row, Value *result) {
 }
 
 static TypeSet types_of_operands(const Step *step) {
-    TypeSet shape = 0;
+    TypeSet types = 0;
     VECTOR_EACH(operand, &step->operands) {
-        shape |= (TypeSet)1 << operand->value.type;
+        types |= (TypeSet)1 << operand->value.type;
     }
-    return shape;
+    return types;
 }
 
 static bool lower_constant(Lowering *lowering, Step *step) {
@@ -74,7 +74,7 @@ static bool inject_at_end(OperatorState *run) {
 /* Within a traversal, the values join those that are passing, and come before them. At the head of
  * a child they come after its parent, as in TinkerPop. */
 static bool lower_inject(Lowering *lowering, Step *step) {
-    static const OperatorKind INJECT = {"inject", OPERATOR_SEEDS, .take = run_emit,
+    static const OperatorKind INJECT = {"inject", OPERATOR_EMITS_ON_EMPTY, .take = run_emit,
                                         .finish = inject_at_end};
     PhysicalProperties *stream = &lowering->stream;
     if (lowering->loops) {
@@ -88,10 +88,10 @@ static bool lower_inject(Lowering *lowering, Step *step) {
         return lower_path_step(lowering);
     }
     TRY(lower_order_mark(lowering, lowering->next == 1 ? 0 : step->operands.count + 1, true));
-    stream->shapes[lowering->object] |= types_of_operands(step);
+    stream->types[lowering->object] |= types_of_operands(step);
     stream->owned &= ~LANE(LANE_TAG);
     stream->gaps |= ~(LANE(FIRST_FREE_LANE) - 1);
-    stream->echoed = stream->mirrored = 0;
+    stream->in_object_map = stream->stored_as_effect = 0;
     return lowering_add(lowering, (Operator){&INJECT}, NULL, 0);
 }
 

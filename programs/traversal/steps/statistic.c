@@ -21,7 +21,7 @@ static Operation operation_of(const Step *step) {
 }
 
 /* Sets `*into` to a result that may point into the operands, or into `scratch`, and closes that. */
-static bool settle(Arena *arena, Arena *scratch, Value *into, Value result) {
+static bool keep_result(Arena *arena, Arena *scratch, Value *into, Value result) {
     TRY((into->type == result.type && into->word == result.word) || value_keep(arena, &result));
     *into = result;
     arena_close(scratch);
@@ -49,7 +49,7 @@ static bool add_extremes(const Step *step, Arena *arena, Operation operation, Va
             TRY(operation_apply(step, scratch ? scratch : arena, operation, best, *object, &best));
         }
     }
-    return settle(arena, scratch, into, best);
+    return keep_result(arena, scratch, into, best);
 }
 
 static bool add_least(const Step *step, Arena *arena, Value *into, const Value *objects,
@@ -77,7 +77,7 @@ static bool add_operands(const Step *step, Arena *arena, Value *into, const Valu
         TRY(operation_repeat(step, scratch, operation, &result, objects[i],
                              (bulks ? bulks[i] : 1) - first));
     }
-    return settle(arena, scratch, into, result);
+    return keep_result(arena, scratch, into, result);
 }
 
 static bool combine_operands(const Step *step, Arena *arena, Value *into, Value other) {
@@ -98,13 +98,13 @@ static bool conclude_mean(const Step *step, Arena *arena, Value total, uint64_t 
 }
 
 static const Reduction *reduction_of(const Step *step) {
-    static const Reduction SUM = {total_merge, conclude_sum, .shape = TYPES_NUMBER | TYPE_BIT(NULL),
+    static const Reduction SUM = {total_merge, conclude_sum, .types = TYPES_NUMBER | TYPE_BIT(NULL),
                                   .add = total_add};
     static const Reduction MEAN = {total_merge, conclude_mean,
-                                   .shape = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
-    static const Reduction MIN = {combine_operands, .shape = TYPES_SCALAR, .add = add_least};
-    static const Reduction MAX = {combine_operands, .shape = TYPES_SCALAR, .add = add_greatest};
-    static const Reduction OTHER = {combine_operands, .shape = TYPES_ANY, .add = add_operands};
+                                   .types = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
+    static const Reduction MIN = {combine_operands, .types = TYPES_SCALAR, .add = add_least};
+    static const Reduction MAX = {combine_operands, .types = TYPES_SCALAR, .add = add_greatest};
+    static const Reduction OTHER = {combine_operands, .types = TYPES_ANY, .add = add_operands};
     switch (operation_of(step)) {
     case OPERATION_SUM:
         return step_is(step, "mean") ? &MEAN : &SUM;
@@ -173,7 +173,7 @@ static bool lower_seeded_fold(Lowering *lowering, Step *step) {
     Reduction reduction = *reduction_of(step);
     reduction.conclude = conclude_fold;
     reduction.empty = step_value(step, 0);
-    reduction.shape |= (TypeSet)1 << reduction.empty.type;
+    reduction.types |= (TypeSet)1 << reduction.empty.type;
     return lower_reduce(lowering, reduction);
 }
 

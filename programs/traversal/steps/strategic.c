@@ -14,10 +14,10 @@ static bool lower_or_null(Lowering *lowering, Step *step) {
     return ALLOCATE(lowering->arena, first, 1) &&
            lower_first(lowering, step->operands.items->traversal, lowering->object, first) &&
            lower_map(lowering, give_or_null, first, LANE(*first),
-                     lowering->stream.shapes[*first] | TYPE_BIT(NULL));
+                     lowering->stream.types[*first] | TYPE_BIT(NULL));
 }
 
-static bool has_shape(const Row *row, bool *passes) {
+static bool has_type(const Row *row, bool *passes) {
     *passes = step_value(row->step, 0).word >> row->object.type & 1;
     return true;
 }
@@ -25,6 +25,6 @@ static bool has_shape(const Row *row, bool *passes) {
 const StepKind STRATEGIC_STEPS[] = {
     {"orNull", "traversal", NULL, "the child's first result, or else null", STEP_HIDDEN,
      .lower = lower_or_null},
-    {"hasShape", "integer", NULL, "keeps objects of those types", STEP_HIDDEN, .test = has_shape},
+    {"hasType", "integer", NULL, "keeps objects of those types", STEP_HIDDEN, .test = has_type},
     {NULL},
 };

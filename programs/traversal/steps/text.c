@@ -145,7 +145,7 @@ static TypeSet read_editing(const Step *step, Editing *editing) {
     static const struct {
         const char *name;
         Edit *edit;
-        TypeSet shape;
+        TypeSet types;
     } EDITS[] = {
         {"length", give_length, TYPE_BIT(INT)},
         {"toUpper", give_upper, TYPE_BIT(STRING)},
@@ -163,16 +163,16 @@ static TypeSet read_editing(const Step *step, Editing *editing) {
     }
     size_t first = step_value(step, 0).type == VALUE_TOKEN;
     *editing = (Editing){EDITS[index].edit, step_value(step, first), step_value(step, first + 1)};
-    return EDITS[index].shape;
+    return EDITS[index].types;
 }
 
 static bool lower_edit(Lowering *lowering, Step *step) {
     Editing *editing;
     TRY(ALLOCATE(lowering->arena, editing, 1));
-    TypeSet shape = read_editing(step, editing) | TYPE_BIT(NULL);
+    TypeSet types = read_editing(step, editing) | TYPE_BIT(NULL);
     return step_is_local(step)
-               ? lower_map(lowering, edit_strings, editing, 0, shape | TYPE_BIT(LIST))
-               : lower_map(lowering, edit_string, editing, 0, shape);
+               ? lower_map(lowering, edit_strings, editing, 0, types | TYPE_BIT(LIST))
+               : lower_map(lowering, edit_string, editing, 0, types);
 }
 
 bool text_step_apply(Arena *arena, const Step *step, const Value *strings, size_t count,

@@ -162,9 +162,9 @@ static bool lower_kept_tree(Lowering *lowering, Effect *effect) {
     return lower_replay(lowering, effect, NULL) && lower_tree_of_branches(lowering);
 }
 
-static bool record_branches(Lowering *aside, size_t index, void *effect) {
+static bool record_branches(Lowering *branch, size_t index, void *effect) {
     (void)index;
-    return lower_branch(aside) && lower_record(aside, effect, -1, false);
+    return lower_branch(branch) && lower_record(branch, effect, -1, false);
 }
 
 static bool give_edge_with_ends(const Row *row, Value *triple) {
@@ -201,9 +201,9 @@ static bool is_edge(const Row *row, bool *passes) {
     return row->object.type == VALUE_EDGE || row_refuse(row, "an edge");
 }
 
-static bool record_edges(Lowering *aside, size_t index, void *effect) {
+static bool record_edges(Lowering *branch, size_t index, void *effect) {
     (void)index;
-    return lower_filter(aside, is_edge, NULL, 0) && lower_record(aside, effect, -1, false);
+    return lower_filter(branch, is_edge, NULL, 0) && lower_record(branch, effect, -1, false);
 }
 
 static bool declare_structure(Plan *plan, const Step *step) {

@@ -208,7 +208,7 @@ static bool give_source(const Row *row, Value *result) {
 }
 
 /* An edge lies with its source, so where every map names that, no other rank needs to look. */
-static bool lower_selection(Lowering *lowering, const Step *step, Upsert *upsert, Lane *at) {
+static bool lower_routing(Lowering *lowering, const Step *step, Upsert *upsert, Lane *at) {
     Value sought = step_value(step, 0);
     upsert->routed = upsert->kind == KIND_EDGE && sought.type == VALUE_MAP &&
                      value_lookup(sought, end_key(&(End){SIDE_OUT})).type != VALUE_ABSENT;
@@ -233,15 +233,15 @@ static bool lower_upsert(Lowering *lowering, Step *step) {
     TRY(lower_filter(lowering, check_sought, upsert, LANE(upsert->sought)) &&
         lower_extra(lowering, merge) && lowering_temporary(lowering, &upsert->matched));
     Lane at;
-    TRY(lower_selection(lowering, step, upsert, &at));
+    TRY(lower_routing(lowering, step, upsert, &at));
     TRY(lower_write(lowering,
                     (Write){upsert_rows, upsert, at, LANE(upsert->sought) | LANE(upsert->extra),
                             LANE(LANE_OBJECT) | LANE(upsert->matched)}));
 
     PhysicalProperties *stream = &lowering->stream;
-    TypeSet shape = types_of_kind(upsert->kind);
-    lowering_assign(lowering, LANE_OBJECT, shape);
-    lowering_assign(lowering, upsert->matched, shape);
+    TypeSet types = types_of_kind(upsert->kind);
+    lowering_assign(lowering, LANE_OBJECT, types);
+    lowering_assign(lowering, upsert->matched, types);
     stream->owned = LANE(LANE_OBJECT) | LANE(upsert->matched);
     stream->order = stream_is_keyed(stream) ? stream->order : ORDER_NONE;
     lowering->graph->has_edges |= upsert->kind == KIND_EDGE;
@@ -252,9 +252,9 @@ static bool lower_upsert(Lowering *lowering, Step *step) {
 const StepKind UPSERT_STEPS[] = {
     {"mergeV", "map/null/traversal?", "option*",
      "the vertices that match the map, or else a new one; options are onCreate and onMatch",
-     STEP_STARTS | STEP_WRITES | STEP_RESHAPES, .lower = lower_upsert},
+     STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_upsert},
     {"mergeE", "map/null/traversal?", "option*",
      "the same for edges, with the options outV and inV too",
-     STEP_STARTS | STEP_WRITES | STEP_RESHAPES, .lower = lower_upsert},
+     STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_upsert},
     {NULL},
 };

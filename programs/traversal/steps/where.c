@@ -125,7 +125,7 @@ static bool lower_comparison(Lowering *lowering, Step *step) {
 
     TRY(!predicate_orders(predicate) || lower_ids(lowering, comparison));
 
-    bool elements = !(lowering->stream.shapes[comparison->subject] & ~TYPES_ELEMENT);
+    bool elements = !(lowering->stream.types[comparison->subject] & ~TYPES_ELEMENT);
     return lower_filter(lowering,
                         elements && predicate_is(predicate, "eq")    ? elements_agree
                         : elements && predicate_is(predicate, "neq") ? elements_differ
@@ -133,22 +133,23 @@ static bool lower_comparison(Lowering *lowering, Step *step) {
                         comparison, comparison->reads | LANE(comparison->subject));
 }
 
-static bool has_arrived(const Row *row, bool *passes) {
-    Value goal = row_lane(row, (Lane)step_value(row->step, 0).integer);
-    *passes = value_is_element(goal) ? is_element(goal, row->object)
-                                     : goal.type == VALUE_ABSENT || value_same(goal, row->object);
+static bool equals_lane(const Row *row, bool *passes) {
+    Value end_value = row_lane(row, (Lane)step_value(row->step, 0).integer);
+    *passes = value_is_element(end_value)
+                  ? is_element(end_value, row->object)
+                  : end_value.type == VALUE_ABSENT || value_same(end_value, row->object);
     return true;
 }
 
-static bool lower_arrival(Lowering *lowering, Step *step) {
-    return lower_filter(lowering, has_arrived, NULL, LANE(step_value(step, 0).integer));
+static bool lower_equals_lane(Lowering *lowering, Step *step) {
+    return lower_filter(lowering, equals_lane, NULL, LANE(step_value(step, 0).integer));
 }
 
-Step *step_arriving_at(Arena *arena, const Syntax *syntax, Lane lane) {
-    return step_new(arena, syntax, "arrive", &(Operand){value_of_long(lane)}, 1);
+Step *step_equals_lane(Arena *arena, const Syntax *syntax, Lane lane) {
+    return step_new(arena, syntax, "equalsLane", &(Operand){value_of_long(lane)}, 1);
 }
 
-static bool lower_departure(Lowering *lowering, Step *step) {
+static bool lower_where_start(Lowering *lowering, Step *step) {
     Lane start;
     TRY(lower_needed_variable(lowering, value_text(step_value(step, 0)), &start));
     return lower_copy(lowering, start, lowering->object);
@@ -156,13 +157,13 @@ static bool lower_departure(Lowering *lowering, Step *step) {
 
 /* The end variable is looked up first, since it may be a key of the object that the child begins
  * with. */
-static bool lower_journey(Lowering *lowering, Step *step) {
+static bool lower_where_end(Lowering *lowering, Step *step) {
     Traversal steps = {0};
-    Lane goal;
-    TRY(lower_needed_variable(lowering, value_text(step_value(step, 1)), &goal));
+    Lane end_value;
+    TRY(lower_needed_variable(lowering, value_text(step_value(step, 1)), &end_value));
     TRY(traversal_extend(lowering->arena, &steps, step->operands.items->traversal));
     return traversal_add(lowering->arena, &steps,
-                         step_arriving_at(lowering->arena, step->syntax, goal)) &&
+                         step_equals_lane(lowering->arena, step->syntax, end_value)) &&
            lower_steps(lowering, &steps);
 }
 
@@ -252,10 +253,10 @@ bool where_resolve(Arena *arena, Traversal *child) {
             TRY(where_resolve(arena, operand->traversal));
         }
     }
-    bool departs = step_is_variable(*first);
-    TRY(!departs ||
+    bool has_start = step_is_variable(*first);
+    TRY(!has_start ||
         (*first = step_new(arena, (*first)->syntax, "depart", (*first)->operands.items, 1)));
-    return resolve_end(arena, child, departs ? *first : NULL);
+    return resolve_end(arena, child, has_start ? *first : NULL);
 }
 
 static bool declare_where(Plan *plan, const Step *step) {
@@ -275,10 +276,10 @@ const StepKind WHERE_STEPS[] = {
     {"where", "traversal", NULL,
      "as filter(), but as() at the child's start or end names where it begins or must arrive",
      STEP_KEEPS, .lower = lower_where, .declare = declare_where},
-    {"depart", "string", NULL, "what the name stands for", STEP_HIDDEN, .lower = lower_departure},
+    {"depart", "string", NULL, "what the name stands for", STEP_HIDDEN, .lower = lower_where_start},
     {"journey", "traversal string", NULL, "the child's results that the name stands for",
-     STEP_HIDDEN | STEP_KEEPS, .lower = lower_journey},
-    {"arrive", "integer", NULL, "keeps traversers whose object is in that lane",
-     STEP_HIDDEN | STEP_KEEPS, .lower = lower_arrival},
+     STEP_HIDDEN | STEP_KEEPS, .lower = lower_where_end},
+    {"equalsLane", "integer", NULL, "keeps traversers whose object is in that lane",
+     STEP_HIDDEN | STEP_KEEPS, .lower = lower_equals_lane},
     {NULL},
 };

@@ -21,4 +21,4 @@ MUST_CHECK bool traversal_take_end(Context *context, Traversal *steps, Step **en
 MUST_CHECK bool traversal_isolate(Arena *arena, Traversal *steps);
 
 /* A step that keeps traversers whose object is the same as what a lane has, if it has anything. */
-MUST_CHECK Step *step_arriving_at(Arena *arena, const Syntax *syntax, Lane lane);
+MUST_CHECK Step *step_equals_lane(Arena *arena, const Syntax *syntax, Lane lane);

@@ -43,16 +43,16 @@ bool verify_no_programs(const Strategy *strategy, Traversal *traversal) {
                        "%s forbids withComputer() and VertexProgramStrategy", strategy->kind->name);
 }
 
-/* Warns, fails, or does both or neither, as the strategy's options say. `offence` is NULL if
+/* Warns, fails, or does both or neither, as the strategy's options say. `violation` is NULL if
  * formatting it has failed. */
-static bool object_to(const Strategy *strategy, const Step *step, const char *offence) {
+static bool report_violation(const Strategy *strategy, const Step *step, const char *violation) {
     Context *context = strategy->plan->context;
-    TRY(offence);
+    TRY(violation);
     if (strategy_option(strategy, "logWarning")->value.integer) {
-        step_warn(context, step, offence);
+        step_warn(context, step, violation);
     }
     return !strategy_option(strategy, "throwException")->value.integer ||
-           step_fail(context, step, "%s, which %s forbids", offence, strategy->kind->name);
+           step_fail(context, step, "%s, which %s forbids", violation, strategy->kind->name);
 }
 
 /* outE().hasLabel("knows") names its label too. */
@@ -64,9 +64,9 @@ bool verify_edge_labels(const Strategy *strategy, Traversal *traversal) {
                         step_value(next, 0).type == VALUE_STRING;
         if (step_walks(*step) && !filtered &&
             (*step)->operands.count == step_among(*step, "to toE")) {
-            TRY(object_to(strategy, *step,
-                          arena_format(strategy->plan->arena, "%s() names no edge label",
-                                       (*step)->kind->name)));
+            TRY(report_violation(strategy, *step,
+                                 arena_format(strategy->plan->arena, "%s() names no edge label",
+                                              (*step)->kind->name)));
         }
     }
     return true;
@@ -78,10 +78,10 @@ static bool verify_key(const Strategy *strategy, const Step *step, Value key) {
     Value reserved = given->syntax ? given->value : value_of_items(VALUE_SET, usual, LENGTH(usual));
     for (size_t i = 0; key.type == VALUE_STRING && i < reserved.length; i++) {
         if (value_same(reserved.items[i], key)) {
-            return object_to(strategy, step,
-                             arena_format(strategy->plan->arena,
-                                          "property() sets the reserved key \"%.*s\"",
-                                          TEXT_ARGUMENTS(value_text(key))));
+            return report_violation(strategy, step,
+                                    arena_format(strategy->plan->arena,
+                                                 "property() sets the reserved key \"%.*s\"",
+                                                 TEXT_ARGUMENTS(value_text(key))));
         }
     }
     return true;

@@ -79,11 +79,10 @@ static bool add_hop_by_edge(const View *view, Traversal *into, const Step *step)
 }
 
 /* Begins a child that only objects of those types get through. */
-static bool open_branch(const View *view, const Step *model, TypeSet shape, Operand *branch) {
+static bool open_branch(const View *view, const Step *model, TypeSet types, Operand *branch) {
     *branch = (Operand){.syntax = model->syntax};
     return ALLOCATE_ZEROED(view->arena, branch->traversal, 1) &&
-           add_like(view, branch->traversal, model, "hasShape", &(Operand){value_of_long(shape)},
-                    1);
+           add_like(view, branch->traversal, model, "hasType", &(Operand){value_of_long(types)}, 1);
 }
 
 /* The properties that a step reads, as far as they can be seen. A partition hides its own key. */

@@ -37,10 +37,10 @@ bool identity_read(Context *context, const Step *step, ElementKind kind, Value m
 /* One call of elements_add. All ranks hear of every new element's given id or shard, so that they
  * hand out the same places. */
 typedef struct Addition {
-    Editor *editor;
+    GraphEditor *editor;
     Overlay *overlay;
     ElementKind kind;
-    VECTOR(Added) fresh;
+    VECTOR(AddedElement) fresh;
     Buffer
         claims; /* For each element, its id if that is given, and its shard plus one or else 0. */
     uint64_t level; /* No shard has a free place below this... */
@@ -57,7 +57,7 @@ static bool check_ends(const Addition *addition, const Identity *identity) {
     return true;
 }
 
-static bool draft_element(Addition *addition, Value map) {
+static bool prepare_element(Addition *addition, Value map) {
     const OperatorState *run = addition->editor->run;
     Overlay *overlay = addition->overlay;
     Edits *edits = &overlay->edits[addition->kind];
@@ -70,7 +70,7 @@ static bool draft_element(Addition *addition, Value map) {
                     "a rank cannot add so many elements; use more ranks");
     }
 
-    Added added = {identity.id};
+    AddedElement added = {identity.id};
     Text label = identity.label.type == VALUE_ABSENT ? text_of(kind_name(addition->kind))
                                                      : value_text(identity.label);
     TRY(dictionary_intern(&overlay->labels, label, &added.label) &&
@@ -96,7 +96,7 @@ static bool draft_element(Addition *addition, Value map) {
 
 /* Refuses ids that are in use, and keeps generated ones clear of the others. */
 static bool check_given_ids(const Addition *addition, const Text *claims) {
-    const Editor *editor = addition->editor;
+    const GraphEditor *editor = addition->editor;
     IdMap seen = {{editor->scratch}};
     IdFence fence = {0};
     Values found = {0};
@@ -147,9 +147,9 @@ static uint32_t choose_shard(Addition *addition) {
 
 /* An element without an id gets that of the place that is set aside for it. */
 static bool reserve_places(Addition *addition, const Text *claims) {
-    const Editor *editor = addition->editor;
+    const GraphEditor *editor = addition->editor;
     Commit *commit = addition->overlay->commit;
-    Added *added = addition->fresh.items;
+    AddedElement *added = addition->fresh.items;
     for (int rank = 0; rank < editor->run->context->ranks; rank++) {
         for (Cursor cursor = {editor->scratch, claims[rank]}; cursor.rest.length;) {
             Value id;
@@ -171,14 +171,14 @@ static bool reserve_places(Addition *addition, const Text *claims) {
     return true;
 }
 
-static bool link_edge(Addition *addition, const Added *added, Value edge, Buffer *outgoing) {
+static bool link_edge(Addition *addition, const AddedElement *added, Value edge, Buffer *outgoing) {
     Overlay *overlay = addition->overlay;
-    Arrival arrival = {added->source, edge.length, .target = handle_index(added->target)};
+    AddedInEdge in_edge = {added->source, edge.length, .target = handle_index(added->target)};
     Buffer *box = &outgoing[handle_rank(added->target)];
     return multimap_add(&overlay->leaving, handle_index(added->source),
                         edge.length - FIRST_ADDED_ORDINAL) &&
            search_note_edge(addition->editor->run->graph, edge) &&
-           buffer_append(box, &arrival, sizeof arrival) &&
+           buffer_append(box, &in_edge, sizeof in_edge) &&
            buffer_add_sized(box, overlay->labels.keys.items[added->label]);
 }
 
@@ -189,18 +189,18 @@ static bool receive_edges(const Addition *addition, const Buffer *outgoing) {
     TRY(cluster_exchange_buffers(scratch, outgoing, &incoming));
     for (int rank = 0; rank < arena_context(scratch)->ranks; rank++) {
         for (Cursor cursor = {scratch, incoming[rank]}; cursor.rest.length;) {
-            Arrival arrival;
+            AddedInEdge in_edge;
             Text label;
-            TRY(cursor_read(&cursor, &arrival, sizeof arrival) && cursor_sized(&cursor, &label));
-            TRY(dictionary_intern(&overlay->labels, label, &arrival.label));
-            TRY(multimap_add(&overlay->entering, arrival.target, overlay->arrivals.count) &&
-                VECTOR_PUSH(overlay->arena, &overlay->arrivals, arrival));
+            TRY(cursor_read(&cursor, &in_edge, sizeof in_edge) && cursor_sized(&cursor, &label));
+            TRY(dictionary_intern(&overlay->labels, label, &in_edge.label));
+            TRY(multimap_add(&overlay->entering, in_edge.target, overlay->in_edges.count) &&
+                VECTOR_PUSH(overlay->arena, &overlay->in_edges, in_edge));
         }
     }
     return true;
 }
 
-static bool create(Addition *addition, const Added *added, Value *object, Buffer *outgoing) {
+static bool create(Addition *addition, const AddedElement *added, Value *object, Buffer *outgoing) {
     const Graph *graph = addition->editor->run->graph;
     Value map = *object;
     TRY(VECTOR_PUSH(addition->overlay->arena, &addition->overlay->edits[addition->kind].added,
@@ -215,12 +215,12 @@ static bool create(Addition *addition, const Added *added, Value *object, Buffer
     return addition->kind == KIND_VERTEX || link_edge(addition, added, *object, outgoing);
 }
 
-bool elements_add(Editor *editor, ElementKind kind, Value *objects, size_t count) {
+bool elements_add(GraphEditor *editor, ElementKind kind, Value *objects, size_t count) {
     Overlay *overlay = editor->run->graph->overlay;
     Addition addition = {editor, overlay, kind, .claims = {editor->scratch},
                          .turn = overlay->commit->base->sharding.shards};
     for (size_t i = 0; i < count; i++) {
-        TRY(objects[i].type != VALUE_MAP || draft_element(&addition, objects[i]));
+        TRY(objects[i].type != VALUE_MAP || prepare_element(&addition, objects[i]));
     }
     Text *claims;
     Buffer *outgoing;
@@ -237,7 +237,8 @@ bool elements_add(Editor *editor, ElementKind kind, Value *objects, size_t count
 
 /* Drops an element, and encodes it for the ranks that must know: all ranks for a vertex, and the
  * owner of its head for an edge. */
-static bool drop_element(const Editor *editor, Value element, Buffer *vertices, Buffer *edges) {
+static bool drop_element(const GraphEditor *editor, Value element, Buffer *vertices,
+                         Buffer *edges) {
     const Graph *graph = editor->run->graph;
     Overlay *overlay = graph->overlay;
     uint64_t row = graph_row(graph, element);
@@ -250,30 +251,30 @@ static bool drop_element(const Editor *editor, Value element, Buffer *vertices, 
            value_encode(&edges[graph_owner(graph_head(graph, element))], element);
 }
 
-static bool publish_drops(const Editor *editor, const Buffer *vertices, const Buffer *edges) {
+static bool publish_drops(const GraphEditor *editor, const Buffer *vertices, const Buffer *edges) {
     Overlay *overlay = editor->run->graph->overlay;
     Text *rows;
-    Text *severed;
+    Text *dropped_in_edges;
     TRY(cluster_gather_all(editor->scratch, buffer_text(vertices), &rows) &&
-        cluster_exchange_buffers(editor->scratch, edges, &severed));
+        cluster_exchange_buffers(editor->scratch, edges, &dropped_in_edges));
     for (int rank = 0; rank < editor->run->context->ranks; rank++) {
-        overlay->has_drops |= rows[rank].length || severed[rank].length;
+        overlay->has_drops |= rows[rank].length || dropped_in_edges[rank].length;
         for (Cursor cursor = {editor->scratch, rows[rank]}; cursor.rest.length;) {
             uint64_t row;
             TRY(cursor_varint(&cursor, &row) &&
                 marks_add(overlay->arena, &overlay->dropped_vertices[rank], row));
         }
-        for (Cursor cursor = {editor->scratch, severed[rank]}; cursor.rest.length;) {
+        for (Cursor cursor = {editor->scratch, dropped_in_edges[rank]}; cursor.rest.length;) {
             Value edge;
             uint32_t ordinal;
             TRY(value_decode(&cursor, &edge) &&
-                value_set_intern(&overlay->severed, edge, &ordinal));
+                value_set_intern(&overlay->dropped_in_edges, edge, &ordinal));
         }
     }
     return true;
 }
 
-bool elements_drop(Editor *editor, const Value *objects, size_t count) {
+bool elements_drop(GraphEditor *editor, const Value *objects, size_t count) {
     Buffer vertices = {editor->scratch};
     Buffer *edges;
     Values incident = {0};

@@ -12,7 +12,7 @@ MUST_CHECK bool identity_read(Context *context, const Step *step, ElementKind ki
 /* Collective. Replaces each map among the `objects` by a new element with what the map gives. A
  * key may repeat, for several values. The ends of an edge are vertices, and its source is of this
  * rank. Generated ids ascend in the order of the ranks and objects. */
-MUST_CHECK bool elements_add(Editor *editor, ElementKind kind, Value *objects, size_t count);
+MUST_CHECK bool elements_add(GraphEditor *editor, ElementKind kind, Value *objects, size_t count);
 
 /* Collective. The objects are elements and properties of this rank. */
-MUST_CHECK bool elements_drop(Editor *editor, const Value *objects, size_t count);
+MUST_CHECK bool elements_drop(GraphEditor *editor, const Value *objects, size_t count);

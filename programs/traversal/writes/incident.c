@@ -44,8 +44,8 @@ static bool send_edges(const Graph *graph, VertexIndex vertex, Buffer *outgoing)
         TRY(send_edge(outgoing, handle, FIRST_ADDED_ORDINAL + (uint32_t)entry->number));
     }
     MULTIMAP_EACH(entry, &overlay->entering, vertex) {
-        const Arrival *arrival = &overlay->arrivals.items[entry->number];
-        TRY(send_edge(outgoing, arrival->source, arrival->ordinal));
+        const AddedInEdge *in_edge = &overlay->in_edges.items[entry->number];
+        TRY(send_edge(outgoing, in_edge->source, in_edge->ordinal));
     }
     return true;
 }

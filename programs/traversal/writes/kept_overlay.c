@@ -44,19 +44,19 @@ static bool measure_reach(void *closure, Traversal *traversal) {
 static bool keep_new(Projection *projection, Overlay **overlay) {
     Arena *scratch = arena_child(projection->arena);
     bool kept = scratch && (*overlay = overlay_open(scratch, projection)) &&
-                overlay_settle(*overlay, projection->snapshot->manifest) &&
+                overlay_mark_saved(*overlay, projection->snapshot->manifest) &&
                 projection_keep(projection, KEPT_NAME, (*overlay)->arena, *overlay);
     arena_close(scratch);
     return kept;
 }
 
-typedef enum Fitness {
-    FIT,
+typedef enum OverlayState {
+    USABLE,
     STALE, /* It has to be filled again from the store. */
     TOO_LARGE,
-} Fitness;
+} OverlayState;
 
-static bool judge(const Plan *plan, const Overlay *overlay, Fitness *fitness) {
+static bool assess(const Plan *plan, const Overlay *overlay, OverlayState *state) {
     const Projection *projection = overlay->projection;
     const Manifest *version = overlay->version;
     bool leads_there = version && overlay->advances == projection->advances;
@@ -69,22 +69,21 @@ static bool judge(const Plan *plan, const Overlay *overlay, Fitness *fitness) {
                                          plan->context->budget.limit / LARGEST_SHARE}};
     TRY(cluster_reduce(plan->context, all, LENGTH(all)));
     uint64_t elements = projection->totals[KIND_VERTEX] + projection->totals[KIND_EDGE];
-    *fitness = all[0].word ? STALE
-               : all[2].word || all[1].word > LARGER(FEW_WRITES, elements / LARGEST_SHARE)
-                   ? TOO_LARGE
-                   : FIT;
+    *state = all[0].word                                                                 ? STALE
+             : all[2].word || all[1].word > LARGER(FEW_WRITES, elements / LARGEST_SHARE) ? TOO_LARGE
+                                                                                         : USABLE;
     return true;
 }
 
 /* `*overlay` is NULL if it cannot be brought up to date. */
 static bool bring_up_to_date(const Plan *plan, Projection *projection, const Snapshot *current,
                              Overlay **overlay) {
-    Fitness fitness = STALE;
+    OverlayState state = STALE;
     *overlay = projection_derived(projection, KEPT_NAME);
-    TRY(*overlay ? judge(plan, *overlay, &fitness) : !plan->context->failed);
-    TRY(fitness != STALE || keep_new(projection, overlay));
+    TRY(*overlay ? assess(plan, *overlay, &state) : !plan->context->failed);
+    TRY(state != STALE || keep_new(projection, overlay));
 
-    bool is_current = fitness != TOO_LARGE;
+    bool is_current = state != TOO_LARGE;
     TRY(!is_current || (*overlay)->version->version == current->manifest->version ||
         replay_commits(*overlay, current, &is_current));
     if (!is_current) {
@@ -125,11 +124,13 @@ bool kept_overlay_choose(Plan *plan, ProjectionCache *projections) {
 
 Overlay *kept_overlay_open(const Plan *plan, Projection *projection) {
     Overlay *overlay = plan->changes;
-    Reducer severed = {REDUCE_OR, .word = overlay && overlay->severed.values.count};
-    if (!(overlay ? cluster_reduce(plan->context, &severed, 1) : keep_new(projection, &overlay))) {
+    Reducer dropped_in_edges = {REDUCE_OR,
+                                .word = overlay && overlay->dropped_in_edges.values.count};
+    if (!(overlay ? cluster_reduce(plan->context, &dropped_in_edges, 1)
+                  : keep_new(projection, &overlay))) {
         return NULL;
     }
-    plan->graph->severs |= severed.word;
+    plan->graph->drops_edges |= dropped_in_edges.word;
     overlay->commit = plan->commit;
     overlay->version = plan->commit ? NULL : overlay->version;
     return overlay;

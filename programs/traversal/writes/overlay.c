@@ -12,7 +12,7 @@ Overlay *overlay_open(Arena *parent, Projection *projection) {
                          .labels = {{arena}},
                          .leaving = {{arena}},
                          .entering = {{arena}},
-                         .severed = {{arena}},
+                         .dropped_in_edges = {{arena}},
                          .by_ends = {{arena}},
                          .indexed_sources = {arena},
                          .advances = projection->advances};
@@ -28,7 +28,7 @@ Overlay *overlay_open(Arena *parent, Projection *projection) {
                : NULL;
 }
 
-bool overlay_settle(Overlay *overlay, const Manifest *version) {
+bool overlay_mark_saved(Overlay *overlay, const Manifest *version) {
     for (Edits *edits = overlay->edits; edits < overlay->edits + ELEMENT_KINDS; edits++) {
         overlay->writes += edits->added.count - edits->saved + edits->drops.count;
         edits->saved = edits->added.count;
@@ -38,7 +38,7 @@ bool overlay_settle(Overlay *overlay, const Manifest *version) {
             (*patch)->written.count = 0;
         }
     }
-    overlay->saved_arrivals = overlay->arrivals.count;
+    overlay->saved_in_edges = overlay->in_edges.count;
     overlay->scans = 0;
     overlay->edge_scans += overlay->needs_edge_scan;
     overlay->needs_edge_scan = false;
@@ -46,10 +46,10 @@ bool overlay_settle(Overlay *overlay, const Manifest *version) {
     return (overlay->version = version_copy(overlay->version_arena, version));
 }
 
-Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key) {
+KeyPatch *overlay_patch(Overlay *overlay, ElementKind kind, Text key) {
     Edits *edits = &overlay->edits[kind];
     uint32_t ordinal;
-    Patch *patch;
+    KeyPatch *patch;
     if (!dictionary_intern(&edits->keys, key, &ordinal)) {
         return NULL;
     }
@@ -59,7 +59,7 @@ Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key) {
     if (!ALLOCATE(overlay->arena, patch, 1)) {
         return NULL;
     }
-    *patch = (Patch){edits->keys.keys.items[ordinal].data};
+    *patch = (KeyPatch){edits->keys.keys.items[ordinal].data};
     return VECTOR_PUSH(overlay->arena, &edits->patches, patch) ? patch : NULL;
 }
 
@@ -84,7 +84,8 @@ static bool cells_set(Arena *arena, Cells *cells, uint64_t row, Value value) {
     return true;
 }
 
-bool patch_set(Overlay *overlay, Patch *patch, uint64_t row, const Value facets[FACET_METAS + 1]) {
+bool patch_set(Overlay *overlay, KeyPatch *patch, uint64_t row,
+               const Value facets[FACET_METAS + 1]) {
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
         TRY(cells_set(overlay->arena, &patch->facets[facet], row, facets[facet]));
     }

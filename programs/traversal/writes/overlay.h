@@ -24,39 +24,39 @@ typedef VECTOR(Value *) Cells;
 
 /* What was written under one key. If a row has a cell of values, all its facets come from here. A
  * null cell means that the property was removed. */
-typedef struct Patch {
+typedef struct KeyPatch {
     const char *key;
     Cells facets[FACET_METAS + 1];
     Words written;   /* Rows that are yet to be saved, perhaps repeated. */
     Multimap *index; /* See search.h; NULL until it is needed. */
-} Patch;
+} KeyPatch;
 
-typedef struct Added {
+typedef struct AddedElement {
     Value id;
     uint32_t label; /* An index into Overlay.labels. */
     uint32_t shard;
     uint64_t place; /* Its place in the shard, once it is saved. */
     VertexHandle source;
     VertexHandle target;
-} Added;
+} AddedElement;
 
 /* An added edge, as the owner of its target knows it. */
-typedef struct Arrival {
+typedef struct AddedInEdge {
     VertexHandle source;
     uint32_t ordinal;
     uint32_t label;
     VertexIndex target;
-} Arrival;
+} AddedInEdge;
 
 typedef struct Edits {
     uint64_t stored; /* The number of rows in the projection. */
-    VECTOR(Added) added;
+    VECTOR(AddedElement) added;
     /* How many added elements are in the store, or were dropped before they got there. */
     uint64_t saved;
     Words drops; /* Dropped rows that are yet to be saved. */
 
     Dictionary keys;
-    VECTOR(Patch *) patches;
+    VECTOR(KeyPatch *) patches;
 
     Multimap by_id; /* See search.h. */
     uint64_t indexed_rows;
@@ -81,14 +81,14 @@ typedef struct Overlay {
 
     Multimap leaving;  /* By the index of their source: the numbers of added edges. */
     Multimap entering; /* By the index of their target: indexes into `in_edges`. */
-    VECTOR(Arrival) arrivals;
-    uint64_t saved_arrivals;
+    VECTOR(AddedInEdge) in_edges;
+    uint64_t saved_in_edges;
 
     /* An edge is gone with either of its ends, so all ranks know all dropped vertices. */
     bool has_drops;
-    Words *dropped_vertices; /* A bitmap for each rank. */
-    Words dropped_edges;     /* A bitmap of rows. */
-    ValueSet severed;        /* Dropped edges that enter a vertex of this rank. */
+    Words *dropped_vertices;   /* A bitmap for each rank. */
+    Words dropped_edges;       /* A bitmap of rows. */
+    ValueSet dropped_in_edges; /* Dropped edges that enter a vertex of this rank. */
     bool needs_edge_scan; /* Some unsaved drop of a vertex has not dropped its edges one by one. */
     uint64_t edge_scans;  /* How many commits have needed one. */
 
@@ -101,17 +101,18 @@ typedef struct Overlay {
 MUST_CHECK Overlay *overlay_open(Arena *parent, Projection *projection);
 
 /* Notes that all the overlay's writes are in the store, and make that version. */
-MUST_CHECK bool overlay_settle(Overlay *overlay, const Manifest *version);
+MUST_CHECK bool overlay_mark_saved(Overlay *overlay, const Manifest *version);
 
 /* Finds or adds the patch of a key. */
-MUST_CHECK Patch *overlay_patch(Overlay *overlay, ElementKind kind, Text key);
+MUST_CHECK KeyPatch *overlay_patch(Overlay *overlay, ElementKind kind, Text key);
 
 static inline Value overlay_label(const Overlay *overlay, uint32_t label) {
     return value_of_text(VALUE_STRING, overlay->labels.keys.items[label]);
 }
 
 /* NULL if the row is of the projection, or there is no overlay. */
-static inline const Added *overlay_added(const Overlay *overlay, ElementKind kind, uint64_t row) {
+static inline const AddedElement *overlay_added(const Overlay *overlay, ElementKind kind,
+                                                uint64_t row) {
     return overlay && row >= overlay->edits[kind].stored
                ? &overlay->edits[kind].added.items[row - overlay->edits[kind].stored]
                : NULL;
@@ -119,7 +120,7 @@ static inline const Added *overlay_added(const Overlay *overlay, ElementKind kin
 
 /* The shard of the store that holds a vertex of this rank. */
 static inline uint32_t overlay_shard(const Overlay *overlay, VertexIndex vertex) {
-    const Added *added = overlay_added(overlay, KIND_VERTEX, vertex);
+    const AddedElement *added = overlay_added(overlay, KIND_VERTEX, vertex);
     return added ? added->shard
                  : uuid_shard(overlay->projection->ownership.sharding,
                               overlay->projection->uuids[vertex]);
@@ -143,12 +144,12 @@ static inline Value cells_get(const Cells *cells, uint64_t row) {
 }
 
 /* False if nothing was written in the row. */
-static inline bool patch_get(const Patch *patch, uint64_t row, Facet facet, Value *stored) {
+static inline bool patch_get(const KeyPatch *patch, uint64_t row, Facet facet, Value *stored) {
     Value values = cells_get(&patch->facets[FACET_VALUES], row);
     *stored = values.type == VALUE_NULL ? ABSENT_VALUE : cells_get(&patch->facets[facet], row);
     return values.type != VALUE_ABSENT;
 }
 
 /* Sets all facets of a row. What they point to must last as long as the overlay. */
-MUST_CHECK bool patch_set(Overlay *overlay, Patch *patch, uint64_t row,
+MUST_CHECK bool patch_set(Overlay *overlay, KeyPatch *patch, uint64_t row,
                           const Value facets[FACET_METAS + 1]);

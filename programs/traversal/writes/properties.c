@@ -34,7 +34,7 @@ bool name_check(Context *context, const Step *step, const char *what, Value name
 }
 
 /* Gives the value as the store holds it, in the overlay's arena. */
-static bool keep_value(const Editor *editor, Value *value, int depth) {
+static bool keep_value(const GraphEditor *editor, Value *value, int depth) {
     Arena *arena = editor->run->graph->overlay->arena;
     if (value->type < VALUE_LIST) {
         return !value_has_text(*value) || value_keep(arena, value);
@@ -58,7 +58,7 @@ static bool keep_value(const Editor *editor, Value *value, int depth) {
     return true;
 }
 
-static bool choose_key(Editor *editor, ElementKind kind, Value name) {
+static bool choose_key(GraphEditor *editor, ElementKind kind, Value name) {
     if (editor->key && editor->kind == kind && name.type == VALUE_STRING &&
         text_equal(value_text(name), value_text(editor->key->name))) {
         return true;
@@ -68,12 +68,12 @@ static bool choose_key(Editor *editor, ElementKind kind, Value name) {
     return (editor->key = graph_edit_key(editor->run->graph, kind, value_text(name)));
 }
 
-static bool choose_checked_key(Editor *editor, ElementKind kind, Value name) {
+static bool choose_checked_key(GraphEditor *editor, ElementKind kind, Value name) {
     return name_check(editor->run->context, editor->run->op->step, "key", name) &&
            choose_key(editor, kind, name);
 }
 
-static bool find_declaration(Editor *editor, Value element) {
+static bool find_declaration(GraphEditor *editor, Value element) {
     const Graph *graph = editor->run->graph;
     const Manifest *schema = graph->overlay->commit->next;
     const char *label = graph_label(graph, element).text;
@@ -88,7 +88,7 @@ static bool find_declaration(Editor *editor, Value element) {
 }
 
 /* As in JanusGraph, Cardinality.single may be given for any key, to replace all its values. */
-static bool choose_cardinality(const Editor *editor, Assignment *assignment) {
+static bool choose_cardinality(const GraphEditor *editor, Assignment *assignment) {
     Cardinality declared = editor->declared.cardinality;
     Cardinality given = assignment->cardinality;
     assignment->cardinality = given                 ? given
@@ -101,7 +101,7 @@ static bool choose_cardinality(const Editor *editor, Assignment *assignment) {
                        CARDINALITY_NAMES[given]);
 }
 
-static bool conform(const Editor *editor, Value *value) {
+static bool conform(const GraphEditor *editor, Value *value) {
     const DeclaredType *type = editor->declared.type;
     bool fits = true;
     ValueType given = value->type;
@@ -113,13 +113,13 @@ static bool conform(const Editor *editor, Value *value) {
 
 /* The properties of a vertex under the editor's key, in arrays of the overlay that are changed in
  * place. Each has room up to the next power of two. */
-typedef struct Bundle {
-    Editor *editor;
+typedef struct MultiProperty {
+    GraphEditor *editor;
     Value vertex;
     Value vertex_id;
     size_t count;
     Value *facets[FACET_METAS + 1]; /* NULL where all would be null. */
-} Bundle;
+} MultiProperty;
 
 static size_t room_for(size_t count) {
     return (size_t)1 << bit_width(count - 1);
@@ -132,139 +132,139 @@ bool property_make_room(Arena *arena, Value *multi) {
     return true;
 }
 
-static bool allocate_facet(Bundle *bundle, Facet facet, size_t least) {
-    const Value *former = bundle->facets[facet];
+static bool allocate_facet(MultiProperty *multi, Facet facet, size_t least) {
+    const Value *former = multi->facets[facet];
     size_t room = room_for(least);
-    TRY(ALLOCATE(bundle->editor->run->graph->overlay->arena, bundle->facets[facet], room));
+    TRY(ALLOCATE(multi->editor->run->graph->overlay->arena, multi->facets[facet], room));
     for (size_t i = 0; i < room; i++) {
-        bundle->facets[facet][i] = former && i < bundle->count ? former[i] : NULL_VALUE;
+        multi->facets[facet][i] = former && i < multi->count ? former[i] : NULL_VALUE;
     }
     return true;
 }
 
-static bool bundle_open(Editor *editor, Value vertex, Bundle *bundle) {
+static bool multi_property_open(GraphEditor *editor, Value vertex, MultiProperty *multi) {
     Graph *graph = editor->run->graph;
     const Cells *written = &editor->key->patches[KIND_VERTEX]->facets[FACET_VALUES];
     bool ours = cells_get(written, graph_row(graph, vertex)).type == VALUE_MULTI;
-    *bundle = (Bundle){editor, vertex};
+    *multi = (MultiProperty){editor, vertex};
     TRY(graph_load_key(graph, KIND_VERTEX, editor->key) &&
-        graph_id(graph, vertex, editor->scratch, &bundle->vertex_id));
+        graph_id(graph, vertex, editor->scratch, &multi->vertex_id));
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
         Value stored;
         const Value *items;
         TRY(graph_read(graph, vertex, editor->key, facet, editor->scratch, &stored));
         size_t count = value_each(&stored, &items);
-        bundle->count = facet == FACET_VALUES ? count : bundle->count;
+        multi->count = facet == FACET_VALUES ? count : multi->count;
         if (count && ours) {
-            bundle->facets[facet] = (Value *)stored.items;
-        } else if (count && bundle->count) {
-            TRY(allocate_facet(bundle, facet, bundle->count));
-            for (size_t i = 0; i < SMALLER(count, bundle->count); i++) {
-                bundle->facets[facet][i] = items[i];
-                TRY(value_keep(graph->overlay->arena, &bundle->facets[facet][i]));
+            multi->facets[facet] = (Value *)stored.items;
+        } else if (count && multi->count) {
+            TRY(allocate_facet(multi, facet, multi->count));
+            for (size_t i = 0; i < SMALLER(count, multi->count); i++) {
+                multi->facets[facet][i] = items[i];
+                TRY(value_keep(graph->overlay->arena, &multi->facets[facet][i]));
             }
         }
     }
     return true;
 }
 
-static bool bundle_close(const Bundle *bundle) {
-    const Graph *graph = bundle->editor->run->graph;
+static bool multi_property_store(const MultiProperty *multi) {
+    const Graph *graph = multi->editor->run->graph;
     Value facets[FACET_METAS + 1] = {NULL_VALUE};
-    for (Facet facet = FACET_VALUES; bundle->count && facet_is_property(facet); facet++) {
-        const Value *items = bundle->facets[facet];
-        if (items && (bundle->count > 1 || items->type != VALUE_NULL)) {
+    for (Facet facet = FACET_VALUES; multi->count && facet_is_property(facet); facet++) {
+        const Value *items = multi->facets[facet];
+        if (items && (multi->count > 1 || items->type != VALUE_NULL)) {
             facets[facet] =
-                bundle->count > 1 ? value_of_items(VALUE_MULTI, items, bundle->count) : *items;
+                multi->count > 1 ? value_of_items(VALUE_MULTI, items, multi->count) : *items;
         }
     }
-    return patch_set(graph->overlay, bundle->editor->key->patches[KIND_VERTEX],
-                     graph_row(graph, bundle->vertex), facets);
+    return patch_set(graph->overlay, multi->editor->key->patches[KIND_VERTEX],
+                     graph_row(graph, multi->vertex), facets);
 }
 
-static Value bundle_get(const Bundle *bundle, Facet facet, size_t index) {
-    return bundle->facets[facet] ? bundle->facets[facet][index] : NULL_VALUE;
+static Value multi_property_get(const MultiProperty *multi, Facet facet, size_t index) {
+    return multi->facets[facet] ? multi->facets[facet][index] : NULL_VALUE;
 }
 
-static bool bundle_set(Bundle *bundle, Facet facet, size_t index, Value value) {
-    TRY(bundle->facets[facet] || allocate_facet(bundle, facet, bundle->count));
-    bundle->facets[facet][index] = value;
+static bool multi_property_set(MultiProperty *multi, Facet facet, size_t index, Value value) {
+    TRY(multi->facets[facet] || allocate_facet(multi, facet, multi->count));
+    multi->facets[facet][index] = value;
     return true;
 }
 
-static Value derived_id(const Bundle *bundle, size_t ordinal) {
-    return id_of_property(bundle->vertex_id, value_text(bundle->editor->key->name),
-                          (uint32_t)ordinal,
-                          schema_property_id_bits(bundle->editor->run->graph->manifest));
+static Value derived_id(const MultiProperty *multi, size_t ordinal) {
+    return id_of_property(multi->vertex_id, value_text(multi->editor->key->name), (uint32_t)ordinal,
+                          schema_property_id_bits(multi->editor->run->graph->manifest));
 }
 
-static Value bundle_id(const Bundle *bundle, size_t index) {
-    Value given = bundle_get(bundle, FACET_PROPERTY_IDS, index);
-    return given.type == VALUE_NULL ? derived_id(bundle, index) : given;
+static Value id_at(const MultiProperty *multi, size_t index) {
+    Value given = multi_property_get(multi, FACET_PROPERTY_IDS, index);
+    return given.type == VALUE_NULL ? derived_id(multi, index) : given;
 }
 
-typedef struct Crowd {
+typedef struct MultiIndex {
     size_t searches;
     size_t indexed; /* How many of its values are indexed. */
     bool has_gaps;
-} Crowd;
+} MultiIndex;
 
 /* The indexes of long lists. A list is known by the address of its array of values, in which
  * nothing moves until gaps are closed. */
-typedef struct Crowds {
+typedef struct MultiIndexes {
     HashTable arrays;
-    VECTOR(Crowd) each;
+    VECTOR(MultiIndex) each;
     Multimap places; /* By the array, and a value or an id. */
     Values gapped;   /* A removed property of each list that has gaps. */
-} Crowds;
+} MultiIndexes;
 
-static bool find_crowd(const Bundle *bundle, Crowd **crowd) {
-    Editor *editor = bundle->editor;
+static bool find_index(const MultiProperty *multi, MultiIndex **entry_index) {
+    GraphEditor *editor = multi->editor;
     Arena *arena = editor->scratch;
     uint32_t ordinal;
-    if (!editor->crowds) {
-        TRY(ALLOCATE(arena, editor->crowds, 1));
-        *editor->crowds = (Crowds){{arena}, .places = {{arena}}};
+    if (!editor->indexes) {
+        TRY(ALLOCATE(arena, editor->indexes, 1));
+        *editor->indexes = (MultiIndexes){{arena}, .places = {{arena}}};
     }
-    Crowds *crowds = editor->crowds;
-    TRY(hash_table_intern(&crowds->arrays, (uintptr_t)bundle->facets[FACET_VALUES], &ordinal));
-    TRY(ordinal < crowds->each.count || VECTOR_PUSH(arena, &crowds->each, (Crowd){0}));
-    *crowd = &crowds->each.items[ordinal];
+    MultiIndexes *indexes = editor->indexes;
+    TRY(hash_table_intern(&indexes->arrays, (uintptr_t)multi->facets[FACET_VALUES], &ordinal));
+    TRY(ordinal < indexes->each.count || VECTOR_PUSH(arena, &indexes->each, (MultiIndex){0}));
+    *entry_index = &indexes->each.items[ordinal];
     return true;
 }
 
-static uint64_t crowd_key(const Bundle *bundle, Value value) {
-    return hash_combine((uintptr_t)bundle->facets[FACET_VALUES], value_hash(value));
+static uint64_t index_key(const MultiProperty *multi, Value value) {
+    return hash_combine((uintptr_t)multi->facets[FACET_VALUES], value_hash(value));
 }
 
-static bool crowd_note(const Bundle *bundle, Value value, size_t index) {
-    return multimap_add(&bundle->editor->crowds->places, crowd_key(bundle, value), index);
+static bool index_add(const MultiProperty *multi, Value value, size_t index) {
+    return multimap_add(&multi->editor->indexes->places, index_key(multi, value), index);
 }
 
-static bool bundle_holds(const Bundle *bundle, size_t index, Value value, Value id) {
-    return (!value.type || value_same(bundle_get(bundle, FACET_VALUES, index), value)) &&
-           (!id.type || value_same(bundle_id(bundle, index), id));
+static bool holds_at(const MultiProperty *multi, size_t index, Value value, Value id) {
+    return (!value.type || value_same(multi_property_get(multi, FACET_VALUES, index), value)) &&
+           (!id.type || value_same(id_at(multi, index), id));
 }
 
 /* Finds the position with that value and id, either of which may be absent. Gives the count if
  * there is none. */
-static bool bundle_seek(const Bundle *bundle, Value value, Value id, size_t *index) {
-    Crowd *crowd = NULL;
-    TRY(bundle->count <= FEW_VALUES || find_crowd(bundle, &crowd));
-    if (!crowd || crowd->searches++ < FEW_VALUES) {
-        for (*index = 0; *index < bundle->count && !bundle_holds(bundle, *index, value, id);) {
+static bool multi_property_find(const MultiProperty *multi, Value value, Value id, size_t *index) {
+    MultiIndex *entry_index = NULL;
+    TRY(multi->count <= FEW_VALUES || find_index(multi, &entry_index));
+    if (!entry_index || entry_index->searches++ < FEW_VALUES) {
+        for (*index = 0; *index < multi->count && !holds_at(multi, *index, value, id);) {
             ++*index;
         }
         return true;
     }
-    for (; crowd->indexed < bundle->count; crowd->indexed++) {
-        Value each = bundle_get(bundle, FACET_VALUES, crowd->indexed);
-        TRY(!each.type || (crowd_note(bundle, each, crowd->indexed) &&
-                           crowd_note(bundle, bundle_id(bundle, crowd->indexed), crowd->indexed)));
+    for (; entry_index->indexed < multi->count; entry_index->indexed++) {
+        Value each = multi_property_get(multi, FACET_VALUES, entry_index->indexed);
+        TRY(!each.type ||
+            (index_add(multi, each, entry_index->indexed) &&
+             index_add(multi, id_at(multi, entry_index->indexed), entry_index->indexed)));
     }
-    *index = bundle->count;
-    MULTIMAP_EACH(entry, &bundle->editor->crowds->places, crowd_key(bundle, id.type ? id : value)) {
-        if (entry->number < bundle->count && bundle_holds(bundle, entry->number, value, id)) {
+    *index = multi->count;
+    MULTIMAP_EACH(entry, &multi->editor->indexes->places, index_key(multi, id.type ? id : value)) {
+        if (entry->number < multi->count && holds_at(multi, entry->number, value, id)) {
             *index = entry->number;
             break;
         }
@@ -272,55 +272,55 @@ static bool bundle_seek(const Bundle *bundle, Value value, Value id, size_t *ind
     return true;
 }
 
-static bool bundle_append(Bundle *bundle, Value value) {
-    size_t index = bundle->count;
+static bool multi_property_append(MultiProperty *multi, Value value) {
+    size_t index = multi->count;
     if (index == VALUE_LONGEST) {
-        return fail(bundle->editor->run->context, ERROR_LIMIT,
+        return fail(multi->editor->run->context, ERROR_LIMIT,
                     "a vertex may have at most %d values under one key", VALUE_LONGEST);
     }
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
-        if (bundle->facets[facet]) {
-            TRY((index & (index - 1)) || allocate_facet(bundle, facet, index + 1));
-            bundle->facets[facet][index] = NULL_VALUE;
+        if (multi->facets[facet]) {
+            TRY((index & (index - 1)) || allocate_facet(multi, facet, index + 1));
+            multi->facets[facet][index] = NULL_VALUE;
         }
     }
     /* A value that has moved up keeps the id of its former position, so the new value's derived id
      * may be taken. */
     size_t ordinal = index;
-    for (size_t taken; bundle->facets[FACET_PROPERTY_IDS]; ordinal += index) {
-        TRY(bundle_seek(bundle, ABSENT_VALUE, derived_id(bundle, ordinal), &taken));
+    for (size_t taken; multi->facets[FACET_PROPERTY_IDS]; ordinal += index) {
+        TRY(multi_property_find(multi, ABSENT_VALUE, derived_id(multi, ordinal), &taken));
         if (taken == index) {
             break;
         }
     }
-    bundle->count++;
-    return bundle_set(bundle, FACET_VALUES, index, value) &&
+    multi->count++;
+    return multi_property_set(multi, FACET_VALUES, index, value) &&
            (ordinal == index ||
-            bundle_set(bundle, FACET_PROPERTY_IDS, index, derived_id(bundle, ordinal)));
+            multi_property_set(multi, FACET_PROPERTY_IDS, index, derived_id(multi, ordinal)));
 }
 
 /* Removes the gaps, which are absent values, and stores the list. */
-static bool bundle_close_gaps(Bundle *bundle) {
+static bool close_gaps(MultiProperty *multi) {
     size_t kept = 0;
-    for (size_t i = 0; i < bundle->count; i++) {
-        if (bundle->facets[FACET_VALUES][i].type == VALUE_ABSENT) {
+    for (size_t i = 0; i < multi->count; i++) {
+        if (multi->facets[FACET_VALUES][i].type == VALUE_ABSENT) {
             continue;
         }
-        TRY(kept == i || bundle_set(bundle, FACET_PROPERTY_IDS, i, bundle_id(bundle, i)));
+        TRY(kept == i || multi_property_set(multi, FACET_PROPERTY_IDS, i, id_at(multi, i)));
         for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
-            if (bundle->facets[facet]) {
-                bundle->facets[facet][kept] = bundle->facets[facet][i];
+            if (multi->facets[facet]) {
+                multi->facets[facet][kept] = multi->facets[facet][i];
             }
         }
         kept++;
     }
-    bundle->count = kept;
-    return bundle_close(bundle);
+    multi->count = kept;
+    return multi_property_store(multi);
 }
 
-static bool set_meta(Bundle *bundle, size_t index, Value key, Value value) {
-    const Editor *editor = bundle->editor;
-    Value former = bundle_get(bundle, FACET_METAS, index);
+static bool set_meta(MultiProperty *multi, size_t index, Value key, Value value) {
+    const GraphEditor *editor = multi->editor;
+    Value former = multi_property_get(multi, FACET_METAS, index);
     Value *items;
     size_t count = 0;
     TRY(ALLOCATE(editor->run->graph->overlay->arena, items, former.length + 2));
@@ -336,42 +336,42 @@ static bool set_meta(Bundle *bundle, size_t index, Value key, Value value) {
         items[count++] = key;
         items[count++] = value;
     }
-    return bundle_set(bundle, FACET_METAS, index,
-                      count ? value_of_items(VALUE_MAP, items, count) : NULL_VALUE);
+    return multi_property_set(multi, FACET_METAS, index,
+                              count ? value_of_items(VALUE_MAP, items, count) : NULL_VALUE);
 }
 
-static bool set_property_id(Bundle *bundle, size_t index, Value id) {
+static bool set_property_id(MultiProperty *multi, size_t index, Value id) {
     TRY(id_is_valid(id) ||
-        editor_fail(bundle->editor, "an id must be an integer or text, and this is of type %s",
+        editor_fail(multi->editor, "an id must be an integer or text, and this is of type %s",
                     value_type_name(id.type)));
-    return keep_value(bundle->editor, &id, 0) &&
-           bundle_set(bundle, FACET_PROPERTY_IDS, index, id) &&
-           (!bundle->editor->crowds || crowd_note(bundle, id, index));
+    return keep_value(multi->editor, &id, 0) &&
+           multi_property_set(multi, FACET_PROPERTY_IDS, index, id) &&
+           (!multi->editor->indexes || index_add(multi, id, index));
 }
 
-static bool assign_among_several(Editor *editor, Value vertex, Assignment assignment) {
-    Bundle bundle;
-    TRY(bundle_open(editor, vertex, &bundle));
+static bool assign_among_several(GraphEditor *editor, Value vertex, Assignment assignment) {
+    MultiProperty multi;
+    TRY(multi_property_open(editor, vertex, &multi));
     if (assignment.cardinality <= CARDINALITY_SINGLE) {
-        bundle = (Bundle){editor, vertex, bundle.vertex_id};
+        multi = (MultiProperty){editor, vertex, multi.vertex_id};
     }
-    size_t index = bundle.count;
+    size_t index = multi.count;
     TRY(assignment.cardinality != CARDINALITY_SET ||
-        bundle_seek(&bundle, assignment.value, ABSENT_VALUE, &index));
-    TRY(index < bundle.count || bundle_append(&bundle, assignment.value));
+        multi_property_find(&multi, assignment.value, ABSENT_VALUE, &index));
+    TRY(index < multi.count || multi_property_append(&multi, assignment.value));
     for (size_t i = 0; i < assignment.metas.length; i += 2) {
         const Value *meta = &assignment.metas.items[i];
-        TRY(value_is_token(meta[0], "T.id") ? set_property_id(&bundle, index, meta[1])
-                                            : set_meta(&bundle, index, meta[0], meta[1]));
+        TRY(value_is_token(meta[0], "T.id") ? set_property_id(&multi, index, meta[1])
+                                            : set_meta(&multi, index, meta[0], meta[1]));
     }
-    return bundle_close(&bundle);
+    return multi_property_store(&multi);
 }
 
-static bool assign_to_element(Editor *editor, Value element, Assignment assignment) {
+static bool assign_to_element(GraphEditor *editor, Value element, Assignment assignment) {
     const Graph *graph = editor->run->graph;
     ElementKind kind = graph_kind(element);
     TRY(choose_checked_key(editor, kind, assignment.key));
-    Patch *patch = editor->key->patches[kind];
+    KeyPatch *patch = editor->key->patches[kind];
     uint64_t row = graph_row(graph, element);
     if (assignment.value.type == VALUE_NULL) {
         return cardinality_appends(assignment.cardinality) ||
@@ -381,7 +381,7 @@ static bool assign_to_element(Editor *editor, Value element, Assignment assignme
     TRY(conform(editor, &assignment.value) && keep_value(editor, &assignment.value, 0));
     TRY(!patch->index || search_note(patch, row, assignment.value));
 
-    const Added *added = overlay_added(graph->overlay, kind, row);
+    const AddedElement *added = overlay_added(graph->overlay, kind, row);
     bool replaces = !cardinality_appends(assignment.cardinality) ||
                     (added && cells_get(&patch->facets[FACET_VALUES], row).type == VALUE_ABSENT);
     return kind == KIND_EDGE || (replaces && assignment.metas.length == 0)
@@ -391,28 +391,30 @@ static bool assign_to_element(Editor *editor, Value element, Assignment assignme
 
 /* `*index` is the list's count if the property is gone. A value that replaces another gets the same
  * id, so a property is known by both. */
-static bool open_property(Editor *editor, Value property, Bundle *bundle, size_t *index) {
+static bool open_property(GraphEditor *editor, Value property, MultiProperty *multi,
+                          size_t *index) {
     TRY(choose_key(editor, KIND_VERTEX, property.items[PROPERTY_KEY]) &&
-        bundle_open(editor, property.items[PROPERTY_ELEMENT], bundle));
-    return bundle_seek(bundle, property.items[PROPERTY_VALUE], property.items[PROPERTY_ID], index);
+        multi_property_open(editor, property.items[PROPERTY_ELEMENT], multi));
+    return multi_property_find(multi, property.items[PROPERTY_VALUE], property.items[PROPERTY_ID],
+                               index);
 }
 
-static bool assign_meta(Editor *editor, Value *property, Value key, Value value) {
-    Bundle bundle;
+static bool assign_meta(GraphEditor *editor, Value *property, Value key, Value value) {
+    MultiProperty multi;
     size_t index;
-    TRY(open_property(editor, *property, &bundle, &index));
-    if (index == bundle.count) {
+    TRY(open_property(editor, *property, &multi, &index));
+    if (index == multi.count) {
         return value.type == VALUE_NULL || editor_fail(editor, "the property has been dropped");
     }
-    TRY(set_meta(&bundle, index, key, value) && bundle_close(&bundle));
+    TRY(set_meta(&multi, index, key, value) && multi_property_store(&multi));
     Value items[PROPERTY_METAS + 1];
     memcpy(items, property->items, PROPERTY_METAS * sizeof *items);
-    items[PROPERTY_METAS] = bundle_get(&bundle, FACET_METAS, index);
+    items[PROPERTY_METAS] = multi_property_get(&multi, FACET_METAS, index);
     return value_collect(editor->scratch, VALUE_VERTEX_PROPERTY, items,
                          LENGTH(items) - (items[PROPERTY_METAS].type == VALUE_NULL), property);
 }
 
-bool property_assign(Editor *editor, Value *object, Assignment assignment) {
+bool property_assign(GraphEditor *editor, Value *object, Assignment assignment) {
     if (assignment.value.type == VALUE_ENTRY && cardinality_of(assignment.value.items[0])) {
         assignment.cardinality = cardinality_of(assignment.value.items[0]);
         assignment.value = assignment.value.items[1];
@@ -432,7 +434,7 @@ bool property_assign(Editor *editor, Value *object, Assignment assignment) {
                : assign_to_element(editor, *object, assignment);
 }
 
-bool property_remove(Editor *editor, Value property) {
+bool property_remove(GraphEditor *editor, Value property) {
     const Graph *graph = editor->run->graph;
     Value holder = property.items[PROPERTY_ELEMENT];
     if (holder.type == VALUE_VERTEX_PROPERTY) {
@@ -443,30 +445,30 @@ bool property_remove(Editor *editor, Value property) {
                patch_set(graph->overlay, editor->key->patches[KIND_EDGE], graph_row(graph, holder),
                          (Value[FACET_METAS + 1]){NULL_VALUE});
     }
-    Bundle bundle;
+    MultiProperty multi;
     size_t index;
-    TRY(open_property(editor, property, &bundle, &index));
-    if (index == bundle.count) {
+    TRY(open_property(editor, property, &multi, &index));
+    if (index == multi.count) {
         return true;
     }
-    bundle.facets[FACET_VALUES][index] = ABSENT_VALUE;
-    if (bundle.count <= FEW_VALUES) {
-        return bundle_close_gaps(&bundle);
+    multi.facets[FACET_VALUES][index] = ABSENT_VALUE;
+    if (multi.count <= FEW_VALUES) {
+        return close_gaps(&multi);
     }
-    Crowd *crowd;
-    TRY(find_crowd(&bundle, &crowd));
-    TRY(crowd->has_gaps || VECTOR_PUSH(editor->scratch, &editor->crowds->gapped, property));
-    crowd->has_gaps = true;
-    return bundle_close(&bundle);
+    MultiIndex *entry_index;
+    TRY(find_index(&multi, &entry_index));
+    TRY(entry_index->has_gaps || VECTOR_PUSH(editor->scratch, &editor->indexes->gapped, property));
+    entry_index->has_gaps = true;
+    return multi_property_store(&multi);
 }
 
-bool properties_close_gaps(Editor *editor) {
-    for (size_t i = 0; editor->crowds && i < editor->crowds->gapped.count; i++) {
-        const Value *items = editor->crowds->gapped.items[i].items;
-        Bundle bundle;
+bool properties_close_gaps(GraphEditor *editor) {
+    for (size_t i = 0; editor->indexes && i < editor->indexes->gapped.count; i++) {
+        const Value *items = editor->indexes->gapped.items[i].items;
+        MultiProperty multi;
         TRY(choose_key(editor, KIND_VERTEX, items[PROPERTY_KEY]) &&
-            bundle_open(editor, items[PROPERTY_ELEMENT], &bundle) && bundle_close_gaps(&bundle));
+            multi_property_open(editor, items[PROPERTY_ELEMENT], &multi) && close_gaps(&multi));
     }
-    editor->crowds = NULL;
+    editor->indexes = NULL;
     return true;
 }

@@ -16,7 +16,7 @@ typedef struct Assignment {
 } Assignment;
 
 /* The context of one step's writes. It caches the last key and declaration that it looked up. */
-typedef struct Editor {
+typedef struct GraphEditor {
     const OperatorState *run;
     Arena *scratch;
 
@@ -26,8 +26,8 @@ typedef struct Editor {
     KeyDeclaration declared;
 
     /* Indexes for vertices with many values under a key; NULL until one is needed. */
-    struct Crowds *crowds;
-} Editor;
+    struct MultiIndexes *indexes;
+} GraphEditor;
 
 #define editor_fail(editor, ...) \
     step_fail((editor)->run->context, (editor)->run->op->step, __VA_ARGS__)
@@ -36,13 +36,13 @@ typedef struct Editor {
 MUST_CHECK bool name_check(Context *context, const Step *step, const char *what, Value name);
 
 /* `*object` is an element or a vertex property, which is then replaced by what it has become. */
-MUST_CHECK bool property_assign(Editor *editor, Value *object, Assignment assignment);
+MUST_CHECK bool property_assign(GraphEditor *editor, Value *object, Assignment assignment);
 
 /* Removes a property of a vertex or an edge, or a meta-property. One that is gone already is no
  * error. After the last removal, and before anything else reads or writes, call
  * properties_close_gaps. */
-MUST_CHECK bool property_remove(Editor *editor, Value property);
-MUST_CHECK bool properties_close_gaps(Editor *editor);
+MUST_CHECK bool property_remove(GraphEditor *editor, Value property);
+MUST_CHECK bool properties_close_gaps(GraphEditor *editor);
 
 /* Copies the items of a multi to where later writes can append to them, as an overlay needs. */
 MUST_CHECK bool property_make_room(Arena *arena, Value *multi);

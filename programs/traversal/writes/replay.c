@@ -217,7 +217,7 @@ static bool locate_named(Replay *replay, ElementKind kind) {
     TRY(!names_projected(replay, kind) ||
         (kind == KIND_VERTEX ? locate_projected_vertices : locate_projected_edges)(replay));
     for (size_t i = 0; i < edits->added.count; i++) {
-        const Added *added = &edits->added.items[i];
+        const AddedElement *added = &edits->added.items[i];
         locate(replay, kind, uuid_of(replay->current->sharding, added->shard, added->place),
                edits->stored + i);
     }
@@ -246,7 +246,7 @@ static bool write_key(const Replay *replay, const NewPart *each, size_t row, con
         return true;
     }
 
-    Patch *patch;
+    KeyPatch *patch;
     const Value *values;
     TRY(patch = overlay_patch(overlay, each->part->stored->kind, text_of(key)));
     for (size_t i = 0, count = value_each(&facets[FACET_VALUES], &values);
@@ -276,21 +276,22 @@ static bool write_properties(const Replay *replay, const NewPart *each, size_t r
 
 static bool link_edge(Replay *replay, const Location *edge, uint32_t label) {
     Overlay *overlay = replay->overlay;
-    Arrival arrival = {edge->owner, (uint32_t)edge->ordinal, label, handle_index(edge->head)};
+    AddedInEdge in_edge = {edge->owner, (uint32_t)edge->ordinal, label, handle_index(edge->head)};
     TRY(handle_rank(edge->owner) != replay->rank ||
         (multimap_add(&overlay->leaving, handle_index(edge->owner),
                       edge->ordinal - FIRST_ADDED_ORDINAL) &&
          search_note_edge(&replay->graph, element_at(KIND_EDGE, edge))));
     return handle_rank(edge->head) != replay->rank ||
-           (multimap_add(&overlay->entering, arrival.target, overlay->arrivals.count) &&
-            VECTOR_PUSH(overlay->arena, &overlay->arrivals, arrival));
+           (multimap_add(&overlay->entering, in_edge.target, overlay->in_edges.count) &&
+            VECTOR_PUSH(overlay->arena, &overlay->in_edges, in_edge));
 }
 
 /* Every rank counts the rows of all, in `next`, and so knows where each new element goes. */
 static bool add_element(Replay *replay, const NewPart *each, size_t row, uint64_t *next) {
     Overlay *overlay = replay->overlay;
     const Disk__Part *stored = each->part->stored;
-    Added added = {.shard = stored->shard, .place = rows_words(&each->rows, FACET_PLACE)[row]};
+    AddedElement added = {.shard = stored->shard,
+                          .place = rows_words(&each->rows, FACET_PLACE)[row]};
     Location location = {true};
     if (stored->kind == KIND_VERTEX) {
         int owner = shard_writer(arena_context(replay->arena), stored->shard);
@@ -338,7 +339,7 @@ static bool drop_element(Replay *replay, ElementKind kind, const Location *locat
             marks_add(overlay->arena, &overlay->dropped_edges,
                       graph_row(&replay->graph, element))) &&
            (handle_rank(location->head) != replay->rank ||
-            value_set_intern(&overlay->severed, element, &ordinal));
+            value_set_intern(&overlay->dropped_in_edges, element, &ordinal));
 }
 
 /* Collective. Applies the new parts to the overlay, in order. */
@@ -387,7 +388,7 @@ static bool replay_in(Replay *replay, bool *done) {
         *done = schema_count(replay->known, kind) + (uint64_t)replay->named[kind].growth ==
                 snapshot_count(replay->current, kind);
     }
-    return !*done || overlay_settle(replay->overlay, replay->current->manifest);
+    return !*done || overlay_mark_saved(replay->overlay, replay->current->manifest);
 }
 
 bool replay_commits(Overlay *overlay, const Snapshot *current, bool *done) {

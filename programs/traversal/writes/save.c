@@ -44,7 +44,7 @@ struct Saving {
     ShardQueue *queues;
     Indexes shards; /* The shards whose queues are not empty. */
     GroupWriter *write;
-    const Patch *patch;
+    const KeyPatch *patch;
 };
 
 static Edits *edits_of(const Saving *saving) {
@@ -61,7 +61,7 @@ static bool is_dropped(const Saving *saving, uint64_t row) {
 }
 
 static Uuid vertex_uuid(const Saving *saving, VertexIndex vertex) {
-    const Added *added = overlay_added(saving->overlay, KIND_VERTEX, vertex);
+    const AddedElement *added = overlay_added(saving->overlay, KIND_VERTEX, vertex);
     return added ? uuid_of(saving->sharding, added->shard, added->place)
                  : saving->graph->projection->uuids[vertex];
 }
@@ -73,7 +73,7 @@ static uint64_t stored_labels(const Saving *saving) {
 
 static bool queue_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t place) {
     const Projection *projection = saving->graph->projection;
-    const Added *added = overlay_added(saving->overlay, saving->kind, row);
+    const AddedElement *added = overlay_added(saving->overlay, saving->kind, row);
     uint64_t label =
         added ? stored_labels(saving) + added->label
               : labelling_get(saving->kind == KIND_VERTEX ? &projection->vertex_labels
@@ -88,7 +88,7 @@ static bool queue_add(Saving *saving, uint64_t row, uint32_t shard, uint64_t pla
 /* Queues an element that is in the store, with its place there. */
 static bool queue_add_stored(Saving *saving, uint64_t row) {
     Graph *graph = saving->graph;
-    const Added *added = overlay_added(saving->overlay, saving->kind, row);
+    const AddedElement *added = overlay_added(saving->overlay, saving->kind, row);
     if (added) {
         return queue_add(saving, row, added->shard, added->place);
     }
@@ -162,7 +162,7 @@ static bool write_queues(Saving *saving, GroupWriter *write) {
     return true;
 }
 
-static bool fill_columns(const Patch *patch, Group group, Rows *columns) {
+static bool fill_columns(const KeyPatch *patch, Group group, Rows *columns) {
     for (Facet facet = FACET_VALUES; facet_is_property(facet); facet++) {
         Column *column = NULL;
         for (size_t i = 0; patch->facets[facet].count && i < columns->count; i++) {
@@ -198,7 +198,7 @@ static bool write_added(Saving *saving, Group group, Rows *columns) {
     Column *ids;
     TRY(ids = rows_column(columns, FACET_ID, ""));
     for (size_t i = 0; i < columns->count; i++) {
-        Added *added = &edits->added.items[group.rows[i] - edits->stored];
+        AddedElement *added = &edits->added.items[group.rows[i] - edits->stored];
         places[i] = added->place = saving->queues[group.shard].next_place++;
         Uuid uuid = uuid_of(saving->sharding, group.shard, added->place);
         Value generated = value_of_long(commit_generated_id(saving->commit, saving->kind, uuid));
@@ -246,7 +246,7 @@ static bool share_places(Saving *saving) {
 static bool save_added(Saving *saving) {
     const Edits *edits = edits_of(saving);
     for (size_t i = edits->saved; i < edits->added.count; i++) {
-        const Added *added = &edits->added.items[i];
+        const AddedElement *added = &edits->added.items[i];
         Uuid source =
             saving->kind == KIND_EDGE ? vertex_uuid(saving, handle_index(added->source)) : 0;
         TRY(is_dropped(saving, edits->stored + i) ||
@@ -302,11 +302,11 @@ static bool learn_targets(Saving *saving) {
     Text *incoming;
     TRY((outgoing = buffers_open(saving->arena, ranks)) &&
         ALLOCATE(saving->arena, saving->targets, edits->added.count - edits->saved));
-    for (size_t i = overlay->saved_arrivals; i < overlay->arrivals.count; i++) {
-        const Arrival *arrival = &overlay->arrivals.items[i];
-        uint64_t pair[] = {arrival->ordinal - FIRST_ADDED_ORDINAL,
-                           vertex_uuid(saving, arrival->target)};
-        TRY(buffer_append(&outgoing[handle_rank(arrival->source)], pair, sizeof pair));
+    for (size_t i = overlay->saved_in_edges; i < overlay->in_edges.count; i++) {
+        const AddedInEdge *in_edge = &overlay->in_edges.items[i];
+        uint64_t pair[] = {in_edge->ordinal - FIRST_ADDED_ORDINAL,
+                           vertex_uuid(saving, in_edge->target)};
+        TRY(buffer_append(&outgoing[handle_rank(in_edge->source)], pair, sizeof pair));
     }
     TRY(cluster_exchange_buffers(saving->arena, outgoing, &incoming));
     for (size_t rank = 0; rank < ranks; rank++) {
@@ -330,7 +330,7 @@ bool overlay_save(Graph *graph) {
     TRY(commit_publish(commit));
 
     /* The statement has succeeded, even if there is no room to keep its overlay. */
-    if (!overlay_settle(graph->overlay, commit->next)) {
+    if (!overlay_mark_saved(graph->overlay, commit->next)) {
         context_recover(arena_context(commit->arena));
     }
     graph->overlay->commit = NULL;

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/sort.h"
-#include "programs/traversal/writes/combination.h"
+#include "programs/traversal/writes/composite_index.h"
 
 enum {
     FEW_CANDIDATES = 16
@@ -15,7 +15,7 @@ typedef struct Search {
     Arena *arena;
     Words rows; /* The candidates. */
     /* The index that would have spared the candidates that fail; or NULL. */
-    Combination *combination;
+    CompositeIndex *composite;
 } Search;
 
 static bool add_indexed(Search *search, const Multimap *index, uint64_t key) {
@@ -58,13 +58,13 @@ uint64_t search_hash(Value value) {
     return sum;
 }
 
-bool search_note(Patch *patch, uint64_t row, Value value) {
+bool search_note(KeyPatch *patch, uint64_t row, Value value) {
     return multimap_add(patch->index, search_hash(value), row);
 }
 
 static bool index_key(const Search *search, const GraphKey *key) {
     const Graph *graph = search->graph;
-    Patch *patch = key->patches[search->kind];
+    KeyPatch *patch = key->patches[search->kind];
     Arena *scratch;
     TRY((scratch = arena_child(search->arena)) && ALLOCATE(graph->overlay->arena, patch->index, 1));
     *patch->index = (Multimap){{graph->overlay->arena}};
@@ -88,7 +88,7 @@ static bool list_by_values(Search *search, const Identity *identity, Value map,
     uint64_t best_hash = 0;
     for (size_t i = 0; i < map.length / 2; i++) {
         if (keys[i]) {
-            const Patch *patch = keys[i]->patches[search->kind];
+            const KeyPatch *patch = keys[i]->patches[search->kind];
             uint64_t hash = search_hash(map.items[2 * i + 1]);
             TRY(patch->index || index_key(search, keys[i]));
             if (!best ||
@@ -102,10 +102,10 @@ static bool list_by_values(Search *search, const Identity *identity, Value map,
         best ? multimap_find(best, best_hash).count : graph_rows(search->graph, search->kind);
     bool listed = false;
     if (count > FEW_CANDIDATES) {
-        TRY(search->combination = combination_find(search->graph, search->kind, identity, keys,
-                                                   map.length / 2, search->arena));
-        TRY(combination_list(search->combination, identity, map, count, search->arena,
-                             &search->rows, &listed));
+        TRY(search->composite = composite_index_find(search->graph, search->kind, identity, keys,
+                                                     map.length / 2, search->arena));
+        TRY(composite_index_list(search->composite, identity, map, count, search->arena,
+                                 &search->rows, &listed));
     }
     for (uint64_t row = 0; !listed && !best && row < count; row++) {
         TRY(VECTOR_PUSH(search->arena, &search->rows, row));
@@ -223,8 +223,8 @@ bool search_by_map(Graph *graph, ElementKind kind, const Identity *identity, Val
         }
         TRY(!passes || VECTOR_PUSH(arena, found, element));
     }
-    if (search.combination) {
-        combination_note_misses(search.combination, search.rows.count - (found->count - known));
+    if (search.composite) {
+        composite_index_note_misses(search.composite, search.rows.count - (found->count - known));
     }
     arena_release(search.rows.items);
     return true;

@@ -24,5 +24,5 @@ uint64_t search_hash(Value value);
 
 /* Keep the indexes up to date: with a value that is written under an indexed key, and with an added
  * edge. */
-MUST_CHECK bool search_note(Patch *patch, uint64_t row, Value value);
+MUST_CHECK bool search_note(KeyPatch *patch, uint64_t row, Value value);
 MUST_CHECK bool search_note_edge(Graph *graph, Value edge);

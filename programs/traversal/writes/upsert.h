@@ -17,4 +17,4 @@ MUST_CHECK bool upsert_check(Context *context, const Step *step, Value sought, V
 
 /* Collective; a WaveWriter, whose settings are an Upsert. Gives a row for each match of each row,
  * at the element's owner. Each row sees what those before it have created. */
-MUST_CHECK bool upsert_rows(Editor *editor, const void *settings, Batch **rows);
+MUST_CHECK bool upsert_rows(GraphEditor *editor, const void *settings, Batch **rows);

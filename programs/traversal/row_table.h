@@ -5,16 +5,16 @@
 #include "base/compare.h"
 #include "compute/batch.h"
 
-typedef struct Table {
+typedef struct RowTable {
     LaneSet keys;
     bool exact; /* An edge that was reached from its other end is a different key. */
     HashTable index;
     Batch rows; /* In the order first seen. Its arena is the table's own. */
     size_t capacity;
-} Table;
+} RowTable;
 
 /* Opens a table that stores `keys` and `lanes`. Closing `table->rows.arena` ends it. */
-MUST_CHECK Table *table_open(Arena *parent, LaneSet keys, LaneSet lanes);
+MUST_CHECK RowTable *row_table_open(Arena *parent, LaneSet keys, LaneSet lanes);
 
 /* Whether the value can be compared and hashed by its sixteen bytes, apart from its variant. */
 static inline bool value_is_word(Value value) {
@@ -39,23 +39,23 @@ static inline uint64_t row_hash(const Batch *batch, size_t row, LaneSet keys) {
 }
 
 /* The thread that a hash belongs to, where each thread has a table of its own. */
-static inline size_t table_share(const Context *context, uint64_t hash) {
+static inline size_t row_table_share(const Context *context, uint64_t hash) {
     return (size_t)((hash * 0xD1B54A32D192ED03U >> 32) * (uint64_t)context->threads >> 32);
 }
 
 /* The row with the same keys, or NOT_FOUND. */
-uint32_t table_find(const Table *table, const Batch *batch, size_t row, uint64_t hash);
+uint32_t row_table_find(const RowTable *table, const Batch *batch, size_t row, uint64_t hash);
 
 /* Finds the row with the same keys, or adds a copy of this one with a bulk of 0. */
-MUST_CHECK bool table_intern_hashed(Table *table, const Batch *batch, size_t row, uint64_t hash,
-                                    uint32_t *ordinal, bool *added);
+MUST_CHECK bool row_table_intern_hashed(RowTable *table, const Batch *batch, size_t row,
+                                        uint64_t hash, uint32_t *ordinal, bool *added);
 
 /* Interns all rows of a batch, with a fast loop for a key that is one word. Returns their ordinals,
  * in the batch's arena. */
-MUST_CHECK uint32_t *table_intern_all(Table *table, const Batch *batch);
+MUST_CHECK uint32_t *row_table_intern_all(RowTable *table, const Batch *batch);
 
-MUST_CHECK static inline bool table_intern(Table *table, const Batch *batch, size_t row,
-                                           uint32_t *ordinal, bool *added) {
-    return table_intern_hashed(table, batch, row, row_hash(batch, row, table->keys), ordinal,
-                               added);
+MUST_CHECK static inline bool row_table_intern(RowTable *table, const Batch *batch, size_t row,
+                                               uint32_t *ordinal, bool *added) {
+    return row_table_intern_hashed(table, batch, row, row_hash(batch, row, table->keys), ordinal,
+                                   added);
 }

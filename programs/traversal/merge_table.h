@@ -3,10 +3,10 @@
 #pragma once
 
 #include "programs/traversal/plan.h"
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 /* Initialise the fields up to `closure`, and leave `tables` NULL. */
-typedef struct Tally {
+typedef struct MergeTable {
     Arena *arena;
     LaneSet keys;
     LaneSet lanes;   /* Kept besides the keys. */
@@ -17,19 +17,19 @@ typedef struct Tally {
     bool (*fold)(const void *closure, Batch *kept, size_t kept_row, const Batch *batch, size_t row);
     const void *closure;
 
-    Table **tables;
-} Tally;
+    RowTable **tables;
+} MergeTable;
 
-MUST_CHECK bool tally_add(Tally *tally, const Batches *wave);
+MUST_CHECK bool merge_table_add(MergeTable *merged, const Batches *wave);
 
 /* How many distinct rows it has. */
-uint64_t tally_count(const Tally *tally);
+uint64_t merge_table_count(const MergeTable *merged);
 
 /* From any thread. Whether some object is equal to the value, as P.eq has it. */
-bool tally_has(const Tally *tally, Value value);
+bool merge_table_has(const MergeTable *merged, Value value);
 
 /* Slices of its rows, in `arena`. They last until it changes. */
-MUST_CHECK bool tally_rows(const Tally *tally, Arena *arena, Batches *wave);
+MUST_CHECK bool merge_table_rows(const MergeTable *merged, Arena *arena, Batches *wave);
 
-/* Empties the table. Its former rows last as long as `heir`, or are freed if that is NULL. */
-void tally_clear(Tally *tally, Arena *heir);
+/* Empties the table. Its former rows last as long as `new_owner`, or are freed if that is NULL. */
+void merge_table_clear(MergeTable *merged, Arena *new_owner);

@@ -5,16 +5,17 @@
 
 #include "programs/traversal/writes/search.h"
 
-typedef struct Combination Combination;
+typedef struct CompositeIndex CompositeIndex;
 
 /* Finds or adds the index for a map. `keys` has an item for each entry of the map, which is NULL
  * for a token. */
-MUST_CHECK Combination *combination_find(Graph *graph, ElementKind kind, const Identity *identity,
-                                         GraphKey *const *keys, size_t count, Arena *scratch);
+MUST_CHECK CompositeIndex *composite_index_find(Graph *graph, ElementKind kind,
+                                                const Identity *identity, GraphKey *const *keys,
+                                                size_t count, Arena *scratch);
 
-void combination_note_misses(Combination *combination, uint64_t misses);
+void composite_index_note_misses(CompositeIndex *composite, uint64_t misses);
 
 /* Appends the rows that may match, in any order and perhaps repeated, if the index is built and
  * they are fewer than `most`. */
-MUST_CHECK bool combination_list(Combination *combination, const Identity *identity, Value map,
-                                 uint64_t most, Arena *arena, Words *rows, bool *listed);
+MUST_CHECK bool composite_index_list(CompositeIndex *composite, const Identity *identity, Value map,
+                                     uint64_t most, Arena *arena, Words *rows, bool *listed);

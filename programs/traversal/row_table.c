@@ -1,12 +1,12 @@
-#include "programs/traversal/table.h"
+#include "programs/traversal/row_table.h"
 
 enum {
     FIRST_CAPACITY = 16
 };
 
-Table *table_open(Arena *parent, LaneSet keys, LaneSet lanes) {
+RowTable *row_table_open(Arena *parent, LaneSet keys, LaneSet lanes) {
     Arena *arena = arena_child(parent);
-    Table *table;
+    RowTable *table;
     if (!arena || !ALLOCATE_ZEROED(arena, table, 1)) {
         return NULL;
     }
@@ -17,7 +17,7 @@ Table *table_open(Arena *parent, LaneSet keys, LaneSet lanes) {
 }
 
 typedef struct Sought {
-    const Table *table;
+    const RowTable *table;
     const Batch *batch;
     size_t row;
 } Sought;
@@ -35,11 +35,11 @@ static inline bool matches(const void *closure, uint32_t ordinal) {
     return true;
 }
 
-uint32_t table_find(const Table *table, const Batch *batch, size_t row, uint64_t hash) {
+uint32_t row_table_find(const RowTable *table, const Batch *batch, size_t row, uint64_t hash) {
     return hash_table_find_by(&table->index, hash, matches, &(Sought){table, batch, row});
 }
 
-static bool grow(Table *table) {
+static bool grow(RowTable *table) {
     Batch *rows = &table->rows;
     table->capacity = LARGER(2 * table->capacity, FIRST_CAPACITY);
     TRY(rows->bulks = arena_resize(rows->arena, rows->bulks, table->capacity, sizeof *rows->bulks));
@@ -50,8 +50,8 @@ static bool grow(Table *table) {
     return true;
 }
 
-bool table_intern_hashed(Table *table, const Batch *batch, size_t row, uint64_t hash,
-                         uint32_t *ordinal, bool *added) {
+bool row_table_intern_hashed(RowTable *table, const Batch *batch, size_t row, uint64_t hash,
+                             uint32_t *ordinal, bool *added) {
     Batch *rows = &table->rows;
     TRY(hash_table_intern_by(&table->index, hash, matches, &(Sought){table, batch, row}, ordinal));
     *added = *ordinal == rows->count;
@@ -69,7 +69,7 @@ bool table_intern_hashed(Table *table, const Batch *batch, size_t row, uint64_t 
 }
 
 /* The row that has exactly these bytes in its one key lane, or NOT_FOUND. */
-ALWAYS_INLINE uint32_t find_word(const Table *table, Lane lane, const Value *word) {
+ALWAYS_INLINE uint32_t find_word(const RowTable *table, Lane lane, const Value *word) {
     uint32_t ordinal = hash_table_find(&table->index, word_hash(*word));
     if (ordinal == NOT_FOUND) {
         return NOT_FOUND;
@@ -79,7 +79,7 @@ ALWAYS_INLINE uint32_t find_word(const Table *table, Lane lane, const Value *wor
     return same ? ordinal : NOT_FOUND;
 }
 
-static bool intern_all(Table *table, const Batch *batch, uint32_t *ordinals) {
+static bool intern_all(RowTable *table, const Batch *batch, uint32_t *ordinals) {
     Lane lane = table->keys ? __builtin_ctzll(table->keys) : 0;
     const Value *keys =
         table->keys == (batch->filled & LANE(lane)) && table->keys ? batch->lanes[lane] : NULL;
@@ -88,12 +88,13 @@ static bool intern_all(Table *table, const Batch *batch, uint32_t *ordinals) {
                         : row && !table->keys            ? 0
                                                          : NOT_FOUND;
         bool added;
-        TRY(ordinals[row] != NOT_FOUND || table_intern(table, batch, row, &ordinals[row], &added));
+        TRY(ordinals[row] != NOT_FOUND ||
+            row_table_intern(table, batch, row, &ordinals[row], &added));
     }
     return true;
 }
 
-uint32_t *table_intern_all(Table *table, const Batch *batch) {
+uint32_t *row_table_intern_all(RowTable *table, const Batch *batch) {
     uint32_t *ordinals;
     return ALLOCATE(batch->arena, ordinals, batch->count) && intern_all(table, batch, ordinals)
                ? ordinals
