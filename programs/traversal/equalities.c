@@ -22,11 +22,11 @@ static Value accepted_by(const Step *test) {
         return ABSENT_VALUE;
     }
     const Operand *last = &test->operands.items[test->operands.count - 1];
-    const char *name = !last->predicate              ? "eq"
-                       : last->predicate->connective ? ""
-                                                     : predicate_name(last->predicate);
+
     Value accepted = last->predicate ? last->predicate->argument : last->value;
-    bool plain = strcmp(name, "eq") == 0 ? is_plain(accepted) : strcmp(name, "within") == 0;
+    bool plain = !last->predicate || predicate_is(last->predicate, "eq")
+                     ? is_plain(accepted)
+                     : predicate_is(last->predicate, "within");
     for (size_t i = 0; plain && i < collection_size(accepted); i++) {
         plain = is_plain(collection_member(accepted, i));
     }

@@ -1,5 +1,5 @@
-/* The rewrite that turns alternatives such as or(has("k", 1), has("k", 2)) into one test of a set.
- */
+/* The rewrite that turns alternatives such as or(has("k", 1), has("k", 2)) into one test of a
+ * set. */
 #pragma once
 
 #include "programs/traversal/plan.h"

@@ -40,6 +40,11 @@ static inline Value tag_of(int rank, uint32_t number) {
     return value_of_long((int64_t)handle_of(rank, number));
 }
 
+/* The number of a row's parent on that parent's rank; 0 outside any scope. */
+static inline uint32_t parent_number(const Batch *batch, size_t row) {
+    return handle_index(batch_get(batch, LANE_TAG, row).word);
+}
+
 /* One level, or round, of a repeat(). All traversers of a subplan state are at the same level. */
 typedef struct Loop {
     const Step *step;
@@ -55,8 +60,8 @@ typedef struct SubplanState {
     void *closure; /* For the owner. */
     Scope *scope;  /* The root has one parent, on rank 0. */
     const Loop *loop;
-    const uint64_t
-        *entered; /* A bit for each parent that has sent rows; NULL if that is unknown. */
+    /* A bit for each parent that has sent rows; NULL if that is unknown. */
+    const uint64_t *entered;
     OperatorState *runs;
     size_t count;
     VECTOR(OperatorState *) shared_runs;
@@ -77,9 +82,8 @@ struct OperatorState {
     /* It will discard some rows. Earlier operators can call `wants` to avoid producing them. */
     bool prunes;
 
-    const OperatorState
-        /* A later run that prunes, or NULL. Valid while this run's pipeline is running. */
-        *pruner;
+    /* A later run that prunes, or NULL. Valid while this run's pipeline is running. */
+    const OperatorState *pruner;
 };
 
 /* Batches that are made as threads ask for them. */
@@ -93,8 +97,8 @@ typedef struct BatchSource {
 BatchSource batch_source_of_rows(const Context *context, const Batch *rows);
 BatchSource batch_source_of_wave(const Batches *wave);
 
-/* Collective. Sends one traverser, whose object is null, through the plan. `profile` may be NULL.
- */
+/* Collective. Sends one traverser, whose object is null, through the plan. `profile` may be
+ * NULL. */
 MUST_CHECK bool executor_run(const Plan *plan, Profile *profile);
 
 /* Collective. Passes rows on to the operators after this one. */
@@ -125,7 +129,11 @@ typedef struct Downstream {
     const OperatorState *pruner;
 } Downstream;
 
-/* Local. */
+/* Local. Looks at the operators from `first` on, and then at those after the subplan's owner, to
+ * the end of the plan. */
+Downstream subplan_downstream(const SubplanState *subplan_state, size_t first);
+
+/* Local. Looks at the operators after a run. */
 Downstream run_downstream(const OperatorState *run);
 
 /* Local, from any thread. False if a later operator would discard all results of the row. */

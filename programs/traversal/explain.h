@@ -8,6 +8,6 @@
  * `depth`. */
 MUST_CHECK bool explain_step(Arena *arena, const Step *step, int depth, Value *cell);
 
-/* Collective. Prints a table: what the plan loads, the rewrites that were made, and its operators.
- */
+/* Collective. Prints a table: what the plan loads, the rewrites that were made, and its
+ * operators. */
 MUST_CHECK bool explain_plan(const Plan *plan, Results *results);

@@ -57,8 +57,7 @@ static bool tests_membership(const Step *step, Value name, bool lacks) {
     for (; test->connective == CONNECTIVE_NOT; test = test->left) {
         lacks = !lacks;
     }
-    return step_is(step, "where") &&
-           strcmp(predicate_name(test), lacks ? "without" : "within") == 0 &&
+    return step_is(step, "where") && predicate_is(test, lacks ? "without" : "within") &&
            test->argument.length == 1 && value_same(test->argument.items[0], name);
 }
 
@@ -97,7 +96,7 @@ static bool wrap_in_local(Arena *arena, Traversal *traversal, size_t first) {
             arena, child.traversal,
             &(Traversal){{traversal->steps.items + first, traversal->steps.count - first}}));
     traversal->steps.count = first;
-    return traversal_add(arena, traversal, step_new(arena, syntax, "local", &child, 1));
+    return traversal_add_new(arena, traversal, syntax, "local", &child, 1);
 }
 
 static bool serialise(void *arena, Traversal *traversal) {
@@ -114,8 +113,7 @@ static bool serialise(void *arena, Traversal *traversal) {
          * and runs in parallel. */
         bool dedups = is_read && readers.only_exclude_members &&
                       step_among(writer, "aggregate store") && writer->modulators.count == 0;
-        TRY(!dedups ||
-            traversal_add(arena, traversal, step_new(arena, (*step)->syntax, "dedup", NULL, 0)));
+        TRY(!dedups || traversal_add_new(arena, traversal, (*step)->syntax, "dedup", NULL, 0));
         TRY(traversal_add(arena, traversal, *step));
         TRY(!is_read || dedups || wrap_in_local(arena, traversal, readers.first));
     }

@@ -20,18 +20,17 @@ typedef struct PhysicalProperties {
     TypeSet types[MOST_LANES];
     LaneSet owned; /* Lanes whose elements belong to the rank that the row is on. */
     Order order;
-    bool
-        /* The order keys are meaningful only among the results of one row. Those rows were numbered
-         * as they arrived. */
-        order_is_partial;
+    /* The order keys are meaningful only among the results of one row. Those rows were numbered
+     * as they arrived. */
+    bool order_is_partial;
     bool repeats; /* Many traversers may be equal, so merging them could pay. */
 
     /* The rest describe the lanes of labels, and those that variable.h gives. A lane without types
      * is empty. */
     LaneSet gaps;       /* Some row may have no value there. */
     LaneSet relabelled; /* The label may have been given more than once. */
-    LaneSet
-        in_object_map; /* The object is a map that has the label's last object under its name. */
+    /* The object is a map that has the label's last object under its name. */
+    LaneSet in_object_map;
     /* The label is a list whose items are also in a store; see effect_of_label. */
     LaneSet stored_as_effect;
 } PhysicalProperties;
@@ -144,8 +143,8 @@ MUST_CHECK Operator *lowering_add_inlinable(Lowering *lowering, Operator op, con
 /* Begins a new child subplan of an operator, whose input is the same stream. */
 MUST_CHECK bool lowering_branch(const Lowering *lowering, Operator *op, Lowering *child);
 
-/* Begins a new child subplan that is a scope: one traverser for each parent, with `from` as object.
- */
+/* Begins a new child subplan that is a scope: one traverser for each parent, with `from` as
+ * object. */
 MUST_CHECK bool lowering_scope(const Lowering *lowering, Operator *op, Lane from, Lowering *child);
 
 #define lowering_fail(lowering, ...) step_fail((lowering)->context, (lowering)->step, __VA_ARGS__)

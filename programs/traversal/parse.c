@@ -48,7 +48,7 @@ static bool parse_value(Arena *arena, const Syntax *node, Value *value) {
                        operand.traversal ? "traversal" : "predicate");
 }
 
-/* Of a repeated member a set keeps the first, and a map the last value. */
+/* If a member or a key is repeated, a set keeps the first, and a map the last value. */
 static bool parse_collection(Arena *arena, const Syntax *node, Value *value) {
     ValueType type = node->kind == SYNTAX_LIST  ? VALUE_LIST
                      : node->kind == SYNTAX_SET ? VALUE_SET

@@ -201,8 +201,8 @@ static bool read_later_filters(PatternReader *reader) {
             !rewrite_fires(plan, REWRITE_EARLY_FILTER)) {
             break;
         }
-        TRY(traversal_add(arena, &pattern.steps,
-                          step_new(arena, step->syntax, "constant", &(Operand){NULL_VALUE}, 1)));
+        TRY(traversal_add_new(arena, &pattern.steps, step->syntax, "constant",
+                              &(Operand){NULL_VALUE}, 1));
         TRY(traversal_add(arena, &pattern.steps, step) && analyse_pattern(reader, &pattern));
         pattern.tests = only_tests(&alone);
         TRY(VECTOR_PUSH(arena, &match->all.patterns, pattern));

@@ -35,8 +35,8 @@ typedef struct MatchPatterns {
     Conjunction all;
     Indexes variables; /* The starts and ends, in the order of mention. */
     Indexes starts;
-    bool
-        keeps_order; /* The order of the patterns can be observed, so they must not be reordered. */
+    /* The order of the patterns can be observed, so they must not be reordered. */
+    bool keeps_order;
 } MatchPatterns;
 
 /* The variables that traversers have bound. */

@@ -128,7 +128,7 @@ struct Plan {
     /* The bits that passes over the steps have set, rather than lowering. */
     uint32_t step_rewrites;
     bool on_computer; /* The source asks for a GraphComputer, which changes nothing. */
-    uint64_t seed;    /* Of random draws; the same on all ranks. */
+    uint64_t seed;    /* The seed of random draws; the same on all ranks. */
     bool seeded;      /* The user gave the seed, and expects the same draws every time. */
 
     VECTOR(Effect *) effects;          /* See effect.h. */
@@ -137,8 +137,8 @@ struct Plan {
 
     Names labels; /* The labels of as(); each has a lane, from FIRST_FREE_LANE on. */
     bool writes;  /* Some step has STEP_WRITES. */
-    bool
-        topology_changed; /* Elements may be added or dropped before the step being lowered ends. */
+    /* Elements may be added or dropped before the step being lowered ends. */
+    bool topology_changed;
     /* A step such as limit() keeps rows by their order of arrival, so that order must be the same
      * in every run. */
     bool repeatable;
@@ -156,8 +156,8 @@ static inline LaneSet plan_label_lanes(const Plan *plan) {
 /* Finds the live lanes, drops the operators that are not needed, and refines the others. */
 void plan_analyse(Plan *plan);
 
-/* For OperatorKind.analyse. The lanes that a subplan needs, if those in `live` are read after it.
- */
+/* For OperatorKind.analyse. The lanes that a subplan needs, if those in `live` are read after
+ * it. */
 LaneSet subplan_analyse(Plan *plan, Subplan *subplan, LaneSet live);
 
 /* How many of a subplan's operators, and of their children in the same scope, have one of the

@@ -30,7 +30,13 @@ struct Predicate {
 };
 
 bool predicate_is_named(const char *name);
+/* "" for a predicate with a connective. */
 const char *predicate_name(const Predicate *predicate);
+
+/* Whether the predicate has that name and no connective. Accepts NULL. */
+static inline bool predicate_is(const Predicate *predicate, const char *name) {
+    return predicate && strcmp(predicate_name(predicate), name) == 0;
+}
 
 /* Whether any part of the predicate compares by order, as lt() and between() do. */
 bool predicate_orders(const Predicate *predicate);

@@ -236,18 +236,13 @@ static bool lower_sink(Lowering *lowering, void *closure) {
                         sizeof *sink);
 }
 
-static bool add_step(Arena *arena, Traversal *traversal, const Syntax *syntax, const char *name,
-                     const Operand *operands, size_t count) {
-    return traversal_add(arena, traversal, step_new(arena, syntax, name, operands, count));
-}
-
 static bool add_child(Arena *arena, Traversal *traversal, const char *name, const Syntax *child) {
     Operand operand;
     TRY(operand_parse(arena, child, &operand));
     TRY((operand.traversal && !traversal_has(operand.traversal, STEP_WRITES)) ||
         syntax_fail(arena_context(arena), child, ERROR_INVALID,
                     "expected a traversal that only reads"));
-    return add_step(arena, traversal, child, name, &operand, 1);
+    return traversal_add_new(arena, traversal, child, name, &operand, 1);
 }
 
 /* V() or E(), then hasLabel(labels…), and filter(…) unless that is NULL. */
@@ -257,9 +252,9 @@ static bool add_scan(Arena *arena, Traversal *traversal, const Syntax *syntax, c
     VECTOR_EACH(label, labels) {
         TRY(VECTOR_PUSH(arena, &operands, (Operand){value_of_string(*label)}));
     }
-    return add_step(arena, traversal, syntax, scan, NULL, 0) &&
-           (!operands.count ||
-            add_step(arena, traversal, syntax, "hasLabel", operands.items, operands.count)) &&
+    return traversal_add_new(arena, traversal, syntax, scan, NULL, 0) &&
+           (!operands.count || traversal_add_new(arena, traversal, syntax, "hasLabel",
+                                                 operands.items, operands.count)) &&
            (!filter || add_child(arena, traversal, "filter", filter));
 }
 
@@ -271,10 +266,10 @@ static bool query_of_child(Arena *arena, const Syntax *child, const Names *label
     *query = (Query){0};
     return ALLOCATE_ZEROED(arena, query->traversal, 1) &&
            add_scan(arena, query->traversal, child, "V", labels, filter) &&
-           add_step(arena, query->traversal, child, "as", &ends[0], 1) &&
+           traversal_add_new(arena, query->traversal, child, "as", &ends[0], 1) &&
            add_child(arena, query->traversal, "flatMap", child) &&
-           add_step(arena, query->traversal, child, "as", &ends[1], 1) &&
-           add_step(arena, query->traversal, child, "select", ends, LENGTH(ends));
+           traversal_add_new(arena, query->traversal, child, "as", &ends[1], 1) &&
+           traversal_add_new(arena, query->traversal, child, "select", ends, LENGTH(ends));
 }
 
 static bool is_child(const Syntax *traversal) {

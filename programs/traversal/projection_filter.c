@@ -135,10 +135,9 @@ bool projection_filter_apply(Commit *commit, ProjectionCache *projections, Eleme
     }
     Traversal rejected = {0};
     const char *scan = kind == KIND_VERTEX ? "V" : "E";
-    TRY(traversal_add(arena, &rejected, step_new(arena, filter, scan, NULL, 0)) &&
-        traversal_add(arena, &rejected,
-                      step_new(arena, filter, "hasLabel", labels.items, labels.count)) &&
-        traversal_add(arena, &rejected, step_new(arena, filter, "not", &test, 1)));
+    TRY(traversal_add_new(arena, &rejected, filter, scan, NULL, 0) &&
+        traversal_add_new(arena, &rejected, filter, "hasLabel", labels.items, labels.count) &&
+        traversal_add_new(arena, &rejected, filter, "not", &test, 1));
     return query_drain(arena, &(Query){.traversal = &rejected}, projections, lower_reject,
                        &(ProjectionFilter){commit, kind});
 }

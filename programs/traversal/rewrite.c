@@ -55,9 +55,9 @@ static bool list_sought_ids(Arena *arena, const Step *test, Operands *ids) {
     for (size_t i = first; (first || step_is(test, "hasId")) && i < test->operands.count; i++) {
         const Predicate *predicate = test->operands.items[i].predicate;
         Value sought = test->operands.items[i].value;
-        const char *name = predicate && !predicate->connective ? predicate_name(predicate) : "";
-        bool several = strcmp(name, "within") == 0 || sought.type == VALUE_LIST;
-        if (strcmp(name, "eq") == 0 || strcmp(name, "within") == 0) {
+
+        bool several = predicate_is(predicate, "within") || sought.type == VALUE_LIST;
+        if (predicate_is(predicate, "eq") || predicate_is(predicate, "within")) {
             sought = predicate->argument;
         }
         for (size_t k = 0; k < (several ? sought.length : 1); k++) {

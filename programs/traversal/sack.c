@@ -14,7 +14,7 @@ Sacks sacks_of(const Plan *plan) {
 }
 
 static bool add_barrier(Arena *arena, const Step *cause, Traversal *traversal) {
-    return traversal_add(arena, traversal, step_new(arena, cause->syntax, "barrier", NULL, 0));
+    return traversal_add_new(arena, traversal, cause->syntax, "barrier", NULL, 0);
 }
 
 static bool merges_before(const Step *step, const Step *previous) {

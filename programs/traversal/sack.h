@@ -27,6 +27,6 @@ static inline TypeSet sack_types(Operation operation) {
     return operation <= OPERATION_DIV ? TYPES_SCALAR : TYPES_ANY;
 }
 
-/* If merges show, writes barrier() into the traversal where TinkerGraph merges of its own accord.
- */
+/* If merges show, writes barrier() into the traversal where TinkerGraph merges of its own
+ * accord. */
 MUST_CHECK bool sacks_place_barriers(Plan *plan);

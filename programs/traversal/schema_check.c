@@ -86,9 +86,9 @@ static bool check_name(SchemaCheck *check, const Step *step, TypeSet objects, bo
 static bool check_labels(SchemaCheck *check, const Step *step, TypeSet objects,
                          const Operand *operand) {
     const Predicate *predicate = operand->predicate;
-    const char *test = predicate && !predicate->connective ? predicate_name(predicate) : "";
-    bool several = strcmp(test, "within") == 0;
-    Value labels = several || strcmp(test, "eq") == 0 ? predicate->argument : operand->value;
+
+    bool several = predicate_is(predicate, "within");
+    Value labels = several || predicate_is(predicate, "eq") ? predicate->argument : operand->value;
     for (size_t i = 0; i < (several ? labels.length : 1); i++) {
         TRY(check_name(check, step, objects, false, several ? labels.items[i] : labels));
     }
@@ -104,9 +104,7 @@ static ValueType find_incomparable_type(const Predicate *predicate, uint32_t typ
     Value value = predicate->argument;
     bool is_list = value.type == VALUE_LIST && !(types >> VALUE_LIST & 1);
     const Value *values = is_list ? value.items : &value;
-    size_t count = strcmp(predicate_name(predicate), "typeOf") == 0 ? 0
-                   : is_list                                        ? value.length
-                                                                    : 1;
+    size_t count = predicate_is(predicate, "typeOf") ? 0 : is_list ? value.length : 1;
     for (const Value *each = values; each < values + count; each++) {
         uint32_t comparable = value_is_number(*each) ? TYPES_NUMBER : 1U << each->type;
         if (each->type >= VALUE_BOOL && each->type <= VALUE_UUID && !(comparable & types)) {

@@ -164,3 +164,15 @@ static bool lacks_steps(void *names, Traversal *traversal) {
 bool traversal_mentions(Traversal *traversal, const char *names) {
     return !traversal_walk(traversal, lacks_steps, (void *)names);
 }
+
+static bool note_traits(void *traits, Traversal *traversal) {
+    VECTOR_EACH(step, &traversal->steps) {
+        *(unsigned *)traits |= (*step)->kind->traits;
+    }
+    return true;
+}
+
+unsigned traversal_traits(Traversal *traversal) {
+    unsigned traits = 0;
+    return traversal_walk(traversal, note_traits, &traits) ? traits : 0;
+}

@@ -90,10 +90,9 @@ typedef enum StepTrait {
 typedef struct StepKind {
     const char *name;
     const char *signature; /* See signature.h. */
-    const char
-        /* The modulators that the step takes, separated by spaces; "by*" means that by() may be
-         * repeated. Any step takes with(). */
-        *modulators;
+    /* The modulators that the step takes, separated by spaces; "by*" means that by() may be
+     * repeated. Any step takes with(). */
+    const char *modulators;
     const char *summary;
     unsigned traits;
     TypeSet yields; /* The types that `map` or `expand` may give. */
@@ -149,8 +148,8 @@ bool step_reduces(const Step *step);
 /* Whether the step's results depend on the whole stream, as with count(), order() and limit(). */
 bool step_is_barrier(const Step *step);
 
-/* TYPE_BIT(VERTEX) or TYPE_BIT(EDGE) if the step walks or scans to such elements, and otherwise 0.
- */
+/* TYPE_BIT(VERTEX) or TYPE_BIT(EDGE) if the step walks or scans to such elements, and otherwise
+ * 0. */
 TypeSet step_elements(const Step *step);
 
 /* The value of an operand; absent if there is none. */
@@ -183,12 +182,26 @@ MUST_CHECK static inline bool traversal_add(Arena *arena, Traversal *traversal, 
     return step && VECTOR_PUSH(arena, &traversal->steps, step);
 }
 
+/* Appends a step that step_new makes. */
+MUST_CHECK static inline bool traversal_add_new(Arena *arena, Traversal *traversal,
+                                                const Syntax *syntax, const char *name,
+                                                const Operand *operands, size_t count) {
+    return traversal_add(arena, traversal, step_new(arena, syntax, name, operands, count));
+}
+
 /* Calls `visit` on the children of a traversal's steps, at any depth, and then on itself. */
 MUST_CHECK bool traversal_walk(Traversal *traversal, bool (*visit)(void *closure, Traversal *each),
                                void *closure);
 
 /* Whether a traversal, or any child of it, has a step with one of the names. */
 bool traversal_mentions(Traversal *traversal, const char *names);
+
+/* The StepTraits of all steps of a traversal and of its children. */
+unsigned traversal_traits(Traversal *traversal);
+
+static inline bool traversal_has(Traversal *traversal, unsigned traits) {
+    return traversal_traits(traversal) & traits;
+}
 
 /* Appends the steps of `other`. */
 MUST_CHECK bool traversal_extend(Arena *arena, Traversal *traversal, const Traversal *other);

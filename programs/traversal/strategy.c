@@ -85,7 +85,7 @@ static bool split_connectives(const Strategy *strategy, Traversal *traversal) {
         }
         VECTOR_EACH(part, &parts) {
             TRY(part == parts.items ||
-                traversal_add(arena, &split, step_new(arena, syntax, syntax->name, NULL, 0)));
+                traversal_add_new(arena, &split, syntax, syntax->name, NULL, 0));
             VECTOR_EACH(inner, &part->traversal->steps) {
                 TRY(VECTOR_PUSH(arena, &split.steps, *inner));
             }

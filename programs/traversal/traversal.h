@@ -14,8 +14,8 @@ typedef struct Query {
     /* Its arguments have references to elements, or its results are to become such. It then runs on
      * the whole projection, so that the next such query finds the same one. */
     bool has_references;
-    bool detaches; /* Its caller reads no handles, so query_drain need not use the current
-                      projection. */
+    /* Its caller reads no handles, so query_drain need not use the current projection. */
+    bool detaches;
 } Query;
 
 /* Local. Parses the links of a statement that begins with `g`. */
@@ -36,7 +36,6 @@ MUST_CHECK bool query_run(Arena *arena, const Query *query, ProjectionCache *pro
 MUST_CHECK bool query_estimate(Arena *arena, const Query *query, Database *database,
                                MemoryEstimate *estimate);
 
-/* Collective. Runs a query whose results go to the operators that `ending` adds.
- */
+/* Collective. Runs a query whose results go to the operators that `ending` adds. */
 MUST_CHECK bool query_drain(Arena *arena, const Query *query, ProjectionCache *projections,
                             Ending *ending, void *closure);

@@ -10,8 +10,8 @@
 
 typedef struct Gather {
     ValueType type;
-    Lane key; /* For a map without an order: its keys, with the ids of their elements. Otherwise 0.
-               */
+    /* For a map without an order: its keys, with the ids of their elements. Otherwise 0. */
+    Lane key;
 } Gather;
 
 typedef VECTOR(Values) Collections; /* By parent. */
@@ -61,7 +61,7 @@ static bool gather_items(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; (run->op->live & LANE(LANE_OBJECT)) && row < (*batch)->count; row++) {
             Values *items;
-            TRY(collection_of(run, handle_index(batch_get(*batch, LANE_TAG, row).word), &items));
+            TRY(collection_of(run, parent_number(*batch, row), &items));
             TRY(add_item(run, items, (*batch)->lanes[LANE_OBJECT][row], (*batch)->bulks[row]));
             TRY(!gather->key || add_sort_key(run, items, (*batch)->lanes[gather->key][row]));
         }

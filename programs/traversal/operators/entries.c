@@ -5,8 +5,8 @@
 #include "programs/traversal/operators/scope.h"
 
 enum {
-    KEYS_AT_ONCE =
-        8, /* Lanes are few, so a map of more keys is made in halves, which are joined. */
+    /* Lanes are few, so a map of more keys is made in halves, which are joined. */
+    KEYS_AT_ONCE = 8,
     /* A map of more keys is made in parts, each in a scope, and for fewer rows than a full
      * batch. */
     WIDE = 512,

@@ -2,14 +2,14 @@
 
 #include "base/cluster.h"
 #include "base/threads.h"
+#include "compute/batch.h"
 #include "compute/mail.h"
 #include "programs/traversal/row_table.h"
 
 enum {
-    SMALLEST_SHARE =
-        /* Rows that stay on this rank are packed too, to be joined with others, if they fill less
-         * than 1/SMALLEST_SHARE of a batch. */
-        4
+    /* Rows that stay on this rank are packed too, to be joined with others, if they fill less
+     * than 1/SMALLEST_SHARE of a batch. */
+    SMALLEST_SHARE = 4
 };
 
 typedef enum Destination {
@@ -108,7 +108,7 @@ static bool dispatch_share(void *job, size_t share, int thread) {
     return true;
 }
 
-static bool make_arrival(const void *source, size_t piece, Arena *parent, Batch **batch) {
+static bool make_received(const void *source, size_t piece, Arena *parent, Batch **batch) {
     const ExchangeWave *exchanged = source;
     if (piece < exchanged->staying.count) {
         const Batch *whole = exchanged->staying.items[piece];
@@ -143,7 +143,7 @@ static bool exchange_wave(OperatorState *run, const Batches *wave) {
     TRY(packed_batches_group(exchanged.arena, exchanged.packed_batches.items,
                              exchanged.packed_batches.count, &exchanged.groups));
     TRY(run_emit_source(run, (BatchSource){exchanged.staying.count + exchanged.groups.count - 1,
-                                           make_arrival, &exchanged}));
+                                           make_received, &exchanged}));
     arena_close(exchanged.arena);
     return true;
 }
@@ -197,66 +197,6 @@ bool lower_rebalance(Lowering *lowering) {
         }
     }
     return true;
-}
-
-typedef struct BufferSource {
-    RowBuffer *row_buffer;
-    Words groups;
-} BufferSource;
-
-static bool make_buffered(const void *source, size_t piece, Arena *parent, Batch **batch) {
-    const BufferSource *buffered = source;
-    const Text *packed_batches = buffered->row_buffer->packed_batches.items;
-    const uint64_t *group = &buffered->groups.items[piece];
-    TRY(*batch = packed_batches_unpack(parent, packed_batches + group[0], group[1] - group[0]));
-    for (size_t i = group[0]; i < group[1] && !buffered->row_buffer->lasts; i++) {
-        arena_release(packed_batches[i].data);
-    }
-    return true;
-}
-
-static bool make_spilled(const void *source, size_t piece, Arena *parent, Batch **batch) {
-    return (*batch = row_buffer_take((RowBuffer *)source, piece, parent));
-}
-
-bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source) {
-    if (row_buffer->spill && row_buffer->spill->file) {
-        *batch_source = (BatchSource){row_buffer->packed_batches.count, make_spilled, row_buffer};
-        return true;
-    }
-    BufferSource *buffered;
-    TRY(ALLOCATE(row_buffer->arena, buffered, 1));
-    *buffered = (BufferSource){row_buffer};
-    TRY(packed_batches_group(row_buffer->arena, row_buffer->packed_batches.items,
-                             row_buffer->packed_batches.count, &buffered->groups));
-    *batch_source = (BatchSource){buffered->groups.count - 1, make_buffered, buffered};
-    return true;
-}
-
-static bool open_hold(OperatorState *run) {
-    return (run->state = (run->op->stays_in_memory ? row_buffer_open
-                                                   : row_buffer_open_spilling)(run->arena));
-}
-
-static bool hold_batch(OperatorState *run, Batch *batch, int thread) {
-    (void)thread;
-    return row_buffer_add(run->state, batch, run->op->live);
-}
-
-static bool release_held(OperatorState *run) {
-    RowBuffer *row_buffer = run->state;
-    BatchSource batch_source;
-    TRY(batch_source_of_row_buffer(row_buffer, &batch_source) &&
-        run_emit_source(run, batch_source));
-    arena_close(row_buffer->arena);
-    return true;
-}
-
-bool lower_hold(Lowering *lowering) {
-    static const OperatorKind HOLD = {"hold", OPERATOR_RACES | OPERATOR_KEEPS_ALL_ROWS,
-                                      .absorb = hold_batch, .finish = release_held,
-                                      .open = open_hold};
-    return lowering_add(lowering, (Operator){&HOLD}, NULL, 0);
 }
 
 static bool gather_all(Arena *arena, const Batches *wave, LaneSet lanes, Batch **all) {

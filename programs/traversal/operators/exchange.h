@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/compare.h"
-#include "compute/row_buffer.h"
 #include "programs/traversal/executor.h"
 #include "programs/traversal/lowering.h"
 
@@ -23,9 +22,6 @@ MUST_CHECK bool lower_to_home(Lowering *lowering, Lane lane);
 /* Lets threads share out the rows anew, unless an exchange has just done so. */
 MUST_CHECK bool lower_rebalance(Lowering *lowering);
 
-/* A full barrier: rows wait, packed, until all have come. */
-MUST_CHECK bool lower_hold(Lowering *lowering);
-
 /* The rank for a hash from row_hash. */
 static inline int rank_of_hash(const Context *context, uint64_t hash) {
     return (int)((hash_mix(hash) >> 32) * (uint64_t)context->ranks >> 32);
@@ -36,10 +32,6 @@ static inline int rank_of_home(const Context *context, Value value) {
     return value_is_element(value) ? graph_owner(value)
                                    : rank_of_hash(context, value_equality_hash(value));
 }
-
-/* Local. A source of a row buffer's rows, which are freed as they are taken unless the buffer
- * `lasts`. A buffer that may spill cannot last. */
-MUST_CHECK bool batch_source_of_row_buffer(RowBuffer *row_buffer, BatchSource *batch_source);
 
 /* Collective. One batch with the rows of all ranks, in the order of the ranks. */
 MUST_CHECK Batch *wave_gather_all(Arena *arena, const Batches *wave, LaneSet lanes);

@@ -5,6 +5,7 @@
 #include "programs/traversal/operators/dedup.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/fork.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/order_key.h"
@@ -214,7 +215,7 @@ static bool enter_loop(OperatorState *run, const Batches *wave) {
                         batch_source_of_wave(wave));
 }
 
-/* Counts the rows that come of the target level, and decides whether they are kept. */
+/* Counts the rows that the target level makes, and decides whether they are kept. */
 static bool measure_level(OperatorState *run, uint64_t rows, const RowBuffer *waiting) {
     Context *context = run->context;
     LoopState *progress = run->subplan_state->owner->state;

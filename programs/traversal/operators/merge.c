@@ -20,9 +20,9 @@ typedef struct Merge {
     Operator *const *consumer;
     Sacks sacks;
     Operation operation;
-    bool ignores_order_and_sacks; /* Rows merge even if their order keys or mergeable sacks differ.
-                                   */
-    bool by_object;               /* Edges merge even if they were reached from different ends. */
+    /* Rows merge even if their order keys or mergeable sacks differ. */
+    bool ignores_order_and_sacks;
+    bool by_object; /* Edges merge even if they were reached from different ends. */
 } Merge;
 
 typedef struct MergeState {

@@ -7,7 +7,7 @@
 typedef struct Print {
     Results *results;
     size_t width;
-    ValueType whole; /* Of the one result, if the rows are its members. */
+    ValueType whole; /* If the rows are the members of one collection, its type. */
 } Print;
 
 typedef struct PrintedWave {

@@ -1,6 +1,7 @@
 #include "programs/traversal/operators/program.h"
 
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 
 typedef struct ProgramSettings {
     ProgramStep step;

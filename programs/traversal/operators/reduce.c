@@ -2,6 +2,7 @@
 
 #include "base/cluster.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/overflow.h"
 #include "programs/traversal/row_table.h"
 
@@ -79,7 +80,7 @@ static bool open_partials(OperatorState *run) {
     return (run->state = arena_zeroed(run->arena, (size_t)run->context->threads, sizeof(Partials)));
 }
 
-static bool set_aside(const OperatorState *run, Partials *partials) {
+static bool flush_partials(const OperatorState *run, Partials *partials) {
     const Batch *rows = &partials->table->rows;
     Batches slices = {0};
     TRY((partials->earlier || (partials->earlier = row_buffer_open_spilling(run->arena))) &&
@@ -100,7 +101,7 @@ static bool fold_partially(OperatorState *run, Batch *batch, int thread) {
     return reduce->key < 0 ||
            arena_usage(partials->table->rows.arena).bytes <=
                overflow_allowance(run) / (size_t)run->context->threads ||
-           set_aside(run, partials);
+           flush_partials(run, partials);
 }
 
 static bool emit_earlier(OperatorState *run) {

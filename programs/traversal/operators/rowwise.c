@@ -229,6 +229,16 @@ bool lower_filter(Lowering *lowering, RowTest *test, const void *settings, LaneS
                                   &rowwise, sizeof rowwise);
 }
 
+static bool never_passes(const Row *row, bool *passes) {
+    (void)row;
+    *passes = false;
+    return true;
+}
+
+bool lower_drop_all(Lowering *lowering) {
+    return lower_filter(lowering, never_passes, NULL, 0);
+}
+
 bool lowering_can_read(const Lowering *lowering, const GraphKey *key) {
     TypeSet objects = lowering_types(lowering);
     return !(objects & ~TYPES_ELEMENT) &&

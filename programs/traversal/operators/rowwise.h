@@ -38,6 +38,9 @@ MUST_CHECK bool lower_map(Lowering *lowering, RowMap *map, const void *settings,
 MUST_CHECK bool lower_filter(Lowering *lowering, RowTest *test, const void *settings,
                              LaneSet reads);
 
+/* A filter that no row passes. Unlike limit(0), it lets the operators before it run. */
+MUST_CHECK bool lower_drop_all(Lowering *lowering);
+
 /* Whether the objects are all elements, with at most one value of the key, which no step writes.
  * lower_read and lower_value_filter may then be used, which read a whole batch's values in one
  * loop, at the owner. */
@@ -58,8 +61,8 @@ MUST_CHECK bool lower_compute(Lowering *lowering, RowMap *map, const void *setti
 
 MUST_CHECK bool lower_copy(Lowering *lowering, Lane from, Lane to);
 
-/* Keeps the rows in which a lane has a value, or with `present` false those in which it has none.
- */
+/* Keeps the rows in which a lane has a value, or with `present` false those in which it has
+ * none. */
 MUST_CHECK bool lower_require(Lowering *lowering, Lane lane, bool present);
 
 /* Makes a temporary lane absent in the rows where `other` has a value. */

@@ -128,9 +128,7 @@ static bool read_equality(const Step *test, Value entry[2]) {
     const Operand *sought = &test->operands.items[count - 1];
     const Predicate *predicate = sought->predicate;
     entry[0] = step_value(test, count - 2);
-    entry[1] = predicate && !predicate->connective && strcmp(predicate_name(predicate), "eq") == 0
-                   ? predicate->argument
-                   : sought->value;
+    entry[1] = predicate_is(predicate, "eq") ? predicate->argument : sought->value;
     return value_is_name(entry[0]) && entry[1].type > VALUE_NULL && entry[1].type < VALUE_OPAQUE;
 }
 

@@ -40,8 +40,8 @@ MUST_CHECK bool lower_by(Lowering *lowering, const Modulator *by, Lane from, Lan
 MUST_CHECK bool lower_by_each(Lowering *lowering, const Step *step, Lane from, Lane *to);
 
 typedef struct FlatMap {
-    const Operand
-        *children; /* Each runs only for the parents that got nothing from those before. */
+    /* Each runs only for the parents that got nothing from those before. */
+    const Operand *children;
     size_t count;
     bool carries; /* Results bring their paths, labels and sacks; otherwise only their objects. */
     bool keeps_rest; /* A parent without results goes on as it is. */
@@ -67,6 +67,3 @@ MUST_CHECK bool lower_return_first(Lowering *child, bool needs_value);
 
 /* For OperatorKind.analyse: the lanes that the scopes need of their parents, besides the object. */
 LaneSet scope_analyse(Plan *plan, Operator *op);
-
-/* Whether a traversal, or any child of it, has a step with one of the traits. */
-bool traversal_has(Traversal *traversal, unsigned traits);

@@ -1,4 +1,4 @@
-#include "programs/traversal/operators/scope_return.h"
+#include "programs/traversal/operators/scope_operator.h"
 
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/finished_parents.h"

@@ -96,15 +96,6 @@ static bool follow_trace(const Nodes *nodes, int rank, Trace trace, Buffer *onwa
            buffer_append(&onward[handle_rank(trace.node)], &trace, sizeof trace);
 }
 
-static Buffer *buffers_by_rank(Arena *arena) {
-    int ranks = arena_context(arena)->ranks;
-    Buffer *buffers = arena_allocate(arena, (size_t)ranks, sizeof *buffers);
-    for (int rank = 0; buffers && rank < ranks; rank++) {
-        buffers[rank] = (Buffer){arena};
-    }
-    return buffers;
-}
-
 /* Collective. One superstep: sends the traces on, and replaces them by those that have to go
  * further. The traces of each round lie in an arena of their own. */
 static bool trace_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buffer *ancestors) {
@@ -113,7 +104,7 @@ static bool trace_round(Arena *parent, const Nodes *nodes, Buffer **onward, Buff
     Arena *arena;
     Text *incoming;
     TRY(cluster_exchange_buffers(former, *onward, &incoming));
-    TRY((arena = arena_child(parent)) && (*onward = buffers_by_rank(arena)));
+    TRY((arena = arena_child(parent)) && (*onward = buffers_open(arena, (size_t)context->ranks)));
     for (int rank = 0; rank < context->ranks; rank++) {
         const Trace *traces = (const Trace *)incoming[rank].data;
         for (size_t i = 0; i < incoming[rank].length / sizeof *traces; i++) {
@@ -136,8 +127,9 @@ static bool find_ancestors(const OperatorState *run, const Batch *batch, Text **
     Arena *arena;
     Buffer *onward;
     Buffer *ancestors;
-    TRY((arena = arena_child(batch->arena)) && (onward = buffers_by_rank(arena)) &&
-        (ancestors = buffers_by_rank(batch->arena)));
+    TRY((arena = arena_child(batch->arena)) &&
+        (onward = buffers_open(arena, (size_t)context->ranks)) &&
+        (ancestors = buffers_open(batch->arena, (size_t)context->ranks)));
     for (uint32_t row = 0; row < batch->count; row++) {
         Trace trace = {handle_of(context->rank, row), node_of(tree, batch, row)};
         TRY(follow_trace(nodes, context->rank, trace, onward, ancestors));

@@ -8,8 +8,8 @@
 #include "programs/traversal/lowering.h"
 
 typedef struct SearchTree {
-    uint32_t
-        stride; /* How many objects a round adds to a path. They are elements, without labels. */
+    /* How many objects a round adds to a path. They are elements, without labels. */
+    uint32_t stride;
     Lane node;
     const Operator *owner; /* The operator whose shared state holds the nodes. */
 } SearchTree;

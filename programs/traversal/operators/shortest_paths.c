@@ -1,6 +1,7 @@
 #include "base/sort.h"
 #include "programs/shortest_path.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/hop.h"
 #include "programs/traversal/operators/program.h"
 

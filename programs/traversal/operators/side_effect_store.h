@@ -6,8 +6,8 @@
 #include "programs/traversal/effect.h"
 
 /* Sets a temporary lane to the effect's value, for which every rank gathers the whole of it. If
- * `count` is not NULL, it is a count(local), and the lane gets just what that makes of the parts.
- */
+ * `count` is not NULL, it is a count(local), and the lane gets just what that makes of the
+ * parts. */
 MUST_CHECK bool lower_effect_value(Lowering *lowering, Effect *effect, Step *count, Lane to);
 
 /* Replaces the one traverser outside any child by what the step `unfold` makes of the value. */

@@ -5,6 +5,7 @@
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/exchange.h"
 #include "programs/traversal/operators/fork.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/merge.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/side_effect_store.h"

@@ -1,6 +1,7 @@
 /* The last rows of a stream without an order. It is the end of the sequence that window.c cuts. */
 #include "compute/row_buffer.h"
 #include "programs/traversal/executor.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/sort.h"
 
 typedef struct Tail {
@@ -38,18 +39,14 @@ static bool keep_latest(OperatorState *run, const Batches *wave) {
     return bulk_check(run->context, tail->totals.items[0]);
 }
 
-static uint32_t parent_of(const Batch *batch, size_t row) {
-    return handle_index(batch_get(batch, LANE_TAG, row).word);
-}
-
 static bool keep_all(OperatorState *run, const Batches *wave) {
     Tail *tail = run->state;
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
-            while (tail->totals.count <= parent_of(*batch, row)) {
+            while (tail->totals.count <= parent_number(*batch, row)) {
                 TRY(VECTOR_PUSH(run->arena, &tail->totals, 0));
             }
-            uint64_t *total = &tail->totals.items[parent_of(*batch, row)];
+            uint64_t *total = &tail->totals.items[parent_number(*batch, row)];
             *total = add_saturating(*total, (*batch)->bulks[row]);
             TRY(bulk_check(run->context, *total));
         }
@@ -62,7 +59,7 @@ static bool cut_to_tail(const OperatorState *run, Batch *batch) {
     const Tail *tail = run->state;
     Indexes rows = {0};
     for (uint32_t row = 0; row < batch->count; row++) {
-        uint32_t parent = parent_of(batch, row);
+        uint32_t parent = parent_number(batch, row);
         uint64_t bulk = batch->bulks[row];
         Window window = {tail_start(run, tail->totals.items[parent]), UINT64_MAX};
         batch->bulks[row] = window_overlap(window, tail->positions.items[parent], bulk);

@@ -1,6 +1,7 @@
 #include "programs/traversal/operators/write.h"
 
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
 #include "programs/traversal/operators/sort.h"

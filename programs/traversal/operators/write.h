@@ -44,6 +44,6 @@ typedef struct Write {
     LaneSet writes;
 } Write;
 
-/* A full barrier: no row is written before all have come, and none goes on before all are written.
- */
+/* A full barrier: no row is written before all have come, and none goes on before all are
+ * written. */
 MUST_CHECK bool lower_write(Lowering *lowering, Write write);

@@ -4,6 +4,7 @@
 #include "base/compare.h"
 #include "programs/traversal/operators/collect.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/loop.h"
 #include "programs/traversal/operators/reduce.h"
 #include "programs/traversal/operators/rowwise.h"

@@ -134,9 +134,9 @@ static bool compile_id_test(Arena *arena, const Predicate *predicate, IdTest **c
         return compile_id_test(arena, predicate->left, &test->left) &&
                (!predicate->right || compile_id_test(arena, predicate->right, &test->right));
     }
-    const char *name = predicate_name(predicate);
-    test->excludes = strcmp(name, "neq") == 0 || strcmp(name, "without") == 0;
-    if (test->excludes || strcmp(name, "eq") == 0 || strcmp(name, "within") == 0) {
+
+    test->excludes = predicate_is(predicate, "neq") || predicate_is(predicate, "without");
+    if (test->excludes || predicate_is(predicate, "eq") || predicate_is(predicate, "within")) {
         return add_ids(&test->ids, predicate->argument);
     }
     test->other = predicate;

@@ -183,8 +183,8 @@ static bool replace_map_values(const Row *row, Value *result) {
     return true;
 }
 
-/* Replaces each value of the map by what by() makes of it, and drops the keys where it makes none.
- */
+/* Replaces each value of the map by what by() makes of it, and drops the keys where it makes
+ * none. */
 static bool lower_modulation(Lowering *lowering, const Step *step) {
     Lane values;
     Lane *results;

@@ -35,7 +35,7 @@ static bool write_pattern(Lowering *lowering, Schedule *schedule, const Pattern 
     if (pattern->start >= 0 &&
         (!(schedule->at & LANE(pattern->start)) || lowering->plan->reads_paths)) {
         Operand start = {value_of_long(pattern->start)};
-        TRY(traversal_add(arena, steps, step_new(arena, pattern->syntax, "laneValue", &start, 1)));
+        TRY(traversal_add_new(arena, steps, pattern->syntax, "laneValue", &start, 1));
         schedule->at = LANE(pattern->start);
     }
     TRY(traversal_extend(arena, steps, &pattern->steps));

@@ -60,8 +60,8 @@ static bool check_option(Arena *arena, const Step *step, const Modulator *with) 
                        known.items);
 }
 
-/* The last operand of the last with() for an option, which is its key if it has no value; or NULL.
- */
+/* The last operand of the last with() for an option, which is its key if it has no value; or
+ * NULL. */
 static Operand *find_option(const Step *step, const char *name) {
     Operand *found = NULL;
     VECTOR_EACH(with, &step->modulators) {

@@ -3,6 +3,7 @@
 
 #include "programs/traversal/arithmetic.h"
 #include "programs/traversal/operators/exchange.h"
+#include "programs/traversal/operators/hold.h"
 #include "programs/traversal/operators/merge.h"
 #include "programs/traversal/operators/rowwise.h"
 #include "programs/traversal/operators/scope.h"
@@ -90,16 +91,12 @@ static bool add_weight(const OperatorState *run, size_t parent, Value weight) {
     return operation_apply(run->op->step, run->arena, OPERATION_SUM, *total, weight, total);
 }
 
-static size_t parent_of(const Batch *batch, size_t row) {
-    return handle_index(batch_get(batch, LANE_TAG, row).word);
-}
-
 static bool take_to_norm(OperatorState *run, const Batches *wave) {
     VECTOR_EACH(batch, wave) {
         for (size_t row = 0; row < (*batch)->count; row++) {
             Value weight;
             TRY(weigh_sack(run, *batch, row, (*batch)->bulks[row], &weight) &&
-                add_weight(run, parent_of(*batch, row), weight));
+                add_weight(run, parent_number(*batch, row), weight));
         }
         TRY(row_buffer_add(((NormState *)run->state)->waiting, *batch,
                            run->op->live | run->op->reads));
@@ -119,7 +116,7 @@ static bool make_normed(const void *source, size_t piece, Arena *parent, Batch *
     for (size_t row = 0; row < before.count; row++) {
         TRY(weigh_sack(run, &before, row, merged ? before.bulks[row] : 1, &sacks[row]) &&
             operation_apply(run->op->step, before.arena, OPERATION_DIV, sacks[row],
-                            norm->totals.items[parent_of(&before, row)], &sacks[row]));
+                            norm->totals.items[parent_number(&before, row)], &sacks[row]));
     }
     (*output)->filled &= run->op->live;
     return true;

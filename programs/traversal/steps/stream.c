@@ -84,17 +84,11 @@ static bool lower_nothing(Lowering *lowering, Step *step) {
     return true;
 }
 
-static bool refuse_row(const Row *row, bool *passes) {
-    (void)row;
-    *passes = false;
-    return true;
-}
-
 /* discard() is a filter, and not limit(0), which would keep the steps before it from running. A
  * driver's iterate() sends it, and must hear of their errors. */
 static bool lower_none(Lowering *lowering, Step *step) {
     (void)step;
-    return lower_filter(lowering, refuse_row, NULL, 0);
+    return lower_drop_all(lowering);
 }
 
 const StepKind STREAM_STEPS[] = {

@@ -20,12 +20,6 @@ static bool is_positive(const Row *row, Value *result) {
     return true;
 }
 
-static bool drop_row(const Row *row, bool *passes) {
-    (void)row;
-    *passes = false;
-    return true;
-}
-
 static bool refuse_place(Lowering *lowering, Step *step) {
     return lowering_fail(lowering, "%s() can only be the last step of a statement",
                          step->kind->name);
@@ -41,7 +35,7 @@ static bool lower_terminal(Lowering *lowering, Step *step) {
         return lower_dedup(lowering, LANE(LANE_OBJECT));
     }
     if (step_is(step, "iterate")) {
-        return lower_filter(lowering, drop_row, NULL, 0);
+        return lower_drop_all(lowering);
     }
     if (step_is(step, "toList") || step_is(step, "toBulkSet")) {
         return true;

@@ -61,10 +61,6 @@ static bool lower_turn(Lowering *lowering, size_t turn, Lane *lane) {
            (lower_by(lowering, by, *lane, lane) && lower_require(lowering, *lane, true));
 }
 
-static bool predicate_is(const Predicate *predicate, const char *name) {
-    return strcmp(predicate_name(predicate), name) == 0;
-}
-
 static bool lower_compared_name(Lowering *lowering, const Predicate *predicate, Value name,
                                 Comparison *comparison) {
     TRY(name.type == VALUE_STRING ||
@@ -206,9 +202,8 @@ bool traversal_isolate(Arena *arena, Traversal *steps) {
     TRY(ALLOCATE_ZEROED(arena, child.traversal, 1) &&
         traversal_extend(arena, child.traversal, steps));
     *steps = (Traversal){0};
-    return traversal_add(
-        arena, steps,
-        step_new(arena, step->syntax, step_reduces(step) ? "map" : "flatMap", &child, 1));
+    return traversal_add_new(arena, steps, step->syntax, step_reduces(step) ? "map" : "flatMap",
+                             &child, 1);
 }
 
 bool traversal_take_end(Context *context, Traversal *steps, Step **end) {

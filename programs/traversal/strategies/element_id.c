@@ -13,8 +13,8 @@ typedef struct Replacing {
 
 static bool add(Replacing *replacing, const Step *model, const char *name, const Operand *operands,
                 size_t count) {
-    return traversal_add(replacing->arena, &replacing->made,
-                         step_new(replacing->arena, model->syntax, name, operands, count));
+    return traversal_add_new(replacing->arena, &replacing->made, model->syntax, name, operands,
+                             count);
 }
 
 /* `ids` are values, or one predicate. */

@@ -33,7 +33,7 @@ bool verify_read_only(const Strategy *strategy, Traversal *traversal) {
 bool verify_no_programs(const Strategy *strategy, Traversal *traversal) {
     const Plan *plan = strategy->plan;
     VECTOR_EACH(step, &traversal->steps) {
-        if (step_among(*step, "pageRank connectedComponent peerPressure shortestPath program")) {
+        if ((*step)->kind->traits & STEP_RUNS_PROGRAM) {
             return step_fail(plan->context, *step, "%s() is a vertex program, which %s forbids",
                              (*step)->kind->name, strategy->kind->name);
         }

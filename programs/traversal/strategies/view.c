@@ -23,8 +23,7 @@ typedef struct View {
 
 static bool add_like(const View *view, Traversal *into, const Step *model, const char *name,
                      const Operand *operands, size_t count) {
-    return traversal_add(view->arena, into,
-                         step_new(view->arena, model->syntax, name, operands, count));
+    return traversal_add_new(view->arena, into, model->syntax, name, operands, count);
 }
 
 /* Lowering marks the steps of a child, so each use of a test gets a tree of its own. */

@@ -6,5 +6,5 @@
 
 MUST_CHECK bool view_subgraph(const Strategy *strategy, Traversal *traversal);
 
-/* It also puts what the traversal adds into the partition that is written. */
+/* PartitionStrategy, which also puts what the traversal adds into the write partition. */
 MUST_CHECK bool view_partition(const Strategy *strategy, Traversal *traversal);

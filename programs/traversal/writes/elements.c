@@ -41,8 +41,8 @@ typedef struct Addition {
     Overlay *overlay;
     ElementKind kind;
     VECTOR(AddedElement) fresh;
-    Buffer
-        claims; /* For each element, its id if that is given, and its shard plus one or else 0. */
+    /* For each element, its id if that is given, and its shard plus one or else 0. */
+    Buffer claims;
     uint64_t level; /* No shard has a free place below this... */
     uint32_t turn;  /* ...and the shards before this turn have none at it either. */
 } Addition;
@@ -145,7 +145,7 @@ static uint32_t choose_shard(Addition *addition) {
     }
 }
 
-/* An element without an id gets that of the place that is set aside for it. */
+/* Reserves a place for each new element. One without an id gets the id that its place generates. */
 static bool reserve_places(Addition *addition, const Text *claims) {
     const GraphEditor *editor = addition->editor;
     Commit *commit = addition->overlay->commit;
@@ -193,8 +193,7 @@ static bool receive_edges(const Addition *addition, const Buffer *outgoing) {
             Text label;
             TRY(cursor_read(&cursor, &in_edge, sizeof in_edge) && cursor_sized(&cursor, &label));
             TRY(dictionary_intern(&overlay->labels, label, &in_edge.label));
-            TRY(multimap_add(&overlay->entering, in_edge.target, overlay->in_edges.count) &&
-                VECTOR_PUSH(overlay->arena, &overlay->in_edges, in_edge));
+            TRY(overlay_add_in_edge(overlay, in_edge));
         }
     }
     return true;

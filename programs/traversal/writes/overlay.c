@@ -63,6 +63,11 @@ KeyPatch *overlay_patch(Overlay *overlay, ElementKind kind, Text key) {
     return VECTOR_PUSH(overlay->arena, &edits->patches, patch) ? patch : NULL;
 }
 
+bool overlay_add_in_edge(Overlay *overlay, AddedInEdge in_edge) {
+    return multimap_add(&overlay->entering, in_edge.target, overlay->in_edges.count) &&
+           VECTOR_PUSH(overlay->arena, &overlay->in_edges, in_edge);
+}
+
 bool marks_add(Arena *arena, Words *marks, uint64_t bit) {
     while (marks->count <= bit / 64) {
         TRY(VECTOR_PUSH(arena, marks, 0));

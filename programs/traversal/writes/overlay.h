@@ -126,6 +126,9 @@ static inline uint32_t overlay_shard(const Overlay *overlay, VertexIndex vertex)
                               overlay->projection->uuids[vertex]);
 }
 
+/* Notes an added edge that enters a vertex of this rank. */
+MUST_CHECK bool overlay_add_in_edge(Overlay *overlay, AddedInEdge in_edge);
+
 /* Bitmaps that grow as bits are set. */
 static inline bool marks_have(const Words *marks, uint64_t bit) {
     return bit / 64 < marks->count && bitmap_has(marks->items, bit);

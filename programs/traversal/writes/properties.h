@@ -43,6 +43,3 @@ MUST_CHECK bool property_assign(GraphEditor *editor, Value *object, Assignment a
  * properties_close_gaps. */
 MUST_CHECK bool property_remove(GraphEditor *editor, Value property);
 MUST_CHECK bool properties_close_gaps(GraphEditor *editor);
-
-/* Copies the items of a multi to where later writes can append to them, as an overlay needs. */
-MUST_CHECK bool property_make_room(Arena *arena, Value *multi);

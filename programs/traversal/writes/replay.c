@@ -3,7 +3,7 @@
 #include "programs/traversal/writes/replay.h"
 
 #include "base/cluster.h"
-#include "programs/traversal/writes/properties.h"
+#include "programs/traversal/writes/multi_property.h"
 #include "programs/traversal/writes/search.h"
 
 enum {
@@ -71,7 +71,7 @@ static bool list_parts(Replay *replay, ElementKind kind, bool added, uint64_t *v
     return true;
 }
 
-static bool name(Replay *replay, ElementKind kind, Uuid uuid) {
+static bool note_named(Replay *replay, ElementKind kind, Uuid uuid) {
     Named *named = &replay->named[kind];
     uint32_t ordinal;
     bitmap_set(named->filter, uuid % FILTER_BITS);
@@ -101,10 +101,10 @@ static bool read_part(Replay *replay, NewPart *each) {
     for (size_t row = 0; row < each->rows.count; row++) {
         Uuid uuid = uuid_at(replay, each, row);
         if (was_known(replay, stored->kind, uuid)) {
-            TRY(name(replay, stored->kind, uuid));
+            TRY(note_named(replay, stored->kind, uuid));
         } else if (adds && stored->kind == KIND_EDGE) {
-            TRY(name(replay, KIND_VERTEX, rows_words(&each->rows, FACET_SOURCE)[row]) &&
-                name(replay, KIND_VERTEX, rows_words(&each->rows, FACET_TARGET)[row]));
+            TRY(note_named(replay, KIND_VERTEX, rows_words(&each->rows, FACET_SOURCE)[row]) &&
+                note_named(replay, KIND_VERTEX, rows_words(&each->rows, FACET_TARGET)[row]));
         }
     }
     return true;
@@ -240,7 +240,7 @@ static bool write_key(const Replay *replay, const NewPart *each, size_t row, con
         TRY(rows_get(&each->rows, facet, key, row, &facets[facet]) &&
             value_keep(overlay->arena, &facets[facet]));
         TRY(facets[facet].type != VALUE_MULTI ||
-            property_make_room(overlay->arena, &facets[facet]));
+            multi_property_make_room(overlay->arena, &facets[facet]));
     }
     if (facets[FACET_VALUES].type == VALUE_ABSENT && !removes) {
         return true;
@@ -281,9 +281,7 @@ static bool link_edge(Replay *replay, const Location *edge, uint32_t label) {
         (multimap_add(&overlay->leaving, handle_index(edge->owner),
                       edge->ordinal - FIRST_ADDED_ORDINAL) &&
          search_note_edge(&replay->graph, element_at(KIND_EDGE, edge))));
-    return handle_rank(edge->head) != replay->rank ||
-           (multimap_add(&overlay->entering, in_edge.target, overlay->in_edges.count) &&
-            VECTOR_PUSH(overlay->arena, &overlay->in_edges, in_edge));
+    return handle_rank(edge->head) != replay->rank || overlay_add_in_edge(overlay, in_edge);
 }
 
 /* Every rank counts the rows of all, in `next`, and so knows where each new element goes. */

@@ -1,5 +1,5 @@
-/* Finding elements by maps, and creating those that are missing: the work of mergeV() and mergeE().
- */
+/* Finding elements by maps, and creating those that are missing: the work of mergeV() and
+ * mergeE(). */
 #pragma once
 
 #include "programs/traversal/writes/elements.h"

@@ -42,7 +42,7 @@ def test_choices(gremlin):
     })
 
 
-def test_gates_before_and_after_the_body(gremlin):
+def test_exits_before_and_after_the_body(gremlin):
     walk = "repeat(out('knows'))"
     gremlin.check({
         f"g.V(2).{walk}.times(2).id()": [1, 4],

@@ -97,7 +97,7 @@ def test_the_windows_of_a_child_cut_one_sequence(shoal, ranks, threads, env):
             assert tail == (first + rest)[-1:], child
 
 
-def test_a_gate_before_a_second_loop_belongs_to_it(shoal):
+def test_an_exit_before_a_second_loop_belongs_to_it(shoal):
     load(shoal, networkx.path_graph(9, networkx.DiGraph))
     cases = {"repeat(out()).times(1).until(hasId(4)).repeat(out())": [4],
              "repeat(out()).until(hasId(2)).times(3).repeat(out())": [5],

@@ -30,6 +30,9 @@ typedef struct ParentBatch {
     Batch *parents;
 } ParentBatch;
 
+/* Its settings are a ScopeSettings. */
+extern const OperatorKind SCOPE_OPERATOR;
+
 /* Local. Ends a subplan so that each result fills the slot that the lane `index` names. */
 MUST_CHECK bool lower_return_slot(Lowering *child, Lane result, Lane index);
 
