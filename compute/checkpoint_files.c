@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "base/protobuf.h"
 #include "compute/checkpoint_copy.h"
+#include "store/permissions.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -173,9 +174,15 @@ void checkpoint_files_end_statement(CheckpointFiles *checkpoints) {
 }
 
 static bool claim(const CheckpointFiles *checkpoints, uint64_t *taken) {
-    return folder_make_like(arena_context(checkpoints->arena), checkpoints->folder,
-                            checkpoints->database->segment_folder) &&
-           take_lock(checkpoints->statement, checkpoints->stem, taken);
+    Context *context = arena_context(checkpoints->arena);
+    const Database *database = checkpoints->database;
+    TRY(folder_make_like(context, checkpoints->folder, database->segment_folder));
+    if (!permissions_restrict(database, checkpoints->folder)) {
+        return fail(context, ERROR_IO,
+                    "cannot close %s to users who may not read the segments: %m; change its mode",
+                    checkpoints->folder);
+    }
+    return take_lock(checkpoints->statement, checkpoints->stem, taken);
 }
 
 static void find_own(CheckpointFiles *checkpoints) {

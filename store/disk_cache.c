@@ -1,12 +1,14 @@
 #include "store/disk_cache.h"
 
 #include "base/protobuf.h"
+#include "store/permissions.h"
 #include "store/version.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -178,6 +180,7 @@ static bool admits(Upkeep *upkeep, const char *path, uint64_t size, const char *
     TRY(folder_make_like(arena_context(upkeep->arena), database->cache_folder,
                          database->segment_folder) &&
         access(database->cache_folder, W_OK) == 0);
+    TRY(database->local_folder || permissions_restrict(database, database->cache_folder));
 
     const char *kept;
     TRY(kept = path_of_key(database, upkeep->arena, kept_key));
@@ -231,4 +234,9 @@ void disk_cache_sweep(const Database *database) {
 
 void disk_cache_tidy(const Database *database) {
     sweep(database, true);
+    if (arena_context(database->arena)->rank == 0) {
+        char shared[PATH_MAX];
+        snprintf(shared, sizeof shared, "%s/cache", database->path);
+        permissions_restrict(database, shared);
+    }
 }

@@ -18,8 +18,9 @@ MUST_CHECK char *disk_cache_path(const Database *database, Arena *arena, const c
                                  const char *name);
 
 /* Whether a file of disk_cache_path should be written: its key is still needed, the folder can be
- * written, and the budget has room if the other ranks' files are as large. It makes that room by
- * deleting the least recently used files, but none of `kept_key` for this number of ranks. */
+ * written and is as private as the segments, and the budget has room if the other ranks' files are
+ * as large. It makes that room by deleting the least recently used files, but none of `kept_key`
+ * for this number of ranks. */
 bool disk_cache_admits(const Database *database, const char *path, uint64_t size,
                        const char *kept_key);
 
@@ -30,5 +31,6 @@ void disk_cache_touch(const char *path);
  * and after saving a file, so that one of two jobs that do so at once sees what the other did. */
 void disk_cache_sweep(const Database *database);
 
-/* The same, and deletes the unfinished files of dead jobs. */
+/* For the start of a job. Like disk_cache_sweep, and deletes the unfinished files of dead jobs. It
+ * also closes the folder to users who have since lost the right to read the segments. */
 void disk_cache_tidy(const Database *database);
