@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "compute/checkpoint_copy.h"
 #include "compute/checkpoint_files.h"
+#include "store/version.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -228,9 +229,7 @@ static bool resume(const Checkpoint *checkpoint, Arena *arena, const CheckpointH
 
 static bool take_fingerprints(Checkpoint *checkpoint, Arena *arena) {
     const Projection *projection = checkpoint->engine->projection;
-    Buffer manifest = {arena};
-    TRY(message_seal(&manifest, &projection->snapshot->manifest->base));
-    checkpoint->graph = hash_text(buffer_text(&manifest));
+    TRY(version_fingerprint(arena, projection->snapshot->manifest, &checkpoint->graph));
 
     Text uuids = {(const char *)projection->uuids, projection->owned * sizeof(Uuid)};
     checkpoint->layout = hash_combine(hash_text(text_of(SHOAL_VERSION)), hash_text(uuids));

@@ -62,87 +62,22 @@ static bool request(Engine *engine, Handles handles, Requests *requests) {
 }
 
 /* Answers each request with a word, and ends the requests. */
-static bool reply(Requests *requests, const uint64_t *replies, size_t count, uint64_t *found) {
-    uint64_t *answers;
-    TRY(ALLOCATE(requests->arena, answers, requests->sent));
-    TRY(cluster_transfer(arena_context(requests->arena), sizeof *replies, replies,
-                         requests->received_starts, answers, requests->sent_starts));
-    for (size_t i = 0; i < count; i++) {
-        found[i] = answers[requests->places[i]];
-    }
-    arena_close(requests->arena);
-    return true;
-}
 
 bool remote_read(Engine *engine, const int64_t *words, Handles handles, int64_t *found) {
     Requests requests;
-    uint64_t *replies;
+    int64_t *replies;
+    int64_t *answers;
     TRY(request(engine, handles, &requests) &&
-        ALLOCATE(requests.arena, replies, requests.received.count));
+        ALLOCATE(requests.arena, replies, requests.received.count) &&
+        ALLOCATE(requests.arena, answers, requests.sent));
     for (size_t i = 0; i < requests.received.count; i++) {
-        replies[i] = (uint64_t)words[requests.received.items[i]];
+        replies[i] = words[requests.received.items[i]];
     }
-    return reply(&requests, replies, handles.count, (uint64_t *)found);
-}
-
-bool remote_degrees(Engine *engine, const EdgeSelection *selection, Handles handles,
-                    uint64_t *found) {
-    Requests requests;
-    uint64_t *replies;
-    TRY(request(engine, handles, &requests) &&
-        ALLOCATE(requests.arena, replies, requests.received.count));
-    for (size_t i = 0; i < requests.received.count; i++) {
-        replies[i] =
-            edge_selection_edges(selection, engine->projection, requests.received.items[i]);
-    }
-    return reply(&requests, replies, handles.count, found);
-}
-
-static bool list_neighbours(Arena *arena, const Projection *projection,
-                            const EdgeSelection *selection, VertexIndex vertex, Words *list) {
-    for (size_t i = 0; i < edge_selection_slices(selection); i++) {
-        Slice slice = edge_selection_slice(selection, projection, vertex, i);
-        TRY(VECTOR_RESERVE(arena, list, slice.count));
-        for (size_t k = 0; k < slice.count; k++) {
-            ASSUME(list->items);
-            list->items[list->count + k] = mirrors_handle(&projection->mirrors, slice.items[k]);
-        }
-        list->count += slice.count;
-    }
-    return true;
-}
-
-bool remote_neighbours(Engine *engine, const EdgeSelection *selection, Handles handles,
-                       const uint64_t *degrees, uint64_t *starts, Words *neighbours) {
-    int ranks = engine->context->ranks;
-    Requests requests;
-    uint64_t *by_place;
-    TRY(request(engine, handles, &requests) &&
-        ALLOCATE_ZEROED(requests.arena, by_place, requests.sent + 1));
+    TRY(cluster_transfer(engine->context, sizeof *replies, replies, requests.received_starts,
+                         answers, requests.sent_starts));
     for (size_t i = 0; i < handles.count; i++) {
-        by_place[requests.places[i] + 1] = degrees[i];
+        found[i] = answers[requests.places[i]];
     }
-    for (size_t place = 0; place < requests.sent; place++) {
-        by_place[place + 1] += by_place[place];
-    }
-    for (size_t i = 0; i < handles.count; i++) {
-        starts[i] = by_place[requests.places[i]];
-    }
-
-    /* From here on, the requests' starts count neighbours rather than vertices. */
-    Words replies = {0};
-    for (size_t rank = 0, i = 0; rank < (size_t)ranks; rank++) {
-        for (; i < requests.received_starts[rank + 1]; i++) {
-            TRY(list_neighbours(requests.arena, engine->projection, selection,
-                                requests.received.items[i], &replies));
-        }
-        requests.received_starts[rank + 1] = replies.count;
-        requests.sent_starts[rank + 1] = by_place[requests.sent_starts[rank + 1]];
-    }
-    *neighbours = (Words){.count = by_place[requests.sent]};
-    TRY(ALLOCATE(engine->arena, neighbours->items, neighbours->count));
-    TRY(cluster_transfer(engine->context, sizeof(VertexHandle), replies.items,
-                         requests.received_starts, neighbours->items, requests.sent_starts));
     arena_close(requests.arena);
     return true;
 }

@@ -22,12 +22,3 @@ MUST_CHECK bool remote_lower(Engine *engine, int64_t *words, Handles handles,
 
 /* Adds a row to `found` for each handle. `column` may be NULL on a rank that has no values. */
 MUST_CHECK bool remote_values(Engine *engine, const Column *column, Handles handles, Column *found);
-
-/* `found[i]` becomes the number of edges that the i-th vertex has on the edge selection. */
-MUST_CHECK bool remote_degrees(Engine *engine, const EdgeSelection *selection, Handles handles,
-                               uint64_t *found);
-
-/* Fetches the far ends of those edges, given their numbers, into one array in the engine's arena.
- * The neighbours of the i-th vertex begin at `starts[i]`. */
-MUST_CHECK bool remote_neighbours(Engine *engine, const EdgeSelection *selection, Handles handles,
-                                  const uint64_t *degrees, uint64_t *starts, Words *neighbours);
