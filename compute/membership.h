@@ -53,14 +53,3 @@ static inline VertexHandle membership_founder(const Membership *membership, uint
 /* Collective if the graph is spread. Makes the moves, and brings all ranks up to date. The mirrors
  * of `next_class` that are active cease to be, and their originals become so. */
 MUST_CHECK bool membership_commit(Membership *membership, uint32_t next_class);
-
-/* A vertex that may found a community. */
-typedef struct Nominee {
-    uint64_t key;
-    VertexHandle handle;
-} Nominee;
-
-/* Collective. Replaces each nominee by the one of least key that any rank has under the same name.
- * A rank's names all differ. */
-MUST_CHECK bool membership_elect(const WeightedGraph *graph, const uint64_t *names,
-                                 Nominee *nominees, size_t count);

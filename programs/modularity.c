@@ -3,6 +3,7 @@
 #include "compute/checkpoint.h"
 #include "compute/coarsening.h"
 #include "compute/local_moving.h"
+#include "compute/representatives.h"
 #include "compute/sorted_dictionary.h"
 
 #include <math.h>

@@ -90,6 +90,9 @@ static inline const Syntax *settings_traversal(Value value) {
 MUST_CHECK bool settings_read(Arena *arena, const char *subject, const Parameter *const *tables,
                               Value map, Settings *settings);
 
+/* The setting of the parameter with that name or alias, or NULL. */
+Setting *settings_find(const Settings *settings, Text name);
+
 /* These take the name of a parameter that the tables have. Without a default, a value is absent. */
 Value settings_value(const Settings *settings, const char *name);
 bool settings_given(const Settings *settings, const char *name);

@@ -5,6 +5,7 @@
 
 #include "compute/mail.h"
 #include "compute/sorted_dictionary.h"
+#include "programs/plugin/keyed_words.h"
 #include "programs/plugin/words.h"
 
 typedef struct Directory {

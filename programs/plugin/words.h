@@ -23,16 +23,3 @@ static inline shoal_word word_of(Message message) {
 Combiner combiner_import(const shoal_combiner *combiner);
 
 Message combiner_apply(const shoal_combiner *combiner, Message a, Message b);
-
-/* Words that each belong to a vertex or a key, by its number. */
-typedef struct Pile {
-    Indexes owners;
-    Words words;
-} Pile;
-
-MUST_CHECK static inline bool pile_add(Arena *arena, Pile *pile, uint32_t owner, Message word) {
-    return VECTOR_PUSH(arena, &pile->owners, owner) && VECTOR_PUSH(arena, &pile->words, word.word);
-}
-
-/* By owner, and then as integers or reals, so that the order does not depend on the senders'. */
-MUST_CHECK bool pile_sort(Arena *arena, Pile *pile, bool reals);
