@@ -23,8 +23,8 @@ typedef uint64_t LaneSet;
          lane##_rest &= lane##_rest - 1)
 
 typedef struct Batch {
-    Arena *arena;         /* Of its arrays, and of what its values point to... */
-    struct Batch *origin; /* ...unless that lies in this batch, which it keeps alive. */
+    Arena *arena; /* Holds its arrays and, unless `origin` does, what its values point to. */
+    struct Batch *origin; /* A batch that this one points into, and keeps alive. */
     atomic_int holders;
     size_t count;
     uint64_t *bulks; /* How many times each row counts. They saturate; see bulk_check. */
@@ -58,7 +58,7 @@ MUST_CHECK Batch *batch_gather(Arena *parent, Batch *origin, LaneSet lanes, cons
  * value each get their own, so it leaves the batch as it is if the copy would be no smaller. */
 MUST_CHECK bool batch_compact(Arena *parent, Batch **batch);
 
-/* Gives up a hold; the last frees the batch. Any thread may. Accepts NULL. */
+/* Drops a reference; the last frees the batch. Any thread may call it. Accepts NULL. */
 void batch_release(Batch *batch);
 
 /* Gives a lane a new array, for the caller to fill. */
@@ -104,7 +104,7 @@ MUST_CHECK bool packed_batch_pack(Buffer *buffer, const Batch *batch, LaneSet la
 /* Takes the next packed batch off bytes that hold several. */
 Text packed_batch_next(Text *bytes);
 
-/* How many rows it has. */
+/* How many rows a packed batch has. */
 size_t packed_batch_rows(Text packed_batch);
 
 /* One batch with the rows of all the packed batches. It does not point into them. */

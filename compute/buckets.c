@@ -5,6 +5,7 @@
 #include <float.h>
 
 enum {
+    /* A thread keeps its own entries while it has at most so many times what it asks for. */
     OWN_HELPINGS = 4
 };
 
@@ -38,7 +39,7 @@ bool buckets_keep(Buckets *buckets, Checkpoint *checkpoint) {
     return CHECKPOINT_KEEP(checkpoint, &buckets->current, 1);
 }
 
-/* The list at `place` that the current bucket would lie under, which is no longer occupied. */
+/* Marks as empty, and returns, the list at `place` that has the current bucket's digit. */
 static Tickets *vacate(const Buckets *buckets, size_t thread, int place) {
     RadixHeap *heap = &buckets->heaps[thread];
     size_t digit = buckets->current >> (place * DIGIT_BITS) & ((1U << DIGIT_BITS) - 1);
@@ -75,7 +76,7 @@ size_t buckets_take_own(Buckets *buckets, int thread, Ticket *tickets, size_t mo
     return count;
 }
 
-/* No ticket of the heap is in an earlier bucket. */
+/* A lower bound on the buckets of the heap's entries, or UINT64_MAX if it has none. */
 static uint64_t first_bucket(const RadixHeap *heap, uint64_t current) {
     for (int place = 0; place < DIGITS; place++) {
         if (heap->occupied[place]) {

@@ -8,7 +8,7 @@
 
 enum {
     DIGIT_BITS = 6,
-    DIGITS = 11, /* Of a bucket's number. */
+    DIGITS = 11, /* The digits of a bucket's number. */
 };
 
 typedef struct __attribute__((packed)) Ticket {
@@ -18,7 +18,7 @@ typedef struct __attribute__((packed)) Ticket {
 
 typedef VECTOR(Ticket) Tickets;
 
-/* A ticket lies under the highest digit in which its bucket differs from the current one. */
+/* An entry is listed under the highest digit in which its bucket differs from the current one. */
 typedef struct RadixHeap {
     uint64_t occupied[DIGITS];
     Tickets lists[DIGITS][1 << DIGIT_BITS];
@@ -26,7 +26,7 @@ typedef struct RadixHeap {
 
 typedef struct Buckets {
     Engine *engine;
-    double per_unit; /* Of priority. */
+    double per_unit; /* Buckets for each unit of priority. */
     uint64_t current;
     RadixHeap *heaps; /* By thread. */
     Tickets taken;
@@ -35,10 +35,10 @@ typedef struct Buckets {
 /* Local. */
 MUST_CHECK bool buckets_open(Engine *engine, double width, Buckets *buckets);
 
-/* Local. Declares the tickets that wait as state. */
+/* Local. Adds the waiting entries to the checkpoint's state. */
 MUST_CHECK bool buckets_keep(Buckets *buckets, Checkpoint *checkpoint);
 
-/* Local, from any thread. The ticket belongs in the current bucket or a later one. */
+/* Local, from any thread. The entry must belong in the current bucket or a later one. */
 MUST_CHECK static inline bool buckets_add(Buckets *buckets, int thread, Ticket ticket) {
     uint64_t bucket = (uint64_t)(int64_t)SMALLER(ticket.priority * buckets->per_unit, 0x1p62);
     int place = (bit_width((bucket ^ buckets->current) | 1) - 1) / DIGIT_BITS;
@@ -51,10 +51,11 @@ MUST_CHECK static inline bool buckets_add(Buckets *buckets, int thread, Ticket t
 /* Local. Makes `taken` what is now in the current bucket, and empties that. */
 MUST_CHECK bool buckets_take(Buckets *buckets);
 
-/* Local, from any thread. Takes up to `most` of the tickets that it has added to the current
- * bucket, unless there are so many that other threads should share them. Returns how many it took.
- */
+/* Local, from any thread. Takes up to `most` of the entries that the thread has added to the
+ * current bucket, unless there are so many that other threads should share them. Returns how many
+ * it took. */
 size_t buckets_take_own(Buckets *buckets, int thread, Ticket *tickets, size_t most);
 
-/* Collective, and ends a superstep. Moves on as far as no rank has a ticket before. */
+/* Collective, and ends a superstep. Advances the current bucket as far as it can without passing an
+ * entry of any rank. The new one may be empty. `*empty` says that no rank has any entry. */
 MUST_CHECK bool buckets_advance(Buckets *buckets, bool *empty);

@@ -49,10 +49,10 @@ static Text part_of(const StateItem *item, size_t part) {
 typedef struct Transfer {
     Arena *arena;
     Share *share;
-    const Database *database; /* NULL if this host's copy is to be left aside. */
+    const Database *database; /* NULL if this host's copy is not to be used. */
     File *file;
     CheckpointCopy copy;
-    VECTOR(char *) places; /* Of each block in memory; empty if they are only verified. */
+    VECTOR(char *) places; /* Where each block lies in memory; empty if they are only verified. */
     Buffer *frames;        /* By thread. */
     _Atomic uint64_t end;
 } Transfer;
@@ -295,7 +295,7 @@ bool checkpoint_verify(Arena *arena, const char *path) {
     if (verify_shares(arena, path, header)) {
         return true;
     }
-    /* A running job may have replaced it meanwhile. */
+    /* A missing file is no fault if a running job has replaced the checkpoint meanwhile. */
     const CheckpointHeader *later = message_load(arena, &saved__header__descriptor, path);
     TRY(later && later->token != header->token && arena_context(arena)->error.kind == ERROR_IO);
     context_recover(arena_context(arena));

@@ -41,8 +41,8 @@ MUST_CHECK bool checkpoint_keep(Checkpoint *checkpoint, void *data, size_t size)
 #define CHECKPOINT_KEEP_VECTOR(checkpoint, vector) \
     checkpoint_keep_vectors(checkpoint, vector, sizeof *(vector)->items, 0)
 
-/* The same; or, unless `stride` is 0, one for each thread, so many bytes apart. All their items are
- * restored to the first. */
+/* One vector if `stride` is 0, and otherwise one for each thread, `stride` bytes apart. All their
+ * items are restored to the first. */
 MUST_CHECK bool checkpoint_keep_vectors(Checkpoint *checkpoint, void *first, size_t item_size,
                                         size_t stride);
 

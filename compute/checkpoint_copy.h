@@ -7,7 +7,7 @@
 #include "store/database.h"
 
 typedef struct CheckpointCopy {
-    Process apart; /* Takes the errors. */
+    Process apart; /* A context of its own, so that errors do not reach the statement. */
     Arena *arena;
     File *file; /* NULL if there is no copy. */
 } CheckpointCopy;
@@ -20,7 +20,7 @@ void checkpoint_copy_open(CheckpointCopy *copy, const Database *database, const 
 bool checkpoint_copy_write(const CheckpointCopy *copy, uint64_t offset, Text bytes);
 bool checkpoint_copy_read(const CheckpointCopy *copy, uint64_t offset, void *data, size_t size);
 
-/* Deletes a copy that could not be written or read. */
+/* Closes the copy, and deletes it if it could not be written or read. */
 void checkpoint_copy_close(CheckpointCopy *copy);
 
 /* Deletes this host's copies whose originals are gone, and those whose originals' paths begin with

@@ -33,14 +33,14 @@ typedef struct CheckpointFiles {
     CheckpointOptions options;
     const char *folder;
     FoundCheckpoints found; /* With `resumes`, what earlier commands left. */
-    bool has_resumed;       /* Or has told the user that it cannot. */
+    bool has_resumed;       /* Also set once the user has been told that nothing can be resumed. */
     Saved__Journal *journal;
 
     /* Of the current statement. */
     Arena *statement;
     char *text;
-    const char *stem; /* Of its files' paths. */
-    uint32_t loops;   /* That have begun. */
+    const char *stem; /* What the paths of its files begin with. */
+    uint32_t loops;   /* How many of its loops have begun. */
     bool has_tried_lock;
     bool is_claimed;
     const CheckpointHeader *awaited; /* Its checkpoint, until the loop that saved it begins. */
@@ -59,7 +59,7 @@ MUST_CHECK bool checkpoint_files_open(Arena *arena, const Database *database,
                                       CheckpointOptions options, const FoundCheckpoints *usable,
                                       Saved__Journal *journal);
 
-/* Local, on all ranks. This and the next two accept NULL. */
+/* Local, on all ranks. This function and the next two do nothing if `checkpoints` is NULL. */
 MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, Text text,
                                                  uint64_t variables /* A hash of those it uses. */);
 
@@ -67,7 +67,7 @@ MUST_CHECK bool checkpoint_files_begin_statement(CheckpointFiles *checkpoints, T
 void checkpoint_files_restart_statement(CheckpointFiles *checkpoints);
 
 /* Local, on all ranks, after they have agreed on the outcome. Removes the statement's checkpoint,
- * unless what ended it (a stop, a limit, a file) might not end it again. */
+ * unless it failed for a reason that may not recur: a stop, a limit or an I/O error. */
 void checkpoint_files_end_statement(CheckpointFiles *checkpoints);
 
 /* Collective. Numbers a program's loop. The first takes the statement's lock, if no other job has

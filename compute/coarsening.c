@@ -7,9 +7,10 @@
 #include "compute/weight_tally.h"
 
 enum {
-    GATHERED_BATCHES = 16, /* Of vertices and entries, in a level that rank 0 takes. */
-    STRETCH = 1024,        /* The most coarse vertices of a task... */
-    STRETCH_WORK = 8,      /* ...and the entries that it reads, in batches. */
+    /* Rank 0 takes a level with at most so many batches of vertices and entries. */
+    GATHERED_BATCHES = 16,
+    STRETCH = 1024,   /* The most coarse vertices of a task. */
+    STRETCH_WORK = 8, /* The entries that a task reads, in batches. */
     MEMBER_LOOK_AHEAD = 4,
 };
 
@@ -27,7 +28,7 @@ typedef struct PartialRow {
     struct PartialRow *next;
 } PartialRow;
 
-/* The owned vertices of the finer graph, by some number. */
+/* The owned vertices of the finer graph, grouped by their label or by their coarse vertex. */
 typedef struct Groups {
     VertexIndex *starts;
     VertexIndex *members;
@@ -48,8 +49,8 @@ typedef struct Coarsening {
     WeightTally *tallies;
 
     VertexHandle *handles; /* By label, the coarse vertex. */
-    VertexIndex *indexes;  /* The same, once it is local. */
-    VertexIndex *parents;  /* The same by local vertex of the finer graph. */
+    VertexIndex *indexes;  /* By label, the coarse vertex's local index. */
+    VertexIndex *parents; /* By local vertex of the finer graph, the coarse vertex's local index. */
     Groups groups;
 
     Mail *mail;
@@ -80,7 +81,8 @@ static bool list_founders(const Coarsening *coarsening, Indexes *founders, Volum
     return true;
 }
 
-/* Has every rank place all coarse vertices, to learn where rank 0 has its own. */
+/* Gives every rank the volumes of all coarse vertices. Each can then place them as rank 0 does, and
+ * so learn the indexes of its own there. */
 static bool gather_volumes(Arena *arena, Volume **volumes, size_t *count) {
     Buffer joined = {arena};
     Text *all;
@@ -259,7 +261,8 @@ static bool exchange_partial_rows(Coarsening *coarsening) {
                            coarsening->coarse->mirrors.owned);
 }
 
-/* Links the partial rows to their vertices, and wants what they lead to. */
+/* Links the partial rows to their vertices, and marks their neighbours in `wanted`, to be
+ * mirrored. */
 static bool accept_partial_rows(Coarsening *coarsening, Text rows, uint64_t **wanted) {
     const RowEntry *entries = (const RowEntry *)rows.data;
     for (size_t at = 0; at < rows.length / sizeof *entries;) {
@@ -367,7 +370,7 @@ VECTORISED static bool sum_rows(void *job, size_t begin, size_t end, int thread)
     return true;
 }
 
-/* At least as many as the coarse rows here will have. */
+/* An upper bound on the entries of this rank's coarse rows. */
 static uint64_t bound_entries(const Coarsening *coarsening) {
     const WeightedGraph *fine = coarsening->fine;
     const Mirrors *mirrors = &coarsening->coarse->mirrors;

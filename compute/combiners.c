@@ -1,3 +1,5 @@
+/* The built-in combiners of flow.h. Each gets its own copy of the flow's kernel, with its operation
+ * inlined. */
 #include "compute/flow_kernel.h"
 
 #include <math.h>

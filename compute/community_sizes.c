@@ -4,7 +4,8 @@
 #include "compute/sorted_dictionary.h"
 
 enum {
-    BYTES_PER_LABEL = 48 /* In a table. Other ranks add a second, and mail. */
+    /* In a hash table. With several ranks there are a second table and messages. */
+    BYTES_PER_LABEL = 48
 };
 
 typedef struct LabelCount {

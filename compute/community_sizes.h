@@ -9,5 +9,5 @@
 MUST_CHECK bool community_sizes(Engine *engine, const Column *labels, const uint64_t *members,
                                 int64_t *sizes);
 
-/* Local. With as many labels as vertices, which is the worst case. */
+/* Local. Assumes as many labels as vertices, which is the worst case. */
 void estimate_community_sizes(MemoryEstimate *estimate);

@@ -4,11 +4,11 @@
 #include "compute/strong_components.h"
 
 #define NO_NODE UINT64_MAX
-#define CORE_NODE handle_of(0, 0) /* For all of a core that is not a whole component. */
+#define CORE_NODE handle_of(0, 0) /* Stands for `giant` if that is not a whole component. */
 
 enum {
-    IS_ENTERED = 1, /* A path from another rank leads to the component... */
-    IS_LEFT = 2,    /* ...and one leads on from it to another rank. */
+    IS_ENTERED = 1, /* A path from another rank leads to the component. */
+    IS_LEFT = 2,    /* The component is entered, and a path leads on from it to another rank. */
     HAS_CORE = 4,
 };
 
@@ -113,7 +113,8 @@ static bool add_edges(void *job, Visit visit) {
     return true;
 }
 
-/* Lowers the least id of each open component to that of all whose nodes have the same leader. */
+/* Lowers the least id of each component in `open` to the least of all whose nodes have the same
+ * leader. */
 static bool share_least(Condensation *condensation, const VertexHandle *leaders,
                         const Indexes *open, Words *nodes) {
     Engine *engine = condensation->engine;

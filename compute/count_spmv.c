@@ -3,7 +3,7 @@
 #include "base/threads.h"
 
 enum {
-    RUN_EDGES = 1 << 10, /* Whose running sums stay in the nearest cache. */
+    RUN_EDGES = 1 << 10, /* The running sums of so many edges stay in the nearest cache. */
     TASKS_PER_THREAD = 32,
     EDGES_PER_BATCH_ROW = 8,
     STREAM_AHEAD = 512,
@@ -19,7 +19,7 @@ typedef struct Walking {
     void *narrow; /* By local vertex. */
     size_t width;
     size_t tasks;
-    uint64_t kept; /* A mask: whether sums are added to the counts. */
+    uint64_t kept; /* All ones if sums are added to the counts, and 0 if they replace them. */
 } Walking;
 
 static bool narrow_counts(void *job, Visit visit) {
@@ -38,8 +38,8 @@ ALWAYS_INLINE uint64_t count_of(const void *narrow, VertexIndex vertex, size_t w
                                     : ((const uint32_t *)narrow)[vertex];
 }
 
-/* Goes on from sums[0], and sets sums[i] to the sum after `i` edges. `readable` neighbours follow,
- * these among them. */
+/* Sets sums[i] to sums[0] plus the counts of the first `i` neighbours. `readable` neighbours, at
+ * least `count`, may be read for prefetching. */
 ALWAYS_INLINE void run_sum(const void *narrow, const VertexIndex *neighbours, size_t count,
                            size_t readable, uint64_t *restrict sums, size_t width) {
     enum {
@@ -193,7 +193,8 @@ static void add_missing(uint64_t *missing, const VertexIndex *ends, size_t count
     }
 }
 
-/* Adds to the `count` ends that wait, and returns how many then do. */
+/* Appends a slice to the `count` ends that wait to be counted, and counts them whenever the list is
+ * full. Returns how many wait afterwards. */
 ALWAYS_INLINE size_t list_ends(uint64_t *missing, VertexIndex *ends, size_t count, Slice slice) {
     for (size_t i = 0; i < slice.count; i++) {
         __builtin_prefetch(&missing[slice.items[i]], 1);
@@ -206,8 +207,8 @@ ALWAYS_INLINE size_t list_ends(uint64_t *missing, VertexIndex *ends, size_t coun
     return count;
 }
 
-/* Vertices and then ends are listed first. Which are idle is too random to branch on, and an atomic
- * addition waits for its cache miss. */
+/* Lists the vertices of count 0, and then the ends of their edges, before it counts those. A branch
+ * on the count would be unpredictable, and an atomic addition stalls on a cache miss. */
 static bool follow_idle_edges(void *job, Visit visit) {
     const Idling idling = *(const Idling *)job;
     const EdgeIndex *starts = edge_selection_starts(&idling.selection, idling.projection);

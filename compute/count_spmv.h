@@ -15,8 +15,8 @@
 MUST_CHECK bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t most,
                                   uint64_t *counts);
 
-/* Collective, and one superstep. The same where only a count of 0 differs from the others: sums are
- * cut to 1, so a vertex looks no further than the first edge by which something reaches it. It
+/* Collective, and one superstep. Like count_spmv_extend, where it matters only whether a count is
+ * 0. Sums are capped at 1, so a vertex stops at the first edge by which something reaches it. It
  * needs edge_selection_can_reverse. */
 MUST_CHECK bool count_spmv_reach(Engine *engine, const EdgeSelection *selection, uint64_t *counts);
 

@@ -13,7 +13,8 @@ bool digraph_open(Engine *engine, size_t count, Digraph *graph) {
            (graph->mail = mail_open(arena));
 }
 
-/* Counts the edges that have arrived into the ends of their rows, or else puts them there. */
+/* One pass of a counting sort. Each edge that has arrived advances the end of its row and, if
+ * `places`, is stored there. */
 ALWAYS_INLINE void sort_edges(const Digraph *graph, Side side, const Text *incoming, bool places) {
     for (int rank = 0; rank < graph->engine->context->ranks; rank++) {
         const StreamedEdge *edge = (const StreamedEdge *)incoming[rank].data;
@@ -50,7 +51,8 @@ static bool receive_side(Digraph *graph, Side side) {
     return true;
 }
 
-/* Drops parallel edges from the in side, and tells their sources of the others. */
+/* Drops parallel edges from the in side, and sends each remaining edge to its source, for the out
+ * side. */
 static bool reverse_rows(void *job, Visit visit) {
     const Digraph *graph = job;
     VertexHandle *sources = graph->ends[SIDE_IN].items;

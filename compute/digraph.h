@@ -39,7 +39,7 @@ MUST_CHECK static inline bool digraph_add(const Digraph *graph, int thread, Vert
 /* Collective. Replaces the edges by those that were added. */
 MUST_CHECK bool digraph_build(Digraph *graph);
 
-/* Local. Declares a graph that has just been built as state. */
+/* Local. Adds a graph that has just been built to the checkpoint's state. */
 MUST_CHECK bool digraph_keep(Digraph *graph, Checkpoint *checkpoint);
 
 typedef struct NodeRow {

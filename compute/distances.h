@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-/* Whether adding a finite number can make this one infinite. Both terms of such a sum are so large.
- */
+/* Whether adding a finite number can make this distance infinite. A sum overflows only if both
+ * terms are at least 2^970. */
 static inline bool distance_can_overflow(double distance) {
     return (distance >= 0x1p970) & (distance < INFINITY);
 }

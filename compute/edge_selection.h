@@ -44,7 +44,7 @@ typedef struct Slice {
     size_t count;
 } Slice;
 
-/* The ranges of all chosen sides, numbered together. */
+/* How many slices a vertex has: its ranges on all chosen sides. */
 static inline size_t edge_selection_slices(const EdgeSelection *selection) {
     return edge_selection_ranges(selection) * (selection->direction == DIRECTION_BOTH ? 2 : 1);
 }
@@ -60,7 +60,8 @@ static inline Slice edge_selection_slice(const EdgeSelection *selection,
     return (Slice){side->neighbours + range.begin, range.end - range.begin};
 }
 
-/* If it takes the whole rows of one side, which is in memory, where those start; otherwise NULL. */
+/* The starts of the rows, if the selection is all edges of one side, which must be in memory.
+ * Otherwise NULL. */
 static inline const EdgeIndex *edge_selection_starts(const EdgeSelection *selection,
                                                      const Projection *projection) {
     if (selection->labels || selection->direction == DIRECTION_BOTH) {

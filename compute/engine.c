@@ -147,7 +147,7 @@ bool engine_update_mirror_bits(Engine *engine, uint64_t *bitmap) {
     return true;
 }
 
-/* The bits from `first` up to `end`, which begin a word in `words`. */
+/* Copies the bits from `first` up to `end` to the start of `words`. */
 static void slice_bits(const uint64_t *bitmap, uint64_t first, uint64_t end, uint64_t *words) {
     for (uint64_t bit = first; bit < end; bit += 64) {
         uint64_t count = SMALLER(64, end - bit);

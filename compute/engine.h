@@ -34,11 +34,11 @@ typedef bool Visitor(void *program, Visit visit);
 MUST_CHECK bool engine_visit(Engine *engine, size_t count, Visitor *visitor, void *program,
                              Reducer *reducers, size_t reducer_count);
 
-/* Collective. The same in short stretches, for items that each cost a row of edges. */
+/* Collective. Like engine_visit, in short ranges, for items that each cost a row of edges. */
 MUST_CHECK bool engine_visit_rows(Engine *engine, size_t count, Visitor *visitor, void *program,
                                   Reducer *reducers, size_t reducer_count);
 
-/* Collective. The same one item at a time, for items that each cost thousands of rows. */
+/* Collective. Like engine_visit, one item at a time, for items that each cost thousands of rows. */
 MUST_CHECK bool engine_visit_each(Engine *engine, size_t count, Visitor *visitor, void *program,
                                   Reducer *reducers, size_t reducer_count);
 
@@ -58,10 +58,10 @@ MUST_CHECK bool engine_take_lists(const Engine *engine, PaddedIndexes *lists, In
  * each local vertex. */
 MUST_CHECK bool engine_update_mirrors(Engine *engine, void *values, size_t width);
 
-/* Collective. The same for a bitmap whose bits are only ever set. */
+/* Collective. Like engine_update_mirrors, for a bitmap whose bits are never cleared. */
 MUST_CHECK bool engine_update_mirror_bits(Engine *engine, uint64_t *bitmap);
 
-/* Collective. The reverse: sets the bit of each owned vertex that has a mirror whose bit is set. */
+/* Collective. Sets the bit of each owned vertex that has a mirror whose bit is set. */
 MUST_CHECK bool engine_collect_mirror_bits(Engine *engine, uint64_t *bitmap);
 
 /* Collective. Adds the count of each mirror to that of its original. */

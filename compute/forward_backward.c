@@ -8,7 +8,8 @@ enum {
     MOST_SWEEPS = 24,
 };
 
-/* A vertex with many edges out, among those that some edge leads to. One rank lists it. */
+/* Samples edges for a target with many edges out. Only the rank that has the best one adds it to
+ * `pivot`. */
 static bool choose_pivot(Engine *engine, const Adjacency *rows, Indexes *pivot) {
     VertexIndex owned = engine->projection->owned;
     VertexIndex best = NOT_FOUND;

@@ -7,7 +7,7 @@
 
 enum {
     HUB_BITMAP_STRIDE = 4, /* A hub bitmap has a multiple of so many words. */
-    HUB_BITMAP_WORDS = 256 /* At most. */
+    HUB_BITMAP_WORDS = 256 /* The most words of a hub bitmap. */
 };
 
 typedef struct HubBitmap {

@@ -1,4 +1,5 @@
-/* A sample sort, of which only each key's place comes back. */
+/* Numbers vertices by a sample sort of their keys. Only each key's position is sent back to its
+ * owner. */
 #include "compute/id_order.h"
 
 #include "base/sort.h"

@@ -5,8 +5,8 @@
 #include "base/threads.h"
 
 enum {
-    BUCKET_BITS = 7,    /* There are about 2^this many buckets... */
-    MOST_LOW_BITS = 16, /* ...unless a bucket would then span more vertices than 2^this. */
+    BUCKET_BITS = 7,    /* The logarithm of the usual number of buckets. */
+    MOST_LOW_BITS = 16, /* The logarithm of the most vertices that a bucket may span. */
     PARTS_PER_THREAD = 4,
 };
 
@@ -21,7 +21,7 @@ typedef struct Inversion {
     size_t parts;
     size_t *cuts;             /* Where each part of the vertices begins, and the end. */
     EdgeIndex *next;          /* By part and then by bucket. */
-    EdgeIndex *bucket_starts; /* And the end. */
+    EdgeIndex *bucket_starts; /* Where each bucket begins, and the end. */
     uint16_t *lows;           /* Beside each holder, its neighbour's place within the bucket. */
 } Inversion;
 
@@ -84,7 +84,8 @@ static bool scatter_part(void *job, size_t part, int thread) {
     return true;
 }
 
-/* Rows are filled backwards, which leaves their starts. */
+/* Sorts one bucket by neighbour. Rows are filled from their ends, which leaves `starts` at their
+ * beginnings. */
 static bool sort_bucket(void *job, size_t bucket, int thread) {
     (void)thread;
     const Inversion *inversion = job;

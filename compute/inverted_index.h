@@ -1,15 +1,16 @@
-/* For each local vertex, the owned vertices that have it as a neighbour: its holders. Finding the
- * vertices that share neighbours with a set is then a walk over the holders of its members. A rank
- * indexes only its own sets, so the index is as large as its edges. */
+/* For each local vertex, its posting list: the owned vertices that have it as a neighbour. Finding
+ * the vertices that share neighbours with a set is then a walk over the posting lists of its
+ * members. A rank indexes only its own sets, so the index is as large as its edges. */
 #pragma once
 
 #include "compute/neighbour_sets.h"
 
 enum {
-    INVERTED_INDEX_SLACK = 16 /* So many holders may be read from anywhere in a row. */
+    /* So many postings may be read from any place in a row, even past its end. */
+    INVERTED_INDEX_SLACK = 16
 };
 
-/* Where a vertex has holders. */
+/* The ranks on which a vertex has postings. */
 typedef struct Holding {
     VertexHandle vertex;
     uint64_t ranks; /* Bit r % 64 is set if rank r has any. */
@@ -18,7 +19,7 @@ typedef struct Holding {
 typedef struct InvertedIndex {
     EdgeIndex *starts; /* By local vertex. */
     uint32_t *holders; /* Places in the list of indexed vertices. They ascend in each row. */
-    double *weights;   /* Of the neighbour in each holder's set, if the sets have weights. */
+    double *weights; /* By posting, the neighbour's weight in that set, if the sets have weights. */
 
     Holding *holdings; /* By local vertex. NULL on a lone rank. */
     uint64_t skipped;  /* Vertices of all ranks whose rows were emptied. */

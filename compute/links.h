@@ -21,7 +21,7 @@ typedef struct Links {
     bool weighted;
     Mail *mail[SIDES];
 
-    /* Once it is finished. The edge selection leads out, and its view has both sides. */
+    /* Set by links_finish. The edge selection leads out, and its view has both sides. */
     EdgeSelection selection;
     const EdgeMark *marks[SIDES];
 } Links;

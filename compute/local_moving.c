@@ -5,11 +5,14 @@
 
 enum {
     MOST_SWEEPS = 40,
-    HASTY_SWEEPS = 3, /* After these, a vertex sometimes waits a sweep... */
-    WAITING_ODDS = 4, /* ...once in so many times. That ends the swapping of neighbours. */
-    BUSY_WAKES = 4,   /* After moves that would wake each vertex so often, all are active. */
-    STRETCH = 1024,   /* The most vertices of a task... */
-    STRETCH_WORK = 4, /* ...and its entries, in batches. */
+    /* After so many sweeps a vertex sometimes skips one, so that neighbours do not swap communities
+     * for ever. */
+    HASTY_SWEEPS = 3,
+    WAITING_ODDS = 4, /* It skips one sweep in so many. */
+    /* If a sweep's moves would activate each vertex so often, all count as active. */
+    BUSY_WAKES = 4,
+    STRETCH = 1024,   /* The most vertices of a task. */
+    STRETCH_WORK = 4, /* The entries of a task, in batches. */
     VERTEX_LOOK_AHEAD = 4,
     HANDFUL = 4,
 
@@ -69,13 +72,13 @@ typedef struct Chooser {
     size_t end;     /* Of its candidates, which follow those of the one before. */
 } Chooser;
 
-/* A community can beat that score only if the edges to it weigh more than this. */
+/* A community can beat `score` only if the edges to it weigh more than the result. */
 static inline uint64_t least_weight(double score) {
     int64_t whole = (int64_t)LARGER(score, -1);
     return (uint64_t)LARGER(whole, 0);
 }
 
-/* Returns the new count. */
+/* Appends the entry if `is_listed`, without a branch, and returns the new count. */
 ALWAYS_INLINE size_t list_candidate(const Volume *communities, TallyEntry *candidates, size_t count,
                                     TallyEntry entry, bool is_listed) {
     __builtin_prefetch(&communities[entry.label & -(uint32_t)is_listed]);
@@ -158,8 +161,8 @@ static inline double score_of_staying(const Sweep *sweep, VertexIndex vertex, ui
     return (double)(int64_t)inside * INERTIA - penalty_of(sweep, vertex) * (double)(int64_t)others;
 }
 
-/* A vertex that is better off alone can return to the community that it founded, if that is empty.
- */
+/* Picks the vertex's best community, and records the move. A vertex that is better off alone can
+ * return to the community that it represents, if that is empty. */
 ALWAYS_INLINE bool choose_community(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
     const Membership *membership = sweep->membership;
     const Volume *communities = membership->communities.items;
@@ -218,7 +221,8 @@ ALWAYS_INLINE void tally_within(const Sweep *sweep, VertexIndex vertex, WeightTa
     tally->count = copy.count;
 }
 
-/* A part that is only its founder may not be joined while that may leave it. */
+/* Picks the part that the vertex joins in a refinement. A part that is only its founder may not be
+ * joined while that vertex may leave it. */
 ALWAYS_INLINE bool choose_part(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
     const Volume *parts = sweep->membership->communities.items;
     Mover *mover = &sweep->movers[thread];
@@ -238,7 +242,8 @@ ALWAYS_INLINE bool choose_part(const Sweep *sweep, Chooser chooser, size_t first
     return best.label == vertex || record(sweep, thread, (Move){vertex, best.label});
 }
 
-/* Each stage reads what the one before it fetched. */
+/* Prefetches in two stages: the nearer vertex's reads use what was fetched when it was the farther
+ * one. */
 ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
     const WeightedGraph *graph = sweep->graph;
     const Membership *membership = sweep->membership;
@@ -356,7 +361,7 @@ static bool choose_parts(void *job, size_t begin, size_t end, int thread) {
     return choose_all(job, begin, end, thread, true);
 }
 
-/* Those of the class that are active, or in a refinement still alone. */
+/* Lists the vertices of the current class that are active or, in a refinement, still alone. */
 static void list_due(Sweep *sweep, bool takes_all) {
     const WeightedGraph *graph = sweep->graph;
     const Volume *parts = sweep->membership->communities.items;

@@ -8,7 +8,9 @@
 
 typedef struct MovingOptions {
     double resolution;
-    double least_gain; /* In modularity, for each entry that a sweep reads, to be worth another. */
+    /* The modularity that a sweep must gain, for each entry that it reads, for another to
+     * follow. */
+    double least_gain;
     bool begins_alone; /* Each vertex is a community of its own. */
 } MovingOptions;
 

@@ -7,7 +7,7 @@ enum {
 };
 
 typedef enum NewsKind {
-    NEWS_OF_MOVE,   /* The sender's vertex has joined the community that `word` founds. */
+    NEWS_OF_MOVE,   /* The sender's vertex has joined the community whose founder is `word`. */
     NEWS_OF_VOLUME, /* The receiver's community grows by `word`, which may wrap. */
     NEWS_OF_ACTIVITY,
 } NewsKind;

@@ -2,7 +2,7 @@
  *
  * A community is named by a vertex, its founder, who need not be a member. The founder's owner
  * keeps its volume, and tells every change to the ranks that have asked for it. A rank knows the
- * communities that its vertices and mirrors found or have been in, and gives each a label: the
+ * communities that its vertices and mirrors represent or have been in, and gives each a label: the
  * founder's index, or one past the mirrors if the founder is not local. */
 #pragma once
 
@@ -29,14 +29,15 @@ typedef struct Membership {
 
     /* For a graph that is spread. */
     Mail *mail;
-    HashTable far_labels;   /* From the handles of founders that are not local... */
-    Words far_founders;     /* ...and back. */
-    size_t subscribed;      /* How many of those have been asked for. */
-    uint64_t **mirrored_by; /* By rank, a bit for each owned vertex... */
-    uint64_t **known_to;    /* ...and for each owned community. */
+    HashTable far_labels;   /* Numbers the handles of founders that are not local. */
+    Words far_founders;     /* Those handles, by number. */
+    size_t subscribed;      /* How many of their volumes this rank has subscribed to. */
+    uint64_t **mirrored_by; /* By rank, a bit for each owned vertex that it mirrors. */
+    uint64_t **known_to;    /* By rank, a bit for each owned community whose volume it knows. */
     uint64_t *is_changed;
     PaddedIndexes *changed;
-    Buffer *unlabelled; /* By thread: news of mirrors that have joined far communities. */
+    /* By thread: moves of mirrors into communities that have no label here yet. */
+    Buffer *unlabelled;
 } Membership;
 
 /* Collective. `founders` has a handle for each owned vertex. If it is NULL, each is alone. */
@@ -50,6 +51,6 @@ static inline VertexHandle membership_founder(const Membership *membership, uint
                : membership->far_founders.items[label - mirrors_locals(mirrors)];
 }
 
-/* Collective if the graph is spread. Makes the moves, and brings all ranks up to date. The mirrors
- * of `next_class` that are active cease to be, and their originals become so. */
+/* Collective if the graph is spread. Makes the moves, and brings all ranks up to date. For the
+ * vertices of `next_class`, it moves `is_active` from the mirrors to their originals. */
 MUST_CHECK bool membership_commit(Membership *membership, uint32_t next_class);

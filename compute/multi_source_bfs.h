@@ -11,10 +11,9 @@ enum {
 
 typedef struct MultiSourceBfs {
     Flow *flow;
-    Indexes level; /* The owned vertices that some search has just reached; see
-                      multi_source_bfs_arrivals. */
+    Indexes level; /* The owned vertices that some search has just reached. */
 
-    uint64_t *seen; /* By owned vertex. */
+    uint64_t *seen; /* By owned vertex, a bit for each search that has reached it. */
     Indexes visited;
     PaddedIndexes *arriving;
     PaddedIndexes *visiting;
@@ -22,11 +21,11 @@ typedef struct MultiSourceBfs {
 
 MUST_CHECK bool multi_source_bfs_open(Engine *engine, EdgeSelection selection, MultiSourceBfs *bfs);
 
-/* Local. Declares the searches as state. */
+/* Local. Adds the searches to the checkpoint's state. */
 MUST_CHECK bool multi_source_bfs_keep(MultiSourceBfs *bfs, Checkpoint *checkpoint);
 
-/* Begins anew, from `count` sources of the sample, or those that it has from `first` on. They are
- * the first level. The last wave has ended. */
+/* Begins searches from up to `count` sources of the sample, from number `first` on. They are the
+ * first level. Earlier searches must have ended. */
 MUST_CHECK bool multi_source_bfs_begin(MultiSourceBfs *bfs, const Sample *sample, uint64_t first,
                                        size_t count);
 

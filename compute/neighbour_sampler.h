@@ -7,7 +7,7 @@
 
 #define NO_NEIGHBOUR UINT64_MAX
 
-/* There is one for each neighbour, in the order of their ids. */
+/* A slot of an alias table. A row has one for each neighbour, in the order of their ids. */
 typedef struct SamplerSlot {
     VertexIndex neighbour;
     VertexIndex alias;
@@ -21,7 +21,7 @@ typedef struct NeighbourSampler {
     EdgeIndex *starts;
     SamplerSlot *slots;
     double *weights; /* By slot, as a share of the largest in the row. */
-    double *totals;  /* Of those, by row. */
+    double *totals;  /* By row, the sum of `weights`. */
 } NeighbourSampler;
 
 MUST_CHECK bool neighbour_sampler_open(Engine *engine, const EdgeSelection *selection,
@@ -46,8 +46,8 @@ static inline EdgeIndex neighbour_sampler_filter_slot(EdgeRange row, VertexHandl
     return neighbour_sampler_slot(row, hash_mix(sought + 1));
 }
 
-/* The slot of any vertex in a row that is not empty, or NO_NEIGHBOUR. It is logarithmic, but nearly
- * all that are not there cost one look. */
+/* Finds a vertex's slot in a row that is not empty, or gives NO_NEIGHBOUR. It is a binary search,
+ * but the Bloom filter rejects nearly all absent vertices with one read. */
 EdgeIndex neighbour_sampler_find(const NeighbourSampler *sampler, EdgeRange row,
                                  VertexHandle sought);
 

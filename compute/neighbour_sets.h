@@ -15,15 +15,15 @@ static inline EdgeRange neighbour_sets_row(const NeighbourSets *sets, VertexInde
     return (EdgeRange){sets->starts[vertex], sets->starts[vertex + 1]};
 }
 
-/* In no certain order, and without weights. */
+/* Builds the sets in no certain order, and without weights. */
 MUST_CHECK bool neighbour_sets_build(Engine *engine, const EdgeSelection *selection,
                                      NeighbourSets *sets);
 
-/* In the order of `keys`, which has one for each local vertex. A neighbour weighs the sum of its
- * edges' weights, or their number, and is left out if that is 0. No bit of a sum depends on the
- * order of the edges. */
+/* Builds the sets in the order of `keys`, which has one for each local vertex. A neighbour weighs
+ * the sum of its edges' weights, or their number, and is left out if that is 0. No bit of a sum
+ * depends on the order of the edges. */
 MUST_CHECK bool neighbour_sets_build_weighted(Engine *engine, const EdgeSelection *selection,
                                               const int64_t *keys, NeighbourSets *sets);
 
-/* Either way of building them. It gives the number of neighbours. */
+/* Adds the memory of either kind of sets, and returns the most neighbours that they can have. */
 uint64_t estimate_neighbour_sets(MemoryEstimate *estimate, Direction direction, bool weighted);

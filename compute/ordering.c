@@ -14,7 +14,8 @@ static int compare_rows(const void *items, uint32_t a, uint32_t b) {
     return ordering_compare(&sorting->ordering, sorting->batch, a, sorting->batch, b);
 }
 
-/* False unless the lane holds only integers, or only reals. */
+/* Makes radix keys of a lane. Returns false unless it holds only integers, or only reals of one
+ * type. */
 static bool make_keys(const SortKey *key, const Batch *batch, const uint32_t *rows, size_t count,
                       uint64_t *keys) {
     TRY(batch->filled & LANE(key->lane));

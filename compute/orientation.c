@@ -18,13 +18,13 @@ typedef struct Orienting {
     const Projection *projection;
     Orientation *orientation;
     uint64_t *degrees; /* By local vertex. */
-    Indexes cuts;      /* Of the positions, into stretches with about as many edges. */
+    Indexes cuts;      /* Cut the positions into stretches with about as many edges each. */
     Zone *zones;       /* Where ids have locality, a stretch can pass over most of them. */
     size_t zone_rows;
     bool counted;
 } Orienting;
 
-/* By falling degree, and then by handle. */
+/* Gives the local vertices their positions: by falling degree, and then by handle. */
 static bool order_vertices(Engine *engine, Arena *arena, Orienting *job) {
     const Mirrors *mirrors = &job->projection->mirrors;
     Orientation *orientation = job->orientation;
@@ -103,7 +103,8 @@ static void transpose_zone(const Orienting job, size_t zone, uint32_t first, uin
     }
 }
 
-/* Counts, or else lists, the approaches of one stretch, which no other task writes to. */
+/* Counts, or else lists, the lower neighbours of one stretch of positions, which no other task
+ * writes to. */
 static bool transpose_stretch(void *untyped, size_t stretch, int thread) {
     (void)thread;
     const Orienting *job = untyped;
@@ -142,7 +143,7 @@ static bool orient(void *closure, Arena *arena, void *form) {
            threads_run(engine->context, job.cuts.count - 1, transpose_stretch, &job);
 }
 
-/* Hub bitmaps hold pointers, and are quick to make. */
+/* Hub bitmaps are rebuilt and not saved, since they hold pointers and are quick to make. */
 static bool walk_orientation(Walk *walk, Projection *projection, void *form) {
     Orientation *orientation = form;
     Adjacency *rows = &orientation->above.rows;

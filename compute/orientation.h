@@ -8,8 +8,8 @@
 #include "compute/hub_bitmaps.h"
 #include "compute/view.h"
 
-/* An owned vertex that has a given vertex above it, after `before` others. The first of a
- * row has nothing to intersect, and is no approach. */
+/* An owned vertex that has a given vertex above it, after `before` others in its row. The first
+ * edge of each row is left out: no earlier neighbour can form a triangle with it. */
 typedef struct Approach {
     VertexIndex vertex;
     uint32_t before;
@@ -20,7 +20,7 @@ typedef struct Orientation {
     VertexIndex *vertices;  /* By position. */
     SimpleRows above;       /* By owned vertex, the positions of the neighbours above it. */
     HubBitmaps hub_bitmaps; /* Of those rows. */
-    EdgeIndex *below;       /* By position, and one more: where its approaches begin. */
+    EdgeIndex *below;       /* By position, and one more: where its lower neighbours begin. */
     Approach *approaches;
 } Orientation;
 

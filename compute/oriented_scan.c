@@ -6,7 +6,7 @@ enum {
     ROUND_BATCHES = 1 << 9, /* A round fetches as many neighbours as so many batches have rows. */
     PIVOTS_AT_ONCE = 16,
     LISTED = 256,
-    SLICES = 64, /* Of the owned vertices, if there are checkpoints to take between them. */
+    SLICES = 64, /* With checkpoints, the owned vertices are visited in so many supersteps. */
 };
 
 /* A neighbour as it travels: its handle, and in the top bit whether edges lead both ways. */
@@ -27,7 +27,7 @@ struct OrientedScan {
     void *program;
     uint32_t *lengths; /* Of the row of each local vertex. */
     uint64_t *next;    /* By rank, the first of its mirrors that is yet to be fetched. */
-    uint32_t slices;   /* They are interleaved, so that each has its share of the hubs. */
+    uint32_t slices;   /* Slices are interleaved, so that each has its share of the hubs. */
     uint32_t slice;
 
     Arena *round;
@@ -42,7 +42,8 @@ static bool is_approached(const Orientation *orientation, VertexIndex vertex) {
     return orientation->below[position + 1] > orientation->below[position];
 }
 
-/* Those worth a visit are listed first, since on a sparse graph that is too random to branch on. */
+/* The vertices that need a visit are listed first, since on a sparse graph a branch on that would
+ * be unpredictable. */
 static bool visit_owned(void *job, Visit visit) {
     const OrientedScan scan = *(const OrientedScan *)job;
     const Orientation orientation = *scan.orientation;

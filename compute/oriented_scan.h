@@ -1,4 +1,4 @@
-/* A visit of each local vertex of an orientation that has an approach and a neighbour above it, in
+/* A visit of each local vertex of an orientation that has neighbours both below and above it, in
  * supersteps. The owned ones come first. The neighbours of mirrors are then fetched from their
  * owners in rounds of bounded size. */
 #pragma once
@@ -18,7 +18,7 @@ typedef bool PivotVisitor(void *program, const Pivot *pivots, size_t count, int 
 
 typedef struct OrientedScan OrientedScan;
 
-/* Collective. The scan lies in `arena`, and declares how far it has come as state. */
+/* Collective. The scan lies in `arena`, and adds its progress to the checkpoint's state. */
 MUST_CHECK OrientedScan *oriented_scan_begin(Arena *arena, Checkpoint *checkpoint,
                                              const Orientation *orientation, PivotVisitor *visitor,
                                              void *program);

@@ -2,9 +2,9 @@
 #include "base/packing.h"
 #include "compute/batch.h"
 
-/* A packed batch is this, the bulks, and each lane. */
+/* A packed batch is this header, then the bulks, and then each lane. */
 typedef struct PackedBatchHeader {
-    uint64_t size; /* Of all of it. */
+    uint64_t size; /* The bytes of the whole packed batch. */
     uint64_t rows;
     LaneSet lanes;
 } PackedBatchHeader;
@@ -41,7 +41,7 @@ typedef struct Packing {
     size_t count;
 } Packing;
 
-/* For a flat lane it fills the words too. */
+/* Chooses how to pack a lane. For a flat lane it also fills `packing->words`. */
 static Form choose_form(const Packing *packing, const Value *values, const uint32_t *rows,
                         int depth) {
     const size_t count = packing->count;

@@ -12,7 +12,8 @@ typedef struct Requests {
     Indexes received;
 } Requests;
 
-/* Leaves in `places` each handle's place among those of its owner. */
+/* Lists each distinct handle for its owner, and leaves in `places` each handle's place in that
+ * list. */
 static bool sort_by_owner(Requests *requests, Handles handles, Buffer *outgoing) {
     HashTable distinct = {requests->arena};
     Indexes places = {0};

@@ -5,7 +5,7 @@ typedef struct Nomination {
     Nominee nominee;
 } Nomination;
 
-/* Answers each nomination with the winner for its name. */
+/* Answers each proposal with the candidate of least key for its name. */
 static bool count_nominations(Arena *arena, const Text *incoming, Buffer *replies) {
     HashTable names = {arena};
     VECTOR(Nominee) winners = {0};

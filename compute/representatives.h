@@ -3,13 +3,13 @@
 
 #include "compute/weighted_graph.h"
 
-/* A vertex that may found a community. */
+/* A vertex that may represent a community. */
 typedef struct Nominee {
     uint64_t key;
     VertexHandle handle;
 } Nominee;
 
-/* Collective. Replaces each nominee by the one of least key that any rank has under the same name.
- * A rank's names all differ. */
+/* Collective. Replaces each candidate by the one of least key that any rank has under the same
+ * name. A rank's names all differ. */
 MUST_CHECK bool membership_elect(const WeightedGraph *graph, const uint64_t *names,
                                  Nominee *nominees, size_t count);

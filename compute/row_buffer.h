@@ -1,4 +1,4 @@
-/* Rows that wait, packed into packed batches. Everything here is local, and may be called from any
+/* A buffer of rows, held as packed batches. Everything here is local, and may be called from any
  * thread. */
 #pragma once
 
@@ -16,7 +16,7 @@ typedef struct RowBuffer {
     VECTOR(Text) packed_batches;
     uint64_t rows;
     size_t bytes;
-    bool lasts; /* A supply of its rows leaves them in place. */
+    bool lasts; /* Readers leave the rows in place, since they will be read again. */
 
     /* Optional. Past the allowance, which all buffers of one spill share, packed batches go to its
      * file, and have a length but no data. */
@@ -27,7 +27,7 @@ typedef struct RowBuffer {
 /* It has an arena of its own, and ends when that is closed. */
 MUST_CHECK RowBuffer *row_buffer_open(Arena *parent);
 
-/* The same, with a spill of its own. */
+/* Like row_buffer_open, with a spill of its own. */
 MUST_CHECK RowBuffer *row_buffer_open_spilling(Arena *parent);
 
 /* Adds a packed batch of the listed rows, or of the first `count` if `rows` is NULL. */
@@ -50,5 +50,5 @@ size_t row_buffer_batch_rows(const RowBuffer *row_buffer, size_t index);
 /* Unpacks a packed batch. */
 MUST_CHECK Batch *row_buffer_read(const RowBuffer *row_buffer, size_t index, Arena *parent);
 
-/* The same, and frees it. */
+/* Unpacks a packed batch, and frees the packed form. */
 MUST_CHECK Batch *row_buffer_take(RowBuffer *row_buffer, size_t index, Arena *parent);

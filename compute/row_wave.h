@@ -7,7 +7,7 @@
 typedef struct RowWave {
     size_t count;
     VertexHandle *vertices; /* Row after row. */
-    uint64_t *starts;       /* Of each row there, and the end. NULL if each is a pair. */
+    uint64_t *starts;       /* Where each row begins in `vertices`, and the end. NULL for pairs. */
     double *scores;         /* Of pairs. */
     bool is_last;           /* The same on all ranks. */
 } RowWave;
@@ -19,8 +19,8 @@ typedef struct RowStream {
     bool has_pairs; /* Otherwise each row is a sequence of vertices. */
 } RowStream;
 
-/* Local. What ids that are text add to a wave of so many vertices. Those from other ranks are
- * copied several times on their way. */
+/* Local. Adds the memory that text ids take in a wave of so many vertices. Those from other ranks
+ * are copied several times on their way. */
 static inline void estimate_wave_ids(MemoryEstimate *estimate, uint64_t vertices) {
     const SizeEstimate *sizes = &estimate->sizes;
     uint64_t length = sizes->has_text_ids ? sizes->id_bytes / LARGER(sizes->owned, 1) : 0;

@@ -2,7 +2,8 @@
 
 #include "base/sort.h"
 
-/* Leaves the owned vertices by hash, and finds by bisection how many are among the least. */
+/* Sorts the owned vertices by hash, and keeps those among the `size` least of all ranks, which it
+ * finds by bisection. */
 static bool keep_least(Engine *engine, uint64_t size, uint64_t seed, Indexes *vertices) {
     Projection *projection = engine->projection;
     uint64_t *hashes;

@@ -3,7 +3,7 @@
 
 #include "compute/engine.h"
 
-/* The chosen are numbered across ranks. */
+/* The chosen vertices are numbered from 0, rank after rank. */
 typedef struct Sample {
     Indexes vertices; /* The owned ones. */
     uint64_t before;  /* The number of the first of them. */

@@ -16,8 +16,8 @@ enum {
     BOUNDED_COUNTS = 32,
     LOOK_AHEAD = 12,      /* In rows. */
     PREFETCHED_LINES = 6, /* Of a row. */
-    GATHERED = 64,        /* Holders that are counted at once... */
-    GROUP = 8,            /* ...and that are read at once. */
+    GATHERED = 64,        /* Postings that are counted at once. */
+    GROUP = 8,            /* Postings that are read at once. */
     BYTES_PER_CANDIDATE = 20,
 };
 
@@ -81,7 +81,8 @@ static void keep(SearchState *state, Ranked ranked) {
     state->least_score = state->held == state->room ? heap[0].score : state->least_score;
 }
 
-/* False if the score is too low, whatever the id. */
+/* Scores a candidate, and keeps it if it is among the best. Returns false if its score is too low,
+ * whatever its id. */
 static inline bool offer(const SimilarSets *similar, SearchState *state, const Probe *probe,
                          uint32_t candidate, double shared) {
     double score = score_of(similar->query.measure, shared, probe->size, similar->sizes[candidate]);
@@ -119,7 +120,7 @@ ALWAYS_INLINE void count_holders(SearchState *state, const uint32_t *holders, si
     }
 }
 
-/* Without a branch, which would often be mispredicted. */
+/* Prefetches the head of a posting list. A branch on its length would often be mispredicted. */
 ALWAYS_INLINE void prefetch_row(const uint32_t *holders, EdgeRange row) {
     EdgeIndex last = row.begin + ((row.end - row.begin) | (INVERTED_INDEX_SLACK - 1));
     for (size_t line = 0; line < PREFETCHED_LINES; line++) {
@@ -213,7 +214,8 @@ ALWAYS_INLINE void add_shared(const SimilarSets *similar, SearchState *state, co
     }
 }
 
-/* Without a division, and with a margin for rounding. It is false if nothing is shared. */
+/* Whether a candidate may reach `score`, tested without a division and with a margin for rounding.
+ * It is false if nothing is shared. */
 ALWAYS_INLINE bool may_reach(SimilarityMeasure measure, double shared, double a, double b,
                              double score) {
     score *= 1 - 1e-9;
@@ -223,7 +225,8 @@ ALWAYS_INLINE bool may_reach(SimilarityMeasure measure, double shared, double a,
                                             : shared * shared >= score * score * a * b);
 }
 
-/* A second walk over the rows meets each candidate, and clears its sum. */
+/* The weighted search. One walk over the rows sums what each candidate shares, and a second offers
+ * each candidate and clears its sum. */
 ALWAYS_INLINE void search_by(const SimilarSets *similar, SearchState *state, const Probe *probe,
                              SimilarityMeasure measure) {
     const uint32_t *holders = similar->index.holders;

@@ -29,7 +29,7 @@ typedef struct SimilarSets {
     /* The candidates are the owned vertices that have neighbours, numbered by ascending size. */
     Indexes vertices;
     double *sizes;
-    uint32_t *id_places; /* In the projection's `by_id`. */
+    uint32_t *id_places; /* By candidate, its place in the projection's `by_id`. */
     uint32_t *numbers;   /* By owned vertex; NOT_FOUND if it is no candidate. */
     InvertedIndex index;
     struct SearchState **states; /* By thread. */
@@ -45,16 +45,16 @@ typedef struct Probe {
     const double *weights; /* They are added in this order. */
     size_t count;
     double size;
-    double least_score;    /* Of a match. */
+    double least_score;    /* A match must score at least this. */
     uint32_t self;         /* The candidate whose set it is, or NOT_FOUND. */
-    const EdgeRange *rows; /* Of the neighbours in the index, once it is located. */
+    const EdgeRange *rows; /* The neighbours' posting lists; set by similar_sets_locate. */
 } Probe;
 
-/* Local. That of an owned vertex which is a candidate. */
+/* Local. The probe of an owned vertex that is a candidate. */
 Probe similar_sets_probe(const SimilarSets *similar, VertexIndex vertex);
 
-/* Local, from any thread. Readies probes for that thread to search, until it locates others. With
- * several at once, their cache misses overlap. */
+/* Local, from any thread. Looks up the posting lists of probes, which stay valid until that thread
+ * calls this again. With several at once, their cache misses overlap. */
 MUST_CHECK bool similar_sets_locate(const SimilarSets *similar, Probe *probes, size_t count,
                                     int thread);
 

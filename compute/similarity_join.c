@@ -13,7 +13,8 @@ enum {
     MATCHES_PER_ROW = 16,
     NEIGHBOURS_PER_ROW = 128,
 
-    LARGE_SET_SHARE = 8, /* A set is large from this fraction of the rows of a batch on. */
+    /* A set is large if it has more neighbours than a batch has rows, divided by this. */
+    LARGE_SET_SHARE = 8,
     LOOK_AHEAD = 32,
     SEARCHES_PER_TASK = 16,
     BYTES_PER_MATCH = 320, /* In mail, in the wave, and as a row that is being written. */
@@ -36,8 +37,8 @@ typedef struct Join {
     VECTOR(struct ProbeMessage *) received;
 } Join;
 
-/* It is followed by the handles of `count` neighbours, and by any weights of theirs. One that a
- * rank sends to itself has none. */
+/* The header of a probe as it travels. The handles of `count` neighbours follow, and then any
+ * weights of theirs. A probe that a rank sends to itself has no neighbours. */
 typedef struct ProbeMessage {
     VertexHandle source;
     uint32_t slot; /* The source's place in the wave. */
@@ -125,7 +126,8 @@ static bool search(const Join *join, const Probe *probe, ProbeMessage *header, i
     return true;
 }
 
-/* A large set is searched with those of other ranks, which would otherwise wait for it. */
+/* A rank searches for its own large sets only after the exchange, with the probes that it receives.
+ * The other ranks would otherwise wait for it. */
 static bool is_deferred(const Join *join, const Probe *probe) {
     const Context *context = join->engine->context;
     return context->ranks > 1 && probe->count > context->chunk_sizes.batch_rows / LARGE_SET_SHARE;
@@ -176,7 +178,7 @@ static bool exchange_probes(Join *join) {
     return true;
 }
 
-/* Turns the handles into indexes, in their place. */
+/* Makes a probe of a message, whose handles it overwrites with local indexes. */
 static Probe received_probe(const Join *join, ProbeMessage *message) {
     const Mirrors mirrors = join->engine->projection->mirrors;
     if (handle_rank(message->source) == mirrors.rank) {

@@ -161,7 +161,8 @@ static bool are_keys(const int64_t *longs, size_t count) {
 static bool make_keys(Engine *engine, Arena *arena, const Column *column, KeyOrder order,
                       SortedDictionary *keys) {
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    uint64_t supersteps = engine->context->meter.supersteps; /* The program's own. */
+    /* The sort's supersteps are not counted. */
+    uint64_t supersteps = engine->context->meter.supersteps;
     size_t owned = engine->projection->owned;
     *keys = (SortedDictionary){column ? (const int64_t *)column_words(column, owned) : NULL,
                                .values = column_empty(arena)};

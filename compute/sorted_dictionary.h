@@ -11,7 +11,7 @@
 #define NO_KEY INT64_MAX
 
 typedef enum KeyOrder {
-    KEYS_BY_ID,       /* That of "smallest id". */
+    KEYS_BY_ID,       /* The order of id_compare. */
     KEYS_BY_SPELLING, /* Of ids as text: "10" before "9". */
     KEYS_BY_VALUE,    /* Gremlin's orderability. */
 } KeyOrder;

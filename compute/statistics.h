@@ -7,7 +7,8 @@
 /* How many elements have a value of a key. */
 typedef struct KeyStatistics {
     uint64_t filled;
-    uint64_t by_type[VALUE_TYPES]; /* Those with one of that type; by VALUE_MULTI, with several. */
+    /* Elements with a value of that type; at VALUE_MULTI, with several. */
+    uint64_t by_type[VALUE_TYPES];
 } KeyStatistics;
 
 /* An item for each key of each label in turn, in the order of the manifest. */
@@ -24,7 +25,7 @@ typedef struct EdgeStatistics {
 
 typedef VECTOR(EdgeStatistics) EdgeStatisticsList;
 
-/* In the order of the three labels. */
+/* Counts the edges by their three labels, and sorts the counts by those. */
 MUST_CHECK bool statistics_of_edges(Arena *arena, const Projection *projection,
                                     EdgeStatisticsList *statistics);
 
@@ -37,6 +38,6 @@ typedef struct DegreeStatistics {
     uint64_t largest;
 } DegreeStatistics;
 
-/* Of the degrees on those sides together, which are in memory. */
+/* A histogram of the degrees, summed over the sides of `direction`, which are in memory. */
 MUST_CHECK bool statistics_of_degrees(const Projection *projection, Direction direction,
                                       DegreeStatistics *statistics);

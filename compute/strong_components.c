@@ -32,7 +32,8 @@ typedef struct Shrinking {
     VertexHandle *leaders;
     uint64_t round;
 
-    /* Of each bypassed node: its index, its numbers of predecessors and successors, and those. */
+    /* For each bypassed node: its index, its numbers of predecessors and of successors, and their
+     * handles. */
     Words bypassed;
     Words round_ends;
 

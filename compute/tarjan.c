@@ -25,13 +25,15 @@ typedef struct DepthSearch {
     uint32_t component;
     VECTOR(SearchFrame) path;
 
-    /* Those with a component fill it from the start, and those that await one from the end. */
+    /* Vertices with a component fill this from the start, and Tarjan's stack fills it from the
+     * end. */
     VertexIndex *members;
     size_t finished;
     size_t waiting;
 } DepthSearch;
 
-/* The search has left a vertex that reaches nothing earlier than itself. */
+/* Pops a component off the stack, once the search has left a vertex that reaches nothing earlier
+ * than itself. */
 ALWAYS_INLINE void close_component(DepthSearch *search, SearchFrame root, VertexIndex owned) {
     while (search->waiting < owned &&
            search->numbers[search->members[search->waiting]] >= root.number) {

@@ -47,7 +47,7 @@ static void share_weights(const UnsortedRow *row, double heaviest, float *shares
     }
 }
 
-/* By the keys of the neighbours, and parallel edges by their weights. */
+/* Sorts a row by the keys of its neighbours, and parallel edges by their weights. */
 static bool sort_row(const RowSorting *sorting, Arena *arena, VertexIndex vertex) {
     const Transitions *transitions = sorting->transitions;
     EdgeIndex first = transitions->rows.starts[vertex];

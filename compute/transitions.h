@@ -10,7 +10,7 @@ typedef struct Transitions {
     float *shares;  /* By edge, its part of the weight of its row; NULL if all parts are equal. */
 } Transitions;
 
-/* Collective. Of a selection of all labels, whose sides are in memory. `keys` has a number for each
- * owned vertex that follows from its id, and room for those of the mirrors. */
+/* Collective. Builds the matrix of a selection of all labels, whose sides are in memory. `keys` has
+ * a number for each owned vertex that follows from its id, and room for those of the mirrors. */
 MUST_CHECK bool transitions_build(Engine *engine, const EdgeSelection *selection, uint64_t *keys,
                                   Transitions *transitions);

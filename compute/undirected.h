@@ -1,4 +1,4 @@
-/* For programs that follow edges one way, which follow those of undirected labels both ways. */
+/* Lets a program that follows edges one way follow those of undirected labels both ways. */
 #pragma once
 
 #include "compute/weights.h"

@@ -6,7 +6,7 @@
 
 enum {
     EDGES_PER_BATCH_ROW =
-        4 /* A stretch has this many for each row of a batch, and is sorted at once. */
+        4 /* A stretch has so many edges for each row of a batch, and is sorted at once. */
 };
 
 /* A stretch of the rows, until it is known where they go. */

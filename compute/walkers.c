@@ -12,9 +12,10 @@ enum {
     VERTICES_PER_ROW = 64,   /* Of the walks that a rank writes in a wave. */
     ATTACHED_PER_ROW = 1024, /* Bytes that it sends in a superstep. */
 
-    WALKERS_PER_TASK = 64,        /* They move in turns, so that their cache misses overlap. */
-    BYTES_PER_VERTEX = 56,        /* In the wave, as a value, and as text. */
-    BYTES_PER_REMOTE_VERTEX = 80, /* Besides: in mail, and while its id is fetched. */
+    WALKERS_PER_TASK = 64, /* They move in turns, so that their cache misses overlap. */
+    BYTES_PER_VERTEX = 56, /* In the wave, as a value, and as text. */
+    /* More for another rank's vertex: in mail, and while its id is fetched. */
+    BYTES_PER_REMOTE_VERTEX = 80,
     BYTES_PER_WALK = 320,
 };
 

@@ -10,7 +10,7 @@ typedef struct Walker {
     uint64_t
         hash; /* Of the seed, the id of its start, and its number among the walks from there. */
     uint32_t slot; /* Its place in the wave. */
-    uint32_t step; /* How many it has taken. */
+    uint32_t step; /* How many steps it has taken. */
     VertexHandle vertex;
 
     /* For the program. They begin as zeros. */

@@ -16,7 +16,7 @@ typedef struct WeightTally {
     uint32_t *labels; /* By slot; NOT_FOUND in an empty one. */
     uint64_t *weights;
     size_t capacity;
-    uint32_t *used; /* Slots. */
+    uint32_t *used; /* The slots that are in use. */
     size_t count;
 
     uint32_t multiplier;

@@ -62,13 +62,15 @@ MUST_CHECK bool weighted_graph_least(const WeightedGraph *graph, const int64_t *
 
 /* A level is built by the functions below, in their order, and then gets its rows. */
 
-/* Local. A level that is expected to have so many entries, over all ranks. */
+/* Local. An empty level, which is expected to have so many vertices and entries over all ranks. */
 MUST_CHECK WeightedGraph *weighted_graph_open(Engine *engine, uint64_t vertices, uint64_t entries);
 
-/* Local. Makes those the owned vertices, and sets `order` to where each one went. */
+/* Local. Makes `vertices` the owned vertices, class by class, and sets `order` to where each one
+ * went. */
 MUST_CHECK bool weighted_graph_place(WeightedGraph *graph, const Volume *vertices, size_t count);
 
-/* Collective. By rank, a bitmap of the vertices that it owns, in which to choose mirrors. */
+/* Collective. For each rank, an empty bitmap over the vertices that it owns. The caller sets the
+ * bits of those that it wants to mirror. */
 MUST_CHECK uint64_t **weighted_graph_open_wanted(const WeightedGraph *graph, Arena *arena);
 
 /* Collective. Mirrors the vertices that are wanted of other ranks. */

@@ -13,8 +13,8 @@ typedef struct Copy {
     const int64_t *ids;
     uint64_t seed;
     int exponent;            /* The power of two by which weights are scaled. */
-    Volume *vertices;        /* By owned vertex of the projection... */
-    VertexIndex *renumbered; /* ...and by local one. */
+    Volume *vertices;        /* By owned vertex of the projection. */
+    VertexIndex *renumbered; /* By local vertex of the projection, its index in the copy. */
 } Copy;
 
 static bool find_heaviest(void *job, Visit visit) {

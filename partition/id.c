@@ -37,7 +37,8 @@ static uint64_t first_bytes(Value id) {
     return be64toh(word);
 }
 
-/* Radix sorts both kinds; then only texts that begin alike need comparing. */
+/* Radix sorts the integers, and the texts by their first eight bytes. Only texts that agree in
+ * those are then compared. */
 static bool sort_ids(Arena *arena, const Value *ids, size_t count, uint32_t *order) {
     uint64_t *keys;
     TRY(ALLOCATE(arena, keys, count));

@@ -29,7 +29,8 @@ static inline uint64_t id_key(Value normal) {
     return normal.type == VALUE_LONG ? normal.word : hash_text(value_text(normal));
 }
 
-/* The order of "smallest id": integers by value, then text by bytes. 0 for the same id. */
+/* The order that "smallest id" refers to: integers by value, then text by bytes. 0 for the same
+ * id. */
 int id_compare(Value a, Value b);
 
 /* Puts the numbers 0 to count - 1 in the order of their ids. */
@@ -52,6 +53,6 @@ typedef struct IdMap {
 uint32_t id_map_find(const IdMap *map, Value id);
 MUST_CHECK bool id_map_intern(IdMap *map, Value id, uint32_t *ordinal);
 
-/* The same for an array of integer ids, faster. */
+/* Like id_map_intern for each of an array of integer ids, but faster. */
 MUST_CHECK bool id_map_intern_integers(IdMap *map, const uint64_t *ids, size_t count,
                                        uint32_t *ordinals);

@@ -33,9 +33,10 @@ typedef struct Mirrors {
     uint64_t *shared_starts;
     VertexIndex *shared; /* From shared_starts[r] on, the owned vertices that rank r mirrors. */
 
-    /* These follow from the above; see mirrors_index. */
-    VertexHandle *handles;     /* For each mirror. */
-    CountedWord **by_original; /* By rank, and so the inverse of `originals`. */
+    /* Derived from the fields above by mirrors_index. */
+    VertexHandle *handles; /* For each mirror. */
+    /* By rank, the set of its vertices mirrored here: the inverse of `originals`. */
+    CountedWord **by_original;
 } Mirrors;
 
 /* Owned vertices and mirrors together. */
@@ -81,7 +82,7 @@ static inline uint64_t indexes_seek(const VertexIndex *indexes, uint64_t begin, 
 /* Collective. Completes mirrors of which `owned` and the shared vertices are set. */
 MUST_CHECK bool mirrors_plan(Arena *arena, Mirrors *mirrors);
 
-/* Local. Sets what follows from the saved arrays. */
+/* Local. Builds `handles` and `by_original` from the other arrays, which an image holds. */
 MUST_CHECK bool mirrors_index(Arena *arena, Mirrors *mirrors);
 
 /* How many items the `staging` arrays below hold. */
@@ -94,6 +95,7 @@ static inline size_t mirrors_shared_count(const Mirrors *mirrors) {
 MUST_CHECK bool mirrors_update(Context *context, const Mirrors *mirrors, void *values, size_t width,
                                void *staging);
 
-/* Collective. The reverse: staging[i] receives the value of a mirror of the vertex shared[i]. */
+/* Collective. The reverse of mirrors_update: staging[i] receives the value of a mirror of the
+ * vertex shared[i]. */
 MUST_CHECK bool mirrors_collect(Context *context, const Mirrors *mirrors, const void *values,
                                 size_t width, void *staging);

@@ -4,7 +4,7 @@ enum {
     ALL_BINS = 1 << 16
 };
 
-/* The weight that lies in equal stretches of each shard. */
+/* The weight in each bin. A shard's places are cut into bins of equal length. */
 typedef struct Histogram {
     Ownership *ownership;
     size_t bins; /* In each shard. */

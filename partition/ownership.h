@@ -23,11 +23,13 @@ typedef struct Burden {
 typedef VECTOR(Burden) Burdens;
 
 typedef enum Scheme {
-    SCHEME_HASH,  /* A rank takes whole shards, but for its first and last. */
-    SCHEME_RANGE, /* It takes the same stretch of each. Places ascend with ids, import by import. */
+    SCHEME_HASH, /* A rank takes whole shards, and parts of its first and last. */
+    /* A rank takes the same fraction of each shard. Within an import, places ascend with ids. */
+    SCHEME_RANGE,
 } Scheme;
 
-/* Shares out the places that `vertices` cover, so that all ranks bear the same weight. */
+/* Divides the places that `vertices` cover among the ranks, so that each gets the same weight of
+ * vertices and edges. */
 MUST_CHECK bool ownership_plan(Arena *arena, Sharding sharding, Scheme scheme,
                                const Burdens *vertices, const Burdens *edges, Ownership *ownership);
 
@@ -38,7 +40,7 @@ static inline const uint64_t *ownership_cuts(const Ownership *ownership, uint32_
     return ownership->cuts + (size_t)shard * (size_t)(ownership->ranks + 1);
 }
 
-/* Whether the uuid lies in some rank's range. The functions below need that. */
+/* Whether the uuid lies in some rank's range. The functions below require that it does. */
 static inline bool ownership_covers(const Ownership *ownership, Uuid uuid) {
     uint32_t shard = uuid_shard(ownership->sharding, uuid);
     uint64_t place = uuid_place(ownership->sharding, uuid);

@@ -8,7 +8,7 @@
 typedef struct Algorithm {
     const char *name;
     const char *summary;
-    const char *columns;         /* Those after the vertex's id, in words. */
+    const char *columns;         /* Describes the columns after the vertex's id. */
     const Parameter *parameters; /* Besides COMMON_PARAMETERS. */
     ValueType yields;            /* The usual type of its result; absent if it is not a number. */
 
@@ -22,11 +22,11 @@ typedef struct Algorithm {
     bool (*check)(const Settings *settings);
 
     bool tabular;     /* Its answer is a table of its own, or a stream. */
-    bool gives_pairs; /* That is a stream of pairs, which can be stored as edges. */
-    const struct shoal_program *plugin; /* If it is a user's, in place of `run`. */
+    bool gives_pairs; /* Its answer is a stream of pairs, which can be stored as edges. */
+    const struct shoal_program *plugin; /* Set in place of `run` for a user's program. */
 } Algorithm;
 
-/* Those that a user has added. */
+/* The algorithms that a user has added. */
 typedef struct Algorithms {
     VECTOR(const Algorithm *) each;
 } Algorithms;
@@ -41,7 +41,8 @@ enum {
  * `min_size`. A plugin that has a parameter of either name keeps its own instead. */
 bool algorithm_gives_communities(const Algorithm *algorithm);
 
-/* Local. All that it takes, as settings_read wants them. COMMON_PARAMETERS come last. */
+/* Local. Lists the tables of an algorithm's parameters, for settings_read. COMMON_PARAMETERS come
+ * last. */
 void algorithm_parameters(const Algorithm *algorithm, const Parameter *tables[PARAMETER_TABLES]);
 
 extern const Algorithm DEGREE;

@@ -12,12 +12,12 @@ typedef struct Answer {
     const uint64_t *members;  /* A bit for each owned vertex that has a result; NULL if all do. */
     RowBuffer *table;         /* With a lane for each name, and its rows on any ranks. */
     size_t leading;           /* The column by which a table is sorted first. */
-    RowStream stream;         /* If it has a `next`. The one name is that of the last column. */
+    RowStream stream; /* Used if its `next` is set. `names` then has only the last column's. */
 
     const char *summary; /* Optional. What stderr and the job say of the result as a whole. */
     bool has_residual;
     double residual;  /* How much the last superstep changed. */
-    bool unconverged; /* It was to run until it converged, and ran out of supersteps. */
+    bool unconverged; /* The program was to run until it converged, and ran out of supersteps. */
 } Answer;
 
 /* How rows name a vertex. */
@@ -26,7 +26,7 @@ typedef struct Naming {
     bool by_uuid;
 } Naming;
 
-/* Local. By `return_id_uuid`, and by whether the projection has ids. */
+/* Local. Follows `return_id_uuid`, but uses uuids if the projection has no ids. */
 Naming answer_naming(const Projection *projection, const Settings *settings);
 
 /* Local. Adds an empty column. */
@@ -36,7 +36,7 @@ MUST_CHECK Column *answer_column(Engine *engine, Answer *answer, const char *nam
  */
 MUST_CHECK void *answer_array(Engine *engine, Answer *answer, const char *name, ValueType type);
 
-/* Local. The same for an array that the program allocated in the engine's arena. It may go on past
- * the owned vertices. */
+/* Local. Adds a column over an array that the program allocated in the engine's arena. The array
+ * may have more items than there are owned vertices. */
 MUST_CHECK bool answer_adopt(Engine *engine, Answer *answer, const char *name, ValueType type,
                              void *array);

@@ -1,21 +1,22 @@
 /* Finds an algorithm by its name, or says which one an unknown name may mean. Names of different
  * algorithms are often a letter apart (scc, wcc; dfs, bfs), and wrong advice here gives a result
- * that looks right. So only a known other name, a slip in a long name, or a short one
- * without its last letter gets any. */
+ * that looks right. So advice is given only for another tool's name, a typing error in a long name,
+ * or a short name that lacks its last letter. */
 #include "programs/algorithm.h"
 
 #include <ctype.h>
 
 enum {
     LONGEST_PLAIN_NAME = 64,
-    SHORTEST_CORRECTED = 5, /* From this length on a name may be a letter off... */
-    SHORTEST_SWAPPED = 6,   /* ...and from this, two. */
+    SHORTEST_CORRECTED = 5, /* From this length on, a name may be one letter off. */
+    SHORTEST_SWAPPED = 6,   /* From this length on, it may be two letters off. */
 };
 
-/* What other tools call ours. These are not run as they are, since the defaults differ. */
+/* The names that other tools give these algorithms. They are only suggested and never accepted,
+ * since the defaults differ. */
 static const struct {
     const char *ours;
-    const char *others; /* Plain, and between spaces. */
+    const char *others; /* As plain_name gives them, separated by spaces. */
     const char *with;   /* The parameters that give that meaning. */
 } OTHER_NAMES[] = {
     {"degree", "degreecentrality degrees"},
@@ -51,7 +52,7 @@ typedef struct PlainName {
     char text[LONGEST_PLAIN_NAME + 1];
 } PlainName;
 
-/* In lower case, and without what separates words. */
+/* The name in lower case, without the characters that separate words. */
 static PlainName plain_name(Text name) {
     PlainName plain = {0};
     for (size_t i = 0, length = 0; i < name.length && length < LONGEST_PLAIN_NAME; i++) {

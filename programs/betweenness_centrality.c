@@ -15,7 +15,9 @@
 
 enum {
     SOURCES = 16,
-    USUAL_LEVELS = 8, /* That a vertex is on: from 3 in a small world to 16 on a map of roads. */
+    /* The distinct levels that a vertex is on for the sources of one wave, for the memory estimate:
+     * from 3 in a small world to 16 on a road network. */
+    USUAL_LEVELS = 8,
 };
 
 typedef struct Lanes {
@@ -34,7 +36,7 @@ typedef struct Betweenness {
     Indexes vertices;
     Indexes sources;
     Words level_starts;
-    size_t first; /* Of the level at hand. */
+    size_t first; /* Where the current level begins in `vertices`. */
     bool first_level;
     bool backwards;
 } Betweenness;
@@ -129,8 +131,8 @@ static bool add_sources(Betweenness *run, const Sample *sample) {
     return true;
 }
 
-/* A source says nothing about its own score, so a lone one takes that from the vertex that would be
- * sampled next. */
+/* A source contributes nothing to its own score. So if the sample is one vertex, that vertex gets
+ * its score from the one that would be sampled next. */
 static bool score_lone_source(Betweenness *run, const Sample *sample, uint64_t seed) {
     Engine *engine = run->engine;
     double *scores = run->scores;

@@ -29,7 +29,7 @@ typedef struct Closeness {
     Reach *reaches; /* By owned vertex. */
 } Closeness;
 
-/* 1 in fixed point. A sum of one for each target still fits. */
+/* 1 in fixed point, chosen so that a sum of 1 for each target fits a word. */
 static uint64_t unit_of(const Closeness *closeness) {
     return UINT64_C(1) << (63 - bit_width(closeness->targets.total));
 }

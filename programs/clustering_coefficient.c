@@ -1,11 +1,12 @@
 /* The local clustering coefficient (Watts and Strogatz, 1998): of the k(k - 1) ordered pairs of a
- * vertex's neighbours, the share that is linked. Each triangle, found as in triangles.h, credits
- * each of its corners with the links between the other two. */
+ * vertex's neighbours, the share that is linked. Each triangle, found as in triangles.h, adds the
+ * links between two of its corners to the count of the third. */
 #include "programs/algorithm.h"
 #include "programs/triangles.h"
 
 enum {
-    HUB_BATCHES = 64, /* Each thread keeps its own credits for so many batches of the first hubs. */
+    /* Each thread has counters of its own for so many batches of the first hubs. */
+    HUB_BATCHES = 64,
     DEFERRED = 64,
     PLANES = 8,
 };
@@ -15,17 +16,18 @@ typedef struct Credit {
     uint32_t links;
 } Credit;
 
-/* What one thread has yet to add to the credits. */
+/* What one thread has yet to add to the shared link counts. */
 typedef struct Account {
     uint64_t *hubs;            /* By position. */
-    Credit deferred[DEFERRED]; /* Their cache lines are on the way. */
+    Credit deferred[DEFERRED]; /* Additions whose counters are being prefetched. */
     size_t waiting;
 
-    /* The triangles at the vertices of hub bitmaps. Each has a byte, so that one addition counts
-     * for many: that of bit 8i + j of a word is byte i of the word in plane j. */
+    /* Counts the triangles at the vertices of hub bitmaps. Each vertex has a byte, so that one
+     * addition of words counts for eight: that of bit 8i + j of a word is byte i of the word in
+     * plane j. */
     uint64_t planes[PLANES][HUB_BITMAP_WORDS];
     size_t words;
-    size_t hub_bitmaps; /* Since the planes were emptied; no byte is more. */
+    size_t hub_bitmaps; /* Added since the planes were emptied, and so a bound on each byte. */
     char padding[128];
 } Account;
 
@@ -36,7 +38,7 @@ typedef struct Clustering {
     size_t threads;
     uint64_t *credits; /* By position. */
     Account *accounts; /* By thread. */
-    uint64_t *links;   /* Both by local vertex. */
+    uint64_t *links;   /* By local vertex, as are the degrees. */
     uint64_t *degrees;
     double *coefficients;
 } Clustering;
@@ -54,7 +56,7 @@ static void add_deferred(const Clustering *clustering, Account *account) {
     account->waiting = 0;
 }
 
-/* For a vertex whose credit is unlikely to be in a cache. */
+/* Queues an addition to a counter that is unlikely to be in a cache, and prefetches the counter. */
 ALWAYS_INLINE void defer(const Clustering *clustering, Account *account, uint32_t position,
                          uint32_t links) {
     __builtin_prefetch(
@@ -140,7 +142,8 @@ static void settle_accounts(void *program) {
     }
 }
 
-/* What this rank knows of each local vertex. */
+/* Copies this rank's part of each local vertex's link count and degree from the arrays by
+ * position. */
 static bool take_shares(void *program, Visit visit) {
     const Clustering *clustering = program;
     const Orientation *orientation = clustering->orientation;
@@ -153,7 +156,8 @@ static bool take_shares(void *program, Visit visit) {
     return true;
 }
 
-/* The one edge of each row that is no approach. */
+/* The orientation's lists of lower neighbours leave out the first edge of each row, so this adds
+ * those edges to the degrees. */
 static void count_first_neighbours(const Clustering *clustering, VertexIndex owned) {
     const Orientation *orientation = clustering->orientation;
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {

@@ -12,7 +12,8 @@ typedef struct Degree {
     double *sums;
 } Degree;
 
-/* For a sum that is not finite, which may have overflowed only on the way. */
+/* Adds a vertex's weights again, scaled down, after their plain sum was not finite. With negative
+ * weights a partial sum may overflow although the total does not. */
 static bool add_scaled(const Degree *degree, VertexIndex vertex, double *sum) {
     double scaled = 0;
     for (Side side = SIDE_OUT; side < SIDES; side++) {

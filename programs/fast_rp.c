@@ -37,7 +37,7 @@ typedef struct Embedding {
     Slab *vectors; /* Slab by slab, and then by owned vertex. */
     Slab *sent;    /* One slab, by local vertex, as it was before this iteration. */
     Slab *current; /* Where that slab lies in `vectors`. */
-    double weight; /* Of this iteration. */
+    double weight; /* This iteration's weight in the sum. */
     Slab *sums;    /* By owned vertex, and then slab by slab. */
 } Embedding;
 

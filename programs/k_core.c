@@ -14,7 +14,7 @@ typedef struct Peeling {
     /* By owned vertex, how many of its neighbours remain. It stops at the level at which the vertex
      * leaves, which is its core number. */
     int64_t *degrees;
-    Indexes remaining; /* When the level began. */
+    Indexes remaining; /* The vertices that remained when the level began. */
     PaddedIndexes *kept;
     Checkpoint checkpoint;
 } Peeling;
@@ -43,7 +43,7 @@ static bool lose_neighbours(void *program, Visit visit) {
     return true;
 }
 
-/* Also finds their least degree. */
+/* Lists the vertices that remain after a level, and finds their least degree. */
 static bool keep_remaining(void *program, Visit visit) {
     const Peeling *peeling = program;
     for (size_t i = visit.begin; i < visit.end; i++) {

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    FEW_VOTES = 16 /* To compare all pairs of them is quicker than hashing. */
+    FEW_VOTES = 16 /* For up to so many votes, comparing all pairs is quicker than hashing. */
 };
 
 static int slot_bits(size_t count) {
@@ -44,7 +44,8 @@ ALWAYS_INLINE int64_t count_by_hashing(const LabelHistogram *histogram, size_t c
     return leader.label;
 }
 
-/* Sums of reals would round differently in another order, and so break ties by chance. */
+/* Adds the weights in fixed point. Sums of reals would round differently in another order, and so
+ * break ties by chance. */
 static int64_t count_weighted(const LabelHistogram *histogram, size_t count) {
     double heaviest = DBL_TRUE_MIN;
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-/* Counts the votes that one vertex gets. Everything here is local. */
+/* Finds the most frequent label among the votes that one vertex gets. Everything here is local. */
 #pragma once
 
 #include "base/hash_table.h"
@@ -7,7 +7,7 @@
 typedef struct LabelHistogram {
     Arena *arena;
     size_t capacity; /* In votes. */
-    int64_t *labels; /* For the caller to fill, as the next. */
+    int64_t *labels; /* The caller fills in the label of each vote, and any weight. */
     double *weights; /* Finite, and not negative. */
 
     HashSlot *slots;

@@ -15,7 +15,9 @@ enum {
     CHANGED_EDGES,
     HANDFUL = 4,
     QUIET_SHARE =
-        32, /* Once under this share of the edges carry a change, only their ends count. */
+        /* Once under one in so many edges carries a changed label, only the vertices at their ends
+         * count their votes again. */
+        32,
 };
 
 typedef struct Election {
@@ -30,12 +32,13 @@ typedef struct Election {
     Indexes changed;
 } Election;
 
-/* It stays finite, so that its product with 0 is 0. */
+/* The result is capped at DBL_MAX, so that its product with 0 is 0. */
 ALWAYS_INLINE double scaled(double factor, double scale) {
     return scale == 1 ? factor : SMALLER(factor * scale, DBL_MAX);
 }
 
-/* Both factors of a weighted vote are multiplied by `scale`. */
+/* Fills the histogram with the votes that reach a vertex. Both factors of a weighted vote are
+ * multiplied by `scale`. */
 ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histogram,
                                  VertexIndex vertex, bool weighted, double scale, size_t *votes) {
     const EdgeSelection *selection = &election->heard;
@@ -121,7 +124,7 @@ ALWAYS_INLINE bool count_votes(const Election *election, LabelHistogram *histogr
     return true;
 }
 
-/* Of a row with from one to HANDFUL neighbours, whose votes are equal. It takes no branch. */
+/* The winning label of a row with from 1 to SHORT_ROW unweighted votes. It takes no branch. */
 ALWAYS_INLINE int64_t count_handful(const int64_t *former, Slice row) {
     int64_t labels[HANDFUL];
     for (size_t i = 0; i < HANDFUL; i++) {
@@ -182,8 +185,9 @@ static bool publish(void *program, Visit visit) {
     return true;
 }
 
-/* Makes the new labels known and, if they are few, finds the vertices that hear of one. A vertex's
- * vote for itself needs no such news: its change can only strengthen the label that won. */
+/* Publishes the new labels and, if they are few, finds the vertices that get a changed vote. A
+ * vertex's vote for itself is left out of that: its change can only strengthen the label that
+ * won. */
 static bool end_round(Election *election, uint64_t changed_edges) {
     Engine *engine = election->engine;
     bool quiet = changed_edges < engine->projection->totals[KIND_EDGE] * 2 / QUIET_SHARE;

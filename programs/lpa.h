@@ -7,14 +7,15 @@
 #include "compute/sorted_dictionary.h"
 
 typedef struct Voting {
-    EdgeSelection selection; /* By which a vertex sends its vote. Weights need both directions. */
-    const double *strengths; /* Of each local vertex's votes; NULL for 1. */
+    /* The edges along which a vertex sends its vote. Weights need both directions. */
+    EdgeSelection selection;
+    const double *strengths; /* By local vertex, the weight of its votes; NULL for 1. */
     bool needs_strength;     /* A vote of no weight is not cast, and so wins no tie. */
     bool votes_for_itself;
     uint64_t most_rounds; /* It stops sooner once no label changes. */
 
-    int64_t *labels;  /* Keys, by owned vertex: where it starts, and then the result. */
-    uint64_t changed; /* In the last round. */
+    int64_t *labels;  /* By owned vertex, the key of its first label, and then of its last. */
+    uint64_t changed; /* How many labels changed in the last round. */
 } Voting;
 
 /* Collective. No vote is cast by a vertex whose label is NO_KEY or whose strength is negative, nor

@@ -11,11 +11,11 @@
 enum {
     MOST_LEVELS = 100,
     FRACTION_BITS = 62,
-    USUAL_PASSES = 5,          /* The most, without `loop_num`... */
-    USUAL_PASS_EDGES = 1 << 20 /* ...and the edges of all passes, if there are several. */
+    USUAL_PASSES = 5,          /* The most passes without `loop_num`. */
+    USUAL_PASS_EDGES = 1 << 20 /* Several passes may read at most so many edges together. */
 };
 
-/* What a sweep as long as the whole graph must add to the modularity, for another to follow. */
+/* The modularity that a sweep over the whole graph must gain for another to follow. */
 static const double TOLERANCE = 1e-2;
 
 const Parameter MODULARITY_PARAMETERS[] = {
@@ -38,9 +38,10 @@ typedef struct Hierarchy {
     MovingOptions options;
     WeightedGraph *graph; /* The coarsest level so far. */
     uint64_t levels;      /* How often it has been coarsened. */
-    Words founders;       /* Of the communities that its owned vertices start in, unless alone. */
+    Words founders;       /* By owned vertex, its first community; unused if each begins alone. */
 
-    /* For checkpoints, the founders by which each level was coarsened, one level after another. */
+    /* For checkpoints: the founder of each vertex's part when its level was coarsened, level after
+     * level. */
     Words history;
 } Hierarchy;
 
@@ -49,7 +50,7 @@ typedef struct Election {
     Arena *arena;
     Words names; /* The same on all ranks for one community. */
     VECTOR(Nominee) nominees;
-    uint32_t *communities; /* By owned vertex, a place in those two; NOT_FOUND for none. */
+    uint32_t *communities; /* By owned vertex, an index into both lists; NOT_FOUND for none. */
 } Election;
 
 static bool open_election(const WeightedGraph *graph, Election *election) {
@@ -59,7 +60,7 @@ static bool open_election(const WeightedGraph *graph, Election *election) {
     return true;
 }
 
-/* Has the member of least key found each community. */
+/* Makes the member of least key the founder of each community. */
 static bool elect_founders(Hierarchy *hierarchy, Election *election) {
     const WeightedGraph *graph = hierarchy->graph;
     VertexIndex owned = graph->mirrors.owned;
@@ -88,12 +89,14 @@ static bool elect_founders(Hierarchy *hierarchy, Election *election) {
     return true;
 }
 
-/* Starts the owned vertices in communities by their names. One without edges is alone. Most names
- * are handles of this rank's first `direct` vertices, which need no hash table. */
+/* Puts owned vertices of equal `names` in one community. A vertex without edges stays alone. Most
+ * names are handles of this rank's first `direct` vertices, which need no hash table. */
 static bool start_by_names(Hierarchy *hierarchy, const int64_t *names, VertexIndex direct) {
     const WeightedGraph *graph = hierarchy->graph;
     Election election;
-    uint32_t *places; /* Plus one: by such a vertex, and then by ordinal in the hash table. */
+    /* One more than each name's index in `choice.names`. The `direct` names come first, and then
+     * the others by their ordinal in the hash table. */
+    uint32_t *places;
     TRY(open_election(graph, &election) &&
         ALLOCATE_ZEROED(election.arena, places, (size_t)direct + graph->mirrors.owned));
     HashTable others = {election.arena};
@@ -116,7 +119,7 @@ static bool start_by_names(Hierarchy *hierarchy, const int64_t *names, VertexInd
     return elect_founders(hierarchy, &election);
 }
 
-/* The same at the first level, with names by vertex of the projection. */
+/* Like start_by_names for the first level, with `labels` by vertex of the projection. */
 static bool start_from_labels(Hierarchy *hierarchy, const int64_t *labels) {
     const WeightedGraph *graph = hierarchy->graph;
     int64_t *names;

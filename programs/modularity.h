@@ -10,7 +10,7 @@ typedef enum ModularityMethod {
 
 extern const Parameter MODULARITY_PARAMETERS[];
 
-/* As the `run` and the `estimate` of an Algorithm. */
+/* These serve as the `run` and the `estimate` of an Algorithm. */
 MUST_CHECK bool modularity_run(Engine *engine, ModularityMethod method, const Settings *settings,
                                Answer *answer);
 MUST_CHECK bool modularity_estimate(MemoryEstimate *estimate, ModularityMethod method,

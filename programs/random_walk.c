@@ -3,9 +3,9 @@
  * otherwise 1/q.
  *
  * A step is drawn by rejection, as in KnightKing (Yang et al., 2019): v's owner proposes x by its
- * weight, and only if a draw falls between 1 and 1/q is t's owner asked whether it has x. What 1/p
- * has above both is drawn apart. After many rejections all of v's neighbours go to t's owner, which
- * bounds the cost of an extreme p or q. */
+ * weight, and only if a draw falls between 1 and 1/q is t's owner asked whether it has x. Where 1/p
+ * exceeds both, the excess is drawn separately. After many rejections all of v's neighbours go to
+ * t's owner, which bounds the cost of an extreme p or q. */
 #include "compute/neighbour_sampler.h"
 #include "compute/walkers.h"
 #include "programs/algorithm.h"
@@ -13,17 +13,18 @@
 #include <math.h>
 
 enum {
-    FEWEST_TRIALS = 8, /* And one for each neighbour. */
+    FEWEST_TRIALS = 8, /* A step gets so many trials, and one more for each neighbour. */
     MOST_TRIALS = 64,
 };
 
 /* A stage ends where the next would wait for memory, so that other walkers move meanwhile. */
 typedef enum Stage {
-    STAGE_DRAW,    /* At v. It picks a slot as the proposal... */
-    STAGE_PROPOSE, /* ...and this turns that into x. */
-    STAGE_LOCATE,  /* At t, like the rest. */
+    STAGE_DRAW,    /* At v's owner: picks a slot of the alias table. */
+    STAGE_PROPOSE, /* At v's owner: reads x from that slot. */
+    STAGE_LOCATE,  /* At t's owner: prefetches the Bloom filter's word for x. */
+    /* At t's owner: accepts or rejects x. */
     STAGE_TEST,
-    STAGE_CHOOSE, /* Among all of v's neighbours. */
+    STAGE_CHOOSE, /* At t's owner: draws among all of v's neighbours. */
 } Stage;
 
 typedef struct Node2vec {
@@ -96,7 +97,8 @@ static bool draw_slot(const Node2vec *program, Move *move) {
         return attach_options(sampler, move, row);
     }
 
-    /* The way back gets room for a weight of 1, the largest, until a draw falls there. */
+    /* The step back to t is drawn as if its edge had the largest weight, 1. Its true weight is
+     * looked up only when a draw falls there. */
     double ceiling = LARGER(program->outward, 1);
     double excess = program->back - ceiling;
     if (excess > 0 && walker->step) {

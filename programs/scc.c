@@ -10,7 +10,7 @@
 typedef struct LeastIds {
     LocalComponents local;
     int64_t *by_component;
-    int64_t of_core; /* For the vertices that are in no local component. */
+    int64_t of_core; /* Of the giant component, whose vertices are in no local one. */
     int64_t *by_vertex;
 } LeastIds;
 

@@ -9,7 +9,8 @@ typedef enum ParameterType {
     PARAMETER_BOOL,
     PARAMETER_INTEGER,
     PARAMETER_REAL,
-    PARAMETER_REALS,  /* A real, or a list of them. It is a list, and spelled as "[0, 1]". */
+    /* A real, or a list of them. It is read as a list, and its default is spelled "[0, 1]". */
+    PARAMETER_REALS,
     PARAMETER_WEIGHT, /* A real, or the text "skip". */
     PARAMETER_TEXT,
     PARAMETER_CHOICE, /* One of `choices`, in any letter case. */
@@ -24,11 +25,11 @@ typedef struct Parameter {
     ParameterType type;
     const char *fallback; /* The default, spelled without quotes; NULL for none. */
     const char *help;
-    double least; /* Of a number. If both are 0, any will do. */
+    double least; /* The bounds of a number. If both are 0, any will do. */
     double most;
     const char *choices; /* Separated by spaces. */
     const char *alias;
-    const char *needs[2]; /* If there are any, it may be given only beside one of these. */
+    const char *needs[2]; /* If set, the parameter may be given only beside one of these. */
     bool required;
     bool above_least; /* The least itself is out of range. */
 } Parameter;
@@ -39,7 +40,8 @@ typedef struct Parameter {
 #define EDGE_PROPERTY_PARAMETER(help) \
     { "edge_property", PARAMETER_NAMES, NULL, help, .alias = "edge_schema_property" }
 
-/* It takes numbers from `least` up, or any if both bounds are 0. The rest are what it needs. */
+/* The parameter takes numbers from `least` to `most`, or any if both are 0. The other arguments are
+ * its `needs`. */
 #define DEFAULT_WEIGHT_PARAMETER(least, most, ...)                                              \
     {                                                                                           \
         "default_weight", PARAMETER_WEIGHT, NULL,                                               \
@@ -118,7 +120,7 @@ static inline Direction settings_direction(const Settings *settings) {
 /* Warns if `direction` was given, and takes undirected edges one way only. */
 void settings_check_direction(const Settings *settings, const Manifest *manifest);
 
-/* Empty if none was given. */
+/* The properties that a parameter of PARAMETER_NAMES lists; none if it was not given. */
 MUST_CHECK bool settings_properties(const Settings *settings, const char *name,
                                     PropertyNames *names);
 

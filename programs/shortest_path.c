@@ -15,7 +15,7 @@ enum {
 
 typedef VECTOR(Stop) Stops;
 
-/* The ways back from a vertex: its neighbours on shortest paths from the root. */
+/* A vertex's predecessors on shortest paths from the root. */
 typedef struct Ways {
     const Stop *stops; /* NULL until they are known. */
     size_t count;
@@ -30,20 +30,22 @@ typedef struct Search {
     Flow *flow;
     Mail *mail;
     PaddedIndexes *reaching;
-    double *distances; /* By owned vertex, as the next. */
+    double *distances; /* By owned vertex, as are the predecessors. */
     Ways *ways;
     bool enough;
 
-    /* For the root at hand. */
+    /* The state of the current root. */
     VertexHandle root;
     Arena *arena;
     double bound;
     Indexes reached;
-    size_t begun;     /* So many of those have begun a path, if they are goals. */
-    Stops stops;      /* Of the unfinished paths, each from its goal on. */
-    Words starts;     /* Where each begins among them, and the end. */
-    size_t first_top; /* The first of those that are being extended. */
-    uint64_t longest; /* Of all ranks. Only such paths grow, so the longest are always on top. */
+    size_t begun;     /* So many of `reached` have begun a path, if they are goals. */
+    Stops stops;      /* The stack of unfinished paths, each from its goal on. */
+    Words starts;     /* Where each path begins in `stops`, and the end. */
+    size_t first_top; /* The first of the paths that are being extended. */
+    /* The length of the longest unfinished path on any rank. Only paths of that length grow, so the
+     * longest are always on top of the stack. */
+    uint64_t longest;
 } Search;
 
 static bool is_weighted(const EdgeSelection *selection) {
@@ -104,7 +106,7 @@ static bool spread_distances(Search *search) {
     return engine_take_lists(engine, search->reaching, &search->reached);
 }
 
-/* Edges that may be ways back, until the distances of their far ends are fetched. */
+/* Edges that may lead to predecessors, until the distances of their far ends are fetched. */
 typedef struct Candidates {
     Arena *arena;
     Indexes vertices;
@@ -185,7 +187,7 @@ static FoundPath unfinished(const Search *search, size_t index) {
     return (FoundPath){search->stops.items + starts[index], starts[index + 1] - starts[index]};
 }
 
-/* Makes known the ways back from the last stops of the paths that are to be extended. */
+/* Finds the predecessors of the last vertex of each path that is to be extended. */
 static bool find_ways(const Search *search, Arena *scratch) {
     Candidates candidates = {scratch};
     for (size_t i = search->first_top; i + 1 < search->starts.count; i++) {
@@ -227,7 +229,8 @@ static bool passes(FoundPath path, VertexHandle vertex) {
 
 static bool extend_paths(void *state, Visit visit) {
     const Search *search = state;
-    bool may_circle = is_weighted(&search->flow->selection); /* Along edges of no length. */
+    /* Edges of weight 0 can form cycles. */
+    bool may_circle = is_weighted(&search->flow->selection);
     for (size_t i = visit.begin; i < visit.end; i++) {
         FoundPath path = unfinished(search, search->first_top + i);
         Ways ways = search->ways[handle_index(path.stops[path.count - 1].vertex)];

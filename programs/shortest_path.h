@@ -1,16 +1,18 @@
 /* All shortest paths from some vertices to others, for Gremlin's shortestPath().
  *
- * One root at a time, distances spread from it until no goal can come nearer. Paths are then traced
- * from the goals back to the root, deepest first and a batch at a time, so the first of very many
- * comes at once. The roots are the sources or, where hops are counted and they are fewer, the
- * targets. A root costs what the vertices around it cost, never a scan of the graph. */
+ * A search starts at a root and ends at goals. For one root at a time, distances spread until no
+ * goal can come nearer. Paths are then traced from the goals back to the root, deepest first and a
+ * batch at a time, so the first of very many comes at once. The roots are the sources or, where
+ * hops are counted and they are fewer, the targets. A root costs what the vertices around it cost,
+ * never a scan of the graph. */
 #pragma once
 
 #include "compute/links.h"
 
+/* A vertex of a path. */
 typedef struct Stop {
     VertexHandle vertex;
-    EdgeMark mark; /* Of the edge here, as the stop before sees it; only with `names_edges`. */
+    EdgeMark mark; /* Of the edge from the stop before, as that sees it; only with `names_edges`. */
 } Stop;
 
 /* From the source to the target. No vertex comes twice. */

@@ -5,18 +5,18 @@
 
 enum {
     CORNERS = 3,
-    LISTED = 2, /* A result_type. */
+    LISTED = 2, /* The `result_type` that lists the triangles. */
 };
 
 typedef struct Listing {
     Engine *engine;
     const Orientation *orientation;
     RowBuffer *table;
-    Column ids; /* Both by local vertex. */
+    Column ids; /* By local vertex, as are the uuids. */
     Uuid *uuids;
     Naming naming;
     PaddedIndexes *corners; /* By thread. */
-    Indexes packing;        /* One of those. */
+    Indexes packing;        /* The thread's list that is being packed into rows. */
 } Listing;
 
 /* Puts the corners of a triangle in the order of their ids. */

@@ -10,7 +10,7 @@ enum {
 
 typedef struct Workspace {
     uint8_t *marks;
-    uint64_t marked[HUB_BITMAP_WORDS]; /* The first marks again. */
+    uint64_t marked[HUB_BITMAP_WORDS]; /* The marks of the first positions, as a bitmap. */
     size_t marked_words;
     uint64_t shared[HUB_BITMAP_WORDS];
     Indexes places;
@@ -25,7 +25,8 @@ typedef struct Finder {
     FanVisitor visitor;
     size_t with_bitmaps;   /* The vertices whose hub bitmaps are used. */
     Workspace *workspaces; /* By thread. */
-    bool prefetches;       /* With under one approach a vertex, it costs more than it saves. */
+    /* Off with under one lower neighbour a vertex, where it costs more than it saves. */
+    bool prefetches;
 } Finder;
 
 ALWAYS_INLINE uint64_t count_marked(const uint8_t *marks, const uint32_t *row, size_t count) {
@@ -59,7 +60,7 @@ ALWAYS_INLINE HubBitmap hub_bitmap_of(const Finder *finder, VertexIndex vertex) 
                                          : (HubBitmap){0};
 }
 
-/* Those of a hub bitmap's vertices that are marked. Their bits are set only if `listed`. */
+/* Counts the marked vertices of a hub bitmap. The result has their bits only if `listed`. */
 ALWAYS_INLINE HubBitmap intersect(Workspace *workspace, HubBitmap hub_bitmap, bool listed) {
     size_t words = hub_bitmap.bits ? SMALLER(hub_bitmap.words, workspace->marked_words) : 0;
     uint64_t count = 0;

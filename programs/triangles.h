@@ -13,16 +13,18 @@ typedef struct Fan {
     VertexIndex low;
     uint32_t middle; /* A position. */
     size_t count;
-    const uint32_t *places; /* Of each high vertex, in `row`. */
+    const uint32_t *places; /* The index of each high vertex within `row`. */
     const uint8_t *marks;   /* By position, the links between the middle vertex and those above. */
-    EdgeRange row; /* Of the low vertex, from its hub bitmap if that is used to the middle one. */
+    /* The low vertex's edges after those of its hub bitmap, if that is used, and before the middle
+     * vertex. */
+    EdgeRange row;
     HubBitmap hub_bitmap; /* The other high vertices, by position. */
 } Fan;
 
 typedef struct FanVisitor {
     bool (*visit)(void *program, const Fan *fan, int thread);
     void *program;
-    bool takes_hub_bitmaps; /* Otherwise every high vertex is among the places. */
+    bool takes_hub_bitmaps; /* Otherwise `places` lists every high vertex. */
 } FanVisitor;
 
 /* Collective. The number of triangles of all ranks. The visitor's function may be NULL; the caller

@@ -1,4 +1,4 @@
-/* Which constraints a version could have broken. */
+/* Finds the constraints that a version could have broken, and runs a check for each. */
 #include "store/audit_check.h"
 
 typedef struct Auditing {
@@ -43,7 +43,8 @@ static bool is_written(const Auditing *auditing, ElementKind kind, const Label *
     return false;
 }
 
-/* A key that has never had several values meets any cardinality. */
+/* Whether the elements stored under a label could break the constraint. A key that has never had
+ * several values meets any cardinality. */
 static bool may_break(const ConstraintCheck *check, const Label *stored) {
     const Key *key = check->key ? schema_key(stored, check->key->name) : NULL;
     bool counts_values = check->demand == DEMAND_SINGLE || check->demand == DEMAND_SET;
@@ -51,7 +52,8 @@ static bool may_break(const ConstraintCheck *check, const Label *stored) {
            (!check->key || (key && (counts_values ? key->types >> VALUE_MULTI & 1 : key->types)));
 }
 
-/* `like` has the demand and whose it is. `held` if the sound version made the same demand. */
+/* `like` gives the constraint, and the label and key that declare it. `held` says that the sound
+ * version had the same constraint, so that only newer segments need checking. */
 static bool run_check(const Auditing *auditing, ConstraintCheck like, bool held) {
     if (auditing->audit->total || (held && !is_written(auditing, like.kind, like.label))) {
         return true;
@@ -78,7 +80,8 @@ static bool run_check(const Auditing *auditing, ConstraintCheck like, bool held)
     return true;
 }
 
-/* Values are converted to their declared type as they are written, so that needs no check. */
+/* Values are converted to their declared type as they are written, so a type is checked only when
+ * its declaration is new. */
 static bool audit_key(const Auditing *auditing, ElementKind kind, const Label *label,
                       const Key *key, const Key *former) {
     ConstraintCheck like = {.demand = DEMAND_TYPE, kind, label, key};

@@ -10,7 +10,7 @@
  * else the one with the greater uuid. */
 typedef struct Violation {
     Uuid uuid;
-    uint64_t origin; /* 0 if no record of a load wrote it, as for the next. */
+    uint64_t origin; /* Of the record of a load that wrote the element; 0 if none did. */
     uint64_t other_origin;
     Uuid other; /* The element that it conflicts with, or itself. */
     Value value;
@@ -19,17 +19,18 @@ typedef struct Violation {
 } Violation;
 
 typedef struct Audit {
-    Arena *arena;          /* For the violations. */
-    const Manifest *sound; /* A version that met its constraints. */
+    Arena *arena;          /* Holds the violations. */
+    const Manifest *sound; /* An earlier version that met its constraints. */
     OriginLog *origins;    /* May be NULL. */
     bool lists_all;        /* Otherwise only the earliest violation is listed, on rank 0. */
 
-    /* Fails with the one violation, which `others` may follow. NULL for its reason alone. */
+    /* Optional. Sets the error for the listed violation. `others` is text to append, which counts
+     * the rest. Without it, the error is the violation's reason. */
     bool (*refuse)(void *data, const Violation *violation, const char *others);
     void *data;
 
-    /* The outcome. It is of the first constraint that is violated, so that the elements which break
-     * it can be taken out before they conflict with others. */
+    /* The outcome. It covers only the first constraint that is violated, so that a load can take
+     * out the elements which break it before they conflict with others. */
     uint64_t total;
     ElementKind kind;
     VECTOR(Violation) violations; /* Those in the shards that this rank writes, by uuid. */
@@ -38,5 +39,6 @@ typedef struct Audit {
 /* Local. Whether a version after `audit->sound` has anything to be checked. */
 bool audit_is_needed(const Audit *audit, const Manifest *manifest);
 
-/* Collective. For such a version, whose segments are written, and an audit without an outcome. */
+/* Collective. Checks a version for which audit_is_needed, and whose segments are written. The audit
+ * must not hold the outcome of an earlier check. */
 MUST_CHECK bool audit_version(Audit *audit, Snapshot *snapshot);

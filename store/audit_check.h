@@ -4,12 +4,12 @@
 #include "store/audit.h"
 
 typedef enum Demand {
-    DEMAND_TYPE, /* These three are of the values of one element. */
+    DEMAND_TYPE, /* This and the next two concern the values of one element. */
     DEMAND_SINGLE,
     DEMAND_SET,
-    DEMAND_SOURCE, /* These two are of the label at an edge's end. */
+    DEMAND_SOURCE, /* This and the next concern the label at an edge's end. */
     DEMAND_TARGET,
-    DEMAND_UNIQUE, /* The rest are that no two elements claim the same. */
+    DEMAND_UNIQUE, /* This and the rest forbid two elements the same value or ends. */
     DEMAND_ONE_PAIR,
     DEMAND_ONE_OUT,
     DEMAND_ONE_IN,
@@ -21,10 +21,10 @@ typedef struct ConstraintCheck {
     Arena *arena;
     Demand demand;
     ElementKind kind;
-    const Label *label; /* That declares it. */
+    const Label *label; /* The label that declares the constraint. */
     const Key *key;     /* NULL for a constraint of the label itself. */
-    uint64_t since;     /* Segments from this version on may break it. */
-    uint64_t *labels;   /* A bit for each stored label that it holds for. */
+    uint64_t since;     /* Only segments from this version on can break the constraint. */
+    uint64_t *labels;   /* A bit for each stored label to which the constraint applies. */
 
     pthread_mutex_t lock;
     uint64_t found;
@@ -35,20 +35,22 @@ static inline bool check_covers(const ConstraintCheck *check, const Part *part) 
     return bitmap_has(check->labels, part->label_index);
 }
 
-/* Local, as the next three. Whether an added part is new or has new patches of the key. */
+/* Local. Whether an added part needs checking: it is new, or has new patches of the key. */
 bool check_suspects(const ConstraintCheck *check, const Part *part);
 
-/* The places, and the key's values or else the ends. */
+/* Local. Sets the columns that the check reads: the places, and the key's values or else the
+ * ends. */
 MUST_CHECK bool check_want(const ConstraintCheck *check, Arena *arena, Wanted *wanted);
 
 static inline const char *check_key_name(const ConstraintCheck *check) {
     return check->key ? check->key->name : "";
 }
 
-/* From any thread. */
+/* Local, from any thread. Records a violation. */
 MUST_CHECK bool check_report(ConstraintCheck *check, Violation violation);
 
-/* Collective. These report the violations of the demands on single elements, and on claims. */
+/* Collective. The first checks a constraint that each element meets or breaks by itself, and the
+ * second one that forbids duplicates. Both call check_report. */
 MUST_CHECK bool check_elements(ConstraintCheck *check);
 MUST_CHECK bool check_claims(ConstraintCheck *check);
 

@@ -1,6 +1,6 @@
-/* The demands that no two elements have the same value, or the same ends. What an element has is
- * its claim, and claims meet at the shard of their hash. Where little has changed, a filter of the
- * new claims keeps nearly all old ones at home. */
+/* Checks that no two elements have the same value, or the same ends. Each value or pair of ends is
+ * an entry, which is sent to the shard of its hash and compared there. Where little has changed, a
+ * Bloom filter of the new entries keeps nearly all old ones from being sent. */
 #include "store/audit_check.h"
 
 #include "base/cluster.h"
@@ -13,14 +13,14 @@ enum {
     MOST_FILTERED_CLAIMS = 1 << 20,
 };
 
-/* The columns of claims on their way. Those of edges are told apart by their ends. */
+/* The facets in which entries are shuffled. Those of edges carry their ends in place of a hash. */
 #define CLAIM_UUID FACET_PLACE
 #define CLAIM_HASH FACET_ID
 
 typedef struct Claims {
     ConstraintCheck *check;
     Wanted wanted;
-    uint64_t *filter; /* NULL if all claims travel. */
+    uint64_t *filter; /* A bitmap by hash; NULL if all entries are sent. */
     uint64_t filter_mask;
     Shuffle *shuffle;
 } Claims;
@@ -31,7 +31,7 @@ typedef struct Claim {
     uint64_t hash;
 } Claim;
 
-/* Where the claims of one part go: into the filter if there are no `rows`. */
+/* Where the entries of one part go: into `rows` to be sent or, if that is NULL, into the filter. */
 typedef struct ClaimSink {
     const Claims *claims;
     uint32_t shard;
@@ -41,7 +41,7 @@ typedef struct ClaimSink {
     Indexes routes;
 } ClaimSink;
 
-/* Whether edges that claim the same have the same source, and so lie in one shard. */
+/* Whether conflicting edges always have the same source, and so lie in one shard. */
 static bool stays_in_shard(const ConstraintCheck *check) {
     return check->demand == DEMAND_ONE_OUT ||
            (check->demand == DEMAND_ONE_PAIR && !check->label->undirected);
@@ -164,7 +164,7 @@ static bool fill_filter(Claims *claims, uint64_t count) {
                                 bitmap_words(bits));
 }
 
-/* As when only other keys were written. */
+/* Whether the filter has no entry, as when only other keys were written. */
 static bool is_empty(const Claims *claims) {
     for (size_t i = 0; i < bitmap_words(claims->filter_mask + 1); i++) {
         TRY(!claims->filter[i]);
@@ -195,7 +195,7 @@ static bool send_shard(void *job, uint32_t shard, Arena *arena) {
     return true;
 }
 
-/* The claims that have reached a shard. */
+/* The entries that have reached a shard. */
 typedef struct Arrived {
     ConstraintCheck *check;
     Rows *rows;
@@ -220,7 +220,8 @@ static bool claim_same(const Arrived *arrived, uint32_t a, uint32_t b, Value *va
     return true;
 }
 
-/* `rows` have one hash. Each in turn keeps its claim, unless an earlier one has the same. */
+/* Reports the duplicates among `rows`, which have one hash. Of equal entries, that of the earliest
+ * origin and then of the least uuid is no violation. */
 static bool judge_group(const Arrived *arrived, uint32_t *rows, size_t count) {
     sort_indexes(rows, count, order_by_priority, arrived);
     size_t holders = 1;

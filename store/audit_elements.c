@@ -1,4 +1,5 @@
-/* The demands that each element meets or breaks by itself. */
+/* Checks the constraints that each element meets or breaks by itself: types, cardinalities, and the
+ * labels at the ends of edges. */
 #include "store/audit_check.h"
 
 #include "base/compare.h"
@@ -33,7 +34,7 @@ typedef struct ElementCheck {
     VertexSet ends[2]; /* The vertices that an edge may leave, and enter. */
 } ElementCheck;
 
-/* Sets `*culprit` to a value that breaks the demand, if there is one. */
+/* Sets `*offending` to a value that breaks the constraint, if there is one. */
 static bool judge_values(const ConstraintCheck *check, Arena *arena, Value stored, Value *culprit) {
     const Value *values;
     size_t count = value_each(&stored, &values);

@@ -1,4 +1,5 @@
-/* The violations of one constraint: collected, sent to their elements' shards, and put in words. */
+/* Collects the violations of one constraint, sends them to their elements' shards, and describes
+ * them. */
 #include "store/audit_check.h"
 
 #include "base/cluster.h"
@@ -37,7 +38,8 @@ bool check_report(ConstraintCheck *check, Violation violation) {
     return kept;
 }
 
-/* Collective. Where only the earliest is wanted, each rank's goes to rank 0. */
+/* Collective. Sends each violation to the writer of its element's shard or, if only the earliest is
+ * wanted, to rank 0. */
 static bool exchange(ConstraintCheck *check) {
     const Context *context = arena_context(check->arena);
     Buffer *outgoing;
@@ -67,8 +69,7 @@ static bool exchange(ConstraintCheck *check) {
     return true;
 }
 
-/* What the words for one violation need: its element and the other, and their ends if they are
- * edges. */
+/* What the message for one violation names: the two elements and, if they are edges, their ends. */
 typedef struct Involved {
     const StoredElement *elements;
     const StoredElement *ends;

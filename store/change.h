@@ -4,14 +4,15 @@
 
 #include "base/protobuf.h"
 
-/* On any rank. Fails if the statement may only read. Whoever takes a lock in order to change the
- * database asks first. */
+/* On any rank. Fails if the statement may only read. Call it before taking a lock in order to
+ * change the database. */
 MUST_CHECK bool change_is_allowed(Context *context);
 
-/* Under the lock that guards `path`: replaces or deletes that file, durably. Once others can see
- * that, the meter says that the statement wrote, even if these then fail. */
+/* Under the lock that guards `path`: replaces or deletes that file, durably. They set `meter.wrote`
+ * once other jobs can see the change, even if the sync then fails. */
 MUST_CHECK bool change_save(Arena *arena, const ProtobufCMessage *message, const char *path);
 MUST_CHECK bool change_delete(Arena *arena, const char *path);
 
-/* If there is an error and a change was made before it, adds that to the message, once. */
+/* If the statement failed after it had changed the database, appends that fact to the message,
+ * once. */
 void change_admit(Context *context);

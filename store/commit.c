@@ -80,7 +80,8 @@ void commit_forget_graph(Commit *commit) {
     }
 }
 
-/* Hosts that each have a copy of the database would each keep a part of the new version. */
+/* Fails if rank 0 cannot see another rank's segment. Hosts that each have a copy of the database
+ * would otherwise each keep a part of the new version. */
 static bool check_shared(const Commit *commit, const Disk__SegmentEntry *segment, int rank) {
     const Database *database = commit->base->database;
     const char *path;
@@ -137,8 +138,9 @@ static bool gather_segments(Commit *commit) {
     return true;
 }
 
-/* No element is patched twice under one key. So if all of a label's were, the key's older blocks
- * are void, which `*voids` then says. */
+/* Adds what the commit wrote to a label's count and keys. No element is patched twice under one
+ * key, so if a key has as many patches as the label has elements, its older blocks are void. That
+ * sets `*voids`. */
 static bool update_label(Commit *commit, Elements *elements, const Label *noted, bool *voids) {
     uint64_t version = commit->next->version;
     Label *label;
@@ -203,7 +205,8 @@ static bool complete(Commit *commit) {
     return (context->rank != 0 || update_schema(commit)) && share_next(commit);
 }
 
-/* `*listed` gets the next version if that had to be read. */
+/* `*listed` gets a snapshot of the next version if the audit had to open one, for a merge to
+ * reuse. */
 static bool check_constraints(const Commit *commit, Snapshot **listed) {
     Audit usual = {commit->arena, commit->base->manifest};
     Audit *audit = commit->audit ? commit->audit : &usual;

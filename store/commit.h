@@ -11,9 +11,10 @@
 
 typedef struct Commit {
     Arena *arena;
-    Snapshot *base; /* The version that it follows. */
+    Snapshot *base; /* The version that the commit starts from. */
     Manifest *next; /* All ranks may change its schema, alike, before they write any rows. */
-    bool changed;   /* Set by whoever does so. A commit that changes nothing makes no version. */
+    /* Set by whoever changes `next`. A commit that changes nothing makes no version. */
+    bool changed;
 
     const uint64_t *first_places[ELEMENT_KINDS]; /* By shard: where its new elements begin. */
 
@@ -23,8 +24,9 @@ typedef struct Commit {
 
     SegmentWriter *writer;
     pthread_mutex_t lock;
+    /* What this rank's parts add to the counts and the schema. */
     Disk__Contribution *contribution;
-    Dictionary noted_names[ELEMENT_KINDS]; /* An index of the contribution's labels. */
+    Dictionary noted_names[ELEMENT_KINDS]; /* Finds a label in `noted` by its name. */
     VECTOR(struct NotedLabel) noted[ELEMENT_KINDS];
 } Commit;
 
@@ -41,7 +43,8 @@ void commit_forget_graph(Commit *commit);
 #define FIRST_GENERATED_ID (UINT64_C(25) << 48)
 #define ID_PIVOT (UINT64_C(31) << 48)
 
-/* The given ids that lie nearest to where ids are generated. Begin with `{0}`. */
+/* The given ids that lie nearest to the range of generated ones, below and above ID_PIVOT; 0 for
+ * none. Begin with `{0}`. */
 typedef struct IdFence {
     uint64_t below;
     uint64_t above;
@@ -65,7 +68,8 @@ static inline uint64_t commit_next_place(const Commit *commit, ElementKind kind,
     return commit->next->elements[kind]->next_places[shard];
 }
 
-/* Local, on all ranks alike. Sets that place aside. The rows that fill such places give them. */
+/* Local, on all ranks alike. Reserves the next place of a shard, and returns its uuid. Rows that
+ * are added at reserved places must have a column of places. */
 static inline Uuid commit_reserve(Commit *commit, ElementKind kind, uint32_t shard) {
     return uuid_of(commit->base->sharding, shard,
                    commit->next->elements[kind]->next_places[shard]++);
@@ -105,11 +109,12 @@ MUST_CHECK bool commit_delete(Commit *commit, ElementKind kind, uint32_t shard, 
  * durable and current or, within a transaction, its latest. `commit->next` is then that version. */
 MUST_CHECK bool commit_publish(Commit *commit);
 
-/* Collective. The same, and closes the commit's arena. */
+/* Collective. Like commit_publish, and closes the commit's arena. */
 MUST_CHECK bool commit_finish(Commit *commit);
 
-/* Collective. The same, but the current version stays. The new one is only leased, for as long as
- * `arena` lasts, so that it can be pinned. */
+/* Collective. Completes the version without checking constraints or making it current, and closes
+ * the commit's arena. The version is leased for as long as `arena` lasts, so that it can be
+ * pinned. */
 MUST_CHECK Manifest *commit_set_aside(Commit *commit, Arena *arena);
 
 /* Local, for commit.c. Makes a commit that has its base and its next manifest ready for rows. */

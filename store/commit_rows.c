@@ -6,7 +6,9 @@
 #include "store/audit.h"
 
 enum {
-    FEW_ROWS = 16 /* Writing so many costs less than an arena to write them in. */
+    /* Up to so many rows are written without a scratch arena, which would cost more than they
+     * do. */
+    FEW_ROWS = 16
 };
 
 bool commit_open_segment(Commit *commit) {
@@ -24,7 +26,8 @@ bool commit_open_segment(Commit *commit) {
 
 void id_fence_merge(IdFence *fence, IdFence other) {
     fence->below = LARGER(fence->below, other.below);
-    fence->above = SMALLER(fence->above - 1, other.above - 1) + 1; /* 0, for none, is largest. */
+    /* 0 means none, and wraps to the top. */
+    fence->above = SMALLER(fence->above - 1, other.above - 1) + 1;
 }
 
 bool commit_fence_ids(Commit *commit, ElementKind kind, IdFence fence) {
@@ -53,8 +56,9 @@ int64_t commit_generated_id(const Commit *commit, ElementKind kind, Uuid uuid) {
                                 uuid);
 }
 
-/* Writes the column anew: in the declared type if there is one, without nulls unless they remove
- * something, and plain if what is left allows it. */
+/* Rebuilds a column: converts its values to the declared type if there is one, and drops nulls
+ * unless they are a patch's removals. The column becomes plain if the values that are left allow
+ * it. */
 static bool conform(const Disk__Part *part, Field *field, const DeclaredType *type) {
     Arena *arena = field->column.data.arena;
     Column conformed = column_empty(arena);
@@ -77,7 +81,7 @@ static bool conform(const Disk__Part *part, Field *field, const DeclaredType *ty
 
 typedef struct NotedLabel {
     Label *label;
-    uint32_t number; /* In the segment. */
+    uint32_t number; /* The label's number in the segment. */
 } NotedLabel;
 
 static bool find_noted(Commit *commit, const Disk__Part *part, NotedLabel *noted) {
@@ -111,7 +115,7 @@ static bool note_part(Commit *commit, Label *label, const Disk__Part *part, cons
     return true;
 }
 
-/* Writes the columns of a key anew, without the values that a vertex repeats. */
+/* Rebuilds the columns of a key of cardinality set, without the values that a vertex repeats. */
 static bool make_sets(Rows *rows, const char *key) {
     Field *fields[FACET_METAS + 1] = {0};
     Column sets[FACET_METAS + 1];
@@ -149,7 +153,8 @@ static bool check_name(const Commit *commit, const Disk__Part *part, const char 
            (!refusal || fail(arena_context(arena), ERROR_INVALID, "%s", refusal));
 }
 
-/* Sets `*types` to those that the field's values are stored as. */
+/* Makes a field's values conform to the key's declaration, and sets `*types` to a bit for each type
+ * that they are stored as. */
 static bool prepare_values(const Commit *commit, const Disk__Part *part, Rows *rows, Field *field,
                            uint32_t *types) {
     KeyDeclaration declaration =

@@ -4,7 +4,7 @@
 #include "base/sort.h"
 #include "store/scan.h"
 
-/* Parts of one label on their way to becoming one. */
+/* Collects the rows of several parts of one label, to write them as one part. */
 typedef struct Merger {
     Commit *commit;
     Disk__Part like;
@@ -49,7 +49,7 @@ typedef struct Compaction {
     uint64_t version;
 } Compaction;
 
-/* `starts` gets the first place of each label that is rewritten. */
+/* Rewrites a shard's added parts. `starts` gets, by label, the first place that was rewritten. */
 static bool compact_added(const Compaction *compaction, const ShardParts *parts, uint64_t *starts,
                           Arena *scratch) {
     Merger merger = {compaction->commit, .rows = rows_empty(arena_child(scratch))};
@@ -99,7 +99,8 @@ static bool write_patch(const LabelChanges *changes, const char *key, const Inde
     return commit_patch(changes->commit, like->kind, like->shard, like->label, &rows);
 }
 
-/* Values and removals are stored apart, so that the values can stay a plain column. */
+/* Writes the newest patch of each element under one key. Values and removals go in separate parts,
+ * so that the values can stay a plain column. */
 static bool compact_key(const LabelChanges *changes, const Field *field, Arena *scratch) {
     const uint64_t *all_places = rows_words(&changes->patches, FACET_PLACE);
     const uint64_t *deleted = rows_words(&changes->deletions, FACET_PLACE);

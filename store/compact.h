@@ -7,6 +7,6 @@
  * each rank, and no patches. Every element keeps its place, and so its uuid and its id. */
 MUST_CHECK bool compact_graph(Commit *commit);
 
-/* Collective. The same for the segments from a version on. Their patches and deletions of older
- * elements stay, but for those that later ones have overruled. */
+/* Collective. Like compact_graph, for the segments from a version on. Their patches and deletions
+ * of older elements stay, except for those that later ones have overruled. */
 MUST_CHECK bool compact_from(Commit *commit, uint64_t version);

@@ -1,6 +1,6 @@
-/* What a schema may demand of the graph, besides the types of declared.h. The demands on one value
- * are met as it is written, and those that span elements are checked by audit.h. Everything here is
- * local. The numbers are part of the store's format. */
+/* The constraints of a schema, besides the types of declared.h. Those on one value are enforced as
+ * it is written, and those that span elements are checked by audit.h. Everything here is local. The
+ * numbers of the enumerations are part of the store's format. */
 #pragma once
 
 #include "store/declared.h"
@@ -21,7 +21,7 @@ typedef enum Multiplicity {
     MULTIPLICITY_SIMPLE,   /* One from a vertex to another. */
     MULTIPLICITY_MANY2ONE, /* One that leaves a vertex. */
     MULTIPLICITY_ONE2MANY, /* One that enters a vertex. */
-    MULTIPLICITY_ONE2ONE,  /* Both of those. */
+    MULTIPLICITY_ONE2ONE,  /* One that leaves a vertex, and one that enters it. */
     MULTIPLICITIES,
 } Multiplicity;
 
@@ -36,7 +36,7 @@ static inline bool key_is_constrained(const Key *key) {
     return key->cardinality || key->unique;
 }
 
-/* By its own constraints, not those of its keys. */
+/* Whether the label has constraints of its own. Those of its keys do not count. */
 static inline bool label_is_constrained(const Label *label) {
     return label->multiplicity || *label->source_label || *label->target_label;
 }
@@ -54,8 +54,8 @@ typedef struct KeyDeclaration {
 KeyDeclaration constraints_of_key(const Manifest *manifest, ElementKind kind, const char *label,
                                   const char *key);
 
-/* Sets `*refusal` to why a strict graph has no room for the label or, if that is not NULL, the key.
- * It is NULL if the graph has, or is not strict. */
+/* Sets `*refusal` to a message if the graph is strict and lacks the label or, unless it is NULL,
+ * the key. Otherwise `*refusal` is NULL. */
 MUST_CHECK bool constraints_check_name(Arena *arena, const Manifest *manifest, ElementKind kind,
                                        const char *label, const char *key, const char **refusal);
 

@@ -33,7 +33,8 @@ bool database_is_at(const char *folder) {
     return true;
 }
 
-/* Closing the file would not do: a child that an embedding program has forked shares the lock. */
+/* Unlocks explicitly. Closing the file would leave it locked if an embedding program has forked a
+ * child, which shares the lock. */
 static void release_lock(void *file) {
     flock(((File *)file)->descriptor, LOCK_UN);
 }
@@ -301,7 +302,7 @@ static char *retired_path(const Database *database, Arena *arena) {
     return arena_format(arena, "%s/retired/%016" PRIx64, database->path, unique_token());
 }
 
-/* It need not be durable: a power cut ends the lease too. */
+/* The manifest is not synced: a power cut ends its lease too. */
 const char *database_lease_aside(const Database *database, Arena *arena, const Manifest *manifest) {
     const char *path = retired_path(database, arena);
     return path && message_save(arena, &manifest->base, path, false) &&

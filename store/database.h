@@ -19,9 +19,9 @@ enum {
 /* See transaction.h. */
 typedef struct Transaction {
     Arena *arena;     /* Holds the writer's lock. */
-    uint64_t version; /* The one that it follows. */
-    bool is_entered;  /* The running statement is one of its own. */
-    bool shows_ids;   /* A client may see those that it generates; see reserved_places.h. */
+    uint64_t version; /* The version that was current when it began. */
+    bool is_entered;  /* The running statement belongs to this transaction. */
+    bool shows_ids;   /* A client may see the ids that it generates; see reserved_places.h. */
     Names unsynced;   /* The paths of the segments that this rank has written. */
 
     /* On rank 0. */
@@ -35,7 +35,7 @@ typedef struct Database {
     const char *path;
     const char *name; /* The last part of the path. */
     const char *segment_folder;
-    const char *local_folder; /* Its own on this host, with --local; otherwise NULL. */
+    const char *local_folder; /* The database's folder on this host with --local, or NULL. */
     const char *cache_folder; /* See disk_cache.h. */
     Footers footers;
     bool has_written;         /* This process has begun a commit. */
@@ -49,8 +49,8 @@ static inline Transaction *database_transaction(const Database *database) {
 }
 
 typedef struct DatabaseOptions {
-    bool create;     /* If it is missing. */
-    uint32_t shards; /* 0 for any. */
+    bool create;     /* Creates the database if it is missing. */
+    uint32_t shards; /* The number that it must have; 0 accepts any. */
 } DatabaseOptions;
 
 /* Collective. */
@@ -66,7 +66,8 @@ MUST_CHECK char *database_path(const Database *database, Arena *arena, const cha
  * long as `arena` lasts. Within a transaction, the current one is the transaction's latest. */
 MUST_CHECK Manifest *database_lease(const Database *database, Arena *arena, const char *pin);
 
-/* Tells one file from another, on rank 0, for as long as it is leased. All is 0 for none. */
+/* Identifies a manifest's file, on rank 0, for as long as that is leased. All zeros mean no
+ * file. */
 typedef struct FileStamp {
     uint64_t device;
     uint64_t inode;
@@ -101,7 +102,8 @@ MUST_CHECK bool database_pin(const Database *database, Arena *arena, const Manif
                              const char *pin);
 MUST_CHECK bool database_unpin(const Database *database, Arena *arena, const char *pin);
 
-/* Gives a manifest that is about to lose its name another, under which its leases can be seen. */
+/* Links a manifest that is about to be replaced or deleted into retired/, where a sweep can still
+ * see whether it is leased. */
 MUST_CHECK bool database_retire(const Database *database, Arena *arena, const char *path);
 
 /* With the lock: saves a manifest that is not current and leases it, for as long as `arena` lasts.

@@ -72,7 +72,7 @@ static bool convert_to_integer(Arena *arena, const DeclaredType *type, Value *va
     return true;
 }
 
-/* Clears `*fits` if the value does not. */
+/* Converts a value that is not a multi, or clears `*fits` if the type cannot hold it. */
 static bool convert_one(Arena *arena, const DeclaredType *type, Value *value, bool *fits) {
     if (type->largest && value_is_number(*value)) {
         return convert_to_integer(arena, type, value, fits);

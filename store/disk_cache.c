@@ -15,10 +15,11 @@
 #include <unistd.h>
 
 enum {
-    USUAL_SHARE = 4 /* Unless it is given a limit, the cache takes this share of the free space. */
+    USUAL_SHARE = 4 /* Without --cache, the cache may take the free space divided by this. */
 };
 
-/* Others may be able to write to the folder that the user named, and an image is trusted. */
+/* Makes a folder that only this user can enter. Others may be able to write to the parent that
+ * --local names, and the contents of an image are trusted. */
 static bool make_private_folder(Context *context, const char *parent, const char *path) {
     struct stat status;
     mkdir(parent, 0777);
@@ -63,12 +64,13 @@ void disk_cache_touch(const char *path) {
     utimensat(AT_FDCWD, path, NULL, 0);
 }
 
-/* The statement goes on whatever happens to the cache, so upkeep has a context of its own. */
+/* The state of a sweep or an eviction. It has a context of its own, so that its errors do not fail
+ * the statement. */
 typedef struct Upkeep {
     const Database *database;
     Process process;
     Arena *arena;
-    Dictionary keys; /* That the database holds. */
+    Dictionary keys; /* The keys of the versions and pins that the database holds. */
 } Upkeep;
 
 static bool upkeep_open(Upkeep *upkeep, const Database *database) {
@@ -137,7 +139,9 @@ static bool find_limit(const Database *database, uint64_t used, uint64_t *limit)
     return true;
 }
 
-/* Files that begin with `replaced` are those that the ranks are about to write. */
+/* Deletes the least recently used files until `needed` more bytes fit, or returns false if they
+ * cannot. Paths that begin with `replaced` are about to be overwritten, and do not count. Those
+ * that begin with `kept` are not deleted. */
 static bool make_room(const Upkeep *upkeep, uint64_t needed, Text replaced, Text kept) {
     const char **paths;
     size_t count;

@@ -1,9 +1,10 @@
-/* The folder of files that only save later jobs work: cache/ in the database or, with --local, on
- * each host's own disk. Any of them may be deleted at any time. Everything here is local.
+/* The disk cache holds files that later jobs would otherwise have to build again. It is cache/ in
+ * the database or, with --local, a folder on each host's own disk. Any file in it may be deleted at
+ * any time. Everything here is local.
  *
  * A file's name begins with a key, which says what it was made from: a version's fingerprint or
- * topology (see version.h), or a pin. It is deleted once the database no longer holds that, so what
- * a user deletes does not stay behind here. */
+ * topology (see version.h), or a pin. The file is deleted once the database holds no such version
+ * or pin, so data that a user deletes does not stay behind here. */
 #pragma once
 
 #include "store/database.h"

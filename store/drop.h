@@ -1,11 +1,11 @@
-/* What follows from dropping a label. Its own elements go with it, unread: snapshots pass over the
- * parts of a label that the manifest does not have. */
+/* Deletes the edges of dropped vertices. The elements of a dropped label need no deleting
+ * themselves: snapshots skip the parts of a label that the manifest does not have. */
 #pragma once
 
 #include "store/commit.h"
 #include "store/vertex_set.h"
 
-/* Local, from any thread. Is told of the places of a part's edges that are being deleted. */
+/* A callback, from any thread, with the places of the edges of one part that are being deleted. */
 typedef bool EdgesDropped(void *data, const Part *part, const Rows *places);
 
 /* Collective. Deletes the edges of the commit's base that have an end in any rank's set. `dropped`

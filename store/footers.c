@@ -1,13 +1,14 @@
 #include "store/footers.h"
 
 enum {
+    /* So many unused footers are never pruned. */
     FEW_IDLE = 16
 };
 
 typedef struct SharedFooter {
     Arena *arena;
     const Segment *segment;
-    atomic_size_t holders; /* Any thread may evict one of them. */
+    atomic_size_t holders; /* Atomic, since any thread may evict a holder. */
 } SharedFooter;
 
 static void release(void *data) {
@@ -27,7 +28,8 @@ void footers_forget(Footers *footers) {
     *footers = (Footers){footers->owner, footers->folder};
 }
 
-/* After a failure the two lists may differ in length, so both are given up. */
+/* Adds a footer to the cache. After a failure its two lists may differ in length, so it is
+ * emptied. */
 static bool list(Footers *footers, Text name, SharedFooter *shared) {
     uint32_t ordinal;
     bool listed = (footers->arena ||

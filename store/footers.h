@@ -1,5 +1,5 @@
-/* The footers of segments that a process has read, which the versions of a graph share. One lasts
- * while anything holds it. Everything here is local, and for the main thread. */
+/* A cache of the segment footers that a process has read, which the versions of a graph share. A
+ * footer is reference-counted. Everything here is local, and for the main thread. */
 #pragma once
 
 #include "store/segment.h"
@@ -8,17 +8,17 @@
 typedef struct Footers {
     Arena *owner;
     const char *folder;
-    Arena *arena; /* Of the following. It holds them all. */
+    Arena *arena; /* Holds the two lists below, and a reference to each footer. */
     Dictionary names;
     VECTOR(struct SharedFooter *) shared;
 } Footers;
 
-/* The segment, which is held for as long as `holder` lasts. */
+/* Opens the segment, or finds it in the cache. It stays valid for as long as `holder` lasts. */
 MUST_CHECK const Segment *footers_hold(Footers *footers, const Disk__SegmentEntry *entry,
                                        Arena *holder);
 
-/* Frees the footers that have no holder, if those are the most. */
+/* Frees the footers that only the cache holds, once they are the majority. */
 MUST_CHECK bool footers_prune(Footers *footers);
 
-/* Frees each footer once it has no holder. */
+/* Empties the cache. A footer that is in use is freed with its last holder. */
 void footers_forget(Footers *footers);

@@ -24,13 +24,14 @@ static char *job_path(const Database *database, Arena *arena, uint64_t id, const
     return arena_format(arena, "%s/jobs/%012" PRIu64 "%s", database->path, id, ending);
 }
 
-/* A job starts under this file's lock, so that its files are not taken for those of a dead one. */
+/* Opens the file with the last job id. A job starts under this file's lock, so that job_tidy does
+ * not take its files for those of a dead job. */
 static File *open_counter(const Database *database, Arena *arena, int flags) {
     const char *path = database_path(database, arena, "jobs/LAST");
     return path ? file_open(arena, path, flags) : NULL;
 }
 
-/* Counts up, so that the id of a cleared job is not given out again. */
+/* Ids come from a counter, so that the id of a cleared job is not given out again. */
 static bool take_id(const File *counter, uint64_t *id) {
     uint64_t size;
     *id = 0;
@@ -61,7 +62,7 @@ static bool record_start(Job *job) {
     return true;
 }
 
-/* The job goes on, and its outcome stands, whether or not it can be recorded. */
+/* Saves the record in a context of its own, so that a failure to do so does not fail the job. */
 static bool save_apart(const Job *job, const JobRecord *record, Process *apart) {
     Arena *arena = arena_open(process_init(apart));
     bool saved = arena && message_save(arena, &record->base, job->path, false);
@@ -94,7 +95,8 @@ static bool begin_watching(Job *job) {
     return true;
 }
 
-/* Every rank looks for the request, since each may be long at work of its own. */
+/* Gives all ranks the job's id. Each looks for a request to stop, since it may work for long
+ * without meeting the others. */
 static bool share_id(Job *job) {
     Reducer id = {REDUCE_MAX, .word = job->record->id};
     TRY(cluster_reduce(arena_context(job->arena), &id, 1));

@@ -18,12 +18,12 @@ typedef struct Job {
     JobRecord *record;
 } Job;
 
-/* Collective. Records a RUNNING job under the next free id. Until job_end, the watch keeps its
- * progress up to date and looks for a request to stop. */
+/* Collective. Records a RUNNING job under the next free id. Until job_end, the hook of
+ * cancellation.h keeps its progress up to date and looks for a request to stop. */
 MUST_CHECK Job *job_begin(const Database *database, Arena *arena, const char *type, Text query);
 
-/* Local, on all ranks. The same, but nothing is recorded until the job has run for a second, and
- * only rank 0 looks for the request: the job's ranks must agree often. */
+/* Local, on all ranks. Like job_begin, but nothing is recorded until the job has run for a second.
+ * Only rank 0 looks for a request to stop, so the job's ranks must agree often. */
 MUST_CHECK Job *job_begin_if_slow(const Database *database, Arena *arena, const char *type,
                                   Text query);
 

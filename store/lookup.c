@@ -2,7 +2,7 @@
 
 #include "base/sort.h"
 
-/* Those that are sought in one shard, by place. */
+/* The elements that are sought in one shard, in the order of their places. */
 typedef struct Sought {
     StoredElement *elements;
     const uint32_t *order;

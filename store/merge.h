@@ -4,8 +4,8 @@
 
 #include "store/snapshot.h"
 
-/* The first of the segments that are due to be merged with all later ones; their number if none
- * is. */
+/* The index of the first segment that is due to be merged with all later ones, or the number of
+ * segments if no merge is due. */
 size_t merge_choose(const Manifest *manifest);
 
 /* Takes out of `next` those segments of `base` that hold only void labels and keys. */

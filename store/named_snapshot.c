@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-/* Their number if there is none of that name. */
+/* The index of the snapshot, or the number of snapshots if there is none of that name. */
 static size_t index_of(const Manifest *manifest, const char *name) {
     size_t index = 0;
     while (index < manifest->n_snapshots && strcmp(manifest->snapshots[index]->name, name) != 0) {

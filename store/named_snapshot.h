@@ -23,7 +23,7 @@ MUST_CHECK Snapshot *named_snapshot_find(Database *database, Arena *parent, cons
 
 /* The rest are collective, and fill a commit that has nothing else in it. */
 
-/* Names the commit's base. */
+/* Makes the commit's base a snapshot of that name. */
 MUST_CHECK bool named_snapshot_create(Commit *commit, const char *name);
 
 MUST_CHECK bool named_snapshot_drop(Commit *commit, const char *name);

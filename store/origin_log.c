@@ -5,7 +5,7 @@
 typedef struct OriginEntry {
     uint64_t place;
     uint64_t origin;
-    uint64_t key; /* Its hash; 0 for the whole element. */
+    uint64_t key; /* The hash of the patched key; 0 for the whole element. */
 } OriginEntry;
 
 typedef VECTOR(OriginEntry) OriginEntries;
@@ -17,7 +17,7 @@ OriginLog *origin_log_open(Arena *arena, Sharding sharding, const char *folder) 
         return NULL;
     }
     log->reading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    spill->threshold /= 2; /* The load itself needs the rest. */
+    spill->threshold /= 2; /* The load itself needs the other half of the memory. */
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
         if (!ALLOCATE(arena, log->piles[kind], sharding.shards)) {
             return NULL;
@@ -97,7 +97,7 @@ bool origin_log_read(OriginLog *log, ElementKind kind, uint32_t shard, Arena *ar
     return sort_keys(arena, origins->places.items, origins->order, count);
 }
 
-/* The newest entry counts. */
+/* Searches backwards, since an element's newest entry overrules its older ones. */
 uint64_t origin_log_find(const ShardOrigins *origins, uint64_t place, const char *key) {
     const Words *places = &origins->places;
     for (size_t i = sorted_count_through(places->items, places->count, place);

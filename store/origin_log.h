@@ -27,9 +27,9 @@ typedef struct ShardOrigins {
     uint32_t *order;
 } ShardOrigins;
 
-/* `log` may be NULL. */
+/* Loads the entries of one shard. If `log` is NULL there are none. */
 MUST_CHECK bool origin_log_read(OriginLog *log, ElementKind kind, uint32_t shard, Arena *arena,
                                 ShardOrigins *origins);
 
-/* Of the record that added the element, or patched it under `key`; 0 if none did. */
+/* The origin of the record that added the element, or patched it under `key`; 0 if none did. */
 uint64_t origin_log_find(const ShardOrigins *origins, uint64_t place, const char *key);

@@ -3,8 +3,8 @@
 #include "base/packing.h"
 
 enum {
-    UNINDEXED_FIELDS = 8, /* So many are searched one by one, which keeps a few rows cheap. */
-    SCATTERED_SHARE = 8,  /* Below one value in so many rows, sorting them beats a gather. */
+    UNINDEXED_FIELDS = 8, /* Up to so many fields are searched without a hash table. */
+    SCATTERED_SHARE = 8,  /* With under one value in so many rows, a scatter beats a gather. */
 };
 
 typedef struct SoughtField {
@@ -57,7 +57,7 @@ static bool index_fields(Rows *rows) {
     return true;
 }
 
-/* The key lies behind its field. */
+/* The key is stored after its field, in the same allocation. */
 static Column *add(Rows *rows, Facet facet, Text key) {
     Field *field = arena_allocate(rows->arena, sizeof *field + key.length + 1, 1);
     if (!field ||
@@ -111,7 +111,7 @@ void rows_clear(Rows *rows) {
     }
 }
 
-/* The column that continues `field` of other rows, with a row for each of these. */
+/* Finds or adds a column, and pads it to the number of rows so that more can be appended. */
 static Column *continuation(Rows *rows, Facet facet, Text key) {
     Column *column = find_or_add(rows, facet, key);
     return column && column_pad(column, rows->count) ? column : NULL;

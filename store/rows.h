@@ -9,7 +9,7 @@
 typedef enum Facet {
     FACET_VALUES,       /* Of a key. Several are a multi; in a patch, null removes them. */
     FACET_PROPERTY_IDS, /* Of those values, where they were given: one, or a multi of as many. */
-    FACET_METAS,        /* Likewise their meta-properties, as maps. */
+    FACET_METAS,        /* The meta-properties of those values: a map, or a multi of maps. */
     FACET_ID,           /* This and the following have no key. */
     FACET_PLACE,
     FACET_SOURCE, /* A uuid; on its way to the store, an id. */
@@ -17,7 +17,7 @@ typedef enum Facet {
     FACET_CELLS,  /* Never stored: text of a key whose type is still open. */
     FACET_ORIGIN, /* Never stored: the file and line that the row came from. */
     FACET_SIDE,   /* Never stored: true for an edge as its target listed it. */
-    FACET_LABEL,  /* Never stored: that of a row among those of other labels. */
+    FACET_LABEL,  /* Never stored: a row's label, where rows of several are mixed. */
     FACETS,
 } Facet;
 
@@ -60,12 +60,13 @@ MUST_CHECK bool rows_get(const Rows *rows, Facet facet, const char *key, size_t 
 /* Leaves no rows, and keeps the memory. */
 void rows_clear(Rows *rows);
 
-/* Some rows in a new order, ready to be taken from many columns at the cost of their values. */
+/* A selection of rows in a new order, prepared so that applying it to a sparse column costs only as
+ * much as that column has values. */
 typedef struct Choice {
     const uint32_t *chosen;
     size_t count;
-    size_t rows;         /* That they are chosen from. */
-    uint32_t *positions; /* Of each of those among the chosen; NULL if that would not pay. */
+    size_t rows;         /* The number of rows that they are chosen from. */
+    uint32_t *positions; /* The inverse of `chosen`; NULL if building it would not pay. */
 } Choice;
 
 MUST_CHECK bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
@@ -87,8 +88,8 @@ MUST_CHECK bool rows_select(Rows *rows, const uint32_t *chosen, size_t count);
  * replaced, but must not grow or be released, and rows_find searches them one by one. */
 MUST_CHECK bool rows_borrow(Arena *arena, const Rows *from, Rows *rows);
 
-/* For messages. `more_fields` are further columns of the rows, as field_pack has written them.
- * Unpacking adds to the rows. */
+/* These serialise rows for other ranks. `more_fields` are further columns of the rows, as
+ * field_pack has written them. rows_unpack appends to the rows. */
 MUST_CHECK bool field_pack(Buffer *buffer, Facet facet, const char *key, const Column *column);
 MUST_CHECK bool rows_pack(Buffer *buffer, const Rows *rows, Text more_fields);
 MUST_CHECK bool rows_unpack(Cursor *cursor, Rows *rows);

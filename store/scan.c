@@ -5,7 +5,7 @@
 #include "base/threads.h"
 
 enum {
-    SHARDS_PER_THREAD = 4 /* Between two deliveries. */
+    SHARDS_PER_THREAD = 4 /* Shards that a thread visits between two deliveries. */
 };
 
 typedef struct Scan {

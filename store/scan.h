@@ -11,8 +11,8 @@ typedef bool PartVisitor(void *job, const Part *part, Arena *scratch);
 
 MUST_CHECK bool scan_shards(const Snapshot *snapshot, ShardVisitor *visitor, void *job);
 
-/* Collective. The same for a visitor that adds rows to a shuffle. That is delivered after every few
- * shards, so that rows for other ranks do not pile up. */
+/* Collective. Like scan_shards, for a visitor that adds rows to a shuffle. The shuffle is delivered
+ * after every few shards, so that rows for other ranks do not pile up. */
 MUST_CHECK bool scan_shards_sending(const Snapshot *snapshot, ShardVisitor *visitor, void *job,
                                     Shuffle *shuffle);
 

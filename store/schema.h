@@ -11,8 +11,9 @@ typedef Disk__Elements Elements;
 typedef Disk__Label Label;
 typedef Disk__Key Key;
 
-/* Of the ids that vertex properties get when they are given none. JavaScript holds 53 bits. A
- * database that was created in format 1 has shown 63, and keeps to them. */
+/* The width of the ids that vertex properties get when they are given none. JavaScript holds 53
+ * bits. A database that was created in format 1 has 63, since its clients may have kept such
+ * ids. */
 static inline int schema_property_id_bits(const Manifest *manifest) {
     return manifest->identity ? 53 : 63;
 }
@@ -26,7 +27,7 @@ enum {
     LONGEST_NAME = 1024,      /* Of a label or key, in bytes. */
 };
 
-/* Labels and keys are kept in the order of their names' bytes, so these search by halves. They
+/* Labels and keys are kept in the order of their names' bytes, so these are binary searches. They
  * give NULL for a name that is not there; `label` may be NULL. */
 Label *schema_label(const Elements *elements, const char *name);
 Key *schema_key(const Label *label, const char *name);
@@ -58,7 +59,7 @@ bool schema_selects(ElementKind kind, const char *wanted, const char *stored);
 /* The first label that has edges and is undirected, or directed; NULL if there is none. */
 const Label *schema_find_direction(const Manifest *manifest, bool undirected);
 
-/* These find, or add as of `version`. */
+/* These find the label or key, or add it as created by `version`. */
 MUST_CHECK Label *schema_add_label(Arena *arena, Elements *elements, const char *name,
                                    uint64_t version);
 MUST_CHECK Key *schema_add_key(Arena *arena, Label *label, const char *name, uint64_t version);
@@ -79,5 +80,5 @@ MUST_CHECK bool schema_require_key(Context *context, const Manifest *manifest, E
 MUST_CHECK bool schema_require_selected(Context *context, const Manifest *manifest,
                                         ElementKind kind, const char *label, const char *key);
 
-/* Words for a key's bits of types: "long", or "long, string (multi-valued)". */
+/* Describes a key's `types`: "long", or "long, string (multi-valued)". */
 MUST_CHECK const char *schema_describe_types(Arena *arena, uint32_t types);

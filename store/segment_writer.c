@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 enum {
-    USUAL_SMALL_PART = 96 /* Bytes, so that most need no second allocation. */
+    /* Bytes reserved for a small part, so that most need no second allocation. */
+    USUAL_SMALL_PART = 96
 };
 
 struct SegmentWriter {
@@ -55,7 +56,8 @@ static bool add_to_list(Buffer *list, const Field *field, Text packed) {
            buffer_add_sized(list, packed);
 }
 
-/* Lists all columns in `list`, unless they turn out not to be small together. */
+/* Packs all columns into `list`, and sets `*small` to whether they fit a small part. It stops as
+ * soon as they do not. */
 static bool list_if_small(const Rows *rows, Buffer *packed, Buffer *list, bool *small) {
     size_t most = arena_context(rows->arena)->chunk_sizes.small_bytes;
     *small = rows->count <= most;
@@ -198,7 +200,8 @@ static bool finish_small_parts(SegmentWriter *writer) {
     return true;
 }
 
-/* Closing any descriptor of a file makes an NFS client send it, and report a failure to. */
+/* Closing any descriptor of a file makes an NFS client send the file's data to the server, and
+ * report an error if that fails. */
 static bool flush_to_server(const File *file) {
     int copy = dup(file->descriptor);
     return (copy >= 0 && close(copy) == 0) || fail_system(file->context, "write", file->path);

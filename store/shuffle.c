@@ -3,12 +3,12 @@
 #include "base/cluster.h"
 
 enum {
-    BAG_ROWS = 680,            /* On average. Fewer cost more headers... */
-    MOST_SLICE_ROWS = 1 << 20, /* ...and more, a slice that no longer fits the cache. */
-    RARE_SHARE = 16,           /* A column with one value in so many rows is dealt by value. */
+    BAG_ROWS = 680,            /* The mean rows of a packet. Fewer would cost more headers. */
+    MOST_SLICE_ROWS = 1 << 20, /* A longer slice would not fit the cache. */
+    RARE_SHARE = 16,           /* A column with at most one value in so many rows is rare. */
 };
 
-/* Some rows of one label for one shard. In a pile, each bag follows its size. */
+/* Some packed rows of one label for one shard. In a pile, each packet follows its size. */
 typedef struct Bag {
     uint64_t shard;
     ShardBulk bulk;
@@ -74,7 +74,8 @@ bool shuffle_route(Arena *arena, Sharding sharding, const Rows *rows, Facet face
     return true;
 }
 
-/* The rare columns of the rows that go to one shard. */
+/* The rare columns of the rows that go to one shard. They are partitioned value by value, rather
+ * than row by row. */
 typedef struct RareFields {
     Buffer packed;
     uint64_t bytes;
@@ -121,9 +122,9 @@ typedef struct Slice {
     RareFields *rare_fields; /* By shard, if there are any. */
     size_t begin;
     size_t count;
-    uint32_t *ends;      /* By shard, in that order. Dropped rows come after the last. */
-    uint32_t *positions; /* Of each row in that order... */
-    uint32_t *order;     /* ...and the other way round, if any column needs it. */
+    uint32_t *ends;      /* Where each shard's rows end. Dropped rows come after the last. */
+    uint32_t *positions; /* Where each row lies, once the rows are sorted by shard. */
+    uint32_t *order;     /* The inverse of `positions`, if any column needs it. */
     uint64_t **words;    /* By common field: its column in that order, or NULL if not of words. */
 } Slice;
 
@@ -191,7 +192,8 @@ static bool deal_rare_fields(const Slice *slice, uint32_t shards, Arena *scratch
     return true;
 }
 
-/* `chosen` has the slice's common fields. Its columns of words are lent by the slice. */
+/* Fills `chosen`, which has the slice's common fields, with a range of the sorted rows. Its columns
+ * of words point into the slice. */
 static bool choose_rows(const Slice *slice, size_t begin, size_t count, Rows *chosen) {
     for (size_t i = 0; i < chosen->fields.count; i++) {
         const Column *from = &slice->common.items[i]->column;
@@ -356,7 +358,8 @@ static bool take_bag(Cursor *cursor, Dictionary *labels, Bag *bag, uint32_t *lab
            dictionary_intern(labels, bag->label, label);
 }
 
-/* Columns that have had a word in every row so far will most likely go on so. */
+/* Reserves room for `total` rows in the columns that have had a word in every row so far, since
+ * they will most likely go on so. */
 static bool reserve_rows(Rows *rows, size_t total) {
     VECTOR_EACH(field, &rows->fields) {
         Column *column = &(*field)->column;

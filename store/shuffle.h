@@ -1,5 +1,5 @@
-/* Deals rows out to the shards of the store, each of which collects on the rank that writes it.
- * Rows wait packed, at a few bytes a value, and are unpacked a shard at a time. */
+/* Partitions rows by shard, and sends each shard's rows to the rank that writes it. Rows wait
+ * packed, at a few bytes a value, and are unpacked a shard at a time. */
 #pragma once
 
 #include "base/pile.h"
@@ -15,7 +15,7 @@ typedef struct LabelledRows {
 
 typedef VECTOR(LabelledRows) ShardRows;
 
-/* Local. Puts them in the order of their labels. */
+/* Local. Sorts a shard's groups of rows by label. */
 MUST_CHECK bool shard_rows_sort(Arena *arena, ShardRows *rows);
 
 /* Without a `spill`, the rows always wait in memory. */
@@ -34,7 +34,7 @@ MUST_CHECK bool shuffle_add(Shuffle *shuffle, const char *label, const Rows *row
 /* Collective. Delivers what has been added since the last time. */
 MUST_CHECK bool shuffle_deliver(Shuffle *shuffle);
 
-/* What has reached a shard. */
+/* How much has reached a shard. */
 typedef struct ShardBulk {
     uint64_t rows;
     uint64_t bytes; /* Of their columns, once they are taken. */
@@ -50,5 +50,5 @@ MUST_CHECK bool shuffle_spill(Shuffle *shuffle, uint32_t shard);
  * The rows that one thread added keep their order; nothing else about the order is promised. */
 MUST_CHECK bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken);
 
-/* The same, but the rows also stay in the shuffle, in memory. */
+/* Like shuffle_take, but the rows also stay in the shuffle, in memory. */
 MUST_CHECK bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken);

@@ -8,7 +8,8 @@
 typedef struct Listing {
     Snapshot *snapshot;
     Arena *scratch;
-    HashTable names; /* Small parts share the names of their labels, so these go by address. */
+    /* Small parts share the names of their labels, so names are hashed by address. */
+    HashTable names;
     VECTOR(int) labels;
 } Listing;
 
@@ -41,7 +42,8 @@ static bool list_part(Listing *listing, const Segment *segment, const Disk__Part
                        (Part){stored, segment, elements->labels[label], (uint16_t)label});
 }
 
-/* The numbers of the parts, in the order of their first places or of their labels. Ties stay. */
+/* The numbers of the parts, in the order of their first places or of their labels. The sort is
+ * stable. */
 static bool order_parts(const Parts *parts, bool by_label, Arena *arena, Arena *scratch,
                         uint32_t **order) {
     uint64_t *keys;
@@ -98,8 +100,7 @@ static bool list_parts(Snapshot *snapshot) {
     return footers_prune(&snapshot->database->footers);
 }
 
-/* Where a label begins among parts that are in the order of their labels, or that `order` puts so.
- */
+/* Where a label's parts begin. The parts are sorted by label, or `order` lists them so. */
 static size_t seek_label(const Parts *parts, const uint32_t *order, size_t label) {
     size_t low = 0;
     for (size_t high = parts->count; low < high;) {

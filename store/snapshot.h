@@ -31,11 +31,11 @@ typedef struct Snapshot {
 /* Collective. Opens the pinned version, or the current one if `pin` is NULL. */
 MUST_CHECK Snapshot *snapshot_open(Database *database, Arena *parent, const char *pin);
 
-/* Local. The same for a manifest that the caller has leased, and may have narrowed. */
+/* Local. Opens the version of a manifest that the caller has leased, and may have narrowed. */
 MUST_CHECK Snapshot *snapshot_of(Database *database, Arena *parent, Manifest *manifest);
 
-/* Local. The same in `arena` itself, which may hold the lease. Either of the two may be NULL, for
- * a failure to get it. */
+/* Local. Like snapshot_of, but in `arena` itself, which may hold the lease. If `arena` or
+ * `manifest` is NULL, as after a failure to get it, so is the result. */
 MUST_CHECK Snapshot *snapshot_in(Database *database, Arena *arena, Manifest *manifest);
 
 /* Local. How many vertices or edges there are. */
@@ -73,7 +73,7 @@ static inline bool wanted_has_key(const Wanted *wanted, const char *key) {
 MUST_CHECK bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
                               Arena *arena, Rows *rows);
 
-/* The same, added to `rows`. For a small part that costs far less. */
+/* Like snapshot_read, but appends to `rows`. For a small part that costs far less. */
 MUST_CHECK bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
                                 Rows *rows);
 

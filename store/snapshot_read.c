@@ -57,7 +57,8 @@ bool snapshot_append_stored(const Part *part, const Wanted *wanted, Rows *rows) 
            fail_damaged(arena_context(rows->arena), part->segment->path);
 }
 
-/* For the rows from `first` on, of which only all or none may have ids unless `first` is 0. */
+/* Generates an id for each row from `first` on that has none. Unless `first` is 0, either all of
+ * those rows have ids or none has. */
 static bool fill_generated_ids(const Snapshot *snapshot, const Disk__Part *stored, Rows *rows,
                                size_t first) {
     Column *ids;
@@ -239,7 +240,8 @@ bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wan
     return !wanted->ids || fill_generated_ids(snapshot, part->stored, rows, 0);
 }
 
-/* Leaves out the places if they were only read for the sake of changes. */
+/* Reads a part into a scratch arena and appends it, without the places if those were read only to
+ * apply changes. */
 static bool append_apart(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
                          Rows *rows) {
     Arena *scratch;

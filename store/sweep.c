@@ -13,7 +13,8 @@ typedef struct Sweep {
     const Database *database;
     uint64_t identity;
     Arena *arena;
-    Dictionary segments; /* The names of the files that are needed, as is the next. */
+    Dictionary segments; /* The names of the files in segments/ that are needed. */
+    /* The names of the files in snapshots/ that are needed. */
     Dictionary snapshots;
 } Sweep;
 
@@ -70,13 +71,14 @@ static bool note_folder(Sweep *sweep, const char *name) {
     return true;
 }
 
-/* If the last writer did not get to sync its rename, a power cut could undo that. */
+/* Syncs the database's folder before the first deletion. If the last writer died before it synced
+ * its rename, a power cut could bring back a manifest that needs the deleted file. */
 static bool sync_once(const Sweep *sweep, bool *synced) {
     return *synced || (*synced = folder_sync(sweep->arena, sweep->database->path));
 }
 
-/* The folder comes with the first snapshot. One that is being read goes on as a retired manifest.
- */
+/* Deletes the manifests of dropped snapshots. Each is retired first, since a job may be reading it.
+ * The folder does not exist before the first snapshot. */
 static bool sweep_snapshots(Sweep *sweep, bool *synced) {
     const char *folder;
     const char **paths;
@@ -105,8 +107,8 @@ static bool sweep_database(Sweep *sweep) {
         return true;
     }
 
-    /* Other jobs turn leases into pins and pins into leases meanwhile. Either is made before the
-     * other ends, so a version that changes sides is seen by one of the looks. */
+    /* Other jobs turn leases into pins and pins into leases meanwhile. The new one is made before
+     * the old one ends, so listing retired/ both before and after pins/ misses no version. */
     bool synced = false;
     TRY(note_manifest(sweep, manifest, true) && note_folder(sweep, "retired"));
     TRY(note_folder(sweep, "pins") && sweep_snapshots(sweep, &synced) &&
@@ -130,7 +132,8 @@ static bool sweep_database(Sweep *sweep) {
     return true;
 }
 
-/* The writer's outcome is settled by now, so a failure here is kept apart from it. */
+/* Runs in a context of its own: the writer has succeeded or failed by now, and a failed sweep must
+ * not change that. */
 static void run_sweep(void *data) {
     Sweep *sweep = data;
     disk_cache_sweep(sweep->database);

@@ -9,5 +9,5 @@
  * cache is swept too, on every host. */
 MUST_CHECK bool sweep_defer(const Database *database, Arena *arena, uint64_t identity);
 
-/* For rank 0. The same at once, unless there is a writer, which will do it. */
+/* For rank 0. Sweeps at once, unless a writer holds the lock, which will sweep when it ends. */
 void sweep_unless_locked(const Database *database, uint64_t identity);

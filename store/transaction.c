@@ -45,7 +45,7 @@ bool transaction_advance(const Database *database, const Manifest *manifest) {
     return true;
 }
 
-/* Those that were merged into others have been swept away. */
+/* A segment that is missing was merged into another, and has been swept away. */
 static bool sync_segments(const Database *database, Arena *scratch) {
     const Names *paths = &database->transaction->unsynced;
     VECTOR_EACH(path, paths) {

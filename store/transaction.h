@@ -19,6 +19,6 @@ MUST_CHECK bool transaction_advance(const Database *database, const Manifest *ma
  */
 MUST_CHECK bool transaction_publish(const Database *database, Arena *arena);
 
-/* Local, on all ranks. Gives up the lock, and whatever was not published. Accepts no transaction.
- */
+/* Local, on all ranks. Gives up the lock, and whatever was not published. It does nothing if no
+ * transaction is open. */
 void transaction_close(Database *database);

@@ -64,10 +64,10 @@ static bool fail_part(const References *references, const Part *part, const char
                 fault);
 }
 
-/* What the parts so far have of a shard. */
+/* The places of one shard that the parts read so far have taken. */
 typedef struct Places {
     uint64_t count;
-    uint64_t *taken; /* A bit for each. */
+    uint64_t *taken; /* A bit for each place. */
     uint64_t *ends;  /* By label: the place after its last part. */
 } Places;
 

@@ -16,7 +16,8 @@ bool version_fingerprint(Arena *arena, const Manifest *manifest, uint64_t *finge
     return true;
 }
 
-/* A manifest of format 1 has none, and shares the one that stands in for it with no ancestor. */
+/* A manifest of format 1 has no topology. The complement of its fingerprint stands in, which no
+ * ancestor shares. */
 static bool find_topology(Arena *arena, const Manifest *manifest, uint64_t *topology) {
     uint64_t fingerprint = 0;
     TRY(manifest->topology || version_fingerprint(arena, manifest, &fingerprint));
@@ -81,7 +82,8 @@ static uint64_t fingerprint_at(const Manifest *manifest, uint64_t own, uint64_t 
                                         : manifest->ancestors[manifest->version - version - 1];
 }
 
-/* Two lines of descent that meet stay together, so the oldest version that both list decides. */
+/* Versions with a common ancestor also share all older ones, so it is enough to compare the oldest
+ * version that both list. */
 bool version_shares_ancestor(Arena *arena, const Manifest *a, const Manifest *b, uint64_t oldest,
                              bool *shares) {
     uint64_t version =

@@ -5,7 +5,8 @@
  * A manifest lists the fingerprints of its latest ancestors, newest first, as far back as the
  * commits between only added elements, patched them or deleted them by place.
  *
- * Its topology is a random word that a commit hands on if it changes nothing but properties. */
+ * A manifest's topology is a random word that a commit leaves as it is if it changes nothing but
+ * properties. */
 #pragma once
 
 #include "store/schema.h"
@@ -13,7 +14,7 @@
 /* A hash of all of a manifest. Versions that have the same hold the same graph. */
 MUST_CHECK bool version_fingerprint(Arena *arena, const Manifest *manifest, uint64_t *fingerprint);
 
-/* Its fingerprint as text or, without `properties`, its topology. */
+/* A manifest's fingerprint or, without `properties`, its topology, in hexadecimal. */
 MUST_CHECK char *version_key(Arena *arena, const Manifest *manifest, bool properties);
 
 /* Whether a manifest has the same vertices and edges as a later one that descends from it. */
@@ -27,7 +28,7 @@ MUST_CHECK Manifest *version_copy(Arena *arena, const Manifest *manifest);
 /* A copy with the next number, and `manifest` as its latest ancestor. */
 MUST_CHECK Manifest *version_after(Arena *arena, const Manifest *manifest);
 
-/* For a commit that does more than its segments tell, as by dropping a label. */
+/* For a commit whose changes cannot be replayed from its segments, such as dropping a label. */
 static inline void version_forget_ancestors(Manifest *manifest) {
     manifest->n_ancestors = 0;
 }

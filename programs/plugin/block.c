@@ -23,6 +23,8 @@ static VertexIndex vertex_at(const shoal_block *block, size_t place) {
     return block->vertices ? block->vertices[place] : (VertexIndex)(block->first + place);
 }
 
+/* The block's part of one of the job's arrays: in place for a range of vertices, and otherwise a
+ * copy. */
 static Message *lend(shoal_block *block, size_t array) {
     Message *whole = block->job->arrays[array];
     Message *copy = block->copies + array * room(block->job);
@@ -38,6 +40,7 @@ static Message *lend(shoal_block *block, size_t array) {
     return copy;
 }
 
+/* An array that the callback may safely use after a misuse. */
 static Message *lend_spare(const shoal_block *block) {
     return block->copies + (FIRST_PROPERTY_ARRAY + block->job->property_count) * room(block->job);
 }
@@ -51,7 +54,8 @@ static void take_back_properties(const shoal_block *block) {
     }
 }
 
-/* A dense program fills the flow's own outbox, so it is enough to find one message there. */
+/* Passes the block's outbox to the flow. A dense program has written to the flow's own outbox, so
+ * for it this only finds out whether there is any message. */
 static bool take_outbox(shoal_block *block) {
     const Post *post = &block->job->post;
     const Message *outbox = lend(block, ARRAY_OUTBOX);

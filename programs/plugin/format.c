@@ -16,11 +16,12 @@ typedef struct PluginFormat {
     const shoal_format *descriptor;
 } PluginFormat;
 
-/* Its records wait until the whole line is known to be sound. */
+/* One line of input. Its records are loaded only once the plugin has read all of it without
+ * rejecting it. */
 struct shoal_line {
     Arena *arena;
     const Source *source;
-    Record whole; /* The line itself, as a reject. */
+    Record whole; /* The line itself, for the report if it is rejected. */
     VECTOR(Record) records;
     VECTOR(RecordProperty) properties; /* Of each record in turn. */
     const char *reason;
@@ -67,7 +68,8 @@ shoal_value shoal_parse(shoal_line *line, const char *text, shoal_type type) {
     return (shoal_value){SHOAL_NONE};
 }
 
-/* Absent for none. */
+/* Copies a plugin's value into the line's arena. SHOAL_NONE becomes absent, and an invalid value
+ * rejects the line. */
 static Value keep_value(shoal_line *line, const char *what, shoal_value given) {
     Value value = given.type == SHOAL_VERTEX ? ABSENT_VALUE : value_import(given);
     if (value.type == VALUE_ABSENT && given.type != SHOAL_NONE) {

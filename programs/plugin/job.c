@@ -150,7 +150,8 @@ static bool execute_block(void *state, Visit visit) {
     return true;
 }
 
-/* In a fixed order, so that reals round alike on all ranks and in every run. */
+/* Combines the partial globals in a fixed order, so that reals round alike on all ranks and in
+ * every run. */
 static void fold_shares(shoal_job *job, size_t count) {
     empty_globals(job, job->globals);
     for (size_t i = 0; i < count * job->global_count; i++) {
@@ -176,7 +177,8 @@ static bool execute(shoal_job *job, uint64_t *sent) {
     return true;
 }
 
-/* The ranks vote, so that a plugin whose ranks differ does not hang. */
+/* The program ends if `terminate` says so on any rank, so that a plugin whose ranks disagree does
+ * not hang. */
 static bool has_ended(shoal_job *job, uint64_t sent, bool *ended) {
     const shoal_program *program = job->program;
     Reducer terminates = {REDUCE_OR, .word = program->terminate && program->terminate(job)};
@@ -207,7 +209,7 @@ static bool run_supersteps(shoal_job *job, int64_t most) {
     }
 }
 
-/* Takes the rows out of a column whose bits are not set. */
+/* Makes a column's value absent in each row whose bit in `present` is clear. */
 static bool thin_out(Engine *engine, const uint64_t *present, Column *column) {
     Column whole = *column;
     *column = column_empty(engine->arena);

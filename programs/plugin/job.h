@@ -1,4 +1,4 @@
-/* What lies behind the two opaque types of shoal/program.h. */
+/* The definitions of shoal_job and shoal_block, which are opaque in shoal/program.h. */
 #pragma once
 
 #include "base/compare.h"
@@ -10,7 +10,7 @@ enum {
     MOST_GLOBALS = 48,
 };
 
-/* The arrays by owned vertex that a block lends: these, and then the properties. */
+/* The arrays by owned vertex that a callback can ask its block for. The properties follow these. */
 enum {
     ARRAY_DEGREES,
     ARRAY_NUMBERS,
@@ -32,10 +32,10 @@ struct shoal_job {
     Names loaded;
     Message *arrays[MOST_ARRAYS];
     Post post;
-    Indexes far_senders; /* Those with an edge so long that a message may overflow on it. */
+    Indexes far_senders; /* Vertices with an edge so heavy that a message may overflow on it. */
     shoal_block *blocks; /* By thread. */
     Answer *answer;
-    Message *shares; /* Of the globals: those of each block of a superstep, or of each rank. */
+    Message *shares; /* Partial values of the globals: those of each block, or of each rank. */
 
     int64_t superstep;
     Message globals[MOST_GLOBALS];
@@ -54,17 +54,18 @@ struct shoal_block {
     Arena *arena;   /* The thread's. */
     Arena *scratch; /* Until the callback returns. */
 
-    /* A stretch of the owned vertices is lent in place. Listed ones are copied, and copied back. */
+    /* A range of owned vertices uses the job's arrays in place. For a list of vertices they are
+     * copied, and copied back. */
     size_t first;
     size_t count;
     const VertexIndex *vertices;
     Message *copies; /* A batch's room for each array. */
-    uint64_t copied; /* A bit for each. */
+    uint64_t copied; /* A bit for each array that has been copied. */
 
-    Message globals[MOST_GLOBALS]; /* What it has contributed. */
-    uint64_t sent;                 /* See post.h. */
+    Message globals[MOST_GLOBALS]; /* What the block has contributed. */
+    uint64_t sent; /* Bits for the ways in which it has sent; see message_router.h. */
 
-    const shoal_map_reduce *stage; /* While it maps. */
+    const shoal_map_reduce *stage; /* Set during the map phase of a MapReduce. */
     Mail *shuffle;
     Emitted emitted;
     char padding[64];
@@ -74,7 +75,7 @@ struct shoal_block {
 MUST_CHECK bool blocks_open(shoal_job *job);
 
 /* Local. Calls back with the vertices of a visit: those listed, or the owned ones if `vertices` is
- * NULL. It then hands what they sent along edges to the post. */
+ * NULL. It then hands what they sent along edges to the router. */
 MUST_CHECK bool block_run(shoal_block *block, const Indexes *vertices, Visit visit,
                           void (*callback)(const shoal_job *job, shoal_block *block));
 

@@ -14,5 +14,6 @@ MUST_CHECK static inline bool pile_add(Arena *arena, Pile *pile, uint32_t owner,
     return VECTOR_PUSH(arena, &pile->owners, owner) && VECTOR_PUSH(arena, &pile->words, word.word);
 }
 
-/* By owner, and then as integers or reals, so that the order does not depend on the senders'. */
+/* Sorts by owner, and then by word as integers or reals, so that the order does not depend on the
+ * senders'. */
 MUST_CHECK bool pile_sort(Arena *arena, Pile *pile, bool reals);

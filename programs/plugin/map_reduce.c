@@ -10,7 +10,7 @@ enum {
 typedef struct Reduction {
     const shoal_job *job;
     const shoal_map_reduce *stage;
-    Emitted met; /* On this rank. Its words are those of a combiner; otherwise they are piled. */
+    Emitted met; /* The keys that this rank reduces, with their words if there is a combiner. */
     Pile pile;
     uint64_t *starts; /* Of each key's words, and the end. */
     const uint64_t *words;

@@ -1,3 +1,4 @@
+/* Validates the descriptor of a user's program, and makes an Algorithm of it. */
 #include "programs/plugin/plugin.h"
 
 #include "base/lexer.h"

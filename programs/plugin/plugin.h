@@ -7,7 +7,7 @@
 /* Local. Checks a descriptor, and adds it to those that last as long as `arena`. */
 MUST_CHECK bool plugin_add(Arena *arena, const shoal_program *program, Algorithms *added);
 
-/* Local. The same for all programs of a shared object. */
+/* Local. Calls plugin_add for each program of a shared object. */
 MUST_CHECK bool plugin_load(Arena *arena, const char *path, Algorithms *added);
 
 /* Local. The MapReduce that the settings ask for, or NULL. */

@@ -107,7 +107,8 @@ static bool read_records(Post *post, Addressing addressing) {
     return true;
 }
 
-/* Turns the messages that wait at a directory into letters. */
+/* Builds the directory if need be, and forwards the messages that wait at it to their vertices'
+ * owners. */
 static bool forward(Post *post, Addressing addressing) {
     Directory *directory = &post->directories[addressing];
     if (!directory->is_built) {
@@ -147,7 +148,8 @@ static bool deliver_letters(Post *post) {
     return true;
 }
 
-/* Messages may add up to the identity on the way, so that a vertex is listed twice or in vain. */
+/* Removes from the receivers those that are listed twice or have no message. Both happen when
+ * messages add up to the combiner's identity. */
 static void sift_receivers(Flow *flow) {
     size_t kept = 0;
     VECTOR_EACH(vertex, &flow->receivers) {

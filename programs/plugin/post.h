@@ -1,6 +1,6 @@
-/* The messages of a user's program. Combined ones that follow edges are a flow. The others are
- * letters; those to an id or a number go by way of a directory, which is spread by hash and built
- * when the first is sent. */
+/* Routes the messages of a user's program. Combined ones that follow edges go through a flow, and
+ * the others are mailed one by one to the receiver's owner. Those to an id or a number first go to
+ * a directory, which is spread over the ranks by hash and built when the first is sent. */
 #pragma once
 
 #include "compute/mail.h"
@@ -44,16 +44,17 @@ typedef struct Post {
     Indexes receivers;
 } Post;
 
-/* Collective. Completes a post whose fields up to the edge selection are set. It may not move
- * after. */
+/* Collective. Completes a router whose fields up to the edge selection are set. Its address must
+ * not change afterwards. */
 MUST_CHECK bool post_open(Post *post);
 
-/* Local. Declares what has arrived as state. */
+/* Local. Adds the messages that have arrived to the checkpoint's state. */
 MUST_CHECK bool post_keep(Post *post, Checkpoint *checkpoint);
 
-/* Local, from any thread, as the next. For a program without a combiner. */
+/* Local, from any thread. Sends along each edge of a vertex, for a program without a combiner. */
 MUST_CHECK bool post_along_edges(const Post *post, int thread, VertexIndex vertex, Message message);
 
+/* Local, from any thread. Sends to the vertex with that id or number. */
 MUST_CHECK bool post_to(const Post *post, int thread, Addressing addressing, Value address,
                         Message message);
 

@@ -7,6 +7,6 @@
 /* Text points into the value, or into `arena`. */
 MUST_CHECK bool value_export(Arena *arena, Value value, shoal_value *exported);
 
-/* Text is not copied. A vertex keeps its number in `integer`. Absent if it is none, and if it is
- * not a value that a user may give. */
+/* Text is not copied. A vertex keeps its number in `integer`. The result is absent for SHOAL_NONE,
+ * and for a value that a user may not give. */
 Value value_import(shoal_value value);

@@ -19,7 +19,7 @@ static inline shoal_word word_of(Message message) {
     return (shoal_word){(int64_t)message.word};
 }
 
-/* For a flow whose closure is `combiner`. */
+/* The engine's combiner for a user's. The flow's `closure` must be set to `combiner`. */
 Combiner combiner_import(const shoal_combiner *combiner);
 
 Message combiner_apply(const shoal_combiner *combiner, Message a, Message b);
