@@ -6,7 +6,7 @@
 
 enum {
     /* A thread keeps its own entries while it has at most so many times what it asks for. */
-    OWN_HELPINGS = 4
+    OWN_MULTIPLE = 4
 };
 
 bool buckets_open(Engine *engine, double width, Buckets *buckets) {
@@ -62,14 +62,14 @@ bool buckets_take(Buckets *buckets) {
     return true;
 }
 
-size_t buckets_take_own(Buckets *buckets, int thread, Ticket *tickets, size_t most) {
+size_t buckets_take_own(Buckets *buckets, int thread, Ticket *entries, size_t most) {
     Tickets *list = &buckets->heaps[thread].lists[0][buckets->current % (1U << DIGIT_BITS)];
-    if (list->count == 0 || list->count > most * OWN_HELPINGS) {
+    if (list->count == 0 || list->count > most * OWN_MULTIPLE) {
         return 0;
     }
     size_t count = SMALLER(list->count, most);
     list->count -= count;
-    memcpy(tickets, list->items + list->count, count * sizeof *tickets);
+    memcpy(entries, list->items + list->count, count * sizeof *entries);
     if (list->count == 0) {
         vacate(buckets, (size_t)thread, 0);
     }
@@ -88,17 +88,17 @@ static uint64_t first_bucket(const RadixHeap *heap, uint64_t current) {
     return UINT64_MAX;
 }
 
-typedef struct Spilling {
+typedef struct Redistribution {
     Buckets *buckets;
     int place;
-} Spilling;
+} Redistribution;
 
-static bool spill_heap(void *job, size_t heap, int thread) {
+static bool redistribute_heap(void *job, size_t heap, int thread) {
     (void)thread;
-    const Spilling *spilling = job;
-    Tickets *list = vacate(spilling->buckets, heap, spilling->place);
-    VECTOR_EACH(ticket, list) {
-        TRY(buckets_add(spilling->buckets, (int)heap, *ticket));
+    const Redistribution *redistribution = job;
+    Tickets *list = vacate(redistribution->buckets, heap, redistribution->place);
+    VECTOR_EACH(entry, list) {
+        TRY(buckets_add(redistribution->buckets, (int)heap, *entry));
     }
     list->count = 0;
     return true;
@@ -114,9 +114,9 @@ bool buckets_advance(Buckets *buckets, bool *empty) {
     TRY(engine_end_superstep(buckets->engine, &first, 1));
     *empty = first.word == UINT64_MAX;
 
-    Spilling spilling = {buckets,
-                         (bit_width((first.word ^ buckets->current) | 1) - 1) / DIGIT_BITS};
+    Redistribution redistribution = {buckets, (bit_width((first.word ^ buckets->current) | 1) - 1) /
+                                                  DIGIT_BITS};
     buckets->current = first.word;
-    return *empty || spilling.place == 0 ||
-           threads_run(context, (size_t)context->threads, spill_heap, &spilling);
+    return *empty || redistribution.place == 0 ||
+           threads_run(context, (size_t)context->threads, redistribute_heap, &redistribution);
 }

@@ -39,13 +39,13 @@ MUST_CHECK bool buckets_open(Engine *engine, double width, Buckets *buckets);
 MUST_CHECK bool buckets_keep(Buckets *buckets, Checkpoint *checkpoint);
 
 /* Local, from any thread. The entry must belong in the current bucket or a later one. */
-MUST_CHECK static inline bool buckets_add(Buckets *buckets, int thread, Ticket ticket) {
-    uint64_t bucket = (uint64_t)(int64_t)SMALLER(ticket.priority * buckets->per_unit, 0x1p62);
+MUST_CHECK static inline bool buckets_add(Buckets *buckets, int thread, Ticket entry) {
+    uint64_t bucket = (uint64_t)(int64_t)SMALLER(entry.priority * buckets->per_unit, 0x1p62);
     int place = (bit_width((bucket ^ buckets->current) | 1) - 1) / DIGIT_BITS;
     size_t digit = bucket >> (place * DIGIT_BITS) & ((1U << DIGIT_BITS) - 1);
     RadixHeap *heap = &buckets->heaps[thread];
     heap->occupied[place] |= UINT64_C(1) << digit;
-    return VECTOR_PUSH(buckets->engine->arena, &heap->lists[place][digit], ticket);
+    return VECTOR_PUSH(buckets->engine->arena, &heap->lists[place][digit], entry);
 }
 
 /* Local. Makes `taken` what is now in the current bucket, and empties that. */
@@ -54,7 +54,7 @@ MUST_CHECK bool buckets_take(Buckets *buckets);
 /* Local, from any thread. Takes up to `most` of the entries that the thread has added to the
  * current bucket, unless there are so many that other threads should share them. Returns how many
  * it took. */
-size_t buckets_take_own(Buckets *buckets, int thread, Ticket *tickets, size_t most);
+size_t buckets_take_own(Buckets *buckets, int thread, Ticket *entries, size_t most);
 
 /* Collective, and ends a superstep. Advances the current bucket as far as it can without passing an
  * entry of any rank. The new one may be empty. `*empty` says that no rank has any entry. */

@@ -153,8 +153,8 @@ static bool publish(const Checkpoint *checkpoint, Arena *arena, uint64_t token, 
 
 static bool save(const Checkpoint *checkpoint, Arena *arena) {
     Context *context = arena_context(arena);
-    if (checkpoint->settle) {
-        checkpoint->settle(checkpoint->hook_data);
+    if (checkpoint->before_save) {
+        checkpoint->before_save(checkpoint->hook_data);
     }
     Reducer token = {REDUCE_OR, .word = context->rank == 0 ? unique_token() : 0};
     TRY(cluster_reduce(context, &token, 1));

@@ -21,7 +21,7 @@ typedef struct Checkpoint {
 
     /* Both optional. The first brings the state up to date before it is saved; the second derives
      * from restored state what was not saved. */
-    void (*settle)(void *data);
+    void (*before_save)(void *data);
     void (*mend)(void *data);
     void *hook_data;
 

@@ -18,7 +18,7 @@ Text checkpoint_files_stem(const char *header_path) {
 static bool add_if_idle(Arena *arena, const char *path, FoundCheckpoints *all) {
     Text stem = checkpoint_files_stem(path);
     const char *lock;
-    Found found = {path};
+    FoundCheckpoint found = {path};
     TRY(lock = arena_format(arena, "%.*s.lock", (int)stem.length, stem.data));
     TRY(path_is_locked(lock) ||
         message_load_if_any(arena, &saved__header__descriptor, path, &found.header));
@@ -58,7 +58,7 @@ static bool share_found(CheckpointFiles *checkpoints, const FoundCheckpoints *us
     while (cursor.rest.length) {
         Text path;
         Text sealed;
-        Found found = {0};
+        FoundCheckpoint found = {0};
         TRY(cursor_sized(&cursor, &path) && cursor_sized(&cursor, &sealed));
         TRY(found.path = arena_copy(arena, path));
         TRY(found.header = message_unseal(arena, &saved__header__descriptor, sealed, found.path));

@@ -19,13 +19,13 @@ typedef struct CheckpointOptions {
     uint64_t parameters; /* A hash of what else the meaning of a statement depends on. */
 } CheckpointOptions;
 
-typedef struct Found {
+typedef struct FoundCheckpoint {
     const char *path;
     CheckpointHeader *header;
     bool is_taken;
-} Found;
+} FoundCheckpoint;
 
-typedef VECTOR(Found) FoundCheckpoints;
+typedef VECTOR(FoundCheckpoint) FoundCheckpoints;
 
 typedef struct CheckpointFiles {
     Arena *arena;

@@ -61,21 +61,22 @@ typedef struct Coarsening {
 } Coarsening;
 
 /* The owned communities that have members, in the graph's order. */
-static bool list_founders(const Coarsening *coarsening, Indexes *founders, Volume **volumes) {
+static bool list_representatives(const Coarsening *coarsening, Indexes *representatives,
+                                 Volume **volumes) {
     const Membership *membership = coarsening->membership;
     const WeightedGraph *fine = coarsening->fine;
     Arena *arena = coarsening->scratch.arena;
     size_t count = 0;
-    TRY(ALLOCATE(arena, founders->items, fine->mirrors.owned));
+    TRY(ALLOCATE(arena, representatives->items, fine->mirrors.owned));
     for (size_t i = 0; i < fine->mirrors.owned; i++) {
-        VertexIndex vertex = founders->items[count] = fine->order[i];
+        VertexIndex vertex = representatives->items[count] = fine->order[i];
         count += (membership->communities.items[vertex].weight > 0) |
                  (membership->labels[vertex] == vertex);
     }
-    founders->count = count;
+    representatives->count = count;
     TRY(ALLOCATE(arena, *volumes, count));
     for (size_t i = 0; i < count; i++) {
-        Volume volume = membership->communities.items[founders->items[i]];
+        Volume volume = membership->communities.items[representatives->items[i]];
         (*volumes)[i] = (Volume){volume.weight, hash_combine(0, volume.key)};
     }
     return true;
@@ -99,12 +100,12 @@ static bool place_vertices(Coarsening *coarsening) {
     const WeightedGraph *fine = coarsening->fine;
     Context *context = fine->engine->context;
     Arena *arena = coarsening->scratch.arena;
-    Indexes founders;
+    Indexes representatives;
     Volume *volumes;
     uint64_t before;
     uint64_t total;
-    TRY(list_founders(coarsening, &founders, &volumes) &&
-        cluster_prefix(context, founders.count, &before, &total));
+    TRY(list_representatives(coarsening, &representatives, &volumes) &&
+        cluster_prefix(context, representatives.count, &before, &total));
 
     uint64_t entries = SMALLER(fine->total_entries, multiply_saturating(total, total));
     WeightedGraph *coarse = coarsening->coarse = weighted_graph_open(fine->engine, total, entries);
@@ -114,23 +115,23 @@ static bool place_vertices(Coarsening *coarsening) {
     coarse->is_spread =
         fine->is_spread && total + entries > context->chunk_sizes.batch_rows * GATHERED_BATCHES;
     bool gathers = fine->is_spread && !coarse->is_spread;
-    size_t count = founders.count;
+    size_t count = representatives.count;
     TRY((!gathers || gather_volumes(arena, &volumes, &count)) &&
         weighted_graph_place(coarse, volumes, count));
 
     size_t labels = coarsening->membership->communities.count;
     TRY(ALLOCATE(arena, coarsening->handles, labels));
     memset(coarsening->handles, 0xFF, labels * sizeof *coarsening->handles);
-    for (size_t i = 0; i < founders.count; i++) {
-        coarsening->handles[founders.items[i]] = gathers
-                                                     ? handle_of(0, coarse->order[before + i])
-                                                     : handle_of(context->rank, coarse->order[i]);
+    for (size_t i = 0; i < representatives.count; i++) {
+        coarsening->handles[representatives.items[i]] =
+            gathers ? handle_of(0, coarse->order[before + i])
+                    : handle_of(context->rank, coarse->order[i]);
     }
     if (gathers && context->rank != 0) {
         coarse->mirrors.owned = 0;
         memset(coarse->class_starts, 0, sizeof coarse->class_starts);
     }
-    arena_release(founders.items);
+    arena_release(representatives.items);
     arena_release(volumes);
     return true;
 }
@@ -147,7 +148,8 @@ static bool fetch_handles(Coarsening *coarsening) {
         is_used[membership->labels[vertex]] = true;
     }
     for (uint32_t label = mirrors->owned; label < membership->communities.count; label++) {
-        TRY(!is_used[label] || VECTOR_PUSH(arena, &asked, membership_founder(membership, label)));
+        TRY(!is_used[label] ||
+            VECTOR_PUSH(arena, &asked, membership_representative(membership, label)));
     }
     TRY(remote_read(&coarsening->scratch, (const int64_t *)coarsening->handles,
                     (Handles){asked.items, asked.count}, (int64_t *)asked.items));

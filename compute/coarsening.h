@@ -4,6 +4,6 @@
 
 #include "compute/membership.h"
 
-/* Collective. A community's vertex stays with the owner of its founder, unless the level is so
- * small that rank 0 takes all. The edges within a community remain only in its degree. */
+/* Collective. A community's vertex stays with the owner of its representative, unless the level is
+ * so small that rank 0 takes all. The edges within a community remain only in its degree. */
 MUST_CHECK WeightedGraph *coarsening_run(const Membership *membership);

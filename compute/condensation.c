@@ -4,18 +4,18 @@
 #include "compute/strong_components.h"
 
 #define NO_NODE UINT64_MAX
-#define CORE_NODE handle_of(0, 0) /* Stands for `giant` if that is not a whole component. */
+#define GIANT_NODE handle_of(0, 0) /* Stands for `giant` if that is not a whole component. */
 
 enum {
     IS_ENTERED = 1, /* A path from another rank leads to the component. */
     IS_LEFT = 2,    /* The component is entered, and a path leads on from it to another rank. */
-    HAS_CORE = 4,
+    IN_GIANT = 4,
 };
 
 typedef struct Condensation {
     Engine *engine;
     const Adjacency *rows;
-    const Core *core;
+    const GiantComponent *giant;
     const LocalComponents *local;
     int64_t *least;
 
@@ -44,7 +44,7 @@ static bool flag_entries(const Condensation *condensation) {
         if (components[vertex] != NOT_FOUND) {
             condensation->flags[components[vertex]] |=
                 bitmap_has(is_target, vertex) * IS_ENTERED |
-                bitmap_has(condensation->core->members, vertex) * HAS_CORE;
+                bitmap_has(condensation->giant->members, vertex) * IN_GIANT;
         }
     }
     return true;
@@ -78,7 +78,7 @@ static bool number_nodes(Condensation *condensation, Indexes *open, Words *handl
     Engine *engine = condensation->engine;
     const LocalComponents *local = condensation->local;
     size_t locals = mirrors_locals(&engine->projection->mirrors);
-    VertexIndex count = engine->context->rank == handle_rank(CORE_NODE);
+    VertexIndex count = engine->context->rank == handle_rank(GIANT_NODE);
     TRY(ALLOCATE(engine->arena, condensation->nodes, locals));
     memset(condensation->nodes, 0xFF, locals * sizeof *condensation->nodes);
     VECTOR_EACH(vertex, &local->members) {
@@ -89,7 +89,7 @@ static bool number_nodes(Condensation *condensation, Indexes *open, Words *handl
         }
         if (open->count == 0 || open->items[open->count - 1] != component) {
             VertexHandle node =
-                flags & HAS_CORE ? CORE_NODE : handle_of(engine->context->rank, count++);
+                flags & IN_GIANT ? GIANT_NODE : handle_of(engine->context->rank, count++);
             TRY(VECTOR_PUSH(engine->arena, open, component) &&
                 VECTOR_PUSH(engine->arena, handles, node));
         }
@@ -138,9 +138,9 @@ static bool share_least(Condensation *condensation, const VertexHandle *leaders,
     return true;
 }
 
-bool condensation_join(Engine *engine, const Adjacency *rows, const Core *core,
+bool condensation_join(Engine *engine, const Adjacency *rows, const GiantComponent *giant,
                        const LocalComponents *local, int64_t *least) {
-    Condensation condensation = {engine, rows, core, local, least};
+    Condensation condensation = {engine, rows, giant, local, least};
     Indexes open = {0};
     Words nodes = {0};
     VertexHandle *leaders;

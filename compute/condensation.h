@@ -8,5 +8,6 @@
 /* Collective. `least` has a number for each local component, which becomes the least of all in the
  * same strong component. If `giant` is not a whole component, its vertices are in the local
  * components, and become one node. */
-MUST_CHECK bool condensation_join(Engine *engine, const Adjacency *rows, const Core *core,
-                                  const LocalComponents *local, int64_t *least);
+MUST_CHECK bool condensation_join(Engine *engine, const Adjacency *rows,
+                                  const GiantComponent *giant, const LocalComponents *local,
+                                  int64_t *least);

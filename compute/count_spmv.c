@@ -12,7 +12,7 @@ enum {
     LISTED = 256,
 };
 
-typedef struct Walking {
+typedef struct CountProduct {
     const Adjacency *rows;
     VertexIndex owned;
     uint64_t *counts;
@@ -20,15 +20,15 @@ typedef struct Walking {
     size_t width;
     size_t tasks;
     uint64_t kept; /* All ones if sums are added to the counts, and 0 if they replace them. */
-} Walking;
+} CountProduct;
 
 static bool narrow_counts(void *job, Visit visit) {
-    const Walking walking = *(const Walking *)job;
-    for (size_t i = visit.begin; walking.width == sizeof(uint8_t) && i < visit.end; i++) {
-        ((uint8_t *)walking.narrow)[i] = (uint8_t)walking.counts[i];
+    const CountProduct product = *(const CountProduct *)job;
+    for (size_t i = visit.begin; product.width == sizeof(uint8_t) && i < visit.end; i++) {
+        ((uint8_t *)product.narrow)[i] = (uint8_t)product.counts[i];
     }
-    for (size_t i = visit.begin; walking.width == sizeof(uint32_t) && i < visit.end; i++) {
-        ((uint32_t *)walking.narrow)[i] = (uint32_t)walking.counts[i];
+    for (size_t i = visit.begin; product.width == sizeof(uint32_t) && i < visit.end; i++) {
+        ((uint32_t *)product.narrow)[i] = (uint32_t)product.counts[i];
     }
     return true;
 }
@@ -63,20 +63,20 @@ ALWAYS_INLINE void run_sum(const void *narrow, const VertexIndex *neighbours, si
     }
 }
 
-ALWAYS_INLINE void sum_rows(Walking walking, size_t task, size_t width) {
-    const EdgeIndex *starts = walking.rows->starts;
-    VertexIndex vertex = adjacency_cut(walking.rows, walking.owned, task, walking.tasks);
-    VertexIndex end = adjacency_cut(walking.rows, walking.owned, task + 1, walking.tasks);
+ALWAYS_INLINE void sum_rows(CountProduct product, size_t task, size_t width) {
+    const EdgeIndex *starts = product.rows->starts;
+    VertexIndex vertex = adjacency_cut(product.rows, product.owned, task, product.tasks);
+    VertexIndex end = adjacency_cut(product.rows, product.owned, task + 1, product.tasks);
     uint64_t sums[RUN_EDGES + 1];
     uint64_t before = 0;
     sums[0] = 0;
     for (EdgeIndex first = starts[vertex]; vertex < end; first += RUN_EDGES) {
         size_t count = SMALLER(starts[end] - first, RUN_EDGES);
-        run_sum(walking.narrow, walking.rows->neighbours + first, count,
-                starts[walking.owned] - first, sums, width);
+        run_sum(product.narrow, product.rows->neighbours + first, count,
+                starts[product.owned] - first, sums, width);
         for (; vertex < end && starts[vertex + 1] <= first + count; vertex++) {
             uint64_t after = sums[starts[vertex + 1] - first];
-            walking.counts[vertex] = (walking.counts[vertex] & walking.kept) + after - before;
+            product.counts[vertex] = (product.counts[vertex] & product.kept) + after - before;
             before = after;
         }
         sums[0] = sums[count];
@@ -85,11 +85,11 @@ ALWAYS_INLINE void sum_rows(Walking walking, size_t task, size_t width) {
 
 static bool pull_counts(void *job, size_t task, int thread) {
     (void)thread;
-    const Walking *walking = job;
-    if (walking->width == sizeof(uint8_t)) {
-        sum_rows(*walking, task, sizeof(uint8_t));
+    const CountProduct *product = job;
+    if (product->width == sizeof(uint8_t)) {
+        sum_rows(*product, task, sizeof(uint8_t));
     } else {
-        sum_rows(*walking, task, sizeof(uint32_t));
+        sum_rows(*product, task, sizeof(uint32_t));
     }
     return true;
 }
@@ -98,26 +98,26 @@ bool count_spmv_extend(Engine *engine, const EdgeSelection *selection, uint64_t 
                        uint64_t *counts) {
     const Projection *projection = engine->projection;
     Context *context = engine->context;
-    Walking walking = {.owned = projection->owned,
-                       .counts = counts,
-                       .width = most <= UINT8_MAX ? sizeof(uint8_t) : sizeof(uint32_t)};
+    CountProduct product = {.owned = projection->owned,
+                            .counts = counts,
+                            .width = most <= UINT8_MAX ? sizeof(uint8_t) : sizeof(uint32_t)};
     size_t locals = mirrors_locals(&projection->mirrors);
-    TRY(walking.narrow = arena_allocate(engine->arena, locals, walking.width));
-    TRY(engine_visit(engine, walking.owned, narrow_counts, &walking, NULL, 0));
-    TRY(engine_update_mirrors(engine, walking.narrow, walking.width));
+    TRY(product.narrow = arena_allocate(engine->arena, locals, product.width));
+    TRY(engine_visit(engine, product.owned, narrow_counts, &product, NULL, 0));
+    TRY(engine_update_mirrors(engine, product.narrow, product.width));
 
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         if (direction_has(direction_reverse(selection->direction), side)) {
-            walking.rows = &edge_selection_sides(selection, projection)[side];
-            uint64_t work = walking.rows->starts[walking.owned] + walking.owned;
-            walking.tasks =
+            product.rows = &edge_selection_sides(selection, projection)[side];
+            uint64_t work = product.rows->starts[product.owned] + product.owned;
+            product.tasks =
                 SMALLER(work / (context->chunk_sizes.batch_rows * EDGES_PER_BATCH_ROW) + 1,
                         (size_t)context->threads * TASKS_PER_THREAD);
-            TRY(threads_run(context, walking.tasks, pull_counts, &walking));
-            walking.kept = UINT64_MAX;
+            TRY(threads_run(context, product.tasks, pull_counts, &product));
+            product.kept = UINT64_MAX;
         }
     }
-    arena_release(walking.narrow);
+    arena_release(product.narrow);
     context->meter.supersteps++;
     return true;
 }
@@ -180,12 +180,12 @@ bool count_spmv_reach(Engine *engine, const EdgeSelection *selection, uint64_t *
     return true;
 }
 
-typedef struct Idling {
+typedef struct MissingEdges {
     const Projection *projection;
     EdgeSelection selection;
     const uint64_t *counts;
     uint64_t *missing; /* By local vertex. */
-} Idling;
+} MissingEdges;
 
 static void add_missing(uint64_t *missing, const VertexIndex *ends, size_t count) {
     for (size_t i = 0; i < count; i++) {
@@ -209,39 +209,39 @@ ALWAYS_INLINE size_t list_ends(uint64_t *missing, VertexIndex *ends, size_t coun
 
 /* Lists the vertices of count 0, and then the ends of their edges, before it counts those. A branch
  * on the count would be unpredictable, and an atomic addition stalls on a cache miss. */
-static bool follow_idle_edges(void *job, Visit visit) {
-    const Idling idling = *(const Idling *)job;
-    const EdgeIndex *starts = edge_selection_starts(&idling.selection, idling.projection);
-    VertexIndex idle[LISTED] = {0};
+static bool count_missing_edges(void *job, Visit visit) {
+    const MissingEdges search = *(const MissingEdges *)job;
+    const EdgeIndex *starts = edge_selection_starts(&search.selection, search.projection);
+    VertexIndex zeros[LISTED] = {0};
     VertexIndex ends[LISTED];
     size_t count = 0;
     for (size_t vertex = visit.begin; vertex < visit.end;) {
-        size_t idlers = 0;
+        size_t zero_count = 0;
         for (size_t end = SMALLER(visit.end, vertex + LISTED); vertex < end; vertex++) {
-            idle[idlers] = (VertexIndex)vertex;
-            idlers +=
-                (idling.counts[vertex] == 0) & (!starts || starts[vertex + 1] > starts[vertex]);
+            zeros[zero_count] = (VertexIndex)vertex;
+            zero_count +=
+                (search.counts[vertex] == 0) & (!starts || starts[vertex + 1] > starts[vertex]);
         }
-        for (size_t slice = 0; slice < edge_selection_slices(&idling.selection); slice++) {
-            for (size_t i = 0; i < idlers; i++) {
+        for (size_t slice = 0; slice < edge_selection_slices(&search.selection); slice++) {
+            for (size_t i = 0; i < zero_count; i++) {
                 count = list_ends(
-                    idling.missing, ends, count,
-                    edge_selection_slice(&idling.selection, idling.projection, idle[i], slice));
+                    search.missing, ends, count,
+                    edge_selection_slice(&search.selection, search.projection, zeros[i], slice));
             }
         }
     }
-    add_missing(idling.missing, ends, count);
+    add_missing(search.missing, ends, count);
     return true;
 }
 
 uint64_t *count_spmv_missing(Engine *engine, const EdgeSelection *selection,
                              const uint64_t *counts) {
     const Projection *projection = engine->projection;
-    Idling idling = {projection, *selection, counts};
+    MissingEdges search = {projection, *selection, counts};
     engine->context->meter.supersteps++;
-    return ALLOCATE_ZEROED(engine->arena, idling.missing, mirrors_locals(&projection->mirrors)) &&
-                   engine_visit(engine, projection->owned, follow_idle_edges, &idling, NULL, 0) &&
-                   engine_add_mirrors(engine, idling.missing)
-               ? idling.missing
+    return ALLOCATE_ZEROED(engine->arena, search.missing, mirrors_locals(&projection->mirrors)) &&
+                   engine_visit(engine, projection->owned, count_missing_edges, &search, NULL, 0) &&
+                   engine_add_mirrors(engine, search.missing)
+               ? search.missing
                : NULL;
 }

@@ -58,11 +58,11 @@ static bool admit(void *job, Visit visit) {
     return true;
 }
 
-bool forward_backward_run(Engine *engine, Side side, Core *core) {
+bool forward_backward_run(Engine *engine, Side side, GiantComponent *giant) {
     const Projection *projection = engine->projection;
     Arena *scratch;
     Indexes pivot = {0};
-    TRY(ALLOCATE_ZEROED(engine->arena, core->members,
+    TRY(ALLOCATE_ZEROED(engine->arena, giant->members,
                         bitmap_words(mirrors_locals(&projection->mirrors))) &&
         choose_pivot(engine, &projection->sides[side], &pivot) &&
         (scratch = arena_child(engine->arena)));
@@ -76,19 +76,19 @@ bool forward_backward_run(Engine *engine, Side side, Core *core) {
     }
 
     BackwardSearch search = {&projection->sides[side], projection->owned, frontier.reached,
-                             core->members};
+                             giant->members};
     VECTOR_EACH(vertex, &pivot) {
-        bitmap_set(core->members, *vertex);
+        bitmap_set(giant->members, *vertex);
     }
     uint64_t admitted = 1;
     for (int sweep = 0; admitted && sweep < MOST_SWEEPS; sweep++) {
         Reducer sum = {REDUCE_SUM};
-        TRY(engine_update_mirror_bits(engine, core->members) &&
+        TRY(engine_update_mirror_bits(engine, giant->members) &&
             engine_visit_rows(engine, bitmap_words(projection->owned), admit, &search, &sum, 1) &&
             engine_end_superstep(engine, NULL, 0));
         admitted = sum.word;
     }
-    core->is_whole = ended && !admitted;
+    giant->is_whole = ended && !admitted;
     arena_close(scratch);
     return true;
 }

@@ -5,10 +5,10 @@
 #include "compute/edge_selection.h"
 #include "compute/engine.h"
 
-typedef struct Core {
+typedef struct GiantComponent {
     uint64_t *members; /* A bit for each local vertex. They are strongly connected. */
     bool is_whole;     /* Otherwise the search grew too long, and their component may be larger. */
-} Core;
+} GiantComponent;
 
 /* Collective. `side` is the only one that it needs in memory. */
-MUST_CHECK bool forward_backward_run(Engine *engine, Side side, Core *core);
+MUST_CHECK bool forward_backward_run(Engine *engine, Side side, GiantComponent *giant);

@@ -22,7 +22,7 @@ typedef struct Inversion {
     size_t *cuts;             /* Where each part of the vertices begins, and the end. */
     EdgeIndex *next;          /* By part and then by bucket. */
     EdgeIndex *bucket_starts; /* Where each bucket begins, and the end. */
-    uint16_t *lows;           /* Beside each holder, its neighbour's place within the bucket. */
+    uint16_t *lows;           /* Beside each posting, its neighbour's place within the bucket. */
 } Inversion;
 
 static void cut_parts(Inversion *inversion, EdgeIndex total) {
@@ -74,7 +74,7 @@ static bool scatter_part(void *job, size_t part, int thread) {
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
             VertexIndex neighbour = sets.neighbours[edge];
             EdgeIndex at = next[neighbour >> inversion.shift]++;
-            index.holders[at] = (uint32_t)i;
+            index.postings[at] = (uint32_t)i;
             inversion.lows[at] = (uint16_t)(neighbour & ((1U << inversion.shift) - 1));
             if (sets.weights) {
                 index.weights[at] = sets.weights[edge];
@@ -105,17 +105,17 @@ static bool sort_bucket(void *job, size_t bucket, int thread) {
     }
 
     Arena *arena;
-    uint32_t *holders;
+    uint32_t *postings;
     double *weights;
-    TRY((arena = arena_child(inversion->scratch)) && ALLOCATE(arena, holders, count) &&
+    TRY((arena = arena_child(inversion->scratch)) && ALLOCATE(arena, postings, count) &&
         ALLOCATE(arena, weights, index.weights ? count : 0));
-    memcpy(holders, index.holders + first, count * sizeof *holders);
+    memcpy(postings, index.postings + first, count * sizeof *postings);
     if (index.weights) {
         memcpy(weights, index.weights + first, count * sizeof *weights);
     }
     for (size_t i = count; i-- > 0;) {
         EdgeIndex at = --starts[lows[i]];
-        index.holders[at] = holders[i];
+        index.postings[at] = postings[i];
         if (index.weights) {
             index.weights[at] = weights[i];
         }
@@ -132,7 +132,7 @@ static bool invert(Engine *engine, Inversion *inversion) {
     inversion->buckets = divide_up(inversion->locals, UINT64_C(1) << inversion->shift);
     inversion->parts = (size_t)engine->context->threads * PARTS_PER_THREAD;
     TRY(ALLOCATE(engine->arena, index->starts, inversion->locals + 1) &&
-        ALLOCATE(engine->arena, index->holders, total + INVERTED_INDEX_SLACK) &&
+        ALLOCATE(engine->arena, index->postings, total + INVERTED_INDEX_SLACK) &&
         (!inversion->sets->weights || ALLOCATE(engine->arena, index->weights, total)));
     TRY(ALLOCATE_ZEROED(scratch, inversion->cuts, inversion->parts + 1) &&
         ALLOCATE_ZEROED(scratch, inversion->next, inversion->parts * inversion->buckets) &&
@@ -147,7 +147,7 @@ static bool invert(Engine *engine, Inversion *inversion) {
            threads_run(engine->context, inversion->buckets, sort_bucket, inversion);
 }
 
-static bool skip_hubs(Engine *engine, const Inversion *inversion, uint64_t most_holders) {
+static bool skip_hubs(Engine *engine, const Inversion *inversion, uint64_t most_postings) {
     InvertedIndex *index = inversion->index;
     uint64_t *totals;
     TRY(ALLOCATE(inversion->scratch, totals, inversion->locals));
@@ -161,11 +161,11 @@ static bool skip_hubs(Engine *engine, const Inversion *inversion, uint64_t most_
     EdgeIndex next = 0;
     for (size_t vertex = 0; vertex < inversion->locals; vertex++) {
         EdgeRange row = {index->starts[vertex], index->starts[vertex + 1]};
-        bool is_hub = totals[vertex] > most_holders;
+        bool is_hub = totals[vertex] > most_postings;
         skipped.word += is_hub && vertex < engine->projection->owned;
         index->starts[vertex] = next;
         for (EdgeIndex edge = row.begin; !is_hub && edge < row.end; edge++, next++) {
-            index->holders[next] = index->holders[edge];
+            index->postings[next] = index->postings[edge];
             if (index->weights) {
                 index->weights[next] = index->weights[edge];
             }
@@ -177,7 +177,7 @@ static bool skip_hubs(Engine *engine, const Inversion *inversion, uint64_t most_
     return true;
 }
 
-static bool find_holding_ranks(Engine *engine, const Inversion *inversion) {
+static bool find_posting_ranks(Engine *engine, const Inversion *inversion) {
     const Mirrors *mirrors = &engine->projection->mirrors;
     InvertedIndex *index = inversion->index;
     uint64_t *ranks;
@@ -193,22 +193,23 @@ static bool find_holding_ranks(Engine *engine, const Inversion *inversion) {
         ranks[mirrors->shared[i]] |= collected[i];
     }
     TRY(mirrors_update(engine->context, mirrors, ranks, sizeof *ranks, collected) &&
-        ALLOCATE(engine->arena, index->holdings, inversion->locals));
+        ALLOCATE(engine->arena, index->posting_ranks, inversion->locals));
     for (VertexIndex vertex = 0; vertex < inversion->locals; vertex++) {
-        index->holdings[vertex] = (Holding){mirrors_handle(mirrors, vertex), ranks[vertex]};
+        index->posting_ranks[vertex] =
+            (PostingRanks){mirrors_handle(mirrors, vertex), ranks[vertex]};
     }
     return true;
 }
 
 bool inverted_index_build(Engine *engine, const NeighbourSets *sets, const Indexes *vertices,
-                          uint64_t most_holders, InvertedIndex *index) {
+                          uint64_t most_postings, InvertedIndex *index) {
     Inversion inversion = {arena_child(engine->arena), sets, vertices, index,
                            mirrors_locals(&engine->projection->mirrors)};
     *index = (InvertedIndex){0};
     TRY(inversion.scratch && invert(engine, &inversion));
     arena_clear(inversion.scratch);
-    TRY(most_holders == UINT64_MAX || skip_hubs(engine, &inversion, most_holders));
-    TRY(engine->context->ranks == 1 || find_holding_ranks(engine, &inversion));
+    TRY(most_postings == UINT64_MAX || skip_hubs(engine, &inversion, most_postings));
+    TRY(engine->context->ranks == 1 || find_posting_ranks(engine, &inversion));
     arena_close(inversion.scratch);
     return true;
 }
@@ -218,5 +219,5 @@ void estimate_inverted_index(MemoryEstimate *estimate, uint64_t neighbours, bool
     estimate_array(estimate, neighbours, sizeof(uint32_t));
     estimate_array(estimate, weighted * neighbours, sizeof(double));
     estimate_release(estimate, estimate_array(estimate, neighbours, sizeof(uint16_t)));
-    estimate_array(estimate, estimate->sizes.mirrors ? estimate->locals : 0, sizeof(Holding));
+    estimate_array(estimate, estimate->sizes.mirrors ? estimate->locals : 0, sizeof(PostingRanks));
 }

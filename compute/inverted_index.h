@@ -11,24 +11,24 @@ enum {
 };
 
 /* The ranks on which a vertex has postings. */
-typedef struct Holding {
+typedef struct PostingRanks {
     VertexHandle vertex;
     uint64_t ranks; /* Bit r % 64 is set if rank r has any. */
-} Holding;
+} PostingRanks;
 
 typedef struct InvertedIndex {
-    EdgeIndex *starts; /* By local vertex. */
-    uint32_t *holders; /* Places in the list of indexed vertices. They ascend in each row. */
+    EdgeIndex *starts;  /* By local vertex. */
+    uint32_t *postings; /* Places in the list of indexed vertices. They ascend in each row. */
     double *weights; /* By posting, the neighbour's weight in that set, if the sets have weights. */
 
-    Holding *holdings; /* By local vertex. NULL on a lone rank. */
-    uint64_t skipped;  /* Vertices of all ranks whose rows were emptied. */
+    PostingRanks *posting_ranks; /* By local vertex. NULL on a lone rank. */
+    uint64_t skipped;            /* Vertices of all ranks whose rows were emptied. */
 } InvertedIndex;
 
 /* Collective. Indexes the sets of the listed vertices, which are all that have neighbours. A vertex
- * that has more than `most_holders` on all ranks together gets none. */
+ * that has more than `most_postings` on all ranks together gets none. */
 MUST_CHECK bool inverted_index_build(Engine *engine, const NeighbourSets *sets,
-                                     const Indexes *vertices, uint64_t most_holders,
+                                     const Indexes *vertices, uint64_t most_postings,
                                      InvertedIndex *index);
 
 /* Local. For sets with so many neighbours in all. */

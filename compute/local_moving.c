@@ -7,14 +7,14 @@ enum {
     MOST_SWEEPS = 40,
     /* After so many sweeps a vertex sometimes skips one, so that neighbours do not swap communities
      * for ever. */
-    HASTY_SWEEPS = 3,
+    SWEEPS_BEFORE_WAITING = 3,
     WAITING_ODDS = 4, /* It skips one sweep in so many. */
     /* If a sweep's moves would activate each vertex so often, all count as active. */
-    BUSY_WAKES = 4,
+    BUSY_ACTIVATIONS = 4,
     STRETCH = 1024,   /* The most vertices of a task. */
     STRETCH_WORK = 4, /* The entries of a task, in batches. */
     VERTEX_LOOK_AHEAD = 4,
-    HANDFUL = 4,
+    SHORT_ROW = 4,
 
     /* Vertices list their candidates before any of them chooses, up to so many of either, so that
      * the volumes arrive in the cache meanwhile. */
@@ -35,29 +35,29 @@ static const double GAIN_UNIT = 0x1p60;
 /* The edges to a vertex's own community count for this much more. Otherwise the vertices of a
  * large, sparse graph drift between communities that they are equally tied to, for next to no gain.
  */
-static const double INERTIA = 1 + 0x1p-10;
+static const double STAYING_BONUS = 1 + 0x1p-10;
 
-typedef struct Mover {
+typedef struct ThreadState {
     uint64_t sums[SUMS];
     VECTOR(TallyEntry) candidates;
     char padding[72];
-} Mover;
+} ThreadState;
 
-typedef struct Sweep {
+typedef struct MovingSweep {
     const WeightedGraph *graph;
     Membership *membership;
     const uint32_t *bounds; /* In a refinement, the labels of the communities. */
     double penalty;         /* The resolution over the total weight. */
     double gain_scale;
     uint64_t number;
-    bool wakes; /* A move makes the neighbours active. */
+    bool activates; /* A move makes the neighbours active. */
 
     Arena *arena;
     WeightTally *tallies; /* By thread. */
-    Mover *movers;        /* By thread. */
+    ThreadState *states;  /* By thread. */
     uint32_t class_index;
     Indexes due; /* The vertices of that class that choose. */
-} Sweep;
+} MovingSweep;
 
 typedef struct Destination {
     uint32_t label;
@@ -66,11 +66,11 @@ typedef struct Destination {
 } Destination;
 
 /* A vertex that is about to choose. */
-typedef struct Chooser {
+typedef struct PendingVertex {
     VertexIndex vertex;
     double staying; /* The score of its own community. */
     size_t end;     /* Of its candidates, which follow those of the one before. */
-} Chooser;
+} PendingVertex;
 
 /* A community can beat `score` only if the edges to it weigh more than the result. */
 static inline uint64_t least_weight(double score) {
@@ -87,19 +87,19 @@ ALWAYS_INLINE size_t list_candidate(const Volume *communities, TallyEntry *candi
 }
 
 /* Empties the tally, and lists the other communities that could beat `score`. */
-ALWAYS_INLINE void list_candidates(const Sweep *sweep, const WeightTally *tally, uint32_t own,
-                                   double score, Mover *mover) {
+ALWAYS_INLINE void list_candidates(const MovingSweep *sweep, const WeightTally *tally, uint32_t own,
+                                   double score, ThreadState *state) {
     const Volume *communities = sweep->membership->communities.items;
     const WeightTally copy = *tally;
-    TallyEntry *candidates = mover->candidates.items;
+    TallyEntry *candidates = state->candidates.items;
     uint64_t least = least_weight(score);
-    size_t count = mover->candidates.count;
+    size_t count = state->candidates.count;
     for (size_t i = 0; i < copy.count; i++) {
         TallyEntry entry = weight_tally_take(&copy, i);
         count = list_candidate(communities, candidates, count, entry,
                                (entry.weight > least) & (entry.label != own));
     }
-    mover->candidates.count = count;
+    state->candidates.count = count;
 }
 
 ALWAYS_INLINE void consider(Destination *best, TallyEntry entry, Volume community, double penalty) {
@@ -109,8 +109,8 @@ ALWAYS_INLINE void consider(Destination *best, TallyEntry entry, Volume communit
     }
 }
 
-/* Whether a community is still only its founder, which is choosing in this sub-round. */
-static inline bool is_choosing_alone(const Sweep *sweep, uint32_t label) {
+/* Whether a community is still only its representative, which is choosing in this sub-round. */
+static inline bool is_choosing_alone(const MovingSweep *sweep, uint32_t label) {
     const WeightedGraph *graph = sweep->graph;
     Volume community = sweep->membership->communities.items[label];
     return weighted_graph_class(graph, community.key) == sweep->class_index &&
@@ -118,9 +118,9 @@ static inline bool is_choosing_alone(const Sweep *sweep, uint32_t label) {
            community.weight == graph->vertices[label].weight;
 }
 
-static bool waits(const Sweep *sweep, VertexIndex vertex, Destination choice) {
+static bool waits(const MovingSweep *sweep, VertexIndex vertex, Destination choice) {
     uint64_t key = sweep->graph->vertices[vertex].key;
-    if (sweep->number >= HASTY_SWEEPS) {
+    if (sweep->number >= SWEEPS_BEFORE_WAITING) {
         return hash_combine(key, sweep->number) % WAITING_ODDS == 0;
     }
     /* Of two lone vertices that may choose each other, one stays (Lu et al., 2015). */
@@ -134,7 +134,7 @@ static inline void activate(uint8_t *is_active, VertexIndex vertex) {
     }
 }
 
-static void wake_neighbours(const Sweep *sweep, VertexIndex vertex, uint32_t joined) {
+static void activate_neighbours(const MovingSweep *sweep, VertexIndex vertex, uint32_t joined) {
     const Membership *membership = sweep->membership;
     EdgeRange row = sweep->graph->rows[vertex];
     for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
@@ -144,61 +144,64 @@ static void wake_neighbours(const Sweep *sweep, VertexIndex vertex, uint32_t joi
     }
 }
 
-static inline bool record(const Sweep *sweep, int thread, Move move) {
-    sweep->movers[thread].sums[MOVED]++;
+static inline bool record(const MovingSweep *sweep, int thread, CommunityMove move) {
+    sweep->states[thread].sums[MOVED]++;
     return VECTOR_PUSH(sweep->membership->arena, &sweep->membership->moves[thread].list, move);
 }
 
-static inline double penalty_of(const Sweep *sweep, VertexIndex vertex) {
+static inline double penalty_of(const MovingSweep *sweep, VertexIndex vertex) {
     return sweep->penalty * (double)(int64_t)sweep->graph->vertices[vertex].weight;
 }
 
 /* `inside` is the weight of the vertex's edges to its own community. */
-static inline double score_of_staying(const Sweep *sweep, VertexIndex vertex, uint64_t inside) {
+static inline double score_of_staying(const MovingSweep *sweep, VertexIndex vertex,
+                                      uint64_t inside) {
     const Membership *membership = sweep->membership;
     uint64_t others = membership->communities.items[membership->labels[vertex]].weight -
                       sweep->graph->vertices[vertex].weight;
-    return (double)(int64_t)inside * INERTIA - penalty_of(sweep, vertex) * (double)(int64_t)others;
+    return (double)(int64_t)inside * STAYING_BONUS -
+           penalty_of(sweep, vertex) * (double)(int64_t)others;
 }
 
 /* Picks the vertex's best community, and records the move. A vertex that is better off alone can
  * return to the community that it represents, if that is empty. */
-ALWAYS_INLINE bool choose_community(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
+ALWAYS_INLINE bool choose_community(const MovingSweep *sweep, PendingVertex pending, size_t first,
+                                    int thread) {
     const Membership *membership = sweep->membership;
     const Volume *communities = membership->communities.items;
-    Mover *mover = &sweep->movers[thread];
-    VertexIndex vertex = chooser.vertex;
+    ThreadState *state = &sweep->states[thread];
+    VertexIndex vertex = pending.vertex;
     double penalty = penalty_of(sweep, vertex);
-    Destination best = {vertex, 0, chooser.staying};
-    if (chooser.staying < 0 && communities[vertex].weight == 0) {
+    Destination best = {vertex, 0, pending.staying};
+    if (pending.staying < 0 && communities[vertex].weight == 0) {
         best.score = 0;
     }
-    for (const TallyEntry *each = mover->candidates.items + first;
-         each < mover->candidates.items + chooser.end; each++) {
+    for (const TallyEntry *each = state->candidates.items + first;
+         each < state->candidates.items + pending.end; each++) {
         consider(&best, *each, communities[each->label], penalty);
     }
-    if (best.score <= chooser.staying) {
+    if (best.score <= pending.staying) {
         return true;
     }
 
     double degree = (double)(int64_t)sweep->graph->vertices[vertex].weight;
-    mover->sums[GAIN] +=
-        (uint64_t)(int64_t)(SMALLER(best.score - chooser.staying, degree) * sweep->gain_scale);
-    if (sweep->wakes) {
+    state->sums[GAIN] +=
+        (uint64_t)(int64_t)(SMALLER(best.score - pending.staying, degree) * sweep->gain_scale);
+    if (sweep->activates) {
         activate(membership->is_active, vertex);
     }
     if (waits(sweep, vertex, best)) {
         return true;
     }
-    if (sweep->wakes) {
-        wake_neighbours(sweep, vertex, best.label);
+    if (sweep->activates) {
+        activate_neighbours(sweep, vertex, best.label);
     }
-    return record(sweep, thread, (Move){vertex, best.label});
+    return record(sweep, thread, (CommunityMove){vertex, best.label});
 }
 
 /* Tallies the neighbours that are in the vertex's community. They are listed first, since a branch
  * on that could not be predicted. */
-ALWAYS_INLINE void tally_within(const Sweep *sweep, VertexIndex vertex, WeightTally *tally,
+ALWAYS_INLINE void tally_within(const MovingSweep *sweep, VertexIndex vertex, WeightTally *tally,
                                 TallyEntry *restrict within) {
     const VertexIndex *neighbours = sweep->graph->neighbours;
     const uint64_t *weights = sweep->graph->weights;
@@ -221,30 +224,31 @@ ALWAYS_INLINE void tally_within(const Sweep *sweep, VertexIndex vertex, WeightTa
     tally->count = copy.count;
 }
 
-/* Picks the part that the vertex joins in a refinement. A part that is only its founder may not be
- * joined while that vertex may leave it. */
-ALWAYS_INLINE bool choose_part(const Sweep *sweep, Chooser chooser, size_t first, int thread) {
+/* Picks the part that the vertex joins in a refinement. A part that is only its representative may
+ * not be joined while that vertex may leave it. */
+ALWAYS_INLINE bool choose_part(const MovingSweep *sweep, PendingVertex pending, size_t first,
+                               int thread) {
     const Volume *parts = sweep->membership->communities.items;
-    Mover *mover = &sweep->movers[thread];
-    VertexIndex vertex = chooser.vertex;
+    ThreadState *state = &sweep->states[thread];
+    VertexIndex vertex = pending.vertex;
     double penalty = penalty_of(sweep, vertex);
     Destination best = {vertex};
     Destination barred = {vertex};
-    for (const TallyEntry *each = mover->candidates.items + first;
-         each < mover->candidates.items + chooser.end; each++) {
+    for (const TallyEntry *each = state->candidates.items + first;
+         each < state->candidates.items + pending.end; each++) {
         if (is_choosing_alone(sweep, each->label)) {
             consider(&barred, *each, parts[each->label], penalty);
         } else {
             consider(&best, *each, parts[each->label], penalty);
         }
     }
-    mover->sums[WAITING] += best.label == vertex && barred.label != vertex;
-    return best.label == vertex || record(sweep, thread, (Move){vertex, best.label});
+    state->sums[WAITING] += best.label == vertex && barred.label != vertex;
+    return best.label == vertex || record(sweep, thread, (CommunityMove){vertex, best.label});
 }
 
 /* Prefetches in two stages: the nearer vertex's reads use what was fetched when it was the farther
  * one. */
-ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
+ALWAYS_INLINE void prefetch_due(const MovingSweep *sweep, size_t index) {
     const WeightedGraph *graph = sweep->graph;
     const Membership *membership = sweep->membership;
     VertexIndex far = sweep->due.items[index + 2 * VERTEX_LOOK_AHEAD];
@@ -256,18 +260,18 @@ ALWAYS_INLINE void prefetch_due(const Sweep *sweep, size_t index) {
     __builtin_prefetch(&membership->communities.items[membership->labels[near]]);
 }
 
-/* Lists the candidates of a row with from 1 to HANDFUL entries, and returns the score of staying.
+/* Lists the candidates of a row with from 1 to SHORT_ROW entries, and returns the score of staying.
  * It takes no branch, where a tally would mispredict the end of each of its loops. */
-ALWAYS_INLINE double list_handful(const Sweep *sweep, VertexIndex vertex, EdgeRange row,
-                                  Mover *mover, bool refines) {
+ALWAYS_INLINE double list_short_row(const MovingSweep *sweep, VertexIndex vertex, EdgeRange row,
+                                    ThreadState *state, bool refines) {
     const WeightedGraph *graph = sweep->graph;
     const uint32_t *labels = sweep->membership->labels;
     const Volume *communities = sweep->membership->communities.items;
     uint32_t own = labels[vertex];
     uint64_t inside = 0;
-    TallyEntry entries[HANDFUL];
+    TallyEntry entries[SHORT_ROW];
 #pragma GCC unroll 4
-    for (size_t i = 0; i < HANDFUL; i++) {
+    for (size_t i = 0; i < SHORT_ROW; i++) {
         VertexIndex ahead = graph->neighbours[row.begin + ROW_LOOK_AHEAD - i];
         __builtin_prefetch(&labels[ahead]);
         if (refines) {
@@ -285,69 +289,70 @@ ALWAYS_INLINE double list_handful(const Sweep *sweep, VertexIndex vertex, EdgeRa
 
     double staying = refines ? 0 : score_of_staying(sweep, vertex, inside);
     uint64_t least = least_weight(staying);
-    size_t count = mover->candidates.count;
+    size_t count = state->candidates.count;
 #pragma GCC unroll 4
-    for (size_t i = 0; i < HANDFUL; i++) {
+    for (size_t i = 0; i < SHORT_ROW; i++) {
         /* Only the first entry of a label gets its whole sum, which outscores the later ones. */
 #pragma GCC unroll 4
-        for (size_t k = i + 1; k < HANDFUL; k++) {
+        for (size_t k = i + 1; k < SHORT_ROW; k++) {
             entries[i].weight +=
                 entries[k].weight & -(uint64_t)(entries[k].label == entries[i].label);
         }
-        count = list_candidate(communities, mover->candidates.items, count, entries[i],
+        count = list_candidate(communities, state->candidates.items, count, entries[i],
                                (entries[i].weight > least) & (entries[i].label != own));
     }
-    mover->candidates.count = count;
+    state->candidates.count = count;
     return staying;
 }
 
-ALWAYS_INLINE bool list_for(const Sweep *sweep, Chooser *chooser, int thread, bool refines) {
+ALWAYS_INLINE bool list_for(const MovingSweep *sweep, PendingVertex *pending, int thread,
+                            bool refines) {
     const Membership *membership = sweep->membership;
     WeightTally *tally = &sweep->tallies[thread];
-    Mover *mover = &sweep->movers[thread];
-    VertexIndex vertex = chooser->vertex;
+    ThreadState *state = &sweep->states[thread];
+    VertexIndex vertex = pending->vertex;
     EdgeRange row = sweep->graph->rows[vertex];
     uint64_t length = row.end - row.begin;
-    mover->sums[READ] += length;
-    TRY(VECTOR_RESERVE(sweep->arena, &mover->candidates, length + HANDFUL));
-    if (length >= 1 && length <= HANDFUL) {
-        chooser->staying = list_handful(sweep, vertex, row, mover, refines);
+    state->sums[READ] += length;
+    TRY(VECTOR_RESERVE(sweep->arena, &state->candidates, length + SHORT_ROW));
+    if (length >= 1 && length <= SHORT_ROW) {
+        pending->staying = list_short_row(sweep, vertex, row, state, refines);
         return true;
     }
 
     uint32_t own = membership->labels[vertex];
     TRY(weight_tally_begin(tally, length, (uint32_t)membership->communities.count));
     if (refines) {
-        tally_within(sweep, vertex, tally, mover->candidates.items + mover->candidates.count);
+        tally_within(sweep, vertex, tally, state->candidates.items + state->candidates.count);
     } else {
         weight_tally_add_row(tally, sweep->graph, vertex, membership->labels, true);
-        chooser->staying =
+        pending->staying =
             score_of_staying(sweep, vertex, tally->weights[weight_tally_slot(tally, own)]);
     }
-    list_candidates(sweep, tally, own, chooser->staying, mover);
+    list_candidates(sweep, tally, own, pending->staying, state);
     return true;
 }
 
-ALWAYS_INLINE bool choose_all(const Sweep *sweep, size_t next, size_t end, int thread,
+ALWAYS_INLINE bool choose_all(const MovingSweep *sweep, size_t next, size_t end, int thread,
                               bool refines) {
-    Mover *mover = &sweep->movers[thread];
+    ThreadState *state = &sweep->states[thread];
     while (next < end) {
-        Chooser choosers[LISTED_VERTICES];
+        PendingVertex pending[LISTED_VERTICES];
         size_t count = 0;
         size_t listed = 0;
-        for (mover->candidates.count = 0;
+        for (state->candidates.count = 0;
              next < end && count < LISTED_VERTICES && listed < LISTED_CANDIDATES; next++) {
             prefetch_due(sweep, next);
-            choosers[count] = (Chooser){sweep->due.items[next]};
-            TRY(list_for(sweep, &choosers[count], thread, refines));
-            choosers[count].end = mover->candidates.count;
-            count += (mover->candidates.count > listed) | (choosers[count].staying < 0);
-            listed = mover->candidates.count;
+            pending[count] = (PendingVertex){sweep->due.items[next]};
+            TRY(list_for(sweep, &pending[count], thread, refines));
+            pending[count].end = state->candidates.count;
+            count += (state->candidates.count > listed) | (pending[count].staying < 0);
+            listed = state->candidates.count;
         }
         for (size_t i = 0; i < count; i++) {
-            size_t first = i ? choosers[i - 1].end : 0;
-            TRY(refines ? choose_part(sweep, choosers[i], first, thread)
-                        : choose_community(sweep, choosers[i], first, thread));
+            size_t first = i ? pending[i - 1].end : 0;
+            TRY(refines ? choose_part(sweep, pending[i], first, thread)
+                        : choose_community(sweep, pending[i], first, thread));
         }
     }
     return true;
@@ -362,7 +367,7 @@ static bool choose_parts(void *job, size_t begin, size_t end, int thread) {
 }
 
 /* Lists the vertices of the current class that are active or, in a refinement, still alone. */
-static void list_due(Sweep *sweep, bool takes_all) {
+static void list_due(MovingSweep *sweep, bool takes_all) {
     const WeightedGraph *graph = sweep->graph;
     const Volume *parts = sweep->membership->communities.items;
     uint8_t *is_active = sweep->membership->is_active;
@@ -383,7 +388,7 @@ static uint64_t mean_degree(const WeightedGraph *graph) {
     return divide_up(graph->total_entries + 1, graph->total_vertices + 1);
 }
 
-static bool run_sweep(Sweep *sweep, bool takes_all, Reducer sums[SUMS]) {
+static bool run_sweep(MovingSweep *sweep, bool takes_all, Reducer sums[SUMS]) {
     const WeightedGraph *graph = sweep->graph;
     Context *context = graph->engine->context;
     size_t stride = divide_up(context->chunk_sizes.batch_rows * STRETCH_WORK, mean_degree(graph));
@@ -396,15 +401,15 @@ static bool run_sweep(Sweep *sweep, bool takes_all, Reducer sums[SUMS]) {
     for (size_t i = 0; i < SUMS; i++) {
         sums[i] = (Reducer){REDUCE_SUM};
         for (int thread = 0; thread < context->threads; thread++) {
-            sums[i].word += sweep->movers[thread].sums[i];
-            sweep->movers[thread].sums[i] = 0;
+            sums[i].word += sweep->states[thread].sums[i];
+            sweep->states[thread].sums[i] = 0;
         }
     }
     TRY(engine_end_superstep(graph->engine, sums, SUMS));
     return true;
 }
 
-static bool open_sweep(Membership *membership, double resolution, Sweep *sweep) {
+static bool open_sweep(Membership *membership, double resolution, MovingSweep *sweep) {
     const WeightedGraph *graph = membership->graph;
     size_t largest = 0;
     for (uint32_t class_index = 0; class_index < graph->classes; class_index++) {
@@ -412,29 +417,29 @@ static bool open_sweep(Membership *membership, double resolution, Sweep *sweep) 
                          graph->class_starts[class_index + 1] - graph->class_starts[class_index]);
     }
     double total = (double)LARGER(graph->total_weight, 1);
-    *sweep = (Sweep){graph, membership, .penalty = resolution / total,
-                     .gain_scale = 2 * GAIN_UNIT / total};
+    *sweep = (MovingSweep){graph, membership, .penalty = resolution / total,
+                           .gain_scale = 2 * GAIN_UNIT / total};
     return (sweep->arena = arena_child(graph->arena)) &&
            (sweep->tallies = weight_tallies_open(sweep->arena)) &&
-           ALLOCATE_ZEROED(sweep->arena, sweep->movers, (size_t)graph->engine->context->threads) &&
+           ALLOCATE_ZEROED(sweep->arena, sweep->states, (size_t)graph->engine->context->threads) &&
            ALLOCATE_ZEROED(sweep->arena, sweep->due.items, largest + 2 * VERTEX_LOOK_AHEAD);
 }
 
 bool local_moving_run(Membership *membership, MovingOptions options) {
     const WeightedGraph *graph = membership->graph;
-    Sweep sweep;
+    MovingSweep sweep;
     TRY(open_sweep(membership, options.resolution, &sweep));
     bool is_busy = options.begins_alone;
     for (bool takes_all = true; sweep.number < MOST_SWEEPS; sweep.number++) {
         Reducer sums[SUMS];
-        sweep.wakes = !is_busy;
+        sweep.activates = !is_busy;
         TRY(run_sweep(&sweep, takes_all, sums));
         double gain = (double)sums[GAIN].word / GAIN_UNIT;
         if (gain <= options.least_gain * (double)(sums[READ].word + graph->total_vertices)) {
             break;
         }
         takes_all = is_busy;
-        is_busy = sums[MOVED].word * mean_degree(graph) > BUSY_WAKES * graph->total_vertices;
+        is_busy = sums[MOVED].word * mean_degree(graph) > BUSY_ACTIVATIONS * graph->total_vertices;
     }
     arena_close(sweep.arena);
     return true;
@@ -442,7 +447,7 @@ bool local_moving_run(Membership *membership, MovingOptions options) {
 
 bool local_moving_refine(const Membership *communities, Membership *parts, double resolution,
                          uint64_t *waiting) {
-    Sweep sweep;
+    MovingSweep sweep;
     Reducer sums[SUMS];
     TRY(open_sweep(parts, resolution, &sweep));
     sweep.bounds = communities->labels;

@@ -46,16 +46,16 @@ bool mail_deliver(Mail *mail, Text **incoming) {
     return true;
 }
 
-typedef struct Reading {
+typedef struct MailReading {
     MailReader *reader;
     void *program;
     const char *records;
     size_t size;
     int sender;
-} Reading;
+} MailReading;
 
 static bool read_range(void *job, size_t begin, size_t end, int thread) {
-    const Reading *reading = job;
+    const MailReading *reading = job;
     return reading->reader(reading->program, reading->records + begin * reading->size, end - begin,
                            reading->sender, thread);
 }
@@ -65,7 +65,7 @@ bool mail_read(Mail *mail, size_t size, MailReader *reader, void *program) {
     Text *incoming;
     TRY(mail_deliver(mail, &incoming));
     for (int rank = 0; rank < context->ranks; rank++) {
-        Reading reading = {reader, program, incoming[rank].data, size, rank};
+        MailReading reading = {reader, program, incoming[rank].data, size, rank};
         TRY(threads_run_ranges(context, incoming[rank].length / size,
                                context->chunk_sizes.batch_rows, read_range, &reading));
     }

@@ -6,17 +6,17 @@ enum {
     MOVE_LOOK_AHEAD = 8
 };
 
-typedef enum NewsKind {
-    NEWS_OF_MOVE,   /* The sender's vertex has joined the community whose founder is `word`. */
-    NEWS_OF_VOLUME, /* The receiver's community grows by `word`, which may wrap. */
-    NEWS_OF_ACTIVITY,
-} NewsKind;
+typedef enum UpdateKind {
+    UPDATE_MOVE, /* The sender's vertex has joined the community whose representative is `word`. */
+    UPDATE_VOLUME, /* The receiver's community grows by `word`, which may wrap. */
+    UPDATE_ACTIVITY,
+} UpdateKind;
 
-typedef struct News {
+typedef struct MembershipUpdate {
     uint32_t kind;
     VertexIndex index;
     uint64_t word;
-} News;
+} MembershipUpdate;
 
 typedef struct VolumeUpdate {
     uint64_t index;
@@ -24,19 +24,19 @@ typedef struct VolumeUpdate {
 } VolumeUpdate;
 
 /* NOT_FOUND if the community is not known here. */
-static inline uint32_t find_label(const Membership *membership, VertexHandle founder) {
+static inline uint32_t find_label(const Membership *membership, VertexHandle representative) {
     const Mirrors *mirrors = &membership->graph->mirrors;
-    uint32_t label = mirrors_find(mirrors, founder);
+    uint32_t label = mirrors_find(mirrors, representative);
     if (label != NOT_FOUND) {
         return label;
     }
-    label = hash_table_find(&membership->far_labels, founder);
+    label = hash_table_find(&membership->far_labels, representative);
     return label == NOT_FOUND ? NOT_FOUND : mirrors_locals(mirrors) + label;
 }
 
 /* By one thread at a time. The volume of a new label comes with the next commit. */
-static bool add_label(Membership *membership, VertexHandle founder, uint32_t *label) {
-    *label = find_label(membership, founder);
+static bool add_label(Membership *membership, VertexHandle representative, uint32_t *label) {
+    *label = find_label(membership, representative);
     if (*label != NOT_FOUND) {
         return true;
     }
@@ -46,13 +46,14 @@ static bool add_label(Membership *membership, VertexHandle founder, uint32_t *la
         return fail(arena_context(membership->arena), ERROR_LIMIT,
                     "a rank would need more than 2^32 communities; use more ranks");
     }
-    return hash_table_intern(&membership->far_labels, founder, &ordinal) &&
-           VECTOR_PUSH(membership->arena, &membership->far_founders, founder) &&
+    return hash_table_intern(&membership->far_labels, representative, &ordinal) &&
+           VECTOR_PUSH(membership->arena, &membership->far_representatives, representative) &&
            VECTOR_PUSH(membership->arena, &membership->communities, (Volume){0});
 }
 
-static inline bool post(const Membership *membership, int thread, int rank, News news) {
-    return buffer_append(mail_box(membership->mail, thread, rank), &news, sizeof news);
+static inline bool post(const Membership *membership, int thread, int rank,
+                        MembershipUpdate update) {
+    return buffer_append(mail_box(membership->mail, thread, rank), &update, sizeof update);
 }
 
 static inline bool grow_owned(const Membership *membership, int thread, uint32_t label,
@@ -71,32 +72,32 @@ static inline bool grow(const Membership *membership, int thread, uint32_t label
     if (label < membership->graph->mirrors.owned) {
         return grow_owned(membership, thread, label, growth);
     }
-    VertexHandle founder = membership_founder(membership, label);
-    return post(membership, thread, handle_rank(founder),
-                (News){NEWS_OF_VOLUME, handle_index(founder), growth});
+    VertexHandle representative = membership_representative(membership, label);
+    return post(membership, thread, handle_rank(representative),
+                (MembershipUpdate){UPDATE_VOLUME, handle_index(representative), growth});
 }
 
 static bool make_moves(void *job, size_t list, int thread) {
     const Membership *membership = job;
     const WeightedGraph *graph = membership->graph;
-    const Move *moves = membership->moves[list].list.items;
+    const CommunityMove *moves = membership->moves[list].list.items;
     size_t count = membership->moves[list].list.count;
     membership->moves[list].list.count = 0;
     for (size_t i = 0; i < count; i++) {
-        Move ahead = moves[SMALLER(i + MOVE_LOOK_AHEAD, count - 1)];
+        CommunityMove ahead = moves[SMALLER(i + MOVE_LOOK_AHEAD, count - 1)];
         __builtin_prefetch(&membership->communities.items[ahead.label], 1);
         __builtin_prefetch(&membership->communities.items[membership->labels[ahead.vertex]], 1);
 
-        Move move = moves[i];
+        CommunityMove move = moves[i];
         uint64_t weight = graph->vertices[move.vertex].weight;
         TRY(grow(membership, thread, membership->labels[move.vertex], -weight) &&
             grow(membership, thread, move.label, weight));
         membership->labels[move.vertex] = move.label;
         for (int peer = 0; graph->is_spread && peer < graph->mirrors.ranks; peer++) {
             TRY(!bitmap_has(membership->mirrored_by[peer], move.vertex) ||
-                post(
-                    membership, thread, peer,
-                    (News){NEWS_OF_MOVE, move.vertex, membership_founder(membership, move.label)}));
+                post(membership, thread, peer,
+                     (MembershipUpdate){UPDATE_MOVE, move.vertex,
+                                        membership_representative(membership, move.label)}));
         }
     }
     return true;
@@ -122,25 +123,26 @@ static bool post_activity(const Membership *membership, uint32_t class_index) {
             if (membership->is_active[mirror]) {
                 VertexIndex original = graph->mirrors.originals[mirror - graph->mirrors.owned];
                 membership->is_active[mirror] = false;
-                TRY(post(membership, 0, peer, (News){NEWS_OF_ACTIVITY, original}));
+                TRY(post(membership, 0, peer, (MembershipUpdate){UPDATE_ACTIVITY, original}));
             }
         }
     }
     return true;
 }
 
-static bool read_news(void *job, const void *records, size_t count, int sender, int thread) {
+static bool read_updates(void *job, const void *records, size_t count, int sender, int thread) {
     const Membership *membership = job;
-    for (const News *news = records; count--; news++) {
-        if (news->kind == NEWS_OF_VOLUME) {
-            TRY(grow_owned(membership, thread, news->index, news->word));
-        } else if (news->kind == NEWS_OF_ACTIVITY) {
-            membership->is_active[news->index] = true;
+    for (const MembershipUpdate *update = records; count--; update++) {
+        if (update->kind == UPDATE_VOLUME) {
+            TRY(grow_owned(membership, thread, update->index, update->word));
+        } else if (update->kind == UPDATE_ACTIVITY) {
+            membership->is_active[update->index] = true;
         } else {
-            News local = {NEWS_OF_MOVE,
-                          mirrors_find(&membership->graph->mirrors, handle_of(sender, news->index)),
-                          news->word};
-            membership->labels[local.index] = find_label(membership, news->word);
+            MembershipUpdate local = {
+                UPDATE_MOVE,
+                mirrors_find(&membership->graph->mirrors, handle_of(sender, update->index)),
+                update->word};
+            membership->labels[local.index] = find_label(membership, update->word);
             TRY(membership->labels[local.index] != NOT_FOUND ||
                 buffer_append(&membership->unlabelled[thread], &local, sizeof local));
         }
@@ -151,16 +153,17 @@ static bool read_news(void *job, const void *records, size_t count, int sender, 
 static bool post_subscriptions(Membership *membership) {
     for (int thread = 0; thread < membership->graph->engine->context->threads; thread++) {
         Buffer *unlabelled = &membership->unlabelled[thread];
-        const News *news = (const News *)unlabelled->items;
-        for (size_t i = 0; i < unlabelled->count / sizeof *news; i++) {
-            TRY(add_label(membership, news[i].word, &membership->labels[news[i].index]));
+        const MembershipUpdate *update = (const MembershipUpdate *)unlabelled->items;
+        for (size_t i = 0; i < unlabelled->count / sizeof *update; i++) {
+            TRY(add_label(membership, update[i].word, &membership->labels[update[i].index]));
         }
         unlabelled->count = 0;
     }
-    for (; membership->subscribed < membership->far_founders.count; membership->subscribed++) {
-        VertexHandle founder = membership->far_founders.items[membership->subscribed];
-        VertexIndex index = handle_index(founder);
-        TRY(buffer_append(mail_box(membership->mail, 0, handle_rank(founder)), &index,
+    for (; membership->subscribed < membership->far_representatives.count;
+         membership->subscribed++) {
+        VertexHandle representative = membership->far_representatives.items[membership->subscribed];
+        VertexIndex index = handle_index(representative);
+        TRY(buffer_append(mail_box(membership->mail, 0, handle_rank(representative)), &index,
                           sizeof index));
     }
     return true;
@@ -212,10 +215,10 @@ static bool read_volumes(void *job, const void *records, size_t count, int sende
 bool membership_commit(Membership *membership, uint32_t next_class) {
     Context *context = membership->graph->engine->context;
     size_t threads = (size_t)context->threads;
-    Reducer news = {REDUCE_SUM};
+    Reducer updates = {REDUCE_SUM};
     size_t lists = 0;
     for (size_t thread = 0; thread < threads; thread++) {
-        news.word += membership->moves[thread].list.count;
+        updates.word += membership->moves[thread].list.count;
         lists = membership->moves[thread].list.count ? thread + 1 : lists;
     }
     TRY(threads_run(context, lists, make_moves, membership));
@@ -225,11 +228,11 @@ bool membership_commit(Membership *membership, uint32_t next_class) {
 
     TRY(post_activity(membership, next_class));
     for (int peer = 0; peer < context->ranks; peer++) {
-        news.word += mail_box(membership->mail, 0, peer)->count;
+        updates.word += mail_box(membership->mail, 0, peer)->count;
     }
-    TRY(cluster_reduce(context, &news, 1));
-    return news.word == 0 ||
-           (mail_read(membership->mail, sizeof(News), read_news, membership) &&
+    TRY(cluster_reduce(context, &updates, 1));
+    return updates.word == 0 ||
+           (mail_read(membership->mail, sizeof(MembershipUpdate), read_updates, membership) &&
             post_subscriptions(membership) &&
             mail_read(membership->mail, sizeof(VertexIndex), read_subscriptions, membership) &&
             threads_run(context, threads, post_changed, membership) &&
@@ -266,13 +269,13 @@ static bool separate(void *job, Visit visit) {
     return true;
 }
 
-static bool join_founders(Membership *membership, const VertexHandle *founders) {
+static bool join_communities(Membership *membership, const VertexHandle *representatives) {
     size_t owned = membership->graph->mirrors.owned;
     size_t threads = (size_t)arena_context(membership->arena)->threads;
     for (size_t thread = 0, vertex = 0; thread < threads; thread++) {
         for (; vertex < owned * (thread + 1) / threads; vertex++) {
-            Move move = {(VertexIndex)vertex};
-            TRY(add_label(membership, founders[vertex], &move.label));
+            CommunityMove move = {(VertexIndex)vertex};
+            TRY(add_label(membership, representatives[vertex], &move.label));
             TRY(move.label == vertex ||
                 VECTOR_PUSH(membership->arena, &membership->moves[thread].list, move));
         }
@@ -280,7 +283,7 @@ static bool join_founders(Membership *membership, const VertexHandle *founders) 
     return membership_commit(membership, 0);
 }
 
-static bool fill(Membership *membership, const VertexHandle *founders) {
+static bool fill(Membership *membership, const VertexHandle *representatives) {
     const WeightedGraph *graph = membership->graph;
     Arena *arena = membership->arena;
     size_t locals = mirrors_locals(&graph->mirrors);
@@ -291,15 +294,15 @@ static bool fill(Membership *membership, const VertexHandle *founders) {
     membership->communities.count = membership->communities.capacity = locals;
     return engine_visit(graph->engine, locals, separate, membership, NULL, 0) &&
            (!graph->is_spread || open_exchange(membership)) &&
-           (!founders || join_founders(membership, founders));
+           (!representatives || join_communities(membership, representatives));
 }
 
-Membership *membership_open(const WeightedGraph *graph, const VertexHandle *founders) {
+Membership *membership_open(const WeightedGraph *graph, const VertexHandle *representatives) {
     Arena *arena = arena_child(graph->arena);
     Membership *membership;
     if (!arena || !ALLOCATE(arena, membership, 1)) {
         return NULL;
     }
     *membership = (Membership){graph, arena, .far_labels = {arena}};
-    return fill(membership, founders) ? membership : NULL;
+    return fill(membership, representatives) ? membership : NULL;
 }

@@ -31,7 +31,7 @@ static bool close_level(MultiSourceBfs *bfs) {
     return engine_take_lists(bfs->flow->engine, bfs->arriving, &bfs->level);
 }
 
-bool multi_source_bfs_begin(MultiSourceBfs *bfs, const Sample *sample, uint64_t first,
+bool multi_source_bfs_begin(MultiSourceBfs *bfs, const VertexSample *sample, uint64_t first,
                             size_t count) {
     Context *context = bfs->flow->engine->context;
     if (first == 0) {

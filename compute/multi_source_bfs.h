@@ -26,8 +26,8 @@ MUST_CHECK bool multi_source_bfs_keep(MultiSourceBfs *bfs, Checkpoint *checkpoin
 
 /* Begins searches from up to `count` sources of the sample, from number `first` on. They are the
  * first level. Earlier searches must have ended. */
-MUST_CHECK bool multi_source_bfs_begin(MultiSourceBfs *bfs, const Sample *sample, uint64_t first,
-                                       size_t count);
+MUST_CHECK bool multi_source_bfs_begin(MultiSourceBfs *bfs, const VertexSample *sample,
+                                       uint64_t first, size_t count);
 
 /* One superstep, to the next level. `*ended` if the last was empty on all ranks. */
 MUST_CHECK bool multi_source_bfs_advance(MultiSourceBfs *bfs, bool *ended);

@@ -97,7 +97,7 @@ static void transpose_zone(const Orienting job, size_t zone, uint32_t first, uin
         for (at += at == 0 || row[at] < first; at < count && row[at] < end; at++) {
             EdgeIndex place = next[row[at]]++;
             if (job.counted) {
-                job.orientation->approaches[place] = (Approach){vertex, at};
+                job.orientation->lower_neighbours[place] = (Approach){vertex, at};
             }
         }
     }
@@ -139,7 +139,7 @@ static bool orient(void *closure, Arena *arena, void *form) {
         orientation->below[position + 2] += orientation->below[position + 1];
     }
     job.counted = true;
-    return ALLOCATE(arena, orientation->approaches, orientation->below[locals + 1]) &&
+    return ALLOCATE(arena, orientation->lower_neighbours, orientation->below[locals + 1]) &&
            threads_run(engine->context, job.cuts.count - 1, transpose_stretch, &job);
 }
 
@@ -153,7 +153,7 @@ static bool walk_orientation(Walk *walk, Projection *projection, void *form) {
     TRY(walk_adjacency(walk, rows, projection->owned) &&
         WALK_ARRAY(walk, orientation->above.links, rows->starts[projection->owned]));
     TRY(WALK_ARRAY(walk, orientation->below, locals + 1) &&
-        WALK_ARRAY(walk, orientation->approaches, orientation->below[locals]));
+        WALK_ARRAY(walk, orientation->lower_neighbours, orientation->below[locals]));
     if (!walk_arena(walk)) {
         return true;
     }

@@ -21,7 +21,7 @@ typedef struct Orientation {
     SimpleRows above;       /* By owned vertex, the positions of the neighbours above it. */
     HubBitmaps hub_bitmaps; /* Of those rows. */
     EdgeIndex *below;       /* By position, and one more: where its lower neighbours begin. */
-    Approach *approaches;
+    Approach *lower_neighbours;
 } Orientation;
 
 /* Collective. It is kept with the projection, and needs both sides. */

@@ -10,7 +10,7 @@ enum {
 };
 
 /* A neighbour as it travels: its handle, and in the top bit whether edges lead both ways. */
-typedef uint64_t Listed;
+typedef uint64_t PackedNeighbour;
 
 /* A row that is fetched in this round. */
 typedef struct Fetch {
@@ -32,12 +32,12 @@ struct OrientedScan {
 
     Arena *round;
     Fetches fetches;
-    Listed *listed;
+    PackedNeighbour *listed;
     uint32_t *above;
     uint8_t *links;
 };
 
-static bool is_approached(const Orientation *orientation, VertexIndex vertex) {
+static bool has_lower_neighbour(const Orientation *orientation, VertexIndex vertex) {
     uint32_t position = orientation->positions[vertex];
     return orientation->below[position + 1] > orientation->below[position];
 }
@@ -56,7 +56,7 @@ static bool visit_owned(void *job, Visit visit) {
             EdgeRange row = adjacency_row(&above->rows, vertex);
             pivots[count] = (Pivot){orientation.positions[vertex], row.end - row.begin,
                                     above->rows.neighbours + row.begin, above->links + row.begin};
-            count += is_approached(&orientation, vertex) & (row.end > row.begin);
+            count += has_lower_neighbour(&orientation, vertex) & (row.end > row.begin);
         }
         TRY(scan.visitor(scan.program, pivots, count, visit.thread));
     }
@@ -78,7 +78,7 @@ static bool list_rows(void *job, size_t begin, size_t end, int thread) {
     const Mirrors *mirrors = &scan->engine->projection->mirrors;
     const SimpleRows *above = &scan->orientation->above;
     for (size_t i = begin; i < end; i++) {
-        Listed *listed = scan->listed + scan->fetches.items[i].start;
+        PackedNeighbour *listed = scan->listed + scan->fetches.items[i].start;
         EdgeRange row = adjacency_row(&above->rows, scan->fetches.items[i].vertex);
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
             VertexIndex neighbour = scan->orientation->vertices[above->rows.neighbours[edge]];
@@ -95,7 +95,7 @@ VECTORISED static bool visit_fetched(void *job, size_t begin, size_t end, int th
     const uint32_t *positions = scan->orientation->positions;
     for (size_t i = begin; i < end; i++) {
         Fetch fetch = scan->fetches.items[i];
-        const Listed *listed = scan->listed + fetch.start;
+        const PackedNeighbour *listed = scan->listed + fetch.start;
         uint32_t *above = scan->above + fetch.start;
         uint8_t *links = scan->links + fetch.start;
         size_t count = 0;
@@ -123,7 +123,7 @@ static bool choose_fetches(OrientedScan *scan, Fetches *fetches, Buffer *request
         uint64_t end = starts[peer];
         for (; *next < mirrors->starts[peer + 1] && end - starts[peer] < share; ++*next) {
             VertexIndex mirror = (VertexIndex)*next;
-            if (is_approached(scan->orientation, mirror)) {
+            if (has_lower_neighbour(scan->orientation, mirror)) {
                 TRY(buffer_append(&requests[peer], &mirrors->originals[mirror - mirrors->owned],
                                   sizeof(VertexIndex)));
                 TRY(VECTOR_PUSH(scan->round, fetches, (Fetch){mirror, end}));
@@ -166,7 +166,7 @@ static bool run_round(OrientedScan *scan, bool *ended) {
     *ended = !asked.word;
 
     Text *requests;
-    Listed *listed;
+    PackedNeighbour *listed;
     TRY(cluster_exchange_buffers(arena, outgoing, &requests) &&
         answer_requests(scan, requests, sent));
     TRY(ALLOCATE(arena, listed, received[ranks]) && ALLOCATE(arena, scan->above, received[ranks]) &&

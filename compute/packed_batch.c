@@ -10,14 +10,14 @@ typedef struct PackedBatchHeader {
 } PackedBatchHeader;
 
 /* How a lane is packed; a byte before it says which. */
-typedef enum Form {
+typedef enum LaneForm {
     /* Values that point nowhere are two columns of integers, which are small or constant when the
      * type is uniform: each value's first eight bytes, and its last. */
     FORM_FLAT,
     FORM_CONSTANT, /* One encoded value. */
     FORM_TUPLES,   /* Collections alike in type and length, such as paths: a lane for each place. */
     FORM_ENCODED,
-} Form;
+} LaneForm;
 
 enum {
     FEWEST_TUPLES = 8,
@@ -42,8 +42,8 @@ typedef struct Packing {
 } Packing;
 
 /* Chooses how to pack a lane. For a flat lane it also fills `packing->words`. */
-static Form choose_form(const Packing *packing, const Value *values, const uint32_t *rows,
-                        int depth) {
+static LaneForm choose_form(const Packing *packing, const Value *values, const uint32_t *rows,
+                            int depth) {
     const size_t count = packing->count;
     uint64_t *words = packing->words;
     bool flat = true;
@@ -95,7 +95,7 @@ static bool pack_tuples(const Packing *packing, const Value *values, const uint3
 static bool pack_lane(const Packing *packing, const Value *values, const uint32_t *rows,
                       int depth) {
     const size_t count = packing->count;
-    Form form = choose_form(packing, values, rows, depth);
+    LaneForm form = choose_form(packing, values, rows, depth);
     TRY(buffer_add_byte(packing->buffer, (uint8_t)form));
     if (form == FORM_FLAT) {
         return integers_pack(packing->buffer, packing->words, sizeof(uint64_t), count) &&

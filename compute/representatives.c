@@ -1,23 +1,23 @@
 #include "compute/representatives.h"
 
-typedef struct Nomination {
+typedef struct CandidateProposal {
     uint64_t name;
-    Nominee nominee;
-} Nomination;
+    RepresentativeCandidate candidate;
+} CandidateProposal;
 
 /* Answers each proposal with the candidate of least key for its name. */
-static bool count_nominations(Arena *arena, const Text *incoming, Buffer *replies) {
+static bool answer_proposals(Arena *arena, const Text *incoming, Buffer *replies) {
     HashTable names = {arena};
-    VECTOR(Nominee) winners = {0};
+    VECTOR(RepresentativeCandidate) winners = {0};
     for (int pass = 0; pass < 2; pass++) {
         for (int rank = 0; rank < arena_context(arena)->ranks; rank++) {
-            const Nomination *each = (const Nomination *)incoming[rank].data;
+            const CandidateProposal *each = (const CandidateProposal *)incoming[rank].data;
             for (size_t left = incoming[rank].length / sizeof *each; left--; each++) {
                 uint32_t ordinal;
                 TRY(hash_table_intern(&names, each->name, &ordinal));
-                TRY(ordinal < winners.count || VECTOR_PUSH(arena, &winners, each->nominee));
-                Nominee *winner = &winners.items[ordinal];
-                *winner = each->nominee.key < winner->key ? each->nominee : *winner;
+                TRY(ordinal < winners.count || VECTOR_PUSH(arena, &winners, each->candidate));
+                RepresentativeCandidate *winner = &winners.items[ordinal];
+                *winner = each->candidate.key < winner->key ? each->candidate : *winner;
                 TRY(pass == 0 || buffer_append(&replies[rank], winner, sizeof *winner));
             }
         }
@@ -25,8 +25,8 @@ static bool count_nominations(Arena *arena, const Text *incoming, Buffer *replie
     return true;
 }
 
-bool membership_elect(const WeightedGraph *graph, const uint64_t *names, Nominee *nominees,
-                      size_t count) {
+bool representatives_choose(const WeightedGraph *graph, const uint64_t *names,
+                            RepresentativeCandidate *candidates, size_t count) {
     size_t ranks = (size_t)graph->engine->context->ranks;
     if (!graph->is_spread) {
         return true;
@@ -38,16 +38,16 @@ bool membership_elect(const WeightedGraph *graph, const uint64_t *names, Nominee
     TRY((scratch = arena_child(graph->engine->arena)) &&
         (outgoing = buffers_open(scratch, ranks)) && (replies = buffers_open(scratch, ranks)));
     for (size_t i = 0; i < count; i++) {
-        Nomination nomination = {names[i], nominees[i]};
-        TRY(buffer_append(&outgoing[hash_mix(names[i]) % ranks], &nomination, sizeof nomination));
+        CandidateProposal proposal = {names[i], candidates[i]};
+        TRY(buffer_append(&outgoing[hash_mix(names[i]) % ranks], &proposal, sizeof proposal));
     }
     TRY(cluster_exchange_buffers(scratch, outgoing, &incoming) &&
-        count_nominations(scratch, incoming, replies) &&
+        answer_proposals(scratch, incoming, replies) &&
         cluster_exchange_buffers(scratch, replies, &incoming));
     for (size_t i = 0; i < count; i++) {
         Text *reply = &incoming[hash_mix(names[i]) % ranks];
-        memcpy(&nominees[i], reply->data, sizeof *nominees);
-        *reply = text_from(*reply, sizeof *nominees);
+        memcpy(&candidates[i], reply->data, sizeof *candidates);
+        *reply = text_from(*reply, sizeof *candidates);
     }
     arena_close(scratch);
     return true;

@@ -4,12 +4,12 @@
 #include "compute/weighted_graph.h"
 
 /* A vertex that may represent a community. */
-typedef struct Nominee {
+typedef struct RepresentativeCandidate {
     uint64_t key;
     VertexHandle handle;
-} Nominee;
+} RepresentativeCandidate;
 
 /* Collective. Replaces each candidate by the one of least key that any rank has under the same
  * name. A rank's names all differ. */
-MUST_CHECK bool membership_elect(const WeightedGraph *graph, const uint64_t *names,
-                                 Nominee *nominees, size_t count);
+MUST_CHECK bool representatives_choose(const WeightedGraph *graph, const uint64_t *names,
+                                       RepresentativeCandidate *candidates, size_t count);

@@ -29,7 +29,7 @@ static bool keep_least(Engine *engine, uint64_t size, uint64_t seed, Indexes *ve
     return true;
 }
 
-bool sample_draw(Engine *engine, uint64_t size, uint64_t seed, Sample *sample) {
+bool sample_draw(Engine *engine, uint64_t size, uint64_t seed, VertexSample *sample) {
     const Projection *projection = engine->projection;
     Indexes *vertices = &sample->vertices;
     *vertices = (Indexes){sort_identity(engine->arena, projection->owned), projection->owned,

@@ -4,11 +4,11 @@
 #include "compute/engine.h"
 
 /* The chosen vertices are numbered from 0, rank after rank. */
-typedef struct Sample {
+typedef struct VertexSample {
     Indexes vertices; /* The owned ones. */
     uint64_t before;  /* The number of the first of them. */
     uint64_t total;
-} Sample;
+} VertexSample;
 
 /* Collective. The `size` vertices whose ids, hashed with the seed, are least; or all of them. */
-MUST_CHECK bool sample_draw(Engine *engine, uint64_t size, uint64_t seed, Sample *sample);
+MUST_CHECK bool sample_draw(Engine *engine, uint64_t size, uint64_t seed, VertexSample *sample);

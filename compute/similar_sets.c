@@ -93,19 +93,19 @@ static inline bool offer(const SimilarSets *similar, SearchState *state, const P
     return true;
 }
 
-/* Raises the count of each holder, of which there are up to GATHERED, and lists those that reach
+/* Raises the count of each posting, of which there are up to GATHERED, and lists those that reach
  * `least`. It takes whole groups.
  *
  * A processor may hold back a load until it knows the addresses of all earlier stores. So a group's
- * holders are read before any is counted, and nothing is listed until all are. */
-ALWAYS_INLINE void count_holders(SearchState *state, const uint32_t *holders, size_t count,
-                                 uint32_t least) {
+ * postings are read before any is counted, and nothing is listed until all are. */
+ALWAYS_INLINE void count_postings(SearchState *state, const uint32_t *postings, size_t count,
+                                  uint32_t least) {
     uint32_t *counts = state->counts;
     uint32_t base = state->base;
     uint64_t reached = 0;
     for (size_t first = 0; first < count; first += GROUP) {
         uint64_t pairs[GROUP / 2];
-        memcpy(pairs, holders + first, sizeof pairs);
+        memcpy(pairs, postings + first, sizeof pairs);
         uint64_t bits = 0;
 #pragma GCC unroll 8
         for (size_t i = 0; i < GROUP; i++) {
@@ -116,15 +116,15 @@ ALWAYS_INLINE void count_holders(SearchState *state, const uint32_t *holders, si
         reached |= bits << first;
     }
     for (; reached; reached &= reached - 1) {
-        state->listed[state->listed_count++] = holders[__builtin_ctzll(reached) ^ (GROUP - 1)];
+        state->listed[state->listed_count++] = postings[__builtin_ctzll(reached) ^ (GROUP - 1)];
     }
 }
 
 /* Prefetches the head of a posting list. A branch on its length would often be mispredicted. */
-ALWAYS_INLINE void prefetch_row(const uint32_t *holders, EdgeRange row) {
+ALWAYS_INLINE void prefetch_row(const uint32_t *postings, EdgeRange row) {
     EdgeIndex last = row.begin + ((row.end - row.begin) | (INVERTED_INDEX_SLACK - 1));
     for (size_t line = 0; line < PREFETCHED_LINES; line++) {
-        __builtin_prefetch(holders + SMALLER(row.begin + line * INVERTED_INDEX_SLACK, last));
+        __builtin_prefetch(postings + SMALLER(row.begin + line * INVERTED_INDEX_SLACK, last));
     }
 }
 
@@ -132,17 +132,17 @@ ALWAYS_INLINE void prefetch_row(const uint32_t *holders, EdgeRange row) {
  * has no branch at the end of each. */
 VECTORISED static void count_shared(const SimilarSets *similar, SearchState *state,
                                     const Probe *probe, uint32_t least) {
-    const uint32_t *holders = similar->index.holders;
+    const uint32_t *postings = similar->index.postings;
     uint32_t gathered[GATHERED + INVERTED_INDEX_SLACK];
     size_t waiting = 0;
     least += state->base;
     for (const EdgeRange *row = probe->rows; row < probe->rows + probe->count; row++) {
-        prefetch_row(holders, row[LOOK_AHEAD]);
+        prefetch_row(postings, row[LOOK_AHEAD]);
         for (EdgeIndex edge = row->begin; edge < row->end; edge += INVERTED_INDEX_SLACK) {
-            memcpy(gathered + waiting, holders + edge, INVERTED_INDEX_SLACK * sizeof *gathered);
+            memcpy(gathered + waiting, postings + edge, INVERTED_INDEX_SLACK * sizeof *gathered);
             waiting += SMALLER(row->end - edge, INVERTED_INDEX_SLACK);
             if (waiting >= GATHERED) {
-                count_holders(state, gathered, GATHERED, least);
+                count_postings(state, gathered, GATHERED, least);
                 memcpy(gathered, gathered + GATHERED, INVERTED_INDEX_SLACK * sizeof *gathered);
                 waiting -= GATHERED;
             }
@@ -155,7 +155,7 @@ VECTORISED static void count_shared(const SimilarSets *similar, SearchState *sta
     for (size_t i = 0; i < GROUP; i++) {
         gathered[waiting + i] = spare;
     }
-    count_holders(state, gathered, waiting, least);
+    count_postings(state, gathered, waiting, least);
 }
 
 static void offer_listed(const SimilarSets *similar, SearchState *state, const Probe *probe) {
@@ -173,15 +173,15 @@ static void offer_listed(const SimilarSets *similar, SearchState *state, const P
 }
 
 static void offer_singles(const SimilarSets *similar, SearchState *state, const Probe *probe) {
-    const uint32_t *holders = similar->index.holders;
+    const uint32_t *postings = similar->index.postings;
     double best = score_of(similar->query.measure, 1, probe->size, similar->sizes[0]);
     uint32_t bound = NOT_FOUND;
     for (size_t i = 0; i < probe->count && best >= state->least_score; i++) {
         EdgeRange row = probe->rows[i];
-        for (EdgeIndex edge = row.begin; edge < row.end && holders[edge] < bound; edge++) {
-            if (state->counts[holders[edge]] == state->base + 1 &&
-                !offer(similar, state, probe, holders[edge], 1)) {
-                bound = holders[edge];
+        for (EdgeIndex edge = row.begin; edge < row.end && postings[edge] < bound; edge++) {
+            if (state->counts[postings[edge]] == state->base + 1 &&
+                !offer(similar, state, probe, postings[edge], 1)) {
+                bound = postings[edge];
             }
         }
     }
@@ -203,13 +203,13 @@ ALWAYS_INLINE void add_shared(const SimilarSets *similar, SearchState *state, co
     for (size_t i = 0; i < probe->count; i++) {
         double own = probe->weights[i];
         EdgeRange ahead = probe->rows[i + LOOK_AHEAD];
-        prefetch_row(index.holders, ahead);
+        prefetch_row(index.postings, ahead);
         for (size_t line = 0; line < PREFETCHED_LINES; line++) {
             __builtin_prefetch(index.weights + SMALLER(ahead.begin + line * 8, ahead.end));
         }
         for (EdgeIndex edge = probe->rows[i].begin; edge < probe->rows[i].end; edge++) {
             double weight = index.weights[edge];
-            shared[index.holders[edge]] += multiplies ? own * weight : SMALLER(own, weight);
+            shared[index.postings[edge]] += multiplies ? own * weight : SMALLER(own, weight);
         }
     }
 }
@@ -229,14 +229,14 @@ ALWAYS_INLINE bool may_reach(SimilarityMeasure measure, double shared, double a,
  * each candidate and clears its sum. */
 ALWAYS_INLINE void search_by(const SimilarSets *similar, SearchState *state, const Probe *probe,
                              SimilarityMeasure measure) {
-    const uint32_t *holders = similar->index.holders;
+    const uint32_t *postings = similar->index.postings;
     const double *sizes = similar->sizes;
     uint64_t least = similar->query.min_common;
     double *sums = state->shared;
     add_shared(similar, state, probe, measure == SIMILARITY_COSINE);
     for (size_t i = 0; i < probe->count; i++) {
         for (EdgeIndex edge = probe->rows[i].begin; edge < probe->rows[i].end; edge++) {
-            uint32_t candidate = holders[edge];
+            uint32_t candidate = postings[edge];
             double shared = sums[candidate];
             sums[candidate] = 0;
             if (may_reach(measure, shared, probe->size, sizes[candidate], state->least_score) &&
@@ -266,13 +266,13 @@ static void search_weighted(const SimilarSets *similar, SearchState *state, cons
 
 static bool empty_heap(const SimilarSets *similar, SearchState *state, Buffer *found) {
     const Projection *projection = similar->projection;
-    TRY(buffer_reserve(found, state->held * sizeof(Match)));
-    Match *matches = (Match *)(found->items + found->count);
-    found->count += state->held * sizeof(Match);
+    TRY(buffer_reserve(found, state->held * sizeof(SimilarMatch)));
+    SimilarMatch *matches = (SimilarMatch *)(found->items + found->count);
+    found->count += state->held * sizeof(SimilarMatch);
     while (state->held) {
         VertexIndex vertex = projection->by_id[state->heap[0].id_place];
-        matches[--state->held] = (Match){state->heap[0].score, similar->keys[vertex],
-                                         handle_of(projection->mirrors.rank, vertex)};
+        matches[--state->held] = (SimilarMatch){state->heap[0].score, similar->keys[vertex],
+                                                handle_of(projection->mirrors.rank, vertex)};
         sift_down(state->heap, state->held, state->heap[state->held]);
     }
     return true;

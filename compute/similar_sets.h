@@ -39,7 +39,7 @@ typedef struct SimilarSets {
 MUST_CHECK bool similar_sets_open(Engine *engine, const EdgeSelection *selection,
                                   const int64_t *keys, SimilarityQuery query, SimilarSets *similar);
 
-/* A set to compare with. Neighbours that have no holders on this rank may be left out. */
+/* A set to compare with. Neighbours that have no postings on this rank may be left out. */
 typedef struct Probe {
     const VertexIndex *neighbours;
     const double *weights; /* They are added in this order. */
@@ -58,18 +58,18 @@ Probe similar_sets_probe(const SimilarSets *similar, VertexIndex vertex);
 MUST_CHECK bool similar_sets_locate(const SimilarSets *similar, Probe *probes, size_t count,
                                     int thread);
 
-typedef struct Match {
+typedef struct SimilarMatch {
     double score;
     int64_t key;
     VertexHandle vertex;
-} Match;
+} SimilarMatch;
 
-static inline bool match_precedes(const Match *a, const Match *b) {
+static inline bool match_precedes(const SimilarMatch *a, const SimilarMatch *b) {
     return a->score > b->score || (a->score == b->score && a->key < b->key);
 }
 
 /* Local, from any thread. Appends at most `top_k` matches to `found`, in order. It costs one step
- * for each holder of each of the probe's neighbours. */
+ * for each posting of each of the probe's neighbours. */
 MUST_CHECK bool similar_sets_search(const SimilarSets *similar, const Probe *probe, int thread,
                                     Buffer *found);
 

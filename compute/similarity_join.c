@@ -51,7 +51,7 @@ typedef struct MatchMessage {
     VertexHandle source;
     uint32_t slot;
     uint32_t count;
-    Match matches[];
+    SimilarMatch matches[];
 } MatchMessage;
 
 static bool choose_wave(Join *join) {
@@ -89,21 +89,21 @@ static Probe own_probe(const Join *join, size_t source, ProbeMessage *header) {
 
 static bool send_probe(const Join *join, const Probe *probe, ProbeMessage header, int rank,
                        Buffer *box) {
-    const Holding *holdings = join->similar->index.holdings;
+    const PostingRanks *posting_ranks = join->similar->index.posting_ranks;
     const VertexIndex *neighbours = probe->neighbours;
-    ASSUME(holdings);
+    ASSUME(posting_ranks);
     TRY(buffer_reserve(box, sizeof header + (2 * probe->count + 1) * sizeof(VertexHandle)));
     ProbeMessage *message = (ProbeMessage *)(box->items + box->count);
     VertexHandle *handles = (VertexHandle *)(message + 1);
     for (size_t i = 0, count = probe->count; i < count; i++) {
-        __builtin_prefetch(&holdings[neighbours[SMALLER(i + LOOK_AHEAD, count - 1)]]);
-        handles[header.count] = holdings[neighbours[i]].vertex;
-        header.count += holdings[neighbours[i]].ranks >> rank % 64 & 1;
+        __builtin_prefetch(&posting_ranks[neighbours[SMALLER(i + LOOK_AHEAD, count - 1)]]);
+        handles[header.count] = posting_ranks[neighbours[i]].vertex;
+        header.count += posting_ranks[neighbours[i]].ranks >> rank % 64 & 1;
     }
     size_t words = header.count;
     for (size_t i = 0; probe->weights && i < probe->count; i++) {
         memcpy(&handles[words], &probe->weights[i], sizeof(double));
-        words += holdings[neighbours[i]].ranks >> rank % 64 & 1;
+        words += posting_ranks[neighbours[i]].ranks >> rank % 64 & 1;
     }
     *message = header;
     box->count += header.count ? sizeof header + words * sizeof(VertexHandle) : 0;
@@ -118,7 +118,7 @@ static bool search(const Join *join, const Probe *probe, ProbeMessage *header, i
     TRY(buffer_append(box, &(MatchMessage){header->source, header->slot}, sizeof(MatchMessage)) &&
         similar_sets_search(join->similar, probe, thread, box));
     MatchMessage *message = (MatchMessage *)(box->items + start);
-    message->count = (uint32_t)((box->count - start - sizeof *message) / sizeof(Match));
+    message->count = (uint32_t)((box->count - start - sizeof *message) / sizeof(SimilarMatch));
     if (message->count == join->similar->query.top_k) {
         header->least_score = message->matches[message->count - 1].score;
     }
@@ -136,7 +136,7 @@ static bool is_deferred(const Join *join, const Probe *probe) {
 static bool search_own(void *job, size_t begin, size_t end, int thread) {
     const Join *join = job;
     const Context *context = join->engine->context;
-    const Holding *holdings = join->similar->index.holdings;
+    const PostingRanks *posting_ranks = join->similar->index.posting_ranks;
     ProbeMessage header;
     Probe probes[SEARCHES_PER_TASK];
     size_t count = 0;
@@ -148,8 +148,8 @@ static bool search_own(void *job, size_t begin, size_t end, int thread) {
     for (size_t i = begin, located = 0; i < end; i++) {
         Probe probe = own_probe(join, join->first_source + i, &header);
         bool deferred = is_deferred(join, &probe);
-        for (size_t k = 0; holdings && k < SMALLER(probe.count, LOOK_AHEAD); k++) {
-            __builtin_prefetch(&holdings[probe.neighbours[k]]);
+        for (size_t k = 0; posting_ranks && k < SMALLER(probe.count, LOOK_AHEAD); k++) {
+            __builtin_prefetch(&posting_ranks[probe.neighbours[k]]);
         }
         TRY(deferred || search(join, &probes[located++], &header, thread));
         for (int rank = 0; rank < context->ranks; rank++) {
@@ -218,8 +218,8 @@ static bool search_received(void *job, size_t begin, size_t end, int thread) {
 
 /* The matches that one rank found for one source, from the best that is left. */
 typedef struct MatchList {
-    const Match *next;
-    const Match *end;
+    const SimilarMatch *next;
+    const SimilarMatch *end;
 } MatchList;
 
 typedef struct Merge {
@@ -264,7 +264,7 @@ static bool merge_matches(const Join *join, Arena *arena, RowWave *wave) {
                 (MatchList){message->matches, message->matches + message->count};
             merge.sources[slot] = message->source;
             merge.starts[slot + 1] += message->count;
-            rest = text_from(rest, sizeof *message + message->count * sizeof(Match));
+            rest = text_from(rest, sizeof *message + message->count * sizeof(SimilarMatch));
         }
     }
     for (size_t slot = 0; slot < slots; slot++) {

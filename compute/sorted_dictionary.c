@@ -14,7 +14,7 @@ enum {
     LANES,
 };
 
-typedef struct Numbering {
+typedef struct KeyNumbering {
     Engine engine; /* On a scratch arena. */
     const Column *column;
     KeyOrder order;
@@ -27,7 +27,7 @@ typedef struct Numbering {
     Column distinct;
     Value first;
     Value last;
-} Numbering;
+} KeyNumbering;
 
 static bool spell(Arena *arena, Value *id) {
     if (value_is_integer(*id)) {
@@ -40,7 +40,7 @@ static bool spell(Arena *arena, Value *id) {
 }
 
 static bool add_rows(void *job, Visit visit) {
-    const Numbering *numbering = job;
+    const KeyNumbering *numbering = job;
     Batch *batch;
     TRY(batch = batch_open(numbering->engine.arena, NULL, visit.end - visit.begin));
     TRY(batch_set_bulks(batch, 1) && batch_new_lanes(batch, LANE(LANES) - 1));
@@ -64,7 +64,7 @@ static bool add_rows(void *job, Visit visit) {
     return true;
 }
 
-static bool sort_values(Numbering *numbering) {
+static bool sort_values(KeyNumbering *numbering) {
     Engine *engine = &numbering->engine;
     SortPlan plan = {.lanes = LANE(LANES) - 1};
     SortTotals totals;
@@ -77,7 +77,7 @@ static bool sort_values(Numbering *numbering) {
            sorter_finish(numbering->sorter, &totals);
 }
 
-static bool number_rows(Numbering *numbering, const Batch *batch) {
+static bool number_rows(KeyNumbering *numbering, const Batch *batch) {
     Arena *arena = numbering->engine.arena;
     for (size_t row = 0; row < batch->count; row++) {
         Value sorted = batch->lanes[LANE_SORTED][row];
@@ -96,7 +96,7 @@ static bool number_rows(Numbering *numbering, const Batch *batch) {
 
 /* Sets the starts. A value that spans several ranks is remembered by the first, so `*repeats` tells
  * whether this rank's first value is an earlier rank's. */
-static bool join_stretches(const Numbering *numbering, SortedDictionary *keys, bool *repeats) {
+static bool join_stretches(const KeyNumbering *numbering, SortedDictionary *keys, bool *repeats) {
     Arena *arena = numbering->engine.arena;
     const Context *context = numbering->engine.context;
     Buffer mine = {arena};
@@ -122,7 +122,7 @@ static bool join_stretches(const Numbering *numbering, SortedDictionary *keys, b
     return true;
 }
 
-static bool number_values(Numbering *numbering, Arena *arena, SortedDictionary *keys) {
+static bool number_values(KeyNumbering *numbering, Arena *arena, SortedDictionary *keys) {
     Engine *engine = &numbering->engine;
     TRY(sort_values(numbering));
     for (Batch *batch;; batch_release(batch)) {
@@ -171,9 +171,9 @@ static bool make_keys(Engine *engine, Arena *arena, const Column *column, KeyOrd
     if (sorts.word) {
         Arena *scratch;
         TRY(scratch = arena_child(engine->arena));
-        Numbering numbering = {engine_of(scratch, engine->projection), column, order,
-                               order == KEYS_BY_ID ? id_compare : value_order,
-                               .distinct = column_empty(scratch)};
+        KeyNumbering numbering = {engine_of(scratch, engine->projection), column, order,
+                                  order == KEYS_BY_ID ? id_compare : value_order,
+                                  .distinct = column_empty(scratch)};
         TRY(number_values(&numbering, arena, keys));
         arena_close(scratch);
     }

@@ -54,7 +54,7 @@ static bool record(const Walks *walks, const Walker *walker, int thread) {
 }
 
 /* Moves the walker once. It `stays` if its next move can follow here at once. */
-static bool move_walker(Walks *walks, Move *move, int thread, bool *stays) {
+static bool move_walker(Walks *walks, WalkerMove *move, int thread, bool *stays) {
     const Context *context = walks->engine->context;
     Walker *walker = move->walker;
     uint32_t step = walker->step;
@@ -86,14 +86,14 @@ static bool move_walkers(void *job, size_t begin, size_t end, int thread) {
     for (size_t i = begin; i < end; i++) {
         bool stays;
         walkers[count] = *walks->present.items[i];
-        Move move = {&walkers[count], walks->present.items[i] + 1, &attachment};
+        WalkerMove move = {&walkers[count], walks->present.items[i] + 1, &attachment};
         TRY(move_walker(walks, &move, thread, &stays));
         count += stays;
     }
     while (count) {
         for (size_t i = count; i-- > 0;) {
             bool stays;
-            TRY(move_walker(walks, &(Move){&walkers[i], NULL, &attachment}, thread, &stays));
+            TRY(move_walker(walks, &(WalkerMove){&walkers[i], NULL, &attachment}, thread, &stays));
             if (!stays) {
                 walkers[i] = walkers[--count];
             }

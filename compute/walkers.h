@@ -23,18 +23,18 @@ typedef struct Walker {
 } Walker;
 
 /* What a program gets for one move of one walker. */
-typedef struct Move {
+typedef struct WalkerMove {
     Walker *walker;
     const void *attached; /* What the last move attached. */
     Buffer *attachment;   /* Empty. What the program adds goes to the walker's next move. */
     bool may_attach;      /* Otherwise memory is short, and an attachment has to wait for a turn. */
     int rank;             /* Set by the program: where the next move is; or -1 to end the walk. */
-} Move;
+} WalkerMove;
 
 typedef struct WalkPlan {
     /* Local, from any thread. The first move is at the owner of the start. To take a step, it sets
      * the walker's `vertex` and raises its `step`. */
-    bool (*move)(const void *program, Move *move);
+    bool (*move)(const void *program, WalkerMove *move);
     const void *program;
 
     uint64_t seed;

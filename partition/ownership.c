@@ -16,18 +16,18 @@ static uint64_t *cuts_of(Ownership *ownership, uint32_t shard) {
 }
 
 static void find_extents(Ownership *ownership, const Burdens *vertices) {
-    VECTOR_EACH(burden, vertices) {
-        uint64_t *cuts = cuts_of(ownership, burden->shard);
-        cuts[0] = cuts[ownership->ranks] ? SMALLER(cuts[0], burden->first) : burden->first;
-        cuts[ownership->ranks] = LARGER(cuts[ownership->ranks], burden->last + 1);
+    VECTOR_EACH(range, vertices) {
+        uint64_t *cuts = cuts_of(ownership, range->shard);
+        cuts[0] = cuts[ownership->ranks] ? SMALLER(cuts[0], range->first) : range->first;
+        cuts[ownership->ranks] = LARGER(cuts[ownership->ranks], range->last + 1);
     }
 }
 
-static void add_burdens(Histogram *histogram, const Burdens *burdens) {
-    VECTOR_EACH(burden, burdens) {
-        const uint64_t *cuts = ownership_cuts(histogram->ownership, burden->shard);
-        uint64_t begin = LARGER(burden->first, cuts[0]);
-        uint64_t end = SMALLER(burden->last + 1, cuts[histogram->ownership->ranks]);
+static void add_ranges(Histogram *histogram, const Burdens *ranges) {
+    VECTOR_EACH(range, ranges) {
+        const uint64_t *cuts = ownership_cuts(histogram->ownership, range->shard);
+        uint64_t begin = LARGER(range->first, cuts[0]);
+        uint64_t end = SMALLER(range->last + 1, cuts[histogram->ownership->ranks]);
         if (begin >= end) {
             continue;
         }
@@ -35,8 +35,8 @@ static void add_burdens(Histogram *histogram, const Burdens *burdens) {
         size_t first = (begin - cuts[0]) * histogram->bins / extent;
         size_t after = divide_up((end - cuts[0]) * histogram->bins, extent);
         for (size_t bin = first; bin < after; bin++) {
-            histogram->weights[burden->shard * histogram->bins + bin] +=
-                (double)burden->weight / (double)(after - first);
+            histogram->weights[range->shard * histogram->bins + bin] +=
+                (double)range->weight / (double)(after - first);
         }
     }
 }
@@ -77,8 +77,8 @@ bool ownership_plan(Arena *arena, Sharding sharding, Scheme scheme, const Burden
     if (ownership->ranks > 1) {
         Histogram histogram = {ownership, divide_up(ALL_BINS, sharding.shards)};
         TRY(ALLOCATE_ZEROED(arena, histogram.weights, histogram.bins * sharding.shards));
-        add_burdens(&histogram, vertices);
-        add_burdens(&histogram, edges);
+        add_ranges(&histogram, vertices);
+        add_ranges(&histogram, edges);
         cut(&histogram, scheme);
         arena_release(histogram.weights);
     }

@@ -119,7 +119,7 @@ static bool add_wave(Betweenness *run) {
     return true;
 }
 
-static bool add_sources(Betweenness *run, const Sample *sample) {
+static bool add_sources(Betweenness *run, const VertexSample *sample) {
     uint64_t first = 0;
     Checkpoint checkpoint = {run->engine};
     TRY(multi_source_bfs_keep(&run->bfs, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &first, 1) &&
@@ -133,10 +133,10 @@ static bool add_sources(Betweenness *run, const Sample *sample) {
 
 /* A source contributes nothing to its own score. So if the sample is one vertex, that vertex gets
  * its score from the one that would be sampled next. */
-static bool score_lone_source(Betweenness *run, const Sample *sample, uint64_t seed) {
+static bool score_lone_source(Betweenness *run, const VertexSample *sample, uint64_t seed) {
     Engine *engine = run->engine;
     double *scores = run->scores;
-    Sample pair;
+    VertexSample pair;
     TRY(sample_draw(engine, 2, seed, &pair) &&
         ALLOCATE_ZEROED(engine->arena, run->scores, engine->projection->owned));
     TRY(multi_source_bfs_begin(&run->bfs, &pair, 0, SOURCES) && add_wave(run));
@@ -148,7 +148,7 @@ static bool score_lone_source(Betweenness *run, const Sample *sample, uint64_t s
 }
 
 /* A vertex's score is a mean over the sources other than itself, and n - 2 targets for each. */
-static bool average_scores(const Betweenness *run, const Sample *sample) {
+static bool average_scores(const Betweenness *run, const VertexSample *sample) {
     const Projection *projection = run->engine->projection;
     double targets = (double)(LARGER(projection->totals[KIND_VERTEX], 3) - 2);
     uint64_t *is_source;
@@ -171,7 +171,7 @@ static bool run_betweenness(Engine *engine, const Settings *settings, Answer *an
     uint64_t seed = (uint64_t)settings_integer(settings, "seed");
     Betweenness run = {engine};
     EdgeSelection simple;
-    Sample sample;
+    VertexSample sample;
     TRY(view_simple(engine, &simple) &&
         multi_source_bfs_open(engine, (EdgeSelection){DIRECTION_BOTH}, &run.bfs));
     run.rows = &simple.view[SIDE_OUT];

@@ -23,7 +23,7 @@ typedef struct Reach {
 
 typedef struct Closeness {
     ClosenessType type;
-    Sample targets;
+    VertexSample targets;
     MultiSourceBfs bfs;
     uint64_t depth;
     Reach *reaches; /* By owned vertex. */
@@ -49,7 +49,7 @@ static bool add_level(void *program, Visit visit) {
 }
 
 static bool search_from_all(Engine *engine, Closeness *closeness) {
-    const Sample *targets = &closeness->targets;
+    const VertexSample *targets = &closeness->targets;
     MultiSourceBfs *bfs = &closeness->bfs;
     uint64_t first = 0;
     Checkpoint checkpoint = {engine};

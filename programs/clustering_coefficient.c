@@ -11,15 +11,15 @@ enum {
     PLANES = 8,
 };
 
-typedef struct Credit {
+typedef struct DeferredLinks {
     uint32_t position;
     uint32_t links;
-} Credit;
+} DeferredLinks;
 
 /* What one thread has yet to add to the shared link counts. */
-typedef struct Account {
-    uint64_t *hubs;            /* By position. */
-    Credit deferred[DEFERRED]; /* Additions whose counters are being prefetched. */
+typedef struct ThreadCounts {
+    uint64_t *hubs;                   /* By position. */
+    DeferredLinks deferred[DEFERRED]; /* Additions whose counters are being prefetched. */
     size_t waiting;
 
     /* Counts the triangles at the vertices of hub bitmaps. Each vertex has a byte, so that one
@@ -29,127 +29,127 @@ typedef struct Account {
     size_t words;
     size_t hub_bitmaps; /* Added since the planes were emptied, and so a bound on each byte. */
     char padding[128];
-} Account;
+} ThreadCounts;
 
 typedef struct Clustering {
     const Orientation *orientation;
     bool directed;
     size_t hubs;
     size_t threads;
-    uint64_t *credits; /* By position. */
-    Account *accounts; /* By thread. */
-    uint64_t *links;   /* By local vertex, as are the degrees. */
+    uint64_t *link_counts;       /* By position. */
+    ThreadCounts *thread_counts; /* By thread. */
+    uint64_t *links;             /* By local vertex, as are the degrees. */
     uint64_t *degrees;
     double *coefficients;
 } Clustering;
 
-static void add_deferred(const Clustering *clustering, Account *account) {
-    for (size_t i = 0; i < account->waiting; i++) {
-        Credit credit = account->deferred[i];
-        if (credit.position < clustering->hubs) {
-            account->hubs[credit.position] += credit.links;
+static void add_deferred(const Clustering *clustering, ThreadCounts *counts) {
+    for (size_t i = 0; i < counts->waiting; i++) {
+        DeferredLinks deferred = counts->deferred[i];
+        if (deferred.position < clustering->hubs) {
+            counts->hubs[deferred.position] += deferred.links;
         } else {
-            __atomic_fetch_add(&clustering->credits[credit.position], credit.links,
+            __atomic_fetch_add(&clustering->link_counts[deferred.position], deferred.links,
                                __ATOMIC_RELAXED);
         }
     }
-    account->waiting = 0;
+    counts->waiting = 0;
 }
 
 /* Queues an addition to a counter that is unlikely to be in a cache, and prefetches the counter. */
-ALWAYS_INLINE void defer(const Clustering *clustering, Account *account, uint32_t position,
+ALWAYS_INLINE void defer(const Clustering *clustering, ThreadCounts *counts, uint32_t position,
                          uint32_t links) {
     __builtin_prefetch(
-        (position < clustering->hubs ? account->hubs : clustering->credits) + position, 1);
-    account->deferred[account->waiting++] = (Credit){position, links};
-    if (account->waiting == DEFERRED) {
-        add_deferred(clustering, account);
+        (position < clustering->hubs ? counts->hubs : clustering->link_counts) + position, 1);
+    counts->deferred[counts->waiting++] = (DeferredLinks){position, links};
+    if (counts->waiting == DEFERRED) {
+        add_deferred(clustering, counts);
     }
 }
 
-ALWAYS_INLINE void credit(const Clustering *clustering, Account *account, uint32_t position,
-                          uint32_t links) {
+ALWAYS_INLINE void add_links(const Clustering *clustering, ThreadCounts *counts, uint32_t position,
+                             uint32_t links) {
     if (position < clustering->hubs) {
-        account->hubs[position] += links;
+        counts->hubs[position] += links;
     } else {
-        defer(clustering, account, position, links);
+        defer(clustering, counts, position, links);
     }
 }
 
-static void empty_planes(const Clustering *clustering, Account *account) {
+static void empty_planes(const Clustering *clustering, ThreadCounts *counts) {
     for (size_t plane = 0; plane < PLANES; plane++) {
-        uint8_t *bytes = (uint8_t *)account->planes[plane];
-        for (size_t i = 0; i < account->words * sizeof(uint64_t); i++) {
+        uint8_t *bytes = (uint8_t *)counts->planes[plane];
+        for (size_t i = 0; i < counts->words * sizeof(uint64_t); i++) {
             /* A hub bitmap may reach past the last vertex, but has no bit there. */
-            credit(clustering, account, bytes[i] ? (uint32_t)(i * PLANES + plane) : 0,
-                   2U * bytes[i]);
+            add_links(clustering, counts, bytes[i] ? (uint32_t)(i * PLANES + plane) : 0,
+                      2U * bytes[i]);
         }
-        memset(bytes, 0, account->words * sizeof(uint64_t));
+        memset(bytes, 0, counts->words * sizeof(uint64_t));
     }
-    account->words = account->hub_bitmaps = 0;
+    counts->words = counts->hub_bitmaps = 0;
 }
 
-ALWAYS_INLINE void credit_hub_bitmap(const Clustering *clustering, Account *restrict account,
-                                     const uint64_t *restrict bits, size_t words) {
+ALWAYS_INLINE void count_hub_bitmap(const Clustering *clustering, ThreadCounts *restrict counts,
+                                    const uint64_t *restrict bits, size_t words) {
     for (size_t stride = 0; stride < words; stride += HUB_BITMAP_STRIDE) {
         for (size_t plane = 0; plane < PLANES; plane++) {
             for (size_t word = stride; word < stride + HUB_BITMAP_STRIDE; word++) {
-                account->planes[plane][word] += bits[word] >> plane & 0x0101010101010101U;
+                counts->planes[plane][word] += bits[word] >> plane & 0x0101010101010101U;
             }
         }
     }
-    account->words = LARGER(account->words, words);
-    if (++account->hub_bitmaps == UINT8_MAX) {
-        empty_planes(clustering, account);
+    counts->words = LARGER(counts->words, words);
+    if (++counts->hub_bitmaps == UINT8_MAX) {
+        empty_planes(clustering, counts);
     }
 }
 
-VECTORISED static bool credit_fan(void *program, const Fan *fan, int thread) {
+VECTORISED static bool count_group(void *program, const TriangleGroup *group, int thread) {
     const Clustering clustering = *(const Clustering *)program;
     const SimpleRows *above = &clustering.orientation->above;
-    const uint32_t *row = above->rows.neighbours + fan->row.begin;
-    Account *account = &clustering.accounts[thread];
-    uint32_t low = clustering.orientation->positions[fan->low];
-    uint32_t for_high = clustering.directed ? above->links[fan->row.end] : 2;
+    const uint32_t *row = above->rows.neighbours + group->row.begin;
+    ThreadCounts *counts = &clustering.thread_counts[thread];
+    uint32_t low = clustering.orientation->positions[group->low];
+    uint32_t for_high = clustering.directed ? above->links[group->row.end] : 2;
     uint32_t for_middle =
-        clustering.directed ? 0 : 2 * ((uint32_t)fan->count + fan->hub_bitmap.count);
+        clustering.directed ? 0 : 2 * ((uint32_t)group->count + group->hub_bitmap.count);
     uint32_t for_low = for_middle;
-    for (size_t i = 0, count = fan->count; i < count; i++) {
-        credit(&clustering, account, row[fan->places[i]], for_high);
+    for (size_t i = 0, count = group->count; i < count; i++) {
+        add_links(&clustering, counts, row[group->places[i]], for_high);
     }
-    for (size_t i = 0; clustering.directed && i < fan->count; i++) {
-        for_middle += above->links[fan->row.begin + fan->places[i]];
-        for_low += fan->marks[row[fan->places[i]]];
+    for (size_t i = 0; clustering.directed && i < group->count; i++) {
+        for_middle += above->links[group->row.begin + group->places[i]];
+        for_low += group->marks[row[group->places[i]]];
     }
-    if (fan->hub_bitmap.count) {
-        credit_hub_bitmap(&clustering, account, fan->hub_bitmap.bits, fan->hub_bitmap.words);
+    if (group->hub_bitmap.count) {
+        count_hub_bitmap(&clustering, counts, group->hub_bitmap.bits, group->hub_bitmap.words);
     }
-    credit(&clustering, account, fan->middle, for_middle);
-    defer(&clustering, account, low, for_low);
+    add_links(&clustering, counts, group->middle, for_middle);
+    defer(&clustering, counts, low, for_low);
     return true;
 }
 
-static void settle_accounts(void *program) {
+static void flush_thread_counts(void *program) {
     const Clustering *clustering = program;
     for (size_t thread = 0; thread < clustering->threads; thread++) {
-        Account *account = &clustering->accounts[thread];
-        empty_planes(clustering, account);
-        add_deferred(clustering, account);
+        ThreadCounts *counts = &clustering->thread_counts[thread];
+        empty_planes(clustering, counts);
+        add_deferred(clustering, counts);
         for (size_t position = 0; position < clustering->hubs; position++) {
-            clustering->credits[position] += account->hubs[position];
-            account->hubs[position] = 0;
+            clustering->link_counts[position] += counts->hubs[position];
+            counts->hubs[position] = 0;
         }
     }
 }
 
 /* Copies this rank's part of each local vertex's link count and degree from the arrays by
  * position. */
-static bool take_shares(void *program, Visit visit) {
+static bool copy_by_vertex(void *program, Visit visit) {
     const Clustering *clustering = program;
     const Orientation *orientation = clustering->orientation;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         uint32_t position = orientation->positions[vertex];
-        clustering->links[vertex] = clustering->credits[position];
+        clustering->links[vertex] = clustering->link_counts[position];
         clustering->degrees[vertex] =
             orientation->below[position + 1] - orientation->below[position];
     }
@@ -192,20 +192,20 @@ static bool run_clustering(Engine *engine, const Settings *settings, Answer *ans
     Clustering clustering = {orientation_find(engine),
                              settings_direction(settings) != DIRECTION_BOTH,
                              count_hubs(engine->context, locals), threads};
-    Checkpoint checkpoint = {engine, .settle = settle_accounts, .hook_data = &clustering};
+    Checkpoint checkpoint = {engine, .before_save = flush_thread_counts, .hook_data = &clustering};
     uint64_t total;
-    TRY(clustering.orientation && ALLOCATE_ZEROED(arena, clustering.credits, locals) &&
-        ALLOCATE_ZEROED(arena, clustering.accounts, threads));
+    TRY(clustering.orientation && ALLOCATE_ZEROED(arena, clustering.link_counts, locals) &&
+        ALLOCATE_ZEROED(arena, clustering.thread_counts, threads));
     for (size_t thread = 0; thread < threads; thread++) {
-        TRY(ALLOCATE_ZEROED(arena, clustering.accounts[thread].hubs, clustering.hubs));
+        TRY(ALLOCATE_ZEROED(arena, clustering.thread_counts[thread].hubs, clustering.hubs));
     }
-    FanVisitor visitor = {credit_fan, &clustering, !clustering.directed};
-    TRY(CHECKPOINT_KEEP(&checkpoint, clustering.credits, locals) &&
+    TriangleVisitor visitor = {count_group, &clustering, !clustering.directed};
+    TRY(CHECKPOINT_KEEP(&checkpoint, clustering.link_counts, locals) &&
         triangles_find(&checkpoint, clustering.orientation, visitor, &total));
-    settle_accounts(&clustering);
+    flush_thread_counts(&clustering);
 
     TRY(ALLOCATE(arena, clustering.links, locals) && ALLOCATE(arena, clustering.degrees, locals));
-    TRY(engine_visit(engine, locals, take_shares, &clustering, NULL, 0));
+    TRY(engine_visit(engine, locals, copy_by_vertex, &clustering, NULL, 0));
     count_first_neighbours(&clustering, engine->projection->owned);
     TRY(engine_add_mirrors(engine, clustering.links) &&
         engine_add_mirrors(engine, clustering.degrees));

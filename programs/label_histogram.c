@@ -30,7 +30,7 @@ ALWAYS_INLINE int64_t count_by_hashing(const LabelHistogram *histogram, size_t c
     int bits = slot_bits(count);
     HashTable table = {NULL, histogram->slots, (size_t)1 << bits, 64 - bits};
     uint64_t *tallies = histogram->tallies;
-    Leader leader = {INT64_MAX};
+    BestLabel best = {INT64_MAX};
     memset(table.slots, 0, table.capacity * sizeof *table.slots);
     for (size_t i = 0; i < count; i++) {
         int64_t label = histogram->labels[i];
@@ -39,9 +39,9 @@ ALWAYS_INLINE int64_t count_by_hashing(const LabelHistogram *histogram, size_t c
         uint32_t after = slot->after ? slot->after : (uint32_t)i + 1;
         *slot = (HashSlot){(uint64_t)label, after};
         tallies[i] = 0;
-        label_histogram_challenge(&leader, label, tallies[after - 1] += vote);
+        label_histogram_keep_best(&best, label, tallies[after - 1] += vote);
     }
-    return leader.label;
+    return best.label;
 }
 
 /* Adds the weights in fixed point. Sums of reals would round differently in another order, and so
@@ -70,10 +70,10 @@ VECTORISED int64_t label_histogram_count(const LabelHistogram *histogram, size_t
     if (count > FEW_VOTES) {
         return count_by_hashing(histogram, count, false, 0);
     }
-    Leader leader = {INT64_MAX};
+    BestLabel best = {INT64_MAX};
     for (size_t i = 0; i < count; i++) {
-        label_histogram_challenge(&leader, labels[i],
+        label_histogram_keep_best(&best, labels[i],
                                   label_histogram_votes_for(labels, count, labels[i]));
     }
-    return leader.label;
+    return best.label;
 }

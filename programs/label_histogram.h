@@ -23,15 +23,15 @@ MUST_CHECK bool label_histogram_reserve(LabelHistogram *histogram, size_t count)
 int64_t label_histogram_count(const LabelHistogram *histogram, size_t count, bool weighted);
 
 /* The label that is ahead so far. */
-typedef struct Leader {
+typedef struct BestLabel {
     int64_t label;
     uint64_t tally;
-} Leader;
+} BestLabel;
 
-ALWAYS_INLINE void label_histogram_challenge(Leader *leader, int64_t label, uint64_t tally) {
-    bool wins = (tally > leader->tally) | ((tally == leader->tally) & (label < leader->label));
-    leader->label = wins ? label : leader->label;
-    leader->tally = wins ? tally : leader->tally;
+ALWAYS_INLINE void label_histogram_keep_best(BestLabel *best, int64_t label, uint64_t tally) {
+    bool wins = (tally > best->tally) | ((tally == best->tally) & (label < best->label));
+    best->label = wins ? label : best->label;
+    best->tally = wins ? tally : best->tally;
 }
 
 ALWAYS_INLINE uint64_t label_histogram_votes_for(const int64_t *labels, size_t count,

@@ -13,24 +13,24 @@
 enum {
     CHANGED,
     CHANGED_EDGES,
-    HANDFUL = 4,
-    QUIET_SHARE =
+    SHORT_ROW = 4,
+    SPARSE_SHARE =
         /* Once under one in so many edges carries a changed label, only the vertices at their ends
          * count their votes again. */
         32,
 };
 
-typedef struct Election {
+typedef struct Propagation {
     Engine *engine;
     Voting *voting;
-    EdgeSelection heard;        /* The edges of a vertex by which votes reach it. */
+    EdgeSelection incoming;     /* The edges of a vertex by which votes reach it. */
     int64_t *former;            /* The labels of the last round, by local vertex. */
     LabelHistogram *histograms; /* By thread. */
-    Flow *news;                 /* Tells vertices that a vote has changed. */
-    const Indexes *voters;      /* The vertices that count again in this round; NULL for all. */
+    Flow *change_flow;          /* Tells vertices that a vote has changed. */
+    const Indexes *recounting;  /* The vertices that count again in this round; NULL for all. */
     PaddedIndexes *changing;
     Indexes changed;
-} Election;
+} Propagation;
 
 /* The result is capped at DBL_MAX, so that its product with 0 is 0. */
 ALWAYS_INLINE double scaled(double factor, double scale) {
@@ -39,12 +39,12 @@ ALWAYS_INLINE double scaled(double factor, double scale) {
 
 /* Fills the histogram with the votes that reach a vertex. Both factors of a weighted vote are
  * multiplied by `scale`. */
-ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histogram,
+ALWAYS_INLINE bool collect_votes(const Propagation *propagation, LabelHistogram *histogram,
                                  VertexIndex vertex, bool weighted, double scale, size_t *votes) {
-    const EdgeSelection *selection = &election->heard;
-    const Adjacency *sides = edge_selection_sides(selection, election->engine->projection);
-    const double *strengths = election->voting->strengths;
-    const int64_t *former = election->former;
+    const EdgeSelection *selection = &propagation->incoming;
+    const Adjacency *sides = edge_selection_sides(selection, propagation->engine->projection);
+    const double *strengths = propagation->voting->strengths;
+    const int64_t *former = propagation->former;
     size_t most = 1;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         most +=
@@ -55,7 +55,7 @@ ALWAYS_INLINE bool collect_votes(const Election *election, LabelHistogram *histo
     int64_t *restrict labels = histogram->labels;
     labels[0] = former[vertex];
     histogram->weights[0] = strengths ? strengths[vertex] : 1;
-    size_t count = election->voting->votes_for_itself && labels[0] != NO_KEY;
+    size_t count = propagation->voting->votes_for_itself && labels[0] != NO_KEY;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const VertexIndex *neighbours = sides[side].neighbours;
         for (size_t i = 0;
@@ -93,78 +93,79 @@ static size_t drop_weightless(const LabelHistogram *histogram, size_t votes) {
     return kept;
 }
 
-static bool is_weighted(const Election *election) {
-    return election->voting->strengths || election->heard.weights[SIDE_OUT];
+static bool is_weighted(const Propagation *propagation) {
+    return propagation->voting->strengths || propagation->incoming.weights[SIDE_OUT];
 }
 
 /* The product of a strength and a weight may overflow or underflow. Only the ratios of a vertex's
  * votes matter, so they are then collected again, on a scale at which the heaviest are in range. */
-static bool rescale_votes(const Election *election, LabelHistogram *histogram, VertexIndex vertex,
-                          size_t votes) {
+static bool rescale_votes(const Propagation *propagation, LabelHistogram *histogram,
+                          VertexIndex vertex, size_t votes) {
     double heaviest = 0;
     for (size_t i = 0; i < votes; i++) {
         heaviest = LARGER(heaviest, histogram->weights[i]);
     }
     return (heaviest >= 0x1p-960 && heaviest <= DBL_MAX) ||
-           collect_votes(election, histogram, vertex, true, isinf(heaviest) ? 0x1p-520 : 0x1p600,
+           collect_votes(propagation, histogram, vertex, true, isinf(heaviest) ? 0x1p-520 : 0x1p600,
                          &votes);
 }
 
-ALWAYS_INLINE bool count_votes(const Election *election, LabelHistogram *histogram,
+ALWAYS_INLINE bool count_votes(const Propagation *propagation, LabelHistogram *histogram,
                                VertexIndex vertex, int64_t *label) {
-    bool weighted = is_weighted(election);
+    bool weighted = is_weighted(propagation);
     size_t votes;
-    TRY(weighted ? collect_votes(election, histogram, vertex, true, 1, &votes)
-                 : collect_votes(election, histogram, vertex, false, 1, &votes));
-    TRY(!election->voting->strengths || !election->heard.weights[SIDE_OUT] ||
-        rescale_votes(election, histogram, vertex, votes));
+    TRY(weighted ? collect_votes(propagation, histogram, vertex, true, 1, &votes)
+                 : collect_votes(propagation, histogram, vertex, false, 1, &votes));
+    TRY(!propagation->voting->strengths || !propagation->incoming.weights[SIDE_OUT] ||
+        rescale_votes(propagation, histogram, vertex, votes));
     votes =
-        weighted && election->voting->needs_strength ? drop_weightless(histogram, votes) : votes;
+        weighted && propagation->voting->needs_strength ? drop_weightless(histogram, votes) : votes;
     *label = votes ? label_histogram_count(histogram, votes, weighted) : NO_KEY;
     return true;
 }
 
 /* The winning label of a row with from 1 to SHORT_ROW unweighted votes. It takes no branch. */
-ALWAYS_INLINE int64_t count_handful(const int64_t *former, Slice row) {
-    int64_t labels[HANDFUL];
-    for (size_t i = 0; i < HANDFUL; i++) {
+ALWAYS_INLINE int64_t count_short_row(const int64_t *former, Slice row) {
+    int64_t labels[SHORT_ROW];
+    for (size_t i = 0; i < SHORT_ROW; i++) {
         uint64_t missing = -(uint64_t)(i >= row.count);
         uint64_t label = (uint64_t)former[row.items[SMALLER(i, row.count - 1)]];
         labels[i] = (int64_t)((label & ~missing) | (NO_KEY & missing));
     }
-    Leader leader = {NO_KEY};
-    for (size_t i = 0; i < HANDFUL; i++) {
+    BestLabel best = {NO_KEY};
+    for (size_t i = 0; i < SHORT_ROW; i++) {
         /* Only the first vote for a label has its whole tally, which is enough. */
-        label_histogram_challenge(&leader, labels[i],
-                                  label_histogram_votes_for(labels + i, HANDFUL - i, labels[i]) *
+        label_histogram_keep_best(&best, labels[i],
+                                  label_histogram_votes_for(labels + i, SHORT_ROW - i, labels[i]) *
                                       (labels[i] != NO_KEY));
     }
-    return leader.label;
+    return best.label;
 }
 
-static bool elect(void *program, Visit visit) {
-    const Election election = *(const Election *)program;
-    const Projection *projection = election.engine->projection;
-    const EdgeSelection sent = {election.voting->selection.direction,
-                                .view = election.voting->selection.view};
-    bool plain = edge_selection_starts(&election.heard, projection) && !is_weighted(&election) &&
-                 !election.voting->votes_for_itself;
-    Indexes *changing = &election.changing[visit.thread].list;
-    TRY(VECTOR_RESERVE(election.engine->arena, changing, visit.end - visit.begin));
+static bool choose_labels(void *program, Visit visit) {
+    const Propagation propagation = *(const Propagation *)program;
+    const Projection *projection = propagation.engine->projection;
+    const EdgeSelection sent = {propagation.voting->selection.direction,
+                                .view = propagation.voting->selection.view};
+    bool plain = edge_selection_starts(&propagation.incoming, projection) &&
+                 !is_weighted(&propagation) && !propagation.voting->votes_for_itself;
+    Indexes *changing = &propagation.changing[visit.thread].list;
+    TRY(VECTOR_RESERVE(propagation.engine->arena, changing, visit.end - visit.begin));
     size_t changed = 0;
     uint64_t edges = 0;
     for (size_t i = visit.begin; i < visit.end; i++) {
-        VertexIndex vertex = election.voters ? election.voters->items[i] : (VertexIndex)i;
+        VertexIndex vertex =
+            propagation.recounting ? propagation.recounting->items[i] : (VertexIndex)i;
         Slice row =
-            plain ? edge_selection_slice(&election.heard, projection, vertex, 0) : (Slice){0};
+            plain ? edge_selection_slice(&propagation.incoming, projection, vertex, 0) : (Slice){0};
         int64_t label;
-        if (row.count > 0 && row.count <= HANDFUL) {
-            label = count_handful(election.former, row);
+        if (row.count > 0 && row.count <= SHORT_ROW) {
+            label = count_short_row(propagation.former, row);
         } else {
-            TRY(count_votes(&election, &election.histograms[visit.thread], vertex, &label));
+            TRY(count_votes(&propagation, &propagation.histograms[visit.thread], vertex, &label));
         }
-        if (label != NO_KEY && label != election.former[vertex]) {
-            election.voting->labels[vertex] = label;
+        if (label != NO_KEY && label != propagation.former[vertex]) {
+            propagation.voting->labels[vertex] = label;
             changing->items[changing->count + changed++] = vertex;
             edges += edge_selection_edges(&sent, projection, vertex);
         }
@@ -176,11 +177,12 @@ static bool elect(void *program, Visit visit) {
 }
 
 static bool publish(void *program, Visit visit) {
-    const Election *election = program;
+    const Propagation *propagation = program;
     for (size_t i = visit.begin; i < visit.end; i++) {
-        VertexIndex vertex = election->changed.items[i];
-        election->former[vertex] = election->voting->labels[vertex];
-        TRY(!election->voters || flow_post(election->news, visit.thread, vertex, (Message){1}));
+        VertexIndex vertex = propagation->changed.items[i];
+        propagation->former[vertex] = propagation->voting->labels[vertex];
+        TRY(!propagation->recounting ||
+            flow_post(propagation->change_flow, visit.thread, vertex, (Message){1}));
     }
     return true;
 }
@@ -188,52 +190,56 @@ static bool publish(void *program, Visit visit) {
 /* Publishes the new labels and, if they are few, finds the vertices that get a changed vote. A
  * vertex's vote for itself is left out of that: its change can only strengthen the label that
  * won. */
-static bool end_round(Election *election, uint64_t changed_edges) {
-    Engine *engine = election->engine;
-    bool quiet = changed_edges < engine->projection->totals[KIND_EDGE] * 2 / QUIET_SHARE;
-    EdgeSelection selection = {election->voting->selection.direction,
-                               election->voting->selection.labels,
-                               .view = election->voting->selection.view};
-    TRY(!quiet || election->news || (election->news = flow_open(engine, &COMBINE_OR, selection)));
-    election->voters = quiet ? &election->news->receivers : NULL;
-    election->changed.count = 0;
-    TRY(engine_take_lists(engine, election->changing, &election->changed));
-    TRY(engine_visit(engine, election->changed.count, publish, election, NULL, 0));
+static bool end_round(Propagation *propagation, uint64_t changed_edges) {
+    Engine *engine = propagation->engine;
+    bool is_sparse = changed_edges < engine->projection->totals[KIND_EDGE] * 2 / SPARSE_SHARE;
+    EdgeSelection selection = {propagation->voting->selection.direction,
+                               propagation->voting->selection.labels,
+                               .view = propagation->voting->selection.view};
+    TRY(!is_sparse || propagation->change_flow ||
+        (propagation->change_flow = flow_open(engine, &COMBINE_OR, selection)));
+    propagation->recounting = is_sparse ? &propagation->change_flow->receivers : NULL;
+    propagation->changed.count = 0;
+    TRY(engine_take_lists(engine, propagation->changing, &propagation->changed));
+    TRY(engine_visit(engine, propagation->changed.count, publish, propagation, NULL, 0));
 
     uint64_t senders;
-    return quiet ? flow_deliver(election->news, &senders) : engine_end_superstep(engine, NULL, 0);
+    return is_sparse ? flow_deliver(propagation->change_flow, &senders)
+                     : engine_end_superstep(engine, NULL, 0);
 }
 
 bool voting_run(Engine *engine, Voting *voting) {
     const Projection *projection = engine->projection;
-    Election election = {engine, voting, voting->selection};
-    TRY(view_reverse(engine, &election.heard) && (election.changing = engine_open_lists(engine)));
-    TRY(is_weighted(&election) || joined_selection(engine, &election.heard));
-    TRY(ALLOCATE(engine->arena, election.former, mirrors_locals(&projection->mirrors)) &&
-        ALLOCATE_ZEROED(engine->arena, election.histograms, (size_t)engine->context->threads));
+    Propagation propagation = {engine, voting, voting->selection};
+    TRY(view_reverse(engine, &propagation.incoming) &&
+        (propagation.changing = engine_open_lists(engine)));
+    TRY(is_weighted(&propagation) || joined_selection(engine, &propagation.incoming));
+    TRY(ALLOCATE(engine->arena, propagation.former, mirrors_locals(&projection->mirrors)) &&
+        ALLOCATE_ZEROED(engine->arena, propagation.histograms, (size_t)engine->context->threads));
     for (int thread = 0; thread < engine->context->threads; thread++) {
-        TRY(election.histograms[thread].arena = arena_child(engine->arena));
+        TRY(propagation.histograms[thread].arena = arena_child(engine->arena));
     }
-    memcpy(election.former, voting->labels, projection->owned * sizeof *voting->labels);
+    memcpy(propagation.former, voting->labels, projection->owned * sizeof *voting->labels);
 
     uint64_t round = 1;
     Checkpoint checkpoint = {engine};
     TRY(CHECKPOINT_KEEP(&checkpoint, voting->labels, projection->owned) &&
-        CHECKPOINT_KEEP(&checkpoint, election.former, projection->owned) &&
+        CHECKPOINT_KEEP(&checkpoint, propagation.former, projection->owned) &&
         CHECKPOINT_KEEP(&checkpoint, &round, 1));
 
     progress_expect_supersteps(engine->context, voting->most_rounds);
     for (; round <= voting->most_rounds; round++) {
         TRY(checkpoint_pass(&checkpoint));
         Reducer sums[] = {{REDUCE_SUM}, {REDUCE_SUM}};
-        TRY(engine_update_mirrors(engine, election.former, sizeof *election.former));
-        TRY(engine_visit_rows(engine, election.voters ? election.voters->count : projection->owned,
-                              elect, &election, sums, LENGTH(sums)));
+        TRY(engine_update_mirrors(engine, propagation.former, sizeof *propagation.former));
+        TRY(engine_visit_rows(
+            engine, propagation.recounting ? propagation.recounting->count : projection->owned,
+            choose_labels, &propagation, sums, LENGTH(sums)));
         voting->changed = sums[CHANGED].word;
         if (voting->changed == 0 || round == voting->most_rounds) {
             return engine_end_superstep(engine, NULL, 0);
         }
-        TRY(end_round(&election, sums[CHANGED_EDGES].word));
+        TRY(end_round(&propagation, sums[CHANGED_EDGES].word));
     }
     return true;
 }

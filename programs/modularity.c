@@ -36,56 +36,56 @@ typedef struct Hierarchy {
     Engine *engine;
     ModularityMethod method;
     MovingOptions options;
-    WeightedGraph *graph; /* The coarsest level so far. */
-    uint64_t levels;      /* How often it has been coarsened. */
-    Words founders;       /* By owned vertex, its first community; unused if each begins alone. */
+    WeightedGraph *graph;  /* The coarsest level so far. */
+    uint64_t levels;       /* How often it has been coarsened. */
+    Words representatives; /* By owned vertex, its first community; unused if each begins alone. */
 
-    /* For checkpoints: the founder of each vertex's part when its level was coarsened, level after
-     * level. */
+    /* For checkpoints: the representative of each vertex's part when its level was coarsened, level
+     * after level. */
     Words history;
 } Hierarchy;
 
 /* Owned vertices of a level, and the communities that they start in. */
-typedef struct Election {
+typedef struct RepresentativeChoice {
     Arena *arena;
     Words names; /* The same on all ranks for one community. */
-    VECTOR(Nominee) nominees;
+    VECTOR(RepresentativeCandidate) candidates;
     uint32_t *communities; /* By owned vertex, an index into both lists; NOT_FOUND for none. */
-} Election;
+} RepresentativeChoice;
 
-static bool open_election(const WeightedGraph *graph, Election *election) {
-    *election = (Election){arena_child(graph->arena)};
-    TRY(election->arena && ALLOCATE(election->arena, election->communities, graph->mirrors.owned));
-    memset(election->communities, 0xFF, graph->mirrors.owned * sizeof *election->communities);
+static bool open_choice(const WeightedGraph *graph, RepresentativeChoice *choice) {
+    *choice = (RepresentativeChoice){arena_child(graph->arena)};
+    TRY(choice->arena && ALLOCATE(choice->arena, choice->communities, graph->mirrors.owned));
+    memset(choice->communities, 0xFF, graph->mirrors.owned * sizeof *choice->communities);
     return true;
 }
 
-/* Makes the member of least key the founder of each community. */
-static bool elect_founders(Hierarchy *hierarchy, Election *election) {
+/* Makes the member of least key the representative of each community. */
+static bool choose_representatives(Hierarchy *hierarchy, RepresentativeChoice *choice) {
     const WeightedGraph *graph = hierarchy->graph;
     VertexIndex owned = graph->mirrors.owned;
-    Nominee *nominees;
-    TRY(ALLOCATE(election->arena, nominees, election->names.count));
-    memset(nominees, 0xFF, election->names.count * sizeof *nominees);
+    RepresentativeCandidate *candidates;
+    TRY(ALLOCATE(choice->arena, candidates, choice->names.count));
+    memset(candidates, 0xFF, choice->names.count * sizeof *candidates);
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {
-        uint32_t community = election->communities[vertex];
-        if (community != NOT_FOUND && graph->vertices[vertex].key <= nominees[community].key) {
-            nominees[community] =
-                (Nominee){graph->vertices[vertex].key, handle_of(graph->mirrors.rank, vertex)};
+        uint32_t community = choice->communities[vertex];
+        if (community != NOT_FOUND && graph->vertices[vertex].key <= candidates[community].key) {
+            candidates[community] = (RepresentativeCandidate){
+                graph->vertices[vertex].key, handle_of(graph->mirrors.rank, vertex)};
         }
     }
-    TRY(membership_elect(graph, election->names.items, nominees, election->names.count));
+    TRY(representatives_choose(graph, choice->names.items, candidates, choice->names.count));
 
     hierarchy->options.begins_alone = false;
-    hierarchy->founders.count = 0;
-    TRY(VECTOR_RESERVE(hierarchy->engine->arena, &hierarchy->founders, (size_t)owned + 1));
+    hierarchy->representatives.count = 0;
+    TRY(VECTOR_RESERVE(hierarchy->engine->arena, &hierarchy->representatives, (size_t)owned + 1));
     for (VertexIndex vertex = 0; vertex < owned; vertex++) {
-        uint32_t community = election->communities[vertex];
-        hierarchy->founders.items[hierarchy->founders.count++] =
+        uint32_t community = choice->communities[vertex];
+        hierarchy->representatives.items[hierarchy->representatives.count++] =
             community == NOT_FOUND ? handle_of(graph->mirrors.rank, vertex)
-                                   : nominees[community].handle;
+                                   : candidates[community].handle;
     }
-    arena_close(election->arena);
+    arena_close(choice->arena);
     return true;
 }
 
@@ -93,13 +93,13 @@ static bool elect_founders(Hierarchy *hierarchy, Election *election) {
  * names are handles of this rank's first `direct` vertices, which need no hash table. */
 static bool start_by_names(Hierarchy *hierarchy, const int64_t *names, VertexIndex direct) {
     const WeightedGraph *graph = hierarchy->graph;
-    Election election;
+    RepresentativeChoice choice;
     /* One more than each name's index in `choice.names`. The `direct` names come first, and then
      * the others by their ordinal in the hash table. */
     uint32_t *places;
-    TRY(open_election(graph, &election) &&
-        ALLOCATE_ZEROED(election.arena, places, (size_t)direct + graph->mirrors.owned));
-    HashTable others = {election.arena};
+    TRY(open_choice(graph, &choice) &&
+        ALLOCATE_ZEROED(choice.arena, places, (size_t)direct + graph->mirrors.owned));
+    HashTable others = {choice.arena};
     for (VertexIndex vertex = 0; vertex < graph->mirrors.owned; vertex++) {
         if (names[vertex] == NO_KEY || graph->rows[vertex].begin == graph->rows[vertex].end) {
             continue;
@@ -111,12 +111,12 @@ static bool start_by_names(Hierarchy *hierarchy, const int64_t *names, VertexInd
             index = (uint64_t)direct + ordinal;
         }
         if (!places[index]) {
-            TRY(VECTOR_PUSH(election.arena, &election.names, (uint64_t)names[vertex]));
-            places[index] = (uint32_t)election.names.count;
+            TRY(VECTOR_PUSH(choice.arena, &choice.names, (uint64_t)names[vertex]));
+            places[index] = (uint32_t)choice.names.count;
         }
-        election.communities[vertex] = places[index] - 1;
+        choice.communities[vertex] = places[index] - 1;
     }
-    return elect_founders(hierarchy, &election);
+    return choose_representatives(hierarchy, &choice);
 }
 
 /* Like start_by_names for the first level, with `labels` by vertex of the projection. */
@@ -143,7 +143,8 @@ static bool start_from_finer(Hierarchy *hierarchy, const Membership *finer) {
         ALLOCATE(scratch, collected, mirrors_shared_count(mirrors)));
     memset(names, 0xFF, mirrors_locals(mirrors) * sizeof *names);
     for (VertexIndex child = 0; child < finer->graph->mirrors.owned; child++) {
-        names[graph->parents[child]] = (int64_t)membership_founder(finer, finer->labels[child]);
+        names[graph->parents[child]] =
+            (int64_t)membership_representative(finer, finer->labels[child]);
     }
     TRY(mirrors_collect(hierarchy->engine->context, mirrors, names, sizeof *names, collected));
     for (size_t i = 0; i < mirrors_shared_count(mirrors); i++) {
@@ -152,10 +153,10 @@ static bool start_from_finer(Hierarchy *hierarchy, const Membership *finer) {
     return start_by_names(hierarchy, names, finer->graph->mirrors.owned);
 }
 
-static bool remember(Hierarchy *hierarchy, const Membership *parts) {
+static bool record_history(Hierarchy *hierarchy, const Membership *parts) {
     for (VertexIndex vertex = 0; vertex < parts->graph->mirrors.owned; vertex++) {
         TRY(VECTOR_PUSH(hierarchy->engine->arena, &hierarchy->history,
-                        membership_founder(parts, parts->labels[vertex])));
+                        membership_representative(parts, parts->labels[vertex])));
     }
     return true;
 }
@@ -165,14 +166,14 @@ static bool add_level(Hierarchy *hierarchy, bool *is_last) {
     WeightedGraph *graph = hierarchy->graph;
     bool refines = hierarchy->method == METHOD_LEIDEN;
     uint64_t waiting = 0;
-    Membership *communities =
-        membership_open(graph, hierarchy->options.begins_alone ? NULL : hierarchy->founders.items);
+    Membership *communities = membership_open(
+        graph, hierarchy->options.begins_alone ? NULL : hierarchy->representatives.items);
     TRY(communities && local_moving_run(communities, hierarchy->options));
 
     Membership *parts = refines ? membership_open(graph, NULL) : communities;
     TRY(parts && (!refines || local_moving_refine(communities, parts, hierarchy->options.resolution,
                                                   &waiting)));
-    TRY((!hierarchy->engine->context->checkpoints || remember(hierarchy, parts)) &&
+    TRY((!hierarchy->engine->context->checkpoints || record_history(hierarchy, parts)) &&
         (hierarchy->graph = coarsening_run(parts)));
     hierarchy->options.begins_alone = true;
     TRY(!refines || start_from_finer(hierarchy, communities));
@@ -185,13 +186,13 @@ static bool add_level(Hierarchy *hierarchy, bool *is_last) {
 
 /* After a checkpoint was restored, coarsens the first level as often as had been done. */
 static bool replay_history(Hierarchy *hierarchy) {
-    const VertexHandle *founders = hierarchy->history.items;
+    const VertexHandle *representatives = hierarchy->history.items;
     for (uint64_t level = 0; level < hierarchy->levels; level++) {
         WeightedGraph *graph = hierarchy->graph;
         Membership *parts;
-        TRY((parts = membership_open(graph, founders)) &&
+        TRY((parts = membership_open(graph, representatives)) &&
             (hierarchy->graph = coarsening_run(parts)));
-        founders += graph->mirrors.owned;
+        representatives += graph->mirrors.owned;
         arena_close(graph->arena);
     }
     return true;
@@ -203,7 +204,7 @@ static bool add_levels(Hierarchy *hierarchy) {
     TRY(VECTOR_RESERVE(engine->arena, &hierarchy->history, 1));
     TRY(CHECKPOINT_KEEP(&checkpoint, &hierarchy->levels, 1) &&
         CHECKPOINT_KEEP(&checkpoint, &hierarchy->options.begins_alone, 1) &&
-        CHECKPOINT_KEEP_VECTOR(&checkpoint, &hierarchy->founders) &&
+        CHECKPOINT_KEEP_VECTOR(&checkpoint, &hierarchy->representatives) &&
         CHECKPOINT_KEEP_VECTOR(&checkpoint, &hierarchy->history));
     TRY(checkpoint_pass(&checkpoint) && replay_history(hierarchy));
     for (bool is_last = false; !is_last && hierarchy->levels < MOST_LEVELS;) {

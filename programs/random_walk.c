@@ -51,13 +51,13 @@ static EdgeRange row_of(const Node2vec *program, VertexHandle vertex) {
     return neighbour_sampler_row(&program->sampler, handle_index(vertex));
 }
 
-static void pass_to(Move *move, Stage stage) {
+static void pass_to(WalkerMove *move, Stage stage) {
     Walker *walker = move->walker;
     walker->stage = stage;
     move->rank = handle_rank(stage >= STAGE_LOCATE ? walker->previous : walker->vertex);
 }
 
-static void take_step(const Node2vec *program, Move *move, VertexHandle next) {
+static void take_step(const Node2vec *program, WalkerMove *move, VertexHandle next) {
     Walker *walker = move->walker;
     *walker = (Walker){walker->hash, walker->slot, walker->step + 1, next, walker->vertex};
     pass_to(move, STAGE_DRAW);
@@ -66,7 +66,8 @@ static void take_step(const Node2vec *program, Move *move, VertexHandle next) {
     }
 }
 
-static void settle(const Node2vec *program, Move *move, VertexHandle next, bool accepted) {
+static void accept_or_retry(const Node2vec *program, WalkerMove *move, VertexHandle next,
+                            bool accepted) {
     if (accepted) {
         take_step(program, move, next);
     } else {
@@ -75,7 +76,7 @@ static void settle(const Node2vec *program, Move *move, VertexHandle next, bool 
     }
 }
 
-static bool attach_options(const NeighbourSampler *sampler, Move *move, EdgeRange row) {
+static bool attach_options(const NeighbourSampler *sampler, WalkerMove *move, EdgeRange row) {
     for (EdgeIndex edge = row.begin; move->may_attach && edge < row.end; edge++) {
         Option option = {mirrors_handle(sampler->mirrors, sampler->slots[edge].neighbour),
                          sampler->weights[edge]};
@@ -85,7 +86,7 @@ static bool attach_options(const NeighbourSampler *sampler, Move *move, EdgeRang
     return true;
 }
 
-static bool draw_slot(const Node2vec *program, Move *move) {
+static bool draw_slot(const Node2vec *program, WalkerMove *move) {
     const NeighbourSampler *sampler = &program->sampler;
     Walker *walker = move->walker;
     EdgeRange row = row_of(program, walker->vertex);
@@ -106,8 +107,8 @@ static bool draw_slot(const Node2vec *program, Move *move) {
         double point = draw_below(walker, 0, excess + total * ceiling);
         if (point < excess) {
             EdgeIndex back = neighbour_sampler_find(sampler, row, walker->previous);
-            settle(program, move, walker->previous,
-                   back != NO_NEIGHBOUR && point < excess * sampler->weights[back]);
+            accept_or_retry(program, move, walker->previous,
+                            back != NO_NEIGHBOUR && point < excess * sampler->weights[back]);
             return true;
         }
     }
@@ -118,7 +119,7 @@ static bool draw_slot(const Node2vec *program, Move *move) {
     return true;
 }
 
-static void propose(const Node2vec *program, Move *move) {
+static void propose(const Node2vec *program, WalkerMove *move) {
     const NeighbourSampler *sampler = &program->sampler;
     Walker *walker = move->walker;
     VertexHandle next =
@@ -126,7 +127,7 @@ static void propose(const Node2vec *program, Move *move) {
                                                                 (uint32_t)draw(walker, 2)));
     double height = draw_below(walker, 3, LARGER(program->outward, 1));
     if (walker->step && next == walker->previous) {
-        settle(program, move, next, height < program->back);
+        accept_or_retry(program, move, next, height < program->back);
     } else if (walker->step == 0 || height < SMALLER(program->outward, 1)) {
         take_step(program, move, next);
     } else {
@@ -162,7 +163,7 @@ static VertexHandle choose(const Node2vec *program, const Walker *walker, const 
     return options->vertex;
 }
 
-static bool move_walker(const void *untyped, Move *move) {
+static bool move_walker(const void *untyped, WalkerMove *move) {
     const Node2vec *program = untyped;
     Walker *walker = move->walker;
     switch ((Stage)walker->stage) {
@@ -177,8 +178,8 @@ static bool move_walker(const void *untyped, Move *move) {
         pass_to(move, STAGE_TEST);
         break;
     case STAGE_TEST:
-        settle(program, move, walker->proposal,
-               is_near(program, walker, walker->proposal) == (program->outward < 1));
+        accept_or_retry(program, move, walker->proposal,
+                        is_near(program, walker, walker->proposal) == (program->outward < 1));
         break;
     case STAGE_CHOOSE:
         take_step(program, move, choose(program, walker, move->attached));

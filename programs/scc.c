@@ -10,27 +10,27 @@
 typedef struct LeastIds {
     LocalComponents local;
     int64_t *by_component;
-    int64_t of_core; /* Of the giant component, whose vertices are in no local one. */
+    int64_t of_giant; /* Of the giant component, whose vertices are in no local one. */
     int64_t *by_vertex;
 } LeastIds;
 
 static bool find_least(Engine *engine, const int64_t *ids, LeastIds *least) {
     const LocalComponents *local = &least->local;
-    Reducer of_core = reducer_empty(REDUCE_MIN);
+    Reducer of_giant = reducer_empty(REDUCE_MIN);
     TRY(ALLOCATE(engine->arena, least->by_component, local->count));
     for (uint32_t component = 0; component < local->count; component++) {
         least->by_component[component] = NO_KEY;
     }
     for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
         if (local->of[vertex] == NOT_FOUND) {
-            of_core.word = SMALLER(of_core.word, sort_key_of_integer(ids[vertex]));
+            of_giant.word = SMALLER(of_giant.word, sort_key_of_integer(ids[vertex]));
         } else {
             int64_t *own = &least->by_component[local->of[vertex]];
             *own = SMALLER(*own, ids[vertex]);
         }
     }
-    TRY(engine_reduce(engine, &of_core, 1));
-    least->of_core = (int64_t)sort_key_of_integer((int64_t)of_core.word);
+    TRY(engine_reduce(engine, &of_giant, 1));
+    least->of_giant = (int64_t)sort_key_of_integer((int64_t)of_giant.word);
     return true;
 }
 
@@ -39,7 +39,7 @@ static bool name_vertices(void *job, Visit visit) {
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         uint32_t component = least->local.of[vertex];
         least->by_vertex[vertex] =
-            component == NOT_FOUND ? least->of_core : least->by_component[component];
+            component == NOT_FOUND ? least->of_giant : least->by_component[component];
     }
     return true;
 }
@@ -49,13 +49,13 @@ static bool find_components(Engine *engine, const EdgeSelection *selection, cons
     Side side = selection->direction == DIRECTION_IN ? SIDE_IN : SIDE_OUT;
     const Adjacency *rows = &edge_selection_sides(selection, engine->projection)[side];
     LeastIds least = {.by_vertex = names};
-    Core core;
-    TRY(forward_backward_run(engine, side, &core));
-    core.is_whole &= !selection->view; /* The search followed undirected edges only one way. */
-    return tarjan_run(engine, rows, core.is_whole ? core.members : NULL, &least.local) &&
+    GiantComponent giant;
+    TRY(forward_backward_run(engine, side, &giant));
+    giant.is_whole &= !selection->view; /* The search followed undirected edges only one way. */
+    return tarjan_run(engine, rows, giant.is_whole ? giant.members : NULL, &least.local) &&
            find_least(engine, ids, &least) &&
            (engine->context->ranks == 1 ||
-            condensation_join(engine, rows, &core, &least.local, least.by_component)) &&
+            condensation_join(engine, rows, &giant, &least.local, least.by_component)) &&
            engine_visit(engine, engine->projection->owned, name_vertices, &least, NULL, 0);
 }
 

@@ -16,10 +16,10 @@ enum {
 typedef VECTOR(Stop) Stops;
 
 /* A vertex's predecessors on shortest paths from the root. */
-typedef struct Ways {
+typedef struct Predecessors {
     const Stop *stops; /* NULL until they are known. */
     size_t count;
-} Ways;
+} Predecessors;
 
 typedef struct Search {
     Engine *engine;
@@ -31,7 +31,7 @@ typedef struct Search {
     Mail *mail;
     PaddedIndexes *reaching;
     double *distances; /* By owned vertex, as are the predecessors. */
-    Ways *ways;
+    Predecessors *predecessors;
     bool enough;
 
     /* The state of the current root. */
@@ -156,28 +156,29 @@ static int order_stops(const void *first, const void *second) {
     return a->vertex != b->vertex ? COMPARE(a->vertex, b->vertex) : COMPARE(a->mark, b->mark);
 }
 
-static bool keep_ways(const Search *search, const Candidates *candidates, const int64_t *fetched) {
-    Stops ways = {0};
+static bool keep_predecessors(const Search *search, const Candidates *candidates,
+                              const int64_t *fetched) {
+    Stops predecessors = {0};
     for (size_t i = 0, next = 0; i < candidates->vertices.count; i++) {
         VertexIndex vertex = candidates->vertices.items[i];
-        for (ways.count = 0; next < candidates->ends.items[i]; next++) {
+        for (predecessors.count = 0; next < candidates->ends.items[i]; next++) {
             double distance = (Message){(uint64_t)fetched[next]}.real;
             TRY(distance + candidates->lengths.items[next] != search->distances[vertex] ||
                 VECTOR_PUSH(
-                    candidates->arena, &ways,
+                    candidates->arena, &predecessors,
                     (Stop){candidates->handles.items[next], candidates->marks.items[next]}));
         }
-        if (ways.count > 1) {
-            qsort(ways.items, ways.count, sizeof *ways.items, order_stops);
+        if (predecessors.count > 1) {
+            qsort(predecessors.items, predecessors.count, sizeof *predecessors.items, order_stops);
         }
         Stop *kept;
         size_t count = 0;
-        TRY(ALLOCATE(search->arena, kept, ways.count));
-        VECTOR_EACH(way, &ways) {
-            kept[count] = *way;
-            count += count == 0 || order_stops(&kept[count - 1], way) != 0;
+        TRY(ALLOCATE(search->arena, kept, predecessors.count));
+        VECTOR_EACH(predecessor, &predecessors) {
+            kept[count] = *predecessor;
+            count += count == 0 || order_stops(&kept[count - 1], predecessor) != 0;
         }
-        search->ways[vertex] = (Ways){kept, count};
+        search->predecessors[vertex] = (Predecessors){kept, count};
     }
     return true;
 }
@@ -188,13 +189,13 @@ static FoundPath unfinished(const Search *search, size_t index) {
 }
 
 /* Finds the predecessors of the last vertex of each path that is to be extended. */
-static bool find_ways(const Search *search, Arena *scratch) {
+static bool find_predecessors(const Search *search, Arena *scratch) {
     Candidates candidates = {scratch};
     for (size_t i = search->first_top; i + 1 < search->starts.count; i++) {
         FoundPath path = unfinished(search, i);
         VertexIndex vertex = handle_index(path.stops[path.count - 1].vertex);
-        if (!search->ways[vertex].stops) {
-            search->ways[vertex].stops = path.stops;
+        if (!search->predecessors[vertex].stops) {
+            search->predecessors[vertex].stops = path.stops;
             TRY(list_candidates(search, vertex, &candidates));
         }
     }
@@ -203,7 +204,7 @@ static bool find_ways(const Search *search, Arena *scratch) {
     int64_t *fetched;
     return ALLOCATE(scratch, fetched, handles.count) &&
            remote_read(&engine, (const int64_t *)search->distances, handles, fetched) &&
-           keep_ways(search, &candidates, fetched);
+           keep_predecessors(search, &candidates, fetched);
 }
 
 /* A path travels as its length and its stops: to the owner of the last or, once it is whole, to
@@ -230,13 +231,14 @@ static bool passes(FoundPath path, VertexHandle vertex) {
 static bool extend_paths(void *state, Visit visit) {
     const Search *search = state;
     /* Edges of weight 0 can form cycles. */
-    bool may_circle = is_weighted(&search->flow->selection);
+    bool may_cycle = is_weighted(&search->flow->selection);
     for (size_t i = visit.begin; i < visit.end; i++) {
         FoundPath path = unfinished(search, search->first_top + i);
-        Ways ways = search->ways[handle_index(path.stops[path.count - 1].vertex)];
-        for (size_t way = 0; way < ways.count; way++) {
-            TRY((may_circle && passes(path, ways.stops[way].vertex)) ||
-                post_path(search, visit.thread, path, ways.stops[way]));
+        Predecessors predecessors =
+            search->predecessors[handle_index(path.stops[path.count - 1].vertex)];
+        for (size_t k = 0; k < predecessors.count; k++) {
+            TRY((may_cycle && passes(path, predecessors.stops[k].vertex)) ||
+                post_path(search, visit.thread, path, predecessors.stops[k]));
         }
     }
     return true;
@@ -323,7 +325,7 @@ static bool trace_paths(Search *search) {
     TRY((scratch = arena_child(search->arena)) && VECTOR_PUSH(search->arena, &search->starts, 0));
     for (bool more = true; more; arena_clear(scratch)) {
         size_t taken = choose_paths(search);
-        TRY((search->longest || begin_paths(search)) && find_ways(search, scratch) &&
+        TRY((search->longest || begin_paths(search)) && find_predecessors(search, scratch) &&
             engine_visit_rows(engine, taken, extend_paths, search, NULL, 0));
         search->starts.count -= taken;
         search->stops.count = search->starts.items[search->first_top];
@@ -335,7 +337,7 @@ static bool trace_paths(Search *search) {
 static void forget_root(Search *search) {
     VECTOR_EACH(vertex, &search->reached) {
         search->distances[*vertex] = INFINITY;
-        search->ways[*vertex] = (Ways){0};
+        search->predecessors[*vertex] = (Predecessors){0};
     }
     search->reached.count = 0;
     arena_clear(search->arena);
@@ -347,7 +349,7 @@ static bool open_search(Search *search) {
     size_t owned = engine->projection->owned;
     Reducer ends[] = {{REDUCE_SUM}, {REDUCE_SUM}};
     TRY(ALLOCATE(engine->arena, search->distances, owned) &&
-        ALLOCATE_ZEROED(engine->arena, search->ways, owned));
+        ALLOCATE_ZEROED(engine->arena, search->predecessors, owned));
     for (size_t vertex = 0; vertex < owned; vertex++) {
         search->distances[vertex] = INFINITY;
         ends[0].word += bitmap_has(program->sources, vertex);

@@ -63,16 +63,16 @@ static bool pack_triangles(void *program, Visit visit) {
     return true;
 }
 
-static bool list_fan(void *program, const Fan *fan, int thread) {
+static bool list_group(void *program, const TriangleGroup *group, int thread) {
     const Listing *listing = program;
     const VertexIndex *vertices = listing->orientation->vertices;
-    const uint32_t *row = listing->orientation->above.rows.neighbours + fan->row.begin;
+    const uint32_t *row = listing->orientation->above.rows.neighbours + group->row.begin;
     Indexes *corners = &listing->corners[thread].list;
-    TRY(VECTOR_RESERVE(listing->engine->arena, corners, fan->count * CORNERS));
-    for (size_t i = 0; i < fan->count; i++) {
-        corners->items[corners->count++] = fan->low;
-        corners->items[corners->count++] = vertices[fan->middle];
-        corners->items[corners->count++] = vertices[row[fan->places[i]]];
+    TRY(VECTOR_RESERVE(listing->engine->arena, corners, group->count * CORNERS));
+    for (size_t i = 0; i < group->count; i++) {
+        corners->items[corners->count++] = group->low;
+        corners->items[corners->count++] = vertices[group->middle];
+        corners->items[corners->count++] = vertices[row[group->places[i]]];
     }
     return true;
 }
@@ -106,7 +106,8 @@ static bool list_triangles(Listing *listing, Answer *answer) {
     TRY((listing->corners = engine_open_lists(engine)) && name_local_vertices(listing));
     Checkpoint checkpoint = {engine};
     TRY(checkpoint_keep_lists(&checkpoint, listing->corners) &&
-        triangles_find(&checkpoint, listing->orientation, (FanVisitor){list_fan, listing}, &total));
+        triangles_find(&checkpoint, listing->orientation, (TriangleVisitor){list_group, listing},
+                       &total));
     for (int thread = 0; thread < engine->context->threads; thread++) {
         listing->packing = listing->corners[thread].list;
         TRY(engine_visit(engine, listing->packing.count / CORNERS, pack_triangles, listing, NULL,
@@ -120,7 +121,7 @@ static bool count_triangles(Engine *engine, const Orientation *orientation, Answ
     uint64_t total;
     Batch *batch;
     Value *cell;
-    TRY(triangles_find(&(Checkpoint){engine}, orientation, (FanVisitor){0}, &total));
+    TRY(triangles_find(&(Checkpoint){engine}, orientation, (TriangleVisitor){0}, &total));
     TRY((batch = batch_open(engine->arena, NULL, 1)) && batch_set_bulks(batch, 1) &&
         (cell = batch_new_lane(batch, 0)));
     *cell = value_of_long((int64_t)total);

@@ -22,7 +22,7 @@ typedef struct Finder {
     Arena *arena;
     const Orientation *orientation;
     size_t locals;
-    FanVisitor visitor;
+    TriangleVisitor visitor;
     size_t with_bitmaps;   /* The vertices whose hub bitmaps are used. */
     Workspace *workspaces; /* By thread. */
     /* Off with under one lower neighbour a vertex, where it costs more than it saves. */
@@ -76,16 +76,16 @@ ALWAYS_INLINE HubBitmap intersect(Workspace *workspace, HubBitmap hub_bitmap, bo
     return (HubBitmap){workspace->shared, (uint32_t)words, (uint32_t)count};
 }
 
-ALWAYS_INLINE void prefetch_approaches(const Finder *finder, EdgeIndex current) {
+ALWAYS_INLINE void prefetch_lower_neighbours(const Finder *finder, EdgeIndex current) {
     const Orientation *orientation = finder->orientation;
     const Adjacency *rows = &orientation->above.rows;
     EdgeIndex last = orientation->below[finder->locals] - 1;
-    VertexIndex far = orientation->approaches[SMALLER(current + 2 * LOOK_AHEAD, last)].vertex;
+    VertexIndex far = orientation->lower_neighbours[SMALLER(current + 2 * LOOK_AHEAD, last)].vertex;
     __builtin_prefetch(&rows->starts[far]);
     __builtin_prefetch(&orientation->positions[finder->visitor.visit ? far : 0]);
     __builtin_prefetch(orientation->hub_bitmaps.items + SMALLER(far, finder->with_bitmaps));
 
-    Approach near = orientation->approaches[SMALLER(current + LOOK_AHEAD, last)];
+    Approach near = orientation->lower_neighbours[SMALLER(current + LOOK_AHEAD, last)];
     HubBitmap hub_bitmap = hub_bitmap_of(finder, near.vertex);
     for (size_t word = 0; word < SMALLER(hub_bitmap.words, PREFETCHED_WORDS); word += LINE / 2) {
         __builtin_prefetch(hub_bitmap.bits + word);
@@ -97,36 +97,36 @@ ALWAYS_INLINE void prefetch_approaches(const Finder *finder, EdgeIndex current) 
     }
 }
 
-static bool close_approaches(const Finder *finder, Workspace *workspace, uint32_t middle,
-                             int thread) {
+static bool intersect_lower_neighbours(const Finder *finder, Workspace *workspace, uint32_t middle,
+                                       int thread) {
     const Orientation *orientation = finder->orientation;
     const Adjacency rows = orientation->above.rows;
     uint64_t triangles = 0;
     for (EdgeIndex i = orientation->below[middle]; i < orientation->below[middle + 1]; i++) {
         if (finder->prefetches) {
-            prefetch_approaches(finder, i);
+            prefetch_lower_neighbours(finder, i);
         }
-        Approach approach = orientation->approaches[i];
-        HubBitmap hub_bitmap = hub_bitmap_of(finder, approach.vertex);
-        uint32_t rest = approach.before - SMALLER(hub_bitmap.count, approach.before);
-        EdgeIndex begin = rows.starts[approach.vertex] + approach.before - rest;
+        Approach lower = orientation->lower_neighbours[i];
+        HubBitmap hub_bitmap = hub_bitmap_of(finder, lower.vertex);
+        uint32_t rest = lower.before - SMALLER(hub_bitmap.count, lower.before);
+        EdgeIndex begin = rows.starts[lower.vertex] + lower.before - rest;
         if (!finder->visitor.visit) {
             triangles += intersect(workspace, hub_bitmap, false).count +
                          count_marked(workspace->marks, rows.neighbours + begin, rest);
             continue;
         }
         TRY(VECTOR_RESERVE(finder->arena, &workspace->places, rest));
-        Fan fan = {
-            approach.vertex,
+        TriangleGroup group = {
+            lower.vertex,
             middle,
             list_marked(workspace->marks, rows.neighbours + begin, rest, workspace->places.items),
             workspace->places.items,
             workspace->marks,
             {begin, begin + rest},
             intersect(workspace, hub_bitmap, true)};
-        triangles += fan.count + fan.hub_bitmap.count;
-        TRY(fan.count + fan.hub_bitmap.count == 0 ||
-            finder->visitor.visit(finder->visitor.program, &fan, thread));
+        triangles += group.count + group.hub_bitmap.count;
+        TRY(group.count + group.hub_bitmap.count == 0 ||
+            finder->visitor.visit(finder->visitor.program, &group, thread));
     }
     workspace->triangles += triangles;
     return true;
@@ -134,7 +134,7 @@ static bool close_approaches(const Finder *finder, Workspace *workspace, uint32_
 
 /* Whether a pivot with a short row is the middle of any triangle. Where degrees are low most are
  * not, and comparing all pairs takes no marks and few branches. */
-ALWAYS_INLINE bool is_closed(const Orientation *orientation, Pivot pivot) {
+ALWAYS_INLINE bool has_triangle(const Orientation *orientation, Pivot pivot) {
     uint32_t above[SHORT_ROW];
     for (size_t i = 0; i < SHORT_ROW; i++) {
         above[i] = pivot.above[SMALLER(i, pivot.count - 1)];
@@ -143,9 +143,9 @@ ALWAYS_INLINE bool is_closed(const Orientation *orientation, Pivot pivot) {
     bool closed = false;
     for (EdgeIndex i = orientation->below[pivot.position];
          !closed && i < orientation->below[pivot.position + 1]; i++) {
-        Approach approach = orientation->approaches[i];
-        const uint32_t *row = rows.neighbours + rows.starts[approach.vertex];
-        for (uint32_t k = 0; k < approach.before; k++) {
+        Approach lower = orientation->lower_neighbours[i];
+        const uint32_t *row = rows.neighbours + rows.starts[lower.vertex];
+        for (uint32_t k = 0; k < lower.before; k++) {
             for (size_t j = 0; j < SHORT_ROW; j++) {
                 closed |= row[k] == above[j];
             }
@@ -167,7 +167,7 @@ static bool visit_middle(const Finder *finder, Pivot pivot, int thread) {
         workspace->marked_words = (pivot.above[i] / 64 / HUB_BITMAP_STRIDE + 1) * HUB_BITMAP_STRIDE;
     }
 
-    TRY(close_approaches(finder, workspace, pivot.position, thread));
+    TRY(intersect_lower_neighbours(finder, workspace, pivot.position, thread));
 
     for (size_t i = 0; i < pivot.count; i++) {
         marks[pivot.above[i]] = 0;
@@ -182,13 +182,13 @@ static bool visit_middles(void *program, const Pivot *pivots, size_t count, int 
     const Orientation orientation = *finder->orientation;
     for (const Pivot *pivot = pivots; pivot < pivots + count; pivot++) {
         bool is_idle =
-            pivot->count == 0 || (pivot->count <= SHORT_ROW && !is_closed(&orientation, *pivot));
+            pivot->count == 0 || (pivot->count <= SHORT_ROW && !has_triangle(&orientation, *pivot));
         TRY(is_idle || visit_middle(finder, *pivot, thread));
     }
     return true;
 }
 
-bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation, FanVisitor visitor,
+bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation, TriangleVisitor visitor,
                     uint64_t *total) {
     Engine *engine = checkpoint->engine;
     int threads = engine->context->threads;

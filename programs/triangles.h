@@ -9,7 +9,7 @@
 #include "compute/oriented_scan.h"
 
 /* The triangles that have a given low and middle vertex. */
-typedef struct Fan {
+typedef struct TriangleGroup {
     VertexIndex low;
     uint32_t middle; /* A position. */
     size_t count;
@@ -19,15 +19,15 @@ typedef struct Fan {
      * vertex. */
     EdgeRange row;
     HubBitmap hub_bitmap; /* The other high vertices, by position. */
-} Fan;
+} TriangleGroup;
 
-typedef struct FanVisitor {
-    bool (*visit)(void *program, const Fan *fan, int thread);
+typedef struct TriangleVisitor {
+    bool (*visit)(void *program, const TriangleGroup *group, int thread);
     void *program;
     bool takes_hub_bitmaps; /* Otherwise `places` lists every high vertex. */
-} FanVisitor;
+} TriangleVisitor;
 
 /* Collective. The number of triangles of all ranks. The visitor's function may be NULL; the caller
  * has declared in `checkpoint` whatever that collects. */
 MUST_CHECK bool triangles_find(Checkpoint *checkpoint, const Orientation *orientation,
-                               FanVisitor visitor, uint64_t *total);
+                               TriangleVisitor visitor, uint64_t *total);

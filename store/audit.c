@@ -47,7 +47,8 @@ static bool is_written(const Auditing *auditing, ElementKind kind, const Label *
  * several values meets any cardinality. */
 static bool may_break(const ConstraintCheck *check, const Label *stored) {
     const Key *key = check->key ? schema_key(stored, check->key->name) : NULL;
-    bool counts_values = check->demand == DEMAND_SINGLE || check->demand == DEMAND_SET;
+    bool counts_values =
+        check->constraint == CONSTRAINT_SINGLE || check->constraint == CONSTRAINT_SET;
     return stored->count && schema_selects(check->kind, check->label->name, stored->name) &&
            (!check->key || (key && (counts_values ? key->types >> VALUE_MULTI & 1 : key->types)));
 }
@@ -62,7 +63,7 @@ static bool run_check(const Auditing *auditing, ConstraintCheck like, bool held)
     ConstraintCheck check = {auditing->audit,
                              auditing->snapshot,
                              arena_child(auditing->arena),
-                             like.demand,
+                             like.constraint,
                              like.kind,
                              like.label,
                              like.key,
@@ -74,8 +75,9 @@ static bool run_check(const Auditing *auditing, ConstraintCheck like, bool held)
     for (size_t i = 0; i < elements->n_labels; i++) {
         any |= may_break(&check, elements->labels[i]) && bitmap_claim(check.labels, i);
     }
-    TRY(!any || ((check.demand < DEMAND_UNIQUE ? check_elements : check_claims)(&check) &&
-                 check_conclude(&check)));
+    TRY(!any ||
+        ((check.constraint < CONSTRAINT_UNIQUE ? check_elements : check_uniqueness)(&check) &&
+         check_conclude(&check)));
     arena_close(check.arena);
     return true;
 }
@@ -84,37 +86,37 @@ static bool run_check(const Auditing *auditing, ConstraintCheck like, bool held)
  * its declaration is new. */
 static bool audit_key(const Auditing *auditing, ElementKind kind, const Label *label,
                       const Key *key, const Key *former) {
-    ConstraintCheck like = {.demand = DEMAND_TYPE, kind, label, key};
+    ConstraintCheck like = {.constraint = CONSTRAINT_TYPE, kind, label, key};
     TRY(!*key->declared || (former && strcmp(former->declared, key->declared) == 0) ||
         run_check(auditing, like, false));
 
     bool held = former && former->cardinality == key->cardinality;
-    like.demand = key->cardinality == CARDINALITY_SET ? DEMAND_SET : DEMAND_SINGLE;
+    like.constraint = key->cardinality == CARDINALITY_SET ? CONSTRAINT_SET : CONSTRAINT_SINGLE;
     TRY((key->cardinality != CARDINALITY_SINGLE && (key->cardinality != CARDINALITY_SET || held)) ||
         run_check(auditing, like, held));
 
-    like.demand = DEMAND_UNIQUE;
+    like.constraint = CONSTRAINT_UNIQUE;
     return !key->unique || run_check(auditing, like, former && former->unique);
 }
 
 static bool audit_edges(const Auditing *auditing, const Label *label, const Label *former) {
-    ConstraintCheck like = {.demand = DEMAND_SOURCE, KIND_EDGE, label};
+    ConstraintCheck like = {.constraint = CONSTRAINT_SOURCE, KIND_EDGE, label};
     TRY(!*label->source_label ||
         run_check(auditing, like,
                   former && strcmp(former->source_label, label->source_label) == 0));
-    like.demand = DEMAND_TARGET;
+    like.constraint = CONSTRAINT_TARGET;
     TRY(!*label->target_label ||
         run_check(auditing, like,
                   former && strcmp(former->target_label, label->target_label) == 0));
 
     Multiplicity multiplicity = label->multiplicity;
     bool held = former && former->multiplicity == multiplicity;
-    like.demand = DEMAND_ONE_PAIR;
+    like.constraint = CONSTRAINT_ONE_PAIR;
     TRY(multiplicity != MULTIPLICITY_SIMPLE || run_check(auditing, like, held));
-    like.demand = DEMAND_ONE_OUT;
+    like.constraint = CONSTRAINT_ONE_OUT;
     TRY((multiplicity != MULTIPLICITY_MANY2ONE && multiplicity != MULTIPLICITY_ONE2ONE) ||
         run_check(auditing, like, held));
-    like.demand = DEMAND_ONE_IN;
+    like.constraint = CONSTRAINT_ONE_IN;
     return (multiplicity != MULTIPLICITY_ONE2MANY && multiplicity != MULTIPLICITY_ONE2ONE) ||
            run_check(auditing, like, held);
 }

@@ -3,23 +3,23 @@
 
 #include "store/audit.h"
 
-typedef enum Demand {
-    DEMAND_TYPE, /* This and the next two concern the values of one element. */
-    DEMAND_SINGLE,
-    DEMAND_SET,
-    DEMAND_SOURCE, /* This and the next concern the label at an edge's end. */
-    DEMAND_TARGET,
-    DEMAND_UNIQUE, /* This and the rest forbid two elements the same value or ends. */
-    DEMAND_ONE_PAIR,
-    DEMAND_ONE_OUT,
-    DEMAND_ONE_IN,
-} Demand;
+typedef enum ConstraintKind {
+    CONSTRAINT_TYPE, /* This and the next two concern the values of one element. */
+    CONSTRAINT_SINGLE,
+    CONSTRAINT_SET,
+    CONSTRAINT_SOURCE, /* This and the next concern the label at an edge's end. */
+    CONSTRAINT_TARGET,
+    CONSTRAINT_UNIQUE, /* This and the rest forbid two elements the same value or ends. */
+    CONSTRAINT_ONE_PAIR,
+    CONSTRAINT_ONE_OUT,
+    CONSTRAINT_ONE_IN,
+} ConstraintKind;
 
 typedef struct ConstraintCheck {
     Audit *audit;
     const Snapshot *snapshot;
     Arena *arena;
-    Demand demand;
+    ConstraintKind constraint;
     ElementKind kind;
     const Label *label; /* The label that declares the constraint. */
     const Key *key;     /* NULL for a constraint of the label itself. */
@@ -36,7 +36,7 @@ static inline bool check_covers(const ConstraintCheck *check, const Part *part) 
 }
 
 /* Local. Whether an added part needs checking: it is new, or has new patches of the key. */
-bool check_suspects(const ConstraintCheck *check, const Part *part);
+bool check_needs_part(const ConstraintCheck *check, const Part *part);
 
 /* Local. Sets the columns that the check reads: the places, and the key's values or else the
  * ends. */
@@ -52,7 +52,7 @@ MUST_CHECK bool check_report(ConstraintCheck *check, Violation violation);
 /* Collective. The first checks a constraint that each element meets or breaks by itself, and the
  * second one that forbids duplicates. Both call check_report. */
 MUST_CHECK bool check_elements(ConstraintCheck *check);
-MUST_CHECK bool check_claims(ConstraintCheck *check);
+MUST_CHECK bool check_uniqueness(ConstraintCheck *check);
 
 /* Collective. Makes what was reported the outcome of the audit. */
 MUST_CHECK bool check_conclude(ConstraintCheck *check);

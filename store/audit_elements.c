@@ -10,18 +10,19 @@ static bool is_key(const void *key, Facet facet, const char *name) {
     return facet == FACET_VALUES && strcmp(name, key) == 0;
 }
 
-bool check_suspects(const ConstraintCheck *check, const Part *part) {
+bool check_needs_part(const ConstraintCheck *check, const Part *part) {
     TRY(check_covers(check, part));
-    bool suspect = part->segment->version >= check->since;
+    bool is_needed = part->segment->version >= check->since;
     Parts changes = check->key ? snapshot_changes(check->snapshot, part) : (Parts){0};
     VECTOR_EACH(change, &changes) {
-        suspect = suspect || (change->segment->version >= check->since &&
-                              change->stored->last_place >= part->stored->first_place &&
-                              change->stored->first_place <= part->stored->last_place &&
-                              segment_part_offers(change->stored,
-                                                  &(ColumnFilter){is_key, check->key->name, true}));
+        is_needed =
+            is_needed ||
+            (change->segment->version >= check->since &&
+             change->stored->last_place >= part->stored->first_place &&
+             change->stored->first_place <= part->stored->last_place &&
+             segment_part_offers(change->stored, &(ColumnFilter){is_key, check->key->name, true}));
     }
-    return suspect;
+    return is_needed;
 }
 
 bool check_want(const ConstraintCheck *check, Arena *arena, Wanted *wanted) {
@@ -35,19 +36,20 @@ typedef struct ElementCheck {
 } ElementCheck;
 
 /* Sets `*offending` to a value that breaks the constraint, if there is one. */
-static bool judge_values(const ConstraintCheck *check, Arena *arena, Value stored, Value *culprit) {
+static bool find_offending_value(const ConstraintCheck *check, Arena *arena, Value stored,
+                                 Value *offending) {
     const Value *values;
     size_t count = value_each(&stored, &values);
     ValueSet seen = {{arena}};
-    for (size_t i = 0; i < count && !culprit->type; i++) {
+    for (size_t i = 0; i < count && !offending->type; i++) {
         Value converted = values[i];
         uint32_t ordinal = (uint32_t)i;
-        bool fits = check->demand != DEMAND_SINGLE || i == 0;
-        TRY(check->demand != DEMAND_TYPE ||
+        bool fits = check->constraint != CONSTRAINT_SINGLE || i == 0;
+        TRY(check->constraint != CONSTRAINT_TYPE ||
             declared_convert(arena, schema_declared(check->key), &converted, &fits));
-        TRY(check->demand != DEMAND_SET || count == 1 ||
+        TRY(check->constraint != CONSTRAINT_SET || count == 1 ||
             value_set_intern(&seen, values[i], &ordinal));
-        *culprit =
+        *offending =
             fits && converted.type == values[i].type && ordinal == i ? ABSENT_VALUE : values[i];
     }
     return true;
@@ -59,7 +61,7 @@ static bool may_end(const ElementCheck *job, int end, Uuid vertex) {
 
 /* An undirected edge may be stored either way round. */
 static bool has_wrong_end(const ElementCheck *job, const Uuid ends[2]) {
-    int end = job->check->demand == DEMAND_TARGET;
+    int end = job->check->constraint == CONSTRAINT_TARGET;
     return !may_end(job, end, ends[end]) &&
            !(job->check->label->undirected && may_end(job, 0, ends[1]) && may_end(job, 1, ends[0]));
 }
@@ -81,7 +83,7 @@ static bool check_part(const ElementCheck *job, const Part *part, ShardOrigins *
             uuid_of(check->snapshot->sharding, part->stored->shard, places[row])};
         Value stored = ABSENT_VALUE;
         TRY(!column || (column_get(column, row, scratch, &stored) &&
-                        judge_values(check, scratch, stored, &violation.value)));
+                        find_offending_value(check, scratch, stored, &violation.value)));
         if (check->key ? violation.value.type != VALUE_ABSENT
                        : has_wrong_end(job, (Uuid[]){sources[row], targets[row]})) {
             TRY(origins->order || origin_log_read(check->audit->origins, check->kind,
@@ -100,7 +102,7 @@ static bool check_shard(void *data, uint32_t shard, Arena *arena) {
     Arena *scratch;
     TRY(scratch = arena_child(arena));
     VECTOR_EACH(part, &job->check->snapshot->shards[job->check->kind][shard].added) {
-        TRY(!check_suspects(job->check, part) || check_part(job, part, &origins, arena, scratch));
+        TRY(!check_needs_part(job->check, part) || check_part(job, part, &origins, arena, scratch));
         arena_clear(scratch);
     }
     return true;
@@ -124,8 +126,8 @@ static bool find_ends(ElementCheck *job) {
     const ConstraintCheck *check = job->check;
     const char *names[] = {check->label->source_label, check->label->target_label};
     for (int end = 0; end < 2; end++) {
-        bool needed =
-            *names[end] && (check->label->undirected || end == (check->demand == DEMAND_TARGET));
+        bool needed = *names[end] &&
+                      (check->label->undirected || end == (check->constraint == CONSTRAINT_TARGET));
         TRY(!needed || vertex_set_open(check->arena, check->snapshot, &job->ends[end]));
     }
     TRY(scan_parts(check->snapshot, KIND_VERTEX, note_ends, job));

@@ -70,12 +70,13 @@ static bool exchange(ConstraintCheck *check) {
 }
 
 /* What the message for one violation names: the two elements and, if they are edges, their ends. */
-typedef struct Involved {
+typedef struct ViolationElements {
     const StoredElement *elements;
     const StoredElement *ends;
-} Involved;
+} ViolationElements;
 
-static const char *describe_element(const ConstraintCheck *check, Involved involved, int which) {
+static const char *describe_element(const ConstraintCheck *check, ViolationElements involved,
+                                    int which) {
     Arena *arena = check->arena;
     Value id = involved.elements[which].id;
     if (check->kind == KIND_VERTEX) {
@@ -101,17 +102,17 @@ static const char *describe_key_violation(const ConstraintCheck *check, const Vi
     if (!value) {
         return NULL;
     }
-    switch (check->demand) {
-    case DEMAND_TYPE:
+    switch (check->constraint) {
+    case CONSTRAINT_TYPE:
         return arena_format(arena,
                             "@%s.%s cannot be declared as %s: %s has %s, of type %s; leave out the "
                             "type, or convert the values first",
                             label, key, check->key->declared, element, value,
                             value_type_name(violation->value.type));
-    case DEMAND_SINGLE:
+    case CONSTRAINT_SINGLE:
         return arena_format(arena, "@%s.%s has the cardinality single, but %s has several values",
                             label, key, element);
-    case DEMAND_SET:
+    case CONSTRAINT_SET:
         return arena_format(arena, "@%s.%s has the cardinality set, but %s has %s twice", label,
                             key, element, value);
     default:
@@ -121,7 +122,7 @@ static const char *describe_key_violation(const ConstraintCheck *check, const Vi
 }
 
 static const char *describe(const ConstraintCheck *check, const Violation *violation,
-                            Involved involved) {
+                            ViolationElements involved) {
     Arena *arena = check->audit->arena;
     const Label *label = check->label;
     const char *element = describe_element(check, involved, 0);
@@ -132,8 +133,8 @@ static const char *describe(const ConstraintCheck *check, const Violation *viola
     if (check->key) {
         return describe_key_violation(check, violation, element, other);
     }
-    if (check->demand < DEMAND_UNIQUE) {
-        bool enters = check->demand == DEMAND_TARGET;
+    if (check->constraint < CONSTRAINT_UNIQUE) {
+        bool enters = check->constraint == CONSTRAINT_TARGET;
         const Label *found = involved.ends[enters].label;
         return arena_format(arena, "@%s goes %s @%s, but %s %s a vertex of @%s", label->name,
                             enters ? "to" : "from",
@@ -142,13 +143,13 @@ static const char *describe(const ConstraintCheck *check, const Violation *viola
     }
     return arena_format(arena, "@%s has the multiplicity %s, but %s %s as %s", label->name,
                         MULTIPLICITY_NAMES[label->multiplicity], element,
-                        check->demand == DEMAND_ONE_OUT  ? "leaves the same vertex"
-                        : check->demand == DEMAND_ONE_IN ? "enters the same vertex"
-                                                         : "joins the same vertices",
+                        check->constraint == CONSTRAINT_ONE_OUT  ? "leaves the same vertex"
+                        : check->constraint == CONSTRAINT_ONE_IN ? "enters the same vertex"
+                                                                 : "joins the same vertices",
                         other);
 }
 
-static bool put_in_words(ConstraintCheck *check) {
+static bool describe_violations(ConstraintCheck *check) {
     Audit *audit = check->audit;
     size_t count = check->violations.count;
     StoredElement *elements;
@@ -169,8 +170,8 @@ static bool put_in_words(ConstraintCheck *check) {
     for (size_t i = 0; i < count; i++) {
         Violation violation = check->violations.items[i];
         if (i == 0 || violation.uuid != check->violations.items[i - 1].uuid) {
-            TRY((violation.reason =
-                     describe(check, &violation, (Involved){elements + 2 * i, ends + 4 * i})) &&
+            TRY((violation.reason = describe(
+                     check, &violation, (ViolationElements){elements + 2 * i, ends + 4 * i})) &&
                 (violation.label = arena_copy(audit->arena, text_of(elements[2 * i].label->name))));
             violation.value = ABSENT_VALUE;
             TRY(VECTOR_PUSH(audit->arena, &audit->violations, violation));
@@ -184,5 +185,5 @@ bool check_conclude(ConstraintCheck *check) {
     audit->kind = check->kind;
     audit->total = check->found;
     return cluster_reduce_words(arena_context(check->arena), REDUCE_SUM, &audit->total, 1) &&
-           (!audit->total || (exchange(check) && put_in_words(check)));
+           (!audit->total || (exchange(check) && describe_violations(check)));
 }

@@ -72,8 +72,8 @@ static bool conform(const Disk__Part *part, Field *field, const DeclaredType *ty
                         "@%s.%s is declared as %s, which cannot hold this %s", part->label,
                         field->key, type->name, value_type_name(value.type));
         }
-        bool idle = value.type == VALUE_NULL && part->action == ACTION_ADD;
-        TRY(idle || column_put(&conformed, row, value));
+        bool is_dropped = value.type == VALUE_NULL && part->action == ACTION_ADD;
+        TRY(is_dropped || column_put(&conformed, row, value));
     }
     field->column = conformed;
     return true;

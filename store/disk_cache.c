@@ -66,16 +66,17 @@ void disk_cache_touch(const char *path) {
 
 /* The state of a sweep or an eviction. It has a context of its own, so that its errors do not fail
  * the statement. */
-typedef struct Upkeep {
+typedef struct Maintenance {
     const Database *database;
     Process process;
     Arena *arena;
     Dictionary keys; /* The keys of the versions and pins that the database holds. */
-} Upkeep;
+} Maintenance;
 
-static bool upkeep_open(Upkeep *upkeep, const Database *database) {
-    *upkeep = (Upkeep){database};
-    return (upkeep->keys.table.arena = upkeep->arena = arena_open(process_init(&upkeep->process)));
+static bool maintenance_open(Maintenance *maintenance, const Database *database) {
+    *maintenance = (Maintenance){database};
+    return (maintenance->keys.table.arena = maintenance->arena =
+                arena_open(process_init(&maintenance->process)));
 }
 
 static Text key_of(const char *path) {
@@ -83,41 +84,42 @@ static Text key_of(const char *path) {
     return (Text){name, strcspn(name, ".")};
 }
 
-static bool note_key(Upkeep *upkeep, const char *key) {
+static bool note_key(Maintenance *maintenance, const char *key) {
     uint32_t ordinal;
-    return key && dictionary_intern(&upkeep->keys, text_of(key), &ordinal);
+    return key && dictionary_intern(&maintenance->keys, text_of(key), &ordinal);
 }
 
-static bool note_version(Upkeep *upkeep, const Manifest *manifest) {
-    return note_key(upkeep, version_key(upkeep->arena, manifest, false)) &&
-           note_key(upkeep, version_key(upkeep->arena, manifest, true));
+static bool note_version(Maintenance *maintenance, const Manifest *manifest) {
+    return note_key(maintenance, version_key(maintenance->arena, manifest, false)) &&
+           note_key(maintenance, version_key(maintenance->arena, manifest, true));
 }
 
-static bool list_keys(Upkeep *upkeep) {
-    Arena *arena = upkeep->arena;
+static bool list_keys(Maintenance *maintenance) {
+    Arena *arena = maintenance->arena;
     const Manifest *current;
     const char *path;
-    TRY((current = database_peek(upkeep->database, arena)) && note_version(upkeep, current));
+    TRY((current = database_peek(maintenance->database, arena)) &&
+        note_version(maintenance, current));
     for (size_t i = 0; i < current->n_snapshots; i++) {
         const Manifest *snapshot;
-        TRY(path = arena_format(arena, "%s/snapshots/%s", upkeep->database->path,
+        TRY(path = arena_format(arena, "%s/snapshots/%s", maintenance->database->path,
                                 current->snapshots[i]->file));
         TRY(message_load_if_any(arena, &disk__manifest__descriptor, path, &snapshot));
-        TRY(!snapshot || note_version(upkeep, snapshot));
+        TRY(!snapshot || note_version(maintenance, snapshot));
     }
 
     const char **pins;
     size_t count;
-    TRY((path = database_path(upkeep->database, arena, "pins")) &&
+    TRY((path = database_path(maintenance->database, arena, "pins")) &&
         folder_list(arena, path, &pins, &count));
     for (size_t i = 0; i < count; i++) {
-        TRY(note_key(upkeep, strrchr(pins[i], '/') + 1));
+        TRY(note_key(maintenance, strrchr(pins[i], '/') + 1));
     }
     return true;
 }
 
-static bool is_needed(const Upkeep *upkeep, const char *path) {
-    return dictionary_find(&upkeep->keys, key_of(path)) != NOT_FOUND;
+static bool is_needed(const Maintenance *maintenance, const char *path) {
+    return dictionary_find(&maintenance->keys, key_of(path)) != NOT_FOUND;
 }
 
 typedef struct CachedFile {
@@ -142,12 +144,12 @@ static bool find_limit(const Database *database, uint64_t used, uint64_t *limit)
 /* Deletes the least recently used files until `needed` more bytes fit, or returns false if they
  * cannot. Paths that begin with `replaced` are about to be overwritten, and do not count. Those
  * that begin with `kept` are not deleted. */
-static bool make_room(const Upkeep *upkeep, uint64_t needed, Text replaced, Text kept) {
+static bool make_room(const Maintenance *maintenance, uint64_t needed, Text replaced, Text kept) {
     const char **paths;
     size_t count;
     CachedFile *evictable;
-    TRY(folder_list(upkeep->arena, upkeep->database->cache_folder, &paths, &count) &&
-        ALLOCATE(upkeep->arena, evictable, count));
+    TRY(folder_list(maintenance->arena, maintenance->database->cache_folder, &paths, &count) &&
+        ALLOCATE(maintenance->arena, evictable, count));
     size_t evictables = 0;
     uint64_t used = 0;
     uint64_t spare = 0;
@@ -167,7 +169,7 @@ static bool make_room(const Upkeep *upkeep, uint64_t needed, Text replaced, Text
     }
 
     uint64_t limit;
-    TRY(find_limit(upkeep->database, used, &limit) && used - spare + needed <= limit);
+    TRY(find_limit(maintenance->database, used, &limit) && used - spare + needed <= limit);
     qsort(evictable, evictables, sizeof *evictable, order_by_use);
     for (size_t i = 0; i < evictables && used + needed > limit; i++) {
         unlink(evictable[i].path);
@@ -176,41 +178,44 @@ static bool make_room(const Upkeep *upkeep, uint64_t needed, Text replaced, Text
     return true;
 }
 
-static bool admits(Upkeep *upkeep, const char *path, uint64_t size, const char *kept_key) {
-    const Database *database = upkeep->database;
+static bool admits(Maintenance *maintenance, const char *path, uint64_t size,
+                   const char *kept_key) {
+    const Database *database = maintenance->database;
     const Context *context = arena_context(database->arena);
     TRY(database->local_folder || !context->write_ban);
-    TRY(list_keys(upkeep) && is_needed(upkeep, path));
-    TRY(folder_make_like(arena_context(upkeep->arena), database->cache_folder,
+    TRY(list_keys(maintenance) && is_needed(maintenance, path));
+    TRY(folder_make_like(arena_context(maintenance->arena), database->cache_folder,
                          database->segment_folder) &&
         access(database->cache_folder, W_OK) == 0);
     TRY(database->local_folder || permissions_restrict(database, database->cache_folder));
 
     const char *kept;
-    TRY(kept = path_of_key(database, upkeep->arena, kept_key));
+    TRY(kept = path_of_key(database, maintenance->arena, kept_key));
     const char *rank = memrchr(path, '.', strlen(path) - strlen(CACHED_ENDING));
     int sharers = database->local_folder ? context->process->host_ranks : context->ranks;
-    return make_room(upkeep, size * (uint64_t)sharers, (Text){path, (size_t)(rank + 1 - path)},
+    return make_room(maintenance, size * (uint64_t)sharers, (Text){path, (size_t)(rank + 1 - path)},
                      text_of(kept));
 }
 
 bool disk_cache_admits(const Database *database, const char *path, uint64_t size,
                        const char *kept_key) {
-    Upkeep upkeep;
-    bool admitted = upkeep_open(&upkeep, database) && admits(&upkeep, path, size, kept_key);
-    arena_close(upkeep.arena);
+    Maintenance maintenance;
+    bool admitted =
+        maintenance_open(&maintenance, database) && admits(&maintenance, path, size, kept_key);
+    arena_close(maintenance.arena);
     return admitted;
 }
 
 /* The files are listed before the keys, so that one of a newer version is not taken for stale. */
-static bool sweep_folder(Upkeep *upkeep, const char *folder, bool unfinished) {
+static bool sweep_folder(Maintenance *maintenance, const char *folder, bool unfinished) {
     const char **paths;
     size_t count = 0;
-    TRY(folder && (!path_exists(folder) || folder_list(upkeep->arena, folder, &paths, &count)));
-    TRY(count == 0 || list_keys(upkeep));
+    TRY(folder &&
+        (!path_exists(folder) || folder_list(maintenance->arena, folder, &paths, &count)));
+    TRY(count == 0 || list_keys(maintenance));
     for (size_t i = 0; i < count; i++) {
         bool is_whole = text_ends_with(text_of(paths[i]), text_of(CACHED_ENDING));
-        if (!is_needed(upkeep, paths[i]) ||
+        if (!is_needed(maintenance, paths[i]) ||
             (unfinished && !is_whole && !path_is_locked(paths[i]))) {
             unlink(paths[i]);
         }
@@ -220,16 +225,17 @@ static bool sweep_folder(Upkeep *upkeep, const char *folder, bool unfinished) {
 
 /* A job with --local sweeps the shared folder too, which jobs without it may have filled. */
 static void sweep(const Database *database, bool unfinished) {
-    Upkeep upkeep;
-    if (upkeep_open(&upkeep, database)) {
+    Maintenance maintenance;
+    if (maintenance_open(&maintenance, database)) {
         if (arena_context(database->arena)->rank == 0 || !unfinished) {
-            sweep_folder(&upkeep, database_path(database, upkeep.arena, "cache"), unfinished);
+            sweep_folder(&maintenance, database_path(database, maintenance.arena, "cache"),
+                         unfinished);
         }
         if (database->local_folder) {
-            sweep_folder(&upkeep, database->cache_folder, unfinished);
+            sweep_folder(&maintenance, database->cache_folder, unfinished);
         }
     }
-    arena_close(upkeep.arena);
+    arena_close(maintenance.arena);
 }
 
 void disk_cache_sweep(const Database *database) {

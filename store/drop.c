@@ -6,7 +6,7 @@
 typedef struct Drop {
     Commit *commit;
     VertexSet *dropped;
-    EdgesDropped *tell;
+    EdgesDropped *on_dropped;
     void *data;
 } Drop;
 
@@ -30,22 +30,24 @@ static bool delete_edges(void *job, const Part *part, Arena *scratch) {
         return true;
     }
     Rows rows;
-    Rows loose = rows_empty(scratch);
-    Column *loose_places;
+    Rows dangling = rows_empty(scratch);
+    Column *dangling_places;
     TRY(snapshot_read(drop->commit->base, part, &(Wanted){.places = true, .ends = true}, scratch,
                       &rows));
-    TRY(loose_places = rows_column(&loose, FACET_PLACE, ""));
+    TRY(dangling_places = rows_column(&dangling, FACET_PLACE, ""));
     const uint64_t *places = rows_words(&rows, FACET_PLACE);
     const Uuid *sources = rows_words(&rows, FACET_SOURCE);
     const Uuid *targets = rows_words(&rows, FACET_TARGET);
     for (size_t row = 0; row < rows.count; row++) {
         if (vertex_set_has(drop->dropped, sources[row]) ||
             vertex_set_has(drop->dropped, targets[row])) {
-            TRY(column_put(loose_places, loose.count++, value_of_long((int64_t)places[row])));
+            TRY(column_put(dangling_places, dangling.count++, value_of_long((int64_t)places[row])));
         }
     }
-    return (!drop->tell || !loose.count || drop->tell(drop->data, part, &loose)) &&
-           commit_delete(drop->commit, KIND_EDGE, part->stored->shard, part->label->name, &loose);
+    return (!drop->on_dropped || !dangling.count ||
+            drop->on_dropped(drop->data, part, &dangling)) &&
+           commit_delete(drop->commit, KIND_EDGE, part->stored->shard, part->label->name,
+                         &dangling);
 }
 
 bool drop_edges_at(Commit *commit, VertexSet *vertices, EdgesDropped *dropped, void *data) {

@@ -2,7 +2,7 @@
 
 enum {
     /* So many unused footers are never pruned. */
-    FEW_IDLE = 16
+    FEW_UNUSED = 16
 };
 
 typedef struct SharedFooter {
@@ -65,11 +65,11 @@ const Segment *footers_hold(Footers *footers, const Disk__SegmentEntry *entry, A
 }
 
 bool footers_prune(Footers *footers) {
-    size_t idle = 0;
+    size_t unused = 0;
     VECTOR_EACH(shared, &footers->shared) {
-        idle += (*shared)->holders == 1;
+        unused += (*shared)->holders == 1;
     }
-    if (idle <= LARGER(FEW_IDLE, footers->shared.count / 2)) {
+    if (unused <= LARGER(FEW_UNUSED, footers->shared.count / 2)) {
         return true;
     }
 

@@ -17,7 +17,7 @@
 enum {
     LONGEST_QUERY = 4096,
     UPDATE_SECONDS = 1,
-    STOP_PATIENCE_SECONDS = 10,
+    STOP_TIMEOUT_SECONDS = 10,
 };
 
 static char *job_path(const Database *database, Arena *arena, uint64_t id, const char *ending) {
@@ -63,14 +63,14 @@ static bool record_start(Job *job) {
 }
 
 /* Saves the record in a context of its own, so that a failure to do so does not fail the job. */
-static bool save_apart(const Job *job, const JobRecord *record, Process *apart) {
+static bool save_in_own_context(const Job *job, const JobRecord *record, Process *apart) {
     Arena *arena = arena_open(process_init(apart));
     bool saved = arena && message_save(arena, &record->base, job->path, false);
     arena_close(arena);
     return saved;
 }
 
-static void look_after(void *data) {
+static void poll_job(void *data) {
     Job *job = data;
     Context *context = arena_context(job->arena);
     if (path_exists(job->stop_path)) {
@@ -81,16 +81,16 @@ static void look_after(void *data) {
         Process apart;
         progress_describe(context, progress);
         record.progress = progress;
-        save_apart(job, &record, &apart);
+        save_in_own_context(job, &record, &apart);
         job->next_update = clock_seconds() + UPDATE_SECONDS;
     }
 }
 
-static bool begin_watching(Job *job) {
+static bool install_poll_hook(Job *job) {
     Cancellation *cancellation = &arena_context(job->arena)->cancellation;
     uint64_t id = job->record->id;
     TRY(!id || (job->stop_path = job_path(job->database, job->arena, id, ".stop")));
-    cancellation->hook = id ? look_after : NULL;
+    cancellation->hook = id ? poll_job : NULL;
     cancellation->hook_data = job;
     return true;
 }
@@ -121,7 +121,7 @@ static Job *job_new(const Database *database, Arena *arena, const char *type, Te
 Job *job_begin(const Database *database, Arena *arena, const char *type, Text query) {
     Job *job = job_new(database, arena, type, query);
     if (job && (arena_context(arena)->rank != 0 || record_start(job)) && share_id(job) &&
-        begin_watching(job)) {
+        install_poll_hook(job)) {
         return job;
     }
     job_end(job);
@@ -130,7 +130,7 @@ Job *job_begin(const Database *database, Arena *arena, const char *type, Text qu
 
 static void record_if_slow(void *data) {
     Job *job = data;
-    if (clock_seconds() >= job->next_update && !(record_start(job) && begin_watching(job))) {
+    if (clock_seconds() >= job->next_update && !(record_start(job) && install_poll_hook(job))) {
         arena_context(job->arena)->cancellation.hook = NULL;
     }
 }
@@ -164,7 +164,7 @@ void job_end(Job *job) {
     record->ended = clock_epoch_milliseconds();
 
     Process apart;
-    if (!save_apart(job, record, &apart)) {
+    if (!save_in_own_context(job, record, &apart)) {
         warn(context, "the end of job %" PRIu64 " was not recorded: %s", record->id,
              apart.context.error.message);
     }
@@ -276,7 +276,7 @@ bool job_stop(const Database *database, Arena *arena, uint64_t id) {
     Arena *scratch;
     TRY((request = job_path(database, arena, id, ".stop")) && (scratch = arena_child(arena)));
     TRY(file_open(arena, request, O_WRONLY | O_CREAT));
-    for (double limit = clock_seconds() + STOP_PATIENCE_SECONDS; is_running(record);) {
+    for (double limit = clock_seconds() + STOP_TIMEOUT_SECONDS; is_running(record);) {
         if (clock_seconds() > limit) {
             warn(context, "job %" PRIu64 " has been asked to stop, and is still running", id);
             return true;

@@ -112,7 +112,7 @@ void rows_clear(Rows *rows) {
 }
 
 /* Finds or adds a column, and pads it to the number of rows so that more can be appended. */
-static Column *continuation(Rows *rows, Facet facet, Text key) {
+static Column *padded_column(Rows *rows, Facet facet, Text key) {
     Column *column = find_or_add(rows, facet, key);
     return column && column_pad(column, rows->count) ? column : NULL;
 }
@@ -161,7 +161,7 @@ bool rows_gather(Rows *rows, const Rows *from, const uint32_t *chosen, size_t co
     VECTOR_EACH(field, &from->fields) {
         if ((*field)->column.count) {
             Column *column;
-            TRY(column = continuation(rows, (*field)->facet, text_of((*field)->key)));
+            TRY(column = padded_column(rows, (*field)->facet, text_of((*field)->key)));
             TRY(choice_apply(&choice, column, &(*field)->column));
         }
     }
@@ -175,7 +175,7 @@ bool rows_extend(Rows *rows, const Rows *from, size_t begin, size_t end) {
         const Column *source = &(*field)->column;
         if (column_place(source, end) > column_place(source, begin)) {
             Column *column;
-            TRY(column = continuation(rows, (*field)->facet, text_of((*field)->key)));
+            TRY(column = padded_column(rows, (*field)->facet, text_of((*field)->key)));
             TRY(column_extend(column, source, begin, end));
         }
     }
@@ -250,7 +250,7 @@ bool rows_unpack(Cursor *cursor, Rows *rows) {
     while (facet < FACETS) {
         Text key;
         Column *column;
-        TRY(cursor_sized(cursor, &key) && (column = continuation(rows, (Facet)facet, key)));
+        TRY(cursor_sized(cursor, &key) && (column = padded_column(rows, (Facet)facet, key)));
         TRY(column_unpack(cursor, column) && cursor_varint(cursor, &facet));
     }
     rows->count += count;

@@ -8,18 +8,18 @@ enum {
     SHARDS_PER_THREAD = 4 /* Shards that a thread visits between two deliveries. */
 };
 
-typedef struct Scan {
+typedef struct StoreScan {
     Arena *arena;
     void *job;
     ShardVisitor *visit_shard;
     PartVisitor *visit_part;
     Indexes shards;
     VECTOR(const Part *) parts;
-} Scan;
+} StoreScan;
 
 static bool visit(void *job, size_t index, int thread) {
     (void)thread;
-    const Scan *scan = job;
+    const StoreScan *scan = job;
     Arena *scratch;
     TRY(scratch = arena_child(scan->arena));
     TRY(scan->visit_part ? scan->visit_part(scan->job, scan->parts.items[index], scratch)
@@ -29,7 +29,7 @@ static bool visit(void *job, size_t index, int thread) {
     return true;
 }
 
-static bool list_shards(const Snapshot *snapshot, Scan *scan) {
+static bool list_shards(const Snapshot *snapshot, StoreScan *scan) {
     const Context *context = arena_context(snapshot->arena);
     TRY(scan->arena = arena_child(snapshot->arena));
     for (uint32_t shard = 0; shard < snapshot->sharding.shards; shard++) {
@@ -39,7 +39,7 @@ static bool list_shards(const Snapshot *snapshot, Scan *scan) {
     return true;
 }
 
-static bool run(Scan *scan, size_t count) {
+static bool run(StoreScan *scan, size_t count) {
     Context *context = arena_context(scan->arena);
     progress_begin(context, "scanning the store", PROGRESS_SHARE, count);
     bool visited = threads_run(context, count, visit, scan);
@@ -49,14 +49,14 @@ static bool run(Scan *scan, size_t count) {
 }
 
 bool scan_shards(const Snapshot *snapshot, ShardVisitor *visitor, void *job) {
-    Scan scan = {.job = job, .visit_shard = visitor};
+    StoreScan scan = {.job = job, .visit_shard = visitor};
     return list_shards(snapshot, &scan) && run(&scan, scan.shards.count);
 }
 
 bool scan_shards_sending(const Snapshot *snapshot, ShardVisitor *visitor, void *job,
                          Shuffle *shuffle) {
     Context *context = arena_context(snapshot->arena);
-    Scan scan = {.job = job, .visit_shard = visitor};
+    StoreScan scan = {.job = job, .visit_shard = visitor};
     TRY(list_shards(snapshot, &scan));
     const Indexes own = scan.shards;
     Reducer round = {REDUCE_MIN, .word = (size_t)context->threads * SHARDS_PER_THREAD};
@@ -74,7 +74,7 @@ bool scan_shards_sending(const Snapshot *snapshot, ShardVisitor *visitor, void *
 }
 
 bool scan_parts(const Snapshot *snapshot, ElementKind kind, PartVisitor *visitor, void *job) {
-    Scan scan = {.job = job, .visit_part = visitor};
+    StoreScan scan = {.job = job, .visit_part = visitor};
     TRY(list_shards(snapshot, &scan));
     VECTOR_EACH(shard, &scan.shards) {
         VECTOR_EACH(part, &snapshot->shards[kind][*shard].added) {

@@ -3,21 +3,21 @@
 #include "base/cluster.h"
 
 enum {
-    BAG_ROWS = 680,            /* The mean rows of a packet. Fewer would cost more headers. */
+    PACKET_ROWS = 680,         /* The mean rows of a packet. Fewer would cost more headers. */
     MOST_SLICE_ROWS = 1 << 20, /* A longer slice would not fit the cache. */
     RARE_SHARE = 16,           /* A column with at most one value in so many rows is rare. */
 };
 
 /* Some packed rows of one label for one shard. In a pile, each packet follows its size. */
-typedef struct Bag {
+typedef struct Packet {
     uint64_t shard;
-    ShardBulk bulk;
+    ShardBulk size;
     Text label;
     Cursor rows;
-} Bag;
+} Packet;
 
 typedef struct Arrivals {
-    Pile bags;
+    Pile packets;
     _Atomic uint64_t rows;
     _Atomic uint64_t bytes;
 } Arrivals;
@@ -81,8 +81,8 @@ typedef struct RareFields {
     uint64_t bytes;
 } RareFields;
 
-static bool pack_bag(Buffer *buffer, uint32_t shard, const char *label, const Rows *rows,
-                     RareFields rare) {
+static bool pack_packet(Buffer *buffer, uint32_t shard, const char *label, const Rows *rows,
+                        RareFields rare) {
     uint64_t bytes = rare.bytes;
     VECTOR_EACH(field, &rows->fields) {
         bytes += column_size(&(*field)->column);
@@ -93,29 +93,29 @@ static bool pack_bag(Buffer *buffer, uint32_t shard, const char *label, const Ro
            rows_pack(buffer, rows, buffer_text(&rare.packed));
 }
 
-static bool open_bag(Arena *arena, Text packed, Bag *bag) {
-    Cursor *cursor = &bag->rows;
+static bool open_packet(Arena *arena, Text packed, Packet *packet) {
+    Cursor *cursor = &packet->rows;
     *cursor = (Cursor){arena, packed};
-    return cursor_varint(cursor, &bag->shard) && cursor_varint(cursor, &bag->bulk.rows) &&
-           cursor_varint(cursor, &bag->bulk.bytes) && cursor_sized(cursor, &bag->label);
+    return cursor_varint(cursor, &packet->shard) && cursor_varint(cursor, &packet->size.rows) &&
+           cursor_varint(cursor, &packet->size.bytes) && cursor_sized(cursor, &packet->label);
 }
 
-static bool post(Shuffle *shuffle, Text packed) {
+static bool route_packet(Shuffle *shuffle, Text packed) {
     const Context *context = arena_context(shuffle->arena);
-    Bag bag;
-    TRY(open_bag(shuffle->arena, packed, &bag));
-    int rank = shard_writer(context, (uint32_t)bag.shard);
+    Packet packet;
+    TRY(open_packet(shuffle->arena, packed, &packet));
+    int rank = shard_writer(context, (uint32_t)packet.shard);
     if (rank != context->rank) {
         return pile_add(&shuffle->outgoing[rank], packed);
     }
-    Arrivals *arrivals = &shuffle->arrived[bag.shard];
-    arrivals->rows += bag.bulk.rows;
-    arrivals->bytes += bag.bulk.bytes;
-    return pile_add(&arrivals->bags, packed);
+    Arrivals *arrivals = &shuffle->arrived[packet.shard];
+    arrivals->rows += packet.size.rows;
+    arrivals->bytes += packet.size.bytes;
+    return pile_add(&arrivals->packets, packed);
 }
 
 /* Some consecutive rows, being put in the order of their shards. */
-typedef struct Slice {
+typedef struct ShuffleSlice {
     const Rows *rows;
     VECTOR(const Field *) common;
     VECTOR(const Field *) rare;
@@ -126,13 +126,13 @@ typedef struct Slice {
     uint32_t *positions; /* Where each row lies, once the rows are sorted by shard. */
     uint32_t *order;     /* The inverse of `positions`, if any column needs it. */
     uint64_t **words;    /* By common field: its column in that order, or NULL if not of words. */
-} Slice;
+} ShuffleSlice;
 
 static bool is_of_words(const Column *column, size_t rows) {
     return column->width == sizeof(uint64_t) && column->count >= rows && column_is_dense(column);
 }
 
-static void sort_slice(Slice *slice, const uint32_t *shards, uint32_t shard_count) {
+static void sort_slice(ShuffleSlice *slice, const uint32_t *shards, uint32_t shard_count) {
     uint32_t *restrict ends = slice->ends;
     uint32_t *restrict positions = slice->positions;
     size_t count = slice->count;
@@ -162,7 +162,7 @@ static void sort_slice(Slice *slice, const uint32_t *shards, uint32_t shard_coun
 }
 
 /* Packs each rare column for those shards only that get a value of it. */
-static bool deal_rare_fields(const Slice *slice, uint32_t shards, Arena *scratch) {
+static bool partition_rare_fields(const ShuffleSlice *slice, uint32_t shards, Arena *scratch) {
     Arena *arena;
     uint32_t *shard_at;
     TRY((arena = arena_child(scratch)) && ALLOCATE(arena, shard_at, slice->count));
@@ -194,7 +194,7 @@ static bool deal_rare_fields(const Slice *slice, uint32_t shards, Arena *scratch
 
 /* Fills `chosen`, which has the slice's common fields, with a range of the sorted rows. Its columns
  * of words point into the slice. */
-static bool choose_rows(const Slice *slice, size_t begin, size_t count, Rows *chosen) {
+static bool choose_rows(const ShuffleSlice *slice, size_t begin, size_t count, Rows *chosen) {
     for (size_t i = 0; i < chosen->fields.count; i++) {
         const Column *from = &slice->common.items[i]->column;
         Column *to = &chosen->fields.items[i]->column;
@@ -214,7 +214,8 @@ static bool choose_rows(const Slice *slice, size_t begin, size_t count, Rows *ch
     return true;
 }
 
-static bool open_slice(Arena *arena, Slice *slice, size_t most, uint32_t shards, Rows *chosen) {
+static bool open_slice(Arena *arena, ShuffleSlice *slice, size_t most, uint32_t shards,
+                       Rows *chosen) {
     const Rows *rows = slice->rows;
     TRY(ALLOCATE(arena, slice->ends, (size_t)shards + 2) &&
         ALLOCATE(arena, slice->positions, most));
@@ -256,7 +257,7 @@ static bool renumber_shards(Arena *arena, size_t count, const uint32_t **shards,
 
 bool shuffle_add(Shuffle *shuffle, const char *label, const Rows *rows, const uint32_t *shards) {
     uint32_t count = shuffle->sharding.shards;
-    size_t most = SMALLER(SMALLER((size_t)count * BAG_ROWS, MOST_SLICE_ROWS), rows->count);
+    size_t most = SMALLER(SMALLER((size_t)count * PACKET_ROWS, MOST_SLICE_ROWS), rows->count);
     Arena *scratch;
     TRY(scratch = arena_child(shuffle->arena));
     Indexes used = {0};
@@ -264,21 +265,21 @@ bool shuffle_add(Shuffle *shuffle, const char *label, const Rows *rows, const ui
         TRY(renumber_shards(scratch, rows->count, &shards, &used));
         count = (uint32_t)used.count;
     }
-    Slice slice = {rows};
+    ShuffleSlice slice = {rows};
     Rows chosen = rows_empty(scratch);
-    Buffer bag = {scratch};
+    Buffer packet = {scratch};
     TRY(open_slice(scratch, &slice, most, count, &chosen));
 
     for (; slice.begin < rows->count; slice.begin += most) {
         slice.count = SMALLER(most, rows->count - slice.begin);
         sort_slice(&slice, shards, count);
-        TRY(!slice.rare_fields || deal_rare_fields(&slice, count, scratch));
+        TRY(!slice.rare_fields || partition_rare_fields(&slice, count, scratch));
         for (uint32_t shard = 0, begin = 0; shard < count; begin = slice.ends[shard++]) {
             if (slice.ends[shard] > begin) {
                 TRY(choose_rows(&slice, begin, slice.ends[shard] - begin, &chosen));
-                TRY(pack_bag(&bag, used.count ? used.items[shard] : shard, label, &chosen,
-                             slice.rare_fields ? slice.rare_fields[shard] : (RareFields){0}) &&
-                    post(shuffle, buffer_text(&bag)));
+                TRY(pack_packet(&packet, used.count ? used.items[shard] : shard, label, &chosen,
+                                slice.rare_fields ? slice.rare_fields[shard] : (RareFields){0}) &&
+                    route_packet(shuffle, buffer_text(&packet)));
             }
         }
     }
@@ -300,8 +301,8 @@ bool shuffle_deliver(Shuffle *shuffle) {
     for (int rank = 0; rank < ranks; rank++) {
         shuffle->outgoing[rank].newest.count = 0;
         for (Cursor cursor = {scratch, incoming[rank]}; cursor.rest.length;) {
-            Text bag;
-            TRY(cursor_sized(&cursor, &bag) && post(shuffle, bag));
+            Text packet;
+            TRY(cursor_sized(&cursor, &packet) && route_packet(shuffle, packet));
         }
     }
     arena_close(scratch);
@@ -313,7 +314,7 @@ ShardBulk shuffle_bulk(const Shuffle *shuffle, uint32_t shard) {
 }
 
 bool shuffle_spill(Shuffle *shuffle, uint32_t shard) {
-    return pile_spill(&shuffle->arrived[shard].bags);
+    return pile_spill(&shuffle->arrived[shard].packets);
 }
 
 static int order_by_label(const void *items, uint32_t a, uint32_t b) {
@@ -352,10 +353,10 @@ bool shard_rows_sort(Arena *arena, ShardRows *rows) {
     return true;
 }
 
-static bool take_bag(Cursor *cursor, Dictionary *labels, Bag *bag, uint32_t *label) {
+static bool take_packet(Cursor *cursor, Dictionary *labels, Packet *packet, uint32_t *label) {
     Text packed;
-    return cursor_sized(cursor, &packed) && open_bag(cursor->arena, packed, bag) &&
-           dictionary_intern(labels, bag->label, label);
+    return cursor_sized(cursor, &packed) && open_packet(cursor->arena, packed, packet) &&
+           dictionary_intern(labels, packet->label, label);
 }
 
 /* Reserves room for `total` rows in the columns that have had a word in every row so far, since
@@ -370,30 +371,30 @@ static bool reserve_rows(Rows *rows, size_t total) {
 }
 
 bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
-    TRY(pile_recall(&shuffle->arrived[shard].bags));
-    Buffer *bags = &shuffle->arrived[shard].bags.newest;
+    TRY(pile_recall(&shuffle->arrived[shard].packets));
+    Buffer *packets = &shuffle->arrived[shard].packets.newest;
     Dictionary labels = {{arena}};
     Words totals = {0};
-    Bag bag;
+    Packet packet;
     uint32_t label;
     *taken = (ShardRows){0};
-    for (Cursor cursor = {arena, buffer_text(bags)}; cursor.rest.length;) {
-        TRY(take_bag(&cursor, &labels, &bag, &label));
+    for (Cursor cursor = {arena, buffer_text(packets)}; cursor.rest.length;) {
+        TRY(take_packet(&cursor, &labels, &packet, &label));
         if (label >= totals.count) {
             LabelledRows empty = {labels.keys.items[label].data, rows_empty(arena)};
             TRY(VECTOR_PUSH(arena, taken, empty) && VECTOR_PUSH(arena, &totals, 0));
         }
-        if ((totals.items[label] += bag.bulk.rows) >= NOT_FOUND) {
+        if ((totals.items[label] += packet.size.rows) >= NOT_FOUND) {
             return fail(arena_context(arena), ERROR_LIMIT,
                         "one shard would get more than 4 billion rows at once; use more --shards");
         }
     }
 
-    for (Cursor cursor = {arena, buffer_text(bags)}; cursor.rest.length;) {
-        TRY(take_bag(&cursor, &labels, &bag, &label));
+    for (Cursor cursor = {arena, buffer_text(packets)}; cursor.rest.length;) {
+        TRY(take_packet(&cursor, &labels, &packet, &label));
         Rows *rows = &taken->items[label].rows;
-        TRY(rows_unpack(&bag.rows, rows));
-        TRY(rows->count > bag.bulk.rows || reserve_rows(rows, totals.items[label]));
+        TRY(rows_unpack(&packet.rows, rows));
+        TRY(rows->count > packet.size.rows || reserve_rows(rows, totals.items[label]));
     }
     return shard_rows_sort(arena, taken);
 }
@@ -401,7 +402,7 @@ bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *tak
 bool shuffle_take(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
     TRY(shuffle_peek(shuffle, shard, arena, taken));
     Arrivals *arrivals = &shuffle->arrived[shard];
-    buffer_release(&arrivals->bags.newest);
+    buffer_release(&arrivals->packets.newest);
     arrivals->rows = arrivals->bytes = 0;
     return true;
 }

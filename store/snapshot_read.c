@@ -5,13 +5,13 @@
 #include "base/protobuf.h"
 #include "base/sort.h"
 
-typedef struct Reading {
+typedef struct PartReading {
     const Part *part;
     const Wanted *wanted;
-} Reading;
+} PartReading;
 
 static bool wants_property(const void *data, Facet facet, const char *key) {
-    const Reading *reading = data;
+    const PartReading *reading = data;
     TRY(facet_is_property(facet) && (facet == FACET_VALUES || reading->wanted->details) &&
         wanted_has_key(reading->wanted, key));
     const Key *known = schema_key(reading->part->label, key);
@@ -19,7 +19,7 @@ static bool wants_property(const void *data, Facet facet, const char *key) {
 }
 
 static bool wants_column(const void *data, Facet facet, const char *key) {
-    const Wanted *wanted = ((const Reading *)data)->wanted;
+    const Wanted *wanted = ((const PartReading *)data)->wanted;
     return facet_is_property(facet) ? wants_property(data, facet, key)
            : facet == FACET_ID      ? wanted->ids || wanted->given_ids
            : facet == FACET_PLACE   ? wanted->places
@@ -46,7 +46,7 @@ static bool fill_places(const Disk__Part *stored, Rows *rows, size_t first) {
 bool snapshot_append_stored(const Part *part, const Wanted *wanted, Rows *rows) {
     const Disk__Part *stored = part->stored;
     size_t first = rows->count;
-    ColumnFilter filter = {wants_column, &(Reading){part, wanted}, wants_keys(wanted)};
+    ColumnFilter filter = {wants_column, &(PartReading){part, wanted}, wants_keys(wanted)};
     TRY(segment_read_part(part->segment, stored, &filter, rows));
     rows->count += stored->rows;
     TRY(!wanted->places || fill_places(stored, rows, first));
@@ -200,7 +200,7 @@ static bool affects(const Part *change, const Part *part, const Wanted *wanted) 
     const Disk__Part *stored = change->stored;
     TRY(stored->last_place >= part->stored->first_place &&
         stored->first_place <= part->stored->last_place);
-    ColumnFilter filter = {wants_property, &(Reading){change, wanted}, wants_keys(wanted)};
+    ColumnFilter filter = {wants_property, &(PartReading){change, wanted}, wants_keys(wanted)};
     return stored->action == ACTION_DELETE || segment_part_offers(stored, &filter);
 }
 
@@ -242,8 +242,8 @@ bool snapshot_read(const Snapshot *snapshot, const Part *part, const Wanted *wan
 
 /* Reads a part into a scratch arena and appends it, without the places if those were read only to
  * apply changes. */
-static bool append_apart(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
-                         Rows *rows) {
+static bool append_through_scratch(const Snapshot *snapshot, const Part *part, const Wanted *wanted,
+                                   Rows *rows) {
     Arena *scratch;
     Rows read;
     TRY((scratch = arena_child(rows->arena)) &&
@@ -263,7 +263,7 @@ bool snapshot_append(const Snapshot *snapshot, const Part *part, const Wanted *w
     needed.places |= wanted->ids;
     bool mixes_ids = wanted->ids && part->stored->id_base && segment_part_has_ids(part->stored);
     if (mixes_ids || is_affected(&changes, part, wanted)) {
-        return append_apart(snapshot, part, &needed, rows);
+        return append_through_scratch(snapshot, part, &needed, rows);
     }
     size_t first = rows->count;
     return snapshot_append_stored(part, &needed, rows) &&

@@ -9,14 +9,14 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-typedef struct Sweep {
+typedef struct FileSweep {
     const Database *database;
     uint64_t identity;
     Arena *arena;
     Dictionary segments; /* The names of the files in segments/ that are needed. */
     /* The names of the files in snapshots/ that are needed. */
     Dictionary snapshots;
-} Sweep;
+} FileSweep;
 
 static bool note_name(Dictionary *names, const char *name) {
     uint32_t ordinal;
@@ -27,7 +27,7 @@ static bool is_noted(const Dictionary *names, const char *path) {
     return dictionary_find(names, text_of(strrchr(path, '/') + 1)) != NOT_FOUND;
 }
 
-static bool note_manifest(Sweep *sweep, const Manifest *manifest, bool with_snapshots) {
+static bool note_manifest(FileSweep *sweep, const Manifest *manifest, bool with_snapshots) {
     for (size_t i = 0; i < manifest->n_segments; i++) {
         TRY(note_name(&sweep->segments, manifest->segments[i]->name));
     }
@@ -37,7 +37,7 @@ static bool note_manifest(Sweep *sweep, const Manifest *manifest, bool with_snap
     return true;
 }
 
-static bool note_file(Sweep *sweep, const char *path, bool with_snapshots) {
+static bool note_file(FileSweep *sweep, const char *path, bool with_snapshots) {
     const Manifest *manifest;
     return message_load_if_any(sweep->arena, &disk__manifest__descriptor, path, &manifest) &&
            (!manifest || note_manifest(sweep, manifest, with_snapshots));
@@ -57,7 +57,7 @@ static bool expire(const char *path) {
     return expired;
 }
 
-static bool note_folder(Sweep *sweep, const char *name) {
+static bool note_folder(FileSweep *sweep, const char *name) {
     const char *folder;
     const char **paths;
     size_t count;
@@ -73,13 +73,13 @@ static bool note_folder(Sweep *sweep, const char *name) {
 
 /* Syncs the database's folder before the first deletion. If the last writer died before it synced
  * its rename, a power cut could bring back a manifest that needs the deleted file. */
-static bool sync_once(const Sweep *sweep, bool *synced) {
+static bool sync_once(const FileSweep *sweep, bool *synced) {
     return *synced || (*synced = folder_sync(sweep->arena, sweep->database->path));
 }
 
 /* Deletes the manifests of dropped snapshots. Each is retired first, since a job may be reading it.
  * The folder does not exist before the first snapshot. */
-static bool sweep_snapshots(Sweep *sweep, bool *synced) {
+static bool sweep_snapshots(FileSweep *sweep, bool *synced) {
     const char *folder;
     const char **paths;
     size_t count = 0;
@@ -97,7 +97,7 @@ static bool sweep_snapshots(Sweep *sweep, bool *synced) {
     return true;
 }
 
-static bool sweep_database(Sweep *sweep) {
+static bool sweep_database(FileSweep *sweep) {
     const Database *database = sweep->database;
     const char *current;
     const Manifest *manifest;
@@ -135,7 +135,7 @@ static bool sweep_database(Sweep *sweep) {
 /* Runs in a context of its own: the writer has succeeded or failed by now, and a failed sweep must
  * not change that. */
 static void run_sweep(void *data) {
-    Sweep *sweep = data;
+    FileSweep *sweep = data;
     disk_cache_sweep(sweep->database);
     if (arena_context(sweep->database->arena)->rank != 0) {
         return;
@@ -150,9 +150,9 @@ static void run_sweep(void *data) {
 }
 
 bool sweep_defer(const Database *database, Arena *arena, uint64_t identity) {
-    Sweep *sweep;
+    FileSweep *sweep;
     TRY(ALLOCATE(arena, sweep, 1));
-    *sweep = (Sweep){database, identity};
+    *sweep = (FileSweep){database, identity};
     return (arena_context(arena)->rank != 0 && !database->local_folder) ||
            arena_defer(arena, run_sweep, sweep);
 }
@@ -166,7 +166,7 @@ void sweep_unless_locked(const Database *database, uint64_t identity) {
         return;
     }
     if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
-        run_sweep(&(Sweep){database, identity});
+        run_sweep(&(FileSweep){database, identity});
     }
     close(descriptor);
 }

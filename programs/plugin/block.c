@@ -25,7 +25,7 @@ static VertexIndex vertex_at(const shoal_block *block, size_t place) {
 
 /* The block's part of one of the job's arrays: in place for a range of vertices, and otherwise a
  * copy. */
-static Message *lend(shoal_block *block, size_t array) {
+static Message *block_array(shoal_block *block, size_t array) {
     Message *whole = block->job->arrays[array];
     Message *copy = block->copies + array * room(block->job);
     if (!block->vertices) {
@@ -41,11 +41,11 @@ static Message *lend(shoal_block *block, size_t array) {
 }
 
 /* An array that the callback may safely use after a misuse. */
-static Message *lend_spare(const shoal_block *block) {
+static Message *spare_array(const shoal_block *block) {
     return block->copies + (FIRST_PROPERTY_ARRAY + block->job->property_count) * room(block->job);
 }
 
-static void take_back_properties(const shoal_block *block) {
+static void copy_back_properties(const shoal_block *block) {
     for (size_t array = FIRST_PROPERTY_ARRAY; block->copied >> array; array++) {
         const Message *copy = block->copies + array * room(block->job);
         for (size_t i = 0; block->copied >> array & 1 && i < block->count; i++) {
@@ -57,15 +57,15 @@ static void take_back_properties(const shoal_block *block) {
 /* Passes the block's outbox to the flow. A dense program has written to the flow's own outbox, so
  * for it this only finds out whether there is any message. */
 static bool take_outbox(shoal_block *block) {
-    const Post *post = &block->job->post;
-    const Message *outbox = lend(block, ARRAY_OUTBOX);
+    const MessageRouter *router = &block->job->router;
+    const Message *outbox = block_array(block, ARRAY_OUTBOX);
     for (size_t i = 0; i < block->count; i++) {
-        if (outbox[i].word != post->combiner.identity.word) {
+        if (outbox[i].word != router->combiner.identity.word) {
             block->sent |= SENT_ALONG_EDGES;
-            if (!post->program->sparse) {
+            if (!router->program->sparse) {
                 break;
             }
-            TRY(flow_post(post->flow, block->thread, vertex_at(block, i), outbox[i]));
+            TRY(flow_post(router->flow, block->thread, vertex_at(block, i), outbox[i]));
         }
     }
     return true;
@@ -74,20 +74,20 @@ static bool take_outbox(shoal_block *block) {
 bool block_run(shoal_block *block, const Indexes *vertices, Visit visit,
                void (*callback)(const shoal_job *job, shoal_block *block)) {
     const shoal_job *job = block->job;
-    bool sends = job->post.flow && !block->stage;
+    bool sends = job->router.flow && !block->stage;
     block->first = visit.begin;
     block->count = visit.end - visit.begin;
     block->vertices = vertices ? vertices->items + visit.begin : NULL;
     block->copied = block->sent = 0;
     if (sends) {
-        Message identity = job->post.combiner.identity;
-        Message *outbox = lend(block, ARRAY_OUTBOX);
+        Message identity = job->router.combiner.identity;
+        Message *outbox = block_array(block, ARRAY_OUTBOX);
         for (size_t i = 0, count = block->count; i < count; i++) {
             outbox[i] = identity;
         }
     }
     callback(job, block);
-    take_back_properties(block);
+    copy_back_properties(block);
     arena_clear(block->scratch);
     return !job->engine->context->failed && (!sends || take_outbox(block));
 }
@@ -109,16 +109,16 @@ size_t shoal_count(const shoal_block *block) {
 shoal_word *shoal_words(shoal_block *block, int index) {
     bool exists = (size_t)index < block->job->property_count ||
                   job_fail(block->job, "it has no property at index %d", index);
-    return (shoal_word *)(exists ? lend(block, FIRST_PROPERTY_ARRAY + (size_t)index)
-                                 : lend_spare(block));
+    return (shoal_word *)(exists ? block_array(block, FIRST_PROPERTY_ARRAY + (size_t)index)
+                                 : spare_array(block));
 }
 
 const double *shoal_degrees(shoal_block *block) {
-    return &lend(block, ARRAY_DEGREES)->real;
+    return &block_array(block, ARRAY_DEGREES)->real;
 }
 
 const int64_t *shoal_numbers(shoal_block *block) {
-    return (const int64_t *)lend(block, ARRAY_NUMBERS);
+    return (const int64_t *)block_array(block, ARRAY_NUMBERS);
 }
 
 shoal_value shoal_id(shoal_block *block, size_t vertex) {
@@ -148,37 +148,38 @@ shoal_value shoal_stored(shoal_block *block, size_t vertex, const char *key) {
 const shoal_word *shoal_messages(shoal_block *block, size_t vertex, size_t *count) {
     *count = 0;
     return check_executing(block, __func__) && check_vertex(block, vertex, __func__)
-               ? (const shoal_word *)post_arrived(&block->job->post, vertex_at(block, vertex),
-                                                  count)
+               ? (const shoal_word *)router_arrived(&block->job->router, vertex_at(block, vertex),
+                                                    count)
                : NULL;
 }
 
 void shoal_send(shoal_block *block, size_t vertex, shoal_word message) {
-    const Post *post = &block->job->post;
+    const MessageRouter *router = &block->job->router;
     if (!check_executing(block, __func__) || !check_vertex(block, vertex, __func__)) {
         return;
     }
-    if (post->flow) {
-        Message *slot = lend(block, ARRAY_OUTBOX) + vertex;
-        *slot = combiner_apply(&post->program->combiner, *slot, message_of(message));
-    } else if (post_along_edges(post, block->thread, vertex_at(block, vertex),
-                                message_of(message))) {
+    if (router->flow) {
+        Message *slot = block_array(block, ARRAY_OUTBOX) + vertex;
+        *slot = combiner_apply(&router->program->combiner, *slot, message_of(message));
+    } else if (router_send_along_edges(router, block->thread, vertex_at(block, vertex),
+                                       message_of(message))) {
         block->sent |= SENT_ALONG_EDGES;
     }
 }
 
-static shoal_word *lend_box(shoal_block *block, size_t array, const char *function) {
-    bool exists = check_executing(block, function) &&
-                  (block->job->post.flow || job_fail(block->job, "%s needs a combiner", function));
-    return (shoal_word *)(exists ? lend(block, array) : lend_spare(block));
+static shoal_word *message_array(shoal_block *block, size_t array, const char *function) {
+    bool exists =
+        check_executing(block, function) &&
+        (block->job->router.flow || job_fail(block->job, "%s needs a combiner", function));
+    return (shoal_word *)(exists ? block_array(block, array) : spare_array(block));
 }
 
 const shoal_word *shoal_inbox(shoal_block *block) {
-    return lend_box(block, ARRAY_INBOX, __func__);
+    return message_array(block, ARRAY_INBOX, __func__);
 }
 
 shoal_word *shoal_outbox(shoal_block *block) {
-    return lend_box(block, ARRAY_OUTBOX, __func__);
+    return message_array(block, ARRAY_OUTBOX, __func__);
 }
 
 void shoal_send_to(shoal_block *block, shoal_value vertex, shoal_word message) {
@@ -187,7 +188,8 @@ void shoal_send_to(shoal_block *block, shoal_value vertex, shoal_word message) {
     if (check_executing(block, __func__) &&
         (id_is_valid(address) ||
          job_fail(block->job, "%s needs an integer, text or a vertex's number", __func__)) &&
-        post_to(&block->job->post, block->thread, addressing, address, message_of(message))) {
+        router_send_to(&block->job->router, block->thread, addressing, address,
+                       message_of(message))) {
         block->sent |= 1U << addressing;
     }
 }

@@ -37,22 +37,23 @@ static bool read_arguments(shoal_job *job, const Settings *settings) {
     return true;
 }
 
-static bool open_post(shoal_job *job, const Settings *settings) {
+static bool open_router(shoal_job *job, const Settings *settings) {
     const shoal_program *program = job->program;
-    Post *post = &job->post;
+    MessageRouter *router = &job->router;
     Weighting weighting = {.skipped_weight =
                                program->combiner.operation == SHOAL_REAL_MIN ? INFINITY : 0};
-    *post = (Post){job->engine, program, job->subject, job->keys, {plugin_direction(program)}};
+    *router =
+        (MessageRouter){job->engine, program, job->subject, job->keys, {plugin_direction(program)}};
     TRY(!program->weighted || settings_weighting(settings, "edge_property", &weighting));
-    TRY(undirected_select(job->engine, &weighting, &post->selection) && post_open(post));
-    job->arrays[ARRAY_INBOX] = post->flow ? post->flow->inbox : NULL;
-    job->arrays[ARRAY_OUTBOX] = post->flow ? post->flow->outbox : NULL;
+    TRY(undirected_select(job->engine, &weighting, &router->selection) && router_open(router));
+    job->arrays[ARRAY_INBOX] = router->flow ? router->flow->inbox : NULL;
+    job->arrays[ARRAY_OUTBOX] = router->flow ? router->flow->outbox : NULL;
     return true;
 }
 
 /* A skipped edge has an infinite length, which is no part of a degree. */
 static double degree_of(const shoal_job *job, VertexIndex vertex) {
-    const EdgeSelection *selection = &job->post.selection;
+    const EdgeSelection *selection = &job->router.selection;
     double degree = edge_selection_degree(selection, job->engine->projection, vertex);
     if (isfinite(degree)) {
         return degree;
@@ -67,21 +68,21 @@ static double degree_of(const shoal_job *job, VertexIndex vertex) {
     return degree;
 }
 
-static bool list_far_senders(shoal_job *job) {
-    bool adds =
-        job->post.selection.weights[SIDE_OUT] && job->program->combiner.operation == SHOAL_REAL_MIN;
+static bool list_heavy_senders(shoal_job *job) {
+    bool adds = job->router.selection.weights[SIDE_OUT] &&
+                job->program->combiner.operation == SHOAL_REAL_MIN;
     for (VertexIndex vertex = 0; adds && vertex < job->engine->projection->owned; vertex++) {
         TRY(!distance_can_overflow(fmin(job->arrays[ARRAY_DEGREES][vertex].real, DBL_MAX)) ||
-            VECTOR_PUSH(job->engine->arena, &job->far_senders, vertex));
+            VECTOR_PUSH(job->engine->arena, &job->heavy_senders, vertex));
     }
     return true;
 }
 
 /* A message that overflowed would equal the identity of a minimum, and so be lost. */
-static bool check_far_messages(const shoal_job *job) {
+static bool check_overflows(const shoal_job *job) {
     Words ends = {0};
-    VECTOR_EACH(vertex, &job->far_senders) {
-        TRY(distance_list_overflows(job->engine, &job->post.selection, *vertex,
+    VECTOR_EACH(vertex, &job->heavy_senders) {
+        TRY(distance_list_overflows(job->engine, &job->router.selection, *vertex,
                                     job->arrays[ARRAY_OUTBOX][*vertex].real, &ends));
     }
     return ends.count == 0 ||
@@ -120,7 +121,7 @@ static bool open_job(shoal_job *job, const Settings *settings) {
     empty_globals(job, job->globals);
     TRY(projection_load(engine->projection, KIND_VERTEX, &(Wanted){.ids = true}) &&
         (job->keys = sorted_dictionary_of_ids(engine, KEYS_BY_ID)));
-    TRY(read_arguments(job, settings) && open_post(job, settings) && blocks_open(job));
+    TRY(read_arguments(job, settings) && open_router(job, settings) && blocks_open(job));
 
     size_t shares = LARGER(divide_up(owned, engine->context->chunk_sizes.batch_rows),
                            (size_t)engine->context->ranks);
@@ -131,11 +132,11 @@ static bool open_job(shoal_job *job, const Settings *settings) {
     for (size_t i = 0; i < job->property_count; i++) {
         TRY(ALLOCATE(engine->arena, job->arrays[FIRST_PROPERTY_ARRAY + i], owned));
     }
-    return engine_visit(engine, owned, fill_arrays, job, NULL, 0) && list_far_senders(job);
+    return engine_visit(engine, owned, fill_arrays, job, NULL, 0) && list_heavy_senders(job);
 }
 
 static const Indexes *active_vertices(const shoal_job *job) {
-    return job->program->sparse && job->superstep ? post_receivers(&job->post) : NULL;
+    return job->program->sparse && job->superstep ? router_receivers(&job->router) : NULL;
 }
 
 static bool execute_block(void *state, Visit visit) {
@@ -189,7 +190,8 @@ static bool has_ended(shoal_job *job, uint64_t sent, bool *ended) {
 
 static bool run_supersteps(shoal_job *job, int64_t most) {
     Checkpoint checkpoint = {job->engine};
-    TRY(post_keep(&job->post, &checkpoint) && CHECKPOINT_KEEP(&checkpoint, &job->superstep, 1) &&
+    TRY(router_keep(&job->router, &checkpoint) &&
+        CHECKPOINT_KEEP(&checkpoint, &job->superstep, 1) &&
         CHECKPOINT_KEEP(&checkpoint, job->globals, MOST_GLOBALS) &&
         CHECKPOINT_KEEP(&checkpoint, job->state, job->program->state_size));
     for (size_t i = 0; i < job->property_count; i++) {
@@ -204,13 +206,13 @@ static bool run_supersteps(shoal_job *job, int64_t most) {
             job->answer->unconverged |= !ended;
             return engine_end_superstep(job->engine, NULL, 0);
         }
-        TRY((!(sent & SENT_ALONG_EDGES) || check_far_messages(job)) &&
-            post_deliver(&job->post, sent));
+        TRY((!(sent & SENT_ALONG_EDGES) || check_overflows(job)) &&
+            router_deliver(&job->router, sent));
     }
 }
 
 /* Makes a column's value absent in each row whose bit in `present` is clear. */
-static bool thin_out(Engine *engine, const uint64_t *present, Column *column) {
+static bool keep_present(Engine *engine, const uint64_t *present, Column *column) {
     Column whole = *column;
     *column = column_empty(engine->arena);
     for (uint64_t row = 0; row < whole.rows; row++) {
@@ -247,7 +249,7 @@ static bool add_result(const shoal_job *job, size_t index, uint64_t *members) {
     Column *column = job->answer->columns.items[job->answer->columns.count - 1];
     return (property->type != SHOAL_VERTEX ||
             sorted_dictionary_restore(engine, job->keys, column)) &&
-           (is_whole || thin_out(engine, present, column));
+           (is_whole || keep_present(engine, present, column));
 }
 
 /* A vertex is left out if all its results are optional, and it has none. */

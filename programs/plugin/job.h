@@ -3,7 +3,7 @@
 
 #include "base/compare.h"
 #include "programs/algorithm.h"
-#include "programs/plugin/post.h"
+#include "programs/plugin/message_router.h"
 
 enum {
     MOST_PROPERTIES = 48,
@@ -31,9 +31,9 @@ struct shoal_job {
     size_t global_count;
     Names loaded;
     Message *arrays[MOST_ARRAYS];
-    Post post;
-    Indexes far_senders; /* Vertices with an edge so heavy that a message may overflow on it. */
-    shoal_block *blocks; /* By thread. */
+    MessageRouter router;
+    Indexes heavy_senders; /* Vertices with an edge so heavy that a message may overflow on it. */
+    shoal_block *blocks;   /* By thread. */
     Answer *answer;
     Message *shares; /* Partial values of the globals: those of each block, or of each rank. */
 

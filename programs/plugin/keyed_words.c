@@ -2,9 +2,9 @@
 
 #include "base/sort.h"
 
-bool pile_sort(Arena *arena, Pile *pile, bool reals) {
-    size_t count = pile->words.count;
-    uint64_t *words = pile->words.items;
+bool keyed_words_sort(Arena *arena, KeyedWords *keyed, bool reals) {
+    size_t count = keyed->words.count;
+    uint64_t *words = keyed->words.items;
     Arena *scratch;
     uint64_t *keys;
     uint32_t *order;
@@ -18,11 +18,11 @@ bool pile_sort(Arena *arena, Pile *pile, bool reals) {
     }
     TRY(sort_keys(scratch, keys, order, count));
     for (size_t i = 0; i < count; i++) {
-        keys[i] = pile->owners.items[order[i]];
+        keys[i] = keyed->owners.items[order[i]];
     }
     TRY(sort_keys(scratch, keys, order, count));
     for (size_t i = 0; i < count; i++) {
-        pile->owners.items[i] = (uint32_t)keys[i];
+        keyed->owners.items[i] = (uint32_t)keys[i];
         keys[i] = words[order[i]];
     }
     for (size_t i = 0; i < count; i++) {

@@ -7,16 +7,17 @@ enum {
     LANE_VALUE,
 };
 
-typedef struct Reduction {
+typedef struct ReducePhase {
     const shoal_job *job;
     const shoal_map_reduce *stage;
-    Emitted met; /* The keys that this rank reduces, with their words if there is a combiner. */
-    Pile pile;
+    Emitted
+        received; /* The keys that this rank reduces, with their words if there is a combiner. */
+    KeyedWords uncombined;
     uint64_t *starts; /* Of each key's words, and the end. */
     const uint64_t *words;
     Value *cells[2]; /* By lane, then by row. */
     size_t rows;
-} Reduction;
+} ReducePhase;
 
 static bool is_combined(const shoal_map_reduce *stage) {
     return stage->combiner.operation != SHOAL_UNCOMBINED;
@@ -74,40 +75,42 @@ static bool map_vertices(shoal_job *job, const shoal_map_reduce *stage, Text **i
            mail_deliver(mail, incoming) && engine_end_superstep(engine, NULL, 0);
 }
 
-static bool meet(Reduction *reduction, Text records) {
+static bool receive_words(ReducePhase *reduction, Text records) {
     Arena *arena = reduction->job->engine->arena;
     for (Cursor cursor = {arena, records}; cursor.rest.length;) {
         Value key;
         Message word;
         uint32_t ordinal;
         TRY(value_decode(&cursor, &key) && cursor_read(&cursor, &word, sizeof word));
-        TRY(is_combined(reduction->stage) ? combine(reduction->stage, &reduction->met, key, word)
-                                          : value_set_intern(&reduction->met.keys, key, &ordinal) &&
-                                                pile_add(arena, &reduction->pile, ordinal, word));
+        TRY(is_combined(reduction->stage)
+                ? combine(reduction->stage, &reduction->received, key, word)
+                : value_set_intern(&reduction->received.keys, key, &ordinal) &&
+                      keyed_words_add(arena, &reduction->uncombined, ordinal, word));
     }
     return true;
 }
 
-static bool group_words(Reduction *reduction) {
+static bool group_words(ReducePhase *reduction) {
     Arena *arena = reduction->job->engine->arena;
-    size_t keys = reduction->met.keys.values.count;
+    size_t keys = reduction->received.keys.values.count;
     bool combined = is_combined(reduction->stage);
-    TRY(pile_sort(arena, &reduction->pile, reduction->stage->type == SHOAL_REAL) &&
+    TRY(keyed_words_sort(arena, &reduction->uncombined, reduction->stage->type == SHOAL_REAL) &&
         ALLOCATE_ZEROED(arena, reduction->starts, keys + 1));
-    VECTOR_EACH(owner, &reduction->pile.owners) {
+    VECTOR_EACH(owner, &reduction->uncombined.owners) {
         reduction->starts[*owner + 1]++;
     }
     for (size_t key = 0; key < keys; key++) {
         reduction->starts[key + 1] += reduction->starts[key] + combined;
     }
-    reduction->words = combined ? reduction->met.words.items : reduction->pile.words.items;
+    reduction->words =
+        combined ? reduction->received.words.items : reduction->uncombined.words.items;
     reduction->rows = reduction->stage->reduce ? keys : reduction->starts[keys];
     return ALLOCATE(arena, reduction->cells[LANE_KEY], reduction->rows) &&
            ALLOCATE(arena, reduction->cells[LANE_VALUE], reduction->rows);
 }
 
-static bool reduce_key(const Reduction *reduction, Arena *arena, size_t index) {
-    Value key = reduction->met.keys.values.items[index];
+static bool reduce_key(const ReducePhase *reduction, Arena *arena, size_t index) {
+    Value key = reduction->received.keys.values.items[index];
     shoal_value exported = {SHOAL_VERTEX, key.integer};
     TRY(key.type == VALUE_VERTEX || value_export(arena, key, &exported));
     const uint64_t *starts = reduction->starts + index;
@@ -124,14 +127,14 @@ static bool reduce_key(const Reduction *reduction, Arena *arena, size_t index) {
 }
 
 static bool reduce_keys(void *state, Visit visit) {
-    const Reduction *reduction = state;
+    const ReducePhase *reduction = state;
     const shoal_map_reduce *stage = reduction->stage;
     for (size_t key = visit.begin; key < visit.end; key++) {
         TRY(!stage->reduce ||
             reduce_key(reduction, reduction->job->blocks[visit.thread].arena, key));
         for (size_t row = reduction->starts[key];
              !stage->reduce && row < reduction->starts[key + 1]; row++) {
-            reduction->cells[LANE_KEY][row] = reduction->met.keys.values.items[key];
+            reduction->cells[LANE_KEY][row] = reduction->received.keys.values.items[key];
             reduction->cells[LANE_VALUE][row] =
                 value_of_word(stage->type, (Message){reduction->words[row]});
         }
@@ -159,7 +162,7 @@ static bool name_vertices(const shoal_job *job, Value *cells, size_t count) {
 }
 
 static bool add_rows(void *state, Visit visit) {
-    const Reduction *reduction = state;
+    const ReducePhase *reduction = state;
     Batch *batch;
     TRY(batch = batch_open(reduction->job->engine->arena, NULL, visit.end - visit.begin));
     TRY(batch_set_bulks(batch, 1) && batch_new_lane(batch, LANE_KEY) &&
@@ -178,13 +181,13 @@ static bool add_rows(void *state, Visit visit) {
 bool map_reduce_run(shoal_job *job, const shoal_map_reduce *stage) {
     Engine *engine = job->engine;
     Answer *answer = job->answer;
-    Reduction reduction = {job, stage, {{{engine->arena}}}};
+    ReducePhase reduction = {job, stage, {{{engine->arena}}}};
     Text *incoming;
     TRY(map_vertices(job, stage, &incoming));
     for (int rank = 0; rank < engine->context->ranks; rank++) {
-        TRY(meet(&reduction, incoming[rank]));
+        TRY(receive_words(&reduction, incoming[rank]));
     }
-    TRY(group_words(&reduction) && engine_visit_rows(engine, reduction.met.keys.values.count,
+    TRY(group_words(&reduction) && engine_visit_rows(engine, reduction.received.keys.values.count,
                                                      reduce_keys, &reduction, NULL, 0));
     TRY(name_vertices(job, reduction.cells[LANE_KEY], reduction.rows) &&
         name_vertices(job, reduction.cells[LANE_VALUE], reduction.rows));

@@ -26,7 +26,7 @@ enum {
     SENT_ALONG_EDGES = 1 << ADDRESSINGS
 };
 
-typedef struct Post {
+typedef struct MessageRouter {
     Engine *engine;
     const shoal_program *program;
     const char *subject;
@@ -35,36 +35,37 @@ typedef struct Post {
 
     Combiner combiner;
     Flow *flow; /* NULL without a combiner. */
-    Mail *letters;
+    Mail *direct_mail;
     Directory directories[ADDRESSINGS];
 
     /* Without a combiner. */
-    Pile arrived;
+    KeyedWords arrived;
     uint32_t *firsts; /* By owned vertex, where its words begin, if it has any. */
     Indexes receivers;
-} Post;
+} MessageRouter;
 
 /* Collective. Completes a router whose fields up to the edge selection are set. Its address must
  * not change afterwards. */
-MUST_CHECK bool post_open(Post *post);
+MUST_CHECK bool router_open(MessageRouter *router);
 
 /* Local. Adds the messages that have arrived to the checkpoint's state. */
-MUST_CHECK bool post_keep(Post *post, Checkpoint *checkpoint);
+MUST_CHECK bool router_keep(MessageRouter *router, Checkpoint *checkpoint);
 
 /* Local, from any thread. Sends along each edge of a vertex, for a program without a combiner. */
-MUST_CHECK bool post_along_edges(const Post *post, int thread, VertexIndex vertex, Message message);
+MUST_CHECK bool router_send_along_edges(const MessageRouter *router, int thread, VertexIndex vertex,
+                                        Message message);
 
 /* Local, from any thread. Sends to the vertex with that id or number. */
-MUST_CHECK bool post_to(const Post *post, int thread, Addressing addressing, Value address,
-                        Message message);
+MUST_CHECK bool router_send_to(const MessageRouter *router, int thread, Addressing addressing,
+                               Value address, Message message);
 
 /* Collective, and one superstep. `sent` is the same on all ranks. */
-MUST_CHECK bool post_deliver(Post *post, uint64_t sent);
+MUST_CHECK bool router_deliver(MessageRouter *router, uint64_t sent);
 
 /* Local. The vertices at which something has arrived, if the program is sparse. */
-static inline const Indexes *post_receivers(const Post *post) {
-    return post->flow ? &post->flow->receivers : &post->receivers;
+static inline const Indexes *router_receivers(const MessageRouter *router) {
+    return router->flow ? &router->flow->receivers : &router->receivers;
 }
 
 /* Local. What has arrived at an owned vertex. */
-const Message *post_arrived(const Post *post, VertexIndex vertex, size_t *count);
+const Message *router_arrived(const MessageRouter *router, VertexIndex vertex, size_t *count);
