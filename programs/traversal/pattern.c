@@ -110,7 +110,7 @@ static bool only_tests(const Traversal *steps) {
 
 typedef struct PatternReader {
     Lowering *lowering;
-    MatchPatterns *match;
+    ParsedMatch *match;
     LaneSet variables;
     LaneSet starts;
     LaneSet inner; /* Labels that are given within a pattern. */
@@ -137,7 +137,7 @@ static bool analyse_pattern(PatternReader *reader, Pattern *pattern) {
 
 static bool read_steps(PatternReader *reader, const Traversal *whole, Pattern *pattern) {
     const Plan *plan = reader->lowering->plan;
-    MatchPatterns *match = reader->match;
+    ParsedMatch *match = reader->match;
     Step *first = whole->steps.items[0];
     size_t labelled = step_is(first, "as");
     Lane start = labelled ? named_lane(plan, step_value(first, 0)) : leading_label(plan, first);
@@ -187,7 +187,7 @@ static bool read_later_filters(PatternReader *reader) {
     Lowering *lowering = reader->lowering;
     Plan *plan = lowering->plan;
     Arena *arena = lowering->arena;
-    MatchPatterns *match = reader->match;
+    ParsedMatch *match = reader->match;
     LaneSet shadowed = 0;
     VECTOR_EACH(effect, &plan->effects) {
         shadowed |= lanes_of(named_lane(plan, (*effect)->name));
@@ -260,9 +260,9 @@ static void restrict_needs(Conjunction *conjunction, LaneSet own) {
     }
 }
 
-bool match_read(Lowering *lowering, MatchPatterns *match) {
+bool match_read(Lowering *lowering, ParsedMatch *match) {
     PatternReader reader = {lowering, match};
-    *match = (MatchPatterns){0};
+    *match = (ParsedMatch){0};
     VECTOR_EACH(operand, &lowering->step->operands) {
         TRY(read_conjunct(&reader, operand, &match->all));
     }

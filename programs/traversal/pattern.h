@@ -31,13 +31,13 @@ struct Conjunction {
     VECTOR(Pattern) patterns;
 };
 
-typedef struct MatchPatterns {
+typedef struct ParsedMatch {
     Conjunction all;
     Indexes variables; /* The starts and ends, in the order of mention. */
     Indexes starts;
     /* The order of the patterns can be observed, so they must not be reordered. */
     bool keeps_order;
-} MatchPatterns;
+} ParsedMatch;
 
 /* The variables that traversers have bound. */
 typedef struct Bound {
@@ -51,7 +51,7 @@ MUST_CHECK bool match_declare(Plan *plan, const Step *step);
 
 /* Reads the match() that is being lowered. It takes in, and skips, each where() after it that is
  * about its variables. */
-MUST_CHECK bool match_read(Lowering *lowering, MatchPatterns *match);
+MUST_CHECK bool match_read(Lowering *lowering, ParsedMatch *match);
 
 static inline PatternSet conjunction_all(const Conjunction *conjunction) {
     size_t count = conjunction->patterns.count;

@@ -271,11 +271,11 @@ static bool feed_next_level(OperatorState *run, const Batches *wave) {
     return true;
 }
 
-typedef struct LoopExit {
+typedef struct ExitSettings {
     Lane lane;     /* Rows that have a value in this lane leave the loop; -1 for all rows. */
     int64_t times; /* No row leaves before so many rounds. */
     bool stays;    /* Rows that leave also stay in the loop, as with emit(). */
-} LoopExit;
+} ExitSettings;
 
 typedef struct ExitSplit {
     const OperatorState *run;
@@ -285,7 +285,7 @@ typedef struct ExitSplit {
 
 static bool make_split(const void *source, size_t piece, Arena *parent, Batch **output) {
     const ExitSplit *split = source;
-    const LoopExit *way_out = split->run->settings;
+    const ExitSettings *way_out = split->run->settings;
     const SubplanState *subplan_state = split->run->subplan_state;
     const Repeat *repeat = subplan_state->owner->settings;
     const Batch *whole = split->wave->items[piece];
@@ -306,7 +306,7 @@ static bool make_split(const void *source, size_t piece, Arena *parent, Batch **
 }
 
 static bool take_exit(OperatorState *run, const Batches *wave) {
-    const LoopExit *way_out = run->settings;
+    const ExitSettings *way_out = run->settings;
     if (run->subplan_state->loop->level + 1 < way_out->times) {
         return run_emit(run, wave);
     }
@@ -335,7 +335,7 @@ static LaneSet analyse_loop(Plan *plan, Operator *op) {
 
 static bool lower_exit(Lowering *inner, const Modulator *modulator) {
     const Operand *operand = modulator->operands.count ? modulator->operands.items : NULL;
-    LoopExit way_out = {-1, .stays = strcmp(modulator->name, "emit") == 0};
+    ExitSettings way_out = {-1, .stays = strcmp(modulator->name, "emit") == 0};
     LaneSet temporaries = inner->temporaries;
     if (operand && !operand->traversal && !operand->predicate) {
         way_out.times = operand->value.integer;

@@ -7,7 +7,7 @@
 #include "programs/traversal/row_table.h"
 
 typedef struct Reduce {
-    Reduction reduction;
+    StepReduction reduction;
     LaneSet keys;
     Lane key; /* -1 for none. */
 } Reduce;
@@ -19,7 +19,7 @@ static RowTable *open_table(const OperatorState *run) {
 }
 
 static bool fold_by_key(const OperatorState *run, RowTable *table, const Batch *batch) {
-    const Reduction *reduction = &((const Reduce *)run->settings)->reduction;
+    const StepReduction *reduction = &((const Reduce *)run->settings)->reduction;
     size_t known = table->rows.count;
     const uint32_t *ordinals;
     TRY(ordinals = row_table_intern_all(table, batch));
@@ -266,7 +266,7 @@ static bool finish_final(OperatorState *run) {
                : overflow_finish(((Totals *)run->state)->overflow, run, fold_finally, emit_entries);
 }
 
-static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
+static bool lower_stages(Lowering *lowering, Lane key, StepReduction reduction) {
     static const OperatorKind PARTIAL = {"reduce in threads", .absorb = fold_partially,
                                          .finish = emit_partials, .open = open_partials};
     static const OperatorKind FINAL = {"reduce", OPERATOR_EMITS_ON_EMPTY, .take = fold_finally,
@@ -285,11 +285,11 @@ static bool lower_stages(Lowering *lowering, Lane key, Reduction reduction) {
     return true;
 }
 
-bool lower_reduce(Lowering *lowering, Reduction reduction) {
+bool lower_reduce(Lowering *lowering, StepReduction reduction) {
     return lower_stages(lowering, -1, reduction);
 }
 
-bool lower_reduce_by(Lowering *lowering, Lane key, Reduction reduction) {
+bool lower_reduce_by(Lowering *lowering, Lane key, StepReduction reduction) {
     return lower_stages(lowering, key, reduction);
 }
 
@@ -301,4 +301,4 @@ static bool conclude_count(const Step *step, Arena *arena, Value object, uint64_
     return bulk_check(arena_context(arena), bulk);
 }
 
-const Reduction COUNTING = {NULL, conclude_count, {VALUE_LONG}, TYPE_BIT(LONG)};
+const StepReduction COUNTING = {NULL, conclude_count, {VALUE_LONG}, TYPE_BIT(LONG)};

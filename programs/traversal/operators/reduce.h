@@ -4,7 +4,7 @@
 
 #include "programs/traversal/lowering.h"
 
-typedef struct Reduction {
+typedef struct StepReduction {
     /* Folds the object of one row into that of another. Without `add`, callers first turn objects
      * into partial results, minding their bulks. The result may point into `arena`, but not into
      * `other`. If it is NULL, objects are not read. */
@@ -21,14 +21,14 @@ typedef struct Reduction {
      * `conclude` gets then means nothing. */
     bool (*add)(const Step *step, Arena *arena, Value *into, const Value *objects,
                 const uint64_t *bulks, size_t count);
-} Reduction;
+} StepReduction;
 
 /* Reduces the stream to one new traverser. */
-MUST_CHECK bool lower_reduce(Lowering *lowering, Reduction reduction);
+MUST_CHECK bool lower_reduce(Lowering *lowering, StepReduction reduction);
 
 /* Gives a traverser for each value of the lane `key`, whose object is an entry of that and the
  * result. They are spread over the ranks; see lower_collect. */
-MUST_CHECK bool lower_reduce_by(Lowering *lowering, Lane key, Reduction reduction);
+MUST_CHECK bool lower_reduce_by(Lowering *lowering, Lane key, StepReduction reduction);
 
 /* The reduction of count(). */
-extern const Reduction COUNTING;
+extern const StepReduction COUNTING;

@@ -206,7 +206,7 @@ static bool lower_start_branch(Lowering *branch, size_t index, void *closure) {
 
 /* A traverser that has none of the start labels gets the first from which all patterns can be
  * solved. */
-static bool lower_start(Lowering *lowering, const MatchPatterns *match, Schedule *schedule) {
+static bool lower_start(Lowering *lowering, const ParsedMatch *match, Schedule *schedule) {
     Bound bound = schedule->bound;
     LaneSet starts = 0;
     Lane start = -1;
@@ -230,11 +230,11 @@ static bool lower_start(Lowering *lowering, const MatchPatterns *match, Schedule
 
 static bool give_variable(Lowering *lowering, size_t index, const void *match, Lane *value) {
     (void)lowering;
-    *value = (Lane)((const MatchPatterns *)match)->variables.items[index];
+    *value = (Lane)((const ParsedMatch *)match)->variables.items[index];
     return true;
 }
 
-static bool lower_bindings(Lowering *lowering, const MatchPatterns *match) {
+static bool lower_bindings(Lowering *lowering, const ParsedMatch *match) {
     LaneSet variables = 0;
     Value *keys;
     TRY(ALLOCATE(lowering->arena, keys, match->variables.count));
@@ -250,7 +250,7 @@ static bool lower_bindings(Lowering *lowering, const MatchPatterns *match) {
 static bool lower_match(Lowering *lowering, Step *step) {
     (void)step;
     Plan *plan = lowering->plan;
-    MatchPatterns match;
+    ParsedMatch match;
     TRY(match_read(lowering, &match));
     Schedule schedule = {&match.all, conjunction_all(&match.all), labels_bound(lowering)};
     schedule.keeps_order = match.keeps_order || plan->reads_paths || match.all.patterns.count < 2 ||

@@ -97,14 +97,14 @@ static bool conclude_mean(const Step *step, Arena *arena, Value total, uint64_t 
     return total_mean(step, arena, total, mean);
 }
 
-static const Reduction *reduction_of(const Step *step) {
-    static const Reduction SUM = {total_merge, conclude_sum, .types = TYPES_NUMBER | TYPE_BIT(NULL),
-                                  .add = total_add};
-    static const Reduction MEAN = {total_merge, conclude_mean,
-                                   .types = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
-    static const Reduction MIN = {combine_operands, .types = TYPES_SCALAR, .add = add_least};
-    static const Reduction MAX = {combine_operands, .types = TYPES_SCALAR, .add = add_greatest};
-    static const Reduction OTHER = {combine_operands, .types = TYPES_ANY, .add = add_operands};
+static const StepReduction *reduction_of(const Step *step) {
+    static const StepReduction SUM = {total_merge, conclude_sum,
+                                      .types = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
+    static const StepReduction MEAN = {total_merge, conclude_mean,
+                                       .types = TYPES_NUMBER | TYPE_BIT(NULL), .add = total_add};
+    static const StepReduction MIN = {combine_operands, .types = TYPES_SCALAR, .add = add_least};
+    static const StepReduction MAX = {combine_operands, .types = TYPES_SCALAR, .add = add_greatest};
+    static const StepReduction OTHER = {combine_operands, .types = TYPES_ANY, .add = add_operands};
     switch (operation_of(step)) {
     case OPERATION_SUM:
         return step_is(step, "mean") ? &MEAN : &SUM;
@@ -128,7 +128,7 @@ static bool find_reduction(Lowering *lowering, const Step *step, const void **se
 }
 
 static bool reduce_members(const Row *row, Value *result) {
-    const Reduction *reduction = row->settings;
+    const StepReduction *reduction = row->settings;
     Value whole = row->object;
     if (whole.type == VALUE_LIST || whole.type == VALUE_SET) {
         TRY(whole.length == 0 ||
@@ -157,7 +157,7 @@ static bool fold_into_seed(const Row *row, Value *result) {
 
 static bool conclude_fold(const Step *step, Arena *arena, Value partial, uint64_t bulk,
                           Value *result) {
-    const Reduction *reduction = reduction_of(step);
+    const StepReduction *reduction = reduction_of(step);
     return (!reduction->conclude || reduction->conclude(step, arena, partial, bulk, &partial)) &&
            operation_apply(step, arena, operation_of_token(step_value(step, 1)),
                            step_value(step, 0), partial, result);
@@ -170,7 +170,7 @@ static bool lower_seeded_fold(Lowering *lowering, Step *step) {
                lower_gather(lowering, VALUE_LIST) &&
                lower_map(lowering, fold_into_seed, NULL, 0, TYPES_ANY);
     }
-    Reduction reduction = *reduction_of(step);
+    StepReduction reduction = *reduction_of(step);
     reduction.conclude = conclude_fold;
     reduction.empty = step_value(step, 0);
     reduction.types |= (TypeSet)1 << reduction.empty.type;

@@ -30,12 +30,12 @@ bool upsert_check(Context *context, const Step *step, Value sought, Value extra)
 }
 
 /* One of the distinct maps of a round. */
-typedef struct Probe {
+typedef struct MapProbe {
     Value key;    /* The map, with its id in normal form. */
     size_t first; /* Its matches on this rank, among those found. */
     size_t end;
     bool created;
-} Probe;
+} MapProbe;
 
 typedef struct UpsertWave {
     GraphEditor *editor;
@@ -50,7 +50,7 @@ typedef struct UpsertWave {
 typedef struct Round {
     Arena *arena;
     HashTable index;
-    VECTOR(Probe) probes;
+    VECTOR(MapProbe) probes;
     Value sought;
     Values found;
     Words has_match; /* For each probe, whether any rank has a match. */
@@ -78,7 +78,7 @@ static bool add_probe(const UpsertWave *wave, Round *round, Value map, uint32_t 
     TRY(identity_read(run->context, run->op->step, wave->upsert->kind, map, &identity) &&
         search_by_map(run->graph, wave->upsert->kind, &identity, map, round->arena, &round->found));
     return VECTOR_PUSH(round->arena, &round->probes,
-                       (Probe){round->sought, first, round->found.count}) &&
+                       (MapProbe){round->sought, first, round->found.count}) &&
            VECTOR_PUSH(round->arena, &round->has_match, round->found.count > first);
 }
 
@@ -161,7 +161,7 @@ static bool run_round(UpsertWave *wave, Indexes *rows, bool last) {
     Indexes creators = {0};
     size_t waiting = 0;
     for (size_t i = 0; i < rows->count; i++) {
-        Probe *probe = &round.probes.items[ordinals[i]];
+        MapProbe *probe = &round.probes.items[ordinals[i]];
         for (size_t k = probe->first; k < probe->end; k++) {
             TRY(add_result(wave, rows->items[i], round.found.items[k], true));
         }
