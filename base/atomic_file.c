@@ -21,6 +21,9 @@ struct AtomicFile {
     File *file;
     uint64_t size;
     uint64_t written_back;
+    Text pending; /* Bytes that have their place in the file, and are yet to be written. */
+    uint64_t pending_offset;
+    bool is_torn; /* A write failed on this rank. */
 };
 
 /* Creates the hidden file beside the target, or opens a pipe or device. */
@@ -106,8 +109,8 @@ static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
 }
 
 /* The disk then works while the job does, and leaves the last sync little to wait for. */
-static void start_writeback(AtomicFile *atomic_file) {
-    uint64_t end = atomic_file->size / WRITEBACK_BYTES * WRITEBACK_BYTES;
+static void start_writeback(AtomicFile *atomic_file, uint64_t written) {
+    uint64_t end = written / WRITEBACK_BYTES * WRITEBACK_BYTES;
     if (end > atomic_file->written_back) {
         sync_file_range(atomic_file->file->descriptor, (off_t)atomic_file->written_back,
                         (off_t)(end - atomic_file->written_back), SYNC_FILE_RANGE_WRITE);
@@ -115,25 +118,46 @@ static void start_writeback(AtomicFile *atomic_file) {
     }
 }
 
-bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
+bool atomic_file_write_pending(AtomicFile *atomic_file) {
+    Text bytes = atomic_file->pending;
+    if (bytes.length == 0) {
+        return true;
+    }
+
+    bool is_alone = arena_context(atomic_file->arena)->ranks == 1;
+    bool written = (is_alone ? file_write_at : file_write_shared)(
+        atomic_file->file, atomic_file->pending_offset, bytes);
+    atomic_file->pending.length = 0;
+    atomic_file->is_torn |= !written;
+    start_writeback(atomic_file, atomic_file->pending_offset + bytes.length);
+    return written;
+}
+
+bool atomic_file_append_later(AtomicFile *atomic_file, Text bytes) {
     if (!atomic_file->temporary) {
         return append_through_rank_0(atomic_file, bytes);
     }
-    Context *context = arena_context(atomic_file->arena);
+
     uint64_t before;
     uint64_t total;
-    TRY(cluster_prefix(context, bytes.length, &before, &total));
-    uint64_t offset = atomic_file->size + before;
-    TRY(context->ranks == 1 ? file_write_at(atomic_file->file, offset, bytes)
-                            : file_write_shared(atomic_file->file, offset, bytes));
+    TRY(atomic_file_write_pending(atomic_file) &&
+        cluster_prefix(arena_context(atomic_file->arena), bytes.length, &before, &total));
+    atomic_file->pending = bytes;
+    atomic_file->pending_offset = atomic_file->size + before;
     atomic_file->size += total;
-    start_writeback(atomic_file);
     return true;
+}
+
+bool atomic_file_append(AtomicFile *atomic_file, Text bytes) {
+    return atomic_file_append_later(atomic_file, bytes) && atomic_file_write_pending(atomic_file);
 }
 
 bool atomic_file_publish(AtomicFile *atomic_file) {
     Context *context = arena_context(atomic_file->arena);
     if (atomic_file->temporary) {
+        TRY(atomic_file_write_pending(atomic_file));
+        TRY(!atomic_file->is_torn ||
+            fail(context, ERROR_IO, "%s was not written in full", atomic_file->file->path));
         TRY(file_sync(atomic_file->file) && cluster_agree_to_finish(context));
         if (context->rank == 0 && rename(atomic_file->temporary, atomic_file->path) != 0) {
             return fail_system(context, "write", atomic_file->path);

@@ -19,5 +19,12 @@ const char *atomic_file_hidden_path(const AtomicFile *atomic_file);
 /* Collective. Appends the bytes of all ranks, in the order of the ranks. */
 MUST_CHECK bool atomic_file_append(AtomicFile *atomic_file, Text bytes);
 
-/* Collective. */
+/* Collective. Appends likewise, but may leave the writing to the next call on the file, so that it
+ * can overlap other work. The bytes must not change until then. */
+MUST_CHECK bool atomic_file_append_later(AtomicFile *atomic_file, Text bytes);
+
+/* Local, from any one thread. Writes the bytes that atomic_file_append_later left, if any. */
+MUST_CHECK bool atomic_file_write_pending(AtomicFile *atomic_file);
+
+/* Collective. Gives the file its name, unless a write to it has ever failed. */
 MUST_CHECK bool atomic_file_publish(AtomicFile *atomic_file);

@@ -10,7 +10,7 @@ typedef unsigned __int128 Wide;
 
 /* The eight digits of a number below 10^8, a byte each with the first lowest. It is split in
  * halves three times, all parts at once; the factors are reciprocals of 100 and of 10. */
-static uint64_t spread_digits(uint64_t number) {
+ALWAYS_INLINE uint64_t spread_digits(uint64_t number) {
     uint64_t fours = number / 10000 | number % 10000 << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007FU;
     uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
@@ -18,7 +18,7 @@ static uint64_t spread_digits(uint64_t number) {
     return tens | (twos - tens * 10) << 8;
 }
 
-static size_t count_digits(uint64_t number) {
+ALWAYS_INLINE size_t count_digits(uint64_t number) {
     static const uint64_t POWERS[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
     size_t fewest = (size_t)bit_width(number | 1) * 1233 >> 12; /* × log10(2), floored. */
@@ -88,25 +88,30 @@ static void scale_slowly(Scaled *numbers, int fives, int twos) {
 }
 
 /* Multiplies three numbers by 5^fives × 2^twos. */
-static void scale(Scaled *numbers, int fives, int twos) {
+/* Multiplies three numbers by 5^fives × 2^twos. */
+ALWAYS_INLINE void scale(Scaled *numbers, int fives, int twos) {
     static const uint32_t POWERS[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
     static const uint64_t EIGHTH_POWERS[] = {1, 390625, 152587890625, 59604644775390625};
-    if (fives < 0 || fives > MOST_FAST_FIVES) {
-        scale_slowly(numbers, fives, twos);
+    if (fives < 0 || fives > MOST_FAST_FIVES || twos >= 0) {
+        Scaled copies[] = {numbers[0], numbers[1], numbers[2]}; /* The rest stay in registers. */
+        scale_slowly(copies, fives, twos);
+        memcpy(numbers, copies, sizeof copies);
         return;
     }
-    Wide factor = (Wide)EIGHTH_POWERS[fives / 8] * POWERS[fives % 8] << LARGER(twos, 0);
-    int shift = LARGER(-twos, 0);
-    for (Scaled *number = numbers; number < numbers + SCALED_AT_ONCE; number++) {
+
+    Wide factor = (Wide)EIGHTH_POWERS[fives / 8] * POWERS[fives % 8];
+#pragma GCC unroll 3
+    for (int i = 0; i < SCALED_AT_ONCE; i++) {
         /* A power of five is odd, so only the number's own zeros can be shifted out. */
-        *number = (Scaled){(uint64_t)(number->whole * factor >> shift),
-                           __builtin_ctzll(number->whole) >= shift};
+        uint64_t number = numbers[i].whole;
+        numbers[i] =
+            (Scaled){(uint64_t)(number * factor >> -twos), __builtin_ctzll(number) >= -twos};
     }
 }
 
 /* Sets `*mantissa` × 2^`*binary` to the real, and says whether the next smaller one is only half as
  * far away as the next larger. */
-static bool split_real(double real, bool single, uint64_t *mantissa, int *binary) {
+ALWAYS_INLINE bool split_real(double real, bool single, uint64_t *mantissa, int *binary) {
     union {
         double real;
         float single;
@@ -128,51 +133,86 @@ static bool split_real(double real, bool single, uint64_t *mantissa, int *binary
 /* Writing a result is mostly writing doubles, and printf with strtod takes many times as long. The
  * interval of decimals that read back as `real` is scaled to integers of 18 digits or so; then
  * digits are dropped while it holds a multiple of ten (Adams, "Ryū"). */
-void real_to_decimal(double real, bool single, uint64_t *digits, int *exponent) {
+/* Drops the zeros that a number ends in, and counts them. */
+static int drop_zeros(uint64_t *number) {
+    static const uint64_t POWERS[] = {1e1, 1e2, 1e4, 1e8, 1e16};
+    int zeros = 0;
+#pragma GCC unroll 5
+    for (int i = LENGTH(POWERS) - 1; i >= 0; i--) {
+        bool divides = *number % POWERS[i] == 0;
+        *number = divides ? *number / POWERS[i] : *number;
+        zeros += divides << i;
+    }
+    return zeros;
+}
+
+/* Writing a result is mostly writing doubles, and printf with strtod takes many times as long. The
+ * interval of decimals that read back as `real` is scaled by a power of ten until it is from 1 to
+ * 10 wide. It then holds an integer, and at most one multiple of ten, which is the shortest
+ * (Giulietti, "The Schubfach way to render doubles"). */
+ALWAYS_INLINE void shortest_decimal(double real, bool single, uint64_t *digits, int *exponent) {
     uint64_t mantissa;
     int binary;
     bool lopsided = split_real(real, single, &mantissa, &binary);
-    int magnitude = (binary + bit_width(mantissa) - 1) * 78913 >> 18; /* × log10(2), floored. */
-    int tens = 17 - magnitude;
+
+    /* The floored log10 of the interval's width, which is 2^binary or three quarters of that. */
+    int tens = (binary * 1262611 - lopsided * 524031) >> 22;
     Scaled scaled[SCALED_AT_ONCE] = {
         {4 * mantissa - 2 + lopsided}, {4 * mantissa + 2}, {8 * mantissa}};
-    scale(scaled, tens, tens + binary - 2);
+    scale(scaled, -tens, binary - tens - 2);
 
     bool closed = !(mantissa & 1); /* Ties are read as the even neighbour. */
-    uint64_t low = scaled[0].whole + !(closed && scaled[0].exact);
-    uint64_t high = scaled[1].whole - (!closed && scaled[1].exact);
+    uint64_t low = scaled[0].whole + !(closed & scaled[0].exact);
+    uint64_t high = scaled[1].whole - (!closed & scaled[1].exact);
     Scaled twice = scaled[2];
-    for (*exponent = -tens; high / 10 >= (low + 9) / 10; ++*exponent) {
-        high /= 10;
-        low = (low + 9) / 10;
-        twice = (Scaled){twice.whole / 10, twice.exact && twice.whole % 10 == 0};
-    }
     uint64_t nearest = twice.whole / 2;
-    nearest += twice.whole % 2 && (!twice.exact || nearest % 2);
-    *digits = SMALLER(high, LARGER(low, nearest));
+    nearest += twice.whole & ((uint64_t)!twice.exact | nearest) & 1;
+    nearest = SMALLER(high, LARGER(low, nearest));
+
+    /* Which of the two it is, is too random to branch on. */
+    uint64_t is_shorter = high / 10 * 10 >= low;
+    *digits = nearest ^ ((nearest ^ high / 10) & -is_shorter);
+    *exponent = tens + (int)is_shorter;
+    if (*digits % 10 == 0) {
+        *exponent += drop_zeros(digits);
+    }
 }
 
-size_t real_to_text(double real, bool single, char text[NUMBER_TEXT_SIZE]) {
-    char *at = signbit(real) && !isnan(real) ? stpcpy(text, "-") : text;
+void real_to_decimal(double real, bool single, uint64_t *digits, int *exponent) {
+    shortest_decimal(real, single, digits, exponent);
+}
+
+VECTORISED size_t real_to_text(double real, bool single, char text[NUMBER_TEXT_SIZE]) {
+    *text = '-';
+    char *at = text + (signbit(real) && !isnan(real));
     if (!isfinite(real) || real == 0) {
         return (size_t)(stpcpy(at, real == 0 ? "0" : isnan(real) ? "NaN" : "Infinity") - text);
     }
+
+    /* Counts and sums of whole weights are common, and need no search for their digits. */
+    real = fabs(real);
+    if (real < (single ? 0x1p24 : 0x1p53) && real == (double)(int64_t)real) {
+        return (size_t)(at - text) + digits_to_text((uint64_t)(int64_t)real, at);
+    }
+
     uint64_t decimal;
     int exponent;
-    real_to_decimal(fabs(real), single, &decimal, &exponent);
+    shortest_decimal(real, single, &decimal, &exponent);
+    int count = (int)count_digits(decimal);
+    int point = count + exponent;
+    if (point <= 0 && point >= -5) {
+        memcpy(at, "0.000000", 8);
+        at += 2 - point;
+        return (size_t)(at - text) + digits_to_text(decimal, at);
+    }
 
     /* The digits are written one place on, to leave room for a point. */
-    int count = (int)digits_to_text(decimal, at + 1);
-    int point = count + exponent;
+    digits_to_text(decimal, at + 1);
     if (point > 21 || point < -5) {
         at[0] = at[1];
         at[1] = '.';
         at = mempcpy(at + count + (count > 1), point > 0 ? "e+" : "e-", 2);
         at += digits_to_text((uint64_t)abs(point - 1), at);
-    } else if (point <= 0) {
-        memcpy(at, "0.000000", 8);
-        at += 2 - point;
-        at += digits_to_text(decimal, at);
     } else if (exponent >= 0) {
         memmove(at, at + 1, (size_t)count);
         memset(at + count, '0', (size_t)exponent);

@@ -1,5 +1,6 @@
 /* algo(name).params({…}).write({…}): runs an algorithm, and prints or stores its answer. */
 #include "command/answer.h"
+#include "command/answer_rows.h"
 #include "command/statement.h"
 #include "command/stream.h"
 #include "loader/write_back.h"
@@ -204,7 +205,7 @@ static bool prepare(AlgorithmRequest *request, Projection **projection) {
         TRY(!traversal || vertex_ids_collect(arena, cache, traversal, &setting->found));
     }
     TRY(*projection = name ? cache_named(cache, name) : cache_private(cache, true));
-    return answer_check(*projection, &request->settings) &&
+    return answer_rows_check(*projection, &request->settings) &&
            check_db_target(request, *projection, current->manifest);
 }
 

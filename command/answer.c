@@ -2,44 +2,31 @@
 
 #include "base/compare.h"
 #include "base/threads.h"
+#include "command/answer_rows.h"
 #include "compute/community_sizes.h"
+#include "compute/id_order.h"
 #include "compute/mail.h"
+#include "compute/sorted_dictionary.h"
 #include "compute/sorter.h"
 
 enum {
-    LANE_ID = MOST_LANES - 1, /* The cells of a row have the first lanes. */
-    LANE_HANDLE = MOST_LANES - 2,
-    MOST_CELLS = MOST_LANES - 2,
-    MOST_STORED_CELLS = 48,
-    BATCHES_PER_WRITE = 8,
-    LISTED_ITEM = 44,  /* Bytes for an item of a list in a batch, with its text... */
-    PACKED_ITEM = 9,   /* ...and in a sorter. */
-    PRINTED_CELL = 56, /* Bytes: two copies of its value, and two of its text. */
-    DESCENDING = 1,    /* A choice of `order`. */
+    BATCHES_PER_THREAD = 8,      /* In one write. */
+    MOST_GATHERED_BATCHES = 256, /* In one write of all ranks, which rank 0 may have to print. */
+    LISTED_ITEM = 44,            /* Bytes for an item of a list in a batch, with its text... */
+    PACKED_ITEM = 9,             /* ...and in a sorter. */
+    PRINTED_CELL = 56,           /* Bytes: two copies of its value, and two of its text. */
+    DESCENDING = 1,              /* A choice of `order`. */
 };
 
 typedef struct Listing {
     Engine *engine;
     const Answer *answer;
-    bool is_local; /* Each rank lists its own vertices, and all at once. */
-    Naming naming;
-    PropertyNames stored;
-    Names names;
+    AnswerRows rows;
+    bool is_local;  /* Each rank lists its own vertices, and all at once. */
     Sorter *sorter; /* NULL if the rows are in order as they are. */
     size_t listed;  /* Without a sorter, the vertices so far. */
     uint64_t room;  /* For how much more bulk this rank may list. */
 } Listing;
-
-bool answer_check(const Projection *projection, const Settings *settings) {
-    PropertyNames stored;
-    TRY(settings_properties(settings, "columns", &stored));
-    VECTOR_EACH(name, &stored) {
-        TRY(projection_require_key(projection, KIND_VERTEX, name->label, name->key));
-    }
-    return stored.count <= MOST_STORED_CELLS ||
-           fail(arena_context(settings->arena), ERROR_LIMIT,
-                "`columns` may name at most %d properties", MOST_STORED_CELLS);
-}
 
 static bool asks_for_sizes(const Settings *settings) {
     return settings_integer(settings, "size") || settings_given(settings, "min_size");
@@ -75,53 +62,6 @@ void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings) {
     }
 }
 
-static bool fill_lane(Batch *batch, Lane lane, const Column *column, const VertexIndex *vertices) {
-    Value *values;
-    TRY(values = batch_new_lane(batch, lane));
-    for (size_t row = 0; row < batch->count; row++) {
-        values[row] = ABSENT_VALUE;
-        TRY(!column || column_get(column, vertices[row], batch->arena, &values[row]));
-    }
-    return true;
-}
-
-static bool fill_stored(Batch *batch, Lane lane, const Projection *projection, PropertyName name,
-                        const VertexIndex *vertices) {
-    Value *values;
-    TRY(values = batch_new_lane(batch, lane));
-    for (size_t row = 0; row < batch->count; row++) {
-        TRY(property_of_vertex(projection, name, vertices[row], batch->arena, &values[row]));
-    }
-    return true;
-}
-
-static bool fill_batch(const Listing *listing, Batch *batch, const VertexIndex *vertices) {
-    const Projection *projection = listing->engine->projection;
-    Value *handles;
-    Value *uuids = NULL;
-    Lane lane = 0;
-    TRY(batch_set_bulks(batch, 1) && (handles = batch_new_lane(batch, LANE_HANDLE)));
-    TRY(fill_lane(batch, LANE_ID, projection_column(projection, KIND_VERTEX, FACET_ID, ""),
-                  vertices));
-    if (listing->naming.by_id) {
-        batch_copy_lane(batch, lane++, LANE_ID);
-    }
-    TRY(!listing->naming.by_uuid || (uuids = batch_new_lane(batch, lane++)));
-    for (size_t row = 0; row < batch->count; row++) {
-        handles[row] = value_of_long((int64_t)mirrors_handle(&projection->mirrors, vertices[row]));
-        if (uuids) {
-            uuids[row] = value_of_long((int64_t)projection->uuids[vertices[row]]);
-        }
-    }
-    VECTOR_EACH(column, &listing->answer->columns) {
-        TRY(fill_lane(batch, lane++, *column, vertices));
-    }
-    VECTOR_EACH(name, &listing->stored) {
-        TRY(fill_stored(batch, lane++, projection, *name, vertices));
-    }
-    return true;
-}
-
 /* The rows of a stretch of the vertices, in the order of their ids. */
 static bool list_vertices(const Listing *listing, Arena *arena, size_t begin, size_t end,
                           Batch **listed) {
@@ -134,14 +74,14 @@ static bool list_vertices(const Listing *listing, Arena *arena, size_t begin, si
         vertices[batch->count] = listing->engine->projection->by_id[i];
         batch->count += !members || bitmap_has(members, vertices[batch->count]);
     }
-    return fill_batch(listing, batch, vertices);
+    return answer_rows_fill(&listing->rows, vertices, batch);
 }
 
 static bool add_vertices(void *program, Visit visit) {
     const Listing *listing = program;
     Batch *batch;
     TRY(list_vertices(listing, listing->engine->arena, visit.begin, visit.end, &batch) &&
-        sorter_add(listing->sorter, visit.thread, batch));
+        batch_set_bulks(batch, 1) && sorter_add(listing->sorter, visit.thread, batch));
     batch_release(batch);
     return true;
 }
@@ -171,35 +111,6 @@ static int order_cells_absent_last(Value a, Value b) {
 }
 
 /* A reader of JSON would keep only one of two columns of the same name. */
-static bool add_stored_name(Listing *listing, PropertyName property) {
-    Arena *arena = listing->engine->arena;
-    const char *name = property.key;
-    while (names_find(&listing->names, name) >= 0) {
-        TRY(name = arena_format(arena, "%s.%s", property.label ? property.label : "stored", name));
-    }
-    return VECTOR_PUSH(arena, &listing->names, name);
-}
-
-static bool name_columns(Listing *listing, const Settings *settings) {
-    Arena *arena = listing->engine->arena;
-    if (!listing->answer->table) {
-        listing->naming = answer_naming(listing->engine->projection, settings);
-        TRY(settings_properties(settings, "columns", &listing->stored));
-    }
-    TRY(!listing->naming.by_id || VECTOR_PUSH(arena, &listing->names, "_id"));
-    TRY(!listing->naming.by_uuid || VECTOR_PUSH(arena, &listing->names, "_uuid"));
-    VECTOR_EACH(name, &listing->answer->names) {
-        TRY(VECTOR_PUSH(arena, &listing->names, *name));
-    }
-    Wanted wanted = {.ids = true};
-    VECTOR_EACH(name, &listing->stored) {
-        TRY(add_stored_name(listing, *name) && wanted_add_key(arena, &wanted, name->key));
-    }
-    TRY(listing->names.count <= MOST_CELLS ||
-        fail(listing->engine->context, ERROR_LIMIT, "a result may have at most %d columns",
-             MOST_CELLS));
-    return projection_load(listing->engine->projection, KIND_VERTEX, &wanted);
-}
 
 static bool plan_sort(const Listing *listing, const Settings *settings, SortPlan *plan) {
     Arena *arena = listing->engine->arena;
@@ -209,18 +120,18 @@ static bool plan_sort(const Listing *listing, const Settings *settings, SortPlan
                                 : settings_given(settings, "order") && answer->names.count;
     for (size_t i = 0; i < keys; i++) {
         Lane cell = (Lane)((answer->leading + i) % keys);
-        SortKey key = {listing->naming.by_id + listing->naming.by_uuid + cell, descending,
+        SortKey key = {listing->rows.naming.by_id + listing->rows.naming.by_uuid + cell, descending,
                        descending ? order_cells : order_cells_absent_last};
         TRY(VECTOR_PUSH(arena, &plan->ordering, key));
     }
     if (!answer->table) {
-        Lane id = listing->naming.by_id ? 0 : LANE_ID;
+        Lane id = listing->rows.naming.by_id ? 0 : LANE_ID;
         plan->lanes |= LANE(id);
         TRY(VECTOR_PUSH(arena, &plan->ordering, (SortKey){id, false, id_compare}));
     }
     int64_t limit = settings_integer(settings, "limit");
     plan->keep = limit < 0 ? 0 : (uint64_t)LARGER(limit, 1);
-    plan->lanes |= LANE(listing->names.count) - 1;
+    plan->lanes |= listing->rows.lanes;
     return true;
 }
 
@@ -233,11 +144,12 @@ static bool sort_rows(Listing *listing, const Settings *settings, LaneSet more_l
     Engine *engine = listing->engine;
     SortPlan plan = {.lanes = more_lanes};
     SortTotals totals;
-    TRY(name_columns(listing, settings) && plan_sort(listing, settings, &plan));
+    TRY(plan_sort(listing, settings, &plan));
     listing->room = (uint64_t)settings_integer(settings, "limit");
     if (listing->is_local || (!listing->answer->table && is_in_order(settings))) {
         return true;
     }
+    listing->rows.lanes = plan.lanes;
     TRY(listing->sorter = sorter_open(engine->arena, plan));
     TRY(listing->answer->table
             ? threads_run(engine->context, listing->answer->table->packed_batches.count,
@@ -274,10 +186,14 @@ static bool next_rows(Listing *listing, Arena *arena, Batch **batch) {
     return true;
 }
 
+static size_t batches_per_write(const Context *context) {
+    return (size_t)context->threads * BATCHES_PER_THREAD;
+}
+
 /* The rows of one write: batches that have been listed, or else stretches of the vertices. */
 typedef struct ListedRows {
     const Listing *listing;
-    Batch *batches[BATCHES_PER_WRITE];
+    Batches batches;
     size_t first; /* Of the vertices. */
 } ListedRows;
 
@@ -286,7 +202,7 @@ static bool make_piece(const void *closure, size_t index, Arena *scratch, Result
     const Listing *listing = rows->listing;
     size_t stretch = listing->engine->context->chunk_sizes.batch_rows;
     size_t begin = rows->first + index * stretch;
-    Batch *batch = rows->batches[index];
+    Batch *batch = rows->batches.count ? rows->batches.items[index] : NULL;
     TRY(batch ||
         list_vertices(listing, scratch, begin, SMALLER(begin + stretch, listing->listed), &batch));
     *piece = (ResultPiece){(const Value *const *)batch->lanes, NULL, batch->count};
@@ -294,42 +210,91 @@ static bool make_piece(const void *closure, size_t index, Arena *scratch, Result
 }
 
 /* Rows that are neither sorted nor limited are left for the threads to list. */
+/* Rows that are neither sorted nor limited are left for the threads to list. */
 static bool take_rows(Listing *listing, Arena *arena, ListedRows *rows, size_t *pieces) {
+    const Context *context = listing->engine->context;
     size_t owned = listing->engine->projection->owned;
-    size_t stretch = listing->engine->context->chunk_sizes.batch_rows;
+    size_t stretch = context->chunk_sizes.batch_rows;
     if (!listing->sorter && listing->room >= owned) {
         rows->first = listing->listed;
-        listing->listed = SMALLER(owned, rows->first + BATCHES_PER_WRITE * stretch);
+        listing->listed = SMALLER(owned, rows->first + batches_per_write(context) * stretch);
         *pieces = divide_up(listing->listed - rows->first, stretch);
         return true;
     }
-    for (size_t i = 0; i < BATCHES_PER_WRITE; i++) {
-        TRY(next_rows(listing, arena, &rows->batches[*pieces]));
-        *pieces += rows->batches[*pieces] != NULL;
+
+    for (Batch *batch; *pieces < batches_per_write(context); ++*pieces) {
+        TRY(next_rows(listing, arena, &batch));
+        if (!batch) {
+            break;
+        }
+        TRY(VECTOR_PUSH(arena, &rows->batches, batch));
     }
     return true;
 }
 
-bool answer_print(Engine *engine, const Settings *settings, const Answer *answer,
-                  Results *results) {
-    Listing listing = {engine, answer,
-                       results_leave_rows(results) && !answer->table &&
-                           !settings_given(settings, "order") &&
-                           settings_integer(settings, "limit") < 0};
-    Arena *scratch;
-    TRY(sort_rows(&listing, settings, 0) && (scratch = arena_child(engine->arena)));
-    TRY(results_begin(results, listing.names.items, listing.names.count));
-    for (int turn = 0; turn < engine->context->ranks;) {
-        ListedRows rows = {&listing};
+/* The ranks write in turn, unless each lists its own vertices. */
+static bool print_listed(Listing *listing, const Settings *settings, Arena *scratch,
+                         Results *results) {
+    Engine *engine = listing->engine;
+    TRY(sort_rows(listing, settings, 0) &&
+        results_begin(results, listing->rows.names.items, listing->rows.names.count));
+    for (int turn = 0; turn < engine->context->ranks; arena_clear(scratch)) {
+        ListedRows rows = {listing};
         ResultSource source = {0, make_piece, &rows, .has_no_bulks = true};
-        TRY((!listing.is_local && turn != engine->context->rank) ||
-            take_rows(&listing, scratch, &rows, &source.pieces));
+        TRY((!listing->is_local && turn != engine->context->rank) ||
+            take_rows(listing, scratch, &rows, &source.pieces));
+
         Reducer any = {REDUCE_OR, .word = source.pieces};
         TRY(engine_reduce(engine, &any, 1) && results_write_source(results, source));
         turn += !any.word;
+    }
+    return true;
+}
+
+/* Numbers the vertices that have a row, over all ranks. */
+static bool number_members(Engine *engine, const Answer *answer, IdOrder *order) {
+    const SortedDictionary *keys;
+    TRY(keys = sorted_dictionary_of_ids(engine, KEYS_BY_ID));
+    return id_order_number_members(engine, keys->of, answer->members, order);
+}
+
+/* Rows that go by id alone need no sort, and all ranks can write a part of each wave. */
+static bool print_gathered(Listing *listing, Arena *scratch, Results *results) {
+    const Context *context = listing->engine->context;
+    size_t ranks = (size_t)context->ranks;
+    size_t stretch = context->chunk_sizes.batch_rows *
+                     SMALLER(batches_per_write(context), divide_up(MOST_GATHERED_BATCHES, ranks));
+    VertexRows rows = {.lanes = listing->rows.lanes, answer_rows_fill, &listing->rows};
+    TRY(number_members(listing->engine, listing->answer, &rows.order) &&
+        results_begin(results, listing->rows.names.items, listing->rows.names.count));
+
+    for (uint64_t first = 0; first < rows.order.total; first += ranks * stretch) {
+        ListedRows listed = {listing};
+        const Batch *gathered;
+        TRY((gathered = id_order_gather(scratch, &rows, first, stretch)) &&
+            batch_cut(scratch, gathered, scratch, &listed.batches));
+        TRY(results_write_source(results, (ResultSource){listed.batches.count, make_piece, &listed,
+                                                         .has_no_bulks = true}));
         arena_clear(scratch);
     }
     return true;
+}
+
+/* Whether all rows are wanted, in no other order than that of their ids. */
+static bool goes_by_id(const Settings *settings) {
+    return !settings_given(settings, "order") && settings_integer(settings, "limit") < 0;
+}
+
+bool answer_print(Engine *engine, const Settings *settings, const Answer *answer,
+                  Results *results) {
+    bool by_id = !answer->table && goes_by_id(settings);
+    Listing listing = {engine, answer, .is_local = by_id && results_leave_rows(results)};
+    Arena *scratch;
+    TRY(answer_rows_open(engine, settings, answer, &listing.rows) &&
+        (scratch = arena_child(engine->arena)));
+    return by_id && !listing.is_local && engine->context->ranks > 1
+               ? print_gathered(&listing, scratch, results)
+               : print_listed(&listing, settings, scratch, results);
 }
 
 bool answer_limit(Engine *engine, const Settings *settings, Answer *answer) {
@@ -339,7 +304,8 @@ bool answer_limit(Engine *engine, const Settings *settings, Answer *answer) {
     Listing listing = {engine, answer};
     Mail *mail;
     Batch *batch;
-    TRY(sort_rows(&listing, settings, LANE(LANE_HANDLE)) && (mail = mail_open(engine->arena)));
+    TRY(answer_rows_open(engine, settings, answer, &listing.rows) &&
+        sort_rows(&listing, settings, LANE(LANE_HANDLE)) && (mail = mail_open(engine->arena)));
     do {
         TRY(next_rows(&listing, engine->arena, &batch));
         for (size_t row = 0; batch && row < batch->count; row++) {
@@ -367,14 +333,17 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
     TRY(settings_properties(settings, "columns", &stored) &&
         estimate_properties(estimate, KIND_VERTEX, &stored));
     int64_t limit = settings_integer(settings, "limit");
-    if (!is_in_order(settings) && (limit < 0 ? prints : limit > SORTER_MOST_KEPT)) {
+    bool is_sorted = !is_in_order(settings) && !goes_by_id(settings);
+    if (is_sorted && (limit < 0 ? prints : limit > SORTER_MOST_KEPT)) {
         estimate_sorter(estimate, 1 + stored.count);
+    } else if (prints && !is_sorted && !is_in_order(settings)) {
+        estimate_id_order(estimate);
     }
-    uint64_t rows =
-        SMALLER(SMALLER(estimate->sizes.owned, (uint64_t)limit),
-                arena_context(settings->arena)->chunk_sizes.batch_rows * BATCHES_PER_WRITE);
+    uint64_t rows = SMALLER(SMALLER(estimate->sizes.owned, (uint64_t)limit),
+                            arena_context(settings->arena)->chunk_sizes.batch_rows *
+                                estimate->threads * BATCHES_PER_THREAD);
     estimate_pieces(estimate, prints * rows * (2 + stored.count) * PRINTED_CELL);
-    if (!is_in_order(settings) && (prints || limit >= 0)) {
+    if (is_sorted && (prints || limit >= 0)) {
         uint64_t sorted =
             estimate->threads * arena_context(settings->arena)->chunk_sizes.batch_rows;
         estimate_pieces(estimate, estimate->list_items *

@@ -4,9 +4,6 @@
 #include "loader/results.h"
 #include "programs/algorithm.h"
 
-/* Local. Checks those parameters against the projection. */
-MUST_CHECK bool answer_check(const Projection *projection, const Settings *settings);
-
 /* Collective. Applies `size` and `min_size` to an answer whose first column names communities. */
 MUST_CHECK bool answer_size_communities(Engine *engine, const Settings *settings, Answer *answer);
 

@@ -22,18 +22,17 @@ const int64_t *id_order_keys(Engine *engine) {
     return engine_update_mirrors(engine, keys, sizeof *keys) ? keys : NULL;
 }
 
-static bool list_chosen(Engine *engine, Arena *scratch, const Indexes *chosen, Indexes *vertices) {
+static bool list_members(Engine *engine, const uint64_t *members, Indexes *vertices) {
     const Projection *projection = engine->projection;
-    uint64_t *is_chosen;
-    TRY(ALLOCATE_ZEROED(scratch, is_chosen, bitmap_words(projection->owned)) &&
-        ALLOCATE(engine->arena, vertices->items, chosen ? chosen->count : projection->owned));
-    for (size_t i = 0; chosen && i < chosen->count; i++) {
-        bitmap_set(is_chosen, chosen->items[i]);
+    size_t count = members ? 0 : projection->owned;
+    for (size_t word = 0; members && word < bitmap_words(projection->owned); word++) {
+        count += (size_t)__builtin_popcountll(members[word]);
     }
+
+    TRY(ALLOCATE(engine->arena, vertices->items, count + 1));
     for (size_t i = 0; i < projection->owned; i++) {
-        if (!chosen || bitmap_has(is_chosen, projection->by_id[i])) {
-            vertices->items[vertices->count++] = projection->by_id[i];
-        }
+        vertices->items[vertices->count] = projection->by_id[i];
+        vertices->count += !members || bitmap_has(members, projection->by_id[i]);
     }
     return true;
 }
@@ -101,11 +100,11 @@ static bool number_keys(Arena *arena, const Words *keys, IdOrder *order) {
     return cluster_transfer(context, sizeof *words, words, starts, order->positions, cuts);
 }
 
-bool id_order_number(Engine *engine, const int64_t *keys, const Indexes *chosen, IdOrder *order) {
+bool id_order_number_members(Engine *engine, const int64_t *keys, const uint64_t *members,
+                             IdOrder *order) {
     Arena *scratch;
     *order = (IdOrder){0};
-    TRY((scratch = arena_child(engine->arena)) &&
-        list_chosen(engine, scratch, chosen, &order->vertices));
+    TRY((scratch = arena_child(engine->arena)) && list_members(engine, members, &order->vertices));
     Words sorted = {.count = order->vertices.count};
     TRY(ALLOCATE(engine->arena, order->positions, sorted.count) &&
         ALLOCATE(scratch, sorted.items, sorted.count));
@@ -114,5 +113,17 @@ bool id_order_number(Engine *engine, const int64_t *keys, const Indexes *chosen,
     }
     TRY(number_keys(scratch, &sorted, order));
     arena_close(scratch);
+    return true;
+}
+
+bool id_order_number(Engine *engine, const int64_t *keys, const Indexes *chosen, IdOrder *order) {
+    uint64_t *members = NULL;
+    TRY(!chosen ||
+        ALLOCATE_ZEROED(engine->arena, members, bitmap_words(engine->projection->owned)));
+    for (size_t i = 0; chosen && i < chosen->count; i++) {
+        bitmap_set(members, chosen->items[i]);
+    }
+    TRY(id_order_number_members(engine, keys, members, order));
+    arena_release(members);
     return true;
 }

@@ -2,6 +2,7 @@
  * time. */
 #pragma once
 
+#include "compute/batch.h"
 #include "compute/engine.h"
 
 /* Collective. A key for each local vertex, which compares as its id does. */
@@ -18,3 +19,24 @@ typedef struct IdOrder {
  * id_order_keys. */
 MUST_CHECK bool id_order_number(Engine *engine, const int64_t *keys, const Indexes *chosen,
                                 IdOrder *order);
+
+/* Collective. As id_order_number, with a bit for each owned vertex that is to be numbered. */
+MUST_CHECK bool id_order_number_members(Engine *engine, const int64_t *keys,
+                                        const uint64_t *members, IdOrder *order);
+
+/* Fills the lanes of a batch with a row for each of its `count` owned vertices. The last lane stays
+ * free. Any thread may call it. */
+typedef bool VertexRowMaker(const void *closure, const VertexIndex *vertices, Batch *batch);
+
+/* Rows, one for each numbered vertex, that are to leave in the order of ids. */
+typedef struct VertexRows {
+    IdOrder order;
+    LaneSet lanes;
+    VertexRowMaker *make;
+    const void *closure;
+} VertexRows;
+
+/* Collective. The owners make the rows of a wave, and send them so that rank r gets, in order, up
+ * to `stretch` rows from number `first` + r × `stretch` on. They lie in `arena`, without bulks. */
+MUST_CHECK Batch *id_order_gather(Arena *arena, const VertexRows *rows, uint64_t first,
+                                  size_t stretch);

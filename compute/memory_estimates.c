@@ -227,3 +227,14 @@ void estimate_restored_keys(MemoryEstimate *estimate) {
         estimate_vector(estimate, estimate->sizes.id_bytes, 1);
     }
 }
+
+void estimate_id_order(MemoryEstimate *estimate) {
+    uint64_t owned = estimate->sizes.owned;
+    estimate_array(estimate, owned, sizeof(VertexIndex));
+    estimate_words(estimate);
+
+    /* The keys as sent, as received, and twice more with their places in the sort. */
+    uint64_t scratch =
+        estimate_pieces(estimate, owned * (4 * sizeof(uint64_t) + 2 * sizeof(uint32_t)));
+    estimate_release(estimate, scratch);
+}

@@ -53,3 +53,6 @@ uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes);
 /* sorted_dictionary_of_ids, and later sorted_dictionary_restore. */
 void estimate_keys(MemoryEstimate *estimate);
 void estimate_restored_keys(MemoryEstimate *estimate);
+
+/* id_order_number, for all vertices. */
+void estimate_id_order(MemoryEstimate *estimate);

@@ -1,6 +1,6 @@
 /* Results are the same text on any number of ranks, on stdout and in a file. */
 #include "base/file.h"
-#include "loader/result_layout.h"
+#include "loader/results/layout.h"
 #include "tests/unit.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "loader/result_layout.h"
+#include "loader/results/layout.h"
 
 #include "base/compare.h"
 #include "base/number.h"
@@ -11,6 +11,7 @@ enum {
     WIDEST_COLUMN = 60,       /* A longer cell sticks out, and does not widen all other rows. */
     LONGEST_LAST_CELL = 1000, /* In a table that cuts. It may wrap, for it displaces no other. */
     COLUMN_GAP = 2,
+    NUMBERS_AT_ONCE = 1 << 10, /* For which room is made, as if each were the longest. */
 };
 
 bool layout_needs_sample(const Layout *layout) {
@@ -322,4 +323,56 @@ bool layout_add_row(const Layout *layout, Buffer *buffer, const Value *cells, ui
     spread_row(layout, *cells, &spread);
     *remarks |= spread.count > layout->names.length ? REMARK_LEFTOVER : 0;
     return add_line(layout, buffer, spread.cells, spread.count, remarks);
+}
+
+/* Writes the rows from `*row` on, for as long as they have only longs and doubles. */
+static bool add_csv_numbers(Buffer *buffer, ResultPiece piece, size_t width, size_t *row) {
+    size_t end = SMALLER(piece.count, *row + NUMBERS_AT_ONCE / width + 1);
+    TRY(buffer_reserve(buffer, (end - *row) * width * NUMBER_TEXT_SIZE));
+
+    char *line = buffer->items + buffer->count;
+    size_t next = *row;
+    for (char *at = line; next < end; next++, line = at) {
+        size_t column = 0;
+        for (; column < width; column++) {
+            const Value *cell = &piece.columns[column][next];
+            if (cell->type == VALUE_LONG) {
+                at += integer_to_text(cell->integer, at);
+            } else if (cell->type == VALUE_DOUBLE) {
+                at += real_to_text(cell->real, false, at);
+            } else {
+                break;
+            }
+            *at++ = ',';
+        }
+        if (column < width) {
+            break;
+        }
+        at[-1] = '\n';
+    }
+
+    buffer->count = (size_t)(line - buffer->items);
+    *row = next;
+    return true;
+}
+
+bool layout_add_piece(const Layout *layout, Buffer *buffer, ResultPiece piece, uint64_t *remarks) {
+    size_t width = layout->stride;
+    bool tries_numbers = layout->format == RESULTS_CSV && !layout->spreading && !layout->whole;
+    Value cells[width];
+    for (size_t row = 0; row < piece.count;) {
+        size_t first = row;
+        TRY(!tries_numbers || add_csv_numbers(buffer, piece, width, &row));
+        if (row > first) {
+            continue;
+        }
+
+        tries_numbers = false; /* The other rows of a piece are likely of the same types. */
+        for (size_t column = 0; column < width; column++) {
+            cells[column] = piece.columns[column][row];
+        }
+        TRY(layout_add_row(layout, buffer, cells, remarks));
+        row++;
+    }
+    return true;
 }

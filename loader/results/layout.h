@@ -15,18 +15,18 @@ typedef struct ColumnShape {
 } ColumnShape;
 
 /* How a row of one value is put under several columns. */
-typedef enum Spreading {
+typedef enum RowSpreading {
     SPREADING_NONE,
     SPREADING_MAP,   /* The names are its keys. */
     SPREADING_ENTRY, /* There is a column for its key, and one for its value. */
-} Spreading;
+} RowSpreading;
 
 typedef struct Layout {
     ResultFormat format;
     bool verbatim;
     size_t stride; /* Values in a row as it is given. */
     Value names;   /* A list of those of the columns; empty for plain values. */
-    Spreading spreading;
+    RowSpreading spreading;
     ColumnShape *shapes; /* Of the columns of a table. */
     bool cuts;           /* It is a table that leaves out the end of a long cell. */
 
@@ -60,6 +60,10 @@ MUST_CHECK bool layout_add_header(const Layout *layout, Buffer *buffer, uint64_t
 /* A line; or, in GraphSON, a comma and a value. */
 MUST_CHECK bool layout_add_row(const Layout *layout, Buffer *buffer, const Value *cells,
                                uint64_t *remarks);
+
+/* Adds all the rows of a piece, whatever their bulks, as layout_add_row does. */
+MUST_CHECK bool layout_add_piece(const Layout *layout, Buffer *buffer, ResultPiece piece,
+                                 uint64_t *remarks);
 
 /* Makes the rows members, which layout_add_row writes with a separator before each. Those of a map
  * are entries, and those of a bag entries of an item and its count. */
