@@ -28,8 +28,8 @@ void progress_begin(Context *context, const char *activity, ProgressUnit unit, u
     progress->stage_began = clock_seconds();
 }
 
-void progress_begin_over(Context *context, const char *activity, uint64_t total, uint64_t things,
-                         const char *noun) {
+void progress_begin_with_rate(Context *context, const char *activity, uint64_t total,
+                              uint64_t things, const char *noun) {
     progress_begin(context, activity, PROGRESS_SHARE, total);
     context->progress.things = things;
     context->progress.noun = noun;

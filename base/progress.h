@@ -15,8 +15,8 @@ void progress_begin(Context *context, const char *activity, ProgressUnit unit, u
 
 /* Begins a stage of PROGRESS_SHARE in which all ranks together process `things` items, named by a
  * `noun` such as "edges". Its rate is shown in those. */
-void progress_begin_over(Context *context, const char *activity, uint64_t total, uint64_t things,
-                         const char *noun);
+void progress_begin_with_rate(Context *context, const char *activity, uint64_t total,
+                              uint64_t things, const char *noun);
 void progress_end(Context *context);
 
 /* From any thread. */

@@ -9,7 +9,7 @@
 typedef struct Spill {
     Arena *arena;
     const char *folder;
-    size_t threshold; /* Piles go to the file while the rank uses more memory than this. */
+    size_t threshold; /* SpillBuffers go to the file while the rank uses more memory than this. */
 
     pthread_mutex_t lock;
     File *file; /* Made when first needed. It has no name, so it ends with the process. */

@@ -224,16 +224,16 @@ static int64_t offset_at(const TimeZone *zone, int64_t instant) {
     return big_endian(zone->types + type * TYPE_BYTES, 4);
 }
 
-Value time_zone_show(const TimeZone *zone, Value instant) {
+Value time_zone_convert(const TimeZone *zone, Value instant) {
     instant.offset = (int16_t)(offset_at(zone, instant.integer) / 60);
     return instant;
 }
 
-Value time_zone_place(const TimeZone *zone, Value local) {
+Value time_zone_resolve_local(const TimeZone *zone, Value local) {
     int64_t before = offset_at(zone, local.integer - DAY);
     int64_t after = offset_at(zone, local.integer + DAY);
     bool is_after = offset_at(zone, local.integer - before) != before &&
                     offset_at(zone, local.integer - after) == after;
     local.integer -= is_after ? after : before;
-    return time_zone_show(zone, local);
+    return time_zone_convert(zone, local);
 }

@@ -11,8 +11,8 @@ typedef struct TimeZone TimeZone;
 MUST_CHECK bool time_zone_open(Arena *arena, Text name, const TimeZone **zone);
 
 /* The same instant, with the offset that the zone has then. */
-Value time_zone_show(const TimeZone *zone, Value instant);
+Value time_zone_convert(const TimeZone *zone, Value instant);
 
 /* The instant at which the zone's clocks show what `local`, a datetime in UTC, shows. As in Java, a
  * time that they show twice is the earlier, and one that they skip moves forward by the gap. */
-Value time_zone_place(const TimeZone *zone, Value local);
+Value time_zone_resolve_local(const TimeZone *zone, Value local);

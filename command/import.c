@@ -93,7 +93,7 @@ static bool delete_listed(Import *import, Database *database, LoadReport *main) 
     TRY(input_read(import->arena, &import->deleted, report, load) &&
         deletion_finish(load, commit, report, &import->deletions) && commit_finish(commit));
 
-    Tally *tallies;
+    LabelCounts *tallies;
     size_t count;
     TRY(load_report_totals(report, &tallies, &count));
     for (size_t i = 0; i < count; i++) {
@@ -112,7 +112,8 @@ static bool total_report(Import *import, LoadReport *report, const Manifest *sch
     TRY(key_types_review(arena_context(import->arena), &import->types) &&
         load_report_totals(report, &import->tallies, &import->tally_count));
     import->shared_ids = report->shared_ids;
-    for (Tally *tally = import->tallies; tally < import->tallies + import->tally_count; tally++) {
+    for (LabelCounts *tally = import->tallies; tally < import->tallies + import->tally_count;
+         tally++) {
         const Label *label = schema_label(schema->elements[tally->kind], tally->label);
         tally->undirected = label && label->undirected;
     }
@@ -179,7 +180,7 @@ bool import_run(Import *import, Database *database) {
     imported = imported && import_summarise(import, job);
     imported = cluster_agree(context) && imported;
     cancellation_end(context);
-    change_admit(context);
+    change_note_in_error(context);
     job_end(job);
     return imported;
 }

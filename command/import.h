@@ -26,14 +26,14 @@ typedef struct Import {
     KeyTypes types;
     const char *rejects_path;
     Results *rejects;
-    Tally *tallies;
+    LabelCounts *tallies;
     size_t tally_count;
     uint64_t shared_ids;
-    Tally deletion_tally; /* Of the records in the files of deletions. */
+    LabelCounts deletion_tally; /* Of the records in the files of deletions. */
     DeletionCounts deletions;
 } Import;
 
-static inline int64_t tally_loaded(const Tally *tally) {
+static inline int64_t tally_loaded(const LabelCounts *tally) {
     return tally->counts[OUTCOME_ADDED] + tally->counts[OUTCOME_UPDATED] +
            tally->counts[OUTCOME_UNCHANGED];
 }

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-static bool describe_tally(Buffer *text, const Tally *tally, LoadMode mode) {
+static bool describe_tally(Buffer *text, const LabelCounts *tally, LoadMode mode) {
     const int64_t *counts = tally->counts;
     TRY(buffer_format(text, "%" PRId64 " read = %" PRId64 " loaded", counts[OUTCOME_READ],
                       tally_loaded(tally)));
@@ -41,9 +41,9 @@ static bool describe_deletions(Buffer *text, const Import *import) {
 
 bool import_summarise(const Import *import, Job *job) {
     Context *context = arena_context(import->arena);
-    Tally total = {0};
+    LabelCounts total = {0};
     Buffer line = {import->arena};
-    for (const Tally *tally = import->tallies; tally < import->tallies + import->tally_count;
+    for (const LabelCounts *tally = import->tallies; tally < import->tallies + import->tally_count;
          tally++) {
         if (!tally->counts[OUTCOME_READ] && !tally->counts[OUTCOME_CREATED]) {
             continue;

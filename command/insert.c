@@ -115,7 +115,7 @@ static bool load_records(const Insertion *insertion, LoadOptions options) {
     }
 
     Load *load;
-    load_report_be_patient(insertion->report);
+    load_report_defer_errors(insertion->report);
     TRY(insertion->kind == KIND_VERTEX ||
         edge_ids_settle(insertion->commit, insertion->report, &options, arena, &records));
     TRY(load = load_begin(insertion->commit, insertion->report, options));

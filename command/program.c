@@ -182,7 +182,7 @@ int program_run(const Command *const *commands, char *const *words,
     int status = invocation.failures_reported ? EXIT_FAILED : 0;
     if (!cluster_agree(context) || !succeeded) {
         status = context->error.kind == ERROR_SYNTAX ? EXIT_USAGE : EXIT_FAILED;
-        change_admit(context);
+        change_note_in_error(context);
         command_print_error(context);
         if (status == EXIT_USAGE && context->rank == 0) {
             fputs("`shoal --help` lists the commands, and `shoal COMMAND --help` their flags.\n",

@@ -299,7 +299,7 @@ static bool change_schema(Statement *statement) {
     if (begins_with(statement, "drop")) {
         version_forget_ancestors(commit->next);
     }
-    return drop_loose_edges(commit) && commit_finish(commit);
+    return drop_dangling_edges(commit) && commit_finish(commit);
 }
 
 static bool read_graph_setting(const Statement *statement, Manifest *manifest) {

@@ -249,7 +249,7 @@ bool statement_run_tree(Session *session, Arena *arena, const Passage *passage,
     }
     cancellation_end(session->context);
     checkpoint_files_end_statement(session->context->checkpoints);
-    change_admit(session->context);
+    change_note_in_error(session->context);
     job_end(statement.job);
     return succeeded;
 }

@@ -259,8 +259,8 @@ bool stream_store(Engine *engine, RowBuffer *kept, EdgeWriteBack *writing) {
         Batch *batch;
         TRY(batch = i < kept->packed_batches.count ? row_buffer_take(kept, i, engine->arena)
                                                    : batch_open(engine->arena, NULL, 0));
-        TRY(write_back_edges_add(writing, (Pairs){batch->lanes[LANE_FROM], batch->lanes[LANE_TO],
-                                                  batch->lanes[LANE_SCORE], batch->count}));
+        TRY(write_back_edges_add(writing, (IdPairs){batch->lanes[LANE_FROM], batch->lanes[LANE_TO],
+                                                    batch->lanes[LANE_SCORE], batch->count}));
         batch_release(batch);
     }
     return true;

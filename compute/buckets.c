@@ -31,16 +31,16 @@ bool buckets_keep(Buckets *buckets, Checkpoint *checkpoint) {
     for (int place = 0; place < DIGITS; place++) {
         for (int digit = 0; digit < 1 << DIGIT_BITS; digit++) {
             TRY(checkpoint_keep_vectors(checkpoint, &buckets->heaps->lists[place][digit],
-                                        sizeof(Ticket), sizeof(RadixHeap)));
+                                        sizeof(BucketEntry), sizeof(RadixHeap)));
         }
     }
-    checkpoint->mend = mark_occupied;
+    checkpoint->after_restore = mark_occupied;
     checkpoint->hook_data = buckets;
     return CHECKPOINT_KEEP(checkpoint, &buckets->current, 1);
 }
 
 /* Marks as empty, and returns, the list at `place` that has the current bucket's digit. */
-static Tickets *vacate(const Buckets *buckets, size_t thread, int place) {
+static BucketEntries *vacate(const Buckets *buckets, size_t thread, int place) {
     RadixHeap *heap = &buckets->heaps[thread];
     size_t digit = buckets->current >> (place * DIGIT_BITS) & ((1U << DIGIT_BITS) - 1);
     heap->occupied[place] &= ~(UINT64_C(1) << digit);
@@ -48,13 +48,13 @@ static Tickets *vacate(const Buckets *buckets, size_t thread, int place) {
 }
 
 bool buckets_take(Buckets *buckets) {
-    Tickets *taken = &buckets->taken;
+    BucketEntries *taken = &buckets->taken;
     taken->count = 0;
     for (int thread = 0; thread < buckets->engine->context->threads; thread++) {
-        Tickets *list = vacate(buckets, (size_t)thread, 0);
+        BucketEntries *list = vacate(buckets, (size_t)thread, 0);
         if (list->count) {
             TRY(VECTOR_RESERVE(buckets->engine->arena, taken, list->count));
-            memcpy(taken->items + taken->count, list->items, list->count * sizeof(Ticket));
+            memcpy(taken->items + taken->count, list->items, list->count * sizeof(BucketEntry));
             taken->count += list->count;
             list->count = 0;
         }
@@ -62,8 +62,8 @@ bool buckets_take(Buckets *buckets) {
     return true;
 }
 
-size_t buckets_take_own(Buckets *buckets, int thread, Ticket *entries, size_t most) {
-    Tickets *list = &buckets->heaps[thread].lists[0][buckets->current % (1U << DIGIT_BITS)];
+size_t buckets_take_own(Buckets *buckets, int thread, BucketEntry *entries, size_t most) {
+    BucketEntries *list = &buckets->heaps[thread].lists[0][buckets->current % (1U << DIGIT_BITS)];
     if (list->count == 0 || list->count > most * OWN_MULTIPLE) {
         return 0;
     }
@@ -96,7 +96,7 @@ typedef struct Redistribution {
 static bool redistribute_heap(void *job, size_t heap, int thread) {
     (void)thread;
     const Redistribution *redistribution = job;
-    Tickets *list = vacate(redistribution->buckets, heap, redistribution->place);
+    BucketEntries *list = vacate(redistribution->buckets, heap, redistribution->place);
     VECTOR_EACH(entry, list) {
         TRY(buckets_add(redistribution->buckets, (int)heap, *entry));
     }

@@ -195,8 +195,8 @@ static bool restore(const Checkpoint *checkpoint, Arena *arena, const Checkpoint
     const char *path = checkpoint_files_state_path(arena, text_of(context->checkpoints->stem),
                                                    header->token, context->rank);
     TRY(transfer_blocks(&transfer, path, O_RDONLY, read_block) && cluster_agree(context));
-    if (checkpoint->mend) {
-        checkpoint->mend(checkpoint->hook_data);
+    if (checkpoint->after_restore) {
+        checkpoint->after_restore(checkpoint->hook_data);
     }
     context->meter.supersteps = header->supersteps;
     notify(context, "resuming after superstep %" PRIu64, header->supersteps);

@@ -22,7 +22,7 @@ typedef struct Checkpoint {
     /* Both optional. The first brings the state up to date before it is saved; the second derives
      * from restored state what was not saved. */
     void (*before_save)(void *data);
-    void (*mend)(void *data);
+    void (*after_restore)(void *data);
     void *hook_data;
 
     bool has_begun;

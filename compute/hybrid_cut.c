@@ -89,15 +89,15 @@ static bool list_for_peers(void *job, Visit visit) {
 }
 
 /* A peer names a vertex by its place among those that it mirrors. */
-typedef struct Naming {
+typedef struct Renumbering {
     const VertexIndex *shared;
     VertexIndex *received;
-} Naming;
+} Renumbering;
 
-static bool name_received(void *job, Visit visit) {
-    const Naming naming = *(const Naming *)job;
+static bool renumber_received(void *job, Visit visit) {
+    const Renumbering renumbering = *(const Renumbering *)job;
     for (size_t i = visit.begin; i < visit.end; i++) {
-        naming.received[i] = naming.shared[naming.received[i]];
+        renumbering.received[i] = renumbering.shared[renumbering.received[i]];
     }
     return true;
 }
@@ -139,9 +139,10 @@ static bool send_rows(Engine *engine, Arena *arena, Cutting *cutting) {
     arena_release(cutting->sent);
     arena_release(cutting->next);
     for (size_t peer = 0; peer < ranks; peer++) {
-        Naming naming = {mirrors->shared + mirrors->shared_starts[peer], received + receives[peer]};
-        TRY(engine_visit(engine, receives[peer + 1] - receives[peer], name_received, &naming, NULL,
-                         0));
+        Renumbering renumbering = {mirrors->shared + mirrors->shared_starts[peer],
+                                   received + receives[peer]};
+        TRY(engine_visit(engine, receives[peer + 1] - receives[peer], renumber_received,
+                         &renumbering, NULL, 0));
     }
     cutting->cut->mirror_rows = (Adjacency){starts, received};
     return true;

@@ -161,7 +161,7 @@ void estimate_orientation(MemoryEstimate *estimate) {
     estimate_release(estimate, estimate_array(estimate, estimate->locals, 28));
     uint64_t above = simplify(estimate, edges_on(estimate, DIRECTION_BOTH) / 2, true);
     estimate_array(estimate, estimate->locals, sizeof(EdgeIndex));
-    estimate_array(estimate, above - SMALLER(above, sizes->owned), sizeof(Approach));
+    estimate_array(estimate, above - SMALLER(above, sizes->owned), sizeof(LowerNeighbour));
 
     uint64_t ranks = (uint64_t)sizes->outline->ownership.ranks;
     double row = (double)above / (double)LARGER(sizes->owned, 1);

@@ -97,7 +97,7 @@ static void transpose_zone(const Orienting job, size_t zone, uint32_t first, uin
         for (at += at == 0 || row[at] < first; at < count && row[at] < end; at++) {
             EdgeIndex place = next[row[at]]++;
             if (job.counted) {
-                job.orientation->lower_neighbours[place] = (Approach){vertex, at};
+                job.orientation->lower_neighbours[place] = (LowerNeighbour){vertex, at};
             }
         }
     }

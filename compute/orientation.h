@@ -10,10 +10,10 @@
 
 /* An owned vertex that has a given vertex above it, after `before` others in its row. The first
  * edge of each row is left out: no earlier neighbour can form a triangle with it. */
-typedef struct Approach {
+typedef struct LowerNeighbour {
     VertexIndex vertex;
     uint32_t before;
-} Approach;
+} LowerNeighbour;
 
 typedef struct Orientation {
     uint32_t *positions;    /* By local vertex. */
@@ -21,7 +21,7 @@ typedef struct Orientation {
     SimpleRows above;       /* By owned vertex, the positions of the neighbours above it. */
     HubBitmaps hub_bitmaps; /* Of those rows. */
     EdgeIndex *below;       /* By position, and one more: where its lower neighbours begin. */
-    Approach *lower_neighbours;
+    LowerNeighbour *lower_neighbours;
 } Orientation;
 
 /* Collective. It is kept with the projection, and needs both sides. */

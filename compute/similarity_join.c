@@ -310,8 +310,8 @@ bool similarity_join_open(Engine *engine, const SimilarSets *similar, const Inde
                         &join->order));
     join->most_sources = sources_per_wave(
         engine->context, SMALLER(similar->query.top_k, engine->projection->totals[KIND_VERTEX]));
-    progress_begin_over(engine->context, "comparing", join->order.total, join->order.total,
-                        "vertices");
+    progress_begin_with_rate(engine->context, "comparing", join->order.total, join->order.total,
+                             "vertices");
     return (join->probes = mail_open(engine->arena)) && (join->matches = mail_open(engine->arena));
 }
 

@@ -214,7 +214,7 @@ bool walkers_open(Engine *engine, WalkPlan plan, const int64_t *keys, const Inde
     TRY(projection_load(engine->projection, KIND_VERTEX, &(Wanted){.ids = true}) &&
         id_order_number(engine, keys, starts, &walks->order));
     walks->total = walks->order.total * plan.walks_per_start;
-    progress_begin_over(engine->context, "walking", walks->total, walks->total, "walks");
+    progress_begin_with_rate(engine->context, "walking", walks->total, walks->total, "walks");
     return (walks->moving = mail_open(engine->arena)) &&
            (walks->visited = mail_open(engine->arena));
 }

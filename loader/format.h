@@ -131,7 +131,7 @@ typedef struct Piece {
 } Piece;
 
 /* How to read one file. */
-typedef struct Reader {
+typedef struct FormatReader {
     Splitting splitting;
     size_t skipped; /* Bytes of the head that `open` has dealt with: titles and the header. */
     void *state;
@@ -148,7 +148,7 @@ typedef struct Reader {
     bool (*finish)(void *state, Load *load);
 
     bool has_only_edges; /* A hint; see load_expect_only_edges. */
-} Reader;
+} FormatReader;
 
 typedef struct Format {
     const char *name; /* As --format spells it; NULL if it cannot be asked for. */
@@ -159,5 +159,5 @@ typedef struct Format {
     /* Local, on all ranks with the same head, which is the `whole` file if that is short. What it
      * allocates in `arena` lasts until the file has been read. */
     bool (*open)(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
-                 Reader *reader);
+                 FormatReader *reader);
 } Format;

@@ -32,7 +32,7 @@ static bool open_state(Load *load) {
         if (shard_writer(context, shard) == context->rank) {
             load->shards[load->shard_count++] =
                 (LoadShard){load->commit, load->report, &load->options, shard,
-                            .spilled = pile_empty(arena, load->spill)};
+                            .spilled = spill_buffer_empty(arena, load->spill)};
         }
     }
     return true;
@@ -194,7 +194,7 @@ bool load_end_input(Load *load) {
 bool load_finish(Load *load) {
     Context *context = arena_context(load->arena);
     TRY(load_end_input(load) && plan_stages(load) && cluster_agree(context));
-    load_report_be_patient(load->report);
+    load_report_defer_errors(load->report);
     progress_begin(context, "storing", PROGRESS_SHARE, 2 * load->shard_count);
 
     if (!load_store_shards(load) || !load_report_raise_deferred(load->report) ||

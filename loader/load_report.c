@@ -36,7 +36,7 @@ static bool add_count(LoadReport *report, ElementKind kind, Text label, Outcome 
     TRY(dictionary_intern(&report->labels[kind], label, &ordinal));
     if (ordinal == report->tallies[kind].count) {
         report->tallies[kind].items[report->tallies[kind].count++] =
-            (Tally){kind, report->labels[kind].keys.items[ordinal].data};
+            (LabelCounts){kind, report->labels[kind].keys.items[ordinal].data};
     }
     report->tallies[kind].items[ordinal].counts[outcome] += count;
     return true;
@@ -100,7 +100,7 @@ bool load_report_stop(LoadReport *report, Reject reject) {
     return true;
 }
 
-void load_report_be_patient(LoadReport *report) {
+void load_report_defer_errors(LoadReport *report) {
     report->defers_errors = true;
 }
 
@@ -111,14 +111,14 @@ bool load_report_raise_deferred(LoadReport *report) {
 }
 
 static int order_tallies(const void *first, const void *second) {
-    const Tally *a = first;
-    const Tally *b = second;
+    const LabelCounts *a = first;
+    const LabelCounts *b = second;
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : strcmp(a->label, b->label);
 }
 
 static bool add_packed(LoadReport *sum, Text packed) {
     for (Cursor cursor = {sum->arena, packed}; cursor.rest.length;) {
-        Tally tally;
+        LabelCounts tally;
         Text label;
         TRY(cursor_read(&cursor, &tally, sizeof tally) && cursor_sized(&cursor, &label));
         for (Outcome outcome = 0; outcome < OUTCOMES; outcome++) {
@@ -128,7 +128,7 @@ static bool add_packed(LoadReport *sum, Text packed) {
     return true;
 }
 
-bool load_report_totals(LoadReport *report, Tally **tallies, size_t *count) {
+bool load_report_totals(LoadReport *report, LabelCounts **tallies, size_t *count) {
     Arena *arena = report->arena;
     Buffer mine = {arena};
     for (int kind = 0; kind < ELEMENT_KINDS; kind++) {

@@ -40,12 +40,12 @@ typedef enum Outcome {
     OUTCOMES,
 } Outcome;
 
-typedef struct Tally {
+typedef struct LabelCounts {
     ElementKind kind;
     const char *label;
     int64_t counts[OUTCOMES];
     bool undirected; /* Set by the code that prints the counts. */
-} Tally;
+} LabelCounts;
 
 typedef struct Reject {
     Origin origin;
@@ -61,11 +61,11 @@ typedef struct LoadReport {
 
     pthread_mutex_t lock;
     Dictionary labels[ELEMENT_KINDS];
-    VECTOR(Tally) tallies[ELEMENT_KINDS];
+    VECTOR(LabelCounts) tallies[ELEMENT_KINDS];
     VECTOR(Reject) rejects; /* Those that this rank met, in no order. */
     uint64_t shared_ids; /* On all ranks after the load: added edges whose id another edge has. */
 
-    bool defers_errors; /* See load_report_be_patient. */
+    bool defers_errors; /* See load_report_defer_errors. */
     _Atomic Origin earliest;
     char earliest_reason[LONGEST_REASON];
 } LoadReport;
@@ -91,7 +91,7 @@ MUST_CHECK bool load_report_fail(const LoadReport *report, ErrorKind kind, Origi
 MUST_CHECK bool load_report_reject(LoadReport *report, ElementKind kind, const char *label,
                                    Reject reject);
 
-/* Ends the load for a record even if rejects are kept. See load_report_be_patient. */
+/* Ends the load for a record even if rejects are kept. See load_report_defer_errors. */
 MUST_CHECK bool load_report_stop(LoadReport *report, Reject reject);
 
 /* Sets aside a record that the user asked to skip: it is never an error. */
@@ -101,7 +101,7 @@ MUST_CHECK bool load_report_skip(LoadReport *report, ElementKind kind, const cha
 /* Defers errors, for a stage that meets records in no order. Until load_report_raise_deferred, a
  * reject that would be an error is only noted, so that the earliest in the input is the one
  * reported. Neither function may run beside other threads. */
-void load_report_be_patient(LoadReport *report);
+void load_report_defer_errors(LoadReport *report);
 MUST_CHECK bool load_report_raise_deferred(LoadReport *report);
 
 /* Whether anyone may see the reason for rejecting this record. If not, it need not be worded. */
@@ -110,4 +110,4 @@ static inline bool load_report_needs_reason(const LoadReport *report, Origin ori
 }
 
 /* Collective. The tallies of all ranks summed: vertices first, by label. */
-MUST_CHECK bool load_report_totals(LoadReport *report, Tally **tallies, size_t *count);
+MUST_CHECK bool load_report_totals(LoadReport *report, LabelCounts **tallies, size_t *count);

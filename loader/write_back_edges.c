@@ -149,7 +149,7 @@ bool write_back_edges_begin(Commit *commit, Projection *projection, EdgeTarget t
 
 typedef struct Adding {
     const EdgeWriteBack *writing;
-    Pairs pairs;
+    IdPairs pairs;
 } Adding;
 
 static bool add_pairs(void *job, size_t begin, size_t end, int thread) {
@@ -169,7 +169,7 @@ static bool add_pairs(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
-bool write_back_edges_add(EdgeWriteBack *writing, Pairs pairs) {
+bool write_back_edges_add(EdgeWriteBack *writing, IdPairs pairs) {
     Context *context = arena_context(writing->commit->arena);
     TRY(threads_run_ranges(context, pairs.count, context->chunk_sizes.batch_rows, add_pairs,
                            &(Adding){writing, pairs}));
@@ -178,7 +178,7 @@ bool write_back_edges_add(EdgeWriteBack *writing, Pairs pairs) {
 }
 
 bool write_back_edges_finish(EdgeWriteBack *writing) {
-    Tally *tallies;
+    LabelCounts *tallies;
     size_t count;
     TRY(load_finish(writing->load) && load_report_totals(writing->report, &tallies, &count));
     for (size_t i = 0; i < count; i++) {

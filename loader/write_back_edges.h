@@ -31,15 +31,15 @@ typedef struct EdgeWriteBack {
 MUST_CHECK bool write_back_edges_begin(Commit *commit, Projection *projection, EdgeTarget target,
                                        EdgeWriteBack *writing);
 
-typedef struct Pairs {
+typedef struct IdPairs {
     const Value *from; /* Ids. */
     const Value *to;
     const Value *values;
     size_t count;
-} Pairs;
+} IdPairs;
 
 /* Collective. */
-MUST_CHECK bool write_back_edges_add(EdgeWriteBack *writing, Pairs pairs);
+MUST_CHECK bool write_back_edges_add(EdgeWriteBack *writing, IdPairs pairs);
 
 /* Collective. The caller then finishes the commit. */
 MUST_CHECK bool write_back_edges_finish(EdgeWriteBack *writing);

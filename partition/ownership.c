@@ -15,7 +15,7 @@ static uint64_t *cuts_of(Ownership *ownership, uint32_t shard) {
     return (uint64_t *)ownership_cuts(ownership, shard);
 }
 
-static void find_extents(Ownership *ownership, const Burdens *vertices) {
+static void find_extents(Ownership *ownership, const WorkRanges *vertices) {
     VECTOR_EACH(range, vertices) {
         uint64_t *cuts = cuts_of(ownership, range->shard);
         cuts[0] = cuts[ownership->ranks] ? SMALLER(cuts[0], range->first) : range->first;
@@ -23,7 +23,7 @@ static void find_extents(Ownership *ownership, const Burdens *vertices) {
     }
 }
 
-static void add_ranges(Histogram *histogram, const Burdens *ranges) {
+static void add_ranges(Histogram *histogram, const WorkRanges *ranges) {
     VECTOR_EACH(range, ranges) {
         const uint64_t *cuts = ownership_cuts(histogram->ownership, range->shard);
         uint64_t begin = LARGER(range->first, cuts[0]);
@@ -68,8 +68,8 @@ static void cut(const Histogram *histogram, Scheme scheme) {
     }
 }
 
-bool ownership_plan(Arena *arena, Sharding sharding, Scheme scheme, const Burdens *vertices,
-                    const Burdens *edges, Ownership *ownership) {
+bool ownership_plan(Arena *arena, Sharding sharding, Scheme scheme, const WorkRanges *vertices,
+                    const WorkRanges *edges, Ownership *ownership) {
     *ownership = (Ownership){sharding, arena_context(arena)->ranks};
     TRY(ALLOCATE_ZEROED(arena, ownership->cuts, sharding.shards * (size_t)(ownership->ranks + 1)));
     find_extents(ownership, vertices);

@@ -13,14 +13,14 @@ typedef struct Ownership {
 } Ownership;
 
 /* Work that is spread evenly over the places of a shard from `first` through `last`. */
-typedef struct Burden {
+typedef struct WorkRange {
     uint32_t shard;
     uint64_t first;
     uint64_t last;
     uint64_t weight;
-} Burden;
+} WorkRange;
 
-typedef VECTOR(Burden) Burdens;
+typedef VECTOR(WorkRange) WorkRanges;
 
 typedef enum Scheme {
     SCHEME_HASH, /* A rank takes whole shards, and parts of its first and last. */
@@ -31,7 +31,8 @@ typedef enum Scheme {
 /* Divides the places that `vertices` cover among the ranks, so that each gets the same weight of
  * vertices and edges. */
 MUST_CHECK bool ownership_plan(Arena *arena, Sharding sharding, Scheme scheme,
-                               const Burdens *vertices, const Burdens *edges, Ownership *ownership);
+                               const WorkRanges *vertices, const WorkRanges *edges,
+                               Ownership *ownership);
 
 /* Sets the shifts and slots from the cuts. */
 MUST_CHECK bool ownership_number(Arena *arena, Ownership *ownership);

@@ -138,7 +138,7 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     TRY(start_all(engine, &ranking, sums));
 
     uint64_t done = 0;
-    Checkpoint checkpoint = {engine, .mend = restore_messages, .hook_data = &ranking};
+    Checkpoint checkpoint = {engine, .after_restore = restore_messages, .hook_data = &ranking};
     TRY(CHECKPOINT_KEEP(&checkpoint, program->ranks, owned) &&
         CHECKPOINT_KEEP(&checkpoint, &sums[SUNK].real, 1) &&
         CHECKPOINT_KEEP(&checkpoint, &done, 1));

@@ -15,7 +15,7 @@ enum {
     SAMPLES = 1 << 9,
     DENSEST = 1 << 8, /* A larger degree would only add supersteps. */
     SPARSE = 16,
-    CHUNK = 128,   /* Tickets that go through the stages of relaxing together. */
+    CHUNK = 128,   /* BucketEntries that go through the stages of relaxing together. */
     SHORT_ROW = 4, /* So many edges are read at once, whether or not they are the row's. */
     LOOK_AHEAD = 4,
     OFFERS_AHEAD = 16,
@@ -59,12 +59,11 @@ static bool improve(Search *search, VertexIndex vertex, double distance, int thr
         __atomic_store_n(&search->sketches[vertex], sketch_of(distance), __ATOMIC_RELAXED);
     }
     if (vertex < search->projection->owned) {
-        return buckets_add(&search->buckets, thread, (Ticket){distance, vertex});
+        return buckets_add(&search->buckets, thread, (BucketEntry){distance, vertex});
     }
     VertexHandle handle = mirrors_handle(&search->projection->mirrors, vertex);
-    Ticket ticket = {distance, handle_index(handle)};
-    return buffer_append(mail_box(search->mail, thread, handle_rank(handle)), &ticket,
-                         sizeof ticket);
+    BucketEntry entry = {distance, handle_index(handle)};
+    return buffer_append(mail_box(search->mail, thread, handle_rank(handle)), &entry, sizeof entry);
 }
 
 ALWAYS_INLINE double distance_of(const double *distances, VertexIndex vertex) {
@@ -73,43 +72,43 @@ ALWAYS_INLINE double distance_of(const double *distances, VertexIndex vertex) {
     return distance;
 }
 
-/* Keeps the tickets that would improve their vertex or, if `current`, that hold its distance. */
-ALWAYS_INLINE size_t sift(const Search *search, Ticket *tickets, size_t count, bool current) {
+/* Keeps the entries that would improve their vertex or, if `current`, that hold its distance. */
+ALWAYS_INLINE size_t sift(const Search *search, BucketEntry *entries, size_t count, bool current) {
     const double *distances = search->distances;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        Ticket ticket = tickets[i];
-        double distance = distance_of(distances, ticket.vertex);
-        tickets[kept] = ticket;
-        kept += current ? ticket.priority <= distance : ticket.priority < distance;
+        BucketEntry entry = entries[i];
+        double distance = distance_of(distances, entry.vertex);
+        entries[kept] = entry;
+        kept += current ? entry.priority <= distance : entry.priority < distance;
     }
     return kept;
 }
 
 static bool offer(void *program, const void *records, size_t count, int sender, int thread) {
     (void)sender;
-    const Ticket *tickets = records;
+    const BucketEntry *entries = records;
     const Search *search = program;
     for (size_t i = 0; i < count; i++) {
-        VertexIndex later = tickets[SMALLER(i + OFFERS_AHEAD, count - 1)].vertex;
+        VertexIndex later = entries[SMALLER(i + OFFERS_AHEAD, count - 1)].vertex;
         __builtin_prefetch(&search->distances[later]);
         if (search->sketched) {
             __builtin_prefetch(&search->sketches[later]);
         }
-        TRY(improve(program, tickets[i].vertex, tickets[i].priority, thread));
+        TRY(improve(program, entries[i].vertex, entries[i].priority, thread));
     }
     return true;
 }
 
 /* The edges of a vertex on one side, and its distance. */
-typedef struct Row {
+typedef struct WeightedRow {
     const VertexIndex *neighbours;
     const char *weights;
     size_t count;
     double distance;
-} Row;
+} WeightedRow;
 
-ALWAYS_INLINE void prefetch_row(Row row, size_t width) {
+ALWAYS_INLINE void prefetch_row(WeightedRow row, size_t width) {
     for (size_t edge = 0; edge < SMALLER(row.count, PREFETCHED_EDGES); edge += 16) {
         __builtin_prefetch(row.neighbours + edge);
         __builtin_prefetch(row.weights + edge * width);
@@ -118,21 +117,21 @@ ALWAYS_INLINE void prefetch_row(Row row, size_t width) {
 }
 
 /* Lists offers by the edges whose sketch does not rule them out. A branch would wait for each. */
-ALWAYS_INLINE size_t screen(const uint16_t *sketches, Row row, size_t width, size_t begin,
-                            Ticket *offers) {
-    Ticket *next = offers;
+ALWAYS_INLINE size_t screen(const uint16_t *sketches, WeightedRow row, size_t width, size_t begin,
+                            BucketEntry *offers) {
+    BucketEntry *next = offers;
     for (size_t edge = begin, end = SMALLER(row.count, begin + OFFERS); edge < end; edge++) {
         double distance = row.distance + weight_at(row.weights, width, edge);
         VertexIndex vertex = row.neighbours[edge];
-        *next = (Ticket){distance, vertex};
+        *next = (BucketEntry){distance, vertex};
         next += sketch_of(distance) <= __atomic_load_n(&sketches[vertex], __ATOMIC_RELAXED);
     }
     return (size_t)(next - offers);
 }
 
-ALWAYS_INLINE bool relax_long_rows(Search *search, const Row *rows, size_t count, size_t width,
-                                   int thread) {
-    Ticket offers[2 * OFFERS];
+ALWAYS_INLINE bool relax_long_rows(Search *search, const WeightedRow *rows, size_t count,
+                                   size_t width, int thread) {
+    BucketEntry offers[2 * OFFERS];
     size_t offered = 0;
     for (size_t i = 0, fetched = 0; i < count; i++) {
         for (; fetched < SMALLER(count, i + LOOK_AHEAD); fetched++) {
@@ -150,9 +149,9 @@ ALWAYS_INLINE bool relax_long_rows(Search *search, const Row *rows, size_t count
 }
 
 /* Short rows become one list of offers, since a loop over each would mispredict its end. */
-ALWAYS_INLINE bool relax_short_rows(Search *search, const Row *rows, size_t count, size_t width,
-                                    int thread) {
-    Ticket offers[SIDES * CHUNK * SHORT_ROW];
+ALWAYS_INLINE bool relax_short_rows(Search *search, const WeightedRow *rows, size_t count,
+                                    size_t width, int thread) {
+    BucketEntry offers[SIDES * CHUNK * SHORT_ROW];
     size_t offered = 0;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(rows[i].neighbours);
@@ -160,10 +159,10 @@ ALWAYS_INLINE bool relax_short_rows(Search *search, const Row *rows, size_t coun
         __builtin_prefetch(rows[i].weights + (SHORT_ROW - 1) * width);
     }
     for (size_t i = 0; i < count; i++) {
-        Row row = rows[i];
+        WeightedRow row = rows[i];
         for (size_t edge = 0; edge < SHORT_ROW; edge++) {
-            offers[offered + edge] =
-                (Ticket){row.distance + weight_at(row.weights, width, edge), row.neighbours[edge]};
+            offers[offered + edge] = (BucketEntry){
+                row.distance + weight_at(row.weights, width, edge), row.neighbours[edge]};
         }
         offered += row.count;
     }
@@ -171,17 +170,17 @@ ALWAYS_INLINE bool relax_short_rows(Search *search, const Row *rows, size_t coun
 }
 
 /* Each stage runs over the whole chunk, so that its cache misses overlap. */
-ALWAYS_INLINE bool relax_chunk_as(Search *search, Ticket *tickets, size_t count, size_t width,
+ALWAYS_INLINE bool relax_chunk_as(Search *search, BucketEntry *entries, size_t count, size_t width,
                                   int thread) {
-    Row short_rows[SIDES * CHUNK];
-    Row long_rows[SIDES * CHUNK];
+    WeightedRow short_rows[SIDES * CHUNK];
+    WeightedRow long_rows[SIDES * CHUNK];
     size_t shorts = 0;
     size_t longs = 0;
-    count = sift(search, tickets, count, true);
+    count = sift(search, entries, count, true);
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const EdgeIndex *starts = search->sides[side].starts;
         for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
-            __builtin_prefetch(starts + tickets[i].vertex);
+            __builtin_prefetch(starts + entries[i].vertex);
         }
     }
     for (Side side = SIDE_OUT; side < SIDES; side++) {
@@ -190,10 +189,10 @@ ALWAYS_INLINE bool relax_chunk_as(Search *search, Ticket *tickets, size_t count,
                               ? rows.starts[search->projection->owned]
                               : 0;
         for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
-            EdgeRange range = adjacency_row(&rows, tickets[i].vertex);
-            Row row = {rows.neighbours + range.begin,
-                       (const char *)search->weights[side].items + range.begin * width,
-                       range.end - range.begin, tickets[i].priority};
+            EdgeRange range = adjacency_row(&rows, entries[i].vertex);
+            WeightedRow row = {rows.neighbours + range.begin,
+                               (const char *)search->weights[side].items + range.begin * width,
+                               range.end - range.begin, entries[i].priority};
             bool is_long = (row.count > SHORT_ROW) | (range.begin + SHORT_ROW > edges);
             short_rows[shorts] = row;
             long_rows[longs] = row;
@@ -205,17 +204,17 @@ ALWAYS_INLINE bool relax_chunk_as(Search *search, Ticket *tickets, size_t count,
            relax_long_rows(search, long_rows, longs, width, thread);
 }
 
-static bool relax_chunk(Search *search, Ticket *tickets, size_t count, int thread) {
+static bool relax_chunk(Search *search, BucketEntry *entries, size_t count, int thread) {
     return search->weights[SIDE_OUT].width == sizeof(float)
-               ? relax_chunk_as(search, tickets, count, sizeof(float), thread)
-               : relax_chunk_as(search, tickets, count, sizeof(double), thread);
+               ? relax_chunk_as(search, entries, count, sizeof(float), thread)
+               : relax_chunk_as(search, entries, count, sizeof(double), thread);
 }
 
 /* A thread goes on with what it adds to the current bucket while that is little, which spares the
  * threads a meeting (bucket fusion: Zhang et al., 2020). */
 static bool relax(void *program, size_t begin, size_t end, int thread) {
     Search *search = program;
-    Ticket own[CHUNK];
+    BucketEntry own[CHUNK];
     TRY(relax_chunk(search, search->buckets.taken.items + begin, end - begin, thread));
     for (size_t count; (count = buckets_take_own(&search->buckets, thread, own, CHUNK));) {
         TRY(relax_chunk(search, own, count, thread));
@@ -272,13 +271,13 @@ static bool search_from(Engine *engine, Search *search, const Indexes *sources) 
         TRY(improve(search, *source, 0, 0));
     }
     for (bool empty = false; !empty;) {
-        const Tickets *taken = &search->buckets.taken;
+        const BucketEntries *taken = &search->buckets.taken;
         TRY(checkpoint_pass(&checkpoint));
         do {
             TRY(buckets_take(&search->buckets) &&
                 threads_run_shares(context, taken->count, stride, relax, search));
         } while (taken->count);
-        TRY(context->ranks == 1 || mail_read(search->mail, sizeof(Ticket), offer, search));
+        TRY(context->ranks == 1 || mail_read(search->mail, sizeof(BucketEntry), offer, search));
         TRY(buckets_advance(&search->buckets, &empty));
     }
     return true;
@@ -348,7 +347,7 @@ static bool estimate_sssp(MemoryEstimate *estimate, const Settings *settings) {
     estimate_joined(estimate, settings_direction(settings), width);
     estimate_array(estimate, estimate->locals, sizeof(double));
     estimate_array(estimate, estimate->locals, sizeof(uint16_t));
-    estimate_vector(estimate, estimate->locals, sizeof(Ticket));
+    estimate_vector(estimate, estimate->locals, sizeof(BucketEntry));
     return true;
 }
 

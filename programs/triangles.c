@@ -85,7 +85,7 @@ ALWAYS_INLINE void prefetch_lower_neighbours(const Finder *finder, EdgeIndex cur
     __builtin_prefetch(&orientation->positions[finder->visitor.visit ? far : 0]);
     __builtin_prefetch(orientation->hub_bitmaps.items + SMALLER(far, finder->with_bitmaps));
 
-    Approach near = orientation->lower_neighbours[SMALLER(current + LOOK_AHEAD, last)];
+    LowerNeighbour near = orientation->lower_neighbours[SMALLER(current + LOOK_AHEAD, last)];
     HubBitmap hub_bitmap = hub_bitmap_of(finder, near.vertex);
     for (size_t word = 0; word < SMALLER(hub_bitmap.words, PREFETCHED_WORDS); word += LINE / 2) {
         __builtin_prefetch(hub_bitmap.bits + word);
@@ -106,7 +106,7 @@ static bool intersect_lower_neighbours(const Finder *finder, Workspace *workspac
         if (finder->prefetches) {
             prefetch_lower_neighbours(finder, i);
         }
-        Approach lower = orientation->lower_neighbours[i];
+        LowerNeighbour lower = orientation->lower_neighbours[i];
         HubBitmap hub_bitmap = hub_bitmap_of(finder, lower.vertex);
         uint32_t rest = lower.before - SMALLER(hub_bitmap.count, lower.before);
         EdgeIndex begin = rows.starts[lower.vertex] + lower.before - rest;
@@ -143,7 +143,7 @@ ALWAYS_INLINE bool has_triangle(const Orientation *orientation, Pivot pivot) {
     bool closed = false;
     for (EdgeIndex i = orientation->below[pivot.position];
          !closed && i < orientation->below[pivot.position + 1]; i++) {
-        Approach lower = orientation->lower_neighbours[i];
+        LowerNeighbour lower = orientation->lower_neighbours[i];
         const uint32_t *row = rows.neighbours + rows.starts[lower.vertex];
         for (uint32_t k = 0; k < lower.before; k++) {
             for (size_t j = 0; j < SHORT_ROW; j++) {

@@ -62,8 +62,8 @@ static bool build(Projection *projection) {
 
     TRY(projection->direction == DIRECTION_NONE ||
         share_list(projection, KIND_EDGE, builder.scratch, &builder.portions));
-    progress_begin_over(builder.context, "projecting edges", 2 * builder.portions.count,
-                        snapshot_count(projection->snapshot, KIND_EDGE), "edges");
+    progress_begin_with_rate(builder.context, "projecting edges", 2 * builder.portions.count,
+                             snapshot_count(projection->snapshot, KIND_EDGE), "edges");
     TRY(builder_read_edges(&builder) && number_provisionally(&builder));
     TRY(builder_count_degrees(&builder) && builder_order_vertices(&builder));
     TRY(builder_place_edges(&builder));

@@ -28,7 +28,7 @@ typedef struct Loading {
     UuidIndex indexes;
 
     Rows vertices;
-    Choice order; /* Of those by index. */
+    RowSelection order; /* Of those by index. */
     Portions portions;
     PlacedRun *runs; /* In the order of the out side. */
     size_t run_count;
@@ -86,7 +86,7 @@ static bool gather_vertex_field(void *job, size_t index, int thread) {
     Loading *loading = job;
     Field *field = &loading->fields.items[index];
     const Column *read = rows_find(&loading->vertices, field->facet, field->key);
-    return !read || choice_apply(&loading->order, &field->column, read);
+    return !read || row_selection_apply(&loading->order, &field->column, read);
 }
 
 static bool load_vertices(Loading *loading) {
@@ -99,8 +99,8 @@ static bool load_vertices(Loading *loading) {
     for (uint32_t row = 0; row < loading->vertices.count; row++) {
         rows[uuid_index_find(&loading->indexes, uuids[row])] = row;
     }
-    TRY(choice_open(loading->scratch, &loading->vertices, rows, loading->vertices.count,
-                    &loading->order));
+    TRY(row_selection_open(loading->scratch, &loading->vertices, rows, loading->vertices.count,
+                           &loading->order));
     return threads_run(arena_context(loading->scratch), loading->fields.count, gather_vertex_field,
                        loading);
 }

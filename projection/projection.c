@@ -107,14 +107,14 @@ bool projection_require(Projection *projection, Direction direction) {
     return true;
 }
 
-typedef struct Numbering {
+typedef struct RowNumbering {
     const Adjacency *out;
     uint32_t *ordinals;
-} Numbering;
+} RowNumbering;
 
 static bool number_rows(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Numbering *numbering = job;
+    const RowNumbering *numbering = job;
     for (size_t vertex = begin; vertex < end; vertex++) {
         EdgeRange row = adjacency_row(numbering->out, (VertexIndex)vertex);
         for (EdgeIndex edge = row.begin; edge < row.end; edge++) {
@@ -127,7 +127,7 @@ static bool number_rows(void *job, size_t begin, size_t end, int thread) {
 static bool build_in_ordinals(void *closure, Arena *arena, void *form) {
     const Projection *projection = closure;
     uint32_t **ordinals = form;
-    Numbering numbering = {&projection->sides[SIDE_OUT]};
+    RowNumbering numbering = {&projection->sides[SIDE_OUT]};
     TRY(ALLOCATE(arena, numbering.ordinals, projection_edges(projection, SIDE_OUT)));
     TRY(threads_run_ranges(arena_context(arena), projection->owned, ROWS_AT_ONCE, number_rows,
                            &numbering));

@@ -9,17 +9,17 @@ enum {
     SMALL_PART = 4,    /* Parts are read together up to this fraction of the most rows of one. */
 };
 
-static bool list_burdens(const Snapshot *snapshot, ElementKind kind, Arena *arena,
-                         Burdens *burdens) {
+static bool list_work(const Snapshot *snapshot, ElementKind kind, Arena *arena,
+                      WorkRanges *ranges) {
     for (uint32_t shard = 0; shard < snapshot->sharding.shards; shard++) {
         VECTOR_EACH(part, &snapshot->shards[kind][shard].added) {
             const Disk__Part *stored = part->stored;
-            Burden burden = {shard, stored->first_source, stored->last_source, stored->rows};
+            WorkRange work = {shard, stored->first_source, stored->last_source, stored->rows};
             if (kind == KIND_VERTEX) {
-                burden = (Burden){shard, stored->first_place, stored->last_place,
-                                  (uint64_t)stored->rows * VERTEX_WEIGHT};
+                work = (WorkRange){shard, stored->first_place, stored->last_place,
+                                   (uint64_t)stored->rows * VERTEX_WEIGHT};
             }
-            TRY(VECTOR_PUSH(arena, burdens, burden));
+            TRY(VECTOR_PUSH(arena, ranges, work));
         }
     }
     return true;
@@ -54,11 +54,11 @@ bool share_choose_owners(Projection *projection) {
     Context *context = arena_context(projection->arena);
     const Snapshot *snapshot = projection->snapshot;
     Arena *scratch;
-    Burdens vertices = {0};
-    Burdens edges = {0};
+    WorkRanges vertices = {0};
+    WorkRanges edges = {0};
     TRY(scratch = arena_child(projection->arena));
-    TRY(list_burdens(snapshot, KIND_VERTEX, scratch, &vertices));
-    TRY(list_burdens(snapshot, KIND_EDGE, scratch, &edges));
+    TRY(list_work(snapshot, KIND_VERTEX, scratch, &vertices));
+    TRY(list_work(snapshot, KIND_EDGE, scratch, &edges));
 
     Ownership plans[2];
     Reducer cut[] = {{REDUCE_SUM}, {REDUCE_SUM}};

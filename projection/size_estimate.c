@@ -25,10 +25,10 @@ typedef struct Count {
 } Count;
 
 /* What a rank tells each other. */
-typedef struct Link {
+typedef struct SampledEdge {
     uint64_t edges;
     uint64_t shared;
-} Link;
+} SampledEdge;
 
 typedef struct Estimating {
     Projection *outline;
@@ -140,7 +140,7 @@ static double count_distinct(const uint64_t *registers) {
     return estimate < 2.5 * REGISTERS && empty > 0 ? REGISTERS * log(REGISTERS / empty) : estimate;
 }
 
-static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, Link *links) {
+static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, SampledEdge *links) {
     uint64_t *pairs = job->counts->pairs;
     for (const Count *count = job->counts; count < job->counts + job->context->threads; count++) {
         sizes->owned += count->owned;
@@ -165,7 +165,7 @@ static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, Link *lin
 }
 
 /* A peer mirrors the vertices that it points to, and those that point to it. */
-static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, Link *links) {
+static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, SampledEdge *links) {
     int ranks = job->context->ranks;
     Text *outgoing;
     Text *incoming;
@@ -186,11 +186,11 @@ static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, Link *link
                 (uint64_t)__builtin_popcountll(mentioned[i] | job->sources[peer][i]);
         }
         sizes->shared += links[peer].shared;
-        outgoing[peer] = (Text){(const char *)&links[peer], sizeof(Link)};
+        outgoing[peer] = (Text){(const char *)&links[peer], sizeof(SampledEdge)};
     }
     TRY(cluster_exchange(job->scratch, outgoing, &incoming));
     for (int peer = 0; peer < ranks; peer++) {
-        const Link *link = (const Link *)incoming[peer].data;
+        const SampledEdge *link = (const SampledEdge *)incoming[peer].data;
         sizes->mirrors += link->shared;
         sizes->edges[SIDE_IN] += link->edges;
     }
@@ -206,7 +206,7 @@ static bool scan(Estimating *job, ElementKind kind, Task *task) {
 bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate *sizes) {
     *sizes = (SizeEstimate){projection_new(snapshot)};
     Estimating job = {sizes->outline, arena_context(snapshot->arena), arena_child(snapshot->arena)};
-    Link *links;
+    SampledEdge *links;
     TRY(job.outline && job.scratch && share_choose_owners(job.outline) && prepare(&job));
     TRY(ALLOCATE_ZEROED(job.scratch, links, (size_t)job.context->ranks));
     TRY(scan(&job, KIND_VERTEX, count_vertices));

@@ -36,7 +36,7 @@ bool change_delete(Arena *arena, const char *path) {
     return file_sync(folder);
 }
 
-void change_admit(Context *context) {
+void change_note_in_error(Context *context) {
     static const char ADMISSION[] = "; the database has been changed nonetheless";
     char *message = context->error.message;
     if (context->failed && context->meter.wrote) {

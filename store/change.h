@@ -15,4 +15,4 @@ MUST_CHECK bool change_delete(Arena *arena, const char *path);
 
 /* If the statement failed after it had changed the database, appends that fact to the message,
  * once. */
-void change_admit(Context *context);
+void change_note_in_error(Context *context);

@@ -55,7 +55,7 @@ bool drop_edges_at(Commit *commit, VertexSet *vertices, EdgesDropped *dropped, v
                                                     &(Drop){commit, vertices, dropped, data});
 }
 
-bool drop_loose_edges(Commit *commit) {
+bool drop_dangling_edges(Commit *commit) {
     const Elements *before = commit->base->manifest->elements[KIND_VERTEX];
     bool any = false;
     for (size_t i = 0; i < before->n_labels; i++) {

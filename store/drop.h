@@ -14,4 +14,4 @@ MUST_CHECK bool drop_edges_at(Commit *commit, VertexSet *vertices, EdgesDropped 
                               void *data);
 
 /* Collective. Deletes the edges at vertices whose label the commit has removed from its schema. */
-MUST_CHECK bool drop_loose_edges(Commit *commit);
+MUST_CHECK bool drop_dangling_edges(Commit *commit);

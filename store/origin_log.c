@@ -19,19 +19,20 @@ OriginLog *origin_log_open(Arena *arena, Sharding sharding, const char *folder) 
     log->reading = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     spill->threshold /= 2; /* The load itself needs the other half of the memory. */
     for (ElementKind kind = KIND_VERTEX; kind < ELEMENT_KINDS; kind++) {
-        if (!ALLOCATE(arena, log->piles[kind], sharding.shards)) {
+        if (!ALLOCATE(arena, log->buffers[kind], sharding.shards)) {
             return NULL;
         }
         for (uint32_t shard = 0; shard < sharding.shards; shard++) {
-            log->piles[kind][shard] = pile_empty(arena, spill);
+            log->buffers[kind][shard] = spill_buffer_empty(arena, spill);
         }
     }
     return log;
 }
 
-static bool add_entries(Pile *pile, const OriginEntry *entries, size_t count) {
-    return !count || (pile_add(pile, (Text){(const char *)entries, count * sizeof *entries}) &&
-                      (!spill_is_due(pile->spill) || pile_spill(pile)));
+static bool add_entries(SpillBuffer *buffer, const OriginEntry *entries, size_t count) {
+    return !count ||
+           (spill_buffer_add(buffer, (Text){(const char *)entries, count * sizeof *entries}) &&
+            (!spill_is_due(buffer->spill) || spill_buffer_spill(buffer)));
 }
 
 /* An entry for each row that has a value in the column. */
@@ -59,20 +60,20 @@ bool origin_log_add(OriginLog *log, const Disk__Part *part, const Rows *rows) {
             list_entries(part, rows, &field->column, adds ? 0 : hash_text(text_of(field->key)),
                          &entries));
     }
-    return add_entries(&log->piles[part->kind][part->shard], entries.items, entries.count);
+    return add_entries(&log->buffers[part->kind][part->shard], entries.items, entries.count);
 }
 
 bool origin_log_forget(OriginLog *log, ElementKind kind, uint32_t shard, uint64_t place) {
-    return add_entries(&log->piles[kind][shard], &(OriginEntry){place}, 1);
+    return add_entries(&log->buffers[kind][shard], &(OriginEntry){place}, 1);
 }
 
-static bool copy_entries(Pile *pile, Buffer *entries) {
-    TRY(pile_recall(pile));
-    for (Cursor cursor = {entries->arena, buffer_text(&pile->newest)}; cursor.rest.length;) {
+static bool copy_entries(SpillBuffer *buffer, Buffer *entries) {
+    TRY(spill_buffer_read_back(buffer));
+    for (Cursor cursor = {entries->arena, buffer_text(&buffer->newest)}; cursor.rest.length;) {
         Text some;
         TRY(cursor_sized(&cursor, &some) && buffer_add_text(entries, some));
     }
-    return !spill_is_due(pile->spill) || pile_spill(pile);
+    return !spill_is_due(buffer->spill) || spill_buffer_spill(buffer);
 }
 
 bool origin_log_read(OriginLog *log, ElementKind kind, uint32_t shard, Arena *arena,
@@ -83,7 +84,7 @@ bool origin_log_read(OriginLog *log, ElementKind kind, uint32_t shard, Arena *ar
     }
     Buffer entries = {arena};
     pthread_mutex_lock(&log->reading);
-    bool copied = copy_entries(&log->piles[kind][shard], &entries);
+    bool copied = copy_entries(&log->buffers[kind][shard], &entries);
     pthread_mutex_unlock(&log->reading);
     TRY(copied);
 

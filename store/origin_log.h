@@ -2,12 +2,12 @@
  * and line. A shard's entries lie with its writer. Everything is local, and for any thread. */
 #pragma once
 
-#include "base/pile.h"
+#include "base/spill_buffer.h"
 #include "store/constraints.h"
 #include "store/segment.h"
 
 typedef struct OriginLog {
-    Pile *piles[ELEMENT_KINDS]; /* By shard. */
+    SpillBuffer *buffers[ELEMENT_KINDS]; /* By shard. */
     pthread_mutex_t reading;
 } OriginLog;
 

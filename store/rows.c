@@ -121,9 +121,9 @@ static bool is_scattered(const Column *column, size_t chosen) {
     return column->count < chosen / SCATTERED_SHARE;
 }
 
-bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
-                 Choice *choice) {
-    *choice = (Choice){chosen, count};
+bool row_selection_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
+                        RowSelection *choice) {
+    *choice = (RowSelection){chosen, count};
     size_t saved = 0;
     VECTOR_EACH(field, &from->fields) {
         const Column *column = &(*field)->column;
@@ -149,20 +149,20 @@ bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t 
     return true;
 }
 
-bool choice_apply(const Choice *choice, Column *column, const Column *from) {
+bool row_selection_apply(const RowSelection *choice, Column *column, const Column *from) {
     return choice->positions && is_scattered(from, choice->count)
                ? column_scatter(column, from, 0, choice->rows, choice->positions, choice->count)
                : column_gather(column, from, choice->chosen, choice->count);
 }
 
 bool rows_gather(Rows *rows, const Rows *from, const uint32_t *chosen, size_t count) {
-    Choice choice;
-    TRY(choice_open(rows->arena, from, chosen, count, &choice));
+    RowSelection choice;
+    TRY(row_selection_open(rows->arena, from, chosen, count, &choice));
     VECTOR_EACH(field, &from->fields) {
         if ((*field)->column.count) {
             Column *column;
             TRY(column = padded_column(rows, (*field)->facet, text_of((*field)->key)));
-            TRY(choice_apply(&choice, column, &(*field)->column));
+            TRY(row_selection_apply(&choice, column, &(*field)->column));
         }
     }
     arena_release(choice.positions);
@@ -195,12 +195,12 @@ bool rows_select(Rows *rows, const uint32_t *chosen, size_t count) {
     if (changes_nothing(rows, chosen, count)) {
         return true;
     }
-    Choice choice;
-    TRY(choice_open(rows->arena, rows, chosen, count, &choice));
+    RowSelection choice;
+    TRY(row_selection_open(rows->arena, rows, chosen, count, &choice));
     VECTOR_EACH(field, &rows->fields) {
         Column *column = &(*field)->column;
         Column selected = column_empty(rows->arena);
-        TRY(column->count == 0 || choice_apply(&choice, &selected, column));
+        TRY(column->count == 0 || row_selection_apply(&choice, &selected, column));
         column_release(column);
         *column = selected;
     }

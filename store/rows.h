@@ -62,18 +62,18 @@ void rows_clear(Rows *rows);
 
 /* A selection of rows in a new order, prepared so that applying it to a sparse column costs only as
  * much as that column has values. */
-typedef struct Choice {
+typedef struct RowSelection {
     const uint32_t *chosen;
     size_t count;
     size_t rows;         /* The number of rows that they are chosen from. */
     uint32_t *positions; /* The inverse of `chosen`; NULL if building it would not pay. */
-} Choice;
+} RowSelection;
 
-MUST_CHECK bool choice_open(Arena *arena, const Rows *from, const uint32_t *chosen, size_t count,
-                            Choice *choice);
+MUST_CHECK bool row_selection_open(Arena *arena, const Rows *from, const uint32_t *chosen,
+                                   size_t count, RowSelection *choice);
 
 /* Like column_gather, for a column of those rows. */
-MUST_CHECK bool choice_apply(const Choice *choice, Column *column, const Column *from);
+MUST_CHECK bool row_selection_apply(const RowSelection *choice, Column *column, const Column *from);
 
 /* Adds the given rows of `from`, in that order. */
 MUST_CHECK bool rows_gather(Rows *rows, const Rows *from, const uint32_t *chosen, size_t count);

@@ -8,16 +8,16 @@ enum {
     RARE_SHARE = 16,           /* A column with at most one value in so many rows is rare. */
 };
 
-/* Some packed rows of one label for one shard. In a pile, each packet follows its size. */
+/* Some packed rows of one label for one shard. In a buffer, each packet follows its size. */
 typedef struct Packet {
     uint64_t shard;
-    ShardBulk size;
+    ShardSize size;
     Text label;
     Cursor rows;
 } Packet;
 
 typedef struct Arrivals {
-    Pile packets;
+    SpillBuffer packets;
     _Atomic uint64_t rows;
     _Atomic uint64_t bytes;
 } Arrivals;
@@ -25,8 +25,8 @@ typedef struct Arrivals {
 struct Shuffle {
     Arena *arena;
     Sharding sharding;
-    Arrivals *arrived; /* By shard. */
-    Pile *outgoing;    /* By rank. */
+    Arrivals *arrived;     /* By shard. */
+    SpillBuffer *outgoing; /* By rank. */
 };
 
 Shuffle *shuffle_open(Arena *arena, Sharding sharding, Spill *spill) {
@@ -39,10 +39,10 @@ Shuffle *shuffle_open(Arena *arena, Sharding sharding, Spill *spill) {
     shuffle->arena = arena;
     shuffle->sharding = sharding;
     for (uint32_t shard = 0; shard < sharding.shards; shard++) {
-        shuffle->arrived[shard] = (Arrivals){pile_empty(arena, spill)};
+        shuffle->arrived[shard] = (Arrivals){spill_buffer_empty(arena, spill)};
     }
     for (int rank = 0; rank < ranks; rank++) {
-        shuffle->outgoing[rank] = pile_empty(arena, NULL);
+        shuffle->outgoing[rank] = spill_buffer_empty(arena, NULL);
     }
     return shuffle;
 }
@@ -106,12 +106,12 @@ static bool route_packet(Shuffle *shuffle, Text packed) {
     TRY(open_packet(shuffle->arena, packed, &packet));
     int rank = shard_writer(context, (uint32_t)packet.shard);
     if (rank != context->rank) {
-        return pile_add(&shuffle->outgoing[rank], packed);
+        return spill_buffer_add(&shuffle->outgoing[rank], packed);
     }
     Arrivals *arrivals = &shuffle->arrived[packet.shard];
     arrivals->rows += packet.size.rows;
     arrivals->bytes += packet.size.bytes;
-    return pile_add(&arrivals->packets, packed);
+    return spill_buffer_add(&arrivals->packets, packed);
 }
 
 /* Some consecutive rows, being put in the order of their shards. */
@@ -309,12 +309,12 @@ bool shuffle_deliver(Shuffle *shuffle) {
     return true;
 }
 
-ShardBulk shuffle_bulk(const Shuffle *shuffle, uint32_t shard) {
-    return (ShardBulk){shuffle->arrived[shard].rows, shuffle->arrived[shard].bytes};
+ShardSize shuffle_shard_size(const Shuffle *shuffle, uint32_t shard) {
+    return (ShardSize){shuffle->arrived[shard].rows, shuffle->arrived[shard].bytes};
 }
 
 bool shuffle_spill(Shuffle *shuffle, uint32_t shard) {
-    return pile_spill(&shuffle->arrived[shard].packets);
+    return spill_buffer_spill(&shuffle->arrived[shard].packets);
 }
 
 static int order_by_label(const void *items, uint32_t a, uint32_t b) {
@@ -371,7 +371,7 @@ static bool reserve_rows(Rows *rows, size_t total) {
 }
 
 bool shuffle_peek(Shuffle *shuffle, uint32_t shard, Arena *arena, ShardRows *taken) {
-    TRY(pile_recall(&shuffle->arrived[shard].packets));
+    TRY(spill_buffer_read_back(&shuffle->arrived[shard].packets));
     Buffer *packets = &shuffle->arrived[shard].packets.newest;
     Dictionary labels = {{arena}};
     Words totals = {0};

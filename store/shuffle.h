@@ -2,7 +2,7 @@
  * packed, at a few bytes a value, and are unpacked a shard at a time. */
 #pragma once
 
-#include "base/pile.h"
+#include "base/spill_buffer.h"
 #include "partition/sharding.h"
 #include "store/rows.h"
 
@@ -35,13 +35,13 @@ MUST_CHECK bool shuffle_add(Shuffle *shuffle, const char *label, const Rows *row
 MUST_CHECK bool shuffle_deliver(Shuffle *shuffle);
 
 /* How much has reached a shard. */
-typedef struct ShardBulk {
+typedef struct ShardSize {
     uint64_t rows;
     uint64_t bytes; /* Of their columns, once they are taken. */
-} ShardBulk;
+} ShardSize;
 
 /* Local. */
-ShardBulk shuffle_bulk(const Shuffle *shuffle, uint32_t shard);
+ShardSize shuffle_shard_size(const Shuffle *shuffle, uint32_t shard);
 
 /* Local, from any thread. Moves what has reached a shard to the spill. */
 MUST_CHECK bool shuffle_spill(Shuffle *shuffle, uint32_t shard);

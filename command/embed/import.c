@@ -29,7 +29,7 @@ static shoal_value count_cell(int64_t count) {
 static void give_account(const Import *import, shoal_reader *reader, void *data) {
     static const char *const COLUMNS[] = {"kind",    "label",    "read",   "loaded",
                                           "updated", "rejected", "created"};
-    for (const Tally *tally = import->tallies; tally < import->tallies + import->tally_count;
+    for (const LabelCounts *tally = import->tallies; tally < import->tallies + import->tally_count;
          tally++) {
         const int64_t *counts = tally->counts;
         const shoal_value cells[] = {

@@ -55,7 +55,7 @@ bool result_fill(shoal_result *result, Context *context, const ResultTable *tabl
     result->table = table;
     return (table_add_to_schema(result->arena, table, &result->schema) &&
             table_settle_schema(result->arena, &result->schema)) ||
-           fail_like(context, result->arena);
+           copy_arena_error(context, result->arena);
 }
 
 uint64_t shoal_result_rows(const shoal_result *result) {

@@ -57,7 +57,7 @@ const Chunk *chunk_store_get(const ChunkStore *store, StoredChunk stored, Arena 
     return copy && spill_read(&(Spill){.file = &file}, stored.extent, copy) ? copy : NULL;
 }
 
-bool fail_like(Context *context, const Arena *arena) {
+bool copy_arena_error(Context *context, const Arena *arena) {
     Context *failed = arena_context(arena);
     pthread_mutex_lock(&failed->error_lock);
     Error error = failed->error;

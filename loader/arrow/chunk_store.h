@@ -33,4 +33,4 @@ MUST_CHECK bool chunk_store_put(ChunkStore *store, const Chunk *chunk, StoredChu
 MUST_CHECK const Chunk *chunk_store_get(const ChunkStore *store, StoredChunk stored, Arena *arena);
 
 /* Copies an error from the arena's context to `context`, if those differ. It is always false. */
-MUST_CHECK bool fail_like(Context *context, const Arena *arena);
+MUST_CHECK bool copy_arena_error(Context *context, const Arena *arena);

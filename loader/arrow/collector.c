@@ -33,7 +33,7 @@ static bool begin_table(void *closure, const char *const *columns, size_t count)
     collector->has_entries = false;
     collector->made = 0;
     TRY(open_table(collector->store, columns, count, &collector->table) ||
-        fail_like(context, collector->store->arena));
+        copy_arena_error(context, collector->store->arena));
     TRY(ALLOCATE(arena, collector->notes, threads) && ALLOCATE(arena, collector->scratch, threads));
     for (size_t thread = 0; thread < threads; thread++) {
         TypeNotes *notes = &collector->notes[thread];
@@ -82,7 +82,7 @@ static bool pack_piece(void *job, size_t index, int thread) {
                 ? (stored->kept = (const Chunk *)arena_copy(packing->arena, chunk_bytes(chunk))) !=
                       NULL
                 : chunk_store_put(collector->store, chunk, stored) ||
-                      fail_like(arena_context(scratch), collector->store->arena));
+                      copy_arena_error(arena_context(scratch), collector->store->arena));
     }
     arena_clear(scratch);
     return true;
@@ -117,7 +117,8 @@ static bool send_chunks(const Packing *packing) {
         packing->arena, buffer_text(&mine), &all));
     bool keeps = collector->placement == ROWS_ON_ALL_RANKS || context->rank == 0;
     for (int rank = 0; keeps && rank < context->ranks; rank++) {
-        TRY(keep_received(collector, all[rank]) || fail_like(context, collector->store->arena));
+        TRY(keep_received(collector, all[rank]) ||
+            copy_arena_error(context, collector->store->arena));
     }
     return true;
 }
@@ -132,7 +133,7 @@ static bool write_source(void *closure, ResultSource source) {
     for (size_t i = 0; i < source.pieces; i++) {
         collector->made = add_saturating(collector->made, packing.chunks[i].total);
         TRY(packing.travels || list_chunk(collector->table, packing.chunks[i]) ||
-            fail_like(context, collector->store->arena));
+            copy_arena_error(context, collector->store->arena));
     }
     TRY(!packing.travels || send_chunks(&packing));
     arena_close(packing.arena);
@@ -275,7 +276,7 @@ static bool finish_table(TableCollector *collector) {
 bool collector_finish(TableCollector *collector, const ResultTable **table) {
     Context *context = arena_context(collector->arena);
     bool finished = !context->failed && (!collector->table || finish_table(collector) ||
-                                         fail_like(context, collector->store->arena));
+                                         copy_arena_error(context, collector->store->arena));
     *table = finished ? collector->table : NULL;
     collector->table = NULL;
     arena_clear(collector->arena);

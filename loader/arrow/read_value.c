@@ -97,7 +97,7 @@ static bool read_time(ArrowDecoder *decoder, const ArrowField *field, int64_t un
     if (time.integer < -DATETIME_MOST_SECONDS || time.integer > DATETIME_MOST_SECONDS) {
         return complain(decoder, "has a time that is out of range");
     }
-    *value = field->zone ? time_zone_show(field->zone, time) : time;
+    *value = field->zone ? time_zone_convert(field->zone, time) : time;
     return true;
 }
 

@@ -172,9 +172,9 @@ static bool write_waves(ExportJob *job, Task *read, size_t first, size_t end) {
 
 static void begin_kind(ExportJob *job, ElementKind kind, size_t pieces) {
     job->kind = kind;
-    progress_begin_over(job->context, "exporting", pieces,
-                        snapshot_count(job->graph.snapshot, kind),
-                        kind == KIND_VERTEX ? "vertices" : "edges");
+    progress_begin_with_rate(job->context, "exporting", pieces,
+                             snapshot_count(job->graph.snapshot, kind),
+                             kind == KIND_VERTEX ? "vertices" : "edges");
 }
 
 static bool write_kind(ExportJob *job, ElementKind kind) {

@@ -203,7 +203,7 @@ static bool read_list(void *state, Piece piece, Appender *appender, Arena *scrat
 }
 
 static bool open_list(Arena *arena, LoadReport *report, ListLayout layout, Text head,
-                      Reader *reader) {
+                      FormatReader *reader) {
     List *list;
     TRY(list_layout_find(arena, report, head, &layout) && ALLOCATE(arena, list, 1));
     *list = (List){layout, layout.kind == KIND_EDGE ? konect_header(head) : (Konect){0}};
@@ -217,19 +217,19 @@ static bool open_list(Arena *arena, LoadReport *report, ListLayout layout, Text 
         TRY(key);
         list->keys[i] = text_of(key);
     }
-    *reader = (Reader){SPLIT_LINES, layout.start, list, read_list,
-                       .has_only_edges = layout.kind == KIND_EDGE};
+    *reader = (FormatReader){SPLIT_LINES, layout.start, list, read_list,
+                             .has_only_edges = layout.kind == KIND_EDGE};
     return true;
 }
 
 static bool open_edges(Arena *arena, LoadReport *report, const Source *source, Text head,
-                       bool whole, Reader *reader) {
+                       bool whole, FormatReader *reader) {
     (void)whole;
     return open_list(arena, report, (ListLayout){source, KIND_EDGE}, head, reader);
 }
 
 static bool open_vertices(Arena *arena, LoadReport *report, const Source *source, Text head,
-                          bool whole, Reader *reader) {
+                          bool whole, FormatReader *reader) {
     (void)whole;
     return open_list(arena, report, (ListLayout){source, KIND_VERTEX}, head, reader);
 }

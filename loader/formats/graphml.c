@@ -337,14 +337,14 @@ static bool look_ahead(Graphml *graphml) {
 }
 
 static bool open_graphml(Arena *arena, LoadReport *report, const Source *source, Text head,
-                         bool whole, Reader *reader) {
+                         bool whole, FormatReader *reader) {
     GraphmlKeys *keys;
     Graphml *graphml;
     TRY(ALLOCATE(arena, keys, 1) && (graphml = graphml_open(arena, report, source, head, keys)));
     *keys = graphml_keys_empty(arena, source->options.types);
     graphml->head = head;
     graphml->is_whole = whole;
-    *reader = (Reader){SPLIT_NOWHERE, graphml->xml->skipped, graphml, read_piece};
+    *reader = (FormatReader){SPLIT_NOWHERE, graphml->xml->skipped, graphml, read_piece};
     return true;
 }
 

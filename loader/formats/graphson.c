@@ -50,7 +50,7 @@ static bool is_pretty(const JsonTape *tape, Text head) {
 }
 
 static bool open_graphson(Arena *arena, LoadReport *report, const Source *source, Text head,
-                          bool whole, Reader *reader) {
+                          bool whole, FormatReader *reader) {
     (void)report;
     (void)whole;
     Arena *scratch;
@@ -68,7 +68,7 @@ static bool open_graphson(Arena *arena, LoadReport *report, const Source *source
     if (wrapped || pretty) {
         return graphson_document_open(arena, source, wrapped, reader);
     }
-    *reader = (Reader){SPLIT_LINES, .state = (void *)source, .read = read_lines};
+    *reader = (FormatReader){SPLIT_LINES, .state = (void *)source, .read = read_lines};
     return true;
 }
 

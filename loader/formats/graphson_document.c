@@ -223,7 +223,8 @@ static void close_parser(void *parser) {
     yajl_free(parser);
 }
 
-bool graphson_document_open(Arena *arena, const Source *source, bool wrapped, Reader *reader) {
+bool graphson_document_open(Arena *arena, const Source *source, bool wrapped,
+                            FormatReader *reader) {
     static const yajl_callbacks callbacks = {
         .yajl_null = on_scalar,
         .yajl_boolean = on_bool,
@@ -245,6 +246,6 @@ bool graphson_document_open(Arena *arena, const Source *source, bool wrapped, Re
     TRY(parser || fail(arena_context(arena), ERROR_LIMIT, "out of memory"));
     TRY(arena_defer(arena, close_parser, parser));
     yajl_config(parser, yajl_allow_multiple_values, 1);
-    *reader = (Reader){SPLIT_NOWHERE, .state = document, .read = read_piece};
+    *reader = (FormatReader){SPLIT_NOWHERE, .state = document, .read = read_piece};
     return true;
 }

@@ -6,4 +6,4 @@
 
 /* Unless `wrapped`, an object at the top is itself an element. */
 MUST_CHECK bool graphson_document_open(Arena *arena, const Source *source, bool wrapped,
-                                       Reader *reader);
+                                       FormatReader *reader);

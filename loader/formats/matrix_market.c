@@ -321,7 +321,7 @@ static bool adopt_size(Matrix *matrix, MatrixSize size) {
 }
 
 static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, Text head,
-                        bool whole, Reader *reader) {
+                        bool whole, FormatReader *reader) {
     (void)whole;
     Matrix *matrix;
     TRY(ALLOCATE(arena, matrix, 1));
@@ -346,8 +346,8 @@ static bool open_matrix(Arena *arena, LoadReport *report, const Source *source, 
                "--format edges",
                source->path, origin_line(matrix->size_line));
     }
-    *reader = (Reader){SPLIT_LINES, head.length - preamble.entries.length, matrix, read_entries,
-                       .finish = finish_matrix};
+    *reader = (FormatReader){SPLIT_LINES, head.length - preamble.entries.length, matrix,
+                             read_entries, .finish = finish_matrix};
     return adopt_size(matrix, preamble.size);
 }
 

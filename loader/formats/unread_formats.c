@@ -267,7 +267,7 @@ static int recognise(const Source *source, Text head) {
 }
 
 static bool refuse(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
-                   Reader *reader) {
+                   FormatReader *reader) {
     (void)arena, (void)whole, (void)reader;
     const UnreadFormat *format = find_format(source, head);
     return load_report_fail(report, ERROR_UNSUPPORTED, origin_of(source->number, 1),

@@ -88,7 +88,7 @@ static bool read_head(const FileGroup *group, OpenFile *file, Buffer *message) {
 
 static bool open_reader(const FileGroup *group, OpenFile *file, FileSummary opening, Text head) {
     const Format *format;
-    Reader *reader = &file->reader;
+    FormatReader *reader = &file->reader;
     TRY(format = format_choose(arena_context(group->arena), file->source, head));
     TRY(format->open(group->arena, group->report, file->source, head, opening.whole, reader));
 
@@ -189,7 +189,7 @@ static bool read_group(FileGroup *group, const Source *const *sources) {
     TRY(group_read_blocks(group) && group_read_scattered(group) && group_read_serial(group) &&
         group_read_row_groups(group));
     for (size_t i = 0; i < group->count; i++) {
-        const Reader *reader = &group->files[i].reader;
+        const FormatReader *reader = &group->files[i].reader;
         TRY(!reader->finish || reader->finish(reader->state, group->load));
     }
     return true;

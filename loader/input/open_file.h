@@ -16,7 +16,7 @@ typedef enum FileAccess {
 
 typedef struct OpenFile {
     const Source *source;
-    Reader reader;
+    FormatReader reader;
     FileAccess access;
     Delimiters delimiters;
 

@@ -40,7 +40,7 @@ bool reorienting_size_filter(Reorienting *reorienting, const Shuffle *by_source)
     Context *context = arena_context(reorienting->arena);
     Reducer all[] = {{REDUCE_SUM}, {REDUCE_MIN, .word = context->budget.limit / FILTER_SHARE}};
     for (uint32_t shard = 0; shard < reorienting->sharding.shards; shard++) {
-        all[0].word += shuffle_bulk(by_source, shard).rows;
+        all[0].word += shuffle_shard_size(by_source, shard).rows;
     }
     TRY(cluster_reduce(context, all, LENGTH(all)));
     reorienting->filter_words =
@@ -113,10 +113,10 @@ bool reorienting_deliver(Reorienting *reorienting) {
     return shuffle_deliver(reorienting->records) && shuffle_deliver(reorienting->stored);
 }
 
-ShardBulk reorienting_bulk(const Reorienting *reorienting, uint32_t shard) {
-    ShardBulk records = shuffle_bulk(reorienting->records, shard);
-    ShardBulk stored = shuffle_bulk(reorienting->stored, shard);
-    return (ShardBulk){records.rows + stored.rows, records.bytes + stored.bytes};
+ShardSize reorienting_bulk(const Reorienting *reorienting, uint32_t shard) {
+    ShardSize records = shuffle_shard_size(reorienting->records, shard);
+    ShardSize stored = shuffle_shard_size(reorienting->stored, shard);
+    return (ShardSize){records.rows + stored.rows, records.bytes + stored.bytes};
 }
 
 static bool orient_like_stored(const LoadShard *shard, Arena *scratch, LabelledRows *records,

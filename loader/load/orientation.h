@@ -33,7 +33,7 @@ MUST_CHECK bool reorienting_send_stored(Reorienting *reorienting, const LoadShar
 MUST_CHECK bool reorienting_deliver(Reorienting *reorienting);
 
 /* Local. The records and stored edges that have reached a shard. */
-ShardBulk reorienting_bulk(const Reorienting *reorienting, uint32_t shard);
+ShardSize reorienting_bulk(const Reorienting *reorienting, uint32_t shard);
 
 /* Orients the records that have reached the shard, and sends them to their sources. */
 MUST_CHECK bool reorienting_return(Reorienting *reorienting, const LoadShard *shard, Arena *scratch,

@@ -47,8 +47,8 @@ bool load_run_shards(Load *load, ShardTask *task) {
 }
 
 size_t load_estimate_targets(const Load *load, const LoadShard *shard) {
-    ShardBulk vertices = shuffle_bulk(load->arriving[KIND_VERTEX], shard->number);
-    ShardBulk edges = shuffle_bulk(load->arriving[KIND_EDGE], shard->number);
+    ShardSize vertices = shuffle_shard_size(load->arriving[KIND_VERTEX], shard->number);
+    ShardSize edges = shuffle_shard_size(load->arriving[KIND_EDGE], shard->number);
     bool updates = vertices.rows && load->options.mode != LOAD_INSERT;
     size_t stored = vertices.rows + edges.rows ? load_stored_rows(shard, KIND_VERTEX) : 0;
     size_t created = load->options.dangling == DANGLING_CREATE ? edges.rows : 0;
@@ -57,7 +57,7 @@ size_t load_estimate_targets(const Load *load, const LoadShard *shard) {
 }
 
 size_t load_estimate_sources(const Load *load, const LoadShard *shard) {
-    ShardBulk edges = shuffle_bulk(load->by_source, shard->number);
+    ShardSize edges = shuffle_shard_size(load->by_source, shard->number);
     bool updates = edges.rows && load->options.mode != LOAD_INSERT;
     size_t known = commit_next_place(load->commit, KIND_VERTEX, shard->number);
     size_t created = load->options.dangling == DANGLING_CREATE ? edges.rows : 0;
@@ -66,7 +66,7 @@ size_t load_estimate_sources(const Load *load, const LoadShard *shard) {
 }
 
 size_t load_estimate_orienting(const Load *load, const LoadShard *shard) {
-    ShardBulk edges = reorienting_bulk(load->reorienting, shard->number);
+    ShardSize edges = reorienting_bulk(load->reorienting, shard->number);
     return 2 * edges.bytes + edges.rows * BYTES_PER_STORED_ELEMENT;
 }
 

@@ -16,9 +16,9 @@ typedef struct LoadShard {
 
     Arena *arena; /* Holds the id map; NULL until the stored ids have been read. */
     IdMap ids;
-    Words uuids;  /* By ordinal; NO_UUID for an id that an edge named and no vertex has. */
-    Names labels; /* By ordinal, for vertices that are stored or have a record. */
-    Pile spilled; /* The ids and uuids, between load_spill_ids and load_restore_ids. */
+    Words uuids;         /* By ordinal; NO_UUID for an id that an edge named and no vertex has. */
+    Names labels;        /* By ordinal, for vertices that are stored or have a record. */
+    SpillBuffer spilled; /* The ids and uuids, between load_spill_ids and load_restore_ids. */
     size_t spilled_count;
     bool has_unknown_ids;        /* Whether any of the uuids is NO_UUID. */
     uint64_t created_targets[2]; /* The range of places of the vertices created as targets. */

@@ -86,7 +86,7 @@ static bool spill_range(LoadShard *shard, size_t begin, size_t end, Arena *scrat
     }
     return column_pack(&packed, &ids) &&
            integers_pack(&packed, shard->uuids.items + begin, sizeof(Uuid), end - begin) &&
-           pile_add(&shard->spilled, buffer_text(&packed));
+           spill_buffer_add(&shard->spilled, buffer_text(&packed));
 }
 
 bool load_spill_ids(LoadShard *shard) {
@@ -104,7 +104,7 @@ bool load_spill_ids(LoadShard *shard) {
     arena_close(shard->arena);
     shard->arena = NULL;
     shard->uuids = (Words){0};
-    return pile_spill(&shard->spilled);
+    return spill_buffer_spill(&shard->spilled);
 }
 
 static bool restore_range(LoadShard *shard, Cursor cursor) {
@@ -125,7 +125,8 @@ bool load_restore_ids(LoadShard *shard, Arena *scratch) {
     if (count == 0) {
         return true;
     }
-    TRY(pile_recall(&shard->spilled) && (shard->arena = arena_child(shard->commit->arena)));
+    TRY(spill_buffer_read_back(&shard->spilled) &&
+        (shard->arena = arena_child(shard->commit->arena)));
     shard->ids = (IdMap){{shard->arena}};
     TRY(hash_table_reserve(&shard->ids.table, count) &&
         VECTOR_RESERVE(shard->arena, &shard->ids.ids, count + 1) &&

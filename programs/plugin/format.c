@@ -163,7 +163,7 @@ static bool read_lines(void *state, Piece piece, Appender *appender, Arena *scra
 }
 
 static bool open_lines(Arena *arena, LoadReport *report, const Source *source, Text head,
-                       bool whole, Reader *reader) {
+                       bool whole, FormatReader *reader) {
     (void)arena;
     (void)report;
     (void)whole;
@@ -171,7 +171,7 @@ static bool open_lines(Arena *arena, LoadReport *report, const Source *source, T
     if (source->options.header == HEADER_PRESENT) {
         lines_take(&rest);
     }
-    *reader = (Reader){SPLIT_LINES, head.length - rest.length, (void *)source, read_lines};
+    *reader = (FormatReader){SPLIT_LINES, head.length - rest.length, (void *)source, read_lines};
     return true;
 }
 

@@ -50,7 +50,7 @@ static LaneSet lanes_of(Lane lane) {
 
 /* The label that a filter begins from; -1 if any part of it looks at the object instead. */
 static Lane leading_label(const Plan *plan, const Step *step) {
-    if (!step_among(step, "where not and or journey depart") || step->operands.count == 0) {
+    if (!step_among(step, "where not and or whereEnd whereStart") || step->operands.count == 0) {
         return -1;
     }
     Lane label = -1;
@@ -79,7 +79,7 @@ static bool note_mentions(void *closure, Traversal *traversal) {
         bool gives = step_is(*step, "as");
         Values names = {0};
         mentions->nests |= step_is(*step, "match");
-        if (!gives && !step_among(*step, "where depart journey select dedup")) {
+        if (!gives && !step_among(*step, "where whereStart whereEnd select dedup")) {
             continue;
         }
         VECTOR_EACH(operand, &(*step)->operands) {

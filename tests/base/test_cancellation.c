@@ -43,7 +43,7 @@ static void progress_has_its_rate_and_the_time_left(void **state) {
     progress_begin(context, "storing", PROGRESS_SHARE, 4);
     progress_add(context, 2);
     expect_progress(context, 30.1, "storing: 50%, 31 s left");
-    progress_begin_over(context, "projecting", 8, 2000000000, "edges");
+    progress_begin_with_rate(context, "projecting", 8, 2000000000, "edges");
     progress_add(context, 2);
     expect_progress(context, 200, "projecting: 25%, 2.5 million edges a second, 10 min left");
     progress_end(context);

@@ -56,7 +56,7 @@ Database *fuzz_database(Arena *arena) {
 }
 
 static bool check_tallies(LoadReport *report) {
-    Tally *tallies;
+    LabelCounts *tallies;
     size_t count;
     int64_t unaccounted = 0;
     TRY(load_report_totals(report, &tallies, &count));

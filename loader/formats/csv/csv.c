@@ -69,7 +69,7 @@ static bool finish_csv(void *state, Load *load) {
 }
 
 static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
-                     Reader *reader) {
+                     FormatReader *reader) {
     CsvTable *table;
     TRY(ALLOCATE(arena, table, 1));
     *table = (CsvTable){arena, source, .locale = source->options.locale, source_label(source)};
@@ -90,9 +90,9 @@ static bool open_csv(Arena *arena, LoadReport *report, const Source *source, Tex
     table->locale.has_comma_lists = header->delimiters.separator == ',';
     table->label = table->label.length || !id ? table->label : heading_option(id, "label");
     table->is_edge_list = is_edge_list(header);
-    *reader = (Reader){SPLIT_QUOTED_LINES,       header->end,        table,
-                       table_read_rows,          header->delimiters, finish_csv,
-                       header->kind == KIND_EDGE};
+    *reader = (FormatReader){SPLIT_QUOTED_LINES,       header->end,        table,
+                             table_read_rows,          header->delimiters, finish_csv,
+                             header->kind == KIND_EDGE};
     if (!whole) {
         return true;
     }

@@ -30,7 +30,7 @@ MUST_CHECK bool table_allow_repeats(Arena *arena, const Header *header, const So
 /* Adds the labels in a vertex's cell to `*label`, which may be empty: A;B becomes A::B. */
 MUST_CHECK bool table_join_labels(Arena *arena, const Dialect *dialect, Text cell, Text *label);
 
-/* A Reader's `read`, whose state is the table. */
+/* A FormatReader's `read`, whose state is the table. */
 MUST_CHECK bool table_read_rows(void *state, Piece piece, Appender *appender, Arena *scratch);
 
 /* What Gephi means by a cell under Type. */

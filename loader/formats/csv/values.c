@@ -69,7 +69,7 @@ static bool parse_zoned(RowConversion *conversion, const Heading *heading, Text 
     if (!zone) {
         return conversion_complain(conversion, heading, cell, "has an unknown time zone");
     }
-    *value = time_zone_place(zone, *value);
+    *value = time_zone_resolve_local(zone, *value);
     return true;
 }
 

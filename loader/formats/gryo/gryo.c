@@ -235,11 +235,11 @@ static int recognise(const Source *source, Text head) {
 }
 
 static bool open_gryo(Arena *arena, LoadReport *report, const Source *source, Text head, bool whole,
-                      Reader *reader) {
+                      FormatReader *reader) {
     (void)arena;
     (void)whole;
-    *reader = (Reader){SPLIT_TERMINATORS, .state = (void *)source, .read = read_records,
-                       .delimiters.terminator = TERMINATOR};
+    *reader = (FormatReader){SPLIT_TERMINATORS, .state = (void *)source, .read = read_records,
+                             .delimiters.terminator = TERMINATOR};
     return text_starts_with(head, text_of(HEADER)) ||
            load_report_fail(report, ERROR_INVALID, origin_of(source->number, 1),
                             "this is not a file of vertices in Gryo, which begins with \"gio\"");

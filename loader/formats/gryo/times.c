@@ -149,7 +149,7 @@ static bool read_zoned(Kryo *kryo, const KryoClass *class, Value *value) {
         /* GMT+01:00 is a name for an offset. */
         bool is_fixed = name.length > 3 && (name.data[3] == '+' || name.data[3] == '-');
         TRY(open_zone(kryo, text_from(name, is_fixed ? 3 : 0)));
-        int offset = time_zone_place(kryo->zone, local).offset;
+        int offset = time_zone_resolve_local(kryo->zone, local).offset;
         TRY((offset ? buffer_format(&text, "%c%02d:%02d", offset < 0 ? '-' : '+', abs(offset) / 60,
                                     abs(offset) % 60)
                     : buffer_add_byte(&text, 'Z')) &&

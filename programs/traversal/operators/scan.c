@@ -199,8 +199,9 @@ static bool emit_pairs(OperatorState *run, CrossProduct *product) {
     product->shows_progress = begins_statement(run) && !product->matches;
     if (product->shows_progress) {
         ElementKind kind = ((const ScanSettings *)run->settings)->scan.kind;
-        progress_begin_over(context, "traversing", pieces, run->graph->projection->totals[kind],
-                            kind == KIND_VERTEX ? "vertices" : "edges");
+        progress_begin_with_rate(context, "traversing", pieces,
+                                 run->graph->projection->totals[kind],
+                                 kind == KIND_VERTEX ? "vertices" : "edges");
     }
     TRY(run_emit_source(run, (BatchSource){pieces, make_pairs, product}));
     if (product->shows_progress) {

@@ -185,7 +185,7 @@ bool vector_push(VectorState *state, const RecordTable *table) {
     pipeline.shows_progress = table->step && !state->execution->is_scanning;
     if (pipeline.shows_progress) {
         state->execution->is_scanning = true;
-        progress_begin_over(
+        progress_begin_with_rate(
             state->context, "traversing", pipeline.first_pieces[table->blocks.count],
             record_blocks_count(&table->blocks) * (uint64_t)state->context->ranks, "vertices");
     }

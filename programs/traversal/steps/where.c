@@ -235,7 +235,7 @@ static bool resolve_end(Arena *arena, Traversal *child, Step *start) {
     TRY(traversal_extend(arena, operands->traversal, &rest));
     operands[1] = end->operands.items[0];
     child->steps.count = 1;
-    return (child->steps.items[0] = step_new(arena, end->syntax, "journey", operands, 2));
+    return (child->steps.items[0] = step_new(arena, end->syntax, "whereEnd", operands, 2));
 }
 
 bool where_resolve(Arena *arena, Traversal *child) {
@@ -250,7 +250,7 @@ bool where_resolve(Arena *arena, Traversal *child) {
     }
     bool has_start = step_is_variable(*first);
     TRY(!has_start ||
-        (*first = step_new(arena, (*first)->syntax, "depart", (*first)->operands.items, 1)));
+        (*first = step_new(arena, (*first)->syntax, "whereStart", (*first)->operands.items, 1)));
     return resolve_end(arena, child, has_start ? *first : NULL);
 }
 
@@ -271,8 +271,9 @@ const StepKind WHERE_STEPS[] = {
     {"where", "traversal", NULL,
      "as filter(), but as() at the child's start or end names where it begins or must arrive",
      STEP_KEEPS, .lower = lower_where, .declare = declare_where},
-    {"depart", "string", NULL, "what the name stands for", STEP_HIDDEN, .lower = lower_where_start},
-    {"journey", "traversal string", NULL, "the child's results that the name stands for",
+    {"whereStart", "string", NULL, "what the name stands for", STEP_HIDDEN,
+     .lower = lower_where_start},
+    {"whereEnd", "traversal string", NULL, "the child's results that the name stands for",
      STEP_HIDDEN | STEP_KEEPS, .lower = lower_where_end},
     {"equalsLane", "integer", NULL, "keeps traversers whose object is in that lane",
      STEP_HIDDEN | STEP_KEEPS, .lower = lower_equals_lane},

@@ -4,22 +4,22 @@
 
 #include "base/spill.h"
 
-typedef struct Pile {
+typedef struct SpillBuffer {
     Spill *spill; /* NULL if it always stays in memory. */
     pthread_mutex_t lock;
     Buffer newest;                    /* The latest bytes, which are in memory. */
     VECTOR(struct SpillFrame) frames; /* The earlier bytes, in the file. */
-} Pile;
+} SpillBuffer;
 
-static inline Pile pile_empty(Arena *arena, Spill *spill) {
-    return (Pile){spill, PTHREAD_MUTEX_INITIALIZER, {arena}};
+static inline SpillBuffer spill_buffer_empty(Arena *arena, Spill *spill) {
+    return (SpillBuffer){spill, PTHREAD_MUTEX_INITIALIZER, {arena}};
 }
 
 /* Adds the bytes after their length, as buffer_add_sized does. */
-MUST_CHECK bool pile_add(Pile *pile, Text bytes);
+MUST_CHECK bool spill_buffer_add(SpillBuffer *buffer, Text bytes);
 
 /* Moves what is in memory to the file. */
-MUST_CHECK bool pile_spill(Pile *pile);
+MUST_CHECK bool spill_buffer_spill(SpillBuffer *buffer);
 
 /* Reads all that was spilled back into `newest`. No thread may be adding meanwhile. */
-MUST_CHECK bool pile_recall(Pile *pile);
+MUST_CHECK bool spill_buffer_read_back(SpillBuffer *buffer);

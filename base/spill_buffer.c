@@ -1,4 +1,4 @@
-#include "base/pile.h"
+#include "base/spill_buffer.h"
 
 #include "base/compression.h"
 #include "base/protobuf.h"
@@ -21,50 +21,50 @@ static bool write_frame(Spill *spill, Text plain, Buffer *packed, SpillFrame *fr
 }
 
 /* The frames get their places under the lock, and are written while other threads go on adding. */
-bool pile_spill(Pile *pile) {
-    Arena *arena = pile->newest.arena;
-    pthread_mutex_lock(&pile->lock);
-    Buffer taken = pile->newest;
-    size_t first = pile->frames.count;
+bool spill_buffer_spill(SpillBuffer *buffer) {
+    Arena *arena = buffer->newest.arena;
+    pthread_mutex_lock(&buffer->lock);
+    Buffer taken = buffer->newest;
+    size_t first = buffer->frames.count;
     size_t count = divide_up(taken.count, FRAME_BYTES);
-    bool placed = VECTOR_RESERVE(arena, &pile->frames, count);
+    bool placed = VECTOR_RESERVE(arena, &buffer->frames, count);
     if (placed) {
-        pile->frames.count += count;
-        pile->newest = (Buffer){arena};
+        buffer->frames.count += count;
+        buffer->newest = (Buffer){arena};
     }
-    pthread_mutex_unlock(&pile->lock);
+    pthread_mutex_unlock(&buffer->lock);
     TRY(placed);
 
     Buffer packed = {arena};
     for (size_t i = 0; i < count; i++) {
         Text rest = text_from(buffer_text(&taken), i * FRAME_BYTES);
         SpillFrame frame;
-        TRY(write_frame(pile->spill, (Text){rest.data, SMALLER(rest.length, FRAME_BYTES)}, &packed,
-                        &frame));
-        pthread_mutex_lock(&pile->lock);
-        pile->frames.items[first + i] = frame;
-        pthread_mutex_unlock(&pile->lock);
+        TRY(write_frame(buffer->spill, (Text){rest.data, SMALLER(rest.length, FRAME_BYTES)},
+                        &packed, &frame));
+        pthread_mutex_lock(&buffer->lock);
+        buffer->frames.items[first + i] = frame;
+        pthread_mutex_unlock(&buffer->lock);
     }
     buffer_release(&packed);
     buffer_release(&taken);
     return true;
 }
 
-bool pile_add(Pile *pile, Text bytes) {
-    Buffer *newest = &pile->newest;
-    pthread_mutex_lock(&pile->lock);
+bool spill_buffer_add(SpillBuffer *buffer, Text bytes) {
+    Buffer *newest = &buffer->newest;
+    pthread_mutex_lock(&buffer->lock);
     if (newest->capacity - newest->count < bytes.length + LONGEST_VARINT &&
-        newest->count >= FEWEST_SPILLED && spill_is_due(pile->spill)) {
-        pthread_mutex_unlock(&pile->lock);
-        TRY(pile_spill(pile));
-        pthread_mutex_lock(&pile->lock);
+        newest->count >= FEWEST_SPILLED && spill_is_due(buffer->spill)) {
+        pthread_mutex_unlock(&buffer->lock);
+        TRY(spill_buffer_spill(buffer));
+        pthread_mutex_lock(&buffer->lock);
     }
     /* After a spill, start with a large block: an arena cannot free the small ones that a buffer
      * outgrows. */
     bool added =
-        (!pile->frames.count || newest->capacity || buffer_reserve(newest, FEWEST_SPILLED)) &&
+        (!buffer->frames.count || newest->capacity || buffer_reserve(newest, FEWEST_SPILLED)) &&
         buffer_add_sized(newest, bytes);
-    pthread_mutex_unlock(&pile->lock);
+    pthread_mutex_unlock(&buffer->lock);
     return added;
 }
 
@@ -78,26 +78,26 @@ static bool read_frame(const Spill *spill, const SpillFrame *frame, char *packed
     return true;
 }
 
-bool pile_recall(Pile *pile) {
-    if (pile->frames.count == 0) {
+bool spill_buffer_read_back(SpillBuffer *buffer) {
+    if (buffer->frames.count == 0) {
         return true;
     }
-    Buffer whole = {pile->newest.arena};
-    size_t length = pile->newest.count;
+    Buffer whole = {buffer->newest.arena};
+    size_t length = buffer->newest.count;
     size_t largest = FEWEST_SPILLED;
-    VECTOR_EACH(frame, &pile->frames) {
+    VECTOR_EACH(frame, &buffer->frames) {
         length += frame->length;
         largest = LARGER(largest, frame->extent.size);
     }
     char *packed;
     TRY(buffer_reserve(&whole, length) && ALLOCATE(whole.arena, packed, largest));
-    VECTOR_EACH(frame, &pile->frames) {
-        TRY(read_frame(pile->spill, frame, packed, &whole));
+    VECTOR_EACH(frame, &buffer->frames) {
+        TRY(read_frame(buffer->spill, frame, packed, &whole));
     }
-    TRY(buffer_add_text(&whole, buffer_text(&pile->newest)));
+    TRY(buffer_add_text(&whole, buffer_text(&buffer->newest)));
     arena_release(packed);
-    buffer_release(&pile->newest);
-    pile->newest = whole;
-    pile->frames.count = 0;
+    buffer_release(&buffer->newest);
+    buffer->newest = whole;
+    buffer->frames.count = 0;
     return true;
 }
