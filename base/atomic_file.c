@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "base/file.h"
 
+#include <aio.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    WRITEBACK_BYTES = 4 << 20
+    SYNC_BYTES = 4 << 20 /* A sync is started for no fewer. */
 };
 
 struct AtomicFile {
@@ -20,13 +21,31 @@ struct AtomicFile {
     const char *temporary; /* NULL for a pipe or a device. */
     File *file;
     uint64_t size;
-    uint64_t written_back;
+    struct aiocb sync; /* The last that was started, which covers `synced_size` bytes. */
+    uint64_t synced_size;
+    bool is_syncing;
     Text pending; /* Bytes that have their place in the file, and are yet to be written. */
     uint64_t pending_offset;
     bool is_torn; /* A write failed on this rank. */
 };
 
 /* Creates the hidden file beside the target, or opens a pipe or device. */
+static bool finish_sync(AtomicFile *atomic_file) {
+    if (!atomic_file->is_syncing) {
+        return true;
+    }
+    while (aio_error(&atomic_file->sync) == EINPROGRESS) {
+        aio_suspend((const struct aiocb *[]){&atomic_file->sync}, 1, NULL);
+    }
+    atomic_file->is_syncing = false;
+    errno = aio_error(&atomic_file->sync);
+    return aio_return(&atomic_file->sync) == 0;
+}
+
+static void abandon_sync(void *atomic_file) {
+    finish_sync(atomic_file);
+}
+
 static bool create(AtomicFile *atomic_file, const char *path) {
     Arena *arena = atomic_file->arena;
     Context *context = arena_context(arena);
@@ -68,6 +87,7 @@ static bool open_everywhere(AtomicFile *atomic_file, const char *path) {
         TRY(atomic_file->temporary || (atomic_file->temporary = arena_copy(arena, name)));
         TRY(atomic_file->file = file_open(arena, atomic_file->temporary, O_WRONLY));
         atomic_file->file->path = path;
+        TRY(arena_defer(arena, abandon_sync, atomic_file));
     }
     return cluster_agree(context);
 }
@@ -109,13 +129,21 @@ static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
 }
 
 /* The disk then works while the job does, and leaves the last sync little to wait for. */
-static void start_writeback(AtomicFile *atomic_file, uint64_t written) {
-    uint64_t end = written / WRITEBACK_BYTES * WRITEBACK_BYTES;
-    if (end > atomic_file->written_back) {
-        sync_file_range(atomic_file->file->descriptor, (off_t)atomic_file->written_back,
-                        (off_t)(end - atomic_file->written_back), SYNC_FILE_RANGE_WRITE);
-        atomic_file->written_back = end;
+/* Waits for the sync that was started, if any. The system reports a failed write only once. */
+
+/* The disk then works while the job does, and leaves the last sync little to wait for. */
+static bool start_sync(AtomicFile *atomic_file, uint64_t size) {
+    if (size < atomic_file->synced_size + SYNC_BYTES ||
+        (atomic_file->is_syncing && aio_error(&atomic_file->sync) == EINPROGRESS)) {
+        return true;
     }
+    TRY(finish_sync(atomic_file) ||
+        fail_system(atomic_file->file->context, "write", atomic_file->file->path));
+    atomic_file->sync =
+        (struct aiocb){atomic_file->file->descriptor, .aio_sigevent.sigev_notify = SIGEV_NONE};
+    atomic_file->synced_size = size;
+    atomic_file->is_syncing = aio_fsync(O_DSYNC, &atomic_file->sync) == 0;
+    return true;
 }
 
 bool atomic_file_write_pending(AtomicFile *atomic_file) {
@@ -126,10 +154,11 @@ bool atomic_file_write_pending(AtomicFile *atomic_file) {
 
     bool is_alone = arena_context(atomic_file->arena)->ranks == 1;
     bool written = (is_alone ? file_write_at : file_write_shared)(
-        atomic_file->file, atomic_file->pending_offset, bytes);
+                       atomic_file->file, atomic_file->pending_offset, bytes) &&
+                   start_sync(atomic_file, atomic_file->pending_offset + bytes.length);
     atomic_file->pending.length = 0;
     atomic_file->is_torn |= !written;
-    start_writeback(atomic_file, atomic_file->pending_offset + bytes.length);
+
     return written;
 }
 
@@ -156,6 +185,7 @@ bool atomic_file_publish(AtomicFile *atomic_file) {
     Context *context = arena_context(atomic_file->arena);
     if (atomic_file->temporary) {
         TRY(atomic_file_write_pending(atomic_file));
+        TRY(finish_sync(atomic_file) || fail_system(context, "write", atomic_file->file->path));
         TRY(!atomic_file->is_torn ||
             fail(context, ERROR_IO, "%s was not written in full", atomic_file->file->path));
         TRY(file_sync(atomic_file->file) && cluster_agree_to_finish(context));

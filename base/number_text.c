@@ -9,13 +9,12 @@
 typedef unsigned __int128 Wide;
 
 /* The eight digits of a number below 10^8, a byte each with the first lowest. It is split in
- * halves three times, all parts at once; the factors are reciprocals of 100 and of 10. */
+ * halves three times, all parts at once; 10486 and 103 are reciprocals of 100 and of 10. One
+ * product takes each quotient out of its part and puts it before the remainder. */
 ALWAYS_INLINE uint64_t spread_digits(uint64_t number) {
-    uint64_t fours = number / 10000 | number % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007FU;
-    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000FU;
-    return tens | (twos - tens * 10) << 8;
+    uint64_t fours = (number << 32) - (uint32_t)number / 10000 * ((UINT64_C(10000) << 32) - 1);
+    uint64_t twos = (fours << 16) - (fours * 10486 >> 20 & 0x0000007F0000007FU) * ((100 << 16) - 1);
+    return (twos << 8) - (twos * 103 >> 10 & 0x000F000F000F000FU) * ((10 << 8) - 1);
 }
 
 ALWAYS_INLINE size_t count_digits(uint64_t number) {
@@ -36,21 +35,27 @@ ALWAYS_INLINE void put_digits(uint64_t number, size_t count, char *text) {
 ALWAYS_INLINE size_t digits_to_text(uint64_t number, char *text) {
     const uint64_t group = 100000000;
     size_t count = count_digits(number);
-    if (count == 1) {
+    if (number < 10) {
         text[0] = (char)('0' + number);
-    } else if (count <= 8) {
+    } else if (number < group) {
         put_digits(number, count, text);
+    } else if (count < 16) {
+        put_digits(number / group, count - 8, text);
+        put_digits(number % group, 8, text + count - 8);
     } else {
-        size_t highest = LARGER(count, 16) - 16;
-        put_digits(number / group / group, highest, text);
-        put_digits(number / group % group, count - 8 - highest, text + highest);
+        /* A double mostly has 16 digits or 17, which is too random to branch on. */
+        text[0] = (char)('0' + number / (group * group));
+        if (count > 17) {
+            put_digits(number / (group * group), count - 16, text);
+        }
+        put_digits(number / group % group, 8, text + count - 16);
         put_digits(number % group, 8, text + count - 8);
     }
     text[count] = '\0';
     return count;
 }
 
-size_t integer_to_text(int64_t integer, char text[NUMBER_TEXT_SIZE]) {
+VECTORISED size_t integer_to_text(int64_t integer, char text[NUMBER_TEXT_SIZE]) {
     if (integer >= 0) {
         return digits_to_text((uint64_t)integer, text);
     }
@@ -66,7 +71,7 @@ typedef struct Scaled {
 
 enum {
     SCALED_AT_ONCE = 3,
-    MOST_FAST_FIVES = 30, /* So that a product with 56 bits fits in 128. */
+    MOST_FAST_FIVES = 47, /* Which a double from about 1e-31 on stays within. */
 };
 
 static void scale_slowly(Scaled *numbers, int fives, int twos) {
@@ -89,23 +94,31 @@ static void scale_slowly(Scaled *numbers, int fives, int twos) {
 
 /* Multiplies three numbers by 5^fives × 2^twos. */
 /* Multiplies three numbers by 5^fives × 2^twos. */
+/* Multiplies three numbers below 2^62 by 5^fives × 2^twos, which is below 4. */
 ALWAYS_INLINE void scale(Scaled *numbers, int fives, int twos) {
     static const uint32_t POWERS[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
-    static const uint64_t EIGHTH_POWERS[] = {1, 390625, 152587890625, 59604644775390625};
-    if (fives < 0 || fives > MOST_FAST_FIVES || twos >= 0) {
-        Scaled copies[] = {numbers[0], numbers[1], numbers[2]}; /* The rest stay in registers. */
+    static const Wide EIGHTH_POWERS[] = {1,
+                                         390625,
+                                         152587890625,
+                                         59604644775390625,
+                                         (Wide)59604644775390625 * 390625,
+                                         (Wide)59604644775390625 * 152587890625};
+    if (fives < 0 || fives > MOST_FAST_FIVES) {
+        Scaled copies[] = {numbers[0], numbers[1], numbers[2]}; /* The others stay in registers. */
         scale_slowly(copies, fives, twos);
         memcpy(numbers, copies, sizeof copies);
         return;
     }
 
-    Wide factor = (Wide)EIGHTH_POWERS[fives / 8] * POWERS[fives % 8];
+    /* The factor is exact, with 126 bits after its point. The whole part is a product's top word.
+     */
+    Wide factor = EIGHTH_POWERS[fives / 8] * POWERS[fives % 8] << (126 + twos);
 #pragma GCC unroll 3
     for (int i = 0; i < SCALED_AT_ONCE; i++) {
-        /* A power of five is odd, so only the number's own zeros can be shifted out. */
-        uint64_t number = numbers[i].whole;
-        numbers[i] =
-            (Scaled){(uint64_t)(number * factor >> -twos), __builtin_ctzll(number) >= -twos};
+        uint64_t number = numbers[i].whole << 2;
+        Wide low = (Wide)number * (uint64_t)factor;
+        Wide high = (Wide)number * (uint64_t)(factor >> 64) + (uint64_t)(low >> 64);
+        numbers[i] = (Scaled){(uint64_t)(high >> 64), ((uint64_t)high | (uint64_t)low) == 0};
     }
 }
 

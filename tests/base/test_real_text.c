@@ -48,7 +48,7 @@ static void reals_of_any_size_get_their_shortest_digits(void **state) {
         } drawn = {hash_mix(i)};
         expect_shortest(fabs(drawn.real), false);
         expect_shortest(fabsf(drawn.single), true);
-        expect_shortest(ldexp((double)(drawn.bits >> 11), (int)(i % 140) - 120), false);
+        expect_shortest(ldexp((double)(drawn.bits >> 11), (int)(i % 200) - 180), false);
         expect_shortest((double)i / 1000, false);
     }
     for (int power = DBL_MIN_EXP - DBL_MANT_DIG; power < DBL_MAX_EXP; power++) {
