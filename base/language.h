@@ -29,6 +29,14 @@
 #define VECTORISED
 #endif
 
+/* Calls an ALWAYS_INLINE function with a last argument that is `width`, which is 1, 2, 4 or 8, as a
+ * constant. So the function is compiled once for each. */
+#define FOR_WIDTH(width, function, ...)        \
+    ((width) == 8   ? function(__VA_ARGS__, 8) \
+     : (width) == 4 ? function(__VA_ARGS__, 4) \
+     : (width) == 2 ? function(__VA_ARGS__, 2) \
+                    : function(__VA_ARGS__, 1))
+
 #define FORMATS(text, first) __attribute__((format(printf, text, first)))
 
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))

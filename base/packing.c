@@ -98,6 +98,30 @@ bool integers_pack(Buffer *buffer, const void *integers, size_t width, size_t co
     return true;
 }
 
+/* At least the 57 bits from `bit` on. */
+ALWAYS_INLINE uint64_t bits_at(const char *packed, size_t bit) {
+    uint64_t word;
+    memcpy(&word, packed + bit / 8, sizeof word);
+    return word >> (bit % 8);
+}
+
+typedef uint64_t FourWords __attribute__((vector_size(4 * sizeof(uint64_t))));
+
+/* Unpacks values four at a time, of which one load brings `per_load`. Returns how many it did. */
+ALWAYS_INLINE size_t take_fours(const char *packed, uint64_t *values, size_t count, size_t bits,
+                                uint64_t minimum, size_t per_load) {
+    FourWords shifts = {0, bits, 2 % per_load * bits, 3 % per_load * bits};
+    uint64_t mask = (UINT64_C(1) << bits) - 1;
+    size_t done = 0;
+    for (size_t bit = 0; done + 4 <= count; done += 4, bit += 4 * bits) {
+        uint64_t first = bits_at(packed, bit);
+        uint64_t second = per_load == 4 ? first : bits_at(packed, bit + 2 * bits);
+        FourWords four = ((FourWords){first, first, second, second} >> shifts & mask) + minimum;
+        memcpy(values + done, &four, sizeof four);
+    }
+    return done;
+}
+
 VECTORISED static bool take_bits(Cursor *cursor, uint64_t *values, size_t count, size_t bits) {
     uint64_t code;
     Text packed;
@@ -112,10 +136,12 @@ VECTORISED static bool take_bits(Cursor *cursor, uint64_t *values, size_t count,
     }
     uint64_t minimum = (uint64_t)unzigzag(code);
     uint64_t mask = bits == 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-    for (size_t i = 0, bit = 0; i < count; i++, bit += bits) {
-        uint64_t word;
-        memcpy(&word, packed.data + bit / 8, sizeof word);
-        values[i] = minimum + (word >> (bit % 8) & mask);
+    size_t done =
+        4 * bits <= WIDEST_PACKED   ? take_fours(packed.data, values, count, bits, minimum, 4)
+        : 2 * bits <= WIDEST_PACKED ? take_fours(packed.data, values, count, bits, minimum, 2)
+                                    : 0;
+    for (size_t i = done; i < count; i++) {
+        values[i] = minimum + (bits_at(packed.data, i * bits) & mask);
     }
     return true;
 }
@@ -130,6 +156,8 @@ static bool unpack_frame(Cursor *cursor, uint64_t *values, size_t count) {
     TRY(cursor_varint(cursor, &first));
     TRY(take_bits(cursor, values + 1, count - 1, header & ~FRAME_OF_STEPS));
     uint64_t value = values[0] = (uint64_t)unzigzag(first);
+
+#pragma GCC unroll 8
     for (size_t i = 1; i < count; i++) {
         values[i] = value += values[i];
     }

@@ -33,14 +33,25 @@ typedef struct TileEdge {
     uint16_t sender;
 } TileEdge;
 
+typedef struct TileEdges {
+    TileEdge *items;
+    size_t count;
+} TileEdges;
+
 /* One thread's means to make tiles. It begins zeroed. */
 typedef struct TileWriter {
-    VECTOR(TileEdge) edges;       /* The caller lists them. */
-    VECTOR(uint16_t) by_receiver; /* Their senders. */
+    VECTOR(uint16_t) senders; /* By receiver. */
+
+    /* These two are by receiver, and are zero between tiles. */
     uint32_t counts[LARGEST_BLOCK];
+    uint32_t ends[LARGEST_BLOCK];
+
+    /* The receivers that have edges, and how many each has. */
     uint16_t receivers[LARGEST_BLOCK];
+    uint32_t lengths[LARGEST_BLOCK];
 } TileWriter;
 
-/* Makes a zeroed tile, in `arena`, of the writer's edges into a block of so many receivers. */
-MUST_CHECK bool tile_write(TileWriter *writer, size_t receivers, Arena *scratch, Arena *arena,
-                           Tile *tile);
+/* Fills a zeroed tile, in `arena`, for a block of `width` receivers. The `reversed` edges count as
+ * if their ends were exchanged, and must ascend by their `sender`. */
+MUST_CHECK bool tile_write(TileWriter *writer, TileEdges edges, TileEdges reversed, size_t width,
+                           Arena *scratch, Arena *arena, Tile *tile);

@@ -14,14 +14,14 @@ enum {
     GRANULE = 64,          /* Blocks are made of whole granules. */
     SHARES_PER_THREAD = 4, /* No group has more than such a share of the edges, if it can be cut. */
     SAMPLE_STRIDE = 61,
+    TALLIES = 4,
+    DEALT_AT_ONCE = 512,
     SMALLEST_TILE = 64, /* In edges, on average. Below it the tiles' own upkeep dominates. */
 };
 
-/* The edges from the rows of one block to the vertices of another, which are the receivers. */
-typedef struct Cell {
-    TileEdge *edges;
-    size_t count;
-} Cell;
+/* A cell has the edges from the rows of one block, in their order, to the vertices of another,
+ * which are the receivers. */
+typedef TileEdges Cell;
 
 typedef struct Tiling {
     Engine *engine;
@@ -101,34 +101,70 @@ static bool cut_vertices(Tiling *tiling) {
            VECTOR_PUSH(tiling->arena, &tiles->blocks, locals);
 }
 
+/* Counts by four tallies, since one would make each edge wait for the last into the same block. */
+static void count_by_block(const Tiling *tiling, const VertexIndex *neighbours, size_t count,
+                           size_t (*counts)[TALLIES]) {
+    const uint32_t *blocks = tiling->blocks;
+    VertexIndex owned = tiling->owned;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        counts[blocks[granule_of(owned, neighbours[i])]][i % TALLIES]++;
+    }
+}
+
+/* Finding the places and writing to them are two loops. In one, each look-up would wait until the
+ * address of the write before it is known. */
+static void deal_edges(const Tiling *tiling, const VertexIndex *neighbours, const uint16_t *senders,
+                       size_t count, TileEdge **next) {
+    const uint32_t *blocks = tiling->blocks;
+    const uint32_t *firsts = tiling->tiles->blocks.items;
+    VertexIndex owned = tiling->owned;
+    uint32_t targets[DEALT_AT_ONCE];
+    TileEdge edges[DEALT_AT_ONCE];
+    TileEdge *places[DEALT_AT_ONCE];
+    for (size_t i = 0; i < count; i++) {
+        targets[i] = blocks[granule_of(owned, neighbours[i])];
+        edges[i] = (TileEdge){(uint16_t)(neighbours[i] - firsts[targets[i]]), senders[i]};
+    }
+    for (size_t i = 0; i < count; i++) {
+        places[i] = next[targets[i]]++;
+        __builtin_prefetch(places[i] + 32, 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        *places[i] = edges[i];
+    }
+}
+
 static bool deal_rows(const Tiling *tiling, const Adjacency rows, size_t from) {
     const Tiles *tiles = tiling->tiles;
-    const uint32_t *blocks = tiling->blocks;
-    const uint32_t *firsts = tiles->blocks.items;
-    VertexIndex owned = tiling->owned;
+    VertexIndex first = tiles->blocks.items[from];
+    EdgeRange all = {rows.starts[first], rows.starts[tiles->blocks.items[from + 1]]};
     size_t targets = tiles_senders(tiles, from);
-    size_t *counts;
+    size_t(*counts)[TALLIES];
     TileEdge **next;
     TRY(ALLOCATE_ZEROED(tiling->scratch, counts, targets) &&
         ALLOCATE(tiling->scratch, next, targets));
-    for (EdgeIndex edge = rows.starts[firsts[from]], end = rows.starts[firsts[from + 1]];
-         edge < end; edge++) {
-        counts[blocks[granule_of(owned, rows.neighbours[edge])]]++;
-    }
+
+    count_by_block(tiling, rows.neighbours + all.begin, all.end - all.begin, counts);
     for (size_t to = 0; to < targets; to++) {
-        TRY(!counts[to] || ALLOCATE(tiling->scratch, next[to], counts[to]));
-        tiling->cells[tiles_place(tiles, to, from)] =
-            (Cell){counts[to] ? next[to] : NULL, counts[to]};
+        Cell *cell = &tiling->cells[tiles_place(tiles, to, from)];
+        for (size_t i = 0; i < TALLIES; i++) {
+            cell->count += counts[to][i];
+        }
+        TRY(!cell->count || (next[to] = ALLOCATE(tiling->scratch, cell->items, cell->count)));
     }
 
-    for (VertexIndex vertex = firsts[from], first = vertex; vertex < firsts[from + 1]; vertex++) {
-        for (EdgeIndex edge = rows.starts[vertex], end = rows.starts[vertex + 1]; edge < end;
-             edge++) {
-            VertexIndex neighbour = rows.neighbours[edge];
-            uint32_t to = blocks[granule_of(owned, neighbour)];
-            *next[to]++ =
-                (TileEdge){(uint16_t)(neighbour - firsts[to]), (uint16_t)(vertex - first)};
+    RowWalker walker = {rows.starts, first, all.begin};
+    while (walker.edge < all.end) {
+        VertexIndex vertices[DEALT_AT_ONCE + ROW_WALKER_SLACK];
+        uint16_t senders[DEALT_AT_ONCE];
+        const VertexIndex *neighbours = rows.neighbours + walker.edge;
+        size_t count = SMALLER(all.end - walker.edge, DEALT_AT_ONCE);
+        row_walker_take(&walker, count, vertices);
+        for (size_t i = 0; i < count; i++) {
+            senders[i] = (uint16_t)(vertices[i] - first);
         }
+        deal_edges(tiling, neighbours, senders, count, next);
     }
     arena_release(counts);
     arena_release(next);
@@ -154,37 +190,39 @@ static bool count_arriving(void *job, size_t to, int thread) {
     for (size_t from = 0; from < tiling->tiles->owned_blocks; from++) {
         const Cell cell = tiling->cells[tiles_place(tiling->tiles, to, from)];
         for (size_t i = 0; i < cell.count; i++) {
-            arriving[cell.edges[i].receiver]++;
+            arriving[cell.items[i].receiver]++;
         }
     }
     return true;
 }
 
 /* Keeps the messages between owned vertices and mirrors that are swept here. */
-static size_t keep_swept(const Tiling *tiling, size_t to, size_t from, TileEdge *edges,
-                         size_t count) {
+/* Narrows the messages between owned vertices and mirrors to those that are swept here. They are
+ * those of the cell or, if it `is_reversed`, go against its edges. */
+static bool keep_swept(const Tiling *tiling, size_t to, size_t from, bool is_reversed, Cell *cell) {
     VertexIndex receivers = tiling->tiles->blocks.items[to];
     VertexIndex senders = tiling->tiles->blocks.items[from];
     const uint8_t *classes = tiling->cut.classes;
     bool at_receiver = to < tiling->tiles->owned_blocks;
+    TileEdge *edges;
+    TRY(ALLOCATE(tiling->scratch, edges, cell->count + 1));
+
     size_t kept = 0;
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t swept = 0;
-        for (size_t i = SMALLER(count, first + 64); i-- > first;) {
-            swept = 2 * swept +
-                    (at_receiver == hybrid_cut_at_receiver(classes[senders + edges[i].sender],
-                                                           classes[receivers + edges[i].receiver]));
-        }
-        for (; swept; swept &= swept - 1) {
-            edges[kept++] = edges[first + (size_t)__builtin_ctzll(swept)];
-        }
+    for (size_t i = 0; i < cell->count; i++) {
+        TileEdge edge = edges[kept] = cell->items[i];
+        kept +=
+            at_receiver == hybrid_cut_at_receiver(
+                               classes[senders + (is_reversed ? edge.receiver : edge.sender)],
+                               classes[receivers + (is_reversed ? edge.sender : edge.receiver)]);
     }
+
     uint8_t *marks = at_receiver ? tiling->sends + senders : tiling->receives + receivers;
     for (size_t i = 0; i < kept; i++) {
-        __atomic_store_n(&marks[at_receiver ? edges[i].sender : edges[i].receiver], 1,
-                         __ATOMIC_RELAXED);
+        __atomic_store_n(&marks[at_receiver != is_reversed ? edges[i].sender : edges[i].receiver],
+                         1, __ATOMIC_RELAXED);
     }
-    return kept;
+    *cell = (Cell){edges, kept};
+    return true;
 }
 
 static bool make_tile(const Tiling *tiling, size_t to, size_t from, TileWriter *writer) {
@@ -193,22 +231,18 @@ static bool make_tile(const Tiling *tiling, size_t to, size_t from, TileWriter *
     Cell against = tiling->cells[tiles_place(tiles, from, to)];
     along.count *= direction_has(tiling->ways, SIDE_OUT);
     against.count *= direction_has(tiling->ways, SIDE_IN);
-    size_t count = along.count + against.count;
-    writer->edges.count = 0;
-    TRY(VECTOR_RESERVE(tiling->scratch, &writer->edges, count));
+    if (along.count + against.count == 0) {
+        return true;
+    }
 
-    TileEdge *edges = writer->edges.items;
-    for (size_t i = 0; i < along.count; i++) {
-        edges[i] = along.edges[i];
-    }
-    for (size_t i = 0; i < against.count; i++) {
-        edges[along.count + i] = (TileEdge){against.edges[i].sender, against.edges[i].receiver};
-    }
-    writer->edges.count =
-        LARGER(to, from) < tiles->owned_blocks ? count : keep_swept(tiling, to, from, edges, count);
-    return writer->edges.count == 0 ||
-           tile_write(writer, tiles->blocks.items[to + 1] - tiles->blocks.items[to],
-                      tiling->scratch, tiling->arena, &tiles->tiles[tiles_place(tiles, to, from)]);
+    bool crosses = LARGER(to, from) >= tiles->owned_blocks;
+    TRY(!crosses || (keep_swept(tiling, to, from, false, &along) &&
+                     keep_swept(tiling, to, from, true, &against)));
+    TRY(tile_write(writer, along, against, tiles->blocks.items[to + 1] - tiles->blocks.items[to],
+                   tiling->scratch, tiling->arena, &tiles->tiles[tiles_place(tiles, to, from)]));
+    arena_release(crosses ? along.items : NULL);
+    arena_release(crosses ? against.items : NULL);
+    return true;
 }
 
 /* Makes the tiles between an owned block and another, whose cells then make room for the next. */
@@ -223,9 +257,9 @@ static bool make_tile_pair(void *job, size_t index, int thread) {
     TRY(make_tile(tiling, one, other, &tiling->writers[thread]));
     if (other != one) {
         TRY(make_tile(tiling, other, one, &tiling->writers[thread]));
-        arena_release(tiling->cells[tiles_place(tiles, other, one)].edges);
+        arena_release(tiling->cells[tiles_place(tiles, other, one)].items);
     }
-    arena_release(tiling->cells[tiles_place(tiles, one, other)].edges);
+    arena_release(tiling->cells[tiles_place(tiles, one, other)].items);
     return true;
 }
 

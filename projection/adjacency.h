@@ -110,3 +110,37 @@ static inline VertexIndex adjacency_cut(const Adjacency *adjacency, VertexIndex 
     }
     return low;
 }
+
+/* Goes through the edges of consecutive rows, for loops over edges that need each one's vertex. A
+ * loop over each row would mispredict its end. */
+typedef struct RowWalker {
+    const EdgeIndex *starts;
+    VertexIndex vertex; /* The row of `edge`, or an earlier one. */
+    EdgeIndex edge;
+} RowWalker;
+
+enum {
+    ROW_WALKER_SLACK = 8
+};
+
+/* Sets the vertex of each of the next `count` edges, of which there is at least one. It may
+ * overwrite ROW_WALKER_SLACK more. */
+ALWAYS_INLINE void row_walker_take(RowWalker *walker, size_t count, VertexIndex *vertices) {
+    const EdgeIndex *starts = walker->starts;
+    EdgeIndex first = walker->edge;
+    VertexIndex vertex = walker->vertex;
+    for (size_t done = 0;; vertex++) {
+        size_t end = SMALLER(starts[vertex + 1] - first, count);
+        do {
+            for (size_t i = 0; i < ROW_WALKER_SLACK; i++) {
+                vertices[done + i] = vertex;
+            }
+            done += ROW_WALKER_SLACK;
+        } while (done < end);
+        done = end;
+        if (done == count) {
+            break;
+        }
+    }
+    *walker = (RowWalker){starts, vertex, first + count};
+}

@@ -56,8 +56,9 @@ static bool build(Projection *projection) {
     TRY(builder.scratch = arena_child(projection->arena));
     progress_begin(builder.context, "projecting vertices", PROGRESS_SHARE, 0);
     TRY(share_choose_owners(projection));
-    TRY(share_read_vertices(projection, &(Wanted){.ids = true}, builder.scratch, &builder.vertices,
-                            &builder.vertex_labels));
+    TRY(share_read_vertices(
+        projection, &(Wanted){.ids = true}, builder.scratch, &builder.vertices,
+        projection_labelling(projection, KIND_VERTEX).width ? &builder.vertex_labels : NULL));
     TRY(mark_vertices(&builder));
 
     TRY(projection->direction == DIRECTION_NONE ||

@@ -4,9 +4,10 @@
 
 enum {
     MOST_COUNTERS = 16, /* Arrays of counters, each written by one thread. */
-    LOOK_AHEAD = 48,
-    RUNS_AHEAD = 8,
+    LOOK_AHEAD = 48,    /* In edges. */
     SUMMED_AT_ONCE = 1 << 16,
+    SAMPLED_PER_VERTEX = 4, /* In-edges, on average, from which degrees are estimated... */
+    WIDEST_SAMPLE = 8,      /* ...but at least one in so many. */
 };
 
 /* Notes which other ranks the run's source has an edge to, and which of their slots. */
@@ -49,7 +50,8 @@ static bool read_portion(void *job, size_t index, int thread) {
     Targets *targets = &builder->targets[index];
     Arena *scratch;
     TRY(scratch = arena_child(builder->scratch));
-    TRY(share_read(builder->projection, portion, &(Wanted){0}, builder->scratch, scratch));
+    TRY(share_read(builder->projection, portion, &(Wanted){.ends = true}, builder->scratch,
+                   scratch));
     TRY(!(ownership.slots >> 32) ||
         ALLOCATE(builder->scratch, targets->highs, portion->rows.count));
 
@@ -100,6 +102,7 @@ typedef struct Counting {
     Builder *builder;
     uint8_t *counters[MOST_COUNTERS];
     size_t lanes;
+    uint32_t stride; /* One target in so many is counted. */
 } Counting;
 
 static bool number_targets(void *job, size_t index, int thread) {
@@ -129,14 +132,13 @@ static bool count_lane(void *job, size_t lane, int thread) {
     const Builder *builder = counting->builder;
     uint8_t *counters = counting->counters[lane];
     uint32_t *degrees = builder->degrees;
+    size_t stride = counting->stride;
     for (size_t index = lane; index < builder->portions.count; index += counting->lanes) {
         const Targets targets = builder->targets[index];
-        for (size_t i = 0; i < targets.count; i++) {
-            count_edges(counters, degrees, targets.numbers[i], 1);
-        }
-        VECTOR_EACH(run, &builder->portions.items[index].runs) {
-            run->source = builder_number(builder, run->source);
-            count_edges(counters, degrees, (uint32_t)run->source, run->count);
+        for (size_t i = index % stride; i < targets.count; i += stride) {
+            __builtin_prefetch(
+                counters + targets.numbers[SMALLER(i + LOOK_AHEAD * stride, targets.count - 1)], 1);
+            count_edges(counters, degrees, targets.numbers[i], (uint32_t)stride);
         }
     }
     return true;
@@ -146,6 +148,9 @@ static bool sum_lanes(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     const Counting *counting = job;
     uint32_t *degrees = counting->builder->degrees;
+    for (size_t i = begin; i < end; i++) {
+        degrees[i] += counting->builder->lengths[i];
+    }
     for (size_t lane = 0; lane < counting->lanes; lane++) {
         const uint8_t *counters = counting->counters[lane];
         for (size_t i = begin; i < end; i++) {
@@ -155,12 +160,50 @@ static bool sum_lanes(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
+static bool continues_shard(const Portions *portions, size_t index) {
+    TRY(index > 0 && index < portions->count);
+    const Portion *earlier = &portions->items[index - 1];
+    return earlier->parts[earlier->part_count - 1]->stored->shard ==
+           portions->items[index].parts[0]->stored->shard;
+}
+
+/* Numbers the sources of runs, and gives each run its offset in its source's row. The task of a
+ * shard's first portion does this for all of them. */
+static bool measure_rows(void *job, size_t index, int thread) {
+    (void)thread;
+    const Builder *builder = job;
+    uint32_t *lengths = builder->lengths;
+    for (bool goes_on = !continues_shard(&builder->portions, index); goes_on;
+         goes_on = continues_shard(&builder->portions, ++index)) {
+        VECTOR_EACH(run, &builder->portions.items[index].runs) {
+            uint32_t number = builder_number(builder, run->source);
+            run->numbered = (NumberedSource){number, lengths[number]};
+            if ((uint64_t)lengths[number] + run->count >= UINT32_MAX) {
+                return fail(builder->context, ERROR_LIMIT, "a vertex has 2^32 out-edges or more");
+            }
+            lengths[number] += run->count;
+        }
+    }
+    return true;
+}
+
+/* Counting is a cache miss for each edge, and degrees only guide the order. */
+static uint32_t sample_stride(const Projection *projection) {
+    uint64_t sampled = projection->totals[KIND_VERTEX] * SAMPLED_PER_VERTEX + 1;
+    return (uint32_t)SMALLER(LARGER(snapshot_count(projection->snapshot, KIND_EDGE) / sampled, 1),
+                             WIDEST_SAMPLE);
+}
+
 bool builder_count_degrees(Builder *builder) {
     Context *context = builder->context;
     bool numbered = builder->provisionals == builder->projection->ownership.slots;
     TRY(numbered || threads_run(context, builder->portions.count, number_targets, builder));
 
-    Counting counting = {builder, .lanes = SMALLER((size_t)context->threads, MOST_COUNTERS)};
+    TRY(ALLOCATE_ZEROED(builder->scratch, builder->lengths, builder->provisionals) &&
+        threads_run(context, builder->portions.count, measure_rows, builder));
+
+    Counting counting = {builder, .lanes = SMALLER((size_t)context->threads, MOST_COUNTERS),
+                         sample_stride(builder->projection)};
     for (size_t lane = 0; lane < counting.lanes; lane++) {
         TRY(ALLOCATE_ZEROED(builder->scratch, counting.counters[lane], builder->provisionals));
     }
@@ -174,84 +217,6 @@ bool builder_count_degrees(Builder *builder) {
 }
 
 /* Whether a source may have runs both in this portion and in an earlier one. */
-static bool continues_shard(const Portions *portions, size_t index) {
-    TRY(index > 0 && index < portions->count);
-    const Portion *earlier = &portions->items[index - 1];
-    return earlier->parts[earlier->part_count - 1]->stored->shard ==
-           portions->items[index].parts[0]->stored->shard;
-}
 
 /* Gives each run its place in its source's row, and leaves the source's index in the run. The task
  * of a shard's first portion does this for all of them. */
-static bool place_runs(void *job, size_t index, int thread) {
-    (void)thread;
-    const Builder *builder = job;
-    EdgeIndex *lengths = builder->projection->sides[SIDE_OUT].starts + 1;
-    for (bool goes_on = !continues_shard(&builder->portions, index); goes_on;
-         goes_on = continues_shard(&builder->portions, ++index)) {
-        Portion *portion = &builder->portions.items[index];
-        EdgeIndex *destinations;
-        TRY(builder->targets[index].destinations =
-                ALLOCATE(builder->scratch, destinations, portion->runs.count));
-        VECTOR_EACH(run, &portion->runs) {
-            run->source = builder->indexes[run->source];
-            *destinations++ = lengths[run->source];
-            lengths[run->source] += run->count;
-        }
-    }
-    return true;
-}
-
-static bool lay_out_rows(Builder *builder, EdgeIndex *starts) {
-    TRY(threads_run(builder->context, builder->portions.count, place_runs, builder));
-    for (VertexIndex vertex = 0; vertex < builder->projection->owned; vertex++) {
-        if (starts[vertex + 1] >= UINT32_MAX) {
-            return fail(builder->context, ERROR_LIMIT, "a vertex has 2^32 out-edges or more");
-        }
-        starts[vertex + 1] += starts[vertex];
-    }
-    return true;
-}
-
-static bool place_portion(void *job, size_t index, int thread) {
-    (void)thread;
-    const Builder *builder = job;
-    Adjacency *side = &builder->projection->sides[SIDE_OUT];
-    const Portion *portion = &builder->portions.items[index];
-    const Targets *targets = &builder->targets[index];
-    const VertexIndex *indexes = builder->indexes;
-    uint32_t *numbers = targets->numbers;
-    for (size_t i = 0, count = targets->count; i < count; i++) {
-        __builtin_prefetch(indexes + numbers[SMALLER(i + LOOK_AHEAD, count - 1)], 0, 2);
-        numbers[i] = indexes[numbers[i]];
-    }
-    for (size_t i = 0; i < portion->runs.count; i++) {
-        targets->destinations[i] += side->starts[portion->runs.items[i].source];
-    }
-    for (size_t i = 0; i < portion->runs.count; i++) {
-        const EdgeRun *run = &portion->runs.items[i];
-        EdgeIndex first = targets->destinations[i];
-        __builtin_prefetch(
-            side->neighbours +
-                targets->destinations[SMALLER(i + RUNS_AHEAD, portion->runs.count - 1)],
-            1);
-        memcpy(side->neighbours + first, numbers, run->count * sizeof *numbers);
-        for (uint32_t k = 0; side->labels.width && k < run->count; k++) {
-            labelling_set(&side->labels, first + k, portion_label(portion, run->row + k));
-        }
-        numbers += run->count;
-    }
-    progress_add(builder->context, 1);
-    return true;
-}
-
-bool builder_place_edges(Builder *builder) {
-    Projection *projection = builder->projection;
-    Adjacency *side = &projection->sides[SIDE_OUT];
-    TRY(ALLOCATE_ZEROED(projection->arena, side->starts, (size_t)projection->owned + 1));
-    TRY(lay_out_rows(builder, side->starts));
-    EdgeIndex edges = side->starts[projection->owned];
-    TRY(ALLOCATE(projection->arena, side->neighbours, edges));
-    TRY(builder_labelling(builder, KIND_EDGE, edges, &side->labels));
-    return threads_run(builder->context, builder->portions.count, place_portion, builder);
-}

@@ -131,34 +131,34 @@ static bool sort_by_id(const Builder *builder, uint32_t **rows) {
     return true;
 }
 
-typedef struct Ordering {
+typedef struct Arranging {
     Builder *builder;
     const Uuid *uuids; /* This and the next two are by the row in which a vertex was read. */
     const uint64_t *integer_ids;
     uint8_t *classes;
     uint32_t *rows; /* By index, as is the next. */
     uint64_t *ordered_ids;
-} Ordering;
+} Arranging;
 
 static bool classify(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Ordering ordering = *(const Ordering *)job;
-    const Builder *builder = ordering.builder;
+    const Arranging arranging = *(const Arranging *)job;
+    const Builder *builder = arranging.builder;
     for (size_t row = begin; row < end; row++) {
-        uint32_t degree = builder->degrees[builder_number(builder, ordering.uuids[row])];
-        ordering.classes[row] = (uint8_t)class_of(degree);
+        uint32_t degree = builder->degrees[builder_number(builder, arranging.uuids[row])];
+        arranging.classes[row] = (uint8_t)class_of(degree);
     }
     return true;
 }
 
 /* Sets by_id, and the rows. */
-static bool choose_indexes(Ordering *ordering) {
-    Builder *builder = ordering->builder;
+static bool choose_indexes(Arranging *arranging) {
+    Builder *builder = arranging->builder;
     VertexIndex owned = builder->projection->owned;
     uint8_t *classes;
     uint32_t next[CLASSES + 1] = {0};
-    TRY((ordering->classes = ALLOCATE(builder->scratch, classes, owned)) &&
-        threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, classify, ordering));
+    TRY((arranging->classes = ALLOCATE(builder->scratch, classes, owned)) &&
+        threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, classify, arranging));
     for (size_t row = 0; row < owned; row++) {
         next[classes[row] + 1]++;
     }
@@ -169,7 +169,8 @@ static bool choose_indexes(Ordering *ordering) {
     uint32_t *sorted;
     uint32_t *rows;
     VertexIndex *by_id;
-    TRY(sort_by_id(builder, &sorted) && (ordering->rows = ALLOCATE(builder->scratch, rows, owned)));
+    TRY(sort_by_id(builder, &sorted) &&
+        (arranging->rows = ALLOCATE(builder->scratch, rows, owned)));
     TRY(builder->projection->by_id = ALLOCATE(builder->projection->arena, by_id, owned));
     for (size_t i = 0; i < owned; i++) {
         VertexIndex vertex = by_id[i] = next[classes[sorted[i]]]++;
@@ -181,21 +182,23 @@ static bool choose_indexes(Ordering *ordering) {
 
 static bool gather_vertices(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Ordering ordering = *(const Ordering *)job;
-    const Builder *builder = ordering.builder;
+    const Arranging arranging = *(const Arranging *)job;
+    const Builder *builder = arranging.builder;
     Projection *projection = builder->projection;
     for (size_t vertex = begin; vertex < end; vertex++) {
-        projection->uuids[vertex] = ordering.uuids[ordering.rows[vertex]];
+        projection->uuids[vertex] = arranging.uuids[arranging.rows[vertex]];
     }
     for (size_t vertex = begin; vertex < end; vertex++) {
-        builder->indexes[builder_number(builder, projection->uuids[vertex])] = (VertexIndex)vertex;
+        uint32_t number = builder_number(builder, projection->uuids[vertex]);
+        builder->indexes[number] = (VertexIndex)vertex;
+        projection->sides[SIDE_OUT].starts[vertex + 1] = builder->lengths[number];
     }
-    for (size_t vertex = begin; ordering.ordered_ids && vertex < end; vertex++) {
-        ordering.ordered_ids[vertex] = ordering.integer_ids[ordering.rows[vertex]];
+    for (size_t vertex = begin; arranging.ordered_ids && vertex < end; vertex++) {
+        arranging.ordered_ids[vertex] = arranging.integer_ids[arranging.rows[vertex]];
     }
     for (size_t vertex = begin; projection->vertex_labels.width && vertex < end; vertex++) {
         labelling_set(&projection->vertex_labels, vertex,
-                      builder->vertex_labels.items[ordering.rows[vertex]]);
+                      builder->vertex_labels.items[arranging.rows[vertex]]);
     }
     return true;
 }
@@ -203,21 +206,30 @@ static bool gather_vertices(void *job, size_t begin, size_t end, int thread) {
 static bool order_owned(Builder *builder) {
     Projection *projection = builder->projection;
     VertexIndex owned = projection->owned;
-    Ordering ordering = {builder, rows_words(&builder->vertices, FACET_PLACE),
-                         rows_words(&builder->vertices, FACET_ID)};
-    TRY(choose_indexes(&ordering));
+    Arranging arranging = {builder, rows_words(&builder->vertices, FACET_PLACE),
+                           rows_words(&builder->vertices, FACET_ID)};
+    TRY(choose_indexes(&arranging));
 
     Column *ids;
     const Column *read = rows_find(&builder->vertices, FACET_ID, "");
     TRY(ids = rows_column(&projection->columns[KIND_VERTEX], FACET_ID, ""));
-    TRY(ordering.integer_ids && owned
-            ? (ordering.ordered_ids = column_add_plain(ids, VALUE_LONG, owned)) != NULL
-            : !read || column_gather(ids, read, ordering.rows, owned));
-    TRY(ALLOCATE(builder->scratch, builder->indexes, builder->provisionals) &&
-        ALLOCATE(projection->arena, projection->uuids, owned));
+    TRY(arranging.integer_ids && owned
+            ? (arranging.ordered_ids = column_add_plain(ids, VALUE_LONG, owned)) != NULL
+            : !read || column_gather(ids, read, arranging.rows, owned));
+    builder->indexes = builder->degrees; /* Which have served. */
+    TRY(ALLOCATE(projection->arena, projection->uuids, owned) &&
+        ALLOCATE(projection->arena, projection->sides[SIDE_OUT].starts, (size_t)owned + 1));
     TRY(builder_labelling(builder, KIND_VERTEX, owned, &projection->vertex_labels));
-    return threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, gather_vertices, &ordering) &&
-           projection_note_loaded(projection, KIND_VERTEX, FACET_ID, "");
+    TRY(threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, gather_vertices, &arranging));
+
+    /* The out side can then have their pages. */
+    arena_release(arranging.rows);
+    arena_release(arranging.classes);
+    arena_release(builder->lengths);
+    VECTOR_EACH(field, &builder->vertices.fields) {
+        column_release(&(*field)->column);
+    }
+    return projection_note_loaded(projection, KIND_VERTEX, FACET_ID, "");
 }
 
 /* A peer mirrors the vertices that it points to, and those that point to it. The reply tells it

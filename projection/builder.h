@@ -13,7 +13,7 @@ typedef struct Targets {
     uint32_t *numbers; /* The low bits of slots at first, and then provisional numbers. */
     uint8_t *highs;    /* The other bits, in a graph of more than 2^32 slots. */
     size_t count;
-    EdgeIndex *destinations; /* Of each run, on the out side. */
+
 } Targets;
 
 typedef struct Builder {
@@ -32,8 +32,10 @@ typedef struct Builder {
 
     CountedWord *provisional; /* Over slots. */
     size_t provisionals;
-    uint32_t *degrees;    /* By provisional number; they only guide the order, so may wrap. */
-    VertexIndex *indexes; /* Likewise. */
+    /* These three are by provisional number. */
+    uint32_t *lengths; /* Of the rows of the out side. */
+    uint32_t *degrees; /* They only guide the order, so they are estimates, and may wrap. */
+    VertexIndex *indexes;
 } Builder;
 
 static inline uint32_t builder_number(const Builder *builder, Uuid uuid) {
@@ -48,7 +50,8 @@ MUST_CHECK bool builder_read_edges(Builder *builder);
  */
 MUST_CHECK bool builder_count_degrees(Builder *builder);
 
-/* Collective. Gives every provisional number its index, and plans the mirrors. */
+/* Collective. Gives every provisional number its index, and plans the mirrors. It leaves the length
+ * of each row where the out side is to have the row's end. */
 MUST_CHECK bool builder_order_vertices(Builder *builder);
 
 /* Local. Lays out the out side. */

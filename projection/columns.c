@@ -90,9 +90,8 @@ static bool gather_vertex_field(void *job, size_t index, int thread) {
 }
 
 static bool load_vertices(Loading *loading) {
-    Indexes labels;
     TRY(share_read_vertices(loading->projection, &loading->wanted, loading->scratch,
-                            &loading->vertices, &labels));
+                            &loading->vertices, NULL));
     uint32_t *rows;
     TRY(ALLOCATE(loading->scratch, rows, loading->vertices.count));
     const Uuid *uuids = rows_words(&loading->vertices, FACET_PLACE);
@@ -111,11 +110,7 @@ static bool read_edge_portion(void *job, size_t index, int thread) {
     Portion *portion = &loading->portions.items[index];
     TRY(share_read(loading->projection, portion, &loading->wanted, loading->scratch,
                    loading->scratch));
-    for (Facet end = FACET_SOURCE; end <= FACET_TARGET; end++) {
-        Column *ends;
-        TRY(ends = rows_column(&portion->rows, end, ""));
-        column_release(ends);
-    }
+
     VECTOR_EACH(run, &portion->runs) {
         run->source = uuid_index_find(&loading->indexes, run->source);
     }

@@ -28,8 +28,7 @@ static bool read_portion(void *untyped, size_t index, int thread) {
     Arena *arena;
     TRY((arena = arena_child(scan->wave)) &&
         share_read(scan->projection, portion, scan->wanted, arena, arena));
-    column_release(rows_find(&portion->rows, FACET_SOURCE, ""));
-    column_release(rows_find(&portion->rows, FACET_TARGET, ""));
+
     VECTOR_EACH(run, &portion->runs) {
         run->source = uuid_index_find(&scan->sources, run->source);
     }

@@ -4,9 +4,10 @@
 #include "base/threads.h"
 
 enum {
-    VERTEX_WEIGHT = 4, /* In edges. */
-    SAMPLED_PARTS = 2, /* By each rank. */
-    SMALL_PART = 4,    /* Parts are read together up to this fraction of the most rows of one. */
+    VERTEX_WEIGHT = 4,       /* In edges. */
+    PORTIONS_PER_THREAD = 4, /* In one wave of vertices. */
+    SAMPLED_PARTS = 2,       /* By each rank. */
+    SMALL_PART = 4, /* Parts are read together up to this fraction of the most rows of one. */
 };
 
 static bool list_work(const Snapshot *snapshot, ElementKind kind, Arena *arena,
@@ -128,6 +129,13 @@ static inline bool is_there(const Ownership *ownership, const uint64_t *alive, U
 }
 
 /* Whether every place that was ever given out is a vertex here, so that no edge can dangle. */
+static inline bool is_own(const Ownership *ownership, int rank, Uuid uuid) {
+    uint32_t shard = uuid_shard(ownership->sharding, uuid);
+    uint64_t place = uuid_place(ownership->sharding, uuid);
+    return shard < ownership->sharding.shards && place >= ownership_cuts(ownership, shard)[rank] &&
+           place < ownership_cuts(ownership, shard)[rank + 1];
+}
+
 static bool has_every_place(const Projection *projection) {
     const Elements *vertices = projection->snapshot->manifest->elements[KIND_VERTEX];
     uint64_t places = 0;
@@ -137,29 +145,64 @@ static bool has_every_place(const Projection *projection) {
     return projection->totals[KIND_VERTEX] == places;
 }
 
-static bool find_runs(const Projection *projection, Portion *portion, Arena *arena) {
-    const Ownership ownership = projection->ownership;
-    const uint64_t *alive = projection->alive;
-    const Uuid *sources = rows_words(&portion->rows, FACET_SOURCE);
-    const Uuid *targets = rows_words(&portion->rows, FACET_TARGET);
-    uint32_t count = (uint32_t)portion->rows.count;
-    int rank = arena_context(arena)->rank;
-    /* Asking costs as much as checking an edge for each shard. */
-    bool is_whole = count >= ownership.sharding.shards && has_every_place(projection);
-    for (uint32_t row = 0; row < count;) {
-        EdgeRun run = {sources[row], row};
-        while (row < count && sources[row] == run.source &&
-               (is_whole || is_there(&ownership, alive, targets[row]))) {
+/* Lists the first row of each stretch of edges that have one source, and the end. Where a stretch
+ * ends is too random to branch on. */
+static size_t find_changes(const Uuid *sources, uint32_t count, uint32_t *starts) {
+    size_t found = count > 0;
+    starts[0] = 0;
+#pragma GCC unroll 4
+    for (uint32_t row = 1; row < count; row++) {
+        starts[found] = row;
+        found += sources[row] != sources[row - 1];
+    }
+    starts[found] = count;
+    return found;
+}
+
+/* Adds the edges of a stretch as runs, leaving out those whose target is gone. */
+static bool add_living_runs(const Projection *projection, const Uuid *targets, EdgeRun stretch,
+                            Portion *portion, Arena *arena) {
+    for (uint32_t row = stretch.row, end = row + stretch.count; row < end; row++) {
+        EdgeRun run = {{stretch.source}, row};
+        while (row < end && is_there(&projection->ownership, projection->alive, targets[row])) {
             row++;
         }
         run.count = row - run.row;
-        if (run.count == 0) {
-            row++;
-        } else if (is_there(&ownership, alive, run.source) &&
-                   ownership_rank(&ownership, run.source) == rank) {
-            TRY(VECTOR_PUSH(arena, &portion->runs, run));
+        TRY(run.count == 0 || VECTOR_PUSH(arena, &portion->runs, run));
+    }
+    return true;
+}
+
+static bool find_runs(const Projection *projection, Portion *portion, bool may_dangle,
+                      Arena *arena) {
+    const Ownership ownership = projection->ownership;
+    const Uuid *sources = rows_words(&portion->rows, FACET_SOURCE);
+    const Uuid *targets = rows_words(&portion->rows, FACET_TARGET);
+    int rank = arena_context(arena)->rank;
+    uint32_t *starts;
+    TRY(ALLOCATE(portion->rows.arena, starts, portion->rows.count + 1));
+    size_t count = find_changes(sources, (uint32_t)portion->rows.count, starts);
+
+    /* The stretches that the rank owns mostly follow one another. */
+    size_t first = 0;
+    while (first < count && !is_own(&ownership, rank, sources[starts[first]])) {
+        first++;
+    }
+    while (first < count && !is_own(&ownership, rank, sources[starts[count - 1]])) {
+        count--;
+    }
+
+    TRY(VECTOR_RESERVE(arena, &portion->runs, count - first));
+    for (size_t i = first; i < count; i++) {
+        EdgeRun run = {{sources[starts[i]]}, starts[i], starts[i + 1] - starts[i]};
+        if (is_own(&ownership, rank, run.source) &&
+            (!projection->alive ||
+             bitmap_has(projection->alive, ownership_slot(&ownership, run.source)))) {
+            TRY(may_dangle ? add_living_runs(projection, targets, run, portion, arena)
+                           : VECTOR_PUSH(arena, &portion->runs, run));
         }
     }
+    arena_release(starts);
     return true;
 }
 
@@ -178,14 +221,20 @@ static void take_vertices(const Projection *projection, uint32_t shard, const Ro
 
 bool share_read(const Projection *projection, Portion *portion, const Wanted *wanted, Arena *kept,
                 Arena *arena) {
+    bool of_edges = portion->parts[0]->stored->kind == KIND_EDGE;
+    /* Asking whether all places are there costs as much as checking an edge for each shard. */
+    bool may_dangle = of_edges && (portion->stored_rows < projection->ownership.sharding.shards ||
+                                   !has_every_place(projection));
     Wanted needed = *wanted;
-    needed.ends = portion->parts[0]->stored->kind == KIND_EDGE;
-    needed.places |= !needed.ends;
+    needed.ends = of_edges && (wanted->ends || may_dangle);
+    needed.sources = of_edges;
+    needed.places |= !of_edges;
+
     Rows *rows = &portion->rows;
     Indexes owned = {0};
     *rows = rows_empty(arena);
     TRY(portion->part_count == 1 || ALLOCATE(kept, portion->labels, portion->stored_rows));
-    TRY(needed.ends || VECTOR_RESERVE(arena, &owned, portion->stored_rows));
+    TRY(of_edges || VECTOR_RESERVE(arena, &owned, portion->stored_rows));
     for (size_t i = 0; i < portion->part_count; i++) {
         const Part *part = portion->parts[i];
         size_t first = rows->count;
@@ -194,12 +243,18 @@ bool share_read(const Projection *projection, Portion *portion, const Wanted *wa
         for (size_t row = first; portion->labels && row < rows->count; row++) {
             portion->labels[row] = part->label_index;
         }
-        if (!needed.ends) {
+        if (!of_edges) {
             take_vertices(projection, part->stored->shard, rows, first, &owned);
         }
     }
-    if (needed.ends) {
-        return find_runs(projection, portion, kept);
+    if (of_edges) {
+        TRY(find_runs(projection, portion, may_dangle, kept));
+        for (Facet end = FACET_SOURCE; !wanted->ends && end <= FACET_TARGET; end++) {
+            Column *ends;
+            TRY(ends = rows_column(rows, end, ""));
+            column_release(ends);
+        }
+        return true;
     }
     for (size_t i = 0; portion->labels && i < owned.count; i++) {
         portion->labels[i] = portion->labels[owned.items[i]];
@@ -209,46 +264,65 @@ bool share_read(const Projection *projection, Portion *portion, const Wanted *wa
     return true;
 }
 
+/* Portions are read a wave at a time, so that each wave uses the memory of an earlier one. */
 typedef struct VertexReading {
     const Projection *projection;
     const Wanted *wanted;
     Arena *arena;
+    Rows *rows;
+    Indexes *labels;
     Portions portions;
+    size_t joined; /* The portions before this one are in the rows... */
+    size_t read;   /* ...and those before this one have been read. */
 } VertexReading;
 
-static bool read_vertex_portion(void *job, size_t index, int thread) {
-    (void)thread;
-    VertexReading *reading = job;
-    Arena *arena;
-    TRY(arena = arena_child(reading->arena));
-    return share_read(reading->projection, &reading->portions.items[index], reading->wanted, arena,
-                      arena);
-}
-
-static bool add_vertices(const Portion *portion, Rows *rows, Indexes *labels) {
+static bool join_portion(const VertexReading *reading, const Portion *portion) {
+    Rows *rows = reading->rows;
     size_t count = portion->rows.count;
     if (rows->count + count >= NOT_FOUND) {
         return fail(arena_context(rows->arena), ERROR_LIMIT,
                     "a rank would own more than 2^32 vertices; use more ranks");
     }
-    TRY(VECTOR_RESERVE(rows->arena, labels, count));
-    for (size_t row = 0; row < count; row++) {
+
+    Indexes *labels = reading->labels;
+    TRY(!labels || VECTOR_RESERVE(rows->arena, labels, count));
+    for (size_t row = 0; labels && row < count; row++) {
         labels->items[labels->count++] = portion_label(portion, row);
     }
-    return rows_extend(rows, &portion->rows, 0, count);
+    TRY(rows_extend(rows, &portion->rows, 0, count));
+    arena_close(portion->rows.arena);
+    return true;
+}
+
+/* The first task joins the last wave to the rows, while the other threads read the next. */
+static bool read_or_join(void *job, size_t task, int thread) {
+    (void)thread;
+    VertexReading *reading = job;
+    if (task == 0) {
+        for (; reading->joined < reading->read; reading->joined++) {
+            TRY(join_portion(reading, &reading->portions.items[reading->joined]));
+        }
+        return true;
+    }
+
+    Arena *arena;
+    TRY(arena = arena_child(reading->arena));
+    return share_read(reading->projection, &reading->portions.items[reading->read + task - 1],
+                      reading->wanted, arena, arena);
 }
 
 bool share_read_vertices(const Projection *projection, const Wanted *wanted, Arena *arena,
                          Rows *rows, Indexes *labels) {
-    VertexReading reading = {projection, wanted};
-    TRY(reading.arena = arena_child(arena));
-    TRY(share_list(projection, KIND_VERTEX, reading.arena, &reading.portions));
-    TRY(threads_run(arena_context(arena), reading.portions.count, read_vertex_portion, &reading));
+    Context *context = arena_context(arena);
+    VertexReading reading = {projection, wanted, arena_child(arena), rows, labels};
+    TRY(reading.arena && share_list(projection, KIND_VERTEX, reading.arena, &reading.portions));
+
     *rows = rows_empty(arena);
-    *labels = (Indexes){0};
-    VECTOR_EACH(portion, &reading.portions) {
-        TRY(add_vertices(portion, rows, labels));
-        arena_close(portion->rows.arena);
+    while (reading.joined < reading.portions.count) {
+        size_t count = SMALLER(reading.portions.count - reading.read,
+                               (size_t)context->threads * PORTIONS_PER_THREAD);
+        TRY(threads_run(context, count + 1, read_or_join, &reading));
+        reading.read += count;
     }
     arena_close(reading.arena);
     return true;

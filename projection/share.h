@@ -6,9 +6,18 @@
 /* Collective. Chooses the owners: by ranges of ids if a sample shows that to cut fewer edges. */
 MUST_CHECK bool share_choose_owners(Projection *projection);
 
+/* What projection_build keeps of a run in place of its source's uuid. */
+typedef struct NumberedSource {
+    uint32_t number; /* The provisional one; see builder.h. */
+    uint32_t offset; /* Of the run, in the source's row. */
+} NumberedSource;
+
 /* Edges that are adjacent in their portion and leave the same vertex. */
 typedef struct EdgeRun {
-    Uuid source;
+    union {
+        Uuid source;
+        NumberedSource numbered;
+    };
     uint32_t row;
     uint32_t count;
 } EdgeRun;
@@ -50,11 +59,12 @@ MUST_CHECK bool share_list(const Projection *projection, ElementKind kind, Arena
                            Portions *portions);
 
 /* Local, from any thread. Reads the portion, and for edges finds the runs of those that the rank
- * owns and whose ends are both there. The runs and labels lie in `kept`, and the rows in `arena`.
- */
+ * owns and whose ends are both there. The rows keep the ends only if those are wanted. The runs and
+ * labels lie in `kept`, and the rows in `arena`. */
 MUST_CHECK bool share_read(const Projection *projection, Portion *portion, const Wanted *wanted,
                            Arena *kept, Arena *arena);
 
-/* Local. The owned vertices in the order of the store, with their places as uuids. */
+/* Local. The owned vertices in the order of the store, with their places as uuids. Their labels are
+ * added to `labels`, unless that is NULL. */
 MUST_CHECK bool share_read_vertices(const Projection *projection, const Wanted *wanted,
                                     Arena *arena, Rows *rows, Indexes *labels);

@@ -119,7 +119,7 @@ static bool count_edges(void *untyped, size_t index, int thread) {
     Portion portion = job->portions.items[index];
     Arena *scratch;
     TRY((scratch = arena_child(job->scratch)) &&
-        share_read(job->outline, &portion, &(Wanted){0}, scratch, scratch));
+        share_read(job->outline, &portion, &(Wanted){.ends = true}, scratch, scratch));
     const Uuid *targets = rows_words(&portion.rows, FACET_TARGET);
     VECTOR_EACH(run, &portion.runs) {
         count_run(job, &job->counts[thread], run, targets + run->row);

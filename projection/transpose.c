@@ -13,6 +13,7 @@ enum {
     BUCKET_EDGES = 1 << 17,
     LINE_BYTES = 64, /* The processor follows too few streams to fetch the next line of each. */
     CHUNKS_PER_THREAD = 2,
+    PLACED_AT_ONCE = 256,
     ROWS_AT_ONCE = 1 << 12,
 };
 
@@ -89,24 +90,36 @@ static bool form_buckets(Transposition *job) {
            VECTOR_PUSH(job->scratch, &job->bucket_starts, start);
 }
 
-ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t width, bool sources) {
+/* Finding the places and writing to them are two loops, here and in distribute. In one, each
+ * look-up would wait until the address of the write before it is known. */
+ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t width) {
     const Adjacency out = job->projection->sides[SIDE_OUT];
     const uint32_t *buckets = job->buckets;
-    const char *input = job->input;
     EdgeIndex *next = job->counts + chunk * job->granules;
     uint16_t *lows = job->lows;
     char *items = job->local.items;
     EdgeRange rows = chunk_rows(job, chunk);
-    for (VertexIndex source = (VertexIndex)rows.begin; source < rows.end; source++) {
-        for (EdgeIndex edge = out.starts[source], end = out.starts[source + 1]; edge < end;
-             edge++) {
-            VertexIndex target = out.neighbours[edge];
-            EdgeIndex place = next[buckets[target >> GRANULE_BITS]]++;
-            __builtin_prefetch(lows + place + LINE_BYTES / sizeof *lows, 1);
-            __builtin_prefetch(items + place * width + LINE_BYTES, 1);
-            lows[place] = (uint16_t)target;
-            memcpy(items + place * width, sources ? (const char *)&source : input + edge * width,
-                   width);
+    RowWalker walker = {out.starts, (VertexIndex)rows.begin, out.starts[rows.begin]};
+
+    for (EdgeIndex first = walker.edge, end = out.starts[rows.end]; first < end;
+         first += PLACED_AT_ONCE) {
+        size_t count = SMALLER(end - first, PLACED_AT_ONCE);
+        const VertexIndex *targets = out.neighbours + first;
+        VertexIndex sources[PLACED_AT_ONCE + ROW_WALKER_SLACK];
+        const char *input = job->input ? job->input + first * width : (const char *)sources;
+        if (!job->input) {
+            row_walker_take(&walker, count, sources);
+        }
+
+        EdgeIndex places[PLACED_AT_ONCE];
+        for (size_t i = 0; i < count; i++) {
+            places[i] = next[buckets[targets[i] >> GRANULE_BITS]]++;
+        }
+        for (size_t i = 0; i < count; i++) {
+            __builtin_prefetch(lows + places[i] + LINE_BYTES / sizeof *lows, 1, 2);
+            __builtin_prefetch(items + places[i] * width + LINE_BYTES, 1, 2);
+            lows[places[i]] = (uint16_t)targets[i];
+            memcpy(items + places[i] * width, input + i * width, width);
         }
     }
 }
@@ -114,22 +127,21 @@ ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t wid
 static bool scatter_chunk(void *untyped, size_t chunk, int thread) {
     (void)thread;
     const Transposition *job = untyped;
-    if (!job->input) {
-        scatter_as(job, chunk, sizeof(VertexIndex), true);
-    } else if (job->width == 8) {
-        scatter_as(job, chunk, 8, false);
-    } else if (job->width == 4) {
-        scatter_as(job, chunk, 4, false);
-    } else {
-        scatter_as(job, chunk, job->width, false);
-    }
+    FOR_WIDTH(job->width, scatter_as, job, chunk);
     return true;
 }
 
 ALWAYS_INLINE void distribute(char *items, const char *copy, const uint16_t *lows, size_t count,
                               uint16_t first, EdgeIndex *next, size_t width) {
-    for (size_t i = 0; i < count; i++) {
-        memcpy(items + next[(uint16_t)(lows[i] - first)]++ * width, copy + i * width, width);
+    for (size_t done = 0; done < count; done += PLACED_AT_ONCE) {
+        size_t some = SMALLER(count - done, PLACED_AT_ONCE);
+        EdgeIndex places[PLACED_AT_ONCE];
+        for (size_t i = 0; i < some; i++) {
+            places[i] = next[(uint16_t)(lows[done + i] - first)]++;
+        }
+        for (size_t i = 0; i < some; i++) {
+            memcpy(items + places[i] * width, copy + (done + i) * width, width);
+        }
     }
 }
 
@@ -153,13 +165,8 @@ static bool sort_bucket(void *untyped, size_t bucket, int thread) {
     Buffer *copy = &job->copies[thread];
     copy->count = 0;
     TRY(buffer_append(copy, job->local.items + start * job->width, count * job->width));
-    if (job->width == 8) {
-        distribute(job->local.items, copy->items, lows, count, (uint16_t)first, next, 8);
-    } else if (job->width == 4) {
-        distribute(job->local.items, copy->items, lows, count, (uint16_t)first, next, 4);
-    } else {
-        distribute(job->local.items, copy->items, lows, count, (uint16_t)first, next, job->width);
-    }
+    FOR_WIDTH(job->width, distribute, job->local.items, copy->items, lows, count, (uint16_t)first,
+              next);
     return true;
 }
 

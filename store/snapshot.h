@@ -49,6 +49,7 @@ typedef struct Wanted {
     bool ids;
     bool given_ids; /* Those that are stored, and no generated ones. */
     bool ends;      /* Of edges. */
+    bool sources;   /* The first of those alone. */
     bool all_keys;
     Dictionary keys; /* See wanted_add_key. */
     bool details;    /* The ids and meta-properties of those keys' values, too. */

@@ -23,7 +23,7 @@ static bool wants_column(const void *data, Facet facet, const char *key) {
     return facet_is_property(facet) ? wants_property(data, facet, key)
            : facet == FACET_ID      ? wanted->ids || wanted->given_ids
            : facet == FACET_PLACE   ? wanted->places
-                                    : wanted->ends;
+                                    : wanted->ends || (facet == FACET_SOURCE && wanted->sources);
 }
 
 static bool wants_keys(const Wanted *wanted) {
@@ -51,9 +51,10 @@ bool snapshot_append_stored(const Part *part, const Wanted *wanted, Rows *rows) 
     rows->count += stored->rows;
     TRY(!wanted->places || fill_places(stored, rows, first));
 
-    bool needs_ends = wanted->ends && stored->kind == KIND_EDGE && stored->action == ACTION_ADD;
+    bool has_ends = stored->kind == KIND_EDGE && stored->action == ACTION_ADD;
     return ((!wanted->places || rows_words(rows, FACET_PLACE)) &&
-            (!needs_ends || (rows_words(rows, FACET_SOURCE) && rows_words(rows, FACET_TARGET)))) ||
+            (!has_ends || !(wanted->ends || wanted->sources) || rows_words(rows, FACET_SOURCE)) &&
+            (!has_ends || !wanted->ends || rows_words(rows, FACET_TARGET))) ||
            fail_damaged(arena_context(rows->arena), part->segment->path);
 }
 
