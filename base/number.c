@@ -253,3 +253,15 @@ int number_compare(Value a, Value b) {
     double second = number_to_real(b);
     return COMPARE(first, second);
 }
+
+VECTORISED size_t reals_exact_width(const double *reals, size_t count) {
+    int64_t exceeded = 0; /* The widths that are too small, as bits. */
+    for (size_t i = 0; i < count; i++) {
+        double real = reals[i];
+        int64_t is_natural = (real >= 0) & (real + 0x1p52 - 0x1p52 == real);
+        exceeded |= (1 - (is_natural & (real <= UINT8_MAX))) |
+                    (1 - (is_natural & (real <= UINT16_MAX))) << 1 |
+                    (int64_t)((float)real != real) << 2;
+    }
+    return (size_t)1 << bit_width((uint64_t)exceeded);
+}

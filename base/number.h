@@ -50,3 +50,7 @@ int64_t number_to_scaled(Value number, mpz_t digits);
 
 /* -1, 0 or 1, after promotion to a common type as in TinkerPop. Neither is NaN. */
 int number_compare(Value a, Value b);
+
+/* The fewest bytes that hold each of the reals exactly: 1 or 2 for an unsigned integer, 4 for a
+ * float, or else 8. */
+size_t reals_exact_width(const double *reals, size_t count);

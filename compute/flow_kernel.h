@@ -141,6 +141,7 @@ ALWAYS_INLINE const uint16_t *kernel_pieces(const uint16_t *piece, uint32_t coun
                                             const Message *from, Message *to, const void *closure,
                                             const Rule *rule) {
     for (const uint16_t *end = piece + count * (length + 1); piece < end; piece += length + 1) {
+        kernel_stream(piece);
         Message sums[2] = {from[piece[1]], length > 1 ? from[piece[2]] : rule->identity};
 #pragma GCC unroll 16
         for (size_t i = 2; i < length; i++) {

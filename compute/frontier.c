@@ -12,7 +12,9 @@ enum {
     JOINED = 256,
     SHORT_ROW = 8, /* So many neighbours are copied at once, whether or not they are the row's. */
     TASKS_PER_BATCH = 8,
-    LONE_BATCHES = 4,   /* One thread takes a level with fewer edges than so many have rows. */
+    SMALL_BATCHES = 4, /* A small level has fewer edges than so many batches have rows. */
+    STREAK_LEVELS = 8,
+    STREAKS_PER_TRIAL = 32,
     SEEKING_WORDS = 16, /* Of vertices that look for a parent together. */
     PROBES = 4,
 };
@@ -174,14 +176,39 @@ static bool sweep_level(Frontier *frontier, RangeTask *task) {
 
 /* Threads that share a small level lose more to atomic operations and to each other's caches than
  * they gain, and a road network has thousands of such levels. */
+/* The first two streaks of each trial go one way each, and the others the faster way. */
+static bool claim_level(Frontier *frontier, bool alone) {
+    frontier->alone = alone;
+    TRY(alone ? claim_neighbours(frontier, 0, frontier->queue.count - level_begin(frontier), 0)
+              : sweep_level(frontier, claim_neighbours));
+    frontier->alone = false;
+    return true;
+}
+
+static bool claim_small_level(Frontier *frontier) {
+    SharingTrial *trial = &frontier->trial;
+    uint64_t step = trial->levels++ % (STREAKS_PER_TRIAL * STREAK_LEVELS);
+    bool is_timed = step < 2 * STREAK_LEVELS;
+    bool alone = is_timed ? step < STREAK_LEVELS
+                          : trial->seconds[true] * trial->edges[false] <
+                                trial->seconds[false] * trial->edges[true];
+
+    double began = clock_seconds();
+    TRY(claim_level(frontier, alone));
+    if (is_timed && step % STREAK_LEVELS == 0) {
+        trial->seconds[alone] = trial->edges[alone] = 0; /* This level fills the caches. */
+    } else if (is_timed) {
+        trial->seconds[alone] += clock_seconds() - began;
+        trial->edges[alone] += (double)frontier->level_edges;
+    }
+    return true;
+}
+
 static bool step_by_claims(Frontier *frontier) {
     const Context *context = frontier->engine->context;
-    frontier->alone = context->threads == 1 ||
-                      frontier->level_edges < context->chunk_sizes.batch_rows * LONE_BATCHES;
-    TRY(frontier->alone
-            ? claim_neighbours(frontier, 0, frontier->queue.count - level_begin(frontier), 0)
-            : sweep_level(frontier, claim_neighbours));
-    frontier->alone = false;
+    bool is_small = frontier->level_edges < context->chunk_sizes.batch_rows * SMALL_BATCHES;
+    TRY(is_small && context->threads > 1 ? claim_small_level(frontier)
+                                         : claim_level(frontier, context->threads == 1));
     return context->ranks == 1 ||
            mail_read(frontier->mail, sizeof(VertexIndex), claim_listed, frontier);
 }

@@ -10,6 +10,15 @@
 #include "compute/checkpoint.h"
 #include "compute/mail.h"
 
+/* Threads that share a small level may lose more to atomic operations and to each other's caches
+ * than they gain, and a road network has thousands of such levels. That depends on the processor,
+ * so both ways are timed, in streaks of levels. */
+typedef struct SharingTrial {
+    uint64_t levels;   /* The small ones so far. */
+    double seconds[2]; /* Of the last trial, shared and then alone. */
+    double edges[2];
+} SharingTrial;
+
 typedef struct Frontier {
     Engine *engine;
     Direction direction;
@@ -22,7 +31,8 @@ typedef struct Frontier {
     uint64_t *found;           /* By a step bottom-up. */
     struct Findings *findings; /* By thread. */
     Mail *mail;
-    bool alone;           /* One thread claims, so it needs no atomic operations. */
+    bool alone; /* One thread claims, so it needs no atomic operations. */
+    SharingTrial trial;
     uint64_t level_edges; /* On this rank. */
     uint64_t unexplored;  /* Vertices and their edges, on all ranks. */
     atomic_size_t tail;

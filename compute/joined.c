@@ -9,6 +9,7 @@ enum {
 typedef struct Joining {
     const Projection *projection;
     const void *items[SIDES]; /* By edge. */
+    size_t width;             /* Of an item. */
     void *joined;
     EdgeIndex *starts; /* To be set too; or NULL. */
 } Joining;
@@ -37,14 +38,9 @@ ALWAYS_INLINE void join_items(const Joining joining, Visit visit, size_t width) 
     }
 }
 
-/* For neighbours and floats. */
-static bool join_halves(void *joining, Visit visit) {
-    join_items(*(const Joining *)joining, visit, sizeof(uint32_t));
-    return true;
-}
-
-static bool join_words(void *joining, Visit visit) {
-    join_items(*(const Joining *)joining, visit, sizeof(double));
+static bool join_stretch(void *job, Visit visit) {
+    const Joining *joining = job;
+    FOR_WIDTH(joining->width, join_items, *joining, visit);
     return true;
 }
 
@@ -61,9 +57,10 @@ static bool build_view(void *closure, Arena *arena, void *form) {
     view[SIDE_IN] = view[SIDE_OUT];
     Joining joining = {projection,
                        {sides[SIDE_OUT].neighbours, sides[SIDE_IN].neighbours},
+                       sizeof(VertexIndex),
                        view->neighbours,
                        view->starts};
-    return engine_visit(engine, projection->owned, join_halves, &joining, NULL, 0);
+    return engine_visit(engine, projection->owned, join_stretch, &joining, NULL, 0);
 }
 
 bool joined_selection(Engine *engine, EdgeSelection *selection) {
@@ -81,11 +78,10 @@ bool joined_selection(Engine *engine, EdgeSelection *selection) {
 bool joined_weights(Engine *engine, SideWeights weights[SIDES]) {
     SideWeights *out = &weights[SIDE_OUT];
     Phase phase = meter_enter(engine->context, PHASE_PROJECT);
-    Joining joining = {engine->projection, {out->items, weights[SIDE_IN].items}};
+    Joining joining = {engine->projection, {out->items, weights[SIDE_IN].items}, out->width};
     out->count += weights[SIDE_IN].count;
     TRY((out->items = joining.joined = arena_allocate(engine->arena, out->count, out->width)) &&
-        engine_visit(engine, engine->projection->owned,
-                     out->width == sizeof(float) ? join_halves : join_words, &joining, NULL, 0));
+        engine_visit(engine, engine->projection->owned, join_stretch, &joining, NULL, 0));
     meter_enter(engine->context, phase);
     return true;
 }

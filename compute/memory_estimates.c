@@ -46,10 +46,9 @@ bool estimate_properties(MemoryEstimate *estimate, ElementKind kind, const Prope
 bool estimate_side_weights(MemoryEstimate *estimate, const PropertyNames *names,
                            Direction direction, uint64_t *width) {
     Wanted wanted;
-    bool fits;
+
     TRY(want_names(estimate, KIND_EDGE, names, &wanted) &&
-        size_estimate_fits_floats(&estimate->sizes, &wanted, &fits));
-    *width = fits ? sizeof(float) : sizeof(double);
+        size_estimate_weight_width(&estimate->sizes, &wanted, width));
     estimate_require(estimate, direction | DIRECTION_OUT);
     estimate_array(estimate, estimate->sizes.edges[SIDE_OUT], *width);
     if (direction_has(direction, SIDE_IN)) {

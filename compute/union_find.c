@@ -7,6 +7,7 @@ enum {
     SAMPLES = 1024,
     VOTE_SHIFT = 52, /* Past the bits of any handle. */
     RECENT_BRIDGES = 1 << 10,
+    EDGES_AT_ONCE = 1 << 9,
 };
 
 static bool plant(void *job, Visit visit) {
@@ -36,6 +37,65 @@ static bool flatten(void *job, Visit visit) {
         __atomic_store_n(&sets.parents[vertex], root, __ATOMIC_RELAXED);
     }
     return true;
+}
+
+typedef struct RowJoining {
+    UnionFind sets;
+    const Adjacency *rows;
+    bool hooks; /* The first of the two passes. */
+} RowJoining;
+
+/* Puts the greater end of each edge under the lesser. A later edge may undo that. */
+ALWAYS_INLINE void hook_edges(const UnionFind *sets, const VertexIndex *sources,
+                              const VertexIndex *targets, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        __atomic_store_n(&sets->parents[LARGER(sources[i], targets[i])],
+                         SMALLER(sources[i], targets[i]), __ATOMIC_RELAXED);
+    }
+}
+
+/* Which edges still lie between two trees is too random to branch on. */
+ALWAYS_INLINE void join_edges(const UnionFind *sets, const VertexIndex *sources,
+                              const VertexIndex *targets, size_t count) {
+    VertexIndex ends[EDGES_AT_ONCE][2];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        VertexIndex a = ends[kept][0] = union_find_parent(sets, sources[i]);
+        VertexIndex b = ends[kept][1] = union_find_parent(sets, targets[i]);
+        kept += a != b;
+    }
+    for (size_t i = 0; i < kept; i++) {
+        union_find_join(sets, ends[i][0], ends[i][1]);
+    }
+}
+
+VECTORISED static bool pass_over_rows(void *job, Visit visit) {
+    const RowJoining joining = *(const RowJoining *)job;
+    const EdgeIndex *starts = joining.rows->starts;
+    for (RowWalker walker = {starts, (VertexIndex)visit.begin, starts[visit.begin]};
+         walker.edge < starts[visit.end];) {
+        VertexIndex sources[EDGES_AT_ONCE + ROW_WALKER_SLACK];
+        const VertexIndex *targets = joining.rows->neighbours + walker.edge;
+        size_t count = SMALLER(starts[visit.end] - walker.edge, EDGES_AT_ONCE);
+        row_walker_take(&walker, count, sources);
+        if (joining.hooks) {
+            hook_edges(&joining.sets, sources, targets, count);
+        } else {
+            join_edges(&joining.sets, sources, targets, count);
+        }
+    }
+    return true;
+}
+
+/* Hooking needs no branch and no locked instruction, and leaves few edges that need a real join. */
+bool union_find_join_rows(UnionFind *sets, const Adjacency *rows) {
+    Engine *engine = sets->engine;
+    const Mirrors *mirrors = &engine->projection->mirrors;
+    return engine_visit(engine, mirrors->owned, pass_over_rows,
+                        &(RowJoining){*sets, rows, .hooks = true}, NULL, 0) &&
+           engine_visit(engine, mirrors_locals(mirrors), flatten, sets, NULL, 0) &&
+           engine_visit(engine, mirrors->owned, pass_over_rows, &(RowJoining){*sets, rows}, NULL,
+                        0);
 }
 
 /* Pairs of leaders whose sets are to be joined, one after the other. */

@@ -54,6 +54,10 @@ static inline void union_find_join_first(const UnionFind *sets, VertexIndex vert
     }
 }
 
+/* Local, on sets that nothing has joined yet. Joins the ends of every edge of a side. It suits a
+ * graph with few edges a vertex. */
+MUST_CHECK bool union_find_join_rows(UnionFind *sets, const Adjacency *rows);
+
 /* Collective. Makes the joins of all ranks take effect in the functions below. */
 MUST_CHECK bool union_find_settle(UnionFind *sets);
 

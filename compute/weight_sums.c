@@ -116,6 +116,16 @@ static bool add_term(const WeightSums *sums, WeightTerm term, WeighedRows rows, 
         memset(found, true, rows.end - rows.begin);
         return true;
     }
+    /* A lone term cannot overflow. */
+    if (column && column->type == VALUE_DOUBLE && column_is_dense(column) &&
+        column->rows >= rows.end && !term.applies && sums->terms.count == 1) {
+        for (size_t row = rows.begin; row < rows.end; row++) {
+            weights[row - rows.begin] += ((const double *)column->data.items)[row];
+        }
+        memset(found, true, rows.end - rows.begin);
+        return true;
+    }
+
     for (size_t row = rows.begin, i = 0; column && row < rows.end; row++, i++) {
         uint32_t label = labelling_get(&rows.labels, row);
         Value value = ABSENT_VALUE;
@@ -136,6 +146,14 @@ static bool add_term(const WeightSums *sums, WeightTerm term, WeighedRows rows, 
     return true;
 }
 
+VECTORISED static bool are_all_usable(const double *weights, const bool *found, size_t count) {
+    int64_t unusable = 0;
+    for (size_t i = 0; i < count; i++) {
+        unusable |= !((weights[i] >= 0) & (weights[i] < INFINITY));
+    }
+    return !unusable && !memchr(found, false, count);
+}
+
 static bool add_rows(const WeightSums *sums, WeighedRows rows, Reducer *findings, double *weights) {
     const Weighting *weighting = sums->weighting;
     size_t count = rows.end - rows.begin;
@@ -145,6 +163,9 @@ static bool add_rows(const WeightSums *sums, WeighedRows rows, Reducer *findings
         TRY(add_term(sums, *term, rows, weights, found));
     }
 
+    if (are_all_usable(weights, found, count)) {
+        return true;
+    }
     for (size_t i = 0; i < count; i++) {
         if (!(weights[i] >= 0 && weights[i] < INFINITY)) {
             findings[LEAST].real =

@@ -1,5 +1,6 @@
 #include "compute/weights.h"
 
+#include "base/number.h"
 #include "base/threads.h"
 #include "compute/weight_sums.h"
 #include "projection/edge_scan.h"
@@ -80,33 +81,43 @@ typedef struct EdgeWeighing {
     const Weighting *weighting;
     WeightSums sums;
     SideWeights *out;
-    atomic_bool needs_doubles;
+    atomic_bool is_too_narrow; /* The out side's width is, for some weight. */
+    atomic_uint needed_widths; /* Of those weights, as bits. */
 } EdgeWeighing;
 
 /* Whether each is exact as a float. */
-VECTORISED static bool narrow(const double *weights, size_t count, float *floats) {
-    int inexact = 0;
+ALWAYS_INLINE void narrow_as(const double *weights, size_t count, void *items, size_t width) {
     for (size_t i = 0; i < count; i++) {
-        floats[i] = (float)weights[i];
-        inexact |= floats[i] != weights[i];
+        if (width == 1) {
+            ((uint8_t *)items)[i] = (uint8_t)(int32_t)weights[i];
+        } else if (width == 2) {
+            ((uint16_t *)items)[i] = (uint16_t)(int32_t)weights[i];
+        } else if (width == 4) {
+            ((float *)items)[i] = (float)weights[i];
+        } else {
+            ((double *)items)[i] = weights[i];
+        }
     }
-    return !inexact;
 }
 
 /* Sets the weights of the rows from `items` on, in the width of the out side's. */
-static bool weigh_rows(EdgeWeighing *job, WeighedRows rows, int thread, void *items) {
-    if (job->out->width == sizeof(double)) {
-        return weight_sums_add(&job->sums, rows, thread, items);
-    }
-    float *floats = items;
-    for (size_t end = rows.end; rows.begin < end && !job->needs_doubles; rows.begin = rows.end) {
+/* Sets the weights of the rows from `items` on, in the width of the out side's. */
+VECTORISED static bool weigh_rows(EdgeWeighing *job, WeighedRows rows, int thread, char *items) {
+    size_t width = job->out->width;
+    for (size_t end = rows.end; rows.begin < end && !job->is_too_narrow; rows.begin = rows.end) {
         double weights[WEIGHED_AT_ONCE];
-        rows.end = SMALLER(end, rows.begin + WEIGHED_AT_ONCE);
+        size_t count = SMALLER(end - rows.begin, WEIGHED_AT_ONCE);
+        rows.end = rows.begin + count;
         TRY(weight_sums_add(&job->sums, rows, thread, weights));
-        if (!narrow(weights, rows.end - rows.begin, floats)) {
-            job->needs_doubles = true;
+
+        size_t needed = width < sizeof(double) ? reals_exact_width(weights, count) : width;
+        if (needed > width) {
+            job->needed_widths |= (unsigned)needed;
+            job->is_too_narrow = true;
+        } else {
+            FOR_WIDTH(width, narrow_as, weights, count, items);
         }
-        floats += rows.end - rows.begin;
+        items += count * width;
     }
     return true;
 }
@@ -150,26 +161,28 @@ static bool weigh_edges(EdgeWeighing *job, Arena *arena, uint32_t width) {
         are_loaded &= dictionary_find(&projection->loaded[KIND_EDGE][FACET_VALUES],
                                       text_of(name->key)) != NOT_FOUND;
     }
-    job->needs_doubles = false;
+    job->is_too_narrow = false;
     job->out->width = width;
     TRY(weight_sums_open(engine->arena, projection, KIND_EDGE, job->weighting, &job->sums) &&
         (job->out->items = arena_allocate(arena, edges, width)));
     return are_loaded
                ? engine_visit(engine, edges, weigh_loaded, job, NULL, 0)
-               : edge_scan(projection, &job->sums.wanted, weigh_portion, job, &job->needs_doubles);
+               : edge_scan(projection, &job->sums.wanted, weigh_portion, job, &job->is_too_narrow);
 }
 
-/* Weights that need doubles mostly show it at once, so the first try costs them little. */
+/* It begins with the least width, and starts again with a greater if a weight needs that. Mostly
+ * one of the first does, so a failed try costs little. */
 static bool build_out_weights(void *closure, Arena *arena, void *form) {
     EdgeWeighing *job = closure;
     job->out = form;
-    TRY(weigh_edges(job, arena, sizeof(float)));
-    Reducer needs_doubles = {REDUCE_OR, .word = job->needs_doubles};
-    TRY(engine_reduce(job->engine, &needs_doubles, 1));
-    if (needs_doubles.word) {
+    for (uint32_t width = 1; width > job->out->width;) {
         arena_release(job->out->items);
-        TRY(weigh_edges(job, arena, sizeof(double)));
+        TRY(weigh_edges(job, arena, width));
+        Reducer needed = {REDUCE_OR, .word = job->needed_widths | width};
+        TRY(engine_reduce(job->engine, &needed, 1));
+        width = 1U << (bit_width(needed.word) - 1);
     }
+
     job->out->count = projection_edges(job->engine->projection, SIDE_OUT);
     return weight_sums_finish(&job->sums, &job->out->skipped);
 }

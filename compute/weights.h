@@ -43,7 +43,7 @@ typedef struct Weighting {
 /* Collective. A weight for each local vertex; NULL if there are no names. */
 MUST_CHECK bool weights_of_vertices(Engine *engine, Weighting *weighting, const double **weights);
 
-/* The weights of a side's edges: floats if all of all ranks are exact as such, or else doubles. */
+/* The weights of a side's edges, in the reals_exact_width of those of all ranks. */
 typedef struct SideWeights {
     const void *items;
     uint32_t width;
@@ -52,7 +52,10 @@ typedef struct SideWeights {
 } SideWeights;
 
 ALWAYS_INLINE double weight_at(const void *items, size_t width, EdgeIndex edge) {
-    return width == sizeof(float) ? ((const float *)items)[edge] : ((const double *)items)[edge];
+    return width == 1   ? ((const uint8_t *)items)[edge]
+           : width == 2 ? ((const uint16_t *)items)[edge]
+           : width == 4 ? (double)((const float *)items)[edge]
+                        : ((const double *)items)[edge];
 }
 
 /* Collective, for a weighting with names. Brings the sides into memory, and sets their weights and

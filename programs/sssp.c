@@ -15,7 +15,7 @@ enum {
     SAMPLES = 1 << 9,
     DENSEST = 1 << 8, /* A larger degree would only add supersteps. */
     SPARSE = 16,
-    CHUNK = 128,   /* BucketEntries that go through the stages of relaxing together. */
+    CHUNK = 128,   /* Entries that go through the stages of relaxing together. */
     SHORT_ROW = 4, /* So many edges are read at once, whether or not they are the row's. */
     LOOK_AHEAD = 4,
     OFFERS_AHEAD = 16,
@@ -170,8 +170,8 @@ ALWAYS_INLINE bool relax_short_rows(Search *search, const WeightedRow *rows, siz
 }
 
 /* Each stage runs over the whole chunk, so that its cache misses overlap. */
-ALWAYS_INLINE bool relax_chunk_as(Search *search, BucketEntry *entries, size_t count, size_t width,
-                                  int thread) {
+ALWAYS_INLINE bool relax_chunk_as(Search *search, BucketEntry *entries, size_t count, int thread,
+                                  size_t width) {
     WeightedRow short_rows[SIDES * CHUNK];
     WeightedRow long_rows[SIDES * CHUNK];
     size_t shorts = 0;
@@ -205,9 +205,8 @@ ALWAYS_INLINE bool relax_chunk_as(Search *search, BucketEntry *entries, size_t c
 }
 
 static bool relax_chunk(Search *search, BucketEntry *entries, size_t count, int thread) {
-    return search->weights[SIDE_OUT].width == sizeof(float)
-               ? relax_chunk_as(search, entries, count, sizeof(float), thread)
-               : relax_chunk_as(search, entries, count, sizeof(double), thread);
+    return FOR_WIDTH(search->weights[SIDE_OUT].width, relax_chunk_as, search, entries, count,
+                     thread);
 }
 
 /* A thread goes on with what it adds to the current bucket while that is little, which spares the
@@ -302,7 +301,8 @@ static bool report_distances(Engine *engine, Search *search, Answer *answer) {
     size_t words = bitmap_words(engine->projection->owned);
     Reducer can_overflow = {REDUCE_OR};
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        /* No sum of floats is large enough to be checked. */
+        /* They are read as doubles, but no sum of narrower weights is large enough to be checked.
+         */
         search->selection.weights[side] = search->weights[side].items;
     }
     return answer_adopt(engine, answer, "distance", VALUE_DOUBLE, search->distances) &&

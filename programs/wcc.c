@@ -124,8 +124,11 @@ static bool join_all(Engine *engine, Joining *joining) {
     const Projection *projection = engine->projection;
     if (projection->totals[KIND_EDGE] <= projection->totals[KIND_VERTEX] * SAMPLED_EDGES) {
         /* All edges are fewer than a sample would be. */
-        joining->selection.direction =
-            projection->sides[SIDE_OUT].starts ? DIRECTION_OUT : joining->selection.direction;
+        Side side = projection->sides[SIDE_OUT].starts ? SIDE_OUT : SIDE_IN;
+        joining->selection.direction = 1U << side;
+        if (!joining->selection.labels) {
+            return union_find_join_rows(&joining->sets, &projection->sides[side]);
+        }
     } else if (joining->selection.direction == DIRECTION_BOTH) {
         TRY(engine_visit(engine, projection->owned, join_sample, joining, NULL, 0));
         TRY(union_find_settle(&joining->sets) &&

@@ -50,12 +50,12 @@ static size_t mentions_in(Text bytes, const Mention **mentions) {
 
 /* Two classes for each doubling of the degree, the largest first, and one for all small degrees.
  * Within a class, vertices keep whatever locality their ids have. */
-static int class_of(uint32_t degree) {
-    if (degree < SMALLEST_HUB) {
-        return CLASSES - 1;
-    }
-    int width = bit_width(degree);
-    return CLASSES + 1 - 2 * width - (int)(degree >> (width - 2) & 1);
+/* Two classes for each doubling of the degree, the largest first, and one for all small degrees.
+ * Within a class, vertices keep whatever locality their ids have. */
+static inline int class_of(uint32_t degree) {
+    int width = bit_width(degree | SMALLEST_HUB);
+    int hub_class = CLASSES + 1 - 2 * width - (int)(degree >> (width - 2) & 1);
+    return LARGER(hub_class, (degree < SMALLEST_HUB) * (CLASSES - 1));
 }
 
 /* Distinct integers, whose order is their place in a set. */
@@ -140,7 +140,7 @@ typedef struct Arranging {
     uint64_t *ordered_ids;
 } Arranging;
 
-static bool classify(void *job, size_t begin, size_t end, int thread) {
+VECTORISED static bool classify(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     const Arranging arranging = *(const Arranging *)job;
     const Builder *builder = arranging.builder;

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 enum {
-    FORM_LAYOUT = 1
+    FORM_LAYOUT = 2
 };
 
 typedef struct SavedForm {

@@ -3,10 +3,11 @@
 #include "base/cluster.h"
 #include "projection/image.h"
 #include "store/disk_cache.h"
+#include "store/permissions.h"
 #include "store/version.h"
 
 enum {
-    IMAGE_LAYOUT = 1 /* Change it with the walk below, or with the order that building gives. */
+    IMAGE_LAYOUT = 2 /* Change it with the walk below, or with the order that building gives. */
 };
 
 static bool walk_vertices(Walk *walk, Projection *projection) {
@@ -101,7 +102,7 @@ bool projection_has_images(const Projection *projection, bool *saved) {
     return true;
 }
 
-/* Local. The images of the first release name no basis. */
+/* Local. */
 static bool open_own(Projection *projection, ImageTag *tag) {
     Context *context = arena_context(projection->arena);
     Arena *scratch;
@@ -110,7 +111,7 @@ static bool open_own(Projection *projection, ImageTag *tag) {
     TRY((scratch = arena_child(projection->arena)) && (path = image_path(projection, scratch)));
     TRY(walk = image_open(projection->arena, scratch, path, tag));
     TRY(tag->layout == IMAGE_LAYOUT || fail(context, ERROR_IO, "%s is of another release", path));
-    TRY(tag->basis == basis_of(projection) || (!tag->basis && is_in_catalog(projection)) ||
+    TRY(tag->basis == basis_of(projection) ||
         fail(context, ERROR_IO, "%s is of another graph or rank", path));
     TRY(walk_projection(walk, projection));
     if (!is_in_catalog(projection)) {
@@ -136,6 +137,13 @@ bool projection_open_images(Projection *projection, bool *opened) {
 }
 
 /* Local. Versions of one topology may be cut among the ranks differently, as after a merge. */
+/* An image is a copy of the graph, so it is for those who may read the segments. */
+static bool restrict_catalog(const Database *database, Arena *scratch) {
+    const char *folder = database_path(database, scratch, "projections");
+    return folder && (permissions_restrict(database, folder) ||
+                      fail_system(arena_context(scratch), "keep other users out of", folder));
+}
+
 static bool save_own(Projection *projection, Arena *scratch, uint64_t *size) {
     const Snapshot *snapshot = projection->snapshot;
     ImageTag tag = {IMAGE_LAYOUT, basis_of(projection)};
@@ -147,7 +155,7 @@ static bool save_own(Projection *projection, Arena *scratch, uint64_t *size) {
         walk_projection(walk, projection));
     *size = image_size(walk);
     TRY(is_in_catalog(projection)
-            ? image_save(walk, path, &tag)
+            ? restrict_catalog(snapshot->database, scratch) && image_save(walk, path, &tag)
             : image_offer(walk, snapshot->database, path, projection->key, &tag));
     projection->digest = tag.digest;
     return true;

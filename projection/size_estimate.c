@@ -263,7 +263,7 @@ bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind, const
     return true;
 }
 
-bool size_estimate_fits_floats(const SizeEstimate *sizes, const Wanted *wanted, bool *fits) {
+bool size_estimate_weight_width(const SizeEstimate *sizes, const Wanted *wanted, uint64_t *width) {
     Arena *arena;
     Portions portions;
     Rows rows = {0};
@@ -271,13 +271,13 @@ bool size_estimate_fits_floats(const SizeEstimate *sizes, const Wanted *wanted, 
         share_list(sizes->outline, KIND_EDGE, arena, &portions));
     TRY(!portions.count ||
         snapshot_read(sizes->outline->snapshot, portions.items->parts[0], wanted, arena, &rows));
-    *fits = true;
+    *width = 1;
     VECTOR_EACH(field, &rows.fields) {
         for (size_t row = 0; (*field)->facet == FACET_VALUES && row < rows.count; row++) {
             Value value;
             TRY(column_get(&(*field)->column, row, arena, &value));
             double real = value_is_number(value) ? number_to_real(value) : 0;
-            *fits &= (float)real == real;
+            *width = LARGER(*width, reals_exact_width(&real, 1));
         }
     }
     arena_close(arena);

@@ -28,6 +28,6 @@ MUST_CHECK bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate 
 MUST_CHECK bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind,
                                          const Wanted *wanted, uint64_t *bytes);
 
-/* Local. Whether the wanted numbers in the first part of the edges are exact as floats. */
-MUST_CHECK bool size_estimate_fits_floats(const SizeEstimate *sizes, const Wanted *wanted,
-                                          bool *fits);
+/* Local. The reals_exact_width of the wanted numbers in the first part of the edges. */
+MUST_CHECK bool size_estimate_weight_width(const SizeEstimate *sizes, const Wanted *wanted,
+                                           uint64_t *width);
