@@ -49,7 +49,7 @@ bool estimate_side_weights(MemoryEstimate *estimate, const PropertyNames *names,
 
     TRY(want_names(estimate, KIND_EDGE, names, &wanted) &&
         size_estimate_weight_width(&estimate->sizes, &wanted, width));
-    estimate_require(estimate, direction | DIRECTION_OUT);
+    estimate_require(estimate, DIRECTION_OUT);
     estimate_array(estimate, estimate->sizes.edges[SIDE_OUT], *width);
     if (direction_has(direction, SIDE_IN)) {
         estimate_transpose(estimate, *width);
@@ -59,8 +59,8 @@ bool estimate_side_weights(MemoryEstimate *estimate, const PropertyNames *names,
 
 bool estimate_weights(MemoryEstimate *estimate, const PropertyNames *names, Direction direction) {
     uint64_t width;
-    estimate_require(estimate, direction);
     TRY(!names->count || estimate_side_weights(estimate, names, direction, &width));
+    estimate_require(estimate, direction);
     for (Side side = SIDE_OUT; names->count && side < SIDES; side++) {
         uint64_t edges = edges_on(estimate, (direction | DIRECTION_OUT) & 1U << side);
         estimate_array(estimate, edges, sizeof(double));

@@ -146,7 +146,7 @@ static bool build_both_sides(void *closure, Arena *arena, void *form) {
     Adjacency *sides = form;
     TRY(projection_require_edges(projection, DIRECTION_NONE));
     memcpy(sides, projection->sides, sizeof projection->sides);
-    return sides[SIDE_IN].starts || transpose_side(projection, arena, &sides[SIDE_IN]);
+    return sides[SIDE_IN].starts || transpose_side(projection, arena, &sides[SIDE_IN], NULL);
 }
 
 static bool walk_both_sides(Walk *walk, Projection *projection, void *form) {

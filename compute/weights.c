@@ -81,6 +81,7 @@ typedef struct EdgeWeighing {
     const Weighting *weighting;
     WeightSums sums;
     SideWeights *out;
+    EdgeItems transposed;
     atomic_bool is_too_narrow; /* The out side's width is, for some weight. */
     atomic_uint needed_widths; /* Of those weights, as bits. */
 } EdgeWeighing;
@@ -188,11 +189,13 @@ static bool build_out_weights(void *closure, Arena *arena, void *form) {
 }
 
 static bool build_in_weights(void *closure, Arena *arena, void *form) {
-    const EdgeWeighing *job = closure;
+    (void)arena; /* It is that of `transposed`. */
+    EdgeWeighing *job = closure;
     const Projection *projection = job->engine->projection;
-    SideWeights *in = form;
-    *in = (SideWeights){.width = job->out->width, .count = projection_edges(projection, SIDE_IN)};
-    return (in->items = transpose_items(projection, arena, job->out->items, in->width));
+    TRY(job->transposed.in || transpose_items(projection, &job->transposed));
+    *(SideWeights *)form =
+        (SideWeights){job->transposed.in, job->out->width, projection_edges(projection, SIDE_IN)};
+    return true;
 }
 
 static bool walk_weights(Walk *walk, Projection *projection, void *form) {
@@ -226,17 +229,22 @@ static bool find_weights(Engine *engine, Weighting *weighting, Direction directi
     Projection *projection = engine->projection;
     EdgeWeighing job = {engine, weighting, .out = &weights[SIDE_OUT]};
     TRY(weight_sums_check_names(projection, KIND_EDGE, &weighting->names));
-    TRY(projection_require(projection, direction) &&
+    TRY(projection_require(projection, direction & ~projection->direction) &&
         projection_require_edges(projection, DIRECTION_NONE));
-    for (Side side = SIDE_OUT; side < SIDES; side++) {
-        Form form = {name_form(engine->arena, weighting, side), sizeof *weights,
-                     side == SIDE_OUT ? build_out_weights : build_in_weights, walk_weights,
-                     .reads_properties = true};
-        TRY(!direction_has(direction | DIRECTION_OUT, side) ||
-            (form.name && form_make(projection, form, &job, arenas[side], &weights[side])));
-    }
+
+    Form form = {name_form(engine->arena, weighting, SIDE_OUT), sizeof *weights, build_out_weights,
+                 walk_weights, .reads_properties = true};
+    TRY(form.name && form_make(projection, form, &job, arenas[SIDE_OUT], &weights[SIDE_OUT]));
     weighting->skipped = weights[SIDE_OUT].skipped;
-    return true;
+    if (!direction_has(direction, SIDE_IN)) {
+        return true;
+    }
+
+    job.transposed = (EdgeItems){weights[SIDE_OUT].items, weights[SIDE_OUT].width, arenas[SIDE_IN]};
+    form.build = build_in_weights;
+    return projection_require_with(projection, direction, &job.transposed) &&
+           (form.name = name_form(engine->arena, weighting, SIDE_IN)) &&
+           form_make(projection, form, &job, arenas[SIDE_IN], &weights[SIDE_IN]);
 }
 
 bool weights_of_sides(Engine *engine, Weighting *weighting, Direction direction,

@@ -5,6 +5,7 @@
 #include "base/threads.h"
 #include "projection/catalog.pb-c.h"
 #include "store/disk_cache.h"
+#include "store/permissions.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -135,9 +136,10 @@ static bool write_stretch(void *job, size_t index, int thread) {
 }
 
 /* It is not synced: a checksum catches what a power cut leaves. */
-static bool save(Walk *walk, const char *temporary, ImageTag *tag) {
+static bool save(Walk *walk, const Database *database, const char *temporary, ImageTag *tag) {
     Context *context = arena_context(walk->scratch);
-    TRY(walk->file = file_open(walk->scratch, temporary, O_WRONLY | O_CREAT | O_EXCL));
+    TRY(permissions_create(database, temporary) || fail_system(context, "write", temporary));
+    TRY(walk->file = file_open(walk->scratch, temporary, O_WRONLY));
     /* The lock tells other jobs that the file has not been abandoned. */
     TRY(file_lock(walk->file, LOCK_EX));
 
@@ -159,11 +161,11 @@ static bool save(Walk *walk, const char *temporary, ImageTag *tag) {
     return true;
 }
 
-bool image_save(Walk *walk, const char *path, ImageTag *tag) {
+bool image_save(Walk *walk, const Database *database, const char *path, ImageTag *tag) {
     const char *temporary;
     walk->path = path;
     TRY(temporary = arena_format(walk->scratch, "%s.%016lx.tmp", path, unique_token()));
-    bool saved = save(walk, temporary, tag);
+    bool saved = save(walk, database, temporary, tag);
     path_remove(temporary);
     return saved;
 }
@@ -173,7 +175,7 @@ bool image_offer(Walk *walk, const Database *database, const char *path, const c
     uint64_t size =
         walk->size + protobuf_c_message_get_packed_size(&walk->footer->base) + TAIL_BYTES;
     if (disk_cache_admits(database, path, size, kept_key)) {
-        TRY(image_save(walk, path, tag));
+        TRY(image_save(walk, database, path, tag));
         disk_cache_sweep(database);
     }
     return true;

@@ -26,8 +26,8 @@ MUST_CHECK Walk *image_begin(Arena *scratch);
 /* After that walk, the bytes of its arrays. */
 uint64_t image_size(const Walk *walk);
 
-/* After that walk. The file appears whole or not at all. */
-MUST_CHECK bool image_save(Walk *walk, const char *path, ImageTag *tag);
+/* After that walk. The file appears whole or not at all, for those who may read the database. */
+MUST_CHECK bool image_save(Walk *walk, const Database *database, const char *path, ImageTag *tag);
 
 /* The same for a path of the disk cache, if that admits it; see disk_cache_admits. */
 MUST_CHECK bool image_offer(Walk *walk, const Database *database, const char *path,

@@ -38,7 +38,7 @@ static uint64_t label_width(const MemoryEstimate *estimate, ElementKind kind) {
 static uint64_t runs_of_portions(MemoryEstimate *estimate) {
     const SizeEstimate *sizes = &estimate->sizes;
     const Snapshot *snapshot = sizes->outline->snapshot;
-    uint64_t runs = estimate_pieces(estimate, sizes->runs * sizeof(EdgeRun) * 3 / 2);
+    uint64_t runs = estimate_pieces(estimate, sizes->runs * sizeof(EdgeRun));
     uint64_t part = SMALLER(arena_context(snapshot->arena)->chunk_sizes.part_rows,
                             snapshot_count(snapshot, KIND_EDGE) / snapshot->sharding.shards);
     estimate_release(estimate, estimate_pieces(estimate, estimate->threads * part * DECODED_EDGE));
@@ -49,7 +49,8 @@ static uint64_t runs_of_portions(MemoryEstimate *estimate) {
 static uint64_t read_vertices(MemoryEstimate *estimate, uint64_t column_bytes) {
     uint64_t owned = estimate->sizes.owned;
     return estimate_vector(estimate, owned, sizeof(Uuid)) +
-           estimate_vector(estimate, owned, sizeof(uint32_t)) +
+           estimate_vector(estimate, owned,
+                           label_width(estimate, KIND_VERTEX) ? sizeof(uint32_t) : 0) +
            estimate_vector(estimate, column_bytes, 1);
 }
 
@@ -58,35 +59,35 @@ static uint64_t order_vertices(MemoryEstimate *estimate) {
     const SizeEstimate *sizes = &estimate->sizes;
     uint64_t owned = sizes->owned;
     uint64_t scratch = estimate_vector(estimate, sizes->pointed, 12) +
-                       estimate_array(estimate, sizes->mentioned, 12) +
-                       estimate_array(estimate, owned, 1) + estimate_array(estimate, owned, 4) +
-                       estimate_array(estimate, owned, 4);
-    estimate_release(estimate, estimate_array(estimate, owned, sizes->has_text_ids ? 36 : 20));
+                       estimate_array(estimate, sizes->mentioned, 12);
+    uint64_t order = estimate_array(estimate, owned, 1) + estimate_array(estimate, owned, 4);
+    estimate_release(estimate, estimate_array(estimate, owned, sizes->has_text_ids ? 40 : 24));
 
-    scratch += estimate_array(estimate, owned + sizes->pointed, sizeof(VertexIndex)) +
-               estimate_array(estimate, sizes->pointed + sizes->mentioned, sizeof(VertexIndex));
+    scratch += estimate_array(estimate, sizes->pointed + sizes->mentioned, sizeof(VertexIndex));
     estimate_array(estimate, owned, sizeof(VertexIndex));
     estimate_array(estimate, owned, sizeof(Uuid));
+    estimate_array(estimate, owned, sizeof(EdgeIndex));
     estimate_array(estimate, owned, label_width(estimate, KIND_VERTEX));
     (sizes->has_text_ids ? estimate_vector : estimate_array)(estimate, sizes->id_bytes, 1);
     estimate_vector(estimate, sizes->shared, sizeof(VertexIndex));
     estimate_array(estimate, sizes->mirrors, sizeof(VertexIndex));
     estimate_array(estimate, sizes->mirrors, sizeof(VertexHandle));
+    estimate_release(estimate, order);
     return scratch;
 }
 
 void estimate_build(MemoryEstimate *estimate) {
     const SizeEstimate *sizes = &estimate->sizes;
     uint64_t edges = sizes->edges[SIDE_OUT];
-    uint64_t scratch = read_vertices(estimate, sizes->id_bytes);
-    scratch += estimate_pieces(estimate,
-                               sizes->outline->ownership.slots / 2 + edges * sizeof(VertexIndex));
+    uint64_t vertices = read_vertices(estimate, sizes->id_bytes);
+    uint64_t scratch = estimate_pieces(estimate, sizes->outline->ownership.slots / 2 +
+                                                     edges * sizeof(VertexIndex));
     scratch += runs_of_portions(estimate);
     scratch += estimate_array(estimate, sizes->owned + sizes->pointed, sizeof(uint32_t));
+    vertices += estimate_array(estimate, sizes->owned + sizes->pointed, sizeof(uint32_t));
     scratch += order_vertices(estimate);
-    scratch += estimate_pieces(estimate, sizes->runs * sizeof(EdgeIndex));
+    estimate_release(estimate, vertices);
 
-    estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
     estimate_array(estimate, edges, sizeof(VertexIndex));
     estimate_array(estimate, edges, label_width(estimate, KIND_EDGE));
     estimate_release(estimate, scratch);
@@ -94,26 +95,32 @@ void estimate_build(MemoryEstimate *estimate) {
 }
 
 /* It gives the size of the rows' starts, which stay along with the items. */
-static uint64_t transpose_once(MemoryEstimate *estimate, uint64_t width) {
+/* A transposition of the labels and of items of `width` bytes. It gives the size of the rows'
+ * starts and labels, which stay along with the items. */
+static uint64_t transpose(MemoryEstimate *estimate, uint64_t width) {
     const SizeEstimate *sizes = &estimate->sizes;
     uint64_t edges = sizes->edges[SIDE_OUT];
+    uint64_t labels = label_width(estimate, KIND_EDGE);
     uint64_t lows = estimate_array(estimate, edges, sizeof(uint16_t));
     uint64_t items = estimate_array(estimate, edges, width);
-    uint64_t starts = estimate_array(estimate, estimate->locals, sizeof(EdgeIndex));
-    uint64_t scratch =
-        estimate_pieces(estimate, SMALLER(edges, estimate->threads * BUCKET_EDGES) * width);
+    uint64_t rows = estimate_array(estimate, estimate->locals, sizeof(EdgeIndex)) +
+                    estimate_array(estimate, edges, labels);
+    uint64_t scratch = estimate_pieces(estimate, SMALLER(edges, estimate->threads * BUCKET_EDGES) *
+                                                     (width + labels));
     estimate_release(estimate, lows);
     if (sizes->outline->ownership.ranks > 1) {
         scratch += estimate_array(estimate, sizes->shared, sizeof(EdgeIndex)) +
-                   estimate_array(estimate, sizes->arriving, width);
-        estimate_release(estimate, items + starts);
-        scratch += estimate_array(estimate, sizes->edges[SIDE_IN] - sizes->arriving, width) +
-                   estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
-        starts = estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
+                   estimate_array(estimate, sizes->arriving, width + labels);
+        estimate_release(estimate, items + rows);
+        scratch +=
+            estimate_array(estimate, sizes->edges[SIDE_IN] - sizes->arriving, width + labels) +
+            estimate_array(estimate, sizes->owned, sizeof(EdgeIndex));
+        rows = estimate_array(estimate, sizes->owned, sizeof(EdgeIndex)) +
+               estimate_array(estimate, sizes->edges[SIDE_IN], labels);
         estimate_array(estimate, sizes->edges[SIDE_IN], width);
     }
     estimate_release(estimate, scratch);
-    return starts;
+    return rows;
 }
 
 void estimate_require(MemoryEstimate *estimate, Direction direction) {
@@ -121,21 +128,18 @@ void estimate_require(MemoryEstimate *estimate, Direction direction) {
         estimate_build(estimate);
     }
     if (direction_has(direction & ~estimate->sides, SIDE_IN)) {
-        transpose_once(estimate, sizeof(VertexIndex));
-        if (label_width(estimate, KIND_EDGE)) {
-            estimate_release(estimate, transpose_once(estimate, label_width(estimate, KIND_EDGE)));
-        }
+        transpose(estimate, sizeof(VertexIndex));
     }
     estimate->sides |= direction;
 }
 
 void estimate_transpose(MemoryEstimate *estimate, uint64_t width) {
-    uint64_t starts = transpose_once(estimate, width);
-    uint64_t held = estimate->held;
-    if (label_width(estimate, KIND_EDGE)) {
-        transpose_once(estimate, label_width(estimate, KIND_EDGE));
+    if (direction_has(estimate->sides, SIDE_IN)) {
+        estimate_release(estimate, transpose(estimate, width));
+    } else {
+        transpose(estimate, sizeof(VertexIndex) + width);
+        estimate->sides |= DIRECTION_IN;
     }
-    estimate->held = held - starts;
 }
 
 void estimate_in_ordinals(MemoryEstimate *estimate) {

@@ -41,7 +41,7 @@ MUST_CHECK bool estimate_begin(MemoryEstimate *estimate, Snapshot *snapshot, boo
 void estimate_build(MemoryEstimate *estimate);
 void estimate_require(MemoryEstimate *estimate, Direction direction);
 
-/* transpose_items, for items of `width` bytes. */
+/* transpose_items, for items of `width` bytes. It builds the in side too, if that is lacking. */
 void estimate_transpose(MemoryEstimate *estimate, uint64_t width);
 
 /* What projection_require_edges adds for the in side. */

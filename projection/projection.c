@@ -70,17 +70,23 @@ static bool restore_out_side(Projection *projection) {
 }
 
 /* Collective. An addition is made in an arena of its own, which stays only if all ranks succeed. */
-static bool add_form(Projection *projection, Form form, void *made) {
+static bool add_form(Projection *projection, Form form, void *closure, void *made) {
     Arena *arena = arena_child(projection->arena);
-    bool is_made = arena && form_make(projection, form, projection, arena, made);
+    bool is_made = arena && form_make(projection, form, closure, arena, made);
     bool is_whole = cluster_agree(arena_context(projection->arena)) && is_made;
     arena_close(is_whole ? NULL : arena);
     return is_whole;
 }
 
-static bool build_in_side(void *projection, Arena *arena, void *in) {
+typedef struct InSideJob {
+    const Projection *projection;
+    EdgeItems *along;
+} InSideJob;
+
+static bool build_in_side(void *closure, Arena *arena, void *in) {
+    const InSideJob *job = closure;
     progress_begin(arena_context(arena), "projecting in-edges", PROGRESS_SHARE, 0);
-    TRY(transpose_side(projection, arena, in));
+    TRY(transpose_side(job->projection, arena, in, job->along));
     progress_end(arena_context(arena));
     return true;
 }
@@ -90,6 +96,10 @@ static bool walk_in_side(Walk *walk, Projection *projection, void *in) {
 }
 
 bool projection_require(Projection *projection, Direction direction) {
+    return projection_require_with(projection, direction, NULL);
+}
+
+bool projection_require_with(Projection *projection, Direction direction, EdgeItems *along) {
     Context *context = arena_context(projection->arena);
     Direction missing = direction & ~projection->direction;
     if (missing) {
@@ -101,7 +111,8 @@ bool projection_require(Projection *projection, Direction direction) {
     }
     if (direction_has(direction, SIDE_IN) && !projection->sides[SIDE_IN].starts) {
         Adjacency in;
-        TRY(add_form(projection, (Form){"in side", sizeof in, build_in_side, walk_in_side}, &in));
+        TRY(add_form(projection, (Form){"in side", sizeof in, build_in_side, walk_in_side},
+                     &(InSideJob){projection, along}, &in));
         projection->sides[SIDE_IN] = in;
     }
     return true;
@@ -131,7 +142,9 @@ static bool build_in_ordinals(void *closure, Arena *arena, void *form) {
     TRY(ALLOCATE(arena, numbering.ordinals, projection_edges(projection, SIDE_OUT)));
     TRY(threads_run_ranges(arena_context(arena), projection->owned, ROWS_AT_ONCE, number_rows,
                            &numbering));
-    TRY(*ordinals = transpose_items(projection, arena, numbering.ordinals, sizeof **ordinals));
+    EdgeItems items = {numbering.ordinals, sizeof **ordinals, arena};
+    TRY(transpose_items(projection, &items));
+    *ordinals = items.in;
     arena_release(numbering.ordinals);
     return true;
 }
@@ -147,7 +160,7 @@ bool projection_require_edges(Projection *projection, Direction direction) {
     if (direction_has(direction, SIDE_IN) && !projection->in_ordinals) {
         uint32_t *ordinals;
         Form form = {"ordinals", sizeof ordinals, build_in_ordinals, walk_in_ordinals};
-        TRY(add_form(projection, form, &ordinals));
+        TRY(add_form(projection, form, projection, &ordinals));
         projection->in_ordinals = ordinals;
     }
     return true;

@@ -67,6 +67,18 @@ bool projection_advance(Projection *projection, Snapshot *later);
 /* Collective. Brings those sides into memory, or fails if the projection was made without one. */
 MUST_CHECK bool projection_require(Projection *projection, Direction direction);
 
+/* An array by edge of the out side, which is to be had in the order of the in side too. */
+typedef struct EdgeItems {
+    const void *out;
+    size_t width; /* Of an item: 1, 2, 4 or 8 bytes. */
+    Arena *arena; /* For the next. */
+    void *in;     /* NULL until it has been made; see transpose.h. */
+} EdgeItems;
+
+/* Collective. As projection_require. If that builds the in side, it transposes `along` with it. */
+MUST_CHECK bool projection_require_with(Projection *projection, Direction direction,
+                                        EdgeItems *along);
+
 /* Collective. Brings the out side into memory whatever the direction, and with it the means to
  * name the edges of the sides in `direction`. */
 MUST_CHECK bool projection_require_edges(Projection *projection, Direction direction);

@@ -3,7 +3,7 @@
 #include "base/cluster.h"
 #include "projection/image.h"
 #include "store/disk_cache.h"
-#include "store/permissions.h"
+
 #include "store/version.h"
 
 enum {
@@ -138,11 +138,6 @@ bool projection_open_images(Projection *projection, bool *opened) {
 
 /* Local. Versions of one topology may be cut among the ranks differently, as after a merge. */
 /* An image is a copy of the graph, so it is for those who may read the segments. */
-static bool restrict_catalog(const Database *database, Arena *scratch) {
-    const char *folder = database_path(database, scratch, "projections");
-    return folder && (permissions_restrict(database, folder) ||
-                      fail_system(arena_context(scratch), "keep other users out of", folder));
-}
 
 static bool save_own(Projection *projection, Arena *scratch, uint64_t *size) {
     const Snapshot *snapshot = projection->snapshot;
@@ -155,7 +150,7 @@ static bool save_own(Projection *projection, Arena *scratch, uint64_t *size) {
         walk_projection(walk, projection));
     *size = image_size(walk);
     TRY(is_in_catalog(projection)
-            ? restrict_catalog(snapshot->database, scratch) && image_save(walk, path, &tag)
+            ? image_save(walk, snapshot->database, path, &tag)
             : image_offer(walk, snapshot->database, path, projection->key, &tag));
     projection->digest = tag.digest;
     return true;

@@ -14,19 +14,27 @@ enum {
     LINE_BYTES = 64, /* The processor follows too few streams to fetch the next line of each. */
     CHUNKS_PER_THREAD = 2,
     PLACED_AT_ONCE = 256,
+    MOST_PAYLOADS = 3,
     ROWS_AT_ONCE = 1 << 12,
 };
 
-typedef struct ItemRows {
-    EdgeIndex *starts;
-    char *items;
-} ItemRows;
+/* One of the arrays that move together: the sources, the labels, or the caller's items. */
+typedef struct Payload {
+    const char *input; /* NULL for the sources themselves. */
+    size_t width;
+    Arena *arena; /* Of the result. */
+    char *items;  /* In the order of `starts`; in the end, the result. */
+    char *received;
+    char *merged;
+} Payload;
 
 typedef struct Transposition {
     const Projection *projection;
+    Arena *arena;
     Arena *scratch;
-    const char *input; /* NULL for the sources themselves. */
-    size_t width;
+    Payload payloads[MOST_PAYLOADS];
+    size_t payload_count;
+    Labelling labels; /* Of the in side. If there are several, they are the last payload. */
 
     size_t chunks; /* Of the out side. */
     size_t granules;
@@ -34,13 +42,17 @@ typedef struct Transposition {
     uint32_t *buckets; /* By granule. */
     Words bucket_rows; /* The first target of each bucket, and the end. */
     Words bucket_starts;
-    uint16_t *lows; /* Of each edge's target. */
-    Buffer *copies; /* By thread. */
+    uint16_t *lows; /* The low bits of each edge's target. */
+    Buffer *copies; /* By thread and payload. */
 
-    ItemRows local;    /* By local vertex. */
-    ItemRows received; /* By shared vertex. */
-    ItemRows merged;   /* By owned vertex. */
+    EdgeIndex *starts;          /* By local vertex; in the end, by owned vertex. */
+    EdgeIndex *received_starts; /* By shared vertex. */
+    EdgeIndex *merged_starts;   /* By owned vertex. */
 } Transposition;
+
+#define PAYLOADS_EACH(payload, job)                                 \
+    for (__typeof__(&(job)->payloads[0]) payload = (job)->payloads; \
+         (payload) < (job)->payloads + (job)->payload_count; (payload)++)
 
 static EdgeRange chunk_rows(const Transposition *job, size_t chunk) {
     const Adjacency *out = &job->projection->sides[SIDE_OUT];
@@ -90,14 +102,24 @@ static bool form_buckets(Transposition *job) {
            VECTOR_PUSH(job->scratch, &job->bucket_starts, start);
 }
 
-/* Finding the places and writing to them are two loops, here and in distribute. In one, each
+ALWAYS_INLINE void scatter(char *items, const EdgeIndex *places, const char *input, size_t count,
+                           bool prefetches, size_t width) {
+    for (size_t i = 0; i < count; i++) {
+        if (prefetches) {
+            __builtin_prefetch(items + places[i] * width + LINE_BYTES, 1, 2);
+        }
+        memcpy(items + places[i] * width, input + i * width, width);
+    }
+}
+
+/* Finding the places and writing to them are separate loops, here and in sort_bucket. In one, each
  * look-up would wait until the address of the write before it is known. */
-ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t width) {
+static bool scatter_chunk(void *untyped, size_t chunk, int thread) {
+    (void)thread;
+    const Transposition *job = untyped;
     const Adjacency out = job->projection->sides[SIDE_OUT];
     const uint32_t *buckets = job->buckets;
     EdgeIndex *next = job->counts + chunk * job->granules;
-    uint16_t *lows = job->lows;
-    char *items = job->local.items;
     EdgeRange rows = chunk_rows(job, chunk);
     RowWalker walker = {out.starts, (VertexIndex)rows.begin, out.starts[rows.begin]};
 
@@ -105,44 +127,25 @@ ALWAYS_INLINE void scatter_as(const Transposition *job, size_t chunk, size_t wid
          first += PLACED_AT_ONCE) {
         size_t count = SMALLER(end - first, PLACED_AT_ONCE);
         const VertexIndex *targets = out.neighbours + first;
-        VertexIndex sources[PLACED_AT_ONCE + ROW_WALKER_SLACK];
-        const char *input = job->input ? job->input + first * width : (const char *)sources;
-        if (!job->input) {
-            row_walker_take(&walker, count, sources);
-        }
-
         EdgeIndex places[PLACED_AT_ONCE];
+        uint16_t lows[PLACED_AT_ONCE];
         for (size_t i = 0; i < count; i++) {
+            lows[i] = (uint16_t)targets[i];
             places[i] = next[buckets[targets[i] >> GRANULE_BITS]]++;
         }
-        for (size_t i = 0; i < count; i++) {
-            __builtin_prefetch(lows + places[i] + LINE_BYTES / sizeof *lows, 1, 2);
-            __builtin_prefetch(items + places[i] * width + LINE_BYTES, 1, 2);
-            lows[places[i]] = (uint16_t)targets[i];
-            memcpy(items + places[i] * width, input + i * width, width);
+        scatter((char *)job->lows, places, (const char *)lows, count, true, sizeof *lows);
+
+        VertexIndex sources[PLACED_AT_ONCE + ROW_WALKER_SLACK];
+        PAYLOADS_EACH(payload, job) {
+            if (!payload->input) {
+                row_walker_take(&walker, count, sources);
+            }
+            const char *input =
+                payload->input ? payload->input + first * payload->width : (const char *)sources;
+            FOR_WIDTH(payload->width, scatter, payload->items, places, input, count, true);
         }
     }
-}
-
-static bool scatter_chunk(void *untyped, size_t chunk, int thread) {
-    (void)thread;
-    const Transposition *job = untyped;
-    FOR_WIDTH(job->width, scatter_as, job, chunk);
     return true;
-}
-
-ALWAYS_INLINE void distribute(char *items, const char *copy, const uint16_t *lows, size_t count,
-                              uint16_t first, EdgeIndex *next, size_t width) {
-    for (size_t done = 0; done < count; done += PLACED_AT_ONCE) {
-        size_t some = SMALLER(count - done, PLACED_AT_ONCE);
-        EdgeIndex places[PLACED_AT_ONCE];
-        for (size_t i = 0; i < some; i++) {
-            places[i] = next[(uint16_t)(lows[done + i] - first)]++;
-        }
-        for (size_t i = 0; i < some; i++) {
-            memcpy(items + places[i] * width, copy + (done + i) * width, width);
-        }
-    }
 }
 
 static bool sort_bucket(void *untyped, size_t bucket, int thread) {
@@ -153,7 +156,7 @@ static bool sort_bucket(void *untyped, size_t bucket, int thread) {
     const uint16_t *lows = job->lows + start;
 
     /* Each row's counter begins as its start, and so ends as the start of the next row. */
-    EdgeIndex *next = job->local.starts + first + 1;
+    EdgeIndex *next = job->starts + first + 1;
     for (size_t i = 0; i < count; i++) {
         next[(uint16_t)(lows[i] - first)]++;
     }
@@ -162,16 +165,29 @@ static bool sort_bucket(void *untyped, size_t bucket, int thread) {
         next[row] = place - next[row];
     }
 
-    Buffer *copy = &job->copies[thread];
-    copy->count = 0;
-    TRY(buffer_append(copy, job->local.items + start * job->width, count * job->width));
-    FOR_WIDTH(job->width, distribute, job->local.items, copy->items, lows, count, (uint16_t)first,
-              next);
+    Buffer *copies = job->copies + (size_t)thread * MOST_PAYLOADS;
+    PAYLOADS_EACH(payload, job) {
+        Buffer *copy = &copies[payload - job->payloads];
+        copy->count = 0;
+        TRY(buffer_append(copy, payload->items + start * payload->width, count * payload->width));
+    }
+    for (size_t done = 0; done < count; done += PLACED_AT_ONCE) {
+        size_t some = SMALLER(count - done, PLACED_AT_ONCE);
+        EdgeIndex places[PLACED_AT_ONCE];
+        for (size_t i = 0; i < some; i++) {
+            places[i] = next[(uint16_t)(lows[done + i] - first)]++;
+        }
+        PAYLOADS_EACH(payload, job) {
+            const char *input = copies[payload - job->payloads].items + done * payload->width;
+            FOR_WIDTH(payload->width, scatter, payload->items, places, input, some, false);
+        }
+    }
     return true;
 }
 
-static bool sort_by_target(Transposition *job, Arena *arena) {
-    Context *context = arena_context(arena);
+/* On a lone rank that gives the result. */
+static bool sort_by_target(Transposition *job, bool alone) {
+    Context *context = arena_context(job->arena);
     VertexIndex locals = mirrors_locals(&job->projection->mirrors);
     EdgeIndex edges = projection_edges(job->projection, SIDE_OUT);
     job->chunks = edges < BUCKET_EDGES ? 1 : (size_t)context->threads * CHUNKS_PER_THREAD;
@@ -181,48 +197,59 @@ static bool sort_by_target(Transposition *job, Arena *arena) {
     TRY(threads_run(context, job->chunks, count_chunk, job) && form_buckets(job));
 
     TRY(ALLOCATE(job->scratch, job->lows, edges));
-    TRY(job->copies = buffers_open(job->scratch, (size_t)context->threads));
-    TRY(job->local.items = arena_allocate(arena, edges, job->width));
-    TRY(ALLOCATE_ZEROED(arena, job->local.starts, (size_t)locals + 1));
+    TRY(job->copies = buffers_open(job->scratch, (size_t)context->threads * MOST_PAYLOADS));
+    PAYLOADS_EACH(payload, job) {
+        TRY(payload->items =
+                arena_allocate(alone ? payload->arena : job->scratch, edges, payload->width));
+    }
+    TRY(ALLOCATE_ZEROED(alone ? job->arena : job->scratch, job->starts, (size_t)locals + 1));
     TRY(threads_run(context, job->chunks, scatter_chunk, job));
     TRY(threads_run(context, job->bucket_rows.count - 1, sort_bucket, job));
     arena_release(job->lows);
     return true;
 }
 
-static bool send_mirror_rows(Transposition *job) {
-    Context *context = arena_context(job->scratch);
+static bool send_row_lengths(Transposition *job) {
     const Mirrors *mirrors = &job->projection->mirrors;
     size_t shared = mirrors_shared_count(mirrors);
     EdgeIndex *lengths;
     TRY(ALLOCATE(job->scratch, lengths, mirrors_locals(mirrors)));
     for (VertexIndex mirror = mirrors->owned; mirror < mirrors_locals(mirrors); mirror++) {
-        lengths[mirror] = job->local.starts[mirror + 1] - job->local.starts[mirror];
+        lengths[mirror] = job->starts[mirror + 1] - job->starts[mirror];
     }
-    TRY(ALLOCATE_ZEROED(job->scratch, job->received.starts, shared + 1));
-    TRY(mirrors_collect(context, mirrors, lengths, sizeof *lengths, job->received.starts + 1));
+
+    TRY(ALLOCATE_ZEROED(job->scratch, job->received_starts, shared + 1));
+    TRY(mirrors_collect(arena_context(job->arena), mirrors, lengths, sizeof *lengths,
+                        job->received_starts + 1));
     arena_release(lengths);
     for (size_t i = 0; i < shared; i++) {
-        job->received.starts[i + 1] += job->received.starts[i];
+        job->received_starts[i + 1] += job->received_starts[i];
     }
+    return true;
+}
 
+/* The rows of the mirrors come last, and are gone afterwards. */
+static bool send_mirror_rows(Transposition *job) {
+    Context *context = arena_context(job->arena);
+    const Mirrors *mirrors = &job->projection->mirrors;
     uint64_t *sends;
     uint64_t *receives;
-    TRY(ALLOCATE(job->scratch, sends, (size_t)context->ranks + 1));
-    TRY(ALLOCATE(job->scratch, receives, (size_t)context->ranks + 1));
+    TRY(send_row_lengths(job) && ALLOCATE(job->scratch, sends, (size_t)context->ranks + 1) &&
+        ALLOCATE(job->scratch, receives, (size_t)context->ranks + 1));
     for (int peer = 0; peer <= context->ranks; peer++) {
-        sends[peer] = job->local.starts[mirrors->starts[peer]];
-        receives[peer] = job->received.starts[mirrors->shared_starts[peer]];
+        sends[peer] = job->starts[mirrors->starts[peer]];
+        receives[peer] = job->received_starts[mirrors->shared_starts[peer]];
     }
-    TRY(job->received.items = arena_allocate(job->scratch, receives[context->ranks], job->width));
-    TRY(cluster_transfer(context, job->width, job->local.items, sends, job->received.items,
-                         receives));
 
-    /* The rows of the mirrors came last, and are gone. */
-    return (job->local.items =
-                arena_resize(job->scratch, job->local.items, sends[0], job->width)) &&
-           (job->local.starts = arena_resize(job->scratch, job->local.starts,
-                                             (size_t)mirrors->owned + 1, sizeof(EdgeIndex)));
+    PAYLOADS_EACH(payload, job) {
+        TRY(payload->received =
+                arena_allocate(job->scratch, receives[context->ranks], payload->width));
+        TRY(cluster_transfer(context, payload->width, payload->items, sends, payload->received,
+                             receives));
+        TRY(payload->items = arena_resize(job->scratch, payload->items, sends[0], payload->width));
+    }
+    return (job->starts = arena_resize(job->scratch, job->starts, (size_t)mirrors->owned + 1,
+                                       sizeof(EdgeIndex)));
 }
 
 /* The place in `shared` of the first vertex from `vertex` on that a peer mirrors. */
@@ -231,22 +258,29 @@ static size_t seek_shared(const Mirrors *mirrors, int peer, size_t vertex) {
                         mirrors->shared_starts[peer + 1], vertex);
 }
 
-static void append_row(const Transposition *job, VertexIndex vertex, const ItemRows *from,
-                       size_t row, int peer) {
+/* Adds to a vertex's row the edges that one rank has sorted for it. */
+static void append_row(const Transposition *job, VertexIndex vertex, EdgeRange row, int peer) {
     const Mirrors *mirrors = &job->projection->mirrors;
-    size_t count = from->starts[row + 1] - from->starts[row];
-    const char *items = from->items + from->starts[row] * job->width;
-    char *to = job->merged.items + job->merged.starts[vertex + 1] * job->width;
-    job->merged.starts[vertex + 1] += count;
-    if (job->input || peer == mirrors->rank) {
-        memcpy(to, items, count * job->width);
-        return;
-    }
-    const CountedWord *by_original = mirrors->by_original[peer];
-    uint64_t first = mirrors->starts[peer];
-    for (size_t i = 0; i < count; i++) {
-        ((VertexIndex *)to)[i] =
-            (VertexIndex)(first + counted_place(by_original, ((const VertexIndex *)items)[i]));
+    bool is_own = peer == mirrors->rank;
+    size_t count = row.end - row.begin;
+    EdgeIndex place = job->merged_starts[vertex + 1];
+    job->merged_starts[vertex + 1] += count;
+
+    PAYLOADS_EACH(payload, job) {
+        const char *items =
+            (is_own ? payload->items : payload->received) + row.begin * payload->width;
+        char *to = payload->merged + place * payload->width;
+        if (payload->input || is_own) {
+            memcpy(to, items, count * payload->width);
+            continue;
+        }
+
+        const CountedWord *by_original = mirrors->by_original[peer];
+        uint64_t first = mirrors->starts[peer];
+        for (size_t i = 0; i < count; i++) {
+            ((VertexIndex *)to)[i] =
+                (VertexIndex)(first + counted_place(by_original, ((const VertexIndex *)items)[i]));
+        }
     }
 }
 
@@ -255,80 +289,78 @@ static bool merge_rows(void *untyped, size_t begin, size_t end, int thread) {
     const Transposition *job = untyped;
     const Mirrors *mirrors = &job->projection->mirrors;
     for (size_t vertex = begin; vertex < end; vertex++) {
-        append_row(job, (VertexIndex)vertex, &job->local, vertex, mirrors->rank);
+        append_row(job, (VertexIndex)vertex,
+                   (EdgeRange){job->starts[vertex], job->starts[vertex + 1]}, mirrors->rank);
     }
     for (int peer = 0; peer < mirrors->ranks; peer++) {
         for (size_t i = seek_shared(mirrors, peer, begin), last = seek_shared(mirrors, peer, end);
              i < last; i++) {
-            append_row(job, mirrors->shared[i], &job->received, i, peer);
+            append_row(job, mirrors->shared[i],
+                       (EdgeRange){job->received_starts[i], job->received_starts[i + 1]}, peer);
         }
     }
     return true;
 }
 
-static bool merge(Transposition *job, Arena *arena) {
+static bool merge(Transposition *job) {
     const Mirrors *mirrors = &job->projection->mirrors;
     EdgeIndex *starts;
-    TRY(job->merged.starts = ALLOCATE_ZEROED(arena, starts, (size_t)mirrors->owned + 1));
+    TRY(job->merged_starts = ALLOCATE_ZEROED(job->arena, starts, (size_t)mirrors->owned + 1));
     for (size_t i = 0; i < mirrors_shared_count(mirrors); i++) {
-        starts[mirrors->shared[i] + 1] += job->received.starts[i + 1] - job->received.starts[i];
+        starts[mirrors->shared[i] + 1] += job->received_starts[i + 1] - job->received_starts[i];
     }
     EdgeIndex edges = 0;
     for (VertexIndex vertex = 0; vertex < mirrors->owned; vertex++) {
-        EdgeIndex own = job->local.starts[vertex + 1] - job->local.starts[vertex];
-        EdgeIndex length = starts[vertex + 1] + own;
+        EdgeIndex length = starts[vertex + 1] + job->starts[vertex + 1] - job->starts[vertex];
         starts[vertex + 1] = edges;
         edges += length;
     }
-    TRY(job->merged.items = arena_allocate(arena, edges, job->width));
-    return threads_run_ranges(arena_context(arena), mirrors->owned, ROWS_AT_ONCE, merge_rows, job);
-}
 
-/* The rows before they are sorted by label. */
-static bool transpose(const Projection *projection, Arena *arena, const void *items, size_t width,
-                      ItemRows *rows) {
-    Transposition job = {projection, .input = items, .width = width};
-    TRY(job.scratch = arena_child(arena));
-    bool alone = projection->mirrors.ranks == 1;
-    TRY(sort_by_target(&job, alone ? arena : job.scratch));
-    TRY(alone || (send_mirror_rows(&job) && merge(&job, arena)));
-    *rows = alone ? job.local : job.merged;
-    arena_close(job.scratch);
+    PAYLOADS_EACH(payload, job) {
+        TRY(payload->merged = arena_allocate(payload->arena, edges, payload->width));
+    }
+    TRY(threads_run_ranges(arena_context(job->arena), mirrors->owned, ROWS_AT_ONCE, merge_rows,
+                           job));
+    PAYLOADS_EACH(payload, job) {
+        payload->items = payload->merged;
+    }
+    job->starts = starts;
     return true;
 }
 
-typedef struct Relabelling {
-    Arena *arena;
-    ItemRows rows;
-    size_t width;
-    Labelling labels;
-} Relabelling;
+ALWAYS_INLINE void gather(char *items, const uint32_t *order, const char *input, size_t count,
+                          size_t width) {
+    for (size_t i = 0; i < count; i++) {
+        memcpy(items + i * width, input + order[i] * width, width);
+    }
+}
 
-static bool sort_row_by_label(Relabelling *job, EdgeIndex start, size_t count, Arena *scratch) {
+static bool sort_row_by_label(const Transposition *job, EdgeIndex start, size_t count,
+                              Arena *scratch) {
     uint64_t *keys;
     uint32_t *order;
-    char *items = job->rows.items + start * job->width;
-    char *copy;
     TRY(ALLOCATE(scratch, keys, count) && (order = sort_identity(scratch, count)));
-    TRY(copy = arena_copy(scratch, (Text){items, count * job->width}));
     for (size_t i = 0; i < count; i++) {
         keys[i] = labelling_get(&job->labels, start + i);
     }
     TRY(sort_keys(scratch, keys, order, count));
-    for (size_t i = 0; i < count; i++) {
-        labelling_set(&job->labels, start + i, (uint32_t)keys[i]);
-        memcpy(items + i * job->width, copy + order[i] * job->width, job->width);
+
+    PAYLOADS_EACH(payload, job) {
+        char *items = payload->items + start * payload->width;
+        const char *copy;
+        TRY(copy = arena_copy(scratch, (Text){items, count * payload->width}));
+        FOR_WIDTH(payload->width, gather, items, order, copy, count);
     }
     return true;
 }
 
 static bool sort_rows_by_label(void *untyped, size_t begin, size_t end, int thread) {
     (void)thread;
-    Relabelling *job = untyped;
+    const Transposition *job = untyped;
     Arena *scratch;
-    TRY(scratch = arena_child(job->arena));
+    TRY(scratch = arena_unshared(job->arena));
     for (size_t row = begin; row < end; row++) {
-        EdgeRange edges = {job->rows.starts[row], job->rows.starts[row + 1]};
+        EdgeRange edges = {job->starts[row], job->starts[row + 1]};
         EdgeIndex edge = edges.begin + 1;
         while (edge < edges.end &&
                labelling_get(&job->labels, edge - 1) <= labelling_get(&job->labels, edge)) {
@@ -343,33 +375,47 @@ static bool sort_rows_by_label(void *untyped, size_t begin, size_t end, int thre
     return true;
 }
 
-static bool transpose_labelled(const Projection *projection, Relabelling *job, const void *items) {
-    TRY(transpose(projection, job->arena, items, job->width, &job->rows));
-    job->labels = projection->sides[SIDE_OUT].labels;
-    if (job->labels.width == 0) {
+/* The job has its arena and the payloads but for the labels. */
+static bool transpose(Transposition *job) {
+    const Projection *projection = job->projection;
+    Labelling *labels = &job->labels;
+    *labels = projection->sides[SIDE_OUT].labels;
+    if (labels->width) {
+        job->payloads[job->payload_count++] = (Payload){labels->items, labels->width, job->arena};
+    }
+
+    bool alone = projection->mirrors.ranks == 1;
+    TRY((job->scratch = arena_child(job->arena)) && sort_by_target(job, alone));
+    TRY(alone || (send_mirror_rows(job) && merge(job)));
+    arena_close(job->scratch);
+    if (labels->width == 0) {
         return true;
     }
-    ItemRows labels;
-    TRY(transpose(projection, job->arena, job->labels.items, job->labels.width, &labels));
-    arena_release(labels.starts);
-    job->labels.items = labels.items;
+
+    labels->items = job->payloads[job->payload_count - 1].items;
     return threads_run_ranges(arena_context(job->arena), projection->owned, ROWS_AT_ONCE,
                               sort_rows_by_label, job);
 }
 
-bool transpose_side(const Projection *projection, Arena *arena, Adjacency *in) {
-    Relabelling job = {arena, .width = sizeof(VertexIndex)};
-    TRY(transpose_labelled(projection, &job, NULL));
-    *in = (Adjacency){job.rows.starts, (VertexIndex *)job.rows.items, job.labels};
+bool transpose_side(const Projection *projection, Arena *arena, Adjacency *in, EdgeItems *along) {
+    Transposition job = {projection, arena, .payloads = {{NULL, sizeof(VertexIndex), arena}}, 1};
+    if (along) {
+        job.payloads[job.payload_count++] = (Payload){along->out, along->width, along->arena};
+    }
+    TRY(transpose(&job));
+
+    *in = (Adjacency){job.starts, (VertexIndex *)job.payloads[0].items, job.labels};
+    if (along) {
+        along->in = job.payloads[1].items;
+    }
     return true;
 }
 
-void *transpose_items(const Projection *projection, Arena *arena, const void *items, size_t width) {
-    Relabelling job = {arena, .width = width};
-    if (!transpose_labelled(projection, &job, items)) {
-        return NULL;
-    }
-    arena_release(job.rows.starts);
-    arena_release(job.labels.width ? job.labels.items : NULL);
-    return job.rows.items;
+bool transpose_items(const Projection *projection, EdgeItems *items) {
+    Transposition job = {projection, arena_child(items->arena),
+                         .payloads = {{items->out, items->width, items->arena}}, 1};
+    TRY(job.arena && transpose(&job));
+    items->in = job.payloads[0].items;
+    arena_close(job.arena);
+    return true;
 }

@@ -5,8 +5,8 @@
 
 #include "projection/projection.h"
 
-MUST_CHECK bool transpose_side(const Projection *projection, Arena *arena, Adjacency *in);
+/* Builds the in side in `arena`. `along` may be NULL; its items cost little on the same pass. */
+MUST_CHECK bool transpose_side(const Projection *projection, Arena *arena, Adjacency *in,
+                               EdgeItems *along);
 
-/* `items` has `width` bytes (1, 2, 4 or 8) for each edge of the out side. */
-MUST_CHECK void *transpose_items(const Projection *projection, Arena *arena, const void *items,
-                                 size_t width);
+MUST_CHECK bool transpose_items(const Projection *projection, EdgeItems *items);

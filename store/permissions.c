@@ -58,3 +58,16 @@ bool permissions_restrict(const Database *database, const char *path) {
     TRY(!(status.st_mode & NOT_OWNER) || find_excess_rights(database, status.st_gid, &excess));
     return !(status.st_mode & excess) || change_mode(path, status.st_mode & ALLPERMS & ~excess);
 }
+
+bool permissions_create(const Database *database, const char *path) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    TRY(descriptor >= 0);
+
+    struct stat status;
+    mode_t excess;
+    if (fstat(descriptor, &status) == 0 && find_excess_rights(database, status.st_gid, &excess)) {
+        fchmod(descriptor, 0644 & ~excess); /* This fails where the file system has no modes. */
+    }
+    close(descriptor);
+    return true;
+}

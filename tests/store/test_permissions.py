@@ -63,3 +63,10 @@ def test_nothing_is_saved_in_a_folder_that_cannot_be_closed(shoal, segments):
                                                       "algo(page_rank)")
     assert not shoal.files("cache/*") and not shoal.files("checkpoints/*")
     assert [mode_of(shoal, name) for name in FOLDERS] == [0o755] * len(FOLDERS)
+
+
+@pytest.mark.parametrize("mode", [0o644, 0o640, 0o600])
+def test_the_image_of_a_named_projection_is_as_private_as_the_segments(shoal, segments, mode):
+    segments[0].chmod(mode)
+    shoal.ask(['create().project("p", {nodes: {"*": []}, edges: {"*": []}})'])
+    assert {path.stat().st_mode & 0o777 for path in shoal.files("db/projections/*.image")} == {mode}
