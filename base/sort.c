@@ -5,6 +5,7 @@
 enum {
     WIDEST_DIGIT = 11,
     FEW_KEYS = 48,
+    PLACED_AT_ONCE = 256,
     CACHED_KEYS = 1 << 15, /* More than these are first split by their highest digit. */
     HIGHEST_DIGIT = 8,
 };
@@ -48,12 +49,20 @@ VECTORISED static void distribute(KeyArrays from, KeyArrays to, size_t count, in
         ends[digit] = start;
         start += size;
     }
-    for (size_t i = 0; i < count; i++) {
-        uint64_t key = from.keys[i];
-        size_t at = ends[key >> shift & mask]++;
-        to.keys[at] = key;
-        if (from.payload) {
-            to.payload[at] = from.payload[i];
+    /* Finding the places and writing to them are separate loops. In one, each look-up would wait
+     * until the address of the write before it is known. */
+    for (size_t done = 0; done < count; done += PLACED_AT_ONCE) {
+        KeyArrays some = arrays_from(from, done);
+        size_t size = SMALLER(count - done, PLACED_AT_ONCE);
+        size_t places[PLACED_AT_ONCE];
+        for (size_t i = 0; i < size; i++) {
+            places[i] = ends[some.keys[i] >> shift & mask]++;
+        }
+        for (size_t i = 0; i < size; i++) {
+            to.keys[places[i]] = some.keys[i];
+        }
+        for (size_t i = 0; some.payload && i < size; i++) {
+            to.payload[places[i]] = some.payload[i];
         }
     }
 }

@@ -199,7 +199,8 @@ static bool count_arriving(void *job, size_t to, int thread) {
 /* Keeps the messages between owned vertices and mirrors that are swept here. */
 /* Narrows the messages between owned vertices and mirrors to those that are swept here. They are
  * those of the cell or, if it `is_reversed`, go against its edges. */
-static bool keep_swept(const Tiling *tiling, size_t to, size_t from, bool is_reversed, Cell *cell) {
+ALWAYS_INLINE bool keep_swept(const Tiling *tiling, size_t to, size_t from, bool is_reversed,
+                              Cell *cell) {
     VertexIndex receivers = tiling->tiles->blocks.items[to];
     VertexIndex senders = tiling->tiles->blocks.items[from];
     const uint8_t *classes = tiling->cut.classes;
@@ -207,13 +208,22 @@ static bool keep_swept(const Tiling *tiling, size_t to, size_t from, bool is_rev
     TileEdge *edges;
     TRY(ALLOCATE(tiling->scratch, edges, cell->count + 1));
 
+    /* Choosing and copying are two loops, so that no look-up waits for the place of a copy. */
     size_t kept = 0;
-    for (size_t i = 0; i < cell->count; i++) {
-        TileEdge edge = edges[kept] = cell->items[i];
-        kept +=
-            at_receiver == hybrid_cut_at_receiver(
-                               classes[senders + (is_reversed ? edge.receiver : edge.sender)],
-                               classes[receivers + (is_reversed ? edge.sender : edge.receiver)]);
+    for (size_t done = 0, total = cell->count; done < total; done += DEALT_AT_ONCE) {
+        const TileEdge *items = cell->items + done;
+        size_t count = SMALLER(total - done, DEALT_AT_ONCE);
+        bool is_swept[DEALT_AT_ONCE];
+        for (size_t i = 0; i < count; i++) {
+            uint8_t sender = classes[senders + (is_reversed ? items[i].receiver : items[i].sender)];
+            uint8_t receiver =
+                classes[receivers + (is_reversed ? items[i].sender : items[i].receiver)];
+            is_swept[i] = at_receiver == hybrid_cut_at_receiver(sender, receiver);
+        }
+        for (size_t i = 0; i < count; i++) {
+            edges[kept] = items[i];
+            kept += is_swept[i];
+        }
     }
 
     uint8_t *marks = at_receiver ? tiling->sends + senders : tiling->receives + receivers;

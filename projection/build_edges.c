@@ -11,14 +11,13 @@ enum {
 };
 
 /* Notes which other ranks the run's source has an edge to, and which of their slots. */
-static void mark_remote(const Builder *builder, const EdgeRun *run, const Uuid *targets) {
+/* Notes which ranks the run's source has an edge to. */
+static void mark_peers(const Builder *builder, const EdgeRun *run, const Uuid *targets) {
     const Ownership ownership = builder->projection->ownership;
     uint64_t source = uuid_index_position(&builder->own, run->source);
-    uint64_t *known = builder->known_slots;
-    uint64_t seen = 0; /* Of the first 64 ranks, those that are noted already. */
-    for (uint32_t i = 0; i < run->count; i++) {
+    uint64_t seen = 0; /* Of the first 64 ranks, which are noted at the end. */
+    for (uint32_t i = 0; i < run->count && __builtin_popcountll(seen) < ownership.ranks; i++) {
         int rank = ownership_rank(&ownership, targets[i]);
-        bitmap_claim(known, ownership_slot(&ownership, targets[i]));
         if (rank < 64) {
             seen |= UINT64_C(1) << rank;
         } else {
@@ -27,6 +26,16 @@ static void mark_remote(const Builder *builder, const EdgeRun *run, const Uuid *
     }
     for (; seen; seen &= seen - 1) {
         bitmap_claim(builder->sources_for[__builtin_ctzll(seen)], source);
+    }
+}
+
+static inline uint64_t target_slot(Targets targets, size_t index) {
+    return (targets.highs ? (uint64_t)targets.highs[index] << 32 : 0) | targets.numbers[index];
+}
+
+static void mark_slots(uint64_t *known, Targets targets) {
+    for (size_t i = 0; i < targets.count; i++) {
+        bitmap_claim(known, target_slot(targets, i));
     }
 }
 
@@ -60,8 +69,11 @@ static bool read_portion(void *job, size_t index, int thread) {
         EdgeRange rows = portion_take_adjacent(portion, &next);
         list_slots(ownership, uuids + rows.begin, rows.end - rows.begin, targets);
     }
-    for (size_t i = 0; ownership.ranks > 1 && i < portion->runs.count; i++) {
-        mark_remote(builder, &portion->runs.items[i], uuids + portion->runs.items[i].row);
+    if (ownership.ranks > 1) {
+        mark_slots(builder->known_slots, *targets);
+        VECTOR_EACH(run, &portion->runs) {
+            mark_peers(builder, run, uuids + run->row);
+        }
     }
     arena_close(scratch);
     progress_add(builder->context, 1);
@@ -105,14 +117,13 @@ typedef struct Counting {
     uint32_t stride; /* One target in so many is counted. */
 } Counting;
 
-static bool number_targets(void *job, size_t index, int thread) {
+VECTORISED static bool number_targets(void *job, size_t index, int thread) {
     (void)thread;
     const Builder *builder = job;
     const CountedWord *provisional = builder->provisional;
     const Targets targets = builder->targets[index];
     for (size_t i = 0; i < targets.count; i++) {
-        uint64_t high = targets.highs ? (uint64_t)targets.highs[i] << 32 : 0;
-        targets.numbers[i] = (uint32_t)counted_place(provisional, high | targets.numbers[i]);
+        targets.numbers[i] = (uint32_t)counted_place(provisional, target_slot(targets, i));
     }
     return true;
 }
