@@ -29,14 +29,16 @@ static bool start(void *state, Visit visit) {
     const PageRank *program = ranking->program;
     const EdgeSelection *selection = &ranking->flow->selection;
     bool extreme = false;
+    double sunk = 0;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         double weight = flow_degree(ranking->flow, (VertexIndex)vertex);
         double whole = selection->weights_by_sender ? 1 : weight + program->weakening;
         extreme |= weight > 0 && (whole < 0x1p-128 || whole > 0x1p128);
         ranking->shares[vertex] = weight > 0 ? 1 / whole : 0;
         ranking->flow->outbox[vertex].real = program->ranks[vertex] * ranking->shares[vertex];
-        visit.reducers[SUNK].real += weight > 0 ? 0 : program->ranks[vertex];
+        sunk += weight > 0 ? 0 : program->ranks[vertex];
     }
+    visit.reducers[SUNK].real = sunk;
     visit.reducers[EXTREME].word = extreme;
     return true;
 }
@@ -186,6 +188,21 @@ static bool personalise(Engine *engine, const Settings *settings, PageRank *prog
     return true;
 }
 
+typedef struct FirstRanks {
+    const PageRank *program;
+    double rank; /* Of each vertex, unless the jumps are personalised. */
+} FirstRanks;
+
+static bool set_first_ranks(void *job, Visit visit) {
+    const FirstRanks first = *(const FirstRanks *)job;
+    const double *jumps = first.program->jumps;
+    double *ranks = first.program->ranks;
+    for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
+        ranks[vertex] = jumps ? jumps[vertex] : first.rank;
+    }
+    return true;
+}
+
 static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answer) {
     const uint64_t *totals = engine->projection->totals;
     bool normalized = settings_integer(settings, "normalized");
@@ -214,9 +231,8 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
 
     double initial = normalized ? share : settings_real(settings, "init_value");
     TRY(program.ranks = answer_array(engine, answer, "rank", VALUE_DOUBLE));
-    for (VertexIndex vertex = 0; vertex < engine->projection->owned; vertex++) {
-        program.ranks[vertex] = program.jumps ? program.jumps[vertex] : initial;
-    }
+    TRY(engine_visit(engine, engine->projection->owned, set_first_ranks,
+                     &(FirstRanks){&program, initial}, NULL, 0));
     TRY(page_rank_run(engine, &program));
     answer->has_residual = program.most_updates > 0;
     answer->residual = program.residual;
