@@ -6,15 +6,18 @@
 #include "compute/community_sizes.h"
 #include "compute/id_order.h"
 #include "compute/mail.h"
-#include "compute/sorted_dictionary.h"
+
 #include "compute/sorter.h"
 
 enum {
-    BATCHES_PER_THREAD = 8,      /* In one write. */
+    BATCHES_PER_THREAD = 4,      /* In one write... */
+    MOST_WIDE_BATCHES = 8,       /* ...but no more than so many if rows may be long. */
     MOST_GATHERED_BATCHES = 256, /* In one write of all ranks, which rank 0 may have to print. */
     LISTED_ITEM = 44,            /* Bytes for an item of a list in a batch, with its text... */
-    PACKED_ITEM = 9,             /* ...and in a sorter. */
-    PRINTED_CELL = 56,           /* Bytes: two copies of its value, and two of its text. */
+    PACKED_ITEM = 9,             /* ...in a sorter... */
+    GATHERED_ITEM = 40,          /* ...and on its way to another rank. */
+    CELL_TEXT = 32,              /* Bytes for two copies of a cell's text... */
+    CELL_VALUES = 40,            /* ...and for its value, if rows wait for their turn or travel. */
     DESCENDING = 1,              /* A choice of `order`. */
 };
 
@@ -186,8 +189,13 @@ static bool next_rows(Listing *listing, Arena *arena, Batch **batch) {
     return true;
 }
 
-static size_t batches_per_write(const Context *context) {
-    return (size_t)context->threads * BATCHES_PER_THREAD;
+static size_t batches_per_write(const Listing *listing) {
+    bool is_wide = listing->answer->table || listing->rows.stored.count;
+    VECTOR_EACH(column, &listing->answer->columns) {
+        is_wide |= (*column)->type == COLUMN_GENERAL;
+    }
+    size_t batches = (size_t)listing->engine->context->threads * BATCHES_PER_THREAD;
+    return is_wide ? SMALLER(batches, MOST_WIDE_BATCHES) : batches;
 }
 
 /* The rows of one write: batches that have been listed, or else stretches of the vertices. */
@@ -217,12 +225,12 @@ static bool take_rows(Listing *listing, Arena *arena, ListedRows *rows, size_t *
     size_t stretch = context->chunk_sizes.batch_rows;
     if (!listing->sorter && listing->room >= owned) {
         rows->first = listing->listed;
-        listing->listed = SMALLER(owned, rows->first + batches_per_write(context) * stretch);
+        listing->listed = SMALLER(owned, rows->first + batches_per_write(listing) * stretch);
         *pieces = divide_up(listing->listed - rows->first, stretch);
         return true;
     }
 
-    for (Batch *batch; *pieces < batches_per_write(context); ++*pieces) {
+    for (Batch *batch; *pieces < batches_per_write(listing); ++*pieces) {
         TRY(next_rows(listing, arena, &batch));
         if (!batch) {
             break;
@@ -252,22 +260,21 @@ static bool print_listed(Listing *listing, const Settings *settings, Arena *scra
 }
 
 /* Numbers the vertices that have a row, over all ranks. */
-static bool number_members(Engine *engine, const Answer *answer, IdOrder *order) {
-    const SortedDictionary *keys;
-    TRY(keys = sorted_dictionary_of_ids(engine, KEYS_BY_ID));
-    return id_order_number_members(engine, keys->of, answer->members, order);
-}
 
 /* Rows that go by id alone need no sort, and all ranks can write a part of each wave. */
 static bool print_gathered(Listing *listing, Arena *scratch, Results *results) {
     const Context *context = listing->engine->context;
     size_t ranks = (size_t)context->ranks;
-    size_t stretch = context->chunk_sizes.batch_rows *
-                     SMALLER(batches_per_write(context), divide_up(MOST_GATHERED_BATCHES, ranks));
+    Reducer batches = {REDUCE_MIN, .word = SMALLER(batches_per_write(listing),
+                                                   divide_up(MOST_GATHERED_BATCHES, ranks))};
+    TRY(engine_reduce(listing->engine, &batches, 1));
+
     VertexRows rows = {.lanes = listing->rows.lanes, answer_rows_fill, &listing->rows};
-    TRY(number_members(listing->engine, listing->answer, &rows.order) &&
+    TRY(id_order_number_members(listing->engine, listing->answer->members, &rows.order) &&
         results_begin(results, listing->rows.names.items, listing->rows.names.count));
 
+    size_t stretch =
+        SMALLER(context->chunk_sizes.batch_rows * batches.word, divide_up(rows.order.total, ranks));
     for (uint64_t first = 0; first < rows.order.total; first += ranks * stretch) {
         ListedRows listed = {listing};
         const Batch *gathered;
@@ -339,10 +346,12 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
     } else if (prints && !is_sorted && !is_in_order(settings)) {
         estimate_id_order(estimate);
     }
+    uint64_t batches = estimate->threads * BATCHES_PER_THREAD;
+    batches = stored.count || estimate->list_items ? SMALLER(batches, MOST_WIDE_BATCHES) : batches;
     uint64_t rows = SMALLER(SMALLER(estimate->sizes.owned, (uint64_t)limit),
-                            arena_context(settings->arena)->chunk_sizes.batch_rows *
-                                estimate->threads * BATCHES_PER_THREAD);
-    estimate_pieces(estimate, prints * rows * (2 + stored.count) * PRINTED_CELL);
+                            arena_context(settings->arena)->chunk_sizes.batch_rows * batches);
+    estimate_pieces(estimate, prints * rows * (2 + stored.count) *
+                                  (CELL_TEXT + (is_in_order(settings) ? 0 : CELL_VALUES)));
     if (is_sorted && (prints || limit >= 0)) {
         uint64_t sorted =
             estimate->threads * arena_context(settings->arena)->chunk_sizes.batch_rows;
@@ -351,7 +360,9 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
                                            ? estimate->sizes.owned * PACKED_ITEM
                                            : SMALLER(sorted, estimate->sizes.owned) * LISTED_ITEM));
     }
-    estimate_pieces(estimate, prints * rows * estimate->list_items * LISTED_ITEM);
+    bool is_gathered = !is_sorted && !is_in_order(settings);
+    estimate_pieces(estimate, prints * rows * estimate->list_items *
+                                  (LISTED_ITEM + is_gathered * GATHERED_ITEM));
     estimate_vector(estimate, prints ? 0 : estimate->sizes.owned, sizeof(VertexIndex));
     return true;
 }

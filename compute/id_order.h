@@ -15,17 +15,14 @@ typedef struct IdOrder {
     uint64_t total;
 } IdOrder;
 
-/* Collective. Numbers the `chosen` owned vertices, or all if that is NULL. `keys` are those of
- * id_order_keys. */
-MUST_CHECK bool id_order_number(Engine *engine, const int64_t *keys, const Indexes *chosen,
-                                IdOrder *order);
+/* Collective. Numbers the `chosen` owned vertices, or all if that is NULL. */
+MUST_CHECK bool id_order_number(Engine *engine, const Indexes *chosen, IdOrder *order);
 
 /* Collective. As id_order_number, with a bit for each owned vertex that is to be numbered. */
-MUST_CHECK bool id_order_number_members(Engine *engine, const int64_t *keys,
-                                        const uint64_t *members, IdOrder *order);
+MUST_CHECK bool id_order_number_members(Engine *engine, const uint64_t *members, IdOrder *order);
 
-/* Fills the lanes of a batch with a row for each of its `count` owned vertices. The last lane stays
- * free. Any thread may call it. */
+/* Fills the lanes of a batch with a row for each of its `count` owned vertices. Each has an array
+ * of its own, and the last stays free. Any thread may call it. */
 typedef bool VertexRowMaker(const void *closure, const VertexIndex *vertices, Batch *batch);
 
 /* Rows, one for each numbered vertex, that are to leave in the order of ids. */

@@ -47,7 +47,8 @@ static bool list_shipments(Gathering *job) {
     return true;
 }
 
-/* The values go on pointing into the batch, which therefore lasts as long as the wave. */
+/* Frees the batch's arrays. Values may point into the rest of it, which lasts as long as the wave.
+ */
 static void place_rows(const Gathering *job, const Batch *batch) {
     const Value *places = batch->lanes[LANE_PLACE];
     LANES_EACH(lane, job->rows->lanes) {
@@ -56,7 +57,10 @@ static void place_rows(const Gathering *job, const Batch *batch) {
         for (size_t row = 0; row < batch->count; row++) {
             to[places[row].word] = from[row];
         }
+        arena_release(from);
     }
+    arena_release(places);
+    arena_release(batch->bulks);
 }
 
 static bool ship(void *untyped, size_t index, int thread) {

@@ -228,12 +228,12 @@ void estimate_restored_keys(MemoryEstimate *estimate) {
 }
 
 void estimate_id_order(MemoryEstimate *estimate) {
-    uint64_t owned = estimate->sizes.owned;
-    estimate_array(estimate, owned, sizeof(VertexIndex));
+    const SizeEstimate *sizes = &estimate->sizes;
+    estimate_array(estimate, sizes->owned, sizeof(VertexIndex));
     estimate_words(estimate);
 
-    /* The keys as sent, as received, and twice more with their places in the sort. */
-    uint64_t scratch =
-        estimate_pieces(estimate, owned * (4 * sizeof(uint64_t) + 2 * sizeof(uint32_t)));
+    /* The ids that arrive, and what it takes to sort them. */
+    uint64_t scratch = estimate_vector(estimate, sizes->id_bytes, 1) +
+                       estimate_array(estimate, sizes->owned, sizes->has_text_ids ? 40 : 16);
     estimate_release(estimate, scratch);
 }

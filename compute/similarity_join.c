@@ -306,8 +306,7 @@ bool similarity_join_open(Engine *engine, const SimilarSets *similar, const Inde
         TRY(similar->numbers[sources->items[i]] == NOT_FOUND ||
             VECTOR_PUSH(engine->arena, &candidates, sources->items[i]));
     }
-    TRY(id_order_number(engine, similar->keys, sources ? &candidates : &similar->vertices,
-                        &join->order));
+    TRY(id_order_number(engine, sources ? &candidates : &similar->vertices, &join->order));
     join->most_sources = sources_per_wave(
         engine->context, SMALLER(similar->query.top_k, engine->projection->totals[KIND_VERTEX]));
     progress_begin_with_rate(engine->context, "comparing", join->order.total, join->order.total,

@@ -205,14 +205,12 @@ static bool next_wave(void *program, Arena *arena, RowWave *wave) {
     return true;
 }
 
-bool walkers_open(Engine *engine, WalkPlan plan, const int64_t *keys, const Indexes *starts,
-                  RowStream *stream) {
+bool walkers_open(Engine *engine, WalkPlan plan, const Indexes *starts, RowStream *stream) {
     Walks *walks;
     TRY(ALLOCATE(engine->arena, walks, 1));
     *walks = (Walks){engine, plan};
     *stream = (RowStream){next_wave, walks};
-    TRY(projection_load(engine->projection, KIND_VERTEX, &(Wanted){.ids = true}) &&
-        id_order_number(engine, keys, starts, &walks->order));
+    TRY(id_order_number(engine, starts, &walks->order));
     walks->total = walks->order.total * plan.walks_per_start;
     progress_begin_with_rate(engine->context, "walking", walks->total, walks->total, "walks");
     return (walks->moving = mail_open(engine->arena)) &&

@@ -43,9 +43,9 @@ typedef struct WalkPlan {
 } WalkPlan;
 
 /* Collective. The walks from the `starts`, or from all vertices if that is NULL, in the order of
- * their ids. `keys` are those of id_order_keys. */
-MUST_CHECK bool walkers_open(Engine *engine, WalkPlan plan, const int64_t *keys,
-                             const Indexes *starts, RowStream *stream);
+ * their ids. */
+MUST_CHECK bool walkers_open(Engine *engine, WalkPlan plan, const Indexes *starts,
+                             RowStream *stream);
 
 /* Local. */
 void estimate_walkers(MemoryEstimate *estimate, uint64_t length, uint64_t walks_per_start);

@@ -6,6 +6,11 @@
 #include <endian.h>
 #include <inttypes.h>
 
+enum {
+    FEWEST_FOR_RADIX = 8,
+    LONGEST_RADIX = 256, /* In bytes. It bounds the depth of the recursion. */
+};
+
 Value id_normal_of_text(Value id) {
     int64_t integer;
     return integer_from_canonical(value_text(id), &integer)
@@ -29,12 +34,38 @@ static int order_texts(const void *ids, uint32_t a, uint32_t b) {
     return text_compare(value_text(((const Value *)ids)[a]), value_text(((const Value *)ids)[b]));
 }
 
-static uint64_t first_bytes(Value id) {
+/* The eight bytes from `offset` on, as a key that sorts as they do. */
+static uint64_t bytes_at(Value id, size_t offset) {
     uint64_t word = 0;
-    if (id.length) {
-        memcpy(&word, id.text, SMALLER(id.length, sizeof word));
+    if (id.length > offset) {
+        memcpy(&word, id.text + offset, SMALLER(id.length - offset, sizeof word));
     }
     return be64toh(word);
+}
+
+/* Radix sorts texts that agree up to `offset` by their next eight bytes, and then those that still
+ * agree likewise. Ids often share a long prefix, as URLs do. `keys` is scratch. */
+static bool sort_texts(Arena *arena, const Value *ids, uint32_t *order, uint64_t *keys,
+                       size_t count, size_t offset) {
+    bool has_more = false;
+    for (size_t i = 0; count >= FEWEST_FOR_RADIX && i < count; i++) {
+        keys[i] = bytes_at(ids[order[i]], offset);
+        has_more |= ids[order[i]].length > offset;
+    }
+    if (!has_more || offset >= LONGEST_RADIX) {
+        sort_indexes(order, count, order_texts, ids);
+        return true;
+    }
+
+    TRY(sort_keys(arena, keys, order, count));
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && keys[end] == keys[begin]) {
+            end++;
+        }
+        TRY(end - begin == 1 || sort_texts(arena, ids, order + begin, keys + begin, end - begin,
+                                           offset + sizeof *keys));
+    }
+    return true;
 }
 
 /* Radix sorts the integers, and the texts by their first eight bytes. Only texts that agree in
@@ -46,19 +77,14 @@ static bool sort_ids(Arena *arena, const Value *ids, size_t count, uint32_t *ord
     size_t first_text = count;
     for (size_t i = 0; i < count; i++) {
         Value id = id_normal(ids[i]);
-        size_t at = id.type == VALUE_LONG ? integers++ : --first_text;
-        keys[at] = id.type == VALUE_LONG ? sort_key_of_integer(id.integer) : first_bytes(id);
-        order[at] = (uint32_t)i;
-    }
-    TRY(sort_keys(arena, keys, order, integers));
-    TRY(sort_keys(arena, keys + integers, order + integers, count - integers));
-
-    for (size_t begin = integers, end = begin; begin < count; begin = end) {
-        while (end < count && keys[end] == keys[begin]) {
-            end++;
+        if (id.type == VALUE_LONG) {
+            keys[integers] = sort_key_of_integer(id.integer);
         }
-        sort_indexes(order + begin, end - begin, order_texts, ids);
+        order[id.type == VALUE_LONG ? integers++ : --first_text] = (uint32_t)i;
     }
+
+    TRY(sort_keys(arena, keys, order, integers) &&
+        sort_texts(arena, ids, order + integers, keys + integers, count - integers, 0));
     arena_release(keys);
     return true;
 }

@@ -207,7 +207,7 @@ static bool run_random_walk(Engine *engine, const Settings *settings, Answer *an
                      (uint64_t)settings_integer(settings, "walk_num")};
     return neighbour_sampler_open(engine, &selection, keys, &program->sampler) &&
            VECTOR_PUSH(engine->arena, &answer->names, "walk") &&
-           walkers_open(engine, plan, keys, from_all ? NULL : &starts, &answer->stream);
+           walkers_open(engine, plan, from_all ? NULL : &starts, &answer->stream);
 }
 
 static bool estimate_random_walk(MemoryEstimate *estimate, const Settings *settings) {
