@@ -3,17 +3,29 @@
 #include "base/cluster.h"
 #include "base/file.h"
 
-#include <aio.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    SYNC_BYTES = 4 << 20 /* A sync is started for no fewer. */
+    SYNC_BYTES = 4 << 20 /* So much is appended between two background syncs, at least. */
 };
+
+/* An fdatasync on a thread of its own. aio_fsync would not do: glibc's idle worker does not exist
+ * in a forked child, whose request then waits for ever. */
+typedef struct BackgroundSync {
+    int descriptor;
+    pthread_t thread;
+    bool is_started; /* The thread has yet to be joined. */
+    atomic_bool is_done;
+    int error; /* An errno, or 0. */
+} BackgroundSync;
 
 struct AtomicFile {
     Arena *arena;
@@ -21,31 +33,38 @@ struct AtomicFile {
     const char *temporary; /* NULL for a pipe or a device. */
     File *file;
     uint64_t size;
-    struct aiocb sync; /* The last that was started, which covers `synced_size` bytes. */
-    uint64_t synced_size;
-    bool is_syncing;
-    Text pending; /* Bytes that have their place in the file, and are yet to be written. */
+    BackgroundSync sync;
+    uint64_t synced_size; /* Of the file, when the last sync was started. */
+    Text pending;         /* Bytes that have their place in the file, and are yet to be written. */
     uint64_t pending_offset;
-    bool is_torn; /* A write failed on this rank. */
+    bool is_incomplete; /* A write failed on this rank. */
 };
 
-/* Creates the hidden file beside the target, or opens a pipe or device. */
+static void *run_sync(void *untyped) {
+    BackgroundSync *sync = untyped;
+    sync->error = fdatasync(sync->descriptor) == 0 ? 0 : errno;
+    sync->is_done = true;
+    return NULL;
+}
+
+/* Waits for the background sync, if there is one, and leaves its error in errno. That must not be
+ * dropped, since the system reports a failed write-back only once. */
 static bool finish_sync(AtomicFile *atomic_file) {
-    if (!atomic_file->is_syncing) {
+    BackgroundSync *sync = &atomic_file->sync;
+    if (!sync->is_started) {
         return true;
     }
-    while (aio_error(&atomic_file->sync) == EINPROGRESS) {
-        aio_suspend((const struct aiocb *[]){&atomic_file->sync}, 1, NULL);
-    }
-    atomic_file->is_syncing = false;
-    errno = aio_error(&atomic_file->sync);
-    return aio_return(&atomic_file->sync) == 0;
+    pthread_join(sync->thread, NULL);
+    sync->is_started = false;
+    errno = sync->error;
+    return sync->error == 0;
 }
 
 static void abandon_sync(void *atomic_file) {
     finish_sync(atomic_file);
 }
 
+/* Creates the hidden file beside the target, or opens a pipe or device. */
 static bool create(AtomicFile *atomic_file, const char *path) {
     Arena *arena = atomic_file->arena;
     Context *context = arena_context(arena);
@@ -128,21 +147,26 @@ static bool append_through_rank_0(AtomicFile *atomic_file, Text bytes) {
     return written;
 }
 
-/* The disk then works while the job does, and leaves the last sync little to wait for. */
-/* Waits for the sync that was started, if any. The system reports a failed write only once. */
-
-/* The disk then works while the job does, and leaves the last sync little to wait for. */
+/* Syncs in the background, unless a sync is still running. The disk then works while the job does,
+ * and atomic_file_publish has little left to wait for. If no thread can be made, that does it all.
+ */
 static bool start_sync(AtomicFile *atomic_file, uint64_t size) {
-    if (size < atomic_file->synced_size + SYNC_BYTES ||
-        (atomic_file->is_syncing && aio_error(&atomic_file->sync) == EINPROGRESS)) {
+    BackgroundSync *sync = &atomic_file->sync;
+    const File *file = atomic_file->file;
+    if (size < atomic_file->synced_size + SYNC_BYTES || (sync->is_started && !sync->is_done)) {
         return true;
     }
-    TRY(finish_sync(atomic_file) ||
-        fail_system(atomic_file->file->context, "write", atomic_file->file->path));
-    atomic_file->sync =
-        (struct aiocb){atomic_file->file->descriptor, .aio_sigevent.sigev_notify = SIGEV_NONE};
+    TRY(finish_sync(atomic_file) || fail_system(file->context, "write", file->path));
+    *sync = (BackgroundSync){file->descriptor};
     atomic_file->synced_size = size;
-    atomic_file->is_syncing = aio_fsync(O_DSYNC, &atomic_file->sync) == 0;
+
+    /* The thread blocks all signals, so that they interrupt the threads that wait for them. */
+    sigset_t all;
+    sigset_t usual;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &usual);
+    sync->is_started = pthread_create(&sync->thread, NULL, run_sync, sync) == 0;
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     return true;
 }
 
@@ -157,7 +181,7 @@ bool atomic_file_write_pending(AtomicFile *atomic_file) {
                        atomic_file->file, atomic_file->pending_offset, bytes) &&
                    start_sync(atomic_file, atomic_file->pending_offset + bytes.length);
     atomic_file->pending.length = 0;
-    atomic_file->is_torn |= !written;
+    atomic_file->is_incomplete |= !written;
 
     return written;
 }
@@ -186,7 +210,7 @@ bool atomic_file_publish(AtomicFile *atomic_file) {
     if (atomic_file->temporary) {
         TRY(atomic_file_write_pending(atomic_file));
         TRY(finish_sync(atomic_file) || fail_system(context, "write", atomic_file->file->path));
-        TRY(!atomic_file->is_torn ||
+        TRY(!atomic_file->is_incomplete ||
             fail(context, ERROR_IO, "%s was not written in full", atomic_file->file->path));
         TRY(file_sync(atomic_file->file) && cluster_agree_to_finish(context));
         if (context->rank == 0 && rename(atomic_file->temporary, atomic_file->path) != 0) {

@@ -2,9 +2,22 @@
 #include "base/file.h"
 #include "tests/unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static bool syncs_fail;
+
+/* Stands in for the C library's, which a file calls in the background. */
+int fdatasync(int descriptor) {
+    (void)descriptor;
+    errno = ENOSPC;
+    return syncs_fail ? -1 : 0;
+}
 
 static bool is_first_rank(void) {
     return unit_context()->rank == 0;
@@ -78,6 +91,68 @@ static void a_failure_on_one_rank_leaves_nothing_behind(void **state) {
     expect_file(*state, "old", 1);
 }
 
+static void a_deferred_write_that_fails_keeps_the_file_from_appearing(void **state) {
+    prepare_old_file(*state);
+    Context *context = unit_context();
+    AtomicFile *atomic_file = atomic_file_open(*state, "out/file");
+    require(atomic_file && atomic_file_append_later(atomic_file, text_of("lost")));
+
+    if (context->rank == context->ranks - 1) {
+        struct rlimit usual;
+        require(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+        require(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1, usual.rlim_max}) == 0);
+        bool written = atomic_file_write_pending(atomic_file);
+        require(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+        assert_false(written);
+    }
+    assert_false(cluster_agree(context));
+    expect_error(ERROR_IO, "cannot write out/file: ");
+
+    append_rounds(*state, atomic_file); /* As a later statement does. */
+    assert_false(atomic_file_publish(atomic_file));
+    assert_false(cluster_agree(context));
+    expect_error(ERROR_IO, "out/file was not written in full");
+    arena_clear(*state);
+    expect_file(*state, "old", 1);
+}
+
+/* The last rank appends enough to start a sync in the background. */
+static bool publish_long_file(Arena *arena) {
+    static char zeros[4 << 20];
+    bool is_last = unit_context()->rank == unit_context()->ranks - 1;
+    AtomicFile *atomic_file = atomic_file_open(arena, "out/file");
+    return atomic_file && atomic_file_append(atomic_file, (Text){zeros, is_last * sizeof zeros}) &&
+           atomic_file_publish(atomic_file);
+}
+
+static void a_failed_background_sync_keeps_the_file_from_appearing(void **state) {
+    prepare_old_file(*state);
+    syncs_fail = true;
+    bool published = publish_long_file(*state);
+    syncs_fail = false;
+    assert_false(published);
+    assert_false(cluster_agree(unit_context()));
+    expect_error(ERROR_IO, "No space left");
+    arena_clear(*state);
+    expect_file(*state, "old", 1);
+}
+
+static void a_forked_child_syncs_as_its_parent_did(void **state) {
+    prepare_old_file(*state);
+    require(publish_long_file(*state));
+    if (unit_context()->ranks > 1) {
+        return; /* The child of a rank cannot communicate. */
+    }
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(30);
+        _exit(!publish_long_file(*state));
+    }
+    int status;
+    require(waitpid(child, &status, 0) == child);
+    assert_int_equal(status, 0);
+}
+
 static void a_link_stays_a_link_and_the_file_keeps_its_mode(void **state) {
     prepare_old_file(*state);
     umask(022);
@@ -125,5 +200,8 @@ static void an_unwritable_path_fails_on_opening(void **state) {
 
 UNIT_MAIN(UNIT(the_file_changes_only_when_published),
           UNIT(a_failure_on_one_rank_leaves_nothing_behind),
+          UNIT(a_deferred_write_that_fails_keeps_the_file_from_appearing),
+          UNIT(a_failed_background_sync_keeps_the_file_from_appearing),
+          UNIT(a_forked_child_syncs_as_its_parent_did),
           UNIT(a_link_stays_a_link_and_the_file_keeps_its_mode), UNIT(a_pipe_is_written_in_place),
           UNIT(an_unwritable_path_fails_on_opening))
