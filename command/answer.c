@@ -148,10 +148,12 @@ static bool sort_rows(Listing *listing, const Settings *settings, LaneSet more_l
     SortPlan plan = {.lanes = more_lanes};
     SortTotals totals;
     TRY(plan_sort(listing, settings, &plan));
+    listing->rows.lanes |= more_lanes;
     listing->room = (uint64_t)settings_integer(settings, "limit");
     if (listing->is_local || (!listing->answer->table && is_in_order(settings))) {
         return true;
     }
+
     listing->rows.lanes = plan.lanes;
     TRY(listing->sorter = sorter_open(engine->arena, plan));
     TRY(listing->answer->table

@@ -105,6 +105,7 @@ def test_results_are_written_to_files_and_to_the_vertices_that_have_one(stored, 
                 oracles.sssp(WHOLE, source, edge_property="cost", default_weight="skip")),
         "top": (algo("degree", order="desc", limit=5),
                 by_result(oracles.degree(WHOLE), "desc")[:5]),
+        "first": (algo("degree", limit=5), oracles.degree(WHOLE)[:5]),
         "inner": (algo("k_core", k=3), [[row[0], True] for row in oracles.k_core(WHOLE, k=3)]),
         "side": (algo("lpa", project="mixed", **unlabelled), oracles.lpa(MIXED, **unlabelled)),
     }
@@ -119,6 +120,26 @@ def test_results_are_written_to_files_and_to_the_vertices_that_have_one(stored, 
     for key, heading in [("component", "community_id"), ("top", "degree_centrality")]:
         lines = list(csv.reader((stored.folder / f"{key}.csv").read_text().splitlines()))
         assert lines == [["_id", heading], *(list(map(str, row)) for row in expected[key][1])]
+
+
+@pytest.mark.parametrize("how", [{"ranks": 2}, {"ranks": 5, "threads": 1, "env": TINY}],
+                         ids=["2", "5-tiny"])
+def test_files_of_results_are_the_same_on_any_number_of_ranks(stored, how):
+    """The ids are integers and text. The search from "p" leaves most ranks without a row."""
+    statements = [algo("wcc"), algo("bfs", ids="p"), algo("k_core", k=3), algo("k_core", k=99),
+                  algo("degree", edge_property="cost", default_weight=0, columns=["team", "mass"])]
+    names = {f"{number}.{ending}": statement for number, statement in enumerate(statements)
+             for ending in ("csv", "jsonl", "graphson", "table")}
+
+    def files(**layout):
+        stored.ask([written(statement, file={"filename": name})
+                    for name, statement in names.items()], **layout)
+        return {name: (stored.folder / name).read_bytes() for name in names}
+
+    lone = files()
+    assert [json.loads(line)["_id"] for line in lone["0.jsonl"].splitlines()] == sorted(
+        WHOLE.vertices, key=id_order)
+    assert files(**how) == lone
 
 
 @pytest.mark.parametrize("ranks", [0, 3])
