@@ -3,7 +3,7 @@ import random
 from fractions import Fraction
 
 import pytest
-from driver import TINY, plain
+from driver import CACHED, TINY, plain
 from programs import oracles
 from programs.sample_graphs import NUMBERS, Sample, algo, projecting, store
 
@@ -151,3 +151,36 @@ def test_only_values_that_are_there_can_disqualify_a_weight(shoal, ranks):
     assert "@edge.w cannot be a weight: it holds string values" in refused["error"]["message"]
     assert [row["degree_centrality"] for row in plain(filtered["result"])] == [3, 0, 0]
     assert [row["degree_centrality"] for row in plain(repaired["result"])] == [3, 5, 0]
+
+
+# The greatest weight of each width in bytes, and the least that are too much for it.
+OUTLIERS = {"byte": 255, "short": 256, "longest": 65535, "float": 65536, "half": 0.5,
+            "odd": 2**24 + 1, "tenth": 0.1}
+
+
+@pytest.mark.parametrize("how", [{}, {"ranks": 3, "env": TINY}], ids=["lone", "3-tiny"])
+def test_one_late_weight_decides_the_width_of_all(shoal, how):
+    """The second run maps the weights that the first has saved."""
+    draw = random.Random(2)
+    pairs = [(draw.randrange(vertex), vertex) for vertex in range(1, 40)]
+    edges = [(*pair, "e", dict.fromkeys([*OUTLIERS, "gap"], draw.randrange(200))) for pair in pairs]
+    sample = Sample("s", dict.fromkeys(range(41), ("v", {})), [*edges, (39, 40, "e", OUTLIERS)])
+    lines = [["~from", "~to", *(f"{key}:Double" for key in [*OUTLIERS, "gap"])],
+             *([*edge[:2], *(edge[3].get(key, "") for key in [*OUTLIERS, "gap"])]
+               for edge in sample.edges)]
+    shoal.ok("import", shoal.write("e.csv", "".join(",".join(map(str, line)) + "\n"
+                                                    for line in lines)))
+    weightings = [*({"edge_property": key} for key in OUTLIERS),
+                  {"edge_property": ["byte", "gap"]},
+                  *({"edge_property": "gap", "default_weight": default}
+                    for default in (3, 300, 0.1, "skip"))]
+    calls = [(name, {**weighting, **given}) for weighting in weightings
+             for name, given in [("sssp", {"ids": 0, "direction": "both"}),
+                                 ("sssp", {"ids": 40, "direction": "in"}),
+                                 ("degree", {"direction": "in"})]]
+    how = {**how, "env": {**how.get("env", {}), **CACHED}}
+    for _ in range(2):
+        results = shoal.ask([algo(name, **given) for name, given in calls], **how)
+        for (name, given), result in zip(calls, results):
+            assert values(result) == dict(getattr(oracles, name)(sample, **given)), (name, given)
+        assert shoal.files("db/**/weights-*")
