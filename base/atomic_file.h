@@ -19,8 +19,8 @@ const char *atomic_file_hidden_path(const AtomicFile *atomic_file);
 /* Collective. Appends the bytes of all ranks, in the order of the ranks. */
 MUST_CHECK bool atomic_file_append(AtomicFile *atomic_file, Text bytes);
 
-/* Collective. Appends likewise, but may leave the writing to the next call on the file, so that it
- * can overlap other work. The bytes must not change until then. */
+/* Collective. As atomic_file_append, but may leave the writing to the next call on the file, so
+ * that it can overlap other work. The bytes must not change until then. */
 MUST_CHECK bool atomic_file_append_later(AtomicFile *atomic_file, Text bytes);
 
 /* Local, from any one thread. Writes the bytes that atomic_file_append_later left, if any. */

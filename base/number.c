@@ -255,7 +255,7 @@ int number_compare(Value a, Value b) {
 }
 
 VECTORISED size_t reals_exact_width(const double *reals, size_t count) {
-    int64_t exceeded = 0; /* The widths that are too small, as bits. */
+    int64_t exceeded = 0; /* Bit i is set if 2^i bytes are too few for some real. */
     for (size_t i = 0; i < count; i++) {
         double real = reals[i];
         int64_t is_natural = (real >= 0) & (real + 0x1p52 - 0x1p52 == real);

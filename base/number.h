@@ -16,10 +16,11 @@ enum {
 size_t integer_to_text(int64_t integer, char text[NUMBER_TEXT_SIZE]);
 size_t real_to_text(double real, bool single, char text[NUMBER_TEXT_SIZE]);
 
-/* The same digits, laid out as Java does: 3.0, 0.25, 1.0E-7, 1.5E21. */
+/* The digits of real_to_text, laid out as Java does: 3.0, 0.25, 1.0E-7, 1.5E21. */
 size_t real_to_java_text(double real, bool single, char text[NUMBER_TEXT_SIZE]);
 
-/* The same digits for a finite, positive real: it reads as `*digits` × 10^`*exponent`. */
+/* The digits of real_to_text for a finite, positive real: it reads as `*digits` × 10^`*exponent`.
+ */
 void real_to_decimal(double real, bool single, uint64_t *digits, int *exponent);
 
 /* Whether `text` is exactly how integer_to_text spells some integer: "7", but not "007" or "+7". */

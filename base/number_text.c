@@ -11,7 +11,7 @@ typedef unsigned __int128 Wide;
 /* The eight digits of a number below 10^8, a byte each with the first lowest. It is split in
  * halves three times, all parts at once; 10486 and 103 are reciprocals of 100 and of 10. One
  * product takes each quotient out of its part and puts it before the remainder. */
-ALWAYS_INLINE uint64_t spread_digits(uint64_t number) {
+ALWAYS_INLINE uint64_t digits_as_bytes(uint64_t number) {
     uint64_t fours = (number << 32) - (uint32_t)number / 10000 * ((UINT64_C(10000) << 32) - 1);
     uint64_t twos = (fours << 16) - (fours * 10486 >> 20 & 0x0000007F0000007FU) * ((100 << 16) - 1);
     return (twos << 8) - (twos * 103 >> 10 & 0x000F000F000F000FU) * ((10 << 8) - 1);
@@ -26,7 +26,7 @@ ALWAYS_INLINE size_t count_digits(uint64_t number) {
 
 /* Writes eight bytes, which begin with the last `count` digits of a number below 10^8. */
 ALWAYS_INLINE void put_digits(uint64_t number, size_t count, char *text) {
-    uint64_t digits = (spread_digits(number) | 0x3030303030303030U) >> (8 - count) % 8 * 8;
+    uint64_t digits = (digits_as_bytes(number) | 0x3030303030303030U) >> (8 - count) % 8 * 8;
     memcpy(text, &digits, sizeof digits);
 }
 
@@ -71,9 +71,11 @@ typedef struct Scaled {
 
 enum {
     SCALED_AT_ONCE = 3,
-    MOST_FAST_FIVES = 47, /* Which a double from about 1e-31 on stays within. */
+    MOST_FAST_FIVES = 47, /* The highest power of five that needs no GMP. It covers doubles from
+                             about 1e-31 up. */
 };
 
+/* As scale, for any powers, by GMP. */
 static void scale_slowly(Scaled *numbers, int fives, int twos) {
     mpz_t factor;
     mpz_t divisor;
@@ -92,8 +94,6 @@ static void scale_slowly(Scaled *numbers, int fives, int twos) {
     mpz_clears(factor, divisor, product, NULL);
 }
 
-/* Multiplies three numbers by 5^fives × 2^twos. */
-/* Multiplies three numbers by 5^fives × 2^twos. */
 /* Multiplies three numbers below 2^62 by 5^fives × 2^twos, which is below 4. */
 ALWAYS_INLINE void scale(Scaled *numbers, int fives, int twos) {
     static const uint32_t POWERS[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
@@ -104,7 +104,9 @@ ALWAYS_INLINE void scale(Scaled *numbers, int fives, int twos) {
                                          (Wide)59604644775390625 * 390625,
                                          (Wide)59604644775390625 * 152587890625};
     if (fives < 0 || fives > MOST_FAST_FIVES) {
-        Scaled copies[] = {numbers[0], numbers[1], numbers[2]}; /* The others stay in registers. */
+        Scaled copies[] = {
+            numbers[0], numbers[1],
+            numbers[2]}; /* Passing copies lets the fast path keep `numbers` in registers. */
         scale_slowly(copies, fives, twos);
         memcpy(numbers, copies, sizeof copies);
         return;
@@ -143,9 +145,6 @@ ALWAYS_INLINE bool split_real(double real, bool single, uint64_t *mantissa, int 
     return fraction == 0 && biased > 1;
 }
 
-/* Writing a result is mostly writing doubles, and printf with strtod takes many times as long. The
- * interval of decimals that read back as `real` is scaled to integers of 18 digits or so; then
- * digits are dropped while it holds a multiple of ten (Adams, "Ryū"). */
 /* Drops the zeros that a number ends in, and counts them. */
 static int drop_zeros(uint64_t *number) {
     static const uint64_t POWERS[] = {1e1, 1e2, 1e4, 1e8, 1e16};
@@ -166,12 +165,12 @@ static int drop_zeros(uint64_t *number) {
 ALWAYS_INLINE void shortest_decimal(double real, bool single, uint64_t *digits, int *exponent) {
     uint64_t mantissa;
     int binary;
-    bool lopsided = split_real(real, single, &mantissa, &binary);
+    bool is_asymmetric = split_real(real, single, &mantissa, &binary);
 
     /* The floored log10 of the interval's width, which is 2^binary or three quarters of that. */
-    int tens = (binary * 1262611 - lopsided * 524031) >> 22;
+    int tens = (binary * 1262611 - is_asymmetric * 524031) >> 22;
     Scaled scaled[SCALED_AT_ONCE] = {
-        {4 * mantissa - 2 + lopsided}, {4 * mantissa + 2}, {8 * mantissa}};
+        {4 * mantissa - 2 + is_asymmetric}, {4 * mantissa + 2}, {8 * mantissa}};
     scale(scaled, -tens, binary - tens - 2);
 
     bool closed = !(mantissa & 1); /* Ties are read as the even neighbour. */
@@ -182,7 +181,8 @@ ALWAYS_INLINE void shortest_decimal(double real, bool single, uint64_t *digits, 
     nearest += twice.whole & ((uint64_t)!twice.exact | nearest) & 1;
     nearest = SMALLER(high, LARGER(low, nearest));
 
-    /* Which of the two it is, is too random to branch on. */
+    /* Whether the multiple of ten or the nearest integer wins is unpredictable, so there is no
+     * branch. */
     uint64_t is_shorter = high / 10 * 10 >= low;
     *digits = nearest ^ ((nearest ^ high / 10) & -is_shorter);
     *exponent = tens + (int)is_shorter;

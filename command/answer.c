@@ -27,8 +27,8 @@ typedef struct Listing {
     AnswerRows rows;
     bool is_local;  /* Each rank lists its own vertices, and all at once. */
     Sorter *sorter; /* NULL if the rows are in order as they are. */
-    size_t listed;  /* Without a sorter, the vertices so far. */
-    uint64_t room;  /* For how much more bulk this rank may list. */
+    size_t listed;  /* Without a sorter, how many vertices of `by_id` have been listed. */
+    uint64_t room;  /* How many more rows this rank may list within `limit`. */
 } Listing;
 
 static bool asks_for_sizes(const Settings *settings) {
@@ -65,7 +65,7 @@ void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings) {
     }
 }
 
-/* The rows of a stretch of the vertices, in the order of their ids. */
+/* Makes a batch of the rows of the members in a stretch of `by_id`. */
 static bool list_vertices(const Listing *listing, Arena *arena, size_t begin, size_t end,
                           Batch **listed) {
     const uint64_t *members = listing->answer->members;
@@ -113,8 +113,8 @@ static int order_cells_absent_last(Value a, Value b) {
     return order ? order : order_cells(a, b);
 }
 
-/* A reader of JSON would keep only one of two columns of the same name. */
-
+/* Plans to sort a table by all its columns, and vertices by their result, if `order` is given, and
+ * then by id. */
 static bool plan_sort(const Listing *listing, const Settings *settings, SortPlan *plan) {
     Arena *arena = listing->engine->arena;
     bool descending = settings_integer(settings, "order") == DESCENDING;
@@ -138,11 +138,13 @@ static bool plan_sort(const Listing *listing, const Settings *settings, SortPlan
     return true;
 }
 
-/* Whether vertices can be listed as they lie. */
+/* Whether one rank's vertices, in the order of their ids, are the order that is wanted. */
 static bool is_in_order(const Settings *settings) {
     return arena_context(settings->arena)->ranks == 1 && !settings_given(settings, "order");
 }
 
+/* Prepares next_rows, which then also fills `more_lanes`. It sorts only rows that are not in order
+ * as they lie. */
 static bool sort_rows(Listing *listing, const Settings *settings, LaneSet more_lanes) {
     Engine *engine = listing->engine;
     SortPlan plan = {.lanes = more_lanes};
@@ -204,7 +206,7 @@ static size_t batches_per_write(const Listing *listing) {
 typedef struct ListedRows {
     const Listing *listing;
     Batches batches;
-    size_t first; /* Of the vertices. */
+    size_t first; /* Without batches, the place in `by_id` at which the first piece begins. */
 } ListedRows;
 
 static bool make_piece(const void *closure, size_t index, Arena *scratch, ResultPiece *piece) {
@@ -219,8 +221,8 @@ static bool make_piece(const void *closure, size_t index, Arena *scratch, Result
     return true;
 }
 
-/* Rows that are neither sorted nor limited are left for the threads to list. */
-/* Rows that are neither sorted nor limited are left for the threads to list. */
+/* Takes the rows of the next write. Those that are neither sorted nor limited are left for the
+ * formatting threads to list. */
 static bool take_rows(Listing *listing, Arena *arena, ListedRows *rows, size_t *pieces) {
     const Context *context = listing->engine->context;
     size_t owned = listing->engine->projection->owned;
@@ -261,9 +263,8 @@ static bool print_listed(Listing *listing, const Settings *settings, Arena *scra
     return true;
 }
 
-/* Numbers the vertices that have a row, over all ranks. */
-
-/* Rows that go by id alone need no sort, and all ranks can write a part of each wave. */
+/* Prints rows that are ordered by id alone. They need no sort, and each rank writes a part of each
+ * wave. */
 static bool print_gathered(Listing *listing, Arena *scratch, Results *results) {
     const Context *context = listing->engine->context;
     size_t ranks = (size_t)context->ranks;

@@ -14,7 +14,8 @@ void answer_estimate_sizes(MemoryEstimate *estimate, const Settings *settings);
 MUST_CHECK bool answer_print(Engine *engine, const Settings *settings, const Answer *answer,
                              Results *results);
 
-/* Collective. Narrows the answer's members to the vertices of those rows. */
+/* Collective. Narrows the answer's members to the vertices of the rows that answer_print would
+ * write. */
 MUST_CHECK bool answer_limit(Engine *engine, const Settings *settings, Answer *answer);
 
 /* Local. The memory of printing the rows or, unless `prints`, of storing them. */

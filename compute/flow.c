@@ -6,7 +6,8 @@ enum {
     MOST_TASKS_PER_THREAD = 64,
 };
 
-/* A dense flow writes each box before it reads it. */
+/* Allocates the outbox and the inbox. A dense flow writes each before it reads it, so they need no
+ * clearing. */
 static bool open_boxes(Flow *flow, bool dense) {
     Arena *arena = flow->engine->arena;
     size_t locals = mirrors_locals(&flow->engine->projection->mirrors);

@@ -47,14 +47,14 @@ typedef struct Flow {
     Message *staging;
     const Tiles *tiles; /* NULL unless they have been found. */
     MirrorExchange exchange;
-    bool inbox_is_full; /* Rather than set only for the receivers. */
+    bool inbox_is_full; /* The whole inbox was written, and not only the slots of the receivers. */
 } Flow;
 
 /* Collective. Fails if the projection lacks a side of the edge selection. */
 MUST_CHECK Flow *flow_open(Engine *engine, const Combiner *combiner, EdgeSelection selection);
 
-/* Collective. The same for a flow in which every vertex sends in every superstep, so that nothing
- * is posted. If it has tiles, it brings no side into memory for their sake. */
+/* Collective. As flow_open, for a flow in which every vertex sends in every superstep, so that
+ * nothing is posted. If it has tiles, it brings no side into memory for their sake. */
 MUST_CHECK Flow *flow_open_dense(Engine *engine, const Combiner *combiner, EdgeSelection selection);
 
 /* Local. The sum of the weights of the edges by which messages leave a vertex, or their number. */
@@ -63,7 +63,7 @@ static inline double flow_degree(const Flow *flow, VertexIndex vertex) {
                        : edge_selection_degree(&flow->selection, flow->engine->projection, vertex);
 }
 
-/* Local. Declares what has been posted as state. The inbox and the receivers are not. */
+/* Local. Adds what has been posted to a checkpoint's state, but not the inbox or the receivers. */
 MUST_CHECK static inline bool flow_keep(Flow *flow, Checkpoint *checkpoint) {
     return CHECKPOINT_KEEP(checkpoint, flow->outbox, flow->engine->projection->owned) &&
            checkpoint_keep_lists(checkpoint, flow->posted);
@@ -88,9 +88,10 @@ MUST_CHECK bool flow_deliver(Flow *flow, uint64_t *senders);
  * filled. It sets the inbox, but does not list the receivers. */
 MUST_CHECK bool flow_deliver_all(Flow *flow);
 
-/* Collective. The same, and then as engine_visit over the owned vertices; but each stretch is
- * visited as soon as its messages are in, while they are in the cache. The visitor replaces each
- * message in the inbox by the one that the vertex sends next, and the two boxes then change places.
+/* Collective. As flow_deliver_all, and then as engine_visit over the owned vertices; but each
+ * stretch is visited as soon as its messages are in, while they are in the cache. The visitor
+ * replaces each message in the inbox by the one that the vertex sends next, and the two boxes then
+ * change places.
  */
 MUST_CHECK bool flow_iterate(Flow *flow, Visitor *visitor, void *program, Reducer *reducers,
                              size_t reducer_count);

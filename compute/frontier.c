@@ -15,7 +15,7 @@ enum {
     SMALL_BATCHES = 4, /* A small level has fewer edges than so many batches have rows. */
     STREAK_LEVELS = 8,
     STREAKS_PER_TRIAL = 32,
-    SEEKING_WORDS = 16, /* Of vertices that look for a parent together. */
+    BOTTOM_UP_WORDS = 16, /* Words of the bitmap whose vertices look for a parent together. */
     PROBES = 4,
 };
 
@@ -24,20 +24,21 @@ enum {
 typedef struct Findings {
     int thread;
     size_t count;
-    size_t weighed; /* The edges of so many have been counted. */
+    size_t counted; /* How many of the vertices have their edges counted in `edges`. */
     uint64_t edges;
     uint64_t *marks; /* A bit for each local vertex; clear between steps. */
     VertexIndex vertices[BUFFERED];
 } Findings;
 
-/* After a step `top_down` the next likely is too, and will read their rows. */
-static void weigh(const Frontier *frontier, Findings *findings, bool top_down) {
+/* Adds up the degrees of the vertices found since the last call. After a `top_down` step the next
+ * likely is one too, so their rows are prefetched. */
+static void count_edges(const Frontier *frontier, Findings *findings, bool top_down) {
     const VertexIndex *vertices = findings->vertices;
     uint64_t edges = 0;
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const Adjacency rows = frontier->sides[side];
         size_t count = direction_has(frontier->direction, side) ? findings->count : 0;
-        for (size_t i = findings->weighed; i < count; i++) {
+        for (size_t i = findings->counted; i < count; i++) {
             edges += adjacency_degree(&rows, vertices[i]);
             if (top_down) {
                 __builtin_prefetch(rows.neighbours + rows.starts[vertices[i]]);
@@ -46,14 +47,14 @@ static void weigh(const Frontier *frontier, Findings *findings, bool top_down) {
         }
     }
     findings->edges += edges;
-    findings->weighed = findings->count;
+    findings->counted = findings->count;
 }
 
 static void flush(Frontier *frontier, Findings *findings) {
-    weigh(frontier, findings, false);
+    count_edges(frontier, findings, false);
     memcpy(frontier->queue.items + atomic_fetch_add(&frontier->tail, findings->count),
            findings->vertices, findings->count * sizeof *findings->vertices);
-    findings->count = findings->weighed = 0;
+    findings->count = findings->counted = 0;
 }
 
 ALWAYS_INLINE void make_room(Frontier *frontier, Findings *findings, size_t count) {
@@ -62,7 +63,7 @@ ALWAYS_INLINE void make_room(Frontier *frontier, Findings *findings, size_t coun
     }
 }
 
-static bool report(const Frontier *frontier, VertexIndex mirror, int thread) {
+static bool send_to_owner(const Frontier *frontier, VertexIndex mirror, int thread) {
     VertexHandle handle = mirrors_handle(&frontier->engine->projection->mirrors, mirror);
     VertexIndex original = handle_index(handle);
     return buffer_append(mail_box(frontier->mail, thread, handle_rank(handle)), &original,
@@ -97,6 +98,8 @@ ALWAYS_INLINE uint64_t mark_reached(const Frontier *frontier, const VertexIndex 
     return fresh;
 }
 
+/* Adds the vertices that are not yet reached to the findings, or sends them to their owners if they
+ * are mirrors. */
 VECTORISED static bool claim(Frontier *frontier, Findings *findings, const VertexIndex *vertices,
                              size_t count) {
     VertexIndex owned = frontier->engine->projection->owned;
@@ -109,7 +112,7 @@ VECTORISED static bool claim(Frontier *frontier, Findings *findings, const Verte
             if (vertex < owned) {
                 *next++ = vertex;
             } else {
-                TRY(report(frontier, vertex, findings->thread));
+                TRY(send_to_owner(frontier, vertex, findings->thread));
             }
         }
         findings->count = (size_t)(next - findings->vertices);
@@ -162,7 +165,7 @@ VECTORISED static bool claim_neighbours(void *job, size_t begin, size_t end, int
         }
     }
     TRY(claim(frontier, findings, joined, count));
-    weigh(frontier, findings, true);
+    count_edges(frontier, findings, true);
     return true;
 }
 
@@ -174,9 +177,7 @@ static bool sweep_level(Frontier *frontier, RangeTask *task) {
     return threads_run_shares(context, count, count / tasks + 1, task, frontier);
 }
 
-/* Threads that share a small level lose more to atomic operations and to each other's caches than
- * they gain, and a road network has thousands of such levels. */
-/* The first two streaks of each trial go one way each, and the others the faster way. */
+/* A step top-down, on one thread if `alone` and otherwise on all. */
 static bool claim_level(Frontier *frontier, bool alone) {
     frontier->alone = alone;
     TRY(alone ? claim_neighbours(frontier, 0, frontier->queue.count - level_begin(frontier), 0)
@@ -185,6 +186,8 @@ static bool claim_level(Frontier *frontier, bool alone) {
     return true;
 }
 
+/* Each trial times one streak of levels on one thread and one on all. Its other streaks go the way
+ * that took less time for an edge. */
 static bool claim_small_level(Frontier *frontier) {
     SharingTrial *trial = &frontier->trial;
     uint64_t step = trial->levels++ % (STREAKS_PER_TRIAL * STREAK_LEVELS);
@@ -227,7 +230,7 @@ VECTORISED static bool admit_found(void *job, size_t begin, size_t end, int thre
         }
         findings->count = (size_t)(next - findings->vertices);
     }
-    weigh(frontier, findings, false);
+    count_edges(frontier, findings, false);
     return true;
 }
 
@@ -285,42 +288,42 @@ static bool step_by_marks(Frontier *frontier) {
 }
 
 /* A vertex that looks for a parent, and what is left of its row. */
-typedef struct Seeker {
+typedef struct ParentSearch {
     const VertexIndex *next;
     uint32_t left;
     VertexIndex vertex;
-} Seeker;
+} ParentSearch;
 
-ALWAYS_INLINE size_t list_seekers(const Adjacency *rows, VertexIndex first, uint64_t sought,
-                                  Seeker *seekers) {
+ALWAYS_INLINE size_t list_searches(const Adjacency *rows, VertexIndex first, uint64_t sought,
+                                   ParentSearch *searches) {
     size_t count = 0;
     for (; sought; sought &= sought - 1) {
         VertexIndex vertex = first + (VertexIndex)__builtin_ctzll(sought);
         EdgeRange row = adjacency_row(rows, vertex);
-        seekers[count] =
-            (Seeker){rows->neighbours + row.begin, (uint32_t)(row.end - row.begin), vertex};
-        __builtin_prefetch(seekers[count].next);
+        searches[count] =
+            (ParentSearch){rows->neighbours + row.begin, (uint32_t)(row.end - row.begin), vertex};
+        __builtin_prefetch(searches[count].next);
         count += row.end > row.begin;
     }
     return count;
 }
 
-/* Each seeker tries its next `probes` neighbours, or its last again. Those that are to go on are
+/* Each search tries its next `probes` neighbours, or its last again. Those that are to go on are
  * kept. When one would stop is too random to branch on. */
-ALWAYS_INLINE size_t probe(const uint64_t *reached, uint64_t *found, Seeker *seekers, size_t count,
-                           uint32_t probes) {
+ALWAYS_INLINE size_t probe(const uint64_t *reached, uint64_t *found, ParentSearch *searches,
+                           size_t count, uint32_t probes) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        Seeker seeker = seekers[i];
+        ParentSearch search = searches[i];
         uint64_t hit = 0;
 #pragma GCC unroll 4
         for (uint32_t k = 0; k < probes; k++) {
-            VertexIndex neighbour = seeker.next[SMALLER(k, seeker.left - 1)];
+            VertexIndex neighbour = search.next[SMALLER(k, search.left - 1)];
             hit |= reached[neighbour / 64] >> neighbour % 64;
         }
-        found[seeker.vertex / 64] |= (hit & 1) << seeker.vertex % 64;
-        seekers[kept] = (Seeker){seeker.next + probes, seeker.left - probes, seeker.vertex};
-        kept += ~hit & (seeker.left > probes);
+        found[search.vertex / 64] |= (hit & 1) << search.vertex % 64;
+        searches[kept] = (ParentSearch){search.next + probes, search.left - probes, search.vertex};
+        kept += ~hit & (search.left > probes);
     }
     return kept;
 }
@@ -328,29 +331,30 @@ ALWAYS_INLINE size_t probe(const uint64_t *reached, uint64_t *found, Seeker *see
 /* Marks as found the vertices of some words that are not reached, but have a neighbour that is. */
 ALWAYS_INLINE void find_parents(const Frontier *frontier, const Adjacency rows, size_t begin,
                                 size_t end) {
-    Seeker seekers[SEEKING_WORDS * 64];
+    ParentSearch searches[BOTTOM_UP_WORDS * 64];
     size_t count = 0;
     for (size_t word = begin; word < end; word++) {
-        count += list_seekers(&rows, (VertexIndex)(word * 64),
-                              unreached(frontier, word) & ~frontier->found[word], seekers + count);
+        count +=
+            list_searches(&rows, (VertexIndex)(word * 64),
+                          unreached(frontier, word) & ~frontier->found[word], searches + count);
     }
-    count = probe(frontier->reached, frontier->found, seekers, count, 1);
+    count = probe(frontier->reached, frontier->found, searches, count, 1);
     while (count) {
-        count = probe(frontier->reached, frontier->found, seekers, count, PROBES);
+        count = probe(frontier->reached, frontier->found, searches, count, PROBES);
     }
 }
 
 /* A reached neighbour of a vertex that is not reached can only be in the level. The in side goes
  * first, because its rows begin with the hubs. */
-VECTORISED static bool look_up(void *job, size_t begin, size_t end, int thread) {
+VECTORISED static bool search_bottom_up(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
     const Frontier *frontier = job;
     memset(frontier->found + begin, 0, (end - begin) * sizeof *frontier->found);
-    for (size_t word = begin; word < end; word += SEEKING_WORDS) {
+    for (size_t word = begin; word < end; word += BOTTOM_UP_WORDS) {
         for (Side side = SIDES; side-- > SIDE_OUT;) {
             if (direction_has(direction_reverse(frontier->direction), side)) {
                 find_parents(frontier, frontier->sides[side], word,
-                             SMALLER(end, word + SEEKING_WORDS));
+                             SMALLER(end, word + BOTTOM_UP_WORDS));
             }
         }
     }
@@ -360,7 +364,8 @@ VECTORISED static bool look_up(void *job, size_t begin, size_t end, int thread) 
 static bool step_bottom_up(Frontier *frontier) {
     VertexIndex owned = frontier->engine->projection->owned;
     return engine_update_mirror_bits(frontier->engine, frontier->reached) &&
-           sweep_words(frontier, owned, look_up) && sweep_words(frontier, owned, admit_found);
+           sweep_words(frontier, owned, search_bottom_up) &&
+           sweep_words(frontier, owned, admit_found);
 }
 
 static bool close_level(Frontier *frontier) {

@@ -28,13 +28,14 @@ typedef struct Frontier {
     Indexes queue; /* The owned vertices in the order reached. */
     Words levels;  /* Where each begins in the queue. The last is the current one. */
 
-    uint64_t *found;           /* By a step bottom-up. */
+    uint64_t
+        *found; /* A bit for each local vertex that a step by marks, or bottom-up, has found. */
     struct Findings *findings; /* By thread. */
     Mail *mail;
     bool alone; /* One thread claims, so it needs no atomic operations. */
     SharingTrial trial;
-    uint64_t level_edges; /* On this rank. */
-    uint64_t unexplored;  /* Vertices and their edges, on all ranks. */
+    uint64_t level_edges; /* The edges of the current level's vertices on this rank. */
+    uint64_t unexplored;  /* The vertices not yet reached plus their edges, on all ranks. */
     atomic_size_t tail;
 } Frontier;
 
@@ -42,7 +43,7 @@ typedef struct Frontier {
 MUST_CHECK bool frontier_open(Engine *engine, Direction direction, const Indexes *sources,
                               Frontier *frontier);
 
-/* Local. Declares the frontier as state. */
+/* Local. Adds the frontier to a checkpoint's state. */
 MUST_CHECK bool frontier_keep(Frontier *frontier, Checkpoint *checkpoint);
 
 /* Collective. Moves on to the next level, unless the last was empty on all ranks. */

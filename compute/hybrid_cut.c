@@ -10,11 +10,12 @@ typedef struct Cutting {
     Direction ways;
     const uint64_t *arriving;
     HybridCut *cut;
-    EdgeIndex *next;   /* By shared vertex: the length of what its peer gets, and then the place. */
+    EdgeIndex *next; /* By shared vertex: first how many of its edges the peer gets, and then where
+                        the next goes in `sent`. */
     VertexIndex *sent; /* NULL while the lengths are counted. */
 } Cutting;
 
-/* Two for each doubling. */
+/* Gives each vertex its class of degree; there are two classes for each doubling. */
 static bool classify(void *job, Visit visit) {
     const Cutting *cutting = job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
@@ -49,7 +50,8 @@ ALWAYS_INLINE uint64_t choose_mirrors(const Cutting *cutting, VertexIndex vertex
     return chosen;
 }
 
-/* Its handle would tell too, but is seldom in a cache. */
+/* The rank that owns a mirror, by binary search. The mirror's handle would tell too, but is seldom
+ * in a cache. */
 static inline int owner_of(const Mirrors *mirrors, VertexIndex mirror) {
     int peer = 0;
     for (int left = mirrors->ranks; left > 1; left -= left / 2) {
@@ -102,8 +104,8 @@ static bool renumber_received(void *job, Visit visit) {
     return true;
 }
 
-/* Turns `count` lengths into starts, and one more. */
-static void add_up(EdgeIndex *lengths, size_t count) {
+/* Turns `count` lengths into their starts, followed by the total. */
+static void lengths_to_starts(EdgeIndex *lengths, size_t count) {
     for (EdgeIndex i = 0, start = 0; i <= count; i++) {
         EdgeIndex length = lengths[i];
         lengths[i] = start;
@@ -121,8 +123,8 @@ static bool send_rows(Engine *engine, Arena *arena, Cutting *cutting) {
     TRY(engine_visit_rows(engine, mirrors->owned, list_for_peers, cutting, NULL, 0));
     TRY(cluster_transfer(engine->context, sizeof *starts, cutting->next, mirrors->shared_starts,
                          starts, mirrors->starts));
-    add_up(cutting->next, shared);
-    add_up(starts, mirrors_locals(mirrors));
+    lengths_to_starts(cutting->next, shared);
+    lengths_to_starts(starts, mirrors_locals(mirrors));
 
     uint64_t *sends;
     uint64_t *receives;

@@ -15,14 +15,14 @@ typedef struct HybridCut {
     Adjacency mirror_rows;
 } HybridCut;
 
-/* By their classes. The sender must have about twice the degree, or a graph without hubs would pay
- * both ways. */
+/* Whether the receiver's rank sweeps a message, given the classes of both ends. The sender must
+ * have about twice the degree, or a graph without hubs would pay both ways. */
 static inline bool hybrid_cut_at_receiver(uint8_t sender, uint8_t receiver) {
     return sender > receiver + 1;
 }
 
 /* Collective. `rows` is one side of the edges. Messages go along them if `ways` has DIRECTION_OUT,
  * and against them if it has DIRECTION_IN. `arriving` counts, for each owned vertex, the rows of
- * all ranks that have it. */
+ * all ranks that have it as a neighbour. */
 MUST_CHECK bool hybrid_cut_make(Engine *engine, Arena *arena, const Adjacency *rows, Direction ways,
                                 const uint64_t *arriving, HybridCut *cut);

@@ -38,10 +38,6 @@ static bool list_members(Engine *engine, const uint64_t *members, Indexes *verti
     return true;
 }
 
-/* Joins the words that came from each rank, and says where each rank's begin. */
-
-/* Cuts this rank's ascending keys into a stretch for each rank, at splitters that all share. */
-
 /* Puts the rows of a dense column of ids in order. It may change the column. */
 static bool sort_ids(Arena *arena, const Column *ids, uint32_t **order) {
     uint64_t *words = column_words(ids, ids->rows);

@@ -21,8 +21,8 @@ MUST_CHECK bool id_order_number(Engine *engine, const Indexes *chosen, IdOrder *
 /* Collective. As id_order_number, with a bit for each owned vertex that is to be numbered. */
 MUST_CHECK bool id_order_number_members(Engine *engine, const uint64_t *members, IdOrder *order);
 
-/* Fills the lanes of a batch with a row for each of its `count` owned vertices. Each has an array
- * of its own, and the last stays free. Any thread may call it. */
+/* Fills the lanes of a batch with a row for each of its `count` owned vertices. Each lane must have
+ * an array of its own, and the batch's last lane must stay free. Any thread may call it. */
 typedef bool VertexRowMaker(const void *closure, const VertexIndex *vertices, Batch *batch);
 
 /* Rows, one for each numbered vertex, that are to leave in the order of ids. */

@@ -9,18 +9,18 @@ enum {
 };
 
 /* At most a batch of this rank's numbered vertices, whose rows go to one rank. */
-typedef struct Shipment {
+typedef struct Transfer {
     size_t begin;
     size_t end;
     int rank;
-} Shipment;
+} Transfer;
 
 typedef struct Gathering {
     Arena *arena;
     const VertexRows *rows;
     uint64_t first;
     size_t stretch;
-    VECTOR(Shipment) shipments;
+    VECTOR(Transfer) transfers;
     Mail *mail;
     VECTOR(Text) arrivals; /* Packed batches. */
     Batch *gathered;
@@ -32,7 +32,7 @@ static size_t count_before(const IdOrder *order, uint64_t position) {
                     : 0;
 }
 
-static bool list_shipments(Gathering *job) {
+static bool list_transfers(Gathering *job) {
     const Context *context = arena_context(job->arena);
     size_t most = context->chunk_sizes.batch_rows;
     size_t begin = count_before(&job->rows->order, job->first);
@@ -40,15 +40,15 @@ static bool list_shipments(Gathering *job) {
         size_t end =
             count_before(&job->rows->order, job->first + (size_t)(rank + 1) * job->stretch);
         for (; begin < end; begin = SMALLER(end, begin + most)) {
-            TRY(VECTOR_PUSH(job->arena, &job->shipments,
-                            (Shipment){begin, SMALLER(end, begin + most), rank}));
+            TRY(VECTOR_PUSH(job->arena, &job->transfers,
+                            (Transfer){begin, SMALLER(end, begin + most), rank}));
         }
     }
     return true;
 }
 
-/* Frees the batch's arrays. Values may point into the rest of it, which lasts as long as the wave.
- */
+/* Copies the rows to their places in the gathered batch, and frees their lanes. Values may point
+ * into the batch's arena, so that lasts as long as the wave. */
 static void place_rows(const Gathering *job, const Batch *batch) {
     const Value *places = batch->lanes[LANE_PLACE];
     LANES_EACH(lane, job->rows->lanes) {
@@ -63,33 +63,33 @@ static void place_rows(const Gathering *job, const Batch *batch) {
     arena_release(batch->bulks);
 }
 
-static bool ship(void *untyped, size_t index, int thread) {
+static bool send_rows(void *untyped, size_t index, int thread) {
     const Gathering *job = untyped;
     const VertexRows *rows = job->rows;
-    Shipment shipment = job->shipments.items[index];
+    Transfer transfer = job->transfers.items[index];
     Batch *batch;
     Value *places;
-    TRY((batch = batch_open(job->arena, NULL, shipment.end - shipment.begin)) &&
-        rows->make(rows->closure, rows->order.vertices.items + shipment.begin, batch) &&
+    TRY((batch = batch_open(job->arena, NULL, transfer.end - transfer.begin)) &&
+        rows->make(rows->closure, rows->order.vertices.items + transfer.begin, batch) &&
         (places = batch_new_lane(batch, LANE_PLACE)));
 
-    uint64_t first = job->first + (size_t)shipment.rank * job->stretch;
+    uint64_t first = job->first + (size_t)transfer.rank * job->stretch;
     for (size_t row = 0; row < batch->count; row++) {
-        places[row] = value_of_long((int64_t)(rows->order.positions[shipment.begin + row] - first));
+        places[row] = value_of_long((int64_t)(rows->order.positions[transfer.begin + row] - first));
     }
-    if (shipment.rank == arena_context(job->arena)->rank) {
+    if (transfer.rank == arena_context(job->arena)->rank) {
         place_rows(job, batch);
         return true;
     }
 
     TRY(batch_set_bulks(batch, 1) &&
-        packed_batch_pack(mail_box(job->mail, thread, shipment.rank), batch,
+        packed_batch_pack(mail_box(job->mail, thread, transfer.rank), batch,
                           rows->lanes | LANE(LANE_PLACE), NULL, batch->count));
     batch_release(batch);
     return true;
 }
 
-static bool receive(void *untyped, size_t index, int thread) {
+static bool receive_rows(void *untyped, size_t index, int thread) {
     (void)thread;
     const Gathering *job = untyped;
     const Batch *batch;
@@ -106,8 +106,8 @@ static bool gather(Gathering *job) {
         batch_new_lanes(job->gathered, job->rows->lanes));
 
     Text *incoming;
-    TRY(list_shipments(job) && (job->mail = mail_open(job->arena)) &&
-        threads_run(context, job->shipments.count, ship, job) &&
+    TRY(list_transfers(job) && (job->mail = mail_open(job->arena)) &&
+        threads_run(context, job->transfers.count, send_rows, job) &&
         mail_deliver(job->mail, &incoming));
     for (int rank = 0; rank < context->ranks; rank++) {
         for (Text rest = incoming[rank]; rest.length;) {
@@ -115,7 +115,7 @@ static bool gather(Gathering *job) {
             TRY(VECTOR_PUSH(job->arena, &job->arrivals, packed));
         }
     }
-    return threads_run(context, job->arrivals.count, receive, job);
+    return threads_run(context, job->arrivals.count, receive_rows, job);
 }
 
 Batch *id_order_gather(Arena *arena, const VertexRows *rows, uint64_t first, size_t stretch) {

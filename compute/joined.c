@@ -11,7 +11,7 @@ typedef struct Joining {
     const void *items[SIDES]; /* By edge. */
     size_t width;             /* Of an item. */
     void *joined;
-    EdgeIndex *starts; /* To be set too; or NULL. */
+    EdgeIndex *starts; /* The starts of the joined rows, if they are to be set too; or NULL. */
 } Joining;
 
 /* The in side goes first, because its rows begin with the hubs. */

@@ -11,11 +11,11 @@ static inline bool joined_pays(Direction direction, uint64_t vertices, uint64_t 
     return direction == DIRECTION_BOTH && edges <= 2 * vertices;
 }
 
-/* Both are collective, and charged to the project phase. */
+/* The two functions below are collective, and charged to the project phase. */
 
-/* Where it pays, and the edge selection has no labels or view, turns it into the out side of a
+/* Where joined_pays, and the edge selection has no labels or view, turns it into the out side of a
  * view, without weights. The view's in side is the same rows, and is kept with the projection. */
 MUST_CHECK bool joined_selection(Engine *engine, EdgeSelection *selection);
 
-/* Turns the weights of both sides into those of that view's out side. */
+/* Turns the weights of both sides into those of the out side of joined_selection's view. */
 MUST_CHECK bool joined_weights(Engine *engine, SideWeights weights[SIDES]);

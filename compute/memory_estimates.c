@@ -8,8 +8,8 @@ enum {
     TILED_EDGE = 3,         /* Bytes, on average. */
     FETCHED_BATCHES = 512,  /* Of neighbours, in a round of a scan... */
     FETCHED_NEIGHBOUR = 21, /* ...and the bytes of each, sent and received. */
-    RUN_BATCHES = 32,       /* That a thread of a sorter unpacks at once. */
-    SORTED_ROW = 16,        /* Bytes beside its cells. */
+    RUN_BATCHES = 32,       /* The batches that a thread of a sorter unpacks at once. */
+    SORTED_ROW = 16,        /* Bytes for a row in a sort, beside its cells. */
     PACKED_CELL = 5,
     LEVEL_VERTEX = 40, /* Bytes, for each local vertex of a weighted graph... */
     MEMBER = 21,       /* ...of a membership... */
@@ -136,7 +136,7 @@ void estimate_joined(MemoryEstimate *estimate, Direction direction, uint64_t wei
     }
 }
 
-/* view_build_simple, from so many edges. It gives the number that remain. */
+/* The memory of view_build_simple on so many edges. Returns the number that remain. */
 static uint64_t simplify(MemoryEstimate *estimate, uint64_t edges, bool has_links) {
     uint64_t kept = (uint64_t)((double)edges * estimate->sizes.simplicity);
     estimate_require(estimate, DIRECTION_BOTH);

@@ -1,5 +1,5 @@
-/* What the parts of the engine add to a memory estimate; see projection/memory_estimate.h. All are
- * local. */
+/* What the parts of the engine add to a memory estimate; see projection/memory_estimate.h. Each
+ * comment names the functions whose memory is added. All are local. */
 #pragma once
 
 #include "compute/weights.h"
@@ -46,8 +46,8 @@ void estimate_orientation(MemoryEstimate *estimate);
  * `refines`, levels have a second membership, and shrink more slowly. */
 void estimate_levels(MemoryEstimate *estimate, bool weighted, bool refines);
 
-/* A sorter that is given a row for each owned vertex, with an id and as many other lanes. It gives
- * what the sorter keeps. */
+/* A sorter that is given a row for each owned vertex, with an id and as many other lanes. Returns
+ * the bytes that the sorter keeps. */
 uint64_t estimate_sorter(MemoryEstimate *estimate, uint64_t lanes);
 
 /* sorted_dictionary_of_ids, and later sorted_dictionary_restore. */

@@ -34,7 +34,7 @@ typedef struct MirrorExchange {
 MUST_CHECK bool mirror_exchange_open(Engine *engine, const MirrorRoutes *routes,
                                      MirrorExchange *exchange);
 
-/* Collective. Copies the outbox of senders to their mirrors. What the mirrors of receivers have in
- * their inbox comes to `received`. */
+/* Collective. Copies the outbox of senders to their mirrors. The inbox of each receiver's mirror
+ * goes to its owner's `received`. */
 MUST_CHECK bool mirror_exchange_run(MirrorExchange *exchange, uint64_t *outbox,
                                     const uint64_t *inbox);

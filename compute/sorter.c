@@ -18,17 +18,18 @@ enum {
 };
 
 /* The best rows that one thread has seen. */
-typedef struct Leaders {
+typedef struct TopRows {
     RowBuffer *candidates;
-    Batch *best; /* In order. Once they are enough, nothing after their last is a candidate. */
+    Batch *best; /* Sorted. Once they are `enough` for `keep`, no row after their last is a
+                    candidate. */
     bool enough;
-} Leaders;
+} TopRows;
 
 struct Sorter {
     Arena *arena;
     Context *context;
     SortPlan plan;
-    Leaders *leaders; /* By thread; NULL if all rows are kept. */
+    TopRows *top_rows; /* By thread; NULL if all rows are kept. */
     RowBuffer *row_buffer;
 
     Batch *splitters; /* Rank r + 1 begins at the row r. */
@@ -65,9 +66,9 @@ static bool prepare(Sorter *sorter) {
     if (sorter->plan.keep == 0 || sorter->plan.keep > SORTER_MOST_KEPT) {
         return true;
     }
-    TRY(ALLOCATE_ZEROED(sorter->arena, sorter->leaders, (size_t)sorter->context->threads));
+    TRY(ALLOCATE_ZEROED(sorter->arena, sorter->top_rows, (size_t)sorter->context->threads));
     for (int thread = 0; thread < sorter->context->threads; thread++) {
-        TRY(sorter->leaders[thread].candidates = row_buffer_open(sorter->arena));
+        TRY(sorter->top_rows[thread].candidates = row_buffer_open(sorter->arena));
     }
     return true;
 }
@@ -104,45 +105,47 @@ static bool join_sorted(const Sorter *sorter, RowBuffer *row_buffer, size_t firs
     return (*rows = ordering_sort(&sorter->plan.ordering, *joined));
 }
 
-static bool prune(Sorter *sorter, Leaders *leaders) {
-    TRY(!leaders->best || row_buffer_add(leaders->candidates, leaders->best, sorter->plan.lanes));
-    batch_release(leaders->best);
+/* Merges a thread's candidates into its best rows, and keeps only the first `keep`. */
+static bool prune(Sorter *sorter, TopRows *top_rows) {
+    TRY(!top_rows->best ||
+        row_buffer_add(top_rows->candidates, top_rows->best, sorter->plan.lanes));
+    batch_release(top_rows->best);
     uint32_t *rows;
-    TRY(join_sorted(sorter, leaders->candidates, 0, leaders->candidates->packed_batches.count,
-                    &leaders->best, &rows));
+    TRY(join_sorted(sorter, top_rows->candidates, 0, top_rows->candidates->packed_batches.count,
+                    &top_rows->best, &rows));
     size_t kept = 0;
     uint64_t bulk = 0;
-    while (kept < leaders->best->count && bulk < sorter->plan.keep) {
-        bulk = add_saturating(bulk, leaders->best->bulks[rows[kept++]]);
+    while (kept < top_rows->best->count && bulk < sorter->plan.keep) {
+        bulk = add_saturating(bulk, top_rows->best->bulks[rows[kept++]]);
     }
-    leaders->enough = bulk >= sorter->plan.keep;
-    arena_close(leaders->candidates->arena);
-    return batch_select(leaders->best, rows, kept) &&
-           (leaders->candidates = row_buffer_open(sorter->arena));
+    top_rows->enough = bulk >= sorter->plan.keep;
+    arena_close(top_rows->candidates->arena);
+    return batch_select(top_rows->best, rows, kept) &&
+           (top_rows->candidates = row_buffer_open(sorter->arena));
 }
 
 bool sorter_add(Sorter *sorter, int thread, Batch *batch) {
-    if (!sorter->leaders) {
+    if (!sorter->top_rows) {
         return row_buffer_add(sorter->row_buffer, batch, sorter->plan.lanes);
     }
-    Leaders *leaders = &sorter->leaders[thread];
+    TopRows *top_rows = &sorter->top_rows[thread];
     uint32_t *rows;
     size_t count = 0;
     TRY(ALLOCATE(batch->arena, rows, batch->count));
     for (uint32_t row = 0; row < batch->count; row++) {
-        if (!leaders->enough || ordering_compare(&sorter->plan.ordering, batch, row, leaders->best,
-                                                 leaders->best->count - 1) < 0) {
+        if (!top_rows->enough || ordering_compare(&sorter->plan.ordering, batch, row,
+                                                  top_rows->best, top_rows->best->count - 1) < 0) {
             rows[count++] = row;
         }
     }
-    TRY(row_buffer_add_rows(leaders->candidates, batch, sorter->plan.lanes, rows, count));
-    return leaders->candidates->rows < 2 * sorter->plan.keep || prune(sorter, leaders);
+    TRY(row_buffer_add_rows(top_rows->candidates, batch, sorter->plan.lanes, rows, count));
+    return top_rows->candidates->rows < 2 * sorter->plan.keep || prune(sorter, top_rows);
 }
 
 bool sorter_leaders(Sorter *sorter, int thread, const Batch **best) {
-    Leaders *leaders = &sorter->leaders[thread];
-    TRY(leaders->candidates->rows == 0 || prune(sorter, leaders));
-    *best = leaders->enough ? leaders->best : NULL;
+    TopRows *top_rows = &sorter->top_rows[thread];
+    TRY(top_rows->candidates->rows == 0 || prune(sorter, top_rows));
+    *best = top_rows->enough ? top_rows->best : NULL;
     return true;
 }
 
@@ -372,9 +375,9 @@ static bool reduce_runs(Sorter *sorter, size_t allowance) {
 
 bool sorter_finish(Sorter *sorter, SortTotals *totals) {
     Context *context = sorter->context;
-    for (int thread = 0; sorter->leaders && thread < context->threads; thread++) {
-        TRY(prune(sorter, &sorter->leaders[thread]));
-        TRY(row_buffer_add(sorter->row_buffer, sorter->leaders[thread].best, sorter->plan.lanes));
+    for (int thread = 0; sorter->top_rows && thread < context->threads; thread++) {
+        TRY(prune(sorter, &sorter->top_rows[thread]));
+        TRY(row_buffer_add(sorter->row_buffer, sorter->top_rows[thread].best, sorter->plan.lanes));
     }
     TRY(sorter->plan.local || context->ranks == 1 || redistribute(sorter));
     size_t allowance = sorter->plan.spills ? spill_allowance(context) : SIZE_MAX;

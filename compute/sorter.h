@@ -26,7 +26,8 @@ typedef struct SortTotals {
     uint64_t bulk; /* On all. */
 } SortTotals;
 
-/* Local. Whether a sort that spills has room to keep its first rows apart, as `keep` makes it. */
+/* Local. Whether the memory that a sort may hold before it spills has room for the first `keep`
+ * rows of each thread. */
 bool sorter_can_keep(const Context *context, SortPlan plan);
 
 /* Local. */

@@ -60,6 +60,7 @@ static void sort_senders(TileWriter *writer, TileEdges edges, TileEdges reversed
     }
 }
 
+/* Counts the pieces of each of the TILE_LENGTHS that the receivers are cut into. */
 VECTORISED static void count_pieces(const uint32_t *lengths, size_t receivers, Tile *tile) {
     uint32_t counts[TILE_CLASSES] = {0};
     for (size_t i = 0; i < receivers; i++) {
@@ -73,8 +74,8 @@ VECTORISED static void count_pieces(const uint32_t *lengths, size_t receivers, T
     memcpy(tile->counts, counts, sizeof counts);
 }
 
-/* Adds a piece if it `is_due`, and otherwise writes it to `spare`. That is too random to branch on.
- */
+/* Adds a piece if it `is_due`, and otherwise writes it to `spare`, since a branch would be
+ * unpredictable. */
 ALWAYS_INLINE void add_piece(uint16_t **next, uint16_t *spare, size_t is_due, uint16_t receiver,
                              const uint16_t **senders, size_t length) {
     uint16_t *places[] = {spare, *next};
@@ -111,7 +112,7 @@ static void write_pieces(TileWriter *writer, size_t receivers, const Tile *tile,
     }
 }
 
-/* With few edges for each receiver, few could share a piece, so each is one as it stands. */
+/* Writes each edge as a piece of its own, for a tile so sparse that few edges share a receiver. */
 static bool write_single_edges(TileEdges edges, TileEdges reversed, Arena *arena, Tile *tile) {
     TileEdge *pieces;
     TRY(ALLOCATE(arena, pieces, edges.count + reversed.count));

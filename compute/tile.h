@@ -38,9 +38,9 @@ typedef struct TileEdges {
     size_t count;
 } TileEdges;
 
-/* One thread's means to make tiles. It begins zeroed. */
+/* One thread's scratch memory for making tiles. It begins zeroed. */
 typedef struct TileWriter {
-    VECTOR(uint16_t) senders; /* By receiver. */
+    VECTOR(uint16_t) senders; /* The tile's senders, sorted by receiver. */
 
     /* These two are by receiver, and are zero between tiles. */
     uint32_t counts[LARGEST_BLOCK];

@@ -9,10 +9,12 @@
 #include <stdio.h>
 
 enum {
-    HUB_ROWS = 1 << 12, /* Vertices with so many edges that a block for the nearest cache pays. */
+    HUB_ROWS = 1 << 12, /* The size of a block of hubs, which is read so often that it should fit
+                           the nearest cache. */
     HUB_DEGREE = 300,
-    GRANULE = 64,          /* Blocks are made of whole granules. */
-    SHARES_PER_THREAD = 4, /* No group has more than such a share of the edges, if it can be cut. */
+    GRANULE = 64, /* Blocks are made of whole granules. */
+    SHARES_PER_THREAD =
+        4, /* A group has at most one such share of the edges, if it can be cut so fine. */
     SAMPLE_STRIDE = 61,
     TALLIES = 4,
     DEALT_AT_ONCE = 512,
@@ -34,14 +36,15 @@ typedef struct Tiling {
     VertexIndex owned;
     uint32_t *blocks;   /* By granule. */
     Cell *cells;        /* In the order of the tiles. */
-    uint64_t *arriving; /* By local vertex, the rows that have it. */
+    uint64_t *arriving; /* By local vertex, how many rows have it as a neighbour. */
     HybridCut cut;
-    uint8_t *receives; /* By local vertex; kept only for mirrors. */
+    uint8_t *receives; /* These two are by local vertex, and mark the mirrors that receive or send
+                          in some tile. */
     uint8_t *sends;
     TileWriter *writers; /* By thread. */
 } Tiling;
 
-/* The first mirror begins a granule. */
+/* The granule of a local vertex. Mirrors are shifted so that the first begins a granule. */
 static inline size_t granule_of(VertexIndex owned, size_t vertex) {
     return (vertex + (vertex >= owned ? -owned % GRANULE : 0)) / GRANULE;
 }
@@ -196,7 +199,6 @@ static bool count_arriving(void *job, size_t to, int thread) {
     return true;
 }
 
-/* Keeps the messages between owned vertices and mirrors that are swept here. */
 /* Narrows the messages between owned vertices and mirrors to those that are swept here. They are
  * those of the cell or, if it `is_reversed`, go against its edges. */
 ALWAYS_INLINE bool keep_swept(const Tiling *tiling, size_t to, size_t from, bool is_reversed,

@@ -5,12 +5,12 @@
 
 enum {
     SAMPLES = 1024,
-    VOTE_SHIFT = 52, /* Past the bits of any handle. */
-    RECENT_BRIDGES = 1 << 10,
+    VOTE_SHIFT = 52, /* A leader's count in the sample lies above the bits of any handle. */
+    RECENT_CROSS_EDGES = 1 << 10,
     EDGES_AT_ONCE = 1 << 9,
 };
 
-static bool plant(void *job, Visit visit) {
+static bool make_singletons(void *job, Visit visit) {
     VertexIndex *parents = job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         parents[vertex] = (VertexIndex)vertex;
@@ -24,9 +24,10 @@ bool union_find_open(Engine *engine, UnionFind *sets) {
     TRY(engine->context->ranks == 1 ||
         ALLOCATE(engine->arena, sets->leaders, engine->projection->owned));
     return ALLOCATE(engine->arena, sets->parents, locals) &&
-           engine_visit(engine, locals, plant, sets->parents, NULL, 0);
+           engine_visit(engine, locals, make_singletons, sets->parents, NULL, 0);
 }
 
+/* Points each vertex straight at its root. */
 static bool flatten(void *job, Visit visit) {
     const UnionFind sets = *(const UnionFind *)job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
@@ -98,36 +99,39 @@ bool union_find_join_rows(UnionFind *sets, const Adjacency *rows) {
                         0);
 }
 
-/* Pairs of leaders whose sets are to be joined, one after the other. */
-typedef struct Bridges {
+/* Edges between the trees of different ranks: pairs of leaders whose sets are to be joined. The two
+ * ends of each are adjacent in `ends`. */
+typedef struct CrossEdges {
     Arena *arena;
     Words ends;
-    VertexHandle recent[RECENT_BRIDGES][2]; /* Most bridges are repeats, which this catches. */
-} Bridges;
+    VertexHandle recent[RECENT_CROSS_EDGES]
+                       [2]; /* A cache that drops repeats, which most of the edges are. */
+} CrossEdges;
 
-static inline bool add_bridge(Bridges *bridges, VertexHandle a, VertexHandle b) {
+static inline bool add_cross_edge(CrossEdges *cross_edges, VertexHandle a, VertexHandle b) {
     VertexHandle pair[] = {SMALLER(a, b), LARGER(a, b)};
-    VertexHandle *recent = bridges->recent[hash_combine(pair[0], pair[1]) % RECENT_BRIDGES];
+    VertexHandle *recent = cross_edges->recent[hash_combine(pair[0], pair[1]) % RECENT_CROSS_EDGES];
     if (a == b || (recent[0] == pair[0] && recent[1] == pair[1])) {
         return true;
     }
     memcpy(recent, pair, sizeof pair);
-    return VECTOR_PUSH(bridges->arena, &bridges->ends, pair[0]) &&
-           VECTOR_PUSH(bridges->arena, &bridges->ends, pair[1]);
+    return VECTOR_PUSH(cross_edges->arena, &cross_edges->ends, pair[0]) &&
+           VECTOR_PUSH(cross_edges->arena, &cross_edges->ends, pair[1]);
 }
 
-/* A mirror that was joined here bridges its root here and its original's root there. */
-static bool find_bridges(const UnionFind *sets, Bridges *bridges) {
+/* Each mirror that was joined here gives an edge between its root here and its original's root on
+ * the owner. */
+static bool find_cross_edges(const UnionFind *sets, CrossEdges *cross_edges) {
     const Mirrors *mirrors = &sets->engine->projection->mirrors;
     VertexIndex *roots;
-    TRY(ALLOCATE(bridges->arena, roots, mirrors_locals(mirrors)));
+    TRY(ALLOCATE(cross_edges->arena, roots, mirrors_locals(mirrors)));
     memcpy(roots, sets->parents, mirrors->owned * sizeof *roots);
     TRY(engine_update_mirrors(sets->engine, roots, sizeof *roots));
     for (int peer = 0; peer < mirrors->ranks; peer++) {
         for (size_t mirror = mirrors->starts[peer]; mirror < mirrors->starts[peer + 1]; mirror++) {
             VertexIndex root = sets->parents[mirror];
-            TRY(root == mirror || add_bridge(bridges, handle_of(mirrors->rank, root),
-                                             handle_of(peer, roots[mirror])));
+            TRY(root == mirror || add_cross_edge(cross_edges, handle_of(mirrors->rank, root),
+                                                 handle_of(peer, roots[mirror])));
         }
     }
     arena_release(roots);
@@ -177,14 +181,15 @@ static bool jump_pointers(const UnionFind *sets, Arena *arena) {
     return true;
 }
 
-/* Hooks the larger end of each bridge under the least that is offered, and moves the bridges to the
- * new leaders. */
-static bool contract(const UnionFind *sets, Bridges *bridges) {
-    Words ends = bridges->ends;
+/* Hooks the larger end of each cross edge under the least that is offered, and moves the edges to
+ * the new leaders. */
+static bool contract(const UnionFind *sets, CrossEdges *cross_edges) {
+    Words ends = cross_edges->ends;
     size_t count = ends.count / 2;
     VertexHandle *larger;
     int64_t *smaller;
-    TRY(ALLOCATE(bridges->arena, larger, count) && ALLOCATE(bridges->arena, smaller, count));
+    TRY(ALLOCATE(cross_edges->arena, larger, count) &&
+        ALLOCATE(cross_edges->arena, smaller, count));
     for (size_t i = 0; i < count; i++) {
         smaller[i] = (int64_t)ends.items[2 * i];
         larger[i] = ends.items[2 * i + 1];
@@ -193,12 +198,12 @@ static bool contract(const UnionFind *sets, Bridges *bridges) {
     arena_release(larger);
     arena_release(smaller);
 
-    TRY(jump_pointers(sets, bridges->arena));
+    TRY(jump_pointers(sets, cross_edges->arena));
     TRY(remote_read(sets->engine, sets->leaders, (Handles){ends.items, ends.count},
                     (int64_t *)ends.items));
-    *bridges = (Bridges){bridges->arena};
+    *cross_edges = (CrossEdges){cross_edges->arena};
     for (size_t i = 0; i < count; i++) {
-        TRY(add_bridge(bridges, ends.items[2 * i], ends.items[2 * i + 1]));
+        TRY(add_cross_edge(cross_edges, ends.items[2 * i], ends.items[2 * i + 1]));
     }
     arena_release(ends.items);
     return true;
@@ -215,16 +220,16 @@ bool union_find_settle(UnionFind *sets) {
     for (VertexIndex vertex = 0; vertex < mirrors->owned; vertex++) {
         sets->leaders[vertex] = (int64_t)handle_of(mirrors->rank, vertex);
     }
-    Bridges bridges = {0};
-    TRY((bridges.arena = arena_child(engine->arena)) && find_bridges(sets, &bridges));
+    CrossEdges cross_edges = {0};
+    TRY((cross_edges.arena = arena_child(engine->arena)) && find_cross_edges(sets, &cross_edges));
     for (;;) {
-        Reducer any = {REDUCE_OR, .word = bridges.ends.count};
+        Reducer any = {REDUCE_OR, .word = cross_edges.ends.count};
         TRY(engine_reduce(engine, &any, 1));
         if (!any.word) {
-            arena_close(bridges.arena);
+            arena_close(cross_edges.arena);
             return true;
         }
-        TRY(contract(sets, &bridges));
+        TRY(contract(sets, &cross_edges));
     }
 }
 
@@ -247,24 +252,24 @@ bool union_find_largest(const UnionFind *sets, VertexHandle *leader) {
     return true;
 }
 
-typedef struct Spreading {
+typedef struct LeastKeys {
     const VertexIndex *parents;
     const int64_t *keys;
     int64_t *least;
-} Spreading;
+} LeastKeys;
 
 static bool copy_keys(void *job, Visit visit) {
-    const Spreading *spreading = job;
-    memcpy(spreading->least + visit.begin, spreading->keys + visit.begin,
+    const LeastKeys *least_keys = job;
+    memcpy(least_keys->least + visit.begin, least_keys->keys + visit.begin,
            (visit.end - visit.begin) * sizeof(int64_t));
     return true;
 }
 
 static bool lower_roots(void *job, Visit visit) {
-    const Spreading spreading = *(const Spreading *)job;
+    const LeastKeys least_keys = *(const LeastKeys *)job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        int64_t *least = &spreading.least[spreading.parents[vertex]];
-        int64_t key = spreading.keys[vertex];
+        int64_t *least = &least_keys.least[least_keys.parents[vertex]];
+        int64_t key = least_keys.keys[vertex];
         for (int64_t old = __atomic_load_n(least, __ATOMIC_RELAXED);
              key < old && !__atomic_compare_exchange_n(least, &old, key, true, __ATOMIC_RELAXED,
                                                        __ATOMIC_RELAXED);) {
@@ -274,10 +279,10 @@ static bool lower_roots(void *job, Visit visit) {
 }
 
 static bool copy_roots(void *job, Visit visit) {
-    const Spreading spreading = *(const Spreading *)job;
+    const LeastKeys least_keys = *(const LeastKeys *)job;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        if (spreading.parents[vertex] != vertex) {
-            spreading.least[vertex] = spreading.least[spreading.parents[vertex]];
+        if (least_keys.parents[vertex] != vertex) {
+            least_keys.least[vertex] = least_keys.least[least_keys.parents[vertex]];
         }
     }
     return true;
@@ -304,9 +309,9 @@ static bool share_least(const UnionFind *sets, int64_t *least) {
 bool union_find_least(const UnionFind *sets, const int64_t *keys, int64_t *least) {
     Engine *engine = sets->engine;
     size_t owned = engine->projection->owned;
-    Spreading spreading = {sets->parents, keys, least};
-    return engine_visit(engine, owned, copy_keys, &spreading, NULL, 0) &&
-           engine_visit(engine, owned, lower_roots, &spreading, NULL, 0) &&
+    LeastKeys least_keys = {sets->parents, keys, least};
+    return engine_visit(engine, owned, copy_keys, &least_keys, NULL, 0) &&
+           engine_visit(engine, owned, lower_roots, &least_keys, NULL, 0) &&
            (!sets->leaders || share_least(sets, least)) &&
-           engine_visit(engine, owned, copy_roots, &spreading, NULL, 0);
+           engine_visit(engine, owned, copy_roots, &least_keys, NULL, 0);
 }

@@ -44,8 +44,8 @@ static inline void union_find_join(const UnionFind *sets, VertexIndex a, VertexI
     }
 }
 
-/* Local, from any thread, while no other kind of join goes on. The same for the first vertex, which
- * is a root. All that is written then is its index, so another root needs no locked instruction. */
+/* Local, from any thread, while no other kind of join goes on. Joins a vertex to vertex 0, which is
+ * always a root. Every such join writes 0, so to hook a root needs no locked instruction. */
 static inline void union_find_join_first(const UnionFind *sets, VertexIndex vertex) {
     if (union_find_parent(sets, vertex) == vertex) {
         __atomic_store_n(&sets->parents[vertex], 0, __ATOMIC_RELAXED);
@@ -61,8 +61,8 @@ MUST_CHECK bool union_find_join_rows(UnionFind *sets, const Adjacency *rows);
 /* Collective. Makes the joins of all ranks take effect in the functions below. */
 MUST_CHECK bool union_find_settle(UnionFind *sets);
 
-/* Local. The same vertex for all members of an owned vertex's set. While joins go on, it is that of
- * a settled set which the vertex belongs to, or is being joined with. */
+/* Local. The leader of an owned vertex's set, which is the same for all its members. While joins go
+ * on, it is that of a settled set which the vertex belongs to, or is being joined with. */
 static inline VertexHandle union_find_leader(const UnionFind *sets, VertexIndex vertex) {
     VertexIndex root = union_find_parent(sets, vertex);
     return sets->leaders ? (VertexHandle)sets->leaders[root] : root;

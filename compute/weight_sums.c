@@ -23,7 +23,8 @@ static bool refuse_type(Context *context, const char *label, const char *key, Va
                 value_type_name(type == VALUE_MULTI ? VALUE_LIST : type));
 }
 
-/* Only a declared type tells, since the schema's others include those of values that are gone. */
+/* Only a declared type is checked, since the types that the schema has inferred include those of
+ * deleted values. */
 bool weight_sums_check_names(const Projection *projection, ElementKind kind,
                              const PropertyNames *names) {
     const Elements *elements = projection->snapshot->manifest->elements[kind];

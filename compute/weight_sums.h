@@ -3,7 +3,7 @@
 
 #include "compute/weights.h"
 
-/* One of those properties. */
+/* One of the properties that are added up. */
 typedef struct WeightTerm {
     const char *key;
     bool *applies; /* By label; NULL if to all. */
@@ -16,8 +16,9 @@ typedef struct WeightSums {
     const Elements *elements;
     Wanted wanted;
     VECTOR(WeightTerm) terms;
-    bool *is_named;    /* By label. */
-    Reducer *findings; /* Of each thread. */
+    bool *is_named; /* By label, whether its elements should have a weight. */
+    Reducer
+        *findings; /* For each thread: the least weight, and the counts of elements without one. */
 } WeightSums;
 
 /* Some adjacent rows of elements. */

@@ -82,11 +82,11 @@ typedef struct EdgeWeighing {
     WeightSums sums;
     SideWeights *out;
     EdgeItems transposed;
-    atomic_bool is_too_narrow; /* The out side's width is, for some weight. */
-    atomic_uint needed_widths; /* Of those weights, as bits. */
+    atomic_bool is_too_narrow; /* Some weight needs more bytes than the out side's width. */
+    atomic_uint needed_widths; /* The widths that such weights need, ORed together. */
 } EdgeWeighing;
 
-/* Whether each is exact as a float. */
+/* Stores doubles in `width` bytes each, which must hold them exactly. */
 ALWAYS_INLINE void narrow_as(const double *weights, size_t count, void *items, size_t width) {
     for (size_t i = 0; i < count; i++) {
         if (width == 1) {
@@ -101,7 +101,6 @@ ALWAYS_INLINE void narrow_as(const double *weights, size_t count, void *items, s
     }
 }
 
-/* Sets the weights of the rows from `items` on, in the width of the out side's. */
 /* Sets the weights of the rows from `items` on, in the width of the out side's. */
 VECTORISED static bool weigh_rows(EdgeWeighing *job, WeighedRows rows, int thread, char *items) {
     size_t width = job->out->width;
@@ -171,8 +170,8 @@ static bool weigh_edges(EdgeWeighing *job, Arena *arena, uint32_t width) {
                : edge_scan(projection, &job->sums.wanted, weigh_portion, job, &job->is_too_narrow);
 }
 
-/* It begins with the least width, and starts again with a greater if a weight needs that. Mostly
- * one of the first does, so a failed try costs little. */
+/* Begins with one byte a weight, and starts again on all ranks with a greater width if any weight
+ * needs that. One of the first weights mostly does, so a failed try costs little. */
 static bool build_out_weights(void *closure, Arena *arena, void *form) {
     EdgeWeighing *job = closure;
     job->out = form;
@@ -206,7 +205,7 @@ static bool walk_weights(Walk *walk, Projection *projection, void *form) {
            walk_array(walk, &weights->items, weights->count * weights->width);
 }
 
-/* It tells any two weightings apart. */
+/* The form's name, which differs for any two weightings. */
 static const char *name_form(Arena *arena, const Weighting *weighting, Side side) {
     Buffer name = {arena};
     bool named = buffer_format(&name, "weights %d %d %a %a %d %d", side, weighting->missing,

@@ -14,7 +14,7 @@ typedef enum ResultFormat {
     RESULTS_ARROW_STREAM,
 } ResultFormat;
 
-/* Whether it is one of the last three, and which. */
+/* Whether the format is Parquet or Arrow. If so, `*arrow` tells which. */
 bool result_format_is_arrow(ResultFormat format, shoal_arrow_format *arrow);
 
 /* The format of that name, which may be a file's ending; false if there is none. */

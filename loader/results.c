@@ -8,7 +8,8 @@
 #include <inttypes.h>
 
 enum {
-    CLOSING_BYTES = 8 * sizeof((Error){0}).message /* So that a lack of memory can be reported. */
+    CLOSING_BYTES = 8 * sizeof((Error){0}).message /* Reserved for the end of a result, so that a
+                                                      lack of memory can be reported there. */
 };
 
 static bool claim_path(Arena *arena, ResultFormat format, const char **path) {
@@ -34,7 +35,8 @@ static bool open_target(Results *results) {
         options->path = NULL;
     }
     options->format =
-        options->sink ? RESULTS_JSONL : options->format; /* It has no text but rows. */
+        options->sink ? RESULTS_JSONL : options->format; /* JSON lines has no header or closing, so
+                                                            no text is made beside the sink. */
     return (results->atomic_file = options->path ? atomic_file_open(arena, options->path)
                                                  : atomic_file_of_stdout(arena));
 }
@@ -50,25 +52,6 @@ Results *results_open(Arena *arena, ResultOptions options) {
     return opened ? results : NULL;
 }
 
-/* Local. */
-
-/* Local. Stdout takes rank 0's own text at once; a file has to wait for the next send. */
-
-/* Follows an agreement, so that a failure here is one of writing. */
-
-/* Sends rank 0's own text. */
-
-/* Steps over rows that are done or do not count. False at the end. */
-
-/* Local, on rank 0. The one map of the sample gives way to its entries. */
-
-/* Local, on rank 0. Settles the layout, and writes the header and the sample. */
-
-/* The members are too many to be columns, so the line begins, with those of the sample. */
-
-/* Moves rows from the front of the batches into the sample, until that is full. So the layout does
- * not depend on how the rows are spread over ranks and calls. */
-
 bool results_begin(Results *results, const char *const *columns, size_t count) {
     Value *names;
     TRY(ALLOCATE(results->statement, names, count));
@@ -83,7 +66,7 @@ bool results_begin(Results *results, const char *const *columns, size_t count) {
     results->sampling = layout_needs_sample(&results->layout);
     results->has_content = count > 0 || results->options.sink;
     if (results->arrow_file && results->transcript) {
-        results->transcript->is_cut = true; /* It holds only text. */
+        results->transcript->is_cut = true; /* A transcript cannot hold a binary file. */
     }
     if (results->options.sink) {
         return results->options.sink->begin(results->options.sink->closure, columns, count);
@@ -111,12 +94,8 @@ bool results_have_content(const Results *results) {
     return results->has_content;
 }
 
-/* Lines up the next rows. Only repeats count against the size of a round: the rest is in memory
- * anyway, and ranks that are done in one round write side by side. */
-
-/* A rank sends its text once all ranks before it are sending their last. */
-
-/* The bulk of a bag's item becomes its count. */
+/* Writes the rows as the members of a bag: entries of an item and its count, which is the row's
+ * bulk. */
 static bool write_counted(Results *results, ResultRows rows) {
     Arena *scratch;
     Value *entries;
@@ -131,7 +110,7 @@ static bool write_counted(Results *results, ResultRows rows) {
     return true;
 }
 
-/* Counts the rows, and leaves those that there is still room for. */
+/* Counts the rows of all ranks, and keeps those that fit within `most_rows`. */
 static bool cut_rows(Results *results, ResultRows *rows) {
     uint64_t mine = rows->bulks ? 0 : rows->count;
     for (size_t row = 0; rows->bulks && row < rows->count; row++) {
@@ -164,6 +143,7 @@ bool results_write(Results *results, ResultRows rows) {
                                               : results_write_rows(results, rows);
 }
 
+/* Makes all the pieces of a source on this thread, and copies them into rows. */
 static bool join_pieces(Arena *arena, ResultSource source, size_t stride, ResultRows *rows) {
     ResultPiece *pieces;
     bool has_bulks = false;
@@ -190,8 +170,6 @@ static bool join_pieces(Arena *arena, ResultSource source, size_t stride, Result
     return true;
 }
 
-/* Each piece takes the place of a slice, which is sent whole where there are no bulks. */
-
 bool results_write_source(Results *results, ResultSource source) {
     const ResultSink *sink = results->options.sink;
     if (sink && sink->write_source && !results->sampling) {
@@ -210,11 +188,7 @@ bool results_write_source(Results *results, ResultSource source) {
     return true;
 }
 
-/* Of the formats, only GraphSON tells a bag from a list. */
-
-/* All members are in the sample, and are written as one ordinary row. */
-
-/* Local. GraphSON stays well-formed after an error; elsewhere a line that is cut short shows it. */
+/* Local. Ends the statement's GraphSON object, with the error if the statement has failed. */
 
 static bool close_graphson(Results *results) {
     Context *context = results->context;
@@ -228,7 +202,8 @@ static bool close_graphson(Results *results) {
            buffer_add_string(line, "}}\n");
 }
 
-static bool admit_cut(Results *results) {
+/* Adds a line that tells how many rows there were, if some were left out. */
+static bool add_cut_notice(Results *results) {
     int64_t most = results->options.most_rows;
     return results->context->rank != 0 || results->offered <= (uint64_t)most ||
            buffer_format(&results->ready, "(the first %" PRId64 " of %" PRIu64 "%s %s)\n", most,
@@ -236,7 +211,7 @@ static bool admit_cut(Results *results) {
                          results->itemised ? "items" : "rows");
 }
 
-static void make_remarks(Results *results) {
+static void warn_of_remarks(Results *results) {
     uint64_t due = results->remarks & ~results->remarks_made;
     results->remarks_made |= due;
     if (due & REMARK_GUARDED) {
@@ -268,10 +243,10 @@ bool results_end(Results *results) {
     } else if (context->rank == 0 && results->sampling && (!failed || results->sample.count)) {
         closed &= results_write_sample(results);
     }
-    closed &= admit_cut(results);
+    closed &= add_cut_notice(results);
     closed = (failed ? results_flush_locally(results) : results_flush(results)) && closed;
     closed = (!results->arrow_file || result_file_end_statement(results->arrow_file)) && closed;
-    make_remarks(results);
+    warn_of_remarks(results);
 
     arena_clear(results->statement);
     results->has_rows = results->has_content = results->sampling = results->itemised = false;

@@ -27,7 +27,7 @@ typedef struct ResultSource {
     size_t pieces;
     bool (*make)(const void *closure, size_t index, Arena *scratch, ResultPiece *piece);
     const void *closure;
-    bool has_no_bulks; /* Then the thread that makes a piece can spell it too. */
+    bool has_no_bulks; /* Then the thread that makes a piece can format it too. */
 } ResultSource;
 
 /* Takes rows as values, as results_begin and results_write get them. A value that is written as
@@ -38,11 +38,12 @@ typedef struct ResultSink {
     void *closure;
     bool takes_properties; /* Elements are to carry theirs; see value_properties. */
     bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
-    bool leaves_rows;      /* They stay on their ranks, in no order that was not asked for. */
+    bool leaves_rows; /* Rows stay on their ranks, and are sorted only if the statement asks for an
+                         order. */
 
-    /* Optional. The first takes the rows of results_write_source. The second is local, and says
-     * that the rows are the entries of one map, which then does not reach it whole. The
-     * third is told of results_expect_keys. */
+    /* These three are optional. `write_source` takes the rows of results_write_source.
+     * `begin_entries` is local, and says that the rows are the entries of one map, which the sink
+     * then does not get whole. `expect_keys` gets the keys of results_expect_keys. */
     bool (*write_source)(void *closure, ResultSource source);
     bool (*begin_entries)(void *closure);
     bool (*expect_keys)(void *closure, Value keys);
@@ -62,8 +63,8 @@ typedef struct ResultOptions {
 /* Rank 0's copy of the text of results, for as long as that fits. */
 typedef struct Transcript {
     Buffer text;
-    size_t room; /* The most bytes of it. */
-    bool is_cut;
+    size_t room; /* The most bytes that `text` may hold. */
+    bool is_cut; /* Some results are missing from it. */
 } Transcript;
 
 typedef struct Results Results;
@@ -77,29 +78,31 @@ MUST_CHECK Results *results_open(Arena *arena, ResultOptions options);
 /* Local, on all ranks. From now on, all that is written is also added to the transcript. */
 void results_transcribe(Results *results, Transcript *transcript);
 
-/* Between statements. Writes rank 0's text, which a transcript has of an earlier command. */
+/* Between statements. Writes again the results of an earlier command, which rank 0 has from its
+ * transcript. */
 MUST_CHECK bool results_repeat(Results *results, Text text);
 
 /* Begins the result of a statement: a table with these columns or, if there are none, a sequence
  * of plain values, as a traversal gives. A statement that has no result need not call it. */
 MUST_CHECK bool results_begin(Results *results, const char *const *columns, size_t count);
 
-/* Local, after that. Says that the plain values will be maps with keys from this list, so that
- * those can be columns even if no row has them. */
+/* Local, after results_begin. Says that the plain values will be maps with keys from this list, so
+ * that those can be columns even if no row has them. */
 MUST_CHECK bool results_expect_keys(Results *results, Value keys);
 
-/* Local. Whether they go to a sink that says so. */
+/* Local. Whether the results go to a sink that has `takes_properties`, or `leaves_rows`. */
 bool results_take_properties(const Results *results);
 bool results_leave_rows(const Results *results);
 
-/* Local. Until this is so, nothing of the statement's result is out, and it may begin again. */
+/* Local. Whether any of the statement's result may have been written. Until then, results_begin may
+ * be called again. */
 bool results_have_content(const Results *results);
 
 /* Writes the rows of all ranks, in the order of the ranks. Memory stays bounded however large the
  * bulks are, so long as callers pass a few thousand rows at a time. Nothing of them is kept. */
 MUST_CHECK bool results_write(Results *results, ResultRows rows);
 
-/* The same for the pieces of a source, in their order. */
+/* As results_write, for the pieces of a source in their order. */
 MUST_CHECK bool results_write_source(Results *results, ResultSource source);
 
 /* Begins and writes a small table whose cells, row after row, rank 0 has. */
@@ -108,8 +111,8 @@ MUST_CHECK bool results_print(Results *results, const char *const *columns, size
 
 /* Between these two, the rows that are written are the members of one plain value: the items of a
  * list or a set, the distinct ones of a bag, or the entries of a map. It comes out as it would if
- * it were written whole, but no rank holds it. Nothing may have been written before. The first is
- * local. */
+ * it were written whole, but no rank holds it. Nothing may have been written before.
+ * results_begin_members is local. */
 MUST_CHECK bool results_begin_members(Results *results, ValueType whole);
 MUST_CHECK bool results_end_members(Results *results);
 
@@ -117,8 +120,8 @@ MUST_CHECK bool results_end_members(Results *results);
  * the context has failed, it does not communicate, GraphSON reports the error, and it is false. */
 MUST_CHECK bool results_end(Results *results);
 
-/* In place of that, for a file that holds the result of this statement alone. It does all that is
- * likely to fail, so that the statement may then commit. */
+/* In place of results_end, for a file that holds the result of this statement alone. It does all
+ * that is likely to fail, so that the statement may then commit. */
 MUST_CHECK bool results_end_file(Results *results);
 
 /* Makes the file appear. */

@@ -9,7 +9,7 @@ typedef struct Search {
     uint64_t *depths; /* The bits of longs or of doubles. */
 } Search;
 
-/* This waits for the end, so that the search has fewer arrays to keep in the caches. */
+/* Depths are written after the search, so that it has fewer arrays to keep in the caches. */
 static bool record_depths(void *program, Visit visit) {
     const Search *search = program;
     const VertexIndex *queue = search->frontier.queue.items;

@@ -8,5 +8,5 @@
 MUST_CHECK bool bfs_answer(Engine *engine, const Settings *settings, const char *column,
                            ValueType type, Answer *answer);
 
-/* Local. The memory of that. */
+/* Local. Adds the memory of bfs_answer to an estimate. */
 MUST_CHECK bool bfs_estimate(MemoryEstimate *estimate, const Settings *settings);

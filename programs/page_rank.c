@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    SUNK,
+    SINK_RANK,
     CHANGE,
     EXTREME, /* Whether a vertex's weights have a sum that is unsafe to divide by. */
     SUMS,
@@ -19,26 +19,27 @@ enum {
 typedef struct Ranking {
     const PageRank *program;
     Flow *flow;
-    double *shares; /* Of its rank that a vertex sends along an edge of weight 1; 0 for a sink. */
+    double *shares; /* The share of its rank that a vertex sends along an edge of weight 1; 0 for a
+                       sink. */
     double jump_rank;
     bool records; /* Whether this update's ranks are kept, and their change is summed. */
 } Ranking;
 
-static bool start(void *state, Visit visit) {
+static bool send_first_ranks(void *state, Visit visit) {
     const Ranking *ranking = state;
     const PageRank *program = ranking->program;
     const EdgeSelection *selection = &ranking->flow->selection;
     bool extreme = false;
-    double sunk = 0;
+    double sink_rank = 0;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         double weight = flow_degree(ranking->flow, (VertexIndex)vertex);
-        double whole = selection->weights_by_sender ? 1 : weight + program->weakening;
-        extreme |= weight > 0 && (whole < 0x1p-128 || whole > 0x1p128);
-        ranking->shares[vertex] = weight > 0 ? 1 / whole : 0;
+        double divisor = selection->weights_by_sender ? 1 : weight + program->weakening;
+        extreme |= weight > 0 && (divisor < 0x1p-128 || divisor > 0x1p128);
+        ranking->shares[vertex] = weight > 0 ? 1 / divisor : 0;
         ranking->flow->outbox[vertex].real = program->ranks[vertex] * ranking->shares[vertex];
-        sunk += weight > 0 ? 0 : program->ranks[vertex];
+        sink_rank += weight > 0 ? 0 : program->ranks[vertex];
     }
-    visit.reducers[SUNK].real = sunk;
+    visit.reducers[SINK_RANK].real = sink_rank;
     visit.reducers[EXTREME].word = extreme;
     return true;
 }
@@ -60,15 +61,15 @@ static bool normalise_weights(void *state, Visit visit) {
                 heaviest = LARGER(heaviest, weights[side][edge]);
             }
         }
-        double whole = ranking->program->weakening / heaviest;
+        double divisor = ranking->program->weakening / heaviest;
         for (Side side = SIDE_OUT; side < SIDES; side++) {
             for (EdgeIndex edge = rows[side].begin; edge < rows[side].end; edge++) {
-                whole += weights[side][edge] /= heaviest;
+                divisor += weights[side][edge] /= heaviest;
             }
         }
-        for (Side side = SIDE_OUT; side < SIDES && whole > 0; side++) {
+        for (Side side = SIDE_OUT; side < SIDES && divisor > 0; side++) {
             for (EdgeIndex edge = rows[side].begin; edge < rows[side].end; edge++) {
-                weights[side][edge] /= whole;
+                weights[side][edge] /= divisor;
             }
         }
     }
@@ -79,22 +80,22 @@ static bool normalise_weights(void *state, Visit visit) {
  * Where that quotient might overflow or underflow, the weights are divided instead. */
 static bool start_all(Engine *engine, Ranking *ranking, Reducer *sums) {
     size_t owned = engine->projection->owned;
-    TRY(engine_visit(engine, owned, start, ranking, sums, SUMS));
+    TRY(engine_visit(engine, owned, send_first_ranks, ranking, sums, SUMS));
     if (!sums[EXTREME].word) {
         return true;
     }
     ranking->flow->selection.weights_by_sender = true;
-    sums[SUNK].real = 0;
+    sums[SINK_RANK].real = 0;
     return engine_visit_rows(engine, owned, normalise_weights, ranking, NULL, 0) &&
-           engine_visit(engine, owned, start, ranking, sums, SUMS);
+           engine_visit(engine, owned, send_first_ranks, ranking, sums, SUMS);
 }
 
 ALWAYS_INLINE void update_as(const Ranking ranking, Visit visit, bool records, bool personal) {
     const PageRank program = *ranking.program;
     Message *messages = ranking.flow->inbox;
-    double sunk = 0;
+    double sink_rank = 0;
     double change = 0;
-#pragma omp simd reduction(+ : sunk, change)
+#pragma omp simd reduction(+ : sink_rank, change)
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         double jump = personal ? program.jumps[vertex] : program.jump;
         double rank = jump * ranking.jump_rank + program.damping * messages[vertex].real;
@@ -102,10 +103,10 @@ ALWAYS_INLINE void update_as(const Ranking ranking, Visit visit, bool records, b
             change += fabs(rank - program.ranks[vertex]);
             program.ranks[vertex] = rank;
         }
-        sunk += ranking.shares[vertex] == 0 ? rank : 0;
+        sink_rank += ranking.shares[vertex] == 0 ? rank : 0;
         messages[vertex].real = rank * ranking.shares[vertex];
     }
-    visit.reducers[SUNK].real = sunk;
+    visit.reducers[SINK_RANK].real = sink_rank;
     visit.reducers[CHANGE].real = change;
 }
 
@@ -142,7 +143,7 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     uint64_t done = 0;
     Checkpoint checkpoint = {engine, .after_restore = restore_messages, .hook_data = &ranking};
     TRY(CHECKPOINT_KEEP(&checkpoint, program->ranks, owned) &&
-        CHECKPOINT_KEEP(&checkpoint, &sums[SUNK].real, 1) &&
+        CHECKPOINT_KEEP(&checkpoint, &sums[SINK_RANK].real, 1) &&
         CHECKPOINT_KEEP(&checkpoint, &done, 1));
 
     program->residual = INFINITY;
@@ -150,8 +151,8 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     for (; done < program->most_updates && program->residual >= program->tolerance; done++) {
         TRY(checkpoint_pass(&checkpoint));
         ranking.jump_rank = (1 - program->damping) * program->total +
-                            (program->keeps_sunk ? program->damping * sums[SUNK].real : 0);
-        sums[SUNK].real = sums[CHANGE].real = 0;
+                            (program->keeps_sunk ? program->damping * sums[SINK_RANK].real : 0);
+        sums[SINK_RANK].real = sums[CHANGE].real = 0;
         /* Unless it may stop early, only the last update's change counts. */
         ranking.records = program->tolerance > 0 || engine->context->checkpoints ||
                           done + 2 >= program->most_updates;

@@ -13,10 +13,11 @@
 
 enum {
     SAMPLES = 1 << 9,
-    DENSEST = 1 << 8, /* A larger degree would only add supersteps. */
-    SPARSE = 16,
-    CHUNK = 128,   /* Entries that go through the stages of relaxing together. */
-    SHORT_ROW = 4, /* So many edges are read at once, whether or not they are the row's. */
+    MOST_DEGREE =
+        1 << 8, /* Caps the degree in choose_width: narrower buckets would only add supersteps. */
+    SPARSE_DEGREE = 16, /* Below it, choose_width widens the buckets further. */
+    CHUNK = 128,        /* Entries that go through the stages of relaxing together. */
+    SHORT_ROW = 4,      /* So many edges are read at once, whether or not they are the row's. */
     LOOK_AHEAD = 4,
     OFFERS_AHEAD = 16,
     OFFERS = 256,
@@ -28,16 +29,17 @@ typedef struct Search {
     EdgeSelection selection;
     const Adjacency *sides;
     SideWeights weights[SIDES];
-    double *distances;  /* By local vertex. */
-    uint16_t *sketches; /* Of each distance, or of a greater one. They fit a smaller cache. */
-    bool sketched;      /* They are kept up. On a sparse graph too few rows would read them. */
+    double *distances; /* By local vertex. */
+    uint16_t
+        *sketches; /* The sketch_of each distance, or of a greater one. They fit a smaller cache. */
+    bool sketched; /* The sketches are updated. On a sparse graph too few rows would read them. */
     bool contended;
     Buckets buckets;
     Mail *mail;
     uint64_t *reached; /* At the end, a bit for each owned vertex. */
 } Search;
 
-/* The exponent and five bits more, which order as distances do. */
+/* A distance's exponent and the first five bits of its fraction, which order as distances do. */
 ALWAYS_INLINE uint16_t sketch_of(double distance) {
     return (uint16_t)(value_of_double(distance).word >> 47);
 }
@@ -73,7 +75,8 @@ ALWAYS_INLINE double distance_of(const double *distances, VertexIndex vertex) {
 }
 
 /* Keeps the entries that would improve their vertex or, if `current`, that hold its distance. */
-ALWAYS_INLINE size_t sift(const Search *search, BucketEntry *entries, size_t count, bool current) {
+ALWAYS_INLINE size_t filter_entries(const Search *search, BucketEntry *entries, size_t count,
+                                    bool current) {
     const double *distances = search->distances;
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
@@ -85,7 +88,8 @@ ALWAYS_INLINE size_t sift(const Search *search, BucketEntry *entries, size_t cou
     return kept;
 }
 
-static bool offer(void *program, const void *records, size_t count, int sender, int thread) {
+/* An offer is a tentative distance for a vertex, from an edge or from another rank. */
+static bool apply_offers(void *program, const void *records, size_t count, int sender, int thread) {
     (void)sender;
     const BucketEntry *entries = records;
     const Search *search = program;
@@ -116,9 +120,10 @@ ALWAYS_INLINE void prefetch_row(WeightedRow row, size_t width) {
     }
 }
 
-/* Lists offers by the edges whose sketch does not rule them out. A branch would wait for each. */
-ALWAYS_INLINE size_t screen(const uint16_t *sketches, WeightedRow row, size_t width, size_t begin,
-                            BucketEntry *offers) {
+/* Lists the offers of up to OFFERS edges, but for those that the sketch of the target rules out. It
+ * has no branch, which would wait for each sketch to load. */
+ALWAYS_INLINE size_t list_offers(const uint16_t *sketches, WeightedRow row, size_t width,
+                                 size_t begin, BucketEntry *offers) {
     BucketEntry *next = offers;
     for (size_t edge = begin, end = SMALLER(row.count, begin + OFFERS); edge < end; edge++) {
         double distance = row.distance + weight_at(row.weights, width, edge);
@@ -138,14 +143,15 @@ ALWAYS_INLINE bool relax_long_rows(Search *search, const WeightedRow *rows, size
             prefetch_row(rows[fetched], width);
         }
         for (size_t edge = 0; edge < rows[i].count; edge += OFFERS) {
-            offered += screen(search->sketches, rows[i], width, edge, offers + offered);
+            offered += list_offers(search->sketches, rows[i], width, edge, offers + offered);
             if (offered >= OFFERS) {
-                TRY(offer(search, offers, sift(search, offers, offered, false), 0, thread));
+                TRY(apply_offers(search, offers, filter_entries(search, offers, offered, false), 0,
+                                 thread));
                 offered = 0;
             }
         }
     }
-    return offer(search, offers, sift(search, offers, offered, false), 0, thread);
+    return apply_offers(search, offers, filter_entries(search, offers, offered, false), 0, thread);
 }
 
 /* Short rows become one list of offers, since a loop over each would mispredict its end. */
@@ -166,7 +172,7 @@ ALWAYS_INLINE bool relax_short_rows(Search *search, const WeightedRow *rows, siz
         }
         offered += row.count;
     }
-    return offer(search, offers, sift(search, offers, offered, false), 0, thread);
+    return apply_offers(search, offers, filter_entries(search, offers, offered, false), 0, thread);
 }
 
 /* Each stage runs over the whole chunk, so that its cache misses overlap. */
@@ -176,7 +182,7 @@ ALWAYS_INLINE bool relax_chunk_as(Search *search, BucketEntry *entries, size_t c
     WeightedRow long_rows[SIDES * CHUNK];
     size_t shorts = 0;
     size_t longs = 0;
-    count = sift(search, entries, count, true);
+    count = filter_entries(search, entries, count, true);
     for (Side side = SIDE_OUT; side < SIDES; side++) {
         const EdgeIndex *starts = search->sides[side].starts;
         for (size_t i = 0; direction_has(search->selection.direction, side) && i < count; i++) {
@@ -209,8 +215,8 @@ static bool relax_chunk(Search *search, BucketEntry *entries, size_t count, int 
                      thread);
 }
 
-/* A thread goes on with what it adds to the current bucket while that is little, which spares the
- * threads a meeting (bucket fusion: Zhang et al., 2020). */
+/* A thread goes on with what it adds to the current bucket while that is little, which saves a
+ * barrier (bucket fusion: Zhang et al., 2020). */
 static bool relax(void *program, size_t begin, size_t end, int thread) {
     Search *search = program;
     BucketEntry own[CHUNK];
@@ -221,9 +227,10 @@ static bool relax(void *program, size_t begin, size_t end, int thread) {
     return true;
 }
 
-/* Twice the typical weight over the degree at the end of a typical edge: few vertices are then
- * relaxed twice. Where rows are short, as on roads, it is wider, so that a thread stays a while
- * in one region. The typical weight is the geometric mean, which outliers hardly move. */
+/* A bucket's width is twice the typical weight over the degree at the end of a typical edge: few
+ * vertices are then relaxed twice. Where rows are short, as on roads, it is wider, so that a thread
+ * stays a while in one region. The typical weight is the geometric mean, which outliers hardly
+ * move. */
 static bool choose_width(Engine *engine, const Search *search, double *width) {
     const EdgeSelection *selection = &search->selection;
     const Projection *projection = engine->projection;
@@ -243,12 +250,13 @@ static bool choose_width(Engine *engine, const Search *search, double *width) {
     }
     TRY(engine_reduce(engine, sums, LENGTH(sums)));
     double count = sums[0].real;
-    double degree = fmin(sums[2].real / count, DENSEST);
-    *width = count > 0 ? exp(sums[1].real / count) * 2 / degree * fmax(SPARSE / degree, 1) : 1;
+    double degree = fmin(sums[2].real / count, MOST_DEGREE);
+    *width =
+        count > 0 ? exp(sums[1].real / count) * 2 / degree * fmax(SPARSE_DEGREE / degree, 1) : 1;
     return true;
 }
 
-static bool forget_distances(void *program, Visit visit) {
+static bool reset_distances(void *program, Visit visit) {
     const Search *search = program;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
         search->distances[vertex] = INFINITY;
@@ -265,7 +273,7 @@ static bool search_from(Engine *engine, Search *search, const Indexes *sources) 
     TRY(buckets_keep(&search->buckets, &checkpoint) &&
         CHECKPOINT_KEEP(&checkpoint, search->distances, locals) &&
         CHECKPOINT_KEEP(&checkpoint, search->sketches, locals));
-    TRY(engine_visit(engine, locals, forget_distances, search, NULL, 0));
+    TRY(engine_visit(engine, locals, reset_distances, search, NULL, 0));
     VECTOR_EACH(source, sources) {
         TRY(improve(search, *source, 0, 0));
     }
@@ -276,7 +284,8 @@ static bool search_from(Engine *engine, Search *search, const Indexes *sources) 
             TRY(buckets_take(&search->buckets) &&
                 threads_run_shares(context, taken->count, stride, relax, search));
         } while (taken->count);
-        TRY(context->ranks == 1 || mail_read(search->mail, sizeof(BucketEntry), offer, search));
+        TRY(context->ranks == 1 ||
+            mail_read(search->mail, sizeof(BucketEntry), apply_offers, search));
         TRY(buckets_advance(&search->buckets, &empty));
     }
     return true;
@@ -301,8 +310,8 @@ static bool report_distances(Engine *engine, Search *search, Answer *answer) {
     size_t words = bitmap_words(engine->projection->owned);
     Reducer can_overflow = {REDUCE_OR};
     for (Side side = SIDE_OUT; side < SIDES; side++) {
-        /* They are read as doubles, but no sum of narrower weights is large enough to be checked.
-         */
+        /* distances_check reads these as doubles. It runs only on distances that no sum of narrower
+         * weights can reach. */
         search->selection.weights[side] = search->weights[side].items;
     }
     return answer_adopt(engine, answer, "distance", VALUE_DOUBLE, search->distances) &&

@@ -14,9 +14,10 @@ enum {
 typedef struct Joining {
     UnionFind sets;
     EdgeSelection selection;
-    VertexHandle giant; /* Whose vertices are skipped. */
+    VertexHandle
+        giant; /* The leader of the largest component, whose vertices are skipped; or UINT64_MAX. */
 
-    /* For each thread, a bit for the local vertices that it has found joined to the first. */
+    /* For each thread, a bit for the local vertices that it has found joined to vertex 0. */
     uint64_t *marks;
     size_t words;
 } Joining;
@@ -60,6 +61,8 @@ static bool join_rest(void *program, Visit visit) {
     return true;
 }
 
+/* If the vertex or a neighbour is marked as joined to vertex 0, marks them all. Otherwise it joins
+ * them. */
 ALWAYS_INLINE void join_or_mark(const UnionFind *sets, uint64_t *marks, VertexIndex vertex,
                                 Slice row) {
     bool is_marked = bitmap_has(marks, vertex);
@@ -123,7 +126,7 @@ static bool join_by_one_side(Engine *engine, Joining *joining) {
 static bool join_all(Engine *engine, Joining *joining) {
     const Projection *projection = engine->projection;
     if (projection->totals[KIND_EDGE] <= projection->totals[KIND_VERTEX] * SAMPLED_EDGES) {
-        /* All edges are fewer than a sample would be. */
+        /* The graph has no more edges than the sample would read, so all are joined at once. */
         Side side = projection->sides[SIDE_OUT].starts ? SIDE_OUT : SIDE_IN;
         joining->selection.direction = 1U << side;
         if (!joining->selection.labels) {
@@ -149,30 +152,30 @@ bool wcc_run(Engine *engine, const Indexes *labels, const SortedDictionary *keys
            union_find_settle(&joining.sets) && union_find_least(&joining.sets, keys->of, least);
 }
 
-typedef struct Spreading {
+typedef struct Propagation {
     Flow *flow;
     const SortedDictionary *keys;
     int64_t *least;
-} Spreading;
+} Propagation;
 
 static bool offer_own_keys(void *program, Visit visit) {
-    const Spreading *spreading = program;
+    const Propagation *propagation = program;
     for (size_t vertex = visit.begin; vertex < visit.end; vertex++) {
-        int64_t key = spreading->least[vertex] = spreading->keys->of[vertex];
-        TRY(flow_post(spreading->flow, visit.thread, (VertexIndex)vertex,
+        int64_t key = propagation->least[vertex] = propagation->keys->of[vertex];
+        TRY(flow_post(propagation->flow, visit.thread, (VertexIndex)vertex,
                       (Message){sort_key_of_integer(key)}));
     }
     return true;
 }
 
 static bool pass_on_lesser_keys(void *program, Visit visit) {
-    const Spreading *spreading = program;
+    const Propagation *propagation = program;
     for (size_t i = visit.begin; i < visit.end; i++) {
-        VertexIndex vertex = spreading->flow->receivers.items[i];
-        Message offer = spreading->flow->inbox[vertex];
-        if (offer.word < sort_key_of_integer(spreading->least[vertex])) {
-            spreading->least[vertex] = (int64_t)sort_key_of_integer((int64_t)offer.word);
-            TRY(flow_post(spreading->flow, visit.thread, vertex, offer));
+        VertexIndex vertex = propagation->flow->receivers.items[i];
+        Message offer = propagation->flow->inbox[vertex];
+        if (offer.word < sort_key_of_integer(propagation->least[vertex])) {
+            propagation->least[vertex] = (int64_t)sort_key_of_integer((int64_t)offer.word);
+            TRY(flow_post(propagation->flow, visit.thread, vertex, offer));
         }
     }
     return true;
@@ -180,13 +183,13 @@ static bool pass_on_lesser_keys(void *program, Visit visit) {
 
 bool wcc_spread(Engine *engine, EdgeSelection selection, const SortedDictionary *keys,
                 int64_t *least) {
-    Spreading spreading = {flow_open(engine, &COMBINE_MIN, selection), keys, least};
-    TRY(spreading.flow &&
-        engine_visit(engine, engine->projection->owned, offer_own_keys, &spreading, NULL, 0));
+    Propagation propagation = {flow_open(engine, &COMBINE_MIN, selection), keys, least};
+    TRY(propagation.flow &&
+        engine_visit(engine, engine->projection->owned, offer_own_keys, &propagation, NULL, 0));
     for (uint64_t senders = 1; senders;) {
-        TRY(flow_deliver(spreading.flow, &senders) &&
-            engine_visit(engine, spreading.flow->receivers.count, pass_on_lesser_keys, &spreading,
-                         NULL, 0));
+        TRY(flow_deliver(propagation.flow, &senders) &&
+            engine_visit(engine, propagation.flow->receivers.count, pass_on_lesser_keys,
+                         &propagation, NULL, 0));
     }
     return true;
 }

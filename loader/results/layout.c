@@ -9,9 +9,12 @@
 
 enum {
     WIDEST_COLUMN = 60,       /* A longer cell sticks out, and does not widen all other rows. */
-    LONGEST_LAST_CELL = 1000, /* In a table that cuts. It may wrap, for it displaces no other. */
+    LONGEST_LAST_CELL = 1000, /* In a table that cuts long cells. The last may be long, since it
+                                 displaces no other. */
     COLUMN_GAP = 2,
-    NUMBERS_AT_ONCE = 1 << 10, /* For which room is made, as if each were the longest. */
+    NUMBERS_AT_ONCE =
+        1
+        << 10, /* Cells for which add_csv_numbers reserves room at once, at the greatest length. */
 };
 
 bool layout_needs_sample(const Layout *layout) {
@@ -72,7 +75,8 @@ static bool name_entries(Arena *arena, Layout *layout, const Value *rows, size_t
     return true;
 }
 
-/* One past the last column if there is none. `guess` is right if the keys come in order. */
+/* The column that has the key as its name, or else the number of columns. `guess` is tried first,
+ * and is right if the keys come in order. */
 static size_t find_column(Value names, Value key, size_t guess) {
     for (size_t tried = 0; tried < names.length; tried++) {
         size_t column = (guess + tried) % names.length;
@@ -89,7 +93,7 @@ typedef struct SpreadRow {
 } SpreadRow;
 
 /* Puts the parts of a map or entry under their columns. A row with anything else follows whole, in
- * one more cell, since the header is long gone. */
+ * one more cell, since the header has been written. */
 static void spread_row(const Layout *layout, Value row, SpreadRow *spread) {
     Value names = layout->names;
     bool is_map = layout->spreading == SPREADING_MAP && row.type == VALUE_MAP;
@@ -192,9 +196,9 @@ static bool add_csv_line(const Layout *layout, Buffer *buffer, const Value *cell
     return true;
 }
 
-/* Spaces are owed until text follows them, so that no line ends with any. */
+/* Padding is held back until text follows it, so that no line ends with spaces. */
 static bool add_table_line(const Layout *layout, Buffer *buffer, const Value *cells, size_t count) {
-    size_t owed = 0;
+    size_t padding = 0;
     for (size_t i = 0; i < count; i++) {
         ColumnShape shape = i < layout->names.length ? layout->shapes[i] : (ColumnShape){0};
         size_t start = buffer->count;
@@ -204,12 +208,12 @@ static bool add_table_line(const Layout *layout, Buffer *buffer, const Value *ce
             table_cell_cut(buffer, start, i + 1 < count ? WIDEST_COLUMN : LONGEST_LAST_CELL,
                            &width));
         size_t spare = shape.width - SMALLER(width, shape.width);
-        owed += shape.numeric ? spare : 0;
+        padding += shape.numeric ? spare : 0;
         if (buffer->count > start) {
-            TRY(table_cell_pad(buffer, start, owed));
-            owed = 0;
+            TRY(table_cell_pad(buffer, start, padding));
+            padding = 0;
         }
-        owed += (shape.numeric ? 0 : spare) + COLUMN_GAP;
+        padding += (shape.numeric ? 0 : spare) + COLUMN_GAP;
     }
     return buffer_add_byte(buffer, '\n');
 }
@@ -262,7 +266,8 @@ static bool is_json(const Layout *layout) {
     return layout->format == RESULTS_GRAPHSON || layout->format == RESULTS_JSONL;
 }
 
-/* A collection as it stands in its line. In CSV it has quotes, as any of several members needs. */
+/* Adds a collection of the type `layout->whole`. In CSV it always has quotes, which one of several
+ * members would need. */
 static bool add_whole(const Layout *layout, Buffer *buffer, const Value *items, size_t count) {
     Value whole = value_of_items(layout->whole, items, count);
     size_t start = buffer->count;
@@ -276,7 +281,8 @@ static bool add_whole(const Layout *layout, Buffer *buffer, const Value *items, 
                : display_add_shortest(buffer, whole) && csv_cell_enclose(buffer, start);
 }
 
-/* The text of an empty collection is cut after its last opening bracket. */
+/* Finds the opening and the closing by cutting the text of an empty collection after its last
+ * opening bracket. */
 bool layout_open_whole(Arena *arena, Layout *layout, ValueType whole) {
     Buffer empty = {arena};
     layout->whole = whole;

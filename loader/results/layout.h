@@ -25,7 +25,7 @@ typedef struct Layout {
     ResultFormat format;
     bool verbatim;
     size_t stride; /* Values in a row as it is given. */
-    Value names;   /* A list of those of the columns; empty for plain values. */
+    Value names;   /* A list of the columns' names; empty for plain values. */
     RowSpreading spreading;
     ColumnShape *shapes; /* Of the columns of a table. */
     bool cuts;           /* It is a table that leaves out the end of a long cell. */
@@ -35,7 +35,7 @@ typedef struct Layout {
     Text closing;
 } Layout;
 
-/* What a user should hear of once, as bits. */
+/* Bits for the warnings that rows may cause, each of which is given once. */
 typedef enum Remark {
     REMARK_GUARDED = 1 << 0,  /* A cell was a formula. */
     REMARK_LEFTOVER = 1 << 1, /* A row had something for which there is no column. */
@@ -46,7 +46,8 @@ bool layout_needs_sample(const Layout *layout);
 
 MUST_CHECK bool layout_settle(Arena *arena, Layout *layout, const Value *cells, size_t rows);
 
-/* The same for the entries of a map, which have their columns even if there are none. */
+/* As layout_settle, for the entries of a map. These have their two columns even if the map is
+ * empty. */
 MUST_CHECK bool layout_settle_entries(Arena *arena, Layout *layout, const Value *entries,
                                       size_t rows);
 
@@ -57,7 +58,7 @@ MUST_CHECK bool layout_decode(Cursor *cursor, Layout *layout);
 /* The lines above the rows, if the format has any. */
 MUST_CHECK bool layout_add_header(const Layout *layout, Buffer *buffer, uint64_t *remarks);
 
-/* A line; or, in GraphSON, a comma and a value. */
+/* Adds a row as a line or, in GraphSON, as a comma and a value. */
 MUST_CHECK bool layout_add_row(const Layout *layout, Buffer *buffer, const Value *cells,
                                uint64_t *remarks);
 
@@ -69,5 +70,5 @@ MUST_CHECK bool layout_add_piece(const Layout *layout, Buffer *buffer, ResultPie
  * are entries, and those of a bag entries of an item and its count. */
 MUST_CHECK bool layout_open_whole(Arena *arena, Layout *layout, ValueType whole);
 
-/* The length of that separator. */
+/* The length of the separator before a member. */
 size_t layout_separator_length(const Layout *layout);

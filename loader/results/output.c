@@ -1,4 +1,4 @@
-/* The way of a result's text to stdout or the file, and into the transcript. */
+/* Sends a result's text to stdout or the file, and copies it into the transcript. */
 #include "base/cluster.h"
 #include "base/file.h"
 #include "loader/results/state.h"

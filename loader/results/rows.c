@@ -70,6 +70,9 @@ static bool format_slices(Formatting formatting, size_t count) {
     return true;
 }
 
+/* Copies the text of the next rows into `round`, each as often as its bulk. Only repeats count
+ * against ROUND_BYTES: the rest is in memory anyway, and ranks that are done in one round write
+ * side by side. A pending write still reads `round`, so it goes first. */
 static bool fill_round(Results *results, RowCursor *cursor, Buffer *round) {
     TRY(atomic_file_write_pending(results->atomic_file));
     for (size_t repeated = 0; repeated < ROUND_BYTES && row_cursor_has_more(cursor);) {
@@ -87,6 +90,8 @@ static bool fill_round(Results *results, RowCursor *cursor, Buffer *round) {
     return true;
 }
 
+/* Sends the formatted rows in rounds. To keep the order of the ranks, a rank sends its text once
+ * all ranks before it are sending their last. */
 static bool send_rows(Results *results, RowCursor *cursor) {
     Context *context = results->context;
     uint64_t rank = (uint64_t)context->rank;

@@ -3,6 +3,7 @@
 #include "base/cluster.h"
 #include "loader/results/state.h"
 
+/* Local, on rank 0. Replaces the one map that the sample holds by its entries. */
 static bool unfold_sample(Results *results) {
     Value map = results->sample.items[0];
     size_t entries = map.length / 2;
@@ -38,6 +39,8 @@ bool results_write_sample(Results *results) {
     return true;
 }
 
+/* Begins the line of a collection that has more members than the sample holds, and writes those of
+ * the sample. */
 static bool open_whole(Results *results) {
     const Layout *layout = &results->layout;
     Buffer members = {results->statement};
@@ -57,6 +60,7 @@ static bool open_whole(Results *results) {
     return results_flush(results);
 }
 
+/* Rank 0 settles the layout, writes the sample, and sends the layout to the other ranks. */
 static bool share_layout(Results *results) {
     Buffer encoded = {results->statement};
     results->sampling = false;
@@ -116,12 +120,14 @@ bool results_begin_members(Results *results, ValueType whole) {
     if (sink && sink->begin_entries && whole == VALUE_MAP) {
         return sink->begin_entries(sink->closure);
     }
+    /* Of the formats, only GraphSON tells a bag from a list. */
     bool listed = whole == VALUE_BAG &&
                   !(sink ? sink->takes_bags : results->options.format == RESULTS_GRAPHSON);
     results->sampling = results->itemised = true;
     return layout_open_whole(results->statement, &results->layout, listed ? VALUE_LIST : whole);
 }
 
+/* Writes a collection whose members are all in the sample, as one ordinary row. */
 static bool write_whole(Results *results, ValueType type) {
     bool paired = type == VALUE_MAP || type == VALUE_BAG;
     Values items = {0};

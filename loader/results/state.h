@@ -27,7 +27,8 @@ struct Results {
     Context *context;
     ResultOptions options;
     AtomicFile *atomic_file;
-    ResultFile *arrow_file; /* It is the sink of a format that is not text. */
+    ResultFile
+        *arrow_file; /* For Parquet and Arrow files, whose sink it provides; otherwise NULL. */
     Transcript *transcript;
     uint64_t remarks; /* The Remark bits that are due, and those that the user has heard. */
     uint64_t remarks_made;
@@ -48,11 +49,11 @@ struct Results {
     bool itemised;    /* Those rows were the members of one value. */
 };
 
-/* Rows on their way out, and how far they have got. */
+/* Rows that are being written, and the position reached in them. */
 typedef struct RowCursor {
     ResultRows rows;
     size_t row;
-    uint64_t repeats; /* Of that row, that are done. */
+    uint64_t repeats; /* How often that row has been written, out of its bulk. */
 } RowCursor;
 
 static inline uint64_t row_cursor_bulk(const RowCursor *cursor) {
@@ -74,7 +75,8 @@ MUST_CHECK bool results_send_text(Results *results, Text text);
 /* Sends rank 0's text around the rows. */
 MUST_CHECK bool results_flush(Results *results);
 
-/* Local. Stdout takes that text at once; a file has to wait for the next results_flush. */
+/* Local. Writes rank 0's text around the rows to stdout at once; a file has to wait for the next
+ * results_flush. */
 MUST_CHECK bool results_flush_locally(Results *results);
 
 /* Writes rows that have been cut to size: to the sample, the sink, or as text. */
