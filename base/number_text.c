@@ -71,8 +71,8 @@ typedef struct Scaled {
 
 enum {
     SCALED_AT_ONCE = 3,
-    MOST_FAST_FIVES = 47, /* The highest power of five that needs no GMP. It covers doubles from
-                             about 1e-31 up. */
+    /* The highest power of five that needs no GMP. It covers doubles from about 1e-31 up. */
+    MOST_FAST_FIVES = 47,
 };
 
 /* As scale, for any powers, by GMP. */

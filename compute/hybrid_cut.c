@@ -10,8 +10,9 @@ typedef struct Cutting {
     Direction ways;
     const uint64_t *arriving;
     HybridCut *cut;
-    EdgeIndex *next; /* By shared vertex: first how many of its edges the peer gets, and then where
-                        the next goes in `sent`. */
+    /* By shared vertex: first how many of its edges the peer gets, and then where the next goes in
+     * `sent`. */
+    EdgeIndex *next;
     VertexIndex *sent; /* NULL while the lengths are counted. */
 } Cutting;
 

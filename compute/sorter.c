@@ -20,8 +20,8 @@ enum {
 /* The best rows that one thread has seen. */
 typedef struct TopRows {
     RowBuffer *candidates;
-    Batch *best; /* Sorted. Once they are `enough` for `keep`, no row after their last is a
-                    candidate. */
+    /* Sorted. Once they are `enough` for `keep`, no row after their last is a candidate. */
+    Batch *best;
     bool enough;
 } TopRows;
 

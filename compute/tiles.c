@@ -9,8 +9,8 @@
 #include <stdio.h>
 
 enum {
-    HUB_ROWS = 1 << 12, /* The size of a block of hubs, which is read so often that it should fit
-                           the nearest cache. */
+    /* The size of a block of hubs, which is read so often that it should fit the nearest cache. */
+    HUB_ROWS = 1 << 12,
     HUB_DEGREE = 300,
     GRANULE = 64, /* Blocks are made of whole granules. */
     SHARES_PER_THREAD =
@@ -38,8 +38,8 @@ typedef struct Tiling {
     Cell *cells;        /* In the order of the tiles. */
     uint64_t *arriving; /* By local vertex, how many rows have it as a neighbour. */
     HybridCut cut;
-    uint8_t *receives; /* These two are by local vertex, and mark the mirrors that receive or send
-                          in some tile. */
+    /* These two are by local vertex, and mark the mirrors that receive or send in some tile. */
+    uint8_t *receives;
     uint8_t *sends;
     TileWriter *writers; /* By thread. */
 } Tiling;

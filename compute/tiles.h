@@ -10,8 +10,8 @@
 
 typedef struct Tiles {
     Indexes blocks; /* Where each begins among the local vertices, and the end. */
-    Indexes groups; /* Where each group of blocks begins, and the end. A group's inbox fits in a
-                       cache. */
+    /* Where each group of blocks begins, and the end. A group's inbox fits in a cache. */
+    Indexes groups;
     uint32_t owned_blocks;
     uint32_t owned_groups;
     Tile *tiles;

@@ -7,9 +7,9 @@
 
 #include <inttypes.h>
 
+/* Reserved for the end of a result, so that a lack of memory can be reported there. */
 enum {
-    CLOSING_BYTES = 8 * sizeof((Error){0}).message /* Reserved for the end of a result, so that a
-                                                      lack of memory can be reported there. */
+    CLOSING_BYTES = 8 * sizeof((Error){0}).message
 };
 
 static bool claim_path(Arena *arena, ResultFormat format, const char **path) {
@@ -34,9 +34,8 @@ static bool open_target(Results *results) {
         options->sink = result_file_sink(results->arrow_file);
         options->path = NULL;
     }
-    options->format =
-        options->sink ? RESULTS_JSONL : options->format; /* JSON lines has no header or closing, so
-                                                            no text is made beside the sink. */
+    /* JSON lines has no header or closing, so no text is made beside the sink. */
+    options->format = options->sink ? RESULTS_JSONL : options->format;
     return (results->atomic_file = options->path ? atomic_file_open(arena, options->path)
                                                  : atomic_file_of_stdout(arena));
 }

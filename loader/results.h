@@ -38,8 +38,8 @@ typedef struct ResultSink {
     void *closure;
     bool takes_properties; /* Elements are to carry theirs; see value_properties. */
     bool takes_bags;       /* Otherwise one that is written as members becomes a list. */
-    bool leaves_rows; /* Rows stay on their ranks, and are sorted only if the statement asks for an
-                         order. */
+    /* Rows stay on their ranks, and are sorted only if the statement asks for an order. */
+    bool leaves_rows;
 
     /* These three are optional. `write_source` takes the rows of results_write_source.
      * `begin_entries` is local, and says that the rows are the entries of one map, which the sink

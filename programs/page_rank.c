@@ -19,8 +19,8 @@ enum {
 typedef struct Ranking {
     const PageRank *program;
     Flow *flow;
-    double *shares; /* The share of its rank that a vertex sends along an edge of weight 1; 0 for a
-                       sink. */
+    /* The share of its rank that a vertex sends along an edge of weight 1; 0 for a sink. */
+    double *shares;
     double jump_rank;
     bool records; /* Whether this update's ranks are kept, and their change is summed. */
 } Ranking;

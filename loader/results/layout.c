@@ -8,9 +8,9 @@
 #include "loader/writers/table_cell.h"
 
 enum {
-    WIDEST_COLUMN = 60,       /* A longer cell sticks out, and does not widen all other rows. */
-    LONGEST_LAST_CELL = 1000, /* In a table that cuts long cells. The last may be long, since it
-                                 displaces no other. */
+    WIDEST_COLUMN = 60, /* A longer cell sticks out, and does not widen all other rows. */
+    /* In a table that cuts long cells. The last may be long, since it displaces no other. */
+    LONGEST_LAST_CELL = 1000,
     COLUMN_GAP = 2,
     NUMBERS_AT_ONCE =
         1
