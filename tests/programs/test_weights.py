@@ -153,7 +153,7 @@ def test_only_values_that_are_there_can_disqualify_a_weight(shoal, ranks):
     assert [row["degree_centrality"] for row in plain(repaired["result"])] == [3, 5, 0]
 
 
-# The greatest weight of each width in bytes, and the least that are too much for it.
+# Weights on either side of the limits of 1, 2 and 4 bytes.
 OUTLIERS = {"byte": 255, "short": 256, "longest": 65535, "float": 65536, "half": 0.5,
             "odd": 2**24 + 1, "tenth": 0.1}
 
@@ -183,4 +183,4 @@ def test_one_late_weight_decides_the_width_of_all(shoal, how):
         results = shoal.ask([algo(name, **given) for name, given in calls], **how)
         for (name, given), result in zip(calls, results):
             assert values(result) == dict(getattr(oracles, name)(sample, **given)), (name, given)
-        assert shoal.files("db/**/weights-*")
+        assert shoal.files("db/cache/*.weights-*")
