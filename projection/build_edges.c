@@ -137,6 +137,8 @@ static inline void count_edges(uint8_t *counters, uint32_t *degrees, uint32_t nu
     }
 }
 
+/* Counts every stride-th target of the rank. The sample runs on across portions, so that the order
+ * of the vertices does not depend on how parts were grouped: a later job must find the same. */
 static bool count_lane(void *job, size_t lane, int thread) {
     (void)thread;
     const Counting *counting = job;
@@ -144,9 +146,15 @@ static bool count_lane(void *job, size_t lane, int thread) {
     uint8_t *counters = counting->counters[lane];
     uint32_t *degrees = builder->degrees;
     size_t stride = counting->stride;
-    for (size_t index = lane; index < builder->portions.count; index += counting->lanes) {
+    size_t earlier_targets = 0;
+    for (size_t index = 0; index < builder->portions.count; index++) {
         const Targets targets = builder->targets[index];
-        for (size_t i = index % stride; i < targets.count; i += stride) {
+        size_t first = (stride - earlier_targets % stride) % stride;
+        earlier_targets += targets.count;
+        if (index % counting->lanes != lane) {
+            continue;
+        }
+        for (size_t i = first; i < targets.count; i += stride) {
             __builtin_prefetch(
                 counters + targets.numbers[SMALLER(i + LOOK_AHEAD * stride, targets.count - 1)], 1);
             count_edges(counters, degrees, targets.numbers[i], (uint32_t)stride);

@@ -7,7 +7,7 @@
 #include "store/version.h"
 
 enum {
-    IMAGE_LAYOUT = 2 /* Change it with the walk below, or with the order that building gives. */
+    IMAGE_LAYOUT = 3 /* Change it with the walk below, or with the order that building gives. */
 };
 
 static bool walk_vertices(Walk *walk, Projection *projection) {

@@ -181,3 +181,12 @@ def test_all_keys_of_a_wide_label_are_loaded_after_some_and_again_after_a_write(
                          'g.V().values("k7").sum()', total, total,
                          'g.V().property("k7", 1007).iterate()', total])
     assert [answers[i] for i in (2, 3, 4, 6)] == [[14], [89700], [89700], [91700]]
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_an_out_side_that_is_rebuilt_with_other_chunk_sizes_fits_the_saved_in_side(shoal, ranks):
+    """The graph is dense enough for its degrees, which order the vertices, to be sampled."""
+    graph = Scripted(9, 40, 1400)
+    shoal.ask([*graph.statements(), project("p", direction="in")], ranks=ranks, env=TINY)
+    weighed = degree(project="p", direction="in", edge_property="weight")
+    expect_degrees(shoal, {weighed: graph.degrees("in", True)}, ranks=ranks, threads=1)
