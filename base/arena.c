@@ -110,7 +110,7 @@ static Pages block_pages(Block *block) {
     return (Pages){(char *)block, arena_footprint(block->size)};
 }
 
-/* Charges `size` bytes, which `pages` are then to have, beyond the `charged` ones. */
+/* Grows `pages` to `size` bytes, and charges the budget for those beyond the first `charged`. */
 static bool grow_pages(Context *context, Pages *pages, size_t charged, size_t size) {
     TRY(budget_charge(context, size - charged));
     if (!pages_resize(pages, size)) {
@@ -120,7 +120,8 @@ static bool grow_pages(Context *context, Pages *pages, size_t charged, size_t si
     return true;
 }
 
-/* Sets `stale` to how many of the first bytes may not be zero. */
+/* Maps a block, reusing spare pages. Sets `*stale` to how many of its first bytes may not be
+ * zero. */
 static Block *block_map(Context *context, size_t whole, size_t *stale) {
     Pages pages = spares_take(&context->process->memory.spares, whole);
     *stale = pages.size;

@@ -39,14 +39,14 @@ void arena_rewind(Arena *arena, ArenaMark mark);
 void arena_move(Arena *arena, Arena *parent);
 
 typedef struct ArenaUsage {
-    size_t bytes;         /* That closing it would credit. */
-    uint64_t allocations; /* That have been made, freed or not. */
+    size_t bytes;         /* What closing the arena would give back to the budget. */
+    uint64_t allocations; /* All that were ever made, freed or not. */
 } ArenaUsage;
 
 /* Of the arena and those below it, which no other thread may be using. */
 ArenaUsage arena_usage(const Arena *arena);
 
-/* That of the running statement, whichever one opened the arena. */
+/* The context of the running statement, whichever statement opened the arena. */
 Context *arena_context(const Arena *arena);
 
 /* Room for `count` items, aligned to 8 bytes. Never NULL on success, even for no items. */

@@ -7,10 +7,11 @@
 /* Appends `plain` as one frame. */
 MUST_CHECK bool compression_append(Buffer *buffer, Text plain);
 
-/* The same at the lowest level, which does little more than copy. */
+/* Like compression_append, at the lowest level, which does little more than copy. */
 MUST_CHECK bool compression_append_quickly(Buffer *buffer, Text plain);
 
-/* One frame into `room` bytes at `frame`. Gives the frame's size, or 0 if it takes more room. */
+/* Compresses `plain` into `room` bytes at `frame`. Returns the frame's size, or 0 if it does not
+ * fit. */
 size_t compression_fit(void *frame, size_t room, Text plain);
 
 /* How many bytes the frame says that it holds; false if it does not say. */

@@ -107,7 +107,8 @@ ALWAYS_INLINE uint64_t bits_at(const char *packed, size_t bit) {
 
 typedef uint64_t FourWords __attribute__((vector_size(4 * sizeof(uint64_t))));
 
-/* Unpacks values four at a time, of which one load brings `per_load`. Returns how many it did. */
+/* Unpacks values four at a time. One 8-byte load holds `per_load` of them, which is 2 or 4. Returns
+ * how many were unpacked. */
 ALWAYS_INLINE size_t take_fours(const char *packed, uint64_t *values, size_t count, size_t bits,
                                 uint64_t minimum, size_t per_load) {
     FourWords shifts = {0, bits, 2 % per_load * bits, 3 % per_load * bits};
@@ -128,7 +129,8 @@ VECTORISED static bool take_bits(Cursor *cursor, uint64_t *values, size_t count,
     TRY(bits <= WIDEST_PACKED || bits == 64 || cursor_fail(cursor));
     TRY(cursor_varint(cursor, &code) && cursor_take(cursor, divide_up(count * bits, 8), &packed));
 
-    /* Whole words are read, so the last frame of all is first copied to where that is safe. */
+    /* Whole words are read, which could pass the end of the input. So a frame that ends near there
+     * is first copied to a padded buffer. */
     char padded[(FRAME + 1) * sizeof(uint64_t)];
     if (cursor->rest.length < sizeof(uint64_t)) {
         memset(mempcpy(padded, packed.data, packed.length), 0, sizeof(uint64_t));
@@ -268,8 +270,8 @@ static bool unpack_into_empty(Cursor *cursor, Column *column) {
     return unpack_values(cursor, column, column->count);
 }
 
-/* Whether the packed rows all have a value of the type that the column has in all of its own.
- * If so, it takes their header. */
+/* Whether the packed rows can be appended in place: they and the column's rows all have a value, of
+ * one type. If so, this consumes their header and sets `*count`. */
 static bool continues_column(Cursor *cursor, const Column *column, uint64_t *count) {
     const char kind[] = {(char)column->type, (char)column->variant};
     TRY(column_is_dense(column));

@@ -20,7 +20,8 @@ static char *map_aligned(size_t size) {
     return start + before;
 }
 
-/* The poison would outlast the mapping. */
+/* Unmaps all but the first `size` bytes. AddressSanitizer's poison is removed first, since it would
+ * outlast the mapping. */
 static void cut(Pages *pages, size_t size) {
     if (size < pages->size) {
         ASAN_UNPOISON_MEMORY_REGION(pages->start + size, pages->size - size);
@@ -47,7 +48,8 @@ bool pages_resize(Pages *pages, size_t size) {
     return true;
 }
 
-/* Under the lock, as is the next. Where there are too many, the smallest is unmapped. */
+/* The caller of insert and extract holds the lock. If there are too many runs, the smallest is
+ * unmapped. */
 static void insert(Spares *spares, Pages pages) {
     spares->size += pages.size;
     for (size_t i = 0; i < spares->count; i++) {

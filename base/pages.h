@@ -15,7 +15,7 @@ enum {
     MOST_SPARES = 64,
 };
 
-/* Within one mapping. It is empty if `start` is NULL. */
+/* A run of pages within one mapping. It is empty if `start` is NULL. */
 typedef struct Pages {
     char *start;
     size_t size;
@@ -37,5 +37,5 @@ Pages spares_take(Spares *spares, size_t size);
 
 void spares_add(Spares *spares, Pages pages);
 
-/* Unmaps all but `size` bytes of them. */
+/* Unmaps spare pages until at most `size` bytes are left. */
 void spares_trim(Spares *spares, size_t size);

@@ -37,7 +37,8 @@ static KeyArrays arrays_from(KeyArrays arrays, size_t start) {
     return (KeyArrays){arrays.keys + start, arrays.payload ? arrays.payload + start : NULL};
 }
 
-/* Leaves in `ends` where the keys of each digit end. */
+/* One pass of the radix sort: moves the keys to `to` in the order of a digit. Leaves in `ends`
+ * where the keys of each digit end. */
 VECTORISED static void distribute(KeyArrays from, KeyArrays to, size_t count, int shift,
                                   uint64_t mask, size_t *restrict ends) {
     memset(ends, 0, (mask + 1) * sizeof *ends);
@@ -67,7 +68,8 @@ VECTORISED static void distribute(KeyArrays from, KeyArrays to, size_t count, in
     }
 }
 
-/* Sorts from the lowest digit up. The result is in `goal`, which is one of the other two. */
+/* Sorts by the `varying` bits, from the lowest digit up. The result is left in `goal`, which is
+ * either `from` or `to`. */
 static void sort_upwards(KeyArrays from, KeyArrays to, KeyArrays goal, size_t count,
                          uint64_t varying) {
     if (count <= FEW_KEYS) {

@@ -14,11 +14,12 @@ MUST_CHECK bool threads_run(Context *context, size_t count, Task *task, void *jo
 /* A task over the items from `begin` up to `end`. */
 typedef bool RangeTask(void *job, size_t begin, size_t end, int thread);
 
-/* Local. The same over `count` items, `stride` at a time. */
+/* Local. Like threads_run, over `count` items, `stride` at a time. */
 MUST_CHECK bool threads_run_ranges(Context *context, size_t count, size_t stride, RangeTask *task,
                                    void *job);
 
-/* Local. The same, but each thread begins with its own stretch of the items, in the order of the
- * threads, and only then helps the others. Work that a thread made thus stays in its caches. */
+/* Local. Like threads_run_ranges, but each thread begins with its own stretch of the items, in the
+ * order of the threads, and only then helps the others. Work that a thread made thus stays in its
+ * caches. */
 MUST_CHECK bool threads_run_shares(Context *context, size_t count, size_t stride, RangeTask *task,
                                    void *job);

@@ -43,8 +43,8 @@ static uint64_t bytes_at(Value id, size_t offset) {
     return be64toh(word);
 }
 
-/* Radix sorts texts that agree up to `offset` by their next eight bytes, and then those that still
- * agree likewise. Ids often share a long prefix, as URLs do. `keys` is scratch. */
+/* Radix sorts texts that agree up to `offset` by their next eight bytes, and recurses on each group
+ * that still agrees, since ids often share a long prefix, as URLs do. `keys` is scratch. */
 static bool sort_texts(Arena *arena, const Value *ids, uint32_t *order, uint64_t *keys,
                        size_t count, size_t offset) {
     bool has_more = false;
@@ -68,8 +68,7 @@ static bool sort_texts(Arena *arena, const Value *ids, uint32_t *order, uint64_t
     return true;
 }
 
-/* Radix sorts the integers, and the texts by their first eight bytes. Only texts that agree in
- * those are then compared. */
+/* Puts the integers before the texts, and radix sorts both. */
 static bool sort_ids(Arena *arena, const Value *ids, size_t count, uint32_t *order) {
     uint64_t *keys;
     TRY(ALLOCATE(arena, keys, count));

@@ -111,11 +111,11 @@ static inline VertexIndex adjacency_cut(const Adjacency *adjacency, VertexIndex 
     return low;
 }
 
-/* Goes through the edges of consecutive rows, for loops over edges that need each one's vertex. A
- * loop over each row would mispredict its end. */
+/* Yields the vertex of each edge of consecutive rows, so that one flat loop can run over the edges.
+ * A loop over each row would mispredict the row's end. */
 typedef struct RowWalker {
     const EdgeIndex *starts;
-    VertexIndex vertex; /* The row of `edge`, or an earlier one. */
+    VertexIndex vertex; /* The row that holds `edge`, or one that ends there. */
     EdgeIndex edge;
 } RowWalker;
 
@@ -123,8 +123,8 @@ enum {
     ROW_WALKER_SLACK = 8
 };
 
-/* Sets the vertex of each of the next `count` edges, of which there is at least one. It may
- * overwrite ROW_WALKER_SLACK more. */
+/* Sets the vertex of each of the next `count` edges, of which there is at least one. `vertices`
+ * needs room for ROW_WALKER_SLACK more items, which may be overwritten. */
 ALWAYS_INLINE void row_walker_take(RowWalker *walker, size_t count, VertexIndex *vertices) {
     const EdgeIndex *starts = walker->starts;
     EdgeIndex first = walker->edge;

@@ -1,5 +1,6 @@
 #include "base/progress.h"
 #include "base/threads.h"
+/* The stages of projection_build that decode the edges and count the degrees. */
 #include "projection/builder.h"
 
 enum {
@@ -10,7 +11,6 @@ enum {
     WIDEST_SAMPLE = 8,      /* ...but at least one in so many. */
 };
 
-/* Notes which other ranks the run's source has an edge to, and which of their slots. */
 /* Notes which ranks the run's source has an edge to. */
 static void mark_peers(const Builder *builder, const EdgeRun *run, const Uuid *targets) {
     const Ownership ownership = builder->projection->ownership;
@@ -80,8 +80,8 @@ static bool read_portion(void *job, size_t index, int thread) {
     return true;
 }
 
-/* One array lies on huge pages, which the next stage can use again. Pieces would stay in the heap.
- */
+/* The targets of all portions share one array. It lies on huge pages, which later stages can reuse,
+ * whereas the memory of many small arrays would stay in the heap. */
 static bool allocate_targets(Builder *builder) {
     size_t rows = 0;
     VECTOR_EACH(portion, &builder->portions) {
@@ -109,7 +109,8 @@ bool builder_read_edges(Builder *builder) {
            threads_run(builder->context, builder->portions.count, read_portion, builder);
 }
 
-/* Each lane counts in bytes, which fit a smaller cache, and carries into the degrees. */
+/* Counts in-degrees. Each lane is one task with its own counters. They are bytes, so that more of
+ * them fit in the cache, and carry into the shared degrees when they overflow. */
 typedef struct Counting {
     Builder *builder;
     uint8_t *counters[MOST_COUNTERS];
@@ -179,6 +180,7 @@ static bool sum_lanes(void *job, size_t begin, size_t end, int thread) {
     return true;
 }
 
+/* Whether a source may have runs both in this portion and in the one before. */
 static bool continues_shard(const Portions *portions, size_t index) {
     TRY(index > 0 && index < portions->count);
     const Portion *earlier = &portions->items[index - 1];
@@ -206,7 +208,8 @@ static bool measure_rows(void *job, size_t index, int thread) {
     return true;
 }
 
-/* Counting is a cache miss for each edge, and degrees only guide the order. */
+/* One edge in how many is counted towards its target's degree. Counting costs a cache miss for each
+ * edge, and an estimate is enough to order the vertices. */
 static uint32_t sample_stride(const Projection *projection) {
     uint64_t sampled = projection->totals[KIND_VERTEX] * SAMPLED_PER_VERTEX + 1;
     return (uint32_t)SMALLER(LARGER(snapshot_count(projection->snapshot, KIND_EDGE) / sampled, 1),
@@ -234,8 +237,3 @@ bool builder_count_degrees(Builder *builder) {
     }
     return true;
 }
-
-/* Whether a source may have runs both in this portion and in an earlier one. */
-
-/* Gives each run its place in its source's row, and leaves the source's index in the run. The task
- * of a shard's first portion does this for all of them. */

@@ -11,9 +11,10 @@ enum {
     SHORT_RUN = 4,
 };
 
-/* Some runs of one portion. A shard holds every so many vertices of a stretch of ids, so a portion
- * writes a little to each part of the out side. The slices of all shards are therefore taken in the
- * order of their sources' places, and those that share cache lines follow one another. */
+/* Consecutive runs of one portion. Hashing spreads neighbouring ids over all shards, so one portion
+ * writes a little to every part of the out side. The slices of all shards are therefore placed in
+ * the order of their sources' places, and slices that write to the same cache lines follow one
+ * another. */
 typedef struct RunSlice {
     uint32_t portion;
     uint32_t first_run;
@@ -85,7 +86,8 @@ static void place_slice(const Builder *builder, RunSlice slice) {
         VertexIndex *row = side.neighbours + firsts[i];
         size_t length = runs[i].count;
         if (length <= SHORT_RUN) {
-            /* The lengths of short runs are too random to branch on. */
+            /* A fixed number of stores, some repeated, avoids a mispredicted branch on the
+             * length. */
             for (size_t k = 0; k < SHORT_RUN; k++) {
                 row[SMALLER(k, length - 1)] = numbers[SMALLER(k, length - 1)];
             }
@@ -107,7 +109,7 @@ static bool place_slices(void *job, size_t begin, size_t end, int thread) {
         place_slice(builder, placing->slices.items[placing->order[i]]);
     }
 
-    /* This stage counts for a unit of progress for each portion. */
+    /* Placing counts as one unit of progress for each portion. */
     size_t portions = builder->portions.count;
     progress_add(builder->context,
                  end * portions / placing->slices.count - begin * portions / placing->slices.count);

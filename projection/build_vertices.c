@@ -50,15 +50,14 @@ static size_t mentions_in(Text bytes, const Mention **mentions) {
 
 /* Two classes for each doubling of the degree, the largest first, and one for all small degrees.
  * Within a class, vertices keep whatever locality their ids have. */
-/* Two classes for each doubling of the degree, the largest first, and one for all small degrees.
- * Within a class, vertices keep whatever locality their ids have. */
 static inline int class_of(uint32_t degree) {
     int width = bit_width(degree | SMALLEST_HUB);
     int hub_class = CLASSES + 1 - 2 * width - (int)(degree >> (width - 2) & 1);
     return LARGER(hub_class, (degree < SMALLEST_HUB) * (CLASSES - 1));
 }
 
-/* Distinct integers, whose order is their place in a set. */
+/* Sorts distinct integer ids without comparisons: an id's position is the number of bits below its
+ * own in a bitmap of all ids. */
 typedef struct DenseIds {
     const int64_t *ids;
     uint64_t least;
@@ -94,7 +93,7 @@ static bool sort_dense_ids(const Builder *builder, const int64_t *ids, uint32_t 
     for (size_t row = 0; row < count; row++) {
         counted_set(dense.set, (uint64_t)ids[row] - dense.least);
     }
-    /* Only a damaged store holds an id twice, and the general sort bears that. */
+    /* Only a damaged store holds an id twice. That is left to the general sort. */
     TRY(counted_tally(dense.set, bitmap_words(span + 1)) < count ||
         ((*rows = ALLOCATE(builder->scratch, dense.rows, count)) &&
          threads_run_ranges(builder->context, count, ROWS_AT_ONCE, place_dense_ids, &dense)));
@@ -131,34 +130,35 @@ static bool sort_by_id(const Builder *builder, uint32_t **rows) {
     return true;
 }
 
-typedef struct Arranging {
+typedef struct VertexOrdering {
     Builder *builder;
-    const Uuid *uuids; /* This and the next two are by the row in which a vertex was read. */
+    const Uuid *uuids; /* This array and the next two are in the order of the store. */
     const uint64_t *integer_ids;
     uint8_t *classes;
-    uint32_t *rows; /* By index, as is the next. */
+    uint32_t *rows; /* This array and the next are by vertex index. */
     uint64_t *ordered_ids;
-} Arranging;
+} VertexOrdering;
 
 VECTORISED static bool classify(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Arranging arranging = *(const Arranging *)job;
-    const Builder *builder = arranging.builder;
+    const VertexOrdering ordering = *(const VertexOrdering *)job;
+    const Builder *builder = ordering.builder;
     for (size_t row = begin; row < end; row++) {
-        uint32_t degree = builder->degrees[builder_number(builder, arranging.uuids[row])];
-        arranging.classes[row] = (uint8_t)class_of(degree);
+        uint32_t degree = builder->degrees[builder_number(builder, ordering.uuids[row])];
+        ordering.classes[row] = (uint8_t)class_of(degree);
     }
     return true;
 }
 
-/* Sets by_id, and the rows. */
-static bool choose_indexes(Arranging *arranging) {
-    Builder *builder = arranging->builder;
+/* Orders the owned vertices by class and then by id. Sets the projection's `by_id`, and `rows` to
+ * the row in which the vertex of each index was read. */
+static bool choose_indexes(VertexOrdering *ordering) {
+    Builder *builder = ordering->builder;
     VertexIndex owned = builder->projection->owned;
     uint8_t *classes;
     uint32_t next[CLASSES + 1] = {0};
-    TRY((arranging->classes = ALLOCATE(builder->scratch, classes, owned)) &&
-        threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, classify, arranging));
+    TRY((ordering->classes = ALLOCATE(builder->scratch, classes, owned)) &&
+        threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, classify, ordering));
     for (size_t row = 0; row < owned; row++) {
         next[classes[row] + 1]++;
     }
@@ -169,8 +169,7 @@ static bool choose_indexes(Arranging *arranging) {
     uint32_t *sorted;
     uint32_t *rows;
     VertexIndex *by_id;
-    TRY(sort_by_id(builder, &sorted) &&
-        (arranging->rows = ALLOCATE(builder->scratch, rows, owned)));
+    TRY(sort_by_id(builder, &sorted) && (ordering->rows = ALLOCATE(builder->scratch, rows, owned)));
     TRY(builder->projection->by_id = ALLOCATE(builder->projection->arena, by_id, owned));
     for (size_t i = 0; i < owned; i++) {
         VertexIndex vertex = by_id[i] = next[classes[sorted[i]]]++;
@@ -182,23 +181,23 @@ static bool choose_indexes(Arranging *arranging) {
 
 static bool gather_vertices(void *job, size_t begin, size_t end, int thread) {
     (void)thread;
-    const Arranging arranging = *(const Arranging *)job;
-    const Builder *builder = arranging.builder;
+    const VertexOrdering ordering = *(const VertexOrdering *)job;
+    const Builder *builder = ordering.builder;
     Projection *projection = builder->projection;
     for (size_t vertex = begin; vertex < end; vertex++) {
-        projection->uuids[vertex] = arranging.uuids[arranging.rows[vertex]];
+        projection->uuids[vertex] = ordering.uuids[ordering.rows[vertex]];
     }
     for (size_t vertex = begin; vertex < end; vertex++) {
         uint32_t number = builder_number(builder, projection->uuids[vertex]);
         builder->indexes[number] = (VertexIndex)vertex;
         projection->sides[SIDE_OUT].starts[vertex + 1] = builder->lengths[number];
     }
-    for (size_t vertex = begin; arranging.ordered_ids && vertex < end; vertex++) {
-        arranging.ordered_ids[vertex] = arranging.integer_ids[arranging.rows[vertex]];
+    for (size_t vertex = begin; ordering.ordered_ids && vertex < end; vertex++) {
+        ordering.ordered_ids[vertex] = ordering.integer_ids[ordering.rows[vertex]];
     }
     for (size_t vertex = begin; projection->vertex_labels.width && vertex < end; vertex++) {
         labelling_set(&projection->vertex_labels, vertex,
-                      builder->vertex_labels.items[arranging.rows[vertex]]);
+                      builder->vertex_labels.items[ordering.rows[vertex]]);
     }
     return true;
 }
@@ -206,25 +205,25 @@ static bool gather_vertices(void *job, size_t begin, size_t end, int thread) {
 static bool order_owned(Builder *builder) {
     Projection *projection = builder->projection;
     VertexIndex owned = projection->owned;
-    Arranging arranging = {builder, rows_words(&builder->vertices, FACET_PLACE),
-                           rows_words(&builder->vertices, FACET_ID)};
-    TRY(choose_indexes(&arranging));
+    VertexOrdering ordering = {builder, rows_words(&builder->vertices, FACET_PLACE),
+                               rows_words(&builder->vertices, FACET_ID)};
+    TRY(choose_indexes(&ordering));
 
     Column *ids;
     const Column *read = rows_find(&builder->vertices, FACET_ID, "");
     TRY(ids = rows_column(&projection->columns[KIND_VERTEX], FACET_ID, ""));
-    TRY(arranging.integer_ids && owned
-            ? (arranging.ordered_ids = column_add_plain(ids, VALUE_LONG, owned)) != NULL
-            : !read || column_gather(ids, read, arranging.rows, owned));
-    builder->indexes = builder->degrees; /* Which have served. */
+    TRY(ordering.integer_ids && owned
+            ? (ordering.ordered_ids = column_add_plain(ids, VALUE_LONG, owned)) != NULL
+            : !read || column_gather(ids, read, ordering.rows, owned));
+    builder->indexes = builder->degrees; /* The degrees are not read again. */
     TRY(ALLOCATE(projection->arena, projection->uuids, owned) &&
         ALLOCATE(projection->arena, projection->sides[SIDE_OUT].starts, (size_t)owned + 1));
     TRY(builder_labelling(builder, KIND_VERTEX, owned, &projection->vertex_labels));
-    TRY(threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, gather_vertices, &arranging));
+    TRY(threads_run_ranges(builder->context, owned, ROWS_AT_ONCE, gather_vertices, &ordering));
 
-    /* The out side can then have their pages. */
-    arena_release(arranging.rows);
-    arena_release(arranging.classes);
+    /* Released now, so that the out side can reuse their pages. */
+    arena_release(ordering.rows);
+    arena_release(ordering.classes);
     arena_release(builder->lengths);
     VECTOR_EACH(field, &builder->vertices.fields) {
         column_release(&(*field)->column);

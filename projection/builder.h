@@ -10,8 +10,8 @@
 
 /* The targets of a portion's runs, one after another. */
 typedef struct Targets {
-    uint32_t *numbers; /* The low bits of slots at first, and then provisional numbers. */
-    uint8_t *highs;    /* The other bits, in a graph of more than 2^32 slots. */
+    uint32_t *numbers; /* Low 32 bits of slots, then provisional numbers. */
+    uint8_t *highs;    /* High bits of slots, if there are over 2^32. */
     size_t count;
 
 } Targets;
@@ -28,13 +28,13 @@ typedef struct Builder {
     Targets *targets;
     uint64_t *known_slots;  /* A bit for each slot that gets a provisional number. */
     uint64_t **sources_for; /* By rank: a bit for each own slot with an edge to there. */
-    UuidIndex own;          /* Numbers those bits. */
+    UuidIndex own;          /* Gives a vertex's bit in `sources_for`. */
 
-    CountedWord *provisional; /* Over slots. */
+    CountedWord *provisional; /* `known_slots` with running counts. */
     size_t provisionals;
     /* These three are by provisional number. */
     uint32_t *lengths; /* Of the rows of the out side. */
-    uint32_t *degrees; /* They only guide the order, so they are estimates, and may wrap. */
+    uint32_t *degrees; /* Estimates, which may wrap: they only guide the order. */
     VertexIndex *indexes;
 } Builder;
 
@@ -51,7 +51,7 @@ MUST_CHECK bool builder_read_edges(Builder *builder);
 MUST_CHECK bool builder_count_degrees(Builder *builder);
 
 /* Collective. Gives every provisional number its index, and plans the mirrors. It leaves the length
- * of each row where the out side is to have the row's end. */
+ * of row `v` in starts[v + 1] of the out side, for builder_place_edges to sum. */
 MUST_CHECK bool builder_order_vertices(Builder *builder);
 
 /* Local. Lays out the out side. */

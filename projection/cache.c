@@ -68,7 +68,8 @@ static void set_current(ProjectionCache *cache, Snapshot *current, FileStamp sta
     cache->current = current;
 }
 
-/* No statement is using the private projection, since the version is not pinned. */
+/* While the version is not pinned no statement is using the private projection, so it may be
+ * evicted here. */
 Snapshot *cache_snapshot(ProjectionCache *cache) {
     if (!cache->is_current_pinned) {
         Arena *scratch = arena_child(cache->arena);
@@ -152,7 +153,7 @@ void cache_forget(ProjectionCache *cache, const char *name) {
     forget_entry(cache, find_named(cache, name, false));
 }
 
-/* `like` has the name and the version. */
+/* Collective. Adds an entry for the projection, with the name, version and kind of `like`. */
 static bool adopt(ProjectionCache *cache, Arena *scratch, Projection *projection, CacheEntry like) {
     CacheEntry *entry;
     TRY((entry = entry_new(scratch)) &&
@@ -259,8 +260,8 @@ void cache_end_statement(ProjectionCache *cache) {
     cache->is_current_pinned = cache->is_encumbered = false;
 }
 
-/* The current version tells whether the next descends from the projected one, so it gives way to
- * that. */
+/* If the current version is forgotten, the projected one takes its place: open_later tests the
+ * ancestry of the next version against the current one. */
 void cache_forget_after(ProjectionCache *cache, uint64_t version) {
     for (size_t i = cache->named_count; i-- > 0;) {
         forget_entry(cache, cache->named[i]->number > version ? cache->named[i] : NULL);

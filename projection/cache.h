@@ -18,7 +18,7 @@ typedef struct CacheEntry {
     Arena *arena;           /* Of the entry itself. */
     Evictable *evictable;   /* Holds the projection, and the snapshot of a named one. */
     Projection *projection; /* To be read only while that is pinned. */
-    const char *name;       /* NULL for the private projection, as is the next. */
+    const char *name;       /* This and `version` are NULL for the private projection. */
     const char *version;    /* The pin of its catalog entry, or the file of its snapshot. */
     bool is_snapshot;
     uint64_t number;   /* Of the version that it projects. */
@@ -36,9 +36,9 @@ typedef struct ProjectionCache {
     CacheEntry *named[MOST_CACHED_NAMES]; /* The least recently used first. */
     size_t named_count;
 
-    /* Of the running statement. */
+    /* These two describe the running statement. */
     bool is_current_pinned;
-    bool is_encumbered; /* It uses a projection to which earlier ones may have added much. */
+    bool is_encumbered; /* It uses a projection that earlier statements may have enlarged. */
 } ProjectionCache;
 
 /* Collective. The current version, which is the same throughout a statement. So one that writes
@@ -65,17 +65,17 @@ MUST_CHECK bool cache_adopt(ProjectionCache *cache, Projection *projection, cons
 
 /* The rest are local, and for all ranks to call. */
 
-/* The statement has no more use for any projection that it got here, or for its derived forms. */
+/* Unpins every projection and derived form, once the statement has finished with them. */
 void cache_unpin(ProjectionCache *cache);
 
-/* Unpins everything. If the statement was encumbered and ran out of memory, this evicts the
- * projections that it used, so that it may fit when it is run again. */
+/* Unpins everything. If the statement ran out of memory while it used projections that earlier ones
+ * may have enlarged, this evicts those, so that it may fit when it is run again. */
 void cache_end_statement(ProjectionCache *cache);
 
 /* Frees the projection of that name, if it is here. */
 void cache_forget(ProjectionCache *cache, const char *name);
 
-/* Frees what is of a later version, as after a rollback. */
+/* Frees the snapshots and projections of versions after `version`, as a rollback needs. */
 void cache_forget_after(ProjectionCache *cache, uint64_t version);
 
 /* Frees everything, and the database's footers. */

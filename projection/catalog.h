@@ -19,14 +19,14 @@ MUST_CHECK CatalogEntry *catalog_find(const Database *database, Arena *arena, co
  * job has just replaced the projection, `*entry` becomes the new one. */
 MUST_CHECK Projection *catalog_open(Database *database, Arena *parent, const CatalogEntry **entry);
 
-/* Collective. Begins a memory estimate with catalog_open. */
+/* Collective. Begins a memory estimate with the memory that catalog_open would take. */
 MUST_CHECK bool catalog_estimate(Database *database, Arena *parent, const char *name,
                                  MemoryEstimate *estimate);
 
 /* Collective. What a projection was made from. An edge there may end at a vertex that is not. */
 MUST_CHECK Snapshot *catalog_snapshot(Database *database, Arena *parent, const char *name);
 
-/* Collective. */
+/* Collective. Deletes the entry, its pin and its images; in a transaction, once that commits. */
 MUST_CHECK bool catalog_drop(const Database *database, Arena *arena, const char *name);
 
 /* Collective, once a transaction's version is published. Until then other jobs see the projections

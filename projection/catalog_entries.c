@@ -20,7 +20,7 @@ static char *entry_path(const Database *database, Arena *arena, const char *name
                         ENTRY_ENDING);
 }
 
-/* Its creator holds a lock on this file until the entry is done. */
+/* The file that a projection's creator keeps locked until the entry is done. */
 static char *creating_path(const Database *database, Arena *arena, const char *pin) {
     return arena_format(arena, "%s/projections/%s%s", database->path, pin, CREATING_ENDING);
 }
@@ -120,7 +120,7 @@ static bool add_pending(const Database *database, const CatalogEntry *entry) {
                   : VECTOR_PUSH(transaction->arena, &transaction->catalog->entries, copy);
 }
 
-/* These two show the entries as the running statement's transaction has them. */
+/* read_entry and list_entries show the entries as the running statement's transaction sees them. */
 static bool read_entry(const Database *database, Arena *arena, const char *name,
                        CatalogEntry **entry) {
     CatalogEntry **pending = find_pending(database, name);
@@ -224,7 +224,8 @@ static bool save_entry(const Database *database, Arena *arena, const CatalogEntr
     return path && message_save(arena, &entry->base, path, true);
 }
 
-/* Leaves the catalog locked until the arena closes. */
+/* Deletes the claim's entry unless it is done, and the creator's lock file. Leaves the catalog
+ * locked until the arena closes. */
 static bool withdraw(const Claim *claim, Arena *arena) {
     CatalogEntry *current;
     TRY(lock_catalog(claim->database, arena));
@@ -239,8 +240,8 @@ static bool withdraw(const Claim *claim, Arena *arena) {
     return true;
 }
 
-/* Withdraws the claim, if there is one, and sweeps. The statement's outcome is settled, so a
- * failure is kept apart. */
+/* Withdraws the claim, if there is one, and sweeps. The statement's outcome is settled by now, so
+ * this has a context of its own, and a failure is only a warning. */
 static void clear_up(const Database *database, const Claim *claim) {
     Process process;
     Context *apart = process_init(&process);

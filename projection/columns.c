@@ -22,13 +22,13 @@ typedef struct Loading {
     ElementKind kind;
     Arena *scratch;
     Wanted wanted;
-    VECTOR(Field) fields; /* Being filled, in one of the next two. */
-    Arena *properties;    /* These leave the scratch arena once all fields are whole. */
+    VECTOR(Field) fields; /* Being filled, in `properties` or `others`. */
+    Arena *properties;    /* This and `others` move to the projection once all fields are whole. */
     Arena *others;
     UuidIndex indexes;
 
     Rows vertices;
-    RowSelection order; /* Of those by index. */
+    RowSelection order; /* The row in `vertices` of each vertex index. */
     Portions portions;
     PlacedRun *runs; /* In the order of the out side. */
     size_t run_count;
@@ -141,7 +141,8 @@ static bool order_runs(Loading *loading) {
     return true;
 }
 
-/* Walking the runs for a few keys costs less than numbering the rows. */
+/* Whether to number the edges, which lets gather_by_values place rare keys. For a few keys, that
+ * costs more than walking all the runs for each. */
 static bool has_many_keys(const Loading *loading) {
     return loading->wanted.keys.keys.count > RARE_SHARE;
 }

@@ -7,7 +7,7 @@ enum {
     PORTIONS_PER_THREAD = 8 /* In one wave. */
 };
 
-typedef struct Scan {
+typedef struct EdgeScan {
     const Projection *projection;
     const Wanted *wanted;
     PortionVisitor *visitor;
@@ -18,12 +18,12 @@ typedef struct Scan {
     Arena *wave;
     Portion *portions;
     EdgeIndex **firsts; /* By portion and run. */
-} Scan;
+} EdgeScan;
 
-/* Leaves the index of its source in each run. */
+/* Reads a portion, and replaces the uuid of each run's source by its vertex index. */
 static bool read_portion(void *untyped, size_t index, int thread) {
     (void)thread;
-    const Scan *scan = untyped;
+    const EdgeScan *scan = untyped;
     Portion *portion = &scan->portions[index];
     Arena *arena;
     TRY((arena = arena_child(scan->wave)) &&
@@ -36,12 +36,13 @@ static bool read_portion(void *untyped, size_t index, int thread) {
 }
 
 static bool visit_portion(void *untyped, size_t index, int thread) {
-    const Scan *scan = untyped;
+    const EdgeScan *scan = untyped;
     return scan->visitor(scan->job, &scan->portions[index], scan->firsts[index], thread);
 }
 
-/* A row holds its edges in the order of the portions. */
-static bool scan_wave(Scan *scan, size_t count) {
+/* Reads and visits `count` portions. A row of the out side holds its edges in the order of the
+ * portions, so a cursor for each row gives the place of each run. */
+static bool scan_wave(EdgeScan *scan, size_t count) {
     Context *context = arena_context(scan->wave);
     TRY(ALLOCATE(scan->wave, scan->firsts, count) &&
         threads_run(context, count, read_portion, scan));
@@ -59,7 +60,7 @@ static bool scan_wave(Scan *scan, size_t count) {
 
 bool edge_scan(const Projection *projection, const Wanted *wanted, PortionVisitor *visitor,
                void *job, const atomic_bool *is_done) {
-    Scan scan = {projection, wanted, visitor, job};
+    EdgeScan scan = {projection, wanted, visitor, job};
     Portions portions;
     Arena *scratch = arena_child(projection->arena);
     bool scanned = scratch && (scan.wave = arena_child(scratch)) &&

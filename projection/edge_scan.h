@@ -1,5 +1,5 @@
-/* Goes through the stored properties of a rank's edges, a few parts at a time, for a reader that
- * has no use for whole columns. */
+/* Streams the stored properties of a rank's edges, a few parts at a time, so that the reader never
+ * holds a whole column. */
 #pragma once
 
 #include "projection/share.h"
@@ -7,6 +7,6 @@
 /* For any thread. The edges of the portion's run `i` lie on the out side from firsts[i] on. */
 typedef bool PortionVisitor(void *job, const Portion *portion, const EdgeIndex *firsts, int thread);
 
-/* Local. The out side is in memory. It ends early once a visitor has set `*is_done`. */
+/* Local. Needs the out side in memory. The scan ends early once a visitor has set `*is_done`. */
 MUST_CHECK bool edge_scan(const Projection *projection, const Wanted *wanted,
                           PortionVisitor *visitor, void *job, const atomic_bool *is_done);

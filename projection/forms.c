@@ -44,7 +44,7 @@ static bool agree(const SavedForm *saved, bool *flag) {
     return true;
 }
 
-/* Local. */
+/* Local. Maps this rank's file, unless it was made by another release or from another image. */
 static bool open_own(const SavedForm *saved, Arena *arena, void *made, bool *is_stale) {
     ImageTag tag;
     Walk *walk;
@@ -73,7 +73,7 @@ static bool open_saved(const SavedForm *saved, Arena *parent, void *made, bool *
     return survive_io_error(context, agreed, "rebuilding it");
 }
 
-/* Local. */
+/* Local. Offers this rank's file to the disk cache. */
 static bool save_own(const SavedForm *saved, void *made) {
     Projection *projection = saved->projection;
     Walk *walk;

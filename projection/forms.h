@@ -8,7 +8,7 @@
 #include "projection/projection.h"
 
 typedef struct Form {
-    const char *name; /* It tells all that the form depends on, besides the projection. */
+    const char *name; /* Unique to all that the form depends on, besides the projection. */
     size_t size;      /* Of its struct, which begins zeroed. */
 
     /* Collective. What is to last goes in `arena`. */
@@ -18,13 +18,13 @@ typedef struct Form {
     bool (*walk)(Walk *walk, Projection *projection, void *form);
 
     bool reads_properties;
-    bool is_local; /* So is building it, and so form_make: each rank maps or builds its own. */
+    bool is_local; /* Each rank maps or builds its own, without the others. */
 } Form;
 
 /* Sets `*made`. Its arrays lie in `arena`, and may be neither written nor released. */
 MUST_CHECK bool form_make(Projection *projection, Form form, void *closure, Arena *arena,
                           void *made);
 
-/* The same for one that reads no properties, and is kept with the projection: see projection_keep.
- */
+/* Returns the form that is kept with the projection, after making it if there is none; see
+ * projection_keep. The form must read no properties. */
 MUST_CHECK void *form_find(Projection *projection, Form form, void *closure);

@@ -17,11 +17,11 @@ enum {
     STRETCH_BYTES = 4 << 20,
 };
 
-typedef struct Stretch {
+typedef struct ChecksummedStretch {
     Text bytes;
     uint64_t offset;
     uint64_t *checksum;
-} Stretch;
+} ChecksummedStretch;
 
 struct Walk {
     Arena *arena; /* NULL when saving. */
@@ -30,11 +30,11 @@ struct Walk {
     File *file;
     Text mapped;
     Catalog__Image *footer;
-    size_t numbers; /* How many of each have been passed. */
+    size_t numbers; /* The numbers, keys and arrays that have been walked so far. */
     size_t keys;
     size_t arrays;
     uint64_t size;
-    VECTOR(Stretch) stretches;
+    VECTOR(ChecksummedStretch) stretches;
 };
 
 static bool damaged(const Walk *walk) {
@@ -73,7 +73,7 @@ static bool list_stretches(Walk *walk, const Catalog__Array *array, const char *
         size_t done = i * STRETCH_BYTES;
         Text bytes = {data + done, SMALLER(array->size - done, STRETCH_BYTES)};
         TRY(VECTOR_PUSH(walk->scratch, &walk->stretches,
-                        (Stretch){bytes, array->offset + done, &array->checksums[i]}));
+                        (ChecksummedStretch){bytes, array->offset + done, &array->checksums[i]}));
     }
     return true;
 }
@@ -130,12 +130,12 @@ uint64_t image_size(const Walk *walk) {
 static bool write_stretch(void *job, size_t index, int thread) {
     (void)thread;
     const Walk *walk = job;
-    const Stretch *stretch = &walk->stretches.items[index];
+    const ChecksummedStretch *stretch = &walk->stretches.items[index];
     *stretch->checksum = hash_text(stretch->bytes);
     return file_write_at(walk->file, stretch->offset, stretch->bytes);
 }
 
-/* It is not synced: a checksum catches what a power cut leaves. */
+/* The file is not synced: a checksum catches what a power cut leaves. */
 static bool save(Walk *walk, const Database *database, const char *temporary, ImageTag *tag) {
     Context *context = arena_context(walk->scratch);
     TRY(permissions_create(database, temporary) || fail_system(context, "write", temporary));
@@ -143,8 +143,8 @@ static bool save(Walk *walk, const Database *database, const char *temporary, Im
     /* The lock tells other jobs that the file has not been abandoned. */
     TRY(file_lock(walk->file, LOCK_EX));
 
-    /* Writing into blocks that are set aside is a quarter faster, where the file system can do
-     * that. */
+    /* Writing into preallocated blocks is a quarter faster. Not every file system can allocate
+     * them. */
     fallocate(walk->file->descriptor, 0, 0, (off_t)walk->size);
     TRY(threads_run(context, walk->stretches.count, write_stretch, walk));
 
@@ -184,7 +184,7 @@ bool image_offer(Walk *walk, const Database *database, const char *path, const c
 static bool verify_stretch(void *job, size_t index, int thread) {
     (void)thread;
     const Walk *walk = job;
-    const Stretch *stretch = &walk->stretches.items[index];
+    const ChecksummedStretch *stretch = &walk->stretches.items[index];
     return hash_text(stretch->bytes) == *stretch->checksum || damaged(walk);
 }
 

@@ -23,13 +23,15 @@ typedef struct ImageTag {
 /* Begins a walk that notes what is to be saved. */
 MUST_CHECK Walk *image_begin(Arena *scratch);
 
-/* After that walk, the bytes of its arrays. */
+/* The bytes of the arrays that the walk has noted. */
 uint64_t image_size(const Walk *walk);
 
-/* After that walk. The file appears whole or not at all, for those who may read the database. */
+/* Saves what the walk has noted. The file appears whole or not at all, and only users who may read
+ * the segments can read it. */
 MUST_CHECK bool image_save(Walk *walk, const Database *database, const char *path, ImageTag *tag);
 
-/* The same for a path of the disk cache, if that admits it; see disk_cache_admits. */
+/* Like image_save, for a path in the disk cache. Saves nothing unless disk_cache_admits the
+ * file. */
 MUST_CHECK bool image_offer(Walk *walk, const Database *database, const char *path,
                             const char *kept_key, ImageTag *tag);
 
@@ -40,7 +42,8 @@ MUST_CHECK Walk *image_open(Arena *arena, Arena *scratch, const char *path, Imag
 /* Verifies any image. It stays mapped until `arena` is closed. */
 MUST_CHECK bool image_verify(Arena *arena, const char *path);
 
-/* For trouble with a file that the job can do without: a warning, in place of the error. */
+/* For a file that the job can do without. Turns an I/O error into a warning that ends with
+ * `consequence`, and returns true. Otherwise it returns `succeeded`. */
 MUST_CHECK bool survive_io_error(Context *context, bool succeeded, const char *consequence);
 
 /* On opening, the arena of the mapping, for whatever else has to be allocated. NULL on saving. */

@@ -45,7 +45,7 @@ static uint64_t runs_of_portions(MemoryEstimate *estimate) {
     return runs;
 }
 
-/* share_read_vertices. */
+/* Follows share_read_vertices, and returns the bytes of the rows. */
 static uint64_t read_vertices(MemoryEstimate *estimate, uint64_t column_bytes) {
     uint64_t owned = estimate->sizes.owned;
     return estimate_vector(estimate, owned, sizeof(Uuid)) +
@@ -54,7 +54,8 @@ static uint64_t read_vertices(MemoryEstimate *estimate, uint64_t column_bytes) {
            estimate_vector(estimate, column_bytes, 1);
 }
 
-/* builder_order_vertices. It gives what stays in the builder's scratch. */
+/* Follows builder_order_vertices, and returns the bytes that stay in the builder's scratch
+ * arena. */
 static uint64_t order_vertices(MemoryEstimate *estimate) {
     const SizeEstimate *sizes = &estimate->sizes;
     uint64_t owned = sizes->owned;
@@ -94,7 +95,6 @@ void estimate_build(MemoryEstimate *estimate) {
     estimate->sides |= DIRECTION_OUT;
 }
 
-/* It gives the size of the rows' starts, which stay along with the items. */
 /* A transposition of the labels and of items of `width` bytes. It gives the size of the rows'
  * starts and labels, which stay along with the items. */
 static uint64_t transpose(MemoryEstimate *estimate, uint64_t width) {

@@ -12,22 +12,22 @@ typedef struct MemoryEstimate {
     uint64_t locals; /* Owned vertices and mirrors. */
     uint64_t threads;
     Direction sides;                    /* Those in memory. */
-    bool has_properties[ELEMENT_KINDS]; /* All of them. */
+    bool has_properties[ELEMENT_KINDS]; /* Whether all properties are loaded. */
 
     uint64_t list_items; /* Of each vertex's result, if that is a list. */
 
     uint64_t held;
     uint64_t peak;
-    bool is_partial; /* It has the projection, but not the work on it. */
+    bool is_partial; /* It covers the projection, but not the work on it. */
 } MemoryEstimate;
 
-/* An array, as arena_allocate gives it. The result is for estimate_release. */
+/* Counts an array as arena_allocate would charge it. Returns the bytes, for estimate_release. */
 uint64_t estimate_array(MemoryEstimate *estimate, uint64_t count, uint64_t size);
 
-/* The same for one that grows to that size, with the slack that this leaves on average. */
+/* Counts a vector that grows to that size, with the slack that growing leaves on average. */
 uint64_t estimate_vector(MemoryEstimate *estimate, uint64_t count, uint64_t size);
 
-/* Memory that comes in small pieces. */
+/* Counts memory that is allocated in small pieces. */
 uint64_t estimate_pieces(MemoryEstimate *estimate, uint64_t bytes);
 
 static inline void estimate_release(MemoryEstimate *estimate, uint64_t bytes) {

@@ -60,12 +60,13 @@ bool projection_advance(Projection *projection, Snapshot *later) {
     return true;
 }
 
-/* The image of a projection of in-edges leaves the out side out. Building is deterministic, so a
- * twin has the same indexes. */
+/* The image of a projection of in-edges leaves the out side out, so this builds the whole
+ * projection again and takes its out side. The indexes agree because building depends only on the
+ * snapshot and the number of ranks: not on threads, nor on how parts are grouped into portions. */
 static bool restore_out_side(Projection *projection) {
-    Projection *twin;
-    TRY(twin = projection_build(projection->snapshot, true));
-    projection->sides[SIDE_OUT] = twin->sides[SIDE_OUT];
+    Projection *rebuilt;
+    TRY(rebuilt = projection_build(projection->snapshot, true));
+    projection->sides[SIDE_OUT] = rebuilt->sides[SIDE_OUT];
     return true;
 }
 

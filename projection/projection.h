@@ -24,7 +24,7 @@ typedef struct Projection {
     const char *name;    /* NULL if it is private to one process. */
     Direction direction; /* The sides that it may be asked for. */
     bool load_id;
-    const char *key;                /* That its images are named by; NULL if it is to have none. */
+    const char *key;                /* Names its image files; NULL if it is to have none. */
     uint64_t digest;                /* Of this rank's image; 0 if there is none. */
     uint64_t totals[ELEMENT_KINDS]; /* Over all ranks. */
 
@@ -32,7 +32,7 @@ typedef struct Projection {
     uint64_t *alive; /* A bit for each slot that is a vertex; NULL if all are. */
     Mirrors mirrors;
 
-    /* Hubs have the first indexes, by falling degree, and the rest follow in the order of ids. */
+    /* Owned vertices are indexed by falling class of estimated degree, and by id within a class. */
     VertexIndex owned;
     Uuid *uuids;
     Labelling vertex_labels;
@@ -45,8 +45,8 @@ typedef struct Projection {
     Rows columns[ELEMENT_KINDS]; /* By vertex or edge index; see projection_load. */
     Dictionary loaded[ELEMENT_KINDS]
                      [FACETS]; /* The keys that were read, with values here or not. */
-    uint64_t advances; /* How often it has forgotten its properties; see projection_advance. */
-    Arena *properties; /* Of the columns that it then forgets. */
+    uint64_t advances;         /* How often projection_advance has dropped the properties. */
+    Arena *properties;         /* Holds the property columns. */
     VECTOR(Derived) derived;
 } Projection;
 
@@ -58,20 +58,20 @@ MUST_CHECK Projection *projection_build(Snapshot *snapshot, bool edges);
  * gain by it. */
 bool projection_is_worth_caching(const Snapshot *snapshot, bool edges);
 
-/* Local. If `later`, which descends from its version, has the same vertices and edges, the
- * projection is from now on of that version, and this is true. If that is a later one, it forgets
- * its properties. The caller may close the former snapshot, out of whose arena it has moved the
- * projection's. */
+/* Local. If `later`, which descends from the projected version, has the same vertices and edges,
+ * this makes it the projection's snapshot and returns true. Unless the version is the same, the
+ * loaded properties are dropped. The caller may then close the former snapshot, once it has moved
+ * the projection's arena out of the snapshot's. */
 bool projection_advance(Projection *projection, Snapshot *later);
 
 /* Collective. Brings those sides into memory, or fails if the projection was made without one. */
 MUST_CHECK bool projection_require(Projection *projection, Direction direction);
 
-/* An array by edge of the out side, which is to be had in the order of the in side too. */
+/* An array with an item for each edge of the out side, and its copy in the order of the in side. */
 typedef struct EdgeItems {
     const void *out;
     size_t width; /* Of an item: 1, 2, 4 or 8 bytes. */
-    Arena *arena; /* For the next. */
+    Arena *arena; /* Holds `in`. */
     void *in;     /* NULL until it has been made; see transpose.h. */
 } EdgeItems;
 
@@ -83,8 +83,8 @@ MUST_CHECK bool projection_require_with(Projection *projection, Direction direct
  * name the edges of the sides in `direction`. */
 MUST_CHECK bool projection_require_edges(Projection *projection, Direction direction);
 
-/* Local. Reads those of the wanted columns that it lacks. A vertex's place is its uuid. After
- * a failure, each column is either whole or still lacking. */
+/* Local. Reads those of the wanted columns that are not loaded yet. The column of places holds
+ * uuids for vertices. After a failure, each column is either whole or still missing. */
 MUST_CHECK bool projection_load(Projection *projection, ElementKind kind, const Wanted *wanted);
 
 /* Local. A column that has been loaded. NULL or empty if no element here has a value. */
@@ -125,7 +125,7 @@ void *projection_derived(const Projection *projection, const char *name);
  * must follow from the vertices and edges alone, not from properties or other derived forms. */
 MUST_CHECK bool projection_keep(Projection *projection, const char *name, Arena *arena, void *data);
 
-/* Local. What holds that which was kept under `name`, or NULL. For unpinning it early. */
+/* Local. The evictable that holds the data kept under `name`, or NULL. For unpinning it early. */
 Evictable *projection_evictable(const Projection *projection, const char *name);
 
 /* For the code that fills a projection. Both are local. */

@@ -3,7 +3,6 @@
 #include "base/cluster.h"
 #include "projection/image.h"
 #include "store/disk_cache.h"
-
 #include "store/version.h"
 
 enum {
@@ -102,7 +101,7 @@ bool projection_has_images(const Projection *projection, bool *saved) {
     return true;
 }
 
-/* Local. */
+/* Local. Maps this rank's image. */
 static bool open_own(Projection *projection, ImageTag *tag) {
     Context *context = arena_context(projection->arena);
     Arena *scratch;
@@ -136,9 +135,8 @@ bool projection_open_images(Projection *projection, bool *opened) {
     return survive_io_error(context, is_open, "rebuilding the projection");
 }
 
-/* Local. Versions of one topology may be cut among the ranks differently, as after a merge. */
-/* An image is a copy of the graph, so it is for those who may read the segments. */
-
+/* Local. The origin names the exact version and release: two versions of one topology may be cut
+ * among the ranks differently, as after a merge, and their images must not be mixed. */
 static bool save_own(Projection *projection, Arena *scratch, uint64_t *size) {
     const Snapshot *snapshot = projection->snapshot;
     ImageTag tag = {IMAGE_LAYOUT, basis_of(projection)};

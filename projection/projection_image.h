@@ -3,9 +3,9 @@
 
 #include "projection/projection.h"
 
-/* Each takes a projection whose direction, load_id and key are set, as is the name of a named one.
- * An image holds the columns that are loaded, and all sides of a named projection or the out side
- * of a private one. */
+/* The first three functions take a projection whose direction, load_id and key are set, and its
+ * name if it has one. An image holds the loaded columns, and all sides of a named projection or the
+ * out side of a private one. */
 
 /* Sets `*saved` to whether every rank has a file. */
 MUST_CHECK bool projection_has_images(const Projection *projection, bool *saved);
@@ -14,8 +14,8 @@ MUST_CHECK bool projection_has_images(const Projection *projection, bool *saved)
  * projection is fit only to be closed. */
 MUST_CHECK bool projection_open_images(Projection *projection, bool *opened);
 
-/* Only a lack of memory or a stop is an error, unless the images are `required` and the database
- * keeps them itself. Sets `*size` to the bytes of this rank's. */
+/* Saves each rank's image, and sets `*size` to the bytes of this rank's. An I/O error is only a
+ * warning, unless the images are `required` and lie in the database's projections/. */
 MUST_CHECK bool projection_save_images(Projection *projection, bool required, uint64_t *size);
 
 /* Like projection_build, but a large graph is mapped from the disk cache, or is left there. */

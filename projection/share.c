@@ -4,7 +4,7 @@
 #include "base/threads.h"
 
 enum {
-    VERTEX_WEIGHT = 4,       /* In edges. */
+    VERTEX_WEIGHT = 4,       /* The work of a vertex, counted in edges. */
     PORTIONS_PER_THREAD = 4, /* In one wave of vertices. */
     SAMPLED_PARTS = 2,       /* By each rank. */
     SMALL_PART = 4, /* Parts are read together up to this fraction of the most rows of one. */
@@ -123,12 +123,11 @@ bool share_list(const Projection *projection, ElementKind kind, Arena *arena, Po
     return true;
 }
 
-static inline bool is_there(const Ownership *ownership, const uint64_t *alive, Uuid uuid) {
+static inline bool is_projected(const Ownership *ownership, const uint64_t *alive, Uuid uuid) {
     return ownership_covers(ownership, uuid) &&
            (!alive || bitmap_has(alive, ownership_slot(ownership, uuid)));
 }
 
-/* Whether every place that was ever given out is a vertex here, so that no edge can dangle. */
 static inline bool is_own(const Ownership *ownership, int rank, Uuid uuid) {
     uint32_t shard = uuid_shard(ownership->sharding, uuid);
     uint64_t place = uuid_place(ownership->sharding, uuid);
@@ -136,6 +135,7 @@ static inline bool is_own(const Ownership *ownership, int rank, Uuid uuid) {
            place < ownership_cuts(ownership, shard)[rank + 1];
 }
 
+/* Whether every place that was ever given out is a vertex here, so that no edge can dangle. */
 static bool has_every_place(const Projection *projection) {
     const Elements *vertices = projection->snapshot->manifest->elements[KIND_VERTEX];
     uint64_t places = 0;
@@ -145,9 +145,10 @@ static bool has_every_place(const Projection *projection) {
     return projection->totals[KIND_VERTEX] == places;
 }
 
-/* Lists the first row of each stretch of edges that have one source, and the end. Where a stretch
- * ends is too random to branch on. */
-static size_t find_changes(const Uuid *sources, uint32_t count, uint32_t *starts) {
+/* Lists the first row of each stretch of edges that have one source, and then `count`. Returns the
+ * number of stretches. The loop has no branch on a change of source, which would be
+ * mispredicted. */
+static size_t find_source_changes(const Uuid *sources, uint32_t count, uint32_t *starts) {
     size_t found = count > 0;
     starts[0] = 0;
 #pragma GCC unroll 4
@@ -160,11 +161,11 @@ static size_t find_changes(const Uuid *sources, uint32_t count, uint32_t *starts
 }
 
 /* Adds the edges of a stretch as runs, leaving out those whose target is gone. */
-static bool add_living_runs(const Projection *projection, const Uuid *targets, EdgeRun stretch,
-                            Portion *portion, Arena *arena) {
+static bool add_runs_without_dangling(const Projection *projection, const Uuid *targets,
+                                      EdgeRun stretch, Portion *portion, Arena *arena) {
     for (uint32_t row = stretch.row, end = row + stretch.count; row < end; row++) {
         EdgeRun run = {{stretch.source}, row};
-        while (row < end && is_there(&projection->ownership, projection->alive, targets[row])) {
+        while (row < end && is_projected(&projection->ownership, projection->alive, targets[row])) {
             row++;
         }
         run.count = row - run.row;
@@ -181,9 +182,10 @@ static bool find_runs(const Projection *projection, Portion *portion, bool may_d
     int rank = arena_context(arena)->rank;
     uint32_t *starts;
     TRY(ALLOCATE(portion->rows.arena, starts, portion->rows.count + 1));
-    size_t count = find_changes(sources, (uint32_t)portion->rows.count, starts);
+    size_t count = find_source_changes(sources, (uint32_t)portion->rows.count, starts);
 
-    /* The stretches that the rank owns mostly follow one another. */
+    /* The owned stretches are mostly adjacent, so trimming the others off both ends gives a close
+     * bound on the room for the runs. */
     size_t first = 0;
     while (first < count && !is_own(&ownership, rank, sources[starts[first]])) {
         first++;
@@ -198,7 +200,7 @@ static bool find_runs(const Projection *projection, Portion *portion, bool may_d
         if (is_own(&ownership, rank, run.source) &&
             (!projection->alive ||
              bitmap_has(projection->alive, ownership_slot(&ownership, run.source)))) {
-            TRY(may_dangle ? add_living_runs(projection, targets, run, portion, arena)
+            TRY(may_dangle ? add_runs_without_dangling(projection, targets, run, portion, arena)
                            : VECTOR_PUSH(arena, &portion->runs, run));
         }
     }
@@ -222,7 +224,8 @@ static void take_vertices(const Projection *projection, uint32_t shard, const Ro
 bool share_read(const Projection *projection, Portion *portion, const Wanted *wanted, Arena *kept,
                 Arena *arena) {
     bool of_edges = portion->parts[0]->stored->kind == KIND_EDGE;
-    /* Asking whether all places are there costs as much as checking an edge for each shard. */
+    /* has_every_place loops over the shards, so for fewer edges than shards it is cheaper to check
+     * each edge. */
     bool may_dangle = of_edges && (portion->stored_rows < projection->ownership.sharding.shards ||
                                    !has_every_place(projection));
     Wanted needed = *wanted;
@@ -294,7 +297,7 @@ static bool join_portion(const VertexReading *reading, const Portion *portion) {
     return true;
 }
 
-/* The first task joins the last wave to the rows, while the other threads read the next. */
+/* Task 0 appends the previous wave to the rows, while the other tasks read the next wave. */
 static bool read_or_join(void *job, size_t task, int thread) {
     (void)thread;
     VertexReading *reading = job;

@@ -22,13 +22,14 @@ typedef struct EdgeRun {
     uint32_t count;
 } EdgeRun;
 
-/* What one task reads: a large part, or several small ones. */
+/* The stored parts that one task reads: a large one, or several small ones. These may be of
+ * different labels and shards. */
 typedef struct Portion {
     const Part **parts;
     size_t part_count;
     size_t stored_rows;
 
-    Rows rows;        /* Of vertices, the owned ones, with uuids as places. Of edges, all. */
+    Rows rows;        /* Owned vertices, with uuids as places; or all edges, owned or not. */
     uint16_t *labels; /* By row, if there are several parts. */
     VECTOR(EdgeRun) runs;
 } Portion;
@@ -44,7 +45,8 @@ static inline Labelling portion_labelling(const Portion *portion) {
                        portion->parts[0]->label_index};
 }
 
-/* The rows of the runs from `*next` on, as far as they follow one another. */
+/* The rows of the runs from `*next` on, up to the first gap between them. Moves `*next` past those
+ * runs. */
 static inline EdgeRange portion_take_adjacent(const Portion *portion, size_t *next) {
     const EdgeRun *runs = portion->runs.items;
     EdgeRange rows = {runs[*next].row, runs[*next].row};

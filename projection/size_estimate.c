@@ -15,27 +15,28 @@ enum {
 };
 
 /* What one thread has counted. */
-typedef struct Count {
+typedef struct ThreadCounts {
     uint64_t owned;
     uint64_t id_bytes;
     bool has_text_ids;
     uint64_t runs;
     uint64_t *edges_to;        /* By rank. */
     uint64_t pairs[REGISTERS]; /* A HyperLogLog sketch (Flajolet et al., 2007). */
-} Count;
+} ThreadCounts;
 
-/* What a rank tells each other. */
-typedef struct SampledEdge {
+/* What a rank tells a peer: how many of its edges lead there, and how many of its vertices the peer
+ * mirrors. */
+typedef struct PeerLink {
     uint64_t edges;
     uint64_t shared;
-} SampledEdge;
+} PeerLink;
 
 typedef struct Estimating {
     Projection *outline;
     Context *context;
     Arena *scratch;
     Portions portions;
-    Count *counts;
+    ThreadCounts *counts;
 
     /* These bitmaps have a bit for each slot of one rank. */
     uint64_t *shifts;   /* By rank and shard: a slot's bit less its place. */
@@ -79,7 +80,7 @@ static bool prepare(Estimating *job) {
 static bool count_vertices(void *untyped, size_t index, int thread) {
     const Estimating *job = untyped;
     const Ownership *ownership = &job->outline->ownership;
-    Count *count = &job->counts[thread];
+    ThreadCounts *count = &job->counts[thread];
     Portion portion = job->portions.items[index];
     Arena *scratch;
     TRY((scratch = arena_child(job->scratch)) &&
@@ -98,7 +99,7 @@ static bool count_vertices(void *untyped, size_t index, int thread) {
     return true;
 }
 
-static void count_run(const Estimating *job, Count *count, const EdgeRun *run,
+static void count_run(const Estimating *job, ThreadCounts *count, const EdgeRun *run,
                       const Uuid *targets) {
     int here = job->context->rank;
     for (const Uuid *target = targets; target < targets + run->count; target++) {
@@ -140,9 +141,10 @@ static double count_distinct(const uint64_t *registers) {
     return estimate < 2.5 * REGISTERS && empty > 0 ? REGISTERS * log(REGISTERS / empty) : estimate;
 }
 
-static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, SampledEdge *links) {
+static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, PeerLink *links) {
     uint64_t *pairs = job->counts->pairs;
-    for (const Count *count = job->counts; count < job->counts + job->context->threads; count++) {
+    for (const ThreadCounts *count = job->counts; count < job->counts + job->context->threads;
+         count++) {
         sizes->owned += count->owned;
         sizes->id_bytes += count->id_bytes;
         sizes->has_text_ids |= count->has_text_ids;
@@ -165,7 +167,7 @@ static bool add_up_threads(const Estimating *job, SizeEstimate *sizes, SampledEd
 }
 
 /* A peer mirrors the vertices that it points to, and those that point to it. */
-static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, SampledEdge *links) {
+static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, PeerLink *links) {
     int ranks = job->context->ranks;
     Text *outgoing;
     Text *incoming;
@@ -186,11 +188,11 @@ static bool count_mirrors(const Estimating *job, SizeEstimate *sizes, SampledEdg
                 (uint64_t)__builtin_popcountll(mentioned[i] | job->sources[peer][i]);
         }
         sizes->shared += links[peer].shared;
-        outgoing[peer] = (Text){(const char *)&links[peer], sizeof(SampledEdge)};
+        outgoing[peer] = (Text){(const char *)&links[peer], sizeof(PeerLink)};
     }
     TRY(cluster_exchange(job->scratch, outgoing, &incoming));
     for (int peer = 0; peer < ranks; peer++) {
-        const SampledEdge *link = (const SampledEdge *)incoming[peer].data;
+        const PeerLink *link = (const PeerLink *)incoming[peer].data;
         sizes->mirrors += link->shared;
         sizes->edges[SIDE_IN] += link->edges;
     }
@@ -206,7 +208,7 @@ static bool scan(Estimating *job, ElementKind kind, Task *task) {
 bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate *sizes) {
     *sizes = (SizeEstimate){projection_new(snapshot)};
     Estimating job = {sizes->outline, arena_context(snapshot->arena), arena_child(snapshot->arena)};
-    SampledEdge *links;
+    PeerLink *links;
     TRY(job.outline && job.scratch && share_choose_owners(job.outline) && prepare(&job));
     TRY(ALLOCATE_ZEROED(job.scratch, links, (size_t)job.context->ranks));
     TRY(scan(&job, KIND_VERTEX, count_vertices));
@@ -219,8 +221,8 @@ bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate *sizes) {
     return true;
 }
 
-static bool weigh_row(const SizeEstimate *sizes, Portion portion, const Wanted *wanted,
-                      Arena *scratch, double *bytes) {
+static bool measure_row(const SizeEstimate *sizes, Portion portion, const Wanted *wanted,
+                        Arena *scratch, double *bytes) {
     TRY(share_read(sizes->outline, &portion, wanted, scratch, scratch));
     Rows rows = portion.rows;
     *bytes = 0;
@@ -251,7 +253,7 @@ bool size_estimate_properties(const SizeEstimate *sizes, ElementKind kind, const
         double *known = &by_label[portion->parts[0]->label_index];
         double each = *known - 1;
         if (i % stride == 0 || portion->part_count > 1 || *known == 0) {
-            TRY(weigh_row(sizes, *portion, wanted, scratch, &each));
+            TRY(measure_row(sizes, *portion, wanted, scratch, &each));
             *known = portion->part_count > 1 ? *known : each + 1;
         }
         total += each * (double)portion->stored_rows;

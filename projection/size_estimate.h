@@ -5,23 +5,25 @@
 #include "projection/projection.h"
 
 typedef struct SizeEstimate {
-    Projection *outline; /* It has its owners, and nothing else. */
+    Projection *outline; /* A projection with only its ownership set. */
 
     uint64_t owned;
     uint64_t mirrors;
     uint64_t shared;    /* Mirrors of the owned vertices on other ranks. */
     uint64_t pointed;   /* Mirrors that out-edges lead to. */
-    uint64_t mentioned; /* The same, of other ranks to here. */
+    uint64_t mentioned; /* Mirrors of owned vertices that other ranks' out-edges lead to. */
     uint64_t id_bytes;
     bool has_text_ids;
 
     uint64_t edges[SIDES];
     uint64_t arriving; /* In-edges from other ranks. */
     uint64_t runs;     /* See EdgeRun. */
-    double simplicity; /* In the whole graph, adjacent pairs for each edge. It is 3% off, or so. */
+    /* Distinct adjacent pairs per edge in the whole graph, within about 3%. */
+    double simplicity;
 } SizeEstimate;
 
-/* Collective. Of the vertices, and of the edges if asked. It lies in the snapshot's arena. */
+/* Collective. Estimates the sizes of the vertices, and of the edges if asked. What `sizes` points
+ * to lies in the snapshot's arena. */
 MUST_CHECK bool size_estimate_take(Snapshot *snapshot, bool edges, SizeEstimate *sizes);
 
 /* Local. What the wanted properties would take, by a sample of each label. */

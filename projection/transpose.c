@@ -11,7 +11,7 @@ enum {
     GRANULE_BITS = 6, /* Buckets are made of whole granules of targets. */
     BUCKET_GRANULES = 1 << (16 - GRANULE_BITS),
     BUCKET_EDGES = 1 << 17,
-    LINE_BYTES = 64, /* The processor follows too few streams to fetch the next line of each. */
+    LINE_BYTES = 64, /* Of a cache line. */
     CHUNKS_PER_THREAD = 2,
     PLACED_AT_ONCE = 256,
     MOST_PAYLOADS = 3,
@@ -23,7 +23,7 @@ typedef struct Payload {
     const char *input; /* NULL for the sources themselves. */
     size_t width;
     Arena *arena; /* Of the result. */
-    char *items;  /* In the order of `starts`; in the end, the result. */
+    char *items;  /* Sorted by target, and in the end the result. */
     char *received;
     char *merged;
 } Payload;
@@ -36,9 +36,9 @@ typedef struct Transposition {
     size_t payload_count;
     Labelling labels; /* Of the in side. If there are several, they are the last payload. */
 
-    size_t chunks; /* Of the out side. */
+    size_t chunks; /* The out side is cut into so many, one for each task. */
     size_t granules;
-    EdgeIndex *counts; /* By chunk and granule, and then by chunk and bucket. */
+    EdgeIndex *counts; /* By chunk and granule; after form_buckets, by chunk and bucket. */
     uint32_t *buckets; /* By granule. */
     Words bucket_rows; /* The first target of each bucket, and the end. */
     Words bucket_starts;
@@ -72,7 +72,9 @@ static bool count_chunk(void *untyped, size_t chunk, int thread) {
     return true;
 }
 
-/* Also turns the counts into the place where each chunk begins to write in each bucket. */
+/* Groups the granules into buckets of about BUCKET_EDGES edges and at most 2^16 targets, so that
+ * `lows` tells a bucket's targets apart. Also turns the counts into the place where each chunk
+ * begins to write in each bucket. */
 static bool form_buckets(Transposition *job) {
     EdgeIndex start = 0;
     for (size_t granule = 0; granule < job->granules;) {
@@ -102,6 +104,8 @@ static bool form_buckets(Transposition *job) {
            VECTOR_PUSH(job->scratch, &job->bucket_starts, start);
 }
 
+/* Copies item `i` of the input to places[i]. With `prefetches` it also fetches the cache line after
+ * each place, since the hardware follows fewer streams of writes than there are buckets. */
 ALWAYS_INLINE void scatter(char *items, const EdgeIndex *places, const char *input, size_t count,
                            bool prefetches, size_t width) {
     for (size_t i = 0; i < count; i++) {
@@ -185,7 +189,8 @@ static bool sort_bucket(void *untyped, size_t bucket, int thread) {
     return true;
 }
 
-/* On a lone rank that gives the result. */
+/* Sorts the payloads of this rank's edges by target. If the rank is `alone` that is the result, so
+ * it is allocated where it is to stay. */
 static bool sort_by_target(Transposition *job, bool alone) {
     Context *context = arena_context(job->arena);
     VertexIndex locals = mirrors_locals(&job->projection->mirrors);
@@ -228,7 +233,8 @@ static bool send_row_lengths(Transposition *job) {
     return true;
 }
 
-/* The rows of the mirrors come last, and are gone afterwards. */
+/* Sends the rows of the mirrors to their owners. Those rows come last, so the arrays are then cut
+ * down to the owned vertices. */
 static bool send_mirror_rows(Transposition *job) {
     Context *context = arena_context(job->arena);
     const Mirrors *mirrors = &job->projection->mirrors;
@@ -302,6 +308,7 @@ static bool merge_rows(void *untyped, size_t begin, size_t end, int thread) {
     return true;
 }
 
+/* Joins each owned vertex's own row with those that the peers sent, in the order of the ranks. */
 static bool merge(Transposition *job) {
     const Mirrors *mirrors = &job->projection->mirrors;
     EdgeIndex *starts;
@@ -375,7 +382,8 @@ static bool sort_rows_by_label(void *untyped, size_t begin, size_t end, int thre
     return true;
 }
 
-/* The job has its arena and the payloads but for the labels. */
+/* The caller has set the job's projection, arena and payloads. The labels are added here, as the
+ * last payload. */
 static bool transpose(Transposition *job) {
     const Projection *projection = job->projection;
     Labelling *labels = &job->labels;

@@ -9,4 +9,5 @@
 MUST_CHECK bool transpose_side(const Projection *projection, Arena *arena, Adjacency *in,
                                EdgeItems *along);
 
+/* Sets `items->in`, in the order that transpose_side gives the edges. */
 MUST_CHECK bool transpose_items(const Projection *projection, EdgeItems *items);

@@ -6,7 +6,7 @@
 
 typedef struct UuidIndex {
     Sharding sharding;
-    uint64_t *shifts; /* By shard: the position of an own place less that place. */
+    uint64_t *shifts; /* By shard: what is added to a place to give its position. */
     uint64_t count;   /* Of positions. */
     VertexIndex *indexes;
 } UuidIndex;
@@ -14,6 +14,7 @@ typedef struct UuidIndex {
 /* Numbers the places that the rank owns, and sets no indexes. */
 MUST_CHECK bool uuid_index_number(Arena *arena, const Ownership *ownership, UuidIndex *index);
 
+/* Numbers the places, and sets the index of each owned vertex. */
 MUST_CHECK bool uuid_index_open(Arena *arena, const Projection *projection, UuidIndex *index);
 
 static inline uint64_t uuid_index_position(const UuidIndex *index, Uuid uuid) {

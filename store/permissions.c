@@ -23,7 +23,7 @@ static mode_t excess_rights(const struct stat *status, gid_t group) {
     return admits_group && status->st_gid == group ? S_IRWXO : NOT_OWNER;
 }
 
-/* Unites the excess rights by segments/ itself, which is its entry ".", and by each file in it. A
+/* The union of the excess rights that segments/ itself (its entry ".") and each file in it imply. A
  * file that a sweep deletes meanwhile does not count. */
 static bool find_excess_rights(const Database *database, gid_t group, mode_t *excess) {
     DIR *folder;
@@ -40,7 +40,8 @@ static bool find_excess_rights(const Database *database, gid_t group, mode_t *ex
     return true;
 }
 
-/* It follows no link, which another user could have aimed at any file of this one. */
+/* Like chmod, but follows no symbolic link, which another user could have aimed at any of this
+ * user's files. */
 static bool change_mode(const char *path, mode_t mode) {
     int descriptor = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     TRY(descriptor >= 0);

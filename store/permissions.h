@@ -10,6 +10,7 @@
  * an error in the context, if the path may still be too open: the job is not its owner, say. */
 bool permissions_restrict(const Database *database, const char *path);
 
-/* Creates an empty file that just those users may read who may read every file in segments/. At no
- * moment can another open it. On failure it sets errno, and no error in the context. */
+/* Creates an empty file that is readable by exactly those users who may read every file in
+ * segments/, whatever the umask. No other user can open it at any moment. On failure it sets errno,
+ * and no error in the context. */
 bool permissions_create(const Database *database, const char *path);

@@ -91,7 +91,8 @@ typedef struct ListedColumn {
     Text packed;
 } ListedColumn;
 
-/* False at the end of the list, and where it makes no sense: then some of it is left. */
+/* Takes the next column off the list. False at the end of the list, and also if the list is
+ * malformed, in which case it is not left empty. */
 static bool take_column(Text *list, ListedColumn *column) {
     TRY(list->length);
     Text rest = text_from(*list, 1);

@@ -35,7 +35,8 @@ typedef struct ColumnFilter {
     bool wants_properties; /* False if `wants` would refuse them all. */
 } ColumnFilter;
 
-/* Verifies and reads columns of a part, as the rows after the `rows->count`, which stays. */
+/* Verifies the wanted columns of a part, and appends them after the first `rows->count` rows. The
+ * caller then adds the part's rows to that count. */
 MUST_CHECK bool segment_read_part(const Segment *segment, const Disk__Part *part,
                                   const ColumnFilter *filter, Rows *rows);
 
