@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Shoal VERSION 0.1.0 LANGUAGES C)
+project(Shoal VERSION 0.2.0 LANGUAGES C)
 
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 option(SHOAL_SANITIZE "Build with ASan and UBSan" OFF)

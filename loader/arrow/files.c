@@ -72,7 +72,8 @@ const shoal_arrow_files *arrow_files_get(Context *context, const char *path) {
     if (!module.files) {
         fail(context, ERROR_UNSUPPORTED,
              "%s needs the module for Parquet and Arrow files, and %s; to add it, run "
-             "scripts/add_parquet in Shoal's source folder",
+             "scripts/add_parquet in Shoal's source folder, followed by the prefix if Shoal is "
+             "installed",
              path, module.problem);
     }
     return module.files;

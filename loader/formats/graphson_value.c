@@ -3,9 +3,9 @@
 #include "base/compare.h"
 #include "base/datetime.h"
 #include "base/number.h"
+#include "base/uuid_text.h"
 #include "loader/geoshape/geoshape.h"
 
-#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -172,17 +172,10 @@ static bool read_character(GraphsonDecoder *decoder, Text name, const Json *body
 }
 
 static bool read_uuid(GraphsonDecoder *decoder, Text name, const Json *body, Value *uuid) {
-    static const char PATTERN[] = "00000000-0000-0000-0000-000000000000";
     char *lower;
-    TRY(body->length == strlen(PATTERN) || refuse_body(decoder, name, body));
-    TRY(lower = arena_copy(decoder->arena, json_text(body)));
-    for (size_t i = 0; i < body->length; i++) {
-        unsigned char character = (unsigned char)lower[i];
-        TRY((PATTERN[i] == '-' ? character == '-' : isxdigit(character)) ||
-            refuse_body(decoder, name, body));
-        lower[i] = (char)tolower(character);
-    }
-    *uuid = value_of_text(VALUE_UUID, (Text){lower, body->length});
+    TRY(ALLOCATE(decoder->arena, lower, UUID_LENGTH));
+    TRY(uuid_text_parse(json_text(body), lower) || refuse_body(decoder, name, body));
+    *uuid = value_of_text(VALUE_UUID, (Text){lower, UUID_LENGTH});
     return true;
 }
 

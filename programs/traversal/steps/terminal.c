@@ -53,7 +53,7 @@ static bool lower_terminal(Lowering *lowering, Step *step) {
 
 const StepKind TERMINAL_STEPS[] = {
     {"toList", "", NULL, "all results, as without it", STEP_KEEPS, .lower = lower_terminal},
-    {"toBulkSet", "", NULL, "likewise", STEP_KEEPS, .lower = lower_terminal},
+    {"toBulkSet", "", NULL, "all results, as toList() does", STEP_KEEPS, .lower = lower_terminal},
     {"toSet", "", NULL, "each distinct result once", STEP_KEEPS, .lower = lower_terminal},
     {"next", "integer?", NULL, "the first result, which must exist; or the first so many",
      STEP_KEEPS, .lower = lower_terminal},

@@ -254,7 +254,7 @@ const StepKind UPSERT_STEPS[] = {
      "the vertices that match the map, or else a new one; options are onCreate and onMatch",
      STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_upsert},
     {"mergeE", "map/null/traversal?", "option*",
-     "the same for edges, with the options outV and inV too",
+     "as mergeV() for edges, with the options outV and inV too",
      STEP_STARTS | STEP_WRITES | STEP_CHANGES_TOPOLOGY, .lower = lower_upsert},
     {NULL},
 };
