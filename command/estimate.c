@@ -108,8 +108,8 @@ bool estimate_run_with_retry(Statement *statement, const StatementKind *kind) {
         }
         statement->job->record->result = "";
         MemoryNeed need = find_need(statement, kind);
-        cache->is_encumbered &= need.could_fit;
-        if (!cache->is_encumbered || need.has_output) {
+        cache->reuses_projection &= need.could_fit;
+        if (!cache->reuses_projection || need.has_output) {
             return explain(context, need);
         }
         cache_clear(cache);

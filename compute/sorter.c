@@ -142,7 +142,7 @@ bool sorter_add(Sorter *sorter, int thread, Batch *batch) {
     return top_rows->candidates->rows < 2 * sorter->plan.keep || prune(sorter, top_rows);
 }
 
-bool sorter_leaders(Sorter *sorter, int thread, const Batch **best) {
+bool sorter_top_rows(Sorter *sorter, int thread, const Batch **best) {
     TopRows *top_rows = &sorter->top_rows[thread];
     TRY(top_rows->candidates->rows == 0 || prune(sorter, top_rows));
     *best = top_rows->enough ? top_rows->best : NULL;

@@ -38,7 +38,7 @@ MUST_CHECK bool sorter_add(Sorter *sorter, int thread, Batch *batch);
 
 /* Local, if `keep` is at most SORTER_MOST_KEPT. The first rows of those that a thread has added, in
  * order, or NULL while they are fewer than that. */
-MUST_CHECK bool sorter_leaders(Sorter *sorter, int thread, const Batch **best);
+MUST_CHECK bool sorter_top_rows(Sorter *sorter, int thread, const Batch **best);
 
 /* Collective. */
 MUST_CHECK bool sorter_finish(Sorter *sorter, SortTotals *totals);

@@ -150,8 +150,9 @@ bool page_rank_run(Engine *engine, PageRank *program) {
     progress_expect_supersteps(engine->context, program->tolerance > 0 ? 0 : program->most_updates);
     for (; done < program->most_updates && program->residual >= program->tolerance; done++) {
         TRY(checkpoint_pass(&checkpoint));
-        ranking.jump_rank = (1 - program->damping) * program->total +
-                            (program->keeps_sunk ? program->damping * sums[SINK_RANK].real : 0);
+        ranking.jump_rank =
+            (1 - program->damping) * program->total +
+            (program->keeps_sink_rank ? program->damping * sums[SINK_RANK].real : 0);
         sums[SINK_RANK].real = sums[CHANGE].real = 0;
         /* Unless it may stop early, only the last update's change counts. */
         ranking.records = program->tolerance > 0 || engine->context->checkpoints ||
@@ -214,7 +215,7 @@ static bool run_page_rank(Engine *engine, const Settings *settings, Answer *answ
         .damping = settings_real(settings, "damping"),
         .jump = normalized ? share : 1,
         .total = 1,
-        .keeps_sunk = normalized,
+        .keeps_sink_rank = normalized,
         .most_updates = converges && !settings_given(settings, "loop_num")
                             ? UPDATES_WITH_TOLERANCE
                             : (uint64_t)settings_integer(settings, "loop_num"),

@@ -15,7 +15,7 @@ typedef struct PageRank {
     double jump;         /* For every vertex... */
     const double *jumps; /* ...unless this has one for each. */
     double total;
-    bool keeps_sunk; /* The rank of sinks is spread like the jumps, and not lost. */
+    bool keeps_sink_rank; /* The rank of sinks is spread like the jumps, and not lost. */
     uint64_t most_updates;
     double tolerance; /* It stops once an update changes the ranks by less than this in all. */
 

@@ -26,7 +26,7 @@ static void entry_fill(CacheEntry *entry, Projection *projection, Arena *content
 static bool entry_pin(ProjectionCache *cache, CacheEntry *entry) {
     Context *context = arena_context(cache->arena);
     TRY(evictable_pin_everywhere(context, entry ? entry->evictable : NULL) && entry);
-    cache->is_encumbered |= entry->last_use != context->id;
+    cache->reuses_projection |= entry->last_use != context->id;
     entry->last_use = context->id;
     return true;
 }
@@ -107,14 +107,14 @@ Projection *cache_earlier(ProjectionCache *cache) {
 }
 
 Projection *cache_private(ProjectionCache *cache, bool edges) {
-    bool was_encumbered = cache->is_encumbered;
+    bool reused_projection = cache->reuses_projection;
     Projection *earlier = cache_earlier(cache);
     if (earlier && (!edges || earlier->direction != DIRECTION_NONE) &&
         (cache->projected == cache->current || projection_advance(earlier, cache->current))) {
         set_projected(cache, cache->current);
         return earlier;
     }
-    cache->is_encumbered = was_encumbered;
+    cache->reuses_projection = reused_projection;
     Context *context = arena_context(cache->arena);
     Arena *scratch = context->failed ? NULL : arena_child(cache->arena);
     bool built = scratch && build_private(cache, scratch, edges);
@@ -250,14 +250,14 @@ static void evict_if_used(const CacheEntry *entry, const Context *context) {
 
 void cache_end_statement(ProjectionCache *cache) {
     const Context *context = arena_context(cache->arena);
-    if (cache->is_encumbered && budget_ran_out(context)) {
+    if (cache->reuses_projection && budget_ran_out(context)) {
         evict_if_used(cache->private, context);
         for (size_t i = 0; i < cache->named_count; i++) {
             evict_if_used(cache->named[i], context);
         }
     }
     cache_unpin(cache);
-    cache->is_current_pinned = cache->is_encumbered = false;
+    cache->is_current_pinned = cache->reuses_projection = false;
 }
 
 /* If the current version is forgotten, the projected one takes its place: open_later tests the

@@ -38,7 +38,7 @@ typedef struct ProjectionCache {
 
     /* These two describe the running statement. */
     bool is_current_pinned;
-    bool is_encumbered; /* It uses a projection that earlier statements may have enlarged. */
+    bool reuses_projection; /* It uses a projection that earlier statements may have enlarged. */
 } ProjectionCache;
 
 /* Collective. The current version, which is the same throughout a statement. So one that writes

@@ -183,7 +183,7 @@ static bool take_first_rows(OperatorState *run, const Batches *wave) {
         return true;
     }
     const Batch *leaders;
-    TRY(sorter_leaders(sorting->sorter, 0, &leaders));
+    TRY(sorter_top_rows(sorting->sorter, 0, &leaders));
     return share_cutoff(run,
                         leaders ? batch_get(leaders, LANE_ORDER, leaders->count - 1) : NULL_VALUE);
 }

@@ -220,7 +220,7 @@ static bool run_page_rank(const ProgramInput *input, Answer *answer) {
         iteration->damping,
         .jump = 1 / (double)LARGER(projection->totals[KIND_VERTEX], 1),
         .total = input->traversers ? input->total : 1,
-        .keeps_sunk = true,
+        .keeps_sink_rank = true,
         .most_updates = iteration->times,
         .tolerance = TOLERANCE,
     };
