@@ -214,10 +214,12 @@ bool voting_run(Engine *engine, Voting *voting) {
     TRY(view_reverse(engine, &propagation.incoming) &&
         (propagation.changing = engine_open_lists(engine)));
     TRY(is_weighted(&propagation) || joined_selection(engine, &propagation.incoming));
-    TRY(ALLOCATE(engine->arena, propagation.former, mirrors_locals(&projection->mirrors)) &&
-        ALLOCATE_ZEROED(engine->arena, propagation.histograms, (size_t)engine->context->threads));
+    Arena *scratch;
+    TRY((scratch = arena_child(engine->arena)) &&
+        ALLOCATE(scratch, propagation.former, mirrors_locals(&projection->mirrors)) &&
+        ALLOCATE_ZEROED(scratch, propagation.histograms, (size_t)engine->context->threads));
     for (int thread = 0; thread < engine->context->threads; thread++) {
-        TRY(propagation.histograms[thread].arena = arena_child(engine->arena));
+        TRY(propagation.histograms[thread].arena = arena_child(scratch));
     }
     memcpy(propagation.former, voting->labels, projection->owned * sizeof *voting->labels);
 
@@ -237,10 +239,12 @@ bool voting_run(Engine *engine, Voting *voting) {
             choose_labels, &propagation, sums, LENGTH(sums)));
         voting->changed = sums[CHANGED].word;
         if (voting->changed == 0 || round == voting->most_rounds) {
-            return engine_end_superstep(engine, NULL, 0);
+            TRY(engine_end_superstep(engine, NULL, 0));
+            break;
         }
         TRY(end_round(&propagation, sums[CHANGED_EDGES].word));
     }
+    arena_close(scratch); /* A hub leaves each thread a large histogram. */
     return true;
 }
 
@@ -289,9 +293,10 @@ static bool estimate_lpa(MemoryEstimate *estimate, const Settings *settings) {
     }
     estimate_keys(estimate);
     estimate_words(estimate);
-    estimate_array(estimate, estimate->locals, sizeof(int64_t));
+    uint64_t former = estimate_array(estimate, estimate->locals, sizeof(int64_t));
     estimate_array(estimate, estimate->sizes.shared, sizeof(int64_t));
     estimate_vector(estimate, estimate->sizes.owned, sizeof(VertexIndex));
+    estimate_release(estimate, former);
     estimate_restored_keys(estimate);
     return true;
 }
