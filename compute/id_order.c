@@ -40,8 +40,8 @@ static bool list_members(Engine *engine, const uint64_t *members, Indexes *verti
 
 /* Puts the rows of a dense column of ids in order. It may change the column. */
 static bool sort_ids(Arena *arena, const Column *ids, uint32_t **order) {
-    uint64_t *words = column_words(ids, ids->rows);
-    if (words) {
+    if (column_has_words(ids, ids->rows)) {
+        uint64_t *words = column_words(ids, ids->rows);
         for (size_t row = 0; row < ids->rows; row++) {
             words[row] = sort_key_of_integer((int64_t)words[row]);
         }

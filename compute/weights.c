@@ -180,7 +180,7 @@ static bool build_out_weights(void *closure, Arena *arena, void *form) {
         TRY(weigh_edges(job, arena, width));
         Reducer needed = {REDUCE_OR, .word = job->needed_widths | width};
         TRY(engine_reduce(job->engine, &needed, 1));
-        width = 1U << (bit_width(needed.word) - 1);
+        width = 1U << bit_width(needed.word / 2);
     }
 
     job->out->count = projection_edges(job->engine->projection, SIDE_OUT);
