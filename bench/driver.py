@@ -21,6 +21,9 @@ KINDS = ["kronecker", "uniform", "grid", "path"]
 SMALL_SCALE = 16
 PATH_VERTICES = 100_000
 
+# Bytes of memory and page cache that cover what a whole job of any engine takes.
+TOUCHED_PER_EDGE, TOUCHED_PER_VERTEX = 40, 150
+
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
@@ -124,6 +127,7 @@ def _measure(
         and (engine.distributed or case.layout.ranks == 1)
     }
 
+    touched = len(graph.edges) * TOUCHED_PER_EDGE + graph.vertex_count * TOUCHED_PER_VERTEX
     samples: dict[Case, dict[Engine, list[Sample]]] = {}
     with tempfile.TemporaryDirectory(prefix="trials-", dir=graph.folder) as shared:
         for round_number, (case, engine) in product(range(options.rounds), runs):
@@ -131,7 +135,7 @@ def _measure(
                 continue
             began = time.monotonic()
             with tempfile.TemporaryDirectory(dir=shared) as folder:
-                trial = Trial(location, graph, case.layout, Path(folder), options.timeout)
+                trial = Trial(location, graph, case.layout, Path(folder), options.timeout, touched)
                 sample = _checked_sample(case, engine, trial, expected[case.workload])
             if not sample:
                 notes.append(f"- {case}: {engine.name} was stopped after {options.timeout} s.")

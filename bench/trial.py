@@ -1,5 +1,7 @@
 """One run of one workload by one engine: starting its processes, and measuring them."""
 
+import contextlib
+import mmap
 import os
 import re
 import shlex
@@ -13,6 +15,8 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from typing import Protocol
+
+import numpy as np
 
 from bench import BenchmarkError
 from bench.answers import Answer
@@ -74,6 +78,7 @@ class Trial:
     layout: Layout
     folder: Path
     timeout: float
+    touched_bytes: int = 0  # of free memory, before each process; see `_touch_free_memory`
 
     @property
     def shared(self) -> Path:
@@ -91,6 +96,8 @@ class Trial:
             launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
             command = [*launcher, "-np", str(self.layout.ranks), *command]
 
+        if self.touched_bytes:
+            _touch_free_memory(self.touched_bytes)
         start = time.perf_counter()
         with subprocess.Popen(
             command,
@@ -126,6 +133,16 @@ class Job(Protocol):
 
     def run(self, trial: Trial) -> tuple[Sample, Answer]:
         ...
+
+
+def _touch_free_memory(size: int) -> None:
+    """A virtual machine may hand free memory back to its host within seconds, and is then slow to
+    use it again. That would favour whichever engine starts just after another has ended."""
+    size = min(size, os.sysconf("SC_AVPHYS_PAGES") * mmap.PAGESIZE // 2)
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        with contextlib.suppress(OSError):  # A kernel may have no huge pages.
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        np.frombuffer(memory, np.uint8)[::mmap.PAGESIZE] = 1
 
 
 def warm(*files: Path) -> None:

@@ -163,6 +163,11 @@ bool page_rank_run(Engine *engine, PageRank *program) {
             fail(engine->context, ERROR_LIMIT,
                  "the ranks overflow: they are too large for a double; lower `init_value`"));
     }
+
+    /* Writing the ranks can then use this memory. */
+    arena_release(ranking.shares);
+    arena_release(ranking.flow->inbox);
+    arena_release(ranking.flow->outbox);
     return true;
 }
 
@@ -259,8 +264,10 @@ static bool estimate_page_rank(MemoryEstimate *estimate, const Settings *setting
         *estimate = by_rows;
         estimate_words(estimate);
     }
+    uint64_t held = estimate->held;
     estimate_words(estimate);
     estimate_flow(estimate, false);
+    estimate_release(estimate, estimate->held - held);
     return true;
 }
 
