@@ -103,9 +103,14 @@ MUST_CHECK static inline bool column_get(const Column *column, uint64_t row, Are
     return value_decode(&(Cursor){arena, column_bytes(column, place)}, value);
 }
 
-/* Whether it has a long in each of its first `rows` rows. */
+/* Whether the column has a value of the fixed-width `type` in each of its first `rows` rows. */
+static inline bool column_is_filled(const Column *column, ValueType type, uint64_t rows) {
+    return column->type == type && column_is_dense(column) && column->rows >= rows;
+}
+
+/* Whether the column has a long in each of its first `rows` rows. */
 static inline bool column_has_words(const Column *column, uint64_t rows) {
-    return column->type == VALUE_LONG && column_is_dense(column) && column->rows >= rows;
+    return column_is_filled(column, VALUE_LONG, rows);
 }
 
 /* The array of longs if column_has_words holds, and otherwise NULL. */

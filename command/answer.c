@@ -344,9 +344,10 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
         estimate_properties(estimate, KIND_VERTEX, &stored));
     int64_t limit = settings_integer(settings, "limit");
     bool is_sorted = !is_in_order(settings) && !goes_by_id(settings);
+    bool is_gathered = !is_in_order(settings) && goes_by_id(settings);
     if (is_sorted && (limit < 0 ? prints : limit > SORTER_MOST_KEPT)) {
         estimate_sorter(estimate, 1 + stored.count);
-    } else if (prints && !is_sorted && !is_in_order(settings)) {
+    } else if (prints && is_gathered) {
         estimate_id_order(estimate);
     }
     uint64_t batches = estimate->threads * BATCHES_PER_THREAD;
@@ -363,7 +364,7 @@ bool answer_estimate(MemoryEstimate *estimate, const Settings *settings, bool pr
                                            ? estimate->sizes.owned * PACKED_ITEM
                                            : SMALLER(sorted, estimate->sizes.owned) * LISTED_ITEM));
     }
-    bool is_gathered = !is_sorted && !is_in_order(settings);
+
     estimate_pieces(estimate, prints * rows * estimate->list_items *
                                   (LISTED_ITEM + is_gathered * GATHERED_ITEM));
     estimate_vector(estimate, prints ? 0 : estimate->sizes.owned, sizeof(VertexIndex));

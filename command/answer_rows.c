@@ -56,8 +56,9 @@ static bool fill_from_column(const AnswerRows *rows, const Column *column,
     Value *values;
     TRY(values = batch_new_lane(batch, lane));
 
-    if (column && (column->type == VALUE_LONG || column->type == VALUE_DOUBLE) &&
-        column_is_dense(column) && column->rows >= rows->projection->owned) {
+    VertexIndex owned = rows->projection->owned;
+    if (column &&
+        (column_has_words(column, owned) || column_is_filled(column, VALUE_DOUBLE, owned))) {
         const uint64_t *words = (const uint64_t *)column->data.items;
         Value value = {column->type, column->variant};
         for (size_t row = 0; row < count; row++) {

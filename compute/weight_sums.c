@@ -118,8 +118,8 @@ static bool add_term(const WeightSums *sums, WeightTerm term, WeighedRows rows, 
         return true;
     }
     /* A lone term cannot overflow. */
-    if (column && column->type == VALUE_DOUBLE && column_is_dense(column) &&
-        column->rows >= rows.end && !term.applies && sums->terms.count == 1) {
+    if (column && column_is_filled(column, VALUE_DOUBLE, rows.end) && !term.applies &&
+        sums->terms.count == 1) {
         for (size_t row = rows.begin; row < rows.end; row++) {
             weights[row - rows.begin] += ((const double *)column->data.items)[row];
         }
